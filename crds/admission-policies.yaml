@@ -1,0 +1,388 @@
+# Generated from lib/api by: npm run generate
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: captf-cluster-variables
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - infrastructure.cluster.x-k8s.io
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+        resources:
+          - terraformclusters
+          - terraformclustertemplates
+  variables:
+    - name: spec
+      expression: "request.kind.kind.endsWith('Template') ? dyn(object.spec).template.spec : dyn(object.spec)"
+    - name: names
+      expression: "has(variables.spec.variables) ? variables.spec.variables.map(name, name) : []"
+    - name: malformed
+      expression: variables.names.filter(name, !name.matches('^[a-zA-Z_][a-zA-Z0-9_-]*$'))
+    - name: reserved
+      expression: variables.names.filter(name, name.startsWith('captf_') || name in ["control_plane_endpoint","kubernetes_version","control_plane_initialized","cluster_network","source","version","providers","count","for_each","depends_on","lifecycle","locals"])
+  validations:
+    - expression: size(variables.malformed) == 0
+      messageExpression: "'variables: ' + strings.quote(string(variables.malformed[0])) + ' is not a Terraform identifier; use letters, digits, _ and -, and start with a letter or _'"
+    - expression: size(variables.reserved) == 0
+      messageExpression: "'variables: ' + strings.quote(string(variables.reserved[0])) + ' is reserved by the module contract; rename the variable'"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: captf-cluster-variables
+spec:
+  policyName: captf-cluster-variables
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: captf-machine-variables
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - infrastructure.cluster.x-k8s.io
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+        resources:
+          - terraformmachines
+          - terraformmachinetemplates
+  variables:
+    - name: spec
+      expression: "request.kind.kind.endsWith('Template') ? dyn(object.spec).template.spec : dyn(object.spec)"
+    - name: names
+      expression: "has(variables.spec.variables) ? variables.spec.variables.map(name, name) : []"
+    - name: malformed
+      expression: variables.names.filter(name, !name.matches('^[a-zA-Z_][a-zA-Z0-9_-]*$'))
+    - name: reserved
+      expression: variables.names.filter(name, name.startsWith('captf_') || name in ["bootstrap_data","bootstrap_format","kubernetes_version","machine_name","failure_domain","control_plane","source","version","providers","count","for_each","depends_on","lifecycle","locals"])
+  validations:
+    - expression: size(variables.malformed) == 0
+      messageExpression: "'variables: ' + strings.quote(string(variables.malformed[0])) + ' is not a Terraform identifier; use letters, digits, _ and -, and start with a letter or _'"
+    - expression: size(variables.reserved) == 0
+      messageExpression: "'variables: ' + strings.quote(string(variables.reserved[0])) + ' is reserved by the module contract; rename the variable'"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: captf-machine-variables
+spec:
+  policyName: captf-machine-variables
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: captf-machinepool-variables
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - infrastructure.cluster.x-k8s.io
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+        resources:
+          - terraformmachinepools
+          - terraformmachinepooltemplates
+  variables:
+    - name: spec
+      expression: "request.kind.kind.endsWith('Template') ? dyn(object.spec).template.spec : dyn(object.spec)"
+    - name: names
+      expression: "has(variables.spec.variables) ? variables.spec.variables.map(name, name) : []"
+    - name: malformed
+      expression: variables.names.filter(name, !name.matches('^[a-zA-Z_][a-zA-Z0-9_-]*$'))
+    - name: reserved
+      expression: variables.names.filter(name, name.startsWith('captf_') || name in ["bootstrap_data","bootstrap_format","kubernetes_version","machinepool_name","failure_domains","node_labels","cluster_failure_domains","autoscaling","replicas","source","version","providers","count","for_each","depends_on","lifecycle","locals"])
+  validations:
+    - expression: size(variables.malformed) == 0
+      messageExpression: "'variables: ' + strings.quote(string(variables.malformed[0])) + ' is not a Terraform identifier; use letters, digits, _ and -, and start with a letter or _'"
+    - expression: size(variables.reserved) == 0
+      messageExpression: "'variables: ' + strings.quote(string(variables.reserved[0])) + ' is reserved by the module contract; rename the variable'"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: captf-machinepool-variables
+spec:
+  policyName: captf-machinepool-variables
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: captf-machine-immutable
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - infrastructure.cluster.x-k8s.io
+        apiVersions:
+          - "*"
+        operations:
+          - UPDATE
+        resources:
+          - terraformmachines
+  validations:
+    - expression: dyn(object.spec).?variables.orValue({}) == dyn(oldObject.spec).?variables.orValue({})
+      message: variables of a TerraformMachine cannot change; replace the Machine, for example by rolling out a new template
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: captf-machine-immutable
+spec:
+  policyName: captf-machine-immutable
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: captf-template-immutable
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - infrastructure.cluster.x-k8s.io
+        apiVersions:
+          - "*"
+        operations:
+          - UPDATE
+        resources:
+          - terraformclustertemplates
+          - terraformmachinetemplates
+          - terraformmachinepooltemplates
+  validations:
+    - expression: object.spec.template.spec == oldObject.spec.template.spec || (request.?dryRun.orValue(false) && object.metadata.?annotations[?'topology.cluster.x-k8s.io/dry-run'].hasValue())
+      message: spec.template.spec cannot change; create a new template and point its users at that
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: captf-template-immutable
+spec:
+  policyName: captf-template-immutable
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: captf-identity-secret
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - infrastructure.cluster.x-k8s.io
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+        resources:
+          - terraformclusteridentities
+  validations:
+    - expression: "!has(object.spec.secretRef) || (oldObject != null && object.spec == oldObject.spec) || authorizer.group('').resource('secrets').namespace(object.spec.secretRef.namespace).name(object.spec.secretRef.name).check('get').allowed()"
+      message: spec.secretRef names a Secret that you may not get; ask for that right, or have its owner make this change
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: captf-identity-secret
+spec:
+  policyName: captf-identity-secret
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: captf-approval
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - infrastructure.cluster.x-k8s.io
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+        resources:
+          - terraformclusters
+  variables:
+    - name: mayApprove
+      expression: authorizer.group('infrastructure.cluster.x-k8s.io').resource('terraformclusters').namespace(request.namespace).name(object.metadata.name).check('approve').allowed()
+  validations:
+    - expression: "!object.metadata.?annotations[?'captf.io/approve-plan'].hasValue() || (oldObject != null && object.metadata.?annotations[?'captf.io/approve-plan'] == oldObject.metadata.?annotations[?'captf.io/approve-plan']) || variables.mayApprove"
+      message: setting the annotation captf.io/approve-plan needs the RBAC verb approve on terraformclusters; ask someone who has it
+    - expression: "!object.metadata.?annotations[?'captf.io/approve-destructive-plan'].hasValue() || (oldObject != null && object.metadata.?annotations[?'captf.io/approve-destructive-plan'] == oldObject.metadata.?annotations[?'captf.io/approve-destructive-plan']) || variables.mayApprove"
+      message: setting the annotation captf.io/approve-destructive-plan needs the RBAC verb approve on terraformclusters; ask someone who has it
+    - expression: "!object.metadata.?annotations[?'captf.io/pinned-digest'].hasValue() || (oldObject != null && object.metadata.?annotations[?'captf.io/pinned-digest'] == oldObject.metadata.?annotations[?'captf.io/pinned-digest']) || variables.mayApprove"
+      message: setting the annotation captf.io/pinned-digest needs the RBAC verb approve on terraformclusters; ask someone who has it
+    - expression: "!object.metadata.?annotations[?'captf.io/force-admit'].hasValue() || (oldObject != null && object.metadata.?annotations[?'captf.io/force-admit'] == oldObject.metadata.?annotations[?'captf.io/force-admit']) || variables.mayApprove"
+      message: setting the annotation captf.io/force-admit needs the RBAC verb approve on terraformclusters; ask someone who has it
+    - expression: oldObject == null || oldObject.spec.?applyPolicy.orValue('') != 'Manual' || object.spec.?applyPolicy.orValue('') == 'Manual' || variables.mayApprove
+      message: "leaving applyPolicy: Manual needs the RBAC verb approve on terraformclusters; ask someone who has it"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: captf-approval
+spec:
+  policyName: captf-approval
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: captf-protect
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - infrastructure.cluster.x-k8s.io
+        apiVersions:
+          - "*"
+        operations:
+          - DELETE
+        resources:
+          - terraformclusters
+      - apiGroups:
+          - cluster.x-k8s.io
+        apiVersions:
+          - "*"
+        operations:
+          - DELETE
+        resources:
+          - clusters
+  validations:
+    - expression: oldObject.metadata.?annotations[?'captf.io/protect'].orValue('') != 'true' || oldObject.metadata.?annotations[?'clusterctl.cluster.x-k8s.io/delete-for-move'].hasValue()
+      message: this cluster is protected; remove the annotation captf.io/protect to delete it
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: captf-protect
+spec:
+  policyName: captf-protect
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: captf-namespace-in-use
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - ""
+        apiVersions:
+          - "*"
+        operations:
+          - DELETE
+        resources:
+          - namespaces
+  validations:
+    - expression: "!oldObject.metadata.?annotations[?'captf.io/in-use'].hasValue()"
+      message: this namespace is annotated captf.io/in-use, and no destroy can run in a terminating namespace; delete its clusters first and wait until they are gone
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: captf-namespace-in-use
+spec:
+  policyName: captf-namespace-in-use
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: captf-machine-deletion
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - infrastructure.cluster.x-k8s.io
+        apiVersions:
+          - "*"
+        operations:
+          - DELETE
+        resources:
+          - terraformmachines
+  variables:
+    - name: owners
+      expression: oldObject.metadata.?ownerReferences.orValue([]).filter(o, o.kind == 'Machine' && o.apiVersion.startsWith('cluster.x-k8s.io/'))
+    - name: user
+      expression: request.userInfo.username
+  validations:
+    - expression: size(variables.owners) == 0 || oldObject.metadata.?annotations[?'clusterctl.cluster.x-k8s.io/delete-for-move'].hasValue() || variables.user.startsWith('system:serviceaccount:') || variables.user in ['system:kube-controller-manager', 'system:apiserver']
+      messageExpression: "'this TerraformMachine belongs to a Machine; delete the Machine ' + string(variables.owners[0].name) + ' instead, so that its node is drained first'"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: captf-machine-deletion
+spec:
+  policyName: captf-machine-deletion
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: captf-runner-secret-type
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - ""
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+        resources:
+          - secrets
+  validations:
+    - expression: "!object.metadata.name.matches('^(tfstate-default|captf-staging|captf-plan)-[0-9a-f]{16}-(c|m|mp)(-part-[0-9]+)?$') || object.type == 'Opaque'"
+      message: a Secret with the name of a CAPTF state or plan must have the type Opaque; change its type or its name
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: captf-runner-secret-type
+spec:
+  policyName: captf-runner-secret-type
+  validationActions:
+    - Deny

@@ -1,0 +1,56 @@
+export type RoleName = "cluster" | "machine" | "machinepool";
+
+const MEMBER_INPUTS = ["bootstrap_data", "bootstrap_format", "kubernetes_version"];
+
+/** The inputs of each role, apart from those named captf_*. */
+const ROLE_INPUTS: Record<RoleName, string[]> = {
+  cluster: ["control_plane_endpoint", "kubernetes_version", "control_plane_initialized", "cluster_network"],
+  machine: [...MEMBER_INPUTS, "machine_name", "failure_domain", "control_plane"],
+  machinepool: [
+    ...MEMBER_INPUTS,
+    "machinepool_name",
+    "failure_domains",
+    "node_labels",
+    "cluster_failure_domains",
+    "autoscaling",
+    "replicas",
+  ],
+};
+
+const META_ARGUMENTS = ["source", "version", "providers", "count", "for_each", "depends_on", "lifecycle", "locals"];
+
+export const VARIABLE_NAME = "^[a-zA-Z_][a-zA-Z0-9_-]*$";
+export const RESERVED_PREFIX = "captf_";
+
+export function reservedNames(role: RoleName): string[] {
+  return [...ROLE_INPUTS[role], ...META_ARGUMENTS];
+}
+
+/** Variables that would steer the runtime or Bun behind the runner's back, and the harmless ones among them. */
+export const STEERING_ENV = "^(TF_|KUBE_|BUN_)";
+export const HARMLESS_ENV = "^TF_(LOG|TOKEN_)";
+
+export const OPERATIONS = ["apply", "destroy", "plan", "refresh", "drift", "restore"] as const;
+export type Operation = (typeof OPERATIONS)[number];
+
+export const ERROR_KINDS = ["step", "image-layout", "interrupted", "blocked", "plan-changed"] as const;
+export type ErrorKind = (typeof ERROR_KINDS)[number];
+
+export const STEPS = [
+  "prepare",
+  "force-unlock",
+  "init",
+  "validate",
+  "plan",
+  "show-json",
+  "apply",
+  "apply-refresh-only",
+  "destroy",
+  "state-push",
+  "state-list",
+] as const;
+export type Step = (typeof STEPS)[number];
+
+/** In the order that status.addresses is sorted by. */
+export const ADDRESS_TYPES = ["InternalIP", "InternalDNS", "ExternalIP", "ExternalDNS", "Hostname"] as const;
+export const HEALTH_STATES = ["pending", "running", "degraded", "stopped", "terminated", "unknown"] as const;

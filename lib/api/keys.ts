@@ -1,0 +1,48 @@
+export const LABEL = {
+  managed: "captf.io/managed",
+  suffix: "captf.io/suffix",
+  identity: "captf.io/identity",
+  variables: "captf.io/variables",
+  runner: "captf.io/runner",
+  retainedFrom: "captf.io/retained-from-uid",
+  ownerKind: "captf.infrastructure.cluster.x-k8s.io/owner-kind",
+  ownerName: "captf.infrastructure.cluster.x-k8s.io/owner-name",
+  op: "captf.infrastructure.cluster.x-k8s.io/op",
+  attempt: "captf.infrastructure.cluster.x-k8s.io/attempt",
+  clusterName: "cluster.x-k8s.io/cluster-name",
+  controlPlane: "cluster.x-k8s.io/control-plane",
+  watchFilter: "cluster.x-k8s.io/watch-filter",
+  move: "clusterctl.cluster.x-k8s.io/move",
+  jobName: "batch.kubernetes.io/job-name",
+} as const;
+
+export const ANNOTATION = {
+  approvePlan: "captf.io/approve-plan",
+  approveDestructivePlan: "captf.io/approve-destructive-plan",
+  pinnedDigest: "captf.io/pinned-digest",
+  forceAdmit: "captf.io/force-admit",
+  hold: "captf.io/hold",
+  protect: "captf.io/protect",
+  inUse: "captf.io/in-use",
+  lineage: "captf.io/state-lineage",
+  endpointSource: "captf.io/endpoint-source",
+  inputsHash: "captf.io/inputs-hash",
+  /** The owner's whole name, which the label of that name cannot always hold. */
+  ownerName: "captf.io/owner-name",
+  runInfo: "captf.io/run-info",
+  /** Holds the object's UID once there is nothing left to destroy, so that a cleanup cut short is not a lost state. */
+  released: "captf.io/released",
+  managedBy: "cluster.x-k8s.io/managed-by",
+  paused: "cluster.x-k8s.io/paused",
+  clonedFrom: "cluster.x-k8s.io/cloned-from-name",
+  topologyDryRun: "topology.cluster.x-k8s.io/dry-run",
+  blockMove: "clusterctl.cluster.x-k8s.io/block-move",
+  deleteForMove: "clusterctl.cluster.x-k8s.io/delete-for-move",
+} as const;
+
+export const STATE_PROTECTION = "captf.io/state-protection";
+export const FIELD_MANAGER = "captf-manager";
+
+export function finalizerOf(kind: string): string {
+  return `${kind.toLowerCase()}.infrastructure.cluster.x-k8s.io`;
+}

@@ -1,0 +1,49 @@
+import { type Manifest, RBAC_API } from "./builtin.ts";
+import { CAPI_GROUP } from "./capi.ts";
+import { GROUP, identities, WORKLOADS } from "./kinds.ts";
+
+export const MANAGER_ACCOUNT = { namespace: "captf-system", name: "captf-manager" } as const;
+
+const READ = ["get", "list", "watch"];
+const WRITE = ["create", "update", "patch", "delete"];
+
+const ours = [...Object.values(WORKLOADS).map(({ resource }) => resource.plural), identities.plural];
+const rule = (group: string, resources: string[], verbs: string[]): object => ({
+  apiGroups: [group],
+  resources,
+  verbs,
+});
+
+/** The manager's account and rights. It holds all that it grants to runners, so it needs no `escalate`. */
+export function managerRbac(): Manifest[] {
+  const metadata = { name: MANAGER_ACCOUNT.name };
+  const rules = [
+    rule(GROUP, ours, [...READ, "patch"]),
+    rule(
+      GROUP,
+      ours.map((plural) => `${plural}/status`),
+      ["patch"],
+    ),
+    rule(CAPI_GROUP, ["clusters", "machines", "machinepools"], READ),
+    rule("", ["secrets"], [...READ, ...WRITE]),
+    rule("", ["serviceaccounts"], [...READ, "create", "patch", "delete"]),
+    rule("", ["configmaps", "pods", "events"], READ),
+    rule("", ["namespaces"], [...READ, "patch"]),
+    rule("batch", ["jobs"], [...READ, "create", "delete"]),
+    rule("coordination.k8s.io", ["leases"], [...READ, ...WRITE]),
+    rule("events.k8s.io", ["events"], ["create"]),
+    rule("rbac.authorization.k8s.io", ["roles", "rolebindings"], [...READ, "create", "patch", "delete"]),
+  ];
+  return [
+    { apiVersion: "v1", kind: "Namespace", metadata: { name: MANAGER_ACCOUNT.namespace } },
+    { apiVersion: "v1", kind: "ServiceAccount", metadata: MANAGER_ACCOUNT },
+    { apiVersion: RBAC_API, kind: "ClusterRole", metadata, rules },
+    {
+      apiVersion: RBAC_API,
+      kind: "ClusterRoleBinding",
+      metadata,
+      roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", ...metadata },
+      subjects: [{ kind: "ServiceAccount", ...MANAGER_ACCOUNT }],
+    },
+  ];
+}

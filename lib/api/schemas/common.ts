@@ -1,0 +1,143 @@
+import { z } from "zod";
+import { ADDRESS_TYPES, ERROR_KINDS, OPERATIONS } from "../contract.ts";
+import { between, conditions, count, freeForm, nameRef, opt, text, time, withRules } from "./fields.ts";
+import { jobPolicy } from "./jobs.ts";
+
+const HOST = "([a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?|[[][a-fA-F0-9:]+[]])(:[0-9]+)?";
+const SEGMENT = "[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*";
+const TAG = "[a-zA-Z0-9_][a-zA-Z0-9_.-]{0,127}";
+const DIGEST = "sha256:[a-f0-9]{64}|sha512:[a-f0-9]{128}";
+
+const source = z
+  .object({
+    image: withRules(text(512), [
+      `self.matches('^(${HOST}/)?${SEGMENT}(/${SEGMENT})*(:${TAG})?(@(${DIGEST}))?$')`,
+      "source.image is not an image reference; write it as registry/repository:tag or registry/repository@sha256:digest",
+    ]).describe("The image that holds the module and its runtime."),
+    imagePullPolicy: opt(z.enum(["Always", "IfNotPresent", "Never"]), "When to pull it. Default IfNotPresent."),
+  })
+  .describe("Where the module comes from.");
+
+const variableSource = withRules(
+  z.object({
+    configMapRef: opt(nameRef, "A ConfigMap labelled captf.io/variables=true."),
+    secretRef: opt(nameRef, "A Secret labelled captf.io/variables=true. Its variables are sensitive."),
+    optional: opt(z.boolean(), "Go on without the source when it is missing."),
+    format: opt(z.enum(["String", "JSON"]), "How to read each value. Default String."),
+  }),
+  [
+    "has(self.configMapRef) != has(self.secretRef)",
+    "a variablesFrom entry needs exactly one of configMapRef and secretRef",
+  ],
+);
+
+export const deletionPolicy = z.enum(["Destroy", "Retain"]);
+
+export const driftSchedule = z.object({
+  intervalSeconds: opt(between(0), "Seconds between drift checks; 0 turns them off. Default: the manager's interval."),
+});
+
+export const driftAction = opt(z.enum(["Report", "Remediate"]), "What to do about drift. Default Report.");
+
+export const commonSpec = z.object({
+  source,
+  identityRef: opt(nameRef, "The TerraformClusterIdentity to run with. Default: the cluster's."),
+  variables: opt(
+    freeForm.meta({ maxProperties: 256 }),
+    "Values for the module's own variables. They win over variablesFrom.",
+  ),
+  variablesFrom: opt(
+    z.array(variableSource).max(16),
+    "Sources of variables, one variable per key. A later source wins.",
+  ),
+  jobs: opt(jobPolicy, "How this object's Jobs run."),
+  drift: opt(driftSchedule, "Drift checks."),
+  deletionPolicy: opt(deletionPolicy, "Whether deleting the object destroys its infrastructure. Default Destroy."),
+  adoptRetainedState: opt(z.boolean(), "Take over the state that an earlier object of this name retained."),
+});
+
+const operation = opt(z.enum(OPERATIONS), "The operation.");
+
+export const changeCounts = z.object({
+  add: opt(count, "Resources to create."),
+  change: opt(count, "Resources to update in place."),
+  destroy: opt(count, "Resources to delete."),
+  resources: opt(z.array(z.string()).max(50), "The first of them, each as: address (action)."),
+});
+
+export const lastRun = z.object({
+  job: opt(z.string(), "The Job's name."),
+  operation,
+  steps: opt(
+    z.array(
+      z.object({
+        name: z.string().describe("The step."),
+        exitCode: z.int().describe("How it ended; 0 is success."),
+        durationMilliseconds: count.describe("How long it took."),
+      }),
+    ),
+    "The steps that ran, in order.",
+  ),
+  error: opt(
+    z.object({
+      kind: opt(z.enum(ERROR_KINDS), "What stopped the run; unset when the runner left no result."),
+      step: opt(z.string(), "The step that it stopped in."),
+      summary: z.string().describe("The cause, with secrets masked."),
+    }),
+    "Why the run did not succeed.",
+  ),
+  drift: opt(changeCounts, "What a drift check found."),
+});
+
+export const commonStatus = z.object({
+  conditions,
+  initialization: opt(
+    z.object({ provisioned: opt(z.boolean(), "The infrastructure exists. Once true, it stays true.") }),
+    "What Cluster API waits for.",
+  ),
+  observedGeneration: opt(count, "The generation that this status describes."),
+  activeJob: opt(
+    z.object({
+      name: z.string().describe("The Job's name."),
+      operation,
+      attempt: opt(count, "One more than the failures of this operation since it last succeeded."),
+      startTime: opt(time, "When it was started."),
+    }),
+    "The Job that is running.",
+  ),
+  lastRun: opt(lastRun, "The Job that ended last."),
+  lastDriftCheck: opt(time, "When drift was last checked."),
+  lastRefresh: opt(time, "When the state was last refreshed."),
+  pendingRefreshes: opt(count, "Refreshes in a row that found the health pending."),
+  observedStateSerial: opt(count, "The serial of the state that was last read."),
+  stateSecretSuffix: opt(z.string(), "The secret_suffix under which the kubernetes backend finds the state."),
+  source: opt(
+    z.object({
+      image: opt(z.string(), "The image reference."),
+      imageDigest: opt(z.string(), "The digest that it resolved to."),
+      runtimeVersion: opt(z.string(), "The version of Terraform or OpenTofu in it."),
+    }),
+    "The image of the recorded inputs.",
+  ),
+  stateBackups: opt(
+    z.array(
+      z.object({
+        serial: count.describe("The state's serial."),
+        takenAt: time.describe("When it was copied."),
+        bytes: count.describe("Its compressed size."),
+      }),
+    ),
+    "Backups of the state, newest first.",
+  ),
+});
+
+export const providerID = text(512);
+
+export const addresses = z
+  .array(
+    z.object({
+      type: z.enum(ADDRESS_TYPES).describe("The kind of address."),
+      address: text(256).describe("The address."),
+    }),
+  )
+  .max(256);

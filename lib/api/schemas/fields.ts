@@ -1,0 +1,51 @@
+import { z } from "zod";
+
+/** A CEL rule and what to say when it refuses. */
+export type Rule = [rule: string, message: string];
+
+export function withRules<T extends z.ZodType>(schema: T, ...rules: Rule[]): T {
+  return schema.meta({ "x-kubernetes-validations": rules.map(([rule, message]) => ({ rule, message })) });
+}
+
+export function opt<T extends z.ZodType>(schema: T, description: string): z.ZodOptional<T> {
+  return schema.optional().describe(description);
+}
+
+export function text(max: number): z.ZodString {
+  return z.string().min(1).max(max);
+}
+
+export function between(min: number, max = 2 ** 31 - 1): z.ZodInt {
+  return z.int().min(min).max(max);
+}
+
+export const time = z.string().meta({ format: "date-time" });
+export const count = z.int().min(0);
+export const stringMap = z.record(z.string(), z.string());
+export const freeForm = z.record(z.string(), z.unknown()).meta({ "x-kubernetes-preserve-unknown-fields": true });
+export const quantities = z.record(
+  z.string(),
+  z.union([z.int(), z.string()]).meta({ "x-kubernetes-int-or-string": true }),
+);
+
+export const objectName = text(253).regex(/^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/);
+export const nameRef = z.object({ name: objectName.describe("Its name.") });
+
+export const conditions = opt(
+  z
+    .array(
+      z.object({
+        type: text(316).describe("What the condition is about."),
+        status: z.enum(["True", "False", "Unknown"]).describe("Whether it holds."),
+        reason: text(1024).describe("Why, as one word for programs."),
+        message: z.string().max(32768).describe("Why, and what to do next."),
+        observedGeneration: opt(count, "The generation that was judged."),
+        lastTransitionTime: time.describe("When the status last changed."),
+      }),
+    )
+    .max(32)
+    .meta({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"] }),
+  "The latest findings about this object.",
+);
+
+export type Condition = NonNullable<z.infer<typeof conditions>>[number];

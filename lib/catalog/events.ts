@@ -1,0 +1,112 @@
+export type EventType = "Normal" | "Warning";
+
+interface EventEntry {
+  /** "Either" leaves the type to the occasion. */
+  type: EventType | "Either";
+  on: readonly string[];
+  about: string;
+}
+
+const CLUSTER = ["TerraformCluster"];
+const MACHINE = ["TerraformMachine"];
+const POOL = ["TerraformMachinePool"];
+const MEMBERS = [...MACHINE, ...POOL];
+const ALL = [...CLUSTER, ...MEMBERS];
+const IDENTITY = ["TerraformClusterIdentity"];
+const TEMPLATE = ["TerraformMachineTemplate"];
+
+const normal = (on: string[], about: string): EventEntry => ({ type: "Normal", on, about });
+const warning = (on: string[], about: string): EventEntry => ({ type: "Warning", on, about });
+const either = (on: string[], about: string): EventEntry => ({ type: "Either", on, about });
+
+export const MANAGER_EVENTS = {
+  CapacityResolved: normal(TEMPLATE, "The image's labels gave a new capacity or node info."),
+  ConditionChanged: either(ALL, "A condition with no event of its own has a new status or reason."),
+  ControlPlaneEndpointSet: normal(CLUSTER, "The module's endpoint went into the spec."),
+  DeletionStarted: normal(ALL, "The manager noticed the deletion."),
+  Destroyed: normal(ALL, "The infrastructure is destroyed and its state removed."),
+  DestructivePlanApprovalConsumed: normal(
+    CLUSTER,
+    "An approved destructive plan was applied, which used up the approval.",
+  ),
+  DestructivePlanBlocked: warning(CLUSTER, "An apply stopped because its plan would delete or replace something."),
+  DigestPinned: normal(ALL, "Later Jobs will run the digest that this apply ran."),
+  DigestUnknown: warning(ALL, "No digest is known, so Jobs run the image reference."),
+  DriftDetected: warning(ALL, "The infrastructure no longer matches the module."),
+  DriftRemediationStarted: normal(ALL, "An apply set out to undo drift."),
+  DriftResolved: normal(ALL, "The drift is gone."),
+  FailureDomainsChanged: normal(CLUSTER, "The module reports other failure domains."),
+  FinalizerRemoved: normal(ALL, "CAPTF has let go of the object."),
+  ForceUnlocked: warning(ALL, "A Job removed the state lock of a runner that had died."),
+  IdentityNotAllowed: warning(ALL, "This namespace may not use the identity."),
+  IdentitySecretFound: normal(IDENTITY, "The identity's Secret exists."),
+  IdentitySecretNotFound: warning(IDENTITY, "The identity's Secret does not exist."),
+  ImageInspectFailed: warning(TEMPLATE, "The image's labels could not be fetched."),
+  InputsChanged: normal(ALL, "An apply started because the inputs are new."),
+  InstanceHealthy: normal(ALL, "The module reports good health."),
+  InstanceUnhealthy: warning(ALL, "The module reports an unhealthy, degraded, stopped or terminated instance."),
+  JobCreated: normal(ALL, "A Job was created; the note has its operation, attempt, image and cause."),
+  JobDeadlineExceeded: warning(ALL, "A Job ran out of time."),
+  JobFailed: warning(ALL, "A Job failed, or an apply or destroy cannot start."),
+  JobInterrupted: warning(ALL, "Something else stopped a Job. It runs again at once."),
+  JobSucceeded: normal(ALL, "A Job did its work."),
+  MirrorCreated: normal(ALL, "The identity's Secret was copied into the namespace."),
+  MirrorRemoved: normal(ALL, "The namespace's copy of the identity's Secret was deleted."),
+  OrphansPossible: warning(
+    ALL,
+    "An apply was killed before it could save, so the state may not list all that it made.",
+  ),
+  OutputsInvalid: warning(ALL, "An output does not keep the contract."),
+  Paused: normal(ALL, "The object was paused."),
+  PlanApplied: normal(CLUSTER, "An approved plan was applied, which used up the approval."),
+  PlanApproved: normal(CLUSTER, "An approved plan is being applied."),
+  PlanChanged: warning(CLUSTER, "The plan was no longer the approved one, so nothing was applied."),
+  PlanReady: normal(CLUSTER, "A plan was made under applyPolicy Manual."),
+  ProviderIDSet: normal(MEMBERS, "The module's provider ID went into the spec."),
+  Provisioned: normal(ALL, "The infrastructure is provisioned."),
+  ReconcileFailed: warning(ALL, "The manager could not finish a pass over the object, and will try again."),
+  RemediationRequested: warning(MACHINE, "Cluster API was asked to replace the Machine."),
+  RemediationWithdrawn: normal(MACHINE, "The instance recovered, so that request was taken back."),
+  ReplicasWrittenBack: normal(POOL, "The MachinePool's replicas now match what the module's autoscaler chose."),
+  Resumed: normal(ALL, "The pause ended."),
+  RetainedStateAdopted: normal(ALL, "The object took over the state that an earlier one retained."),
+  StateAdopted: normal(ALL, "The state now carries the hash of the inputs that were applied."),
+  StateBackedUp: normal(ALL, "A backup of a new serial was taken."),
+  StateLocked: warning(ALL, "Someone other than this object's Jobs holds the state lock."),
+  StateLost: warning(ALL, "The state has vanished or been replaced."),
+  StateRestoreFailed: warning(ALL, "A backup could not be restored."),
+  StateRestored: normal(ALL, "A backup was restored."),
+  StateRetained: normal(ALL, "The object went and left its infrastructure, state and inputs in place."),
+  StateUnreadable: warning(ALL, "The state is corrupt, inconsistent or encrypted."),
+  StuckJobDeleted: warning(ALL, "A Job whose pod had not started was deleted to make way for another."),
+  WaitingForClusterOperation: normal(MEMBERS, "An operation waits until the cluster's has ended."),
+  WaitingForMachineOperations: normal(CLUSTER, "An operation waits until those of the cluster's machines have ended."),
+  WaitingForRunLease: normal(ALL, "An operation waits until another run of the object has ended."),
+} satisfies Record<string, EventEntry>;
+
+export const RUNNER_EVENTS = {
+  PlanSummary: normal(ALL, "How many resources a plan adds, changes and destroys."),
+  ResourcesChanged: normal(ALL, "How many resources a step added, changed and destroyed."),
+  RunFinished: either(ALL, "The runner is done; the note has the result and the time taken."),
+  RunStarted: normal(ALL, "The runner has its image, lock and state."),
+  StepFailed: warning(ALL, "A step failed; the note has the masked summary."),
+  StepStarted: normal(ALL, "A step began."),
+  StepSucceeded: normal(ALL, "A step ended well."),
+} satisfies Record<string, EventEntry>;
+
+export type EventReason = keyof typeof MANAGER_EVENTS | keyof typeof RUNNER_EVENTS;
+
+const EVENTS: Record<EventReason, EventEntry> = { ...MANAGER_EVENTS, ...RUNNER_EVENTS };
+
+export interface Notice {
+  reason: EventReason;
+  type: EventType;
+  note: string;
+}
+
+/** `bad` matters only for the reasons that come in either type. */
+export function notice(reason: EventReason, note: string, bad = false): Notice {
+  const { type } = EVENTS[reason];
+  if (type !== "Either") return { reason, type, note };
+  return { reason, type: bad ? "Warning" : "Normal", note };
+}

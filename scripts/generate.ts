@@ -1,0 +1,5 @@
+import { rmSync } from "node:fs";
+import { generatedFiles } from "./generated.ts";
+
+rmSync("crds", { recursive: true, force: true });
+for (const [path, content] of Object.entries(generatedFiles())) await Bun.write(path, content);
