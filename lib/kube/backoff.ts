@@ -1,0 +1,18 @@
+/** Resolves after the time, or as soon as the signal aborts. */
+export function sleep(milliseconds: number, signal?: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    if (signal?.aborted) return resolve();
+    const wake = (): void => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", wake);
+      resolve();
+    };
+    const timer = setTimeout(wake, milliseconds);
+    signal?.addEventListener("abort", wake);
+  });
+}
+
+/** The delay after the given number of failures in a row. */
+export function backoff(failures: number, base: number, cap: number): number {
+  return Math.min(cap, base * 2 ** Math.max(0, failures - 1));
+}

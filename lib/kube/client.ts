@@ -1,0 +1,185 @@
+import { ApiError, ignoring } from "./errors.ts";
+import type { Target } from "./kubeconfig.ts";
+import { type Key, type KubeObject, pathOf, type Resource, type Selection } from "./resource.ts";
+import { type Call, Transport, type TransportOptions } from "./transport.ts";
+
+export interface KubeOptions extends TransportOptions {
+  /** Milliseconds for one request. */
+  timeout?: number;
+  parse?: (text: string) => unknown;
+  /** Cancels every request, present and future. */
+  signal?: AbortSignal;
+}
+
+export interface WatchEvent<T> {
+  type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK";
+  object: T;
+}
+
+export interface WatchWindow {
+  resourceVersion: string;
+  /** The server ends the watch after this long. If it stays silent beyond that, we do. */
+  seconds: number;
+  signal: AbortSignal;
+}
+
+interface DeleteOptions {
+  propagationPolicy?: "Background" | "Foreground";
+  gracePeriodSeconds?: number;
+  preconditions?: { uid?: string; resourceVersion?: string };
+}
+
+const DEFAULT_TIMEOUT = 15_000;
+const PAGE = 500;
+
+const metadataAccept = (kind: string): string => `application/json;as=${kind};g=meta.k8s.io;v=v1`;
+
+/** Verbs on any resource. The user agent doubles as the field manager. */
+export class Kube {
+  private readonly transport: Transport;
+  private readonly timeout: number;
+  private readonly parse: (text: string) => unknown;
+
+  constructor(
+    target: Target,
+    private readonly options: KubeOptions,
+  ) {
+    this.transport = new Transport(target, options);
+    this.timeout = options.timeout ?? DEFAULT_TIMEOUT;
+    this.parse = options.parse ?? JSON.parse;
+  }
+
+  get server(): string {
+    return this.transport.server;
+  }
+
+  text(call: Omit<Call, "timeout">): Promise<string> {
+    return this.transport.exchange({ signal: this.options.signal, ...call, timeout: this.timeout }, (response) =>
+      response.text(),
+    );
+  }
+
+  async request<T>(call: Omit<Call, "timeout">): Promise<T> {
+    return this.parse(await this.text(call)) as T;
+  }
+
+  get<T>(resource: Resource<T>, key: Key): Promise<T | undefined> {
+    return this.request<T>({ method: "GET", path: pathOf(resource, key) }).catch(ignoring(404));
+  }
+
+  /** Reads page by page; `keep` cuts each item down before the next page is fetched. */
+  async list<T>(
+    resource: Resource<T>,
+    { namespace, labelSelector, fieldSelector, metadataOnly }: Selection,
+    keep: (item: T) => T = (item) => item,
+  ): Promise<{ items: T[]; resourceVersion: string }> {
+    const items: T[] = [];
+    for (let next: string | undefined; ; ) {
+      const page: { items: T[] | null; metadata: { resourceVersion: string; continue?: string } } = await this.request({
+        method: "GET",
+        path: pathOf(resource, { namespace }),
+        query: { labelSelector, fieldSelector, limit: PAGE, continue: next },
+        accept: metadataOnly ? metadataAccept("PartialObjectMetadataList") : undefined,
+      });
+      for (const item of page.items ?? []) items.push(keep(item));
+      next = page.metadata.continue;
+      if (!next) return { items, resourceVersion: page.metadata.resourceVersion };
+    }
+  }
+
+  /** Resolves when the server ends the watch. A version that is too old rejects with 410. */
+  watch<T>(
+    resource: Resource<T>,
+    { namespace, labelSelector, fieldSelector, metadataOnly }: Selection,
+    { resourceVersion, seconds, signal }: WatchWindow,
+    onEvent: (event: WatchEvent<T>) => void,
+  ): Promise<void> {
+    const path = pathOf(resource, { namespace });
+    const call: Call = {
+      method: "GET",
+      path,
+      query: {
+        watch: true,
+        allowWatchBookmarks: true,
+        timeoutSeconds: seconds,
+        resourceVersion,
+        labelSelector,
+        fieldSelector,
+      },
+      accept: metadataOnly ? metadataAccept("PartialObjectMetadata") : undefined,
+      timeout: seconds * 1000 + this.timeout,
+      signal,
+    };
+    return this.transport.exchange(call, async (response) => {
+      const decoder = new TextDecoder();
+      let rest = "";
+      for await (const chunk of response.body ?? []) {
+        const lines = decoder.decode(chunk, { stream: true }).split("\n");
+        lines[0] = rest + lines[0];
+        rest = lines.pop() ?? "";
+        for (const line of lines.filter(Boolean)) {
+          const event = this.parse(line) as
+            | WatchEvent<T>
+            | { type: "ERROR"; object: { code: number; message: string } };
+          if (event.type === "ERROR") throw new ApiError(event.object.code, event.object.message, `watch ${path}`);
+          onEvent(event);
+        }
+      }
+    });
+  }
+
+  create<T extends KubeObject>(resource: Resource<T>, object: T): Promise<T> {
+    const path = pathOf(resource, { namespace: object.metadata.namespace });
+    return this.request({ method: "POST", path, body: typed(resource, object) });
+  }
+
+  /** Fails with 409 unless the object's resourceVersion is the current one. */
+  update<T extends KubeObject>(resource: Resource<T>, object: T): Promise<T> {
+    return this.request({ method: "PUT", path: pathOf(resource, object.metadata), body: typed(resource, object) });
+  }
+
+  /** Server-side apply: the only way for a Role with resourceNames to create. Unforced, it fails on another's field. */
+  apply<T extends KubeObject>(
+    resource: Resource<T>,
+    object: T,
+    { force = true, fieldManager = this.options.userAgent } = {},
+  ): Promise<T> {
+    return this.request({
+      method: "PATCH",
+      path: pathOf(resource, object.metadata),
+      query: { fieldManager, force },
+      contentType: "application/apply-patch+yaml",
+      body: typed(resource, object),
+    });
+  }
+
+  /** A merge patch. With `metadata.resourceVersion` in it, it is conditional. */
+  patch<T>(resource: Resource<T>, key: Key, body: object, subresource?: string): Promise<T> {
+    const path = pathOf(resource, key) + (subresource ? `/${subresource}` : "");
+    return this.request({ method: "PATCH", path, contentType: "application/merge-patch+json", body });
+  }
+
+  /** Replaces the whole status, unless the object has changed since it was read. */
+  replaceStatus<T extends KubeObject>(resource: Resource<T>, { metadata }: T, status: unknown): Promise<T> {
+    return this.request({
+      method: "PATCH",
+      path: `${pathOf(resource, metadata)}/status`,
+      contentType: "application/json-patch+json",
+      body: [
+        { op: "replace", path: "/metadata/resourceVersion", value: metadata.resourceVersion },
+        { op: "add", path: "/status", value: status },
+      ],
+    });
+  }
+
+  /** Tells whether there was something to delete. */
+  async delete(resource: Resource<unknown>, key: Key, options: DeleteOptions = {}): Promise<boolean> {
+    const body = { propagationPolicy: "Background", ...options };
+    const answer = await this.request({ method: "DELETE", path: pathOf(resource, key), body }).catch(ignoring(404));
+    return answer !== undefined;
+  }
+}
+
+function typed<T>({ apiVersion, kind }: Resource<T>, object: T): T {
+  return { ...object, apiVersion, kind };
+}

@@ -1,0 +1,27 @@
+/** The API server answered, and refused. */
+export class ApiError extends Error {
+  constructor(
+    readonly code: number,
+    /** The server's own words. */
+    readonly detail: string,
+    step: string,
+  ) {
+    super(`${step}: ${detail} (${code})`);
+  }
+}
+
+export function hasCode(error: unknown, ...codes: number[]): error is ApiError {
+  return error instanceof ApiError && codes.includes(error.code);
+}
+
+/** For `.catch`: turns the given refusals into `undefined`. */
+export function ignoring(...codes: number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (hasCode(error, ...codes)) return undefined;
+    throw error;
+  };
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,133 @@
+import { backoff, sleep } from "./backoff.ts";
+import type { Kube, WatchEvent } from "./client.ts";
+import { hasCode } from "./errors.ts";
+import type { Key, KubeObject, Resource, Selection } from "./resource.ts";
+import { type Indexers, Store } from "./store.ts";
+
+export interface InformerOptions<T> extends Selection {
+  /** Cuts an object down to what is read from the cache. */
+  trim?: (object: T) => T;
+  indexes?: Indexers<T>;
+  /** The longest that one watch lasts, and so the longest that a dead connection goes unnoticed. */
+  watchSeconds?: number;
+}
+
+/** One side is undefined when the object is new or gone. */
+export type ChangeHandler<T> = (before: T | undefined, after: T | undefined) => void;
+
+const versionOf = (object: KubeObject): number => Number(object.metadata.resourceVersion);
+
+/** A cache of one resource: it lists, then watches from the list's version, and lists again when that is too old. */
+export class Informer<T extends KubeObject> {
+  private store: Store<T>;
+  private readonly handlers: ChangeHandler<T>[] = [];
+  private readonly firstList = Promise.withResolvers<void>();
+  /** The version up to which the cache is complete; undefined while a list is needed. */
+  private position?: string;
+
+  constructor(
+    private readonly kube: Kube,
+    readonly resource: Resource<T>,
+    private readonly options: InformerOptions<T> = {},
+  ) {
+    this.store = new Store(options.indexes);
+  }
+
+  get synced(): Promise<void> {
+    return this.firstList.promise;
+  }
+
+  get(key: Key): T | undefined {
+    return this.store.get(key);
+  }
+
+  values(): MapIterator<T> {
+    return this.store.values();
+  }
+
+  by(index: string, value: string): Generator<T> {
+    return this.store.by(index, value);
+  }
+
+  count(index: string, value: string): number {
+    return this.store.count(index, value);
+  }
+
+  bucketsOf(object: T): string[] {
+    return this.store.bucketsOf(object);
+  }
+
+  onChange(handler: ChangeHandler<T>): void {
+    this.handlers.push(handler);
+  }
+
+  /**
+   * Takes in the answer to a write or a live read, so that its caller never sees anything older.
+   * The object must match the selection, or no event would ever remove it.
+   */
+  put(object: T): T {
+    // If the watch is already past this version, it may also have seen the object's deletion.
+    if (versionOf(object) > Number(this.position)) this.absorb({ type: "MODIFIED", object });
+    return object;
+  }
+
+  async run(signal: AbortSignal, onError: (error: unknown) => void): Promise<void> {
+    for (let failures = 0; !signal.aborted; ) {
+      const began = Date.now();
+      try {
+        const resourceVersion = this.position ?? (await this.relist());
+        // Spread out, so that the informers of one process do not all reconnect at once.
+        const seconds = Math.ceil((this.options.watchSeconds ?? 90) * (1 - Math.random() / 3));
+        await this.kube.watch(this.resource, this.options, { resourceVersion, seconds, signal }, (event) => {
+          if (event.type !== "BOOKMARK") this.absorb(event);
+          this.position = event.object.metadata.resourceVersion;
+        });
+      } catch (error) {
+        // 410: our version is too old. 504: it is ahead of the server's, whose etcd was restored.
+        if (hasCode(error, 410, 504)) this.position = undefined;
+        else if (!signal.aborted) onError(error);
+      }
+      // A watch that ends at once counts as a failure too, or a broken proxy would make us spin.
+      failures = Date.now() - began < 1000 ? failures + 1 : 0;
+      if (failures > 0) await sleep(backoff(failures, 100, 5000), signal);
+    }
+  }
+
+  private trim(object: T): T {
+    const { managedFields: _, ...metadata } = object.metadata as T["metadata"] & { managedFields?: unknown };
+    if (this.options.trim) return this.options.trim({ ...object, metadata });
+    return (this.options.metadataOnly ? { metadata } : { ...object, metadata }) as T;
+  }
+
+  private async relist(): Promise<string> {
+    const { items, resourceVersion } = await this.kube.list(this.resource, this.options, (item) => this.trim(item));
+    const previous = this.store;
+    this.store = new Store(this.options.indexes);
+    for (const item of items) this.store.set(item);
+    this.position = resourceVersion;
+    for (const item of items) {
+      const before = previous.get(item.metadata);
+      if (!before || versionOf(before) !== versionOf(item)) this.announce(before, item);
+    }
+    for (const before of previous.values()) if (!this.store.get(before.metadata)) this.announce(before, undefined);
+    this.firstList.resolve();
+    return resourceVersion;
+  }
+
+  private absorb({ type, object }: WatchEvent<T>): void {
+    const before = this.store.get(object.metadata);
+    if (type === "DELETED") {
+      if (!before || versionOf(before) > versionOf(object)) return;
+      this.store.delete(object.metadata);
+      this.announce(before, undefined);
+    } else if (!before || versionOf(before) < versionOf(object)) {
+      const after = this.trim(object);
+      this.store.set(after);
+      this.announce(before, after);
+    }
+  }
+
+  private announce(before: T | undefined, after: T | undefined): void {
+    for (const handler of this.handlers) handler(before, after);
+  }
+}

@@ -1,0 +1,111 @@
+import { existsSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, dirname, join, resolve } from "node:path";
+import { z } from "zod";
+import { messageOf } from "./errors.ts";
+import { parseYaml } from "./manifests.ts";
+
+const cluster = z.looseObject({
+  server: z.string().optional(),
+  "certificate-authority": z.string().optional(),
+  "proxy-url": z.string().optional(),
+});
+
+const user = z.looseObject({
+  tokenFile: z.string().optional(),
+  "client-certificate": z.string().optional(),
+  "client-key": z.string().optional(),
+  exec: z
+    .looseObject({
+      apiVersion: z.string().optional(),
+      command: z.string(),
+      env: z.array(z.object({ name: z.string(), value: z.string() })).nullish(),
+      provideClusterInfo: z.boolean().optional(),
+    })
+    .nullish(),
+});
+
+const context = z.object({ cluster: z.string().optional(), user: z.string().optional() });
+
+const file = z.object({
+  "current-context": z.string().nullish(),
+  clusters: z.array(z.object({ name: z.string(), cluster })).nullish(),
+  users: z.array(z.object({ name: z.string(), user: user.nullish() })).nullish(),
+  contexts: z.array(z.object({ name: z.string(), context })).nullish(),
+});
+
+/** One server and one user, in the kubeconfig's own vocabulary, with absolute paths. */
+export interface Target {
+  cluster: z.infer<typeof cluster> & { server: string };
+  user: z.infer<typeof user>;
+}
+
+export const SERVICE_ACCOUNT_DIR = "/var/run/secrets/kubernetes.io/serviceaccount";
+
+function parseFile(path: string): z.infer<typeof file> {
+  const parsed = file.safeParse(parseYaml(readFileSync(path))[0] ?? {});
+  if (parsed.success) return parsed.data;
+  const [issue] = parsed.error.issues;
+  throw new Error(`${issue?.path.join(".") || "the document"}: ${issue?.message}`);
+}
+
+function readFile(path: string): z.infer<typeof file> {
+  let config: z.infer<typeof file>;
+  try {
+    config = parseFile(path);
+  } catch (cause) {
+    throw new Error(`cannot read the kubeconfig ${path}: ${messageOf(cause)}`, { cause });
+  }
+  const absolute = (relative?: string): string | undefined => relative && resolve(dirname(path), relative);
+  for (const { cluster } of config.clusters ?? []) {
+    cluster["certificate-authority"] = absolute(cluster["certificate-authority"]);
+  }
+  for (const { user } of config.users ?? []) {
+    if (!user) continue;
+    for (const key of ["tokenFile", "client-certificate", "client-key"] as const) user[key] = absolute(user[key]);
+    if (user.exec?.command.includes("/")) user.exec.command = resolve(dirname(path), user.exec.command);
+  }
+  return config;
+}
+
+/** Merges as kubectl does: the first file to define something wins. */
+function fromFiles(paths: string[]): Target {
+  const files = paths.map(readFile);
+  const where = `the kubeconfig ${paths.join(delimiter)}`;
+  const current = files.map((config) => config["current-context"]).find(Boolean);
+  if (!current) throw new Error(`${where} has no current-context; choose one with kubectl config use-context`);
+  const chosen = files.flatMap((config) => config.contexts ?? []).find(({ name }) => name === current)?.context;
+  if (!chosen) throw new Error(`${where} has no context named ${current}`);
+  const found = files.flatMap((config) => config.clusters ?? []).find(({ name }) => name === chosen.cluster)?.cluster;
+  if (!found?.server) throw new Error(`${where} has no server for the cluster ${chosen.cluster}`);
+  const account = files.flatMap((config) => config.users ?? []).find(({ name }) => name === chosen.user);
+  if (chosen.user && !account) throw new Error(`${where} has no user named ${chosen.user}`);
+  const server = found.server.includes("://") ? found.server : `https://${found.server}`;
+  return { cluster: { ...found, server }, user: account?.user ?? {} };
+}
+
+export function inCluster(directory: string, env: NodeJS.ProcessEnv): Target {
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = "443" } = env;
+  if (!host) throw new Error("KUBERNETES_SERVICE_HOST is not set, so this is not a pod");
+  return {
+    cluster: {
+      server: `https://${host.includes(":") ? `[${host}]` : host}:${port}`,
+      "certificate-authority": join(directory, "ca.crt"),
+    },
+    user: { tokenFile: join(directory, "token") },
+  };
+}
+
+/** Takes the first of: the given file, $KUBECONFIG, the pod's own account, ~/.kube/config. */
+export function findTarget(path: string | undefined, env: NodeJS.ProcessEnv): Target {
+  if (path) return fromFiles([path]);
+  if (env.KUBECONFIG) {
+    const listed = env.KUBECONFIG.split(delimiter).filter((entry) => existsSync(entry));
+    if (listed.length === 0) throw new Error(`no file in KUBECONFIG exists: ${env.KUBECONFIG}`);
+    return fromFiles(listed);
+  }
+  if (env.KUBERNETES_SERVICE_HOST) return inCluster(SERVICE_ACCOUNT_DIR, env);
+  const fallback = join(env.HOME ?? homedir(), ".kube", "config");
+  if (existsSync(fallback)) return fromFiles([fallback]);
+  throw new Error("no cluster to reach: pass --kubeconfig, set KUBECONFIG, or run in a pod");
+}

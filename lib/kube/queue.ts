@@ -1,0 +1,96 @@
+import { backoff } from "./backoff.ts";
+
+/** Changes go before whatever a timer or a first listing asks for. */
+export type Priority = "high" | "low";
+
+/** Resolves to the milliseconds after which the key wants another look, if any. A rejection is retried with backoff. */
+export type Worker = (key: string) => Promise<number | undefined>;
+
+export interface QueueOptions {
+  concurrency: number;
+  work: Worker;
+  onError: (key: string, error: unknown) => void;
+}
+
+const RETRY = { base: 200, cap: 60_000 };
+const LONGEST_TIMER = 2 ** 31 - 1;
+/** Every so many turns go to the low lane, which a steady stream of changes would otherwise starve. */
+const LOW_TURN = 10;
+
+/** Merges duplicate keys, and never works on one key twice at once. */
+export class WorkQueue {
+  private readonly lanes = { high: new Set<string>(), low: new Set<string>() };
+  /** Keys being worked on, each with the priority at which it was added again meanwhile. */
+  private readonly active = new Map<string, Priority | undefined>();
+  private readonly timers = new Map<string, Timer>();
+  private readonly failures = new Map<string, number>();
+  private phase: "idle" | "running" | "stopped" = "idle";
+  private turn = 0;
+  private drained?: () => void;
+
+  constructor(private readonly options: QueueOptions) {}
+
+  add(key: string, priority: Priority = "high"): void {
+    if (this.active.has(key)) {
+      if (this.active.get(key) !== "high") this.active.set(key, priority);
+      return;
+    }
+    if (this.lanes.high.has(key)) return;
+    if (priority === "high") this.lanes.low.delete(key);
+    this.lanes[priority].add(key);
+    // Deferred, so that the changes of one batch of events merge before any work starts.
+    if (this.phase === "running") queueMicrotask(() => this.pump());
+  }
+
+  /** Resolves once the signal has aborted and the work in hand has ended. */
+  async run(signal: AbortSignal): Promise<void> {
+    if (!signal.aborted) {
+      this.phase = "running";
+      this.pump();
+      await new Promise((resolve) => signal.addEventListener("abort", resolve, { once: true }));
+    }
+    this.phase = "stopped";
+    for (const timer of this.timers.values()) clearTimeout(timer);
+    if (this.active.size > 0) await new Promise<void>((resolve) => (this.drained = resolve));
+  }
+
+  private pump(): void {
+    const { high, low } = this.lanes;
+    while (this.phase === "running" && this.active.size < this.options.concurrency && high.size + low.size > 0) {
+      const lane = high.size === 0 || (++this.turn % LOW_TURN === 0 && low.size > 0) ? low : high;
+      const key = lane.values().next().value as string;
+      lane.delete(key);
+      this.active.set(key, undefined);
+      void this.process(key);
+    }
+  }
+
+  private async process(key: string): Promise<void> {
+    clearTimeout(this.timers.get(key));
+    this.timers.delete(key);
+    let delay: number | undefined;
+    try {
+      delay = await this.options.work(key);
+      this.failures.delete(key);
+    } catch (error) {
+      const failures = (this.failures.get(key) ?? 0) + 1;
+      this.failures.set(key, failures);
+      delay = backoff(failures, RETRY.base, RETRY.cap);
+      this.options.onError(key, error);
+    }
+    const again = this.active.get(key);
+    this.active.delete(key);
+    if (this.phase === "stopped") {
+      if (this.active.size === 0) this.drained?.();
+      return;
+    }
+    if (again) this.add(key, again);
+    else if (delay !== undefined) {
+      this.timers.set(
+        key,
+        setTimeout(() => this.add(key, "low"), Math.min(Math.max(0, delay), LONGEST_TIMER)),
+      );
+    }
+    this.pump();
+  }
+}

@@ -1,0 +1,85 @@
+import { sleep } from "./backoff.ts";
+import type { Kube } from "./client.ts";
+import { type KubeObject, microTime, type Resource } from "./resource.ts";
+
+export interface Reference {
+  apiVersion: string;
+  kind: string;
+  name: string;
+  namespace?: string;
+  uid?: string;
+}
+
+export interface Happening {
+  reason: string;
+  type: "Normal" | "Warning";
+  note: string;
+}
+
+export interface Reporter {
+  controller: string;
+  instance: string;
+  action: string;
+}
+
+const events: Resource<KubeObject> = { apiVersion: "events.k8s.io/v1", kind: "Event", plural: "events" };
+const NOTE_BYTES = 1024;
+const BACKLOG = 10_000;
+const SENDERS = 4;
+
+export function referenceTo({ apiVersion, kind }: Resource<unknown>, { metadata }: KubeObject): Reference {
+  return { apiVersion, kind, name: metadata.name, namespace: metadata.namespace, uid: metadata.uid };
+}
+
+function fit(note: string): string {
+  const { read } = new TextEncoder().encodeInto(note, new Uint8Array(NOTE_BYTES));
+  return note.slice(0, read);
+}
+
+/** Sends Events in the background. Recording never waits and never throws; an Event that cannot be sent is dropped. */
+export class Recorder {
+  private readonly backlog: KubeObject[] = [];
+  private readonly senders = new Set<Promise<void>>();
+
+  constructor(
+    private readonly kube: Kube,
+    private readonly reporter: Reporter,
+    private readonly onError: (error: unknown) => void,
+  ) {}
+
+  record(regarding: Reference, { reason, type, note }: Happening, related?: Reference): void {
+    if (this.backlog.length >= BACKLOG) return;
+    const stem = regarding.name.slice(0, 200).replace(/[.-]+$/, "");
+    const event = {
+      // The name sorts by time, and the server wants the Events of cluster-scoped objects in `default`.
+      metadata: { name: `${stem}.${Bun.randomUUIDv7("hex")}`, namespace: regarding.namespace ?? "default" },
+      eventTime: microTime(Date.now()),
+      reportingController: this.reporter.controller,
+      reportingInstance: this.reporter.instance.slice(0, 128),
+      action: this.reporter.action,
+      regarding,
+      related,
+      reason,
+      type,
+      note: fit(note),
+    };
+    this.backlog.push(event);
+    if (this.senders.size < SENDERS) {
+      const sender = this.send().finally(() => this.senders.delete(sender));
+      this.senders.add(sender);
+    }
+  }
+
+  /** Waits for what is left to be sent, but no longer than the given time. */
+  async flush(milliseconds: number): Promise<void> {
+    const done = new AbortController();
+    void Promise.all(this.senders).then(() => done.abort());
+    await sleep(milliseconds, done.signal);
+  }
+
+  private async send(): Promise<void> {
+    for (let event = this.backlog.shift(); event; event = this.backlog.shift()) {
+      await this.kube.create(events, event).catch(this.onError);
+    }
+  }
+}

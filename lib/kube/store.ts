@@ -1,0 +1,56 @@
+import { type Key, type KubeObject, keyOf } from "./resource.ts";
+
+export type Indexers<T> = Record<string, (object: T) => (string | undefined)[]>;
+
+/** Objects by key, with indexes whose lookups cost only as much as they return. */
+export class Store<T extends KubeObject> {
+  private readonly objects = new Map<string, T>();
+  private readonly buckets = new Map<string, Set<string>>();
+
+  constructor(private readonly indexers: Indexers<T> = {}) {}
+
+  get(key: Key): T | undefined {
+    return this.objects.get(keyOf(key));
+  }
+
+  values(): MapIterator<T> {
+    return this.objects.values();
+  }
+
+  /** Lazy, so that asking for the first match does not visit the others. */
+  *by(index: string, value: string): Generator<T> {
+    for (const key of this.buckets.get(`${index}=${value}`) ?? []) yield this.objects.get(key) as T;
+  }
+
+  count(index: string, value: string): number {
+    return this.buckets.get(`${index}=${value}`)?.size ?? 0;
+  }
+
+  set(object: T): void {
+    this.delete(object.metadata);
+    const key = keyOf(object.metadata);
+    this.objects.set(key, object);
+    for (const name of this.bucketsOf(object)) {
+      this.buckets.set(name, (this.buckets.get(name) ?? new Set<string>()).add(key));
+    }
+  }
+
+  delete(of: Key): void {
+    const key = keyOf(of);
+    const object = this.objects.get(key);
+    if (!object) return;
+    this.objects.delete(key);
+    for (const name of this.bucketsOf(object)) {
+      const bucket = this.buckets.get(name);
+      bucket?.delete(key);
+      if (bucket?.size === 0) this.buckets.delete(name);
+    }
+  }
+
+  /** The object's index entries, each as `index=value`. */
+  bucketsOf(object: T): string[] {
+    return Object.entries(this.indexers).flatMap(([index, valuesOf]) =>
+      valuesOf(object).flatMap((value) => (value === undefined ? [] : [`${index}=${value}`])),
+    );
+  }
+}

@@ -1,0 +1,127 @@
+import { type FetchOptions, ofetch } from "ofetch";
+import { sleep } from "./backoff.ts";
+import { Credentials } from "./credentials.ts";
+import { ApiError, messageOf } from "./errors.ts";
+import type { Target } from "./kubeconfig.ts";
+
+export interface Call {
+  method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+  path: string;
+  query?: Record<string, string | number | boolean | undefined>;
+  body?: unknown;
+  contentType?: string;
+  accept?: string;
+  /** Covers the whole exchange: credentials, retries and the body. */
+  timeout: number;
+  signal?: AbortSignal;
+}
+
+export interface TransportOptions {
+  userAgent: string;
+  /** Ignore the proxy settings of the environment. */
+  direct?: boolean;
+}
+
+const MAX_ATTEMPTS = 10;
+
+/** How long the server asks us to stay away. It says so only when it has not acted on the request. */
+function retryAfter(response: Response): number | undefined {
+  const header = response.headers.get("retry-after");
+  if (header === null || (response.status !== 429 && response.status !== 503)) return undefined;
+  const delay = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
+  return Number.isNaN(delay) ? undefined : Math.min(Math.max(0, delay), 60_000);
+}
+
+async function detailOf(response: Response): Promise<string> {
+  const text = await response.text();
+  try {
+    return String(JSON.parse(text).message ?? response.statusText);
+  } catch {
+    return text.trim().slice(0, 200) || response.statusText;
+  }
+}
+
+function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    if (signal.aborted) reject(signal.reason);
+    signal.addEventListener("abort", () => reject(signal.reason), { once: true });
+    work.then(resolve, reject);
+  });
+}
+
+/** Authenticated HTTP exchanges with one API server. */
+export class Transport {
+  readonly server: string;
+  private readonly credentials: Credentials;
+  private readonly proxy: string | false | undefined;
+
+  constructor(
+    target: Target,
+    private readonly options: TransportOptions,
+  ) {
+    this.server = target.cluster.server.replace(/\/+$/, "");
+    this.credentials = new Credentials(target);
+    this.proxy = options.direct ? false : target.cluster["proxy-url"];
+  }
+
+  /** Hands a successful response to `consume`, and closes it whatever happens. */
+  async exchange<T>(call: Call, consume: (response: Response) => Promise<T>): Promise<T> {
+    const step = `${call.method} ${call.path}`;
+    const stop = new AbortController();
+    const expire = (): void => stop.abort(new Error(`timed out after ${call.timeout / 1000} s`));
+    const cancel = (): void => stop.abort(new Error("cancelled"));
+    const timer = setTimeout(expire, call.timeout);
+    if (call.signal?.aborted) cancel();
+    call.signal?.addEventListener("abort", cancel);
+    try {
+      const response = await this.respond(call, stop.signal);
+      if (!response.ok) throw new ApiError(response.status, await detailOf(response), step);
+      return await consume(response);
+    } catch (error) {
+      const cause = stop.signal.aborted ? stop.signal.reason : error;
+      cancel();
+      if (error instanceof ApiError) throw error;
+      // ofetch wraps the failure in one that repeats the URL.
+      const root = cause instanceof Error && cause.name === "FetchError" ? (cause.cause ?? cause) : cause;
+      throw new Error(`${step}: ${messageOf(root)}`, { cause });
+    } finally {
+      clearTimeout(timer);
+      call.signal?.removeEventListener("abort", cancel);
+    }
+  }
+
+  private async respond(call: Call, signal: AbortSignal): Promise<Response> {
+    for (let attempt = 1; ; attempt++) {
+      const response = await this.send(call, signal);
+      const stale = response.status === 401 && attempt === 1;
+      const delay = stale ? 0 : retryAfter(response);
+      if (delay === undefined || attempt === MAX_ATTEMPTS) return response;
+      if (stale) this.credentials.forget();
+      await response.body?.cancel();
+      await sleep(delay, signal);
+    }
+  }
+
+  private async send(call: Call, signal: AbortSignal): Promise<Response> {
+    const { headers, tls } = await unlessAborted(this.credentials.proof(), signal);
+    // ofetch passes Bun's own options on, though its types lack them. Bun would end an idle watch after 300 s.
+    const bunOptions = { tls, proxy: this.proxy, timeout: false } as unknown as FetchOptions<"stream">;
+    return ofetch.raw(this.server + call.path, {
+      ...bunOptions,
+      method: call.method,
+      query: call.query,
+      body: call.body === undefined ? undefined : JSON.stringify(call.body),
+      headers: {
+        ...headers,
+        "user-agent": this.options.userAgent,
+        accept: call.accept ?? "application/json",
+        "content-type": call.contentType ?? "application/json",
+      },
+      signal,
+      retry: false,
+      redirect: "error",
+      ignoreResponseError: true,
+      responseType: "stream",
+    });
+  }
+}
