@@ -1,0 +1,90 @@
+import type { Operation } from "../../api/contract.ts";
+import { ANNOTATION } from "../../api/keys.ts";
+import type { Finding } from "../../catalog/conditions.ts";
+import type { DecisionReason } from "../../catalog/decisions.ts";
+import { hasAnnotation } from "../family.ts";
+import { MAX_INPUT_BYTES } from "../inputs.ts";
+import { fingerprint } from "../json.ts";
+import type { Snapshot } from "../snapshot.ts";
+import { timestamp } from "../text.ts";
+import { RECHECK, type Start, type Wait, wait } from "./decision.ts";
+
+const MAX_BACKOFF = 600_000;
+
+/** The operations that the cluster gate keeps apart. */
+export function isExclusive(op: Operation): boolean {
+  return op === "apply" || op === "destroy" || op === "restore";
+}
+
+export function retryKey({ policy }: Snapshot, inputsHash: string): string {
+  return fingerprint([inputsHash, policy.identity, policy.jobs]);
+}
+
+export function accessProblem({ access }: Snapshot): Finding | undefined {
+  if (access.identity.status !== "True") return access.identity;
+  return access.rbac.status === "False" ? access.rbac : access.env;
+}
+
+type Brake = (snapshot: Snapshot, start: Start) => Wait | undefined;
+
+const held: Brake = ({ object }, { op }) =>
+  (op === "apply" || op === "destroy") && hasAnnotation(object, ANNOTATION.hold)
+    ? wait("Held", `The ${op} is held. Remove the annotation ${ANNOTATION.hold} to let it run.`)
+    : undefined;
+
+const noAccess: Brake = (snapshot) => {
+  const problem = accessProblem(snapshot);
+  return problem && wait("AccessNotReady", problem.message);
+};
+
+const tooLarge: Brake = (_snapshot, { inputs: { bytes } }) =>
+  bytes > MAX_INPUT_BYTES
+    ? wait(
+        "InputsTooLarge",
+        `The inputs take ${bytes} bytes, and the limit is ${MAX_INPUT_BYTES}. Shrink the variables or the bootstrap data.`,
+      )
+    : undefined;
+
+const backingOff: Brake = (snapshot, { op, inputs }) => {
+  const failed = snapshot.record.failures[op];
+  if (failed?.retryKey !== retryKey(snapshot, inputs.hash)) return undefined;
+  const until = failed.at + Math.min(MAX_BACKOFF, snapshot.settings.retryBaseDelay * 2 ** (failed.count - 1));
+  return snapshot.now < until
+    ? wait("Backoff", `The ${op} failed and will be tried again at ${timestamp(until)}.`, { until })
+    : undefined;
+};
+
+const podStillRuns: Brake = ({ lock, now }) =>
+  lock.is === "running"
+    ? wait("WaitingForRunLease", `Waiting for the pod of an earlier run to end (${lock.who}).`, {
+        until: now + RECHECK,
+      })
+    : undefined;
+
+// The last brake: a cluster that waits here shuts out its machines, so nothing else may be holding it up.
+const gate: Brake = ({ settings, gateClosed, role }, { op }) => {
+  if (!settings.clusterOperationGate || !gateClosed || !isExclusive(op)) return undefined;
+  return role.member
+    ? wait("WaitingForClusterOperation", "Waiting for the cluster's own operation to end.")
+    : wait(
+        "WaitingForMachineOperations",
+        "Waiting for the running operations of the cluster's machines and pools to end.",
+      );
+};
+
+const BRAKES = [held, noAccess, tooLarge, backingOff, podStillRuns, gate];
+
+/** Starts the operation, unless something stands in its way. */
+export function launch(
+  snapshot: Snapshot,
+  op: Operation,
+  reason: DecisionReason,
+  inputs: Start["inputs"],
+): Start | Wait {
+  const start: Start = { do: "start", reason, op, inputs };
+  for (const brake of BRAKES) {
+    const waiting = brake(snapshot, start);
+    if (waiting) return { ...waiting, wanted: op };
+  }
+  return start;
+}

@@ -1,0 +1,58 @@
+import type { Meta } from "../api/builtin.ts";
+import type { Identity } from "../api/kinds.ts";
+import { type Finding, finding } from "../catalog/conditions.ts";
+
+type Selector = NonNullable<NonNullable<NonNullable<Identity["spec"]>["allowedNamespaces"]>["selector"]>;
+
+function selects({ matchLabels = {}, matchExpressions = [] }: Selector, labels: Record<string, string>): boolean {
+  const found = new Map(Object.entries(labels));
+  const isOneOf = (key: string, values: string[]): boolean => values.some((value) => value === found.get(key));
+  return (
+    Object.entries(matchLabels).every(([key, value]) => isOneOf(key, [value])) &&
+    matchExpressions.every(({ key, operator, values = [] }) => {
+      const holds = operator === "In" || operator === "NotIn" ? isOneOf(key, values) : found.has(key);
+      return holds === (operator === "In" || operator === "Exists");
+    })
+  );
+}
+
+export function allows(identity: Identity, namespace: Meta): boolean {
+  const { list, selector } = identity.spec?.allowedNamespaces ?? {};
+  return (
+    Boolean(list?.includes(namespace.name)) || (selector !== undefined && selects(selector, namespace.labels ?? {}))
+  );
+}
+
+export function secretMissing(identity: string): Finding {
+  const message = `The Secret of the identity ${identity} does not exist. Create it, or mend the identity's secretRef.`;
+  return finding("IdentityAllowed", "SecretNotFound", message);
+}
+
+export function judgeIdentity(
+  name: string | undefined,
+  identity: Identity | undefined,
+  namespace: Meta | undefined,
+): Finding {
+  const found = finding<"IdentityAllowed">;
+  if (!name) {
+    return found(
+      "IdentityAllowed",
+      "IdentityCheckFailed",
+      "The identity comes from the cluster, which is not known yet.",
+    );
+  }
+  if (!identity) {
+    return found(
+      "IdentityAllowed",
+      "IdentityNotFound",
+      `The TerraformClusterIdentity ${name} does not exist. Create it.`,
+    );
+  }
+  if (!namespace) return found("IdentityAllowed", "IdentityCheckFailed", "The namespace has not been read yet.");
+  if (!allows(identity, namespace)) {
+    const message = `The identity ${name} does not allow the namespace ${namespace.name}. Add it to allowedNamespaces.`;
+    return found("IdentityAllowed", "NamespaceNotAllowed", message);
+  }
+  if (identity.status?.conditions?.some(({ reason }) => reason === "SecretNotFound")) return secretMissing(name);
+  return found("IdentityAllowed", "IdentityAllowed", `This namespace may use the identity ${name}.`);
+}

@@ -1,0 +1,64 @@
+import { createHash } from "node:crypto";
+
+/** Bun has these; TypeScript's library does not yet. */
+const exact = JSON as unknown as {
+  rawJSON(text: string): unknown;
+  isRawJSON(value: unknown): boolean;
+  parse(text: string, reviver: (key: string, value: unknown, context: { source: string }) => unknown): unknown;
+};
+
+const LONG_NUMBER = /^-?(?:[\d.]{16}|[\d.]+[eE][+-]?\d{3})/;
+const MAY_HOLD_LONG_NUMBER = /(?:^|[:,[])\s*-?(?:[\d.]{16}|[\d.]+[eE][+-]?\d{3})/;
+
+/** How deeply a variable or an output may nest. */
+export const MAX_DEPTH = 64;
+
+/**
+ * Like JSON.parse, but a number that a double cannot hold stays raw text, which JSON.stringify writes back unchanged.
+ * That costs ten times as much, so only a text that may hold such a number pays for it.
+ */
+export function parseExact(text: string): unknown {
+  if (!MAY_HOLD_LONG_NUMBER.test(text)) return JSON.parse(text);
+  return exact.parse(text, (_key, value, { source }) =>
+    typeof value === "number" && LONG_NUMBER.test(source) && String(value) !== source ? exact.rawJSON(source) : value,
+  );
+}
+
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !exact.isRawJSON(value);
+}
+
+export function nestsDeeperThan(value: unknown, limit: number): boolean {
+  if (!Array.isArray(value) && !isObject(value)) return false;
+  return limit === 0 || Object.values(value).some((child) => nestsDeeperThan(child, limit - 1));
+}
+
+/** JSON with sorted keys and no white space. Stored hashes depend on every byte of it. */
+export function canonical(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(canonical).join(",")}]`;
+  if (!isObject(value)) return JSON.stringify(value ?? null);
+  const keys = Object.keys(value).filter((key) => value[key] !== undefined);
+  return `{${keys.sort().map((key) => `${JSON.stringify(key)}:${canonical(value[key])}`)}}`;
+}
+
+export function same(left: unknown, right: unknown): boolean {
+  return left === right || canonical(left) === canonical(right);
+}
+
+export function sha256(content: string | Uint8Array): string {
+  return createHash("sha256").update(content).digest("hex");
+}
+
+/** A short hash, to tell whether a value has changed. */
+export function fingerprint(value: unknown): string {
+  return sha256(canonical(value)).slice(0, 16);
+}
+
+/** For text that may be damaged: undefined in place of an error. */
+export function parseOrUndefined(text: string | undefined): unknown {
+  try {
+    return text === undefined ? undefined : parseExact(text);
+  } catch {
+    return undefined;
+  }
+}

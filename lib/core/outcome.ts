@@ -1,0 +1,143 @@
+import type { ContainerStatus, Job, Pod } from "../api/builtin.ts";
+import type { JobResult } from "../catalog/metrics.ts";
+import { digestOf } from "./image.ts";
+import type { Run } from "./record.ts";
+import { decodeResult, type RunResult } from "./result.ts";
+import type { Obstacle } from "./snapshot.ts";
+import { clip, printable } from "./text.ts";
+
+export const SOURCE_CONTAINER = "source";
+
+/** How a run ended. */
+export interface Outcome {
+  result: JobResult;
+  /** False only when it is proven that no infrastructure was touched. */
+  began: boolean;
+  /** Why it did not succeed. */
+  summary?: string;
+  /** The condition's reason, where one says more than that the operation failed. */
+  cause?: Obstacle["reason"];
+  report?: RunResult;
+  digest?: string;
+  /** Seconds from the Job's creation to the container's start, and to the end. */
+  queued?: number;
+  took?: number;
+}
+
+/** What is left to judge a run by. Any of it may have been collected. */
+export interface Remains {
+  job?: Job;
+  pod?: Pod;
+  /** The note that a runner leaves on the lock Lease: its Job when it locks, its result when it unlocks. */
+  note: { job?: string; result?: string };
+  /** Whether the run Lease is still there. If it is not, a missing note proves nothing. */
+  leased: boolean;
+}
+
+export function jobEnd(job: Job): { type: string; reason?: string; lastTransitionTime?: string } | undefined {
+  return job.status?.conditions?.find(
+    ({ type, status }) => status === "True" && (type === "Complete" || type === "Failed"),
+  );
+}
+
+export function podEnded(pod: Pod): boolean {
+  return pod.status?.phase === "Succeeded" || pod.status?.phase === "Failed";
+}
+
+function sourceStatus(pod?: Pod): ContainerStatus | undefined {
+  return pod?.status?.containerStatuses?.find(({ name }) => name === SOURCE_CONTAINER);
+}
+
+export function startedAt(pod?: Pod): string | undefined {
+  const state = sourceStatus(pod)?.state;
+  return (state?.running ?? state?.terminated)?.startedAt ?? undefined;
+}
+
+const WAITING: Record<string, Obstacle["reason"]> = {
+  ErrImagePull: "ImagePullFailed",
+  ImagePullBackOff: "ImagePullFailed",
+  ErrImageNeverPull: "ImagePullFailed",
+  InvalidImageName: "ImageInvalid",
+  CreateContainerConfigError: "JobRejected",
+  CreateContainerError: "JobRejected",
+};
+
+export function obstacle(reason: Obstacle["reason"], what: string, detail = ""): Obstacle {
+  return { reason, message: clip(printable(`${what}: ${detail}`), 900) };
+}
+
+/** Why a pod does not start. `refusal` is the Job controller's report that it could not create one. */
+export function obstacleOf(pod: Pod | undefined, refusal?: string): Obstacle | undefined {
+  // Each attempt names a new pod, which would make the condition change every time.
+  if (!pod)
+    return refusal
+      ? obstacle("JobRejected", "The pod was refused", refusal.replace(/^.*? is forbidden: /, ""))
+      : undefined;
+  const { initContainerStatuses = [], containerStatuses = [], conditions = [] } = pod.status ?? {};
+  for (const { state, image } of [...initContainerStatuses, ...containerStatuses]) {
+    const reason = WAITING[state?.waiting?.reason ?? ""];
+    if (reason) return obstacle(reason, `The container of ${image} cannot start`, state?.waiting?.message);
+  }
+  const unplaced = conditions.find(({ type, reason }) => type === "PodScheduled" && reason === "Unschedulable");
+  return unplaced && obstacle("JobRejected", "No node takes the pod", unplaced.message);
+}
+
+const BY_ERROR = {
+  step: "failed",
+  "image-layout": "failed",
+  interrupted: "interrupted",
+  blocked: "blocked",
+  "plan-changed": "plan_changed",
+} as const;
+
+function classify(report: RunResult | undefined, { job, pod }: Remains): Pick<Outcome, "result" | "summary" | "cause"> {
+  if (report && !report.error) return { result: "succeeded" };
+  const ended = sourceStatus(pod)?.state?.terminated;
+  if (job && jobEnd(job)?.reason === "DeadlineExceeded") {
+    return {
+      result: "deadline",
+      summary: "The Job ran out of time. Raise jobs.activeDeadlineSeconds if it needs longer.",
+    };
+  }
+  if (ended?.reason === "OOMKilled") {
+    return {
+      result: "failed",
+      summary: "The container ran out of memory (OOMKilled). Raise jobs.resources.limits.memory.",
+    };
+  }
+  if (report?.error) {
+    const { kind, summary } = report.error;
+    return { result: BY_ERROR[kind], summary, cause: kind === "image-layout" ? "ImageInvalid" : undefined };
+  }
+  const disrupted = pod?.status?.conditions?.some(
+    ({ type, status }) => type === "DisruptionTarget" && status === "True",
+  );
+  if (!job || job.metadata.deletionTimestamp || pod?.metadata.deletionTimestamp || disrupted) {
+    return { result: "interrupted", summary: "The Job or its pod was removed before it left a result." };
+  }
+  if (!pod) return { result: "failed", summary: "The Job's pod is gone and left no result." };
+  const how = ended
+    ? `exit code ${ended.exitCode}, ${ended.reason}`
+    : (pod.status?.message ?? "the runner did not start");
+  return { result: "failed", summary: `The pod ended without a result (${clip(printable(how), 300)}).` };
+}
+
+/** A missing result never reads as success. */
+export function outcomeOf(run: Run, remains: Remains): Outcome {
+  const { job, pod, note, leased } = remains;
+  const status = sourceStatus(pod);
+  const report = decodeResult(status?.state?.terminated?.message, run.job) ?? decodeResult(note.result, run.job);
+  const started = startedAt(pod);
+  const since = (time?: string): number | undefined =>
+    time && job?.metadata.creationTimestamp
+      ? Math.max(0, Date.parse(time) - Date.parse(job.metadata.creationTimestamp)) / 1000
+      : undefined;
+  return {
+    ...classify(report, remains),
+    began: report?.began ?? (started !== undefined || note.job === run.job || !leased),
+    report,
+    digest: digestOf(run.image, status?.imageID),
+    queued: since(started),
+    took: since(job && jobEnd(job)?.lastTransitionTime),
+  };
+}

@@ -1,0 +1,18 @@
+/** Where things are in a Job's pod. The runner has a flag of each name. */
+export const POD_PATHS = {
+  module: "/captf/module",
+  runtime: "/captf/runtime",
+  providers: "/captf/providers",
+  work: "/captf/work",
+  config: "/captf/config",
+  credentials: "/var/run/captf/credentials",
+  "service-account": "/var/run/secrets/kubernetes.io/serviceaccount",
+  result: "/dev/termination-log",
+} as const;
+
+export type RunnerPaths = Record<keyof typeof POD_PATHS, string>;
+
+export const BIN_DIR = "/captf/bin";
+/** The ELF loader is copied under this name, whatever the architecture calls it. */
+export const LOADER = "ld.so";
+export const POD_NAME_ENV = "CAPTF_POD_NAME";

@@ -1,0 +1,25 @@
+import { type Finding, finding } from "../catalog/conditions.ts";
+import { readHealth } from "./outputs.ts";
+import type { RoleReading } from "./roles/role.ts";
+import type { Snapshot } from "./snapshot.ts";
+import { ownState, wasProvisioned } from "./state-verdict.ts";
+
+export interface Reading extends RoleReading {
+  /** Whether the object counts as provisioned, now or from before. */
+  provisioned: boolean;
+}
+
+const NOT_YET: Finding = finding("OutputsValid", "OutputsPending", "No apply has succeeded yet.");
+
+/** What the outputs say. Undefined when there is no state to ask, so that what was known before stands. */
+export function readOutputs(snapshot: Snapshot): Reading | undefined {
+  const state = ownState(snapshot);
+  const before = wasProvisioned(snapshot);
+  if (!state?.inputsHash) return state && !before ? { validity: NOT_YET, provisioned: false } : undefined;
+  const { health, problem } = readHealth(state.outputs, before);
+  const own = snapshot.role.read(state.outputs, snapshot);
+  // Nothing is written from outputs of which any is invalid.
+  if (problem) return { validity: problem, health: own.health, provisioned: before };
+  const complete = own.validity.status === "True" && health?.reason !== "InstancePending";
+  return { ...own, health: own.health ?? health, provisioned: before || complete };
+}

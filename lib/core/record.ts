@@ -1,0 +1,110 @@
+import { z } from "zod";
+import { OPERATIONS } from "../api/contract.ts";
+import { clusterDefaults } from "../api/schemas/cluster.ts";
+import { lastRun } from "../api/schemas/common.ts";
+import { parseOrUndefined } from "./json.ts";
+import { planSummary } from "./result.ts";
+
+const operation = z.enum(OPERATIONS);
+
+const storedInputs = z.object({
+  hash: z.string(),
+  baseHash: z.string(),
+  image: z.string(),
+  digest: z.string().optional(),
+  runtimeVersion: z.string().optional(),
+  /** The blob that holds the generated root. */
+  blob: z.string(),
+  bytes: z.number(),
+});
+
+const run = z.object({
+  job: z.string(),
+  op: operation,
+  attempt: z.number(),
+  startedAt: z.number(),
+  /** The image reference in the pod. */
+  image: z.string(),
+  inputsHash: z.string(),
+  /** Covers the inputs and the policy. Failures under one key do not slow down another. */
+  retryKey: z.string(),
+  generation: z.number().optional(),
+  deleting: z.boolean(),
+});
+
+/** How an operation last ended, in the words of its condition. */
+const verdict = z.object({ ok: z.boolean(), reason: z.string(), message: z.string() });
+
+const failures = z.object({
+  /** In a row under `retryKey`. */
+  count: z.number(),
+  /** Since the operation last succeeded. */
+  total: z.number(),
+  at: z.number(),
+  retryKey: z.string(),
+});
+
+/** Everything about an object that must outlive its status. */
+const inputsRecord = z.object({
+  version: z.literal(1),
+  lineage: z.string().optional(),
+  planKey: z.string().optional(),
+  provisioned: z.boolean(),
+  /** The Cluster, its TerraformCluster and what that handed down, for when they are gone. */
+  family: z.object({
+    cluster: z.string().optional(),
+    infraCluster: z.string().optional(),
+    defaults: clusterDefaults.optional(),
+  }),
+  identity: z.string().optional(),
+  inputs: storedInputs.optional(),
+  /** The inputs of the apply in `run`. */
+  pending: storedInputs.optional(),
+  /** The run whose end has not been recorded yet. */
+  run: run.optional(),
+  last: lastRun.optional(),
+  verdicts: z.partialRecord(operation, verdict),
+  failures: z.partialRecord(operation, failures),
+  succeededAt: z.partialRecord(operation, z.number()),
+  /** The plan that waits for approval. */
+  plan: planSummary.extend({ inputsHash: z.string(), job: z.string(), createdAt: z.number() }).optional(),
+  /** The blob that holds a cluster's last good exports. */
+  exports: z.string().optional(),
+  /** What a role must not forget. */
+  memory: z.object({ controlPlaneInitialized: z.boolean().optional(), endpointSource: z.string().optional() }),
+  /** The spec as it was when the first destroy started. */
+  destroySpec: z.string().optional(),
+  /** An apply died without saving, so it may have made something that no state lists. */
+  unsaved: z.boolean().optional(),
+});
+
+export type InputsRecord = z.infer<typeof inputsRecord>;
+export type StoredInputs = z.infer<typeof storedInputs>;
+export type Run = z.infer<typeof run>;
+export type Verdict = z.infer<typeof verdict>;
+
+export const BLANK_RECORD: InputsRecord = {
+  version: 1,
+  provisioned: false,
+  family: {},
+  verdicts: {},
+  failures: {},
+  succeededAt: {},
+  memory: {},
+};
+
+/** A damaged record reads as none. One from a later release is an error, so that it is not overwritten. */
+export function decodeRecord(text: string | undefined): InputsRecord | undefined {
+  const value = parseOrUndefined(text);
+  const later = z.object({ version: z.number().gt(1) }).safeParse(value).data;
+  if (later) throw new Error(`the recorded inputs have the format version ${later.version}; upgrade CAPTF`);
+  return inputsRecord.safeParse(value).data;
+}
+
+export function decodeRun(text: string | undefined): Run | undefined {
+  return run.safeParse(parseOrUndefined(text)).data;
+}
+
+export function blobsOf({ inputs, pending, exports }: InputsRecord): string[] {
+  return [...new Set([inputs?.blob, pending?.blob, exports].filter((id) => id !== undefined))];
+}

@@ -1,0 +1,32 @@
+import { z } from "zod";
+import { OPERATIONS } from "../api/contract.ts";
+
+export const REQUEST_FILE = "run.json";
+
+/** What the manager tells a runner, in the Job's Secret beside the generated root. */
+export const runRequest = z.object({
+  version: z.literal(1),
+  op: z.enum(OPERATIONS),
+  job: z.string(),
+  object: z.object({
+    kind: z.enum(["TerraformCluster", "TerraformMachine", "TerraformMachinePool"]),
+    namespace: z.string(),
+    name: z.string(),
+    uid: z.string().optional(),
+    cluster: z.string().optional(),
+  }),
+  image: z.string(),
+  lineage: z.string(),
+  inputsHash: z.string(),
+  /** Present when an apply must plan first and stop before a delete. */
+  guard: z.object({ key: z.string() }).optional(),
+  /** The ID of a stale lock to remove. */
+  forceUnlock: z.string().optional(),
+  lockTimeoutSeconds: z.number(),
+  graceSeconds: z.number(),
+  /** Environment variables that come from Secrets. */
+  secretEnv: z.array(z.string()),
+  events: z.boolean(),
+});
+
+export type RunRequest = z.infer<typeof runRequest>;

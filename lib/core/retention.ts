@@ -1,0 +1,39 @@
+import type { Job } from "../api/builtin.ts";
+import { ANNOTATION } from "../api/keys.ts";
+import type { JobPolicy } from "../api/schemas/jobs.ts";
+import { jobEnd } from "./outcome.ts";
+import { decodeRun } from "./record.ts";
+import type { Backup } from "./snapshot.ts";
+
+const DEFAULT_HISTORY = 3;
+
+/** The ended Jobs beyond the history limits. An operation's newest Job and its newest success always stay. */
+export function jobsToPrune(jobs: Job[], policy: JobPolicy): Job[] {
+  const ended = jobs.flatMap((job) => {
+    const run = decodeRun(job.metadata.annotations?.[ANNOTATION.runInfo]);
+    const end = jobEnd(job);
+    return run && end && !job.metadata.deletionTimestamp ? [{ job, run, ok: end.type === "Complete" }] : [];
+  });
+  ended.sort((a, b) => b.run.startedAt - a.run.startedAt);
+  return [...Map.groupBy(ended, ({ run }) => run.op).values()].flatMap((history) => {
+    const successes = Math.max(1, policy.successfulJobsHistoryLimit ?? DEFAULT_HISTORY);
+    const failures = Math.max(history[0]?.ok ? 0 : 1, policy.failedJobsHistoryLimit ?? DEFAULT_HISTORY);
+    const old = [
+      ...history.filter(({ ok }) => ok).slice(successes),
+      ...history.filter(({ ok }) => !ok).slice(failures),
+    ];
+    return old.map(({ job }) => job);
+  });
+}
+
+/**
+ * The backups, given newest first, beyond the limit. Two are spared: the newest that holds resources, and the last one
+ * from before the inputs changed, which a run of refreshes or token rotations would otherwise push out.
+ */
+export function backupsToPrune(backups: Backup[], keep: number, baseHash: string | undefined): Backup[] {
+  const spared = [
+    backups.find(({ resources }) => resources > 0),
+    backups.find((backup) => backup.baseHash !== baseHash),
+  ];
+  return backups.slice(keep).filter((backup) => !spared.includes(backup));
+}

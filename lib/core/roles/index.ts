@@ -1,0 +1,5 @@
+import { clusterRole } from "./cluster.ts";
+import { machineRole } from "./machine.ts";
+import type { Role } from "./role.ts";
+
+export const ROLES: Role[] = [clusterRole, machineRole];

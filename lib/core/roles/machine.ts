@@ -1,0 +1,85 @@
+import { z } from "zod";
+import { machines } from "../../api/capi.ts";
+import { LABEL } from "../../api/keys.ts";
+import { finding } from "../../catalog/conditions.ts";
+import { notice } from "../../catalog/events.ts";
+import { pointsBack } from "../family.ts";
+import { addressList, checkOutputs, OUTPUTS_VALID, providerId } from "../outputs.ts";
+import type { Snapshot } from "../snapshot.ts";
+import { wasProvisioned } from "../state-verdict.ts";
+import { memberInputs } from "./member.ts";
+import type { Role, RoleReading } from "./role.ts";
+
+const outputs = z.object({
+  provider_id: providerId.nullish(),
+  addresses: addressList.nullish(),
+  failure_domain: z.string().max(256).nullish(),
+  interruptible: z.boolean().nullish(),
+});
+
+function read(values: Record<string, unknown>, snapshot: Snapshot): RoleReading {
+  const { object, family } = snapshot;
+  const { data, problem } = checkOutputs(outputs, values);
+  const provisioned = wasProvisioned(snapshot);
+  if (provisioned && !values.provider_id) {
+    const health = finding(
+      "InfrastructureHealthy",
+      "ProviderIDMissing",
+      "The output provider_id has vanished; the instance may be gone.",
+    );
+    return { validity: problem ?? OUTPUTS_VALID, health };
+  }
+  if (problem) return { validity: problem };
+  const id = data.provider_id;
+  if (!id)
+    return {
+      validity: finding("OutputsValid", "OutputsPending", "Waiting for the module to give the output provider_id."),
+    };
+  if (object.spec.providerID && object.spec.providerID !== id) {
+    const message = "The output provider_id differs from spec.providerID, which cannot change. Replace the Machine.";
+    return { validity: finding("OutputsValid", "ProviderIDChanged", message) };
+  }
+  const requested = family.owner?.spec?.failureDomain;
+  if (requested && data.failure_domain !== requested && (data.failure_domain || !provisioned)) {
+    const message = `The Machine asks for the failure domain ${requested}, and the output failure_domain is not that. Mend the module.`;
+    return { validity: finding("OutputsValid", "FailureDomainMismatch", message) };
+  }
+  return {
+    validity: OUTPUTS_VALID,
+    status: {
+      addresses: data.addresses?.length ? data.addresses : undefined,
+      failureDomain: data.failure_domain || undefined,
+      interruptible: data.interruptible ?? undefined,
+    },
+    ...(!object.spec.providerID && {
+      writeBack: { spec: { providerID: id }, notice: notice("ProviderIDSet", `The provider ID is ${id}.`) },
+    }),
+  };
+}
+
+export const machineRole: Role = {
+  kind: "TerraformMachine",
+  owner: machines,
+  member: true,
+  mutable: false,
+  guarded: false,
+  outputs: ["health", ...Object.keys(outputs.shape)],
+  read,
+
+  inputs: (sources) => ({
+    ...memberInputs(sources),
+    machine_name: sources.owner.metadata.name,
+    failure_domain: sources.owner.spec?.failureDomain ?? null,
+    control_plane: sources.owner.metadata.labels?.[LABEL.controlPlane] !== undefined,
+  }),
+
+  // The UID is not compared: after a restore it differs, and the node must still be drained.
+  deletionWait({ role, object, family: { owner } }) {
+    if (!owner || !pointsBack(owner, role, object)) return undefined;
+    const drained = owner.status?.conditions?.some(
+      ({ type, reason }) => type === "Deleting" && reason === "WaitingForInfrastructureDeletion",
+    );
+    const message = `Waiting for the Machine ${owner.metadata.name} to be drained. Delete it, if you have not.`;
+    return drained ? undefined : { reason: "WaitingForDrain", message };
+  },
+};

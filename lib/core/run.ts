@@ -1,0 +1,86 @@
+import type { Start } from "./decide/decision.ts";
+import { specPrint } from "./decide/deletion.ts";
+import { retryKey } from "./decide/launch.ts";
+import { atDigest } from "./image.ts";
+import { GRACE_SECONDS } from "./job.ts";
+import { jobName } from "./names.ts";
+import type { InputsRecord, Run } from "./record.ts";
+import type { RunRequest } from "./request.ts";
+import type { Snapshot } from "./snapshot.ts";
+import { type Draft, draftRecord, storeInputs } from "./upkeep.ts";
+
+/** Only new inputs run the tag. A moved tag must never change the code that destroys or repairs. */
+function digestFor({ record }: Snapshot, { op, inputs }: Start): string | undefined {
+  const recorded = record.inputs;
+  return recorded?.hash === inputs.hash || (op === "destroy" && recorded?.image === inputs.image)
+    ? recorded.digest
+    : undefined;
+}
+
+export function describeRun(snapshot: Snapshot, start: Start, runId: string): Run {
+  const { ref, record, object, now } = snapshot;
+  const { op, inputs } = start;
+  const attempt = (record.failures[op]?.total ?? 0) + 1;
+  return {
+    job: jobName(ref, op, attempt, runId),
+    op,
+    attempt,
+    startedAt: now,
+    image: atDigest(inputs.image, digestFor(snapshot, start)),
+    inputsHash: inputs.hash,
+    retryKey: retryKey(snapshot, inputs.hash),
+    generation: object.metadata.generation,
+    deleting: object.metadata.deletionTimestamp !== undefined,
+  };
+}
+
+/** The record as it must be stored before the run's Job is created. */
+export function beginRun(
+  snapshot: Snapshot,
+  start: Start,
+  run: Run,
+  fresh: { lineage: string; planKey: string },
+): Draft {
+  const { record, blobs } = draftRecord(snapshot);
+  const { op, inputs } = start;
+  const pending = op === "apply" && {
+    ...("files" in inputs ? storeInputs(blobs, inputs) : inputs),
+    digest: digestFor(snapshot, start),
+  };
+  return {
+    blobs,
+    record: {
+      ...record,
+      lineage: fresh.lineage,
+      planKey: record.planKey ?? fresh.planKey,
+      run,
+      pending: pending || undefined,
+      destroySpec: record.destroySpec ?? (op === "destroy" ? specPrint(snapshot.object) : undefined),
+    },
+  };
+}
+
+export function requestFor(
+  { role, ref, object, policy, lock, settings }: Snapshot,
+  run: Run,
+  record: InputsRecord,
+): RunRequest {
+  const { kind, namespace, name, cluster } = ref;
+  return {
+    version: 1,
+    op: run.op,
+    job: run.job,
+    object: { kind, namespace, name, cluster, uid: object.metadata.uid },
+    image: run.image,
+    lineage: record.lineage ?? "",
+    inputsHash: run.inputsHash,
+    guard: role.guarded ? { key: record.planKey ?? "" } : undefined,
+    forceUnlock: lock.is === "stale" ? lock.id : undefined,
+    lockTimeoutSeconds: policy.jobs.lockTimeoutSeconds ?? 300,
+    graceSeconds: GRACE_SECONDS,
+    secretEnv: (policy.jobs.env ?? [])
+      .filter(({ valueFrom }) => valueFrom?.secretKeyRef)
+      .map((variable) => variable.name),
+    events: settings.runnerEvents,
+  };
+}

@@ -1,0 +1,26 @@
+/** Cuts to at most so many bytes of UTF-8, and shows that it did. */
+export function clip(text: string, bytes: number): string {
+  if (Buffer.byteLength(text) <= bytes) return text;
+  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(bytes - 3));
+  return `${text.slice(0, read)}...`;
+}
+
+/** One line in which control characters show as text, so that no terminal acts on them. */
+export function printable(text: string): string {
+  return text
+    .replace(/\s*[\r\n]\s*|\t/g, " ")
+    .replace(
+      /[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
+      (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
+    );
+}
+
+/** RFC 3339 in whole seconds, as Kubernetes writes times. */
+export function timestamp(time: number): string {
+  return new Date(time).toISOString().replace(/\.\d+Z$/, "Z");
+}
+
+/** Orders by code unit, the same in every locale. */
+export function compareText(left: string, right: string): number {
+  return left < right ? -1 : Number(left > right);
+}

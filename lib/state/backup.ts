@@ -1,0 +1,67 @@
+import { z } from "zod";
+import { type Meta, type Secret, secrets } from "../api/builtin.ts";
+import { parseOrUndefined } from "../core/json.ts";
+import { backupName, type Owner, ownedMeta, partName, type Ref } from "../core/names.ts";
+import type { Backup } from "../core/snapshot.ts";
+import { timestamp } from "../core/text.ts";
+import type { Kube } from "../kube/client.ts";
+import { PART_BYTES, split } from "./codec.ts";
+import { CHECKSUM, MOVES, partSecret } from "./parts.ts";
+import type { Readable } from "./read.ts";
+
+const BACKUP_INFO = "captf.io/backup";
+
+const backupInfo = z.object({
+  serial: z.int().min(0),
+  lineage: z.string(),
+  takenAt: z.iso.datetime(),
+  bytes: z.int().min(1),
+  resources: z.int(),
+  inputsHash: z.string().optional(),
+  baseHash: z.string().optional(),
+});
+
+function partNames(ref: Ref, { serial, bytes }: Backup): string[] {
+  return Array.from({ length: Math.ceil(bytes / PART_BYTES) }, (_, index) => partName(backupName(ref, serial), index));
+}
+
+/** The complete backups among an object's Secrets, newest first. */
+export function listBackups(ref: Ref, owned: Meta[]): Backup[] {
+  const names = new Set(owned.map(({ name }) => name));
+  return owned
+    .flatMap(({ name, annotations }) => {
+      const backup = backupInfo.safeParse(parseOrUndefined(annotations?.[BACKUP_INFO])).data;
+      // A module can annotate its own Secrets, but cannot create one of this name.
+      return backup && name === backupName(ref, backup.serial) ? [backup] : [];
+    })
+    .filter((backup) => partNames(ref, backup).every((name) => names.has(name)))
+    .sort((a, b) => b.serial - a.serial);
+}
+
+/** The Secrets of backups that are not among those to keep: pruned ones, and copies that were cut short. */
+export function surplusBackupSecrets(ref: Ref, owned: Meta[], keep: Backup[]): Meta[] {
+  const kept = new Set(keep.flatMap((backup) => partNames(ref, backup)));
+  return owned.filter(({ name }) => name.startsWith(backupName(ref, "")) && !kept.has(name));
+}
+
+/** The head is written last, so a copy that is cut short is never listed. */
+export async function takeBackup(
+  kube: Kube,
+  owner: Owner,
+  state: Readable,
+  baseHash: string | undefined,
+  now: number,
+): Promise<Secret[]> {
+  const { serial, lineage, bytes, resources, inputsHash, checksum, packed } = state;
+  const backup: Backup = { serial, lineage, takenAt: timestamp(now), bytes, resources, inputsHash, baseHash };
+  const marks = { [BACKUP_INFO]: JSON.stringify(backup), [CHECKSUM]: checksum };
+  const written: Secret[] = [];
+  for (const [index, content] of [...split(packed).entries()].reverse()) {
+    const metadata = ownedMeta(owner, partName(backupName(owner, serial), index), {
+      labels: MOVES,
+      annotations: index === 0 ? marks : {},
+    });
+    written.push(await kube.apply(secrets, partSecret(metadata, content)));
+  }
+  return written;
+}

@@ -1,0 +1,80 @@
+import { promisify } from "node:util";
+import { gunzip, gzip } from "node:zlib";
+import { z } from "zod";
+import { isObject, parseOrUndefined } from "../core/json.ts";
+import { MAX_PARTS } from "../core/names.ts";
+import type { StateSummary, Unreadable } from "../core/snapshot.ts";
+
+/** The stock backend cuts at exactly this size, so a shorter part is the last. */
+export const PART_BYTES = 1024 * 1024;
+export const MAX_STATE_BYTES = 64 * 1024 * 1024;
+
+export type StateFacts = Omit<StateSummary, "bytes" | "inputsHash">;
+
+const stateFile = z.object({
+  version: z.literal(4),
+  lineage: z.string().min(1),
+  serial: z.int().min(0),
+  outputs: z.record(z.string(), z.object({ value: z.unknown().optional() })).nullish(),
+  resources: z.array(z.object({ mode: z.string(), instances: z.array(z.unknown()).nullish() })).nullish(),
+});
+
+const corrupt = (why: string): Unreadable => ({ is: "corrupt", why });
+
+export function emptyState(lineage: string): Buffer {
+  // The oldest version that the contract allows, since a runtime may refuse a state from a newer one.
+  const state = { version: 4, terraform_version: "1.5.0", serial: 0, lineage, outputs: {}, resources: [] };
+  return Buffer.from(JSON.stringify(state));
+}
+
+export function parseState(raw: Buffer): ({ is: "read" } & StateFacts) | Unreadable {
+  const value = parseOrUndefined(raw.toString());
+  if (!isObject(value)) return corrupt("is not a JSON object");
+  if ("encrypted_data" in value) return { is: "encrypted", why: "is encrypted by OpenTofu, which CAPTF cannot read" };
+  if (value.version !== 4) return corrupt("is not of state version 4");
+  const { data, error } = stateFile.safeParse(value);
+  if (!data) return corrupt(`has an invalid field ${String(error.issues[0]?.path[0])}`);
+  const managed = (data.resources ?? []).filter(({ mode }) => mode !== "data");
+  return {
+    is: "read",
+    lineage: data.lineage,
+    serial: data.serial,
+    resources: managed.reduce((sum, { instances }) => sum + (instances?.length ?? 0), 0),
+    outputs: Object.fromEntries(Object.entries(data.outputs ?? {}).map(([name, { value }]) => [name, value])),
+  };
+}
+
+/** Stops at the limit, so that a small stream which unpacks to gigabytes costs no more than a large honest one. */
+export async function unpack(packed: Buffer): Promise<Buffer | Unreadable> {
+  try {
+    return await promisify(gunzip)(packed, { maxOutputLength: MAX_STATE_BYTES, chunkSize: 256 * 1024 });
+  } catch (error) {
+    const { code } = error as { code?: string };
+    if (code === "ERR_BUFFER_TOO_LARGE") return corrupt(`unpacks to more than ${MAX_STATE_BYTES} bytes`);
+    const cutAtPart = code === "Z_BUF_ERROR" && packed.length > 0 && packed.length % PART_BYTES === 0;
+    if (!cutAtPart) return corrupt("is not a whole gzip stream");
+    const parts = packed.length / PART_BYTES;
+    return parts >= MAX_PARTS
+      ? corrupt(`has more than ${MAX_PARTS} parts`)
+      : { is: "inconsistent", why: `lacks part ${parts}` };
+  }
+}
+
+export function compress(raw: Buffer | string): Promise<Buffer> {
+  return promisify(gzip)(raw);
+}
+
+/** A state that no retry will make fit. */
+export class StateTooLarge extends Error {}
+
+export async function pack(raw: Buffer): Promise<Buffer> {
+  if (raw.length > MAX_STATE_BYTES) throw new StateTooLarge(`the state is above the limit of ${MAX_STATE_BYTES} bytes`);
+  const packed = await compress(raw);
+  if (packed.length > MAX_PARTS * PART_BYTES) throw new StateTooLarge(`the state needs more than ${MAX_PARTS} Secrets`);
+  return packed;
+}
+
+export function split(packed: Buffer): Buffer[] {
+  const count = Math.ceil(packed.length / PART_BYTES);
+  return Array.from({ length: count }, (_, index) => packed.subarray(index * PART_BYTES, (index + 1) * PART_BYTES));
+}

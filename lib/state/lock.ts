@@ -1,0 +1,90 @@
+import { z } from "zod";
+import { type Lease, leases } from "../api/builtin.ts";
+import { parseOrUndefined } from "../core/json.ts";
+import { lockName, type Owner, ownedMeta, type Ref } from "../core/names.ts";
+import type { Remains } from "../core/outcome.ts";
+import type { Kube } from "../kube/client.ts";
+import { ignoring } from "../kube/errors.ts";
+import { backendLabels } from "./parts.ts";
+
+const LOCK_INFO = "app.terraform.io/lock-info";
+const NOTE_JOB = "captf.io/last-job";
+const NOTE_RESULT = "captf.io/last-result";
+
+/** The stock backend's description of a lock. */
+export interface LockInfo {
+  ID: string;
+  Operation: string;
+  Info: string;
+  Who: string;
+  Version: string;
+  Created: string;
+  Path: string;
+}
+
+export interface Holder {
+  id: string;
+  who: string;
+  since?: string;
+}
+
+const described = z.object({ Who: z.string().optional(), Created: z.string().optional() });
+
+export function holderOf(lease: Lease | undefined): Holder | undefined {
+  const id = lease?.spec?.holderIdentity;
+  if (!id) return undefined;
+  const info = described.safeParse(parseOrUndefined(lease.metadata.annotations?.[LOCK_INFO])).data;
+  return { id, who: info?.Who || "an unnamed holder", since: info?.Created };
+}
+
+/** A runner signs as `captf@<pod>`, the way the runtimes sign as `user@host`. */
+export function holderPod({ who }: Holder): string {
+  return who.slice(who.lastIndexOf("@") + 1);
+}
+
+/** The runner's note outlives its pod, which may be collected before the manager has seen the result. */
+export function noteOf(lease: Lease | undefined): Remains["note"] {
+  const annotations = lease?.metadata.annotations;
+  return { job: annotations?.[NOTE_JOB], result: annotations?.[NOTE_RESULT] };
+}
+
+export function readLock(kube: Kube, ref: Ref): Promise<Lease | undefined> {
+  return kube.get(leases, { namespace: ref.namespace, name: lockName(ref) });
+}
+
+/** Takes the lock if it is free, and returns whoever holds it afterwards. */
+export async function tryLock(kube: Kube, owner: Owner, info: LockInfo, job: string): Promise<Holder> {
+  const annotations = { [LOCK_INFO]: JSON.stringify(info), [NOTE_JOB]: job };
+  const metadata = ownedMeta(owner, lockName(owner), { labels: backendLabels(owner), annotations });
+  const spec = { holderIdentity: info.ID };
+  for (;;) {
+    const lease = await readLock(kube, owner);
+    const holder = holderOf(lease);
+    if (holder) return holder;
+    // An apply cannot demand that the Lease be new. Unforced, and under a name of its own, it fails on a rival's holder.
+    const taking = lease
+      ? kube.patch(leases, metadata, {
+          metadata: { ...metadata, resourceVersion: lease.metadata.resourceVersion },
+          spec,
+        })
+      : kube.apply(leases, { metadata, spec }, { force: false, fieldManager: `captf-${info.ID}` });
+    const taken = holderOf(await taking.catch(ignoring(404, 409)));
+    if (taken) return taken;
+  }
+}
+
+/** Removes exactly the lock with this ID, and tells whether it was still there. */
+export async function unlock(kube: Kube, ref: Ref, id: string, result?: string): Promise<boolean> {
+  for (;;) {
+    const lease = await readLock(kube, ref);
+    if (!lease || holderOf(lease)?.id !== id) return false;
+    const patch = {
+      metadata: {
+        resourceVersion: lease.metadata.resourceVersion,
+        annotations: { [LOCK_INFO]: null, [NOTE_RESULT]: result },
+      },
+      spec: { holderIdentity: null },
+    };
+    if (await kube.patch(leases, lease.metadata, patch).catch(ignoring(404, 409))) return true;
+  }
+}

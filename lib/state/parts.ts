@@ -1,0 +1,82 @@
+import { type Meta, type Secret, secrets } from "../api/builtin.ts";
+import { ANNOTATION, LABEL, STATE_PROTECTION } from "../api/keys.ts";
+import { MAX_PARTS, type OwnedMeta, type Owner, ownedMeta, partName, type Ref, stateName } from "../core/names.ts";
+import type { Kube } from "../kube/client.ts";
+import { ignoring } from "../kube/errors.ts";
+import { PART_BYTES } from "./codec.ts";
+
+export const STATE_KEY = "tfstate";
+export const SUFFIX_LABEL = "tfstateSecretSuffix";
+export const CHECKSUM = "captf.io/checksum";
+
+/** The labels by which the stock backend finds a state. It lists by them, so no other Secret may have them. */
+export function backendLabels({ suffix }: Ref): Record<string, string> {
+  return {
+    tfstate: "true",
+    [SUFFIX_LABEL]: suffix,
+    tfstateWorkspace: "default",
+    "app.kubernetes.io/managed-by": "terraform",
+  };
+}
+
+/** For what must go along with `clusterctl move`. */
+export const MOVES = { [LABEL.move]: "" };
+
+export function statePartMeta(owner: Owner, index: number, inputsHash?: string): OwnedMeta {
+  return ownedMeta(owner, partName(stateName(owner), index), {
+    labels: { ...backendLabels(owner), ...MOVES },
+    annotations: { encoding: "gzip", ...(index === 0 && inputsHash && { [ANNOTATION.inputsHash]: inputsHash }) },
+    finalizers: [STATE_PROTECTION],
+  });
+}
+
+export function partSecret(metadata: Meta, content: Buffer): Secret {
+  return { metadata, type: "Opaque", data: { [STATE_KEY]: content.toString("base64") } };
+}
+
+export function contentOf(secret: Secret): Buffer {
+  return Buffer.from(secret.data?.[STATE_KEY] ?? "", "base64");
+}
+
+export interface Chain {
+  /** The head and its parts, up to the first short one. */
+  parts: Secret[];
+  packed: Buffer;
+}
+
+/** Reads by name, since a runner may not list. */
+export async function readChain(kube: Kube, namespace: string, head: string): Promise<Chain> {
+  const parts: Secret[] = [];
+  const contents: Buffer[] = [];
+  while (parts.length < MAX_PARTS && (contents.at(-1)?.length ?? PART_BYTES) === PART_BYTES) {
+    const secret = await kube.get(secrets, { namespace, name: partName(head, parts.length) });
+    if (!secret) break;
+    parts.push(secret);
+    contents.push(contentOf(secret));
+  }
+  return { parts, packed: Buffer.concat(contents) };
+}
+
+/** The unbroken run of parts from the given index on. */
+export async function readTail(kube: Kube, namespace: string, head: string, from: number): Promise<Secret[]> {
+  const tail: Secret[] = [];
+  for (let index = from; index < MAX_PARTS; index++) {
+    const secret = await kube.get(secrets, { namespace, name: partName(head, index) });
+    if (!secret) break;
+    tail.push(secret);
+  }
+  return tail;
+}
+
+export function withoutProtection({ finalizers = [] }: Meta): string[] {
+  return finalizers.filter((finalizer) => finalizer !== STATE_PROTECTION);
+}
+
+/** Deletes a Secret as it was read, its protection included. */
+export async function removeSecret(kube: Kube, metadata: Meta): Promise<void> {
+  if (metadata.finalizers?.includes(STATE_PROTECTION)) {
+    const patch = { metadata: { resourceVersion: metadata.resourceVersion, finalizers: withoutProtection(metadata) } };
+    await kube.patch(secrets, metadata, patch).catch(ignoring(404));
+  }
+  if (!metadata.deletionTimestamp) await kube.delete(secrets, metadata, { preconditions: { uid: metadata.uid } });
+}

@@ -1,0 +1,82 @@
+import { type Secret, secrets } from "../api/builtin.ts";
+import { ANNOTATION } from "../api/keys.ts";
+import { sha256 } from "../core/json.ts";
+import { type Ref, stagingName, stateName } from "../core/names.ts";
+import type { StateSummary, Unreadable } from "../core/snapshot.ts";
+import type { Kube } from "../kube/client.ts";
+import { parseState, unpack } from "./codec.ts";
+import { CHECKSUM, type Chain, readChain, readTail } from "./parts.ts";
+
+/** On the head of a staging set: the checksum of the state that it replaces. */
+export const REPLACES = "captf.io/replaces";
+
+export interface Readable extends StateSummary {
+  is: "read";
+  raw: Buffer;
+  packed: Buffer;
+  checksum: string;
+}
+
+export type Content = Readable | Unreadable | { is: "missing" };
+
+/** A state and the Secrets that it was read from. */
+export interface StoredState {
+  content: Content;
+  /** The main Secrets that belong to it. */
+  parts: Secret[];
+  /** Main Secrets beyond its end. */
+  strays: Secret[];
+  /** Whether there is a staging set, and whether it is where the content came from. */
+  staging: "none" | "newest" | "obsolete";
+}
+
+export async function decodeChain({ parts: [head], packed }: Chain): Promise<Content> {
+  if (!head) return { is: "missing" };
+  const raw = await unpack(packed);
+  if (!Buffer.isBuffer(raw)) return raw;
+  const facts = parseState(raw);
+  if (facts.is !== "read") return facts;
+  const inputsHash = head.metadata.annotations?.[ANNOTATION.inputsHash];
+  return { ...facts, raw, packed, bytes: packed.length, checksum: sha256(packed), inputsHash };
+}
+
+/** A complete set is the newest state, unless someone who does not know about staging has written since. */
+async function newerInStaging(staging: Chain, main: Content): Promise<Readable | undefined> {
+  const { [CHECKSUM]: checksum, [REPLACES]: replaces } = staging.parts[0]?.metadata.annotations ?? {};
+  if (!checksum || checksum !== sha256(staging.packed)) return undefined;
+  if (main.is === "read" && main.checksum !== checksum && main.checksum !== replaces) return undefined;
+  const content = await decodeChain(staging);
+  return content.is === "read" ? content : undefined;
+}
+
+/**
+ * Reads an object's state. Reading by name stops at a gap, so a caller that can list passes the names of all the
+ * state's Secrets, and parts beyond a gap are found too.
+ */
+export async function readState(kube: Kube, ref: Ref, listed: string[] = []): Promise<StoredState> {
+  const { namespace } = ref;
+  // Staging first: it is removed last, so a write that finishes meanwhile cannot leave both reads incomplete.
+  const staging = await readChain(kube, namespace, stagingName(ref));
+  const chain = await readChain(kube, namespace, stateName(ref));
+  const { parts } = chain;
+  const strays = await readTail(kube, namespace, stateName(ref), Math.max(1, parts.length));
+  for (const name of listed) {
+    if (
+      !name.startsWith(`${stateName(ref)}-part-`) ||
+      [...parts, ...strays].some(({ metadata }) => metadata.name === name)
+    )
+      continue;
+    const stray = await kube.get(secrets, { namespace, name });
+    if (stray) strays.push(stray);
+  }
+  const main = await decodeChain(chain);
+  const staged = await newerInStaging(staging, main);
+  if (staged) return { content: staged, parts, strays, staging: "newest" };
+
+  const rest = { parts, strays, staging: staging.parts.length > 0 ? "obsolete" : "none" } as const;
+  // A terminating part is one that the stock backend has deleted, and that only our finalizer keeps.
+  const stray = strays.find(({ metadata }) => !metadata.deletionTimestamp || main.is === "missing");
+  if (!stray || (main.is !== "read" && main.is !== "missing")) return { content: main, ...rest };
+  const why = main.is === "missing" ? "lacks its first Secret" : `has the stray part ${stray.metadata.name}`;
+  return { content: { is: "inconsistent", why }, ...rest };
+}

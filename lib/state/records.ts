@@ -1,0 +1,122 @@
+import { type Meta, type Secret, secrets } from "../api/builtin.ts";
+import { LABEL, STATE_PROTECTION } from "../api/keys.ts";
+import {
+  inputsName,
+  labelValue,
+  type OwnedMeta,
+  type Owner,
+  overflowName,
+  ownedMeta,
+  type Ref,
+} from "../core/names.ts";
+import { blobsOf, decodeRecord, type InputsRecord } from "../core/record.ts";
+import type { Draft } from "../core/upkeep.ts";
+import type { Kube } from "../kube/client.ts";
+import { ApiError } from "../kube/errors.ts";
+import { compress, unpack } from "./codec.ts";
+import { MOVES, removeSecret } from "./parts.ts";
+
+const RECORD_KEY = "record.json";
+/** A Secret holds 1 MiB. A blob that would take the main one beyond this gets a Secret of its own. */
+const BUDGET = 1_000_000;
+
+const blobKey = (id: string): string => `${id}.json.gz`;
+
+export interface StoredRecord {
+  /** Undefined when the Secret is missing or damaged. */
+  record?: InputsRecord;
+  metadata?: Meta;
+}
+
+function readSecret(kube: Kube, { namespace }: Ref, name: string): Promise<Secret | undefined> {
+  return kube.get(secrets, { namespace, name });
+}
+
+function recordIn(secret: Secret | undefined): InputsRecord | undefined {
+  const text = secret?.data?.[RECORD_KEY];
+  return decodeRecord(text && Buffer.from(text, "base64").toString());
+}
+
+async function packedBlob(kube: Kube, ref: Ref, main: Secret | undefined, id: string): Promise<string | undefined> {
+  return main?.data?.[blobKey(id)] ?? (await readSecret(kube, ref, overflowName(ref, id)))?.data?.[blobKey(id)];
+}
+
+/** What refers to a blob that is gone is dropped, so that it counts as lost and is made again. */
+export async function readRecord(kube: Kube, ref: Ref): Promise<StoredRecord> {
+  const secret = await readSecret(kube, ref, inputsName(ref));
+  if (!secret) return {};
+  const { managedFields: _, ...metadata } = secret.metadata;
+  if (metadata.labels?.[LABEL.suffix] !== ref.suffix || metadata.labels[LABEL.managed] !== "true") {
+    throw new Error(`the Secret ${metadata.name} was not made by CAPTF for this object; rename or delete it`);
+  }
+  const record = recordIn(secret);
+  if (!record) return { metadata };
+  for (const id of blobsOf(record)) {
+    if (await packedBlob(kube, ref, secret, id)) continue;
+    if (record.inputs?.blob === id) record.inputs = undefined;
+    if (record.pending?.blob === id) record.pending = undefined;
+    if (record.exports === id) record.exports = undefined;
+  }
+  return { record, metadata };
+}
+
+export async function readBlob(kube: Kube, ref: Ref, id: string): Promise<string> {
+  const packed = await packedBlob(kube, ref, await readSecret(kube, ref, inputsName(ref)), id);
+  const raw = packed && (await unpack(Buffer.from(packed, "base64")));
+  if (!Buffer.isBuffer(raw))
+    throw new Error(`the Secret ${inputsName(ref)} is damaged; delete it to have the inputs rendered again`);
+  return raw.toString();
+}
+
+function protectedMeta(owner: Owner, name: string, labels: Record<string, string> = {}): OwnedMeta {
+  return ownedMeta(owner, name, { labels: { ...labels, ...MOVES }, finalizers: [STATE_PROTECTION] });
+}
+
+/**
+ * Stores a record in place of the one that was read, and fails with 409 if that has changed. Every run starts and ends
+ * with such a write, so no decision made on an outdated record can take effect.
+ */
+export async function writeRecord(
+  kube: Kube,
+  owner: Owner,
+  { metadata: read }: StoredRecord,
+  { record, blobs }: Draft,
+): Promise<Secret> {
+  const current = read && (await readSecret(kube, owner, read.name));
+  if (current?.metadata.resourceVersion !== read?.resourceVersion) {
+    throw new ApiError(409, "they have changed since they were read", "record the inputs");
+  }
+  const before = recordIn(current);
+  const overflowing = (before ? blobsOf(before) : []).filter((id) => !current?.data?.[blobKey(id)]);
+
+  const text = Buffer.from(JSON.stringify(record));
+  const data: Record<string, string> = { [RECORD_KEY]: text.toString("base64") };
+  let size = text.length;
+  for (const id of blobsOf(record)) {
+    const fresh = blobs[id];
+    const packed = current?.data?.[blobKey(id)] ?? (fresh && (await compress(fresh)).toString("base64"));
+    if (!packed) continue;
+    const bytes = Buffer.byteLength(packed, "base64");
+    if (size + bytes <= BUDGET && !overflowing.includes(id)) {
+      data[blobKey(id)] = packed;
+      size += bytes;
+    } else {
+      const metadata = protectedMeta(owner, overflowName(owner, id));
+      await kube.apply(secrets, { metadata, type: "Opaque", data: { [blobKey(id)]: packed } });
+    }
+  }
+
+  const wanted = protectedMeta(owner, inputsName(owner), { [LABEL.identity]: labelValue(record.identity ?? "") });
+  const written = await (current
+    ? kube.update(secrets, {
+        ...current,
+        data,
+        metadata: { ...current.metadata, labels: { ...current.metadata.labels, ...wanted.labels } },
+      })
+    : kube.create(secrets, { metadata: wanted, type: "Opaque", data }));
+  for (const id of overflowing.filter((old) => !blobsOf(record).includes(old))) {
+    const surplus = await readSecret(kube, owner, overflowName(owner, id));
+    if (surplus) await removeSecret(kube, surplus.metadata);
+  }
+  return written;
+}

@@ -1,0 +1,104 @@
+import { type Secret, secrets } from "../api/builtin.ts";
+import { ANNOTATION } from "../api/keys.ts";
+import { sha256 } from "../core/json.ts";
+import { type Owner, ownedMeta, partName, stagingName } from "../core/names.ts";
+import type { Kube } from "../kube/client.ts";
+import { split } from "./codec.ts";
+import { CHECKSUM, MOVES, partSecret, readTail, removeSecret, statePartMeta } from "./parts.ts";
+import { REPLACES, type StoredState } from "./read.ts";
+
+export interface NewState {
+  packed: Buffer;
+  inputsHash?: string;
+}
+
+/** One name for all writers, so that their applies do not fight over fields. */
+const FIELDS = { fieldManager: "captf-state" };
+
+function replacing(existing: Secret, wanted: Secret): Secret {
+  const { [ANNOTATION.inputsHash]: _, ...annotations } = existing.metadata.annotations ?? {};
+  const { labels, finalizers = [], deletionTimestamp } = existing.metadata;
+  return {
+    ...existing,
+    data: wanted.data,
+    metadata: {
+      ...existing.metadata,
+      labels: { ...labels, ...wanted.metadata.labels },
+      annotations: { ...annotations, ...wanted.metadata.annotations },
+      // The API server refuses a new finalizer on a terminating object.
+      finalizers: deletionTimestamp ? finalizers : [...new Set([...finalizers, ...(wanted.metadata.finalizers ?? [])])],
+    },
+  };
+}
+
+/** The head goes first, on the condition that it is as it was read: that is what shuts out a writer who is behind. */
+async function writeMain(
+  kube: Kube,
+  owner: Owner,
+  present: Secret[],
+  { packed, inputsHash }: NewState,
+): Promise<Secret[]> {
+  const left = new Map(present.map((secret) => [secret.metadata.name, secret]));
+  const written: Secret[] = [];
+  for (const [index, content] of split(packed).entries()) {
+    const wanted = partSecret(statePartMeta(owner, index, inputsHash), content);
+    const existing = left.get(wanted.metadata.name);
+    left.delete(wanted.metadata.name);
+    written.push(
+      await (existing
+        ? kube.update(secrets, replacing(existing, wanted))
+        : kube.apply(secrets, wanted, { ...FIELDS, force: index > 0 })),
+    );
+  }
+  // From the end, so that a cut leaves no gap for a reader to stop at.
+  for (const { metadata } of [...left.values()].reverse()) await removeSecret(kube, metadata);
+  return written;
+}
+
+async function stage(kube: Kube, owner: Owner, { packed, inputsHash }: NewState, replaces: string): Promise<void> {
+  const marks = {
+    [CHECKSUM]: sha256(packed),
+    [REPLACES]: replaces,
+    ...(inputsHash && { [ANNOTATION.inputsHash]: inputsHash }),
+  };
+  for (const [index, content] of split(packed).entries()) {
+    const metadata = ownedMeta(owner, partName(stagingName(owner), index), {
+      labels: MOVES,
+      annotations: index === 0 ? marks : {},
+    });
+    await kube.apply(secrets, partSecret(metadata, content), FIELDS);
+  }
+}
+
+async function unstage(kube: Kube, owner: Owner): Promise<void> {
+  const set = await readTail(kube, owner.namespace, stagingName(owner), 0);
+  for (const { metadata } of set.reverse()) await removeSecret(kube, metadata);
+}
+
+/** Finishes or discards what a cut write left, and returns the main Secrets as they then are. */
+export async function tidyState(
+  kube: Kube,
+  owner: Owner,
+  { content, parts, strays, staging }: StoredState,
+): Promise<Secret[]> {
+  let present = [...parts, ...strays];
+  if (staging === "newest" && content.is === "read") present = await writeMain(kube, owner, present, content);
+  else if (content.is === "read") {
+    for (const { metadata } of strays.toReversed()) await removeSecret(kube, metadata);
+    present = parts;
+  }
+  if (staging !== "none") await unstage(kube, owner);
+  return present;
+}
+
+/**
+ * Replaces the state that was read. Cut anywhere, it leaves the old or the new state readable. It fails with 409 when
+ * the state has changed since; after any failure, read again.
+ */
+export async function writeState(kube: Kube, owner: Owner, stored: StoredState, next: NewState): Promise<void> {
+  const present = await tidyState(kube, owner, stored);
+  const single = present.length <= 1 && split(next.packed).length === 1;
+  if (!single) await stage(kube, owner, next, stored.content.is === "read" ? stored.content.checksum : "");
+  await writeMain(kube, owner, present, next);
+  if (!single) await unstage(kube, owner);
+}
