@@ -1,0 +1,53 @@
+import { secrets } from "../../api/builtin.ts";
+import { notice } from "../../catalog/events.ts";
+import { sample } from "../../catalog/metrics.ts";
+import { backupName } from "../../core/names.ts";
+import { backupsToPrune } from "../../core/retention.ts";
+import { judgeState, ownState } from "../../core/state-verdict.ts";
+import { hasCode } from "../../kube/errors.ts";
+import { surplusBackupSecrets, takeBackup } from "../../state/backup.ts";
+import { readState } from "../../state/read.ts";
+import type { Observation } from "../observe/index.ts";
+import { tell } from "./writes.ts";
+
+/** Copies a new serial, or else prunes. Tells whether it took a backup. A state under any doubt leaves all as it is. */
+export async function keepBackups(observation: Observation): Promise<boolean> {
+  const {
+    manager: { kube, caches, log },
+    snapshot,
+  } = observation;
+  const { ref, backups, settings, record, now } = snapshot;
+  const { kind } = ref;
+  const state = ownState(snapshot);
+  if (!state || judgeState(snapshot)?.status !== "True" || settings.stateBackups === 0) return false;
+
+  if (state.serial > 0 && !backups.some(({ serial }) => serial === state.serial)) {
+    const { content } = await readState(kube, ref);
+    if (content.is !== "read" || content.serial !== state.serial || content.lineage !== state.lineage) return false;
+    try {
+      for (const secret of await takeBackup(kube, ref, content, record.inputs?.baseHash, now))
+        caches.ownSecrets.put(secret);
+    } catch (error) {
+      // A full quota must not stop the destroy that would free it.
+      if (!hasCode(error, 403, 422)) throw error;
+      log.warn(`The state was not backed up: ${error.detail}`, { object: `${kind}/${ref.namespace}/${ref.name}` });
+      tell(observation, sample("captf_state_backups_total", { kind, result: "skipped" }));
+      return false;
+    }
+    tell(
+      observation,
+      notice("StateBackedUp", `Backed up serial ${state.serial}.`),
+      sample("captf_state_backups_total", { kind, result: "taken" }),
+    );
+    return true;
+  }
+
+  const old = backupsToPrune(backups, settings.stateBackups, record.inputs?.baseHash);
+  const kept = backups.filter((backup) => !old.includes(backup));
+  for (const meta of surplusBackupSecrets(ref, observation.secrets, kept)) {
+    const head = old.some(({ serial }) => meta.name === backupName(ref, serial));
+    const deleted = await kube.delete(secrets, meta, { preconditions: { uid: meta.uid } });
+    if (deleted && head) tell(observation, sample("captf_state_backups_total", { kind, result: "pruned" }));
+  }
+  return false;
+}

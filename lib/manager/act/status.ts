@@ -1,0 +1,37 @@
+import type { Workload } from "../../api/kinds.ts";
+import { type Finding, finding } from "../../catalog/conditions.ts";
+import { notice } from "../../catalog/events.ts";
+import type { Wait } from "../../core/decide/decision.ts";
+import { same } from "../../core/json.ts";
+import { gaugesOf } from "../../core/report/gauges.ts";
+import { transitions } from "../../core/report/transitions.ts";
+import type { Role } from "../../core/roles/role.ts";
+import { conditionOf, stamp } from "../../core/status/conditions.ts";
+import { statusOf } from "../../core/status/index.ts";
+import { clip, printable } from "../../core/text.ts";
+import { cachesOf, workKey } from "../caches.ts";
+import type { Manager } from "../context.ts";
+import type { Observation } from "../observe/index.ts";
+import { tell } from "./writes.ts";
+
+export async function writeStatus(observation: Observation, decision: Wait, setback?: Finding): Promise<void> {
+  const { manager, snapshot } = observation;
+  const { role, object, ref } = snapshot;
+  const status = statusOf(snapshot, decision, setback);
+  manager.metrics.setGauges(workKey(ref), gaugesOf(snapshot, status));
+  if (same(status, object.status)) return;
+  const { objects } = cachesOf(manager.caches, role.kind);
+  objects.put(await manager.kube.replaceStatus(objects.resource, object, status));
+  tell(observation, ...transitions(role.kind, object.status, status));
+}
+
+/** Shows why a reconcile failed, in the message of Ready. Its status stays: a slow API server makes no machine unready. */
+export async function complain(manager: Manager, role: Role, object: Workload, cause: string): Promise<void> {
+  const { objects } = cachesOf(manager.caches, role.kind);
+  const message = `The last reconcile failed and will be retried: ${clip(printable(cause), 900)}`;
+  manager.report(objects.resource, object, notice("ReconcileFailed", message));
+  const ready = { ...(conditionOf(object.status, "Ready") ?? finding("Ready", "ReadyUnknown", "")), message };
+  const others = object.status?.conditions?.filter(({ type }) => type !== "Ready") ?? [];
+  const conditions = [...stamp([ready], object, manager.now()), ...others];
+  objects.put(await manager.kube.replaceStatus(objects.resource, object, { ...object.status, conditions }));
+}

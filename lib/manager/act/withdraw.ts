@@ -1,0 +1,22 @@
+import { jobs } from "../../api/builtin.ts";
+import { notice } from "../../catalog/events.ts";
+import type { Run } from "../../core/record.ts";
+import type { Observation } from "../observe/index.ts";
+import { readLive } from "../observe/view.ts";
+import { tell } from "./writes.ts";
+
+/** Deletes a Job that has not started. It stays in sight until its pod is gone, and is then recorded like any other. */
+export async function withdraw(observation: Observation, { job }: Run, why: string): Promise<void> {
+  const {
+    manager,
+    snapshot: { ref },
+  } = observation;
+  const deleted = await manager.kube.delete(
+    jobs,
+    { namespace: ref.namespace, name: job },
+    { propagationPolicy: "Foreground" },
+  );
+  if (deleted)
+    tell(observation, notice("StuckJobDeleted", `Deleted the Job ${job}, which had not started, because ${why}.`));
+  await readLive({ manager, ref }, manager.caches.jobs, job);
+}

@@ -1,0 +1,41 @@
+import { WORKLOADS, type Workload } from "../../api/kinds.ts";
+import type { Finding } from "../../catalog/conditions.ts";
+import type { Report } from "../../core/report/report.ts";
+import type { Draft } from "../../core/upkeep.ts";
+import { writeRecord } from "../../state/records.ts";
+import { cachesOf } from "../caches.ts";
+import type { Observation } from "../observe/index.ts";
+import { rememberRecord } from "../observe/stored.ts";
+
+/** An action was refused for a cause that one of the object's conditions can name. */
+export class Setback extends Error {
+  constructor(readonly finding: Finding) {
+    super(finding.message);
+  }
+}
+
+export function tell({ manager, snapshot }: Observation, ...reports: Report[]): void {
+  manager.report(WORKLOADS[snapshot.role.kind].resource, snapshot.object, ...reports);
+}
+
+/** Fails with 409 if the object is no longer the one that was observed. */
+export async function patchObject(
+  { manager, snapshot }: Observation,
+  { metadata, spec }: { metadata: object; spec?: object },
+  object = snapshot.object,
+): Promise<Workload> {
+  const { objects } = cachesOf(manager.caches, snapshot.role.kind);
+  const patch = { metadata: { ...metadata, resourceVersion: object.metadata.resourceVersion }, spec };
+  return objects.put(await manager.kube.patch(objects.resource, object.metadata, patch));
+}
+
+/** Returns the observation as it is after the write, so that another can follow. */
+export async function saveRecord(observation: Observation, draft: Draft): Promise<Observation> {
+  const { manager, snapshot } = observation;
+  const {
+    metadata: { managedFields: _, ...metadata },
+  } = await writeRecord(manager.kube, snapshot.ref, observation.stored, draft);
+  const stored = { record: draft.record, metadata };
+  rememberRecord(manager, snapshot.ref, stored);
+  return { ...observation, stored, snapshot: { ...snapshot, record: draft.record } };
+}

@@ -1,0 +1,53 @@
+import type { Meta, Pod, Resource, Stored } from "../api/builtin.ts";
+import type { Report } from "../core/report/report.ts";
+import type { Settings, StateView } from "../core/snapshot.ts";
+import type { Kube } from "../kube/client.ts";
+import type { StoredRecord } from "../state/records.ts";
+import type { Caches } from "./caches.ts";
+import type { Interests } from "./interests.ts";
+import type { Log } from "./log.ts";
+import type { Metrics } from "./metrics.ts";
+
+/** A state without its bulk: its summary, and the metadata of its Secrets. */
+export interface StateDigest {
+  view: StateView;
+  parts: Meta[];
+  strays: Meta[];
+}
+
+/** What was last read of one object. Each entry is good while its stamp, made from the caches, stays the same. */
+export interface Memo {
+  record?: { stamp?: string; value: StoredRecord };
+  state?: { stamp: string; value: StateDigest };
+  exports?: { id: string; value: unknown };
+  /** The run's pod as last seen, in case it is removed before the run is recorded. */
+  pod?: Pod;
+  /** When a failed reconcile was last reported. */
+  complainedAt?: number;
+}
+
+export interface Scope {
+  namespace?: string;
+  watchFilter?: string;
+  syncPeriod: number;
+}
+
+/** What every controller works with. */
+export interface Manager {
+  kube: Kube;
+  caches: Caches;
+  settings: Settings;
+  scope: Scope;
+  interests: Interests;
+  memos: Map<string, Memo>;
+  metrics: Metrics;
+  log: Log;
+  now(): number;
+  report(resource: Resource<unknown>, object: Stored, ...reports: Report[]): void;
+}
+
+export function memoOf({ memos }: Manager, key: string): Memo {
+  const memo = memos.get(key) ?? {};
+  memos.set(key, memo);
+  return memo;
+}

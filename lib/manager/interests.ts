@@ -1,0 +1,60 @@
+import type { Informer } from "../kube/informer.ts";
+import { type Key, type KubeObject, keyOf } from "../kube/resource.ts";
+
+/** Reads the caches for one object, and has that object woken when anything it read changes. */
+export interface Reader {
+  get<T extends KubeObject>(informer: Informer<T>, key: Key): T | undefined;
+  by<T extends KubeObject>(informer: Informer<T>, index: string, value?: string): Generator<T>;
+  count<T extends KubeObject>(informer: Informer<T>, index: string, value?: string): number;
+}
+
+/** Who read what in their last reconcile. It takes the place of a hand-written mapping for each kind. */
+export class Interests {
+  private readonly ids = new Map<unknown, number>();
+  private readonly readers = new Map<string, Set<string>>();
+  private readonly topics = new Map<string, Set<string>>();
+
+  /** Starts a reconcile: what the key read before no longer counts. */
+  reader(key: string): Reader {
+    this.forget(key);
+    const note = (informer: unknown, subject: string): void => {
+      const topic = this.topic(informer, subject);
+      this.readers.set(topic, (this.readers.get(topic) ?? new Set<string>()).add(key));
+      this.topics.set(key, (this.topics.get(key) ?? new Set<string>()).add(topic));
+    };
+    return {
+      get(informer, of) {
+        note(informer, keyOf(of));
+        return informer.get(of);
+      },
+      by(informer, index, value = "") {
+        note(informer, `${index}=${value}`);
+        return informer.by(index, value);
+      },
+      count(informer, index, value = "") {
+        note(informer, `${index}=${value}`);
+        return informer.count(index, value);
+      },
+    };
+  }
+
+  forget(key: string): void {
+    for (const topic of this.topics.get(key) ?? []) {
+      const keys = this.readers.get(topic);
+      keys?.delete(key);
+      if (keys?.size === 0) this.readers.delete(topic);
+    }
+    this.topics.delete(key);
+  }
+
+  /** The keys whose last reconcile would have seen this object. */
+  concerned<T extends KubeObject>(informer: Informer<T>, object: T): string[] {
+    const subjects = [keyOf(object.metadata), ...informer.bucketsOf(object)];
+    return subjects.flatMap((subject) => [...(this.readers.get(this.topic(informer, subject)) ?? [])]);
+  }
+
+  private topic(informer: unknown, subject: string): string {
+    if (!this.ids.has(informer)) this.ids.set(informer, this.ids.size);
+    return `${this.ids.get(informer)} ${subject}`;
+  }
+}

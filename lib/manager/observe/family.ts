@@ -1,0 +1,31 @@
+import { LABEL } from "../../api/keys.ts";
+import { type Family, ownerReference, pointsBack, referredName } from "../../core/family.ts";
+import type { InputsRecord } from "../../core/record.ts";
+import { cachesOf, within } from "../caches.ts";
+import { readOrConfirm, type View } from "./view.ts";
+
+export async function observeFamily(view: View, record: InputsRecord): Promise<Family> {
+  const { manager, role, object } = view;
+  const top = cachesOf(manager.caches, "TerraformCluster");
+  const ownerName = ownerReference(object.metadata, role.owner.kind)?.name;
+  const owner = await readOrConfirm(view, cachesOf(manager.caches, role.kind).owners, ownerName);
+  const clusterName =
+    (role.member ? owner?.spec?.clusterName : ownerName) ??
+    record.family.cluster ??
+    object.metadata.labels?.[LABEL.clusterName];
+  if (!role.member && ownerName) return { clusterName, owner, cluster: owner };
+  const cluster = await readOrConfirm(view, top.owners, clusterName);
+  if (!role.member) return { clusterName, cluster };
+  const infraName = cluster ? referredName(cluster.spec?.infrastructureRef, top.role.kind) : record.family.infraCluster;
+  return { clusterName, owner, cluster, infraCluster: await readOrConfirm(view, top.objects, infraName) };
+}
+
+export function countDependents({ manager, read, role, object, ref }: View, { cluster, clusterName }: Family): number {
+  // The machines of a Cluster that names another TerraformCluster are not this one's.
+  if (role.member || !object.metadata.deletionTimestamp || (cluster && !pointsBack(cluster, role, object))) return 0;
+  const members = manager.caches.roles.filter((caches) => caches.role.member);
+  return members.reduce(
+    (sum, { objects }) => sum + read.count(objects, "cluster", within(ref.namespace, clusterName)),
+    0,
+  );
+}

@@ -1,0 +1,99 @@
+import type { Lease, Meta } from "../../api/builtin.ts";
+import type { Operation } from "../../api/contract.ts";
+import { LABEL } from "../../api/keys.ts";
+import type { Workload } from "../../api/kinds.ts";
+import { isExclusive } from "../../core/decide/launch.ts";
+import type { Family } from "../../core/family.ts";
+import { lockName, refOf, runLeaseName } from "../../core/names.ts";
+import { resolvePolicy } from "../../core/policy.ts";
+import { BLANK_RECORD } from "../../core/record.ts";
+import type { Role } from "../../core/roles/role.ts";
+import type { Snapshot } from "../../core/snapshot.ts";
+import { inheritedDefaults } from "../../core/upkeep.ts";
+import { listBackups } from "../../state/backup.ts";
+import { readLock } from "../../state/lock.ts";
+import type { StoredRecord } from "../../state/records.ts";
+import { within, workKey } from "../caches.ts";
+import type { Manager, StateDigest } from "../context.ts";
+import { observeAccess } from "./access.ts";
+import { observeDesired } from "./desired.ts";
+import { countDependents, observeFamily } from "./family.ts";
+import { observeLease, observeRun } from "./run.ts";
+import { observeLock, observeRecord, observeState } from "./stored.ts";
+import type { View } from "./view.ts";
+
+/** A snapshot, and the versions of what it was made from, on which the writes that follow are conditional. */
+export interface Observation {
+  manager: Manager;
+  snapshot: Snapshot;
+  stored: StoredRecord;
+  lease?: Lease;
+  state: StateDigest;
+  /** The object's Secrets, other than its state. */
+  secrets: Meta[];
+}
+
+const UNREAD: StateDigest = { view: { is: "unread" }, parts: [], strays: [] };
+
+/** The Lease of a member's cluster. */
+export function clusterLeaseName({ infraCluster }: Family): string | undefined {
+  return infraCluster && runLeaseName(refOf("TerraformCluster", infraCluster.metadata));
+}
+
+export function closesGate(lease: Lease | undefined): boolean {
+  return lease !== undefined && isExclusive(lease.metadata.labels?.[LABEL.op] as Operation);
+}
+
+function gateClosed({ manager: { caches }, read, role, ref: { namespace } }: View, family: Family): boolean {
+  if (!role.member) return read.count(caches.runLeases, "gate", within(namespace, family.clusterName)) > 0;
+  const name = clusterLeaseName(family);
+  return name !== undefined && closesGate(read.get(caches.runLeases, { namespace, name }));
+}
+
+/** Gathers all that a decision needs. With `live`, the record, the state and the lock come from the API server. */
+export async function observe(manager: Manager, role: Role, object: Workload, live = false): Promise<Observation> {
+  const { caches, settings } = manager;
+  const bare = refOf(role.kind, object.metadata);
+  const key = workKey(bare);
+  const view: View = { manager, read: manager.interests.reader(key), role, object, ref: bare, key };
+  if (live) manager.memos.delete(key);
+
+  const stored = await observeRecord(view, bare);
+  // What another object retained says nothing about this one until it is adopted.
+  const retainer = stored.metadata?.labels?.[LABEL.retainedFrom] ?? object.metadata.uid;
+  const record = (retainer === object.metadata.uid ? stored.record : undefined) ?? BLANK_RECORD;
+  const family = await observeFamily(view, record);
+  const lease = await observeLease(view, record);
+  const run = await observeRun(view, record, lease);
+  const idle = !run || run.is === "ended";
+  const state = idle ? await observeState(view, record, run?.run.job) : UNREAD;
+  const lock = live
+    ? await readLock(manager.kube, bare)
+    : caches.locks.get({ namespace: bare.namespace, name: lockName(bare) });
+
+  const deleting = object.metadata.deletionTimestamp !== undefined;
+  const unapplied = !deleting && !(state.view.is === "read" && state.view.inputsHash) && !record.provisioned;
+  const needsInputs = role.mutable || (idle ? unapplied || !record.inputs : run.is === "starting" && unapplied);
+  const mayLaunch = idle && (needsInputs || deleting || record.verdicts.apply?.ok === false);
+  const secrets = [...caches.ownSecrets.by("key", key)].map(({ metadata }) => metadata);
+  const snapshot: Snapshot = {
+    settings,
+    role,
+    object,
+    ref: { ...bare, cluster: family.clusterName },
+    family,
+    ...observeAccess(view, resolvePolicy(object.spec, inheritedDefaults({ family, record }))),
+    record,
+    retainedFrom: [stored.metadata, ...state.parts].map((meta) => meta?.labels?.[LABEL.retainedFrom]).find(Boolean),
+    state: state.view,
+    lock: idle ? await observeLock(view, lock) : { is: "free" },
+    backups: listBackups(bare, secrets),
+    run,
+    desired: needsInputs ? await observeDesired(view, family, record) : undefined,
+    // Only an object that may start something listens, or every run of a cluster would wake all its machines.
+    gateClosed: mayLaunch && gateClosed(view, family),
+    dependents: countDependents(view, family),
+    now: manager.now(),
+  };
+  return { manager, snapshot, stored, lease, state, secrets };
+}

@@ -1,0 +1,34 @@
+import type { Resource } from "../api/builtin.ts";
+import { identities, WORKLOADS } from "../api/kinds.ts";
+import { ROLES } from "../core/roles/index.ts";
+import type { Role } from "../core/roles/role.ts";
+import type { Kube } from "../kube/client.ts";
+import { hasCode, ignoring, messageOf } from "../kube/errors.ts";
+
+async function isServed(kube: Kube, { apiVersion, plural }: Resource<unknown>): Promise<boolean> {
+  try {
+    const found = await kube
+      .request<{ resources: { name: string }[] }>({ method: "GET", path: `/apis/${apiVersion}` })
+      .catch(ignoring(404));
+    return found?.resources.some(({ name }) => name === plural) ?? false;
+  } catch (cause) {
+    const advice = hasCode(cause, 401, 403)
+      ? "check the credentials"
+      : "check the kubeconfig and that the cluster is up";
+    throw new Error(`cannot reach the API server at ${kube.server} (${messageOf(cause)}); ${advice}`, { cause });
+  }
+}
+
+/** Checks that the cluster answers and has the CRDs, and returns the roles that can be served. */
+export async function preflight(kube: Kube): Promise<Role[]> {
+  const require = async (resource: Resource<unknown>, advice: string): Promise<void> => {
+    const [group, version] = resource.apiVersion.split("/");
+    if (!(await isServed(kube, resource)))
+      throw new Error(`the CRD ${resource.plural}.${group} (${version}) is missing; ${advice}`);
+  };
+  for (const resource of [...ROLES.map(({ kind }) => WORKLOADS[kind].resource), identities]) {
+    await require(resource, "install it with: captf crds | kubectl apply -f -");
+  }
+  for (const { owner } of ROLES) await require(owner, "install Cluster API 1.11 or later");
+  return ROLES;
+}

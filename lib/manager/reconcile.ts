@@ -1,0 +1,133 @@
+import { finalizerOf, LABEL } from "../api/keys.ts";
+import type { Workload } from "../api/kinds.ts";
+import { notice } from "../catalog/events.ts";
+import { sample } from "../catalog/metrics.ts";
+import { type Decision, RECHECK, wait } from "../core/decide/decision.ts";
+import { decide } from "../core/decide/index.ts";
+import type { Role } from "../core/roles/role.ts";
+import { conditionOf } from "../core/status/conditions.ts";
+import { hasCode, messageOf } from "../kube/errors.ts";
+import { finalize } from "./act/finalize.ts";
+import { protect } from "./act/protect.ts";
+import { settleRun } from "./act/settle.ts";
+import { start } from "./act/start.ts";
+import { complain, writeStatus } from "./act/status.ts";
+import { upkeep } from "./act/upkeep.ts";
+import { withdraw } from "./act/withdraw.ts";
+import { Setback, tell } from "./act/writes.ts";
+import { cachesOf, findObject } from "./caches.ts";
+import { type Manager, memoOf } from "./context.ts";
+import { type Observation, observe } from "./observe/index.ts";
+import { sweep } from "./sweep.ts";
+
+/** Either observe again at once, or rest until a change or the given time. */
+type Next = "again" | { until?: number };
+
+/** More than any honest chain of actions needs. Beyond it the key goes to the back of the queue. */
+const MAX_ROUNDS = 16;
+const SOON = 200;
+const COMPLAINT_INTERVAL = 30_000;
+
+async function tryStart(observation: Observation, decision: Decision & { do: "start" }): Promise<Next> {
+  const { now } = observation.snapshot;
+  try {
+    return (await start(observation, decision)) ? "again" : { until: now + SOON };
+  } catch (error) {
+    if (!(error instanceof Setback)) throw error;
+    await writeStatus(observation, wait("AccessNotReady", error.message), error.finding);
+    return { until: now + RECHECK };
+  }
+}
+
+async function act(observation: Observation, decision: Decision): Promise<Next> {
+  switch (decision.do) {
+    case "wait":
+      await writeStatus(observation, decision);
+      return decision;
+    case "start":
+      return tryStart(observation, decision);
+    case "settle":
+      await settleRun(observation, decision.run, decision.outcome);
+      return "again";
+    case "withdraw":
+      await withdraw(observation, decision.run, decision.why);
+      return {};
+    case "adopt":
+      await protect(observation);
+      tell(observation, notice("RetainedStateAdopted", "Took over the retained state, its backups and its inputs."));
+      return "again";
+    case "finalize":
+      if (conditionOf(observation.snapshot.object.status, "Deleting")?.status !== "True") {
+        tell(observation, notice("DeletionStarted", "No Job is needed."));
+      }
+      await finalize(observation, decision);
+      return {};
+  }
+}
+
+async function round(manager: Manager, role: Role, object: Workload): Promise<Next> {
+  let observation = await observe(manager, role, object);
+  let decision = decide(observation.snapshot);
+  if (decision.reason === "ExternallyManaged") return {};
+  if (decision.do === "finalize") {
+    // Letting go cannot be undone, so it is decided again on live reads.
+    observation = await observe(manager, role, object, true);
+    decision = decide(observation.snapshot);
+  }
+  if ((decision.do === "wait" || decision.do === "start") && (await upkeep(observation, decision))) return "again";
+  const op = decision.do === "start" ? decision.op : "none";
+  const { namespace, name } = object.metadata;
+  manager.log.debug("Decided", {
+    object: `${role.kind}/${namespace}/${name}`,
+    action: decision.do,
+    op,
+    reason: decision.reason,
+  });
+  tell(observation, sample("captf_reconcile_op_decisions_total", { kind: role.kind, op, reason: decision.reason }));
+  return act(observation, decision);
+}
+
+function isOurs({ scope }: Manager, role: Role, object: Workload): boolean {
+  const { labels, deletionTimestamp, finalizers } = object.metadata;
+  if (scope.watchFilter && labels?.[LABEL.watchFilter] !== scope.watchFilter) return false;
+  return !deletionTimestamp || Boolean(finalizers?.includes(finalizerOf(role.kind)));
+}
+
+async function recover(manager: Manager, key: string, role: Role, object: Workload, error: unknown): Promise<number> {
+  const { objects } = cachesOf(manager.caches, role.kind);
+  const memo = memoOf(manager, key);
+  memo.record = memo.state = undefined;
+  const fresh = await manager.kube.get(objects.resource, object.metadata).catch(() => undefined);
+  if (fresh) objects.put(fresh);
+  // Someone else wrote first. That is routine, and the next look starts from their write.
+  if (hasCode(error, 404, 409)) return SOON;
+  if (fresh && manager.now() - (memo.complainedAt ?? 0) > COMPLAINT_INTERVAL) {
+    memo.complainedAt = manager.now();
+    await complain(manager, role, fresh, messageOf(error)).catch(() => undefined);
+  }
+  throw new Error(`${role.kind}/${object.metadata.namespace}/${object.metadata.name}: ${messageOf(error)}`, {
+    cause: error,
+  });
+}
+
+/** Observes, decides and acts until the object is at rest. Resolves to the delay before the next look. */
+export async function reconcile(manager: Manager, key: string): Promise<number | undefined> {
+  for (let rounds = 0; rounds < MAX_ROUNDS; rounds++) {
+    const found = findObject(manager.caches, key);
+    if (!found || !isOurs(manager, found.role, found.object)) {
+      manager.interests.forget(key);
+      manager.memos.delete(key);
+      manager.metrics.dropGauges(key);
+      return found ? undefined : sweep(manager, key);
+    }
+    const { role, object } = found;
+    try {
+      const next = await round(manager, role, object);
+      if (next !== "again")
+        return Math.min(manager.scope.syncPeriod, (next.until ?? Number.POSITIVE_INFINITY) - manager.now());
+    } catch (error) {
+      return recover(manager, key, role, object, error);
+    }
+  }
+  return SOON;
+}

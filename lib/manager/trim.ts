@@ -1,0 +1,80 @@
+import type { CoreEvent, Job, Meta, Pod, Stored } from "../api/builtin.ts";
+import type { Cluster, Member } from "../api/capi.ts";
+
+/** kubectl keeps a copy of the whole object here, which for a Secret includes its data. */
+const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
+
+export function withoutLastApplied<T extends { metadata: Meta }>(object: T): T {
+  if (!object.metadata.annotations?.[LAST_APPLIED]) return object;
+  const { [LAST_APPLIED]: _, ...annotations } = object.metadata.annotations;
+  return { ...object, metadata: { ...object.metadata, annotations } };
+}
+
+export function metadataOnly({ metadata }: Stored): Stored {
+  return withoutLastApplied({ metadata });
+}
+
+/** For objects of which it only matters that they exist, and when they change. */
+export function identityOnly({ metadata: { name, namespace, resourceVersion } }: Stored): Stored {
+  return { metadata: { name, namespace, resourceVersion } };
+}
+
+export function trimCapi({ metadata, spec = {}, status = {} }: Cluster & Member): Cluster & Member {
+  const { name, namespace, uid, resourceVersion, labels, deletionTimestamp } = metadata;
+  const { paused, infrastructureRef, controlPlaneEndpoint, topology, clusterNetwork } = spec;
+  const { clusterName, bootstrap, version, failureDomain } = spec;
+  return {
+    metadata: { name, namespace, uid, resourceVersion, labels, deletionTimestamp },
+    spec: {
+      paused,
+      infrastructureRef,
+      controlPlaneEndpoint,
+      clusterNetwork,
+      topology: topology && { version: topology.version },
+      clusterName,
+      bootstrap: bootstrap && { dataSecretName: bootstrap.dataSecretName },
+      version,
+      failureDomain,
+    },
+    status: {
+      initialization: status.initialization,
+      conditions: status.conditions?.flatMap(({ type, status, reason }) =>
+        type === "Deleting" ? [{ type, status, reason }] : [],
+      ),
+    },
+  };
+}
+
+export function trimJob({ metadata: { ownerReferences: _, ...metadata }, status }: Job): Job {
+  const conditions = status?.conditions?.filter(({ type }) => type === "Complete" || type === "Failed");
+  return { metadata, status: { conditions } };
+}
+
+export function trimPod({
+  metadata: { name, namespace, resourceVersion, labels, deletionTimestamp },
+  status = {},
+}: Pod): Pod {
+  const brief = (statuses: typeof status.containerStatuses): typeof statuses =>
+    statuses?.map(({ name, image, imageID, state, ready, restartCount }) => ({
+      name,
+      image,
+      imageID,
+      state,
+      ready,
+      restartCount,
+    }));
+  return {
+    metadata: { name, namespace, resourceVersion, labels, deletionTimestamp },
+    status: {
+      phase: status.phase,
+      message: status.message,
+      conditions: status.conditions?.filter(({ type }) => type === "PodScheduled" || type === "DisruptionTarget"),
+      containerStatuses: brief(status.containerStatuses),
+      initContainerStatuses: brief(status.initContainerStatuses?.filter(({ state }) => state?.waiting)),
+    },
+  };
+}
+
+export function trimEvent({ metadata, involvedObject: { name }, message }: CoreEvent): CoreEvent {
+  return { ...identityOnly({ metadata }), involvedObject: { name }, message };
+}

@@ -1,0 +1,26 @@
+import type { RunResult } from "../core/result.ts";
+
+/** The errors whose body is the module's own error_message. Any other body may quote a provider's request. */
+const OWN_MESSAGE = /^(Invalid value for variable|(Resource|Module output value) (pre|post)condition failed)$/;
+
+function describe(block: string): string {
+  const [heading = "", ...body] = block.split("\n");
+  const address = body.map((line) => /^ {2}with (.+),$/.exec(line)?.[1]).find(Boolean);
+  // Source snippets and values are indented; the message is not.
+  const prose = body.filter((line) => /^\S/.test(line)).join(" ");
+  const message = OWN_MESSAGE.test(heading) && prose.replace(/\s*This was checked by the validation rule.*/, "");
+  return `${heading}${address ? ` (${address})` : ""}${message ? `: ${message}` : ""}`;
+}
+
+/** The headings of the runtime's errors, with their resources and the module's own messages. */
+export function summarizeErrors(stderr: string): string {
+  const errors = stderr.split(/^(?=(?:Error|Warning): )/m).filter((block) => block.startsWith("Error: "));
+  return [...new Set(errors.map((block) => describe(block.slice("Error: ".length))))].join("; ");
+}
+
+/** Reads the line that ends an apply or a destroy. */
+export function changesIn(line: string): RunResult["changes"] {
+  if (!/^(Apply|Destroy) complete! Resources: /.test(line)) return undefined;
+  const count = (verb: string): number => Number(new RegExp(`(\\d{1,9}) ${verb}`).exec(line)?.[1] ?? 0);
+  return { add: count("added"), change: count("changed"), destroy: count("destroyed"), import: count("imported") };
+}

@@ -1,0 +1,70 @@
+import type { Owner } from "../core/names.ts";
+import type { RunRequest } from "../core/request.ts";
+import { backoff, sleep } from "../kube/backoff.ts";
+import type { Kube } from "../kube/client.ts";
+import { messageOf } from "../kube/errors.ts";
+import { tryLock } from "../state/lock.ts";
+import { type Readable, readState } from "../state/read.ts";
+import { tidyState } from "../state/write.ts";
+import { Stop } from "./stop.ts";
+
+export interface Holding {
+  kube: Kube;
+  owner: Owner;
+  request: RunRequest;
+  lockId: string;
+  pod: string;
+  interrupt: AbortSignal;
+}
+
+/** Even with no lock timeout, the runner's new RoleBinding needs a moment to take effect. */
+const MIN_PATIENCE = 10;
+
+/** Tries until it works, the lock timeout is over, or the run is interrupted. A `Stop` is final. */
+export async function persistently<T>({ request, interrupt }: Holding, work: () => Promise<T>): Promise<T> {
+  const until = Date.now() + Math.max(MIN_PATIENCE, request.lockTimeoutSeconds) * 1000;
+  for (let failures = 1; ; failures++) {
+    try {
+      return await work();
+    } catch (error) {
+      if (error instanceof Stop || Date.now() >= until) throw error;
+      await sleep(backoff(failures, 100, 3000), interrupt);
+      if (interrupt.aborted) throw new Stop("interrupted", `Interrupted while waiting: ${messageOf(error)}`);
+    }
+  }
+}
+
+export function takeLock(holding: Holding, version: string): Promise<void> {
+  const { kube, owner, request, lockId, pod } = holding;
+  const until = Date.now() + request.lockTimeoutSeconds * 1000;
+  const info = {
+    ID: lockId,
+    Operation: request.op,
+    Info: `Job ${request.job}`,
+    Who: `captf@${pod}`,
+    Version: version,
+    Created: new Date().toISOString(),
+    Path: "",
+  };
+  return persistently(holding, async () => {
+    const holder = await tryLock(kube, owner, info, request.job);
+    if (holder.id === lockId) return;
+    const message = `The state is locked by ${holder.who}.`;
+    throw Date.now() >= until ? new Stop("step", message) : new Error(message);
+  });
+}
+
+/** The state to work on. Without the one that the manager expects, nothing may run. */
+export function fetchState(holding: Holding): Promise<Readable> {
+  const { kube, owner, request } = holding;
+  return persistently(holding, async () => {
+    const found = await readState(kube, owner);
+    const { content } = found;
+    if (content.is !== "read")
+      throw new Stop("step", `The state ${content.is === "missing" ? "is gone" : content.why}, so nothing was run.`);
+    if (content.lineage !== request.lineage)
+      throw new Stop("step", "The state has another lineage, so nothing was run.");
+    await tidyState(kube, owner, found);
+    return content;
+  });
+}

@@ -1,0 +1,62 @@
+import { isObject, parseOrUndefined } from "../core/json.ts";
+
+const MASK = "***";
+/** Shorter values turn up by chance in ordinary output. */
+const MIN_LENGTH = 6;
+/** The runtime wraps its messages between words, so a long word is masked by itself too. */
+const MIN_WORD_LENGTH = 12;
+
+const PLAIN_NAME =
+  /(region|profile|zone|location|project|project_?id|environment|insecure|output|interface|type|version|_file|_path|_dir)$/i;
+const SECRET_NAME = /secret|password|passwd|passphrase/i;
+const ASSIGNMENT = /^[-\s]*(?:export\s+)?["']?([\w.-]+)["']?\s*[=:]\s*["']?(.*?)["']?,?$/;
+
+function isPlain(name: string): boolean {
+  return PLAIN_NAME.test(name) && !SECRET_NAME.test(name);
+}
+
+/** A text's lines, and the values inside it if it is a JSON, INI, YAML or dotenv file. */
+function* piecesOf(text: string): Generator<string> {
+  yield text;
+  const parsed = /^\s*[[{]/.test(text) ? parseOrUndefined(text) : undefined;
+  if (parsed !== undefined) return yield* leavesOf(parsed);
+  for (const line of text.split(/\r?\n/).map((raw) => raw.trim())) {
+    const [, name, value = ""] = ASSIGNMENT.exec(line) ?? [];
+    if (name && (isPlain(name) || /^[|>]?-?$/.test(value)) && !line.endsWith("=")) continue;
+    yield* [line, value, ...line.split(/\s+/).filter((word) => word.length >= MIN_WORD_LENGTH && word !== name)];
+    const password = /:\/\/[^/:@\s]*:([^/@\s]+)@/.exec(line)?.[1];
+    if (password) yield password;
+  }
+}
+
+function* leavesOf(value: unknown): Generator<string> {
+  if (typeof value === "string") yield* piecesOf(value);
+  else if (Array.isArray(value)) for (const item of value) yield* leavesOf(item);
+  else if (isObject(value)) {
+    for (const [name, child] of Object.entries(value))
+      if (typeof child !== "string" || !isPlain(name)) yield* leavesOf(child);
+  } else yield JSON.stringify(value ?? null);
+}
+
+/** A value as it is, as JSON escapes it, and as Go's JSON does. */
+function spellingsOf(value: string): string[] {
+  const escaped = JSON.stringify(value).slice(1, -1);
+  return [value, escaped, escaped.replace(/[<>&]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`)];
+}
+
+export type Mask = (text: string) => string;
+
+export interface Secrets {
+  /** Credentials by name. Those named like plain settings stay readable. */
+  named: Record<string, string>;
+  /** Values that are secret whatever they are called. */
+  values: unknown[];
+}
+
+export function maskFor({ named, values }: Secrets): Mask {
+  const pieces = [...leavesOf(named), ...leavesOf(values)].map((piece) => piece.trim());
+  const known = new Set(pieces.filter((piece) => piece.length >= MIN_LENGTH).flatMap(spellingsOf));
+  const longestFirst = [...known].sort((a, b) => b.length - a.length);
+  return (text) =>
+    longestFirst.reduce((rest, secret) => (rest.includes(secret) ? rest.replaceAll(secret, MASK) : rest), text);
+}

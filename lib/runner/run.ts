@@ -1,0 +1,86 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { hostname } from "node:os";
+import { join } from "node:path";
+import { jobs } from "../api/builtin.ts";
+import { WORKLOADS } from "../api/kinds.ts";
+import { type Notice, notice } from "../catalog/events.ts";
+import { parseOrUndefined } from "../core/json.ts";
+import { refOf } from "../core/names.ts";
+import { POD_NAME_ENV, type RunnerPaths } from "../core/paths.ts";
+import { REQUEST_FILE, type RunRequest, runRequest } from "../core/request.ts";
+import { encodeResult } from "../core/result.ts";
+import { backoff, sleep } from "../kube/backoff.ts";
+import { Kube } from "../kube/client.ts";
+import { messageOf } from "../kube/errors.ts";
+import { inCluster } from "../kube/kubeconfig.ts";
+import { Recorder, referenceTo } from "../kube/recorder.ts";
+import { unlock } from "../state/lock.ts";
+import { execute } from "./execute.ts";
+import type { Holding } from "./locking.ts";
+import { maskFor } from "./mask.ts";
+import { knownSecrets } from "./secrets.ts";
+import { Session } from "./session.ts";
+import { onTermination } from "./shutdown.ts";
+import { readRootFiles } from "./workspace.ts";
+
+const UNLOCK_ATTEMPTS = 5;
+const EVENT_FLUSH = 500;
+
+function readRequest(config: string): RunRequest {
+  const path = join(config, REQUEST_FILE);
+  const { data } = runRequest.safeParse(parseOrUndefined(readFileSync(path, "utf8")));
+  if (!data)
+    throw new Error(
+      `${path} is not a request that this runner knows; give the manager its own image as --runner-image`,
+    );
+  return data;
+}
+
+/** A lock that cannot be given back is no failure: the next Job finds its holder dead and removes it. */
+async function giveBack({ kube, owner, lockId }: Holding, session: Session, deadline: AbortSignal): Promise<void> {
+  for (let attempt = 1; attempt <= UNLOCK_ATTEMPTS && !deadline.aborted; attempt++) {
+    try {
+      await unlock(kube, owner, lockId, encodeResult(session.result));
+      return;
+    } catch (error) {
+      session.print(`captf: could not unlock the state: ${messageOf(error)}`);
+      await sleep(backoff(attempt, 100, 1000), deadline);
+    }
+  }
+}
+
+/** Runs the one operation that the Job's Secret asks for, and returns the exit code. */
+export async function run(paths: RunnerPaths): Promise<number> {
+  const request = readRequest(paths.config);
+  const { object, op, job } = request;
+  const shutdown = onTermination(request.graceSeconds);
+  const interrupt = shutdown.interrupt.signal;
+  const files = readRootFiles(paths.config);
+  const pod = process.env[POD_NAME_ENV] ?? hostname();
+  // Proxy settings are for the providers; the API server is inside the cluster.
+  const kube = new Kube(inCluster(paths["service-account"], process.env), {
+    userAgent: "captf-runner",
+    direct: true,
+    signal: shutdown.deadline,
+  });
+
+  const recorder = new Recorder(kube, { controller: "captf.io/runner", instance: pod, action: op }, () => {});
+  const regarding = referenceTo(WORKLOADS[object.kind].resource, { metadata: object });
+  const related = referenceTo(jobs, { metadata: { namespace: object.namespace, name: job } });
+  const announce = (news: Notice): void => (request.events ? recorder.record(regarding, news, related) : undefined);
+  const mask = maskFor(knownSecrets(files, paths.credentials, process.env, request.secretEnv));
+  const session = new Session(request, { mask, announce, interrupt, write: (line) => console.log(line) });
+
+  const owner = { ...refOf(object.kind, object), cluster: object.cluster };
+  const holding = { kube, owner, request, pod, interrupt, lockId: crypto.randomUUID() };
+  await execute(session, holding, paths, files, shutdown).catch((error) => session.fail(error));
+
+  const { error, steps } = session.result;
+  writeFileSync(paths.result, encodeResult(session.result));
+  const ending = `The ${op} ${error ? `ended with ${error.kind}` : "succeeded"} after ${Math.round(performance.now())} ms.`;
+  session.print(`captf: ${ending}${error ? ` ${error.summary}` : ""}`);
+  announce(notice("RunFinished", ending, error !== undefined));
+  if (steps.some(({ name }) => name === "init")) await giveBack(holding, session, shutdown.deadline);
+  await recorder.flush(EVENT_FLUSH);
+  return error ? 1 : 0;
+}

@@ -1,0 +1,60 @@
+import type { Step } from "../api/contract.ts";
+import { type Notice, notice } from "../catalog/events.ts";
+import type { RunRequest } from "../core/request.ts";
+import { MAX_SUMMARY_BYTES, type RunResult } from "../core/result.ts";
+import { clip, printable } from "../core/text.ts";
+import { messageOf } from "../kube/errors.ts";
+import type { Mask } from "./mask.ts";
+import { Stop } from "./stop.ts";
+
+export interface Surroundings {
+  mask: Mask;
+  write: (line: string) => void;
+  announce: (notice: Notice) => void;
+  interrupt: AbortSignal;
+}
+
+/** Keeps the account of one run: its steps, its log and its result. */
+export class Session {
+  readonly result: RunResult;
+
+  constructor(
+    readonly request: RunRequest,
+    private readonly surroundings: Surroundings,
+  ) {
+    this.result = { version: 1, job: request.job, began: false, steps: [] };
+  }
+
+  readonly print = (line: string): void => this.surroundings.write(this.mask(line));
+  readonly mask: Mask = (text) => this.surroundings.mask(text);
+  readonly announce = (news: Notice): void => this.surroundings.announce(news);
+
+  /** Times a step and records how it ended. After an interrupt no further step begins. */
+  async step<T>(name: Step, work: () => T | Promise<T>): Promise<T> {
+    if (this.surroundings.interrupt.aborted) throw new Stop("interrupted", `Interrupted before the step ${name}.`);
+    const began = performance.now();
+    const ended = (exitCode: number): number => {
+      const durationMilliseconds = Math.round(performance.now() - began);
+      this.result.steps.push({ name, exitCode, durationMilliseconds });
+      return durationMilliseconds;
+    };
+    this.print(`captf: step ${name}`);
+    this.announce(notice("StepStarted", `The step ${name} started.`));
+    try {
+      const value = await work();
+      this.announce(notice("StepSucceeded", `The step ${name} succeeded in ${ended(0)} ms.`));
+      return value;
+    } catch (error) {
+      ended(error instanceof Stop ? error.exitCode : 1);
+      this.announce(notice("StepFailed", `The step ${name} failed: ${this.fail(error, name)}`));
+      throw error;
+    }
+  }
+
+  /** Records why the run ends, unless that is known already, and returns the summary. */
+  fail(error: unknown, step?: Step): string {
+    const kind = error instanceof Stop ? error.kind : "step";
+    this.result.error ??= { kind, step, summary: clip(printable(this.mask(messageOf(error))), MAX_SUMMARY_BYTES) };
+    return this.result.error.summary;
+  }
+}

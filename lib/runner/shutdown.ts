@@ -1,0 +1,24 @@
+/** The stages of stopping, each a signal that aborts when its time has come. */
+export interface Shutdown {
+  /** The runtime is asked to stop, and no further step begins. */
+  interrupt: AbortController;
+  /** The runtime has had all the time there is. */
+  kill: AbortSignal;
+  /** The kubelet is about to kill the runner. */
+  deadline: AbortSignal;
+}
+
+const SAVE_SECONDS = 30;
+const REPORT_SECONDS = 5;
+
+/** As PID 1 the runner would ignore SIGTERM without a handler. A repeated signal changes nothing. */
+export function onTermination(graceSeconds: number): Shutdown {
+  const [interrupt, kill, deadline] = [new AbortController(), new AbortController(), new AbortController()];
+  const begin = (): void => {
+    interrupt.abort();
+    setTimeout(() => kill.abort(), (graceSeconds - SAVE_SECONDS) * 1000).unref();
+    setTimeout(() => deadline.abort(), (graceSeconds - REPORT_SECONDS) * 1000).unref();
+  };
+  process.on("SIGTERM", begin).on("SIGINT", begin);
+  return { interrupt, kill: kill.signal, deadline: deadline.signal };
+}

@@ -1,0 +1,12 @@
+import type { ErrorKind } from "../api/contract.ts";
+
+/** Ends a run with a cause that is fit for the object's status. */
+export class Stop extends Error {
+  constructor(
+    readonly kind: ErrorKind,
+    summary: string,
+    readonly exitCode = 1,
+  ) {
+    super(summary);
+  }
+}

@@ -1,0 +1,75 @@
+import {
+  accessSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { join, relative } from "node:path";
+import { MAIN_FILE, type RootFiles, VALUES_FILE } from "../core/inputs.ts";
+import type { RunnerPaths } from "../core/paths.ts";
+import { Stop } from "./stop.ts";
+
+const LOCK_FILE = ".terraform.lock.hcl";
+
+export interface Workspace {
+  root: string;
+  stateFile: string;
+  /** Set when the image has a provider mirror. */
+  cliConfig?: string;
+}
+
+function holds(test: () => boolean): boolean {
+  try {
+    return test();
+  } catch {
+    return false;
+  }
+}
+
+export function checkLayout({ module, runtime }: RunnerPaths): void {
+  if (!holds(() => readdirSync(module).some((name) => /^[^.].*\.(tf|tofu)(\.json)?$/.test(name)))) {
+    throw new Stop(
+      "image-layout",
+      "The image has no module: /captf/module needs a readable .tf, .tf.json, .tofu or .tofu.json file.",
+    );
+  }
+  const executable = (): boolean => {
+    accessSync(runtime, constants.X_OK);
+    return statSync(runtime).isFile();
+  };
+  if (!holds(executable)) {
+    throw new Stop(
+      "image-layout",
+      "The image has no runtime: /captf/runtime must be an executable tofu or terraform, or a link to one.",
+    );
+  }
+}
+
+export function readRootFiles(config: string): RootFiles {
+  const read = (name: string): string => readFileSync(join(config, name), "utf8");
+  return { [MAIN_FILE]: read(MAIN_FILE), [VALUES_FILE]: read(VALUES_FILE) };
+}
+
+export function writeWorkspace({ work, module, providers }: RunnerPaths, files: RootFiles): Workspace {
+  const root = join(work, "root");
+  mkdirSync(root, { recursive: true, mode: 0o700 });
+  const main = JSON.parse(files[MAIN_FILE]);
+  // Only a relative source is a local module. It also keeps path.module the same from run to run.
+  main.module.role.source = relative(root, module);
+  writeFileSync(join(root, MAIN_FILE), JSON.stringify(main, null, 1));
+  writeFileSync(join(root, VALUES_FILE), files[VALUES_FILE]);
+  if (existsSync(join(module, LOCK_FILE))) writeFileSync(join(root, LOCK_FILE), readFileSync(join(module, LOCK_FILE)));
+
+  const workspace = { root, stateFile: join(root, "terraform.tfstate") };
+  if (!existsSync(providers)) return workspace;
+  const cliConfig = join(work, "mirror.tfrc");
+  writeFileSync(
+    cliConfig,
+    `provider_installation {\n  filesystem_mirror {\n    path = ${JSON.stringify(providers)}\n  }\n}\n`,
+  );
+  return { ...workspace, cliConfig };
+}
