@@ -1,0 +1,80 @@
+import { resolve } from "node:path";
+
+/** The command line is wrong. The exit code is 2. */
+export class UsageError extends Error {}
+
+export interface Flag<T> {
+  description: string;
+  /** What the value is called in the help. A switch has none, and takes a value only after `=`. */
+  value?: string;
+  short?: string;
+  /** Used when the flag is not given, and read like anything a user types. */
+  fallback?: string;
+  /** Returns undefined for a text that is not of the kind that `expected` names. */
+  read(text: string): T | undefined;
+  expected: string;
+}
+
+export type Defaulted<T> = Flag<T> & { fallback: string };
+export type Flags = Record<string, Flag<unknown>>;
+export type Values<F extends Flags> = {
+  [K in keyof F]: F[K] extends Defaulted<infer T> ? T : F[K] extends Flag<infer T> ? T | undefined : never;
+};
+
+export function toggle(description: string, fallback = false): Defaulted<boolean> {
+  const read = (text: string): boolean | undefined =>
+    /^(true|1)$/i.test(text) ? true : /^(false|0)$/i.test(text) ? false : undefined;
+  return { description, fallback: String(fallback), read, expected: "true or false" };
+}
+
+export function text(value: string, description: string): Flag<string> {
+  return { description, value, read: (given) => given, expected: "text" };
+}
+
+export function path(value: string, description: string): Flag<string> {
+  return { description, value, read: (given) => (given ? resolve(given) : undefined), expected: "a path" };
+}
+
+export function orElse<T>(flag: Flag<T>, fallback: string): Defaulted<T> {
+  return { ...flag, fallback };
+}
+
+export function whole(description: string, fallback: number, min: number): Defaulted<number> {
+  const read = (given: string): number | undefined =>
+    /^\d{1,9}$/.test(given) && Number(given) >= min ? Number(given) : undefined;
+  return { description, value: "N", fallback: String(fallback), read, expected: `a whole number from ${min}` };
+}
+
+export function choice<const T extends string>(description: string, fallback: NoInfer<T>, choices: T[]): Defaulted<T> {
+  const read = (given: string): T | undefined => choices.find((option) => option === given);
+  return { description, value: choices.join("|"), fallback, read, expected: choices.join(" or ") };
+}
+
+const UNITS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+/** Reads Go's notation, such as 1h30m, into milliseconds. */
+export function duration(description: string, fallback: string, min = 1): Defaulted<number> {
+  const read = (given: string): number | undefined => {
+    if (!/^(0|(\d{1,9}(\.\d+)?(ms|s|m|h))+)$/.test(given)) return undefined;
+    const parts = [...given.matchAll(/([\d.]+)(ms|s|m|h)/g)];
+    const total = parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * UNITS[unit as keyof typeof UNITS], 0);
+    return total >= min ? total : undefined;
+  };
+  return {
+    description,
+    value: "DURATION",
+    fallback,
+    read,
+    expected: `a duration${min > 0 ? " above zero," : ""} such as 30s or 1h30m`,
+  };
+}
+
+/** Reads `[HOST]:PORT`. `0` turns the listener off, and reads as null. */
+export function address(description: string, fallback: string): Defaulted<{ hostname: string; port: number } | null> {
+  const read = (given: string): { hostname: string; port: number } | null | undefined => {
+    if (given === "0") return null;
+    const [, host, port] = /^\[?([\w.:-]*?)\]?:(\d{1,5})$/.exec(given) ?? [];
+    return port && Number(port) < 65536 ? { hostname: host || "0.0.0.0", port: Number(port) } : undefined;
+  };
+  return { description, value: "ADDRESS", fallback, read, expected: "[HOST]:PORT, or 0 for none" };
+}

@@ -1,0 +1,50 @@
+import { command } from "./command.ts";
+import { address, choice, duration, path, text, toggle, whole } from "./flags.ts";
+import { untilTerminated } from "./termination.ts";
+
+export const manager = command({
+  description: "Reconcile clusters and machines, and start their Jobs",
+  flags: {
+    kubeconfig: path("FILE", "The cluster to manage (default $KUBECONFIG, the pod's own, or ~/.kube/config)"),
+    namespace: text("NAME", "Manage only this namespace"),
+    "watch-filter": text("VALUE", "Manage only objects with this value in the label cluster.x-k8s.io/watch-filter"),
+    "sync-period": duration("The longest that an object goes without a look", "10m"),
+    concurrency: whole("Objects reconciled at once", 32, 1),
+    "retry-base-delay": duration("The wait after a first failure; it doubles up to 10m", "30s"),
+    "state-backups": whole("Backups to keep of each state; 0 takes none", 5, 0),
+    "cluster-operation-gate": toggle("Keep a cluster's applies and destroys apart from its machines'", true),
+    "runner-image": text("REF", "The image that Jobs copy the runner from (default $CAPTF_MANAGER_IMAGE)"),
+    "runner-events": toggle("Have runners report their progress as Events", true),
+    "diagnostics-address": address("Where metrics are served", ":8443"),
+    "insecure-diagnostics": toggle("Serve metrics, over plain HTTP and to anyone"),
+    "health-addr": address("Where /healthz and /readyz are served", ":9440"),
+    "logging-format": choice("How to write the log", "text", ["text", "json"]),
+    v: { ...whole("Above 0, also log every decision", 0, 0), short: "v" },
+  },
+  async run(flags) {
+    const { findTarget } = await import("../lib/kube/kubeconfig.ts");
+    const { createLog } = await import("../lib/manager/log.ts");
+    const { runManager } = await import("../lib/manager/run.ts");
+    const options = {
+      target: findTarget(flags.kubeconfig, process.env),
+      settings: {
+        retryBaseDelay: flags["retry-base-delay"],
+        stateBackups: flags["state-backups"],
+        clusterOperationGate: flags["cluster-operation-gate"],
+        runnerImage: flags["runner-image"] ?? process.env.CAPTF_MANAGER_IMAGE ?? "",
+        runnerEvents: flags["runner-events"],
+      },
+      scope: {
+        namespace: flags.namespace || undefined,
+        watchFilter: flags["watch-filter"],
+        syncPeriod: flags["sync-period"],
+      },
+      concurrency: flags.concurrency,
+      healthAddress: flags["health-addr"] ?? undefined,
+      metricsAddress: (flags["insecure-diagnostics"] && flags["diagnostics-address"]) || undefined,
+      log: createLog(flags["logging-format"], flags.v > 0),
+    };
+    await runManager(options, untilTerminated());
+    return 0;
+  },
+});

@@ -1,0 +1,23 @@
+import { POD_PATHS } from "../lib/core/paths.ts";
+import { command } from "./command.ts";
+import { orElse, path } from "./flags.ts";
+
+export const runner = command({
+  description: "Run one operation of one module. The manager starts this in each Job.",
+  flags: {
+    module: orElse(path("DIR", "The module"), POD_PATHS.module),
+    runtime: orElse(path("FILE", "tofu or terraform"), POD_PATHS.runtime),
+    providers: orElse(path("DIR", "The provider mirror, if it exists"), POD_PATHS.providers),
+    work: orElse(path("DIR", "Where the root is written"), POD_PATHS.work),
+    config: orElse(path("DIR", "The request and the rendered inputs"), POD_PATHS.config),
+    credentials: orElse(path("DIR", "The credentials, to be masked"), POD_PATHS.credentials),
+    "service-account": orElse(path("DIR", "The pod's token and CA"), POD_PATHS["service-account"]),
+    result: orElse(path("FILE", "Where the result goes"), POD_PATHS.result),
+    install: path("DIR", "Only copy this binary, its loader and its libraries there"),
+  },
+  async run({ install, ...paths }) {
+    if (!install) return (await import("../lib/runner/run.ts")).run(paths);
+    (await import("../lib/runner/install.ts")).install(install);
+    return 0;
+  },
+});

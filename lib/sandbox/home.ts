@@ -1,0 +1,72 @@
+import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import { parseOrUndefined } from "../core/json.ts";
+import { Kube } from "../kube/client.ts";
+import { findTarget } from "../kube/kubeconfig.ts";
+import type { Started } from "./processes.ts";
+
+/** In the order in which they are stopped. */
+export const COMPONENTS = ["manager", "capi", "node", "kube-controller-manager", "kube-apiserver", "etcd"] as const;
+export type Component = (typeof COMPONENTS)[number];
+
+const description = z.object({
+  server: z.string(),
+  metricsUrl: z.string().optional(),
+  modules: z.string(),
+  runtime: z.string(),
+  pids: z.partialRecord(z.enum(COMPONENTS), z.int().min(2)),
+  births: z.partialRecord(z.enum(COMPONENTS), z.string().optional()),
+});
+
+export type Description = z.infer<typeof description>;
+
+/** The files of one sandbox. */
+export class Home {
+  constructor(readonly directory: string) {}
+
+  path(...parts: string[]): string {
+    return join(this.directory, ...parts);
+  }
+
+  get caFile(): string {
+    return this.path("pki", "apiserver.crt");
+  }
+
+  kubeconfig(component?: Component): string {
+    return this.path(component ? `${component}.kubeconfig` : "kubeconfig");
+  }
+
+  log(component: Component): string {
+    return this.path("logs", `${component}.log`);
+  }
+
+  kube(component?: Component): Kube {
+    return new Kube(findTarget(this.kubeconfig(component), {}), {
+      userAgent: `captf-sandbox-${component ?? "admin"}`,
+      direct: true,
+    });
+  }
+
+  /** Undefined when no sandbox has been started here. */
+  read(): Description | undefined {
+    const file = this.path("sandbox.json");
+    if (!existsSync(file)) return undefined;
+    const { data } = description.safeParse(parseOrUndefined(readFileSync(file, "utf8")));
+    if (!data) throw new Error(`${file} does not describe a sandbox; choose another --dir`);
+    return data;
+  }
+
+  write(content: Description): void {
+    writeFileSync(this.path("sandbox.json.new"), `${JSON.stringify(content, null, 2)}\n`);
+    renameSync(this.path("sandbox.json.new"), this.path("sandbox.json"));
+  }
+
+  started(): [Component, Started][] {
+    const { pids = {}, births = {} } = this.read() ?? {};
+    return COMPONENTS.flatMap((name): [Component, Started][] => {
+      const pid = pids[name];
+      return pid ? [[name, { pid, birth: births[name] }]] : [];
+    });
+  }
+}

@@ -1,0 +1,152 @@
+import { cpSync, mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { type Container, configMaps, type Pod, secrets } from "../../api/builtin.ts";
+import { POD_PATHS } from "../../core/paths.ts";
+import type { Kube } from "../../kube/client.ts";
+import { messageOf } from "../../kube/errors.ts";
+import { requestToken } from "../control-plane.ts";
+import type { Description, Home } from "../home.ts";
+import { selfCommand } from "../processes.ts";
+import { pull } from "./images.ts";
+import { placeFile, podRoot } from "./pod-files.ts";
+
+export interface NodeSetting {
+  home: Home;
+  kube: Kube;
+  description: Description;
+}
+
+/** The container cannot start yet, for a reason that a kubelet would report under this name. */
+export class Waiting extends Error {
+  constructor(
+    readonly reason: "ErrImagePull" | "CreateContainerConfigError" | "ContainerCreating",
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export interface Launch {
+  command: string[];
+  cwd: string;
+  env: Record<string, string>;
+  imageID: string;
+}
+
+type Data = Map<string, Buffer>;
+
+async function dataOf(
+  kube: Kube,
+  { metadata: { namespace } }: Pod,
+  secret?: string,
+  configMap?: string,
+): Promise<Data | undefined> {
+  const found = await kube.get<{ data?: Record<string, string> }>(secret ? secrets : configMaps, {
+    namespace,
+    name: secret ?? configMap ?? "",
+  });
+  return (
+    found &&
+    new Map(
+      Object.entries(found.data ?? {}).map(([key, value]) => [key, Buffer.from(value, secret ? "base64" : "utf8")]),
+    )
+  );
+}
+
+export async function renewToken({ home, kube }: NodeSetting, pod: Pod): Promise<void> {
+  const { namespace, name, uid } = pod.metadata;
+  const spec = { expirationSeconds: 3600, boundObjectRef: { apiVersion: "v1", kind: "Pod", name, uid } };
+  const token = await requestToken(kube, { namespace, name: pod.spec?.serviceAccountName ?? "default" }, spec);
+  placeFile(join(podRoot(home, pod.metadata), POD_PATHS["service-account"], "token"), token);
+}
+
+async function mountVolumes(setting: NodeSetting, pod: Pod, container: Container, root: string): Promise<void> {
+  for (const { name, mountPath } of container.volumeMounts ?? []) {
+    const { secret, configMap } = pod.spec?.volumes?.find((volume) => volume.name === name) ?? {};
+    mkdirSync(join(root, mountPath), { recursive: true, mode: 0o700 });
+    if (!secret && !configMap) continue;
+    const data = await dataOf(setting.kube, pod, secret?.secretName, configMap?.name);
+    if (!data) throw new Waiting("ContainerCreating", `the source of the volume ${name} does not exist`);
+    for (const [key, content] of data) placeFile(join(root, mountPath, key), content);
+  }
+  placeFile(join(root, POD_PATHS["service-account"], "ca.crt"), readFileSync(setting.home.caFile));
+  placeFile(join(root, POD_PATHS["service-account"], "namespace"), pod.metadata.namespace ?? "");
+  placeFile(join(root, POD_PATHS.result), "");
+  await renewToken(setting, pod);
+}
+
+function fieldOf(pod: Pod, path: string): string {
+  const steps = /^([\w.]+)\['(.*)'\]$/.exec(path);
+  const keys = steps ? [...(steps[1] ?? "").split("."), steps[2] ?? ""] : path.split(".");
+  return String(keys.reduce<unknown>((value, key) => Reflect.get(value ?? {}, key), pod) ?? "");
+}
+
+async function environmentOf(
+  { kube, description }: NodeSetting,
+  pod: Pod,
+  container: Container,
+): Promise<Record<string, string>> {
+  const { hostname, port } = new URL(description.server);
+  const env = new Map(
+    Object.entries({
+      PATH: process.env.PATH ?? "",
+      HOSTNAME: pod.metadata.name,
+      KUBERNETES_SERVICE_HOST: hostname,
+      KUBERNETES_SERVICE_PORT: port,
+    }),
+  );
+  for (const { secretRef, configMapRef } of container.envFrom ?? []) {
+    const data = await dataOf(kube, pod, secretRef?.name, configMapRef?.name);
+    if (!data) throw new Waiting("CreateContainerConfigError", `"${(secretRef ?? configMapRef)?.name}" not found`);
+    for (const [key, content] of data) if (!content.includes(0)) env.set(key, content.toString());
+  }
+  for (const { name, value = "", valueFrom } of container.env ?? []) {
+    const { fieldRef, secretKeyRef, configMapKeyRef } = valueFrom ?? {};
+    const ref = secretKeyRef ?? configMapKeyRef;
+    const literal = fieldRef ? fieldOf(pod, fieldRef.fieldPath) : value;
+    const found = ref
+      ? (await dataOf(kube, pod, secretKeyRef?.name, configMapKeyRef?.name))?.get(ref.key)?.toString()
+      : literal;
+    if (found !== undefined) env.set(name, found);
+    else if (!ref?.optional)
+      throw new Waiting("CreateContainerConfigError", `couldn't find key ${ref?.key} in ${ref?.name}`);
+  }
+  return Object.fromEntries(env);
+}
+
+function unpackImage({ home, description }: NodeSetting, image: string, root: string): string {
+  try {
+    const { folder, imageID } = pull(image, description.modules, home.path("images"));
+    mkdirSync(dirname(join(root, POD_PATHS.module)), { recursive: true });
+    cpSync(folder, join(root, POD_PATHS.module), { recursive: true });
+    symlinkSync(description.runtime, join(root, POD_PATHS.runtime));
+    symlinkSync(home.path("provider-mirror"), join(root, POD_PATHS.providers));
+    return imageID;
+  } catch (error) {
+    throw new Waiting("ErrImagePull", `failed to pull image "${image}": ${messageOf(error)}`);
+  }
+}
+
+/**
+ * Lays out a container's files under a directory, and points its arguments and variables there.
+ * This binary takes the place of the one that the init container would have copied.
+ */
+export async function prepare(setting: NodeSetting, pod: Pod, container: Container): Promise<Launch> {
+  const root = podRoot(setting.home, pod.metadata);
+  rmSync(root, { recursive: true, force: true });
+  await mountVolumes(setting, pod, container, root);
+  const imageID = unpackImage(setting, container.image ?? "", root);
+  const env = await environmentOf(setting, pod, container);
+  // The host's /tmp stays: it is where modules under test put what they make.
+  const moved = (container.volumeMounts ?? []).map(({ mountPath }) => mountPath).filter((path) => path !== "/tmp");
+  const relocate = (value: string): string => (moved.some((path) => value.startsWith(path)) ? root + value : value);
+  return {
+    command: [
+      ...selfCommand(),
+      ...(container.args ?? []).map((arg) => arg.replace(/^(--[a-z-]+=)\//, (_, flag) => `${flag}${root}/`)),
+    ],
+    cwd: join(root, container.workingDir ?? "/"),
+    env: Object.fromEntries(Object.entries(env).map(([name, value]) => [name, relocate(value)])),
+    imageID,
+  };
+}

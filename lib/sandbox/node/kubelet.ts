@@ -1,0 +1,155 @@
+import { mkdirSync, readFileSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { type Container, type ContainerStatus, type Pod, pods } from "../../api/builtin.ts";
+import { same } from "../../core/json.ts";
+import { podEnded } from "../../core/outcome.ts";
+import { POD_PATHS } from "../../core/paths.ts";
+import { MAX_RESULT_BYTES } from "../../core/result.ts";
+import { timestamp } from "../../core/text.ts";
+import { Informer } from "../../kube/informer.ts";
+import { keyOf, pathOf } from "../../kube/resource.ts";
+import { runController } from "../controller.ts";
+import { RUNNER_PATIENCE } from "../down.ts";
+import { type Started, signal, startDetached, stop } from "../processes.ts";
+import { type NodeSetting, prepare, renewToken, Waiting } from "./container.ts";
+import { killLeftovers, noteProcess, podLog, podRoot } from "./pod-files.ts";
+
+type State = NonNullable<ContainerStatus["state"]>;
+
+interface Running extends Started {
+  imageID: string;
+  state: State;
+  tokenAt: number;
+  stopping?: Promise<void>;
+}
+
+const NODE = "sandbox";
+const RETRY = 1000;
+const TOKEN_RENEWAL = 30 * 60_000;
+/** What a kubelet reports of a container that it cannot account for. */
+const LOST: State = { terminated: { exitCode: 137, reason: "ContainerStatusUnknown" } };
+
+/** Runs each runner pod as a local process, and reports on it as a kubelet does. */
+class Kubelet {
+  readonly pods: Informer<Pod>;
+  readonly running = new Map<string, Running>();
+  wake: (key: string) => void = () => {};
+  draining = false;
+
+  constructor(private readonly setting: NodeSetting) {
+    this.pods = new Informer(setting.kube, pods);
+  }
+
+  async reconcile(key: string): Promise<number | undefined> {
+    const [namespace, name = ""] = key.split("/");
+    const pod = this.pods.get({ namespace, name });
+    const container = pod?.spec?.containers[0];
+    const process = this.running.get(key);
+    if (!pod || !container || podEnded(pod)) {
+      if (process) await stop(process, 2000);
+      this.running.delete(key);
+      rmSync(podRoot(this.setting.home, { namespace, name }), { recursive: true, force: true });
+      if (pod?.metadata.deletionTimestamp)
+        await this.setting.kube.delete(pods, pod.metadata, { gracePeriodSeconds: 0 });
+      return undefined;
+    }
+    if (process) return this.tend(pod, container, process);
+    if (!pod.spec?.nodeName) return this.bind(pod);
+    if (pod.metadata.deletionTimestamp || pod.status?.phase === "Running") return this.report(pod, container, LOST);
+    return this.draining ? undefined : this.start(pod, container);
+  }
+
+  private async bind({ metadata: { namespace, name } }: Pod): Promise<undefined> {
+    const body = { apiVersion: "v1", kind: "Binding", metadata: { name }, target: { name: NODE } };
+    await this.setting.kube.request({ method: "POST", path: `${pathOf(pods, { namespace, name })}/binding`, body });
+  }
+
+  private async start(pod: Pod, container: Container): Promise<number | undefined> {
+    const { home } = this.setting;
+    const key = keyOf(pod.metadata);
+    const root = podRoot(home, pod.metadata);
+    try {
+      const { command, cwd, env, imageID } = await prepare(this.setting, pod, container);
+      const log = podLog(home, pod.metadata);
+      mkdirSync(dirname(log), { recursive: true });
+      const { exited, ...started } = startDetached(command, log, { cwd, env });
+      noteProcess(root, started);
+      const startedAt = timestamp(Date.now());
+      const process: Running = { ...started, imageID, state: { running: { startedAt } }, tokenAt: Date.now() };
+      this.running.set(key, process);
+      void exited
+        .then((exitCode) => {
+          // When a container's first process ends, so do all the others.
+          signal(-started.pid, "SIGKILL");
+          const message =
+            readFileSync(join(root, POD_PATHS.result)).subarray(0, MAX_RESULT_BYTES).toString() || undefined;
+          const reason = exitCode === 0 ? "Completed" : "Error";
+          process.state = { terminated: { exitCode, reason, message, startedAt, finishedAt: timestamp(Date.now()) } };
+        })
+        .catch(() => {
+          process.state = LOST;
+        })
+        .finally(() => this.wake(key));
+      return await this.tend(pod, container, process);
+    } catch (error) {
+      if (!(error instanceof Waiting)) throw error;
+      await this.report(pod, container, { waiting: { reason: error.reason, message: error.message } });
+      return RETRY;
+    }
+  }
+
+  private async tend(pod: Pod, container: Container, process: Running): Promise<number> {
+    if (pod.metadata.deletionTimestamp)
+      process.stopping ??= stop(process, (pod.metadata.deletionGracePeriodSeconds ?? 30) * 1000);
+    await this.report(pod, container, process.state, process.imageID);
+    if (process.state.running && Date.now() >= process.tokenAt + TOKEN_RENEWAL) {
+      await renewToken(this.setting, pod);
+      process.tokenAt = Date.now();
+    }
+    return TOKEN_RENEWAL;
+  }
+
+  private async report(pod: Pod, { name, image = "" }: Container, state: State, imageID = ""): Promise<undefined> {
+    if (same(pod.status?.containerStatuses?.[0]?.state, state)) return;
+    const ended = state.terminated && (state.terminated.exitCode === 0 ? "Succeeded" : "Failed");
+    const still = { ready: false, restartCount: 0 };
+    const status = {
+      phase: ended ?? (state.running ? "Running" : "Pending"),
+      startTime: pod.status?.startTime ?? timestamp(Date.now()),
+      initContainerStatuses: pod.spec?.initContainers?.map((init) => ({
+        ...still,
+        name: init.name,
+        image: init.image,
+        imageID: "",
+        state: { terminated: { exitCode: 0, reason: "Completed" } },
+      })),
+      containerStatuses: [{ ...still, name, image, imageID, state, ready: state.running !== undefined }],
+    };
+    this.pods.put(
+      await this.setting.kube.patch(pods, pod.metadata, { metadata: { uid: pod.metadata.uid }, status }, "status"),
+    );
+  }
+
+  /** Stops every runner in good order, and reports how each ended. */
+  async drain(): Promise<void> {
+    this.draining = true;
+    await Promise.all([...this.running.values()].map((process) => stop(process, RUNNER_PATIENCE)));
+  }
+}
+
+export async function runNode(setting: NodeSetting, shutdown: AbortSignal): Promise<void> {
+  killLeftovers(setting.home);
+  const kubelet = new Kubelet(setting);
+  const drained = new AbortController();
+  shutdown.addEventListener("abort", () => void kubelet.drain().finally(() => drained.abort()));
+  await runController(
+    { informers: [kubelet.pods], signal: drained.signal, work: (key) => kubelet.reconcile(key) },
+    (queue) => {
+      kubelet.wake = (key) => queue.add(key);
+      kubelet.pods.onChange((before, after) => {
+        const pod = (after ?? before) as Pod;
+        if (pod.spec?.containers[0]?.args?.[0] === "runner") queue.add(keyOf(pod.metadata));
+      });
+    },
+  );
+}

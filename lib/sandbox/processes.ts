@@ -1,0 +1,79 @@
+import { closeSync, existsSync, openSync, readFileSync } from "node:fs";
+import { sleep } from "../kube/backoff.ts";
+
+export interface Started {
+  pid: number;
+  /** Tells the process from a later one that has been given its number. */
+  birth?: string;
+}
+
+/** Undefined once the process has ended, also while nobody has reaped it. */
+function birthOf(pid: number): string | undefined {
+  if (!existsSync("/proc/self/stat")) {
+    const [state, ...started] = Bun.spawnSync(["ps", "-o", "stat=,lstart=", "-p", String(pid)])
+      .stdout.toString()
+      .trim()
+      .split(/\s+/);
+    return state && !state.startsWith("Z") ? started.join(" ") : undefined;
+  }
+  try {
+    const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
+    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    return fields[0] === "Z" ? undefined : fields[19];
+  } catch {
+    return undefined;
+  }
+}
+
+export function isAlive({ pid, birth }: Started): boolean {
+  return birth !== undefined && birthOf(pid) === birth;
+}
+
+/** A negative number names a process group. One that has just ended is no error. */
+export function signal(pid: number, name: NodeJS.Signals): void {
+  try {
+    process.kill(pid, name);
+  } catch (error) {
+    if ((error as { code?: string }).code !== "ESRCH") throw error;
+  }
+}
+
+/** Starts a process in a session of its own, so that it outlives its starter and takes no Ctrl-C meant for that. */
+export function startDetached(
+  command: string[],
+  log: string,
+  options: { cwd: string; env: NodeJS.ProcessEnv },
+): Started & { exited: Promise<number> } {
+  const output = openSync(log, "a");
+  try {
+    const child = Bun.spawn(command, { ...options, stdin: "ignore", stdout: output, stderr: output, detached: true });
+    child.unref();
+    return { pid: child.pid, birth: birthOf(child.pid), exited: child.exited };
+  } finally {
+    closeSync(output);
+  }
+}
+
+/** Asks, waits, and then insists. */
+export async function stop(started: Started, patience: number): Promise<void> {
+  if (!isAlive(started)) return;
+  signal(started.pid, "SIGTERM");
+  signal(started.pid, "SIGCONT");
+  for (const until = Date.now() + patience; isAlive(started); await sleep(20)) {
+    if (Date.now() > until) signal(-started.pid, "SIGKILL");
+  }
+}
+
+/** This program: the compiled binary, or Bun with the entry point. */
+export function selfCommand(): string[] {
+  return Bun.main.startsWith("/$bunfs/") ? [process.execPath] : [process.execPath, Bun.main];
+}
+
+export function freePorts(count: number): number[] {
+  const listeners = Array.from({ length: count }, () =>
+    Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data() {} } }),
+  );
+  const ports = listeners.map(({ port }) => port);
+  for (const listener of listeners) listener.stop(true);
+  return ports;
+}

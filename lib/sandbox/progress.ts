@@ -1,0 +1,74 @@
+import { coreEvents } from "../api/builtin.ts";
+import { WORKLOADS, type Workload } from "../api/kinds.ts";
+import { conditionOf } from "../core/status/conditions.ts";
+import { printable } from "../core/text.ts";
+import { sleep } from "../kube/backoff.ts";
+import type { Kube } from "../kube/client.ts";
+import { Informer } from "../kube/informer.ts";
+
+const PATIENCE = 180_000;
+const SHOWN = [
+  "RunStarted",
+  "PlanSummary",
+  "ResourcesChanged",
+  "ControlPlaneEndpointSet",
+  "ProviderIDSet",
+  "Destroyed",
+];
+
+/** Prints what happens to CAPTF's objects as it happens, one line each. */
+export class Progress {
+  private readonly objects: Informer<Workload>[];
+  private readonly done = new AbortController();
+  private readonly began = Date.now();
+
+  static isReady({ status }: Workload): boolean {
+    return conditionOf(status, "Ready")?.status === "True";
+  }
+
+  constructor(
+    kube: Kube,
+    private readonly say: (line: string) => void,
+    private readonly signal: AbortSignal,
+  ) {
+    const events = new Informer(kube, coreEvents);
+    events.onChange((before, after) => {
+      const { kind = "", name = "" } = after?.involvedObject ?? {};
+      const shown = after?.type === "Warning" || SHOWN.includes(after?.reason ?? "");
+      if (!before && shown && kind in WORKLOADS) this.print(kind, name, after?.message ?? "");
+    });
+    this.objects = Object.values(WORKLOADS).map(({ resource }) => {
+      const informer = new Informer(kube, resource);
+      informer.onChange((before, after) => {
+        if (after && Progress.isReady(after) && !(before && Progress.isReady(before)))
+          this.print(resource.kind, after.metadata.name, "Ready.");
+      });
+      return informer;
+    });
+    for (const informer of [events, ...this.objects]) void informer.run(this.done.signal, () => {});
+  }
+
+  async until(holds: (objects: Workload[]) => boolean): Promise<void> {
+    const all = (): Workload[] => this.objects.flatMap((informer) => [...informer.values()]);
+    for (const deadline = Date.now() + PATIENCE; !holds(all()); await sleep(50)) {
+      if (this.signal.aborted) throw new Error("interrupted");
+      const failed = all()
+        .map(({ status }) => conditionOf(status, "ApplyJobSucceeded"))
+        .find((condition) => condition?.status === "False");
+      if (failed) throw new Error(failed.message);
+      if (Date.now() > deadline) throw new Error("the example did not get there in three minutes");
+    }
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.done.abort();
+  }
+
+  private print(kind: string, name: string, text: string): void {
+    const seconds = ((Date.now() - this.began) / 1000).toFixed(1).padStart(5);
+    const short = kind.replace(/[a-z]/g, "").toLowerCase();
+    this.say(
+      `${seconds}s  ${`${short}/${name}`.padEnd(24)} ${printable(text.replace(/(sha256:[0-9a-f]{12})[0-9a-f]+/, "$1"))}`,
+    );
+  }
+}

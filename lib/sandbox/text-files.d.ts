@@ -1,0 +1,4 @@
+declare module "*.tf" {
+  const text: string;
+  export default text;
+}
