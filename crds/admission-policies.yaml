@@ -18,6 +18,10 @@ spec:
         resources:
           - terraformclusters
           - terraformclustertemplates
+        scope: "*"
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
   variables:
     - name: spec
       expression: "request.kind.kind.endsWith('Template') ? dyn(object.spec).template.spec : dyn(object.spec)"
@@ -60,6 +64,10 @@ spec:
         resources:
           - terraformmachines
           - terraformmachinetemplates
+        scope: "*"
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
   variables:
     - name: spec
       expression: "request.kind.kind.endsWith('Template') ? dyn(object.spec).template.spec : dyn(object.spec)"
@@ -102,6 +110,10 @@ spec:
         resources:
           - terraformmachinepools
           - terraformmachinepooltemplates
+        scope: "*"
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
   variables:
     - name: spec
       expression: "request.kind.kind.endsWith('Template') ? dyn(object.spec).template.spec : dyn(object.spec)"
@@ -142,6 +154,10 @@ spec:
           - UPDATE
         resources:
           - terraformmachines
+        scope: "*"
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
   validations:
     - expression: dyn(object.spec).?variables.orValue({}) == dyn(oldObject.spec).?variables.orValue({})
       message: variables of a TerraformMachine cannot change; replace the Machine, for example by rolling out a new template
@@ -173,6 +189,10 @@ spec:
           - terraformclustertemplates
           - terraformmachinetemplates
           - terraformmachinepooltemplates
+        scope: "*"
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
   validations:
     - expression: object.spec.template.spec == oldObject.spec.template.spec || (request.?dryRun.orValue(false) && object.metadata.?annotations[?'topology.cluster.x-k8s.io/dry-run'].hasValue())
       message: spec.template.spec cannot change; create a new template and point its users at that
@@ -203,6 +223,10 @@ spec:
           - UPDATE
         resources:
           - terraformclusteridentities
+        scope: "*"
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
   validations:
     - expression: "!has(object.spec.secretRef) || (oldObject != null && object.spec == oldObject.spec) || authorizer.group('').resource('secrets').namespace(object.spec.secretRef.namespace).name(object.spec.secretRef.name).check('get').allowed()"
       message: spec.secretRef names a Secret that you may not get; ask for that right, or have its owner make this change
@@ -233,6 +257,10 @@ spec:
           - UPDATE
         resources:
           - terraformclusters
+        scope: "*"
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
   variables:
     - name: mayApprove
       expression: authorizer.group('infrastructure.cluster.x-k8s.io').resource('terraformclusters').namespace(request.namespace).name(object.metadata.name).check('approve').allowed()
@@ -273,6 +301,7 @@ spec:
           - DELETE
         resources:
           - terraformclusters
+        scope: "*"
       - apiGroups:
           - cluster.x-k8s.io
         apiVersions:
@@ -281,6 +310,10 @@ spec:
           - DELETE
         resources:
           - clusters
+        scope: "*"
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
   validations:
     - expression: oldObject.metadata.?annotations[?'captf.io/protect'].orValue('') != 'true' || oldObject.metadata.?annotations[?'clusterctl.cluster.x-k8s.io/delete-for-move'].hasValue()
       message: this cluster is protected; remove the annotation captf.io/protect to delete it
@@ -310,6 +343,10 @@ spec:
           - DELETE
         resources:
           - namespaces
+        scope: "*"
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
   validations:
     - expression: "!oldObject.metadata.?annotations[?'captf.io/in-use'].hasValue()"
       message: this namespace is annotated captf.io/in-use, and no destroy can run in a terminating namespace; delete its clusters first and wait until they are gone
@@ -339,6 +376,10 @@ spec:
           - DELETE
         resources:
           - terraformmachines
+        scope: "*"
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
   variables:
     - name: owners
       expression: oldObject.metadata.?ownerReferences.orValue([]).filter(o, o.kind == 'Machine' && o.apiVersion.startsWith('cluster.x-k8s.io/'))
@@ -374,6 +415,10 @@ spec:
           - UPDATE
         resources:
           - secrets
+        scope: "*"
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
   validations:
     - expression: "!object.metadata.name.matches('^(tfstate-default|captf-staging|captf-plan)-[0-9a-f]{16}-(c|m|mp)(-part-[0-9]+)?$') || object.type == 'Opaque'"
       message: a Secret with the name of a CAPTF state or plan must have the type Opaque; change its type or its name

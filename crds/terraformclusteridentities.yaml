@@ -46,7 +46,6 @@ spec:
               type: string
             metadata:
               type: object
-              properties: {}
             spec:
               type: object
               properties:

@@ -40,7 +40,6 @@ spec:
               type: string
             metadata:
               type: object
-              properties: {}
             spec:
               type: object
               properties:

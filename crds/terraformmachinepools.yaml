@@ -68,7 +68,6 @@ spec:
               type: string
             metadata:
               type: object
-              properties: {}
             spec:
               type: object
               properties:

@@ -42,7 +42,6 @@ spec:
               type: string
             metadata:
               type: object
-              properties: {}
             spec:
               type: object
               properties:

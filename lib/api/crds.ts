@@ -108,6 +108,8 @@ function structural(schema: z.ZodType): unknown {
     override({ jsonSchema }) {
       if (jsonSchema["x-kubernetes-preserve-unknown-fields"]) delete jsonSchema.additionalProperties;
       if (jsonSchema["x-kubernetes-int-or-string"]) delete jsonSchema.anyOf;
+      // The server drops an empty list of properties, and kubectl would then see a change on every apply.
+      if (Object.keys(jsonSchema.properties ?? {}).length === 0) delete jsonSchema.properties;
       if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
       if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
     },

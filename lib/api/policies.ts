@@ -173,6 +173,7 @@ function manifests({ name, operations, resources, variables, validations }: Poli
     apiVersions: ["*"],
     operations,
     resources: plurals,
+    scope: "*",
   }));
   return [
     {
@@ -181,7 +182,8 @@ function manifests({ name, operations, resources, variables, validations }: Poli
       metadata,
       spec: {
         failurePolicy: "Fail",
-        matchConstraints: { resourceRules },
+        // The defaults are spelled out, or kubectl would see a change on every apply.
+        matchConstraints: { resourceRules, matchPolicy: "Equivalent", namespaceSelector: {}, objectSelector: {} },
         ...(variables && { variables: Object.entries(variables).map(([name, expression]) => ({ name, expression })) }),
         validations,
       },

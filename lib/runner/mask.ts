@@ -1,4 +1,4 @@
-import { isObject, parseOrUndefined } from "../core/json.ts";
+import { isObject, MAX_DEPTH, nestsDeeperThan, parseOrUndefined } from "../core/json.ts";
 
 const MASK = "***";
 /** Shorter values turn up by chance in ordinary output. */
@@ -19,7 +19,7 @@ function isPlain(name: string): boolean {
 function* piecesOf(text: string): Generator<string> {
   yield text;
   const parsed = /^\s*[[{]/.test(text) ? parseOrUndefined(text) : undefined;
-  if (parsed !== undefined) return yield* leavesOf(parsed);
+  if (parsed !== undefined && !nestsDeeperThan(parsed, MAX_DEPTH)) return yield* leavesOf(parsed, isPlain);
   for (const line of text.split(/\r?\n/).map((raw) => raw.trim())) {
     const [, name, value = ""] = ASSIGNMENT.exec(line) ?? [];
     if (name && (isPlain(name) || /^[|>]?-?$/.test(value)) && !line.endsWith("=")) continue;
@@ -29,13 +29,13 @@ function* piecesOf(text: string): Generator<string> {
   }
 }
 
-function* leavesOf(value: unknown): Generator<string> {
+function* leavesOf(value: unknown, spare: (name: string) => boolean): Generator<string> {
   if (typeof value === "string") yield* piecesOf(value);
-  else if (Array.isArray(value)) for (const item of value) yield* leavesOf(item);
-  else if (isObject(value)) {
+  else if (!Array.isArray(value) && !isObject(value)) yield JSON.stringify(value ?? null);
+  else {
     for (const [name, child] of Object.entries(value))
-      if (typeof child !== "string" || !isPlain(name)) yield* leavesOf(child);
-  } else yield JSON.stringify(value ?? null);
+      if (typeof child !== "string" || !spare(name)) yield* leavesOf(child, spare);
+  }
 }
 
 /** A value as it is, as JSON escapes it, and as Go's JSON does. */
@@ -54,7 +54,7 @@ export interface Secrets {
 }
 
 export function maskFor({ named, values }: Secrets): Mask {
-  const pieces = [...leavesOf(named), ...leavesOf(values)].map((piece) => piece.trim());
+  const pieces = [...leavesOf(named, isPlain), ...leavesOf(values, () => false)].map((piece) => piece.trim());
   const known = new Set(pieces.filter((piece) => piece.length >= MIN_LENGTH).flatMap(spellingsOf));
   const longestFirst = [...known].sort((a, b) => b.length - a.length);
   return (text) =>

@@ -5,49 +5,52 @@ import { judgeIdentity } from "../../core/identity.ts";
 import { mirrorName, runnerName } from "../../core/names.ts";
 import type { Policy } from "../../core/policy.ts";
 import type { Access } from "../../core/snapshot.ts";
-import type { View } from "./view.ts";
+import { readOrConfirm, type View } from "./view.ts";
 
-function rbacFinding({ manager: { caches }, read, ref }: View, { serviceAccountName: name }: JobPolicy): Finding {
-  const { namespace } = ref;
-  if (name && !read.get(caches.optedInAccounts, { namespace, name })) {
+async function rbacFinding(view: View, { serviceAccountName: name }: JobPolicy): Promise<Finding> {
+  const { caches } = view.manager;
+  const { namespace } = view.ref;
+  if (name && !(await readOrConfirm(view, caches.optedInAccounts, { namespace, name }, LABEL.runner))) {
     const message = `The ServiceAccount ${name} does not exist or lacks the label ${LABEL.runner}=true. Mend that, or drop jobs.serviceAccountName.`;
     return finding("RunnerRBACReady", "ServiceAccountNotOptedIn", message);
   }
-  return caches.runnerRoles.get({ namespace, name: runnerName(ref) })
+  return caches.runnerRoles.get({ namespace, name: runnerName(view.ref) })
     ? finding("RunnerRBACReady", "RBACReady", "Jobs can reach this object's state and nothing else.")
     : finding("RunnerRBACReady", "RBACPending", "The runner's Role is created before the next Job.");
 }
 
 /** Without the label, jobs.env would hand a module any Secret of the namespace. */
-function vetEnv({ manager, read, ref }: View, { env }: JobPolicy): { env: JobPolicy["env"]; problem?: Finding } {
-  const barred = (env ?? []).filter(({ valueFrom }) => {
-    const name = valueFrom?.secretKeyRef?.name;
-    return name && !read.get(manager.caches.variableSecrets, { namespace: ref.namespace, name });
-  });
-  const needed = barred.map(({ valueFrom }) => valueFrom?.secretKeyRef).find((secret) => !secret?.optional);
-  const message = `The Secret ${needed?.name} in jobs.env does not exist or lacks the label ${LABEL.variables}=true.`;
-  return {
-    env: env?.filter((variable) => !barred.includes(variable)),
-    problem: needed && finding("DependenciesReady", "VariablesSourceNotFound", message),
-  };
+async function vetEnv(view: View, jobs: JobPolicy): Promise<{ env?: JobPolicy["env"]; problem?: Finding }> {
+  const env: JobPolicy["env"] = [];
+  for (const variable of jobs.env ?? []) {
+    const { name, optional } = variable.valueFrom?.secretKeyRef ?? {};
+    const key = { namespace: view.ref.namespace, name };
+    if (!name || (await readOrConfirm(view, view.manager.caches.variableSecrets, key, LABEL.variables)))
+      env.push(variable);
+    else if (!optional) {
+      const message = `The Secret ${name} in jobs.env does not exist or lacks the label ${LABEL.variables}=true.`;
+      return { problem: finding("DependenciesReady", "VariablesSourceNotFound", message) };
+    }
+  }
+  return { env };
 }
 
 /** What the object's Jobs may use, and its policy without what they may not. */
-export function observeAccess(view: View, policy: Policy): { access: Access; policy: Policy } {
-  const {
-    manager: { caches },
-    read,
-    ref: { namespace },
-  } = view;
+export async function observeAccess(view: View, policy: Policy): Promise<{ access: Access; policy: Policy }> {
+  const { caches } = view.manager;
+  const { namespace } = view.ref;
   const name = policy.identity;
-  const identity = name ? read.get(caches.identities, { name }) : undefined;
+  const identity = await readOrConfirm(view, caches.identities, { name });
+  const home = await readOrConfirm(view, caches.namespaces, { name: namespace });
   const mirrored =
-    name && (identity?.spec?.secretRef ? read.get(caches.ownSecrets, { namespace, name: mirrorName(name) }) : identity);
-  const { env, problem } = vetEnv(view, policy.jobs);
+    name && identity?.spec?.secretRef
+      ? view.read.get(caches.ownSecrets, { namespace, name: mirrorName(name) })
+      : identity;
+  const { env, problem } = await vetEnv(view, policy.jobs);
   return {
     policy: { ...policy, jobs: { ...policy.jobs, env } },
     access: {
-      identity: judgeIdentity(name, identity, read.get(caches.namespaces, { name: namespace })?.metadata),
+      identity: judgeIdentity(name, identity, home?.metadata),
       mirror: mirrored
         ? finding("CredentialsMirrored", "Mirrored", "Jobs have whatever credentials the identity holds.")
         : finding(
@@ -55,7 +58,7 @@ export function observeAccess(view: View, policy: Policy): { access: Access; pol
             "MirrorPending",
             "The identity's Secret is copied here once the identity may be used.",
           ),
-      rbac: rbacFinding(view, policy.jobs),
+      rbac: await rbacFinding(view, policy.jobs),
       env: problem,
     },
   };

@@ -6,18 +6,24 @@ import { readOrConfirm, type View } from "./view.ts";
 
 export async function observeFamily(view: View, record: InputsRecord): Promise<Family> {
   const { manager, role, object } = view;
+  const { namespace } = view.ref;
   const top = cachesOf(manager.caches, "TerraformCluster");
   const ownerName = ownerReference(object.metadata, role.owner.kind)?.name;
-  const owner = await readOrConfirm(view, cachesOf(manager.caches, role.kind).owners, ownerName);
+  const owner = await readOrConfirm(view, cachesOf(manager.caches, role.kind).owners, { namespace, name: ownerName });
   const clusterName =
     (role.member ? owner?.spec?.clusterName : ownerName) ??
     record.family.cluster ??
     object.metadata.labels?.[LABEL.clusterName];
   if (!role.member && ownerName) return { clusterName, owner, cluster: owner };
-  const cluster = await readOrConfirm(view, top.owners, clusterName);
+  const cluster = await readOrConfirm(view, top.owners, { namespace, name: clusterName });
   if (!role.member) return { clusterName, cluster };
   const infraName = cluster ? referredName(cluster.spec?.infrastructureRef, top.role.kind) : record.family.infraCluster;
-  return { clusterName, owner, cluster, infraCluster: await readOrConfirm(view, top.objects, infraName) };
+  return {
+    clusterName,
+    owner,
+    cluster,
+    infraCluster: await readOrConfirm(view, top.objects, { namespace, name: infraName }),
+  };
 }
 
 export function countDependents({ manager, read, role, object, ref }: View, { cluster, clusterName }: Family): number {

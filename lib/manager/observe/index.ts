@@ -82,7 +82,7 @@ export async function observe(manager: Manager, role: Role, object: Workload, li
     object,
     ref: { ...bare, cluster: family.clusterName },
     family,
-    ...observeAccess(view, resolvePolicy(object.spec, inheritedDefaults({ family, record }))),
+    ...(await observeAccess(view, resolvePolicy(object.spec, inheritedDefaults({ family, record })))),
     record,
     retainedFrom: [stored.metadata, ...state.parts].map((meta) => meta?.labels?.[LABEL.retainedFrom]).find(Boolean),
     state: state.view,

@@ -3,6 +3,7 @@ import type { Workload } from "../../api/kinds.ts";
 import type { Ref } from "../../core/names.ts";
 import type { Role } from "../../core/roles/role.ts";
 import type { Informer } from "../../kube/informer.ts";
+import type { Key } from "../../kube/resource.ts";
 import type { Manager } from "../context.ts";
 import type { Reader } from "../interests.ts";
 
@@ -26,12 +27,19 @@ export async function readLive<T extends Stored>(
   return found && informer.put(found);
 }
 
-/** A cache that lags must not pass for an object that is gone. */
+/**
+ * A cache that lags must not pass for an object that is missing. A cache that selects by a label holds only the objects
+ * that have it set to true, and only those count.
+ */
 export async function readOrConfirm<T extends Stored>(
-  view: View,
+  { manager, read }: View,
   informer: Informer<T>,
-  name: string | undefined,
+  { namespace, name }: Partial<Key>,
+  label?: string,
 ): Promise<T | undefined> {
   if (!name) return undefined;
-  return view.read.get(informer, { namespace: view.ref.namespace, name }) ?? readLive(view, informer, name);
+  const cached = read.get(informer, { namespace, name });
+  if (cached) return cached;
+  const found = await manager.kube.get(informer.resource, { namespace, name });
+  return found && (!label || found.metadata.labels?.[label] === "true") ? informer.put(found) : undefined;
 }
