@@ -1,0 +1,236 @@
+import { describe, expect, test } from "bun:test";
+import { configMaps, leases, namespaces, rbacRoles, secrets, serviceAccounts } from "../../lib/api/builtin.ts";
+import { inputsName, stateName } from "../../lib/core/names.ts";
+import { emptyState, pack } from "../../lib/state/codec.ts";
+import { forceDelete, loneMachine, World } from "../support/world.ts";
+
+const variables = { "captf.io/variables": "true" };
+const HOOK = "pre-drain.delete.hook.machine.cluster.x-k8s.io/test";
+
+describe.concurrent("deletion", () => {
+  test("holds and says why when the state of a failed apply was removed, until Retain lets go", async () => {
+    const machine = await loneMachine("tofu", { files: ["fail-create"] });
+    await machine.reaches("ApplyJobSucceeded", "ApplyFailed");
+    await machine.annotate({ "captf.io/hold": "" });
+    await machine.reaches("ApplyJobSucceeded", "Held");
+    await forceDelete(machine.kube, machine.world.key(stateName(machine.ref)));
+    await machine.annotate({ "captf.io/hold": null });
+    await machine.reaches("StateReadable", "StateLost");
+    const before = await machine.jobs();
+    await machine.delete();
+    await machine.until("the hold", async () =>
+      /is gone.*Restore.*Retain/.test((await machine.condition("Deleting")).message),
+    );
+    expect(await machine.jobs()).toHaveLength(before.length);
+    expect(await machine.events("StateLost")).toHaveLength(1);
+    await machine.patch({ spec: { deletionPolicy: "Retain" } });
+    await machine.gone();
+    expect(machine.has("first")).toBe(true);
+  });
+
+  test("destroys from the recorded inputs when all their sources go at once", async () => {
+    const world = await World.create();
+    const cluster = await world.externalCluster({ defaults: { jobs: { podLabels: { from: "defaults" } } } });
+    await world.secret("secret-variables", { payload: "from-a-secret" }, variables);
+    await world.apply("v1", "ConfigMap", { name: "plain-variables", labels: variables }, { data: { size: "2" } });
+    const variablesFrom = [{ secretRef: { name: "secret-variables" } }, { configMapRef: { name: "plain-variables" } }];
+    const machine = await world.machine({ spec: { variablesFrom }, files: ["hold-destroy"] });
+    await machine.ready();
+    await machine.annotate({ "captf.io/hold": "" });
+    await world.kube.delete(secrets, world.key("secret-variables"));
+    await world.kube.delete(secrets, world.key("bootstrap"));
+    await world.kube.delete(configMaps, world.key("plain-variables"));
+    for (const thing of [machine, cluster]) {
+      await thing.delete();
+      await thing.patchOwner({ metadata: { finalizers: null } }).catch(() => {});
+    }
+    await cluster.gone();
+    await machine.reaches("ApplyJobSucceeded", "Held");
+    await machine.annotate({ "captf.io/hold": null });
+    expect((await machine.runnerAt("destroy")).pod.metadata.labels.from).toBe("defaults");
+    machine.remove("hold-destroy");
+    await machine.gone();
+    expect([machine.has("first"), machine.has("second")]).toEqual([false, false]);
+  });
+
+  test.each([
+    [
+      { source: { image: "sandbox.local/absent:v1" } },
+      "ApplyJobSucceeded",
+      "ImagePullFailed",
+      "sandbox.local/absent:v1",
+    ],
+    [
+      { jobs: { serviceAccountName: "absent" } },
+      "RunnerRBACReady",
+      "ServiceAccountNotOptedIn",
+      "ServiceAccount absent",
+    ],
+    [{ jobs: { securityContext: { runAsUser: 0 } } }, "ApplyJobSucceeded", "JobRejected", "violates PodSecurity"],
+    [{ jobs: { resources: { limits: { cpu: "much" } } } }, "ApplyJobSucceeded", "JobRejected", "quantities must match"],
+  ])("of an object whose Job cannot start needs no destroy: %j", async (spec, type, reason, cause) => {
+    const machine = await loneMachine("tofu", { spec });
+    expect((await machine.reaches(type, reason)).message).toContain(cause);
+    expect((await machine.condition("Ready")).status).toBe("False");
+    await machine.destroy();
+    await machine.event("FinalizerRemoved");
+    expect((await machine.events("JobCreated")).filter(({ message }) => message.includes("destroy"))).toEqual([]);
+    expect(await machine.events("OrphansPossible")).toEqual([]);
+    expect(await machine.secretNames()).toEqual([]);
+  });
+
+  test("of a cluster whose image was edited to one that does not exist destroys with the image that applied", async () => {
+    const cluster = await (await World.create()).cluster();
+    await cluster.ready();
+    await cluster.patch({ spec: { source: { image: "sandbox.local/absent:v1" } } });
+    await cluster.reaches("ApplyJobSucceeded", "ImagePullFailed");
+    await cluster.destroy();
+    await cluster.event("StuckJobDeleted");
+    expect(cluster.has("network")).toBe(false);
+  });
+
+  test("of a cluster whose destroy fails goes on with the inputs that the spec is edited to", async () => {
+    const cluster = await (await World.create()).cluster({ variables: { locked: true } });
+    await cluster.ready();
+    cluster.write("locked");
+    await cluster.delete();
+    await cluster.reaches("ApplyJobSucceeded", "DestroyFailed");
+    expect(cluster.has("network")).toBe(true);
+    await cluster.setVariables({ locked: false });
+    await cluster.gone();
+    expect(cluster.has("network")).toBe(false);
+  });
+
+  test("of a namespace that holds a machine is refused", async () => {
+    const machine = await loneMachine();
+    await machine.ready();
+    await expect(machine.kube.delete(namespaces, { name: machine.key.namespace })).rejects.toThrow("captf.io/in-use");
+  });
+
+  test.each(["Destroy", "Retain"])(
+    "in the foreground, in mid-apply, loses nothing under %s",
+    async (deletionPolicy) => {
+      const cluster = await (await World.create()).cluster({ spec: { deletionPolicy }, files: ["hold-create"] });
+      await cluster.runnerAt("create");
+      await cluster.kube.delete(cluster.resource, cluster.key, { propagationPolicy: "Foreground" });
+      await cluster.gone();
+      await cluster.event("JobInterrupted");
+      expect(cluster.has("network")).toBe(deletionPolicy === "Retain");
+      if (deletionPolicy === "Destroy") return expect(await cluster.secretNames()).toEqual([]);
+      expect(await cluster.secretNames()).toEqual(
+        expect.arrayContaining([stateName(cluster.ref), inputsName(cluster.ref)]),
+      );
+      expect((await cluster.state()).raw.toString()).toContain(`${cluster.cloud}/network`);
+    },
+  );
+
+  test("of a cluster waits for its machines, and that of a machine for its drain", async () => {
+    const world = await World.create();
+    const cluster = await world.cluster();
+    const machine = await world.machine({ ownerMetadata: { annotations: { [HOOK]: "" } } });
+    await machine.ready();
+    await world.kube.delete(cluster.resource, cluster.key);
+    await world.sandbox.home.kube("capi").delete(machine.resource, machine.key);
+    await machine.delete();
+    await cluster.reaches("DeletionBlocked", "DependentsExist");
+    expect((await machine.reaches("Deleting", "Deleting")).message).toContain("to be drained");
+    expect([...(await cluster.jobs("destroy")), ...(await machine.jobs("destroy"))]).toEqual([]);
+    await machine.patchOwner({ metadata: { annotations: { [HOOK]: null } } });
+    await cluster.gone();
+    expect([await machine.get(), machine.has("first"), cluster.has("network")]).toEqual([undefined, false, false]);
+  });
+
+  test("under Retain leaves a state that a new object must ask for", async () => {
+    const first = await loneMachine("tofu", { spec: { deletionPolicy: "Retain" } });
+    const { metadata, spec } = await first.ready();
+    await first.destroy();
+    const retained = await first.owned(secrets);
+    expect(retained).toHaveLength(3);
+    for (const secret of retained)
+      expect([secret.metadata.labels["captf.io/retained-from-uid"], secret.metadata.finalizers]).toEqual([
+        metadata.uid,
+        undefined,
+      ]);
+
+    const second = await first.world.machine();
+    await second.reaches("StateReadable", "RetainedStateFound");
+    expect((await second.get()).status.initialization).toBeUndefined();
+    await second.destroy();
+    expect(await second.owned(secrets)).toEqual(retained);
+
+    const third = await first.world.machine({ spec: { adoptRetainedState: true } });
+    expect((await third.ready()).spec.providerID).toBe(spec.providerID);
+    expect(await third.events("JobCreated")).toHaveLength(1);
+    await third.destroy();
+    expect([third.has("first"), await third.secretNames()]).toEqual([false, []]);
+  });
+
+  test("takes a cluster's own Retain down to its machines only with the Cluster", async () => {
+    const world = await World.create();
+    const cluster = await world.externalCluster({ deletionPolicy: "Retain" });
+    const [rolled, kept] = [await world.machine({ name: "rolled" }), await world.machine({ name: "kept" })];
+    await Promise.all([rolled.ready(), kept.ready()]);
+    await rolled.destroy();
+    await cluster.destroy();
+    expect([rolled.has("first"), kept.has("first"), await kept.get()]).toEqual([false, true, undefined]);
+  });
+
+  test("that skips the finalizer leaves the state, and has the Leases and RBAC swept", async () => {
+    const cluster = await (await World.create()).cluster();
+    await cluster.ready();
+    await cluster.annotate({ "cluster.x-k8s.io/paused": "" });
+    await cluster.kube.delete(cluster.resource, cluster.key);
+    await cluster.patch({ metadata: { finalizers: null } });
+    await cluster.until("the sweep", async () => (await cluster.owned(rbacRoles)).length === 0);
+    expect([await cluster.owned(leases), await cluster.owned(serviceAccounts)]).toEqual([[], []]);
+    expect(await cluster.state()).toMatchObject({ is: "read", resources: 4 });
+    expect(await cluster.secretNames()).toContain(inputsName(cluster.ref));
+  });
+});
+
+describe.concurrent("a damaged store", () => {
+  test("with an empty state of another lineage is not applied on, and the backups stay", async () => {
+    const cluster = await (await World.create()).cluster();
+    const { stateBackups } = (await cluster.ready()).status;
+    expect(stateBackups).toHaveLength(1);
+    const foreign = JSON.stringify({ ...JSON.parse(emptyState("another-lineage").toString()), serial: 99 });
+    await cluster.kube.patch(secrets, cluster.world.key(stateName(cluster.ref)), {
+      data: { tfstate: (await pack(Buffer.from(foreign))).toString("base64") },
+    });
+    await cluster.setVariables({ note: "changed" });
+    expect((await cluster.reaches("StateReadable", "StateLost")).message).toContain("another lineage");
+    await cluster.delete();
+    expect((await cluster.reaches("Deleting", "Deleting")).message).toContain("another lineage");
+    expect(await cluster.jobs()).toHaveLength(1);
+    expect((await cluster.get()).status.stateBackups).toEqual(stateBackups);
+    expect(cluster.ledger()).toEqual(["network"]);
+  });
+
+  test("whose Secrets were deleted by a slip of the hand keeps working", async () => {
+    const cluster = await (await World.create()).cluster();
+    await cluster.ready();
+    for (const name of [stateName(cluster.ref), inputsName(cluster.ref)])
+      await cluster.kube.delete(secrets, cluster.world.key(name));
+    await cluster.setVariables({ note: "changed" });
+    await cluster.ready();
+    expect((await cluster.state()).outputs.exports).toEqual({ note: "changed" });
+    await cluster.destroy();
+    expect([cluster.has("network"), await cluster.secretNames()]).toEqual([false, []]);
+  });
+
+  test("has lost inputs rendered again, and holds a deletion while they cannot be", async () => {
+    const machine = await loneMachine();
+    const { kube, world, ref } = machine;
+    await machine.ready();
+    await kube.delete(secrets, world.key("bootstrap"));
+    await forceDelete(kube, world.key(inputsName(ref)));
+    await machine.delete();
+    await machine.until("the hold", async () =>
+      (await machine.condition("Deleting")).message.includes("cannot be rendered again"),
+    );
+    await world.secret("bootstrap", { value: "again" }, { "cluster.x-k8s.io/cluster-name": "c" });
+    await machine.gone();
+    await machine.event("DigestUnknown");
+    expect([machine.has("first"), machine.ledger()]).toEqual([false, ["first", "second"]]);
+  });
+});

@@ -1,0 +1,245 @@
+import { describe, expect, test } from "bun:test";
+import { jobs, leases, pods, secrets } from "../../lib/api/builtin.ts";
+import { API_VERSION, identities } from "../../lib/api/kinds.ts";
+import { jobEnd } from "../../lib/core/outcome.ts";
+import { Informer } from "../../lib/kube/informer.ts";
+import { startManager } from "../support/manager.ts";
+import { FaultyProxy } from "../support/proxy.ts";
+import { loneMachine, World } from "../support/world.ts";
+
+const startedAt = ({ metadata }) => JSON.parse(metadata.annotations["captf.io/run-info"]).startedAt;
+
+/** Follows a namespace's Jobs, and notes the most that were ever unfinished at once. */
+async function watchJobs(world) {
+  const informer = new Informer(world.kube, jobs, { namespace: world.namespace });
+  const stop = new AbortController();
+  const seen = { most: 0, created: 0, [Symbol.dispose]: () => stop.abort() };
+  informer.onChange((before) => {
+    if (!before) seen.created++;
+    seen.most = Math.max(seen.most, [...informer.values()].filter((job) => !jobEnd(job)).length);
+  });
+  void informer.run(stop.signal, console.error);
+  await informer.synced;
+  return seen;
+}
+
+describe.concurrent("the manager", () => {
+  test("takes up a running Job after a restart", async () => {
+    const machine = await loneMachine("unmanaged", { files: ["hold-create"] });
+    await using first = await startManager(machine.world);
+    await machine.runnerAt("create");
+    await first.kill();
+    await using _second = await startManager(machine.world);
+    machine.remove("hold-create");
+    await machine.ready();
+    expect(await machine.jobs()).toHaveLength(1);
+    expect(machine.ledger()).toEqual(["first", "second"]);
+  });
+
+  test.each([
+    [[], "ApplySucceeded", undefined],
+    [["fail-create"], "ApplyFailed", expect.objectContaining({ kind: "step", step: "apply" })],
+  ])("finds the result of a Job that ended and was collected while it was down (%j)", async (files, reason, error) => {
+    const machine = await loneMachine("unmanaged", { files: ["hold-create", ...files] });
+    await using first = await startManager(machine.world);
+    await machine.runnerAt("create");
+    await first.kill();
+    machine.remove("hold-create");
+    const job = await machine.until("the Job's end", async () => (await machine.jobs()).find(jobEnd));
+    await machine.kube.delete(jobs, job.metadata);
+    await machine.until("the pod to go", async () => (await machine.owned(pods)).length === 0);
+    await using _second = await startManager(machine.world, ["--retry-base-delay=10m"]);
+    await machine.reaches("ApplyJobSucceeded", reason);
+    const { lastRun } = (await machine.get()).status;
+    expect([lastRun.job, lastRun.error]).toEqual([job.metadata.name, error]);
+    expect(await machine.jobs()).toEqual([]);
+  });
+
+  test("gives up on a call that hangs, says so, and serves the other objects meanwhile", async () => {
+    const world = await World.create("unmanaged");
+    using proxy = new FaultyProxy(world.sandbox, "manager");
+    const released = Promise.withResolvers();
+    proxy.intercept = (_request, url) => (url.pathname.endsWith("/secrets/slow") ? released.promise : undefined);
+    await using manager = await startManager(world, [], proxy.kubeconfig);
+    await world.externalCluster();
+    await world.secret("slow", { value: "data" });
+    const stuck = await world.machine({ name: "stuck", owner: { bootstrap: { dataSecretName: "slow" } } });
+    await (await world.machine({ name: "other" })).ready();
+    await stuck.until("the cause", async () =>
+      /secrets\/slow: timed out/.test((await stuck.condition("Ready"))?.message),
+    );
+    await stuck.event("ReconcileFailed");
+    expect(manager.log()).toMatch(/stuck.*timed out/);
+    released.resolve(undefined);
+    await stuck.ready();
+  });
+
+  test("runs one Job at a time and ends on the last of twenty edits, behind a lagging cache", async () => {
+    const world = await World.create("unmanaged");
+    using proxy = new FaultyProxy(world.sandbox, "manager");
+    await using _manager = await startManager(world, [], proxy.kubeconfig);
+    using seen = await watchJobs(world);
+    const cluster = await world.cluster();
+    await cluster.ready();
+    proxy.relay = (chunk) => Bun.sleep(150).then(() => chunk);
+    for (let edit = 1; edit <= 20; edit++)
+      await Promise.all([cluster.setVariables({ note: `edit ${edit}` }), Bun.sleep(50)]);
+    await cluster.ready();
+    expect((await cluster.state()).outputs.exports).toEqual({ note: "edit 20" });
+    expect(seen.most).toBe(1);
+    expect(await cluster.events("JobFailed")).toEqual([]);
+  });
+
+  test("does not take a cache that lags for a missing identity, account or Secret", async () => {
+    const world = await World.create("unmanaged");
+    using proxy = new FaultyProxy(world.sandbox, "manager");
+    const silent = /terraformclusteridentities|serviceaccounts|captf.io%2Fvariables/;
+    proxy.intercept = async (_request, url) =>
+      url.searchParams.has("watch") && silent.test(url.href) ? new Promise(() => {}) : undefined;
+    await using _manager = await startManager(world, [], proxy.kubeconfig);
+    const name = `${world.namespace}-new`;
+    await world.apply(
+      API_VERSION,
+      identities.kind,
+      { name, namespace: undefined },
+      { spec: { allowedNamespaces: { selector: {} } } },
+    );
+    await world.apply("v1", "ServiceAccount", { name: "new", labels: { "captf.io/runner": "true" } });
+    await world.secret("new", { key: "present" }, { "captf.io/variables": "true" });
+    await world.externalCluster({ identityRef: { name } });
+    const env = [{ name: "NEW", valueFrom: { secretKeyRef: { name: "new", key: "key", optional: true } } }];
+    const machine = await world.machine({
+      spec: { jobs: { env, serviceAccountName: "new" } },
+      variables: { script: "echo $NEW > seen" },
+    });
+    await machine.ready();
+    expect(machine.read("seen")).toBe("present\n");
+    expect((await machine.events()).filter(({ type }) => type === "Warning")).toEqual([]);
+  });
+
+  test("keeps a backoff across a restart, and drops it on an edit", async () => {
+    const world = await World.create("unmanaged");
+    const cluster = await world.cluster({ variables: { broken: true }, spec: { jobs: { failedJobsHistoryLimit: 0 } } });
+    await using first = await startManager(world, ["--retry-base-delay=5m"]);
+    expect((await cluster.reaches("ApplyJobSucceeded", "ApplyFailed")).message).toContain(
+      "The module is broken on purpose.",
+    );
+    const { message } = await cluster.reaches("InputsApplied", "ApplyPending");
+    expect(message).toContain("will be tried again at");
+    await first.kill();
+    const [failed] = await cluster.jobs();
+    await world.kube.delete(jobs, failed.metadata);
+    await world.kube.replaceStatus(cluster.resource, await cluster.get(), {});
+    await using _second = await startManager(world, ["--retry-base-delay=5m"]);
+    expect((await cluster.reaches("InputsApplied", "ApplyPending")).message).toBe(message);
+    expect(await cluster.jobs()).toEqual([]);
+    await cluster.setVariables({ broken: false });
+    const { status } = await cluster.ready();
+    expect(status.lastRun.job).toContain("-a2-");
+  });
+
+  test("doubles the wait after each failure, and keeps only so many Jobs", async () => {
+    const machine = await loneMachine("unmanaged", {
+      variables: { size: 0 },
+      spec: { jobs: { failedJobsHistoryLimit: 2 } },
+    });
+    await using _manager = await startManager(machine.world, ["--retry-base-delay=2s"]);
+    expect((await machine.event("JobFailed", 3)).message).toContain(
+      "Invalid value for variable: The size must be above zero.",
+    );
+    const kept = await machine.until("the pruning", async () => {
+      const all = await machine.jobs();
+      return !all.some(({ metadata }) => metadata.name.includes("-a1-")) && all;
+    });
+    const [second, third] = kept.map(startedAt).sort();
+    expect(third - second).toBeGreaterThanOrEqual(4000);
+  });
+
+  test("beside a second one starts each apply once", async () => {
+    const world = await World.create("unmanaged");
+    await using _first = await startManager(world);
+    await using _second = await startManager(world);
+    using seen = await watchJobs(world);
+    await world.externalCluster();
+    const fleet = await Promise.all(["a", "b", "c"].map((name) => world.machine({ name })));
+    for (const machine of fleet) {
+      await machine.ready();
+      expect(machine.ledger()).toEqual(["first", "second"]);
+    }
+    expect(seen.created).toBe(3);
+  });
+
+  test("takes over a claim whose Job was never created, and that Job can no longer start", async () => {
+    const machine = await loneMachine("unmanaged");
+    using proxy = new FaultyProxy(machine.world.sandbox, "manager");
+    const reached = Promise.withResolvers();
+    proxy.intercept = (request, url, body) => {
+      if (request.method !== "POST" || !url.pathname.endsWith("/jobs")) return undefined;
+      reached.resolve(JSON.parse(Buffer.from(body).toString()));
+      return new Promise(() => {});
+    };
+    await using first = await startManager(machine.world, [], proxy.kubeconfig);
+    const late = await reached.promise;
+    await first.kill();
+    expect((await machine.get()).metadata.annotations).toContainKey("clusterctl.cluster.x-k8s.io/block-move");
+    await using _second = await startManager(machine.world);
+    await machine.ready();
+    await machine.kube.create(jobs, late);
+    expect((await machine.event("StuckJobDeleted")).message).toContain("its Secret is missing");
+    await machine.until("the late Job to go", async () => (await machine.jobs()).length === 1);
+    expect(machine.ledger()).toEqual(["first", "second"]);
+  });
+
+  test("rebuilds a lost status without a Job, and then writes nothing", async () => {
+    const world = await World.create("unmanaged");
+    await using first = await startManager(world);
+    const [cluster, machine] = [await world.cluster(), await world.machine()];
+    const before = [await cluster.ready(), await machine.ready()];
+    await first.kill();
+    for (const thing of [cluster, machine]) {
+      for (const resource of [jobs, leases])
+        for (const { metadata } of await thing.owned(resource)) await world.kube.delete(resource, metadata);
+      await world.kube.replaceStatus(thing.resource, await thing.get(), {});
+    }
+    await using second = await startManager(world);
+    const undated = ({ status }) => ({
+      ...status,
+      conditions: status.conditions.map(({ lastTransitionTime: _, ...rest }) => rest),
+    });
+    expect([await cluster.ready(), await machine.ready()].map(undated)).toEqual(before.map(undated));
+    await second.kill();
+
+    using proxy = new FaultyProxy(world.sandbox, "manager");
+    await using third = await startManager(world, ["-v=1", "--sync-period=200ms"], proxy.kubeconfig);
+    await machine.until("several passes", () => third.log().match(/Decided.*TerraformMachine.*UpToDate/g)?.length >= 3);
+    expect(proxy.requests.filter((request) => !request.startsWith("GET "))).toEqual([]);
+    expect([...(await cluster.jobs()), ...(await machine.jobs())]).toEqual([]);
+    expect((await machine.owned(secrets)).length).toBe(3);
+  });
+
+  test("with a watch filter leaves other objects alone", async () => {
+    const world = await World.create("unmanaged");
+    await world.externalCluster();
+    const other = await world.machine({ name: "other" });
+    const ours = await world.machine({
+      name: "ours",
+      metadata: { labels: { "cluster.x-k8s.io/watch-filter": "blue" } },
+    });
+    await using manager = await startManager(world, [
+      "--watch-filter=blue",
+      "--logging-format=json",
+      "--runner-events=false",
+    ]);
+    await ours.ready();
+    expect((await other.get()).status).toBeUndefined();
+    expect(await ours.events("RunStarted")).toEqual([]);
+    const entries = manager
+      .log()
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line));
+    expect(entries).toContainEqual(
+      expect.objectContaining({ reason: "JobCreated", object: `TerraformMachine/${world.namespace}/ours` }),
+    );
+  });
+});

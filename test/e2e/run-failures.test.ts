@@ -1,0 +1,168 @@
+import { describe, expect, test } from "bun:test";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { leases, pods, roleBindings, serviceAccounts } from "../../lib/api/builtin.ts";
+import { lockName, ownedMeta, runnerName } from "../../lib/core/names.ts";
+import { requestToken } from "../../lib/sandbox/control-plane.ts";
+import { holderOf, readLock, tryLock, unlock } from "../../lib/state/lock.ts";
+import { loneMachine, World } from "../support/world.ts";
+
+const lockInfo = (Who) => ({
+  ID: "the-lock-id",
+  Who,
+  Operation: "apply",
+  Info: "",
+  Version: "1",
+  Created: new Date().toISOString(),
+  Path: "",
+});
+
+describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
+  test("what a failed apply created is destroyed with the object", async () => {
+    const machine = await loneMachine(runtime, { files: ["fail-create"] });
+    const failed = await machine.reaches("ApplyJobSucceeded", "ApplyFailed");
+    expect(failed.message).toContain(
+      "failed in the step apply: local-exec provisioner error (module.role.terraform_data.gate)",
+    );
+    expect(failed.message).not.toContain("while [");
+    expect([machine.has("first"), machine.has("second")]).toEqual([true, false]);
+    await machine.destroy();
+    expect(machine.has("first")).toBe(false);
+    expect(machine.ledger()).toEqual(["first"]);
+  });
+
+  test("SIGTERM reaches the runtime once, and the apply goes on in a new Job with no backoff", async () => {
+    const machine = await loneMachine(runtime, { files: ["hold-create"] });
+    const { pid, pod } = await machine.runnerAt("create");
+    process.kill(pid, "SIGTERM");
+    process.kill(pid, "SIGINT");
+    await machine.event("JobInterrupted");
+    const next = await machine.runnerAt("create");
+    expect(next.pod.metadata.name).not.toBe(pod.metadata.name);
+    machine.remove("hold-create");
+    await machine.ready();
+    const logs = await machine.logs();
+    expect(logs.match(/Interrupt received/g)).toHaveLength(1);
+    expect(logs).not.toContain("Two interrupts");
+    expect(machine.ledger()).toEqual(["first", "second"]);
+    expect((await machine.jobs("apply")).map(({ metadata }) => metadata.name.includes("-a1-"))).toEqual([true, true]);
+    expect(await machine.events("ForceUnlocked")).toEqual([]);
+  });
+
+  test("a state that is refused for a while still arrives, under a rotated token", async () => {
+    const machine = await loneMachine(runtime, { files: ["hold-create"] });
+    const { kube, world } = machine;
+    const { root, pod } = await machine.runnerAt("create");
+    const account = world.key(runnerName(machine.ref));
+    const { roleRef, subjects } = await kube.get(roleBindings, account);
+    await kube.patch(roleBindings, account, { subjects: null });
+    machine.remove("hold-create");
+    await machine.until("a refused write", async () =>
+      /Apply complete[\s\S]*not stored yet.*\(403\)/.test(await machine.logs()),
+    );
+
+    // A new account of the same name makes the old token worthless.
+    await kube.delete(serviceAccounts, account);
+    await kube.create(serviceAccounts, { metadata: account });
+    await machine.until("the old token to fail", async () => /not stored yet.*\(401\)/.test(await machine.logs()));
+    expect((await machine.get()).status.activeJob).toBeDefined();
+    await kube.patch(roleBindings, account, { roleRef, subjects });
+    const token = await requestToken(kube, account, {
+      boundObjectRef: { apiVersion: "v1", kind: "Pod", name: pod.metadata.name },
+    });
+    writeFileSync(join(root, "var/run/secrets/kubernetes.io/serviceaccount/token"), token);
+
+    await machine.ready();
+    expect(await machine.state()).toMatchObject({ resources: 3 });
+    expect(machine.ledger()).toEqual(["first", "second"]);
+    expect(await machine.jobs("apply")).toHaveLength(1);
+  });
+
+  test("an empty destroy is a success", async () => {
+    const machine = await loneMachine(runtime);
+    await machine.ready();
+    machine.remove("first");
+    machine.remove("second");
+    await machine.destroy();
+    await machine.event("Destroyed");
+    expect(await machine.events("JobFailed")).toEqual([]);
+  });
+
+  test("after SIGKILL in an apply and in a destroy, the lock is removed and the operation finishes", async () => {
+    const machine = await loneMachine(runtime, { files: ["hold-create", "hold-destroy"] });
+    const applying = await machine.runnerAt("create");
+    // OpenTofu has not written its state by now, so it makes "first" again. Terraform has.
+    if (runtime === "terraform")
+      await machine.until("the first resource to be stored", async () => (await machine.state()).resources >= 1);
+    expect(holderOf(await readLock(machine.kube, machine.ref)).who).toBe(`captf@${applying.pod.metadata.name}`);
+    process.kill(applying.pid, "SIGKILL");
+    expect((await machine.event("JobFailed")).message).toContain("exit code 137");
+    machine.remove("hold-create");
+    await machine.ready();
+    await machine.event("ForceUnlocked");
+    if (runtime === "terraform") expect(machine.ledger()).toEqual(["first", "second"]);
+
+    await machine.delete();
+    process.kill((await machine.runnerAt("destroy")).pid, "SIGKILL");
+    await machine.event("JobFailed", 2);
+    machine.remove("hold-destroy");
+    await machine.gone();
+    await machine.event("ForceUnlocked", 2);
+    await machine.event("OrphansPossible");
+    expect([machine.has("first"), machine.has("second")]).toEqual([false, false]);
+  });
+});
+
+describe.concurrent("a lock", () => {
+  test("of a pod that may still be running is not broken until that pod is gone", async () => {
+    const machine = await loneMachine();
+    await machine.ready();
+    const { kube, ref } = machine;
+    // The sandbox's node leaves this pod alone, so it stays as a pod on a node that has gone silent would.
+    const [template] = await machine.owned(pods);
+    const name = "captf-m-m-apply-a1-0123abcd-xxxxx";
+    const { securityContext, containers } = template.spec;
+    await kube.create(pods, {
+      metadata: ownedMeta(ref, name),
+      spec: {
+        securityContext,
+        serviceAccountName: runnerName(ref),
+        containers: [{ name: "idle", image: "idle", securityContext: containers[0].securityContext }],
+      },
+    });
+    await tryLock(kube, ref, lockInfo(`captf@${name}`), "earlier");
+    await machine.delete();
+    await machine.reaches("ApplyJobSucceeded", "WaitingForRunLease");
+    expect(await machine.jobs("destroy")).toEqual([]);
+    await kube.delete(pods, machine.world.key(name));
+    await machine.gone();
+    await machine.event("ForceUnlocked");
+  });
+
+  test("of a workstation stops applies and the deletion, and is never broken", async () => {
+    const cluster = await (await World.create()).cluster();
+    await cluster.ready();
+    const { kube, ref } = cluster;
+    await tryLock(kube, ref, lockInfo("alice@laptop"), "");
+    await cluster.setVariables({ note: "changed" });
+    expect((await cluster.reaches("StateReadable", "StateLocked")).message).toContain("alice@laptop");
+    await cluster.delete();
+    expect((await cluster.reaches("Deleting", "Deleting")).message).toContain("alice@laptop");
+    expect(await cluster.jobs()).toHaveLength(1);
+    expect((await kube.get(leases, cluster.world.key(lockName(ref)))).spec.holderIdentity).toBe("the-lock-id");
+    await unlock(kube, ref, "the-lock-id");
+    await cluster.gone();
+    expect(cluster.has("network")).toBe(false);
+    expect(await cluster.events("StateLocked")).toHaveLength(1);
+  });
+});
+
+test.concurrent("a Job past its deadline is stopped with its state saved, and counts as a failure", async () => {
+  const machine = await loneMachine("tofu", { files: ["hold-create"], spec: { jobs: { activeDeadlineSeconds: 20 } } });
+  await machine.runnerAt("create");
+  await machine.reaches("ApplyJobSucceeded", "JobDeadlineExceeded");
+  machine.remove("hold-create");
+  const { status } = await machine.ready();
+  expect(status.lastRun.job).toContain("-a2-");
+  expect(machine.ledger()).toEqual(["first", "second"]);
+});

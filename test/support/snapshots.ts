@@ -1,0 +1,188 @@
+import fc from "fast-check";
+import { GROUP } from "../../lib/api/kinds.ts";
+import { finding } from "../../lib/catalog/conditions.ts";
+import { refOf } from "../../lib/core/names.ts";
+import { BLANK_RECORD } from "../../lib/core/record.ts";
+import { clusterRole } from "../../lib/core/roles/cluster.ts";
+import { machineRole } from "../../lib/core/roles/machine.ts";
+
+export const NOW = Date.parse("2030-01-01T00:00:00Z");
+
+const isPlain = (value) => value !== null && typeof value === "object" && !Array.isArray(value);
+
+function overlay(under, over) {
+  if (!isPlain(under) || !isPlain(over) || "is" in over) return over;
+  return {
+    ...under,
+    ...Object.fromEntries(Object.entries(over).map(([key, value]) => [key, overlay(under[key], value)])),
+  };
+}
+
+/** Lays changes over a snapshot, field by field. A tagged union, marked by `is`, is replaced whole. */
+export const merge = (base, ...changes) => changes.reduce(overlay, base);
+
+export const rendered = (hash, bytes = 100) => ({ hash, baseHash: hash, bytes, image: "example.test/m:v1", files: {} });
+export const HEALTHY = { state: "running", healthy: true };
+export const RUN = {
+  job: "the-job",
+  op: "apply",
+  attempt: 1,
+  startedAt: NOW - 1000,
+  image: "example.test/m:v1",
+  inputsHash: "h1",
+  retryKey: "",
+  generation: 1,
+  deleting: false,
+};
+
+/** An object that has all it needs and has never been applied. */
+export function fresh(role = clusterRole) {
+  const object = {
+    metadata: {
+      namespace: "ns",
+      name: "it",
+      uid: "uid",
+      generation: 1,
+      ownerReferences: [{ apiVersion: "cluster.x-k8s.io/v1beta2", kind: role.owner.kind, name: "c", uid: "owner" }],
+    },
+    spec: { source: { image: "example.test/m:v1" } },
+  };
+  const owner = {
+    metadata: { name: "c", uid: "owner" },
+    spec: { infrastructureRef: { apiGroup: GROUP, kind: role.kind, name: "it" } },
+  };
+  return {
+    now: NOW,
+    settings: {
+      retryBaseDelay: 30_000,
+      stateBackups: 5,
+      clusterOperationGate: true,
+      runnerImage: "runner",
+      runnerEvents: true,
+    },
+    role,
+    ref: refOf(role.kind, object.metadata),
+    object,
+    family: { clusterName: "c", cluster: owner, owner },
+    policy: { identity: "id", jobs: {}, deletionPolicy: "Destroy" },
+    access: {
+      identity: finding("IdentityAllowed", "IdentityAllowed", ""),
+      mirror: finding("CredentialsMirrored", "Mirrored", ""),
+      rbac: finding("RunnerRBACReady", "RBACReady", ""),
+    },
+    record: BLANK_RECORD,
+    state: { is: "missing" },
+    lock: { is: "free" },
+    backups: [],
+    desired: { rendered: rendered("h1") },
+    gateClosed: false,
+    dependents: 0,
+  };
+}
+
+export const readState = (changes = {}) => ({
+  is: "read",
+  lineage: "L",
+  serial: 3,
+  resources: 2,
+  bytes: 100,
+  inputsHash: "h1",
+  outputs: { health: HEALTHY, provider_id: "x://1" },
+  ...changes,
+});
+
+/** An object whose first apply has succeeded. */
+export function settled(role = clusterRole) {
+  const inputs = {
+    hash: "h1",
+    baseHash: "h1",
+    image: "example.test/m:v1",
+    digest: `sha256:${"1".repeat(64)}`,
+    blob: "b",
+    bytes: 100,
+  };
+  const record = {
+    lineage: "L",
+    provisioned: true,
+    inputs,
+    verdicts: { apply: { ok: true, reason: "ApplySucceeded", message: "" } },
+    succeededAt: { apply: NOW },
+  };
+  return merge(fresh(role), { record, state: readState() });
+}
+
+export const annotated = (annotations) => ({ object: { metadata: { annotations } } });
+
+/** Things that can be true of an object, to be combined at will. */
+export const IS = {
+  external: annotated({ "cluster.x-k8s.io/managed-by": "" }),
+  paused: { family: { cluster: { spec: { paused: true } } } },
+  moving: annotated({ "clusterctl.cluster.x-k8s.io/delete-for-move": "" }),
+  held: annotated({ "captf.io/hold": "" }),
+  deleting: { object: { metadata: { deletionTimestamp: "2030-01-01T00:00:00Z" } } },
+  drained: {
+    family: {
+      owner: {
+        status: { conditions: [{ type: "Deleting", status: "True", reason: "WaitingForInfrastructureDeletion" }] },
+      },
+    },
+  },
+  retaining: { policy: { deletionPolicy: "Retain" } },
+  retained: { retainedFrom: "another-uid" },
+  adopting: { object: { spec: { adoptRetainedState: true } } },
+  edited: { desired: { rendered: rendered("h2") } },
+  oversized: { desired: { rendered: rendered("h2", 1_000_001) } },
+  waiting: { desired: { rendered: undefined, problem: finding("DependenciesReady", "WaitingForBootstrapData", "") } },
+  failed: { record: { verdicts: { apply: { ok: false, reason: "ApplyFailed", message: "" } } } },
+  blocked: {
+    record: {
+      plan: {
+        hash: "plan",
+        inputsHash: "h2",
+        job: "j",
+        createdAt: NOW,
+        add: 1,
+        change: 0,
+        destroy: 1,
+        outputChanges: 0,
+        resources: [],
+        truncated: false,
+      },
+    },
+  },
+  withoutInputs: { record: { inputs: undefined } },
+  denied: { access: { identity: finding("IdentityAllowed", "NamespaceNotAllowed", "") } },
+  locked: { lock: { is: "foreign", id: "1", who: "alice" } },
+  staleLocked: { lock: { is: "stale", id: "1", who: "pod" } },
+  gated: { gateClosed: true },
+  needed: { dependents: 2 },
+  running: { run: { is: "running", run: RUN } },
+};
+
+/** The ways in which a state that once existed can be unusable. */
+export const LOST = {
+  gone: { state: { is: "missing" } },
+  replaced: { state: readState({ lineage: "other", resources: 0, inputsHash: undefined }) },
+  replacedByAFullOne: { state: readState({ lineage: "other" }) },
+  stripped: { state: readState({ inputsHash: undefined }) },
+  corrupt: { state: { is: "corrupt", why: "" } },
+  inconsistent: { state: { is: "inconsistent", why: "" } },
+  encrypted: { state: { is: "encrypted", why: "" } },
+  goneWithTheRecord: {
+    state: { is: "missing" },
+    record: { lineage: undefined, provisioned: false, inputs: undefined },
+    ...annotated({ "captf.io/state-lineage": "L" }),
+  },
+  goneWithAllButTheStatus: {
+    state: { is: "missing" },
+    record: { lineage: undefined, provisioned: false },
+    object: { status: { initialization: { provisioned: true } } },
+  },
+};
+
+export const ROLES = [clusterRole, machineRole];
+
+/** Any settled object, with any mix of things true of it. */
+export const anySnapshot = fc
+  .tuple(fc.constantFrom(...ROLES), fc.uniqueArray(fc.constantFrom(...Object.keys(IS)), { maxLength: 5 }))
+  .map(([role, names]) => merge(settled(role), ...names.map((name) => IS[name])));

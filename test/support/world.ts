@@ -1,0 +1,247 @@
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { coreEvents, jobs, pods, secrets } from "../../lib/api/builtin.ts";
+import { CAPI_API, clusters, machines } from "../../lib/api/capi.ts";
+import { LABEL } from "../../lib/api/keys.ts";
+import { API_VERSION, GROUP, WORKLOADS } from "../../lib/api/kinds.ts";
+import { refOf } from "../../lib/core/names.ts";
+import { applyAll } from "../../lib/kube/manifests.ts";
+import { podLog, podRoot } from "../../lib/sandbox/node/pod-files.ts";
+import { readState } from "../../lib/state/read.ts";
+import { scratch } from "./programs.ts";
+import { sandboxFor } from "./sandbox.ts";
+import { until } from "./until.ts";
+
+export const base64 = (text) => Buffer.from(text).toString("base64");
+
+/** One cluster, machine or pool, its owner, and the directory that its module makes files in. */
+export class Thing {
+  constructor(world, kind, name, ownerResource, ownerName = name) {
+    Object.assign(this, { world, kube: world.kube, ownerResource, resource: WORKLOADS[kind].resource });
+    this.key = { namespace: world.namespace, name };
+    this.ownerKey = { namespace: world.namespace, name: ownerName };
+    this.ref = refOf(kind, this.key);
+    this.cloud = join(world.cloud, this.ref.suffix);
+    mkdirSync(this.cloud, { recursive: true });
+  }
+
+  get() {
+    return this.kube.get(this.resource, this.key);
+  }
+  patch(body) {
+    return this.kube.patch(this.resource, this.key, body);
+  }
+  annotate(annotations) {
+    return this.patch({ metadata: { annotations } });
+  }
+  setVariables(variables) {
+    return this.patch({ spec: { variables } });
+  }
+  owner() {
+    return this.kube.get(this.ownerResource, this.ownerKey);
+  }
+  patchOwner(body, subresource = undefined) {
+    return this.kube.patch(this.ownerResource, this.ownerKey, body, subresource);
+  }
+  /** Deletes it the way users do: through its owner. */
+  delete(options = {}) {
+    return this.kube.delete(this.ownerResource, this.ownerKey, options);
+  }
+  async state() {
+    return (await readState(this.kube, this.ref)).content;
+  }
+
+  until(what, probe) {
+    return until(`${this.ref.kind} ${this.key.namespace}/${this.key.name}: ${what}`, probe, async () => {
+      const conditions = (await this.get())?.status?.conditions ?? [];
+      const events = (await this.events()).map(({ reason, message }) => `${reason}: ${message}`);
+      return [
+        ...conditions.map(({ type, reason, message }) => `${type} ${reason}: ${message}`),
+        ...events.slice(-25),
+      ].join("\n");
+    });
+  }
+  async condition(type) {
+    return (await this.get())?.status?.conditions?.find((condition) => condition.type === type);
+  }
+  /** Waits until the condition has the reason, for the current spec, and returns the condition. */
+  reaches(type, reason) {
+    return this.until(`${type} ${reason}`, async () => {
+      const object = await this.get();
+      const found = object?.status?.conditions?.find((condition) => condition.type === type);
+      return found?.reason === reason && found.observedGeneration === object.metadata.generation && found;
+    });
+  }
+  async ready() {
+    await this.reaches("Ready", "Ready");
+    await this.reaches("InputsApplied", "InputsApplied");
+    return this.get();
+  }
+  gone() {
+    return this.until("its deletion", async () => !(await this.get()));
+  }
+  async destroy() {
+    await this.delete();
+    await this.gone();
+    await this.until("its owner's deletion", async () => !(await this.owner()));
+  }
+
+  async owned(resource) {
+    const selection = { namespace: this.key.namespace, labelSelector: `${LABEL.suffix}=${this.ref.suffix}` };
+    return (await this.kube.list(resource, selection)).items;
+  }
+  async jobs(op = undefined) {
+    return (await this.owned(jobs)).filter(({ metadata }) => !op || metadata.labels[LABEL.op] === op);
+  }
+  async secretNames() {
+    return (await this.owned(secrets)).map(({ metadata }) => metadata.name);
+  }
+  async events(reason = undefined) {
+    const fieldSelector = `involvedObject.kind=${this.ref.kind},involvedObject.name=${this.key.name}`;
+    const { items } = await this.kube.list(coreEvents, { namespace: this.key.namespace, fieldSelector });
+    return items.filter((event) => !reason || event.reason === reason);
+  }
+  event(reason, count = 1) {
+    return this.until(`the Event ${reason}`, async () => (await this.events(reason))[count - 1]);
+  }
+  async logs() {
+    const files = (await this.owned(pods)).map(({ metadata }) => podLog(this.world.sandbox.home, metadata));
+    return files
+      .filter(existsSync)
+      .map((file) => readFileSync(file, "utf8"))
+      .join("");
+  }
+  /** Waits until the module stands at its gate, and returns the runner that holds it there. */
+  async runnerAt(phase) {
+    await this.until(`the module to reach ${phase}`, () => this.has(`at-${phase}`));
+    this.remove(`at-${phase}`);
+    const pod = await this.until("a running pod", async () =>
+      (await this.owned(pods)).find(({ status }) => status.phase === "Running"),
+    );
+    const root = podRoot(this.world.sandbox.home, pod.metadata);
+    return { pod, root, pid: JSON.parse(readFileSync(join(root, "process.json"), "utf8")).pid };
+  }
+
+  has(file) {
+    return existsSync(join(this.cloud, file));
+  }
+  read(file) {
+    return readFileSync(join(this.cloud, file), "utf8");
+  }
+  write(file, content = "") {
+    writeFileSync(join(this.cloud, file), content);
+  }
+  remove(file) {
+    rmSync(join(this.cloud, file), { force: true });
+  }
+  /** Everything that the module has ever created, in order. */
+  ledger() {
+    return this.has("ledger") ? this.read("ledger").trim().split("\n") : [];
+  }
+}
+
+let worlds = 0;
+
+/** A namespace with an identity and bootstrap data, in a shared sandbox. */
+export class World {
+  static async create(
+    where = "tofu",
+    { credentials = { TOKEN: "the-identity-token" }, namespace = `test-${++worlds}`, cloud = scratch("cloud") } = {},
+  ) {
+    const sandbox = typeof where === "string" ? await sandboxFor(where) : where;
+    const world = Object.assign(new World(), { sandbox, kube: sandbox.kube, namespace, cloud });
+    const labels = { "pod-security.kubernetes.io/enforce": "restricted" };
+    await applyAll(world.kube, [{ apiVersion: "v1", kind: "Namespace", metadata: { name: namespace, labels } }]);
+    await world.secret("credentials", credentials);
+    await world.secret(
+      "bootstrap",
+      { value: "#cloud-config\ntoken: the-bootstrap-token\n" },
+      { [LABEL.clusterName]: "c" },
+    );
+    const spec = { secretRef: { namespace, name: "credentials" }, allowedNamespaces: { list: [namespace] } };
+    await applyAll(world.kube, [
+      { apiVersion: API_VERSION, kind: "TerraformClusterIdentity", metadata: { name: namespace }, spec },
+    ]);
+    return world;
+  }
+
+  apply(apiVersion, kind, metadata, rest = {}) {
+    return applyAll(this.kube, [{ apiVersion, kind, metadata: { namespace: this.namespace, ...metadata }, ...rest }]);
+  }
+  secret(name, data, labels = {}) {
+    return this.apply(
+      "v1",
+      "Secret",
+      { name, labels },
+      { data: Object.fromEntries(Object.entries(data).map(([key, value]) => [key, base64(value)])) },
+    );
+  }
+  key(name) {
+    return { namespace: this.namespace, name };
+  }
+
+  /** `files` are put in the module's directory first, to steer it. */
+  async create(thing, image, { spec = {}, variables = {}, metadata = {}, files = [] }, ownerSpec, ownerMetadata = {}) {
+    for (const file of files) thing.write(file);
+    const { kind, name } = thing.ref;
+    const full = {
+      source: { image: `sandbox.local/${image}:v1` },
+      variables: { cloud: thing.cloud, ...variables },
+      ...spec,
+    };
+    await this.apply(API_VERSION, kind, { name, ...metadata }, { spec: full });
+    const ownerSpecWith = ownerSpec({ apiGroup: GROUP, kind, name });
+    await this.apply(
+      CAPI_API,
+      thing.ownerResource.kind,
+      { name: thing.ownerKey.name, ...ownerMetadata },
+      { spec: ownerSpecWith },
+    );
+    return thing;
+  }
+
+  cluster({ name = "c", owner = {}, spec = {}, ...options } = {}) {
+    const thing = new Thing(this, "TerraformCluster", name, clusters, "c");
+    const withIdentity = { identityRef: { name: this.namespace }, ...spec };
+    return this.create(thing, "cluster", { ...options, spec: withIdentity }, (infrastructureRef) => ({
+      infrastructureRef,
+      ...owner,
+    }));
+  }
+
+  /** A cluster that needs no Job, for tests about machines. */
+  async externalCluster(spec = {}) {
+    const cluster = await this.cluster({ spec, metadata: { annotations: { "cluster.x-k8s.io/managed-by": "test" } } });
+    await this.kube.patch(
+      cluster.resource,
+      cluster.key,
+      { status: { initialization: { provisioned: true } } },
+      "status",
+    );
+    return cluster;
+  }
+
+  machine({ name = "m", owner = {}, ownerMetadata = {}, ...options } = {}) {
+    const thing = new Thing(this, "TerraformMachine", name, machines);
+    const ownerSpec = (infrastructureRef) => ({
+      clusterName: "c",
+      bootstrap: { dataSecretName: "bootstrap" },
+      infrastructureRef,
+      ...owner,
+    });
+    return this.create(thing, "machine", options, ownerSpec, ownerMetadata);
+  }
+}
+
+/** One machine in a world of its own. */
+export async function loneMachine(where = "tofu", options = {}) {
+  const world = await World.create(where);
+  await world.externalCluster();
+  return world.machine(options);
+}
+
+/** Deletes a Secret as someone determined would, finalizer and all. */
+export async function forceDelete(kube, key) {
+  await kube.delete(secrets, key);
+  await kube.patch(secrets, key, { metadata: { finalizers: null } });
+}

@@ -1,0 +1,182 @@
+import { describe, expect, test } from "bun:test";
+import fc from "fast-check";
+import { specPrint } from "../../lib/core/decide/deletion.ts";
+import { decide } from "../../lib/core/decide/index.ts";
+import { retryKey } from "../../lib/core/decide/launch.ts";
+import { machineRole } from "../../lib/core/roles/machine.ts";
+import { describeRun } from "../../lib/core/run.ts";
+import { annotated, anySnapshot, fresh, IS, LOST, merge, NOW, RUN, readState, settled } from "../support/snapshots.ts";
+
+const cluster = (...changes) => merge(settled(), ...changes);
+const machine = (...changes) => merge(settled(machineRole), ...changes);
+const key = (hash) => retryKey(fresh(), hash);
+const failures = (op, count, ago, hash = "h1") => ({
+  record: { failures: { [op]: { count, total: count, at: NOW - ago, retryKey: key(hash) } } },
+});
+const starting = (view = {}, run = {}) => ({
+  run: { is: "starting", secretMissing: false, run: { ...RUN, retryKey: key("h1"), ...run }, ...view },
+});
+const unpullable = { problem: { reason: "ImagePullFailed", message: "" } };
+const ended = { run: { is: "ended", run: RUN, outcome: { result: "succeeded", began: true } } };
+
+function summary(snapshot) {
+  const decision = decide(snapshot);
+  return `${decision.op ?? decision.stored ?? decision.do} ${decision.reason}`;
+}
+
+test.each([
+  ["a new cluster", fresh(), "apply FirstApply"],
+  [
+    "a new cluster with its empty state",
+    merge(fresh(), { record: { lineage: "L" }, state: readState({ resources: 0, inputsHash: undefined }) }),
+    "apply FirstApply",
+  ],
+  ["a new machine that lacks something", merge(fresh(machineRole), IS.waiting), "wait DependenciesNotReady"],
+  ["a settled cluster", cluster(), "wait UpToDate"],
+  ["an edited cluster", cluster(IS.edited), "apply InputsChanged"],
+  ["a machine whose sources changed", machine(IS.edited), "wait UpToDate"],
+  ["a machine whose sources are gone", machine(IS.waiting), "wait UpToDate"],
+  ["a failed apply, with the inputs back", cluster(IS.failed), "apply LastApplyFailed"],
+  ["a blocked plan", cluster(IS.edited, IS.blocked), "wait AwaitingApproval"],
+  ["a blocked plan of other inputs", cluster(IS.blocked), "wait UpToDate"],
+  ["an externally managed object", cluster(IS.external, IS.deleting, ended), "wait ExternallyManaged"],
+  ["a paused object with an ended Job", cluster(IS.paused, ended), "settle JobEnded"],
+  ["a paused deletion", cluster(IS.paused, IS.deleting), "wait Paused"],
+  ["a deletion for a move", cluster(IS.moving, IS.deleting), "wait Paused"],
+  ["a deletion during a run", cluster(IS.deleting, IS.running), "wait JobActive"],
+  ["a held apply", cluster(IS.edited, IS.held), "wait Held"],
+  ["a denied identity", cluster(IS.edited, IS.denied), "wait AccessNotReady"],
+  ["oversized inputs", cluster(IS.oversized), "wait InputsTooLarge"],
+  ["a workstation's lock", cluster(IS.edited, IS.locked), "wait StateUnusable"],
+  ["a stale lock", cluster(IS.edited, IS.staleLocked), "apply InputsChanged"],
+  ["a cluster behind the gate", cluster(IS.edited, IS.gated), "wait WaitingForMachineOperations"],
+  ["a machine behind the gate", merge(fresh(machineRole), IS.gated), "wait WaitingForClusterOperation"],
+  [
+    "a gate that is turned off",
+    cluster(IS.edited, IS.gated, { settings: { clusterOperationGate: false } }),
+    "apply InputsChanged",
+  ],
+  [
+    "a cluster in backoff does not claim the gate",
+    cluster(IS.failed, IS.gated, failures("apply", 1, 0)),
+    "wait Backoff",
+  ],
+  ["new inputs after a failure", cluster(IS.failed, IS.edited, failures("apply", 9, 0)), "apply InputsChanged"],
+  [
+    "a new Job policy after a failure",
+    cluster(IS.failed, failures("apply", 9, 0), { policy: { jobs: { activeDeadlineSeconds: 9 } } }),
+    "apply LastApplyFailed",
+  ],
+  ["retained state", merge(fresh(), IS.retained), "wait StateUnusable"],
+  ["retained state that is asked for", merge(fresh(), IS.retained, IS.adopting), "adopt AdoptingState"],
+  ["a Job that is starting", cluster(starting(unpullable)), "wait JobActive"],
+  ["a stuck Job and an edit", cluster(starting(unpullable), IS.edited), "withdraw JobStuck"],
+  ["a starting Job and an edit", cluster(starting(), IS.edited), "wait JobActive"],
+  [
+    "a long-starting Job and an edit",
+    cluster(starting({}, { startedAt: NOW - 30_000 }), IS.edited),
+    "withdraw JobStuck",
+  ],
+  ["a Job without its Secret", cluster(starting({ secretMissing: true })), "withdraw JobStuck"],
+  ["a starting Job and a later deletion", cluster(starting(), IS.deleting), "withdraw JobStuck"],
+  ["a stuck destroy", cluster(starting(unpullable, { op: "destroy", deleting: true }), IS.deleting), "wait JobActive"],
+  ["a deleted cluster", cluster(IS.deleting), "destroy Deleting"],
+  ["a deleted cluster with machines", cluster(IS.deleting, IS.needed, IS.retaining), "wait DependentsExist"],
+  ["a deleted machine before its drain", machine(IS.deleting), "wait WaitingForDrain"],
+  ["a drained machine", machine(IS.deleting, IS.drained), "destroy Deleting"],
+  ["a machine whose Machine is gone", machine(IS.deleting, { family: { owner: undefined } }), "destroy Deleting"],
+  ["a held destroy", cluster(IS.deleting, IS.held), "wait Held"],
+  ["a deletion under Retain, with the state lost", cluster(IS.deleting, IS.retaining, LOST.gone), "retain Retained"],
+  ["a deletion beside another's retained state", merge(fresh(), IS.deleting, IS.retained), "leave Retained"],
+  ["a deletion before any state", merge(fresh(), IS.deleting), "remove NothingToDestroy"],
+  [
+    "a deletion with an empty state",
+    cluster(IS.deleting, { state: readState({ resources: 0 }) }),
+    "remove NothingToDestroy",
+  ],
+  [
+    "a deletion with an empty state that a workstation holds",
+    cluster(IS.deleting, IS.locked, { state: readState({ resources: 0 }) }),
+    "wait StateUnusable",
+  ],
+  [
+    "a cleanup that was cut short",
+    cluster(IS.deleting, LOST.gone, annotated({ "captf.io/released": "uid" })),
+    "remove NothingToDestroy",
+  ],
+  ["a forged mark of release", cluster(IS.deleting, annotated({ "captf.io/released": "uid" })), "destroy Deleting"],
+  ["a deletion with no inputs", cluster(IS.deleting, IS.withoutInputs, IS.waiting), "wait InputsLost"],
+  [
+    "a deletion in the foreground",
+    cluster(IS.deleting, { object: { metadata: { finalizers: ["foregroundDeletion"] } } }),
+    "wait WaitingForCollection",
+  ],
+])("%s", (_name, snapshot, expected) => {
+  expect(summary(snapshot)).toBe(expected);
+});
+
+test.each([
+  [1, 30_000],
+  [2, 60_000],
+  [5, 480_000],
+  [6, 600_000],
+  [5000, 600_000],
+])("after %d failures the wait is %d ms", (count, delay) => {
+  expect(decide(cluster(IS.failed, failures("apply", count, 0))).until).toBe(NOW + delay);
+  expect(summary(cluster(IS.failed, failures("apply", count, delay)))).toBe("apply LastApplyFailed");
+});
+
+describe("the code that runs", () => {
+  const runOf = (snapshot) => describeRun(snapshot, decide(snapshot), "id");
+  const pinned = `example.test/m@sha256:${"1".repeat(64)}`;
+
+  test("is the tag only for new inputs", () => {
+    expect(runOf(cluster(IS.edited)).image).toBe("example.test/m:v1");
+    expect(runOf(cluster(IS.failed)).image).toBe(pinned);
+    expect(runOf(cluster(IS.deleting, IS.edited))).toMatchObject({ image: pinned, inputsHash: "h1" });
+    expect(runOf(machine(IS.failed, IS.edited))).toMatchObject({ image: pinned, inputsHash: "h1" });
+  });
+
+  test("destroys with edited inputs only when the edit came after a destroy was tried", () => {
+    const tried = (destroySpec) => runOf(cluster(IS.deleting, IS.edited, { record: { destroySpec } }));
+    expect(tried(specPrint(fresh().object)).inputsHash).toBe("h1");
+    expect(tried("before the edit")).toMatchObject({ inputsHash: "h2", image: pinned });
+  });
+});
+
+describe("whatever else is true", () => {
+  const RUNS = { numRuns: 2000 };
+
+  test("a lost or unreadable state starts no Job, and is let go only under Retain", () => {
+    const property = fc.property(anySnapshot, fc.constantFrom(...Object.values(LOST)), (snapshot, loss) => {
+      const decision = decide(merge(snapshot, loss));
+      expect(decision.do).not.toBe("start");
+      expect(decision.stored).not.toBe("remove");
+    });
+    fc.assert(property, RUNS);
+  });
+
+  test("a state with resources is never removed", () => {
+    fc.assert(
+      fc.property(anySnapshot, (snapshot) => decide(snapshot).stored !== "remove"),
+      RUNS,
+    );
+  });
+
+  test("nothing starts or ends beside a run, or during a pause", () => {
+    const property = fc.property(
+      anySnapshot,
+      fc.constantFrom(IS.running, IS.paused, IS.moving, IS.external),
+      (snapshot, fact) => decide(merge(snapshot, fact)).do === "wait",
+    );
+    fc.assert(property, RUNS);
+  });
+
+  test("a machine that has been applied never gets other inputs", () => {
+    const property = fc.property(
+      anySnapshot,
+      (snapshot) => snapshot.role.mutable || (decide(snapshot).inputs?.hash ?? "h1") === "h1",
+    );
+    fc.assert(property, RUNS);
+  });
+});

@@ -1,0 +1,200 @@
+import { describe, expect, test } from "bun:test";
+import fc from "fast-check";
+import { digestOf } from "../../lib/core/image.ts";
+import { obstacleOf, outcomeOf } from "../../lib/core/outcome.ts";
+import { decodeRecord } from "../../lib/core/record.ts";
+import { decodeResult, encodeResult } from "../../lib/core/result.ts";
+import { backupsToPrune, jobsToPrune } from "../../lib/core/retention.ts";
+import { settle } from "../../lib/core/settle.ts";
+import { NOW, RUN, settled } from "../support/snapshots.ts";
+
+const result = (more = {}) => ({ version: 1, job: RUN.job, began: true, steps: [], ...more });
+const error = (kind) => ({ error: { kind, summary: "why" } });
+const job = (type, reason = undefined) => ({
+  metadata: {},
+  status: { conditions: [{ type, status: "True", reason }] },
+});
+const pod = (terminated, more = {}) => ({
+  metadata: {},
+  status: {
+    containerStatuses: [
+      { name: "source", state: { terminated: { startedAt: "2030-01-01T00:00:00Z", exitCode: 1, ...terminated } } },
+    ],
+    ...more,
+  },
+});
+const said = (report) => pod({ message: JSON.stringify(report) });
+const DIGEST = `sha256:${"a".repeat(64)}`;
+
+test.each([
+  ["a result of success", { job: job("Complete"), pod: said(result()) }, "succeeded", true],
+  [
+    "a success just before the deadline",
+    { job: job("Failed", "DeadlineExceeded"), note: { result: JSON.stringify(result()) } },
+    "succeeded",
+    true,
+  ],
+  ["a complete Job with no result", { job: job("Complete"), pod: pod({ exitCode: 0 }) }, "failed", true],
+  [
+    "another Job's result",
+    { job: job("Complete"), note: { job: RUN.job, result: JSON.stringify(result({ job: "other" })) } },
+    "failed",
+    true,
+  ],
+  ["a failed init", { job: job("Failed"), pod: said(result({ began: false, ...error("step") })) }, "failed", false],
+  [
+    "a blocked plan",
+    { job: job("Failed"), pod: said(result({ began: false, ...error("blocked") })) },
+    "blocked",
+    false,
+  ],
+  ["SIGTERM", { job: job("Failed"), pod: said(result(error("interrupted"))) }, "interrupted", true],
+  [
+    "SIGTERM at the deadline",
+    { job: job("Failed", "DeadlineExceeded"), pod: said(result(error("interrupted"))) },
+    "deadline",
+    true,
+  ],
+  ["an OOM kill", { job: job("Failed"), pod: pod({ reason: "OOMKilled" }) }, "failed", true],
+  [
+    "an eviction with no result",
+    { job: job("Failed"), pod: pod({}, { conditions: [{ type: "DisruptionTarget", status: "True" }] }) },
+    "interrupted",
+    true,
+  ],
+  ["a Job removed before it took the lock", { note: { job: "earlier" } }, "interrupted", false],
+  ["a Job removed after it took the lock", { note: { job: RUN.job } }, "interrupted", true],
+  ["a run of which nothing is left, not even Leases", { leased: false }, "interrupted", true],
+])("%s", (_name, remains, expected, began) => {
+  expect(outcomeOf(RUN, { note: {}, leased: true, ...remains })).toMatchObject({ result: expected, began });
+});
+
+test("an OOM kill and an unschedulable pod say so", () => {
+  expect(outcomeOf(RUN, { job: job("Failed"), pod: pod({ reason: "OOMKilled" }), note: {} }).summary).toContain(
+    "out of memory",
+  );
+  const conditions = [{ type: "PodScheduled", reason: "Unschedulable", message: "0/3 nodes" }];
+  expect(obstacleOf({ metadata: {}, status: { conditions } })).toEqual({
+    reason: "JobRejected",
+    message: "No node takes the pod: 0/3 nodes",
+  });
+});
+
+test.each([
+  ["example.test:5000/m:v1", `example.test:5000/m@${DIGEST}`, DIGEST],
+  ["alpine", `docker-pullable://docker.io/library/alpine@${DIGEST}`, DIGEST],
+  [`example.test/m@${DIGEST}`, "", DIGEST],
+  ["example.test/m:v1", DIGEST, undefined],
+  ["example.test/m:v1", `docker.io/library/import-2030-01-01@${DIGEST}`, undefined],
+])("the digest of %s from the imageID %s", (image, imageID, digest) => {
+  expect(digestOf(image, imageID)).toBe(digest);
+});
+
+describe("the record", () => {
+  const before = {
+    ...settled().record,
+    run: RUN,
+    pending: { hash: "h2", baseHash: "h2", image: "i", blob: "b2", bytes: 1 },
+  };
+  const after = (outcome, record = before, run = RUN) => settle(record, run, { summary: "why", ...outcome }, NOW);
+
+  test.each([
+    ["succeeded", true, "h2", true],
+    ["failed", true, "h2", false],
+    ["interrupted", true, "h2", false],
+    ["failed", false, "h1", false],
+    ["interrupted", false, "h1", true],
+    ["blocked", false, "h1", true],
+  ])("after an apply that %s (began: %p) holds the inputs %s", (ending, began, hash, ok) => {
+    const record = after({ result: ending, began });
+    expect([record.inputs.hash, record.verdicts.apply.ok, record.pending, record.run]).toEqual([
+      hash,
+      ok,
+      undefined,
+      undefined,
+    ]);
+    expect(decodeRecord(JSON.stringify(record))).toEqual(record);
+  });
+
+  test("counts failures in a row per inputs, and in all since the last success", () => {
+    const story = [
+      ["failed", "a"],
+      ["interrupted", "a"],
+      ["deadline", "a"],
+      ["blocked", "a"],
+      ["failed", "b"],
+      ["succeeded", "b"],
+    ];
+    let record = before;
+    const counts = story.map(([ending, retryKey]) => {
+      record = after({ result: ending, began: true }, record, { ...RUN, retryKey });
+      return record.failures.apply && `${record.failures.apply.count}/${record.failures.apply.total}`;
+    });
+    expect(counts).toEqual(["1/1", "1/1", "2/2", "2/2", "1/3", undefined]);
+  });
+
+  test("that is damaged reads as none, and one of a later release is not touched", () => {
+    for (const text of ["", "{", "null", '{"version":1}']) expect(decodeRecord(text)).toBeUndefined();
+    expect(() => decodeRecord('{"version":2}')).toThrow("upgrade CAPTF");
+  });
+});
+
+test("a result always fits a termination message and reads back", () => {
+  const resources = fc.array(
+    fc.string({ maxLength: 400, size: "max" }).map((name) => `é${name.trim()}`),
+    { maxLength: 50, size: "max" },
+  );
+  const property = fc.property(resources, (listed) => {
+    const plan = {
+      hash: "0".repeat(64),
+      add: 1,
+      change: 2,
+      destroy: 3,
+      outputChanges: 0,
+      resources: listed,
+      truncated: false,
+    };
+    const text = encodeResult(result({ plan, error: { kind: "blocked", summary: '"'.repeat(512) } }));
+    const read = decodeResult(text, RUN.job).plan;
+    expect(Buffer.byteLength(text)).toBeLessThanOrEqual(4096);
+    expect([read.destroy, read.truncated]).toEqual([3, read.resources.length < listed.length]);
+  });
+  fc.assert(property);
+  fc.assert(fc.property(fc.oneof(fc.string(), fc.json()), (text) => decodeResult(text, RUN.job) === undefined));
+});
+
+test.each([
+  ["SSSSFFFF", {}, "SSSFFF"],
+  ["FFSS", { successfulJobsHistoryLimit: 0, failedJobsHistoryLimit: 0 }, "FS"],
+  ["SFFS", { successfulJobsHistoryLimit: 0, failedJobsHistoryLimit: 0 }, "S"],
+])("of the Jobs %s, newest first, under %j, there stay %s", (history, policy, kept) => {
+  const jobs = ["apply", "destroy"].flatMap((op) =>
+    [...history].map((letter, age) => ({
+      ...job(letter === "S" ? "Complete" : "Failed"),
+      metadata: {
+        name: letter,
+        annotations: { "captf.io/run-info": JSON.stringify({ ...RUN, op, startedAt: NOW - age }) },
+      },
+    })),
+  );
+  const pruned = jobsToPrune(jobs.toReversed(), policy);
+  expect(
+    jobs
+      .filter((each) => !pruned.includes(each))
+      .map(({ metadata }) => metadata.name)
+      .join(""),
+  ).toBe(kept + kept);
+});
+
+test("pruning spares the newest backup with resources and the last before the inputs changed", () => {
+  const backups = [
+    [0, "b"],
+    [0, "b"],
+    [0, "b"],
+    [4, "b"],
+    [4, "b"],
+    [4, "a"],
+    [4, "a"],
+  ].map(([resources, baseHash], age) => ({ serial: 7 - age, resources, baseHash }));
+  expect(backupsToPrune(backups, 2, "b").map(({ serial }) => serial)).toEqual([5, 3, 1]);
+});

@@ -1,0 +1,131 @@
+import { describe, expect, test } from "bun:test";
+import fc from "fast-check";
+import { CONDITIONS } from "../../lib/catalog/conditions.ts";
+import { decide } from "../../lib/core/decide/index.ts";
+import { readOutputs } from "../../lib/core/reading.ts";
+import { transitions } from "../../lib/core/report/transitions.ts";
+import { clusterRole } from "../../lib/core/roles/cluster.ts";
+import { machineRole } from "../../lib/core/roles/machine.ts";
+import { conditionOf } from "../../lib/core/status/conditions.ts";
+import { statusOf } from "../../lib/core/status/index.ts";
+import { anySnapshot, fresh, HEALTHY, IS, LOST, merge, NOW, ROLES, readState, settled } from "../support/snapshots.ts";
+
+const status = (snapshot) => statusOf(snapshot, decide(snapshot));
+const withStatus = (snapshot) => merge(snapshot, { object: { status: status(snapshot) } });
+const atRest = anySnapshot.filter((snapshot) => decide(snapshot).do === "wait");
+const firstApplied = (role, outputs) =>
+  merge(settled(role), {
+    record: { provisioned: false },
+    state: readState({ outputs: { health: HEALTHY, provider_id: "x://1", ...outputs } }),
+  });
+
+test("a status that has been written is not written again, and tells nothing twice", () => {
+  const property = fc.property(atRest, (snapshot) => {
+    const first = status(snapshot);
+    const second = status(merge(withStatus(snapshot), { now: NOW + 5000 }));
+    expect(second).toEqual(first);
+    expect(transitions(snapshot.role.kind, first, second)).toEqual([]);
+    for (const { type, reason, status: value, message } of first.conditions) {
+      expect(CONDITIONS[type].reasons[reason]).toBe(value);
+      expect(message).toBeString();
+    }
+  });
+  fc.assert(property, { numRuns: 500 });
+});
+
+test.each(Object.entries({ denied: IS.denied, waiting: IS.waiting, locked: IS.locked, ...LOST }))(
+  "a provisioned machine stays Ready when it is %s",
+  (_name, fact) => {
+    const after = status(merge(withStatus(settled(machineRole)), fact));
+    expect([conditionOf(after, "Ready").status, after.initialization.provisioned]).toEqual(["True", true]);
+  },
+);
+
+test.each([
+  ["waits for bootstrap data", IS.waiting, "Unknown"],
+  ["waits at the gate", IS.gated, "Unknown"],
+  ["is held", IS.held, "Unknown"],
+  ["is denied its identity", IS.denied, "False"],
+  ["has oversized inputs", IS.oversized, "False"],
+])("a new machine that %s", (_name, fact, ready) => {
+  expect(conditionOf(status(merge(fresh(machineRole), fact)), "Ready").status).toBe(ready);
+});
+
+describe("outputs", () => {
+  test.each([
+    [{ state: "running", healthy: true }, "Healthy", true],
+    [{ state: "running", healthy: false }, "InstanceUnhealthy", true],
+    [{ state: "pending", healthy: true }, "InstancePending", false],
+    [{ state: "degraded", healthy: true }, "InstanceDegraded", true],
+    [{ state: "stopped", healthy: false }, "InstanceStopped", true],
+    [{ state: "terminated", healthy: false }, "InstanceTerminated", true],
+    [{ state: null, healthy: null }, "HealthUnknown", true],
+  ])("the health %j reads as %s", (health, reason, provisioned) => {
+    expect(readOutputs(firstApplied(machineRole, { health }))).toMatchObject({ health: { reason }, provisioned });
+  });
+
+  test.each([
+    [machineRole, { health: null }, "OutputsMissing"],
+    [machineRole, { provider_id: "" }, "OutputsPending"],
+    [machineRole, { provider_id: 7 }, "OutputsInvalid"],
+    [machineRole, { addresses: Array(257).fill({ type: "Hostname", address: "a" }) }, "OutputsInvalid"],
+    [clusterRole, { control_plane_endpoint: { host: "a", port: null } }, "OutputsInvalid"],
+    [clusterRole, { control_plane_endpoint: { host: "a", port: 65536 } }, "OutputsInvalid"],
+    [clusterRole, { failure_domains: [{ name: "a" }, { name: "a" }] }, "OutputsInvalid"],
+    [
+      clusterRole,
+      { failure_domains: Array.from({ length: 101 }, (_, index) => ({ name: `d${index}` })) },
+      "OutputsInvalid",
+    ],
+    [clusterRole, { exports: JSON.parse(`${"[".repeat(65)}${"]".repeat(65)}`) }, "OutputsInvalid"],
+  ])("that are unfit provision nothing and write nothing (%#)", (role, outputs, reason) => {
+    const reading = readOutputs(firstApplied(role, outputs));
+    expect([reading.validity.reason, reading.provisioned, reading.writeBack, reading.status, reading.exports]).toEqual([
+      reason,
+      false,
+      undefined,
+      undefined,
+      undefined,
+    ]);
+  });
+
+  test("addresses are sorted by type, then by address", () => {
+    const given = [
+      ["Hostname", "h"],
+      ["ExternalIP", "2"],
+      ["InternalDNS", "d"],
+      ["ExternalIP", "1"],
+      ["InternalIP", "9"],
+      ["ExternalDNS", null],
+    ];
+    const { addresses } = readOutputs(
+      firstApplied(machineRole, { addresses: given.map(([type, address]) => ({ type, address })) }),
+    ).status;
+    expect(addresses.map(({ address }) => address)).toEqual(["9", "d", "1", "2", "h"]);
+  });
+
+  test("another provider ID is refused, and a null health never hides a vanished one", () => {
+    const known = (outputs) =>
+      readOutputs(
+        merge(settled(machineRole), { object: { spec: { providerID: "x://1" } }, state: readState({ outputs }) }),
+      );
+    expect(known({ health: HEALTHY, provider_id: "x://2" }).validity.reason).toBe("ProviderIDChanged");
+    for (const health of [null, HEALTHY, { state: null }, "nonsense"])
+      expect(known({ health }).health.reason).toBe("ProviderIDMissing");
+  });
+
+  test("of any shape never throw, and control characters in them show as text", () => {
+    const outputs = fc.dictionary(fc.constantFrom(...ROLES.flatMap((role) => role.outputs)), fc.jsonValue());
+    fc.assert(
+      fc.property(
+        fc.constantFrom(...ROLES),
+        outputs,
+        (role, given) => readOutputs(firstApplied(role, given)).validity.type === "OutputsValid",
+      ),
+      { numRuns: 1000 },
+    );
+    expect(
+      readOutputs(firstApplied(machineRole, { health: { ...HEALTHY, message: "a\u001b[2J\nb" } })).health.message,
+    ).toEndWith("a\\u001b[2J b");
+  });
+});
