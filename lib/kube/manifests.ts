@@ -20,7 +20,9 @@ function decode(bytes: Buffer): string {
 
 /** A file's documents as kubectl reads them: YAML 1.1 with times as text, and without the empty ones. */
 export function parseYaml(content: Buffer | string): unknown[] {
-  const documents = parseAllDocuments(typeof content === "string" ? content : decode(content), {
+  const text = typeof content === "string" ? content : decode(content);
+  // A lone carriage return ends a line for kubectl, but not for this parser.
+  const documents = parseAllDocuments(text.replace(/\r(?!\n)/g, "\n"), {
     version: "1.1",
     uniqueKeys: false,
     logLevel: "error",

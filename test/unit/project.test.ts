@@ -67,7 +67,12 @@ test.each([
 
 test("YAML reads as kubectl reads it, however it was saved", () => {
   const clean = "---\n# nothing\n---\nflag: yes\nday: 2030-01-01\ntime: 12:30\n...\n";
-  const saved = [clean, `\ufeff${clean.replaceAll("\n", "\r\n")}`, Buffer.from(`\ufeff${clean}`, "utf16le")];
+  const saved = [
+    clean,
+    clean.replaceAll("\n", "\r"),
+    `\ufeff${clean.replaceAll("\n", "\r\n")}`,
+    Buffer.from(`\ufeff${clean}`, "utf16le"),
+  ];
   for (const content of saved)
     expect(parseYaml(Buffer.from(content))).toEqual([{ flag: true, day: "2030-01-01", time: "12:30" }]);
 });
