@@ -3,13 +3,18 @@ import { address, choice, duration, path, text, toggle, whole } from "./flags.ts
 import { untilTerminated } from "./termination.ts";
 
 export const manager = command({
-  description: "Reconcile clusters and machines, and start their Jobs",
+  description: "Reconcile clusters, machines and pools, and start their Jobs",
   flags: {
     kubeconfig: path("FILE", "The cluster to manage (default $KUBECONFIG, the pod's own, or ~/.kube/config)"),
     namespace: text("NAME", "Manage only this namespace"),
     "watch-filter": text("VALUE", "Manage only objects with this value in the label cluster.x-k8s.io/watch-filter"),
     "sync-period": duration("The longest that an object goes without a look", "10m"),
     concurrency: whole("Objects reconciled at once", 32, 1),
+    "max-active-jobs": whole("Jobs that may run at once", 100, 1),
+    "drift-default-interval": duration("The time between drift checks where no object sets one; 0 for none", "30m", 0),
+    "hold-first-apply": toggle("Start no first apply until captf.io/run=retry asks for it"),
+    "job-defaults": path("FILE", "A jobs policy, in YAML, under those of all objects"),
+    "ca-bundle": path("FILE", "Further certificates to trust when reading images from registries"),
     "retry-base-delay": duration("The wait after a first failure; it doubles up to 10m", "30s"),
     "state-backups": whole("Backups to keep of each state; 0 takes none", 5, 0),
     "cluster-operation-gate": toggle("Keep a cluster's applies and destroys apart from its machines'", true),
@@ -25,10 +30,13 @@ export const manager = command({
     const { findTarget } = await import("../lib/kube/kubeconfig.ts");
     const { createLog } = await import("../lib/manager/log.ts");
     const { runManager } = await import("../lib/manager/run.ts");
+    const { readCaBundle, readJobDefaults } = await import("../lib/manager/flag-files.ts");
     const options = {
-      target: findTarget(flags.kubeconfig, process.env),
       settings: {
         retryBaseDelay: flags["retry-base-delay"],
+        driftInterval: flags["drift-default-interval"],
+        holdFirstApply: flags["hold-first-apply"],
+        jobDefaults: flags["job-defaults"] ? readJobDefaults(flags["job-defaults"]) : undefined,
         stateBackups: flags["state-backups"],
         clusterOperationGate: flags["cluster-operation-gate"],
         runnerImage: flags["runner-image"] ?? process.env.CAPTF_MANAGER_IMAGE ?? "",
@@ -40,8 +48,11 @@ export const manager = command({
         syncPeriod: flags["sync-period"],
       },
       concurrency: flags.concurrency,
+      maxActiveJobs: flags["max-active-jobs"],
+      registryCa: flags["ca-bundle"] && readCaBundle(flags["ca-bundle"]),
       healthAddress: flags["health-addr"] ?? undefined,
       metricsAddress: (flags["insecure-diagnostics"] && flags["diagnostics-address"]) || undefined,
+      target: findTarget(flags.kubeconfig, process.env),
       log: createLog(flags["logging-format"], flags.v > 0),
     };
     await runManager(options, untilTerminated());

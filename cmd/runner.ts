@@ -10,6 +10,7 @@ export const runner = command({
     providers: orElse(path("DIR", "The provider mirror, if it exists"), POD_PATHS.providers),
     work: orElse(path("DIR", "Where the root is written"), POD_PATHS.work),
     config: orElse(path("DIR", "The request and the rendered inputs"), POD_PATHS.config),
+    backup: orElse(path("DIR", "The parts of the backup to restore"), POD_PATHS.backup),
     credentials: orElse(path("DIR", "The credentials, to be masked"), POD_PATHS.credentials),
     "service-account": orElse(path("DIR", "The pod's token and CA"), POD_PATHS["service-account"]),
     result: orElse(path("FILE", "Where the result goes"), POD_PATHS.result),

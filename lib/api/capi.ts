@@ -43,6 +43,8 @@ export interface Member {
   metadata: Meta;
   spec?: MachineSpec & {
     clusterName?: string;
+    replicas?: number;
+    failureDomains?: string[];
     template?: { metadata?: { labels?: Record<string, string> }; spec?: MachineSpec };
   };
   status?: CapiStatus;

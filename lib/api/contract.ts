@@ -54,3 +54,10 @@ export type Step = (typeof STEPS)[number];
 /** In the order that status.addresses is sorted by. */
 export const ADDRESS_TYPES = ["InternalIP", "InternalDNS", "ExternalIP", "ExternalDNS", "Hostname"] as const;
 export const HEALTH_STATES = ["pending", "running", "degraded", "stopped", "terminated", "unknown"] as const;
+
+export const ARCHITECTURES = ["amd64", "arm64", "s390x", "ppc64le"] as const;
+export const IMAGE_LABEL = { capacity: "io.captf.capacity", nodeInfo: "io.captf.node-info" } as const;
+
+export function steersRuntime(name: string): boolean {
+  return new RegExp(STEERING_ENV).test(name) && !new RegExp(HARMLESS_ENV).test(name);
+}

@@ -4,7 +4,7 @@ import type { RoleName } from "./contract.ts";
 import type { clusterSpec, clusterStatus } from "./schemas/cluster.ts";
 import type { commonSpec } from "./schemas/common.ts";
 import type { identitySpec, identityStatus } from "./schemas/identity.ts";
-import type { machineSpec, machineStatus } from "./schemas/machine.ts";
+import type { machineSpec, machineStatus, machineTemplateStatus } from "./schemas/machine.ts";
 import type { poolSpec, poolStatus } from "./schemas/pool.ts";
 
 export const GROUP = "infrastructure.cluster.x-k8s.io";
@@ -29,6 +29,12 @@ export interface Identity {
   status?: z.infer<typeof identityStatus>;
 }
 
+export interface MachineTemplate {
+  metadata: Meta;
+  spec: { template: { spec: z.infer<typeof machineSpec> } };
+  status?: z.infer<typeof machineTemplateStatus>;
+}
+
 interface KindFacts {
   /** Stands for the kind in derived names. */
   code: string;
@@ -43,3 +49,4 @@ export const WORKLOADS: Record<WorkloadKind, KindFacts> = {
 };
 
 export const identities = resource<Identity>(API_VERSION, "TerraformClusterIdentity");
+export const machineTemplates = resource<MachineTemplate>(API_VERSION, "TerraformMachineTemplate");

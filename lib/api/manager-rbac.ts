@@ -1,6 +1,6 @@
 import { type Manifest, RBAC_API } from "./builtin.ts";
 import { CAPI_GROUP } from "./capi.ts";
-import { GROUP, identities, WORKLOADS } from "./kinds.ts";
+import { GROUP, identities, machineTemplates, WORKLOADS } from "./kinds.ts";
 
 export const MANAGER_ACCOUNT = { namespace: "captf-system", name: "captf-manager" } as const;
 
@@ -24,7 +24,10 @@ export function managerRbac(): Manifest[] {
       ours.map((plural) => `${plural}/status`),
       ["patch"],
     ),
-    rule(CAPI_GROUP, ["clusters", "machines", "machinepools"], READ),
+    rule(GROUP, [machineTemplates.plural], READ),
+    rule(GROUP, [`${machineTemplates.plural}/status`], ["patch"]),
+    rule(CAPI_GROUP, ["clusters"], READ),
+    rule(CAPI_GROUP, ["machines", "machinepools"], [...READ, "patch"]),
     rule("", ["secrets"], [...READ, ...WRITE]),
     rule("", ["serviceaccounts"], [...READ, "create", "patch", "delete"]),
     rule("", ["configmaps", "pods", "events"], READ),

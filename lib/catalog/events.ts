@@ -54,7 +54,7 @@ export const MANAGER_EVENTS = {
   MirrorRemoved: normal(ALL, "The namespace's copy of the identity's Secret was deleted."),
   OrphansPossible: warning(
     ALL,
-    "An apply was killed before it could save, so the state may not list all that it made.",
+    "A run was killed, or the object moved, before it could save, so the state may not list all that it made.",
   ),
   OutputsInvalid: warning(ALL, "An output does not keep the contract."),
   Paused: normal(ALL, "The object was paused."),
@@ -70,6 +70,7 @@ export const MANAGER_EVENTS = {
   ReplicasWrittenBack: normal(POOL, "The MachinePool's replicas now match what the module's autoscaler chose."),
   Resumed: normal(ALL, "The pause ended."),
   RetainedStateAdopted: normal(ALL, "The object took over the state that an earlier one retained."),
+  RunRequestIgnored: warning(ALL, "The annotation captf.io/run had an unknown value, and was removed."),
   StateAdopted: normal(ALL, "The state now carries the hash of the inputs that were applied."),
   StateBackedUp: normal(ALL, "A backup of a new serial was taken."),
   StateLocked: warning(ALL, "Someone other than this object's Jobs holds the state lock."),

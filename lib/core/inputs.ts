@@ -1,7 +1,7 @@
 import { ANNOTATION } from "../api/keys.ts";
 import { WORKLOADS } from "../api/kinds.ts";
 import { CONTRACT } from "../api/version.ts";
-import { canonical, sha256 } from "./json.ts";
+import { canonical, parseExact, sha256 } from "./json.ts";
 import type { InputSources, Role } from "./roles/role.ts";
 import type { Variables } from "./variables.ts";
 
@@ -50,8 +50,11 @@ function mainFile(role: Role, variables: Variables): string {
   const root = {
     variable: each(names, (name) => (variables.get(name)?.sensitive ? { sensitive: true } : {})),
     module: { role: { source: "../../module", ...each(names, (name) => reference(`var.${name}`)) } },
-    // An output that the module does not declare reads as null.
-    output: each(role.outputs, (name) => ({ value: reference(`try(module.role.${name}, null)`), sensitive: true })),
+    // An output that the module does not declare reads as null. `try` would void a whole output for one unknown in it.
+    output: each(role.outputs, (name) => ({
+      value: reference(`merge({ ${name} = null }, module.role).${name}`),
+      sensitive: true,
+    })),
   };
   return JSON.stringify(root, null, 1);
 }
@@ -64,6 +67,10 @@ export function render(role: Role, sources: InputSources, userVariables: Variabl
   const values = Object.fromEntries([...variables].map(([name, { value }]) => [name, value]));
   const files = { [MAIN_FILE]: mainFile(role, variables), [VALUES_FILE]: canonical(values) };
   const { image } = sources.object.spec.source;
+  const hashed = {
+    ...values,
+    ...Object.fromEntries((role.unhashed?.(sources) ?? []).map((name) => [name, undefined])),
+  };
   // A release that changed this would apply every cluster and pool again.
   const hashOf = (inputs: object): string =>
     sha256(canonical({ contract: CONTRACT, role: WORKLOADS[role.kind].role, image, inputs }));
@@ -71,7 +78,14 @@ export function render(role: Role, sources: InputSources, userVariables: Variabl
     files,
     bytes: Buffer.byteLength(files[MAIN_FILE]) + Buffer.byteLength(files[VALUES_FILE]),
     image,
-    hash: hashOf(values),
-    baseHash: hashOf({ ...values, bootstrap_data: undefined }),
+    hash: hashOf(hashed),
+    baseHash: hashOf({ ...hashed, bootstrap_data: undefined }),
   };
+}
+
+/** The values of the variables that a root declares sensitive. */
+export function sensitiveValues(files: RootFiles): Record<string, unknown> {
+  const declared: Record<string, { sensitive?: boolean }> = JSON.parse(files[MAIN_FILE]).variable;
+  const given = parseExact(files[VALUES_FILE]) as Record<string, unknown>;
+  return Object.fromEntries(Object.entries(given).filter(([name]) => declared[name]?.sensitive));
 }

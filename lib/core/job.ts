@@ -19,6 +19,8 @@ export interface JobPlan {
   runnerImage: string;
   /** The Secret with the credentials, unless the identity has none. */
   mirror?: string;
+  /** The Secrets of the backup to restore, in order. */
+  backup?: string[];
 }
 
 /** The metadata that a run's Job, Secret and Lease share. */
@@ -35,7 +37,7 @@ interface Mount {
   writable?: boolean;
 }
 
-function mountsOf({ run, jobs, mirror }: JobPlan): Mount[] {
+function mountsOf({ run, jobs, mirror, backup = [] }: JobPlan): Mount[] {
   const secret = (name: string, secretName: string): Volume => ({ name, secret: { secretName, defaultMode: 0o440 } });
   return [
     { path: BIN_DIR, volume: { name: "bin", emptyDir: {} } },
@@ -43,6 +45,7 @@ function mountsOf({ run, jobs, mirror }: JobPlan): Mount[] {
     { path: "/tmp", volume: { name: "tmp", emptyDir: {} }, writable: true },
     { path: POD_PATHS.config, volume: secret("config", run.job) },
     ...(mirror ? [{ path: POD_PATHS.credentials, volume: secret("credentials", mirror) }] : []),
+    ...backup.map((part, index) => ({ path: `${POD_PATHS.backup}/${index}`, volume: secret(`backup-${index}`, part) })),
     ...(jobs.caBundleRef ? [{ path: CA_DIR, volume: { name: "ca", configMap: jobs.caBundleRef } }] : []),
   ];
 }

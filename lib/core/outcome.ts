@@ -66,7 +66,7 @@ export function obstacle(reason: Obstacle["reason"], what: string, detail = ""):
   return { reason, message: clip(printable(`${what}: ${detail}`), 900) };
 }
 
-/** Why a pod does not start. `refusal` is the Job controller's report that it could not create one. */
+/** Why a pod does not start. `refusal` is an Event's word on why it could not be created, or its volumes mounted. */
 export function obstacleOf(pod: Pod | undefined, refusal?: string): Obstacle | undefined {
   // Each attempt names a new pod, which would make the condition change every time.
   if (!pod)
@@ -79,7 +79,8 @@ export function obstacleOf(pod: Pod | undefined, refusal?: string): Obstacle | u
     if (reason) return obstacle(reason, `The container of ${image} cannot start`, state?.waiting?.message);
   }
   const unplaced = conditions.find(({ type, reason }) => type === "PodScheduled" && reason === "Unschedulable");
-  return unplaced && obstacle("JobRejected", "No node takes the pod", unplaced.message);
+  if (unplaced) return obstacle("JobRejected", "No node takes the pod", unplaced.message);
+  return refusal ? obstacle("JobRejected", "A volume cannot be mounted", refusal) : undefined;
 }
 
 const BY_ERROR = {
@@ -105,13 +106,17 @@ function classify(report: RunResult | undefined, { job, pod }: Remains): Pick<Ou
       summary: "The container ran out of memory (OOMKilled). Raise jobs.resources.limits.memory.",
     };
   }
+  const disrupted = pod?.status?.conditions?.some(
+    ({ type, status }) => type === "DisruptionTarget" && status === "True",
+  );
+  // The kubelet evicts a pod for its own use of disk without marking it disrupted, and would do so on every retry.
+  if (pod?.status?.reason === "Evicted" && !disrupted) {
+    return { result: "failed", summary: clip(printable(`The pod was evicted: ${pod.status.message}`), 400) };
+  }
   if (report?.error) {
     const { kind, summary } = report.error;
     return { result: BY_ERROR[kind], summary, cause: kind === "image-layout" ? "ImageInvalid" : undefined };
   }
-  const disrupted = pod?.status?.conditions?.some(
-    ({ type, status }) => type === "DisruptionTarget" && status === "True",
-  );
   if (!job || job.metadata.deletionTimestamp || pod?.metadata.deletionTimestamp || disrupted) {
     return { result: "interrupted", summary: "The Job or its pod was removed before it left a result." };
   }

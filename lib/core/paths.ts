@@ -5,6 +5,7 @@ export const POD_PATHS = {
   providers: "/captf/providers",
   work: "/captf/work",
   config: "/captf/config",
+  backup: "/captf/backup",
   credentials: "/var/run/captf/credentials",
   "service-account": "/var/run/secrets/kubernetes.io/serviceaccount",
   result: "/dev/termination-log",

@@ -48,7 +48,7 @@ function essence({ actions, before, after, after_unknown, importing }: z.infer<t
   return { actions, importing, attributes: difference(before, after, after_unknown) };
 }
 
-const IN_ORDER = ["delete", "replace", "forget", "update", "create", "import", "move"];
+const IN_ORDER = ["delete", "replace", "forget", "update", "create", "import", "move", "read"];
 
 function actionOf({ change: { actions, importing }, previous_address }: ResourceChange): string {
   if (actions.includes("delete") && actions.includes("create")) return "replace";
@@ -70,9 +70,7 @@ export function summarizePlan(plan: Plan, key: string, inputsHash: string): Plan
     outputs: Object.fromEntries(outputs.map(([name, change]) => [name, essence(change)])),
   };
   const count = (action: string): number => changes.filter(({ change }) => change.actions.includes(action)).length;
-  const listed = changes
-    .filter((resource) => actionOf(resource) !== "read")
-    .sort((a, b) => IN_ORDER.indexOf(actionOf(a)) - IN_ORDER.indexOf(actionOf(b)));
+  const listed = changes.toSorted((a, b) => IN_ORDER.indexOf(actionOf(a)) - IN_ORDER.indexOf(actionOf(b)));
   return {
     hash: createHmac("sha256", key).update(canonical(bound)).digest("hex"),
     add: count("create"),

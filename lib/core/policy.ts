@@ -8,6 +8,8 @@ export interface Policy {
   identity?: string;
   jobs: JobPolicy;
   deletionPolicy: "Destroy" | "Retain";
+  /** As the object or its cluster sets it. Unset leaves it to the manager. */
+  driftSeconds?: number;
 }
 
 function unionByName<T extends { name: string }>(under?: T[], over?: T[]): T[] | undefined {
@@ -39,10 +41,11 @@ export function defaultsOf(
   };
 }
 
-export function resolvePolicy(spec: WorkloadSpec, inherited: Defaults = {}): Policy {
+export function resolvePolicy(spec: WorkloadSpec, inherited: Defaults = {}, jobDefaults?: JobPolicy): Policy {
   return {
     identity: (spec.identityRef ?? inherited.identityRef)?.name,
-    jobs: mergeJobs(inherited.jobs, spec.jobs),
+    jobs: mergeJobs(mergeJobs(jobDefaults, inherited.jobs), spec.jobs),
+    driftSeconds: spec.drift?.intervalSeconds ?? inherited.drift?.intervalSeconds,
     deletionPolicy: spec.deletionPolicy ?? inherited.deletionPolicy ?? "Destroy",
   };
 }

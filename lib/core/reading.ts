@@ -1,13 +1,8 @@
 import { type Finding, finding } from "../catalog/conditions.ts";
 import { readHealth } from "./outputs.ts";
-import type { RoleReading } from "./roles/role.ts";
+import type { Reading } from "./roles/role.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { ownState, wasProvisioned } from "./state-verdict.ts";
-
-export interface Reading extends RoleReading {
-  /** Whether the object counts as provisioned, now or from before. */
-  provisioned: boolean;
-}
 
 const NOT_YET: Finding = finding("OutputsValid", "OutputsPending", "No apply has succeeded yet.");
 
@@ -19,7 +14,20 @@ export function readOutputs(snapshot: Snapshot): Reading | undefined {
   const { health, problem } = readHealth(state.outputs, before);
   const own = snapshot.role.read(state.outputs, snapshot);
   // Nothing is written from outputs of which any is invalid.
-  if (problem) return { validity: problem, health: own.health, provisioned: before };
+  if (problem) return { validity: problem, health: own.health, vanished: own.vanished, provisioned: before };
   const complete = own.validity.status === "True" && health?.reason !== "InstancePending";
   return { ...own, health: own.health ?? health, provisioned: before || complete };
+}
+
+/** The infrastructure is still coming up, so the outputs will say more later. */
+export function isPending({ health, validity }: Reading): boolean {
+  return health?.reason === "InstancePending" || validity.reason === "OutputsPending";
+}
+
+/**
+ * A failed apply writes outputs too, and a destroy empties them. Others may build only on those of a successful apply,
+ * or of a refresh after one.
+ */
+export function outputsTrusted({ record, object }: Snapshot): boolean {
+  return record.verdicts.apply?.ok !== false && !object.metadata.deletionTimestamp;
 }

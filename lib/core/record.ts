@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { OPERATIONS } from "../api/contract.ts";
 import { clusterDefaults } from "../api/schemas/cluster.ts";
-import { lastRun } from "../api/schemas/common.ts";
+import { changeCounts, lastRun } from "../api/schemas/common.ts";
 import { parseOrUndefined } from "./json.ts";
 import { planSummary } from "./result.ts";
 
@@ -28,12 +28,25 @@ const run = z.object({
   inputsHash: z.string(),
   /** Covers the inputs and the policy. Failures under one key do not slow down another. */
   retryKey: z.string(),
-  generation: z.number().optional(),
+  /** Covers all that the Job was made from. A Job that cannot start makes way when this changes. */
+  basis: z.string(),
+  reason: z.string(),
+  /** Of the object that started it. It differs after a move. */
+  uid: z.string().optional(),
   deleting: z.boolean(),
+  /** The annotation that approved this apply. */
+  approval: z.string().optional(),
+  /** The backup to restore. */
+  backup: z.object({ serial: z.number(), lineage: z.string() }).optional(),
 });
 
 /** How an operation last ended, in the words of its condition. */
-const verdict = z.object({ ok: z.boolean(), reason: z.string(), message: z.string() });
+const verdict = z.object({
+  ok: z.boolean(),
+  reason: z.string(),
+  message: z.string(),
+  remediation: z.boolean().optional(),
+});
 
 const failures = z.object({
   /** In a row under `retryKey`. */
@@ -63,15 +76,31 @@ const inputsRecord = z.object({
   /** The run whose end has not been recorded yet. */
   run: run.optional(),
   last: lastRun.optional(),
-  verdicts: z.partialRecord(operation, verdict),
-  failures: z.partialRecord(operation, failures),
+  verdicts: z.partialRecord(operation, verdict.optional()),
+  failures: z.partialRecord(operation, failures.optional()),
   succeededAt: z.partialRecord(operation, z.number()),
   /** The plan that waits for approval. */
-  plan: planSummary.extend({ inputsHash: z.string(), job: z.string(), createdAt: z.number() }).optional(),
-  /** The blob that holds a cluster's last good exports. */
+  plan: planSummary
+    .extend({ inputsHash: z.string(), job: z.string(), createdAt: z.number(), changed: z.boolean().optional() })
+    .optional(),
+  /** What the last drift check found, unless that was nothing, and how often remediating it has failed. */
+  drift: changeCounts.extend({ failures: z.number() }).optional(),
+  /** How many health samples in a row were of each kind. */
+  samples: z.object({ unhealthy: z.number(), vanished: z.number(), pending: z.number() }).optional(),
+  /** How the restore that the annotation asks for has ended. */
+  restore: z.object({ serial: z.number(), ok: z.boolean() }).optional(),
+  /** The highest serial that the state has had. */
+  serial: z.number().optional(),
+  /** When this record was begun: what checks are timed from when no run is on record. */
+  since: z.number().optional(),
+  /** The blob that holds a cluster's last good exports and failure domains. */
   exports: z.string().optional(),
   /** What a role must not forget. */
-  memory: z.object({ controlPlaneInitialized: z.boolean().optional(), endpointSource: z.string().optional() }),
+  memory: z.object({
+    controlPlaneInitialized: z.boolean().optional(),
+    endpointSource: z.string().optional(),
+    replicas: z.number().optional(),
+  }),
   /** The spec as it was when the first destroy started. */
   destroySpec: z.string().optional(),
   /** An apply died without saving, so it may have made something that no state lists. */

@@ -2,6 +2,8 @@ import { z } from "zod";
 import { OPERATIONS } from "../api/contract.ts";
 
 export const REQUEST_FILE = "run.json";
+/** The sensitive values of the inputs before these, which a plan may show as what it changes from. */
+export const FORMER_SECRETS_FILE = "former-secrets.json";
 
 /** What the manager tells a runner, in the Job's Secret beside the generated root. */
 export const runRequest = z.object({
@@ -18,8 +20,11 @@ export const runRequest = z.object({
   image: z.string(),
   lineage: z.string(),
   inputsHash: z.string(),
-  /** Present when an apply must plan first and stop before a delete. */
-  guard: z.object({ key: z.string() }).optional(),
+  planKey: z.string(),
+  /** Present when an apply must plan first. Unless its hash is `approved`, a plan may not delete, or under `manual` change, anything. */
+  guard: z.object({ manual: z.boolean(), approved: z.string().optional() }).optional(),
+  /** The backup that is mounted, and the serial that the restored state must be above. */
+  restore: z.object({ checksum: z.string(), above: z.number(), inputsHash: z.string().optional() }).optional(),
   /** The ID of a stale lock to remove. */
   forceUnlock: z.string().optional(),
   lockTimeoutSeconds: z.number(),

@@ -27,13 +27,18 @@ export function jobsToPrune(jobs: Job[], policy: JobPolicy): Job[] {
 }
 
 /**
- * The backups, given newest first, beyond the limit. Two are spared: the newest that holds resources, and the last one
+ * The backups, given newest first, beyond the limit. Spared are the `needed` serials, the newest that holds resources, and the last one
  * from before the inputs changed, which a run of refreshes or token rotations would otherwise push out.
  */
-export function backupsToPrune(backups: Backup[], keep: number, baseHash: string | undefined): Backup[] {
+export function backupsToPrune(
+  backups: Backup[],
+  keep: number,
+  baseHash: string | undefined,
+  needed: (number | undefined)[] = [],
+): Backup[] {
   const spared = [
     backups.find(({ resources }) => resources > 0),
     backups.find((backup) => backup.baseHash !== baseHash),
   ];
-  return backups.slice(keep).filter((backup) => !spared.includes(backup));
+  return backups.slice(keep).filter((backup) => !spared.includes(backup) && !needed.includes(backup.serial));
 }

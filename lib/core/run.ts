@@ -1,13 +1,16 @@
+import { basisOf } from "./decide/active.ts";
+import { isManual } from "./decide/apply.ts";
 import type { Start } from "./decide/decision.ts";
 import { specPrint } from "./decide/deletion.ts";
-import { retryKey } from "./decide/launch.ts";
+import { isCheck, retryKey } from "./decide/launch.ts";
+import { type Draft, draftRecord, storeInputs } from "./draft.ts";
 import { atDigest } from "./image.ts";
 import { GRACE_SECONDS } from "./job.ts";
 import { jobName } from "./names.ts";
 import type { InputsRecord, Run } from "./record.ts";
 import type { RunRequest } from "./request.ts";
-import type { Snapshot } from "./snapshot.ts";
-import { type Draft, draftRecord, storeInputs } from "./upkeep.ts";
+import type { Backup, Snapshot } from "./snapshot.ts";
+import { wasProvisioned } from "./state-verdict.ts";
 
 /** Only new inputs run the tag. A moved tag must never change the code that destroys or repairs. */
 function digestFor({ record }: Snapshot, { op, inputs }: Start): string | undefined {
@@ -29,7 +32,11 @@ export function describeRun(snapshot: Snapshot, start: Start, runId: string): Ru
     image: atDigest(inputs.image, digestFor(snapshot, start)),
     inputsHash: inputs.hash,
     retryKey: retryKey(snapshot, inputs.hash),
-    generation: object.metadata.generation,
+    basis: basisOf(snapshot),
+    reason: start.reason,
+    uid: object.metadata.uid,
+    approval: start.approval?.key,
+    backup: start.backup && { serial: start.backup.serial, lineage: start.backup.lineage },
     deleting: object.metadata.deletionTimestamp !== undefined,
   };
 }
@@ -54,17 +61,31 @@ export function beginRun(
       lineage: fresh.lineage,
       planKey: record.planKey ?? fresh.planKey,
       run,
+      // A plan that is made again, or applied without an approval, waits no longer.
+      plan: isCheck(op) || start.approval ? record.plan : undefined,
       pending: pending || undefined,
       destroySpec: record.destroySpec ?? (op === "destroy" ? specPrint(snapshot.object) : undefined),
     },
   };
 }
 
+function restoreRequest(snapshot: Snapshot, { checksum, inputsHash }: Backup): RunRequest["restore"] {
+  const { record, backups, object } = snapshot;
+  return {
+    checksum,
+    above: Math.max(record.serial ?? 0, backups[0]?.serial ?? 0, object.status?.observedStateSerial ?? 0),
+    // A provisioned object's state without a hash would read as lost. No inputs have this one.
+    inputsHash: inputsHash ?? (wasProvisioned(snapshot) ? "unknown" : undefined),
+  };
+}
+
 export function requestFor(
-  { role, ref, object, policy, lock, settings }: Snapshot,
+  snapshot: Snapshot,
+  { approval, backup }: Start,
   run: Run,
   record: InputsRecord,
 ): RunRequest {
+  const { role, ref, object, policy, lock, settings } = snapshot;
   const { kind, namespace, name, cluster } = ref;
   return {
     version: 1,
@@ -74,7 +95,9 @@ export function requestFor(
     image: run.image,
     lineage: record.lineage ?? "",
     inputsHash: run.inputsHash,
-    guard: role.guarded ? { key: record.planKey ?? "" } : undefined,
+    planKey: record.planKey ?? "",
+    guard: role.guarded ? { manual: isManual(snapshot), approved: approval?.hash } : undefined,
+    restore: backup && restoreRequest(snapshot, backup),
     forceUnlock: lock.is === "stale" ? lock.id : undefined,
     lockTimeoutSeconds: policy.jobs.lockTimeoutSeconds ?? 300,
     graceSeconds: GRACE_SECONDS,

@@ -1,45 +1,72 @@
 import type { Operation } from "../api/contract.ts";
+import { isCheck } from "./decide/launch.ts";
 import type { Outcome } from "./outcome.ts";
+import { isPending, readOutputs } from "./reading.ts";
 import type { InputsRecord, Run, Verdict } from "./record.ts";
+import type { Snapshot } from "./snapshot.ts";
 
-const REASONS: Partial<Record<Operation, { ok: string; failed: string; deadline: string }>> = {
-  apply: { ok: "ApplySucceeded", failed: "ApplyFailed", deadline: "JobDeadlineExceeded" },
-  destroy: { ok: "DestroySucceeded", failed: "DestroyFailed", deadline: "JobDeadlineExceeded" },
+const APPLY = { ok: "ApplySucceeded", failed: "ApplyFailed", deadline: "JobDeadlineExceeded", causes: true };
+const CHECK = { ok: "DriftChecked", failed: "DriftJobFailed", deadline: "DriftJobDeadlineExceeded", causes: false };
+
+/** The reasons of each operation's condition, and whether that has reasons for a pod that could not run. */
+const REASONS: Record<Operation, typeof APPLY> = {
+  apply: APPLY,
+  plan: APPLY,
+  destroy: { ...APPLY, ok: "DestroySucceeded", failed: "DestroyFailed" },
+  refresh: CHECK,
+  drift: CHECK,
+  restore: { ok: "StateRestored", failed: "RestoreFailed", deadline: "RestoreFailed", causes: false },
 };
+
+const UNWELL = ["InstanceUnhealthy", "InstanceDegraded", "InstanceStopped"];
 
 export function countsAsFailure({ result }: Outcome): boolean {
   return result === "failed" || result === "deadline";
 }
 
-export function describeEnd({ job, op }: Run, { result, summary, report }: Outcome): string {
+export function describeEnd({ job, op }: Run, outcome: Outcome): string {
+  const { result, summary, report } = outcome;
   if (result === "succeeded") return `The ${op} Job ${job} succeeded.`;
   const step = report?.error?.step ? ` in the step ${report.error.step}` : "";
-  return `The ${op} Job ${job} ${result === "failed" || result === "deadline" ? "failed" : "stopped"}${step}: ${summary}`;
+  return `The ${op} Job ${job} ${countsAsFailure(outcome) ? "failed" : "stopped"}${step}: ${summary}`;
 }
 
 /** A run that was stopped before it touched anything leaves the last verdict standing. */
 function verdictOf(run: Run, outcome: Outcome): Verdict | undefined {
   const reasons = REASONS[run.op];
   const { result, cause, began } = outcome;
-  if (!reasons || (result !== "succeeded" && !countsAsFailure(outcome) && !began)) return undefined;
-  const failed = result === "deadline" ? reasons.deadline : (cause ?? reasons.failed);
-  return {
-    ok: result === "succeeded",
-    reason: result === "succeeded" ? reasons.ok : failed,
-    message: describeEnd(run, outcome),
-  };
+  const message = describeEnd(run, outcome);
+  if (result === "succeeded") return { ok: true, reason: reasons.ok, message };
+  if (!countsAsFailure(outcome) && !(began && (run.op === "apply" || run.op === "destroy"))) return undefined;
+  const reason = result === "deadline" ? reasons.deadline : (reasons.causes && cause) || reasons.failed;
+  return { ok: false, reason, message, remediation: run.reason === "DriftRemediation" || undefined };
 }
 
-function settleApply(record: InputsRecord, run: Run, outcome: Outcome, now: number): Partial<InputsRecord> {
+function plannedBy(run: Run, { result, report }: Outcome, now: number): InputsRecord["plan"] {
+  return (
+    report?.plan && {
+      ...report.plan,
+      inputsHash: run.inputsHash,
+      job: run.job,
+      createdAt: now,
+      changed: result === "plan_changed",
+    }
+  );
+}
+
+function afterApply(record: InputsRecord, run: Run, outcome: Outcome, now: number): Partial<InputsRecord> {
   const { result, began, report, digest } = outcome;
-  if (result === "blocked" && report?.plan) {
-    return { plan: { ...report.plan, inputsHash: run.inputsHash, job: run.job, createdAt: now } };
-  }
-  if (!began && result !== "succeeded") return {};
-  const { pending } = record;
+  if (result === "blocked" || result === "plan_changed") return { plan: plannedBy(run, outcome, now) };
+  const { pending, drift } = record;
+  const failures = (drift?.failures ?? 0) + Number(run.reason === "DriftRemediation" && countsAsFailure(outcome));
+  const left = { drift: result === "succeeded" ? undefined : drift && { ...drift, failures } };
+  if (!began && result !== "succeeded") return left;
   return {
+    ...left,
+    // Whatever a failed apply left undone is a new plan.
     plan: undefined,
     unsaved: record.unsaved || (report ? report.unsaved : true),
+    samples: record.samples && { ...record.samples, pending: 0 },
     ...(pending && {
       inputs: {
         ...pending,
@@ -50,23 +77,63 @@ function settleApply(record: InputsRecord, run: Run, outcome: Outcome, now: numb
   };
 }
 
+/** Each refresh or drift check that succeeds is one health sample. */
+function sampled(snapshot: Snapshot, run: Run): InputsRecord["samples"] {
+  const reading = readOutputs(snapshot);
+  const { unhealthy = 0, vanished = 0, pending = 0 } = snapshot.record.samples ?? {};
+  const health = reading?.health?.reason ?? "";
+  if (!reading) return snapshot.record.samples;
+  return {
+    unhealthy: health === "Healthy" ? 0 : unhealthy + Number(UNWELL.includes(health)),
+    vanished: reading.vanished ? vanished + 1 : 0,
+    pending: isPending(reading) ? pending + Number(run.reason !== "AfterApply") : 0,
+  };
+}
+
+export function driftFound({ report }: Outcome): NonNullable<InputsRecord["last"]>["drift"] {
+  const { add = 0, change = 0, destroy = 0, resources } = report?.plan ?? {};
+  return add + change + destroy > 0 ? { add, change, destroy, resources } : undefined;
+}
+
+function afterSuccess(snapshot: Snapshot, record: InputsRecord, run: Run, outcome: Outcome): Partial<InputsRecord> {
+  const { verdicts, failures } = record;
+  const samples = isCheck(run.op) ? sampled(snapshot, run) : record.samples;
+  if (run.op === "plan") return { plan: plannedBy(run, outcome, snapshot.now) };
+  // The infrastructure is judged afresh against the restored state.
+  if (run.backup)
+    return { lineage: run.backup.lineage, plan: undefined, drift: undefined, samples: undefined, failures: {} };
+  if (run.op !== "drift") return { samples };
+  const found = driftFound(outcome);
+  const mended = !found && verdicts.apply?.remediation;
+  return {
+    samples,
+    drift: found && { ...found, failures: 0 },
+    // A drift check is a refresh too, and with no drift left a failed remediation no longer matters.
+    verdicts: { ...verdicts, refresh: undefined, apply: mended ? undefined : verdicts.apply },
+    failures: { ...failures, refresh: undefined },
+  };
+}
+
 /** The record after a run has ended. */
-export function settle(record: InputsRecord, run: Run, outcome: Outcome, now: number): InputsRecord {
-  const { op, retryKey } = run;
+export function settle(snapshot: Snapshot, run: Run, outcome: Outcome): InputsRecord {
+  const { record, now } = snapshot;
+  const { op, retryKey, backup } = run;
   const { result, summary, report } = outcome;
+  const ok = result === "succeeded";
   const verdict = verdictOf(run, outcome);
-  const { [op]: before, ...failures } = record.failures;
-  const after = countsAsFailure(outcome)
+  const before = record.failures[op];
+  const failure = countsAsFailure(outcome)
     ? {
         count: (before?.retryKey === retryKey ? before.count : 0) + 1,
         total: (before?.total ?? 0) + 1,
         at: now,
         retryKey,
       }
-    : result !== "succeeded" && before;
-  return {
+    : before;
+  const ended: InputsRecord = {
     ...record,
-    ...(op === "apply" && settleApply(record, run, outcome, now)),
+    ...(op === "apply" && afterApply(record, run, outcome, now)),
+    ...(backup && verdict && { restore: { serial: backup.serial, ok } }),
     run: undefined,
     pending: undefined,
     last: {
@@ -77,9 +144,11 @@ export function settle(record: InputsRecord, run: Run, outcome: Outcome, now: nu
         summary === undefined
           ? undefined
           : { kind: result === "interrupted" ? "interrupted" : undefined, ...report?.error, summary },
+      drift: op === "drift" && ok ? (driftFound(outcome) ?? { add: 0, change: 0, destroy: 0 }) : undefined,
     },
     verdicts: { ...record.verdicts, ...(verdict && { [op]: verdict }) },
-    failures: { ...failures, ...(after && { [op]: after }) },
-    succeededAt: { ...record.succeededAt, ...(result === "succeeded" && { [op]: now }) },
+    failures: { ...record.failures, [op]: ok ? undefined : failure },
+    succeededAt: { ...record.succeededAt, ...(ok && { [op]: now }) },
   };
+  return ok ? { ...ended, ...afterSuccess(snapshot, ended, run, outcome) } : ended;
 }

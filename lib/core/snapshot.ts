@@ -1,4 +1,5 @@
 import type { Workload } from "../api/kinds.ts";
+import type { JobPolicy } from "../api/schemas/jobs.ts";
 import type { Finding } from "../catalog/conditions.ts";
 import type { Family } from "./family.ts";
 import type { Rendered } from "./inputs.ts";
@@ -11,6 +12,10 @@ import type { Role } from "./roles/role.ts";
 /** The manager's flags that decisions depend on. Times are milliseconds. */
 export interface Settings {
   retryBaseDelay: number;
+  driftInterval: number;
+  holdFirstApply: boolean;
+  /** A policy under all others. */
+  jobDefaults?: JobPolicy;
   stateBackups: number;
   clusterOperationGate: boolean;
   runnerImage: string;
@@ -59,6 +64,7 @@ export interface Backup {
   serial: number;
   lineage: string;
   takenAt: string;
+  checksum: string;
   bytes: number;
   resources: number;
   inputsHash?: string;

@@ -1,10 +1,11 @@
 import { ANNOTATION } from "../api/keys.ts";
 import { type Finding, finding, type ReasonOf } from "../catalog/conditions.ts";
+import { isPaused } from "./family.ts";
 import { lockName, stateName } from "./names.ts";
 import type { Snapshot, StateSummary } from "./snapshot.ts";
 import { clip, printable } from "./text.ts";
 
-type Facts = Pick<Snapshot, "object" | "record" | "state" | "retainedFrom">;
+type Facts = Pick<Snapshot, "object" | "record" | "state" | "retainedFrom" | "backups">;
 
 export function knownLineage({ record, object }: Facts): string | undefined {
   return record.lineage ?? object.metadata.annotations?.[ANNOTATION.lineage];
@@ -27,7 +28,8 @@ export function ownState(facts: Facts): StateSummary | undefined {
 
 function howLost(facts: Facts): string | undefined {
   const { state } = facts;
-  if (state.is === "missing") return knownLineage(facts) || wasProvisioned(facts) ? "is gone" : undefined;
+  if (state.is === "missing")
+    return knownLineage(facts) || wasProvisioned(facts) || facts.backups.length > 0 ? "is gone" : undefined;
   if (state.is !== "read") return undefined;
   if (!ownState(facts)) return "was replaced by a state of another lineage";
   return wasProvisioned(facts) && !state.inputsHash ? `has lost its annotation ${ANNOTATION.inputsHash}` : undefined;
@@ -37,7 +39,7 @@ const UNREADABLE = { corrupt: "StateCorrupt", inconsistent: "StateInconsistent",
 
 /** Undefined while a run is active, when the state is not looked at. */
 export function judgeState(snapshot: Snapshot): Finding | undefined {
-  const { state, lock, ref, backups } = snapshot;
+  const { state, lock, ref, backups, object, family } = snapshot;
   const say = (reason: ReasonOf<"StateReadable">, message: string): Finding =>
     finding("StateReadable", reason, message);
   if (retainedByAnother(snapshot)) {
@@ -46,8 +48,14 @@ export function judgeState(snapshot: Snapshot): Finding | undefined {
     return say("RetainedStateFound", message);
   }
   if (state.is === "unread") return undefined;
+  if (state.is !== "read" && isPaused(object, family) && object.status?.observedStateSerial === undefined) {
+    return say(
+      "StateNotFound",
+      "There is no whole state yet. The object is paused, so a move may still be bringing it.",
+    );
+  }
   const restore = backups[0]
-    ? `Restore a backup (the newest has serial ${backups[0].serial})`
+    ? `Restore a backup with the annotation ${ANNOTATION.restoreState}=${backups[0].serial} (the newest)`
     : "Restore the Secret from a copy";
   const waysOut = `No Job will run. ${restore}, or set deletionPolicy: Retain to let the object go without a destroy.`;
   const lost = howLost(snapshot);

@@ -30,7 +30,8 @@ export class WorkQueue {
 
   constructor(private readonly options: QueueOptions) {}
 
-  add(key: string, priority: Priority = "high"): void {
+  /** What is added before the queue runs comes from a first listing. */
+  add(key: string, priority: Priority = this.phase === "idle" ? "low" : "high"): void {
     if (this.active.has(key)) {
       if (this.active.get(key) !== "high") this.active.set(key, priority);
       return;

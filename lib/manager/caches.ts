@@ -2,7 +2,14 @@ import * as builtin from "../api/builtin.ts";
 import type { Cluster, Member } from "../api/capi.ts";
 import type { Operation } from "../api/contract.ts";
 import { LABEL } from "../api/keys.ts";
-import { type Identity, identities, WORKLOADS, type Workload } from "../api/kinds.ts";
+import {
+  type Identity,
+  identities,
+  type MachineTemplate,
+  machineTemplates,
+  WORKLOADS,
+  type Workload,
+} from "../api/kinds.ts";
 import { isExclusive } from "../core/decide/launch.ts";
 import { labelValue, mirrorName, type Ref, refOf } from "../core/names.ts";
 import type { Role } from "../core/roles/role.ts";
@@ -21,11 +28,13 @@ export interface RoleCaches {
 export interface Caches {
   roles: RoleCaches[];
   identities: Informer<Identity>;
+  templates: Informer<MachineTemplate>;
   namespaces: Informer<Stored>;
   jobs: Informer<builtin.Job>;
   pods: Informer<builtin.Pod>;
-  /** The Job controller's reports that it could not create a pod, which show nowhere else. */
-  refusals: Informer<builtin.CoreEvent>;
+  /** That a pod could not be created, or its volumes mounted, shows only in Events. */
+  createFailures: Informer<builtin.CoreEvent>;
+  mountFailures: Informer<builtin.CoreEvent>;
   runLeases: Informer<builtin.Lease>;
   locks: Informer<builtin.Lease>;
   stateSecrets: Informer<Stored>;
@@ -78,6 +87,12 @@ export function createCaches(kube: Kube, roles: Role[], namespace: string | unde
     labelSelector: string,
     options: InformerOptions<Stored>,
   ): Informer<Stored> => inform(resource, { labelSelector, metadataOnly: true, trim: metadataOnly, ...options });
+  const events = (kind: string, reason: string): Informer<builtin.CoreEvent> =>
+    inform(builtin.coreEvents, {
+      fieldSelector: `reason=${reason},involvedObject.kind=${kind}`,
+      trim: trimEvent,
+      indexes: { about: ({ metadata, involvedObject }) => [within(metadata.namespace, involvedObject.name)] },
+    });
   const managed = `${LABEL.managed}=true`;
   const key = (object: Stored): (string | undefined)[] => [workKeyOf(object)];
   const identityLabel = ({ metadata }: Stored): string | undefined => metadata.labels?.[LABEL.identity];
@@ -99,17 +114,15 @@ export function createCaches(kube: Kube, roles: Role[], namespace: string | unde
       namespace: undefined,
       indexes: { label: ({ metadata }) => [labelValue(metadata.name)] },
     }),
+    templates: inform(machineTemplates, { trim: withoutLastApplied }),
     namespaces: metadata(builtin.namespaces, "", {
       namespace: undefined,
       fieldSelector: namespace && `metadata.name=${namespace}`,
     }),
     jobs: inform(builtin.jobs, { labelSelector: managed, trim: trimJob, indexes: { key } }),
     pods: inform(builtin.pods, { labelSelector: managed, trim: trimPod, indexes: { key } }),
-    refusals: inform(builtin.coreEvents, {
-      fieldSelector: "reason=FailedCreate,involvedObject.kind=Job",
-      trim: trimEvent,
-      indexes: { job: ({ metadata, involvedObject }) => [within(metadata.namespace, involvedObject.name)] },
-    }),
+    createFailures: events("Job", "FailedCreate"),
+    mountFailures: events("Pod", "FailedMount"),
     runLeases: inform(builtin.leases, {
       labelSelector: `${managed},!tfstate`,
       indexes: { key, gate: (lease) => [gateOf(lease)] },

@@ -1,5 +1,7 @@
 import type { Meta, Pod, Resource, Stored } from "../api/builtin.ts";
 import type { Report } from "../core/report/report.ts";
+import type { Exported } from "../core/roles/role.ts";
+import type { Slots } from "../core/slots.ts";
 import type { Settings, StateView } from "../core/snapshot.ts";
 import type { Kube } from "../kube/client.ts";
 import type { StoredRecord } from "../state/records.ts";
@@ -19,7 +21,7 @@ export interface StateDigest {
 export interface Memo {
   record?: { stamp?: string; value: StoredRecord };
   state?: { stamp: string; value: StateDigest };
-  exports?: { id: string; value: unknown };
+  exports?: { id: string; value: Exported };
   /** The run's pod as last seen, in case it is removed before the run is recorded. */
   pod?: Pod;
   /** When a failed reconcile was last reported. */
@@ -39,6 +41,7 @@ export interface Manager {
   settings: Settings;
   scope: Scope;
   interests: Interests;
+  slots: Slots;
   memos: Map<string, Memo>;
   metrics: Metrics;
   log: Log;

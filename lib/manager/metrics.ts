@@ -7,7 +7,8 @@ type Instrument = Counter | Gauge | Histogram;
 export class Metrics {
   private readonly registry = new Registry();
   private readonly instruments = new Map<MetricName, Instrument>();
-  private readonly perObject = new Map<string, Map<string, Sample>>();
+  /** Each object's gauges, by its key. */
+  readonly perObject = new Map<string, Sample[]>();
 
   /** `computed` gives the gauges that are counted at scrape time. */
   constructor(private readonly computed: () => Sample[]) {
@@ -36,19 +37,9 @@ export class Metrics {
     else instrument?.inc(labels, value);
   }
 
-  setGauges(key: string, samples: Sample[]): void {
-    const gauges = this.perObject.get(key) ?? new Map<string, Sample>();
-    for (const gauge of samples) gauges.set(`${gauge.metric}/${gauge.labels.op}`, gauge);
-    this.perObject.set(key, gauges);
-  }
-
-  dropGauges(key: string): void {
-    this.perObject.delete(key);
-  }
-
   render(): Promise<string> {
     for (const instrument of this.instruments.values()) if (instrument instanceof Gauge) instrument.reset();
-    for (const gauges of this.perObject.values()) for (const gauge of gauges.values()) this.add(gauge);
+    for (const gauges of this.perObject.values()) for (const gauge of gauges) this.add(gauge);
     for (const gauge of this.computed()) this.add(gauge);
     return this.registry.metrics();
   }

@@ -1,9 +1,10 @@
 import type { Resource } from "../api/builtin.ts";
-import { identities, WORKLOADS } from "../api/kinds.ts";
+import { identities, machineTemplates, WORKLOADS } from "../api/kinds.ts";
 import { ROLES } from "../core/roles/index.ts";
 import type { Role } from "../core/roles/role.ts";
 import type { Kube } from "../kube/client.ts";
 import { hasCode, ignoring, messageOf } from "../kube/errors.ts";
+import type { Log } from "./log.ts";
 
 async function isServed(kube: Kube, { apiVersion, plural }: Resource<unknown>): Promise<boolean> {
   try {
@@ -20,15 +21,23 @@ async function isServed(kube: Kube, { apiVersion, plural }: Resource<unknown>): 
 }
 
 /** Checks that the cluster answers and has the CRDs, and returns the roles that can be served. */
-export async function preflight(kube: Kube): Promise<Role[]> {
+export async function preflight(kube: Kube, log: Log): Promise<Role[]> {
   const require = async (resource: Resource<unknown>, advice: string): Promise<void> => {
     const [group, version] = resource.apiVersion.split("/");
     if (!(await isServed(kube, resource)))
       throw new Error(`the CRD ${resource.plural}.${group} (${version}) is missing; ${advice}`);
   };
-  for (const resource of [...ROLES.map(({ kind }) => WORKLOADS[kind].resource), identities]) {
+  for (const resource of [...ROLES.map(({ kind }) => WORKLOADS[kind].resource), identities, machineTemplates]) {
     await require(resource, "install it with: captf crds | kubectl apply -f -");
   }
-  for (const { owner } of ROLES) await require(owner, "install Cluster API 1.11 or later");
-  return ROLES;
+  const roles: Role[] = [];
+  for (const role of ROLES) {
+    if (!role.optional) await require(role.owner, "install Cluster API 1.11 or later");
+    if (!role.optional || (await isServed(kube, role.owner))) roles.push(role);
+    else
+      log.warn(
+        `The CRD of ${role.owner.kind} is missing, so no ${role.kind} is served. Restart the manager once it is installed.`,
+      );
+  }
+  return roles;
 }

@@ -2,12 +2,14 @@ import { finalizerOf, LABEL } from "../api/keys.ts";
 import type { Workload } from "../api/kinds.ts";
 import { notice } from "../catalog/events.ts";
 import { sample } from "../catalog/metrics.ts";
-import { type Decision, RECHECK, wait } from "../core/decide/decision.ts";
+import { type Decision, RECHECK, type Start, wait } from "../core/decide/decision.ts";
 import { decide } from "../core/decide/index.ts";
+import { waitForSlot } from "../core/decide/launch.ts";
 import type { Role } from "../core/roles/role.ts";
 import { conditionOf } from "../core/status/conditions.ts";
 import { hasCode, messageOf } from "../kube/errors.ts";
 import { finalize } from "./act/finalize.ts";
+import { release } from "./act/lease.ts";
 import { protect } from "./act/protect.ts";
 import { settleRun } from "./act/settle.ts";
 import { start } from "./act/start.ts";
@@ -15,25 +17,29 @@ import { complain, writeStatus } from "./act/status.ts";
 import { upkeep } from "./act/upkeep.ts";
 import { withdraw } from "./act/withdraw.ts";
 import { Setback, tell } from "./act/writes.ts";
-import { cachesOf, findObject } from "./caches.ts";
+import { cachesOf, findObject, workKey } from "./caches.ts";
 import { type Manager, memoOf } from "./context.ts";
 import { type Observation, observe } from "./observe/index.ts";
 import { sweep } from "./sweep.ts";
 
-/** Either observe again at once, or rest until a change or the given time. */
-type Next = "again" | { until?: number };
+/** Either observe again at once, or rest until a change or the given time. `queued` keeps the place in line for a Job slot. */
+type Next = "again" | { until?: number; queued?: boolean };
 
 /** More than any honest chain of actions needs. Beyond it the key goes to the back of the queue. */
 const MAX_ROUNDS = 16;
 const SOON = 200;
 const COMPLAINT_INTERVAL = 30_000;
 
-async function tryStart(observation: Observation, decision: Decision & { do: "start" }): Promise<Next> {
-  const { now } = observation.snapshot;
+async function tryStart(observation: Observation, decision: Start): Promise<Next> {
+  const { now, record, object } = observation.snapshot;
+  // What the last run brought must show before the next one hides the state again.
+  if (record.last?.job !== object.status?.lastRun?.job) return writeStatus(observation, decision).then(() => "again");
   try {
     return (await start(observation, decision)) ? "again" : { until: now + SOON };
   } catch (error) {
     if (!(error instanceof Setback)) throw error;
+    // A cluster that cannot start must not go on shutting out its machines.
+    if (observation.lease) await release(observation, observation.lease);
     await writeStatus(observation, wait("AccessNotReady", error.message), error.finding);
     return { until: now + RECHECK };
   }
@@ -75,6 +81,8 @@ async function round(manager: Manager, role: Role, object: Workload): Promise<Ne
     decision = decide(observation.snapshot);
   }
   if ((decision.do === "wait" || decision.do === "start") && (await upkeep(observation, decision))) return "again";
+  const queued = decision.do === "start" && !manager.slots.request(workKey(observation.snapshot.ref), decision.op);
+  if (queued) decision = waitForSlot(decision as Start);
   const op = decision.do === "start" ? decision.op : "none";
   const { namespace, name } = object.metadata;
   manager.log.debug("Decided", {
@@ -84,7 +92,8 @@ async function round(manager: Manager, role: Role, object: Workload): Promise<Ne
     reason: decision.reason,
   });
   tell(observation, sample("captf_reconcile_op_decisions_total", { kind: role.kind, op, reason: decision.reason }));
-  return act(observation, decision);
+  const next = await act(observation, decision);
+  return next === "again" ? next : { until: next.until, queued };
 }
 
 function isOurs({ scope }: Manager, role: Role, object: Workload): boolean {
@@ -117,15 +126,19 @@ export async function reconcile(manager: Manager, key: string): Promise<number |
     if (!found || !isOurs(manager, found.role, found.object)) {
       manager.interests.forget(key);
       manager.memos.delete(key);
-      manager.metrics.dropGauges(key);
+      manager.slots.leave(key);
+      manager.metrics.perObject.delete(key);
       return found ? undefined : sweep(manager, key);
     }
     const { role, object } = found;
     try {
       const next = await round(manager, role, object);
-      if (next !== "again")
-        return Math.min(manager.scope.syncPeriod, (next.until ?? Number.POSITIVE_INFINITY) - manager.now());
+      if (next === "again") continue;
+      // A Job that was started has a slot of its own by now.
+      if (!next.queued) manager.slots.leave(key);
+      return Math.min(manager.scope.syncPeriod, (next.until ?? Number.POSITIVE_INFINITY) - manager.now());
     } catch (error) {
+      if (!hasCode(error, 409)) manager.slots.leave(key);
       return recover(manager, key, role, object, error);
     }
   }

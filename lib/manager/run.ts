@@ -2,6 +2,7 @@ import { hostname } from "node:os";
 import { FIELD_MANAGER } from "../api/keys.ts";
 import { VERSION } from "../api/version.ts";
 import { parseExact } from "../core/json.ts";
+import { Slots } from "../core/slots.ts";
 import type { Settings } from "../core/snapshot.ts";
 import { Kube } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
@@ -19,13 +20,17 @@ import { Metrics } from "./metrics.ts";
 import { reconcileNamespace } from "./namespace.ts";
 import { preflight } from "./preflight.ts";
 import { reconcile } from "./reconcile.ts";
-import { wire } from "./wiring.ts";
+import { TemplateController } from "./template.ts";
+import { type Queues, wire } from "./wiring.ts";
 
 export interface ManagerOptions {
   target: Target;
   settings: Settings;
   scope: Scope;
   concurrency: number;
+  maxActiveJobs: number;
+  /** Further roots to trust when reading images. */
+  registryCa?: string;
   healthAddress?: Address;
   metricsAddress?: Address;
   log: Log;
@@ -37,7 +42,7 @@ const EVENT_FLUSH = 2000;
 export async function runManager(options: ManagerOptions, signal: AbortSignal): Promise<void> {
   const { settings, scope, log } = options;
   const kube = new Kube(options.target, { userAgent: FIELD_MANAGER, parse: parseExact });
-  const caches = createCaches(kube, await preflight(kube), scope.namespace);
+  const caches = createCaches(kube, await preflight(kube, log), scope.namespace);
   if (!settings.runnerImage)
     throw new Error("Jobs need the manager's image; pass --runner-image or set CAPTF_MANAGER_IMAGE");
 
@@ -52,6 +57,7 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
     log,
     metrics,
     interests: new Interests(),
+    slots: new Slots(options.maxActiveJobs, (key) => queues.objects.add(key)),
     memos: new Map(),
     now: Date.now,
     report(resource, object, ...reports) {
@@ -73,9 +79,11 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
       onError: (key, error) => log.error(`A reconcile failed: ${messageOf(error)}`, { key }),
     });
   const identities = new IdentityController(manager);
-  const queues = {
+  const templates = new TemplateController(manager, { ca: options.registryCa, signal });
+  const queues: Queues = {
     objects: queue(options.concurrency, (key) => reconcile(manager, key)),
     identities: queue(4, (key) => identities.reconcile(key)),
+    templates: queue(4, (key) => templates.reconcile(key)),
     namespaces: queue(4, (key) => reconcileNamespace(manager, key)),
   };
   wire(manager, queues);

@@ -1,5 +1,6 @@
 import type { CoreEvent, Job, Meta, Pod, Stored } from "../api/builtin.ts";
-import type { Cluster, Member } from "../api/capi.ts";
+import type { Cluster, MachineSpec, Member } from "../api/capi.ts";
+import { ANNOTATION } from "../api/keys.ts";
 
 /** kubectl keeps a copy of the whole object here, which for a Secret includes its data. */
 const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
@@ -19,22 +20,51 @@ export function identityOnly({ metadata: { name, namespace, resourceVersion } }:
   return { metadata: { name, namespace, resourceVersion } };
 }
 
+const OWNER_ANNOTATIONS: string[] = [
+  ANNOTATION.remediateMachine,
+  ANNOTATION.remediationRequested,
+  ANNOTATION.replicasManagedBy,
+  ANNOTATION.autoscalerMin,
+  ANNOTATION.autoscalerMax,
+];
+
+function trimMachineSpec({ infrastructureRef, bootstrap, version, failureDomain }: MachineSpec): MachineSpec {
+  return {
+    infrastructureRef,
+    bootstrap: bootstrap && { dataSecretName: bootstrap.dataSecretName },
+    version,
+    failureDomain,
+  };
+}
+
 export function trimCapi({ metadata, spec = {}, status = {} }: Cluster & Member): Cluster & Member {
   const { name, namespace, uid, resourceVersion, labels, deletionTimestamp } = metadata;
-  const { paused, infrastructureRef, controlPlaneEndpoint, topology, clusterNetwork } = spec;
-  const { clusterName, bootstrap, version, failureDomain } = spec;
+  const { paused, controlPlaneEndpoint, topology, clusterNetwork } = spec;
+  const { clusterName, replicas, failureDomains, template } = spec;
+  const marks = Object.entries(metadata.annotations ?? {}).filter(([key]) => OWNER_ANNOTATIONS.includes(key));
   return {
-    metadata: { name, namespace, uid, resourceVersion, labels, deletionTimestamp },
+    metadata: {
+      name,
+      namespace,
+      uid,
+      resourceVersion,
+      labels,
+      deletionTimestamp,
+      annotations: Object.fromEntries(marks),
+    },
     spec: {
+      ...trimMachineSpec(spec),
       paused,
-      infrastructureRef,
       controlPlaneEndpoint,
       clusterNetwork,
       topology: topology && { version: topology.version },
       clusterName,
-      bootstrap: bootstrap && { dataSecretName: bootstrap.dataSecretName },
-      version,
-      failureDomain,
+      replicas,
+      failureDomains,
+      template: template && {
+        metadata: { labels: template.metadata?.labels },
+        spec: trimMachineSpec(template.spec ?? {}),
+      },
     },
     status: {
       initialization: status.initialization,
@@ -67,6 +97,7 @@ export function trimPod({
     metadata: { name, namespace, resourceVersion, labels, deletionTimestamp },
     status: {
       phase: status.phase,
+      reason: status.reason,
       message: status.message,
       conditions: status.conditions?.filter(({ type }) => type === "PodScheduled" || type === "DisruptionTarget"),
       containerStatuses: brief(status.containerStatuses),

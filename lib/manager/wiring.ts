@@ -1,10 +1,13 @@
 import type { Stored } from "../api/builtin.ts";
+import type { Operation } from "../api/contract.ts";
 import { ANNOTATION, LABEL } from "../api/keys.ts";
 import type { Workload } from "../api/kinds.ts";
 import { same } from "../core/json.ts";
 import { inputsName, labelValue, refOf } from "../core/names.ts";
+import { jobEnd } from "../core/outcome.ts";
 import type { Informer } from "../kube/informer.ts";
 import type { WorkQueue } from "../kube/queue.ts";
+import { keyOf } from "../kube/resource.ts";
 import { allInformers, isMirror, namedIdentities, workKey, workKeyOf } from "./caches.ts";
 import type { Manager } from "./context.ts";
 
@@ -12,6 +15,7 @@ export interface Queues {
   objects: WorkQueue;
   identities: WorkQueue;
   namespaces: WorkQueue;
+  templates: WorkQueue;
 }
 
 /** Calls `take` with the object before and after each change. */
@@ -31,8 +35,9 @@ const unversioned = ({ metadata, ...rest }: Stored): unknown => ({
   metadata: { ...metadata, resourceVersion: undefined },
 });
 
-/** What a cluster's members read of it. Its status changes often, and is none of their business. */
-const handedDown = ({ metadata, spec }: Workload): unknown => [
+/** What a cluster's members read of it. The rest of its status changes often. */
+const handedDown = ({ metadata, spec, status }: Workload): unknown => [
+  status?.failureDomains,
   spec,
   metadata.labels,
   metadata.annotations?.[ANNOTATION.managedBy],
@@ -106,6 +111,16 @@ export function wire(manager: Manager, queues: Queues): void {
   const { caches } = manager;
   wakeObjects(manager, queues.objects);
   wakeIdentities(manager, queues.identities);
+  onBoth(
+    caches.templates,
+    ({ metadata }) => queues.templates.add(keyOf(metadata)),
+    ({ metadata, status }) => [metadata.uid, metadata.labels, !status],
+  );
+  caches.jobs.onChange((before, after) => {
+    const { metadata } = (after ?? before) as Stored;
+    if (after && !jobEnd(after)) manager.slots.occupy(keyOf(metadata), metadata.labels?.[LABEL.op] as Operation);
+    else manager.slots.leave(keyOf(metadata));
+  });
   onBoth(caches.namespaces, ({ metadata }) => queues.namespaces.add(metadata.name));
   for (const { objects } of caches.roles)
     onBoth(

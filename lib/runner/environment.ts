@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { HARMLESS_ENV, STEERING_ENV } from "../api/contract.ts";
+import { steersRuntime } from "../api/contract.ts";
 
 /** The runtime's whole environment, and the names of what it does not inherit. */
 export function runtimeEnvironment(
@@ -7,11 +7,10 @@ export function runtimeEnvironment(
   work: string,
   cliConfig: string | undefined,
 ): { env: Record<string, string>; dropped: string[] } {
-  const steers = (name: string): boolean => new RegExp(STEERING_ENV).test(name) && !new RegExp(HARMLESS_ENV).test(name);
   const entries = Object.entries(inherited).filter((entry): entry is [string, string] => entry[1] !== undefined);
   return {
     env: {
-      ...Object.fromEntries(entries.filter(([name]) => !steers(name))),
+      ...Object.fromEntries(entries.filter(([name]) => !steersRuntime(name))),
       HOME: work,
       TF_DATA_DIR: join(work, "data"),
       TF_IN_AUTOMATION: "1",
@@ -19,6 +18,6 @@ export function runtimeEnvironment(
       CHECKPOINT_DISABLE: "1",
       ...(cliConfig && { TF_CLI_CONFIG_FILE: cliConfig }),
     },
-    dropped: entries.filter(([name, value]) => steers(name) && value !== "").map(([name]) => name),
+    dropped: entries.filter(([name, value]) => steersRuntime(name) && value !== "").map(([name]) => name),
   };
 }

@@ -5,15 +5,17 @@ import type { RootFiles } from "../core/inputs.ts";
 import { parseOrUndefined } from "../core/json.ts";
 import type { RunnerPaths } from "../core/paths.ts";
 import { unlock } from "../state/lock.ts";
+import { type Bench, checked, QUIET } from "./commands.ts";
 import { runtimeEnvironment } from "./environment.ts";
 import { fetchState, type Holding, persistently, takeLock } from "./locking.ts";
-import { type Bench, initialize, OPERATION_STEPS } from "./operations.ts";
+import { OPERATION_STEPS } from "./operations.ts";
+import { restore } from "./restore.ts";
 import { type RuntimeSetting, runRuntime } from "./runtime.ts";
 import type { Session } from "./session.ts";
 import type { Shutdown } from "./shutdown.ts";
 import { Stop } from "./stop.ts";
 import { StateSync } from "./sync.ts";
-import { checkLayout, writeWorkspace } from "./workspace.ts";
+import { checkModule, checkRuntime, writeWorkspace } from "./workspace.ts";
 
 const versionJson = z.object({ terraform_version: z.string().regex(/^[\w.+-]{1,64}$/) });
 
@@ -26,7 +28,12 @@ async function runtimeVersion(runtime: RuntimeSetting): Promise<string> {
 }
 
 /** Runs the operation's steps while the state follows, and stores the last state however they end. */
-async function withSync(bench: Bench, sync: StateSync, shutdown: Shutdown): Promise<void> {
+async function withSync(
+  bench: Bench,
+  steps: (bench: Bench) => Promise<unknown>,
+  sync: StateSync,
+  shutdown: Shutdown,
+): Promise<void> {
   const { session } = bench;
   const { request, result } = session;
   const done = new AbortController();
@@ -36,8 +43,6 @@ async function withSync(bench: Bench, sync: StateSync, shutdown: Shutdown): Prom
     shutdown.interrupt.abort();
   });
   try {
-    const steps = OPERATION_STEPS[request.op];
-    if (!steps) throw new Error(`This runner cannot do the operation ${request.op}.`);
     await steps(bench);
   } catch (error) {
     session.fail(error);
@@ -60,13 +65,14 @@ export async function execute(
   session: Session,
   holding: Holding,
   paths: RunnerPaths,
-  files: RootFiles,
+  files: RootFiles | undefined,
   shutdown: Shutdown,
 ): Promise<void> {
   const { request, result, print } = session;
   const { kube, owner, lockId } = holding;
   const { runtime, file, version } = await session.step("prepare", async () => {
-    checkLayout(paths);
+    if (files) checkModule(paths);
+    checkRuntime(paths);
     const { root, stateFile, cliConfig } = writeWorkspace(paths, files);
     const { env, dropped } = runtimeEnvironment(process.env, paths.work, cliConfig);
     if (dropped.length > 0) print(`captf: not passed to the runtime: ${dropped.join(", ")}`);
@@ -89,18 +95,18 @@ export async function execute(
       persistently(holding, () => unlock(kube, owner, stale)),
     );
 
-  const bench = { session, runtime };
+  const bench = { session, runtime, holding };
+  const { op, restore: wanted } = request;
   const state = await session.step("init", async () => {
     await takeLock(holding, version);
-    const fetched = await fetchState(holding);
-    writeFileSync(file, fetched.raw);
-    if (holding.interrupt.aborted) throw new Stop("interrupted", "The run was told to stop.");
-    await initialize(bench);
+    const fetched = op === "restore" ? undefined : await fetchState(holding);
+    if (fetched) writeFileSync(file, fetched.raw);
+    checked(bench, await runRuntime(runtime, ["init", ...QUIET]));
     return fetched;
   });
-  await withSync(
-    bench,
-    new StateSync({ kube, owner, file, lockId, print, deadline: shutdown.deadline }, state),
-    shutdown,
-  );
+  if (op !== "restore" && state) {
+    const sync = new StateSync({ kube, owner, file, lockId, print, deadline: shutdown.deadline }, state);
+    await withSync(bench, OPERATION_STEPS[op], sync, shutdown);
+  } else if (wanted) await restore(bench, wanted, paths.backup, file);
+  else throw new Error("The request names no backup to restore.");
 }

@@ -7,12 +7,15 @@ const MIN_LENGTH = 6;
 const MIN_WORD_LENGTH = 12;
 
 const PLAIN_NAME =
-  /(region|profile|zone|location|project|project_?id|environment|insecure|output|interface|type|version|_file|_path|_dir)$/i;
-const SECRET_NAME = /secret|password|passwd|passphrase/i;
+  /(region|profile|zone|location|project|project_?id|environment|insecure|output|interface|type|version)$/i;
+const SECRET_NAME = /secret|passw|passphrase|token|key|credential/i;
+/** Each key is also mounted as a file, so a name like this may hold a path or the file itself. */
+const PATH_NAME = /_(file|path|dir|credentials)$/i;
 const ASSIGNMENT = /^[-\s]*(?:export\s+)?["']?([\w.-]+)["']?\s*[=:]\s*["']?(.*?)["']?,?$/;
 
-function isPlain(name: string): boolean {
-  return PLAIN_NAME.test(name) && !SECRET_NAME.test(name);
+function isPlain(name: string, value: string): boolean {
+  if (PATH_NAME.test(name)) return /^(\/[\w.-]+){2,}$/.test(value);
+  return PLAIN_NAME.test(name) && !SECRET_NAME.test(name) && /^[\w.:-]{0,64}$/.test(value.trim());
 }
 
 /** A text's lines, and the values inside it if it is a JSON, INI, YAML or dotenv file. */
@@ -22,19 +25,19 @@ function* piecesOf(text: string): Generator<string> {
   if (parsed !== undefined && !nestsDeeperThan(parsed, MAX_DEPTH)) return yield* leavesOf(parsed, isPlain);
   for (const line of text.split(/\r?\n/).map((raw) => raw.trim())) {
     const [, name, value = ""] = ASSIGNMENT.exec(line) ?? [];
-    if (name && (isPlain(name) || /^[|>]?-?$/.test(value)) && !line.endsWith("=")) continue;
+    if (name && (isPlain(name, value) || /^[|>]?-?$/.test(value)) && !line.endsWith("=")) continue;
     yield* [line, value, ...line.split(/\s+/).filter((word) => word.length >= MIN_WORD_LENGTH && word !== name)];
     const password = /:\/\/[^/:@\s]*:([^/@\s]+)@/.exec(line)?.[1];
     if (password) yield password;
   }
 }
 
-function* leavesOf(value: unknown, spare: (name: string) => boolean): Generator<string> {
+function* leavesOf(value: unknown, spare: typeof isPlain): Generator<string> {
   if (typeof value === "string") yield* piecesOf(value);
   else if (!Array.isArray(value) && !isObject(value)) yield JSON.stringify(value ?? null);
   else {
     for (const [name, child] of Object.entries(value))
-      if (typeof child !== "string" || !spare(name)) yield* leavesOf(child, spare);
+      if (typeof child !== "string" || !spare(name, child)) yield* leavesOf(child, spare);
   }
 }
 

@@ -1,41 +1,19 @@
-import type { Operation, Step } from "../api/contract.ts";
+import type { Operation } from "../api/contract.ts";
 import { notice } from "../catalog/events.ts";
 import { parseOrUndefined } from "../core/json.ts";
-import { planJson, summarizePlan } from "../core/plan.ts";
+import { type Plan, planJson, summarizePlan } from "../core/plan.ts";
 import type { PlanSummary } from "../core/result.ts";
-import { summarizeErrors } from "./diagnostics.ts";
-import { type Exit, type RuntimeSetting, runRuntime } from "./runtime.ts";
-import type { Session } from "./session.ts";
+import { storePlanText } from "../state/plan-text.ts";
+import { type Bench, checked, command, QUIET } from "./commands.ts";
+import { persistently } from "./locking.ts";
+import { runRuntime } from "./runtime.ts";
 import { Stop } from "./stop.ts";
 
-export interface Bench {
-  session: Session;
-  runtime: RuntimeSetting;
-}
-
-const QUIET = ["-no-color", "-input=false"];
 const PLAN_FILE = "captf.tfplan";
 /** What `plan -detailed-exitcode` exits with when there are changes. */
 const HAS_CHANGES = 2;
-
-function checked({ session, runtime }: Bench, exit: Exit, allowed = 0): Exit {
-  if (exit.code === 0 || (exit.code === allowed && !exit.killed)) return exit;
-  if (runtime.interrupt.aborted) throw new Stop("interrupted", "The run was told to stop.", exit.code);
-  // Masked before it is cut up, so that no secret is split into pieces that the mask does not know.
-  const summary = summarizeErrors(session.mask(exit.stderr));
-  const how = exit.killed
-    ? `was killed (exit code ${exit.code}), perhaps for lack of memory`
-    : `exited with ${exit.code}`;
-  throw new Stop("step", summary || `The runtime ${how}; see the pod's log.`, exit.code);
-}
-
-export async function initialize(bench: Bench): Promise<void> {
-  checked(bench, await runRuntime(bench.runtime, ["init", ...QUIET]));
-}
-
-function command(bench: Bench, step: Step, args: string[], allowed?: number): Promise<Exit> {
-  return bench.session.step(step, async () => checked(bench, await runRuntime(bench.runtime, args), allowed));
-}
+const SAVED = ["-detailed-exitcode", `-out=${PLAN_FILE}`];
+const NO_CHANGES: Plan = { format_version: "1.0" };
 
 /** A step that changes infrastructure. */
 async function mutate(bench: Bench, step: "apply" | "destroy", args: string[]): Promise<void> {
@@ -54,46 +32,77 @@ async function mutate(bench: Bench, step: "apply" | "destroy", args: string[]): 
   );
 }
 
-/** Saves a plan and sums it up. Undefined when there is nothing to change. */
-async function plan(bench: Bench, key: string): Promise<PlanSummary | undefined> {
-  const { session, runtime } = bench;
-  const planned = await command(
-    bench,
-    "plan",
-    ["plan", ...QUIET, "-detailed-exitcode", `-out=${PLAN_FILE}`],
-    HAS_CHANGES,
-  );
-  if (planned.code === 0) return undefined;
+async function show(bench: Bench, ...flags: string[]): Promise<string> {
+  return checked(bench, await runRuntime(bench.runtime, ["show", ...flags, PLAN_FILE], true)).stdout;
+}
+
+/** Saves a plan and sums it up. */
+async function makePlan(bench: Bench, ...flags: string[]): Promise<{ summary: PlanSummary; empty: boolean }> {
+  const { session } = bench;
+  const { planKey, inputsHash } = session.request;
+  const { code } = await command(bench, "plan", ["plan", ...QUIET, ...flags, ...SAVED], HAS_CHANGES);
+  if (code === 0) return { summary: summarizePlan(NO_CHANGES, planKey, inputsHash), empty: true };
   const summary = await session.step("show-json", async () => {
-    const { stdout } = checked(bench, await runRuntime(runtime, ["show", "-json", PLAN_FILE], true));
-    const { data } = planJson.safeParse(parseOrUndefined(stdout));
+    const { data } = planJson.safeParse(parseOrUndefined(await show(bench, "-json")));
     if (!data) throw new Stop("step", "The runtime's plan is in a format that CAPTF does not know.");
-    return summarizePlan(data, key, session.request.inputsHash);
+    return summarizePlan(data, planKey, inputsHash);
   });
   session.announce(
     notice("PlanSummary", `${summary.add} to add, ${summary.change} to change, ${summary.destroy} to destroy.`),
   );
-  return { ...summary, resources: summary.resources.map(session.mask) };
+  return { summary: { ...summary, resources: summary.resources.map(session.mask) }, empty: false };
+}
+
+/** Reports a plan that is to wait for approval, with its text stored for whoever is to judge it. */
+async function offer(bench: Bench, summary: PlanSummary): Promise<void> {
+  const { session, holding } = bench;
+  const text = session.mask(await show(bench, "-no-color"));
+  await persistently(holding, () => storePlanText(holding.kube, holding.owner, summary.hash, text));
+  session.result.plan = summary;
+}
+
+const validate = (bench: Bench): Promise<unknown> => command(bench, "validate", ["validate", "-no-color"]);
+
+/**
+ * Neither single command will do once a resource has vanished. `refresh` keeps the old value of an output that refers
+ * to it, and Terraform's `apply -refresh-only` fails from the second time on, when its plan has nothing to apply.
+ */
+function refresh(bench: Bench): Promise<void> {
+  const { session, runtime } = bench;
+  return session.step("apply-refresh-only", async () => {
+    const planned = await runRuntime(runtime, ["plan", ...QUIET, "-refresh-only", ...SAVED]);
+    if (checked(bench, planned, HAS_CHANGES).code === HAS_CHANGES)
+      checked(bench, await runRuntime(runtime, ["apply", ...QUIET, PLAN_FILE]));
+  });
 }
 
 async function apply(bench: Bench): Promise<void> {
-  const { request, result } = bench.session;
-  await command(bench, "validate", ["validate", "-no-color"]);
-  if (!request.guard) return mutate(bench, "apply", ["-auto-approve"]);
-  const summary = await plan(bench, request.guard.key);
-  if (!summary) return;
-  if (summary.destroy > 0) {
-    result.plan = summary;
-    throw new Stop(
-      "blocked",
-      `The plan would delete or replace ${summary.destroy} of the resources, and is not approved.`,
-    );
-  }
-  return mutate(bench, "apply", [PLAN_FILE]);
+  const { guard } = bench.session.request;
+  await validate(bench);
+  if (!guard) return mutate(bench, "apply", ["-auto-approve"]);
+  const { summary, empty } = await makePlan(bench);
+  if (empty) return;
+  if (summary.hash === guard.approved || (!guard.manual && summary.destroy === 0))
+    return mutate(bench, "apply", [PLAN_FILE]);
+  await offer(bench, summary);
+  throw guard.manual
+    ? new Stop("plan-changed", "The plan is no longer the one that was approved.")
+    : new Stop("blocked", `The plan would delete or replace ${summary.destroy} of the resources, and is not approved.`);
 }
 
-/** The steps of each operation that follow `init`. */
-export const OPERATION_STEPS: Partial<Record<Operation, (bench: Bench) => Promise<void>>> = {
+/** The steps that follow `init`, for each operation that works on the module. */
+export const OPERATION_STEPS: Record<Exclude<Operation, "restore">, (bench: Bench) => Promise<unknown>> = {
   apply,
+  refresh,
   destroy: (bench) => mutate(bench, "destroy", ["-auto-approve"]),
+  async plan(bench) {
+    await validate(bench);
+    const { summary, empty } = await makePlan(bench);
+    if (empty) bench.session.result.plan = summary;
+    else await offer(bench, summary);
+  },
+  async drift(bench) {
+    await refresh(bench);
+    bench.session.result.plan = (await makePlan(bench, "-refresh=false")).summary;
+  },
 };

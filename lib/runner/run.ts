@@ -55,7 +55,7 @@ export async function run(paths: RunnerPaths): Promise<number> {
   const { object, op, job } = request;
   const shutdown = onTermination(request.graceSeconds);
   const interrupt = shutdown.interrupt.signal;
-  const files = readRootFiles(paths.config);
+  const files = op === "restore" ? undefined : readRootFiles(paths.config);
   const pod = process.env[POD_NAME_ENV] ?? hostname();
   // Proxy settings are for the providers; the API server is inside the cluster.
   const kube = new Kube(inCluster(paths["service-account"], process.env), {
@@ -68,7 +68,7 @@ export async function run(paths: RunnerPaths): Promise<number> {
   const regarding = referenceTo(WORKLOADS[object.kind].resource, { metadata: object });
   const related = referenceTo(jobs, { metadata: { namespace: object.namespace, name: job } });
   const announce = (news: Notice): void => (request.events ? recorder.record(regarding, news, related) : undefined);
-  const mask = maskFor(knownSecrets(files, paths.credentials, process.env, request.secretEnv));
+  const mask = maskFor(knownSecrets(files, paths, process.env, request.secretEnv));
   const session = new Session(request, { mask, announce, interrupt, write: (line) => console.log(line) });
 
   const owner = { ...refOf(object.kind, object), cluster: object.cluster };

@@ -56,6 +56,7 @@ function spawn({ path, cwd, env }: RuntimeSetting, args: string[]): Bun.Subproce
 
 /** Runs one command of the runtime, with no shell. Captured output holds values, so it is never logged. */
 export async function runRuntime(setting: RuntimeSetting, args: string[], capture = false): Promise<Exit> {
+  if (setting.interrupt.aborted) throw new Stop("interrupted", "The run was told to stop.");
   const child = spawn(setting, args);
   const exit: Exit = { code: 0, killed: false, stderr: "", stdout: "" };
   const done = new AbortController();

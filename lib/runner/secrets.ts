@@ -1,8 +1,10 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { MAIN_FILE, type RootFiles, VALUES_FILE } from "../core/inputs.ts";
+import { type RootFiles, sensitiveValues } from "../core/inputs.ts";
 import { parseExact } from "../core/json.ts";
+import type { RunnerPaths } from "../core/paths.ts";
+import { FORMER_SECRETS_FILE } from "../core/request.ts";
 import type { Secrets } from "./mask.ts";
 
 function credentialsIn(directory: string): Record<string, string> {
@@ -20,21 +22,25 @@ function bootstrapText(encoded: string): string {
   }
 }
 
+function valuesOf(sensitive: Record<string, unknown>): unknown[] {
+  const { bootstrap_data: bootstrap } = sensitive;
+  return [...Object.values(sensitive), ...(typeof bootstrap === "string" ? [bootstrapText(bootstrap)] : [])];
+}
+
 /** Everything secret that this run was given. */
 export function knownSecrets(
-  files: RootFiles,
-  credentials: string,
+  files: RootFiles | undefined,
+  { credentials, config }: RunnerPaths,
   env: NodeJS.ProcessEnv,
   secretEnv: string[],
 ): Secrets {
-  const declared: Record<string, { sensitive?: boolean }> = JSON.parse(files[MAIN_FILE]).variable ?? {};
-  const given = parseExact(files[VALUES_FILE]) as Record<string, unknown>;
+  const formerFile = join(config, FORMER_SECRETS_FILE);
+  const former = existsSync(formerFile)
+    ? (parseExact(readFileSync(formerFile, "utf8")) as Record<string, unknown>)
+    : {};
   const fromEnv = Object.keys(env).filter((name) => secretEnv.includes(name) || name.startsWith("TF_TOKEN_"));
   return {
     named: { ...credentialsIn(credentials), ...Object.fromEntries(fromEnv.map((name) => [name, env[name] ?? ""])) },
-    values: [
-      ...Object.entries(given).flatMap(([name, value]) => (declared[name]?.sensitive ? [value] : [])),
-      ...(typeof given.bootstrap_data === "string" ? [bootstrapText(given.bootstrap_data)] : []),
-    ],
+    values: [...valuesOf(files ? sensitiveValues(files) : {}), ...valuesOf(former)],
   };
 }

@@ -30,13 +30,16 @@ function holds(test: () => boolean): boolean {
   }
 }
 
-export function checkLayout({ module, runtime }: RunnerPaths): void {
+export function checkModule({ module }: RunnerPaths): void {
   if (!holds(() => readdirSync(module).some((name) => /^[^.].*\.(tf|tofu)(\.json)?$/.test(name)))) {
     throw new Stop(
       "image-layout",
       "The image has no module: /captf/module needs a readable .tf, .tf.json, .tofu or .tofu.json file.",
     );
   }
+}
+
+export function checkRuntime({ runtime }: RunnerPaths): void {
   const executable = (): boolean => {
     accessSync(runtime, constants.X_OK);
     return statSync(runtime).isFile();
@@ -54,16 +57,20 @@ export function readRootFiles(config: string): RootFiles {
   return { [MAIN_FILE]: read(MAIN_FILE), [VALUES_FILE]: read(VALUES_FILE) };
 }
 
-export function writeWorkspace({ work, module, providers }: RunnerPaths, files: RootFiles): Workspace {
-  const root = join(work, "root");
-  mkdirSync(root, { recursive: true, mode: 0o700 });
+function writeRoot(root: string, module: string, files: RootFiles): void {
   const main = JSON.parse(files[MAIN_FILE]);
   // Only a relative source is a local module. It also keeps path.module the same from run to run.
   main.module.role.source = relative(root, module);
   writeFileSync(join(root, MAIN_FILE), JSON.stringify(main, null, 1));
   writeFileSync(join(root, VALUES_FILE), files[VALUES_FILE]);
   if (existsSync(join(module, LOCK_FILE))) writeFileSync(join(root, LOCK_FILE), readFileSync(join(module, LOCK_FILE)));
+}
 
+/** Without files, as for a restore, the root has no module. */
+export function writeWorkspace({ work, module, providers }: RunnerPaths, files: RootFiles | undefined): Workspace {
+  const root = join(work, "root");
+  mkdirSync(root, { recursive: true, mode: 0o700 });
+  if (files) writeRoot(root, module, files);
   const workspace = { root, stateFile: join(root, "terraform.tfstate") };
   if (!existsSync(providers)) return workspace;
   const cliConfig = join(work, "mirror.tfrc");

@@ -2,6 +2,11 @@ import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { clusters } from "../api/capi.ts";
+import { ANNOTATION } from "../api/keys.ts";
+import { WORKLOADS } from "../api/kinds.ts";
+import type { ConditionType } from "../catalog/conditions.ts";
+import { conditionOf } from "../core/status/conditions.ts";
+import type { Kube } from "../kube/client.ts";
 import { applyAll } from "../kube/manifests.ts";
 import { down } from "./down.ts";
 import { exampleManifests } from "./examples.ts";
@@ -19,6 +24,32 @@ function filesIn(directory: string): string[] {
     .sort();
 }
 
+/** Shows drift being found, and a replacement being stopped, approved and applied. */
+async function dayTwo(kube: Kube, progress: Progress, files: string, say: (line: string) => void): Promise<void> {
+  const { resource } = WORKLOADS.TerraformCluster;
+  const annotate = (key: string, value = ""): Promise<unknown> =>
+    kube.patch(resource, CLUSTER, { metadata: { annotations: { [key]: value } } });
+  const reaches = (type: ConditionType, reason: string): Promise<void> =>
+    progress.until((objects) =>
+      objects.some(
+        ({ metadata, status }) => metadata.name === CLUSTER.name && conditionOf(status, type)?.reason === reason,
+      ),
+    );
+
+  say("\nRemoving load-balancer.json by hand, and asking for a drift check.");
+  rmSync(join(files, "load-balancer.json"));
+  await annotate(ANNOTATION.run, "drift");
+  await reaches("DriftDetected", "DriftReported");
+
+  say("\nChanging the network's range, which would replace the network.");
+  await kube.patch(resource, CLUSTER, { spec: { variables: { cidr: "10.1.0.0/16" } } });
+  await reaches("ApplyJobSucceeded", "DestructivePlanBlocked");
+  const plan = (await kube.get(resource, CLUSTER))?.status?.plan;
+  say(`\nNothing has changed yet. Approving this plan:\n  ${plan?.resources?.join("\n  ")}`);
+  await annotate(ANNOTATION.approveDestructivePlan, plan?.planHash);
+  await reaches("DriftDetected", "NoDrift");
+}
+
 async function play(home: Home, keep: boolean, say: (line: string) => void, signal: AbortSignal): Promise<void> {
   const kube = home.kube();
   const cloud = home.path("cloud");
@@ -32,6 +63,8 @@ async function play(home: Home, keep: boolean, say: (line: string) => void, sign
   say("\nAll are Ready. The modules made these files:");
   for (const file of filesIn(cloud)) say(`  ${file}`);
   if (keep) return;
+
+  await dayTwo(kube, progress, join(cloud, CLUSTER.namespace, CLUSTER.name), say);
 
   say("\nDeleting the Cluster.");
   await kube.delete(clusters, CLUSTER);

@@ -30,8 +30,12 @@ export function cacheDirectory(): string {
 }
 
 /** Installs the pinned programs unless that is done, and returns their prefix. */
-export async function installPinned(say: (line: string) => void, lacking = "the pinned programs"): Promise<string> {
-  const prefix = join(cacheDirectory(), `programs-${fingerprint(PACKAGES)}`);
+export async function installPinned(
+  say: (line: string) => void,
+  lacking = "the pinned programs",
+  packages = PACKAGES,
+): Promise<string> {
+  const prefix = join(cacheDirectory(), `programs-${fingerprint(packages)}`);
   if (existsSync(prefix)) return prefix;
   const installer = ["micromamba", "mamba", "conda"]
     .map((name) => Bun.which(name, { PATH: process.env.PATH }))
@@ -40,7 +44,7 @@ export async function installPinned(say: (line: string) => void, lacking = "the 
     throw new Error(
       `the sandbox needs ${lacking}; install micromamba, mamba or conda, and it will fetch them from conda-forge`,
     );
-  say(`Installing etcd, Kubernetes, OpenTofu and Terraform from conda-forge into ${prefix} (once).`);
+  say(`Installing from conda-forge into ${prefix}, once: ${packages.join(" ")}`);
   mkdirSync(cacheDirectory(), { recursive: true });
   // Renamed into place when whole. The programs are Go binaries, which do not know their prefix.
   const scratch = mkdtempSync(`${prefix}.`);
@@ -55,7 +59,7 @@ export async function installPinned(say: (line: string) => void, lacking = "the 
       "conda-forge",
       "-p",
       join(scratch, "env"),
-      ...PACKAGES,
+      ...packages,
     ];
     const child = Bun.spawn(command, { env: process.env, stdin: "ignore", stdout: "ignore", stderr: "pipe" });
     const complaint = (await child.stderr.text()).trim().split("\n").slice(-3).join(" ");

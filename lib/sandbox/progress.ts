@@ -13,6 +13,8 @@ const SHOWN = [
   "ResourcesChanged",
   "ControlPlaneEndpointSet",
   "ProviderIDSet",
+  "DriftResolved",
+  "DestructivePlanApprovalConsumed",
   "Destroyed",
 ];
 
@@ -54,7 +56,7 @@ export class Progress {
       if (this.signal.aborted) throw new Error("interrupted");
       const failed = all()
         .map(({ status }) => conditionOf(status, "ApplyJobSucceeded"))
-        .find((condition) => condition?.status === "False");
+        .find((condition) => condition?.status === "False" && condition.reason !== "DestructivePlanBlocked");
       if (failed) throw new Error(failed.message);
       if (Date.now() > deadline) throw new Error("the example did not get there in three minutes");
     }
@@ -68,7 +70,7 @@ export class Progress {
     const seconds = ((Date.now() - this.began) / 1000).toFixed(1).padStart(5);
     const short = kind.replace(/[a-z]/g, "").toLowerCase();
     this.say(
-      `${seconds}s  ${`${short}/${name}`.padEnd(24)} ${printable(text.replace(/(sha256:[0-9a-f]{12})[0-9a-f]+/, "$1"))}`,
+      `${seconds}s  ${`${short}/${name}`.padEnd(24)} ${printable(text.replace(/(sha256:[0-9a-f]{12})[0-9a-f]+/, "$1").replace(/; see status\.plan.*/, "."))}`,
     );
   }
 }

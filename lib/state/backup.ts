@@ -6,7 +6,7 @@ import type { Backup } from "../core/snapshot.ts";
 import { timestamp } from "../core/text.ts";
 import type { Kube } from "../kube/client.ts";
 import { PART_BYTES, split } from "./codec.ts";
-import { CHECKSUM, MOVES, partSecret } from "./parts.ts";
+import { MOVES, partSecret } from "./parts.ts";
 import type { Readable } from "./read.ts";
 
 const BACKUP_INFO = "captf.io/backup";
@@ -14,6 +14,7 @@ const BACKUP_INFO = "captf.io/backup";
 const backupInfo = z.object({
   serial: z.int().min(0),
   lineage: z.string(),
+  checksum: z.string(),
   takenAt: z.iso.datetime(),
   bytes: z.int().min(1),
   resources: z.int(),
@@ -21,7 +22,7 @@ const backupInfo = z.object({
   baseHash: z.string().optional(),
 });
 
-function partNames(ref: Ref, { serial, bytes }: Backup): string[] {
+export function backupSecretNames(ref: Ref, { serial, bytes }: Backup): string[] {
   return Array.from({ length: Math.ceil(bytes / PART_BYTES) }, (_, index) => partName(backupName(ref, serial), index));
 }
 
@@ -34,13 +35,13 @@ export function listBackups(ref: Ref, owned: Meta[]): Backup[] {
       // A module can annotate its own Secrets, but cannot create one of this name.
       return backup && name === backupName(ref, backup.serial) ? [backup] : [];
     })
-    .filter((backup) => partNames(ref, backup).every((name) => names.has(name)))
+    .filter((backup) => backupSecretNames(ref, backup).every((name) => names.has(name)))
     .sort((a, b) => b.serial - a.serial);
 }
 
 /** The Secrets of backups that are not among those to keep: pruned ones, and copies that were cut short. */
 export function surplusBackupSecrets(ref: Ref, owned: Meta[], keep: Backup[]): Meta[] {
-  const kept = new Set(keep.flatMap((backup) => partNames(ref, backup)));
+  const kept = new Set(keep.flatMap((backup) => backupSecretNames(ref, backup)));
   return owned.filter(({ name }) => name.startsWith(backupName(ref, "")) && !kept.has(name));
 }
 
@@ -53,8 +54,8 @@ export async function takeBackup(
   now: number,
 ): Promise<Secret[]> {
   const { serial, lineage, bytes, resources, inputsHash, checksum, packed } = state;
-  const backup: Backup = { serial, lineage, takenAt: timestamp(now), bytes, resources, inputsHash, baseHash };
-  const marks = { [BACKUP_INFO]: JSON.stringify(backup), [CHECKSUM]: checksum };
+  const backup: Backup = { serial, lineage, takenAt: timestamp(now), checksum, bytes, resources, inputsHash, baseHash };
+  const marks = { [BACKUP_INFO]: JSON.stringify(backup) };
   const written: Secret[] = [];
   for (const [index, content] of [...split(packed).entries()].reverse()) {
     const metadata = ownedMeta(owner, partName(backupName(owner, serial), index), {

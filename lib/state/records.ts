@@ -1,5 +1,6 @@
 import { type Meta, type Secret, secrets } from "../api/builtin.ts";
 import { LABEL, STATE_PROTECTION } from "../api/keys.ts";
+import type { Draft } from "../core/draft.ts";
 import {
   inputsName,
   labelValue,
@@ -10,7 +11,6 @@ import {
   type Ref,
 } from "../core/names.ts";
 import { blobsOf, decodeRecord, type InputsRecord } from "../core/record.ts";
-import type { Draft } from "../core/upkeep.ts";
 import type { Kube } from "../kube/client.ts";
 import { ApiError } from "../kube/errors.ts";
 import { compress, unpack } from "./codec.ts";

@@ -54,6 +54,18 @@ describe.concurrent("the command line", () => {
     await expectOneLine(manager, 1, `cannot reach the API server at ${server}`);
   });
 
+  test.each([
+    ["--job-defaults", "resources: {limit: {}}", "resources.limit is not a field of spec.jobs"],
+    ["--job-defaults", "activeDeadlineSeconds: soon", "activeDeadlineSeconds: Invalid input"],
+    ["--job-defaults", "env: [{name: TF_CLI_ARGS}]", "env may not set TF_CLI_ARGS"],
+    ["--job-defaults", "securityContext: {privileged: yes}", "may not add privileges"],
+    ["--ca-bundle", "no certificate", "holds no PEM certificate"],
+  ])("names the fault in %s: %s", (flag, content, message) => {
+    const file = join(scratch(), "file");
+    writeFileSync(file, content);
+    return expectOneLine(["manager", flag, file], 1, message);
+  });
+
   test("says what to install when the sandbox finds no programs and no conda", async () => {
     const env = { PATH: scratch(), XDG_CACHE_HOME: scratch() };
     await expectOneLine(["ctl", "sandbox", "up", "--dir", scratch()], 1, "install micromamba, mamba or conda", { env });

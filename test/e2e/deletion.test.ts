@@ -66,6 +66,7 @@ describe.concurrent("deletion", () => {
       "ServiceAccountNotOptedIn",
       "ServiceAccount absent",
     ],
+    [{ jobs: { caBundleRef: { name: "absent" } } }, "ApplyJobSucceeded", "JobRejected", '"absent" not found'],
     [{ jobs: { securityContext: { runAsUser: 0 } } }, "ApplyJobSucceeded", "JobRejected", "violates PodSecurity"],
     [{ jobs: { resources: { limits: { cpu: "much" } } } }, "ApplyJobSucceeded", "JobRejected", "quantities must match"],
   ])("of an object whose Job cannot start needs no destroy: %j", async (spec, type, reason, cause) => {
@@ -163,6 +164,27 @@ describe.concurrent("deletion", () => {
     expect(await third.events("JobCreated")).toHaveLength(1);
     await third.destroy();
     expect([third.has("first"), await third.secretNames()]).toEqual([false, []]);
+  });
+
+  test("under Retain, after a destroy that failed, leaves a cluster that is applied again with its own endpoint", async () => {
+    const world = await World.create();
+    const first = await world.cluster({ variables: { locked: true } });
+    await first.ready();
+    await first.until("the endpoint to go up", async () => (await first.owner()).spec.controlPlaneEndpoint);
+    first.write("locked");
+    await world.kube.delete(first.resource, first.key);
+    await first.reaches("ApplyJobSucceeded", "DestroyFailed");
+    await first.patch({ spec: { deletionPolicy: "Retain" } });
+    await first.gone();
+    for (const file of ["locked", "network"]) first.remove(file);
+
+    const second = await world.cluster({ variables: { locked: true } });
+    await second.reaches("StateReadable", "RetainedStateFound");
+    await second.reaches("DependenciesReady", "DependenciesReady");
+    await second.patch({ spec: { adoptRetainedState: true } });
+    const { metadata } = await second.ready();
+    expect([metadata.annotations["captf.io/endpoint-source"], second.has("network")]).toEqual(["module", true]);
+    expect(await second.events("InputsChanged")).toEqual([]);
   });
 
   test("takes a cluster's own Retain down to its machines only with the Cluster", async () => {

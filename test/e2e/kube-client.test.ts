@@ -7,7 +7,8 @@ import { Kube } from "../../lib/kube/client.ts";
 import { Informer } from "../../lib/kube/informer.ts";
 import { findTarget, inCluster } from "../../lib/kube/kubeconfig.ts";
 import { Recorder, referenceTo } from "../../lib/kube/recorder.ts";
-import { mustRun, scratch } from "../support/programs.ts";
+import { selfSigned } from "../support/certificates.ts";
+import { scratch } from "../support/programs.ts";
 import { FaultyProxy } from "../support/proxy.ts";
 import { until } from "../support/until.ts";
 import { World } from "../support/world.ts";
@@ -52,30 +53,6 @@ async function whoAmI(kube) {
   const body = { apiVersion: "authentication.k8s.io/v1", kind: "SelfSubjectReview" };
   return (await kube.request({ method: "POST", path: "/apis/authentication.k8s.io/v1/selfsubjectreviews", body }))
     .status.userInfo.username;
-}
-
-async function selfSigned(name) {
-  const cwd = scratch("certificate");
-  const subject = ["-subj", `/CN=${name}`, "-addext", "subjectAltName=IP:127.0.0.1"];
-  await mustRun(
-    [
-      "openssl",
-      "req",
-      "-x509",
-      "-newkey",
-      "rsa:2048",
-      "-nodes",
-      "-days",
-      "1",
-      ...subject,
-      "-keyout",
-      "key",
-      "-out",
-      "cert",
-    ],
-    { cwd },
-  );
-  return { cert: readFileSync(join(cwd, "cert"), "utf8"), key: readFileSync(join(cwd, "key"), "utf8") };
 }
 
 const plugin = (answer) =>

@@ -117,6 +117,20 @@ describe.concurrent("the manager", () => {
     expect((await machine.events()).filter(({ type }) => type === "Warning")).toEqual([]);
   });
 
+  test("destroys no machine that a Cluster's deletion retains, though its cache does not show that deletion", async () => {
+    const world = await World.create("unmanaged");
+    using proxy = new FaultyProxy(world.sandbox, "manager");
+    proxy.intercept = async (_request, url) =>
+      url.searchParams.has("watch") && url.pathname.endsWith("/clusters") ? new Promise(() => {}) : undefined;
+    const cluster = await world.externalCluster({ deletionPolicy: "Retain" });
+    await cluster.until("the Cluster's status", async () => (await cluster.owner()).status?.initialization);
+    await using _manager = await startManager(world, [], proxy.kubeconfig);
+    const machine = await world.machine();
+    await machine.ready();
+    await cluster.destroy();
+    expect([await machine.get(), machine.has("first")]).toEqual([undefined, true]);
+  });
+
   test("keeps a backoff across a restart, and drops it on an edit", async () => {
     const world = await World.create("unmanaged");
     const cluster = await world.cluster({ variables: { broken: true }, spec: { jobs: { failedJobsHistoryLimit: 0 } } });

@@ -17,6 +17,7 @@ describe.concurrent("the sandbox", () => {
     expect(new Set(stdout.match(/\S+(?= +Ready\.$)/gm))).toEqual(
       new Set(["tc/demo", "tm/demo-control-plane-0", "tm/demo-worker-0", "tm/demo-worker-1"]),
     );
+    expect(stdout).toMatch(/found 1 to add[\s\S]*network \(replace\)[\s\S]*The approved plan was applied/);
     expect(stdout).toEndWith("Everything is destroyed, and the files are gone.\n");
     expect([await processesNaming(TMPDIR), readdirSync(TMPDIR)]).toEqual([[], []]);
   });

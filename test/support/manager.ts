@@ -5,7 +5,12 @@ import { CAPTF, scratch } from "./programs.ts";
 import { until } from "./until.ts";
 
 /** A manager for one world's namespace, under the manager's real RBAC. */
-export async function startManager(world, flags = [], kubeconfig = world.sandbox.home.kubeconfig("manager")) {
+export async function startManager(
+  world,
+  flags = [],
+  kubeconfig = world.sandbox.home.kubeconfig("manager"),
+  wrapper = [],
+) {
   const cwd = scratch("manager");
   const file = join(cwd, "log");
   const fixed = [
@@ -14,7 +19,7 @@ export async function startManager(world, flags = [], kubeconfig = world.sandbox
     "--runner-image=sandbox.local/captf",
     "--health-addr=0",
   ];
-  const started = startDetached([CAPTF, "manager", ...fixed, "--retry-base-delay=1s", ...flags], file, {
+  const started = startDetached([...wrapper, CAPTF, "manager", ...fixed, "--retry-base-delay=1s", ...flags], file, {
     cwd,
     env: {},
   });

@@ -19,7 +19,7 @@ export class Sandbox {
     const sandbox = new Sandbox();
     started.push(sandbox);
     cpSync(join(ROOT, "test/fixtures/modules"), sandbox.modules, { recursive: true });
-    for (const name of ["cluster", "machine"])
+    for (const name of ["cluster", "machine", "pool"])
       cpSync(join(ROOT, "examples/modules", name), join(sandbox.modules, `example-${name}`), { recursive: true });
     const { directory } = sandbox.home;
     await mustRun([

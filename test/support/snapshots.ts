@@ -4,7 +4,7 @@ import { finding } from "../../lib/catalog/conditions.ts";
 import { refOf } from "../../lib/core/names.ts";
 import { BLANK_RECORD } from "../../lib/core/record.ts";
 import { clusterRole } from "../../lib/core/roles/cluster.ts";
-import { machineRole } from "../../lib/core/roles/machine.ts";
+import { ROLES } from "../../lib/core/roles/index.ts";
 
 export const NOW = Date.parse("2030-01-01T00:00:00Z");
 
@@ -31,7 +31,9 @@ export const RUN = {
   image: "example.test/m:v1",
   inputsHash: "h1",
   retryKey: "",
-  generation: 1,
+  basis: "",
+  reason: "FirstApply",
+  uid: "uid",
   deleting: false,
 };
 
@@ -55,6 +57,8 @@ export function fresh(role = clusterRole) {
     now: NOW,
     settings: {
       retryBaseDelay: 30_000,
+      driftInterval: 1_800_000,
+      holdFirstApply: false,
       stateBackups: 5,
       clusterOperationGate: true,
       runnerImage: "runner",
@@ -87,7 +91,7 @@ export const readState = (changes = {}) => ({
   resources: 2,
   bytes: 100,
   inputsHash: "h1",
-  outputs: { health: HEALTHY, provider_id: "x://1" },
+  outputs: { health: HEALTHY, provider_id: "x://1", provider_id_list: [] },
   ...changes,
 });
 
@@ -145,7 +149,7 @@ export const IS = {
         change: 0,
         destroy: 1,
         outputChanges: 0,
-        resources: [],
+        resources: ["a (replace)"],
         truncated: false,
       },
     },
@@ -156,6 +160,17 @@ export const IS = {
   staleLocked: { lock: { is: "stale", id: "1", who: "pod" } },
   gated: { gateClosed: true },
   needed: { dependents: 2 },
+  manual: { object: { spec: { applyPolicy: "Manual" } } },
+  approved: annotated({ "captf.io/approve-plan": "plan", "captf.io/approve-destructive-plan": "plan" }),
+  drifted: { record: { drift: { add: 1, change: 0, destroy: 0, resources: [], failures: 0 } } },
+  remediating: { object: { spec: { drift: { action: "Remediate" } } } },
+  overdue: { now: NOW + 86_400_000 },
+  retrying: annotated({ "captf.io/run": "retry" }),
+  askedToCheck: annotated({ "captf.io/run": "drift" }),
+  restoring: {
+    backups: [{ serial: 2, lineage: "L", takenAt: "2030-01-01T00:00:00Z", bytes: 1 }],
+    ...annotated({ "captf.io/restore-state": "2" }),
+  },
   running: { run: { is: "running", run: RUN } },
 };
 
@@ -165,6 +180,12 @@ export const LOST = {
   replaced: { state: readState({ lineage: "other", resources: 0, inputsHash: undefined }) },
   replacedByAFullOne: { state: readState({ lineage: "other" }) },
   stripped: { state: readState({ inputsHash: undefined }) },
+  rolledBackToEmpty: { state: readState({ inputsHash: undefined, resources: 0 }) },
+  goneWithAllButTheBackups: {
+    state: { is: "missing" },
+    record: { lineage: undefined, provisioned: false },
+    backups: [{ serial: 2 }],
+  },
   corrupt: { state: { is: "corrupt", why: "" } },
   inconsistent: { state: { is: "inconsistent", why: "" } },
   encrypted: { state: { is: "encrypted", why: "" } },
@@ -180,9 +201,7 @@ export const LOST = {
   },
 };
 
-export const ROLES = [clusterRole, machineRole];
-
 /** Any settled object, with any mix of things true of it. */
 export const anySnapshot = fc
-  .tuple(fc.constantFrom(...ROLES), fc.uniqueArray(fc.constantFrom(...Object.keys(IS)), { maxLength: 5 }))
+  .tuple(fc.constantFrom(...ROLES), fc.uniqueArray(fc.constantFrom(...Object.keys(IS)), { maxLength: 7 }))
   .map(([role, names]) => merge(settled(role), ...names.map((name) => IS[name])));

@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { coreEvents, jobs, pods, secrets } from "../../lib/api/builtin.ts";
-import { CAPI_API, clusters, machines } from "../../lib/api/capi.ts";
+import { CAPI_API, clusters, machinePools, machines } from "../../lib/api/capi.ts";
 import { LABEL } from "../../lib/api/keys.ts";
 import { API_VERSION, GROUP, WORKLOADS } from "../../lib/api/kinds.ts";
-import { refOf } from "../../lib/core/names.ts";
+import { planName, refOf } from "../../lib/core/names.ts";
 import { applyAll } from "../../lib/kube/manifests.ts";
 import { podLog, podRoot } from "../../lib/sandbox/node/pod-files.ts";
 import { readState } from "../../lib/state/read.ts";
@@ -84,6 +84,28 @@ export class Thing {
     await this.delete();
     await this.gone();
     await this.until("its owner's deletion", async () => !(await this.owner()));
+  }
+
+  /** Asks for a drift check or a refresh, and returns the status once that has been recorded. */
+  async check(op) {
+    const before = (await this.get()).status.lastRun?.job;
+    await this.annotate({ "captf.io/run": op });
+    return this.until(`the ${op}`, async () => {
+      const { metadata, status } = await this.get();
+      const done = status.lastRun?.operation === op && status.lastRun.job !== before;
+      return done && !metadata.annotations["captf.io/run"] && status;
+    });
+  }
+  /** Waits for a plan other than the given one to be offered. */
+  offered(unlike = undefined) {
+    return this.until("a plan", async () => {
+      const { plan, activeJob } = (await this.get()).status;
+      return !activeJob && plan?.planHash !== unlike?.planHash && plan;
+    });
+  }
+  async planText() {
+    const secret = await this.kube.get(secrets, { ...this.key, name: planName(this.ref) });
+    return secret && Buffer.from(Bun.gunzipSync(Buffer.from(secret.data.plan, "base64"))).toString();
   }
 
   async owned(resource) {
@@ -230,6 +252,25 @@ export class World {
       ...owner,
     });
     return this.create(thing, "machine", options, ownerSpec, ownerMetadata);
+  }
+
+  /** The example cluster with the example pool. */
+  async examplePool({ spec = {}, owner = {} } = {}) {
+    const variables = { cloud: undefined, directory: this.cloud };
+    const cluster = await this.cluster({ spec: { source: { image: "sandbox.local/example-cluster:v1" } }, variables });
+    const pool = new Thing(this, "TerraformMachinePool", "p", machinePools);
+    pool.cloud = join(this.cloud, this.namespace, "c/pools/p");
+    const template = (infrastructureRef) => ({
+      metadata: { labels: { tier: "spot" } },
+      spec: { clusterName: "c", bootstrap: { dataSecretName: "bootstrap" }, infrastructureRef },
+    });
+    await this.create(pool, "example-pool", { spec: { variables: undefined, ...spec } }, (ref) => ({
+      clusterName: "c",
+      replicas: 2,
+      template: template(ref),
+      ...owner,
+    }));
+    return { cluster, pool };
   }
 }
 

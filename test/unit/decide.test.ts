@@ -1,10 +1,12 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
+import { basisOf } from "../../lib/core/decide/active.ts";
 import { specPrint } from "../../lib/core/decide/deletion.ts";
 import { decide } from "../../lib/core/decide/index.ts";
 import { retryKey } from "../../lib/core/decide/launch.ts";
 import { machineRole } from "../../lib/core/roles/machine.ts";
-import { describeRun } from "../../lib/core/run.ts";
+import { poolRole } from "../../lib/core/roles/pool.ts";
+import { describeRun, requestFor } from "../../lib/core/run.ts";
 import { annotated, anySnapshot, fresh, IS, LOST, merge, NOW, RUN, readState, settled } from "../support/snapshots.ts";
 
 const cluster = (...changes) => merge(settled(), ...changes);
@@ -14,10 +16,13 @@ const failures = (op, count, ago, hash = "h1") => ({
   record: { failures: { [op]: { count, total: count, at: NOW - ago, retryKey: key(hash) } } },
 });
 const starting = (view = {}, run = {}) => ({
-  run: { is: "starting", secretMissing: false, run: { ...RUN, retryKey: key("h1"), ...run }, ...view },
+  run: { is: "starting", secretMissing: false, run: { ...RUN, basis: basisOf(settled()), ...run }, ...view },
 });
 const unpullable = { problem: { reason: "ImagePullFailed", message: "" } };
 const ended = { run: { is: "ended", run: RUN, outcome: { result: "succeeded", began: true } } };
+
+const holdFirst = { settings: { holdFirstApply: true } };
+const harmless = { record: { plan: { destroy: 0 } } };
 
 function summary(snapshot) {
   const decision = decide(snapshot);
@@ -80,6 +85,79 @@ test.each([
   ["a Job without its Secret", cluster(starting({ secretMissing: true })), "withdraw JobStuck"],
   ["a starting Job and a later deletion", cluster(starting(), IS.deleting), "withdraw JobStuck"],
   ["a stuck destroy", cluster(starting(unpullable, { op: "destroy", deleting: true }), IS.deleting), "wait JobActive"],
+  ["a held first apply", merge(fresh(), holdFirst), "wait Held"],
+  ["a held first apply that is asked for", merge(fresh(), holdFirst, IS.retrying), "apply FirstApply"],
+  ["a later apply under --hold-first-apply", cluster(holdFirst, IS.edited), "apply InputsChanged"],
+  ["a retry in backoff", cluster(IS.failed, failures("apply", 9, 0), IS.retrying), "apply LastApplyFailed"],
+  ["a retry under a hold", cluster(IS.failed, IS.held, IS.retrying), "wait Held"],
+  ["an approved plan", cluster(IS.edited, IS.blocked, IS.approved), "apply InputsChanged"],
+  [
+    "an approval of another plan",
+    cluster(IS.edited, IS.blocked, annotated({ "captf.io/approve-destructive-plan": "other" })),
+    "wait AwaitingApproval",
+  ],
+  ["a first apply under Manual", merge(fresh(), IS.manual), "apply FirstApply"],
+  [
+    "the rest of a failed first apply under Manual",
+    merge(fresh(), IS.manual, { record: { lineage: "L" }, state: readState({ inputsHash: undefined }) }),
+    "plan FirstApply",
+  ],
+  ["an edit under Manual", cluster(IS.manual, IS.edited), "plan InputsChanged"],
+  ["a plan under Manual", cluster(IS.manual, IS.edited, IS.blocked, harmless), "wait AwaitingApproval"],
+  [
+    "the wrong approval under Manual",
+    cluster(IS.manual, IS.edited, IS.blocked, annotated({ "captf.io/approve-destructive-plan": "plan" })),
+    "wait AwaitingApproval",
+  ],
+  [
+    "an empty plan under Manual",
+    cluster(IS.manual, IS.edited, IS.blocked, harmless, { record: { plan: { resources: [] } } }),
+    "apply InputsChanged",
+  ],
+  ["a harmless plan after leaving Manual", cluster(IS.edited, IS.blocked, harmless), "apply InputsChanged"],
+  ["a retry of a waiting plan", cluster(IS.manual, IS.edited, IS.blocked, IS.retrying), "plan InputsChanged"],
+  ["drift under Report", cluster(IS.drifted), "wait UpToDate"],
+  ["drift under Remediate", cluster(IS.drifted, IS.remediating), "apply DriftRemediation"],
+  ["drift under Remediate and Manual", cluster(IS.drifted, IS.remediating, IS.manual), "plan DriftRemediation"],
+  ["a machine's drift", machine(IS.drifted, IS.remediating), "wait UpToDate"],
+  [
+    "a third failed remediation",
+    cluster(IS.drifted, IS.remediating, IS.failed, {
+      record: { drift: { failures: 3 }, verdicts: { apply: { remediation: true } } },
+    }),
+    "wait UpToDate",
+  ],
+  ["a check that is due", cluster(IS.overdue), "drift DriftCheckDue"],
+  ["a check beside a waiting plan", cluster(IS.overdue, IS.edited, IS.blocked), "drift DriftCheckDue"],
+  ["a check beside a missing dependency", cluster(IS.overdue, IS.waiting), "drift DriftCheckDue"],
+  ["a check under a hold", cluster(IS.askedToCheck, IS.edited, IS.held), "drift Requested"],
+  [
+    "a check while the cluster is next at the gate",
+    cluster(IS.overdue, IS.edited, IS.gated),
+    "wait WaitingForMachineOperations",
+  ],
+  ["a machine's check during its cluster's apply", machine(IS.overdue, IS.gated), "drift DriftCheckDue"],
+  ["a check before any apply", merge(fresh(), IS.waiting, IS.askedToCheck), "wait DependenciesNotReady"],
+  ["a restore before an apply", cluster(IS.restoring, IS.edited), "restore RestoreRequested"],
+  [
+    "a restore of a lost state with no inputs",
+    cluster(IS.restoring, LOST.gone, IS.withoutInputs),
+    "restore RestoreRequested",
+  ],
+  [
+    "a restore during a held deletion",
+    cluster(IS.restoring, LOST.corrupt, IS.deleting, IS.held),
+    "restore RestoreRequested",
+  ],
+  ["a restore under a workstation's lock", cluster(IS.restoring, IS.locked), "wait StateUnusable"],
+  [
+    "a restore that has failed",
+    cluster(IS.restoring, LOST.gone, { record: { restore: { serial: 2, ok: false } } }),
+    "wait StateUnusable",
+  ],
+  ["a restore of no backup", cluster(IS.restoring, { backups: [] }), "wait UpToDate"],
+  ["an edited pool", merge(settled(poolRole), IS.edited), "apply InputsChanged"],
+  ["a deleted pool", merge(settled(poolRole), IS.deleting), "destroy Deleting"],
   ["a deleted cluster", cluster(IS.deleting), "destroy Deleting"],
   ["a deleted cluster with machines", cluster(IS.deleting, IS.needed, IS.retaining), "wait DependentsExist"],
   ["a deleted machine before its drain", machine(IS.deleting), "wait WaitingForDrain"],
@@ -147,13 +225,39 @@ describe("the code that runs", () => {
 describe("whatever else is true", () => {
   const RUNS = { numRuns: 2000 };
 
-  test("a lost or unreadable state starts no Job, and is let go only under Retain", () => {
+  test("a lost or unreadable state starts no Job but a restore, and is let go only under Retain", () => {
     const property = fc.property(anySnapshot, fc.constantFrom(...Object.values(LOST)), (snapshot, loss) => {
       const decision = decide(merge(snapshot, loss));
-      expect(decision.do).not.toBe("start");
+      expect(decision.op).toBeOneOf([undefined, "restore"]);
       expect(decision.stored).not.toBe("remove");
     });
     fc.assert(property, RUNS);
+  });
+
+  test("a cluster's apply is guarded, and is told of no approval but that of the waiting plan", () => {
+    const property = fc.property(
+      anySnapshot,
+      fc.subarray([IS.edited, IS.blocked, IS.approved, IS.manual]),
+      (base, facts) => {
+        const snapshot = merge(base, ...facts);
+        const decision = decide(snapshot);
+        if (decision.op !== "apply" || !snapshot.role.guarded) return;
+        const { guard } = requestFor(snapshot, decision, describeRun(snapshot, decision, "id"), snapshot.record);
+        const { annotations = {} } = snapshot.object.metadata;
+        expect(guard.manual).toBe(snapshot.object.spec.applyPolicy === "Manual");
+        if (!guard.manual && !guard.approved) return;
+        expect(annotations["captf.io/approve-plan"]).toBe(guard.approved);
+        expect(snapshot.record.plan).toMatchObject({ hash: guard.approved, inputsHash: decision.inputs.hash });
+      },
+    );
+    fc.assert(property, RUNS);
+  });
+
+  test("a wait never asks to be looked at again in the past", () => {
+    fc.assert(
+      fc.property(anySnapshot, (snapshot) => !(decide(snapshot).until <= snapshot.now)),
+      RUNS,
+    );
   });
 
   test("a state with resources is never removed", () => {
@@ -175,7 +279,7 @@ describe("whatever else is true", () => {
   test("a machine that has been applied never gets other inputs", () => {
     const property = fc.property(
       anySnapshot,
-      (snapshot) => snapshot.role.mutable || (decide(snapshot).inputs?.hash ?? "h1") === "h1",
+      (snapshot) => snapshot.role.mutable || decide(snapshot).inputs?.hash !== "h2",
     );
     fc.assert(property, RUNS);
   });

@@ -10,9 +10,10 @@ import { canonical, parseExact } from "../../lib/core/json.ts";
 import { inputsName, isRunnerPodName, jobName, labelValue, mirrorName, refOf } from "../../lib/core/names.ts";
 import { defaultsOf, resolvePolicy } from "../../lib/core/policy.ts";
 import { clusterRole } from "../../lib/core/roles/cluster.ts";
+import { ROLES } from "../../lib/core/roles/index.ts";
 import { machineRole } from "../../lib/core/roles/machine.ts";
 import { mergeVariables } from "../../lib/core/variables.ts";
-import { fresh, merge, ROLES } from "../support/snapshots.ts";
+import { fresh, merge } from "../support/snapshots.ts";
 
 function renderFor(role, variables = {}, change = {}) {
   const { object, family } = fresh(role);

@@ -21,7 +21,14 @@ function queueOf(work, concurrency = 1) {
 
 test("duplicates merge, and changes go before resyncs", async () => {
   const { queue, seen, run } = queueOf(() => undefined);
-  for (const [key, priority] of [["slow", "low"], ["raised", "low"], ["a"], ["a"], ["a", "low"], ["raised"]])
+  for (const [key, priority] of [
+    ["slow"],
+    ["raised", "low"],
+    ["a", "high"],
+    ["a", "high"],
+    ["a", "low"],
+    ["raised", "high"],
+  ])
     queue.add(key, priority);
   void run();
   await pass();
@@ -30,7 +37,7 @@ test("duplicates merge, and changes go before resyncs", async () => {
 
 test("a stream of changes does not starve a resync", async () => {
   const { queue, seen, run, stop } = queueOf((key) => (key === "busy" ? queue.add("busy") : stop.abort()));
-  queue.add("busy");
+  queue.add("busy", "high");
   queue.add("due", "low");
   await run();
   expect(seen.indexOf("due")).toBe(9);

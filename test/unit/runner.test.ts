@@ -15,7 +15,12 @@ describe("masking", () => {
       "eu-west-1 production abc",
       "eu-west-1 production abc",
     ],
-    [{ SECRET_FILE: "contents-of-it" }, "contents-of-it", "***"],
+    [{ credentials_file: "contents-of-it", GITLAB_TOKEN_PROJECT: "glpat-1" }, "contents-of-it glpat-1", "*** ***"],
+    [
+      { KEY_FILE: "/var/run/captf/credentials/key" },
+      "/var/run/captf/credentials/key",
+      "/var/run/captf/credentials/key",
+    ],
     [
       { credentials: "[default]\r\nregion = eu-west-1\r\naws_secret_access_key = wJalrXUt\r\n" },
       "eu-west-1 wJalrXUt",

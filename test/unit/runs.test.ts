@@ -62,6 +62,12 @@ test.each([
     "interrupted",
     true,
   ],
+  [
+    "an eviction for the pod's own use of disk",
+    { job: job("Failed"), pod: pod({ message: JSON.stringify(result(error("interrupted"))) }, { reason: "Evicted" }) },
+    "failed",
+    true,
+  ],
   ["a Job removed before it took the lock", { note: { job: "earlier" } }, "interrupted", false],
   ["a Job removed after it took the lock", { note: { job: RUN.job } }, "interrupted", true],
   ["a run of which nothing is left, not even Leases", { leased: false }, "interrupted", true],
@@ -96,7 +102,8 @@ describe("the record", () => {
     run: RUN,
     pending: { hash: "h2", baseHash: "h2", image: "i", blob: "b2", bytes: 1 },
   };
-  const after = (outcome, record = before, run = RUN) => settle(record, run, { summary: "why", ...outcome }, NOW);
+  const after = (outcome, record = before, run = RUN) =>
+    settle({ ...settled(), record }, run, { summary: "why", ...outcome });
 
   test.each([
     ["succeeded", true, "h2", true],
@@ -197,4 +204,5 @@ test("pruning spares the newest backup with resources and the last before the in
     [4, "a"],
   ].map(([resources, baseHash], age) => ({ serial: 7 - age, resources, baseHash }));
   expect(backupsToPrune(backups, 2, "b").map(({ serial }) => serial)).toEqual([5, 3, 1]);
+  expect(backupsToPrune(backups, 2, "b", [1]).map(({ serial }) => serial)).toEqual([5, 3]);
 });

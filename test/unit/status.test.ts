@@ -5,10 +5,11 @@ import { decide } from "../../lib/core/decide/index.ts";
 import { readOutputs } from "../../lib/core/reading.ts";
 import { transitions } from "../../lib/core/report/transitions.ts";
 import { clusterRole } from "../../lib/core/roles/cluster.ts";
+import { ROLES } from "../../lib/core/roles/index.ts";
 import { machineRole } from "../../lib/core/roles/machine.ts";
 import { conditionOf } from "../../lib/core/status/conditions.ts";
 import { statusOf } from "../../lib/core/status/index.ts";
-import { anySnapshot, fresh, HEALTHY, IS, LOST, merge, NOW, ROLES, readState, settled } from "../support/snapshots.ts";
+import { anySnapshot, fresh, HEALTHY, IS, LOST, merge, readState, settled } from "../support/snapshots.ts";
 
 const status = (snapshot) => statusOf(snapshot, decide(snapshot));
 const withStatus = (snapshot) => merge(snapshot, { object: { status: status(snapshot) } });
@@ -22,7 +23,7 @@ const firstApplied = (role, outputs) =>
 test("a status that has been written is not written again, and tells nothing twice", () => {
   const property = fc.property(atRest, (snapshot) => {
     const first = status(snapshot);
-    const second = status(merge(withStatus(snapshot), { now: NOW + 5000 }));
+    const second = status(merge(withStatus(snapshot), { now: snapshot.now + 5000 }));
     expect(second).toEqual(first);
     expect(transitions(snapshot.role.kind, first, second)).toEqual([]);
     for (const { type, reason, status: value, message } of first.conditions) {

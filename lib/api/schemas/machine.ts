@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { ARCHITECTURES } from "../contract.ts";
 import { addresses, commonSpec, commonStatus, providerID } from "./common.ts";
 import { between, conditions, count, opt, quantities, type Rule, text } from "./fields.ts";
 
@@ -46,7 +47,7 @@ export const machineTemplateStatus = z.object({
   capacity: opt(quantities, "What a machine of this template offers, for scaling from zero."),
   nodeInfo: opt(
     z.object({
-      architecture: opt(z.enum(["amd64", "arm64", "s390x", "ppc64le"]), "The processor architecture."),
+      architecture: opt(z.enum(ARCHITECTURES), "The processor architecture."),
       operatingSystem: opt(text(64), "The operating system."),
     }),
     "The platform of such a machine.",

@@ -1,6 +1,7 @@
-import type { RunView, Snapshot } from "../snapshot.ts";
+import { ANNOTATION } from "../../api/keys.ts";
+import { fingerprint } from "../json.ts";
+import type { Snapshot } from "../snapshot.ts";
 import { type Check, wait } from "./decision.ts";
-import { retryKey } from "./launch.ts";
 
 /** How long a claim may go without its Job before another manager takes it over. */
 export const CLAIM_GRACE = 10_000;
@@ -10,12 +11,15 @@ const PATIENCE = 30_000;
 export const runEnded: Check = ({ run }) =>
   run?.is === "ended" ? { do: "settle", reason: "JobEnded", run: run.run, outcome: run.outcome } : undefined;
 
-function outdated(snapshot: Snapshot, { run }: RunView): boolean {
-  const wanted = run.op === "apply" ? snapshot.desired?.rendered?.hash : undefined;
-  return (
-    run.generation !== snapshot.object.metadata.generation ||
-    run.retryKey !== retryKey(snapshot, wanted ?? run.inputsHash)
-  );
+/** Covers all that a Job is made from. */
+export function basisOf({ object, role, policy, desired }: Snapshot): string {
+  const { generation, annotations } = object.metadata;
+  return fingerprint([
+    generation,
+    policy,
+    role.mutable && desired?.rendered?.hash,
+    annotations?.[ANNOTATION.restoreState],
+  ]);
 }
 
 export const runActive: Check = (snapshot) => {
@@ -29,7 +33,7 @@ export const runActive: Check = (snapshot) => {
   if (view.is !== "starting") return active();
   if (view.secretMissing) return withdraw("its Secret is missing");
   if (object.metadata.deletionTimestamp && !run.deleting) return withdraw("the object is being deleted");
-  if (!outdated(snapshot, view)) return active();
+  if (run.basis === basisOf(snapshot)) return active();
   return view.problem || now >= run.startedAt + PATIENCE
     ? withdraw("the spec has changed")
     : active(run.startedAt + PATIENCE);

@@ -3,7 +3,7 @@ import type { DecisionReason } from "../../catalog/decisions.ts";
 import type { Rendered } from "../inputs.ts";
 import type { Outcome } from "../outcome.ts";
 import type { Run, StoredInputs } from "../record.ts";
-import type { Snapshot } from "../snapshot.ts";
+import type { Backup, Snapshot } from "../snapshot.ts";
 
 export interface Wait {
   do: "wait";
@@ -14,6 +14,8 @@ export interface Wait {
   wanted?: Operation;
   /** When to look again, if no watch will say so. */
   until?: number;
+  /** What the next check waits for, while this is the wait of an apply. */
+  also?: Wait;
 }
 
 export interface Start {
@@ -21,6 +23,11 @@ export interface Start {
   reason: DecisionReason;
   op: Operation;
   inputs: Rendered | StoredInputs;
+  /** The annotation that approves this apply, and the plan that it names. */
+  approval?: { key: string; hash: string };
+  backup?: Backup;
+  /** What an apply waits for, while a check goes ahead. */
+  also?: Wait;
 }
 
 export interface Finalize {
@@ -47,3 +54,10 @@ export function wait(reason: DecisionReason, message: string, more: Pick<Wait, "
 
 /** How often to look at something that no watch covers. */
 export const RECHECK = 10_000;
+
+/** Why one of the given operations has not started, if that is part of the decision. */
+export function waitOf(decision: Wait | Start, ...ops: Operation[]): Wait | undefined {
+  return [decision, decision.also].find(
+    (part): part is Wait => part?.do === "wait" && ops.some((op) => op === part.wanted),
+  );
+}

@@ -6,6 +6,8 @@ import { runActive, runEnded } from "./active.ts";
 import { applyDue } from "./apply.ts";
 import { type Check, type Decision, wait } from "./decision.ts";
 import { deleting } from "./deletion.ts";
+import { restoreAsked } from "./restore.ts";
+import { checkDue } from "./schedule.ts";
 
 const externallyManaged: Check = ({ object }) =>
   hasAnnotation(object, ANNOTATION.managedBy)
@@ -25,6 +27,17 @@ const stateUnusable: Check = (snapshot) => {
   return state?.status === "False" ? wait("StateUnusable", state.message) : undefined;
 };
 
+/** A wait on an apply does not stop the checks, unless the apply's turn is about to come. */
+function applyOrCheck(snapshot: Snapshot): Decision {
+  const apply = applyDue(snapshot);
+  if (apply && (apply.do === "start" || apply.reason === "WaitingForMachineOperations")) return apply;
+  const check = checkDue(snapshot);
+  if (!apply) return check;
+  if (check.do === "start") return { ...check, also: apply };
+  const times = [apply.until, check.until].filter((time) => time !== undefined);
+  return { ...apply, also: check, until: times.length > 0 ? Math.min(...times) : undefined };
+}
+
 /** The first check to fire wins. */
 const CHECKS: Check[] = [
   externallyManaged,
@@ -33,8 +46,8 @@ const CHECKS: Check[] = [
   runActive,
   deleting,
   adoptionAsked,
+  restoreAsked,
   stateUnusable,
-  applyDue,
 ];
 
 export function decide(snapshot: Snapshot): Decision {
@@ -42,5 +55,5 @@ export function decide(snapshot: Snapshot): Decision {
     const decision = check(snapshot);
     if (decision) return decision;
   }
-  return wait("UpToDate", "Nothing is due.");
+  return applyOrCheck(snapshot);
 }

@@ -1,11 +1,11 @@
 import type { Operation } from "../../api/contract.ts";
 import { ANNOTATION } from "../../api/keys.ts";
 import type { Finding } from "../../catalog/conditions.ts";
-import type { DecisionReason } from "../../catalog/decisions.ts";
 import { hasAnnotation } from "../family.ts";
 import { MAX_INPUT_BYTES } from "../inputs.ts";
 import { fingerprint } from "../json.ts";
 import type { Snapshot } from "../snapshot.ts";
+import { knownLineage } from "../state-verdict.ts";
 import { timestamp } from "../text.ts";
 import { RECHECK, type Start, type Wait, wait } from "./decision.ts";
 
@@ -14,6 +14,19 @@ const MAX_BACKOFF = 600_000;
 /** The operations that the cluster gate keeps apart. */
 export function isExclusive(op: Operation): boolean {
   return op === "apply" || op === "destroy" || op === "restore";
+}
+
+export function isCheck(op: Operation): boolean {
+  return op === "refresh" || op === "drift";
+}
+
+export function requestedRun({ object }: Snapshot): string | undefined {
+  return object.metadata.annotations?.[ANNOTATION.run];
+}
+
+/** Whether starting the operation answers the annotation captf.io/run. */
+export function takesUpRequest(snapshot: Snapshot, op: Operation): boolean {
+  return requestedRun(snapshot) === "retry" || (isCheck(op) && requestedRun(snapshot) === op);
 }
 
 export function retryKey({ policy }: Snapshot, inputsHash: string): string {
@@ -32,6 +45,15 @@ const held: Brake = ({ object }, { op }) =>
     ? wait("Held", `The ${op} is held. Remove the annotation ${ANNOTATION.hold} to let it run.`)
     : undefined;
 
+// For a management cluster that is rebuilt from Git, and must not build the fleet a second time.
+const firstApplyHeld: Brake = (snapshot, { op }) =>
+  op === "apply" && snapshot.settings.holdFirstApply && !knownLineage(snapshot) && requestedRun(snapshot) !== "retry"
+    ? wait(
+        "Held",
+        `The manager holds first applies. Restore this object's state, or build it anew with the annotation ${ANNOTATION.run}=retry.`,
+      )
+    : undefined;
+
 const noAccess: Brake = (snapshot) => {
   const problem = accessProblem(snapshot);
   return problem && wait("AccessNotReady", problem.message);
@@ -47,7 +69,7 @@ const tooLarge: Brake = (_snapshot, { inputs: { bytes } }) =>
 
 const backingOff: Brake = (snapshot, { op, inputs }) => {
   const failed = snapshot.record.failures[op];
-  if (failed?.retryKey !== retryKey(snapshot, inputs.hash)) return undefined;
+  if (failed?.retryKey !== retryKey(snapshot, inputs.hash) || takesUpRequest(snapshot, op)) return undefined;
   const until = failed.at + Math.min(MAX_BACKOFF, snapshot.settings.retryBaseDelay * 2 ** (failed.count - 1));
   return snapshot.now < until
     ? wait("Backoff", `The ${op} failed and will be tried again at ${timestamp(until)}.`, { until })
@@ -72,19 +94,19 @@ const gate: Brake = ({ settings, gateClosed, role }, { op }) => {
       );
 };
 
-const BRAKES = [held, noAccess, tooLarge, backingOff, podStillRuns, gate];
+const BRAKES = [held, firstApplyHeld, noAccess, tooLarge, backingOff, podStillRuns, gate];
 
 /** Starts the operation, unless something stands in its way. */
-export function launch(
-  snapshot: Snapshot,
-  op: Operation,
-  reason: DecisionReason,
-  inputs: Start["inputs"],
-): Start | Wait {
-  const start: Start = { do: "start", reason, op, inputs };
+export function launch(snapshot: Snapshot, wanted: Omit<Start, "do">): Start | Wait {
+  const start: Start = { do: "start", ...wanted };
   for (const brake of BRAKES) {
     const waiting = brake(snapshot, start);
-    if (waiting) return { ...waiting, wanted: op };
+    if (waiting) return { ...waiting, wanted: start.op };
   }
   return start;
+}
+
+export function waitForSlot({ op, also }: Start): Wait {
+  const waiting = wait("WaitingForJobSlot", `The ${op} waits for its turn under --max-active-jobs.`, { wanted: op });
+  return also ? { ...also, also: waiting } : waiting;
 }

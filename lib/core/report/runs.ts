@@ -1,22 +1,33 @@
+import { ANNOTATION } from "../../api/keys.ts";
 import type { WorkloadKind } from "../../api/kinds.ts";
 import { DECISIONS } from "../../catalog/decisions.ts";
 import { notice } from "../../catalog/events.ts";
 import { sample } from "../../catalog/metrics.ts";
+import { approvalAdvice, waitingPlan } from "../decide/apply.ts";
 import type { Start } from "../decide/decision.ts";
 import { parseImage } from "../image.ts";
 import type { Outcome } from "../outcome.ts";
 import type { InputsRecord, Run } from "../record.ts";
-import { describeEnd } from "../settle.ts";
+import { countsAsFailure, describeEnd, driftFound } from "../settle.ts";
+import type { Snapshot } from "../snapshot.ts";
 import type { Report } from "./report.ts";
 
-export function runStarted(kind: WorkloadKind, { reason, inputs }: Start, { job, op, attempt, image }: Run): Report[] {
+export function runStarted(
+  kind: WorkloadKind,
+  { reason, inputs, approval }: Start,
+  { job, op, attempt, image }: Run,
+): Report[] {
   const reports: Report[] = [
     notice(
       "JobCreated",
       `Created the ${op} Job ${job}, attempt ${attempt}, with ${image}. ${reason}: ${DECISIONS[reason]}`,
     ),
   ];
-  if (reason === "InputsChanged") {
+  if (approval?.key === ANNOTATION.approvePlan)
+    reports.push(notice("PlanApproved", `Applying the approved plan ${approval.hash}.`));
+  if (op === "apply" && reason === "DriftRemediation")
+    reports.push(notice("DriftRemediationStarted", `The Job ${job} undoes the drift.`));
+  if (op === "apply" && reason === "InputsChanged") {
     reports.push(
       notice("InputsChanged", `Applying the inputs ${inputs.hash}.`),
       sample("captf_inputs_hash_changes_total", { kind }),
@@ -56,24 +67,22 @@ function endSamples(kind: WorkloadKind, { op, attempt }: Run, { result, report, 
   return reports;
 }
 
-/** What the end of a run has to tell, given the record before and after it. */
-export function runEnded(
-  kind: WorkloadKind,
-  run: Run,
-  outcome: Outcome,
-  before: InputsRecord,
-  after: InputsRecord,
-): Report[] {
-  const { result, report, began } = outcome;
-  const reports = [notice(END_EVENTS[result], describeEnd(run, outcome)), ...endSamples(kind, run, outcome)];
-  if (report?.forceUnlocked) {
-    reports.push(
-      notice("ForceUnlocked", `The Job ${run.job} removed the state lock of a runner that had died.`),
-      sample("captf_lock_force_unlocks_total", { kind }),
-    );
-  }
-  if (run.op !== "apply" || (!began && result !== "succeeded")) return reports;
+function approvalReports(kind: WorkloadKind, { approval }: Run, { result }: Outcome): Report[] {
+  if (result === "plan_changed") return [sample("captf_plan_approvals_total", { kind, result: "changed" })];
+  if (!approval || result !== "succeeded") return [];
+  const note = `The approved plan was applied, and ${approval} is removed.`;
+  return approval === ANNOTATION.approvePlan
+    ? [notice("PlanApplied", note), sample("captf_plan_approvals_total", { kind, result: "approved" })]
+    : [
+        notice("DestructivePlanApprovalConsumed", note),
+        sample("captf_destructive_plan_approvals_consumed_total", { kind }),
+      ];
+}
+
+function applyReports(run: Run, { result, began }: Outcome, before: InputsRecord, after: InputsRecord): Report[] {
+  if (!began && result !== "succeeded") return [];
   const digest = after.inputs?.digest;
+  const reports: Report[] = [];
   if (!digest)
     reports.push(
       notice("DigestUnknown", `The pod named no digest for ${run.image}, so later Jobs run that reference.`),
@@ -83,4 +92,44 @@ export function runEnded(
   if (result === "succeeded")
     reports.push(notice("StateAdopted", `The state carries the inputs hash ${run.inputsHash}.`));
   return reports;
+}
+
+/** The one Event that stands for the end, with the counts that go with it. */
+function headline(snapshot: Snapshot, run: Run, outcome: Outcome): Report[] {
+  const { kind } = snapshot.ref;
+  const { result } = outcome;
+  const end = describeEnd(run, outcome);
+  if (run.backup && result === "succeeded") {
+    return [
+      notice("StateRestored", `Restored serial ${run.backup.serial}.`),
+      sample("captf_state_restores_total", { kind, result }),
+    ];
+  }
+  if (run.backup && countsAsFailure(outcome))
+    return [notice("StateRestoreFailed", end), sample("captf_state_restores_total", { kind, result: "failed" })];
+  const plan = outcome.report?.plan && run.op !== "drift" ? waitingPlan(snapshot) : undefined;
+  const advice = plan && approvalAdvice(snapshot, plan);
+  if (run.op === "plan" && result === "succeeded") return [notice("PlanReady", advice ?? `${end} No approval is due.`)];
+  return [notice(END_EVENTS[result], advice ? `The Job ${run.job} changed nothing. ${advice}` : end)];
+}
+
+/** What the end of a run has to tell, given the record before it and a snapshot with the record after it. */
+export function runEnded(after: Snapshot, before: InputsRecord, run: Run, outcome: Outcome): Report[] {
+  const { kind } = after.ref;
+  const reports = [
+    ...headline(after, run, outcome),
+    ...endSamples(kind, run, outcome),
+    ...approvalReports(kind, run, outcome),
+  ];
+  if (outcome.report?.forceUnlocked) {
+    reports.push(
+      notice("ForceUnlocked", `The Job ${run.job} removed the state lock of a runner that had died.`),
+      sample("captf_lock_force_unlocks_total", { kind }),
+    );
+  }
+  const drift = run.op === "drift" ? driftFound(outcome) : undefined;
+  for (const action of ["add", "change", "destroy"] as const) {
+    if (drift?.[action]) reports.push(sample("captf_drift_resources_total", { kind, action }, drift[action]));
+  }
+  return run.op === "apply" ? [...reports, ...applyReports(run, outcome, before, after.record)] : reports;
 }

@@ -54,17 +54,36 @@ function particular(kind: WorkloadKind, { type, reason, message }: Finding, befo
       return [notice(reason, message), leaseWait("cluster_operation")];
     case "WaitingForMachineOperations":
       return [notice(reason, message), leaseWait("machine_operations")];
+    case "DriftReported":
+    case "DriftPending":
+    case "DriftRemediating":
+      return before?.status === "True" ? [] : [notice("DriftDetected", message)];
+    case "NoDrift":
+      return before?.status === "True" ? [notice("DriftResolved", message)] : [];
+    case "RestoreBackupNotFound":
+      return [
+        notice("ConditionChanged", `${type}: ${message}`, true),
+        sample("captf_state_restores_total", { kind, result: "not_found" }),
+      ];
     case "IdentityNotAllowed":
     case "InputsTooLarge":
     case "ImagePullFailed":
       return [notice("JobFailed", message)];
-    // The Job's end has been reported already.
+    // The Job's start or end has been reported already.
     case "ApplySucceeded":
     case "ApplyFailed":
     case "DestroySucceeded":
     case "DestroyFailed":
     case "JobDeadlineExceeded":
     case "DestructivePlanBlocked":
+    case "PlanAwaitingApproval":
+    case "PlanChanged":
+    case "DriftJobRunning":
+    case "DriftChecked":
+    case "DriftJobFailed":
+    case "DriftJobDeadlineExceeded":
+    case "StateRestored":
+    case "RestoreFailed":
       return [];
     default:
       return undefined;

@@ -107,11 +107,12 @@ function read(values: Record<string, unknown>, snapshot: Snapshot): RoleReading 
   if (Buffer.byteLength(canonical(exports)) > MAX_INPUT_BYTES)
     return invalid("exports", `it is above ${MAX_INPUT_BYTES} bytes`);
 
+  domains.sort((a, b) => compareText(a.name, b.name));
   const open = !object.spec.controlPlaneEndpoint?.host && !endpointInput(object, family.cluster, record.memory);
   return {
     validity: OUTPUTS_VALID,
-    status: { failureDomains: domains.length > 0 ? domains.sort((a, b) => compareText(a.name, b.name)) : undefined },
-    exports,
+    status: { failureDomains: domains.length > 0 ? domains : undefined },
+    exported: { exports, failureDomains: domains.map(({ name }) => name) },
     ...(open &&
       endpoint && {
         writeBack: {

@@ -1,14 +1,15 @@
 import { z } from "zod";
-import { machines } from "../../api/capi.ts";
-import { LABEL } from "../../api/keys.ts";
-import { finding } from "../../catalog/conditions.ts";
+import { type Member, machines } from "../../api/capi.ts";
+import { ANNOTATION, LABEL } from "../../api/keys.ts";
+import { type Finding, finding } from "../../catalog/conditions.ts";
 import { notice } from "../../catalog/events.ts";
-import { pointsBack } from "../family.ts";
+import { sample } from "../../catalog/metrics.ts";
+import { hasAnnotation, pointsBack } from "../family.ts";
 import { addressList, checkOutputs, OUTPUTS_VALID, providerId } from "../outputs.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { wasProvisioned } from "../state-verdict.ts";
 import { memberInputs } from "./member.ts";
-import type { Role, RoleReading } from "./role.ts";
+import type { OwnerPatch, Reading, Role, RoleReading } from "./role.ts";
 
 const outputs = z.object({
   provider_id: providerId.nullish(),
@@ -17,18 +18,53 @@ const outputs = z.object({
   interruptible: z.boolean().nullish(),
 });
 
+/** One sample without the instance may be a hiccup of the cloud's API. Two are not. */
+function vanishedHealth({ record }: Snapshot): Finding {
+  return (record.samples?.vanished ?? 0) >= 2
+    ? finding("InfrastructureHealthy", "InstanceTerminated", "The instance is gone. Delete the Machine to replace it.")
+    : finding(
+        "InfrastructureHealthy",
+        "ProviderIDMissing",
+        "The output provider_id has vanished; the next sample will tell whether the instance is gone.",
+      );
+}
+
+function remediation({ object, record }: Snapshot, owner: Member, reading?: Reading): OwnerPatch | undefined {
+  const { annotateMachine, unhealthyThreshold = 3 } = object.spec.remediation ?? {};
+  const marks = (value: string | null): OwnerPatch["annotations"] => ({
+    [ANNOTATION.remediateMachine]: value,
+    [ANNOTATION.remediationRequested]: value,
+  });
+  const health = reading?.health;
+  if (health?.reason === "Healthy") {
+    if (!hasAnnotation(owner, ANNOTATION.remediationRequested)) return undefined;
+    const note = `The instance is healthy again, so the Machine ${owner.metadata.name} need not be replaced.`;
+    return {
+      annotations: marks(null),
+      reports: [
+        notice("RemediationWithdrawn", note),
+        sample("captf_remediation_requests_total", { action: "withdrawn" }),
+      ],
+    };
+  }
+  const lost = health?.reason === "InstanceTerminated" || (record.samples?.unhealthy ?? 0) >= unhealthyThreshold;
+  if (!health || !annotateMachine || !lost || hasAnnotation(owner, ANNOTATION.remediateMachine)) return undefined;
+  const note = `Asked for the Machine ${owner.metadata.name} to be replaced. ${health.message}`;
+  return {
+    annotations: marks(""),
+    reports: [
+      notice("RemediationRequested", note),
+      sample("captf_remediation_requests_total", { action: "requested" }),
+    ],
+  };
+}
+
 function read(values: Record<string, unknown>, snapshot: Snapshot): RoleReading {
   const { object, family } = snapshot;
   const { data, problem } = checkOutputs(outputs, values);
   const provisioned = wasProvisioned(snapshot);
-  if (provisioned && !values.provider_id) {
-    const health = finding(
-      "InfrastructureHealthy",
-      "ProviderIDMissing",
-      "The output provider_id has vanished; the instance may be gone.",
-    );
-    return { validity: problem ?? OUTPUTS_VALID, health };
-  }
+  if (provisioned && !values.provider_id)
+    return { validity: problem ?? OUTPUTS_VALID, health: vanishedHealth(snapshot), vanished: true };
   if (problem) return { validity: problem };
   const id = data.provider_id;
   if (!id)
@@ -65,6 +101,16 @@ export const machineRole: Role = {
   guarded: false,
   outputs: ["health", ...Object.keys(outputs.shape)],
   read,
+  ownerPatch: remediation,
+  status: ({ record }) => ({ unhealthySamples: record.samples?.unhealthy || undefined }),
+  gauges: ({ record, ref: { namespace, name } }) => [
+    sample("captf_unhealthy_samples", { namespace, name }, record.samples?.unhealthy ?? 0),
+  ],
+
+  refresh({ object }) {
+    const { annotateMachine, healthCheckIntervalSeconds = 300 } = object.spec.remediation ?? {};
+    return annotateMachine ? { reason: "HealthCheckDue", seconds: healthCheckIntervalSeconds } : undefined;
+  },
 
   inputs: (sources) => ({
     ...memberInputs(sources),

@@ -1,15 +1,22 @@
 import type { Resource } from "../../api/builtin.ts";
 import type { Cluster, Member } from "../../api/capi.ts";
 import type { Workload, WorkloadKind, WorkloadSpec, WorkloadStatus } from "../../api/kinds.ts";
-import type { Finding } from "../../catalog/conditions.ts";
+import type { ConditionType, Finding } from "../../catalog/conditions.ts";
 import type { DecisionReason } from "../../catalog/decisions.ts";
 import type { Notice } from "../../catalog/events.ts";
+import type { Sample } from "../../catalog/metrics.ts";
 import type { InputsRecord } from "../record.ts";
+import type { Report } from "../report/report.ts";
 import type { Snapshot } from "../snapshot.ts";
 
-/** What a machine or pool gets from its cluster and its bootstrap provider. */
-export interface MemberSources {
+/** What a cluster's outputs give to its machines and pools. */
+export interface Exported {
   exports: unknown;
+  failureDomains: string[];
+}
+
+/** What a machine or pool gets from its cluster and its bootstrap provider. */
+export interface MemberSources extends Exported {
   bootstrap: { data: string; format: string };
 }
 
@@ -29,8 +36,20 @@ export interface RoleReading {
   status?: WorkloadStatus;
   /** Changes to the object that the outputs call for. */
   writeBack?: { spec: Partial<WorkloadSpec>; annotations?: Record<string, string>; notice?: Notice };
-  /** What the cluster's machines and pools are to receive. */
-  exports?: unknown;
+  exported?: Exported;
+  /** The instance's provider ID is gone from the outputs. */
+  vanished?: boolean;
+}
+
+export interface Reading extends RoleReading {
+  /** Whether the object counts as provisioned, now or from before. */
+  provisioned: boolean;
+}
+
+export interface OwnerPatch {
+  annotations?: Record<string, string | null>;
+  spec?: object;
+  reports: Report[];
 }
 
 /** All that differs between the kinds. Shared code asks the role, and never switches on the kind. */
@@ -43,12 +62,29 @@ export interface Role {
   mutable: boolean;
   /** An apply plans first, and stops before it deletes anything. */
   guarded: boolean;
+  /** The manager runs without this role when its owner's CRD is missing. */
+  optional?: boolean;
+  /** Drift checks cannot be turned off. */
+  alwaysChecked?: boolean;
+  /** The conditions beside health that Ready depends on once the object is provisioned. */
+  readyNeeds?: ConditionType[];
   outputs: string[];
   inputs(sources: InputSources): Record<string, unknown>;
+  /** Inputs whose change is no reason to apply. */
+  unhashed?(sources: InputSources): string[];
   read(outputs: Record<string, unknown>, snapshot: Snapshot): RoleReading;
   /** What must happen before the object's infrastructure may go. */
-  deletionWait(snapshot: Snapshot): { reason: DecisionReason; message: string } | undefined;
+  deletionWait?(snapshot: Snapshot): { reason: DecisionReason; message: string } | undefined;
   /** What to keep in the record, and the annotations that mirror it. */
-  remember?(snapshot: Snapshot): { memory: InputsRecord["memory"]; annotations: Record<string, string> };
+  remember?(
+    snapshot: Snapshot,
+    reading?: Reading,
+  ): { memory: InputsRecord["memory"]; annotations?: Record<string, string> };
   conditions?(snapshot: Snapshot): Finding[];
+  status?(snapshot: Snapshot, provisioned: boolean): WorkloadStatus;
+  gauges?(snapshot: Snapshot): Sample[];
+  /** A refresh that recurs, beside the drift checks. */
+  refresh?(snapshot: Snapshot, reading?: Reading): { reason: DecisionReason; seconds: number } | undefined;
+  /** The role's extra step: a change to its Machine or MachinePool. */
+  ownerPatch?(snapshot: Snapshot, owner: Member, reading?: Reading): OwnerPatch | undefined;
 }

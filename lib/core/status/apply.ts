@@ -1,50 +1,62 @@
+import { ANNOTATION } from "../../api/keys.ts";
 import { type Finding, finding, type ReasonOf } from "../../catalog/conditions.ts";
-import type { DecisionReason } from "../../catalog/decisions.ts";
-import { applyCause } from "../decide/apply.ts";
-import type { Wait } from "../decide/decision.ts";
+import { applyCause, waitingPlan } from "../decide/apply.ts";
+import { type Start, type Wait, waitOf } from "../decide/decision.ts";
+import { isCheck } from "../decide/launch.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { ownState, wasProvisioned } from "../state-verdict.ts";
 import { conditionOf } from "./conditions.ts";
+import { obstacleMessage, turnWait } from "./waits.ts";
 
 type Reason = ReasonOf<"ApplyJobSucceeded">;
 
-/** The waits that this condition reports. The others have a condition of their own. */
-const WAITS: Partial<Record<DecisionReason, Reason>> = {
-  Held: "Held",
-  InputsTooLarge: "InputsTooLarge",
-  AwaitingApproval: "DestructivePlanBlocked",
-  WaitingForRunLease: "WaitingForRunLease",
-  WaitingForClusterOperation: "WaitingForClusterOperation",
-  WaitingForMachineOperations: "WaitingForMachineOperations",
-};
-
 const say = (reason: Reason, message: string): Finding => finding("ApplyJobSucceeded", reason, message);
 
-export function applyJobFinding(snapshot: Snapshot, decision: Wait): Finding {
-  const { run, record, access } = snapshot;
-  if (run?.is === "starting" && run.problem) {
-    return say(
-      run.problem.reason,
-      `${run.problem.message} (Job ${run.run.job}). Mend the cause, or edit the spec to replace the Job.`,
-    );
-  }
-  const denied = decision.reason === "AccessNotReady" && access.identity.status === "False";
-  const waiting = denied ? "IdentityNotAllowed" : WAITS[decision.reason];
-  if (waiting) return say(waiting, decision.message);
-  const verdict = record.verdicts.destroy ?? record.verdicts.apply;
+/** The waits that this condition reports. The others have a condition of their own. */
+function waitReason(snapshot: Snapshot, waiting: Wait): Reason | undefined {
+  if (waiting.reason === "Held" || waiting.reason === "InputsTooLarge") return waiting.reason;
+  if (waiting.reason === "AccessNotReady")
+    return snapshot.access.identity.status === "False" ? "IdentityNotAllowed" : undefined;
+  if (waiting.reason !== "AwaitingApproval") return turnWait(waiting);
+  const plan = waitingPlan(snapshot);
+  if (plan?.key === ANNOTATION.approveDestructivePlan) return "DestructivePlanBlocked";
+  return plan?.changed ? "PlanChanged" : "PlanAwaitingApproval";
+}
+
+export function applyJobFinding(snapshot: Snapshot, decision: Wait | Start): Finding {
+  const { run, record, object } = snapshot;
+  const before = conditionOf(object.status, "ApplyJobSucceeded");
+  // What an apply waits for is not worked out during another kind of run.
+  if (run && before && (isCheck(run.run.op) || run.run.op === "restore")) return before;
+  if (run?.is === "starting" && run.problem) return say(run.problem.reason, obstacleMessage(run.run, run.problem));
+  const waiting = waitOf(decision, "apply", "plan", "destroy");
+  const reason = waiting && waitReason(snapshot, waiting);
+  if (reason) return say(reason, waiting.message);
+  const { destroy, plan, apply } = record.verdicts;
+  const verdict = destroy ?? (plan?.ok === false ? plan : apply);
   if (verdict) return say(verdict.reason as Reason, verdict.message);
   if (wasProvisioned(snapshot) || ownState(snapshot)?.inputsHash)
     return say("ApplySucceeded", "The state is that of a successful apply.");
   return say("NoApplyYet", "No apply has ended yet.");
 }
 
-export function inputsAppliedFinding(snapshot: Snapshot, decision: Wait): Finding {
-  const { run, object, role, desired } = snapshot;
-  const pending = finding("InputsApplied", "ApplyPending", decision.message);
+export function inputsAppliedFinding(snapshot: Snapshot, decision: Wait | Start): Finding {
+  const { run, object, role, desired, record } = snapshot;
+  const pending = finding(
+    "InputsApplied",
+    "ApplyPending",
+    progressOf(decision.also?.wanted === "apply" ? decision.also : decision),
+  );
   const applied = finding("InputsApplied", "InputsApplied", "The current inputs have been applied.");
-  if (run?.run.op === "apply" || (role.mutable && desired?.problem)) return pending;
-  if (!run) return applyCause(snapshot) ? pending : applied;
+  if (role.mutable && desired?.problem) return pending;
+  if (!run) return [undefined, "DriftRemediation"].includes(applyCause(snapshot)) ? applied : pending;
+  if ((run.run.op === "apply" || run.run.op === "plan") && run.run.reason !== "DriftRemediation") return pending;
   // The state is not read during a run, but the record tells whether the inputs have moved on meanwhile.
-  const changed = role.mutable && desired?.rendered?.hash !== snapshot.record.inputs?.hash;
-  return changed || conditionOf(object.status, "InputsApplied")?.status === "False" ? pending : applied;
+  const before = conditionOf(object.status, "InputsApplied");
+  if (before?.status === "False") return before;
+  return role.mutable && desired?.rendered?.hash !== record.inputs?.hash ? pending : applied;
+}
+
+export function progressOf(decision: Wait | Start): string {
+  return decision.do === "wait" ? decision.message : `The ${decision.op} is about to start.`;
 }

@@ -1,13 +1,15 @@
 import type { WorkloadStatus } from "../../api/kinds.ts";
 import { type Finding, finding } from "../../catalog/conditions.ts";
 import { waitingPlan } from "../decide/apply.ts";
-import type { Wait } from "../decide/decision.ts";
+import type { Start, Wait } from "../decide/decision.ts";
 import { isPaused, ownerProblem } from "../family.ts";
-import { type Reading, readOutputs } from "../reading.ts";
+import { readOutputs } from "../reading.ts";
+import type { Reading } from "../roles/role.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { judgeState, ownState, wasProvisioned } from "../state-verdict.ts";
 import { timestamp } from "../text.ts";
-import { applyJobFinding, inputsAppliedFinding } from "./apply.ts";
+import { applyJobFinding, inputsAppliedFinding, progressOf } from "./apply.ts";
+import { driftFinding, driftJobFinding, restoreFinding } from "./checks.ts";
 import { conditionOf, stamp } from "./conditions.ts";
 import { readyFinding } from "./ready.ts";
 
@@ -18,13 +20,19 @@ function healthFinding(snapshot: Snapshot, reading: Reading | undefined, provisi
     const unknown = say("InfrastructureHealthy", "HealthUnknown", "The module's health output has not been read.");
     return reading?.health ?? conditionOf(object.status, "InfrastructureHealthy") ?? unknown;
   }
-  if (reading?.health?.reason === "InstancePending") return reading.health;
+  const health = reading ? reading.health : conditionOf(object.status, "InfrastructureHealthy");
+  if (health?.reason === "InstancePending") return health;
   return run || record.inputs
     ? say("InfrastructureHealthy", "Provisioning", "The infrastructure is being provisioned.")
     : say("InfrastructureHealthy", "WaitingForProvisioning", "Provisioning has not begun.");
 }
 
-function findingsOf(snapshot: Snapshot, decision: Wait, reading: Reading | undefined, provisioned: boolean): Finding[] {
+function findingsOf(
+  snapshot: Snapshot,
+  decision: Wait | Start,
+  reading: Reading | undefined,
+  provisioned: boolean,
+): Finding[] {
   const { role, object, family, access, desired } = snapshot;
   return [
     ownerProblem(role, object, family) ??
@@ -43,11 +51,14 @@ function findingsOf(snapshot: Snapshot, decision: Wait, reading: Reading | undef
       finding("OutputsValid", "OutputsPending", "No outputs have been read yet."),
     healthFinding(snapshot, reading, provisioned),
     inputsAppliedFinding(snapshot, decision),
+    driftJobFinding(snapshot, decision),
+    driftFinding(snapshot),
+    ...restoreFinding(snapshot, decision),
     isPaused(object, family)
       ? finding("Paused", "Paused", "No Job starts until the object and its Cluster are resumed.")
       : finding("Paused", "NotPaused", "Not paused."),
     object.metadata.deletionTimestamp
-      ? finding("Deleting", "Deleting", decision.message)
+      ? finding("Deleting", "Deleting", progressOf(decision))
       : finding("Deleting", "NotDeleting", "Not being deleted."),
     ...(role.conditions?.(snapshot) ?? []),
   ];
@@ -56,26 +67,41 @@ function findingsOf(snapshot: Snapshot, decision: Wait, reading: Reading | undef
 function planStatus(snapshot: Snapshot): WorkloadStatus["plan"] {
   const plan = waitingPlan(snapshot);
   if (!plan) return undefined;
-  const { hash, createdAt, ...rest } = plan;
-  return { ...rest, planHash: hash, createdAt: timestamp(createdAt) };
+  const { hash, createdAt, inputsHash, job, add, change, destroy, outputChanges, resources, truncated } = plan;
+  return {
+    planHash: hash,
+    inputsHash,
+    job,
+    add,
+    change,
+    destroy,
+    outputChanges,
+    resources,
+    truncated,
+    createdAt: timestamp(createdAt),
+  };
 }
 
 /**
- * The whole status, from a snapshot that has come to rest. What only the state can tell stays as it was while the
+ * The whole status. What only the state can tell stays as it was while the
  * state cannot be asked. A `setback` is what stopped the last action, and replaces the finding of its type.
  */
-export function statusOf(snapshot: Snapshot, decision: Wait, setback?: Finding): WorkloadStatus {
-  const { object, record, run, ref, backups, now } = snapshot;
+export function statusOf(snapshot: Snapshot, decision: Wait | Start, setback?: Finding): WorkloadStatus {
+  const { role, object, record, run, ref, backups, now } = snapshot;
   const reading = readOutputs(snapshot);
   const provisioned = reading?.provisioned ?? wasProvisioned(snapshot);
   const findings = findingsOf(snapshot, decision, reading, provisioned).map((found) =>
     found.type === setback?.type ? setback : found,
   );
-  const { inputs } = record;
+  const {
+    inputs,
+    succeededAt: { drift = 0, refresh = 0 },
+  } = record;
   return {
     ...object.status,
     ...reading?.status,
-    conditions: stamp([readyFinding(findings, provisioned), ...findings], object, now),
+    ...role.status?.(snapshot, provisioned),
+    conditions: stamp([readyFinding(findings, provisioned, role.readyNeeds), ...findings], object, now),
     initialization: provisioned ? { provisioned } : undefined,
     observedGeneration: object.metadata.generation,
     activeJob:
@@ -88,6 +114,9 @@ export function statusOf(snapshot: Snapshot, decision: Wait, setback?: Finding):
           }
         : undefined,
     lastRun: record.last,
+    lastDriftCheck: drift ? timestamp(drift) : undefined,
+    lastRefresh: drift || refresh ? timestamp(Math.max(drift, refresh)) : undefined,
+    pendingRefreshes: record.samples?.pending || undefined,
     observedStateSerial: ownState(snapshot)?.serial ?? object.status?.observedStateSerial,
     stateSecretSuffix: ref.suffix,
     source: inputs && { image: inputs.image, imageDigest: inputs.digest, runtimeVersion: inputs.runtimeVersion },

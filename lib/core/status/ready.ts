@@ -12,13 +12,13 @@ const BEFORE_PROVISIONING: ConditionType[] = [
 ];
 
 /**
- * Once provisioned, only health counts. A MachineHealthCheck replaces machines on Ready, so expired credentials or a
+ * Once provisioned, only health and what the role `needs` count. A MachineHealthCheck replaces machines on Ready, so expired credentials or a
  * failed check must never turn a fleet unready.
  */
-export function readyFinding(findings: Finding[], provisioned: boolean): Finding {
+export function readyFinding(findings: Finding[], provisioned: boolean, needs: ConditionType[] = []): Finding {
   const deleting = findings.find(({ type, status }) => type === "Deleting" && status === "True");
   if (deleting) return finding("Ready", "NotReady", `Deleting: ${deleting.message}`);
-  const types: ConditionType[] = provisioned ? ["InfrastructureHealthy"] : BEFORE_PROVISIONING;
+  const types: ConditionType[] = provisioned ? ["InfrastructureHealthy", ...needs] : BEFORE_PROVISIONING;
   const counted = types.flatMap((type) => findings.filter((found) => found.type === type));
   const worst = counted.find(({ status }) => status === "False") ?? counted.find(({ status }) => status === "Unknown");
   if (!worst) return finding("Ready", "Ready", "The infrastructure is provisioned and healthy.");

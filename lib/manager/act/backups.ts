@@ -1,6 +1,7 @@
 import { secrets } from "../../api/builtin.ts";
 import { notice } from "../../catalog/events.ts";
 import { sample } from "../../catalog/metrics.ts";
+import { requestedBackup } from "../../core/decide/restore.ts";
 import { backupName } from "../../core/names.ts";
 import { backupsToPrune } from "../../core/retention.ts";
 import { judgeState, ownState } from "../../core/state-verdict.ts";
@@ -42,7 +43,10 @@ export async function keepBackups(observation: Observation): Promise<boolean> {
     return true;
   }
 
-  const old = backupsToPrune(backups, settings.stateBackups, record.inputs?.baseHash);
+  const old = backupsToPrune(backups, settings.stateBackups, record.inputs?.baseHash, [
+    state.serial,
+    requestedBackup(snapshot)?.serial,
+  ]);
   const kept = backups.filter((backup) => !old.includes(backup));
   for (const meta of surplusBackupSecrets(ref, observation.secrets, kept)) {
     const head = old.some(({ serial }) => meta.name === backupName(ref, serial));

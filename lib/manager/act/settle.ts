@@ -1,24 +1,32 @@
 import { secrets } from "../../api/builtin.ts";
+import { ANNOTATION } from "../../api/keys.ts";
+import { notice } from "../../catalog/events.ts";
+import { isExclusive } from "../../core/decide/launch.ts";
+import { draftRecord } from "../../core/draft.ts";
 import { jobEnd, type Outcome } from "../../core/outcome.ts";
 import type { Run } from "../../core/record.ts";
 import { runEnded } from "../../core/report/runs.ts";
 import { settle } from "../../core/settle.ts";
-import { draftRecord } from "../../core/upkeep.ts";
 import type { Observation } from "../observe/index.ts";
 import { readLive } from "../observe/view.ts";
-import { saveRecord, tell } from "./writes.ts";
+import { patchObject, saveRecord, tell } from "./writes.ts";
 
 /** Records how a run ended. The write is conditional, so it happens once, and so do the Events and counts. */
 export async function settleRun(observation: Observation, run: Run, outcome: Outcome): Promise<void> {
   const { manager, snapshot } = observation;
-  const { ref, record, now } = snapshot;
+  const { ref, record } = snapshot;
   await manager.kube.delete(secrets, { namespace: ref.namespace, name: run.job });
   if (!outcome.report) {
     // A Job whose creation was still on its way. Had it come any later, it would lack its Secret and never start.
     const late = await readLive({ manager, ref }, manager.caches.jobs, run.job);
     if (late && !jobEnd(late)) return;
   }
-  const draft = draftRecord({ ...snapshot, record: settle(record, run, outcome, now) });
-  await saveRecord(observation, draft);
-  tell(observation, ...runEnded(ref.kind, run, outcome, record, draft.record));
+  if (!outcome.report && run.uid !== snapshot.object.metadata.uid && isExclusive(run.op)) {
+    // The Secrets were copied in mid-run, so the run may have gone on to make things that this state does not list.
+    await patchObject(observation, { metadata: { annotations: { [ANNOTATION.hold]: "" } } });
+    const note = `The object was moved or restored during its ${run.op}. Compare the infrastructure with the state, then remove the annotation ${ANNOTATION.hold}.`;
+    tell(observation, notice("OrphansPossible", note));
+  }
+  const after = await saveRecord(observation, draftRecord({ ...snapshot, record: settle(snapshot, run, outcome) }));
+  tell(observation, ...runEnded(after.snapshot, record, run, outcome));
 }

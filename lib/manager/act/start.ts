@@ -1,23 +1,25 @@
-import { jobs, type Lease, type Secret, secrets } from "../../api/builtin.ts";
+import { jobs, type Lease, secrets } from "../../api/builtin.ts";
 import { ANNOTATION } from "../../api/keys.ts";
 import type { Start } from "../../core/decide/decision.ts";
-import type { RootFiles } from "../../core/inputs.ts";
-import { buildJob, runMeta } from "../../core/job.ts";
+import { takesUpRequest } from "../../core/decide/launch.ts";
+import { inheritedDefaults } from "../../core/draft.ts";
+import { buildJob } from "../../core/job.ts";
 import { obstacle } from "../../core/outcome.ts";
+import { resolvePolicy } from "../../core/policy.ts";
 import type { Run } from "../../core/record.ts";
 import { runStarted } from "../../core/report/runs.ts";
-import { REQUEST_FILE } from "../../core/request.ts";
 import { beginRun, describeRun, requestFor } from "../../core/run.ts";
 import { knownLineage } from "../../core/state-verdict.ts";
 import { type ApiError, hasCode } from "../../kube/errors.ts";
+import { backupSecretNames } from "../../state/backup.ts";
 import { emptyState, pack } from "../../state/codec.ts";
 import { partSecret, statePartMeta } from "../../state/parts.ts";
-import { readBlob } from "../../state/records.ts";
 import { cachesOf } from "../caches.ts";
 import type { Observation } from "../observe/index.ts";
 import { readLive } from "../observe/view.ts";
 import { equipAccount, equipCredentials } from "./equip.ts";
 import { claim, gateIsClosed, release, reserve } from "./lease.ts";
+import { runFiles, runSecret } from "./run-secret.ts";
 import { settleRun } from "./settle.ts";
 import { patchObject, saveRecord, tell } from "./writes.ts";
 
@@ -29,33 +31,34 @@ async function createEmptyState({ manager, snapshot }: Observation): Promise<str
   return lineage;
 }
 
-/** Whether the run may go ahead, now that the Lease is held. If not, the Lease is given up. */
-async function clearedToStart(observation: Observation, run: Run, lease: Lease, lineage: string): Promise<boolean> {
-  const { manager, snapshot } = observation;
-  const { role, ref, family } = snapshot;
-  if (await gateIsClosed(observation, run.op)) {
-    await (role.member ? release(observation, lease) : reserve(observation, run.op, lease));
-    return false;
-  }
-  await patchObject(observation, {
-    metadata: { annotations: { [ANNOTATION.blockMove]: "true", [ANNOTATION.lineage]: lineage } },
-  });
-  // clusterctl pauses and then looks for block-move; we set that and then look for the pause. One of us sees the other.
-  const cluster =
-    family.cluster &&
-    (await readLive(
-      { manager, ref },
-      cachesOf(manager.caches, "TerraformCluster").owners,
-      family.cluster.metadata.name,
-    ));
-  if (cluster?.spec?.paused) await release(observation, lease);
-  return !cluster?.spec?.paused;
+/** Whether the Cluster has been paused, or a destroy turned into Retain, in a way that the caches do not show yet. */
+async function overtaken({ manager, snapshot }: Observation, { op }: Run): Promise<boolean> {
+  const { ref, object, record, family } = snapshot;
+  const { owners, objects } = cachesOf(manager.caches, "TerraformCluster");
+  const cluster = family.cluster && (await readLive({ manager, ref }, owners, family.cluster.metadata.name));
+  if (cluster?.spec?.paused) return true;
+  if (op !== "destroy" || !family.infraCluster) return false;
+  const infraCluster = await readLive({ manager, ref }, objects, family.infraCluster.metadata.name);
+  return (
+    resolvePolicy(object.spec, inheritedDefaults({ record, family: { cluster, infraCluster } })).deletionPolicy ===
+    "Retain"
+  );
 }
 
-function runSecret({ snapshot }: Observation, run: Run, files: RootFiles, request: object): Secret {
-  const entries = Object.entries({ ...files, [REQUEST_FILE]: JSON.stringify(request) });
-  const data = Object.fromEntries(entries.map(([name, text]) => [name, Buffer.from(text).toString("base64")]));
-  return { metadata: runMeta(snapshot.ref, run.job, run), type: "Opaque", immutable: true, data };
+/** Whether the run may go ahead, now that the Lease is held. If not, the Lease is given up. */
+async function clearedToStart(observation: Observation, run: Run, lease: Lease, lineage: string): Promise<boolean> {
+  const { snapshot } = observation;
+  if (await gateIsClosed(observation, run.op)) {
+    await (snapshot.role.member ? release(observation, lease) : reserve(observation, run.op, lease));
+    return false;
+  }
+  const request = takesUpRequest(snapshot, run.op) ? null : undefined;
+  const annotations = { [ANNOTATION.blockMove]: "true", [ANNOTATION.lineage]: lineage, [ANNOTATION.run]: request };
+  // Conditional, so the run is of the current spec. It comes before the look at the pause, which a move sets first.
+  await patchObject(observation, { metadata: { annotations } });
+  if (!(await overtaken(observation, run))) return true;
+  await release(observation, lease);
+  return false;
 }
 
 function rejected(observation: Observation, run: Run, { detail }: ApiError): Promise<void> {
@@ -74,11 +77,11 @@ export async function start(observed: Observation, decision: Start): Promise<boo
     snapshot,
   } = observed;
   const { ref, object, policy } = snapshot;
-  const { inputs } = decision;
+  const { backup } = decision;
   const mirror = await equipCredentials(observed);
   await equipAccount(observed);
-  const files: RootFiles = "files" in inputs ? inputs.files : JSON.parse(await readBlob(kube, ref, inputs.blob));
-  const lineage = knownLineage(snapshot) ?? (await createEmptyState(observed));
+  const files = await runFiles(observed, decision);
+  const lineage = knownLineage(snapshot) ?? backup?.lineage ?? (await createEmptyState(observed));
   const run = describeRun({ ...snapshot, now: observed.manager.now() }, decision, crypto.randomUUID());
   const draft = beginRun(snapshot, decision, run, {
     lineage,
@@ -90,13 +93,21 @@ export async function start(observed: Observation, decision: Start): Promise<boo
   try {
     if (!(await clearedToStart(observation, run, lease, lineage))) return false;
     caches.ownSecrets.put(
-      await kube.create(secrets, runSecret(observation, run, files, requestFor(snapshot, run, draft.record))),
+      await kube.create(secrets, runSecret(ref, run, files, requestFor(snapshot, decision, run, draft.record))),
     );
     observation = { ...(await saveRecord(observation, draft)), lease };
-    const job = buildJob({ owner: ref, object, run, jobs: policy.jobs, runnerImage: settings.runnerImage, mirror });
+    const job = buildJob({
+      owner: ref,
+      object,
+      run,
+      jobs: policy.jobs,
+      runnerImage: settings.runnerImage,
+      mirror,
+      backup: backup && backupSecretNames(ref, backup),
+    });
     caches.jobs.put(await kube.create(jobs, job));
   } catch (error) {
-    if (hasCode(error, 400, 403, 422)) return rejected(observation, run, error).then(() => true);
+    if (hasCode(error, 400, 403, 422, 500)) return rejected(observation, run, error).then(() => true);
     // After any other failure the write may still land, so the claim stays until its grace is over.
     if (hasCode(error, 409) && !observation.snapshot.record.run) {
       await kube.delete(secrets, { namespace: ref.namespace, name: run.job });

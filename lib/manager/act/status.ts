@@ -1,7 +1,7 @@
 import type { Workload } from "../../api/kinds.ts";
 import { type Finding, finding } from "../../catalog/conditions.ts";
 import { notice } from "../../catalog/events.ts";
-import type { Wait } from "../../core/decide/decision.ts";
+import type { Start, Wait } from "../../core/decide/decision.ts";
 import { same } from "../../core/json.ts";
 import { gaugesOf } from "../../core/report/gauges.ts";
 import { transitions } from "../../core/report/transitions.ts";
@@ -14,11 +14,12 @@ import type { Manager } from "../context.ts";
 import type { Observation } from "../observe/index.ts";
 import { tell } from "./writes.ts";
 
-export async function writeStatus(observation: Observation, decision: Wait, setback?: Finding): Promise<void> {
+export async function writeStatus(observation: Observation, decision: Wait | Start, setback?: Finding): Promise<void> {
   const { manager, snapshot } = observation;
   const { role, object, ref } = snapshot;
   const status = statusOf(snapshot, decision, setback);
-  manager.metrics.setGauges(workKey(ref), gaugesOf(snapshot, status));
+  const { perObject } = manager.metrics;
+  perObject.set(workKey(ref), gaugesOf(snapshot, status, perObject.get(workKey(ref))));
   if (same(status, object.status)) return;
   const { objects } = cachesOf(manager.caches, role.kind);
   objects.put(await manager.kube.replaceStatus(objects.resource, object, status));

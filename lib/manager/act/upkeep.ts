@@ -1,20 +1,26 @@
-import { jobs } from "../../api/builtin.ts";
-import type { Decision } from "../../core/decide/decision.ts";
+import { jobs, secrets } from "../../api/builtin.ts";
+import type { Start, Wait } from "../../core/decide/decision.ts";
+import { draftRecord } from "../../core/draft.ts";
+import { ownerProblem } from "../../core/family.ts";
 import { same } from "../../core/json.ts";
+import { planName } from "../../core/names.ts";
+import { objectPatch } from "../../core/object-patch.ts";
+import { readOutputs } from "../../core/reading.ts";
 import { jobsToPrune } from "../../core/retention.ts";
 import { ownState, retainedByAnother } from "../../core/state-verdict.ts";
-import { draftRecord, objectPatch } from "../../core/upkeep.ts";
+import { ApiError } from "../../kube/errors.ts";
 import { removeSecret } from "../../state/parts.ts";
-import { workKey } from "../caches.ts";
+import { cachesOf, workKey } from "../caches.ts";
 import type { Observation } from "../observe/index.ts";
 import { runOf } from "../observe/run.ts";
+import { readLive } from "../observe/view.ts";
 import { keepBackups } from "./backups.ts";
 import { release, reserve } from "./lease.ts";
 import { protect } from "./protect.ts";
 import { patchObject, saveRecord, tell } from "./writes.ts";
 
 /** Does one piece of bookkeeping, and tells whether that has outdated the snapshot. */
-type Chore = (observation: Observation, decision: Decision) => Promise<boolean>;
+type Chore = (observation: Observation, decision: Wait | Start) => Promise<boolean>;
 
 const keepLease: Chore = async (observation, decision) => {
   const { lease, snapshot } = observation;
@@ -28,20 +34,54 @@ const keepLease: Chore = async (observation, decision) => {
 };
 
 const keepRecord: Chore = async (observation) => {
-  const { snapshot, stored } = observation;
+  const { manager, snapshot, stored } = observation;
+  const { role, object, ref, run } = snapshot;
   const draft = draftRecord(snapshot);
-  // Before there is a state, there is nothing worth a Secret.
-  if (!draft.record.lineage || snapshot.run?.is === "claimed" || same(draft.record, stored.record)) return false;
+  // Without a state, there is nothing worth a new Secret.
+  if ((!stored.metadata && !ownState(snapshot)) || run?.is === "claimed" || same(draft.record, stored.record))
+    return false;
+  if (!stored.metadata) {
+    // A create is conditional on nothing, and another manager may just have removed the record along with the object.
+    const current = await readLive({ manager, ref }, cachesOf(manager.caches, role.kind).objects, ref.name);
+    if (!current) throw new ApiError(404, "the object is gone", "record the inputs");
+    if (current.metadata.resourceVersion !== object.metadata.resourceVersion) return true;
+  }
   await saveRecord(observation, draft);
   return true;
 };
 
-const keepObject: Chore = async (observation) => {
-  const patch = objectPatch(observation.snapshot);
+const keepObject: Chore = async (observation, decision) => {
+  const patch = objectPatch(observation.snapshot, decision);
   if (!patch) return false;
   await patchObject(observation, patch);
-  if (patch.notice) tell(observation, patch.notice);
+  tell(observation, ...patch.notices);
   return true;
+};
+
+const keepOwner: Chore = async (observation) => {
+  const { manager, snapshot } = observation;
+  const { role, object, family } = snapshot;
+  const { owner } = family;
+  if (
+    !owner ||
+    owner.metadata.deletionTimestamp ||
+    object.metadata.deletionTimestamp ||
+    ownerProblem(role, object, family)
+  )
+    return false;
+  const patch = role.ownerPatch?.(snapshot, owner, readOutputs(snapshot));
+  if (!patch) return false;
+  const { owners } = cachesOf(manager.caches, role.kind);
+  const metadata = { resourceVersion: owner.metadata.resourceVersion, annotations: patch.annotations };
+  owners.put(await manager.kube.patch(role.owner, owner.metadata, { metadata, spec: patch.spec }));
+  tell(observation, ...patch.reports);
+  return true;
+};
+
+const dropPlanText: Chore = async ({ manager, snapshot: { run, record, ref }, secrets: owned }) => {
+  const text = owned.find(({ name }) => name === planName(ref));
+  if (text && !run && !record.plan) await manager.kube.delete(secrets, text);
+  return false;
 };
 
 /** The stock backend has deleted these parts, and would go on reading them while our finalizer keeps them. */
@@ -62,12 +102,22 @@ const pruneJobs: Chore = async ({ manager, snapshot }) => {
 };
 
 /** The bookkeeping that comes before any new run. Tells whether to observe again. */
-export async function upkeep(observation: Observation, decision: Decision): Promise<boolean> {
+export async function upkeep(observation: Observation, decision: Wait | Start): Promise<boolean> {
   // A move may be copying the Secrets of a paused object, and retained ones belong to another.
   const handsOff = decision.reason === "Paused" || retainedByAnother(observation.snapshot);
   const chores = handsOff
     ? [keepLease, keepObject]
-    : [keepLease, keepRecord, keepObject, releaseStrays, keepProtection, keepBackups, pruneJobs];
+    : [
+        keepLease,
+        keepRecord,
+        keepObject,
+        releaseStrays,
+        keepProtection,
+        keepBackups,
+        keepOwner,
+        dropPlanText,
+        pruneJobs,
+      ];
   for (const chore of chores) if (await chore(observation, decision)) return true;
   return false;
 }

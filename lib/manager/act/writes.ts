@@ -1,7 +1,7 @@
 import { WORKLOADS, type Workload } from "../../api/kinds.ts";
 import type { Finding } from "../../catalog/conditions.ts";
+import type { Draft } from "../../core/draft.ts";
 import type { Report } from "../../core/report/report.ts";
-import type { Draft } from "../../core/upkeep.ts";
 import { writeRecord } from "../../state/records.ts";
 import { cachesOf } from "../caches.ts";
 import type { Observation } from "../observe/index.ts";

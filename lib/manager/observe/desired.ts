@@ -8,7 +8,7 @@ import { render } from "../../core/inputs.ts";
 import { parseExact } from "../../core/json.ts";
 import { refOf } from "../../core/names.ts";
 import type { InputsRecord } from "../../core/record.ts";
-import type { MemberSources } from "../../core/roles/role.ts";
+import type { Exported, MemberSources } from "../../core/roles/role.ts";
 import type { Desired } from "../../core/snapshot.ts";
 import { mergeVariables, type VariableSource } from "../../core/variables.ts";
 import { readBlob } from "../../state/records.ts";
@@ -43,16 +43,19 @@ async function variableSources({ manager, read, object }: View): Promise<Variabl
   return sources;
 }
 
-async function clusterExports(view: View, infraCluster: Workload): Promise<{ value: unknown } | undefined> {
-  if (hasAnnotation(infraCluster, ANNOTATION.managedBy)) return { value: {} };
+async function clusterExports(view: View, infraCluster: Workload): Promise<Exported | undefined> {
+  if (hasAnnotation(infraCluster, ANNOTATION.managedBy)) {
+    return { exports: {}, failureDomains: (infraCluster.status?.failureDomains ?? []).map(({ name }) => name).sort() };
+  }
   const ref = refOf("TerraformCluster", infraCluster.metadata);
   const { record, metadata } = await observeRecord(view, ref);
   const id = record?.exports;
   // The exports of a retained cluster are not those of the new one that bears its name.
   if (!id || metadata?.labels?.[LABEL.retainedFrom]) return undefined;
   const memo = memoOf(view.manager, workKey(ref));
-  if (memo.exports?.id !== id) memo.exports = { id, value: parseExact(await readBlob(view.manager.kube, ref, id)) };
-  return memo.exports;
+  if (memo.exports?.id !== id)
+    memo.exports = { id, value: parseExact(await readBlob(view.manager.kube, ref, id)) as Exported };
+  return memo.exports.value;
 }
 
 async function bootstrapData(
@@ -83,7 +86,7 @@ async function memberSources(view: View, owner: Member, infraCluster: Workload):
     return { problem: finding("DependenciesReady", "WaitingForClusterExports", message) };
   }
   const bootstrap = await bootstrapData(view, owner);
-  return "problem" in bootstrap ? bootstrap : { exports: exports.value, bootstrap };
+  return "problem" in bootstrap ? bootstrap : { ...exports, bootstrap };
 }
 
 /** Renders the inputs as they are now, or says what is lacking. */

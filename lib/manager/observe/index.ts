@@ -1,15 +1,15 @@
 import type { Lease, Meta } from "../../api/builtin.ts";
 import type { Operation } from "../../api/contract.ts";
-import { LABEL } from "../../api/keys.ts";
+import { ANNOTATION, LABEL } from "../../api/keys.ts";
 import type { Workload } from "../../api/kinds.ts";
 import { isExclusive } from "../../core/decide/launch.ts";
-import type { Family } from "../../core/family.ts";
+import { inheritedDefaults } from "../../core/draft.ts";
+import { type Family, hasAnnotation } from "../../core/family.ts";
 import { lockName, refOf, runLeaseName } from "../../core/names.ts";
 import { resolvePolicy } from "../../core/policy.ts";
 import { BLANK_RECORD } from "../../core/record.ts";
 import type { Role } from "../../core/roles/role.ts";
 import type { Snapshot } from "../../core/snapshot.ts";
-import { inheritedDefaults } from "../../core/upkeep.ts";
 import { listBackups } from "../../state/backup.ts";
 import { readLock } from "../../state/lock.ts";
 import type { StoredRecord } from "../../state/records.ts";
@@ -35,9 +35,10 @@ export interface Observation {
 
 const UNREAD: StateDigest = { view: { is: "unread" }, parts: [], strays: [] };
 
-/** The Lease of a member's cluster. */
+/** The Lease of a member's cluster, unless that is externally managed: then nobody would release it. */
 export function clusterLeaseName({ infraCluster }: Family): string | undefined {
-  return infraCluster && runLeaseName(refOf("TerraformCluster", infraCluster.metadata));
+  if (!infraCluster || hasAnnotation(infraCluster, ANNOTATION.managedBy)) return undefined;
+  return runLeaseName(refOf("TerraformCluster", infraCluster.metadata));
 }
 
 export function closesGate(lease: Lease | undefined): boolean {
@@ -73,8 +74,10 @@ export async function observe(manager: Manager, role: Role, object: Workload, li
 
   const deleting = object.metadata.deletionTimestamp !== undefined;
   const unapplied = !deleting && !(state.view.is === "read" && state.view.inputsHash) && !record.provisioned;
-  const needsInputs = role.mutable || (idle ? unapplied || !record.inputs : run.is === "starting" && unapplied);
-  const mayLaunch = idle && (needsInputs || deleting || record.verdicts.apply?.ok === false);
+  const needsInputs = role.mutable || (idle && (unapplied || !record.inputs));
+  const mayLaunch =
+    idle &&
+    (needsInputs || deleting || record.verdicts.apply?.ok === false || hasAnnotation(object, ANNOTATION.restoreState));
   const secrets = [...caches.ownSecrets.by("key", key)].map(({ metadata }) => metadata);
   const snapshot: Snapshot = {
     settings,
@@ -82,9 +85,12 @@ export async function observe(manager: Manager, role: Role, object: Workload, li
     object,
     ref: { ...bare, cluster: family.clusterName },
     family,
-    ...(await observeAccess(view, resolvePolicy(object.spec, inheritedDefaults({ family, record })))),
+    ...(await observeAccess(
+      view,
+      resolvePolicy(object.spec, inheritedDefaults({ family, record }), settings.jobDefaults),
+    )),
     record,
-    retainedFrom: [stored.metadata, ...state.parts].map((meta) => meta?.labels?.[LABEL.retainedFrom]).find(Boolean),
+    retainedFrom: [...secrets, ...state.parts].map((meta) => meta?.labels?.[LABEL.retainedFrom]).find(Boolean),
     state: state.view,
     lock: idle ? await observeLock(view, lock) : { is: "free" },
     backups: listBackups(bare, secrets),

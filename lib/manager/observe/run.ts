@@ -35,7 +35,11 @@ async function unfinished(view: View, run: Run, job: Job, pod: Pod | undefined):
   if (job.metadata.deletionTimestamp || startedAt(pod) || (pod && podEnded(pod))) return { is: "running", run };
   const key = { namespace, name: run.job };
   const secret = manager.caches.ownSecrets.get(key) ?? (await manager.kube.get(secrets, key));
-  const [refusal] = read.by(manager.caches.refusals, "job", within(namespace, run.job));
+  const [refusal] = read.by(
+    pod ? manager.caches.mountFailures : manager.caches.createFailures,
+    "about",
+    within(namespace, pod?.metadata.name ?? run.job),
+  );
   return { is: "starting", run, problem: obstacleOf(pod, refusal?.message), secretMissing: !secret };
 }
 

@@ -66,7 +66,11 @@ async function mountVolumes(setting: NodeSetting, pod: Pod, container: Container
     mkdirSync(join(root, mountPath), { recursive: true, mode: 0o700 });
     if (!secret && !configMap) continue;
     const data = await dataOf(setting.kube, pod, secret?.secretName, configMap?.name);
-    if (!data) throw new Waiting("ContainerCreating", `the source of the volume ${name} does not exist`);
+    if (!data)
+      throw new Waiting(
+        "ContainerCreating",
+        `MountVolume.SetUp failed for volume "${name}" : "${secret?.secretName ?? configMap?.name}" not found`,
+      );
     for (const [key, content] of data) placeFile(join(root, mountPath, key), content);
   }
   placeFile(join(root, POD_PATHS["service-account"], "ca.crt"), readFileSync(setting.home.caFile));

@@ -7,6 +7,7 @@ import { POD_PATHS } from "../../core/paths.ts";
 import { MAX_RESULT_BYTES } from "../../core/result.ts";
 import { timestamp } from "../../core/text.ts";
 import { Informer } from "../../kube/informer.ts";
+import { Recorder, referenceTo } from "../../kube/recorder.ts";
 import { keyOf, pathOf } from "../../kube/resource.ts";
 import { runController } from "../controller.ts";
 import { RUNNER_PATIENCE } from "../down.ts";
@@ -34,10 +35,16 @@ class Kubelet {
   readonly pods: Informer<Pod>;
   readonly running = new Map<string, Running>();
   wake: (key: string) => void = () => {};
-  draining = false;
+  private draining = false;
+  private readonly recorder: Recorder;
 
   constructor(private readonly setting: NodeSetting) {
     this.pods = new Informer(setting.kube, pods);
+    this.recorder = new Recorder(
+      setting.kube,
+      { controller: "kubelet", instance: NODE, action: "Mount" },
+      console.error,
+    );
   }
 
   async reconcile(key: string): Promise<number | undefined> {
@@ -93,7 +100,13 @@ class Kubelet {
       return await this.tend(pod, container, process);
     } catch (error) {
       if (!(error instanceof Waiting)) throw error;
-      await this.report(pod, container, { waiting: { reason: error.reason, message: error.message } });
+      // As with a kubelet, a volume that cannot be mounted is told in an Event and not in the status.
+      const { reason, message } = error;
+      const unmounted = reason === "ContainerCreating";
+      if (unmounted && pod.status?.containerStatuses?.[0]?.state?.waiting?.reason !== reason) {
+        this.recorder.record(referenceTo(pods, pod), { type: "Warning", reason: "FailedMount", note: message });
+      }
+      await this.report(pod, container, { waiting: { reason, message: unmounted ? undefined : message } });
       return RETRY;
     }
   }

@@ -1,0 +1,88 @@
+import { ANNOTATION } from "../api/keys.ts";
+import { applyCause, currentPlan } from "./decide/apply.ts";
+import { restoreAnswer } from "./decide/restore.ts";
+import type { Rendered } from "./inputs.ts";
+import { canonical, sha256 } from "./json.ts";
+import { type Defaults, defaultsOf } from "./policy.ts";
+import { outputsTrusted, readOutputs } from "./reading.ts";
+import type { InputsRecord, StoredInputs } from "./record.ts";
+import type { Snapshot } from "./snapshot.ts";
+import { ownState } from "./state-verdict.ts";
+
+/** A record, with the text of the blobs that it may newly refer to. */
+export interface Draft {
+  record: InputsRecord;
+  blobs: Record<string, string>;
+}
+
+function addBlob(blobs: Draft["blobs"], value: unknown): string {
+  const text = canonical(value);
+  const id = sha256(text).slice(0, 16);
+  blobs[id] = text;
+  return id;
+}
+
+export function storeInputs(blobs: Draft["blobs"], { files, bytes, image, hash, baseHash }: Rendered): StoredInputs {
+  return { hash, baseHash, image, bytes, blob: addBlob(blobs, files) };
+}
+
+export function inheritedDefaults({ family, record }: Pick<Snapshot, "family" | "record">): Defaults | undefined {
+  const { cluster, infraCluster } = family;
+  if (!infraCluster) return record.family.defaults;
+  return defaultsOf(infraCluster.spec, !cluster || cluster.metadata.deletionTimestamp !== undefined);
+}
+
+const HALF_DESTROYED = {
+  ok: false,
+  reason: "ApplyFailed",
+  message: "A destroy had begun before the state was retained, so it is applied again.",
+};
+
+/** Drops what no longer bears on anything. */
+function withoutTheSpent(snapshot: Snapshot): InputsRecord {
+  const { record, object, desired } = snapshot;
+  const deleting = object.metadata.deletionTimestamp !== undefined;
+  const nothingToApply = ownState(snapshot) && desired?.rendered && !applyCause(snapshot);
+  return {
+    ...record,
+    plan: nothingToApply ? undefined : currentPlan(snapshot),
+    restore: restoreAnswer(snapshot),
+    // The record of a deletion that ended in Retain may be taken up by an object that is not being deleted.
+    destroySpec: deleting ? record.destroySpec : undefined,
+    verdicts: {
+      ...record.verdicts,
+      destroy: deleting ? record.verdicts.destroy : undefined,
+      apply: !deleting && record.verdicts.destroy ? HALF_DESTROYED : record.verdicts.apply,
+      plan: nothingToApply || record.last?.operation === "apply" ? undefined : record.verdicts.plan,
+    },
+  };
+}
+
+/** The record, brought up to date with what the snapshot shows. */
+export function draftRecord(snapshot: Snapshot): Draft {
+  const { role, record, family, policy, desired, object, now } = snapshot;
+  const blobs: Draft["blobs"] = {};
+  const state = ownState(snapshot);
+  const reading = readOutputs(snapshot);
+  const built = state && (state.inputsHash || state.resources > 0);
+  const exported = outputsTrusted(snapshot) ? reading?.exported : undefined;
+  return {
+    blobs,
+    record: {
+      ...withoutTheSpent(snapshot),
+      since: record.since ?? now,
+      lineage: record.lineage ?? state?.lineage ?? object.metadata.annotations?.[ANNOTATION.lineage],
+      serial: Math.max(record.serial ?? 0, state?.serial ?? 0),
+      provisioned: reading?.provisioned ?? record.provisioned,
+      identity: policy.identity,
+      family: {
+        cluster: family.clusterName,
+        infraCluster: family.infraCluster?.metadata.name ?? record.family.infraCluster,
+        defaults: inheritedDefaults(snapshot),
+      },
+      memory: role.remember?.(snapshot, reading).memory ?? record.memory,
+      inputs: record.inputs ?? (built && desired?.rendered ? storeInputs(blobs, desired.rendered) : undefined),
+      exports: exported ? addBlob(blobs, exported) : record.exports,
+    },
+  };
+}

@@ -1,0 +1,78 @@
+import { getCACertificates } from "node:tls";
+import { type FetchOptions, ofetch } from "ofetch";
+import { messageOf } from "../kube/errors.ts";
+
+export interface Connection {
+  /** Roots to trust beside the usual ones. */
+  ca?: string;
+  signal: AbortSignal;
+}
+
+export interface Answer {
+  /** Where the redirects ended. */
+  url: URL;
+  status: number;
+  headers: Headers;
+  body: Buffer;
+}
+
+const MAX_REDIRECTS = 5;
+export const MAX_BODY_BYTES = 4 * 1024 * 1024;
+
+export function isLoopback({ hostname }: URL): boolean {
+  return hostname === "localhost" || hostname === "[::1]" || /^127(\.\d+){3}$/.test(hostname);
+}
+
+/** Plain HTTP is for a registry on this machine, and only from one. */
+export function checkNext(from: URL, next: URL): URL {
+  if (next.protocol === "https:" || (from.protocol === "http:" && next.protocol === "http:" && isLoopback(next)))
+    return next;
+  throw new Error(`${from.host} points to ${next.protocol}//${next.host}, which is not HTTPS`);
+}
+
+async function readBody(response: Response, url: URL): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  for await (const chunk of response.body ?? []) {
+    bytes += chunk.length;
+    if (bytes > MAX_BODY_BYTES) throw new Error(`${url.host} sent more than ${MAX_BODY_BYTES} bytes`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+async function send({ ca, signal }: Connection, url: URL, headers: Record<string, string>): Promise<Response> {
+  // ofetch passes Bun's tls option on, though its types lack it.
+  const trust = (ca ? { tls: { ca: [...getCACertificates(), ca] } } : {}) as FetchOptions<"stream">;
+  try {
+    return await ofetch.raw(url.href, {
+      ...trust,
+      headers,
+      signal,
+      redirect: "manual",
+      retry: false,
+      ignoreResponseError: true,
+      responseType: "stream",
+    });
+  } catch (error) {
+    // ofetch's own message repeats the URL, whose query may be a signed link.
+    throw new Error(`${url.host}: ${messageOf((error as Error).cause ?? error)}`, { cause: error });
+  }
+}
+
+/** A GET that follows redirects, and shows its authorization only to the origin that it was meant for. */
+export async function get(connection: Connection, first: URL, accept: string, authorization?: string): Promise<Answer> {
+  for (let url = first, hops = 0; hops <= MAX_REDIRECTS; hops++) {
+    const response = await send(connection, url, {
+      accept,
+      ...(authorization && url.origin === first.origin && { authorization }),
+    });
+    const { status, headers } = response;
+    if (response.ok) return { url, status, headers, body: await readBody(response, url) };
+    await response.body?.cancel();
+    const location = status >= 300 && status < 400 && headers.get("location");
+    if (!location) return { url, status, headers, body: Buffer.alloc(0) };
+    url = checkNext(url, new URL(location, url));
+  }
+  throw new Error(`${first.host} redirects more than ${MAX_REDIRECTS} times`);
+}

@@ -1,0 +1,21 @@
+import { secrets } from "../api/builtin.ts";
+import { type Owner, ownedMeta, planName } from "../core/names.ts";
+import { clip } from "../core/text.ts";
+import type { Kube } from "../kube/client.ts";
+import { compress } from "./codec.ts";
+import { MOVES } from "./parts.ts";
+
+/** Small enough to fit a Secret even if it does not compress at all. */
+const MAX_PLAN_BYTES = 1_000_000;
+
+/** Keeps the readable text of the plan with this hash, which must be masked already. */
+export async function storePlanText(kube: Kube, owner: Owner, hash: string, text: string): Promise<void> {
+  const bytes = Buffer.byteLength(text);
+  const cut = bytes > MAX_PLAN_BYTES;
+  const kept = cut
+    ? `${clip(text, MAX_PLAN_BYTES)}\n\n[Cut here: the whole plan has ${bytes} bytes, and is in the Job's log.]\n`
+    : text;
+  const annotations = { "captf.io/plan-hash": hash, "captf.io/truncated": String(cut), encoding: "gzip" };
+  const metadata = ownedMeta(owner, planName(owner), { labels: MOVES, annotations });
+  await kube.apply(secrets, { metadata, type: "Opaque", data: { plan: (await compress(kept)).toString("base64") } });
+}

@@ -1,0 +1,36 @@
+import { parseExact, sha256 } from "../core/json.ts";
+import { MAX_PARTS, type Owner, partName, stateName } from "../core/names.ts";
+import type { RunRequest } from "../core/request.ts";
+import type { Kube } from "../kube/client.ts";
+import { pack, parseState, unpack } from "./codec.ts";
+import { readState } from "./read.ts";
+import { writeState } from "./write.ts";
+
+/** A backup that no retry will mend. */
+export class BadBackup extends Error {}
+
+/**
+ * Replaces the state, whatever condition it is in, with a backup. It gets a serial above every one known, so serials
+ * never repeat and the restore can be undone in turn. Returns the state as written. The caller holds the lock.
+ */
+export async function restoreBackup(
+  kube: Kube,
+  owner: Owner,
+  packed: Buffer,
+  { checksum, above, inputsHash }: NonNullable<RunRequest["restore"]>,
+): Promise<Buffer> {
+  if (sha256(packed) !== checksum) throw new BadBackup("The backup does not match its checksum.");
+  const raw = await unpack(packed);
+  const facts = Buffer.isBuffer(raw) ? parseState(raw) : raw;
+  if (facts.is !== "read") throw new BadBackup(`The backup ${facts.why}.`);
+  // Every name is tried, since a damaged state may have parts beyond a gap.
+  const found = await readState(
+    kube,
+    owner,
+    Array.from({ length: MAX_PARTS }, (_, index) => partName(stateName(owner), index)),
+  );
+  const serial = Math.max(above, facts.serial, found.content.is === "read" ? found.content.serial : 0) + 1;
+  const restored = Buffer.from(JSON.stringify({ ...(parseExact(raw.toString()) as object), serial }));
+  await writeState(kube, owner, found, { packed: await pack(restored), inputsHash });
+  return restored;
+}

@@ -1,0 +1,63 @@
+import { describe, expect, test } from "bun:test";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pods } from "../../lib/api/builtin.ts";
+import { startManager } from "../support/manager.ts";
+import { scratch } from "../support/programs.ts";
+import { FaultyProxy } from "../support/proxy.ts";
+import { loneMachine, World } from "../support/world.ts";
+
+describe.concurrent("the manager", () => {
+  test("under --max-active-jobs runs so many Jobs, also after a restart, and applies before it checks", async () => {
+    const checked = await loneMachine("unmanaged", { name: "checked" });
+    const { world } = checked;
+    await using first = await startManager(world, ["--max-active-jobs=1"]);
+    await checked.ready();
+    const running = await world.machine({ name: "running", files: ["hold-create"] });
+    await running.runnerAt("create");
+    await first.kill();
+    await using _second = await startManager(world, ["--max-active-jobs=1"]);
+    await checked.annotate({ "captf.io/run": "drift" });
+    await checked.reaches("DriftJobSucceeded", "WaitingForJobSlot");
+    const queued = await world.machine({ name: "queued", files: ["hold-create"] });
+    await queued.reaches("ApplyJobSucceeded", "WaitingForJobSlot");
+    running.remove("hold-create");
+    await queued.runnerAt("create");
+    expect(await checked.jobs("drift")).toEqual([]);
+    queued.remove("hold-create");
+    await checked.reaches("DriftJobSucceeded", "DriftChecked");
+  });
+
+  test("under --hold-first-apply builds nothing until asked, and puts --job-defaults under an object's own", async () => {
+    const file = join(scratch(), "jobs.yaml");
+    writeFileSync(
+      file,
+      "\ufeff# for all\r\n---\r\nactiveDeadlineSeconds: 1234\r\nenv:\r\n- {name: A, value: flag}\r\n- {name: B, value: flag}\r\n",
+    );
+    const machine = await loneMachine("unmanaged", { spec: { jobs: { env: [{ name: "B", value: "own" }] } } });
+    await using _manager = await startManager(machine.world, ["--hold-first-apply", `--job-defaults=${file}`]);
+    expect((await machine.reaches("ApplyJobSucceeded", "Held")).message).toContain("captf.io/run=retry");
+    expect(await machine.secretNames()).toEqual([]);
+    await machine.annotate({ "captf.io/run": "retry" });
+    expect((await machine.ready()).metadata.annotations).not.toContainKey("captf.io/run");
+    expect((await machine.jobs())[0].spec.activeDeadlineSeconds).toBe(1234);
+    expect((await machine.owned(pods))[0].spec.containers[0].env.slice(0, 2)).toEqual([
+      { name: "A", value: "flag" },
+      { name: "B", value: "own" },
+    ]);
+  });
+
+  test("without the MachinePool CRD serves everything but pools", async () => {
+    const world = await World.create("unmanaged");
+    using proxy = new FaultyProxy(world.sandbox, "manager");
+    proxy.intercept = async (_request, { pathname }) => {
+      if (pathname === "/apis/cluster.x-k8s.io/v1beta2")
+        return Response.json({ resources: [{ name: "clusters" }, { name: "machines" }] });
+      return pathname.endsWith("/machinepools") ? new Response("", { status: 404 }) : undefined;
+    };
+    await using manager = await startManager(world, [], proxy.kubeconfig);
+    await world.externalCluster();
+    await (await world.machine()).ready();
+    expect(manager.log().match(/WARN.*/g)).toEqual([expect.stringContaining("no TerraformMachinePool is served")]);
+  });
+});

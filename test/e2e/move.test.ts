@@ -1,0 +1,103 @@
+import { describe, expect, test } from "bun:test";
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { secrets } from "../../lib/api/builtin.ts";
+import { startManager } from "../support/manager.ts";
+import { sandboxFor } from "../support/sandbox.ts";
+import { Thing, World } from "../support/world.ts";
+
+/** Copies as clusterctl does: paused, owners first, with no status, and with owner references to the new UIDs. */
+async function copy(source, things) {
+  const target = await World.create(await sandboxFor("unmanaged"), {
+    namespace: source.namespace,
+    cloud: source.cloud,
+  });
+  const uids = new Map();
+  const carry = async (
+    resource,
+    { status: _, metadata: { name, namespace, labels, annotations, finalizers, uid, ownerReferences }, ...rest },
+  ) => {
+    const owners = ownerReferences?.map((owner) => ({ ...owner, uid: uids.get(owner.uid) }));
+    const created = await target.kube.create(resource, {
+      ...rest,
+      metadata: { name, namespace, labels, annotations, finalizers, ownerReferences: owners },
+    });
+    uids.set(uid, created.metadata.uid);
+  };
+  const manager = await startManager(target);
+  for (const thing of things) {
+    await carry(thing.ownerResource, await thing.owner());
+    await carry(thing.resource, await thing.get());
+  }
+  const moved = things.map(({ ref, ownerResource, ownerKey, cloud }) =>
+    Object.assign(new Thing(target, ref.kind, ref.name, ownerResource, ownerKey.name), { cloud }),
+  );
+  // The Secrets come last here, which is the worst case: the manager sees the objects without them.
+  await moved.at(-1).reaches("Paused", "Paused");
+  const { items } = await source.kube.list(secrets, {
+    namespace: source.namespace,
+    labelSelector: "clusterctl.cluster.x-k8s.io/move",
+  });
+  for (const secret of items) await carry(secrets, secret);
+  return { moved, [Symbol.asyncDispose]: manager[Symbol.asyncDispose] };
+}
+
+describe.concurrent("a move", () => {
+  test("starts no apply, and a later deletion destroys everything", async () => {
+    const source = await World.create();
+    const { cluster, pool } = await source.examplePool();
+    const machine = await source.machine();
+    const things = [cluster, pool, machine];
+    const before = await Promise.all(things.map((thing) => thing.ready()));
+    await cluster.patchOwner({ spec: { paused: true } });
+    for (const thing of things)
+      await thing.until(
+        "its rest",
+        async () => (await thing.condition("Paused")).status === "True" && !(await thing.get()).status.activeJob,
+      );
+    await using target = await copy(source, things);
+    for (const thing of things.toReversed()) {
+      await thing.annotate({ "clusterctl.cluster.x-k8s.io/delete-for-move": "" });
+      await source.kube.delete(thing.resource, thing.key);
+      await thing.patch({ metadata: { finalizers: null } });
+    }
+
+    const [newCluster] = target.moved;
+    await newCluster.patchOwner({ spec: { paused: false } });
+    for (const [index, thing] of target.moved.entries()) {
+      const { metadata, spec, status } = await thing.ready();
+      expect(metadata.uid).not.toBe(before[index].metadata.uid);
+      expect([spec, status.source, status.initialization]).toEqual([
+        before[index].spec,
+        before[index].status.source,
+        { provisioned: true },
+      ]);
+      expect((await thing.check("drift")).lastRun.drift).toEqual({ add: 0, change: 0, destroy: 0 });
+      expect(await thing.jobs("apply")).toEqual([]);
+      expect((await thing.events()).filter(({ type }) => type === "Warning")).toEqual([]);
+    }
+    await newCluster.destroy();
+    const left = readdirSync(join(source.cloud, source.namespace), { recursive: true }).filter((name) =>
+      name.endsWith(".json"),
+    );
+    expect([left, existsSync(join(machine.cloud, "first")), machine.ledger()]).toEqual([
+      [],
+      false,
+      ["first", "second"],
+    ]);
+  });
+
+  test("that copies a state in mid-apply holds the object, since the run goes on where it was", async () => {
+    const source = await World.create();
+    const cluster = await source.cluster({ files: ["hold-create"] });
+    await cluster.runnerAt("create");
+    await cluster.patchOwner({ spec: { paused: true } });
+    await using target = await copy(source, [cluster]);
+    cluster.remove("hold-create");
+    const [moved] = target.moved;
+    await moved.patchOwner({ spec: { paused: false } });
+    await moved.reaches("ApplyJobSucceeded", "Held");
+    expect((await moved.event("OrphansPossible")).message).toContain("moved or restored during its apply");
+    expect(await moved.jobs()).toEqual([]);
+  });
+});
