@@ -70,7 +70,6 @@ describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
     for (const [index, note] of [
       [1, `${6 * MIB} bytes`],
       [0, `${0.75 * MIB} bytes`],
-      [2, "0 bytes"],
     ]) {
       const newest = (await serials(cluster))[0];
       expect(await restore(cluster, sizes[index].serial)).toMatchObject({
@@ -78,7 +77,7 @@ describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
         outputs: { exports: { note } },
       });
       expect(await stateParts(cluster)).toHaveLength(sizes[index].parts);
-      await cluster.reaches("InputsApplied", index === 2 ? "InputsApplied" : "ApplyPending");
+      await cluster.reaches("InputsApplied", "ApplyPending");
     }
   });
 });

@@ -31,6 +31,8 @@ export async function testEnv() {
   return {
     PATH: `${await pinnedPrefix()}/bin:${PATH}`,
     HOME: scratch("home"),
+    // The control planes would otherwise spend much of two cores collecting garbage.
+    GOGC: "400",
     XDG_CACHE_HOME: XDG_CACHE_HOME ?? join(await pinnedPrefix(), "../.."),
   };
 }

@@ -40,6 +40,7 @@ resource "local_file" "instance" {
   })
 }
 
+# Taken from the resource, so that it becomes null when a refresh finds the instance gone.
 output "provider_id" {
   value = "file://${local_file.instance.filename}"
 }
