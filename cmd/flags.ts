@@ -31,6 +31,12 @@ export function text(value: string, description: string): Flag<string> {
   return { description, value, read: (given) => given, expected: "text" };
 }
 
+export function kubeName(description: string): Flag<string> {
+  const read = (given: string): string | undefined =>
+    /^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?)?$/.test(given) ? given : undefined;
+  return { description, value: "NAME", read, expected: "a name of lower-case letters, digits, - and ." };
+}
+
 export function path(value: string, description: string): Flag<string> {
   return { description, value, read: (given) => (given ? resolve(given) : undefined), expected: "a path" };
 }

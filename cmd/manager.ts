@@ -1,12 +1,12 @@
 import { command } from "./command.ts";
-import { address, choice, duration, path, text, toggle, whole } from "./flags.ts";
+import { address, choice, duration, kubeName, path, text, toggle, UsageError, whole } from "./flags.ts";
 import { untilTerminated } from "./termination.ts";
 
 export const manager = command({
   description: "Reconcile clusters, machines and pools, and start their Jobs",
   flags: {
     kubeconfig: path("FILE", "The cluster to manage (default $KUBECONFIG, the pod's own, or ~/.kube/config)"),
-    namespace: text("NAME", "Manage only this namespace"),
+    namespace: kubeName("Manage only this namespace"),
     "watch-filter": text("VALUE", "Manage only objects with this value in the label cluster.x-k8s.io/watch-filter"),
     "sync-period": duration("The longest that an object goes without a look", "10m"),
     concurrency: whole("Objects reconciled at once", 32, 1),
@@ -20,13 +20,29 @@ export const manager = command({
     "cluster-operation-gate": toggle("Keep a cluster's applies and destroys apart from its machines'", true),
     "runner-image": text("REF", "The image that Jobs copy the runner from (default $CAPTF_MANAGER_IMAGE)"),
     "runner-events": toggle("Have runners report their progress as Events", true),
+    "leader-elect": toggle("Act only while holding a Lease, so that several replicas can run"),
+    "leader-elect-id": kubeName("That Lease's name (default captf-manager, plus any --namespace and --watch-filter)"),
+    "leader-elect-lease-duration": duration("How long a standby waits for a silent leader", "15s"),
+    "leader-elect-renew-deadline": duration("How long the leader acts without a renewal", "10s"),
+    "leader-elect-retry-period": duration("The time between attempts to take or renew the Lease", "2s"),
     "diagnostics-address": address("Where metrics are served", ":8443"),
-    "insecure-diagnostics": toggle("Serve metrics, over plain HTTP and to anyone"),
+    "insecure-diagnostics": toggle("Serve metrics over plain HTTP, to anyone"),
     "health-addr": address("Where /healthz and /readyz are served", ":9440"),
     "logging-format": choice("How to write the log", "text", ["text", "json"]),
     v: { ...whole("Above 0, also log every decision", 0, 0), short: "v" },
   },
   async run(flags) {
+    const leader = {
+      id: flags["leader-elect-id"] || undefined,
+      leaseDuration: flags["leader-elect-lease-duration"],
+      renewDeadline: flags["leader-elect-renew-deadline"],
+      retryPeriod: flags["leader-elect-retry-period"],
+    };
+    if (leader.leaseDuration <= leader.renewDeadline || leader.renewDeadline <= leader.retryPeriod) {
+      throw new UsageError(
+        "--leader-elect-lease-duration must be above the renew deadline, and that above the retry period",
+      );
+    }
     const { findTarget } = await import("../lib/kube/kubeconfig.ts");
     const { createLog } = await import("../lib/manager/log.ts");
     const { runManager } = await import("../lib/manager/run.ts");
@@ -51,7 +67,9 @@ export const manager = command({
       maxActiveJobs: flags["max-active-jobs"],
       registryCa: flags["ca-bundle"] && readCaBundle(flags["ca-bundle"]),
       healthAddress: flags["health-addr"] ?? undefined,
-      metricsAddress: (flags["insecure-diagnostics"] && flags["diagnostics-address"]) || undefined,
+      metricsAddress: flags["diagnostics-address"] ?? undefined,
+      insecureMetrics: flags["insecure-diagnostics"],
+      leader: flags["leader-elect"] ? leader : undefined,
       target: findTarget(flags.kubeconfig, process.env),
       log: createLog(flags["logging-format"], flags.v > 0),
     };

@@ -2,4 +2,4 @@ import { rmSync } from "node:fs";
 import { generatedFiles } from "./generated.ts";
 
 rmSync("crds", { recursive: true, force: true });
-for (const [path, content] of Object.entries(generatedFiles())) await Bun.write(path, content);
+for (const [path, content] of Object.entries(await generatedFiles())) await Bun.write(path, content);

@@ -1,12 +1,18 @@
 import { customResourceDefinitions } from "../lib/api/crds.ts";
 import { toYaml } from "../lib/api/manifests.ts";
 import { admissionPolicies } from "../lib/api/policies.ts";
+import { dashboard } from "./dashboard.ts";
+import { referencePages } from "./reference.ts";
 
 const HEADER = "# Generated from lib/api by: npm run generate\n";
 
 /** Every generated file of the repository, by path. */
-export function generatedFiles(): Record<string, string> {
+export async function generatedFiles(): Promise<Record<string, string>> {
   return {
+    ...Object.fromEntries(
+      Object.entries(await referencePages()).map(([name, text]) => [`docs/reference/${name}.md`, text]),
+    ),
+    "monitoring/dashboard.json": dashboard(),
     ...Object.fromEntries(
       customResourceDefinitions().map((crd) => [
         `crds/${crd.metadata.name.split(".")[0]}.yaml`,

@@ -34,6 +34,8 @@ export function managerRbac(): Manifest[] {
     rule("", ["namespaces"], [...READ, "patch"]),
     rule("batch", ["jobs"], [...READ, "create", "delete"]),
     rule("coordination.k8s.io", ["leases"], [...READ, ...WRITE]),
+    rule("authentication.k8s.io", ["tokenreviews"], ["create"]),
+    rule("authorization.k8s.io", ["subjectaccessreviews"], ["create"]),
     rule("events.k8s.io", ["events"], ["create"]),
     rule("rbac.authorization.k8s.io", ["roles", "rolebindings"], [...READ, "create", "patch", "delete"]),
   ];

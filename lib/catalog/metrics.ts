@@ -1,12 +1,17 @@
 import { ERROR_KINDS, OPERATIONS, STEPS } from "../api/contract.ts";
+import type { CONTROLLER_METRICS } from "./controller-metrics.ts";
 import { DECISION_REASONS } from "./decisions.ts";
 
-interface MetricEntry {
+export interface MetricEntry {
   type: "counter" | "gauge" | "histogram";
   help: string;
   /** Each label with its closed set of values, or null for free text. */
   labels: Record<string, readonly string[] | null>;
   buckets?: readonly number[];
+  /** Every series exists from the start, so that `increase` sees the first increment. */
+  zeroed?: boolean;
+  /** A counter whose whole value is read at scrape time. */
+  scraped?: boolean;
 }
 
 export const JOB_RESULTS = ["succeeded", "failed", "deadline", "interrupted", "blocked", "plan_changed"] as const;
@@ -18,7 +23,12 @@ const object = { kind, namespace: null, name: null } as const;
 const SECONDS = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1200, 1800, 3600];
 
 export const METRICS = {
-  captf_jobs_total: { type: "counter", help: "Jobs that have ended.", labels: { kind, op, result: JOB_RESULTS } },
+  captf_jobs_total: {
+    type: "counter",
+    zeroed: true,
+    help: "Jobs that have ended.",
+    labels: { kind, op, result: JOB_RESULTS },
+  },
   captf_job_duration_seconds: {
     type: "histogram",
     help: "How long Jobs took.",
@@ -42,7 +52,7 @@ export const METRICS = {
     help: "Jobs that ended without success, by what stopped them and where.",
     labels: { kind, op, error_kind: [...ERROR_KINDS, "deadline", "unknown"], step: [...STEPS, "none"] },
   },
-  captf_jobs_active: { type: "gauge", help: "Jobs that have not ended.", labels: { kind, op } },
+  captf_jobs_active: { type: "gauge", zeroed: true, help: "Jobs that have not ended.", labels: { kind, op } },
   captf_job_attempts: {
     type: "histogram",
     help: "The attempt on which an operation succeeded.",
@@ -66,11 +76,13 @@ export const METRICS = {
   },
   captf_state_read_errors_total: {
     type: "counter",
+    zeroed: true,
     help: "Times a state became unusable.",
     labels: { kind, reason: ["inconsistent", "encrypted", "corrupt", "lost", "locked"] },
   },
   captf_outputs_invalid_total: {
     type: "counter",
+    zeroed: true,
     help: "Times a module's outputs stopped keeping the contract.",
     labels: { kind, reason: ["OutputsMissing", "OutputsInvalid", "FailureDomainMismatch", "ProviderIDChanged"] },
   },
@@ -96,11 +108,13 @@ export const METRICS = {
   },
   captf_lock_force_unlocks_total: {
     type: "counter",
+    zeroed: true,
     help: "Locks of dead runners that were removed.",
     labels: { kind },
   },
   captf_identity_denied_total: {
     type: "counter",
+    zeroed: true,
     help: "Times an object was denied its identity.",
     labels: { reason: ["notfound", "namespace"] },
   },
@@ -112,6 +126,7 @@ export const METRICS = {
   captf_inputs_hash_changes_total: { type: "counter", help: "Applies that new inputs set off.", labels: { kind } },
   captf_remediation_requests_total: {
     type: "counter",
+    zeroed: true,
     help: "Requests to replace a Machine, made and taken back.",
     labels: { action: ["requested", "withdrawn"] },
   },
@@ -127,11 +142,13 @@ export const METRICS = {
   },
   captf_state_backups_total: {
     type: "counter",
+    zeroed: true,
     help: "Backups taken, pruned and passed over.",
     labels: { kind, result: ["taken", "pruned", "skipped"] },
   },
   captf_state_restores_total: {
     type: "counter",
+    zeroed: true,
     help: "Requested restores, by how they ended.",
     labels: { kind, result: ["succeeded", "failed", "not_found"] },
   },
@@ -147,11 +164,12 @@ export const METRICS = {
   },
 } as const satisfies Record<string, MetricEntry>;
 
-export type MetricName = keyof typeof METRICS;
+type AllMetrics = typeof METRICS & typeof CONTROLLER_METRICS;
+export type MetricName = keyof AllMetrics;
 
 type Value<V> = V extends readonly (infer Member)[] ? Member : string;
 export type LabelsOf<M extends MetricName> = {
-  -readonly [L in keyof (typeof METRICS)[M]["labels"]]: Value<(typeof METRICS)[M]["labels"][L]>;
+  -readonly [L in keyof AllMetrics[M]["labels"]]: Value<AllMetrics[M]["labels"][L]>;
 };
 
 /** One increment of a counter, one value of a gauge, or one observation of a histogram. */
@@ -164,3 +182,18 @@ export interface Sample {
 export function sample<M extends MetricName>(metric: M, labels: LabelsOf<M>, value = 1): Sample {
   return { metric, labels: labels as Record<string, string>, value };
 }
+
+/** Every combination of a metric's closed labels. */
+export function everyLabelSet({ labels }: MetricEntry): Record<string, string>[] {
+  let sets: Record<string, string>[] = [{}];
+  for (const [label, values] of Object.entries(labels))
+    sets = sets.flatMap((set) => (values ?? []).map((value) => ({ ...set, [label]: value })));
+  return sets;
+}
+
+/** The decisions that alerts watch for. The whole product of that counter's labels would be a thousand series. */
+export const WATCHED_DECISIONS = kind.flatMap((each) =>
+  (["AwaitingApproval", "StateUnusable"] as const).map((reason) =>
+    sample("captf_reconcile_op_decisions_total", { kind: each, op: "none", reason }, 0),
+  ),
+);

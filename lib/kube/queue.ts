@@ -10,6 +10,12 @@ export interface QueueOptions {
   concurrency: number;
   work: Worker;
   onError: (key: string, error: unknown) => void;
+  onAdded?: (key: string) => void;
+  /** Times are milliseconds. */
+  onWorked?: (
+    key: string,
+    pass: { waited: number; took: number; result: "success" | "error" | "requeue_after" },
+  ) => void;
 }
 
 const RETRY = { base: 200, cap: 60_000 };
@@ -22,6 +28,8 @@ export class WorkQueue {
   private readonly lanes = { high: new Set<string>(), low: new Set<string>() };
   /** Keys being worked on, each with the priority at which it was added again meanwhile. */
   private readonly active = new Map<string, Priority | undefined>();
+  /** When each key was queued or, once it is active, taken up. */
+  private readonly since = new Map<string, number>();
   private readonly timers = new Map<string, Timer>();
   private readonly failures = new Map<string, number>();
   private phase: "idle" | "running" | "stopped" = "idle";
@@ -37,16 +45,26 @@ export class WorkQueue {
       return;
     }
     if (this.lanes.high.has(key)) return;
-    if (priority === "high") this.lanes.low.delete(key);
+    if (!this.lanes.low.has(key)) {
+      this.since.set(key, performance.now());
+      this.options.onAdded?.(key);
+    } else if (priority === "high") this.lanes.low.delete(key);
     this.lanes[priority].add(key);
     // Deferred, so that the changes of one batch of events merge before any work starts.
     if (this.phase === "running") queueMicrotask(() => this.pump());
+  }
+
+  inspect(): { waiting: string[]; active: { key: string; age: number }[] } {
+    const active = [...this.active.keys()].map((key) => ({ key, age: performance.now() - (this.since.get(key) ?? 0) }));
+    return { waiting: [...this.lanes.high, ...this.lanes.low], active };
   }
 
   /** Resolves once the signal has aborted and the work in hand has ended. */
   async run(signal: AbortSignal): Promise<void> {
     if (!signal.aborted) {
       this.phase = "running";
+      // A standby may have held these for days, which is no sign of a slow queue.
+      for (const key of this.since.keys()) this.since.set(key, performance.now());
       this.pump();
       await new Promise((resolve) => signal.addEventListener("abort", resolve, { once: true }));
     }
@@ -69,6 +87,9 @@ export class WorkQueue {
   private async process(key: string): Promise<void> {
     clearTimeout(this.timers.get(key));
     this.timers.delete(key);
+    const began = performance.now();
+    const waited = began - (this.since.get(key) ?? began);
+    this.since.set(key, began);
     let delay: number | undefined;
     try {
       delay = await this.options.work(key);
@@ -79,6 +100,9 @@ export class WorkQueue {
       delay = backoff(failures, RETRY.base, RETRY.cap);
       this.options.onError(key, error);
     }
+    const result = this.failures.has(key) ? "error" : delay === undefined ? "success" : "requeue_after";
+    this.options.onWorked?.(key, { waited, took: performance.now() - began, result });
+    this.since.delete(key);
     const again = this.active.get(key);
     this.active.delete(key);
     if (this.phase === "stopped") {

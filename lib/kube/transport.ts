@@ -20,6 +20,10 @@ export interface TransportOptions {
   userAgent: string;
   /** Ignore the proxy settings of the environment. */
   direct?: boolean;
+  /** Asked right before anything but a GET is sent. */
+  mayWrite?: () => boolean;
+  /** Told of every attempt, with no code when no answer came. */
+  onAnswer?: (method: Call["method"], code: number | undefined) => void;
 }
 
 const MAX_ATTEMPTS = 10;
@@ -92,7 +96,12 @@ export class Transport {
 
   private async respond(call: Call, signal: AbortSignal): Promise<Response> {
     for (let attempt = 1; ; attempt++) {
-      const response = await this.send(call, signal);
+      let response: Response | undefined;
+      try {
+        response = await this.send(call, signal);
+      } finally {
+        this.options.onAnswer?.(call.method, response?.status);
+      }
       const stale = response.status === 401 && attempt === 1;
       const delay = stale ? 0 : retryAfter(response);
       if (delay === undefined || attempt === MAX_ATTEMPTS) return response;
@@ -104,6 +113,7 @@ export class Transport {
 
   private async send(call: Call, signal: AbortSignal): Promise<Response> {
     const { headers, tls } = await unlessAborted(this.credentials.proof(), signal);
+    if (call.method !== "GET" && this.options.mayWrite?.() === false) throw new Error("this process is not the leader");
     // ofetch passes Bun's own options on, though its types lack them. Bun would end an idle watch after 300 s.
     const bunOptions = { tls, proxy: this.proxy, timeout: false } as unknown as FetchOptions<"stream">;
     return ofetch.raw(this.server + call.path, {

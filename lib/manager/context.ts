@@ -24,6 +24,8 @@ export interface Memo {
   exports?: { id: string; value: Exported };
   /** The run's pod as last seen, in case it is removed before the run is recorded. */
   pod?: Pod;
+  /** Why the last decision was taken. */
+  reason?: string;
   /** When a failed reconcile was last reported. */
   complainedAt?: number;
 }

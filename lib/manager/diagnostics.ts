@@ -1,44 +1,80 @@
-import type { Operation } from "../api/contract.ts";
-import { LABEL } from "../api/keys.ts";
-import type { WorkloadKind } from "../api/kinds.ts";
-import { COMMIT, CONTRACT, VERSION } from "../api/version.ts";
-import { type Sample, sample } from "../catalog/metrics.ts";
-import { jobEnd } from "../core/outcome.ts";
+import { AccessReview } from "../kube/access-review.ts";
+import type { Kube } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
-import type { Caches } from "./caches.ts";
+import type { Manager } from "./context.ts";
 
 export interface Address {
   hostname: string;
   port: number;
 }
 
-export function serve(
-  { hostname, port }: Address,
-  routes: Record<string, () => Response | Promise<Response>>,
-): Bun.Server<undefined> {
+type Routes = Record<string, (request: Request) => Response | Promise<Response>>;
+
+const REFUSALS = {
+  401: "a valid bearer token is needed",
+  403: "this user may not get /metrics",
+  429: "too many reviews at once",
+};
+
+const plain = (status: number, text: string): Response => new Response(`${text}\n`, { status });
+
+function serve({ hostname, port }: Address, routes: Routes, tls?: Bun.TLSOptions): Bun.Server<undefined> {
   try {
     return Bun.serve({
       hostname,
       port,
       routes,
+      tls,
       development: false,
-      fetch: () => new Response("not found\n", { status: 404 }),
+      maxRequestBodySize: 1024,
+      idleTimeout: 60,
+      fetch: () => plain(404, "not found"),
     });
   } catch (cause) {
     throw new Error(`cannot listen on ${hostname}:${port}: ${messageOf(cause)}`, { cause });
   }
 }
 
-/** The gauges that are counted when they are scraped. */
-export function scrapeTimeGauges({ jobs }: Caches): Sample[] {
-  const active = [...jobs.values()].filter((job) => !jobEnd(job));
-  return [
-    sample("captf_build_info", { version: VERSION, commit: COMMIT, contract: CONTRACT }),
-    ...active.map(({ metadata: { labels } }) =>
-      sample("captf_jobs_active", {
-        kind: labels?.[LABEL.ownerKind] as WorkloadKind,
-        op: labels?.[LABEL.op] as Operation,
-      }),
-    ),
-  ];
+/** Each probe gives the reason why it fails, if it does. */
+export function serveProbes(
+  address: Address,
+  probes: Record<"/healthz" | "/readyz", () => string | undefined>,
+): Bun.Server<undefined> {
+  const answer = (fault: string | undefined): Response => (fault ? plain(503, fault) : plain(200, "ok"));
+  return serve(
+    address,
+    Object.fromEntries(Object.entries(probes).map(([path, probe]) => [path, () => answer(probe())])),
+  );
+}
+
+/** It lives as long as the process, and proves nothing about it: it only keeps the token from being read on the way. */
+async function selfSignedCertificate(): Promise<Bun.TLSOptions> {
+  const { generate } = await import("selfsigned");
+  const notAfterDate = new Date(Date.now() + 10 * 365 * 86_400_000);
+  const { cert, private: key } = await generate([{ name: "commonName", value: "captf-manager" }], {
+    keyType: "ec",
+    algorithm: "sha256",
+    notAfterDate,
+  });
+  return { cert, key };
+}
+
+/** With a `reviewer`, over HTTPS and only to those whom the API server allows. */
+export async function serveMetrics(
+  address: Address,
+  { metrics, log }: Manager,
+  reviewer?: Kube,
+): Promise<Bun.Server<undefined>> {
+  const review = reviewer && new AccessReview(reviewer, "/metrics");
+  const scrape = async (request: Request): Promise<Response> => {
+    try {
+      const verdict = (await review?.judge(request.headers.get("authorization"))) ?? 200;
+      if (verdict !== 200) return plain(verdict, REFUSALS[verdict]);
+      return new Response(await metrics.render(), { headers: { "content-type": metrics.contentType } });
+    } catch (error) {
+      log.warn(`A scrape failed: ${messageOf(error)}`);
+      return plain(503, "the scrape failed; see the manager's log");
+    }
+  };
+  return serve(address, { "/metrics": scrape }, review && (await selfSignedCertificate()));
 }

@@ -1,30 +1,39 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
-import { METRICS, type MetricName, type Sample } from "../catalog/metrics.ts";
+import { CONTROLLER_METRICS } from "../catalog/controller-metrics.ts";
+import {
+  everyLabelSet,
+  METRICS,
+  type MetricEntry,
+  type MetricName,
+  type Sample,
+  WATCHED_DECISIONS,
+} from "../catalog/metrics.ts";
 
 type Instrument = Counter | Gauge | Histogram;
 
 /** The catalogue's metrics. Gauges are kept as plain samples, and become series only when they are scraped. */
 export class Metrics {
-  private readonly registry = new Registry();
-  private readonly instruments = new Map<MetricName, Instrument>();
   /** Each object's gauges, by its key. */
   readonly perObject = new Map<string, Sample[]>();
+  /** Each gives samples that are counted at scrape time. */
+  readonly collectors: (() => Sample[])[] = [];
+  private readonly registry = new Registry();
+  private readonly instruments = new Map<MetricName, Instrument>();
+  private readonly refilled: [Instrument, MetricEntry][] = [];
 
-  /** `computed` gives the gauges that are counted at scrape time. */
-  constructor(private readonly computed: () => Sample[]) {
-    for (const [name, entry] of Object.entries(METRICS)) {
-      const config = {
-        name,
-        help: `[ALPHA] ${entry.help}`,
-        labelNames: Object.keys(entry.labels),
-        registers: [this.registry],
-      };
+  constructor() {
+    for (const [name, entry] of Object.entries<MetricEntry>({ ...METRICS, ...CONTROLLER_METRICS })) {
+      const help = name in METRICS ? `[ALPHA] ${entry.help}` : entry.help;
+      const config = { name, help, labelNames: Object.keys(entry.labels), registers: [this.registry] };
       const instrument =
         entry.type === "histogram"
-          ? new Histogram({ ...config, buckets: [...entry.buckets] })
+          ? new Histogram({ ...config, buckets: [...(entry.buckets ?? [])] })
           : new (entry.type === "counter" ? Counter : Gauge)(config);
       this.instruments.set(name as MetricName, instrument);
+      if (entry.type === "gauge" || entry.scraped) this.refilled.push([instrument, entry]);
+      this.zero(instrument, entry);
     }
+    for (const zero of WATCHED_DECISIONS) this.add(zero);
   }
 
   get contentType(): string {
@@ -38,9 +47,17 @@ export class Metrics {
   }
 
   render(): Promise<string> {
-    for (const instrument of this.instruments.values()) if (instrument instanceof Gauge) instrument.reset();
+    for (const [instrument, entry] of this.refilled) {
+      instrument.reset();
+      this.zero(instrument, entry);
+    }
     for (const gauges of this.perObject.values()) for (const gauge of gauges) this.add(gauge);
-    for (const gauge of this.computed()) this.add(gauge);
+    for (const collect of this.collectors) for (const gauge of collect()) this.add(gauge);
     return this.registry.metrics();
+  }
+
+  private zero(instrument: Instrument, entry: MetricEntry): void {
+    if (entry.zeroed && !(instrument instanceof Histogram))
+      for (const labels of everyLabelSet(entry)) instrument.inc(labels, 0);
   }
 }

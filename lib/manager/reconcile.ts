@@ -6,7 +6,6 @@ import { type Decision, RECHECK, type Start, wait } from "../core/decide/decisio
 import { decide } from "../core/decide/index.ts";
 import { waitForSlot } from "../core/decide/launch.ts";
 import type { Role } from "../core/roles/role.ts";
-import { conditionOf } from "../core/status/conditions.ts";
 import { hasCode, messageOf } from "../kube/errors.ts";
 import { finalize } from "./act/finalize.ts";
 import { release } from "./act/lease.ts";
@@ -63,9 +62,6 @@ async function act(observation: Observation, decision: Decision): Promise<Next> 
       tell(observation, notice("RetainedStateAdopted", "Took over the retained state, its backups and its inputs."));
       return "again";
     case "finalize":
-      if (conditionOf(observation.snapshot.object.status, "Deleting")?.status !== "True") {
-        tell(observation, notice("DeletionStarted", "No Job is needed."));
-      }
       await finalize(observation, decision);
       return {};
   }
@@ -85,7 +81,11 @@ async function round(manager: Manager, role: Role, object: Workload): Promise<Ne
   if (queued) decision = waitForSlot(decision as Start);
   const op = decision.do === "start" ? decision.op : "none";
   const { namespace, name } = object.metadata;
-  manager.log.debug("Decided", {
+  const memo = memoOf(manager, workKey(observation.snapshot.ref));
+  // A restart would otherwise log a line for every object at rest.
+  const news = decision.reason !== (memo.reason ?? "UpToDate");
+  memo.reason = decision.reason;
+  manager.log[news ? "info" : "debug"]("Decided", {
     object: `${role.kind}/${namespace}/${name}`,
     action: decision.do,
     op,

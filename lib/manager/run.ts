@@ -1,27 +1,26 @@
 import { hostname } from "node:os";
 import { FIELD_MANAGER } from "../api/keys.ts";
 import { VERSION } from "../api/version.ts";
+import { sample } from "../catalog/metrics.ts";
 import { parseExact } from "../core/json.ts";
 import { Slots } from "../core/slots.ts";
 import type { Settings } from "../core/snapshot.ts";
-import { Kube } from "../kube/client.ts";
+import { Kube, type KubeOptions } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
 import type { Target } from "../kube/kubeconfig.ts";
-import { type Worker, WorkQueue } from "../kube/queue.ts";
 import { Recorder, referenceTo } from "../kube/recorder.ts";
 import { keyOf } from "../kube/resource.ts";
 import { allInformers, createCaches } from "./caches.ts";
+import { activeJobs, processSamples } from "./collectors.ts";
 import type { Manager, Scope } from "./context.ts";
-import { type Address, scrapeTimeGauges, serve } from "./diagnostics.ts";
-import { IdentityController } from "./identity.ts";
+import { type Address, serveMetrics, serveProbes } from "./diagnostics.ts";
 import { Interests } from "./interests.ts";
+import { createElection, type LeaderOptions, lead, leaderLeaseName } from "./leadership.ts";
 import type { Log } from "./log.ts";
 import { Metrics } from "./metrics.ts";
-import { reconcileNamespace } from "./namespace.ts";
 import { preflight } from "./preflight.ts";
-import { reconcile } from "./reconcile.ts";
-import { TemplateController } from "./template.ts";
-import { type Queues, wire } from "./wiring.ts";
+import { createQueues, type Queues, wedgedKey } from "./queues.ts";
+import { wire } from "./wiring.ts";
 
 export interface ManagerOptions {
   target: Target;
@@ -31,24 +30,49 @@ export interface ManagerOptions {
   maxActiveJobs: number;
   /** Further roots to trust when reading images. */
   registryCa?: string;
+  leader?: LeaderOptions;
   healthAddress?: Address;
   metricsAddress?: Address;
+  insecureMetrics: boolean;
   log: Log;
 }
 
 const EVENT_FLUSH = 2000;
 
-/** Runs until the signal aborts, then finishes the reconciles in hand. */
+function reporter(recorder: Recorder, metrics: Metrics, log: Log): Manager["report"] {
+  return (resource, object, ...reports) => {
+    for (const report of reports) {
+      if ("metric" in report) metrics.add(report);
+      else {
+        recorder.record(referenceTo(resource, object), report);
+        const level = report.type === "Warning" ? "warn" : report.reason === "ConditionChanged" ? "debug" : "info";
+        log[level](report.note, { object: `${resource.kind}/${keyOf(object.metadata)}`, reason: report.reason });
+      }
+    }
+  };
+}
+
+/** Runs until the signal aborts, then finishes the reconciles in hand. A standby keeps its caches warm, and writes nothing. */
 export async function runManager(options: ManagerOptions, signal: AbortSignal): Promise<void> {
-  const { settings, scope, log } = options;
-  const kube = new Kube(options.target, { userAgent: FIELD_MANAGER, parse: parseExact });
+  const { target, settings, scope, leader, log } = options;
+  const metrics = new Metrics();
+  const { host } = new URL(target.cluster.server);
+  const connection: KubeOptions = {
+    userAgent: FIELD_MANAGER,
+    parse: parseExact,
+    onAnswer: (method, code) =>
+      metrics.add(sample("rest_client_requests_total", { method, host, code: String(code ?? "<error>") })),
+  };
+  // For the election and the reviews of scrapes, which a standby needs too.
+  const unfenced = new Kube(target, connection);
+  const election = leader && createElection(unfenced, leader, scope, log);
+  const kube = election ? new Kube(target, { ...connection, mayWrite: () => election.leading }) : unfenced;
   const caches = createCaches(kube, await preflight(kube, log), scope.namespace);
   if (!settings.runnerImage)
     throw new Error("Jobs need the manager's image; pass --runner-image or set CAPTF_MANAGER_IMAGE");
 
-  const reporter = { controller: "captf.io/manager", instance: hostname(), action: "Reconcile" };
-  const recorder = new Recorder(kube, reporter, (error) => log.debug(`An Event was dropped: ${messageOf(error)}`));
-  const metrics = new Metrics(() => scrapeTimeGauges(caches));
+  const source = { controller: "captf.io/manager", instance: hostname(), action: "Reconcile" };
+  const recorder = new Recorder(kube, source, (error) => log.debug(`An Event was dropped: ${messageOf(error)}`));
   const manager: Manager = {
     kube,
     caches,
@@ -60,46 +84,29 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
     slots: new Slots(options.maxActiveJobs, (key) => queues.objects.add(key)),
     memos: new Map(),
     now: Date.now,
-    report(resource, object, ...reports) {
-      for (const report of reports) {
-        if ("metric" in report) metrics.add(report);
-        else {
-          recorder.record(referenceTo(resource, object), report);
-          const level = report.type === "Warning" ? "warn" : report.reason === "ConditionChanged" ? "debug" : "info";
-          log[level](report.note, { object: `${resource.kind}/${keyOf(object.metadata)}`, reason: report.reason });
-        }
-      }
-    },
+    report: reporter(recorder, metrics, log),
   };
-
-  const queue = (concurrency: number, work: Worker): WorkQueue =>
-    new WorkQueue({
-      concurrency,
-      work,
-      onError: (key, error) => log.error(`A reconcile failed: ${messageOf(error)}`, { key }),
-    });
-  const identities = new IdentityController(manager);
-  const templates = new TemplateController(manager, { ca: options.registryCa, signal });
-  const queues: Queues = {
-    objects: queue(options.concurrency, (key) => reconcile(manager, key)),
-    identities: queue(4, (key) => identities.reconcile(key)),
-    templates: queue(4, (key) => templates.reconcile(key)),
-    namespaces: queue(4, (key) => reconcileNamespace(manager, key)),
-  };
+  const queues: Queues = createQueues(manager, options.concurrency, { ca: options.registryCa, signal });
   wire(manager, queues);
+  metrics.collectors.push(processSamples, () => activeJobs(caches));
+  if (leader)
+    metrics.collectors.push(() => [
+      sample("leader_election_master_status", { name: leaderLeaseName(leader, scope) }, Number(election?.leading)),
+    ]);
 
   let synced = false;
+  const healthz = (): string | undefined => {
+    const key = wedgedKey(Object.values(queues));
+    return key && `the reconcile of ${key} does not end`;
+  };
   const servers = [
     options.healthAddress &&
-      serve(options.healthAddress, {
-        "/healthz": () => new Response("ok\n"),
-        "/readyz": () => (synced ? new Response("ok\n") : new Response("the caches are filling\n", { status: 503 })),
+      serveProbes(options.healthAddress, {
+        "/healthz": healthz,
+        "/readyz": () => (synced ? undefined : "the caches are filling"),
       }),
     options.metricsAddress &&
-      serve(options.metricsAddress, {
-        "/metrics": async () =>
-          new Response(await metrics.render(), { headers: { "content-type": metrics.contentType } }),
-      }),
+      (await serveMetrics(options.metricsAddress, manager, options.insecureMetrics ? undefined : unfenced)),
   ];
   const informers = allInformers(caches);
   const watching = Promise.all(
@@ -108,7 +115,12 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
   await Promise.race([Promise.all(informers.map((informer) => informer.synced)), watching]);
   synced = true;
   log.info("Started", { version: VERSION, server: kube.server });
-  await Promise.all([...Object.values(queues).map((each) => each.run(signal)), watching]);
-  await recorder.flush(EVENT_FLUSH);
+
+  const work = async (): Promise<void> => {
+    await Promise.all(Object.values(queues).map((queue) => queue.run(signal)));
+    await recorder.flush(EVENT_FLUSH);
+  };
+  await (election ? lead(election, log, signal, work) : work());
+  await watching;
   for (const server of servers) await server?.stop(true);
 }

@@ -10,13 +10,7 @@ import type { WorkQueue } from "../kube/queue.ts";
 import { keyOf } from "../kube/resource.ts";
 import { allInformers, isMirror, namedIdentities, workKey, workKeyOf } from "./caches.ts";
 import type { Manager } from "./context.ts";
-
-export interface Queues {
-  objects: WorkQueue;
-  identities: WorkQueue;
-  namespaces: WorkQueue;
-  templates: WorkQueue;
-}
+import type { Queues } from "./queues.ts";
 
 /** Calls `take` with the object before and after each change. */
 function onBoth<T extends Stored>(

@@ -8,8 +8,8 @@ import { parseYaml } from "../../lib/kube/manifests.ts";
 import { generatedFiles } from "../../scripts/generated.ts";
 import { ROOT } from "../support/programs.ts";
 
-test("the generated files are current; if not, run: npm run generate", () => {
-  const files = generatedFiles();
+test("the generated files are current; if not, run: npm run generate", async () => {
+  const files = await generatedFiles();
   for (const [path, content] of Object.entries(files))
     expect(readFileSync(join(ROOT, path), "utf8") === content, path).toBe(true);
   expect(readdirSync(join(ROOT, "crds")).filter((name) => !files[`crds/${name}`])).toEqual([]);

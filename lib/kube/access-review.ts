@@ -1,0 +1,68 @@
+import { createHash } from "node:crypto";
+import type { Kube } from "./client.ts";
+
+/** The HTTP status that a caller deserves. */
+export type Verdict = 200 | 401 | 403 | 429;
+
+interface UserInfo {
+  username?: string;
+  uid?: string;
+  groups?: string[];
+  extra?: Record<string, string[]>;
+}
+
+const REMEMBER = { allowed: 30_000, refused: 5000 };
+const MAX_REMEMBERED = 1000;
+/** Strangers can cause reviews, so only so many go to the API server at once. */
+const MAX_UNDER_REVIEW = 8;
+
+/** Asks the API server who bears a token and whether they may get a path, and briefly remembers the answer. */
+export class AccessReview {
+  private readonly known = new Map<string, { verdict: Promise<Verdict>; until: number }>();
+  private underReview = 0;
+
+  constructor(
+    private readonly kube: Kube,
+    private readonly path: string,
+  ) {}
+
+  async judge(authorization: string | null): Promise<Verdict> {
+    const token = /^Bearer (\S{1,16384})$/i.exec(authorization ?? "")?.[1];
+    if (!token) return 401;
+    const key = createHash("sha256").update(token).digest("base64");
+    const known = this.known.get(key);
+    if (known && Date.now() < known.until) return known.verdict;
+    if (this.underReview >= MAX_UNDER_REVIEW) return 429;
+
+    this.known.delete(key);
+    if (this.known.size >= MAX_REMEMBERED) this.known.delete(this.known.keys().next().value as string);
+    const entry = { verdict: this.review(token), until: Number.POSITIVE_INFINITY };
+    this.known.set(key, entry);
+    this.underReview++;
+    let lifetime = 0;
+    try {
+      const verdict = await entry.verdict;
+      lifetime = verdict === 200 ? REMEMBER.allowed : REMEMBER.refused;
+      return verdict;
+    } finally {
+      this.underReview--;
+      entry.until = Date.now() + lifetime;
+    }
+  }
+
+  private async ask<T>(group: string, kind: string, spec: object): Promise<T | undefined> {
+    const apiVersion = `${group}.k8s.io/v1`;
+    const path = `/apis/${apiVersion}/${kind.toLowerCase()}s`;
+    return (await this.kube.request<{ status?: T }>({ method: "POST", path, body: { apiVersion, kind, spec } })).status;
+  }
+
+  private async review(token: string): Promise<Verdict> {
+    const who = await this.ask<{ authenticated?: boolean; user?: UserInfo }>("authentication", "TokenReview", {
+      token,
+    });
+    if (!who?.authenticated) return 401;
+    const { username: user, ...more } = who.user ?? {};
+    const spec = { user, ...more, nonResourceAttributes: { path: this.path, verb: "get" } };
+    return (await this.ask<{ allowed?: boolean }>("authorization", "SubjectAccessReview", spec))?.allowed ? 200 : 403;
+  }
+}

@@ -1,0 +1,31 @@
+import { readdirSync } from "node:fs";
+import type { Operation } from "../api/contract.ts";
+import { LABEL } from "../api/keys.ts";
+import type { WorkloadKind } from "../api/kinds.ts";
+import { COMMIT, CONTRACT, VERSION } from "../api/version.ts";
+import { type Sample, sample } from "../catalog/metrics.ts";
+import { jobEnd } from "../core/outcome.ts";
+import type { Caches } from "./caches.ts";
+
+export function activeJobs({ jobs }: Caches): Sample[] {
+  return [...jobs.values()]
+    .filter((job) => !jobEnd(job))
+    .map(({ metadata: { labels } }) =>
+      sample("captf_jobs_active", {
+        kind: labels?.[LABEL.ownerKind] as WorkloadKind,
+        op: labels?.[LABEL.op] as Operation,
+      }),
+    );
+}
+
+/** prom-client's own collector would also run a timer many times a second, to measure the event loop. */
+export function processSamples(): Sample[] {
+  const { user, system } = process.cpuUsage();
+  return [
+    sample("captf_build_info", { version: VERSION, commit: COMMIT, contract: CONTRACT }),
+    sample("process_cpu_seconds_total", {}, (user + system) / 1e6),
+    sample("process_resident_memory_bytes", {}, process.memoryUsage.rss()),
+    sample("process_start_time_seconds", {}, Math.round(performance.timeOrigin / 1000)),
+    sample("process_open_fds", {}, readdirSync(process.platform === "linux" ? "/proc/self/fd" : "/dev/fd").length),
+  ];
+}

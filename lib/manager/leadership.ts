@@ -1,0 +1,48 @@
+import { existsSync, readFileSync } from "node:fs";
+import { hostname } from "node:os";
+import { join } from "node:path";
+import { MANAGER_ACCOUNT } from "../api/manager-rbac.ts";
+import { fingerprint } from "../core/json.ts";
+import type { Kube } from "../kube/client.ts";
+import { Election, type ElectionOptions } from "../kube/election.ts";
+import { messageOf } from "../kube/errors.ts";
+import { SERVICE_ACCOUNT_DIR } from "../kube/kubeconfig.ts";
+import type { Scope } from "./context.ts";
+import type { Log } from "./log.ts";
+
+export type LeaderOptions = Omit<ElectionOptions, "lease" | "identity"> & { id?: string };
+
+/** Managers that split a fleet must not wait for each other, so the default name follows the scope. */
+export function leaderLeaseName({ id }: LeaderOptions, { namespace, watchFilter }: Scope): string {
+  return id ?? [MANAGER_ACCOUNT.name, namespace, watchFilter && fingerprint(watchFilter)].filter(Boolean).join("-");
+}
+
+export function createElection(kube: Kube, options: LeaderOptions, scope: Scope, log: Log): Election {
+  const own = join(SERVICE_ACCOUNT_DIR, "namespace");
+  const namespace =
+    process.env.POD_NAMESPACE || (existsSync(own) ? readFileSync(own, "utf8").trim() : MANAGER_ACCOUNT.namespace);
+  const lease = { namespace, name: leaderLeaseName(options, scope) };
+  const identity = `${hostname()}_${crypto.randomUUID()}`;
+  return new Election(kube, { ...options, lease, identity }, (error) =>
+    log.warn(`Leader election: ${messageOf(error)}`),
+  );
+}
+
+/** Does the work once this manager leads, and then hands over. The Lease is renewed while the work drains. */
+export async function lead(
+  election: Election,
+  log: Log,
+  signal: AbortSignal,
+  work: () => Promise<unknown>,
+): Promise<void> {
+  log.info("Waiting to become the leader");
+  await election.acquire(signal);
+  if (!signal.aborted) {
+    log.info("Became the leader");
+    const drained = new AbortController();
+    void work().finally(() => drained.abort());
+    if (!(await election.hold(drained.signal)))
+      throw new Error("lost the leadership: its Lease could not be renewed in time");
+  }
+  await election.release().catch((error) => log.warn(`The leader's Lease was not released: ${messageOf(error)}`));
+}
