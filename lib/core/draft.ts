@@ -65,7 +65,8 @@ export function draftRecord(snapshot: Snapshot): Draft {
   const state = ownState(snapshot);
   const reading = readOutputs(snapshot);
   const built = state && (state.inputsHash || state.resources > 0);
-  const exported = outputsTrusted(snapshot) ? reading?.exported : undefined;
+  // Old exports are better than none, which would keep every new machine waiting.
+  const exported = outputsTrusted(snapshot) || (record.unverified && !record.exports) ? reading?.exported : undefined;
   return {
     blobs,
     record: {

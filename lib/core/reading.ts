@@ -25,9 +25,9 @@ export function isPending({ health, validity }: Reading): boolean {
 }
 
 /**
- * A failed apply writes outputs too, and a destroy empties them. Others may build only on those of a successful apply,
- * or of a refresh after one.
+ * A failed apply writes outputs too, a destroy empties them, and a restore brings back old ones. Others may build only
+ * on those of a successful apply, or of a refresh after one.
  */
 export function outputsTrusted({ record, object }: Snapshot): boolean {
-  return record.verdicts.apply?.ok !== false && !object.metadata.deletionTimestamp;
+  return record.verdicts.apply?.ok !== false && !record.unverified && !object.metadata.deletionTimestamp;
 }

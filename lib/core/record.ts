@@ -78,7 +78,7 @@ const inputsRecord = z.object({
   last: lastRun.optional(),
   verdicts: z.partialRecord(operation, verdict.optional()),
   failures: z.partialRecord(operation, failures.optional()),
-  succeededAt: z.partialRecord(operation, z.number()),
+  succeededAt: z.partialRecord(operation, z.number().optional()),
   /** The plan that waits for approval. */
   plan: planSummary
     .extend({ inputsHash: z.string(), job: z.string(), createdAt: z.number(), changed: z.boolean().optional() })
@@ -89,6 +89,8 @@ const inputsRecord = z.object({
   samples: z.object({ unhealthy: z.number(), vanished: z.number(), pending: z.number() }).optional(),
   /** How the restore that the annotation asks for has ended. */
   restore: z.object({ serial: z.number(), ok: z.boolean() }).optional(),
+  /** The state is a restored one that no run has compared with the infrastructure yet. */
+  unverified: z.boolean().optional(),
   /** The highest serial that the state has had. */
   serial: z.number().optional(),
   /** When this record was begun: what checks are timed from when no run is on record. */

@@ -1,5 +1,4 @@
 import type { Operation } from "../api/contract.ts";
-import { isCheck } from "./decide/launch.ts";
 import type { Outcome } from "./outcome.ts";
 import { isPending, readOutputs } from "./reading.ts";
 import type { InputsRecord, Run, Verdict } from "./record.ts";
@@ -95,23 +94,48 @@ export function driftFound({ report }: Outcome): NonNullable<InputsRecord["last"
   return add + change + destroy > 0 ? { add, change, destroy, resources } : undefined;
 }
 
-function afterSuccess(snapshot: Snapshot, record: InputsRecord, run: Run, outcome: Outcome): Partial<InputsRecord> {
-  const { verdicts, failures } = record;
-  const samples = isCheck(run.op) ? sampled(snapshot, run) : record.samples;
-  if (run.op === "plan") return { plan: plannedBy(run, outcome, snapshot.now) };
-  // The infrastructure is judged afresh against the restored state.
-  if (run.backup)
-    return { lineage: run.backup.lineage, plan: undefined, drift: undefined, samples: undefined, failures: {} };
-  if (run.op !== "drift") return { samples };
+function afterDriftCheck({ verdicts, failures }: InputsRecord, outcome: Outcome): Partial<InputsRecord> {
   const found = driftFound(outcome);
   const mended = !found && verdicts.apply?.remediation;
   return {
-    samples,
     drift: found && { ...found, failures: 0 },
     // A drift check is a refresh too, and with no drift left a failed remediation no longer matters.
     verdicts: { ...verdicts, refresh: undefined, apply: mended ? undefined : verdicts.apply },
     failures: { ...failures, refresh: undefined },
   };
+}
+
+function afterSuccess(snapshot: Snapshot, record: InputsRecord, run: Run, outcome: Outcome): Partial<InputsRecord> {
+  const { verdicts, failures, succeededAt } = record;
+  switch (run.op) {
+    case "plan":
+      return { plan: plannedBy(run, outcome, snapshot.now) };
+    case "apply":
+      // It has looked at everything, and puts the next check off, so a failed one must not stand until then.
+      return {
+        unverified: undefined,
+        verdicts: { ...verdicts, refresh: undefined, drift: verdicts.drift?.ok ? verdicts.drift : undefined },
+        failures: { ...failures, refresh: undefined, drift: undefined },
+      };
+    case "refresh":
+      return { unverified: undefined, samples: sampled(snapshot, run) };
+    case "drift":
+      return { unverified: undefined, samples: sampled(snapshot, run), ...afterDriftCheck(record, outcome) };
+    case "restore":
+      // Nothing that was known about the old state holds for this one.
+      return {
+        lineage: run.backup?.lineage,
+        unverified: true,
+        plan: undefined,
+        drift: undefined,
+        samples: undefined,
+        failures: {},
+        verdicts: { ...verdicts, drift: undefined },
+        succeededAt: { ...succeededAt, drift: undefined },
+      };
+    case "destroy":
+      return {};
+  }
 }
 
 /** The record after a run has ended. */

@@ -21,6 +21,7 @@ describe.concurrent("the command line", () => {
     [["crds", "extra"], 'unexpected argument "extra"'],
     [["manager", "--sync-period", "10"], '--sync-period takes a duration above zero, such as 30s or 1h30m, not "10"'],
     [["manager", "--runner-events=no"], "--runner-events takes true or false"],
+    [["manager", "--leader-elect-renew-deadline=20s"], "must be above the renew deadline"],
     [["manager", "--kubeconfig"], "--kubeconfig needs a value"],
     [["ctl", "sandbox", "up", "--runtime", "pulumi"], "--runtime takes tofu or terraform"],
     [["ctl", "sandbox", "up", "--", "--no-such"], "unknown flag --no-such; see: captf manager --help"],
@@ -79,7 +80,14 @@ describe.concurrent("the command line", () => {
       "kube-controller-manager",
       "manager",
     ]);
-    const manager = ["manager", "--kubeconfig", sandbox.home.kubeconfig(), "--runner-image=any", "--health-addr=0"];
+    const manager = [
+      "manager",
+      "--kubeconfig",
+      sandbox.home.kubeconfig(),
+      "--runner-image=any",
+      "--health-addr=0",
+      "--diagnostics-address=0",
+    ];
     await expectOneLine(manager, 1, "clusters.cluster.x-k8s.io (v1beta2) is missing; install Cluster API");
     await sandbox.kubectl(["delete", "crd", "terraformmachines.infrastructure.cluster.x-k8s.io"]);
     await expectOneLine(

@@ -81,6 +81,9 @@ describe.concurrent("checks", () => {
       2,
       ["captf.io/remediation-requested", REMEDIATE],
     ]);
+    expect(await machine.world.sandbox.metrics()).toContain(
+      `captf_unhealthy_samples{namespace="${machine.key.namespace}",name="m"} 2`,
+    );
     machine.remove("health");
     expect([(await machine.check("refresh")).unhealthySamples, await marks()]).toEqual([undefined, []]);
     await machine.event("RemediationWithdrawn");

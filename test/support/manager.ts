@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { startDetached, stop } from "../../lib/sandbox/processes.ts";
+import { freePorts, isAlive, startDetached, stop } from "../../lib/sandbox/processes.ts";
+import { scrape } from "./census.ts";
 import { CAPTF, scratch } from "./programs.ts";
 import { until } from "./until.ts";
 
@@ -10,20 +11,26 @@ export async function startManager(
   flags = [],
   kubeconfig = world.sandbox.home.kubeconfig("manager"),
   wrapper = [],
+  whileStarting = async (_health) => {},
 ) {
   const cwd = scratch("manager");
   const file = join(cwd, "log");
+  const [health, diagnostics] = freePorts(2).map((port) => `127.0.0.1:${port}`);
+  const metrics = () => scrape(`http://${diagnostics}/metrics`);
   const fixed = [
     `--kubeconfig=${kubeconfig}`,
     `--namespace=${world.namespace}`,
     "--runner-image=sandbox.local/captf",
-    "--health-addr=0",
+    `--health-addr=${health}`,
+    `--diagnostics-address=${diagnostics}`,
+    "--insecure-diagnostics",
   ];
   const started = startDetached([...wrapper, CAPTF, "manager", ...fixed, "--retry-base-delay=1s", ...flags], file, {
     cwd,
     env: {},
   });
   const log = () => readFileSync(file, "utf8");
+  await whileStarting(health);
   await until(
     "the manager to start",
     () => log().includes("Started"),
@@ -31,11 +38,18 @@ export async function startManager(
   );
   return {
     log,
+    health,
+    diagnostics,
+    metrics,
     pid: started.pid,
+    exited: started.exited,
     async kill() {
       process.kill(started.pid, "SIGKILL");
       await started.exited;
     },
-    [Symbol.asyncDispose]: () => stop(started, 5000),
+    async [Symbol.asyncDispose]() {
+      if (isAlive(started)) await metrics().catch(() => "");
+      await stop(started, 5000);
+    },
   };
 }

@@ -1,6 +1,7 @@
 import { afterAll } from "bun:test";
 import fc from "fast-check";
+import { removeScratch } from "./programs.ts";
 import { stopSandboxes } from "./sandbox.ts";
 
 fc.configureGlobal({ seed: 20261225 });
-afterAll(stopSandboxes, 180_000);
+afterAll(() => stopSandboxes().then(removeScratch), 180_000);

@@ -1,7 +1,10 @@
 import { cpSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { coreEvents } from "../../lib/api/builtin.ts";
 import { Home } from "../../lib/sandbox/home.ts";
-import { CAPTF, mustRun, ROOT, removeScratch, run, scratch } from "./programs.ts";
+import { isAlive } from "../../lib/sandbox/processes.ts";
+import { noteEvents, scrape } from "./census.ts";
+import { CAPTF, mustRun, ROOT, run, scratch } from "./programs.ts";
 
 const realCrds = process.env.CAPTF_CAPI_CRDS ?? join(ROOT, "../shared/capi-crds");
 /** Cluster API's own CRDs, where they are to be had. Every shared sandbox then uses them. */
@@ -39,7 +42,18 @@ export class Sandbox {
     return sandbox;
   }
 
-  down() {
+  /** Notes the Events and metrics that the sandbox holds. */
+  async takeCensus() {
+    const running = this.home
+      .started()
+      .filter(([, process]) => isAlive(process))
+      .map(([name]) => name);
+    if (running.includes("kube-apiserver")) noteEvents((await this.home.kube().list(coreEvents, {})).items);
+    if (running.includes("manager")) await this.metrics().catch(() => "");
+  }
+
+  async down() {
+    await this.takeCensus();
     return mustRun([CAPTF, "ctl", "sandbox", "down", "--dir", this.home.directory]);
   }
 
@@ -47,8 +61,8 @@ export class Sandbox {
     return run(["kubectl", "--kubeconfig", this.home.kubeconfig(), ...args], { input });
   }
 
-  async metrics() {
-    return (await fetch(this.home.read().metricsUrl)).text();
+  metrics() {
+    return scrape(this.home.read().metricsUrl);
   }
 
   managerLog() {
@@ -71,6 +85,6 @@ export function sandboxFor(profile: keyof typeof PROFILES) {
 }
 
 export async function stopSandboxes() {
-  await Promise.all(started.map((sandbox) => sandbox.down()));
-  removeScratch();
+  shared.clear();
+  await Promise.all(started.splice(0).map((sandbox) => sandbox.down()));
 }

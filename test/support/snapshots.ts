@@ -168,7 +168,7 @@ export const IS = {
   retrying: annotated({ "captf.io/run": "retry" }),
   askedToCheck: annotated({ "captf.io/run": "drift" }),
   restoring: {
-    backups: [{ serial: 2, lineage: "L", takenAt: "2030-01-01T00:00:00Z", bytes: 1 }],
+    backups: [{ serial: 2, lineage: "L", takenAt: "2030-01-01T00:00:00Z", bytes: 1, resources: 2 }],
     ...annotated({ "captf.io/restore-state": "2" }),
   },
   running: { run: { is: "running", run: RUN } },

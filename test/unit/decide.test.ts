@@ -156,6 +156,40 @@ test.each([
     "wait StateUnusable",
   ],
   ["a restore of no backup", cluster(IS.restoring, { backups: [] }), "wait UpToDate"],
+  [
+    "an older state whose inputs the spec is back at",
+    cluster({ record: { inputs: { hash: "h2" } } }),
+    "apply InputsChanged",
+  ],
+  [
+    "an emptied state whose restore has failed",
+    cluster(IS.deleting, IS.restoring, {
+      state: readState({ resources: 0 }),
+      record: { restore: { serial: 2, ok: false } },
+    }),
+    "wait StateUnusable",
+  ],
+  [
+    "a starting Job whose approval is gone",
+    cluster(starting({}, { approval: "captf.io/approve-plan" })),
+    "withdraw JobStuck",
+  ],
+  [
+    "a starting Job whose approval stands",
+    cluster(starting({}, { approval: "captf.io/approve-plan" }), IS.approved),
+    "wait JobActive",
+  ],
+  ["a starting apply under a new hold", cluster(starting(), IS.held), "withdraw JobStuck"],
+  [
+    "a changed plan that lists nothing",
+    cluster(IS.manual, IS.edited, IS.blocked, harmless, { record: { plan: { resources: [], changed: true } } }),
+    "wait AwaitingApproval",
+  ],
+  [
+    "a retry of a failed remediation under Report",
+    cluster(IS.drifted, IS.failed, IS.retrying, { record: { verdicts: { apply: { remediation: true } } } }),
+    "apply LastApplyFailed",
+  ],
   ["an edited pool", merge(settled(poolRole), IS.edited), "apply InputsChanged"],
   ["a deleted pool", merge(settled(poolRole), IS.deleting), "destroy Deleting"],
   ["a deleted cluster", cluster(IS.deleting), "destroy Deleting"],

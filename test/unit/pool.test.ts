@@ -1,12 +1,14 @@
 import { describe, expect, test } from "bun:test";
 import { readCapacity } from "../../lib/core/capacity.ts";
+import { draftRecord } from "../../lib/core/draft.ts";
 import { render } from "../../lib/core/inputs.ts";
 import { readOutputs } from "../../lib/core/reading.ts";
 import { autoscalingFinding, replicasPatch } from "../../lib/core/roles/autoscaling.ts";
 import { poolRole } from "../../lib/core/roles/pool.ts";
+import { settle } from "../../lib/core/settle.ts";
 import { locate } from "../../lib/oci/location.ts";
 import { loginsFor } from "../../lib/oci/logins.ts";
-import { HEALTHY, IS, merge, readState, settled } from "../support/snapshots.ts";
+import { HEALTHY, IS, merge, RUN, readState, settled } from "../support/snapshots.ts";
 
 const SIZE = "cluster.x-k8s.io/cluster-api-autoscaler-node-group";
 const CLAIM = "cluster.x-k8s.io/replicas-managed-by";
@@ -52,6 +54,37 @@ describe("a pool's members", () => {
       read({ provider_id_list: ["c"] }, IS.failed, { record: { last: { operation: "refresh" } } }).writeBack.spec
         .providerIDList,
     ).toEqual(["c"]);
+  });
+
+  test("and count, and a cluster's exports, are not taken from a restored state until a refresh has looked", () => {
+    const outputs = { health: HEALTHY, provider_id_list: ["a"], exports: "old" };
+    const known = {
+      object: { spec: { providerIDList: ["a", "b"] } },
+      record: { exports: "current", memory: { replicas: 2 } },
+      state: readState({ outputs }),
+    };
+    const after = (snapshot, op) => ({
+      ...snapshot,
+      record: settle(
+        snapshot,
+        { ...RUN, op, backup: op === "restore" && { serial: 1, lineage: "L" } },
+        { result: "succeeded" },
+      ),
+    });
+    const seen = (snapshot) => [
+      readOutputs(snapshot).writeBack?.spec.providerIDList,
+      draftRecord(snapshot).record.memory.replicas,
+    ];
+    const restored = after(merge(settled(poolRole), known), "restore");
+    expect([seen(restored), seen(after(restored, "refresh"))]).toEqual([
+      [undefined, 2],
+      [["a"], 1],
+    ]);
+    const cluster = after(merge(settled(), known), "restore");
+    expect([cluster, after(cluster, "refresh")].map((each) => draftRecord(each).record.exports === "current")).toEqual([
+      true,
+      false,
+    ]);
   });
 
   test("are listed up to a thousand", () => {

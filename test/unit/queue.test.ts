@@ -1,5 +1,6 @@
 import { afterEach, beforeEach, expect, jest, test } from "bun:test";
 import { WorkQueue } from "../../lib/kube/queue.ts";
+import { wedgedKey } from "../../lib/manager/queues.ts";
 
 beforeEach(() => jest.useFakeTimers());
 afterEach(() => jest.useRealTimers());
@@ -88,4 +89,14 @@ test("failures back off, a success resets that, and a delay is honoured", async 
     expect(seen).toHaveLength(index + 2);
   }
   expect(errors).toHaveLength(3);
+});
+
+test("a manager counts as wedged only once a reconcile has gone on for ten minutes", async () => {
+  const { queue, run } = queueOf(() => new Promise(() => {}));
+  for (const key of ["stuck", "waiting"]) queue.add(key);
+  void run();
+  await pass(599_000);
+  expect([wedgedKey([queue]), queue.inspect().waiting]).toEqual([undefined, ["waiting"]]);
+  await pass(2000);
+  expect(wedgedKey([queue])).toBe("stuck");
 });

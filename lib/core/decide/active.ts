@@ -1,7 +1,9 @@
 import { ANNOTATION } from "../../api/keys.ts";
+import { hasAnnotation } from "../family.ts";
 import { fingerprint } from "../json.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { type Check, wait } from "./decision.ts";
+import { isHeld } from "./launch.ts";
 
 /** How long a claim may go without its Job before another manager takes it over. */
 export const CLAIM_GRACE = 10_000;
@@ -33,6 +35,8 @@ export const runActive: Check = (snapshot) => {
   if (view.is !== "starting") return active();
   if (view.secretMissing) return withdraw("its Secret is missing");
   if (object.metadata.deletionTimestamp && !run.deleting) return withdraw("the object is being deleted");
+  if (run.approval && !hasAnnotation(object, run.approval)) return withdraw("its approval was taken back");
+  if (isHeld(snapshot, run.op)) return withdraw("the object is held");
   if (run.basis === basisOf(snapshot)) return active();
   return view.problem || now >= run.startedAt + PATIENCE
     ? withdraw("the spec has changed")

@@ -24,7 +24,10 @@ export function applyCause(
   if (role.mutable && desired?.rendered && desired.rendered.hash !== applied) return "InputsChanged";
   const last = record.verdicts.apply;
   // A failed remediation has a limit of its own.
-  if (last?.ok === false && !last.remediation) return "LastApplyFailed";
+  if (last?.ok === false && (!last.remediation || (requestedRun(snapshot) === "retry" && !wantsRemediation(snapshot))))
+    return "LastApplyFailed";
+  // A restore can bring back the hash of inputs that others have replaced in the infrastructure since.
+  if (role.mutable && desired?.rendered && record.inputs && record.inputs.hash !== applied) return "InputsChanged";
   return wantsRemediation(snapshot) ? "DriftRemediation" : undefined;
 }
 
@@ -41,14 +44,15 @@ export function currentPlan({ record, desired }: Snapshot): InputsRecord["plan"]
   return current === undefined || record.plan?.inputsHash === current ? record.plan : undefined;
 }
 
-export function isEmptyPlan({ resources, truncated, outputChanges }: PlanSummary): boolean {
+function isEmptyPlan({ resources, truncated, outputChanges }: PlanSummary): boolean {
   return resources.length === 0 && !truncated && outputChanges === 0;
 }
 
 /** The plan that cannot be applied without an approval, and the annotation that would give it. */
 export function waitingPlan(snapshot: Snapshot): (NonNullable<InputsRecord["plan"]> & { key: string }) | undefined {
   const plan = currentPlan(snapshot);
-  if (!plan || isEmptyPlan(plan)) return undefined;
+  // A plan that the runtime would not call empty waits, whatever its summary lists.
+  if (!plan || (isEmptyPlan(plan) && !plan.changed)) return undefined;
   if (isManual(snapshot)) return { ...plan, key: ANNOTATION.approvePlan };
   return plan.destroy > 0 ? { ...plan, key: ANNOTATION.approveDestructivePlan } : undefined;
 }

@@ -5,7 +5,7 @@ import type { Snapshot } from "../snapshot.ts";
 import { judgeState, retainedByAnother } from "../state-verdict.ts";
 import { type Check, RECHECK, type Start, wait } from "./decision.ts";
 import { launch } from "./launch.ts";
-import { restoreAsked } from "./restore.ts";
+import { restoreAnswer, restoreAsked, restoreRequest } from "./restore.ts";
 
 /** Covers the fields of the spec that go into the inputs. */
 export function specPrint({ spec }: Workload): string {
@@ -26,6 +26,13 @@ function nothingToDestroy(snapshot: Snapshot): boolean {
   return lock.is !== "foreign" && lock.is !== "running" && judgeState(snapshot)?.status !== "False";
 }
 
+/** The user doubts the empty state, and letting go would take the backups along. */
+function restoreOutstanding(snapshot: Snapshot): boolean {
+  const { record, backups } = snapshot;
+  const open = restoreRequest(snapshot) !== undefined && !restoreAnswer(snapshot)?.ok;
+  return open && !record.verdicts.destroy?.ok && backups.some(({ resources }) => resources > 0);
+}
+
 export const deleting: Check = (snapshot) => {
   const { object, role, policy, desired, now } = snapshot;
   if (!object.metadata.deletionTimestamp) return undefined;
@@ -35,7 +42,12 @@ export const deleting: Check = (snapshot) => {
   if (policy.deletionPolicy === "Retain") return { do: "finalize", reason: "Retained", stored: "retain" };
   const restore = restoreAsked(snapshot);
   if (restore) return restore;
-  if (nothingToDestroy(snapshot)) return { do: "finalize", reason: "NothingToDestroy", stored: "remove" };
+  if (nothingToDestroy(snapshot)) {
+    const message = `The state is empty, but the restore that was asked for has not succeeded. Mend or remove the annotation ${ANNOTATION.restoreState}.`;
+    return restoreOutstanding(snapshot)
+      ? wait("StateUnusable", message)
+      : { do: "finalize", reason: "NothingToDestroy", stored: "remove" };
+  }
   const state = judgeState(snapshot);
   if (state?.status === "False") return wait("StateUnusable", state.message);
   const inputs = destroyInputs(snapshot);

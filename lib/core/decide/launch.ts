@@ -20,13 +20,20 @@ export function isCheck(op: Operation): boolean {
   return op === "refresh" || op === "drift";
 }
 
+export function isHeld({ object }: Snapshot, op: Operation): boolean {
+  return (op === "apply" || op === "destroy") && hasAnnotation(object, ANNOTATION.hold);
+}
+
 export function requestedRun({ object }: Snapshot): string | undefined {
   return object.metadata.annotations?.[ANNOTATION.run];
 }
 
 /** Whether starting the operation answers the annotation captf.io/run. */
 export function takesUpRequest(snapshot: Snapshot, op: Operation): boolean {
-  return requestedRun(snapshot) === "retry" || (isCheck(op) && requestedRun(snapshot) === op);
+  const request = requestedRun(snapshot);
+  if (!isCheck(op)) return request === "retry";
+  // A retry is for what has failed, and not for a check that happens to be due.
+  return request === op || (request === "retry" && snapshot.record.failures[op] !== undefined);
 }
 
 export function retryKey({ policy }: Snapshot, inputsHash: string): string {
@@ -40,8 +47,8 @@ export function accessProblem({ access }: Snapshot): Finding | undefined {
 
 type Brake = (snapshot: Snapshot, start: Start) => Wait | undefined;
 
-const held: Brake = ({ object }, { op }) =>
-  (op === "apply" || op === "destroy") && hasAnnotation(object, ANNOTATION.hold)
+const held: Brake = (snapshot, { op }) =>
+  isHeld(snapshot, op)
     ? wait("Held", `The ${op} is held. Remove the annotation ${ANNOTATION.hold} to let it run.`)
     : undefined;
 

@@ -27,7 +27,8 @@ export function runStarted(
     reports.push(notice("PlanApproved", `Applying the approved plan ${approval.hash}.`));
   if (op === "apply" && reason === "DriftRemediation")
     reports.push(notice("DriftRemediationStarted", `The Job ${job} undoes the drift.`));
-  if (op === "apply" && reason === "InputsChanged") {
+  // An approved apply carries on with the change that a blocked one began, and that was counted then.
+  if (op === "apply" && reason === "InputsChanged" && approval?.key !== ANNOTATION.approveDestructivePlan) {
     reports.push(
       notice("InputsChanged", `Applying the inputs ${inputs.hash}.`),
       sample("captf_inputs_hash_changes_total", { kind }),

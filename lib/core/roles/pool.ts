@@ -3,6 +3,7 @@ import { machinePools } from "../../api/capi.ts";
 import type { WorkloadStatus } from "../../api/kinds.ts";
 import { finding } from "../../catalog/conditions.ts";
 import { notice } from "../../catalog/events.ts";
+import { isCheck } from "../decide/launch.ts";
 import { same } from "../json.ts";
 import { addressList, checkOutputs, invalidOutput, OUTPUTS_VALID, providerId } from "../outputs.ts";
 import { outputsTrusted } from "../reading.ts";
@@ -11,7 +12,7 @@ import { wasProvisioned } from "../state-verdict.ts";
 import { compareText } from "../text.ts";
 import { autoscalingFinding, autoscalingOf, replicasPatch } from "./autoscaling.ts";
 import { memberInputs } from "./member.ts";
-import type { InputSources, Role, RoleReading } from "./role.ts";
+import type { InputSources, Reading, Role, RoleReading } from "./role.ts";
 
 const MAX_IDS = 10_000;
 const MAX_INSTANCES = 1000;
@@ -62,6 +63,16 @@ function instancesOf(given: z.infer<typeof outputs>["instances"]): {
   return { instances: kept.length > 0 ? kept : undefined, truncated: kept.length < all.length };
 }
 
+/** What a failed apply wrote, or a restore brought back, may lack instances that run, until a refresh has looked. */
+function membersKnown(snapshot: Snapshot): boolean {
+  const { last } = snapshot.record;
+  return outputsTrusted(snapshot) || (last?.operation !== undefined && isCheck(last.operation) && !last.error);
+}
+
+function observedReplicas(snapshot: Snapshot, reading?: Reading): number | undefined {
+  return reading?.provisioned && membersKnown(snapshot) ? reading.status?.replicas : undefined;
+}
+
 function read(values: Record<string, unknown>, snapshot: Snapshot): RoleReading {
   const { spec } = snapshot.object;
   const { data, problem } = checkOutputs(outputs, values);
@@ -72,10 +83,7 @@ function read(values: Record<string, unknown>, snapshot: Snapshot): RoleReading 
       : "The module gives no output provider_id_list. Add it.";
     return { validity: finding("OutputsValid", "OutputsMissing", message) };
   }
-  // What a failed apply wrote may lack instances that still run, until a refresh has looked.
-  const { last } = snapshot.record;
-  const checked = !last?.error && (last?.operation === "refresh" || last?.operation === "drift");
-  const kept = outputsTrusted(snapshot) || checked ? [] : (spec.providerIDList ?? []);
+  const kept = membersKnown(snapshot) ? [] : (spec.providerIDList ?? []);
   const providerIDList = [...new Set([...data.provider_id_list, ...kept])].sort();
   if (providerIDList.length > MAX_IDS || providerIDList.join().length > MAX_ID_BYTES) {
     return { validity: invalidOutput("provider_id_list", `it may hold ${MAX_IDS} IDs and ${MAX_ID_BYTES} bytes`) };
@@ -129,12 +137,13 @@ export const poolRole: Role = {
   inputs,
   read,
   unhashed: ({ owner }) => (autoscalingOf(owner).enabled ? ["replicas"] : []),
-  remember: ({ record }, reading) => ({ memory: { replicas: reading?.status?.replicas ?? record.memory.replicas } }),
+  remember: (snapshot, reading) => ({
+    memory: { replicas: observedReplicas(snapshot, reading) ?? snapshot.record.memory.replicas },
+  }),
   conditions: ({ family }) => [autoscalingFinding(family.owner)],
   // Cluster API 1.14 reads only this field of a pool.
   status: (_snapshot, provisioned) => ({ ready: provisioned }),
-  ownerPatch: (snapshot, owner, reading) =>
-    replicasPatch(owner, reading?.provisioned && outputsTrusted(snapshot) ? reading.status?.replicas : undefined),
+  ownerPatch: (snapshot, owner, reading) => replicasPatch(owner, observedReplicas(snapshot, reading)),
 
   refresh({ object: { spec } }, reading) {
     const seconds = spec.membershipRefreshIntervalSeconds ?? 60;

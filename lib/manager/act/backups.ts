@@ -1,6 +1,7 @@
 import { secrets } from "../../api/builtin.ts";
 import { notice } from "../../catalog/events.ts";
 import { sample } from "../../catalog/metrics.ts";
+import type { Start, Wait } from "../../core/decide/decision.ts";
 import { requestedBackup } from "../../core/decide/restore.ts";
 import { backupName } from "../../core/names.ts";
 import { backupsToPrune } from "../../core/retention.ts";
@@ -11,8 +12,8 @@ import { readState } from "../../state/read.ts";
 import type { Observation } from "../observe/index.ts";
 import { tell } from "./writes.ts";
 
-/** Copies a new serial, or else prunes. Tells whether it took a backup. A state under any doubt leaves all as it is. */
-export async function keepBackups(observation: Observation): Promise<boolean> {
+/** Copies a new serial, or else prunes. Tells whether it took a backup. Nothing is pruned while the state is in doubt. */
+export async function keepBackups(observation: Observation, decision: Wait | Start): Promise<boolean> {
   const {
     manager: { kube, caches, log },
     snapshot,
@@ -20,7 +21,10 @@ export async function keepBackups(observation: Observation): Promise<boolean> {
   const { ref, backups, settings, record, now } = snapshot;
   const { kind } = ref;
   const state = ownState(snapshot);
-  if (!state || judgeState(snapshot)?.status !== "True" || settings.stateBackups === 0) return false;
+  const sound = judgeState(snapshot)?.status === "True";
+  // A state that a restore is about to replace is copied even if it is in doubt, so that the restore can be undone.
+  const doomed = decision.do === "start" && decision.op === "restore";
+  if (!state || !(sound || doomed) || settings.stateBackups === 0) return false;
 
   if (state.serial > 0 && !backups.some(({ serial }) => serial === state.serial)) {
     const { content } = await readState(kube, ref);
@@ -43,6 +47,7 @@ export async function keepBackups(observation: Observation): Promise<boolean> {
     return true;
   }
 
+  if (!sound) return false;
   const old = backupsToPrune(backups, settings.stateBackups, record.inputs?.baseHash, [
     state.serial,
     requestedBackup(snapshot)?.serial,
