@@ -34,8 +34,12 @@ function read(name: string, flag: Flag<unknown>, text: string): unknown {
 }
 
 /** Takes flags up to the first word, and returns what is left from there. */
-function takeFlags(invocation: Invocation, args: string[]): string[] {
+function takeFlags(invocation: Invocation, given: string[]): string[] {
   const { flags, values } = invocation;
+  const args = given.map((arg, index) => {
+    const bare = Object.values(flags).find(({ short }) => arg === `-${short}`)?.bare;
+    return bare && !/^\d+$/.test(given[index + 1] ?? "") ? `${arg}=${bare}` : arg;
+  });
   const options = Object.fromEntries(
     Object.entries(flags).map(([name, { value, short }]) => [
       name,
@@ -43,7 +47,7 @@ function takeFlags(invocation: Invocation, args: string[]): string[] {
     ]),
   );
   for (const token of parseArgs({ args, options, strict: false, tokens: true }).tokens) {
-    if (token.kind !== "option") return args.slice(token.index);
+    if (token.kind !== "option") return given.slice(token.index);
     const { name, rawName, value, inlineValue } = token;
     const flag =
       Object.hasOwn(flags, name) && (rawName.startsWith("--") || flags[name]?.short === rawName[1])

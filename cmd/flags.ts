@@ -8,6 +8,8 @@ export interface Flag<T> {
   /** What the value is called in the help. A switch has none, and takes a value only after `=`. */
   value?: string;
   short?: string;
+  /** What the short form means when no number follows it. */
+  bare?: string;
   /** Used when the flag is not given, and read like anything a user types. */
   fallback?: string;
   /** Returns undefined for a text that is not of the kind that `expected` names. */

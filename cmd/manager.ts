@@ -29,7 +29,7 @@ export const manager = command({
     "insecure-diagnostics": toggle("Serve metrics over plain HTTP, to anyone"),
     "health-addr": address("Where /healthz and /readyz are served", ":9440"),
     "logging-format": choice("How to write the log", "text", ["text", "json"]),
-    v: { ...whole("Above 0, also log every decision", 0, 0), short: "v" },
+    v: { ...whole("Above 0, also log every decision", 0, 0), short: "v", bare: "1" },
   },
   async run(flags) {
     const leader = {

@@ -15,7 +15,7 @@ interface Policy {
 }
 
 /** Every Secret name that a runner's Role can hold. */
-export const RUNNER_SECRET_NAME = "^(tfstate-default|captf-staging|captf-plan)-[0-9a-f]{16}-(c|m|mp)(-part-[0-9]+)?$";
+const RUNNER_SECRET_NAME = "^(tfstate-default|captf-staging|captf-plan)-[0-9a-f]{16}-(c|m|mp)(-part-[0-9]+)?$";
 
 const clusters = WORKLOADS.TerraformCluster.resource.plural;
 const machines = WORKLOADS.TerraformMachine.resource.plural;

@@ -1,6 +1,6 @@
 import type { MetricEntry } from "./metrics.ts";
 
-export const CONTROLLERS = [
+const CONTROLLERS = [
   "terraformcluster",
   "terraformmachine",
   "terraformmachinepool",

@@ -14,7 +14,7 @@ export interface MetricEntry {
   scraped?: boolean;
 }
 
-export const JOB_RESULTS = ["succeeded", "failed", "deadline", "interrupted", "blocked", "plan_changed"] as const;
+const JOB_RESULTS = ["succeeded", "failed", "deadline", "interrupted", "blocked", "plan_changed"] as const;
 export type JobResult = (typeof JOB_RESULTS)[number];
 
 const kind = ["TerraformCluster", "TerraformMachine", "TerraformMachinePool"] as const;

@@ -26,6 +26,8 @@ export interface Memo {
   pod?: Pod;
   /** Why the last decision was taken. */
   reason?: string;
+  /** Reconciles in a row that did not come to rest. */
+  conflicts?: number;
   /** When a failed reconcile was last reported. */
   complainedAt?: number;
 }
@@ -55,4 +57,10 @@ export function memoOf({ memos }: Manager, key: string): Memo {
   const memo = memos.get(key) ?? {};
   memos.set(key, memo);
   return memo;
+}
+
+/** Has the next look read the record and the state from the API server. */
+export function forgetStored(manager: Manager, key: string): void {
+  const memo = memoOf(manager, key);
+  memo.record = memo.state = undefined;
 }

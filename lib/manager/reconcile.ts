@@ -7,6 +7,7 @@ import { decide } from "../core/decide/index.ts";
 import { waitForSlot } from "../core/decide/launch.ts";
 import type { Role } from "../core/roles/role.ts";
 import { hasCode, messageOf } from "../kube/errors.ts";
+import { keyOf } from "../kube/resource.ts";
 import { finalize } from "./act/finalize.ts";
 import { release } from "./act/lease.ts";
 import { protect } from "./act/protect.ts";
@@ -17,7 +18,7 @@ import { upkeep } from "./act/upkeep.ts";
 import { withdraw } from "./act/withdraw.ts";
 import { Setback, tell } from "./act/writes.ts";
 import { cachesOf, findObject, workKey } from "./caches.ts";
-import { type Manager, memoOf } from "./context.ts";
+import { forgetStored, type Manager, memoOf } from "./context.ts";
 import { type Observation, observe } from "./observe/index.ts";
 import { sweep } from "./sweep.ts";
 
@@ -26,6 +27,7 @@ type Next = "again" | { until?: number; queued?: boolean };
 
 /** More than any honest chain of actions needs. Beyond it the key goes to the back of the queue. */
 const MAX_ROUNDS = 16;
+const MAX_CONFLICTS = 25;
 const SOON = 200;
 const COMPLAINT_INTERVAL = 30_000;
 
@@ -67,6 +69,27 @@ async function act(observation: Observation, decision: Decision): Promise<Next> 
   }
 }
 
+/** Logs and counts a decision. One to start a Job may have to be taken several times, and is counted with the Job. */
+function account(observation: Observation, decision: Decision): void {
+  const {
+    manager,
+    snapshot: { ref },
+  } = observation;
+  const { reason } = decision;
+  const op = decision.do === "start" ? decision.op : "none";
+  const memo = memoOf(manager, workKey(ref));
+  // A restart would otherwise log a line for every object at rest.
+  const news = reason !== (memo.reason ?? "UpToDate");
+  memo.reason = reason;
+  manager.log[news ? "info" : "debug"]("Decided", {
+    object: `${ref.kind}/${keyOf(ref)}`,
+    action: decision.do,
+    op,
+    reason,
+  });
+  if (op === "none") tell(observation, sample("captf_reconcile_op_decisions_total", { kind: ref.kind, op, reason }));
+}
+
 async function round(manager: Manager, role: Role, object: Workload): Promise<Next> {
   let observation = await observe(manager, role, object);
   let decision = decide(observation.snapshot);
@@ -79,19 +102,7 @@ async function round(manager: Manager, role: Role, object: Workload): Promise<Ne
   if ((decision.do === "wait" || decision.do === "start") && (await upkeep(observation, decision))) return "again";
   const queued = decision.do === "start" && !manager.slots.request(workKey(observation.snapshot.ref), decision.op);
   if (queued) decision = waitForSlot(decision as Start);
-  const op = decision.do === "start" ? decision.op : "none";
-  const { namespace, name } = object.metadata;
-  const memo = memoOf(manager, workKey(observation.snapshot.ref));
-  // A restart would otherwise log a line for every object at rest.
-  const news = decision.reason !== (memo.reason ?? "UpToDate");
-  memo.reason = decision.reason;
-  manager.log[news ? "info" : "debug"]("Decided", {
-    object: `${role.kind}/${namespace}/${name}`,
-    action: decision.do,
-    op,
-    reason: decision.reason,
-  });
-  tell(observation, sample("captf_reconcile_op_decisions_total", { kind: role.kind, op, reason: decision.reason }));
+  account(observation, decision);
   const next = await act(observation, decision);
   return next === "again" ? next : { until: next.until, queued };
 }
@@ -105,16 +116,18 @@ function isOurs({ scope }: Manager, role: Role, object: Workload): boolean {
 async function recover(manager: Manager, key: string, role: Role, object: Workload, error: unknown): Promise<number> {
   const { objects } = cachesOf(manager.caches, role.kind);
   const memo = memoOf(manager, key);
-  memo.record = memo.state = undefined;
+  forgetStored(manager, key);
   const fresh = await manager.kube.get(objects.resource, object.metadata).catch(() => undefined);
   if (fresh) objects.put(fresh);
-  // Someone else wrote first. That is routine, and the next look starts from their write.
-  if (hasCode(error, 404, 409)) return SOON;
+  // Someone else wrote first. That is routine, and the next look starts from their write, unless it never ends.
+  memo.conflicts = (memo.conflicts ?? 0) + 1;
+  if (hasCode(error, 404, 409) && memo.conflicts <= MAX_CONFLICTS) return SOON;
+  manager.slots.leave(key);
   if (fresh && manager.now() - (memo.complainedAt ?? 0) > COMPLAINT_INTERVAL) {
     memo.complainedAt = manager.now();
     await complain(manager, role, fresh, messageOf(error)).catch(() => undefined);
   }
-  throw new Error(`${role.kind}/${object.metadata.namespace}/${object.metadata.name}: ${messageOf(error)}`, {
+  throw new Error(`${role.kind}/${keyOf(object.metadata)}: ${messageOf(error)}`, {
     cause: error,
   });
 }
@@ -134,11 +147,11 @@ export async function reconcile(manager: Manager, key: string): Promise<number |
     try {
       const next = await round(manager, role, object);
       if (next === "again") continue;
+      memoOf(manager, key).conflicts = undefined;
       // A Job that was started has a slot of its own by now.
       if (!next.queued) manager.slots.leave(key);
       return Math.min(manager.scope.syncPeriod, (next.until ?? Number.POSITIVE_INFINITY) - manager.now());
     } catch (error) {
-      if (!hasCode(error, 409)) manager.slots.leave(key);
       return recover(manager, key, role, object, error);
     }
   }

@@ -7,7 +7,7 @@ import { findTarget } from "../kube/kubeconfig.ts";
 import type { Started } from "./processes.ts";
 
 /** In the order in which they are stopped. */
-export const COMPONENTS = ["manager", "capi", "node", "kube-controller-manager", "kube-apiserver", "etcd"] as const;
+const COMPONENTS = ["manager", "capi", "node", "kube-controller-manager", "kube-apiserver", "etcd"] as const;
 export type Component = (typeof COMPONENTS)[number];
 
 const description = z.object({

@@ -6,7 +6,7 @@ import { ignoring } from "../kube/errors.ts";
 import { PART_BYTES } from "./codec.ts";
 
 export const STATE_KEY = "tfstate";
-export const SUFFIX_LABEL = "tfstateSecretSuffix";
+const SUFFIX_LABEL = "tfstateSecretSuffix";
 export const CHECKSUM = "captf.io/checksum";
 
 /** The labels by which the stock backend finds a state. It lists by them, so no other Secret may have them. */
@@ -34,7 +34,7 @@ export function partSecret(metadata: Meta, content: Buffer): Secret {
   return { metadata, type: "Opaque", data: { [STATE_KEY]: content.toString("base64") } };
 }
 
-export function contentOf(secret: Secret): Buffer {
+function contentOf(secret: Secret): Buffer {
   return Buffer.from(secret.data?.[STATE_KEY] ?? "", "base64");
 }
 

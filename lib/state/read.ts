@@ -30,7 +30,7 @@ export interface StoredState {
   staging: "none" | "newest" | "obsolete";
 }
 
-export async function decodeChain({ parts: [head], packed }: Chain): Promise<Content> {
+async function decodeChain({ parts: [head], packed }: Chain): Promise<Content> {
   if (!head) return { is: "missing" };
   const raw = await unpack(packed);
   if (!Buffer.isBuffer(raw)) return raw;

@@ -77,6 +77,7 @@ describe.concurrent("deletion", () => {
     await machine.event("FinalizerRemoved");
     expect((await machine.events("JobCreated")).filter(({ message }) => message.includes("destroy"))).toEqual([]);
     expect(await machine.events("OrphansPossible")).toEqual([]);
+    expect((await machine.events("JobFailed")).length > 0).toBe(type === "ApplyJobSucceeded");
     expect(await machine.secretNames()).toEqual([]);
   });
 

@@ -131,6 +131,15 @@ describe.concurrent("the manager", () => {
     expect([await machine.get(), machine.has("first")]).toEqual([undefined, true]);
   });
 
+  test("reports a conflict that never ends, and backs off", async () => {
+    const machine = await loneMachine("unmanaged");
+    using proxy = new FaultyProxy(machine.world.sandbox, "manager");
+    proxy.intercept = async (_request, { pathname }) =>
+      pathname.includes("/roles/") ? Response.json({ message: "for ever" }, { status: 409 }) : undefined;
+    await using _manager = await startManager(machine.world, [], proxy.kubeconfig);
+    expect((await machine.event("ReconcileFailed")).message).toContain("for ever (409)");
+  });
+
   test("keeps a backoff across a restart, and drops it on an edit", async () => {
     const world = await World.create("unmanaged");
     const cluster = await world.cluster({ variables: { broken: true }, spec: { jobs: { failedJobsHistoryLimit: 0 } } });

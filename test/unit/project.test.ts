@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { command, parse } from "../../cmd/command.ts";
-import { address, duration, text, toggle } from "../../cmd/flags.ts";
+import { address, duration, text, toggle, whole } from "../../cmd/flags.ts";
 import { customResourceDefinitions } from "../../lib/api/crds.ts";
 import { parseYaml } from "../../lib/kube/manifests.ts";
 import { generatedFiles } from "../../scripts/generated.ts";
@@ -31,7 +31,12 @@ test("every field of every kind has a description, and none has a default", () =
 
 const leaf = command({
   description: "",
-  flags: { wait: toggle(""), every: duration("", "1m"), listen: address("", ":80") },
+  flags: {
+    v: { ...whole("", 0, 0), short: "v", bare: "1" },
+    wait: toggle(""),
+    every: duration("", "1m"),
+    listen: address("", ":80"),
+  },
   passthrough: "more",
   run: () => 0,
 });
@@ -43,6 +48,8 @@ const root = command({
 
 test.each([
   ["leaf", { wait: false, every: 60_000, listen: { hostname: "0.0.0.0", port: 80 } }],
+  ["leaf -v --wait", { v: 1, wait: true }],
+  ["leaf -v 4", { v: 4 }],
   ["-n=prod leaf --wait", { namespace: "prod", wait: true }],
   ["-n leaf leaf --wait=false", { namespace: "leaf", wait: false }],
   [

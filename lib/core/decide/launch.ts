@@ -40,7 +40,7 @@ export function retryKey({ policy }: Snapshot, inputsHash: string): string {
   return fingerprint([inputsHash, policy.identity, policy.jobs]);
 }
 
-export function accessProblem({ access }: Snapshot): Finding | undefined {
+function accessProblem({ access }: Snapshot): Finding | undefined {
   if (access.identity.status !== "True") return access.identity;
   return access.rbac.status === "False" ? access.rbac : access.env;
 }

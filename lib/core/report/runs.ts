@@ -18,6 +18,7 @@ export function runStarted(
   { job, op, attempt, image }: Run,
 ): Report[] {
   const reports: Report[] = [
+    sample("captf_reconcile_op_decisions_total", { kind, op, reason }),
     notice(
       "JobCreated",
       `Created the ${op} Job ${job}, attempt ${attempt}, with ${image}. ${reason}: ${DECISIONS[reason]}`,

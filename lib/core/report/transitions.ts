@@ -7,9 +7,19 @@ import { conditionOf } from "../status/conditions.ts";
 import type { Report } from "./report.ts";
 
 /** Undefined leaves the change to ConditionChanged. */
-function particular(kind: WorkloadKind, { type, reason, message }: Finding, before?: Finding): Report[] | undefined {
+function particular(
+  kind: WorkloadKind,
+  { type, reason, message }: Finding,
+  before: Finding | undefined,
+  jobEnded: boolean,
+): Report[] | undefined {
   const stateError = (label: "inconsistent" | "encrypted" | "corrupt" | "lost" | "locked"): Report =>
     sample("captf_state_read_errors_total", { kind, reason: label });
+  const unreadable = (label: "inconsistent" | "encrypted" | "corrupt"): Report[] => [
+    notice("StateUnreadable", message),
+    stateError(label),
+    sample("captf_state_backups_total", { kind, result: "skipped" }),
+  ];
   const leaseWait = (label: "run_lease" | "cluster_operation" | "machine_operations"): Report =>
     sample("captf_lease_waits_total", { kind, reason: label });
   switch (reason) {
@@ -31,11 +41,11 @@ function particular(kind: WorkloadKind, { type, reason, message }: Finding, befo
     case "StateLocked":
       return [notice("StateLocked", message), stateError("locked")];
     case "StateCorrupt":
-      return [notice("StateUnreadable", message), stateError("corrupt")];
+      return unreadable("corrupt");
     case "StateInconsistent":
-      return [notice("StateUnreadable", message), stateError("inconsistent")];
+      return unreadable("inconsistent");
     case "StateEncrypted":
-      return [notice("StateUnreadable", message), stateError("encrypted")];
+      return unreadable("encrypted");
     case "OutputsMissing":
     case "OutputsInvalid":
     case "FailureDomainMismatch":
@@ -65,6 +75,9 @@ function particular(kind: WorkloadKind, { type, reason, message }: Finding, befo
         notice("ConditionChanged", `${type}: ${message}`, true),
         sample("captf_state_restores_total", { kind, result: "not_found" }),
       ];
+    case "JobRejected":
+    case "ImageInvalid":
+      return jobEnded ? [] : [notice("JobFailed", message)];
     case "IdentityNotAllowed":
     case "InputsTooLarge":
     case "ImagePullFailed":
@@ -109,7 +122,10 @@ export function transitions(kind: WorkloadKind, before: WorkloadStatus | undefin
     const news = previous !== undefined || isBad(found);
     const note = `${found.type} is ${found.status} (${found.reason}): ${found.message}`;
     const bad = isBad(found) && !isExpected(found, after);
-    reports.push(...(particular(kind, found, previous) ?? (news ? [notice("ConditionChanged", note, bad)] : [])));
+    reports.push(
+      ...(particular(kind, found, previous, before?.lastRun?.job !== after.lastRun?.job) ??
+        (news ? [notice("ConditionChanged", note, bad)] : [])),
+    );
   }
   if (after.initialization?.provisioned && !before?.initialization?.provisioned) {
     reports.push(notice("Provisioned", "The infrastructure is provisioned."));

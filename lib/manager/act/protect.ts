@@ -3,6 +3,7 @@ import { LABEL, STATE_PROTECTION } from "../../api/keys.ts";
 import { backupName, inputsName, overflowName, stagingName } from "../../core/names.ts";
 import { statePartMeta, withoutProtection } from "../../state/parts.ts";
 import { workKey } from "../caches.ts";
+import { forgetStored } from "../context.ts";
 import type { Observation } from "../observe/index.ts";
 
 interface Durable {
@@ -33,7 +34,7 @@ async function mark(
   const written = await manager.kube.patch(secrets, { namespace, name }, { metadata: { ...changes, resourceVersion } });
   const { stateSecrets, ownSecrets } = manager.caches;
   (written.metadata.labels?.tfstate ? stateSecrets : ownSecrets).put(written);
-  manager.memos.delete(workKey(snapshot.ref));
+  forgetStored(manager, workKey(snapshot.ref));
 }
 
 /** Marks state, backups and inputs as this object's and guards them. Tells whether anything had to change. */

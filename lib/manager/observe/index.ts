@@ -14,7 +14,7 @@ import { listBackups } from "../../state/backup.ts";
 import { readLock } from "../../state/lock.ts";
 import type { StoredRecord } from "../../state/records.ts";
 import { within, workKey } from "../caches.ts";
-import type { Manager, StateDigest } from "../context.ts";
+import { forgetStored, type Manager, type StateDigest } from "../context.ts";
 import { observeAccess } from "./access.ts";
 import { observeDesired } from "./desired.ts";
 import { countDependents, observeFamily } from "./family.ts";
@@ -57,7 +57,7 @@ export async function observe(manager: Manager, role: Role, object: Workload, li
   const bare = refOf(role.kind, object.metadata);
   const key = workKey(bare);
   const view: View = { manager, read: manager.interests.reader(key), role, object, ref: bare, key };
-  if (live) manager.memos.delete(key);
+  if (live) forgetStored(manager, key);
 
   const stored = await observeRecord(view, bare);
   // What another object retained says nothing about this one until it is adopted.
