@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { freePorts, isAlive, startDetached, stop } from "../../lib/sandbox/processes.ts";
 import { scrape } from "./census.ts";
 import { CAPTF, scratch } from "./programs.ts";
+import { MANAGER_FLAGS } from "./sandbox.ts";
 import { until } from "./until.ts";
 
 /** A manager for one world's namespace, under the manager's real RBAC. */
@@ -25,7 +26,7 @@ export async function startManager(
     `--diagnostics-address=${diagnostics}`,
     "--insecure-diagnostics",
   ];
-  const started = startDetached([...wrapper, CAPTF, "manager", ...fixed, "--retry-base-delay=1s", ...flags], file, {
+  const started = startDetached([...wrapper, CAPTF, "manager", ...fixed, ...MANAGER_FLAGS, ...flags], file, {
     cwd,
     env: {},
   });

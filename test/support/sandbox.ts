@@ -10,6 +10,11 @@ const realCrds = process.env.CAPTF_CAPI_CRDS ?? join(ROOT, "../shared/capi-crds"
 /** Cluster API's own CRDs, where they are to be had. Every shared sandbox then uses them. */
 export const CAPI_CRDS = existsSync(realCrds) ? realCrds : undefined;
 
+export const MANAGER_FLAGS = [
+  "--retry-base-delay=1s",
+  `--job-defaults=${join(ROOT, "test/fixtures/job-defaults.yaml")}`,
+];
+
 const started: Sandbox[] = [];
 const shared = new Map<string, Promise<Sandbox>>();
 
@@ -80,7 +85,7 @@ const PROFILES = {
 /** A sandbox that tests share, each in a namespace of its own. */
 export function sandboxFor(profile: keyof typeof PROFILES) {
   const flags = [...PROFILES[profile], ...(CAPI_CRDS ? ["--capi-crds", CAPI_CRDS] : [])];
-  if (!shared.has(profile)) shared.set(profile, Sandbox.start(flags, ["--retry-base-delay=1s"]));
+  if (!shared.has(profile)) shared.set(profile, Sandbox.start(flags, MANAGER_FLAGS));
   return shared.get(profile);
 }
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { loneMachine, World } from "../support/world.ts";
+import { loneMachine, World } from "../../support/world.ts";
 
 const REMEDIATE = "cluster.x-k8s.io/remediate-machine";
 const reasonIn = (status, type) => status.conditions.find((condition) => condition.type === type).reason;

@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
-import { jobs, pods } from "../../lib/api/builtin.ts";
-import { ROOT } from "../support/programs.ts";
-import { base64, World } from "../support/world.ts";
+import { jobs, pods } from "../../../lib/api/builtin.ts";
+import { ROOT } from "../../support/programs.ts";
+import { base64, World } from "../../support/world.ts";
 
 test.concurrent("a module's token reaches its own state and nothing else", async () => {
   const world = await World.create();

@@ -1,12 +1,12 @@
 import { describe, expect, test } from "bun:test";
 import { gzipSync } from "node:zlib";
-import { secrets } from "../../lib/api/builtin.ts";
-import { backupName, stateName } from "../../lib/core/names.ts";
-import { split } from "../../lib/state/codec.ts";
-import { partSecret, statePartMeta } from "../../lib/state/parts.ts";
-import { startManager } from "../support/manager.ts";
-import { noise, stateText } from "../support/states.ts";
-import { forceDelete, loneMachine, World } from "../support/world.ts";
+import { secrets } from "../../../lib/api/builtin.ts";
+import { backupName, stateName } from "../../../lib/core/names.ts";
+import { split } from "../../../lib/state/codec.ts";
+import { partSecret, statePartMeta } from "../../../lib/state/parts.ts";
+import { startManager } from "../../support/manager.ts";
+import { noise, stateText } from "../../support/states.ts";
+import { forceDelete, loneMachine, World } from "../../support/world.ts";
 
 const RESTORE = "captf.io/restore-state";
 const MIB = 1024 * 1024;

@@ -1,11 +1,11 @@
 import { describe, expect, test } from "bun:test";
-import { jobs, leases, pods, secrets } from "../../lib/api/builtin.ts";
-import { API_VERSION, identities } from "../../lib/api/kinds.ts";
-import { jobEnd } from "../../lib/core/outcome.ts";
-import { Informer } from "../../lib/kube/informer.ts";
-import { startManager } from "../support/manager.ts";
-import { FaultyProxy } from "../support/proxy.ts";
-import { loneMachine, World } from "../support/world.ts";
+import { jobs, leases, pods, secrets } from "../../../lib/api/builtin.ts";
+import { API_VERSION, identities } from "../../../lib/api/kinds.ts";
+import { jobEnd } from "../../../lib/core/outcome.ts";
+import { Informer } from "../../../lib/kube/informer.ts";
+import { startManager } from "../../support/manager.ts";
+import { FaultyProxy } from "../../support/proxy.ts";
+import { loneMachine, World } from "../../support/world.ts";
 
 const startedAt = ({ metadata }) => JSON.parse(metadata.annotations["captf.io/run-info"]).startedAt;
 

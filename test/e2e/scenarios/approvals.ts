@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
-import { noise } from "../support/states.ts";
-import { World } from "../support/world.ts";
+import { noise } from "../../support/states.ts";
+import { World } from "../../support/world.ts";
 
 const DESTRUCTIVE = "captf.io/approve-destructive-plan";
 const MANUAL = "captf.io/approve-plan";

@@ -1,11 +1,11 @@
 import { describe, expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { freePorts } from "../../lib/sandbox/processes.ts";
-import { CAPTF, run, scratch } from "../support/programs.ts";
-import { Sandbox } from "../support/sandbox.ts";
-import { noise } from "../support/states.ts";
-import { loneMachine, World } from "../support/world.ts";
+import { freePorts } from "../../../lib/sandbox/processes.ts";
+import { CAPTF, run, scratch } from "../../support/programs.ts";
+import { Sandbox } from "../../support/sandbox.ts";
+import { noise } from "../../support/states.ts";
+import { loneMachine, World } from "../../support/world.ts";
 
 async function expectOneLine(args, code, message, options = {}) {
   const result = await run([CAPTF, ...args], options);

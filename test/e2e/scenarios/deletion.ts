@@ -1,8 +1,8 @@
 import { describe, expect, test } from "bun:test";
-import { configMaps, leases, namespaces, rbacRoles, secrets, serviceAccounts } from "../../lib/api/builtin.ts";
-import { inputsName, stateName } from "../../lib/core/names.ts";
-import { emptyState, pack } from "../../lib/state/codec.ts";
-import { forceDelete, loneMachine, World } from "../support/world.ts";
+import { configMaps, leases, namespaces, rbacRoles, secrets, serviceAccounts } from "../../../lib/api/builtin.ts";
+import { inputsName, stateName } from "../../../lib/core/names.ts";
+import { emptyState, pack } from "../../../lib/state/codec.ts";
+import { forceDelete, loneMachine, World } from "../../support/world.ts";
 
 const variables = { "captf.io/variables": "true" };
 const HOOK = "pre-drain.delete.hook.machine.cluster.x-k8s.io/test";

@@ -10,13 +10,13 @@ import {
   roleBindings,
   secrets,
   serviceAccounts,
-} from "../../lib/api/builtin.ts";
-import { clusters, machines } from "../../lib/api/capi.ts";
-import { identities } from "../../lib/api/kinds.ts";
-import { ROOT, scratch } from "../support/programs.ts";
-import { CAPI_CRDS, Sandbox, sandboxFor } from "../support/sandbox.ts";
-import { until } from "../support/until.ts";
-import { Thing } from "../support/world.ts";
+} from "../../../lib/api/builtin.ts";
+import { clusters, machines } from "../../../lib/api/capi.ts";
+import { identities } from "../../../lib/api/kinds.ts";
+import { ROOT, scratch } from "../../support/programs.ts";
+import { CAPI_CRDS, Sandbox, sandboxFor } from "../../support/sandbox.ts";
+import { until } from "../../support/until.ts";
+import { Thing } from "../../support/world.ts";
 
 const filesIn = (directory) =>
   readdirSync(directory, { recursive: true })

@@ -1,10 +1,10 @@
 import { expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { secrets } from "../../lib/api/builtin.ts";
-import { mustRun, run, scratch } from "../support/programs.ts";
-import { noise } from "../support/states.ts";
-import { World } from "../support/world.ts";
+import { secrets } from "../../../lib/api/builtin.ts";
+import { mustRun, run, scratch } from "../../support/programs.ts";
+import { noise } from "../../support/states.ts";
+import { World } from "../../support/world.ts";
 
 /** A root on a workstation whose backend is the object's state. */
 async function workstation({ world, ref }, body = "") {

@@ -1,10 +1,10 @@
 import { describe, expect, test } from "bun:test";
 import { appendFileSync, cpSync } from "node:fs";
 import { join } from "node:path";
-import { leases, pods, secrets, serviceAccounts } from "../../lib/api/builtin.ts";
-import { API_VERSION, identities } from "../../lib/api/kinds.ts";
-import { until } from "../support/until.ts";
-import { base64, loneMachine, World } from "../support/world.ts";
+import { leases, pods, secrets, serviceAccounts } from "../../../lib/api/builtin.ts";
+import { API_VERSION, identities } from "../../../lib/api/kinds.ts";
+import { until } from "../../support/until.ts";
+import { base64, loneMachine, World } from "../../support/world.ts";
 
 const variables = { "captf.io/variables": "true" };
 

@@ -1,18 +1,18 @@
 import { describe, expect, test } from "bun:test";
-import { secrets } from "../../lib/api/builtin.ts";
-import { partName, refOf, stateName } from "../../lib/core/names.ts";
-import { BLANK_RECORD } from "../../lib/core/record.ts";
-import { Kube } from "../../lib/kube/client.ts";
-import { findTarget } from "../../lib/kube/kubeconfig.ts";
-import { pack } from "../../lib/state/codec.ts";
-import { tryLock, unlock } from "../../lib/state/lock.ts";
-import { partSecret, statePartMeta } from "../../lib/state/parts.ts";
-import { readState } from "../../lib/state/read.ts";
-import { readBlob, readRecord, writeRecord } from "../../lib/state/records.ts";
-import { writeState } from "../../lib/state/write.ts";
-import { FaultyProxy } from "../support/proxy.ts";
-import { noise, stateText } from "../support/states.ts";
-import { forceDelete, World } from "../support/world.ts";
+import { secrets } from "../../../lib/api/builtin.ts";
+import { partName, refOf, stateName } from "../../../lib/core/names.ts";
+import { BLANK_RECORD } from "../../../lib/core/record.ts";
+import { Kube } from "../../../lib/kube/client.ts";
+import { findTarget } from "../../../lib/kube/kubeconfig.ts";
+import { pack } from "../../../lib/state/codec.ts";
+import { tryLock, unlock } from "../../../lib/state/lock.ts";
+import { partSecret, statePartMeta } from "../../../lib/state/parts.ts";
+import { readState } from "../../../lib/state/read.ts";
+import { readBlob, readRecord, writeRecord } from "../../../lib/state/records.ts";
+import { writeState } from "../../../lib/state/write.ts";
+import { FaultyProxy } from "../../support/proxy.ts";
+import { noise, stateText } from "../../support/states.ts";
+import { forceDelete, World } from "../../support/world.ts";
 
 const MIB = 1024 * 1024;
 

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "bun:test";
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { CAPTF, mustRun, run, scratch } from "../support/programs.ts";
-import { Sandbox } from "../support/sandbox.ts";
-import { loneMachine } from "../support/world.ts";
+import { CAPTF, mustRun, run, scratch } from "../../support/programs.ts";
+import { Sandbox } from "../../support/sandbox.ts";
+import { loneMachine } from "../../support/world.ts";
 
 async function processesNaming(text) {
   return (await mustRun(["ps", "-A", "-ww", "-o", "args="])).split("\n").filter((line) => line.includes(text));
@@ -54,11 +54,14 @@ describe.concurrent("the sandbox", () => {
 });
 
 // The loader and /proc are Linux's, and so is every node that a runner is delivered to.
-test.skipIf(process.platform !== "linux")("the runner's copy of itself starts through its own loader", async () => {
-  const bin = scratch("bin");
-  await mustRun([CAPTF, "runner", `--install=${bin}`]);
-  const loader = [join(bin, "ld.so"), "--library-path", bin];
-  expect(await mustRun([...loader, join(bin, "captf"), "--version"])).toStartWith("captf ");
-  const resolved = (await mustRun([...loader, "--list", join(bin, "captf")])).match(/(?<==> )\S+/g);
-  expect(resolved.filter((path) => !path.startsWith(bin))).toEqual([]);
-});
+test.concurrent.skipIf(process.platform !== "linux")(
+  "the runner's copy of itself starts through its own loader",
+  async () => {
+    const bin = scratch("bin");
+    await mustRun([CAPTF, "runner", `--install=${bin}`]);
+    const loader = [join(bin, "ld.so"), "--library-path", bin];
+    expect(await mustRun([...loader, join(bin, "captf"), "--version"])).toStartWith("captf ");
+    const resolved = (await mustRun([...loader, "--list", join(bin, "captf")])).match(/(?<==> )\S+/g);
+    expect(resolved.filter((path) => !path.startsWith(bin))).toEqual([]);
+  },
+);

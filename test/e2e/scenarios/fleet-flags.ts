@@ -1,11 +1,11 @@
 import { describe, expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { pods } from "../../lib/api/builtin.ts";
-import { startManager } from "../support/manager.ts";
-import { scratch } from "../support/programs.ts";
-import { FaultyProxy } from "../support/proxy.ts";
-import { loneMachine, World } from "../support/world.ts";
+import { pods } from "../../../lib/api/builtin.ts";
+import { startManager } from "../../support/manager.ts";
+import { scratch } from "../../support/programs.ts";
+import { FaultyProxy } from "../../support/proxy.ts";
+import { loneMachine, World } from "../../support/world.ts";
 
 describe.concurrent("the manager", () => {
   test("under --max-active-jobs runs so many Jobs, also after a restart, and applies before it checks", async () => {

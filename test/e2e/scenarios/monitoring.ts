@@ -1,16 +1,16 @@
 import { describe, expect, test } from "bun:test";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { CONTROLLER_METRICS } from "../../lib/catalog/controller-metrics.ts";
-import { parseYaml } from "../../lib/kube/manifests.ts";
-import { requestToken } from "../../lib/sandbox/control-plane.ts";
-import { seriesOf } from "../support/census.ts";
-import { startManager } from "../support/manager.ts";
-import { ROOT, run, scratch } from "../support/programs.ts";
-import { NO_PROMTOOL, startPrometheus } from "../support/prometheus.ts";
-import { FaultyProxy } from "../support/proxy.ts";
-import { until } from "../support/until.ts";
-import { loneMachine, World } from "../support/world.ts";
+import { CONTROLLER_METRICS } from "../../../lib/catalog/controller-metrics.ts";
+import { parseYaml } from "../../../lib/kube/manifests.ts";
+import { requestToken } from "../../../lib/sandbox/control-plane.ts";
+import { seriesOf } from "../../support/census.ts";
+import { startManager } from "../../support/manager.ts";
+import { ROOT, run, scratch } from "../../support/programs.ts";
+import { NO_PROMTOOL, startPrometheus } from "../../support/prometheus.ts";
+import { FaultyProxy } from "../../support/proxy.ts";
+import { until } from "../../support/until.ts";
+import { loneMachine, World } from "../../support/world.ts";
 
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
 const RULES = parseYaml(read("monitoring/rules.yaml"))[0].groups[0].rules;
@@ -153,7 +153,7 @@ describe.concurrent("diagnostics", () => {
   });
 });
 
-describe("the alerts", () => {
+describe.concurrent("the alerts", () => {
   const KIND = { kind: "TerraformCluster" };
   const OBJECT = { ...KIND, namespace: "ns", name: "it" };
   const slow = (metric, labels, fast) => [

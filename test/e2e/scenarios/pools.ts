@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { World } from "../support/world.ts";
+import { World } from "../../support/world.ts";
 
 const SIZE = "cluster.x-k8s.io/cluster-api-autoscaler-node-group";
 const CLAIM = "cluster.x-k8s.io/replicas-managed-by";
