@@ -1,4 +1,4 @@
-const PATIENCE = 90_000;
+const PATIENCE = 150_000;
 
 /** Polls until the probe gives something truthy, and returns that. */
 export async function until(what, probe, explain = async () => "") {

@@ -4,27 +4,10 @@ import { secrets } from "../../../lib/api/builtin.ts";
 import { backupName, stateName } from "../../../lib/core/names.ts";
 import { split } from "../../../lib/state/codec.ts";
 import { partSecret, statePartMeta } from "../../../lib/state/parts.ts";
+import { BULKY, MIB, overwrite, RESTORE, restore, serials, stateParts } from "../../support/backups.ts";
 import { startManager } from "../../support/manager.ts";
-import { noise, stateText } from "../../support/states.ts";
+import { stateText } from "../../support/states.ts";
 import { forceDelete, loneMachine, World } from "../../support/world.ts";
-
-const RESTORE = "captf.io/restore-state";
-const MIB = 1024 * 1024;
-const BULKY = { spec: { source: { image: "sandbox.local/bulky:v1" } }, files: ["bulk"] };
-
-const serials = async (thing) => (await thing.get()).status.stateBackups.map(({ serial }) => serial);
-const stateParts = async (thing) => (await thing.secretNames()).filter((name) => /^tfstate-|staging/.test(name));
-const overwrite = (thing, packed) =>
-  thing.kube.patch(secrets, thing.world.key(stateName(thing.ref)), { data: { tfstate: packed.toString("base64") } });
-
-/** Restores a backup, and returns the state once that has been backed up in turn. */
-async function restore(thing, serial) {
-  await thing.annotate({ [RESTORE]: String(serial) });
-  await thing.until("the restore", async () => !(await thing.get()).metadata.annotations[RESTORE]);
-  const state = await thing.state();
-  await thing.until("its backup", async () => (await serials(thing))[0] === state.serial);
-  return state;
-}
 
 describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
   test("a lost state is restored, also while its deletion is held, and nothing is made twice", async () => {
@@ -47,38 +30,6 @@ describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
     await machine.annotate({ [RESTORE]: String(serial) });
     await machine.gone();
     expect([machine.has("first"), machine.ledger()]).toEqual([false, ["first", "second"]]);
-  });
-
-  test("a state of 1.5 and of 12 MiB reads, is backed up and is restored, and leaves no part when it shrinks", async () => {
-    const cluster = await (await World.create(runtime)).cluster(BULKY);
-    await cluster.ready();
-    const sizes = [];
-    // The state holds the bulk twice.
-    for (const bytes of [0.75 * MIB, 6 * MIB, 0]) {
-      cluster.write("bulk", noise(bytes));
-      await cluster.setVariables({ note: `${bytes} bytes` });
-      const [backup] = (await cluster.ready()).status.stateBackups;
-      sizes.push({ ...backup, parts: (await stateParts(cluster)).length });
-    }
-    expect(sizes.map(({ parts, bytes }) => [parts, Math.ceil(bytes / MIB)])).toEqual([
-      [2, 2],
-      [13, 13],
-      [1, 1],
-    ]);
-
-    await cluster.annotate({ "captf.io/hold": "" });
-    for (const [index, note] of [
-      [1, `${6 * MIB} bytes`],
-      [0, `${0.75 * MIB} bytes`],
-    ]) {
-      const newest = (await serials(cluster))[0];
-      expect(await restore(cluster, sizes[index].serial)).toMatchObject({
-        serial: newest + 1,
-        outputs: { exports: { note } },
-      });
-      expect(await stateParts(cluster)).toHaveLength(sizes[index].parts);
-      await cluster.reaches("InputsApplied", "ApplyPending");
-    }
   });
 });
 
