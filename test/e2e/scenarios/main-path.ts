@@ -126,6 +126,10 @@ async function provisionAndDestroy(sandbox, runtimeVersion) {
       events.filter((event) => event.reason === reason),
       reason,
     ).toHaveLength(2);
+  const fromRunner = events.filter(({ reportingComponent }) => reportingComponent === "captf.io/runner");
+  expect(
+    new Set(fromRunner.map(({ related }) => `${related.kind} ${/-(apply|destroy)-a1-/.exec(related.name)[1]}`)),
+  ).toEqual(new Set(["Job apply", "Job destroy"]));
   expect(events.filter(({ type }) => type === "Warning")).toEqual([]);
 }
 
