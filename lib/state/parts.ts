@@ -68,6 +68,11 @@ export async function readTail(kube: Kube, namespace: string, head: string, from
   return tail;
 }
 
+/** For metadata that is kept in memory, of which the managed fields would be the larger part. */
+export function bareMeta({ metadata: { managedFields: _, ...metadata } }: Secret): Meta {
+  return metadata;
+}
+
 export function withoutProtection({ finalizers = [] }: Meta): string[] {
   return finalizers.filter((finalizer) => finalizer !== STATE_PROTECTION);
 }

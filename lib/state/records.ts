@@ -14,7 +14,7 @@ import { blobsOf, decodeRecord, type InputsRecord } from "../core/record.ts";
 import type { Kube } from "../kube/client.ts";
 import { ApiError } from "../kube/errors.ts";
 import { compress, unpack } from "./codec.ts";
-import { MOVES, removeSecret } from "./parts.ts";
+import { bareMeta, MOVES, removeSecret } from "./parts.ts";
 
 const RECORD_KEY = "record.json";
 /** A Secret holds 1 MiB. A blob that would take the main one beyond this gets a Secret of its own. */
@@ -45,7 +45,7 @@ async function packedBlob(kube: Kube, ref: Ref, main: Secret | undefined, id: st
 export async function readRecord(kube: Kube, ref: Ref): Promise<StoredRecord> {
   const secret = await readSecret(kube, ref, inputsName(ref));
   if (!secret) return {};
-  const { managedFields: _, ...metadata } = secret.metadata;
+  const metadata = bareMeta(secret);
   if (metadata.labels?.[LABEL.suffix] !== ref.suffix || metadata.labels[LABEL.managed] !== "true") {
     throw new Error(`the Secret ${metadata.name} was not made by CAPTF for this object; rename or delete it`);
   }

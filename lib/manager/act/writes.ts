@@ -2,6 +2,7 @@ import { WORKLOADS, type Workload } from "../../api/kinds.ts";
 import type { Finding } from "../../catalog/conditions.ts";
 import type { Draft } from "../../core/draft.ts";
 import type { Report } from "../../core/report/report.ts";
+import { bareMeta } from "../../state/parts.ts";
 import { writeRecord } from "../../state/records.ts";
 import { cachesOf } from "../caches.ts";
 import type { Observation } from "../observe/index.ts";
@@ -32,9 +33,7 @@ export async function patchObject(
 /** Returns the observation as it is after the write, so that another can follow. */
 export async function saveRecord(observation: Observation, draft: Draft): Promise<Observation> {
   const { manager, snapshot } = observation;
-  const {
-    metadata: { managedFields: _, ...metadata },
-  } = await writeRecord(manager.kube, snapshot.ref, observation.stored, draft);
+  const metadata = bareMeta(await writeRecord(manager.kube, snapshot.ref, observation.stored, draft));
   const stored = { record: draft.record, metadata };
   rememberRecord(manager, snapshot.ref, stored);
   return { ...observation, stored, snapshot: { ...snapshot, record: draft.record } };

@@ -1,10 +1,11 @@
-import type { Lease, Meta, Secret } from "../../api/builtin.ts";
+import type { Lease } from "../../api/builtin.ts";
 import { pods } from "../../api/builtin.ts";
 import { inputsName, isRunnerPodName, type Ref, stagingName, stateName } from "../../core/names.ts";
 import { podEnded } from "../../core/outcome.ts";
 import type { InputsRecord } from "../../core/record.ts";
 import type { LockView } from "../../core/snapshot.ts";
 import { holderOf, holderPod } from "../../state/lock.ts";
+import { bareMeta } from "../../state/parts.ts";
 import { readState } from "../../state/read.ts";
 import { readRecord, type StoredRecord } from "../../state/records.ts";
 import { workKey } from "../caches.ts";
@@ -26,10 +27,6 @@ export async function observeRecord({ manager, read }: View, ref: Ref): Promise<
   const value = await readRecord(manager.kube, ref);
   rememberRecord(manager, ref, value);
   return value;
-}
-
-function bareMeta({ metadata: { managedFields: _, ...metadata } }: Secret): Meta {
-  return metadata;
 }
 
 /** Unpacks the state only when one of its Secrets has changed, or a run has ended that the caches may not show yet. */
