@@ -288,6 +288,45 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
+  name: captf-pin-format
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - infrastructure.cluster.x-k8s.io
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+        resources:
+          - terraformclusters
+          - terraformmachines
+          - terraformmachinepools
+        scope: "*"
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+  variables:
+    - name: pin
+      expression: object.metadata.?annotations[?'captf.io/pinned-digest']
+  validations:
+    - expression: "!variables.pin.hasValue() || variables.pin.value().matches('^(sha256:[a-f0-9]{64}|sha512:[a-f0-9]{128})$') || (oldObject != null && variables.pin == oldObject.metadata.?annotations[?'captf.io/pinned-digest'])"
+      message: "the annotation captf.io/pinned-digest is not a digest; write it as sha256: and 64 hex digits"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: captf-pin-format
+spec:
+  policyName: captf-pin-format
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
   name: captf-protect
 spec:
   failurePolicy: Fail

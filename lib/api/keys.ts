@@ -4,6 +4,7 @@ export const LABEL = {
   identity: "captf.io/identity",
   variables: "captf.io/variables",
   runner: "captf.io/runner",
+  card: "captf.io/manager-card",
   retainedFrom: "captf.io/retained-from-uid",
   ownerKind: "captf.infrastructure.cluster.x-k8s.io/owner-kind",
   ownerName: "captf.infrastructure.cluster.x-k8s.io/owner-name",
@@ -20,6 +21,9 @@ export const ANNOTATION = {
   approvePlan: "captf.io/approve-plan",
   approveDestructivePlan: "captf.io/approve-destructive-plan",
   pinnedDigest: "captf.io/pinned-digest",
+  admittedFor: "captf.io/admitted-for",
+  admittedAt: "captf.io/admitted-at",
+  displacedDigest: "captf.io/displaced-digest",
   forceAdmit: "captf.io/force-admit",
   restoreState: "captf.io/restore-state",
   run: "captf.io/run",
@@ -35,6 +39,8 @@ export const ANNOTATION = {
   runInfo: "captf.io/run-info",
   /** Holds the object's UID once there is nothing left to destroy, so that a cleanup cut short is not a lost state. */
   released: "captf.io/released",
+  /** kubectl keeps a copy of the whole object here, which for a Secret includes its data. */
+  lastApplied: "kubectl.kubernetes.io/last-applied-configuration",
   managedBy: "cluster.x-k8s.io/managed-by",
   paused: "cluster.x-k8s.io/paused",
   clonedFrom: "cluster.x-k8s.io/cloned-from-name",
@@ -49,6 +55,7 @@ export const ANNOTATION = {
 
 export const STATE_PROTECTION = "captf.io/state-protection";
 export const FIELD_MANAGER = "captf-manager";
+export const CTL_FIELD_MANAGER = "captf-ctl";
 
 export function finalizerOf(kind: string): string {
   return `${kind.toLowerCase()}.infrastructure.cluster.x-k8s.io`;

@@ -1,6 +1,6 @@
 import type { Manifest } from "./builtin.ts";
 import { CAPI_GROUP } from "./capi.ts";
-import { RESERVED_PREFIX, reservedNames, VARIABLE_NAME } from "./contract.ts";
+import { DIGEST, RESERVED_PREFIX, reservedNames, VARIABLE_NAME } from "./contract.ts";
 import { ANNOTATION } from "./keys.ts";
 import { GROUP, identities, WORKLOADS } from "./kinds.ts";
 import { frozenMessage } from "./schemas/machine.ts";
@@ -110,6 +110,18 @@ const POLICIES: Policy[] = [
         expression:
           "oldObject == null || oldObject.spec.?applyPolicy.orValue('') != 'Manual' || object.spec.?applyPolicy.orValue('') == 'Manual' || variables.mayApprove",
         message: `leaving applyPolicy: Manual needs the RBAC verb approve on ${clusters}; ask someone who has it`,
+      },
+    ],
+  },
+  {
+    name: "pin-format",
+    operations: ["CREATE", "UPDATE"],
+    resources: { [GROUP]: workloads.map(({ resource }) => resource.plural) },
+    variables: { pin: annotation("object", ANNOTATION.pinnedDigest) },
+    validations: [
+      {
+        expression: `!variables.pin.hasValue() || variables.pin.value().matches('^(${DIGEST})$') || (oldObject != null && variables.pin == ${annotation("oldObject", ANNOTATION.pinnedDigest)})`,
+        message: `the annotation ${ANNOTATION.pinnedDigest} is not a digest; write it as sha256: and 64 hex digits`,
       },
     ],
   },

@@ -95,7 +95,31 @@ export const RUNNER_EVENTS = {
   StepSucceeded: normal(ALL, "A step ended well."),
 } satisfies Record<string, EventEntry>;
 
+/** One for each write of `ctl`. It is a Warning when the write was partial. */
+export const AUDIT_EVENTS = {
+  Approved: either(CLUSTER, "A plan was approved."),
+  Cancelled: either(ALL, "The object was held, and its Job told to stop."),
+  ForceAdmitted: either(ALL, "A digest was admitted, and one apply let past backoff and Manual."),
+  HandPinned: either(ALL, "The object was held on a digest."),
+  Imported: either(ALL, "The object, or its state, came from an export."),
+  ModeChanged: either(CLUSTER, "The apply policy was set."),
+  PinReleased: either(ALL, "A pin was handed to the manager, or removed."),
+  PinStripped: either(["Cluster", ...ALL], "The pins of a cluster were removed."),
+  RestoreRequested: either(ALL, "A restore was asked for."),
+  Resumed: either(["Cluster", ...ALL], "A pause was lifted."),
+  Retained: either(ALL, "The deletion policy was set to Retain."),
+  RunRequested: either(ALL, "A drift check, a refresh or a retry was asked for."),
+  StateEdited: either(ALL, "A resource was taken out of the state."),
+  StatePushed: either(ALL, "A state file was put in place of the state."),
+  Suspended: either(["Cluster", ...MEMBERS], "A pause was set."),
+  Unlocked: either(ALL, "The state lock was removed."),
+} satisfies Record<string, EventEntry>;
+
+export type AuditReason = keyof typeof AUDIT_EVENTS;
 export type EventReason = keyof typeof MANAGER_EVENTS | keyof typeof RUNNER_EVENTS;
+
+/** The `reportingController` of each source. */
+export const REPORTERS = { manager: "captf.io/manager", runner: "captf.io/runner", ctl: "captf.io/ctl" } as const;
 
 const EVENTS: Record<EventReason, EventEntry> = { ...MANAGER_EVENTS, ...RUNNER_EVENTS };
 

@@ -1,4 +1,7 @@
-const DIGEST = /@(sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128})$/;
+import { DIGEST } from "../api/contract.ts";
+
+const AT_DIGEST = new RegExp(`@(${DIGEST})$`);
+export const WHOLE_DIGEST = new RegExp(`^(${DIGEST})$`);
 
 export interface ImageReference {
   repository: string;
@@ -7,13 +10,13 @@ export interface ImageReference {
 }
 
 export function parseImage(reference: string): ImageReference {
-  const named = reference.replace(DIGEST, "");
+  const named = reference.replace(AT_DIGEST, "");
   const colon = named.lastIndexOf(":");
   const tagged = colon > named.lastIndexOf("/");
   return {
     repository: tagged ? named.slice(0, colon) : named,
     tag: tagged ? named.slice(colon + 1) : undefined,
-    digest: DIGEST.exec(reference)?.[1],
+    digest: AT_DIGEST.exec(reference)?.[1],
   };
 }
 

@@ -2,6 +2,7 @@ import { ANNOTATION } from "../api/keys.ts";
 import { WORKLOADS } from "../api/kinds.ts";
 import { CONTRACT } from "../api/version.ts";
 import { canonical, parseExact, sha256 } from "./json.ts";
+import { imageToRun } from "./pin.ts";
 import type { InputSources, Role } from "./roles/role.ts";
 import type { Variables } from "./variables.ts";
 
@@ -66,7 +67,7 @@ export function render(role: Role, sources: InputSources, userVariables: Variabl
   }
   const values = Object.fromEntries([...variables].map(([name, { value }]) => [name, value]));
   const files = { [MAIN_FILE]: mainFile(role, variables), [VALUES_FILE]: canonical(values) };
-  const { image } = sources.object.spec.source;
+  const image = imageToRun(sources.object);
   const hashed = {
     ...values,
     ...Object.fromEntries((role.unhashed?.(sources) ?? []).map((name) => [name, undefined])),

@@ -1,14 +1,15 @@
 import { ANNOTATION, finalizerOf, LABEL } from "../api/keys.ts";
 import { type Notice, notice } from "../catalog/events.ts";
-import { currentPlan } from "./decide/apply.ts";
+import { applyCause, currentPlan, waitingPlan } from "./decide/apply.ts";
 import type { Start, Wait } from "./decide/decision.ts";
 import { requestedRun } from "./decide/launch.ts";
 import { restoreAnswer } from "./decide/restore.ts";
 import { ownerProblem } from "./family.ts";
 import { labelValue } from "./names.ts";
+import { PIN_ANNOTATIONS, pinOf } from "./pin.ts";
 import { readOutputs } from "./reading.ts";
 import type { Snapshot } from "./snapshot.ts";
-import { retainedByAnother } from "./state-verdict.ts";
+import { ownState, retainedByAnother } from "./state-verdict.ts";
 import { clip, printable } from "./text.ts";
 
 export interface ObjectPatch {
@@ -39,9 +40,18 @@ function spentRequests(snapshot: Snapshot, decision: Wait | Start): Marks {
   return {
     ...approval(ANNOTATION.approvePlan),
     ...approval(ANNOTATION.approveDestructivePlan),
+    ...spentPin(snapshot),
     [ANNOTATION.restoreState]: restoreAnswer(snapshot)?.ok ? null : undefined,
     [ANNOTATION.run]: !RUN_REQUESTS.includes(request ?? "") || (request === "retry" && idle) ? null : undefined,
   };
+}
+
+/** An admission ends with its image. A force with no apply to let through must not lie in wait for a later change. */
+function spentPin(snapshot: Snapshot): Marks {
+  const { object, desired } = snapshot;
+  if (pinOf(object)?.is === "outdated") return Object.fromEntries(PIN_ANNOTATIONS.map((key) => [key, null]));
+  const known = ownState(snapshot) && !desired?.problem;
+  return known && (!applyCause(snapshot) || waitingPlan(snapshot)?.destroy) ? { [ANNOTATION.forceAdmit]: null } : {};
 }
 
 /** The merge patch that brings the object's own marks and written-back fields up to date, if any is due. */

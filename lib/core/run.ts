@@ -2,34 +2,37 @@ import { basisOf } from "./decide/active.ts";
 import { isManual } from "./decide/apply.ts";
 import type { Start } from "./decide/decision.ts";
 import { specPrint } from "./decide/deletion.ts";
-import { isCheck, retryKey } from "./decide/launch.ts";
+import { isCheck, isForced, retryKey } from "./decide/launch.ts";
 import { type Draft, draftRecord, storeInputs } from "./draft.ts";
 import { atDigest } from "./image.ts";
 import { GRACE_SECONDS } from "./job.ts";
 import { jobName } from "./names.ts";
+import { imageToRun, pinnedDigest } from "./pin.ts";
 import type { InputsRecord, Run } from "./record.ts";
 import type { RunRequest } from "./request.ts";
 import type { Backup, Snapshot } from "./snapshot.ts";
 import { wasProvisioned } from "./state-verdict.ts";
 
-/** Only new inputs run the tag. A moved tag must never change the code that destroys or repairs. */
-function digestFor({ record }: Snapshot, { op, inputs }: Start): string | undefined {
+/** A pin wins. Without one, only new inputs run the tag: a moved tag must never change the code that destroys or repairs. */
+function sourceFor({ record, object }: Snapshot, { op, inputs }: Start): { image: string; digest?: string } {
+  const digest = pinnedDigest(object);
+  if (digest) return { image: imageToRun(object), digest };
   const recorded = record.inputs;
-  return recorded?.hash === inputs.hash || (op === "destroy" && recorded?.image === inputs.image)
-    ? recorded.digest
-    : undefined;
+  const known = recorded?.hash === inputs.hash || (op === "destroy" && recorded?.image === inputs.image);
+  return { image: inputs.image, digest: known ? recorded.digest : undefined };
 }
 
 export function describeRun(snapshot: Snapshot, start: Start, runId: string): Run {
   const { ref, record, object, now } = snapshot;
   const { op, inputs } = start;
   const attempt = (record.failures[op]?.total ?? 0) + 1;
+  const { image, digest } = sourceFor(snapshot, start);
   return {
     job: jobName(ref, op, attempt, runId),
     op,
     attempt,
     startedAt: now,
-    image: atDigest(inputs.image, digestFor(snapshot, start)),
+    image: atDigest(image, digest),
     inputsHash: inputs.hash,
     retryKey: retryKey(snapshot, inputs.hash),
     basis: basisOf(snapshot),
@@ -52,7 +55,7 @@ export function beginRun(
   const { op, inputs } = start;
   const pending = op === "apply" && {
     ...("files" in inputs ? storeInputs(blobs, inputs) : inputs),
-    digest: digestFor(snapshot, start),
+    ...sourceFor(snapshot, start),
   };
   return {
     blobs,
@@ -96,7 +99,7 @@ export function requestFor(
     lineage: record.lineage ?? "",
     inputsHash: run.inputsHash,
     planKey: record.planKey ?? "",
-    guard: role.guarded ? { manual: isManual(snapshot), approved: approval?.hash } : undefined,
+    guard: role.guarded ? { manual: isManual(snapshot) && !isForced(snapshot), approved: approval?.hash } : undefined,
     restore: backup && restoreRequest(snapshot, backup),
     forceUnlock: lock.is === "stale" ? lock.id : undefined,
     lockTimeoutSeconds: policy.jobs.lockTimeoutSeconds ?? 300,

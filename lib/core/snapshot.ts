@@ -43,9 +43,8 @@ export type StateView = { is: "unread" } | { is: "missing" } | Unreadable | ({ i
 
 export type LockView =
   | { is: "free" }
-  /** Held by one of the object's pods, which has or has not ended. */
-  | { is: "stale" | "running"; id: string; who: string }
-  | { is: "foreign"; id: string; who: string; since?: string };
+  /** Held by one of the object's pods, which has or has not ended, or by someone else. */
+  | { is: "stale" | "running" | "foreign"; id: string; who: string; since?: string };
 
 export type RunView = { run: Run } & (
   | /** Claimed, with no Job to be found yet. */ { is: "claimed" }

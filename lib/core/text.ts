@@ -5,14 +5,16 @@ export function clip(text: string, bytes: number): string {
   return `${text.slice(0, read)}...`;
 }
 
+export function escapeControls(text: string): string {
+  return text.replace(
+    /[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
 /** One line in which control characters show as text, so that no terminal acts on them. */
 export function printable(text: string): string {
-  return text
-    .replace(/\s*[\r\n]\s*|\t/g, " ")
-    .replace(
-      /[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
-      (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
-    );
+  return escapeControls(text.replace(/\s*[\r\n]\s*|\t/g, " "));
 }
 
 /** RFC 3339 in whole seconds, as Kubernetes writes times. */

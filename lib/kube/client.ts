@@ -1,5 +1,6 @@
 import { ApiError, ignoring } from "./errors.ts";
 import type { Target } from "./kubeconfig.ts";
+import { eachLine } from "./lines.ts";
 import { type Key, type KubeObject, pathOf, type Resource, type Selection } from "./resource.ts";
 import { type Call, Transport, type TransportOptions } from "./transport.ts";
 
@@ -110,22 +111,17 @@ export class Kube {
       timeout: seconds * 1000 + this.timeout,
       signal,
     };
-    return this.transport.exchange(call, async (response) => {
-      const decoder = new TextDecoder();
-      let rest = "";
-      for await (const chunk of response.body ?? []) {
-        const lines = decoder.decode(chunk, { stream: true }).split("\n");
-        lines[0] = rest + lines[0];
-        rest = lines.pop() ?? "";
-        for (const line of lines.filter(Boolean)) {
-          const event = this.parse(line) as
-            | WatchEvent<T>
-            | { type: "ERROR"; object: { code: number; message: string } };
-          if (event.type === "ERROR") throw new ApiError(event.object.code, event.object.message, `watch ${path}`);
-          onEvent(event);
-        }
-      }
+    return this.lines(call, (line, whole) => {
+      if (!line || !whole) return;
+      const event = this.parse(line) as WatchEvent<T> | { type: "ERROR"; object: { code: number; message: string } };
+      if (event.type === "ERROR") throw new ApiError(event.object.code, event.object.message, `watch ${path}`);
+      onEvent(event);
     });
+  }
+
+  /** For an answer that goes on, such as a log. */
+  lines(call: Call, take: (line: string, whole: boolean) => void): Promise<void> {
+    return this.transport.exchange(call, (response) => eachLine(response.body, take));
   }
 
   create<T extends KubeObject>(resource: Resource<T>, object: T): Promise<T> {

@@ -10,6 +10,17 @@ export class ApiError extends Error {
   }
 }
 
+/** No answer came. */
+export class Unreachable extends Error {
+  constructor(
+    readonly detail: string,
+    step: string,
+    cause: unknown,
+  ) {
+    super(`${step}: ${detail}`, { cause });
+  }
+}
+
 export function hasCode(error: unknown, ...codes: number[]): error is ApiError {
   return error instanceof ApiError && codes.includes(error.code);
 }

@@ -5,8 +5,8 @@ import type { Key, KubeObject, Resource, Selection } from "./resource.ts";
 import { type Indexers, Store } from "./store.ts";
 
 export interface InformerOptions<T> extends Selection {
-  /** Cuts an object down to what is read from the cache. */
-  trim?: (object: T) => T;
+  /** Cuts an object down to what is read from the cache. Only `whole` still has the managed fields. */
+  trim?: (object: T, whole: T) => T;
   indexes?: Indexers<T>;
   /** The longest that one watch lasts, and so the longest that a dead connection goes unnoticed. */
   watchSeconds?: number;
@@ -71,6 +71,13 @@ export class Informer<T extends KubeObject> {
     return object;
   }
 
+  /** In place of `run`: holds what matches a further selector at this moment, and follows no change. */
+  async fill(labelSelector?: string): Promise<void> {
+    const narrowed = [this.options.labelSelector, labelSelector].filter(Boolean).join();
+    const { items } = await this.kube.list(this.resource, { ...this.options, labelSelector: narrowed });
+    for (const item of items) this.store.set(this.trim(item));
+  }
+
   async run(signal: AbortSignal, onError: (error: unknown) => void): Promise<void> {
     for (let failures = 0; !signal.aborted; ) {
       const began = Date.now();
@@ -95,7 +102,7 @@ export class Informer<T extends KubeObject> {
 
   private trim(object: T): T {
     const { managedFields: _, ...metadata } = object.metadata as T["metadata"] & { managedFields?: unknown };
-    if (this.options.trim) return this.options.trim({ ...object, metadata });
+    if (this.options.trim) return this.options.trim({ ...object, metadata }, object);
     return (this.options.metadataOnly ? { metadata } : { ...object, metadata }) as T;
   }
 

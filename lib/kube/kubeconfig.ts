@@ -25,7 +25,11 @@ const user = z.looseObject({
     .nullish(),
 });
 
-const context = z.object({ cluster: z.string().optional(), user: z.string().optional() });
+const context = z.object({
+  cluster: z.string().optional(),
+  user: z.string().optional(),
+  namespace: z.string().nullish(),
+});
 
 const file = z.object({
   "current-context": z.string().nullish(),
@@ -38,6 +42,8 @@ const file = z.object({
 export interface Target {
   cluster: z.infer<typeof cluster> & { server: string };
   user: z.infer<typeof user>;
+  /** Where a command works unless it is told otherwise. */
+  namespace?: string;
 }
 
 export const SERVICE_ACCOUNT_DIR = "/var/run/secrets/kubernetes.io/serviceaccount";
@@ -69,10 +75,10 @@ function readFile(path: string): z.infer<typeof file> {
 }
 
 /** Merges as kubectl does: the first file to define something wins. */
-function fromFiles(paths: string[]): Target {
+function fromFiles(paths: string[], context?: string): Target {
   const files = paths.map(readFile);
   const where = `the kubeconfig ${paths.join(delimiter)}`;
-  const current = files.map((config) => config["current-context"]).find(Boolean);
+  const current = context || files.map((config) => config["current-context"]).find(Boolean);
   if (!current) throw new Error(`${where} has no current-context; choose one with kubectl config use-context`);
   const chosen = files.flatMap((config) => config.contexts ?? []).find(({ name }) => name === current)?.context;
   if (!chosen) throw new Error(`${where} has no context named ${current}`);
@@ -81,7 +87,7 @@ function fromFiles(paths: string[]): Target {
   const account = files.flatMap((config) => config.users ?? []).find(({ name }) => name === chosen.user);
   if (chosen.user && !account) throw new Error(`${where} has no user named ${chosen.user}`);
   const server = found.server.includes("://") ? found.server : `https://${found.server}`;
-  return { cluster: { ...found, server }, user: account?.user ?? {} };
+  return { cluster: { ...found, server }, user: account?.user ?? {}, namespace: chosen.namespace || undefined };
 }
 
 export function inCluster(directory: string, env: NodeJS.ProcessEnv): Target {
@@ -96,16 +102,37 @@ export function inCluster(directory: string, env: NodeJS.ProcessEnv): Target {
   };
 }
 
-/** Takes the first of: the given file, $KUBECONFIG, the pod's own account, ~/.kube/config. */
-export function findTarget(path: string | undefined, env: NodeJS.ProcessEnv): Target {
-  if (path) return fromFiles([path]);
-  if (env.KUBECONFIG) {
-    const listed = env.KUBECONFIG.split(delimiter).filter((entry) => existsSync(entry));
-    if (listed.length === 0) throw new Error(`no file in KUBECONFIG exists: ${env.KUBECONFIG}`);
-    return fromFiles(listed);
-  }
-  if (env.KUBERNETES_SERVICE_HOST) return inCluster(SERVICE_ACCOUNT_DIR, env);
-  const fallback = join(env.HOME ?? homedir(), ".kube", "config");
-  if (existsSync(fallback)) return fromFiles([fallback]);
+/** The namespace of the pod that this process runs in, if it does. */
+export function podNamespace(env: NodeJS.ProcessEnv): string | undefined {
+  const file = join(SERVICE_ACCOUNT_DIR, "namespace");
+  return env.POD_NAMESPACE || (existsSync(file) ? readFileSync(file, "utf8").trim() : undefined);
+}
+
+function filesOf(path: string | undefined, env: NodeJS.ProcessEnv): string[] {
+  if (path) return [path];
+  if (!env.KUBECONFIG) return [join(env.HOME ?? homedir(), ".kube", "config")].filter((entry) => existsSync(entry));
+  const listed = env.KUBECONFIG.split(delimiter).filter((entry) => existsSync(entry));
+  if (listed.length === 0) throw new Error(`no file in KUBECONFIG exists: ${env.KUBECONFIG}`);
+  return listed;
+}
+
+export function contextNames(path: string | undefined, env: NodeJS.ProcessEnv): string[] {
+  return filesOf(path, env).flatMap((entry) => readFile(entry).contexts?.map(({ name }) => name) ?? []);
+}
+
+/** Takes the first of: the given file, $KUBECONFIG, ~/.kube/config, the pod's own account. */
+export function findTarget(path: string | undefined, env: NodeJS.ProcessEnv, context?: string): Target {
+  const files = filesOf(path, env);
+  if (files.length > 0) return fromFiles(files, context);
+  if (context)
+    throw new Error(`there is no kubeconfig with the context ${context}; pass --kubeconfig or set KUBECONFIG`);
+  if (env.KUBERNETES_SERVICE_HOST) return { ...inCluster(SERVICE_ACCOUNT_DIR, env), namespace: podNamespace(env) };
   throw new Error("no cluster to reach: pass --kubeconfig, set KUBECONFIG, or run in a pod");
+}
+
+/** For a controller, which in a pod acts as that pod even if its home has a kubeconfig. */
+export function findOwnTarget(path: string | undefined, env: NodeJS.ProcessEnv): Target {
+  return !path && !env.KUBECONFIG && env.KUBERNETES_SERVICE_HOST
+    ? inCluster(SERVICE_ACCOUNT_DIR, env)
+    : findTarget(path, env);
 }

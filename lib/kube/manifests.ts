@@ -12,7 +12,7 @@ const manifest = z.looseObject({
 export type Document = KubeObject & { apiVersion: string; kind: string };
 
 /** Windows PowerShell saves redirected output as UTF-16, and kubectl reads that. */
-function decode(bytes: Buffer): string {
+export function decodeText(bytes: Buffer): string {
   if (bytes[0] === 0xff && bytes[1] === 0xfe) return bytes.toString("utf16le");
   if (bytes[0] === 0xfe && bytes[1] === 0xff) return Buffer.from(bytes).swap16().toString("utf16le");
   return bytes.toString();
@@ -20,7 +20,7 @@ function decode(bytes: Buffer): string {
 
 /** A file's documents as kubectl reads them: YAML 1.1 with times as text, and without the empty ones. */
 export function parseYaml(content: Buffer | string): unknown[] {
-  const text = typeof content === "string" ? content : decode(content);
+  const text = typeof content === "string" ? content : decodeText(content);
   // A lone carriage return ends a line for kubectl, but not for this parser.
   const documents = parseAllDocuments(text.replace(/\r(?!\n)/g, "\n"), {
     version: "1.1",

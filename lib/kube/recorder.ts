@@ -22,7 +22,7 @@ export interface Reporter {
   action: string;
 }
 
-const events: Resource<KubeObject> = { apiVersion: "events.k8s.io/v1", kind: "Event", plural: "events" };
+export const events: Resource<KubeObject> = { apiVersion: "events.k8s.io/v1", kind: "Event", plural: "events" };
 const NOTE_BYTES = 1024;
 const BACKLOG = 10_000;
 const SENDERS = 4;
@@ -36,6 +36,29 @@ function fit(note: string): string {
   return note.slice(0, read);
 }
 
+export function eventOf(
+  reporter: Reporter,
+  regarding: Reference,
+  { reason, type, note }: Happening,
+  related?: Reference,
+): KubeObject {
+  const stem = regarding.name.slice(0, 200).replace(/[.-]+$/, "");
+  const event = {
+    // The name sorts by time, and the server wants the Events of cluster-scoped objects in `default`.
+    metadata: { name: `${stem}.${Bun.randomUUIDv7("hex")}`, namespace: regarding.namespace ?? "default" },
+    eventTime: microTime(Date.now()),
+    reportingController: reporter.controller,
+    reportingInstance: reporter.instance.slice(0, 128),
+    action: reporter.action,
+    regarding,
+    related,
+    reason,
+    type,
+    note: fit(note),
+  };
+  return event;
+}
+
 /** Sends Events in the background. Recording never waits and never throws; an Event that cannot be sent is dropped. */
 export class Recorder {
   private readonly backlog: KubeObject[] = [];
@@ -47,23 +70,9 @@ export class Recorder {
     private readonly onError: (error: unknown) => void,
   ) {}
 
-  record(regarding: Reference, { reason, type, note }: Happening, related?: Reference): void {
+  record(regarding: Reference, happening: Happening, related?: Reference): void {
     if (this.backlog.length >= BACKLOG) return;
-    const stem = regarding.name.slice(0, 200).replace(/[.-]+$/, "");
-    const event = {
-      // The name sorts by time, and the server wants the Events of cluster-scoped objects in `default`.
-      metadata: { name: `${stem}.${Bun.randomUUIDv7("hex")}`, namespace: regarding.namespace ?? "default" },
-      eventTime: microTime(Date.now()),
-      reportingController: this.reporter.controller,
-      reportingInstance: this.reporter.instance.slice(0, 128),
-      action: this.reporter.action,
-      regarding,
-      related,
-      reason,
-      type,
-      note: fit(note),
-    };
-    this.backlog.push(event);
+    this.backlog.push(eventOf(this.reporter, regarding, happening, related));
     if (this.senders.size < SENDERS) {
       const sender = this.send().finally(() => this.senders.delete(sender));
       this.senders.add(sender);

@@ -1,7 +1,7 @@
 import { type FetchOptions, ofetch } from "ofetch";
 import { sleep } from "./backoff.ts";
 import { Credentials } from "./credentials.ts";
-import { ApiError, messageOf } from "./errors.ts";
+import { ApiError, messageOf, Unreachable } from "./errors.ts";
 import type { Target } from "./kubeconfig.ts";
 
 export interface Call {
@@ -87,7 +87,7 @@ export class Transport {
       if (error instanceof ApiError) throw error;
       // ofetch wraps the failure in one that repeats the URL.
       const root = cause instanceof Error && cause.name === "FetchError" ? (cause.cause ?? cause) : cause;
-      throw new Error(`${step}: ${messageOf(root)}`, { cause });
+      throw new Unreachable(messageOf(root), step, cause);
     } finally {
       clearTimeout(timer);
       call.signal?.removeEventListener("abort", cancel);

@@ -15,7 +15,16 @@ import { labelValue, mirrorName, type Ref, refOf } from "../core/names.ts";
 import type { Role } from "../core/roles/role.ts";
 import type { Kube } from "../kube/client.ts";
 import { Informer, type InformerOptions } from "../kube/informer.ts";
-import { identityOnly, metadataOnly, trimCapi, trimEvent, trimJob, trimPod, withoutLastApplied } from "./trim.ts";
+import {
+  identityOnly,
+  metadataOnly,
+  trimCapi,
+  trimEvent,
+  trimJob,
+  trimPod,
+  trimWorkload,
+  withoutLastApplied,
+} from "./trim.ts";
 
 type Stored = builtin.Stored;
 
@@ -73,9 +82,14 @@ export function isMirror({ metadata }: Stored): boolean {
   return metadata.name.startsWith(mirrorName(""));
 }
 
+export function closesGate(lease: Stored | undefined): boolean {
+  return lease !== undefined && isExclusive(lease.metadata.labels?.[LABEL.op] as Operation);
+}
+
 /** The cluster whose gate a run Lease closes, if it is one of a machine or pool. */
-export function gateOf({ metadata: { namespace, labels = {} } }: Stored): string | undefined {
-  const closes = labels[LABEL.ownerKind] !== "TerraformCluster" && isExclusive(labels[LABEL.op] as Operation);
+export function gateOf(lease: Stored): string | undefined {
+  const { namespace, labels = {} } = lease.metadata;
+  const closes = labels[LABEL.ownerKind] !== "TerraformCluster" && closesGate(lease);
   return closes ? within(namespace, labels[LABEL.clusterName]) : undefined;
 }
 
@@ -101,7 +115,7 @@ export function createCaches(kube: Kube, roles: Role[], namespace: string | unde
       role,
       owners: inform(role.owner, { trim: trimCapi }),
       objects: inform(WORKLOADS[role.kind].resource, {
-        trim: withoutLastApplied,
+        trim: trimWorkload,
         indexes: {
           key: ({ metadata }) => [workKey(refOf(role.kind, metadata))],
           namespace: ({ metadata }) => [metadata.namespace],

@@ -38,29 +38,33 @@ export interface Scope {
   syncPeriod: number;
 }
 
-/** What every controller works with. */
-export interface Manager {
+/** What it takes to gather a snapshot. */
+export interface Observer {
   kube: Kube;
   caches: Caches;
   settings: Settings;
-  scope: Scope;
   interests: Interests;
-  slots: Slots;
   memos: Map<string, Memo>;
+  now(): number;
+}
+
+/** What every controller works with. */
+export interface Manager extends Observer {
+  scope: Scope;
+  slots: Slots;
   metrics: Metrics;
   log: Log;
-  now(): number;
   report(resource: Resource<unknown>, object: Stored, ...reports: Report[]): void;
 }
 
-export function memoOf({ memos }: Manager, key: string): Memo {
+export function memoOf({ memos }: Observer, key: string): Memo {
   const memo = memos.get(key) ?? {};
   memos.set(key, memo);
   return memo;
 }
 
 /** Has the next look read the record and the state from the API server. */
-export function forgetStored(manager: Manager, key: string): void {
+export function forgetStored(manager: Observer, key: string): void {
   const memo = memoOf(manager, key);
   memo.record = memo.state = undefined;
 }

@@ -1,12 +1,10 @@
-import { existsSync, readFileSync } from "node:fs";
 import { hostname } from "node:os";
-import { join } from "node:path";
 import { MANAGER_ACCOUNT } from "../api/manager-rbac.ts";
 import { fingerprint } from "../core/json.ts";
 import type { Kube } from "../kube/client.ts";
 import { Election, type ElectionOptions } from "../kube/election.ts";
 import { messageOf } from "../kube/errors.ts";
-import { SERVICE_ACCOUNT_DIR } from "../kube/kubeconfig.ts";
+import { podNamespace } from "../kube/kubeconfig.ts";
 import type { Scope } from "./context.ts";
 import type { Log } from "./log.ts";
 
@@ -17,11 +15,13 @@ export function leaderLeaseName({ id }: LeaderOptions, { namespace, watchFilter 
   return id ?? [MANAGER_ACCOUNT.name, namespace, watchFilter && fingerprint(watchFilter)].filter(Boolean).join("-");
 }
 
+/** Where the manager keeps its own Leases. */
+export function homeNamespace(): string {
+  return podNamespace(process.env) ?? MANAGER_ACCOUNT.namespace;
+}
+
 export function createElection(kube: Kube, options: LeaderOptions, scope: Scope, log: Log): Election {
-  const own = join(SERVICE_ACCOUNT_DIR, "namespace");
-  const namespace =
-    process.env.POD_NAMESPACE || (existsSync(own) ? readFileSync(own, "utf8").trim() : MANAGER_ACCOUNT.namespace);
-  const lease = { namespace, name: leaderLeaseName(options, scope) };
+  const lease = { namespace: homeNamespace(), name: leaderLeaseName(options, scope) };
   const identity = `${hostname()}_${crypto.randomUUID()}`;
   return new Election(kube, { ...options, lease, identity }, (error) =>
     log.warn(`Leader election: ${messageOf(error)}`),

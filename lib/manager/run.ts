@@ -1,6 +1,7 @@
 import { hostname } from "node:os";
 import { FIELD_MANAGER } from "../api/keys.ts";
 import { VERSION } from "../api/version.ts";
+import { REPORTERS } from "../catalog/events.ts";
 import { sample } from "../catalog/metrics.ts";
 import { parseExact } from "../core/json.ts";
 import { Slots } from "../core/slots.ts";
@@ -10,12 +11,14 @@ import { messageOf } from "../kube/errors.ts";
 import type { Target } from "../kube/kubeconfig.ts";
 import { Recorder, referenceTo } from "../kube/recorder.ts";
 import { keyOf } from "../kube/resource.ts";
+import { whoami } from "../kube/whoami.ts";
 import { allInformers, createCaches } from "./caches.ts";
+import { publishCard } from "./card.ts";
 import { activeJobs, processSamples } from "./collectors.ts";
 import type { Manager, Scope } from "./context.ts";
 import { type Address, serveMetrics, serveProbes } from "./diagnostics.ts";
 import { Interests } from "./interests.ts";
-import { createElection, type LeaderOptions, lead, leaderLeaseName } from "./leadership.ts";
+import { createElection, homeNamespace, type LeaderOptions, lead, leaderLeaseName } from "./leadership.ts";
 import type { Log } from "./log.ts";
 import { Metrics } from "./metrics.ts";
 import { preflight } from "./preflight.ts";
@@ -52,6 +55,16 @@ function reporter(recorder: Recorder, metrics: Metrics, log: Log): Manager["repo
   };
 }
 
+async function introduce(kube: Kube, { settings, scope, leader }: ManagerOptions): Promise<void> {
+  await publishCard(kube, homeNamespace(), {
+    version: VERSION,
+    user: await whoami(kube),
+    scope: { namespace: scope.namespace, watchFilter: scope.watchFilter },
+    leaderLease: leader && leaderLeaseName(leader, scope),
+    settings,
+  });
+}
+
 /** Runs until the signal aborts, then finishes the reconciles in hand. A standby keeps its caches warm, and writes nothing. */
 export async function runManager(options: ManagerOptions, signal: AbortSignal): Promise<void> {
   const { target, settings, scope, leader, log } = options;
@@ -71,7 +84,7 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
   if (!settings.runnerImage)
     throw new Error("Jobs need the manager's image; pass --runner-image or set CAPTF_MANAGER_IMAGE");
 
-  const source = { controller: "captf.io/manager", instance: hostname(), action: "Reconcile" };
+  const source = { controller: REPORTERS.manager, instance: hostname(), action: "Reconcile" };
   const recorder = new Recorder(kube, source, (error) => log.debug(`An Event was dropped: ${messageOf(error)}`));
   const manager: Manager = {
     kube,
@@ -117,7 +130,10 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
   log.info("Started", { version: VERSION, server: kube.server });
 
   const work = async (): Promise<void> => {
-    await Promise.all(Object.values(queues).map((queue) => queue.run(signal)));
+    const introduced = introduce(kube, options).catch((error) =>
+      log.warn(`ctl cannot learn the flags: ${messageOf(error)}`),
+    );
+    await Promise.all([introduced, ...Object.values(queues).map((queue) => queue.run(signal))]);
     await recorder.flush(EVENT_FLUSH);
   };
   await (election ? lead(election, log, signal, work) : work());

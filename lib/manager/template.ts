@@ -13,7 +13,7 @@ import { clip, printable } from "../core/text.ts";
 import { backoff } from "../kube/backoff.ts";
 import { ignoring, messageOf } from "../kube/errors.ts";
 import { imageLabels } from "../oci/inspect.ts";
-import { type Login, loginsFor } from "../oci/logins.ts";
+import { type Login, loginsInSecret } from "../oci/logins.ts";
 import { cachesOf } from "./caches.ts";
 import type { Manager } from "./context.ts";
 
@@ -66,10 +66,7 @@ export class TemplateController {
       ?.spec.defaults;
     const { imagePullSecrets = [] } = resolvePolicy(spec.template.spec, defaults, settings.jobDefaults).jobs;
     const found = await Promise.all(imagePullSecrets.map(({ name }) => kube.get(secrets, { namespace, name })));
-    return found.flatMap((secret) => {
-      const encoded = secret?.data?.[".dockerconfigjson"] ?? secret?.data?.[".dockercfg"] ?? "";
-      return loginsFor(image, Buffer.from(encoded, "base64").toString());
-    });
+    return found.flatMap((secret) => loginsInSecret(image, secret));
   }
 
   private async report(

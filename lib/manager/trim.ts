@@ -1,14 +1,22 @@
 import type { CoreEvent, Job, Meta, Pod, Stored } from "../api/builtin.ts";
 import type { Cluster, MachineSpec, Member } from "../api/capi.ts";
 import { ANNOTATION } from "../api/keys.ts";
-
-/** kubectl keeps a copy of the whole object here, which for a Secret includes its data. */
-const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
+import type { Workload } from "../api/kinds.ts";
+import { narrowedTo } from "../core/ownership.ts";
+import { PIN_PATH } from "../core/pin.ts";
 
 export function withoutLastApplied<T extends { metadata: Meta }>(object: T): T {
-  if (!object.metadata.annotations?.[LAST_APPLIED]) return object;
-  const { [LAST_APPLIED]: _, ...annotations } = object.metadata.annotations;
+  if (!object.metadata.annotations?.[ANNOTATION.lastApplied]) return object;
+  const { [ANNOTATION.lastApplied]: _, ...annotations } = object.metadata.annotations;
   return { ...object, metadata: { ...object.metadata, annotations } };
+}
+
+/** Of the managed fields, which would be the larger part of the object, only who owns a pin is kept. */
+export function trimWorkload(object: Workload, whole: Workload): Workload {
+  const managedFields = narrowedTo(whole.metadata, PIN_PATH);
+  return withoutLastApplied(
+    managedFields.length > 0 ? { ...object, metadata: { ...object.metadata, managedFields } } : object,
+  );
 }
 
 export function metadataOnly({ metadata }: Stored): Stored {

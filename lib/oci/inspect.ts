@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { parseOrUndefined } from "../core/json.ts";
+import { WHOLE_DIGEST } from "../core/image.ts";
+import { parseOrUndefined, sha256 } from "../core/json.ts";
 import { locate } from "./location.ts";
 import type { Login } from "./logins.ts";
 import { Repository } from "./repository.ts";
@@ -21,7 +22,7 @@ const MANIFEST_TYPES = [
 const MAX_INDEX_DEPTH = 3;
 const ARCHITECTURE = process.arch === "x64" ? "amd64" : process.arch;
 
-const digest = z.string().regex(/^(sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128})$/);
+const digest = z.string().regex(WHOLE_DIGEST);
 const entry = z.object({ digest, platform: z.object({ os: z.string(), architecture: z.string() }).optional() });
 const manifest = z.union([z.object({ manifests: z.array(entry) }), z.object({ config: z.object({ digest }) })]);
 const imageConfig = z.object({ config: z.object({ Labels: z.record(z.string(), z.string()).nullish() }).nullish() });
@@ -51,17 +52,31 @@ async function labelsIn(repository: Repository, version: string, depth = 0): Pro
   return labelsIn(repository, choose(found.manifests), depth + 1);
 }
 
-/** Reads an image's labels from its registry, without any of its layers. */
-export async function imageLabels(
+async function ask<T>(
   image: string,
-  { ca, logins = [], signal, timeout = 30_000 }: InspectOptions = {},
-): Promise<Record<string, string>> {
+  { ca, logins = [], signal, timeout = 30_000 }: InspectOptions,
+  read: (repository: Repository, version: string) => Promise<T>,
+): Promise<T> {
   const location = locate(image);
   const deadline = AbortSignal.timeout(timeout);
   const connection = { ca, signal: signal ? AbortSignal.any([signal, deadline]) : deadline };
   try {
-    return await labelsIn(new Repository(location, connection, logins), location.version);
+    return await read(new Repository(location, connection, logins), location.version);
   } catch (cause) {
     throw deadline.aborted ? new Error(`${location.host} did not answer within ${timeout / 1000} s`, { cause }) : cause;
   }
+}
+
+/** Reads an image's labels from its registry, without any of its layers. */
+export function imageLabels(image: string, options: InspectOptions = {}): Promise<Record<string, string>> {
+  return ask(image, options, labelsIn);
+}
+
+/** The digest that a reference stands for now. It fails if the registry has no such image. */
+export function imageDigest(image: string, options: InspectOptions = {}): Promise<string> {
+  return ask(image, options, async (repository, version) => {
+    const body = await repository.read("manifests", version, MANIFEST_TYPES);
+    parse(manifest, body, "an image manifest");
+    return WHOLE_DIGEST.test(version) ? version : `sha256:${sha256(body)}`;
+  });
 }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Secret } from "../api/builtin.ts";
 import { parseOrUndefined } from "../core/json.ts";
 import { canonicalHost, type Location, locate } from "./location.ts";
 
@@ -35,4 +36,10 @@ export function loginsFor(image: string, config: string): Login[] {
       const pair = auth ? Buffer.from(auth, "base64") : username && Buffer.from(`${username}:${password ?? ""}`);
       return pair ? pair.toString("base64") : [];
     });
+}
+
+/** The logins for an image in a pull secret. */
+export function loginsInSecret(image: string, secret: Secret | undefined): Login[] {
+  const encoded = secret?.data?.[".dockerconfigjson"] ?? secret?.data?.[".dockercfg"] ?? "";
+  return loginsFor(image, Buffer.from(encoded, "base64").toString());
 }

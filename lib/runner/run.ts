@@ -3,7 +3,7 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { jobs } from "../api/builtin.ts";
 import { WORKLOADS } from "../api/kinds.ts";
-import { type Notice, notice } from "../catalog/events.ts";
+import { type Notice, notice, REPORTERS } from "../catalog/events.ts";
 import { parseOrUndefined } from "../core/json.ts";
 import { refOf } from "../core/names.ts";
 import { POD_NAME_ENV, type RunnerPaths } from "../core/paths.ts";
@@ -64,7 +64,7 @@ export async function run(paths: RunnerPaths): Promise<number> {
     signal: shutdown.deadline,
   });
 
-  const recorder = new Recorder(kube, { controller: "captf.io/runner", instance: pod, action: op }, () => {});
+  const recorder = new Recorder(kube, { controller: REPORTERS.runner, instance: pod, action: op }, () => {});
   const regarding = referenceTo(WORKLOADS[object.kind].resource, { metadata: object });
   const related = referenceTo(jobs, { metadata: { namespace: object.namespace, name: job } });
   const announce = (news: Notice): void => (request.events ? recorder.record(regarding, news, related) : undefined);

@@ -1,6 +1,7 @@
 import type { RunResult } from "../core/result.ts";
 import { sleep } from "../kube/backoff.ts";
 import { messageOf } from "../kube/errors.ts";
+import { eachLine } from "../kube/lines.ts";
 import { changesIn } from "./diagnostics.ts";
 import { Stop } from "./stop.ts";
 
@@ -30,18 +31,6 @@ export interface Exit {
 const STDERR_KEPT = 256 * 1024;
 /** A process that the runtime left behind can hold its pipes open for ever. */
 const PIPE_GRACE = 2000;
-
-async function eachLine(stream: ReadableStream<Uint8Array>, take: (line: string) => void): Promise<void> {
-  const decoder = new TextDecoder();
-  let rest = "";
-  for await (const chunk of stream) {
-    const lines = decoder.decode(chunk, { stream: true }).split("\n");
-    lines[0] = rest + lines[0];
-    rest = lines.pop() ?? "";
-    lines.forEach(take);
-  }
-  if (rest) take(rest);
-}
 
 function spawn({ path, cwd, env }: RuntimeSetting, args: string[]): Bun.Subprocess<"ignore", "pipe", "pipe"> {
   try {

@@ -1,12 +1,13 @@
 import { z } from "zod";
 import { type Meta, type Secret, secrets } from "../api/builtin.ts";
-import { parseOrUndefined } from "../core/json.ts";
+import { LABEL } from "../api/keys.ts";
+import { parseOrUndefined, sha256 } from "../core/json.ts";
 import { backupName, type Owner, ownedMeta, partName, type Ref } from "../core/names.ts";
 import type { Backup } from "../core/snapshot.ts";
 import { timestamp } from "../core/text.ts";
 import type { Kube } from "../kube/client.ts";
-import { PART_BYTES, split } from "./codec.ts";
-import { MOVES, partSecret } from "./parts.ts";
+import { PART_BYTES, split, unpack } from "./codec.ts";
+import { MOVES, partSecret, readChain } from "./parts.ts";
 import type { Readable } from "./read.ts";
 
 const BACKUP_INFO = "captf.io/backup";
@@ -39,17 +40,38 @@ export function listBackups(ref: Ref, owned: Meta[]): Backup[] {
     .sort((a, b) => b.serial - a.serial);
 }
 
-/** The Secrets of backups that are not among those to keep: pruned ones, and copies that were cut short. */
-export function surplusBackupSecrets(ref: Ref, owned: Meta[], keep: Backup[]): Meta[] {
+/**
+ * The Secrets of backups that are not among those to keep: pruned ones, and copies that were cut short. A copy above
+ * every known serial is one that `ctl` is still writing.
+ */
+export function surplusBackupSecrets(ref: Ref, owned: Meta[], keep: Backup[], highest: number): Meta[] {
   const kept = new Set(keep.flatMap((backup) => backupSecretNames(ref, backup)));
-  return owned.filter(({ name }) => name.startsWith(backupName(ref, "")) && !kept.has(name));
+  const prefix = backupName(ref, "");
+  return owned.filter(
+    ({ name }) =>
+      name.startsWith(prefix) && !kept.has(name) && !(Number.parseInt(name.slice(prefix.length), 10) > highest),
+  );
+}
+
+/** The metadata of an object's Secrets, other than its state. */
+export async function listOwned(kube: Kube, { namespace, suffix }: Ref): Promise<Meta[]> {
+  const labelSelector = `${LABEL.suffix}=${suffix},!tfstate`;
+  const { items } = await kube.list(secrets, { namespace, labelSelector, metadataOnly: true });
+  return items.map(({ metadata }) => metadata);
+}
+
+export async function readBackup(kube: Kube, ref: Ref, backup: Backup): Promise<Buffer> {
+  const { packed } = await readChain(kube, ref.namespace, backupName(ref, backup.serial));
+  const raw = sha256(packed) === backup.checksum && (await unpack(packed));
+  if (!Buffer.isBuffer(raw)) throw new Error(`the backup of serial ${backup.serial} is damaged; choose another`);
+  return raw;
 }
 
 /** The head is written last, so a copy that is cut short is never listed. */
 export async function takeBackup(
   kube: Kube,
   owner: Owner,
-  state: Readable,
+  state: Omit<Readable, "raw" | "outputs" | "is">,
   baseHash: string | undefined,
   now: number,
 ): Promise<Secret[]> {

@@ -7,7 +7,7 @@ import type { StateSummary, Unreadable } from "../core/snapshot.ts";
 
 /** The stock backend cuts at exactly this size, so a shorter part is the last. */
 export const PART_BYTES = 1024 * 1024;
-const MAX_STATE_BYTES = 64 * 1024 * 1024;
+export const MAX_STATE_BYTES = 64 * 1024 * 1024;
 
 export type StateFacts = Omit<StateSummary, "bytes" | "inputsHash">;
 

@@ -1,8 +1,9 @@
 import { z } from "zod";
-import { type Lease, leases } from "../api/builtin.ts";
+import { type Lease, leases, pods } from "../api/builtin.ts";
 import { parseOrUndefined } from "../core/json.ts";
-import { lockName, type Owner, ownedMeta, type Ref } from "../core/names.ts";
-import type { Remains } from "../core/outcome.ts";
+import { isRunnerPodName, lockName, type Owner, ownedMeta, type Ref } from "../core/names.ts";
+import { podEnded, type Remains } from "../core/outcome.ts";
+import type { LockView } from "../core/snapshot.ts";
 import type { Kube } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
 import { backendLabels } from "./parts.ts";
@@ -50,6 +51,16 @@ export function noteOf(lease: Lease | undefined): Remains["note"] {
 
 export function readLock(kube: Kube, ref: Ref): Promise<Lease | undefined> {
   return kube.get(leases, { namespace: ref.namespace, name: lockName(ref) });
+}
+
+/** A lock is stale only when a live read shows that its holder, one of this object's pods, has ended or gone. */
+export async function judgeLock(kube: Kube, ref: Ref, lease: Lease | undefined): Promise<LockView> {
+  const holder = holderOf(lease);
+  if (!holder) return { is: "free" };
+  const name = holderPod(holder);
+  if (!isRunnerPodName(ref, name)) return { is: "foreign", ...holder };
+  const pod = await kube.get(pods, { namespace: ref.namespace, name });
+  return { is: pod && !podEnded(pod) ? "running" : "stale", ...holder, who: name };
 }
 
 /** Takes the lock if it is free, and returns whoever holds it afterwards. */

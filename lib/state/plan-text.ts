@@ -1,12 +1,13 @@
 import { secrets } from "../api/builtin.ts";
-import { type Owner, ownedMeta, planName } from "../core/names.ts";
+import { type Owner, ownedMeta, planName, type Ref } from "../core/names.ts";
 import { clip } from "../core/text.ts";
 import type { Kube } from "../kube/client.ts";
-import { compress } from "./codec.ts";
+import { compress, unpack } from "./codec.ts";
 import { MOVES } from "./parts.ts";
 
 /** Small enough to fit a Secret even if it does not compress at all. */
 const MAX_PLAN_BYTES = 1_000_000;
+const PLAN_HASH = "captf.io/plan-hash";
 
 /** Keeps the readable text of the plan with this hash, which must be masked already. */
 export async function storePlanText(kube: Kube, owner: Owner, hash: string, text: string): Promise<void> {
@@ -15,7 +16,15 @@ export async function storePlanText(kube: Kube, owner: Owner, hash: string, text
   const kept = cut
     ? `${clip(text, MAX_PLAN_BYTES)}\n\n[Cut here: the whole plan has ${bytes} bytes, and is in the Job's log.]\n`
     : text;
-  const annotations = { "captf.io/plan-hash": hash, "captf.io/truncated": String(cut), encoding: "gzip" };
+  const annotations = { [PLAN_HASH]: hash, "captf.io/truncated": String(cut), encoding: "gzip" };
   const metadata = ownedMeta(owner, planName(owner), { labels: MOVES, annotations });
   await kube.apply(secrets, { metadata, type: "Opaque", data: { plan: (await compress(kept)).toString("base64") } });
+}
+
+/** Undefined unless the stored text is that of the plan with this hash. */
+export async function readPlanText(kube: Kube, ref: Ref, hash: string): Promise<string | undefined> {
+  const secret = await kube.get(secrets, { namespace: ref.namespace, name: planName(ref) });
+  if (secret?.metadata.annotations?.[PLAN_HASH] !== hash) return undefined;
+  const raw = await unpack(Buffer.from(secret.data?.plan ?? "", "base64"));
+  return Buffer.isBuffer(raw) ? raw.toString() : undefined;
 }

@@ -1,12 +1,11 @@
 import { z } from "zod";
-import { ADDRESS_TYPES, ERROR_KINDS, OPERATIONS } from "../contract.ts";
+import { ADDRESS_TYPES, DIGEST, ERROR_KINDS, OPERATIONS } from "../contract.ts";
 import { between, conditions, count, freeForm, nameRef, opt, text, time, withRules } from "./fields.ts";
 import { jobPolicy } from "./jobs.ts";
 
 const HOST = "([a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?|[[][a-fA-F0-9:]+[]])(:[0-9]+)?";
 const SEGMENT = "[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*";
 const TAG = "[a-zA-Z0-9_][a-zA-Z0-9_.-]{0,127}";
-const DIGEST = "sha256:[a-f0-9]{64}|sha512:[a-f0-9]{128}";
 
 const source = z
   .object({

@@ -1,9 +1,8 @@
 import { ANNOTATION } from "../../api/keys.ts";
 import { hasAnnotation } from "../family.ts";
-import { fingerprint } from "../json.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { type Check, wait } from "./decision.ts";
-import { isHeld } from "./launch.ts";
+import { fingerprintWithPin, isCheck, isHeld, requestedRun } from "./launch.ts";
 
 /** How long a claim may go without its Job before another manager takes it over. */
 export const CLAIM_GRACE = 10_000;
@@ -14,9 +13,10 @@ export const runEnded: Check = ({ run }) =>
   run?.is === "ended" ? { do: "settle", reason: "JobEnded", run: run.run, outcome: run.outcome } : undefined;
 
 /** Covers all that a Job is made from. */
-export function basisOf({ object, role, policy, desired }: Snapshot): string {
+export function basisOf(snapshot: Snapshot): string {
+  const { object, role, policy, desired } = snapshot;
   const { generation, annotations } = object.metadata;
-  return fingerprint([
+  return fingerprintWithPin(snapshot, [
     generation,
     policy,
     role.mutable && desired?.rendered?.hash,
@@ -37,6 +37,8 @@ export const runActive: Check = (snapshot) => {
   if (object.metadata.deletionTimestamp && !run.deleting) return withdraw("the object is being deleted");
   if (run.approval && !hasAnnotation(object, run.approval)) return withdraw("its approval was taken back");
   if (isHeld(snapshot, run.op)) return withdraw("the object is held");
+  // A check does not always take the request up, and would be withdrawn again and again.
+  if (view.problem && !isCheck(run.op) && requestedRun(snapshot) === "retry") return withdraw("a retry was asked for");
   if (run.basis === basisOf(snapshot)) return active();
   return view.problem || now >= run.startedAt + PATIENCE
     ? withdraw("the spec has changed")

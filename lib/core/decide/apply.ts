@@ -4,7 +4,7 @@ import type { PlanSummary } from "../result.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { ownState } from "../state-verdict.ts";
 import { RECHECK, type Start, type Wait, wait } from "./decision.ts";
-import { launch, requestedRun } from "./launch.ts";
+import { isForced, launch, requestedRun } from "./launch.ts";
 
 export const MAX_REMEDIATIONS = 3;
 
@@ -82,6 +82,7 @@ export function applyDue(snapshot: Snapshot): Start | Wait | undefined {
   if (waiting && object.metadata.annotations?.[waiting.key] === waiting.hash) {
     return launch(snapshot, { op: "apply", reason, inputs, approval: { key: waiting.key, hash: waiting.hash } });
   }
+  if (isForced(snapshot) && !waiting?.destroy) return launch(snapshot, { op: "apply", reason, inputs });
   if (waiting && requestedRun(snapshot) !== "retry")
     return wait("AwaitingApproval", approvalAdvice(snapshot, waiting), { wanted: "apply" });
   const unplanned = isManual(snapshot) && (waiting || !currentPlan(snapshot));

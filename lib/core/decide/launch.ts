@@ -4,6 +4,7 @@ import type { Finding } from "../../catalog/conditions.ts";
 import { hasAnnotation } from "../family.ts";
 import { MAX_INPUT_BYTES } from "../inputs.ts";
 import { fingerprint } from "../json.ts";
+import { pinnedDigest, pinOf } from "../pin.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { knownLineage } from "../state-verdict.ts";
 import { timestamp } from "../text.ts";
@@ -36,8 +37,20 @@ export function takesUpRequest(snapshot: Snapshot, op: Operation): boolean {
   return request === op || (request === "retry" && snapshot.record.failures[op] !== undefined);
 }
 
-export function retryKey({ policy }: Snapshot, inputsHash: string): string {
-  return fingerprint([inputsHash, policy.identity, policy.jobs]);
+/** Whether the next apply may pass its backoff and `Manual`. */
+export function isForced({ object }: Snapshot): boolean {
+  return hasAnnotation(object, ANNOTATION.forceAdmit) && pinOf(object)?.is !== "outdated";
+}
+
+/** Stored fingerprints cover a pin only where there is one, so that those of other objects stay what they were. */
+export function fingerprintWithPin({ object }: Snapshot, parts: unknown[]): string {
+  const digest = pinnedDigest(object);
+  return fingerprint(digest ? [...parts, digest] : parts);
+}
+
+export function retryKey(snapshot: Snapshot, inputsHash: string): string {
+  const { identity, jobs } = snapshot.policy;
+  return fingerprintWithPin(snapshot, [inputsHash, identity, jobs]);
 }
 
 function accessProblem({ access }: Snapshot): Finding | undefined {
@@ -76,7 +89,8 @@ const tooLarge: Brake = (_snapshot, { inputs: { bytes } }) =>
 
 const backingOff: Brake = (snapshot, { op, inputs }) => {
   const failed = snapshot.record.failures[op];
-  if (failed?.retryKey !== retryKey(snapshot, inputs.hash) || takesUpRequest(snapshot, op)) return undefined;
+  const urged = takesUpRequest(snapshot, op) || (op === "apply" && isForced(snapshot));
+  if (failed?.retryKey !== retryKey(snapshot, inputs.hash) || urged) return undefined;
   const until = failed.at + Math.min(MAX_BACKOFF, snapshot.settings.retryBaseDelay * 2 ** (failed.count - 1));
   return snapshot.now < until
     ? wait("Backoff", `The ${op} failed and will be tried again at ${timestamp(until)}.`, { until })

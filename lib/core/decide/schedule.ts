@@ -64,9 +64,13 @@ export function schedule(snapshot: Snapshot): Due[] {
 
 /** Checks run with the recorded inputs, whatever the current ones are waiting for. */
 export function checkDue(snapshot: Snapshot): Start | Wait {
-  const { now, record } = snapshot;
+  const { now, record, desired } = snapshot;
   const { inputs } = record;
-  const planned = inputs && ownState(snapshot)?.inputsHash ? schedule(snapshot) : [];
+  const state = ownState(snapshot);
+  // A pushed state has had no apply. This is how to see what the first one would do.
+  if (state?.resources && !state.inputsHash && desired?.rendered && requestedRun(snapshot) === "drift")
+    return launch(snapshot, { op: "drift", reason: "Requested", inputs: desired.rendered });
+  const planned = inputs && state?.inputsHash ? schedule(snapshot) : [];
   // A request goes first, and then a drift check, which is a refresh too. One that backs off leaves the way to the next.
   const tries = planned.flatMap(({ op, reason, at }) =>
     inputs && at <= now ? launch(snapshot, { op, reason, inputs }) : [],

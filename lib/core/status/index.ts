@@ -3,6 +3,7 @@ import { type Finding, finding } from "../../catalog/conditions.ts";
 import { waitingPlan } from "../decide/apply.ts";
 import type { Start, Wait } from "../decide/decision.ts";
 import { isPaused, ownerProblem } from "../family.ts";
+import { pinFinding } from "../pin.ts";
 import { readOutputs } from "../reading.ts";
 import type { Reading } from "../roles/role.ts";
 import type { Snapshot } from "../snapshot.ts";
@@ -54,6 +55,7 @@ function findingsOf(
     driftJobFinding(snapshot, decision),
     driftFinding(snapshot),
     ...restoreFinding(snapshot, decision),
+    pinFinding(object),
     isPaused(object, family)
       ? finding("Paused", "Paused", "No Job starts until the object and its Cluster are resumed.")
       : finding("Paused", "NotPaused", "Not paused."),

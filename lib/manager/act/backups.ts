@@ -53,7 +53,12 @@ export async function keepBackups(observation: Observation, decision: Wait | Sta
     requestedBackup(snapshot)?.serial,
   ]);
   const kept = backups.filter((backup) => !old.includes(backup));
-  for (const meta of surplusBackupSecrets(ref, observation.secrets, kept)) {
+  for (const meta of surplusBackupSecrets(
+    ref,
+    observation.secrets,
+    kept,
+    Math.max(state.serial, backups[0]?.serial ?? 0),
+  )) {
     const head = old.some(({ serial }) => meta.name === backupName(ref, serial));
     const deleted = await kube.delete(secrets, meta, { preconditions: { uid: meta.uid } });
     if (deleted && head) tell(observation, sample("captf_state_backups_total", { kind, result: "pruned" }));

@@ -6,8 +6,8 @@ import { runMeta } from "../../core/job.ts";
 import { labelValue, ownedMeta, runLeaseName } from "../../core/names.ts";
 import type { Run } from "../../core/record.ts";
 import { microTime } from "../../kube/resource.ts";
-import { gateOf } from "../caches.ts";
-import { closesGate, clusterLeaseName, type Observation } from "../observe/index.ts";
+import { closesGate, gateOf } from "../caches.ts";
+import { clusterLeaseName, type Observation } from "../observe/index.ts";
 import { readLive } from "../observe/view.ts";
 
 /** Compare-and-swap: it fails with 409 unless the Lease is still as given, or still absent. */

@@ -53,7 +53,12 @@ async function clearedToStart(observation: Observation, run: Run, lease: Lease, 
     return false;
   }
   const request = takesUpRequest(snapshot, run.op) ? null : undefined;
-  const annotations = { [ANNOTATION.blockMove]: "true", [ANNOTATION.lineage]: lineage, [ANNOTATION.run]: request };
+  const annotations = {
+    [ANNOTATION.blockMove]: "true",
+    [ANNOTATION.lineage]: lineage,
+    [ANNOTATION.run]: request,
+    [ANNOTATION.forceAdmit]: run.op === "apply" ? null : undefined,
+  };
   // Conditional, so the run is of the current spec. It comes before the look at the pause, which a move sets first.
   await patchObject(observation, { metadata: { annotations } });
   if (!(await overtaken(observation, run))) return true;

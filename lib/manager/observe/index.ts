@@ -1,8 +1,6 @@
 import type { Lease, Meta } from "../../api/builtin.ts";
-import type { Operation } from "../../api/contract.ts";
 import { ANNOTATION, LABEL } from "../../api/keys.ts";
 import type { Workload } from "../../api/kinds.ts";
-import { isExclusive } from "../../core/decide/launch.ts";
 import { inheritedDefaults } from "../../core/draft.ts";
 import { type Family, hasAnnotation } from "../../core/family.ts";
 import { lockName, refOf, runLeaseName } from "../../core/names.ts";
@@ -11,20 +9,20 @@ import { BLANK_RECORD } from "../../core/record.ts";
 import type { Role } from "../../core/roles/role.ts";
 import type { Snapshot } from "../../core/snapshot.ts";
 import { listBackups } from "../../state/backup.ts";
-import { readLock } from "../../state/lock.ts";
+import { judgeLock, readLock } from "../../state/lock.ts";
 import type { StoredRecord } from "../../state/records.ts";
-import { within, workKey } from "../caches.ts";
-import { forgetStored, type Manager, type StateDigest } from "../context.ts";
+import { closesGate, within } from "../caches.ts";
+import { forgetStored, type Manager, type Observer, type StateDigest } from "../context.ts";
 import { observeAccess } from "./access.ts";
 import { observeDesired } from "./desired.ts";
 import { countDependents, observeFamily } from "./family.ts";
 import { observeLease, observeRun } from "./run.ts";
-import { observeLock, observeRecord, observeState } from "./stored.ts";
-import type { View } from "./view.ts";
+import { observeRecord, observeState } from "./stored.ts";
+import { type View, viewOf } from "./view.ts";
 
 /** A snapshot, and the versions of what it was made from, on which the writes that follow are conditional. */
-export interface Observation {
-  manager: Manager;
+export interface Observation<M extends Observer = Manager> {
+  manager: M;
   snapshot: Snapshot;
   stored: StoredRecord;
   lease?: Lease;
@@ -41,10 +39,6 @@ export function clusterLeaseName({ infraCluster }: Family): string | undefined {
   return runLeaseName(refOf("TerraformCluster", infraCluster.metadata));
 }
 
-export function closesGate(lease: Lease | undefined): boolean {
-  return lease !== undefined && isExclusive(lease.metadata.labels?.[LABEL.op] as Operation);
-}
-
 function gateClosed({ manager: { caches }, read, role, ref: { namespace } }: View, family: Family): boolean {
   if (!role.member) return read.count(caches.runLeases, "gate", within(namespace, family.clusterName)) > 0;
   const name = clusterLeaseName(family);
@@ -52,11 +46,15 @@ function gateClosed({ manager: { caches }, read, role, ref: { namespace } }: Vie
 }
 
 /** Gathers all that a decision needs. With `live`, the record, the state and the lock come from the API server. */
-export async function observe(manager: Manager, role: Role, object: Workload, live = false): Promise<Observation> {
+export async function observe<M extends Observer>(
+  manager: M,
+  role: Role,
+  object: Workload,
+  live = false,
+): Promise<Observation<M>> {
   const { caches, settings } = manager;
-  const bare = refOf(role.kind, object.metadata);
-  const key = workKey(bare);
-  const view: View = { manager, read: manager.interests.reader(key), role, object, ref: bare, key };
+  const view = viewOf(manager, role, object);
+  const { ref: bare, key } = view;
   if (live) forgetStored(manager, key);
 
   const stored = await observeRecord(view, bare);
@@ -92,7 +90,7 @@ export async function observe(manager: Manager, role: Role, object: Workload, li
     record,
     retainedFrom: [...secrets, ...state.parts].map((meta) => meta?.labels?.[LABEL.retainedFrom]).find(Boolean),
     state: state.view,
-    lock: idle ? await observeLock(view, lock) : { is: "free" },
+    lock: idle ? await judgeLock(manager.kube, bare, lock) : { is: "free" },
     backups: listBackups(bare, secrets),
     run,
     desired: needsInputs ? await observeDesired(view, family, record) : undefined,

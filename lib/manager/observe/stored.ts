@@ -1,18 +1,13 @@
-import type { Lease } from "../../api/builtin.ts";
-import { pods } from "../../api/builtin.ts";
-import { inputsName, isRunnerPodName, type Ref, stagingName, stateName } from "../../core/names.ts";
-import { podEnded } from "../../core/outcome.ts";
+import { inputsName, type Ref, stagingName, stateName } from "../../core/names.ts";
 import type { InputsRecord } from "../../core/record.ts";
-import type { LockView } from "../../core/snapshot.ts";
-import { holderOf, holderPod } from "../../state/lock.ts";
 import { bareMeta } from "../../state/parts.ts";
 import { readState } from "../../state/read.ts";
 import { readRecord, type StoredRecord } from "../../state/records.ts";
 import { workKey } from "../caches.ts";
-import { type Manager, memoOf, type StateDigest } from "../context.ts";
+import { memoOf, type Observer, type StateDigest } from "../context.ts";
 import type { View } from "./view.ts";
 
-export function rememberRecord(manager: Manager, ref: Ref, value: StoredRecord): void {
+export function rememberRecord(manager: Observer, ref: Ref, value: StoredRecord): void {
   const { ownSecrets } = manager.caches;
   if (value.metadata) ownSecrets.put({ metadata: value.metadata });
   memoOf(manager, workKey(ref)).record = { stamp: value.metadata?.resourceVersion, value };
@@ -53,14 +48,4 @@ export async function observeState(
     memo.state = { stamp, value: { view, ...secrets } };
   } else memo.state = { stamp, value: { view: content, ...secrets } };
   return memo.state.value;
-}
-
-/** A lock is stale only when a live read shows that its holder, one of this object's pods, has ended or gone. */
-export async function observeLock({ manager, ref }: View, lease: Lease | undefined): Promise<LockView> {
-  const holder = holderOf(lease);
-  if (!holder) return { is: "free" };
-  const name = holderPod(holder);
-  if (!isRunnerPodName(ref, name)) return { is: "foreign", ...holder };
-  const pod = await manager.kube.get(pods, { namespace: ref.namespace, name });
-  return { is: pod && !podEnded(pod) ? "running" : "stale", id: holder.id, who: name };
 }

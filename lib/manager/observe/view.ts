@@ -1,20 +1,27 @@
 import type { Stored } from "../../api/builtin.ts";
 import type { Workload } from "../../api/kinds.ts";
-import type { Ref } from "../../core/names.ts";
+import { type Ref, refOf } from "../../core/names.ts";
 import type { Role } from "../../core/roles/role.ts";
 import type { Informer } from "../../kube/informer.ts";
 import type { Key } from "../../kube/resource.ts";
-import type { Manager } from "../context.ts";
+import { workKey } from "../caches.ts";
+import type { Observer } from "../context.ts";
 import type { Reader } from "../interests.ts";
 
 /** One look at one object. */
 export interface View {
-  manager: Manager;
+  manager: Observer;
   read: Reader;
   role: Role;
   object: Workload;
   ref: Ref;
   key: string;
+}
+
+export function viewOf(manager: Observer, role: Role, object: Workload): View {
+  const ref = refOf(role.kind, object.metadata);
+  const key = workKey(ref);
+  return { manager, read: manager.interests.reader(key), role, object, ref, key };
 }
 
 /** Reads from the API server, and lets the cache know. */

@@ -13,6 +13,7 @@ import { runController } from "../controller.ts";
 import { RUNNER_PATIENCE } from "../down.ts";
 import { type Started, signal, startDetached, stop } from "../processes.ts";
 import { type NodeSetting, prepare, renewToken, Waiting } from "./container.ts";
+import { serveLogs } from "./logs.ts";
 import { killLeftovers, noteProcess, podLog, podRoot } from "./pod-files.ts";
 
 type State = NonNullable<ContainerStatus["state"]>;
@@ -153,6 +154,7 @@ class Kubelet {
 export async function runNode(setting: NodeSetting, shutdown: AbortSignal): Promise<void> {
   killLeftovers(setting.home);
   const kubelet = new Kubelet(setting);
+  using _logs = await serveLogs(setting, NODE, (pod) => kubelet.running.get(keyOf(pod))?.state.running !== undefined);
   const drained = new AbortController();
   shutdown.addEventListener("abort", () => void kubelet.drain().finally(() => drained.abort()));
   await runController(
