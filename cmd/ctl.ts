@@ -1,8 +1,18 @@
 import { command } from "./command.ts";
+import { CONNECTION } from "./ctl/common.ts";
+import { completion } from "./ctl/completion.ts";
+import { READS } from "./ctl/reads.ts";
+import { state } from "./ctl/state.ts";
+import { WRITES } from "./ctl/writes.ts";
 
 export const ctl = command({
-  description: "Work with CAPTF from a workstation",
+  description:
+    "See what is stuck and why, and mend it. A REF is tc/NAME, tm/NAME or tmp/NAME; a bare name is that of a Cluster.",
+  examples: ["status -A", "explain tm/worker-0", "approve prod"],
+  flags: CONNECTION,
   subcommands: {
+    ...Object.fromEntries(Object.entries({ ...READS, ...WRITES, state }).map(([name, found]) => [name, () => found])),
     sandbox: async () => (await import("./sandbox.ts")).sandbox,
+    completion: () => completion,
   },
 });

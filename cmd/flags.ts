@@ -1,8 +1,5 @@
 import { resolve } from "node:path";
 
-/** The command line is wrong. The exit code is 2. */
-export class UsageError extends Error {}
-
 export interface Flag<T> {
   description: string;
   /** What the value is called in the help. A switch has none, and takes a value only after `=`. */
@@ -15,12 +12,22 @@ export interface Flag<T> {
   /** Returns undefined for a text that is not of the kind that `expected` names. */
   read(text: string): T | undefined;
   expected: string;
+  choices?: readonly string[];
+  required?: boolean;
+  /** Its values add up to a list. */
+  repeats?: boolean;
+  /** Its value appears in no message and no audit Event. */
+  secret?: boolean;
 }
 
 export type Defaulted<T> = Flag<T> & { fallback: string };
 export type Flags = Record<string, Flag<unknown>>;
 export type Values<F extends Flags> = {
-  [K in keyof F]: F[K] extends Defaulted<infer T> ? T : F[K] extends Flag<infer T> ? T | undefined : never;
+  [K in keyof F]: F[K] extends Flag<infer T> & ({ fallback: string } | { required: true })
+    ? T
+    : F[K] extends Flag<infer T>
+      ? T | undefined
+      : never;
 };
 
 export function toggle(description: string, fallback = false): Defaulted<boolean> {
@@ -47,6 +54,31 @@ export function orElse<T>(flag: Flag<T>, fallback: string): Defaulted<T> {
   return { ...flag, fallback };
 }
 
+export function optional<T>(flag: Flag<T>): Flag<T> {
+  return { ...flag, fallback: undefined };
+}
+
+export function required<T>(flag: Flag<T>): Flag<T> & { required: true } {
+  return { ...optional(flag), required: true };
+}
+
+export function repeated<T>(flag: Flag<T>): Flag<T[]> {
+  const read = (given: string): T[] | undefined => {
+    const value = flag.read(given);
+    return value === undefined ? undefined : [value];
+  };
+  return { ...flag, read, repeats: true };
+}
+
+export function matching(value: string, description: string, pattern: string, expected: string): Flag<string> {
+  return {
+    description,
+    value,
+    read: (given) => (new RegExp(`^(${pattern})$`).test(given) ? given : undefined),
+    expected,
+  };
+}
+
 export function whole(description: string, fallback: number, min: number): Defaulted<number> {
   const read = (given: string): number | undefined =>
     /^\d{1,9}$/.test(given) && Number(given) >= min ? Number(given) : undefined;
@@ -55,7 +87,7 @@ export function whole(description: string, fallback: number, min: number): Defau
 
 export function choice<const T extends string>(description: string, fallback: NoInfer<T>, choices: T[]): Defaulted<T> {
   const read = (given: string): T | undefined => choices.find((option) => option === given);
-  return { description, value: choices.join("|"), fallback, read, expected: choices.join(" or ") };
+  return { description, value: choices.join("|"), fallback, read, choices, expected: choices.join(" or ") };
 }
 
 const UNITS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };

@@ -1,23 +1,23 @@
+import { basename } from "node:path";
 import { COMMIT, VERSION } from "../lib/api/version.ts";
 import { printable } from "../lib/core/text.ts";
+import { UsageError } from "../lib/core/usage.ts";
 import { messageOf } from "../lib/kube/errors.ts";
-import { command, parse } from "./command.ts";
-import { UsageError } from "./flags.ts";
+import { captf } from "./captf.ts";
+import { parse } from "./command.ts";
 
-const captf = command({
-  description: "A Cluster API provider that runs Terraform and OpenTofu modules. --version prints its version.",
-  subcommands: {
-    manager: async () => (await import("./manager.ts")).manager,
-    runner: async () => (await import("./runner.ts")).runner,
-    ctl: async () => (await import("./ctl.ts")).ctl,
-    crds: async () => (await import("./crds.ts")).crds,
-  },
-});
+/** kubectl runs a plugin by the first name, and asks the second for its completions. */
+const PLUGIN = /^kubectl(_complete)?-captf$/.exec(basename(process.argv0));
 
 async function main(argv: string[]): Promise<number | undefined> {
   if (argv.length === 1 && argv[0] === "--version") return void console.log(`captf ${VERSION} (${COMMIT})`);
-  const invocation = await parse(captf, "captf", argv);
-  if (!invocation.help) return invocation.command.run?.(invocation.values, invocation.passthrough);
+  const root = PLUGIN ? (await import("./ctl.ts")).ctl : captf;
+  if (PLUGIN?.[1] || argv[0] === "__complete") {
+    const { complete } = await import("./complete.ts");
+    return void console.log(await complete(root, PLUGIN?.[1] ? argv : argv.slice(1)));
+  }
+  const invocation = await parse(root, PLUGIN ? "kubectl captf" : "captf", argv);
+  if (!invocation.help) return invocation.command.run?.(invocation.values, invocation);
   return void console.log(await (await import("./help.ts")).renderHelp(invocation));
 }
 

@@ -1,9 +1,11 @@
+import { UsageError } from "../lib/core/usage.ts";
 import { command } from "./command.ts";
-import { address, choice, duration, kubeName, path, text, toggle, UsageError, whole } from "./flags.ts";
+import { address, choice, duration, kubeName, path, text, toggle, whole } from "./flags.ts";
 import { untilTerminated } from "./termination.ts";
 
 export const manager = command({
   description: "Reconcile clusters, machines and pools, and start their Jobs",
+  examples: ["--leader-elect --runner-image registry.example/captf:v0.1.0"],
   flags: {
     kubeconfig: path("FILE", "The cluster to manage (default $KUBECONFIG, the pod's own, or ~/.kube/config)"),
     namespace: kubeName("Manage only this namespace"),
@@ -43,7 +45,7 @@ export const manager = command({
         "--leader-elect-lease-duration must be above the renew deadline, and that above the retry period",
       );
     }
-    const { findTarget } = await import("../lib/kube/kubeconfig.ts");
+    const { findOwnTarget } = await import("../lib/kube/kubeconfig.ts");
     const { createLog } = await import("../lib/manager/log.ts");
     const { runManager } = await import("../lib/manager/run.ts");
     const { readCaBundle, readJobDefaults } = await import("../lib/manager/flag-files.ts");
@@ -70,7 +72,7 @@ export const manager = command({
       metricsAddress: flags["diagnostics-address"] ?? undefined,
       insecureMetrics: flags["insecure-diagnostics"],
       leader: flags["leader-elect"] ? leader : undefined,
-      target: findTarget(flags.kubeconfig, process.env),
+      target: findOwnTarget(flags.kubeconfig, process.env),
       log: createLog(flags["logging-format"], flags.v > 0),
     };
     await runManager(options, untilTerminated());

@@ -4,6 +4,7 @@ import { orElse, path } from "./flags.ts";
 
 export const runner = command({
   description: "Run one operation of one module. The manager starts this in each Job.",
+  examples: ["--install /captf/bin"],
   flags: {
     module: orElse(path("DIR", "The module"), POD_PATHS.module),
     runtime: orElse(path("FILE", "tofu or terraform"), POD_PATHS.runtime),

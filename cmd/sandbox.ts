@@ -14,6 +14,7 @@ async function homeIn(directory: string | undefined): Promise<Home> {
 
 const demo = command({
   description: "Provision and destroy the example cluster in a throwaway sandbox",
+  examples: ["", "--keep"],
   flags: { keep: toggle("Stop once it is Ready, and leave it all running") },
   async run({ keep }) {
     await (await import("../lib/sandbox/demo.ts")).demo(keep, say, untilTerminated());
@@ -23,6 +24,7 @@ const demo = command({
 
 const up = command({
   description: "Start a local cluster with CAPTF in it",
+  examples: ["--modules ./modules -- --retry-base-delay 5s"],
   flags: {
     dir,
     modules: path("DIR", "The image sandbox.local/NAME:TAG is DIR/NAME/TAG or DIR/NAME (default: the examples)"),
@@ -33,8 +35,8 @@ const up = command({
     "no-manager": toggle("Run no manager"),
     "no-node": toggle("Run no node, so that pods stay pending"),
   },
-  passthrough: "flags for the manager",
-  async run(flags, managerFlags) {
+  passthrough: "MANAGER FLAGS",
+  async run(flags, { passthrough: managerFlags }) {
     await parse(manager, "captf manager", managerFlags);
     const home = await homeIn(flags.dir);
     const { modules, providers, runtime, "capi-crds": capiCrds } = flags;
@@ -52,6 +54,7 @@ const up = command({
 
 const down = command({
   description: "End the processes that up started; the files stay",
+  examples: [""],
   flags: { dir },
   async run(flags) {
     const home = await homeIn(flags.dir);
@@ -94,16 +97,19 @@ const lateManager = command({
   description: "Wait for the CRDs of Cluster API and then run the manager, as up does under --no-capi",
   hidden: true,
   flags: { dir },
-  passthrough: "flags for the manager",
-  async run(flags, managerFlags) {
+  passthrough: "MANAGER FLAGS",
+  async run(flags, { passthrough: managerFlags }) {
     say("Waiting for the CRDs of Cluster API.");
     await (await import("../lib/sandbox/capi/installed.ts")).capiInstalled((await homeIn(flags.dir)).kube());
-    return manager.run?.((await parse(manager, "captf manager", managerFlags)).values, []);
+    const invocation = await parse(manager, "captf manager", managerFlags);
+    return manager.run?.(invocation.values, invocation);
   },
 });
 
 export const sandbox = command({
   description: "A real Kubernetes control plane on loopback, for demos, tests and module authors",
+  standalone: true,
+  examples: ["demo"],
   subcommands: {
     demo: () => demo,
     up: () => up,

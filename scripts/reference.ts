@@ -1,12 +1,14 @@
 import type { Command } from "../cmd/command.ts";
+import { CONSENT } from "../cmd/ctl/common.ts";
 import { ctl } from "../cmd/ctl.ts";
+import { usageOf } from "../cmd/help.ts";
 import { manager } from "../cmd/manager.ts";
 import { runner } from "../cmd/runner.ts";
 import { customResourceDefinitions } from "../lib/api/crds.ts";
 import { CONDITIONS } from "../lib/catalog/conditions.ts";
 import { CONTROLLER_METRICS } from "../lib/catalog/controller-metrics.ts";
 import { DECISION_REASONS, DECISIONS } from "../lib/catalog/decisions.ts";
-import { MANAGER_EVENTS, RUNNER_EVENTS } from "../lib/catalog/events.ts";
+import { AUDIT_EVENTS, MANAGER_EVENTS, RUNNER_EVENTS } from "../lib/catalog/events.ts";
 import { METRICS, type MetricEntry } from "../lib/catalog/metrics.ts";
 
 interface Schema {
@@ -32,7 +34,7 @@ function page(title: string, ...blocks: string[]): string {
 }
 
 function events(): string {
-  const rows = (entries: typeof RUNNER_EVENTS | typeof MANAGER_EVENTS): string[][] =>
+  const rows = (entries: typeof RUNNER_EVENTS | typeof MANAGER_EVENTS | typeof AUDIT_EVENTS): string[][] =>
     Object.entries(entries).map(([reason, { type, on, about }]) => [
       code(reason),
       type,
@@ -48,6 +50,9 @@ function events(): string {
     "## From the runner",
     "Each is related to its Job, and carries no values. `--runner-events=false` turns them off.",
     table(head, rows(RUNNER_EVENTS)),
+    "## From ctl",
+    "Each names the user and the command, and is a Warning if the write was partial.",
+    table(head, rows(AUDIT_EVENTS)),
   );
 }
 
@@ -92,21 +97,26 @@ function conditions(): string {
   return page("Conditions", table(["Type", "About", ...statuses], rows));
 }
 
-async function flagSections(
-  name: string,
-  { description, flags = {}, subcommands = {}, hidden }: Command,
-): Promise<string[]> {
+async function flagSections(name: string, command: Command): Promise<string[]> {
+  const { description, flags = {}, subcommands = {}, hidden } = command;
   if (hidden) return [];
-  const rows = Object.entries(flags).map(([flag, { value, fallback, description: about }]) => [
-    code(`--${flag}${value ? ` ${value}` : ""}`),
-    fallback ? code(fallback) : "",
-    about,
-  ]);
+  const rows = Object.entries(flags)
+    .filter(([, flag]) => !Object.values<unknown>(CONSENT).includes(flag))
+    .map(([flag, { value, short, fallback, description: about }]) => [
+      code(`${short ? `-${short}, ` : ""}--${flag}${value ? ` ${value}` : ""}`),
+      fallback ? code(fallback) : "",
+      about,
+    ]);
   const below = await Promise.all(
     Object.entries(subcommands).map(async ([word, load]) => flagSections(`${name} ${word}`, await load())),
   );
   return [
-    ...(rows.length > 0 ? [`## ${code(name)}`, description, table(["Flag", "Default", "Meaning"], rows)] : []),
+    `## ${code(usageOf(name, command))}`,
+    description +
+      (flags.yes === CONSENT.yes
+        ? `${description.endsWith(".") ? "" : "."} It takes the [flags of a write](../ctl.md#writing).`
+        : ""),
+    ...(rows.length > 0 ? [table(["Flag", "Default", "Meaning"], rows)] : []),
     ...below.flat(),
   ];
 }
@@ -149,7 +159,7 @@ export async function referencePages(): Promise<Record<string, string>> {
     events: events(),
     metrics: metrics(),
     conditions: conditions(),
-    flags: page("Flags", ...commands.flat()),
+    flags: page("Commands and flags", ...commands.flat()),
     api: api(),
   };
 }

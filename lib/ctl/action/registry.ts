@@ -1,0 +1,39 @@
+import { existsSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { secrets } from "../../api/builtin.ts";
+import { atDigest } from "../../core/image.ts";
+import { resolvePolicy } from "../../core/policy.ts";
+import { ignoring, messageOf } from "../../kube/errors.ts";
+import { imageDigest } from "../../oci/inspect.ts";
+import { type Login, loginsFor, loginsInSecret } from "../../oci/logins.ts";
+import type { Ctl } from "../context.ts";
+import { familyOf, type Target } from "../refs.ts";
+
+/** Those of the user's own Docker config, and those that the object's Jobs pull with, if the user may read them. */
+async function loginsOf(ctl: Ctl, { role, object, ref }: Target, image: string): Promise<Login[]> {
+  const file = join(process.env.DOCKER_CONFIG || join(homedir(), ".docker"), "config.json");
+  const family = role.member && ref.cluster ? await familyOf(ctl, ref.namespace, ref.cluster).catch(ignoring(403)) : [];
+  const defaults = family?.find((relative) => !relative.role.member)?.object.spec.defaults;
+  const { imagePullSecrets = [] } = resolvePolicy(object.spec, defaults).jobs;
+  const found = await Promise.all(
+    imagePullSecrets.map(({ name }) => ctl.kube.get(secrets, { namespace: ref.namespace, name }).catch(ignoring(403))),
+  );
+  return [
+    ...found.flatMap((secret) => loginsInSecret(image, secret)),
+    ...(existsSync(file) ? loginsFor(image, readFileSync(file, "utf8")) : []),
+  ];
+}
+
+/** Asks the registry for the given digest of the object's image, or else for what its tag points to. */
+export async function digestInRegistry(ctl: Ctl, target: Target, digest?: string): Promise<string> {
+  const image = atDigest(target.object.spec.source.image, digest);
+  const logins = await loginsOf(ctl, target, image);
+  try {
+    return await imageDigest(image, { logins });
+  } catch (cause) {
+    throw new Error(`cannot find ${image}: ${messageOf(cause)}; check it, or pass --digest with --unverified`, {
+      cause,
+    });
+  }
+}

@@ -1,0 +1,29 @@
+import { goalOf, isAtRest } from "../action/goal.ts";
+import { patchPlan } from "../action/patch-plan.ts";
+import type { Plan } from "../action/plan.ts";
+import type { Ctl } from "../context.ts";
+import { findTarget, refuseMember } from "../refs.ts";
+
+export async function mode(ctl: Ctl, text: string, applyPolicy: string): Promise<Plan> {
+  refuseMember(text);
+  const target = await findTarget(ctl, text);
+  const { name, object } = target;
+  const { plan, activeJob } = object.status ?? {};
+  const manual = applyPolicy === "Manual";
+  const warnings = [
+    !manual && plan && !plan.destroy && "The waiting plan deletes nothing, so it is applied at once.",
+    manual && activeJob?.operation === "apply" && "The running apply goes on to its end.",
+  ];
+  return patchPlan(
+    target,
+    { spec: (object.spec.applyPolicy ?? "Automatic") === applyPolicy ? {} : { applyPolicy } },
+    {
+      reason: "ModeChanged",
+      summary: `Set ${name} to ${applyPolicy}: ${manual ? "every change waits" : "only deletes and replacements wait"} for approval.`,
+      already: `${name} is ${applyPolicy}`,
+      warnings: warnings.filter((warning) => typeof warning === "string"),
+      goals: [goalOf(target, (now) => isAtRest(target, now))],
+    },
+    ({ status }) => status?.plan?.planHash,
+  );
+}

@@ -1,0 +1,40 @@
+import { ANNOTATION } from "../../api/keys.ts";
+import { hasAnnotation } from "../../core/family.ts";
+import { pauseWarning } from "../action/brakes.ts";
+import { answered } from "../action/goal.ts";
+import { patchPlan } from "../action/patch-plan.ts";
+import type { Plan } from "../action/plan.ts";
+import type { Ctl } from "../context.ts";
+import { findTarget } from "../refs.ts";
+
+const SUMMARIES: Record<string, (name: string) => string> = {
+  drift: (name) => `Check ${name} for drift now.`,
+  refresh: (name) => `Refresh the state and health of ${name} now.`,
+  retry: (name) => `Have ${name} try now whatever has failed or is held.`,
+};
+
+export async function run(ctl: Ctl, text: string, request: string): Promise<Plan> {
+  const target = await findTarget(ctl, text);
+  const { name, object } = target;
+  const retry = request === "retry";
+  if (hasAnnotation(object, ANNOTATION.managedBy))
+    throw new Error(`something else manages ${name}, so CAPTF runs no Job for it`);
+  if (!retry && !object.status?.observedStateSerial)
+    throw new Error(`${name} has no state to check yet; see: ${ctl.suggest(ctl.namespace).ctl("explain", name)}`);
+  const due = object.metadata.deletionTimestamp ? "the destroy" : "any apply that is due";
+  const warnings = [
+    retry && hasAnnotation(object, ANNOTATION.hold) && `This ends the hold, so ${due} starts.`,
+    retry && object.status?.plan && "The waiting plan is made again.",
+  ];
+  return patchPlan(
+    target,
+    { annotations: { [ANNOTATION.run]: request, ...(retry && { [ANNOTATION.hold]: null }) } },
+    {
+      reason: "RunRequested",
+      summary: SUMMARIES[request]?.(name) ?? "",
+      already: `a ${request} of ${name} has been asked for`,
+      warnings: [...warnings.filter((warning) => typeof warning === "string"), ...pauseWarning(ctl, target)],
+      goals: [answered(target, ANNOTATION.run)],
+    },
+  );
+}

@@ -1,0 +1,115 @@
+import { ANNOTATION } from "../api/keys.ts";
+import type { Workload } from "../api/kinds.ts";
+import { type ConditionType, isBad } from "../catalog/conditions.ts";
+import { hasAnnotation } from "../core/family.ts";
+import type { Role } from "../core/roles/role.ts";
+import { conditionOf } from "../core/status/conditions.ts";
+
+/** `cluster` and `members` are objects of ours. A `controller` is another provider's, or Cluster API's. */
+export type Party = "person" | "cluster" | "members" | "controller" | "manager" | "time";
+
+export interface Cause {
+  reason: string;
+  condition?: ConditionType;
+  message: string;
+  waitsFor: Party;
+}
+
+/** The reasons that call for no person, or for one though their status is not a bad one. */
+export const PARTIES: Record<string, Party | undefined> = {
+  Paused: "person",
+  Held: "person",
+  PlanAwaitingApproval: "person",
+  PlanChanged: "person",
+  AutoscalingAnnotationsInvalid: "person",
+  WaitingForClusterInfrastructure: "cluster",
+  WaitingForClusterExports: "cluster",
+  WaitingForClusterOperation: "cluster",
+  WaitingForMachineOperations: "members",
+  DependentsExist: "members",
+  WaitingForOwner: "controller",
+  WaitingForBootstrapData: "controller",
+  WaitingForEndpoint: "controller",
+  WaitingForRunLease: "time",
+  WaitingForJobSlot: "time",
+  InstancePending: "time",
+  DriftPending: "time",
+  DriftRemediating: undefined,
+  Provisioning: undefined,
+};
+
+/** The waits of a deletion that no condition has a reason for, by how the message of `Deleting` begins. */
+const DELETION_WAITS: [reason: string, start: string, Party][] = [
+  ["WaitingForDrain", "Waiting for the Machine ", "controller"],
+  ["InputsLost", "The recorded inputs are gone", "person"],
+  ["RestoreOutstanding", "The state is empty, but the restore", "person"],
+];
+
+/** In the order in which a decision meets them. */
+const BEFORE_A_JOB: ConditionType[] = [
+  "IdentityAllowed",
+  "CredentialsMirrored",
+  "RunnerRBACReady",
+  "ApplyJobSucceeded",
+];
+const AFTER_AN_APPLY: ConditionType[] = [
+  "OutputsValid",
+  "DriftJobSucceeded",
+  "InfrastructureHealthy",
+  "DriftDetected",
+  "AutoscalingActive",
+];
+const JOB_CONDITIONS: ConditionType[] = ["ApplyJobSucceeded", "DriftJobSucceeded", "RestoreJobSucceeded"];
+
+export function isObserved({ metadata, status }: Workload): boolean {
+  return status?.observedGeneration === metadata.generation;
+}
+
+/** The message of a waiting plan ends in a command for those who have only kubectl. */
+export function withoutKubectlAdvice(message: string): string {
+  return message.replace(/; see status\.plan.*/, ".");
+}
+
+function first({ status }: Workload, types: ConditionType[]): Cause | undefined {
+  for (const type of types) {
+    const found = conditionOf(status, type);
+    if (!found) continue;
+    const { reason } = found;
+    const waitsFor = Object.hasOwn(PARTIES, reason) ? PARTIES[reason] : isBad(found) && "person";
+    if (waitsFor) return { reason, condition: type, message: withoutKubectlAdvice(found.message), waitsFor };
+  }
+  return undefined;
+}
+
+function deletionWait({ status }: Workload): Cause | undefined {
+  const { message = "" } = conditionOf(status, "Deleting") ?? {};
+  const [reason, , waitsFor] = DELETION_WAITS.find(([, start]) => message.startsWith(start)) ?? [];
+  return reason && waitsFor ? { reason, condition: "Deleting", message, waitsFor } : undefined;
+}
+
+/** A Job that cannot start is named in its condition. */
+function obstacle(object: Workload, job: string): Cause | undefined {
+  return JOB_CONDITIONS.map((type) => first(object, [type])).find((cause) => cause?.message.includes(`(Job ${job})`));
+}
+
+/** The first thing in an object's way, from its status alone, so that it takes no right to read a Secret. */
+export function causeOf(role: Role, object: Workload): Cause | undefined {
+  const { metadata, status } = object;
+  if (hasAnnotation(object, ANNOTATION.managedBy)) return undefined;
+  if (!isObserved(object))
+    return {
+      reason: "NotObserved",
+      message: "The manager has not looked at the current spec yet.",
+      waitsFor: "manager",
+    };
+  const paused = first(object, ["Paused"]);
+  if (paused || status?.activeJob) return paused ?? obstacle(object, status?.activeJob?.name ?? "");
+  const state: ConditionType[] = [
+    ...(hasAnnotation(object, ANNOTATION.restoreState) ? (["RestoreJobSucceeded"] as const) : []),
+    "StateReadable",
+  ];
+  if (metadata.deletionTimestamp)
+    return first(object, ["DeletionBlocked"]) ?? deletionWait(object) ?? first(object, [...state, ...BEFORE_A_JOB]);
+  const endpoint: ConditionType[] = !role.member && status?.initialization?.provisioned ? ["EndpointAvailable"] : [];
+  return first(object, [...state, "DependenciesReady", ...BEFORE_A_JOB, ...AFTER_AN_APPLY, ...endpoint]);
+}

@@ -1,0 +1,55 @@
+import { CTL_FIELD_MANAGER } from "../api/keys.ts";
+import { parseExact } from "../core/json.ts";
+import { Kube } from "../kube/client.ts";
+import { findTarget } from "../kube/kubeconfig.ts";
+import { withNextStep } from "./errors.ts";
+import { type Suggester, suggester } from "./suggest.ts";
+import { processTerminal, type Terminal } from "./terminal.ts";
+
+export interface Connection {
+  namespace?: string;
+  "all-namespaces": boolean;
+  context?: string;
+  kubeconfig?: string;
+  output: "table" | "wide" | "json" | "yaml";
+}
+
+/** What every command is handed. */
+export interface Ctl {
+  kube: Kube;
+  namespace: string;
+  allNamespaces: boolean;
+  output: Connection["output"];
+  terminal: Terminal;
+  now(): number;
+  /** Spells out commands that work on the given namespace of the same cluster. */
+  suggest(namespace: string): Suggester;
+}
+
+export function connect(connection: Connection, program: string, timeout?: number): Ctl {
+  const target = findTarget(connection.kubeconfig, process.env, connection.context);
+  const home = target.namespace ?? "default";
+  return {
+    kube: new Kube(target, { userAgent: CTL_FIELD_MANAGER, parse: parseExact, timeout }),
+    namespace: connection.namespace || home,
+    allNamespaces: connection["all-namespaces"],
+    output: connection.output,
+    terminal: processTerminal(),
+    now: Date.now,
+    suggest: (namespace) =>
+      suggester(program, { ...connection, namespace: namespace === home ? undefined : namespace }),
+  };
+}
+
+export async function inContext<T>(
+  connection: Connection,
+  program: string,
+  work: (ctl: Ctl) => Promise<T>,
+): Promise<T> {
+  const ctl = connect(connection, program);
+  try {
+    return await work(ctl);
+  } catch (error) {
+    throw withNextStep(error, ctl.kube.server);
+  }
+}

@@ -1,0 +1,32 @@
+import { ApiError, hasCode, messageOf, Unreachable } from "../kube/errors.ts";
+
+/** The cause in the API server's own words, without the request that met it. */
+export function causeIn(error: unknown): string {
+  if (!(error instanceof ApiError)) return messageOf(error);
+  return error.detail.replace(/^.*ValidatingAdmissionPolicy .* denied request: /, "");
+}
+
+/** Gives a failed request a message that says what to do about it. */
+export function withNextStep(error: unknown, server: string): unknown {
+  const say = (message: string): Error => new Error(message, { cause: error });
+  if (error instanceof Unreachable)
+    return say(
+      `cannot reach the API server at ${server} (${error.detail}); check the kubeconfig and that the cluster is up`,
+    );
+  if (hasCode(error, 401)) return say(`the API server at ${server} does not accept your credentials; log in again`);
+  if (hasCode(error, 403) && /cannot \w+ (resource|path)/.test(error.detail))
+    return say(`${error.detail}; ask an administrator for that right`);
+  if (hasCode(error, 404) && /^404|could not find the requested resource/.test(error.detail))
+    return say(`${server} lacks the CRDs of CAPTF or Cluster API; check the context, or run: captf ctl doctor`);
+  return error instanceof ApiError ? say(causeIn(error)) : error;
+}
+
+/** For what a command can do without: a refusal is noted in `unseen`, and reads as nothing. */
+export function unlessForbidden(unseen: string[], what: string): (error: unknown) => undefined {
+  return (error) => {
+    if (!hasCode(error, 403)) throw error;
+    const [, verb, resource] = /cannot (\w+) resource "([^"]+)"/.exec(error.detail) ?? [];
+    unseen.push(`${what}: ${verb ? `you may not ${verb} ${resource}` : error.detail}.`);
+    return undefined;
+  };
+}

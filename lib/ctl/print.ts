@@ -1,0 +1,56 @@
+import { Document, Scalar, visit } from "yaml";
+import { isObject } from "../core/json.ts";
+import { escapeControls, printable } from "../core/text.ts";
+import type { Ctl } from "./context.ts";
+import type { Stream } from "./terminal.ts";
+import type { Style } from "./views/layout.ts";
+
+export type View<T> = (data: T, style: Style) => string[];
+
+/** Every text in the data as one line that no terminal acts on, so that no view has to think of it. */
+function defused<T>(value: T): T {
+  if (typeof value === "string") return printable(value) as T;
+  if (Array.isArray(value)) return value.map(defused) as T;
+  return isObject(value)
+    ? (Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, defused(inner)])) as T)
+    : value;
+}
+
+/** JSON and YAML leave some control characters as they are. An escape reads back as the same text. */
+export function escapedJson(json: string): string {
+  return json.replace(/[^\n\r\t]+/g, escapeControls);
+}
+
+function toYaml(data: unknown): string {
+  const document = new Document(data, { version: "1.1", aliasDuplicateObjects: false });
+  visit(document, {
+    Scalar(_key, node) {
+      if (typeof node.value === "string" && escapeControls(node.value) !== node.value) node.type = Scalar.QUOTE_DOUBLE;
+    },
+  });
+  return escapedJson(document.toString({ lineWidth: 0 }));
+}
+
+export function isForPrograms({ output }: Ctl): boolean {
+  return output === "json" || output === "yaml";
+}
+
+export function render<T>({ output }: Ctl, { width, colour }: Stream, data: T, view: View<T>): string[] {
+  return view(defused(data), { width, colour, wide: output === "wide" });
+}
+
+export function draw<T>(ctl: Ctl, stream: Stream, data: T, view: View<T>): void {
+  stream.write(
+    render(ctl, stream, data, view)
+      .map((line) => `${line}\n`)
+      .join(""),
+  );
+}
+
+/** Prints a command's answer in the chosen format. */
+export function show<T>(ctl: Ctl, data: T, view: View<T>): undefined {
+  const { out } = ctl.terminal;
+  if (ctl.output === "json") out.write(`${escapedJson(JSON.stringify(data, null, 2))}\n`);
+  else if (ctl.output === "yaml") out.write(toYaml(data));
+  else draw(ctl, out, data, view);
+}

@@ -1,0 +1,44 @@
+import { readPlanText } from "../../state/plan-text.ts";
+import type { Ctl } from "../context.ts";
+import { unlessForbidden } from "../errors.ts";
+import { show } from "../print.ts";
+import { findTarget, type Target } from "../refs.ts";
+import { destructiveFirst, planView, type WaitingPlan } from "../views/plan.ts";
+
+export async function readWaitingPlan(
+  ctl: Ctl,
+  { object, ref }: Target,
+  unseen: string[],
+): Promise<WaitingPlan | undefined> {
+  if (!object.status?.plan) return undefined;
+  const {
+    planHash: hash,
+    createdAt,
+    add = 0,
+    change = 0,
+    destroy = 0,
+    resources = [],
+    truncated = false,
+  } = object.status.plan;
+  const text = await readPlanText(ctl.kube, ref, hash).catch(unlessForbidden(unseen, "the plan's text"));
+  if (text === undefined && unseen.length === 0)
+    unseen.push("the plan's text: its Secret is gone. A retry makes it again.");
+  return {
+    hash,
+    createdAt,
+    add,
+    change,
+    destroy,
+    resources,
+    truncated,
+    text: text === undefined ? undefined : destructiveFirst(text),
+  };
+}
+
+export async function showPlan(ctl: Ctl, text: string): Promise<undefined> {
+  const target = await findTarget(ctl, text);
+  const unseen: string[] = [];
+  const plan = await readWaitingPlan(ctl, target, unseen);
+  const approve = plan && ctl.suggest(ctl.namespace).ctl("approve", target.name);
+  show(ctl, { object: target.name, plan, approve, unseen }, planView);
+}

@@ -1,0 +1,80 @@
+import { ANNOTATION } from "../../api/keys.ts";
+import { hasAnnotation } from "../../core/family.ts";
+import { pinOf } from "../../core/pin.ts";
+import { liftRefusal } from "./access.ts";
+import { editInputs } from "./dependencies.ts";
+import { fix, look, patch, type Remedies, type Remedy, retain, retry, type Situation } from "./situation.ts";
+
+function readLog({ target, suggest, cause }: Situation): Remedy {
+  const op = /^The (\w+) Job /.exec(cause.message)?.[1];
+  return look("Read the log", suggest.ctl("logs", target.name, ...(op ? ["--op", op] : [])));
+}
+
+function decideOnPlan({ target, suggest }: Situation): Remedy[] {
+  return [
+    look("Read the plan", suggest.ctl("plan", target.name)),
+    fix("Take the change back, or approve it", suggest.ctl("approve", target.name)),
+  ];
+}
+
+function pinAnother({ target, suggest }: Situation, does: string): Remedy {
+  return fix(does, suggest.ctl("pin", target.name, "--digest", "<DIGEST>", "--verify"));
+}
+
+export function changeImage(situation: Situation, does: string): Remedy {
+  const { role, object } = situation.target;
+  if (!role.mutable || pinOf(object)?.is === "held") return pinAnother(situation, does);
+  return fix(does, patch(situation, { spec: { source: { image: "<IMAGE>" } } }));
+}
+
+function allowLonger(situation: Situation): Remedy[] {
+  const activeDeadlineSeconds = Math.max(7200, 2 * (situation.target.object.spec.jobs?.activeDeadlineSeconds ?? 0));
+  return [readLog(situation), fix("Give it longer", patch(situation, { spec: { jobs: { activeDeadlineSeconds } } }))];
+}
+
+export const RUNS: Remedies = {
+  Held(situation) {
+    const { target, suggest } = situation;
+    if (hasAnnotation(target.object, ANNOTATION.hold)) return [retry(situation, "End the hold")];
+    return [
+      fix(
+        "If its infrastructure exists, bring its state from an export",
+        suggest.ctl("import", "-f", "<FILE>", "--identity", "<KEY_FILE>"),
+      ),
+      retry(situation, "If not, build it"),
+    ];
+  },
+  DestructivePlanBlocked: decideOnPlan,
+  PlanAwaitingApproval: decideOnPlan,
+  PlanChanged: decideOnPlan,
+  ApplyFailed: (situation) => [
+    readLog(situation),
+    retry(situation, "Mend the cause, and skip the wait before the next try"),
+  ],
+  DestroyFailed: (situation) => [
+    readLog(situation),
+    retry(situation, "Mend the cause, and skip the wait before the next try"),
+    pinAnother(situation, "Or destroy it with another image"),
+    retain(situation),
+  ],
+  JobDeadlineExceeded: allowLonger,
+  DriftJobDeadlineExceeded: allowLonger,
+  DriftJobFailed(situation) {
+    const { target, suggest } = situation;
+    if (target.object.status?.activeJob) return [changeImage(situation, "Mend the cause, or run another image")];
+    return [readLog(situation), fix("Mend the cause, and check again", suggest.ctl("run", target.name, "drift"))];
+  },
+  ImagePullFailed: (situation) => [
+    retry(situation, "Push the image or mend jobs.imagePullSecrets, and start the Job anew"),
+    changeImage(situation, "Or run another image"),
+  ],
+  ImageInvalid: (situation) => [changeImage(situation, "Run an image that keeps the contract")],
+  JobRejected: (situation) => [
+    ...liftRefusal(situation),
+    retry(situation, "Once the cause is mended, start the Job anew"),
+  ],
+  InputsTooLarge: (situation) => [
+    look("See the inputs", situation.suggest.ctl("inputs", situation.target.name)),
+    editInputs(situation, "Shrink them"),
+  ],
+};

@@ -1,0 +1,20 @@
+import type { Change, Proposal } from "../action/plan.ts";
+import { hanging, paint, paragraphs, type Style, warningLines } from "./layout.ts";
+import { planLine } from "./plan.ts";
+
+function changeLines(style: Style, { field, before, after }: Change): string[] {
+  const [from, to] = [before, after].map((value) => (value === undefined ? "(unset)" : value || '""'));
+  const line = `  ${field}: ${from} -> ${to}`;
+  if (line.length <= (style.width ?? line.length)) return [line];
+  return [`  ${field}:`, `    ${paint(style, "bad", `- ${from}`)}`, `    ${paint(style, "good", `+ ${to}`)}`];
+}
+
+export function proposalView({ summary, details, changes, warnings }: Proposal, style: Style): string[] {
+  const objects = [...Map.groupBy(changes, ({ object }) => object)];
+  return paragraphs(
+    details.map((line) => planLine(style, line)),
+    hanging(style, "", paint(style, "strong", summary)),
+    objects.flatMap(([object, own]) => [object, ...own.flatMap((change) => changeLines(style, change))]),
+    warningLines(style, warnings),
+  );
+}

@@ -1,0 +1,81 @@
+import { DECISIONS } from "../../catalog/decisions.ts";
+import type { Decision } from "../../core/decide/decision.ts";
+import { timestamp } from "../../core/text.ts";
+import { type Cause, withoutKubectlAdvice } from "../cause.ts";
+import type { Remedy } from "../remedies/situation.ts";
+import { hanging, paint, paragraphs, type Style, span, unseenLines } from "./layout.ts";
+
+export interface Next {
+  action: Decision["do"];
+  operation?: string;
+  reason: string;
+  message: string;
+  /** When the manager looks again unprompted. */
+  at?: string;
+}
+
+export type Link = Cause & { object: string };
+
+export interface Explanation {
+  object: string;
+  ready: string;
+  observedAt: string;
+  next?: Next;
+  /** From the object down to the root cause. */
+  chain: Link[];
+  remedies: Remedy[];
+  unseen: string[];
+}
+
+export function nextOf(decision: Decision): Next {
+  const { do: action, reason } = decision;
+  if (decision.do !== "wait")
+    return { action, operation: "op" in decision ? decision.op : undefined, reason, message: DECISIONS[reason] };
+  const { wanted, message, until } = decision;
+  return {
+    action,
+    operation: wanted,
+    reason,
+    message: withoutKubectlAdvice(message),
+    at: until ? timestamp(until) : undefined,
+  };
+}
+
+const ACTIONS: Record<Decision["do"], string> = {
+  wait: "wait",
+  start: "start",
+  settle: "record how the Job ended",
+  withdraw: "delete the Job",
+  adopt: "adopt the retained state",
+  finalize: "let the object go",
+};
+
+function nextLine({ action, operation, reason, message, at }: Next, { chain, observedAt }: Explanation): string {
+  const what = operation ? `${action === "wait" ? "hold back" : ACTIONS[action]} the ${operation}` : ACTIONS[action];
+  const why = chain[0] && message.includes(chain[0].message) ? "" : ` ${message}`;
+  const when = at && reason !== "Backoff" ? ` It looks again in ${span(Date.parse(at) - Date.parse(observedAt))}.` : "";
+  return `The manager will ${what} (${reason}).${why}${when}`;
+}
+
+export function explainView(explanation: Explanation, style: Style): string[] {
+  const { object, ready, next, chain, remedies, unseen } = explanation;
+  const needy = chain.at(-1)?.waitsFor === "person";
+  const state = ready === "True" ? "is ready" : "is not ready";
+  const verdict = needy ? "needs you" : chain.length > 0 ? "is waiting" : "nothing is in its way";
+  const links = chain.flatMap(({ object, reason, message }, index) => {
+    const root = index === chain.length - 1;
+    return [
+      `${root ? "Cause:" : "Waits:"} ${object}, ${paint(style, root && needy ? "bad" : "warn", reason)}`,
+      ...hanging(style, "       ", message),
+    ];
+  });
+  return paragraphs(
+    [paint(style, "strong", `${object} ${state}, and ${verdict}.`)],
+    [...(next ? hanging(style, "Next:  ", nextLine(next, explanation)) : []), ...links],
+    remedies.flatMap(({ does, command }) => [
+      ...hanging(style, "", `${does}:`),
+      `  ${paint(style, "strong", command)}`,
+    ]),
+    unseenLines(style, unseen),
+  );
+}

@@ -1,0 +1,29 @@
+import { paint, type Style, table } from "./layout.ts";
+
+export interface Entry {
+  time: string;
+  /** `manager`, `runner`, `ctl`, or the name of another reporter. */
+  source: string;
+  type: string;
+  reason: string;
+  message: string;
+  job?: string;
+}
+
+/** Times are UTC, under a line for each day. */
+export function historyView({ object, events }: { object: string; events: Entry[] }, style: Style): string[] {
+  if (events.length === 0) return [`No Events of ${object}. The API server keeps them for an hour by default.`];
+  return [...Map.groupBy(events, ({ time }) => time.slice(0, 10))].flatMap(([day, own]) => [
+    paint(style, "strong", `${day} (UTC)`),
+    ...table(
+      style,
+      own.map(({ time, source, type, reason, message, job }) => [
+        time.slice(11, 19),
+        source,
+        type === "Warning" ? paint(style, "bad", `${reason} (!)`) : reason,
+        ...(style.wide ? [job ?? "-"] : []),
+        message,
+      ]),
+    ),
+  ]);
+}

@@ -1,0 +1,65 @@
+import { hanging, paint, paragraphs, type Style, unseenLines } from "./layout.ts";
+
+export interface WaitingPlan {
+  hash: string;
+  createdAt: string;
+  add: number;
+  change: number;
+  destroy: number;
+  /** At most 50, each as `address (action)`. */
+  resources: string[];
+  truncated: boolean;
+  /** The lines of the whole plan, if they could be read. */
+  text?: string[];
+}
+
+export interface PlanReport {
+  object: string;
+  plan?: WaitingPlan;
+  approve?: string;
+  unseen: string[];
+}
+
+const DESTRUCTIVE = /^ {2}# .* (will be destroyed|must be replaced|will be replaced.*)$/;
+
+/** The runtime's text, with the blocks of deleted and replaced resources moved to the front. */
+export function destructiveFirst(text: string): string[] {
+  const lines = text.trim().split("\n");
+  const start = lines.findIndex((line) => /^\S.* perform the following actions:$/.test(line)) + 2;
+  const end = lines.findIndex((line, index) => index >= start && /^(Plan: |Changes to Outputs:|\[Cut here)/.test(line));
+  if (start < 2 || end < 0) return lines;
+  const blocks: string[][] = [];
+  for (const [offset, line] of lines.slice(start, end).entries()) {
+    if (offset === 0 || (line.startsWith("  # ") && lines[start + offset - 1] === "")) blocks.push([]);
+    blocks.at(-1)?.push(line);
+  }
+  const rank = ([head = ""]: string[]): number => Number(!DESTRUCTIVE.test(head));
+  return [...lines.slice(0, start), ...blocks.sort((a, b) => rank(a) - rank(b)).flat(), ...lines.slice(end)];
+}
+
+export function planLine(style: Style, line: string): string {
+  const mark = /^\s*(-\/\+|\+\/-|[-+~]) /.exec(line)?.[1];
+  if (DESTRUCTIVE.test(line)) return paint(style, "bad", line);
+  return paint(style, mark === "+" ? "good" : mark === "~" ? "warn" : (mark && "bad") || undefined, line);
+}
+
+export function planBody({ text, resources, truncated }: WaitingPlan): string[] {
+  return text ?? [...resources, ...(truncated ? ["... and more"] : [])].map((resource) => `  ${resource}`);
+}
+
+export function planCounts({ add, change, destroy }: WaitingPlan): string {
+  return `${add} to add, ${change} to change, ${destroy} to destroy`;
+}
+
+export function planView({ object, plan, approve, unseen }: PlanReport, style: Style): string[] {
+  if (!plan) return [`No plan of ${object} waits for approval.`];
+  return paragraphs(
+    planBody(plan).map((line) => planLine(style, line)),
+    unseenLines(style, unseen),
+    [
+      ...hanging(style, "", `This plan of ${object} waits: ${planCounts(plan)}.`),
+      `Hash:    ${plan.hash}`,
+      `Approve: ${approve}`,
+    ],
+  );
+}

@@ -1,0 +1,87 @@
+import type { Row, Tree } from "../tree.ts";
+import { hanging, paint, paragraphs, type Style, span, type Tone, table } from "./layout.ts";
+
+export interface StatusContext {
+  allNamespaces: boolean;
+  explain(namespace: string, object: string): string;
+}
+
+const READY: Record<string, [string, Tone]> = { True: ["yes", "good"], False: ["no", "bad"], Unknown: ["-", "faint"] };
+const HEALTH: Record<string, [string, Tone]> = {
+  Healthy: ["healthy", "good"],
+  InstancePending: ["pending", "warn"],
+  InstanceUnhealthy: ["unhealthy", "bad"],
+  InstanceDegraded: ["degraded", "bad"],
+  InstanceStopped: ["stopped", "bad"],
+  InstanceTerminated: ["gone", "bad"],
+  ProviderIDMissing: ["missing", "warn"],
+  HealthUnknown: ["unknown", "warn"],
+};
+const DRIFT: Record<string, [string, Tone]> = {
+  NoDrift: ["none", "good"],
+  DriftReported: ["found", "bad"],
+  DriftPending: ["found", "warn"],
+  DriftRemediating: ["found", "warn"],
+};
+/** Objects that need a person are spelled out up to this many. */
+const MAX_SPELLED = 5;
+
+function now(style: Style, { running, waiting, deleting, held, external, pin }: Row, at: number): string {
+  const notes = [
+    deleting && "deleting",
+    held && waiting?.reason !== "Held" && "held",
+    pin === "HandPinned" && "pinned",
+    external && "managed elsewhere",
+  ];
+  const step = running?.step && running.step !== running.operation ? `, step ${running.step}` : "";
+  const job = running && `${running.operation}${step} (${span(at - Date.parse(running.since ?? ""))})`;
+  const [first, ...others] = waiting?.on ?? [];
+  const wait =
+    waiting?.waitsFor === "person"
+      ? paint(style, "bad", `needs you: ${waiting.reason}`)
+      : first
+        ? `waits for ${first}${others.length > 0 ? ` and ${others.length} more` : ""}`
+        : waiting?.reason;
+  return [wait, job, ...notes].filter(Boolean).join("; ") || "-";
+}
+
+function cells(style: Style, row: Row, last: boolean, at: number): string[] {
+  const word = (words: Record<string, [string, Tone]>, key = ""): string =>
+    paint(style, words[key]?.[1], words[key]?.[0] ?? "-");
+  return [
+    `${last ? "└─" : "├─"} ${row.object}`,
+    word(READY, row.ready),
+    word(HEALTH, row.health),
+    word(DRIFT, row.drift),
+    ...(style.wide ? [span(at - Date.parse(row.createdAt ?? "")), row.image] : []),
+    now(style, row, at),
+  ];
+}
+
+export function statusView(
+  { clusters, observedAt }: Tree,
+  style: Style,
+  { allNamespaces, explain }: StatusContext,
+): string[] {
+  const at = Date.parse(observedAt);
+  const head = ["NAME", "READY", "HEALTH", "DRIFT", ...(style.wide ? ["AGE", "IMAGE"] : []), "NOW"];
+  const rows = clusters.flatMap(({ namespace, name = "(no cluster)", objects }) => [
+    [paint(style, "strong", allNamespaces ? `${namespace}/${name}` : name)],
+    ...objects.map((row, index) => cells(style, row, index === objects.length - 1, at)),
+  ]);
+  const needy = clusters.flatMap(({ namespace, objects }) =>
+    objects.flatMap(({ object, waiting }) =>
+      waiting?.waitsFor === "person" ? [{ namespace, object, message: waiting.message }] : [],
+    ),
+  );
+  return paragraphs(
+    table(style, [head, ...rows]),
+    ...needy
+      .slice(0, MAX_SPELLED)
+      .map(({ namespace, object, message }) => [
+        ...hanging(style, "", `${paint(style, "strong", object)}: ${message}`),
+        `  ${explain(namespace, object)}`,
+      ]),
+    needy.length > MAX_SPELLED ? [`And ${needy.length - MAX_SPELLED} more that need you.`] : [],
+  );
+}

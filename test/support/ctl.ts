@@ -1,0 +1,179 @@
+import { expect } from "bun:test";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { coreEvents, RBAC_API } from "../../lib/api/builtin.ts";
+import { AUDIT_EVENTS } from "../../lib/catalog/events.ts";
+import { applyAll, parseYaml } from "../../lib/kube/manifests.ts";
+import { CAPTF, run, scratch, testEnv } from "./programs.ts";
+import { until } from "./until.ts";
+
+/** A kubeconfig whose context has the world's namespace. */
+export function kubeconfigOf(world, user = undefined) {
+  const [config] = parseYaml(readFileSync(world.sandbox.home.kubeconfig()));
+  config.contexts[0].context.namespace = world.namespace;
+  if (user) config.users[0].user = user;
+  const file = join(scratch("kubeconfig"), "config");
+  writeFileSync(file, JSON.stringify(config));
+  return file;
+}
+
+/** A ServiceAccount with only the given rules, each `[groups, resources, verbs, names]`. */
+export async function userWith(world, name, rules, { clusterWide = false } = {}) {
+  const { namespace, kube } = world;
+  const kind = clusterWide ? "ClusterRole" : "Role";
+  const metadata = clusterWide ? { name: `${namespace}-${name}` } : { namespace, name };
+  await world.apply("v1", "ServiceAccount", { name });
+  await applyAll(kube, [
+    {
+      apiVersion: RBAC_API,
+      kind,
+      metadata,
+      rules: rules.map(([apiGroups, resources, verbs, resourceNames]) => ({
+        apiGroups,
+        resources,
+        verbs,
+        resourceNames,
+      })),
+    },
+    {
+      apiVersion: RBAC_API,
+      kind: `${kind}Binding`,
+      metadata,
+      roleRef: { apiGroup: "rbac.authorization.k8s.io", kind, name: metadata.name },
+      subjects: [{ kind: "ServiceAccount", namespace, name }],
+    },
+  ]);
+  const path = `/api/v1/namespaces/${namespace}/serviceaccounts/${name}/token`;
+  const { status } = await kube.request({ method: "POST", path, body: { spec: {} } });
+  return { KUBECONFIG: kubeconfigOf(world, { token: status.token }) };
+}
+
+const envOf = (world, env) => {
+  world.kubeconfig ??= kubeconfigOf(world);
+  return { KUBECONFIG: world.kubeconfig, ...env };
+};
+
+/** Runs ctl with no terminal. */
+export function ctl(world, args, env = {}) {
+  return run([CAPTF, "ctl", ...args], { env: envOf(world, env) });
+}
+
+export async function mustCtl(world, args, env = {}) {
+  const { stdout, stderr, code } = await ctl(world, args, env);
+  if (code !== 0) throw new Error(`ctl ${args.join(" ")} exited with ${code}:\n${stdout}${stderr}`);
+  return stdout;
+}
+
+export async function ctlJson(world, args, env = {}) {
+  const { stdout, stderr } = await ctl(world, [...args, "-o", "json"], env);
+  if (!stdout) throw new Error(`ctl ${args.join(" ")} printed nothing:\n${stderr}`);
+  return JSON.parse(stdout);
+}
+
+/** Runs a line as a user would paste it. */
+export async function shell(world, line, env = {}) {
+  const PATH = `${join(CAPTF, "..")}:${(await testEnv()).PATH}`;
+  return run(["sh", "-c", line], { env: envOf(world, { PATH, ...env }) });
+}
+
+/** Runs ctl on a terminal of 80 columns. */
+export async function onTerminal(world, args, env = {}) {
+  let screen = "";
+  const closed = Promise.withResolvers();
+  const child = Bun.spawn([CAPTF, "ctl", ...args], {
+    env: { ...(await testEnv()), TERM: "xterm", ...envOf(world, env) },
+    terminal: {
+      cols: 80,
+      rows: 40,
+      data: (_, bytes) => (screen += Buffer.from(bytes).toString()),
+      exit: closed.resolve,
+    },
+  });
+  const text = () => screen.replaceAll("\r\n", "\n");
+  return {
+    text,
+    type: (keys) => child.terminal.write(keys),
+    shows: (part) =>
+      until(
+        `the terminal to show ${part}`,
+        () => text().includes(part),
+        async () => text(),
+      ),
+    async end(signal = undefined) {
+      if (signal) child.kill(signal);
+      const code = await child.exited;
+      await closed.promise;
+      child.terminal.close();
+      return { code, text: text() };
+    },
+  };
+}
+
+/** Answers the prompt, after `meanwhile` has run. */
+export async function answering(world, args, answer, meanwhile = async () => {}) {
+  const terminal = await onTerminal(world, args, { NO_COLOR: "1" });
+  await terminal.shows("[y/N]");
+  await meanwhile();
+  terminal.type(answer);
+  return terminal.end();
+}
+
+export async function audits({ kube, namespace }, reason = undefined) {
+  const { items } = await kube.list(coreEvents, { namespace, fieldSelector: "reportingComponent=captf.io/ctl" });
+  for (const event of items) expect(AUDIT_EVENTS[event.reason].on).toContain(event.involvedObject.kind);
+  return items.filter((event) => !reason || event.reason === reason);
+}
+
+const ALL_BUT_EVENTS = [
+  [["infrastructure.cluster.x-k8s.io", "cluster.x-k8s.io", "batch", "coordination.k8s.io"], ["*"], ["*"]],
+  [[""], ["secrets", "pods", "namespaces"], ["*"]],
+];
+
+/**
+ * What holds for every write. `written` tells whether the command's write has been made, `disturb` changes what its
+ * plan has read, and `again` makes the command needed once more, and may return other arguments for it.
+ */
+export async function checkWrite(world, args, { reason, written, disturb, again }) {
+  const earlier = (await audits(world)).length;
+  const untouched = async () =>
+    expect([Boolean(await written()), (await audits(world)).length]).toEqual([false, earlier]);
+
+  expect(await ctl(world, [...args, "--dry-run", "--yes"])).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("dry run"),
+  });
+  await untouched();
+  expect(await ctl(world, args)).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/^captf: there is no terminal.*--yes.*\n$/),
+  });
+  await untouched();
+  expect(await answering(world, args, "n\n")).toMatchObject({ code: 1, text: expect.stringContaining("declined") });
+  await untouched();
+  expect(await answering(world, args, "y\n", disturb)).toMatchObject({
+    code: 1,
+    text: expect.stringContaining("has changed since the plan"),
+  });
+  await untouched();
+
+  expect(await answering(world, [...args, "--wait"], "y\n")).toMatchObject({
+    code: 0,
+    text: expect.stringContaining("Written."),
+  });
+  expect(await written()).toBeTruthy();
+  const recorded = await audits(world, reason);
+  expect(recorded.at(-1)).toMatchObject({
+    type: "Normal",
+    message: expect.stringContaining(` ran: captf ctl ${args[0]} `),
+  });
+  expect(recorded.at(-1).message).not.toContain("unknown user");
+
+  const next = (await again()) ?? args;
+  const mute = await userWith(world, "mute", ALL_BUT_EVENTS, { clusterWide: true });
+  expect(await ctl(world, [...next, "--yes", "--wait"], mute)).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining("audit Event is not recorded"),
+  });
+  expect(await written()).toBeTruthy();
+  expect(await audits(world, reason)).toHaveLength(recorded.length);
+}
