@@ -13,3 +13,13 @@ export function stateText({ serial = 1, lineage = "the-lineage", bytes = 0, ...r
     JSON.stringify({ version: 4, terraform_version: "1.5.0", serial, lineage, outputs, resources: [], ...rest }),
   );
 }
+
+export const lockInfo = (Who) => ({
+  ID: "the-lock-id",
+  Who,
+  Operation: "apply",
+  Info: "",
+  Version: "1",
+  Created: new Date().toISOString(),
+  Path: "",
+});

@@ -5,17 +5,8 @@ import { leases, pods, roleBindings, serviceAccounts } from "../../../lib/api/bu
 import { lockName, ownedMeta, runnerName } from "../../../lib/core/names.ts";
 import { requestToken } from "../../../lib/sandbox/control-plane.ts";
 import { holderOf, readLock, tryLock, unlock } from "../../../lib/state/lock.ts";
+import { lockInfo } from "../../support/states.ts";
 import { loneMachine, World } from "../../support/world.ts";
-
-const lockInfo = (Who) => ({
-  ID: "the-lock-id",
-  Who,
-  Operation: "apply",
-  Info: "",
-  Version: "1",
-  Created: new Date().toISOString(),
-  Path: "",
-});
 
 describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
   test("what a failed apply created is destroyed with the object", async () => {
