@@ -1,14 +1,15 @@
-import { appendFileSync, cpSync } from "node:fs";
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pull } from "../../lib/sandbox/node/images.ts";
 import { scratch } from "./programs.ts";
 
-/** Makes `sandbox.local/<namespace>:<tag>` from a fixture module, with something added to it. */
-export function publish(world, module, tag, addition = `# ${tag}\n`) {
+/** Makes `sandbox.local/<namespace>:<tag>` from a fixture module, whose text `edit` may change. */
+export function publish(world, module, tag, edit = (text) => text) {
   const { modules } = world.sandbox;
   const folder = join(modules, world.namespace, tag);
   cpSync(join(modules, module), folder, { recursive: true });
-  appendFileSync(join(folder, "main.tf"), addition);
+  const main = join(folder, "main.tf");
+  writeFileSync(main, `${edit(readFileSync(main, "utf8"))}# ${tag}\n`);
   const image = `sandbox.local/${world.namespace}:${tag}`;
-  return { image, folder, digest: pull(image, modules, scratch("store")).imageID.split("@")[1] };
+  return { image, digest: pull(image, modules, scratch("store")).imageID.split("@")[1] };
 }

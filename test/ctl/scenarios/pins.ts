@@ -1,7 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { appendFileSync } from "node:fs";
-import { join } from "node:path";
-import { API_VERSION, GROUP } from "../../../lib/api/keys.ts";
+import { API_VERSION, GROUP } from "../../../lib/api/kinds.ts";
 import { annotationPath, ownersOf } from "../../../lib/core/ownership.ts";
 import { BULKY } from "../../support/backups.ts";
 import { audits, checkWrite, ctl, ctlJson, mustCtl, userWith } from "../../support/ctl.ts";
@@ -139,18 +137,17 @@ describe.concurrent("a pin", () => {
 describe.concurrent("force-admit", () => {
   test("lets one apply past Manual, and none past the guard against deletes", async () => {
     const world = await World.create();
-    const { image, folder } = publish(world, "cluster", "v1");
+    const { image } = publish(world, "cluster", "v1");
     const cluster = await world.cluster({ spec: { source: { image } } });
     await cluster.ready();
     await cluster.patch({ spec: { applyPolicy: "Manual" } });
     const admit = (moved) =>
       ctl(world, ["force-admit", "c", "--digest", moved.digest, "--unverified", "--yes", "--wait"]);
-    const added = publish(world, "cluster", "v1", 'resource "terraform_data" "added" {}\n');
+    const added = publish(world, "cluster", "v1", (text) => `${text}resource "terraform_data" "added" {}\n`);
     expect((await admit(added)).code).toBe(0);
     expect((await cluster.state()).resources).toBe(5);
     expect(await marks(cluster)).not.toContainKey("captf.io/force-admit");
 
-    appendFileSync(join(folder, "main.tf"), "# moved again\n");
     const { stdout } = await admit(publish(world, "cluster", "v1"));
     expect(stdout).toContain("needs you");
     expect([(await cluster.offered()).destroy, (await cluster.state()).resources]).toEqual([1, 5]);

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { lockName } from "../../../lib/api/names.ts";
+import { lockName } from "../../../lib/core/names.ts";
 import { readLock, tryLock, unlock } from "../../../lib/state/lock.ts";
 import { BULKY, serials } from "../../support/backups.ts";
 import { audits, checkWrite, ctl, ctlJson, mustCtl, onTerminal } from "../../support/ctl.ts";
