@@ -169,11 +169,12 @@ export async function checkWrite(world, args, { reason, written, disturb, again 
   expect(recorded.at(-1).message).not.toContain("unknown user");
 
   const next = (await again()) ?? args;
+  const { length } = await audits(world);
   const mute = await userWith(world, "mute", ALL_BUT_EVENTS, { clusterWide: true });
   expect(await ctl(world, [...next, "--yes", "--wait"], mute)).toMatchObject({
     code: 0,
     stderr: expect.stringContaining("audit Event is not recorded"),
   });
   expect(await written()).toBeTruthy();
-  expect(await audits(world, reason)).toHaveLength(recorded.length);
+  expect(await audits(world)).toHaveLength(length);
 }

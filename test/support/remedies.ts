@@ -26,7 +26,7 @@ const explain = (thing) => ctlJson(thing.world, ["explain", shortName(thing.ref.
 
 /** Waits for `explain` to name the reason as the root cause, and returns what it says. */
 export async function explained(thing, reason) {
-  let last;
+  let last = {};
   const probe = async () => {
     last = await explain(thing);
     if (last.chain.at(-1)?.reason === reason) return last;

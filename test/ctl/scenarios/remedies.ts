@@ -5,7 +5,6 @@ import { secrets } from "../../../lib/api/builtin.ts";
 import { CAPI_API, machines } from "../../../lib/api/capi.ts";
 import { API_VERSION, GROUP, identities } from "../../../lib/api/kinds.ts";
 import { backupName, inputsName, stateName } from "../../../lib/core/names.ts";
-import { emptyState } from "../../../lib/state/codec.ts";
 import { tryLock } from "../../../lib/state/lock.ts";
 import { partSecret, statePartMeta } from "../../../lib/state/parts.ts";
 import { BULKY, overwrite, RESTORE, serials } from "../../support/backups.ts";
