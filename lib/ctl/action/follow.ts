@@ -4,6 +4,7 @@ import { REPORTERS } from "../../catalog/events.ts";
 import { sleep } from "../../kube/backoff.ts";
 import { hasCode } from "../../kube/errors.ts";
 import { Informer } from "../../kube/informer.ts";
+import { withoutKubectlAdvice } from "../cause.ts";
 import type { Ctl } from "../context.ts";
 import { draw } from "../print.ts";
 import type { Stream } from "../terminal.ts";
@@ -121,7 +122,8 @@ export class Follower {
   }
 
   private tell(goal: Goal | undefined, { reason = "", message = "", reportingComponent }: CoreEvent): void {
-    if (goal && !NOISE.includes(reason) && reportingComponent !== REPORTERS.ctl) this.say(goal, message);
+    if (goal && !NOISE.includes(reason) && reportingComponent !== REPORTERS.ctl)
+      this.say(goal, withoutKubectlAdvice(message));
   }
 
   private say({ target }: Goal, message: string): void {

@@ -52,7 +52,13 @@ export function goalOf(target: Target, reached: (object: Workload) => boolean, .
           : undefined;
       const last = object.status?.lastRun;
       if (last?.error && ![lastRun?.job, activeJob?.name].includes(last.job))
-        return { ok: false, message: `The ${last.operation} did not succeed: ${last.error.summary}` };
+        return {
+          ok: false,
+          message:
+            cause && object.status?.plan
+              ? `It needs you: ${cause.message}`
+              : `The ${last.operation} did not succeed: ${last.error.summary}`,
+        };
       if (reached(object)) return { ok: true, message: cause ? `Done, and it needs you: ${cause.message}` : "Done." };
       const stuck = cause && (cause.reason !== before?.reason || STOPS_ALL.includes(cause.condition ?? ""));
       return stuck ? { ok: false, message: cause.message } : undefined;

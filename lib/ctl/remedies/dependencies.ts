@@ -85,7 +85,6 @@ export const DEPENDENCIES: Remedies = {
     replaceMachine(situation, "Delete it, and make one of the cluster's own provider"),
   ],
   WaitingForClusterInfrastructure: provideCluster,
-  WaitingForClusterExports: provideCluster,
   WaitingForBootstrapData(situation) {
     const { suggest, target } = situation;
     const secret = named(situation, /the Secret (\S+) with the key/, "");

@@ -29,7 +29,9 @@ export function changeImage(situation: Situation, does: string): Remedy {
 
 function allowLonger(situation: Situation): Remedy[] {
   const activeDeadlineSeconds = Math.max(7200, 2 * (situation.target.object.spec.jobs?.activeDeadlineSeconds ?? 0));
-  return [readLog(situation), fix("Give it longer", patch(situation, { spec: { jobs: { activeDeadlineSeconds } } }))];
+  // Kubernetes deletes the pod of a Job that is past its deadline, and the log with it.
+  const steps = look("See which step took so long", situation.suggest.ctl("history", situation.target.name));
+  return [steps, fix("Give it longer", patch(situation, { spec: { jobs: { activeDeadlineSeconds } } }))];
 }
 
 export const RUNS: Remedies = {

@@ -103,7 +103,7 @@ describe.concurrent("reading", () => {
       ["logs", "tm/m", "--op=apply"],
       ["state", "pull", "tm/m"],
       ["status", "-oyaml"],
-      ["logs", "tm/m", "-ojson"],
+      ["logs", "tm/m", "--op=apply", "-ojson"],
     ];
     for (const args of commands) {
       const { text } = await (await onTerminal(machine.world, args, { NO_COLOR: "1" })).end();

@@ -218,7 +218,17 @@ describe.concurrent("explain's command ends", () => {
     await cluster.gone();
   });
 
-  test("a machine with no owner, in another provider's cluster, or without the cluster's exports", async () => {
+  test("a machine's wait for exports, at its root", async () => {
+    const world = await World.create();
+    const cluster = await world.cluster({ ...BULKY, metadata: { annotations: HOLD } });
+    await cluster.patchOwner({ status: { initialization: { infrastructureProvisioned: true } } }, "status");
+    const machine = await world.machine();
+    await machine.reaches("DependenciesReady", "WaitingForClusterExports");
+    await mend(machine, "Held");
+    await machine.ready();
+  });
+
+  test("a machine in another provider's cluster, or in none", async () => {
     const world = await World.create();
     await world.apply(CAPI_API, "Cluster", { name: "c" }, { spec: { infrastructureRef: own("OtherCluster", "c") } });
     const foreign = await world.machine();
@@ -226,6 +236,10 @@ describe.concurrent("explain's command ends", () => {
     await foreign.gone();
 
     const orphan = await world.machine({ name: "orphan", owner: { clusterName: "absent" } });
+    const { uid } = (await orphan.owner()).metadata;
+    await orphan.patch({
+      metadata: { ownerReferences: [{ apiVersion: CAPI_API, kind: "Machine", name: "orphan", uid }] },
+    });
     await mend(orphan, "OwnerNotFound", {
       pick: /apply/,
       fill: manifest(CAPI_API, "Cluster", { name: "absent" }, { paused: false }),
@@ -235,8 +249,6 @@ describe.concurrent("explain's command ends", () => {
   test("each damage to a state", async () => {
     const cluster = await readyCluster();
     const { kube, world, ref } = cluster;
-    await cluster.patch({ spec: { controlPlaneEndpoint: { host: "api.example.test", port: 443 } } });
-    await cluster.ready();
     const damages = {
       StateCorrupt: () => overwrite(cluster, Buffer.from("not gzip")),
       StateEncrypted: () =>
