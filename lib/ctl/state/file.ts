@@ -62,16 +62,16 @@ function instanceAddress(of: Resource, { index_key: key }: Instance): string {
   return resourceAddress(of) + (key === undefined ? "" : `[${JSON.stringify(key)}]`);
 }
 
+/** A deposed object shares its instance's address, so a listing tells them apart. */
+function listedAddress(of: Resource, one: Instance): string {
+  return instanceAddress(of, one) + (one.deposed ? ` (deposed ${one.deposed})` : "");
+}
+
 /** What exists, by address. Data sources are left out. */
 export function instancesOf({ resources }: StateFile): (Instance & { address: string })[] {
   return resources
     .filter(({ mode }) => mode !== "data")
-    .flatMap((of) =>
-      of.instances.map((one) => ({
-        ...one,
-        address: instanceAddress(of, one) + (one.deposed ? ` (deposed ${one.deposed})` : ""),
-      })),
-    )
+    .flatMap((of) => of.instances.map((one) => ({ ...one, address: listedAddress(of, one) })))
     .sort((a, b) => compareText(a.address, b.address));
 }
 
@@ -79,7 +79,7 @@ export function instancesOf({ resources }: StateFile): (Instance & { address: st
 export function without(state: StateFile, address: string): StateFile | undefined {
   for (const full of [address, `${ROLE_MODULE}.${address}`]) {
     const hit = (of: Resource, one: Instance): boolean =>
-      [resourceAddress(of), instanceAddress(of, one)].includes(full);
+      [resourceAddress(of), instanceAddress(of, one), listedAddress(of, one)].includes(full);
     if (!state.resources.some((of) => of.instances.some((one) => hit(of, one)))) continue;
     const resources = state.resources.map((of) => ({ ...of, instances: of.instances.filter((one) => !hit(of, one)) }));
     return { ...state, resources: resources.filter(({ instances }) => instances.length > 0) };
