@@ -1,6 +1,7 @@
 import { command } from "./command.ts";
 import { CONNECTION } from "./ctl/common.ts";
 import { completion } from "./ctl/completion.ts";
+import { doctor } from "./ctl/doctor.ts";
 import { READS } from "./ctl/reads.ts";
 import { state } from "./ctl/state.ts";
 import { WRITES } from "./ctl/writes.ts";
@@ -13,6 +14,7 @@ export const ctl = command({
   subcommands: {
     ...Object.fromEntries(Object.entries({ ...READS, ...WRITES, state }).map(([name, found]) => [name, () => found])),
     sandbox: async () => (await import("./sandbox.ts")).sandbox,
+    doctor: () => doctor,
     completion: () => completion,
   },
 });

@@ -1,0 +1,10 @@
+import { reading } from "./common.ts";
+
+export const doctor = reading(
+  {
+    description: "Check the installation, and whether a move is safe now. Exits with 1 when a check fails.",
+    examples: ["-A", "-n prod -o json"],
+    fleetWide: true,
+  },
+  async (ctl) => (await import("../../lib/ctl/doctor/index.ts")).doctor(ctl),
+);

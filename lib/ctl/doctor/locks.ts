@@ -1,0 +1,39 @@
+import { type Lease, leases } from "../../api/builtin.ts";
+import { lockName } from "../../core/names.ts";
+import { keyOf } from "../../kube/resource.ts";
+import { judgeLock } from "../../state/lock.ts";
+import type { Target } from "../refs.ts";
+import { span } from "../views/layout.ts";
+import { asUnknown, type Finding, orOk, problem } from "./finding.ts";
+import type { Survey } from "./survey.ts";
+
+/** For this long, a lock from elsewhere is taken for a run on somebody's workstation. */
+const LONGEST_RUN = 3_600_000;
+
+async function judge(survey: Survey, target: Target, lease: Lease | undefined): Promise<Finding[]> {
+  const { kube, now, suggest } = survey.ctl;
+  const lock = await judgeLock(kube, target.ref, lease);
+  if (lock.is === "free" || lock.is === "running") return [];
+  const subject = survey.nameOf(target);
+  const command = suggest(target.ref.namespace).ctl("unlock", target.name);
+  if (lock.is === "stale") {
+    const next = { does: "Leave it to the next Job, or remove it", command };
+    return [problem("warn", `The pod ${lock.who} has ended and left its lock.`, next, subject)];
+  }
+  const age = now() - Date.parse(lock.since ?? "");
+  const message = `Locked by ${lock.who}${Number.isNaN(age) ? "" : ` for ${span(age)}`}, so no Job starts.`;
+  const next = { does: "If that run is dead, remove its lock", command };
+  return [problem(age < LONGEST_RUN ? "warn" : "fail", message, next, subject)];
+}
+
+export async function checkLocks(survey: Survey): Promise<Finding[]> {
+  const targets = await survey.targets();
+  const held = new Map((await survey.list(leases)).map((lease) => [keyOf(lease.metadata), lease]));
+  const findings: Finding[] = [];
+  for (const target of targets) {
+    const lease = held.get(keyOf({ namespace: target.ref.namespace, name: lockName(target.ref) }));
+    const unseen = asUnknown("The holder of its lock was not seen", survey.nameOf(target));
+    findings.push(...(await judge(survey, target, lease).catch(unseen)));
+  }
+  return orOk(findings, "No state is locked, other than by a running Job.");
+}

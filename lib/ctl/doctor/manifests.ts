@@ -1,0 +1,81 @@
+import type { Manifest, Resource } from "../../api/builtin.ts";
+import { customResourceDefinitions } from "../../api/crds.ts";
+import { API_VERSION, GROUP } from "../../api/kinds.ts";
+import { admissionPolicies } from "../../api/policies.ts";
+import { VERSION } from "../../api/version.ts";
+import { isObject, same } from "../../core/json.ts";
+import { resourceOf } from "../../kube/manifests.ts";
+import { asUnknown, type Finding, orOk, problem, type Step, some } from "./finding.ts";
+import type { Survey } from "./survey.ts";
+import { managerVersions } from "./versions.ts";
+
+function firstDifference(shipped: unknown, found: unknown, path: string): string | undefined {
+  if (same(shipped, found)) return undefined;
+  const lists = Array.isArray(shipped) && Array.isArray(found);
+  if (!lists && !(isObject(shipped) && isObject(found))) return path;
+  const [ours, theirs] = [shipped, found] as [Record<string, unknown>, Record<string, unknown>];
+  for (const key of Object.keys({ ...ours, ...theirs })) {
+    const inner = firstDifference(ours[key], theirs[key], lists ? `${path}[${key}]` : `${path}.${key}`);
+    if (inner) return inner;
+  }
+  return path;
+}
+
+/** Where the stored object departs from the shipped one. Further labels are no difference, nor is the server's default. */
+function departure(shipped: Manifest, found: Manifest): string | undefined {
+  const { conversion, ...spec } = found.spec as Record<string, unknown>;
+  const stored = same(conversion, { strategy: "None" }) ? spec : found.spec;
+  const [label] =
+    Object.entries(shipped.metadata.labels ?? {}).find(([key, value]) => found.metadata.labels?.[key] !== value) ?? [];
+  return firstDifference(shipped.spec, stored, "spec") ?? (label && `the label ${label}`);
+}
+
+function install({ ctl }: Survey, does: string): Step {
+  return { does, command: `captf crds | ${ctl.suggest("").kubectl("apply", "-f", "-")}` };
+}
+
+function subjectOf({ kind, metadata }: Manifest): string {
+  const word = kind.endsWith("Binding") ? "binding" : kind.endsWith("Policy") ? "policy" : "crd";
+  return `${word}/${metadata.name.replace(`.${GROUP}`, "")}`;
+}
+
+function missing(survey: Survey, absent: Manifest[]): Finding[] {
+  if (absent.length === 0) return [];
+  return [problem("fail", `Missing: ${some(absent.map(subjectOf))}.`, install(survey, "Install what is missing"))];
+}
+
+async function compare(survey: Survey, shipped: Manifest[]): Promise<Finding[]> {
+  const stored = await Promise.all(
+    shipped.map((one) => survey.ctl.kube.get(resourceOf(one) as Resource<Manifest>, one.metadata)),
+  );
+  // Applying this binary's manifests under a manager of another version could take fields from it.
+  const skewed = (await managerVersions(survey)).some((version) => version !== VERSION);
+  const differing = shipped.flatMap((one, index) => {
+    const found = stored[index];
+    if (found?.metadata.deletionTimestamp) {
+      const next = { does: "Export the clusters now, and install it again once it is gone" };
+      return [problem("fail", "It is being deleted.", next, subjectOf(one))];
+    }
+    const where = found && departure(one, found);
+    if (!where) return [];
+    const next = skewed ? { does: "Check again with the ctl of the manager's version" } : install(survey, "Replace it");
+    return [problem(skewed ? "warn" : "fail", `It differs from that of ${VERSION} in ${where}.`, next, subjectOf(one))];
+  });
+  const absent = shipped.filter((_, index) => !stored[index]);
+  return [...missing(survey, absent), ...differing];
+}
+
+export async function checkCrds(survey: Survey): Promise<Finding[]> {
+  const shipped = customResourceDefinitions();
+  const served = await survey.served(API_VERSION);
+  const absent = shipped.filter(({ metadata }) => !served.includes(metadata.name.replace(`.${GROUP}`, "")));
+  const findings = await compare(survey, shipped).catch((error) =>
+    absent.length > 0 ? missing(survey, absent) : asUnknown("All are served, but were not compared")(error),
+  );
+  return orOk(findings, `All ${shipped.length} are those of ${VERSION}.`);
+}
+
+export async function checkPolicies(survey: Survey): Promise<Finding[]> {
+  const shipped = admissionPolicies();
+  return orOk(await compare(survey, shipped), `All ${shipped.length / 2} are those of ${VERSION}, and are bound.`);
+}

@@ -1,0 +1,85 @@
+import { identities } from "../../api/kinds.ts";
+import { MANAGER_ACCOUNT, managerRbac } from "../../api/manager-rbac.ts";
+import type { Kube } from "../../kube/client.ts";
+import { ignoring } from "../../kube/errors.ts";
+import { type Finding, ok, problem, some } from "./finding.ts";
+import type { Survey } from "./survey.ts";
+
+interface Rule {
+  apiGroups: string[];
+  resources: string[];
+  verbs: string[];
+}
+
+interface Account {
+  user: string;
+  /** Set for a manager that needs its rights in one namespace only. */
+  namespace?: string;
+}
+
+const USUAL_USER = `system:serviceaccount:${MANAGER_ACCOUNT.namespace}:${MANAGER_ACCOUNT.name}`;
+const CLUSTER_SCOPED = [identities.plural, "namespaces", "tokenreviews", "subjectaccessreviews"];
+
+/** Only a ServiceAccount's groups follow from its name. */
+function groupsOf(user: string): string[] | undefined {
+  const home = /^system:serviceaccount:([^:]+):/.exec(user)?.[1];
+  return home ? ["system:serviceaccounts", `system:serviceaccounts:${home}`] : undefined;
+}
+
+async function may(kube: Kube, account: Account, group: string, path: string, verb: string): Promise<boolean> {
+  const apiVersion = "authorization.k8s.io/v1";
+  const [resource = "", subresource] = path.split("/");
+  const namespace = CLUSTER_SCOPED.includes(resource) ? undefined : account.namespace;
+  const spec = {
+    user: account.user,
+    groups: ["system:authenticated", ...(groupsOf(account.user) ?? [])],
+    resourceAttributes: { group, resource, subresource, verb, namespace },
+  };
+  const { status } = await kube.request<{ status?: { allowed?: boolean } }>({
+    method: "POST",
+    path: `/apis/${apiVersion}/subjectaccessreviews`,
+    body: { apiVersion, kind: "SubjectAccessReview", spec },
+  });
+  return status?.allowed === true;
+}
+
+/** Each as `verb/verb resource`. One rule's reviews are in flight at a time. */
+async function lacking(kube: Kube, account: Account): Promise<string[]> {
+  const lacks: string[] = [];
+  for (const { apiGroups, resources, verbs } of managerRbac().flatMap(({ rules = [] }) => rules as Rule[])) {
+    const asked = apiGroups.flatMap((group) =>
+      resources.map(async (resource) => {
+        const answers = await Promise.all(verbs.map((verb) => may(kube, account, group, resource, verb)));
+        const denied = verbs.filter((_, index) => !answers[index]);
+        return denied.length > 0 ? [`${denied.join("/")} ${resource}`] : [];
+      }),
+    );
+    lacks.push(...(await Promise.all(asked)).flat());
+  }
+  return lacks;
+}
+
+async function judgeAccount({ ctl }: Survey, account: Account): Promise<Finding> {
+  const { user, namespace } = account;
+  const lacks = await lacking(ctl.kube, account);
+  const where = namespace ? ` in ${namespace}` : "";
+  if (lacks.length === 0) return ok(`It has every right that a manager needs${where}.`, user);
+  if (!groupsOf(user)) {
+    const message = `Unless a group of its own allows it, it may not ${some(lacks)}${where}.`;
+    return problem("unknown", message, { does: "Run the manager as a ServiceAccount, whose groups are known" }, user);
+  }
+  const { name } = MANAGER_ACCOUNT;
+  const command = ctl.suggest("").kubectl("edit", `clusterrole/${name}`, `clusterrolebinding/${name}`);
+  return problem("fail", `It may not ${some(lacks, 6)}${where}.`, { does: "Grant that", command }, user);
+}
+
+/** A manager that lacks rights may have left no card, so without one the usual account is reviewed. */
+export async function checkRbac(survey: Survey): Promise<Finding[]> {
+  const cards = (await survey.cards().catch(ignoring(403))) ?? [];
+  const named = cards.map(({ user = USUAL_USER, scope }): Account => ({ user, namespace: scope.namespace }));
+  const accounts = new Map(named.map((account) => [JSON.stringify(account), account]));
+  const findings: Finding[] = [];
+  for (const account of accounts.size > 0 ? accounts.values() : [{ user: USUAL_USER }])
+    findings.push(await judgeAccount(survey, account));
+  return findings;
+}

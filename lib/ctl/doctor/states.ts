@@ -1,0 +1,63 @@
+import type { Workload } from "../../api/kinds.ts";
+import { MAX_PARTS } from "../../core/names.ts";
+import { conditionOf } from "../../core/status/conditions.ts";
+import { MAX_STATE_BYTES, PART_BYTES } from "../../state/codec.ts";
+import { readState } from "../../state/read.ts";
+import type { Target } from "../refs.ts";
+import { size } from "../views/layout.ts";
+import { asUnknown, type Finding, orOk, problem } from "./finding.ts";
+import type { Survey } from "./survey.ts";
+
+const WARN = 0.75;
+const FAIL = 0.9;
+/** Deflate can do no better, so a state that packs small enough is within both limits unread. */
+const BEST_RATIO = 1032;
+/** What a state's JSON usually comes to. The alert CAPTFStateNearLimit assumes the same. */
+const USUAL_RATIO = 8;
+const UNUSABLE = ["StateLost", "StateCorrupt", "StateInconsistent", "StateEncrypted"];
+const SHRINK = { does: "Take large data out of the module: a run that crosses the limit loses what it made" };
+
+export function whyUnusable({ status }: Workload): string | undefined {
+  const found = conditionOf(status, "StateReadable");
+  return found && UNUSABLE.includes(found.reason) ? found.message : undefined;
+}
+
+export function judgeSize(raw: number, packed: number, subject: string): Finding[] {
+  const [bytes, limit, form] =
+    raw / MAX_STATE_BYTES >= packed / (MAX_PARTS * PART_BYTES)
+      ? [raw, MAX_STATE_BYTES, ""]
+      : [packed, MAX_PARTS * PART_BYTES, " compressed"];
+  if (bytes < WARN * limit) return [];
+  const message = `Its state takes ${size(bytes)} of ${size(limit)}${form}.`;
+  return [problem(bytes < FAIL * limit ? "warn" : "fail", message, SHRINK, subject)];
+}
+
+async function judge(survey: Survey, target: Target): Promise<Finding[]> {
+  const { status } = target.object;
+  const subject = survey.nameOf(target);
+  const why = whyUnusable(target.object);
+  if (why) return [problem("fail", why, survey.explain(target), subject)];
+  // The size of the current serial's backup is in the status, which takes no right to read a Secret.
+  const packed = status?.stateBackups?.find(({ serial }) => serial === status.observedStateSerial)?.bytes;
+  if (packed !== undefined && packed * BEST_RATIO < WARN * MAX_STATE_BYTES) return [];
+  if (conditionOf(status, "StateReadable")?.reason === "StateNotFound") return [];
+  try {
+    const { content } = await readState(survey.ctl.kube, target.ref);
+    if (content.is === "read") return judgeSize(content.raw.length, content.bytes, subject);
+    return content.is === "missing"
+      ? []
+      : [problem("fail", `Its state ${content.why}.`, survey.explain(target), subject)];
+  } catch (error) {
+    const unknown = asUnknown("The size of its state was not seen", subject)(error);
+    return packed !== undefined && packed * USUAL_RATIO >= WARN * MAX_STATE_BYTES
+      ? [problem("warn", `Its state takes ${size(packed)} compressed, and may be near its limit.`, SHRINK, subject)]
+      : unknown;
+  }
+}
+
+/** One at a time, since a state may take 64 MiB. */
+export async function checkStates(survey: Survey): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  for (const target of await survey.targets()) findings.push(...(await judge(survey, target)));
+  return orOk(findings, "No state is unusable or near its size limit.");
+}

@@ -1,0 +1,63 @@
+import type { Resource } from "../../api/builtin.ts";
+import { ANNOTATION } from "../../api/keys.ts";
+import { WORKLOADS } from "../../api/kinds.ts";
+import { hasAnnotation } from "../../core/family.ts";
+import { ROLES } from "../../core/roles/index.ts";
+import { ignoring } from "../../kube/errors.ts";
+import { readCards } from "../../manager/card.ts";
+import type { Ctl } from "../context.ts";
+import { type Target, targetOf } from "../refs.ts";
+import type { Step } from "./finding.ts";
+
+export type FoundCard = Awaited<ReturnType<typeof readCards>>[number];
+
+/** What several checks need. Each part is read once, and its refusal reaches every check that asks for it. */
+export class Survey {
+  /** Undefined for all. */
+  readonly namespace?: string;
+  private listed?: Promise<Target[]>;
+  private announced?: Promise<FoundCard[]>;
+
+  constructor(readonly ctl: Ctl) {
+    this.namespace = ctl.allNamespaces ? undefined : ctl.namespace;
+  }
+
+  /** The clusters, machines and pools that CAPTF manages. A kind without a CRD has none. */
+  targets(): Promise<Target[]> {
+    this.listed ??= Promise.all(
+      ROLES.map(async (role) => {
+        const found = await this.list(WORKLOADS[role.kind].resource);
+        return found.filter((one) => !hasAnnotation(one, ANNOTATION.managedBy)).map((one) => targetOf(role, one));
+      }),
+    ).then((lists) => lists.flat());
+    return this.listed;
+  }
+
+  /** The cards of the managers that may serve these objects. */
+  cards(): Promise<FoundCard[]> {
+    this.announced ??= readCards(this.ctl.kube).then((all) =>
+      all.filter(({ scope }) => !this.namespace || !scope.namespace || scope.namespace === this.namespace),
+    );
+    return this.announced;
+  }
+
+  async list<T>(resource: Resource<T>): Promise<T[]> {
+    return (await this.ctl.kube.list(resource, { namespace: this.namespace }).catch(ignoring(404)))?.items ?? [];
+  }
+
+  /** Asks discovery, which every user may read. */
+  async served(apiVersion: string): Promise<string[]> {
+    const found = await this.ctl.kube
+      .request<{ resources: { name: string }[] }>({ method: "GET", path: `/apis/${apiVersion}` })
+      .catch(ignoring(404));
+    return found?.resources.map(({ name }) => name) ?? [];
+  }
+
+  nameOf({ name, ref }: Target): string {
+    return this.namespace ? name : `${ref.namespace}/${name}`;
+  }
+
+  explain({ name, ref }: Target): Step {
+    return { does: "See what ends that", command: this.ctl.suggest(ref.namespace).ctl("explain", name) };
+  }
+}

@@ -1,0 +1,232 @@
+import { describe, expect, test } from "bun:test";
+import { leases, resource, secrets } from "../../../lib/api/builtin.ts";
+import { LABEL } from "../../../lib/api/keys.ts";
+import { identities } from "../../../lib/api/kinds.ts";
+import { managerRbac } from "../../../lib/api/manager-rbac.ts";
+import { apiManifests } from "../../../lib/api/manifests.ts";
+import { VERSION } from "../../../lib/api/version.ts";
+import { jobName, stateName } from "../../../lib/core/names.ts";
+import { connect } from "../../../lib/ctl/context.ts";
+import { CHECKS, examine } from "../../../lib/ctl/doctor/index.ts";
+import { DEFAULT_SETTINGS } from "../../../lib/ctl/look.ts";
+import { applyAll, parseYaml, resourceOf } from "../../../lib/kube/manifests.ts";
+import { microTime } from "../../../lib/kube/resource.ts";
+import { publishCard } from "../../../lib/manager/card.ts";
+import { minimalCapiCrds } from "../../../lib/sandbox/capi/crds.ts";
+import { compress } from "../../../lib/state/codec.ts";
+import { tryLock, unlock } from "../../../lib/state/lock.ts";
+import { partSecret, statePartMeta } from "../../../lib/state/parts.ts";
+import { ctl, ctlJson, kubeconfigOf, onTerminal, shell, userWith } from "../../support/ctl.ts";
+import { startManager } from "../../support/manager.ts";
+import { Sandbox } from "../../support/sandbox.ts";
+import { stateText } from "../../support/states.ts";
+import { until } from "../../support/until.ts";
+import { World } from "../../support/world.ts";
+
+const HOME = "captf-system";
+const MIB = 1024 * 1024;
+const definitions = resource("apiextensions.k8s.io/v1", "CustomResourceDefinition");
+const NO_SECRETS = [
+  [["infrastructure.cluster.x-k8s.io", "cluster.x-k8s.io", "coordination.k8s.io"], ["*"], ["get", "list"]],
+];
+
+const lineOf = ({ status, subject, message }) => `${status} ${subject ? `${subject}: ` : ""}${message}`;
+const linesOf = ({ findings }, name) => findings.filter(({ check }) => check === name).map(lineOf);
+const statuses = ({ findings }) =>
+  Object.fromEntries(
+    [...Map.groupBy(findings, ({ check }) => check)].map(([check, own]) => [
+      check,
+      own.map(({ status }) => status).join(),
+    ]),
+  );
+const every = (status) => Object.fromEntries(Object.keys(CHECKS).map((check) => [check, status]));
+
+/** Runs doctor until one check says what is expected, and returns that finding. */
+async function says(world, name, pattern, { env = {} } = {}) {
+  let report = { findings: [] };
+  const finding = await until(
+    `${name} to say ${pattern}`,
+    async () => {
+      report = await ctlJson(world, ["doctor"], env);
+      return report.findings.find((found) => found.check === name && pattern.test(lineOf(found)));
+    },
+    async () => report.findings.map(lineOf).join("\n"),
+  );
+  expect(finding.next === undefined).toBe(finding.status === "ok");
+  return finding;
+}
+
+/** The report on a workstation whose clock is ahead. */
+function later(world, milliseconds) {
+  const connection = { kubeconfig: kubeconfigOf(world), "all-namespaces": false, output: "json" };
+  return examine({ ...connect(connection, "captf ctl"), now: () => Date.now() + milliseconds });
+}
+
+async function follow(world, { next }) {
+  expect(await shell(world, next.command)).toMatchObject({ code: 0 });
+}
+
+describe.concurrent("doctor", () => {
+  test("passes a healthy cluster, and tells a user without rights what was not seen", async () => {
+    const world = await World.create("unmanaged", { namespace: "doctor-healthy" });
+    await using _manager = await startManager(world, ["--leader-elect"]);
+    const cluster = await world.cluster({ files: ["hold-create"] });
+    await cluster.runnerAt("create");
+    const busy = await ctlJson(world, ["doctor"]);
+    expect(statuses(busy)).toEqual({ ...every("ok"), move: "warn" });
+    expect(linesOf(busy, "move")).toEqual(["warn Not now: a Job is running for tc/c."]);
+    const reader = await userWith(world, "reader", NO_SECRETS, { clusterWide: true });
+    await says(world, "locks", /^unknown tc\/c: .* you may not get pods/, { env: reader });
+
+    cluster.remove("hold-create");
+    await cluster.ready();
+    await says(world, "move", /^ok clusterctl move is safe now/);
+    const { code, stdout } = await ctl(world, ["doctor", "-o", "yaml"]);
+    const [report] = parseYaml(stdout);
+    expect([code, statuses(report)]).toEqual([0, every("ok")]);
+    expect(report).toMatchObject({ namespace: world.namespace, summary: { ok: 11, warn: 0, fail: 0, unknown: 0 } });
+    expect(Object.keys(report)).toEqual(["server", "namespace", "observedAt", "summary", "findings"]);
+    expect(linesOf(report, "versions")[0]).toContain(`manager ${VERSION}, Kubernetes v1.`);
+    expect(statuses(await later(world, 3_600_000)).manager).toBe("ok");
+
+    await says(world, "states", /^ok /, { env: reader });
+    const unseen = { crds: "unknown", policies: "unknown", rbac: "unknown", move: "unknown" };
+    expect(statuses(await ctlJson(world, ["doctor"], reader))).toEqual({ ...every("ok"), ...unseen });
+    const nobody = await userWith(world, "nobody", []);
+    expect(statuses(await ctlJson(world, ["doctor"], nobody))).toEqual({
+      ...every("unknown"),
+      versions: "ok",
+      capi: "ok",
+    });
+    const screen = await (await onTerminal(world, ["doctor"], nobody)).end();
+    expect(screen.code).toBe(0);
+    expect(screen.text).toContain("\x1b[32mok");
+    expect(screen.text.split("\n").filter((line) => Bun.stringWidth(line) > 80)).toEqual([]);
+
+    expect(await ctl(world, ["doctor"], { KUBECONFIG: kubeconfigOf(world, { token: "expired" }) })).toEqual({
+      code: 1,
+      stdout: "",
+      stderr: expect.stringMatching(/^captf: .* log in again\n$/),
+    });
+  });
+
+  test("finds a manager that has stopped, and the objects that it has not seen", async () => {
+    const world = await World.create("unmanaged", { namespace: "doctor-stopped" });
+    await says(world, "manager", /^fail No manager has announced itself for doctor-stopped/);
+    const timing = ["lease-duration=4s", "renew-deadline=3s", "retry-period=500ms"];
+    const manager = await startManager(world, ["--leader-elect", ...timing.map((flag) => `--leader-elect-${flag}`)]);
+    try {
+      await says(world, "manager", /^ok The manager of doctor-stopped has a leader/);
+    } finally {
+      await manager.kill();
+    }
+    await says(world, "manager", /^fail .* has no leader: its Lease \S+ was last renewed \d+s ago/);
+    await world.kube.delete(leases, { namespace: HOME, name: "captf-manager-doctor-stopped" });
+    await says(world, "manager", /^fail .* nobody holds its Lease/);
+    await world.cluster();
+    await says(world, "objects", /^warn No manager has seen the current spec of tc\/c/);
+    expect(statuses(await later(world, 61_000)).objects).toBe("fail");
+    expect((await ctl(world, ["doctor"])).code).toBe(1);
+  });
+
+  test("finds an identity that cannot be used, also without reading its Secret", async () => {
+    const world = await World.create();
+    const identity = { name: world.namespace };
+    await says(world, "manager", /^unknown .* holds no Lease/);
+    await world.kube.patch(secrets, world.key("credentials"), { data: null });
+    await says(world, "identities", /^warn identity\/\S+ Its Secret \S+ has no keys/);
+    await world.kube.patch(identities, identity, { spec: { secretRef: { name: "other" } } });
+    const { next } = await says(world, "identities", /^fail identity\/\S+ Its Secret \S+other does not exist/);
+    const env = await userWith(world, "reader", NO_SECRETS, { clusterWide: true });
+    await says(world, "identities", /^fail .* does not exist/, { env });
+    await follow(world, { next: { command: `echo TOKEN=t | ${next.command.replace("<FILE>", "/dev/stdin")}` } });
+    await says(world, "identities", /^ok \S+ can be used, with 1 Secret in place/, { env });
+
+    await world.kube.patch(identities, identity, { spec: { allowedNamespaces: null } });
+    await (await world.cluster()).reaches("IdentityAllowed", "NamespaceNotAllowed");
+    await says(world, "identities", /^warn identity\/\S+ No namespace may use it/);
+    const tenant = await userWith(world, "tenant", NO_SECRETS);
+    await says(world, "identities", /^fail No Job starts for tc\/c. .* does not allow/, { env: tenant });
+  });
+
+  test("finds locks, large and damaged states, and a state that a move would leave", async () => {
+    const world = await World.create("unmanaged", { namespace: "doctor-states" });
+    const { kube } = world;
+    const { ref } = await world.cluster();
+    const lock = (Who, age) => tryLock(kube, ref, { ID: "id", Who, Created: new Date(Date.now() - age) }, "job");
+    await lock(`captf@${jobName(ref, "apply", 1, "run")}-abcde`, 0);
+    await says(world, "locks", /^warn tc\/c: The pod \S+ has ended and left its lock/);
+    await unlock(kube, ref, "id");
+    await lock("alice@laptop", 0);
+    await says(world, "locks", /^warn tc\/c: Locked by alice@laptop for \d+s/);
+    await unlock(kube, ref, "id");
+    await lock("alice@laptop", 3 * 3_600_000);
+    const { next } = await says(world, "locks", /^fail tc\/c: Locked by alice@laptop for 3h/);
+    await follow(world, { next: { command: `${next.command} --yes` } });
+    await says(world, "locks", /^ok /);
+
+    const store = (packed) => kube.apply(secrets, partSecret(statePartMeta(ref, 0), packed));
+    await store(await compress(stateText({ padding: "x".repeat(50 * MIB) })));
+    await says(world, "states", /^warn tc\/c: Its state takes 50.0 MiB of 64.0 MiB/);
+    await store(await compress(stateText({ padding: "x".repeat(60 * MIB) })));
+    await says(world, "states", /^fail tc\/c: Its state takes 60.0 MiB/);
+    await store(Buffer.from("not gzip"));
+    await says(world, "states", /^fail tc\/c: Its state is not a whole gzip stream/);
+    const env = await userWith(world, "tenant", NO_SECRETS);
+    await says(world, "states", /^unknown tc\/c: .* you may not get secrets/, { env });
+
+    await kube.patch(secrets, world.key(stateName(ref)), { metadata: { labels: { [LABEL.move]: null } } });
+    await follow(world, await says(world, "move", /^warn Not now: a move would leave the state's Secret/));
+    expect(linesOf(await ctlJson(world, ["doctor"]), "move")).toEqual([
+      "warn Not now: provisioning has not ended for tc/c.",
+    ]);
+  });
+
+  test("leads from an empty cluster to a whole installation", async () => {
+    const sandbox = await Sandbox.start(["--no-capi", "--no-manager", "--no-node"]);
+    const { kube } = sandbox;
+    const bare = { sandbox, kube, namespace: "default" };
+    for (const one of [...apiManifests(), ...managerRbac().slice(2)]) await kube.delete(resourceOf(one), one.metadata);
+    await until("the CRDs to go", async () => (await kube.list(definitions, {})).items.length === 0);
+    const empty = await ctl(bare, ["doctor", "-A", "-o", "json"]);
+    const failing = { crds: "fail", policies: "fail", capi: "fail", manager: "fail", rbac: "fail" };
+    expect([empty.code, empty.stderr]).toEqual([1, ""]);
+    expect(statuses(JSON.parse(empty.stdout))).toEqual({ ...every("ok"), ...failing });
+
+    await follow(bare, await says(bare, "crds", /^fail Missing: crd\/terraformclusters, .* and 4 more/));
+    await applyAll(kube, [...minimalCapiCrds(), ...managerRbac()]);
+    await says(bare, "capi", /^ok \S+ is served/);
+    await kube.delete(definitions, { name: "machinepools.cluster.x-k8s.io" });
+    await says(bare, "capi", /^ok .* lacks MachinePool, which nothing here needs/);
+    expect(statuses(await ctlJson(bare, ["doctor"]))).toEqual({ ...every("ok"), manager: "fail" });
+
+    const role = managerRbac().find(({ kind }) => kind === "ClusterRole");
+    const rules = role.rules.map((rule) => (rule.resources[0] === "jobs" ? { ...rule, verbs: ["get", "list"] } : rule));
+    await applyAll(kube, [{ ...role, rules }]);
+    await says(bare, "rbac", /^fail \S+captf-manager: It may not watch\/create\/delete jobs\.$/);
+
+    const crd = { name: "terraformmachines.infrastructure.cluster.x-k8s.io" };
+    await kube.patch(definitions, crd, { metadata: { labels: { "cluster.x-k8s.io/v1beta2": null, team: "a" } } });
+    await says(bare, "crds", /^fail crd\/terraformmachines: .* in the label cluster.x-k8s.io\/v1beta2/);
+    const binding = apiManifests().at(-1);
+    await kube.patch(resourceOf(binding), binding.metadata, { spec: { validationActions: ["Audit"] } });
+    await follow(bare, await says(bare, "policies", /^fail binding\/\S+ .* in spec.validationActions\[0\]/));
+    expect(statuses(await ctlJson(bare, ["doctor"]))).toMatchObject({ crds: "ok", policies: "ok" });
+
+    const card = (scope, rest) =>
+      publishCard(kube, HOME, { version: VERSION, scope, settings: DEFAULT_SETTINGS, ...rest });
+    await (await World.create(sandbox, { namespace: "stray" })).cluster();
+    await card({ namespace: "default" }, { version: "9.0.0", user: "alice", leaderLease: "gone" });
+    await kube.patch(resourceOf(binding), binding.metadata, { spec: { validationActions: ["Audit"] } });
+    const skewed = await ctlJson(bare, ["doctor", "-A"]);
+    expect(statuses(skewed)).toMatchObject({ versions: "warn", policies: "warn", manager: "fail", rbac: "unknown" });
+    expect(linesOf(skewed, "objects")).toEqual(["fail No manager serves stray/tc/c."]);
+
+    await card({}, { leaderLease: "live" });
+    const spec = { holderIdentity: "it", leaseDurationSeconds: 3600, renewTime: microTime(Date.now()) };
+    await kube.create(leases, { metadata: { namespace: HOME, name: "live" }, spec });
+    await follow(bare, await says(bare, "manager", /^warn .* Another serves its objects/));
+    expect(statuses(await ctlJson(bare, ["doctor"]))).toMatchObject({ versions: "ok", manager: "ok" });
+    await sandbox.down();
+  });
+});
