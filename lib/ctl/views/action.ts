@@ -6,7 +6,11 @@ function changeLines(style: Style, { field, before, after }: Change): string[] {
   const [from, to] = [before, after].map((value) => (value === undefined ? "(unset)" : value || '""'));
   const line = `  ${field}: ${from} -> ${to}`;
   if (line.length <= (style.width ?? line.length)) return [line];
-  return [`  ${field}:`, `    ${paint(style, "bad", `- ${from}`)}`, `    ${paint(style, "good", `+ ${to}`)}`];
+  return [
+    `  ${field}:`,
+    ...(before === undefined ? [] : [`    ${paint(style, "bad", `- ${from}`)}`]),
+    ...(after === undefined ? [] : [`    ${paint(style, "good", `+ ${to}`)}`]),
+  ];
 }
 
 export function proposalView({ summary, details, changes, warnings }: Proposal, style: Style): string[] {

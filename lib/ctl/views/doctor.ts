@@ -32,9 +32,8 @@ export function doctorView({ server, namespace, summary, findings }: Report, sty
     ];
   });
   const counts = STATUSES.filter((status) => summary[status] > 0).map((status) => `${summary[status]} ${status}`);
-  const scope = namespace ? `the namespace ${namespace}; -A looks in all` : "all namespaces";
   return paragraphs(checks, [
-    paint(style, "strong", `${counts.join(", ")}.`),
-    ...hanging(style, "", `Checked ${server}, with the objects of ${scope}.`),
+    ...hanging(style, "", `${paint(style, "strong", counts.join(", "))} on ${server}.`),
+    ...(namespace ? hanging(style, "", `Objects were checked in the namespace ${namespace}; -A looks in all.`) : []),
   ]);
 }

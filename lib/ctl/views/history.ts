@@ -1,4 +1,4 @@
-import { paint, type Style, table } from "./layout.ts";
+import { hanging, paint, type Style, table } from "./layout.ts";
 
 export interface Entry {
   time: string;
@@ -12,7 +12,8 @@ export interface Entry {
 
 /** Times are UTC, under a line for each day. */
 export function historyView({ object, events }: { object: string; events: Entry[] }, style: Style): string[] {
-  if (events.length === 0) return [`No Events of ${object}. The API server keeps them for an hour by default.`];
+  if (events.length === 0)
+    return hanging(style, "", `No Events of ${object}. The API server keeps them for an hour by default.`);
   return [...Map.groupBy(events, ({ time }) => time.slice(0, 10))].flatMap(([day, own]) => [
     paint(style, "strong", `${day} (UTC)`),
     ...table(

@@ -27,6 +27,7 @@ type Side = { image: string; files: RootFiles } | undefined;
 /** A cluster's exports often hold credentials, though the root cannot mark them. */
 const ALWAYS_MASKED = ["captf_cluster_outputs"];
 const LONGEST = 200;
+const INDENT = "    ";
 
 export function compareInputs(recorded: Side, current: Side): Input[] {
   const [before, after] = [recorded, current].map((side) => {
@@ -52,10 +53,17 @@ function verdict({ object, recordedHash, currentHash, mutable, problem }: Inputs
   return `The inputs of ${object} have changed${mutable ? "." : ", but a machine keeps those that it was made with."}`;
 }
 
+/** JSON has no spaces to break at. Cutting it to the width could hide the very part that has changed. */
+function valueLines({ width }: Style, line: string): string[] {
+  if (!width || Bun.stringWidth(line) <= width) return [line];
+  const parts = Bun.wrapAnsi(line, width - INDENT.length, { hard: true, wordWrap: false, trim: false }).split("\n");
+  return parts.map((part, index) => (index === 0 ? part : INDENT + part));
+}
+
 export function inputsView(report: InputsReport, style: Style): string[] {
   const lines = report.inputs.flatMap(({ name, recorded, current, sensitive, changed }) => {
     const line = (mark: string, value?: string): string[] =>
-      value === undefined ? [] : [`${mark} ${name} = ${style.wide ? value : clip(value, LONGEST)}`];
+      value === undefined ? [] : valueLines(style, `${mark} ${name} = ${style.wide ? value : clip(value, LONGEST)}`);
     if (sensitive) return line(changed ? "~" : " ", changed ? "(sensitive, changed)" : "(sensitive)");
     if (!changed) return line(" ", current ?? recorded);
     return [

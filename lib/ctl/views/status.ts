@@ -23,7 +23,7 @@ const DRIFT: Record<string, [string, Tone]> = {
   DriftPending: ["found", "warn"],
   DriftRemediating: ["found", "warn"],
 };
-/** Objects that need a person are spelled out up to this many. */
+/** Causes that need a person are spelled out up to this many. */
 const MAX_SPELLED = 5;
 
 function now(style: Style, { running, waiting, deleting, held, external, pin }: Row, at: number): string {
@@ -74,14 +74,21 @@ export function statusView(
       waiting?.waitsFor === "person" ? [{ namespace, object, message: waiting.message }] : [],
     ),
   );
+  // A suspended cluster or a missing identity stops many objects with the same words.
+  const causes = [...Map.groupBy(needy, ({ namespace, message }) => `${namespace} ${message}`).values()];
+  const spelled = causes.slice(0, MAX_SPELLED).map((alike) =>
+    alike.slice(0, 1).flatMap(({ namespace, object, message }) => {
+      const others = alike.length > 1 ? ` and ${alike.length - 1} more` : "";
+      return [
+        ...hanging(style, "", `${paint(style, "strong", object)}${others}: ${message}`),
+        `  ${explain(namespace, object)}`,
+      ];
+    }),
+  );
+  const rest = causes.slice(MAX_SPELLED).flat().length;
   return paragraphs(
     table(style, [head, ...rows]),
-    ...needy
-      .slice(0, MAX_SPELLED)
-      .map(({ namespace, object, message }) => [
-        ...hanging(style, "", `${paint(style, "strong", object)}: ${message}`),
-        `  ${explain(namespace, object)}`,
-      ]),
-    needy.length > MAX_SPELLED ? [`And ${needy.length - MAX_SPELLED} more that need you.`] : [],
+    ...spelled,
+    rest > 0 ? [`And ${rest} more that ${rest === 1 ? "needs" : "need"} you.`] : [],
   );
 }
