@@ -70,7 +70,9 @@ const problem = finding(
 const blocked = observed("prod", settled(), IS.edited, IS.blocked);
 const waiting = observed("worker-2", fresh(machineRole), { desired: { rendered: undefined, problem } });
 const FAMILY = [
-  observed("pool-a", settled(poolRole), IS.drifted, IS.held),
+  observed("pool-a", settled(poolRole), IS.drifted, IS.held, {
+    record: { drift: { resources: ["module.role.vm.a (create)"] } },
+  }),
   observed("worker-0", settled(machineRole)),
   observed("worker-1", fresh(machineRole), IS.running),
   waiting,

@@ -1,4 +1,4 @@
-import { type Lease, leases } from "../../api/builtin.ts";
+import { leases } from "../../api/builtin.ts";
 import { LABEL } from "../../api/keys.ts";
 import { MANAGER_ACCOUNT } from "../../api/manager-rbac.ts";
 import { sleep } from "../../kube/backoff.ts";
@@ -8,8 +8,9 @@ import { span } from "../views/layout.ts";
 import { asUnknown, type Finding, ok, problem, type Step } from "./finding.ts";
 import type { FoundCard, Survey } from "./survey.ts";
 
-/** Longer than a leader's default retry period. */
-const SECOND_LOOK = 3000;
+/** Over two of a leader's default retry periods. */
+const WATCHED = 5000;
+const POLL = 500;
 
 export function lookAtPods({ suggest }: Ctl, home: string = MANAGER_ACCOUNT.namespace): Step {
   return { does: "Check that a manager runs, and read its log", command: suggest(home).kubectl("get", "pods") };
@@ -26,14 +27,16 @@ function covers(wider: FoundCard, { scope }: FoundCard): boolean {
 
 /** Why nobody leads, if so. This machine's clock may be ahead, so a Lease that looks old is watched for a renewal. */
 async function silence({ kube, now }: Ctl, key: Key): Promise<string | undefined> {
-  const lease: Lease | undefined = await kube.get(leases, key);
+  const lease = await kube.get(leases, key);
   if (!lease?.spec?.holderIdentity) return `nobody holds its Lease ${key.name}`;
   const { renewTime = "", leaseDurationSeconds = 0 } = lease.spec;
   const age = now() - Date.parse(renewTime);
   if (age <= leaseDurationSeconds * 1000) return undefined;
-  await sleep(SECOND_LOOK);
-  const later = (await kube.get(leases, key))?.spec;
-  if (later?.holderIdentity && later.renewTime !== lease.spec.renewTime) return undefined;
+  for (let waited = 0; waited < WATCHED; waited += POLL) {
+    await sleep(POLL);
+    const later = (await kube.get(leases, key))?.spec;
+    if (later?.holderIdentity && later.renewTime !== lease.spec.renewTime) return undefined;
+  }
   return `its Lease ${key.name} was ${renewTime ? `last renewed ${span(age)} ago` : "never renewed"}`;
 }
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { leases, resource, secrets } from "../../../lib/api/builtin.ts";
 import { LABEL } from "../../../lib/api/keys.ts";
-import { identities } from "../../../lib/api/kinds.ts";
+import { API_VERSION, identities } from "../../../lib/api/kinds.ts";
 import { managerRbac } from "../../../lib/api/manager-rbac.ts";
 import { apiManifests } from "../../../lib/api/manifests.ts";
 import { VERSION } from "../../../lib/api/version.ts";
@@ -147,12 +147,15 @@ describe.concurrent("doctor", () => {
     await says(world, "identities", /^warn identity\/\S+ No namespace may use it/);
     const tenant = await userWith(world, "tenant", NO_SECRETS);
     await says(world, "identities", /^fail No Job starts for tc\/c. .* does not allow/, { env: tenant });
+    await until("its finalizer", async () => (await world.kube.get(identities, identity)).metadata.finalizers);
+    await world.kube.delete(identities, identity);
+    await says(world, "identities", /^warn identity\/\S+ It is being deleted/);
   });
 
   test("finds locks, large and damaged states, and a state that a move would leave", async () => {
     const world = await World.create("unmanaged", { namespace: "doctor-states" });
     const { kube } = world;
-    const { ref } = await world.cluster();
+    const { ref, key, resource: kind } = await world.cluster();
     const lock = (Who, age) => tryLock(kube, ref, { ID: "id", Who, Created: new Date(Date.now() - age) }, "job");
     await lock(`captf@${jobName(ref, "apply", 1, "run")}-abcde`, 0);
     await says(world, "locks", /^warn tc\/c: The pod \S+ has ended and left its lock/);
@@ -174,6 +177,9 @@ describe.concurrent("doctor", () => {
     await says(world, "states", /^fail tc\/c: Its state is not a whole gzip stream/);
     const env = await userWith(world, "tenant", NO_SECRETS);
     await says(world, "states", /^unknown tc\/c: .* you may not get secrets/, { env });
+    const stateBackups = [{ serial: 1, takenAt: "2030-01-01T00:00:00Z", bytes: 7 * MIB }];
+    await kube.patch(kind, key, { status: { observedStateSerial: 1, stateBackups } }, "status");
+    await says(world, "states", /^warn tc\/c: Its state takes 7.0 MiB compressed, and may be near/, { env });
 
     await kube.patch(secrets, world.key(stateName(ref)), { metadata: { labels: { [LABEL.move]: null } } });
     await follow(world, await says(world, "move", /^warn Not now: a move would leave the state's Secret/));
@@ -208,6 +214,8 @@ describe.concurrent("doctor", () => {
     const crd = { name: "terraformmachines.infrastructure.cluster.x-k8s.io" };
     await kube.patch(definitions, crd, { metadata: { labels: { "cluster.x-k8s.io/v1beta2": null, team: "a" } } });
     await says(bare, "crds", /^fail crd\/terraformmachines: .* in the label cluster.x-k8s.io\/v1beta2/);
+    await kube.patch(definitions, crd, { spec: { names: { shortNames: ["other"] } } });
+    await says(bare, "crds", /^fail crd\/terraformmachines: .* in spec.names.shortNames\[0\]/);
     const binding = apiManifests().at(-1);
     await kube.patch(resourceOf(binding), binding.metadata, { spec: { validationActions: ["Audit"] } });
     await follow(bare, await says(bare, "policies", /^fail binding\/\S+ .* in spec.validationActions\[0\]/));
@@ -215,18 +223,24 @@ describe.concurrent("doctor", () => {
 
     const card = (scope, rest) =>
       publishCard(kube, HOME, { version: VERSION, scope, settings: DEFAULT_SETTINGS, ...rest });
-    await (await World.create(sandbox, { namespace: "stray" })).cluster();
+    const stray = await World.create(sandbox, { namespace: "stray" });
+    await stray.apply(API_VERSION, "TerraformMachinePool", { name: "p" }, { spec: { source: { image: "m:v1" } } });
+    await says(stray, "capi", /^fail .* lacks MachinePool\.$/);
     await card({ namespace: "default" }, { version: "9.0.0", user: "alice", leaderLease: "gone" });
     await kube.patch(resourceOf(binding), binding.metadata, { spec: { validationActions: ["Audit"] } });
     const skewed = await ctlJson(bare, ["doctor", "-A"]);
     expect(statuses(skewed)).toMatchObject({ versions: "warn", policies: "warn", manager: "fail", rbac: "unknown" });
-    expect(linesOf(skewed, "objects")).toEqual(["fail No manager serves stray/tc/c."]);
+    expect(linesOf(skewed, "objects")).toEqual(["fail No manager serves stray/tmp/p."]);
 
     await card({}, { leaderLease: "live" });
     const spec = { holderIdentity: "it", leaseDurationSeconds: 3600, renewTime: microTime(Date.now()) };
     await kube.create(leases, { metadata: { namespace: HOME, name: "live" }, spec });
     await follow(bare, await says(bare, "manager", /^warn .* Another serves its objects/));
     expect(statuses(await ctlJson(bare, ["doctor"]))).toMatchObject({ versions: "ok", manager: "ok" });
+
+    await kube.patch(definitions, crd, { metadata: { finalizers: ["example.test/keep"] } });
+    await kube.delete(definitions, crd);
+    await says(bare, "crds", /^fail crd\/terraformmachines: It is being deleted/);
     await sandbox.down();
   });
 });
