@@ -18,7 +18,7 @@ export const DEFAULT_SETTINGS: Settings = {
 };
 
 async function settingsFor({ kube }: Ctl, { object: { metadata } }: Target, unseen: string[]): Promise<Settings> {
-  const what = "the manager's flags, so their defaults are assumed";
+  const what = "the manager's flags (their defaults are assumed)";
   const cards = await readCards(kube).catch(unlessForbidden(unseen, what));
   const filter = metadata.labels?.[LABEL.watchFilter];
   const serving = cards?.filter(

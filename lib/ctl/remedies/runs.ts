@@ -13,7 +13,7 @@ function readLog({ target, suggest, cause }: Situation): Remedy {
 function decideOnPlan({ target, suggest }: Situation): Remedy[] {
   return [
     look("Read the plan", suggest.ctl("plan", target.name)),
-    fix("Take the change back, or approve it", suggest.ctl("approve", target.name)),
+    fix("Unless you take the change back, approve it", suggest.ctl("approve", target.name)),
   ];
 }
 
@@ -27,11 +27,11 @@ export function changeImage(situation: Situation, does: string): Remedy {
   return fix(does, patch(situation, { spec: { source: { image: "<IMAGE>" } } }));
 }
 
-function allowLonger(situation: Situation): Remedy[] {
+function allowLonger(situation: Situation, metadata?: object): Remedy[] {
   const activeDeadlineSeconds = Math.max(7200, 2 * (situation.target.object.spec.jobs?.activeDeadlineSeconds ?? 0));
   // Kubernetes deletes the pod of a Job that is past its deadline, and the log with it.
   const steps = look("See which step took so long", situation.suggest.ctl("history", situation.target.name));
-  return [steps, fix("Give it longer", patch(situation, { spec: { jobs: { activeDeadlineSeconds } } }))];
+  return [steps, fix("Give it longer", patch(situation, { metadata, spec: { jobs: { activeDeadlineSeconds } } }))];
 }
 
 export const RUNS: Remedies = {
@@ -60,7 +60,7 @@ export const RUNS: Remedies = {
     retain(situation),
   ],
   JobDeadlineExceeded: allowLonger,
-  DriftJobDeadlineExceeded: allowLonger,
+  DriftJobDeadlineExceeded: (situation) => allowLonger(situation, { annotations: { [ANNOTATION.run]: "drift" } }),
   DriftJobFailed(situation) {
     const { target, suggest } = situation;
     if (target.object.status?.activeJob) return [changeImage(situation, "Mend the cause, or run another image")];

@@ -70,7 +70,7 @@ export function explainView(explanation: Explanation, style: Style): string[] {
     ];
   });
   return paragraphs(
-    [paint(style, "strong", `${object} ${state}, and ${verdict}.`)],
+    [paint(style, "strong", `${object} ${state}, ${ready === "True" && chain.length > 0 ? "but" : "and"} ${verdict}.`)],
     [...(next ? hanging(style, "Next:  ", nextLine(next, explanation)) : []), ...links],
     remedies.flatMap(({ does, command }) => [
       ...hanging(style, "", `${does}:`),

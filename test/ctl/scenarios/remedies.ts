@@ -165,18 +165,20 @@ describe.concurrent("explain's command ends", () => {
   });
 
   test("a deadline that is too short for an apply, or for a check", async () => {
-    const world = await World.create("unmanaged");
-    await using _manager = await startManager(world, ["--retry-base-delay=1s"]);
+const world = await World.create();
+const busy = 'locals { busy = [for i in range(fileexists(join("/", [var.cloud, "slow"])) ? 500 : 0) : [for j in range(1000) : i * j]] }
+';
+const { image } = publish(world, "cluster", "v1", (text) => text + busy);
     const jobs = { activeDeadlineSeconds: 1 };
-    const cluster = await world.cluster({ spec: { jobs }, files: ["hold-create"] });
+    const cluster = await world.cluster({ spec: { source: { image }, jobs }, files: ["hold-create"] });
     await mend(cluster, "JobDeadlineExceeded");
     cluster.remove("hold-create");
     await cluster.ready();
 
-    // The module reads this, and reading a pipe that nobody writes never ends.
-    await Bun.$`mkfifo ${join(cluster.cloud, "trigger")}`;
+cluster.write("slow");
     await cluster.patch({ metadata: { annotations: { "captf.io/run": "drift" } }, spec: { jobs } });
-    await mend(cluster, "DriftJobDeadlineExceeded", { first: () => cluster.remove("trigger") });
+    await mend(cluster, "DriftJobDeadlineExceeded", { first: () => cluster.remove("slow") });
+await cluster.reaches("DriftJobSucceeded", "DriftChecked");
   });
 
   test("outputs that break the contract", async () => {
