@@ -65,7 +65,7 @@ export function judgeState(snapshot: Snapshot): Finding | undefined {
     const holder = clip(printable(`${lock.who} (ID ${lock.id}${lock.since ? `, since ${lock.since}` : ""})`), 300);
     return say(
       "StateLocked",
-      `The state is locked by ${holder}. Wait for that run; if it is dead, delete the Lease ${lockName(ref)}.`,
+      `The state is locked by ${holder}. Wait for that run; if it is dead, use captf ctl unlock or delete the Lease ${lockName(ref)}.`,
     );
   }
   if (state.is === "missing") return say("StateNotFound", "There is no state yet; the first apply creates it.");

@@ -1,5 +1,4 @@
 import { describe, expect, test } from "bun:test";
-import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { secrets } from "../../../lib/api/builtin.ts";
 import { CAPI_API, machines } from "../../../lib/api/capi.ts";
@@ -165,20 +164,20 @@ describe.concurrent("explain's command ends", () => {
   });
 
   test("a deadline that is too short for an apply, or for a check", async () => {
-const world = await World.create();
-const busy = 'locals { busy = [for i in range(fileexists(join("/", [var.cloud, "slow"])) ? 500 : 0) : [for j in range(1000) : i * j]] }
-';
-const { image } = publish(world, "cluster", "v1", (text) => text + busy);
+    const world = await World.create();
+    const busy =
+      'locals { busy = [for i in range(fileexists(join("/", [var.cloud, "slow"])) ? 500 : 0) : [for j in range(1000) : i * j]] }\n';
+    const { image } = publish(world, "cluster", "v1", (text) => text + busy);
     const jobs = { activeDeadlineSeconds: 1 };
     const cluster = await world.cluster({ spec: { source: { image }, jobs }, files: ["hold-create"] });
     await mend(cluster, "JobDeadlineExceeded");
     cluster.remove("hold-create");
     await cluster.ready();
 
-cluster.write("slow");
+    cluster.write("slow");
     await cluster.patch({ metadata: { annotations: { "captf.io/run": "drift" } }, spec: { jobs } });
     await mend(cluster, "DriftJobDeadlineExceeded", { first: () => cluster.remove("slow") });
-await cluster.reaches("DriftJobSucceeded", "DriftChecked");
+    await cluster.reaches("DriftJobSucceeded", "DriftChecked");
   });
 
   test("outputs that break the contract", async () => {
