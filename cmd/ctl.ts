@@ -4,6 +4,7 @@ import { completion } from "./ctl/completion.ts";
 import { doctor } from "./ctl/doctor.ts";
 import { READS } from "./ctl/reads.ts";
 import { state } from "./ctl/state.ts";
+import { TRANSFERS } from "./ctl/transfer.ts";
 import { WRITES } from "./ctl/writes.ts";
 
 export const ctl = command({
@@ -12,7 +13,9 @@ export const ctl = command({
   examples: ["status -A", "explain tm/worker-0", "approve prod"],
   flags: CONNECTION,
   subcommands: {
-    ...Object.fromEntries(Object.entries({ ...READS, ...WRITES, state }).map(([name, found]) => [name, () => found])),
+    ...Object.fromEntries(
+      Object.entries({ ...READS, ...WRITES, ...TRANSFERS, state }).map(([name, found]) => [name, () => found]),
+    ),
     sandbox: async () => (await import("./sandbox.ts")).sandbox,
     doctor: () => doctor,
     completion: () => completion,

@@ -39,6 +39,10 @@ export const ANNOTATION = {
   runInfo: "captf.io/run-info",
   /** Holds the object's UID once there is nothing left to destroy, so that a cleanup cut short is not a lost state. */
   released: "captf.io/released",
+  /** On an object that an import has not finished with. It tells whether the pause is that of the import. */
+  importing: "captf.io/importing",
+  /** On a record: when the export that it came from was taken. */
+  imported: "captf.io/imported",
   /** kubectl keeps a copy of the whole object here, which for a Secret includes its data. */
   lastApplied: "kubectl.kubernetes.io/last-applied-configuration",
   managedBy: "cluster.x-k8s.io/managed-by",

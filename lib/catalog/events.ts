@@ -101,7 +101,10 @@ export const AUDIT_EVENTS = {
   Cancelled: either(ALL, "The object was held, and its Job told to stop."),
   ForceAdmitted: either(ALL, "A digest was admitted, and one apply let past backoff and Manual."),
   HandPinned: either(ALL, "The object was held on a digest."),
-  Imported: either(ALL, "The object, or its state, came from an export."),
+  Imported: either(
+    [...ALL, ...ALL.map((kind) => `${kind}Template`), ...IDENTITY, "Namespace"],
+    "The object, or its state, came from an export.",
+  ),
   ModeChanged: either(CLUSTER, "The apply policy was set."),
   PinReleased: either(ALL, "A pin was handed to the manager, or removed."),
   PinStripped: either(["Cluster", ...ALL], "The pins of a cluster were removed."),

@@ -34,7 +34,7 @@ export function partSecret(metadata: Meta, content: Buffer): Secret {
   return { metadata, type: "Opaque", data: { [STATE_KEY]: content.toString("base64") } };
 }
 
-function contentOf(secret: Secret): Buffer {
+export function contentOf(secret: Secret): Buffer {
   return Buffer.from(secret.data?.[STATE_KEY] ?? "", "base64");
 }
 

@@ -32,7 +32,7 @@ function readSecret(kube: Kube, { namespace }: Ref, name: string): Promise<Secre
   return kube.get(secrets, { namespace, name });
 }
 
-function recordIn(secret: Secret | undefined): InputsRecord | undefined {
+export function recordIn(secret: Secret | undefined): InputsRecord | undefined {
   const text = secret?.data?.[RECORD_KEY];
   return decodeRecord(text && Buffer.from(text, "base64").toString());
 }
