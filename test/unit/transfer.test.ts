@@ -281,6 +281,12 @@ describe("a step", () => {
     ["a new object", {}, bundle, undefined],
     ["the same object", { object: { ...machine, spec: { ...spec, providerID: "x" } } }, bundle, undefined],
     ["another spec", { object: { ...machine, spec: { ...spec, variables: {} } } }, bundle, "spec differs"],
+    [
+      "another endpoint",
+      { object: { ...machine, spec: { ...spec, controlPlaneEndpoint: {} } } },
+      bundle,
+      "spec differs",
+    ],
     ["another pin", { object: marked({ "captf.io/pinned-digest": "sha256:1" }) }, bundle, "pin differs"],
     ["a deletion", { object: { ...machine, metadata: { deletionTimestamp: TAKEN } } }, bundle, "being deleted"],
     ["a new object with no state", {}, stateless, "no state"],

@@ -100,9 +100,11 @@ function overNoState(bundle: Bundle, site: Site, takenAt: string): Writes {
   };
 }
 
-/** The manager writes these back from the state. */
-function declared({ spec }: Workload): object {
-  return { ...spec, providerID: undefined, providerIDList: undefined, controlPlaneEndpoint: undefined };
+/** Leaves out what the manager writes back from the state. */
+function sameSpec(object: Workload, exported: Workload): boolean {
+  const derived = exported.metadata.annotations?.[ANNOTATION.endpointSource] === "module";
+  const ignored = { providerID: null, providerIDList: null, ...(derived && { controlPlaneEndpoint: null }) };
+  return same({ ...object.spec, ...ignored }, { ...exported.spec, ...ignored });
 }
 
 /** Why the object might apply, or destroy, as soon as it has its state. */
@@ -115,7 +117,7 @@ function holdCause({ object: exported, version }: Bundle, { object }: Site): str
   if (hasAnnotation(exported, ANNOTATION.hold)) return "it was held, or not at rest, when it was exported";
   if (!object) return undefined;
   if (object.metadata.deletionTimestamp) return "it is being deleted";
-  if (!same(declared(object), declared(exported))) return "its spec differs from the exported one";
+  if (!sameSpec(object, exported)) return "its spec differs from the exported one";
   const digest = pinnedDigest(object);
   const alike =
     !hasAnnotation(object, ANNOTATION.pinnedDigest) || digest === pinIn(exported)?.[ANNOTATION.pinnedDigest];
