@@ -21,12 +21,16 @@ export function withNextStep(error: unknown, server: string): unknown {
   return error instanceof ApiError ? say(causeIn(error)) : error;
 }
 
+export function lackedRight({ detail }: ApiError): string | undefined {
+  const [, verb, resource] = /cannot (\w+) resource "([^"]+)"/.exec(detail) ?? [];
+  return verb && `you may not ${verb} ${resource}`;
+}
+
 /** For what a command can do without: a refusal is noted in `unseen`, and reads as nothing. */
 export function unlessForbidden(unseen: string[], what: string): (error: unknown) => undefined {
   return (error) => {
     if (!hasCode(error, 403)) throw error;
-    const [, verb, resource] = /cannot (\w+) resource "([^"]+)"/.exec(error.detail) ?? [];
-    unseen.push(`${what}: ${verb ? `you may not ${verb} ${resource}` : error.detail}.`);
+    unseen.push(`${what}: ${lackedRight(error) ?? error.detail}.`);
     return undefined;
   };
 }

@@ -1,6 +1,5 @@
-import { LABEL } from "../api/keys.ts";
 import type { Settings } from "../core/snapshot.ts";
-import { readCards } from "../manager/card.ts";
+import { readCards, serves } from "../manager/card.ts";
 import { type Look, observeOnce } from "../manager/observe/once.ts";
 import type { Ctl } from "./context.ts";
 import { unlessForbidden } from "./errors.ts";
@@ -20,11 +19,7 @@ export const DEFAULT_SETTINGS: Settings = {
 async function settingsFor({ kube }: Ctl, { object: { metadata } }: Target, unseen: string[]): Promise<Settings> {
   const what = "the manager's flags (their defaults are assumed)";
   const cards = await readCards(kube).catch(unlessForbidden(unseen, what));
-  const filter = metadata.labels?.[LABEL.watchFilter];
-  const serving = cards?.filter(
-    ({ scope }) =>
-      (scope.namespace ?? metadata.namespace) === metadata.namespace && (scope.watchFilter ?? filter) === filter,
-  );
+  const serving = cards?.filter((card) => serves(card, metadata));
   const card = serving?.find(({ scope }) => scope.namespace || scope.watchFilter) ?? serving?.[0];
   if (cards && !card) unseen.push(`${what}: no manager has announced itself for this object.`);
   return card?.settings ?? DEFAULT_SETTINGS;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { leases } from "../api/builtin.ts";
+import { leases, type Meta } from "../api/builtin.ts";
 import { LABEL } from "../api/keys.ts";
 import { MANAGER_ACCOUNT } from "../api/manager-rbac.ts";
 import { jobPolicy } from "../api/schemas/jobs.ts";
@@ -48,4 +48,11 @@ export async function readCards(kube: Kube): Promise<(Card & { home: string; nam
     const { data } = card.safeParse(parseOrUndefined(annotations?.[CARD]));
     return data ? [{ ...data, name, home: namespace }] : [];
   });
+}
+
+export function serves({ scope }: Card, { namespace, labels }: Meta): boolean {
+  return (
+    (!scope.namespace || scope.namespace === namespace) &&
+    (!scope.watchFilter || scope.watchFilter === labels?.[LABEL.watchFilter])
+  );
 }

@@ -3,15 +3,13 @@ import { identities, machineTemplates, WORKLOADS } from "../api/kinds.ts";
 import { ROLES } from "../core/roles/index.ts";
 import type { Role } from "../core/roles/role.ts";
 import type { Kube } from "../kube/client.ts";
-import { hasCode, ignoring, messageOf } from "../kube/errors.ts";
+import { servedIn } from "../kube/discovery.ts";
+import { hasCode, messageOf } from "../kube/errors.ts";
 import type { Log } from "./log.ts";
 
 async function isServed(kube: Kube, { apiVersion, plural }: Resource<unknown>): Promise<boolean> {
   try {
-    const found = await kube
-      .request<{ resources: { name: string }[] }>({ method: "GET", path: `/apis/${apiVersion}` })
-      .catch(ignoring(404));
-    return found?.resources.some(({ name }) => name === plural) ?? false;
+    return (await servedIn(kube, apiVersion)).includes(plural);
   } catch (cause) {
     const advice = hasCode(cause, 401, 403)
       ? "check the credentials"

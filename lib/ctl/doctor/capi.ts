@@ -1,12 +1,13 @@
 import { CAPI_API } from "../../api/capi.ts";
 import { ROLES } from "../../core/roles/index.ts";
+import { servedIn } from "../../kube/discovery.ts";
 import { ignoring } from "../../kube/errors.ts";
 import { type Finding, ok, problem } from "./finding.ts";
 import type { Survey } from "./survey.ts";
 
 /** The CRD of an optional kind is needed only once an object has that kind for its owner. */
 export async function checkCapi(survey: Survey): Promise<Finding[]> {
-  const served = await survey.served(CAPI_API);
+  const served = await servedIn(survey.ctl.kube, CAPI_API);
   const absent = ROLES.filter(({ owner }) => !served.includes(owner.plural));
   if (absent.length === 0) return [ok(`${CAPI_API} is served.`)];
   const lacks = `${CAPI_API} lacks ${absent.map(({ owner }) => owner.kind).join(", ")}`;

@@ -1,5 +1,5 @@
 import { ApiError } from "../../kube/errors.ts";
-import { causeIn } from "../errors.ts";
+import { causeIn, lackedRight } from "../errors.ts";
 
 export const STATUSES = ["ok", "warn", "fail", "unknown"] as const;
 export type Status = (typeof STATUSES)[number];
@@ -44,9 +44,9 @@ export function orOk(findings: Finding[], message: string): Finding[] {
 export function asUnknown(lead: string, subject?: string): (error: unknown) => Finding[] {
   return (error) => {
     if (!(error instanceof ApiError) || error.code === 401) throw error;
-    const [, verb, resource] = /cannot (\w+) resource "([^"]+)"/.exec(error.detail) ?? [];
-    const [why, does] = verb
-      ? [`you may not ${verb} ${resource}.`, "Ask an administrator for that right, or to run this check"]
+    const lacked = lackedRight(error);
+    const [why, does] = lacked
+      ? [`${lacked}.`, "Ask an administrator for that right, or to run this check"]
       : [causeIn(error), "Check the API server, and try again"];
     return [problem("unknown", `${lead}: ${why}`, { does }, subject)];
   };

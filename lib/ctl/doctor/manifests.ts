@@ -4,6 +4,7 @@ import { API_VERSION, GROUP } from "../../api/kinds.ts";
 import { admissionPolicies } from "../../api/policies.ts";
 import { VERSION } from "../../api/version.ts";
 import { isObject, same } from "../../core/json.ts";
+import { servedIn } from "../../kube/discovery.ts";
 import { resourceOf } from "../../kube/manifests.ts";
 import { asUnknown, type Finding, orOk, problem, type Step, some } from "./finding.ts";
 import type { Survey } from "./survey.ts";
@@ -67,7 +68,7 @@ async function compare(survey: Survey, shipped: Manifest[]): Promise<Finding[]> 
 
 export async function checkCrds(survey: Survey): Promise<Finding[]> {
   const shipped = customResourceDefinitions();
-  const served = await survey.served(API_VERSION);
+  const served = await servedIn(survey.ctl.kube, API_VERSION);
   const absent = shipped.filter(({ metadata }) => !served.includes(metadata.name.replace(`.${GROUP}`, "")));
   const findings = await compare(survey, shipped).catch((error) =>
     absent.length > 0 ? missing(survey, absent) : asUnknown("All are served, but were not compared")(error),

@@ -2,12 +2,13 @@ import { LABEL } from "../../api/keys.ts";
 import type { Workload } from "../../api/kinds.ts";
 import { ownersOf } from "../../core/ownership.ts";
 import { ignoring } from "../../kube/errors.ts";
+import { serves } from "../../manager/card.ts";
 import { isObserved } from "../cause.ts";
 import type { Target } from "../refs.ts";
 import { counted, span } from "../views/layout.ts";
 import { type Finding, orOk, problem, some } from "./finding.ts";
 import { lookAtPods } from "./manager.ts";
-import type { FoundCard, Survey } from "./survey.ts";
+import type { Survey } from "./survey.ts";
 
 /** Enough for a restart, or for a standby to take over. */
 const GRACE = 60_000;
@@ -17,19 +18,14 @@ function specChangedAt({ metadata }: Workload): number {
   return Math.max(...times.map((time) => Date.parse(time ?? "") || 0));
 }
 
-function serves({ scope }: FoundCard, { object: { metadata } }: Target): boolean {
-  return (
-    (!scope.namespace || scope.namespace === metadata.namespace) &&
-    (!scope.watchFilter || scope.watchFilter === metadata.labels?.[LABEL.watchFilter])
-  );
-}
-
 /** Whether a manager has seen each object's current spec, and would see its next. */
 export async function checkObjects(survey: Survey): Promise<Finding[]> {
   const targets = await survey.targets();
   const cards = (await survey.cards().catch(ignoring(403))) ?? [];
   const names = (chosen: Target[]): string => some(chosen.map((target) => survey.nameOf(target)));
-  const unserved = targets.filter((target) => cards.length > 0 && !cards.some((card) => serves(card, target)));
+  const unserved = targets.filter(
+    (target) => cards.length > 0 && !cards.some((card) => serves(card, target.object.metadata)),
+  );
   const behind = targets.filter((target) => !unserved.includes(target) && !isObserved(target.object));
   const findings: Finding[] = [];
   if (unserved.length > 0) {

@@ -45,14 +45,6 @@ export class Survey {
     return (await this.ctl.kube.list(resource, { namespace: this.namespace }).catch(ignoring(404)))?.items ?? [];
   }
 
-  /** Asks discovery, which every user may read. */
-  async served(apiVersion: string): Promise<string[]> {
-    const found = await this.ctl.kube
-      .request<{ resources: { name: string }[] }>({ method: "GET", path: `/apis/${apiVersion}` })
-      .catch(ignoring(404));
-    return found?.resources.map(({ name }) => name) ?? [];
-  }
-
   nameOf({ name, ref }: Target): string {
     return this.namespace ? name : `${ref.namespace}/${name}`;
   }
