@@ -48,7 +48,9 @@ function knownEndpoint(object: Workload, cluster?: Cluster): Endpoint | undefine
   return whole(cluster?.spec?.controlPlaneEndpoint) ?? whole(object.spec.controlPlaneEndpoint);
 }
 
+/** An object that came back before its record is marked `user`, so the record's `module` wins. */
 function endpointSource(object: Workload, memory: InputsRecord["memory"]): string | undefined {
+  if (memory.endpointSource === "module") return "module";
   return object.metadata.annotations?.[ANNOTATION.endpointSource] ?? memory.endpointSource;
 }
 

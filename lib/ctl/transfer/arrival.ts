@@ -56,10 +56,7 @@ export class Arrival {
   /** A start marks the object busy in a conditional write, so after this one no Job runs and none can start. */
   async pause(journal: Journal): Promise<void> {
     if (this.step.object !== "pause") return;
-    // Without its record the manager has taken a restored endpoint for the user's, which would make it a new input.
-    const endpointSource = this.step.bundle.object?.metadata.annotations?.[ANNOTATION.endpointSource];
-    const marks = { ...this.hold, [ANNOTATION.endpointSource]: endpointSource };
-    const patchOf = (fresh: Workload): object => ({ metadata: { annotations: { ...marks, ...pausing(fresh) } } });
+    const patchOf = (fresh: Workload): object => ({ metadata: { annotations: { ...this.hold, ...pausing(fresh) } } });
     this.target.object = await journal.patch(this.target, patchOf, isBusy);
   }
 
