@@ -17,6 +17,7 @@ export const ctl = command({
       Object.entries({ ...READS, ...WRITES, ...TRANSFERS, state }).map(([name, found]) => [name, () => found]),
     ),
     sandbox: async () => (await import("./sandbox.ts")).sandbox,
+    install: async () => (await import("./ctl/install.ts")).install,
     doctor: () => doctor,
     completion: () => completion,
   },

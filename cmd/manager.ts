@@ -20,7 +20,10 @@ export const manager = command({
     "retry-base-delay": duration("The wait after a first failure; it doubles up to 10m", "30s"),
     "state-backups": whole("Backups to keep of each state; 0 takes none", 5, 0),
     "cluster-operation-gate": toggle("Keep a cluster's applies and destroys apart from its machines'", true),
-    "runner-image": text("REF", "The image that Jobs copy the runner from (default $CAPTF_MANAGER_IMAGE)"),
+    "runner-image": text(
+      "REF",
+      "The image that Jobs copy the runner from (default $CAPTF_MANAGER_IMAGE, or that of the manager's pod)",
+    ),
     "runner-events": toggle("Have runners report their progress as Events", true),
     "leader-elect": toggle("Act only while holding a Lease, so that several replicas can run"),
     "leader-elect-id": kubeName("That Lease's name (default captf-manager, plus any --namespace and --watch-filter)"),

@@ -64,3 +64,5 @@ export const CTL_FIELD_MANAGER = "captf-ctl";
 export function finalizerOf(kind: string): string {
   return `${kind.toLowerCase()}.infrastructure.cluster.x-k8s.io`;
 }
+
+export const POD_NAME_ENV = "CAPTF_POD_NAME";

@@ -3,16 +3,28 @@ import { CAPI_GROUP } from "./capi.ts";
 import { GROUP, identities, machineTemplates, WORKLOADS } from "./kinds.ts";
 
 export const MANAGER_ACCOUNT = { namespace: "captf-system", name: "captf-manager" } as const;
+export const MANAGER_CONTAINER = "manager";
 
-const READ = ["get", "list", "watch"];
-const WRITE = ["create", "update", "patch", "delete"];
+export const READ = ["get", "list", "watch"];
+export const WRITE = ["create", "update", "patch", "delete"];
 
 const ours = [...Object.values(WORKLOADS).map(({ resource }) => resource.plural), identities.plural];
-const rule = (group: string, resources: string[], verbs: string[]): object => ({
+export const rule = (group: string, resources: string[], verbs: string[]): object => ({
   apiGroups: [group],
   resources,
   verbs,
 });
+
+/** Gives an account the ClusterRole of its own name. */
+export function bindingOf(account: { namespace: string; name: string }): Manifest {
+  return {
+    apiVersion: RBAC_API,
+    kind: "ClusterRoleBinding",
+    metadata: { name: account.name },
+    roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name: account.name },
+    subjects: [{ kind: "ServiceAccount", ...account }],
+  };
+}
 
 /** The manager's account and rights. It holds all that it grants to runners, so it needs no `escalate`. */
 export function managerRbac(): Manifest[] {
@@ -40,15 +52,13 @@ export function managerRbac(): Manifest[] {
     rule("rbac.authorization.k8s.io", ["roles", "rolebindings"], [...READ, "create", "patch", "delete"]),
   ];
   return [
-    { apiVersion: "v1", kind: "Namespace", metadata: { name: MANAGER_ACCOUNT.namespace } },
+    {
+      apiVersion: "v1",
+      kind: "Namespace",
+      metadata: { name: MANAGER_ACCOUNT.namespace, labels: { "pod-security.kubernetes.io/enforce": "restricted" } },
+    },
     { apiVersion: "v1", kind: "ServiceAccount", metadata: MANAGER_ACCOUNT },
     { apiVersion: RBAC_API, kind: "ClusterRole", metadata, rules },
-    {
-      apiVersion: RBAC_API,
-      kind: "ClusterRoleBinding",
-      metadata,
-      roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", ...metadata },
-      subjects: [{ kind: "ServiceAccount", ...MANAGER_ACCOUNT }],
-    },
+    bindingOf(MANAGER_ACCOUNT),
   ];
 }

@@ -1,10 +1,10 @@
 import type { Container, Job, Volume } from "../api/builtin.ts";
-import { ANNOTATION, LABEL } from "../api/keys.ts";
+import { ANNOTATION, LABEL, POD_NAME_ENV } from "../api/keys.ts";
 import { API_VERSION, type Workload } from "../api/kinds.ts";
 import type { JobPolicy } from "../api/schemas/jobs.ts";
 import { type OwnedMeta, type Owner, ownedMeta, runnerName } from "./names.ts";
 import { SOURCE_CONTAINER } from "./outcome.ts";
-import { BIN_DIR, LOADER, POD_NAME_ENV, POD_PATHS } from "./paths.ts";
+import { BIN_DIR, LOADER, POD_PATHS } from "./paths.ts";
 import type { Run } from "./record.ts";
 
 export const GRACE_SECONDS = 600;

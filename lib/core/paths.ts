@@ -16,4 +16,3 @@ export type RunnerPaths = Record<keyof typeof POD_PATHS, string>;
 export const BIN_DIR = "/captf/bin";
 /** The ELF loader is copied under this name, whatever the architecture calls it. */
 export const LOADER = "ld.so";
-export const POD_NAME_ENV = "CAPTF_POD_NAME";

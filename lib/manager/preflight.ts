@@ -1,10 +1,14 @@
 import type { Resource } from "../api/builtin.ts";
+import { pods } from "../api/builtin.ts";
+import { POD_NAME_ENV } from "../api/keys.ts";
 import { identities, machineTemplates, WORKLOADS } from "../api/kinds.ts";
+import { MANAGER_CONTAINER } from "../api/manager-rbac.ts";
 import { ROLES } from "../core/roles/index.ts";
 import type { Role } from "../core/roles/role.ts";
 import type { Kube } from "../kube/client.ts";
 import { servedIn } from "../kube/discovery.ts";
 import { hasCode, messageOf } from "../kube/errors.ts";
+import { homeNamespace } from "./leadership.ts";
 import type { Log } from "./log.ts";
 
 async function isServed(kube: Kube, { apiVersion, plural }: Resource<unknown>): Promise<boolean> {
@@ -38,4 +42,13 @@ export async function preflight(kube: Kube, log: Log): Promise<Role[]> {
       );
   }
   return roles;
+}
+
+/** Read from the pod, so that whatever rewrites the Deployment's image also changes the runner's. */
+export async function ownImage(kube: Kube): Promise<string> {
+  const name = process.env[POD_NAME_ENV];
+  const pod = name ? await kube.get(pods, { namespace: homeNamespace(), name }) : undefined;
+  const image = pod?.spec?.containers.find((container) => container.name === MANAGER_CONTAINER)?.image;
+  if (!image) throw new Error("Jobs need the manager's image; pass --runner-image or set CAPTF_MANAGER_IMAGE");
+  return image;
 }

@@ -21,7 +21,7 @@ import { Interests } from "./interests.ts";
 import { createElection, homeNamespace, type LeaderOptions, lead, leaderLeaseName } from "./leadership.ts";
 import type { Log } from "./log.ts";
 import { Metrics } from "./metrics.ts";
-import { preflight } from "./preflight.ts";
+import { ownImage, preflight } from "./preflight.ts";
 import { createQueues, type Queues, wedgedKey } from "./queues.ts";
 import { wire } from "./wiring.ts";
 
@@ -67,7 +67,7 @@ async function introduce(kube: Kube, { settings, scope, leader }: ManagerOptions
 
 /** Runs until the signal aborts, then finishes the reconciles in hand. A standby keeps its caches warm, and writes nothing. */
 export async function runManager(options: ManagerOptions, signal: AbortSignal): Promise<void> {
-  const { target, settings, scope, leader, log } = options;
+  const { target, scope, leader, log } = options;
   const metrics = new Metrics();
   const { host } = new URL(target.cluster.server);
   const connection: KubeOptions = {
@@ -81,8 +81,7 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
   const election = leader && createElection(unfenced, leader, scope, log);
   const kube = election ? new Kube(target, { ...connection, mayWrite: () => election.leading }) : unfenced;
   const caches = createCaches(kube, await preflight(kube, log), scope.namespace);
-  if (!settings.runnerImage)
-    throw new Error("Jobs need the manager's image; pass --runner-image or set CAPTF_MANAGER_IMAGE");
+  const settings = { ...options.settings, runnerImage: options.settings.runnerImage || (await ownImage(kube)) };
 
   const source = { controller: REPORTERS.manager, instance: hostname(), action: "Reconcile" };
   const recorder = new Recorder(kube, source, (error) => log.debug(`An Event was dropped: ${messageOf(error)}`));
@@ -130,7 +129,7 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
   log.info("Started", { version: VERSION, server: kube.server });
 
   const work = async (): Promise<void> => {
-    const introduced = introduce(kube, options).catch((error) =>
+    const introduced = introduce(kube, { ...options, settings }).catch((error) =>
       log.warn(`ctl cannot learn the flags: ${messageOf(error)}`),
     );
     await Promise.all([introduced, ...Object.values(queues).map((queue) => queue.run(signal))]);

@@ -1,0 +1,37 @@
+import { command, parse } from "../command.ts";
+import { matching, toggle } from "../flags.ts";
+
+export const install = command({
+  description: "Print the whole installation, for kubectl apply -f -",
+  standalone: true,
+  passthrough: "MANAGER FLAGS",
+  examples: ["--image registry.example/captf:v0.1.0 | kubectl apply -f -", "--monitoring -- --hold-first-apply"],
+  flags: {
+    image: matching(
+      "REF",
+      "The manager's image (default localhost/captf, tagged with this version)",
+      "[\\w[][\\w.:/@[\\]-]*",
+      "an image reference",
+    ),
+    monitoring: toggle("Add a PodMonitor, alert rules and a Grafana dashboard"),
+    "network-policy": toggle("Let only namespaces labelled metrics=enabled reach the manager"),
+    "topology-approve": toggle("Give Cluster API's topology controller the verb approve"),
+  },
+  async run(flags, { passthrough: managerFlags }) {
+    const { installation, LOCAL_IMAGE } = await import("../../lib/api/install/index.ts");
+    const { toYaml } = await import("../../lib/api/manifests.ts");
+    const { image = LOCAL_IMAGE } = flags;
+    await parse((await import("../manager.ts")).manager, "captf manager", managerFlags);
+    const manifests = [
+      ...installation({
+        image,
+        managerFlags,
+        networkPolicy: flags["network-policy"],
+        topologyApprove: flags["topology-approve"],
+      }),
+      ...(flags.monitoring ? (await import("../../lib/api/install/monitoring.ts")).monitoring() : []),
+    ];
+    (await import("../../lib/ctl/terminal.ts")).processTerminal().out.write(toYaml(manifests));
+    return 0;
+  },
+});
