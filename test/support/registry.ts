@@ -8,9 +8,11 @@ import { until } from "./until.ts";
 
 export const LOGIN = btoa("robot:the-password");
 
+export const cranePrefix = () => installPinned(console.error, "crane", ["crane=0.21.6"]);
+
 /** crane's registry, on loopback. */
 export async function startRegistry() {
-  const crane = join(await installPinned(console.error, "crane", ["crane=0.21.6"]), "bin/crane");
+  const crane = join(await cranePrefix(), "bin/crane");
   const host = `127.0.0.1:${freePorts(1)[0]}`;
   const cwd = scratch("registry");
   const started = startDetached([crane, "registry", "serve", "--address", host], join(cwd, "log"), { cwd, env: {} });
