@@ -18,6 +18,7 @@ export const ctl = command({
     ),
     sandbox: async () => (await import("./sandbox.ts")).sandbox,
     install: async () => (await import("./ctl/install.ts")).install,
+    module: async () => (await import("./ctl/module.ts")).module,
     doctor: () => doctor,
     completion: () => completion,
   },

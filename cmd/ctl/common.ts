@@ -1,8 +1,9 @@
+import { ROLE_NAMES } from "../../lib/api/contract.ts";
 import { UsageError } from "../../lib/core/usage.ts";
 import type { Plan } from "../../lib/ctl/action/plan.ts";
 import type { Ctl } from "../../lib/ctl/context.ts";
 import { type Argument, type Command, command, type Invocation } from "../command.ts";
-import { choice, duration, type Flags, kubeName, path, text, toggle, type Values } from "../flags.ts";
+import { choice, duration, type Flags, kubeName, path, required, text, toggle, type Values } from "../flags.ts";
 
 export const CONNECTION = {
   namespace: { ...kubeName("The namespace (default: the context's)"), value: "NAMESPACE", short: "n" },
@@ -22,6 +23,8 @@ export const CONSENT = {
   wait: toggle("Follow the effect to its end"),
   timeout: duration("How long --wait waits", "1h"),
 };
+
+export const ROLE = required(choice("What the module makes", "cluster", [...ROLE_NAMES]));
 
 export const REF: Argument = { name: "REF" };
 export const CLUSTER: Argument = { name: "CLUSTER" };

@@ -1,4 +1,5 @@
-export type RoleName = "cluster" | "machine" | "machinepool";
+export const ROLE_NAMES = ["cluster", "machine", "machinepool"] as const;
+export type RoleName = (typeof ROLE_NAMES)[number];
 
 const MEMBER_INPUTS = ["bootstrap_data", "bootstrap_format", "kubernetes_version"];
 
@@ -62,3 +63,6 @@ export const IMAGE_LABEL = { capacity: "io.captf.capacity", nodeInfo: "io.captf.
 export function steersRuntime(name: string): boolean {
   return new RegExp(STEERING_ENV).test(name) && !new RegExp(HARMLESS_ENV).test(name);
 }
+
+/** What one runtime or the other reads as a module's configuration. */
+export const MODULE_FILE = /^[^.].*\.(tf|tofu)(\.json)?$/;

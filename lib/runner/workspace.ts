@@ -9,6 +9,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join, relative } from "node:path";
+import { MODULE_FILE } from "../api/contract.ts";
 import { MAIN_FILE, type RootFiles, VALUES_FILE } from "../core/inputs.ts";
 import type { RunnerPaths } from "../core/paths.ts";
 import { Stop } from "./stop.ts";
@@ -31,7 +32,7 @@ function holds(test: () => boolean): boolean {
 }
 
 export function checkModule({ module }: RunnerPaths): void {
-  if (!holds(() => readdirSync(module).some((name) => /^[^.].*\.(tf|tofu)(\.json)?$/.test(name)))) {
+  if (!holds(() => readdirSync(module).some((name) => MODULE_FILE.test(name)))) {
     throw new Stop(
       "image-layout",
       "The image has no module: /captf/module needs a readable .tf, .tf.json, .tofu or .tofu.json file.",

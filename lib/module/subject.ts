@@ -1,0 +1,51 @@
+import type { RoleName } from "../api/contract.ts";
+import { LABEL } from "../api/keys.ts";
+import { WORKLOADS } from "../api/kinds.ts";
+import { ROLES } from "../core/roles/index.ts";
+import type { InputSources, MemberSources, Role } from "../core/roles/role.ts";
+
+const NAMESPACE = "default";
+const KUBERNETES_VERSION = "v1.34.3";
+
+/** What stands in for the objects of a management cluster, so that the manager's own code can render the inputs. */
+export interface Subject extends Partial<MemberSources> {
+  name: string;
+  clusterName: string;
+  kubernetesVersion?: string;
+  controlPlane?: boolean;
+  replicas?: number;
+}
+
+export function roleNamed(name: RoleName): Role {
+  const role = ROLES.find(({ kind }) => WORKLOADS[kind].role === name);
+  if (!role) throw new Error(`there is no role ${name}`);
+  return role;
+}
+
+/** The objects as they are at a first apply. A machine asks for the first of the failure domains. */
+export function sourcesOf(subject: Subject): InputSources {
+  const { name, clusterName, kubernetesVersion: version = KUBERNETES_VERSION, replicas } = subject;
+  const { exports = {}, failureDomains = [] } = subject;
+  const { bootstrap = { data: btoa("#cloud-config\n"), format: "cloud-config" } } = subject;
+  return {
+    object: { metadata: { namespace: NAMESPACE, name }, spec: { source: { image: "" } } },
+    cluster: {
+      metadata: { name: clusterName },
+      spec: {
+        topology: { version },
+        clusterNetwork: {
+          pods: { cidrBlocks: ["192.168.0.0/16"] },
+          services: { cidrBlocks: ["10.128.0.0/12"] },
+          serviceDomain: "cluster.local",
+          apiServerPort: 6443,
+        },
+      },
+    },
+    owner: {
+      metadata: { name, labels: subject.controlPlane ? { [LABEL.controlPlane]: "" } : {} },
+      spec: { version, replicas, failureDomain: failureDomains[0], failureDomains },
+    },
+    memory: {},
+    member: { exports, failureDomains, bootstrap },
+  };
+}
