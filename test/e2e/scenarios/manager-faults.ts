@@ -236,7 +236,8 @@ describe.concurrent("the manager", () => {
     await using third = await startManager(world, ["-v=1", "--sync-period=200ms"], proxy.kubeconfig);
     await machine.until("several passes", () => third.log().match(/Decided.*TerraformMachine.*UpToDate/g)?.length >= 3);
     // Identities are cluster-wide, so this manager also serves those that other tests are making meanwhile.
-    const foreign = new RegExp(`terraformclusteridentities/(?!${world.namespace}\\b)|/namespaces/default/events`);
+    // A review stores nothing.
+    const foreign = new RegExp(`terraformclusteridentities/(?!${world.namespace}\\b)|/namespaces/default/events|selfsubjectreviews`);
     expect(proxy.requests.filter((request) => !request.startsWith("GET ") && !foreign.test(request))).toEqual([]);
     expect([...(await cluster.jobs()), ...(await machine.jobs())]).toEqual([]);
     expect((await machine.owned(secrets)).length).toBe(3);
