@@ -1,16 +1,39 @@
-const git = Bun.which("git") ? Bun.spawnSync(["git", "rev-parse", "--short=12", "HEAD"]) : undefined;
-const commit = git?.success ? git.stdout.toString().trim() : "unknown";
+import { command, parse } from "./cmd/command.ts";
+import { toggle } from "./cmd/flags.ts";
+import { imageTag } from "./cmd/image-flags.ts";
+import { UsageError } from "./lib/core/usage.ts";
+import { compile } from "./scripts/compile.ts";
 
-await Bun.build({
-  entrypoints: ["cmd/main.ts"],
-  // Bytecode and splitting keep the subcommands lazy, so each pays only for what it loads.
-  format: "esm",
-  minify: true,
-  bytecode: true,
-  splitting: true,
-  define: { CAPTF_COMMIT: JSON.stringify(commit) },
-  // The runner's working directory belongs to a module, which must not get to configure Bun.
-  compile: { outfile: "dist/captf", autoloadDotenv: false, autoloadBunfig: false },
+const BINARY = "dist/captf";
+
+const build = command({
+  description: `Write the executable ${BINARY}`,
+  examples: ["--image registry.example/captf:v1 --push", "--release --image registry.example/captf:v1"],
+  flags: {
+    image: imageTag("Also write the manager's image under this name, to dist/captf-image.tar"),
+    push: toggle("Push the image too"),
+    release: toggle("Write dist/release, with the binaries and the image for every platform"),
+  },
+  async run({ image, push, release }) {
+    if (push && !image) throw new UsageError("--push needs --image");
+    await compile(BINARY);
+    if (!image && !release) return 0;
+    const { buildImage, buildRelease, writeChecksums } = await import("./scripts/release.ts");
+    if (release) {
+      await buildRelease(push, image);
+      writeChecksums();
+    } else if (image) await buildImage(BINARY, image, push);
+    return 0;
+  },
 });
 
-export {};
+try {
+  const invocation = await parse(build, "npm run build --", process.argv.slice(2));
+  if (invocation.help) console.log(await (await import("./cmd/help.ts")).renderHelp(invocation));
+  else await build.run?.(invocation.values, invocation);
+} catch (error) {
+  // The bundler's errors have a file and a line, which Bun prints best.
+  if (!(error instanceof Error) || error instanceof AggregateError) throw error;
+  console.error(`build: ${error.message}`);
+  process.exit(error instanceof UsageError ? 2 : 1);
+}

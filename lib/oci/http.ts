@@ -1,11 +1,20 @@
 import { getCACertificates } from "node:tls";
 import { type FetchOptions, ofetch } from "ofetch";
 import { messageOf } from "../kube/errors.ts";
+import { MAX_DOCUMENT_BYTES } from "./manifest.ts";
 
 export interface Connection {
   /** Roots to trust beside the usual ones. */
   ca?: string;
-  signal: AbortSignal;
+  signal?: AbortSignal;
+}
+
+export interface Question {
+  method?: string;
+  headers?: Record<string, string>;
+  body?: Buffer;
+  /** How many bytes the answer may have. */
+  limit?: number;
 }
 
 export interface Answer {
@@ -17,7 +26,6 @@ export interface Answer {
 }
 
 const MAX_REDIRECTS = 5;
-const MAX_BODY_BYTES = 4 * 1024 * 1024;
 
 export function isLoopback({ hostname }: URL): boolean {
   return hostname === "localhost" || hostname === "[::1]" || /^127(\.\d+){3}$/.test(hostname);
@@ -30,24 +38,26 @@ export function checkNext(from: URL, next: URL): URL {
   throw new Error(`${from.host} points to ${next.protocol}//${next.host}, which is not HTTPS`);
 }
 
-async function readBody(response: Response, url: URL): Promise<Buffer> {
+async function readBody(response: Response, url: URL, limit = MAX_DOCUMENT_BYTES): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;
   for await (const chunk of response.body ?? []) {
     bytes += chunk.length;
-    if (bytes > MAX_BODY_BYTES) throw new Error(`${url.host} sent more than ${MAX_BODY_BYTES} bytes`);
+    if (bytes > limit) throw new Error(`${url.host} sent more than ${limit} bytes`);
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);
 }
 
-async function send({ ca, signal }: Connection, url: URL, headers: Record<string, string>): Promise<Response> {
+async function send({ ca, signal }: Connection, url: URL, { method, headers, body }: Question): Promise<Response> {
   // ofetch passes Bun's tls option on, though its types lack it.
   const trust = (ca ? { tls: { ca: [...getCACertificates(), ca] } } : {}) as FetchOptions<"stream">;
   try {
     return await ofetch.raw(url.href, {
       ...trust,
+      method,
       headers,
+      body,
       signal,
       redirect: "manual",
       retry: false,
@@ -60,15 +70,18 @@ async function send({ ca, signal }: Connection, url: URL, headers: Record<string
   }
 }
 
-/** A GET that follows redirects, and shows its authorization only to the origin that it was meant for. */
-export async function get(connection: Connection, first: URL, accept: string, authorization?: string): Promise<Answer> {
+/** Follows redirects, and shows its authorization only to the origin that it was meant for. */
+export async function request(
+  connection: Connection,
+  first: URL,
+  question: Question,
+  authorization?: string,
+): Promise<Answer> {
   for (let url = first, hops = 0; hops <= MAX_REDIRECTS; hops++) {
-    const response = await send(connection, url, {
-      accept,
-      ...(authorization && url.origin === first.origin && { authorization }),
-    });
+    const shown = authorization && url.origin === first.origin && { authorization };
+    const response = await send(connection, url, { ...question, headers: { ...question.headers, ...shown } });
     const { status, headers } = response;
-    if (response.ok) return { url, status, headers, body: await readBody(response, url) };
+    if (response.ok) return { url, status, headers, body: await readBody(response, url, question.limit) };
     await response.body?.cancel();
     const location = status >= 300 && status < 400 && headers.get("location");
     if (!location) return { url, status, headers, body: Buffer.alloc(0) };

@@ -27,3 +27,21 @@ export function locate(image: string): Location {
     version: digest ?? tag,
   };
 }
+
+const HOST = /^([a-z0-9]([a-z0-9.-]*[a-z0-9])?|\[[a-f0-9:]+\])(:\d{1,5})?$/;
+const PATH_SEGMENT = /^[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*$/;
+
+export function isReference(image: string): boolean {
+  const { host, repository } = locate(image);
+  return (
+    HOST.test(host) &&
+    URL.canParse(`https://${host}`) &&
+    repository.split("/").every((segment) => PATH_SEGMENT.test(segment)) &&
+    /^\w[\w.-]{0,127}$/.test(parseImage(image).tag ?? "latest")
+  );
+}
+
+/** Whether a new image can be given this name. Its digest is not the caller's to choose. */
+export function isTag(image: string): boolean {
+  return isReference(image) && !parseImage(image).digest;
+}

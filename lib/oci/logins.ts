@@ -5,6 +5,8 @@ import { canonicalHost, type Location, locate } from "./location.ts";
 
 /** `user:password`, in base64. */
 export type Login = string;
+/** The user of a login whose password is a refresh token of OAuth 2. */
+export const IDENTITY_TOKEN_USER = "<token>";
 
 const entries = z.record(
   z.string(),

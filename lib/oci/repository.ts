@@ -1,61 +1,96 @@
-import { createHash } from "node:crypto";
-import { z } from "zod";
-import { parseOrUndefined } from "../core/json.ts";
-import { type Answer, type Connection, checkNext, get, isLoopback } from "./http.ts";
+import { type Answer, type Connection, checkNext, isLoopback, type Question, request } from "./http.ts";
 import { DOCKER_HUB, type Location } from "./location.ts";
 import type { Login } from "./logins.ts";
+import { type Content, MANIFEST_TYPES, type Store, verified } from "./manifest.ts";
+import { authorize, refused } from "./token.ts";
 
-const token = z
-  .string()
-  .regex(/^[\x21-\x7e]+$/)
-  .optional();
-const tokenAnswer = z.object({ token: token.catch(undefined), access_token: token.catch(undefined) });
+export interface Credentials {
+  actions: "pull" | "pull,push";
+  logins(): Promise<Login[]> | Login[];
+  /** What a registry is said to refuse when there are logins, and when there are none. */
+  wrong: string;
+  absent: string;
+}
 
-const refused = ({ status }: Answer): boolean => status === 401 || status === 403;
+function expectSuccess({ url, status }: Answer, what: string): void {
+  if (status >= 300) throw new Error(`${url.host} answers ${status} to ${what}`);
+}
 
-/** Reads from one repository. An error never quotes a body: the host is the user's choice, and the status is theirs to read. */
-export class Repository {
+/** One repository. An error never quotes a body: the host is the user's choice, and the status is theirs to read. */
+export class Repository implements Store {
+  readonly noun = "the registry's answer";
   private origin: URL;
   private authorization?: string;
 
   constructor(
     private readonly location: Location,
     private readonly connection: Connection,
-    private readonly logins: Login[],
+    private readonly credentials: Credentials,
   ) {
     this.origin = new URL(`https://${location.host === DOCKER_HUB ? "registry-1.docker.io" : location.host}`);
   }
 
-  /** Content that is asked for by digest is checked against it. */
-  async read(kind: "manifests" | "blobs", version: string, accept = "*/*"): Promise<Buffer> {
-    const ask = (): Promise<Answer> => this.get(`/v2/${this.location.repository}/${kind}/${version}`, accept);
-    let answer = await ask();
-    const challenge =
-      answer.status === 401 && answer.url.origin === this.origin.origin && answer.headers.get("www-authenticate");
-    for (const login of challenge ? [...this.logins, undefined] : []) {
-      this.authorization = await this.authorize(challenge || "", login);
-      if (this.authorization) answer = await ask();
-      if (!refused(answer)) break;
-    }
-    if (refused(answer)) {
-      throw new Error(
-        `${this.origin.host} refuses ${this.logins.length > 0 ? "the login in the pull secrets" : "access without a pull secret"}`,
-      );
-    }
-    if (answer.status !== 200)
-      throw new Error(
-        `${answer.url.host} answers ${answer.status}${answer.status === 404 ? `: it has no ${version}` : ""}`,
-      );
-    const [algorithm = "", hex] = version.split(":");
-    if (hex && createHash(algorithm).update(answer.body).digest("hex") !== hex)
-      throw new Error(`the content of ${version} does not match its digest`);
-    return answer.body;
+  manifest(version: string): Promise<Buffer> {
+    return this.read("manifests", version, { headers: { accept: MANIFEST_TYPES } });
   }
 
-  private async get(path: string, accept: string): Promise<Answer> {
-    const ask = (): Promise<Answer> => get(this.connection, new URL(path, this.origin), accept, this.authorization);
+  blob(digest: string, limit?: number): Promise<Buffer> {
+    return this.read("blobs", digest, { limit });
+  }
+
+  async putBlob({ digest, bytes }: Content): Promise<void> {
+    if ((await this.ask(`blobs/${digest}`, { method: "HEAD" })).status === 200) return;
+    const started = await this.ask("blobs/uploads/", { method: "POST" });
+    expectSuccess(started, "the start of an upload");
+    const location = started.headers.get("location");
+    if (!location) throw new Error(`${started.url.host} does not say where to upload`);
+    const target = checkNext(started.url, new URL(location, started.url));
+    target.search += `${target.search ? "&" : ""}digest=${digest}`;
+    const headers = { "content-type": "application/octet-stream" };
+    expectSuccess(await this.ask(target, { method: "PUT", headers, body: bytes }), `the upload of ${digest}`);
+  }
+
+  async putManifest(version: string, { mediaType, bytes }: Content): Promise<void> {
+    const question = { method: "PUT", headers: { "content-type": mediaType }, body: bytes };
+    expectSuccess(await this.ask(`manifests/${version}`, question), `the manifest for ${version}`);
+  }
+
+  private async read(kind: "manifests" | "blobs", version: string, question: Question): Promise<Buffer> {
+    const { url, status, body } = await this.ask(`${kind}/${version}`, question);
+    if (status !== 200)
+      throw new Error(`${url.host} answers ${status}${status === 404 ? `: it has no ${version}` : ""}`);
+    return verified(version, body);
+  }
+
+  /** Logs in whenever the registry asks for it, since a token may expire between two requests. */
+  private async ask(target: string | URL, question: Question): Promise<Answer> {
+    let answer = await this.send(target, question);
+    if (!refused(answer)) return answer;
+    const { actions, wrong, absent } = this.credentials;
+    const logins = await this.credentials.logins();
+    const challenge =
+      answer.status === 401 && answer.url.origin === this.origin.origin && answer.headers.get("www-authenticate");
+    const scope = `repository:${this.location.repository}:${actions}`;
+    for (const login of challenge ? [...logins, undefined] : []) {
+      this.authorization = await authorize(this.connection, this.origin, challenge || "", scope, login);
+      if (this.authorization) answer = await this.send(target, question);
+      if (!refused(answer)) return answer;
+    }
+    throw new Error(`${this.origin.host} refuses ${logins.length > 0 ? wrong : absent}`);
+  }
+
+  private async send(target: string | URL, question: Question): Promise<Answer> {
+    const send = (): Promise<Answer> => {
+      const url = new URL(target, `${this.origin}v2/${this.location.repository}/`);
+      return request(
+        this.connection,
+        url,
+        question,
+        url.origin === this.origin.origin ? this.authorization : undefined,
+      );
+    };
     try {
-      return await ask();
+      return await send();
     } catch (error) {
       // As Docker does, fall back to plain HTTP on this machine, but never after a login or a certificate was seen.
       if (
@@ -66,25 +101,7 @@ export class Repository {
       )
         throw error;
       this.origin = new URL(`http://${this.location.host}`);
-      return ask();
+      return send();
     }
-  }
-
-  private async authorize(challenge: string, login: Login | undefined): Promise<string | undefined> {
-    const basic = login && `Basic ${login}`;
-    if (!/^bearer\s/i.test(challenge)) return basic;
-    const parameter = (name: string): string | undefined =>
-      new RegExp(`[\\s,]${name}="?([^",]+)`, "i").exec(challenge)?.[1];
-    const realm = URL.parse(parameter("realm") ?? "");
-    if (!realm) throw new Error(`${this.origin.host} asks for a token, but not where to get one`);
-    const service = parameter("service");
-    if (service) realm.searchParams.set("service", service);
-    realm.searchParams.set("scope", `repository:${this.location.repository}:pull`);
-    const answer = await get(this.connection, checkNext(this.origin, realm), "application/json", basic);
-    if (refused(answer)) return undefined;
-    const granted = tokenAnswer.safeParse(parseOrUndefined(answer.body.toString())).data;
-    const bearer = granted?.token ?? granted?.access_token;
-    if (!bearer) throw new Error(`${realm.host} answers ${answer.status} with no token`);
-    return `Bearer ${bearer}`;
   }
 }

@@ -42,7 +42,7 @@ export async function installPinned(
     .find(Boolean);
   if (!installer)
     throw new Error(
-      `the sandbox needs ${lacking}; install micromamba, mamba or conda, and it will fetch them from conda-forge`,
+      `this needs ${lacking}; install micromamba, mamba or conda, and CAPTF will fetch that from conda-forge`,
     );
   say(`Installing from conda-forge into ${prefix}, once: ${packages.join(" ")}`);
   mkdirSync(cacheDirectory(), { recursive: true });
@@ -64,7 +64,7 @@ export async function installPinned(
     const child = Bun.spawn(command, { env: process.env, stdin: "ignore", stdout: "ignore", stderr: "pipe" });
     const complaint = (await child.stderr.text()).trim().split("\n").slice(-3).join(" ");
     if ((await child.exited) !== 0)
-      throw new Error(`${installer} could not install the sandbox's programs: ${complaint}`);
+      throw new Error(`${installer} could not install ${packages.join(" ")}: ${complaint}`);
     if (!existsSync(prefix)) renameSync(join(scratch, "env"), prefix);
   } finally {
     rmSync(scratch, { recursive: true, force: true });

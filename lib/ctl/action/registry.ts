@@ -1,18 +1,15 @@
-import { existsSync, readFileSync } from "node:fs";
-import { homedir } from "node:os";
-import { join } from "node:path";
 import { secrets } from "../../api/builtin.ts";
 import { atDigest } from "../../core/image.ts";
 import { resolvePolicy } from "../../core/policy.ts";
 import { ignoring, messageOf } from "../../kube/errors.ts";
+import { dockerLogins } from "../../oci/docker-config.ts";
 import { imageDigest } from "../../oci/inspect.ts";
-import { type Login, loginsFor, loginsInSecret } from "../../oci/logins.ts";
+import { type Login, loginsInSecret } from "../../oci/logins.ts";
 import type { Ctl } from "../context.ts";
 import { familyOf, type Target } from "../refs.ts";
 
 /** Those of the user's own Docker config, and those that the object's Jobs pull with, if the user may read them. */
 async function loginsOf(ctl: Ctl, { role, object, ref }: Target, image: string): Promise<Login[]> {
-  const file = join(process.env.DOCKER_CONFIG || join(homedir(), ".docker"), "config.json");
   const family = role.member && ref.cluster ? await familyOf(ctl, ref.namespace, ref.cluster).catch(ignoring(403)) : [];
   const defaults = family?.find((relative) => !relative.role.member)?.object.spec.defaults;
   const { imagePullSecrets = [] } = resolvePolicy(object.spec, defaults).jobs;
@@ -21,7 +18,8 @@ async function loginsOf(ctl: Ctl, { role, object, ref }: Target, image: string):
   );
   return [
     ...found.flatMap((secret) => loginsInSecret(image, secret)),
-    ...(existsSync(file) ? loginsFor(image, readFileSync(file, "utf8")) : []),
+    // A broken helper must not stand in the way of a public image, or of one that a pull secret opens.
+    ...(await dockerLogins(image).catch(() => [])),
   ];
 }
 

@@ -1,0 +1,61 @@
+import { createReadStream, createWriteStream, mkdirSync, renameSync, rmSync } from "node:fs";
+import { dirname, posix } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { messageOf } from "../kube/errors.ts";
+import { bundle, configOf, type Image, indexOf } from "./image.ts";
+import { locate } from "./location.ts";
+import { descriptorOf, MAX_DOCUMENT_BYTES, type Store, verified } from "./manifest.ts";
+import { type Entry, readTar, writeTar } from "./tar.ts";
+
+/** What an archive's store takes in place of a tag. */
+export const ARCHIVE_INDEX = "index.json";
+
+const pathOf = ({ digest }: { digest: string }): string => `blobs/${digest.replace(":", "/")}`;
+
+/** Writes an OCI archive that carries the image's name, and returns the image's digest. */
+export async function writeArchive(file: string, name: string, images: Image[]): Promise<string> {
+  const { host, repository, version } = locate(name);
+  const fullName = `${host}/${repository}:${version}`;
+  const { root, manifests, blobs } = bundle(images);
+  const annotations = { "io.containerd.image.name": fullName, "org.opencontainers.image.ref.name": version };
+  // Docker and crane read this in place of the index. It knows no platforms, so it names only the first image.
+  const forDocker = images
+    .slice(0, 1)
+    .map((image) => ({ Config: pathOf(configOf(image)), RepoTags: [fullName], Layers: image.layers.map(pathOf) }));
+  const entries: Entry[] = [
+    { path: "oci-layout", content: JSON.stringify({ imageLayoutVersion: "1.0.0" }) },
+    { path: ARCHIVE_INDEX, content: indexOf([{ ...descriptorOf(root), annotations }]).bytes },
+    { path: "manifest.json", content: JSON.stringify(forDocker) },
+    ...[root, ...manifests, ...blobs].map((blob) => ({ path: pathOf(blob), content: blob.bytes })),
+  ];
+  mkdirSync(dirname(file), { recursive: true });
+  const partial = `${file}.${process.pid}.partial`;
+  try {
+    await pipeline(writeTar(entries), createWriteStream(partial));
+    renameSync(partial, file);
+  } catch (cause) {
+    throw new Error(`cannot write ${file}: ${messageOf(cause)}`, { cause });
+  } finally {
+    rmSync(partial, { force: true });
+  }
+  return root.digest;
+}
+
+export async function openArchive(file: string): Promise<Store> {
+  const places = new Map<string, { start: number; size: number }>();
+  try {
+    for await (const { header, start } of readTar(createReadStream(file, { highWaterMark: 1024 * 1024 })))
+      places.set(posix.normalize(header.name), { start, size: header.size });
+  } catch (cause) {
+    throw new Error(`it is not a whole, uncompressed tar file (${messageOf(cause)})`, { cause });
+  }
+  async function read(version: string, limit = MAX_DOCUMENT_BYTES): Promise<Buffer> {
+    const path = version === ARCHIVE_INDEX ? version : pathOf({ digest: version });
+    const place = places.get(path);
+    if (!place) throw new Error(`it is not a whole OCI archive: it has no ${path}`);
+    if (place.size > limit) throw new Error(`its ${path} has more than ${limit} bytes`);
+    const slice = Bun.file(file).slice(place.start, place.start + place.size);
+    return verified(version, Buffer.from(await slice.arrayBuffer()));
+  }
+  return { noun: "an entry of the archive", manifest: read, blob: read };
+}

@@ -1,0 +1,38 @@
+import { createHash } from "node:crypto";
+import { posix } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
+import { createGzip } from "node:zlib";
+import { type Content, contentOf, MEDIA } from "./manifest.ts";
+import { type Chunks, type Entry, writeTar } from "./tar.ts";
+
+export interface Layer extends Content {
+  /** The digest of the tar file before compression. */
+  diffId: string;
+}
+
+/** Sorted, and with every directory named, so that neither the order given nor a runtime's umask matters. */
+function arranged(files: Entry[]): Entry[] {
+  const entries = new Map<string, Entry>();
+  for (const file of files) {
+    const path = posix.join("/", file.path).slice(1);
+    entries.set(path, { ...file, path });
+    for (let parent = posix.dirname(path); parent !== "."; parent = posix.dirname(parent))
+      if (!entries.has(parent)) entries.set(parent, { path: parent, directory: true });
+  }
+  return [...entries.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
+}
+
+/** The same files always give the same digest. Only the compressed bytes are held in memory. */
+export async function makeLayer(files: Entry[]): Promise<Layer> {
+  const hash = createHash("sha256");
+  async function* hashed(chunks: Chunks): Chunks {
+    for await (const chunk of chunks) {
+      hash.update(chunk);
+      yield chunk;
+    }
+  }
+  const gzip = createGzip({ level: 3, chunkSize: 1024 * 1024 });
+  const [bytes] = await Promise.all([buffer(gzip), pipeline(hashed(writeTar(arranged(files))), gzip)]);
+  return { ...contentOf(MEDIA.layer, bytes), diffId: `sha256:${hash.digest("hex")}` };
+}

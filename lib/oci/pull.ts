@@ -1,0 +1,41 @@
+import { statSync } from "node:fs";
+import { messageOf } from "../kube/errors.ts";
+import { ARCHIVE_INDEX, openArchive } from "./archive.ts";
+import { type Access, openRepository } from "./docker-config.ts";
+import type { Image } from "./image.ts";
+import type { Layer } from "./layer.ts";
+import { isReference, locate } from "./location.ts";
+import { findManifest, HOST_ARCHITECTURE, MEDIA, readConfig, type Store } from "./manifest.ts";
+
+/** The layers are held in memory, compressed. */
+const MAX_IMAGE_BYTES = 2 * 1024 ** 3;
+const DOCKER_LAYER = "application/vnd.docker.image.rootfs.diff.tar.gzip";
+
+async function imageIn(store: Store, version: string): Promise<Image> {
+  const manifest = await findManifest(store, version);
+  const { architecture = HOST_ARCHITECTURE, config, rootfs } = await readConfig(store, manifest.config.digest);
+  const listed = manifest.layers ?? [];
+  if (listed.reduce((sum, { size }) => sum + size, 0) > MAX_IMAGE_BYTES)
+    throw new Error(`its layers have more than ${MAX_IMAGE_BYTES} bytes`);
+  const layers: Layer[] = [];
+  for (const [index, { mediaType, digest, size }] of listed.entries()) {
+    const diffId = rootfs?.diff_ids?.[index];
+    if (!diffId) throw new Error("its configuration does not list its layers");
+    const bytes = await store.blob(digest, size);
+    layers.push({ mediaType: mediaType === DOCKER_LAYER ? MEDIA.layer : mediaType, digest, bytes, diffId });
+  }
+  return { architecture, settings: config ?? {}, layers };
+}
+
+/** Reads the OCI archive at that path if there is one, and else the image of that name from its registry. */
+export async function pullImage(source: string, access: Access = {}): Promise<Image> {
+  try {
+    if (statSync(source, { throwIfNoEntry: false })?.isFile())
+      return await imageIn(await openArchive(source), ARCHIVE_INDEX);
+    // A mistyped file name would otherwise be asked of Docker Hub.
+    if (source.endsWith(".tar") || !isReference(source)) throw new Error("it is neither a file nor an image's name");
+    return await imageIn(openRepository(source, "pull", access), locate(source).version);
+  } catch (cause) {
+    throw new Error(`cannot read the image ${source}: ${messageOf(cause)}`, { cause });
+  }
+}

@@ -1,0 +1,59 @@
+import { z } from "zod";
+import { parseOrUndefined } from "../core/json.ts";
+import { type Answer, type Connection, checkNext, request } from "./http.ts";
+import { IDENTITY_TOKEN_USER, type Login } from "./logins.ts";
+
+const token = z
+  .string()
+  .regex(/^[\x21-\x7e]+$/)
+  .optional();
+const tokenAnswer = z.object({ token: token.catch(undefined), access_token: token.catch(undefined) });
+
+export const refused = ({ status }: Answer): boolean => status === 401 || status === 403;
+
+/** An identity token is traded by OAuth 2, and any other login is shown as it is. */
+function askForToken(
+  connection: Connection,
+  realm: URL,
+  query: Record<string, string>,
+  login?: Login,
+): Promise<Answer> {
+  const accept = "application/json";
+  const [user, ...secret] = Buffer.from(login ?? "", "base64")
+    .toString()
+    .split(":");
+  if (user === IDENTITY_TOKEN_USER) {
+    const form = { ...query, grant_type: "refresh_token", client_id: "captf", refresh_token: secret.join(":") };
+    const headers = { accept, "content-type": "application/x-www-form-urlencoded" };
+    return request(connection, realm, { method: "POST", headers, body: Buffer.from(`${new URLSearchParams(form)}`) });
+  }
+  for (const [name, value] of Object.entries(query)) realm.searchParams.set(name, value);
+  return request(connection, realm, { headers: { accept } }, login && `Basic ${login}`);
+}
+
+/** The Authorization header that answers a registry's challenge, unless the login is refused on the way. */
+export async function authorize(
+  connection: Connection,
+  registry: URL,
+  challenge: string,
+  scope: string,
+  login: Login | undefined,
+): Promise<string | undefined> {
+  if (!/^bearer\s/i.test(challenge)) return login && `Basic ${login}`;
+  const parameter = (name: string): string | undefined =>
+    new RegExp(`[\\s,]${name}="?([^",]+)`, "i").exec(challenge)?.[1];
+  const realm = URL.parse(parameter("realm") ?? "");
+  if (!realm) throw new Error(`${registry.host} asks for a token, but not where to get one`);
+  const service = parameter("service");
+  const answer = await askForToken(
+    connection,
+    checkNext(registry, realm),
+    { ...(service && { service }), scope },
+    login,
+  );
+  if (refused(answer)) return undefined;
+  const granted = tokenAnswer.safeParse(parseOrUndefined(answer.body.toString())).data;
+  const bearer = granted?.token ?? granted?.access_token;
+  if (!bearer) throw new Error(`${realm.host} answers ${answer.status} with no token`);
+  return `Bearer ${bearer}`;
+}

@@ -1,0 +1,44 @@
+import { basename, join } from "node:path";
+import { VERSION } from "../lib/api/version.ts";
+import { caRoots, type Image, makeImage, NON_ROOT } from "../lib/oci/image.ts";
+import { installPinned } from "../lib/sandbox/programs.ts";
+import type { Platform } from "./compile.ts";
+
+/** Not /captf, where a Job mounts the volume that the runner is copied to. */
+const ENTRY_POINT = "/usr/local/bin/captf";
+const LIBRARIES = ["libc.so.6", "libdl.so.2", "libm.so.6", "libpthread.so.0"];
+
+/** conda-forge's glibc, pinned to the build. From 2.34 on it resolves names with no further library. */
+const GLIBC = {
+  amd64: {
+    pin: "sysroot_linux-64=2.39=he3f20f0_6",
+    triple: "x86_64-conda-linux-gnu",
+    loader: "/lib64/ld-linux-x86-64.so.2",
+  },
+  arm64: {
+    pin: "sysroot_linux-aarch64=2.39=ha02d93b_5",
+    triple: "aarch64-conda-linux-gnu",
+    loader: "/lib/ld-linux-aarch64.so.1",
+  },
+};
+
+/** The binary, its loader and libc, and CA roots. Nothing in it comes from the building machine. */
+export async function managerImage(binary: string, architecture: Platform["architecture"]): Promise<Image> {
+  const { pin, triple, loader } = GLIBC[architecture];
+  const sysroot = join(await installPinned(console.error, "glibc for the image", [pin]), triple, "sysroot/lib64");
+  const glibc = [loader, ...LIBRARIES.map((name) => `/lib64/${name}`)].map((path) => ({
+    path,
+    from: join(sysroot, basename(path)),
+    executable: true,
+  }));
+  return makeImage(
+    [[...glibc, caRoots()], [{ path: ENTRY_POINT, from: binary, executable: true }]],
+    {
+      Entrypoint: [ENTRY_POINT],
+      User: NON_ROOT,
+      Env: ["PATH=/usr/local/bin"],
+      Labels: { "org.opencontainers.image.title": "captf", "org.opencontainers.image.version": VERSION },
+    },
+    { architecture, settings: {}, layers: [] },
+  );
+}
