@@ -1,7 +1,7 @@
-import { secrets } from "../../api/builtin.ts";
+import { configMaps, type Meta, type Resource, type Stored, secrets } from "../../api/builtin.ts";
 import { ANNOTATION, LABEL } from "../../api/keys.ts";
 import type { Workload } from "../../api/kinds.ts";
-import { hasAnnotation } from "../../core/family.ts";
+import { hasAnnotation, ownerReference } from "../../core/family.ts";
 import { stateName } from "../../core/names.ts";
 import { conditionOf } from "../../core/status/conditions.ts";
 import { keyOf } from "../../kube/resource.ts";
@@ -35,19 +35,45 @@ export function hindranceOf(object: Workload): string | undefined {
   return HINDRANCES.find(([, holds]) => holds(object))?.[0];
 }
 
-async function leftBehind(survey: Survey, targets: Target[]): Promise<Finding[]> {
-  const { ctl, namespace } = survey;
-  const labelSelector = `tfstate=true,!${LABEL.move}`;
-  const { items } = await ctl.kube.list(secrets, { namespace, labelSelector, metadataOnly: true });
+function leftBehind({ ctl }: Survey, what: string, kind: string, { name, namespace = "" }: Meta): Finding {
+  return problem("warn", `Not now: a move would leave ${what} ${kind} ${name} behind.`, {
+    does: "Label it",
+    command: ctl.suggest(namespace).kubectl("label", `${kind.toLowerCase()}/${name}`, `${LABEL.move}=`),
+  });
+}
+
+async function unlabelled({ ctl, namespace }: Survey, resource: Resource<Stored>, label: string): Promise<Meta[]> {
+  const labelSelector = `${label}=true,!${LABEL.move}`;
+  const { items } = await ctl.kube.list(resource, { namespace, labelSelector, metadataOnly: true });
+  return items.map(({ metadata }) => metadata);
+}
+
+async function statesLeft(survey: Survey, targets: Target[]): Promise<Finding[]> {
   const heads = new Set(targets.map(({ ref }) => keyOf({ namespace: ref.namespace, name: stateName(ref) })));
-  return items
-    .filter(({ metadata }) => heads.has(keyOf(metadata).replace(/-part-\d+$/, "")))
-    .map(({ metadata: { name, namespace: home = "" } }) =>
-      problem("warn", `Not now: a move would leave the state's Secret ${name} behind.`, {
-        does: "Label it",
-        command: ctl.suggest(home).kubectl("label", `secret/${name}`, `${LABEL.move}=`),
-      }),
+  return (await unlabelled(survey, secrets, "tfstate"))
+    .filter((meta) => heads.has(keyOf(meta).replace(/-part-\d+$/, "")))
+    .map((meta) => leftBehind(survey, "the state's", secrets.kind, meta));
+}
+
+const SOURCES = [
+  ["secretRef", secrets],
+  ["configMapRef", configMaps],
+] as const;
+
+/** Without an optional source the inputs differ, so the new manager would apply. What a Cluster owns moves with it. */
+async function variablesLeft(survey: Survey, targets: Target[]): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  for (const [field, resource] of SOURCES) {
+    const used = targets.flatMap(({ object: { spec }, ref: { namespace } }) =>
+      (spec.variablesFrom ?? []).flatMap(({ [field]: source }) => (source ? keyOf({ namespace, ...source }) : [])),
     );
+    if (used.length === 0) continue;
+    for (const meta of await unlabelled(survey, resource, LABEL.variables)) {
+      if (used.includes(keyOf(meta)) && !ownerReference(meta, "Cluster"))
+        findings.push(leftBehind(survey, "the variables in the", resource.kind, meta));
+    }
+  }
+  return findings;
 }
 
 /** Never a failure: a cluster at work is no reason for alarm. */
@@ -59,6 +85,9 @@ export async function checkMove(survey: Survey): Promise<Finding[]> {
     return what && own[0] ? [problem("warn", `Not now: ${what} ${names}.`, survey.explain(own[0]))] : [];
   });
   const lead = `${hindered.length > 0 ? "The" : "No Job runs or is due, but the"} labels of the states were not seen`;
-  const unlabelled = await leftBehind(survey, targets).catch(asUnknown(lead));
-  return orOk([...hindered, ...unlabelled], "clusterctl move is safe now: no Job runs, and no apply is due.");
+  const left = [
+    ...(await statesLeft(survey, targets).catch(asUnknown(lead))),
+    ...(await variablesLeft(survey, targets).catch(asUnknown("The labels of the variables' sources were not seen"))),
+  ];
+  return orOk([...hindered, ...left], "clusterctl move is safe now: no Job runs, and no apply is due.");
 }

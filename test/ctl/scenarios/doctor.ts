@@ -188,6 +188,20 @@ describe.concurrent("doctor", () => {
     ]);
   });
 
+  test("finds variables that a move would leave", async () => {
+    const world = await World.create("unmanaged", { namespace: "doctor-variables" });
+    const labels = { [LABEL.variables]: "true" };
+    for (const name of ["used", "unused"]) await world.secret(name, { size: "2" }, labels);
+    await world.apply("v1", "ConfigMap", { name: "used", labels });
+    const variablesFrom = [{ secretRef: { name: "used" } }, { configMapRef: { name: "used" }, optional: true }];
+    await world.cluster({ spec: { variablesFrom } });
+    for (const kind of ["Secret", "ConfigMap"])
+      await follow(world, await says(world, "move", new RegExp(`leave the variables in the ${kind} used behind`)));
+    expect(linesOf(await ctlJson(world, ["doctor"]), "move")).toEqual([
+      "warn Not now: provisioning has not ended for tc/c.",
+    ]);
+  });
+
   test("leads from an empty cluster to a whole installation", async () => {
     const sandbox = await Sandbox.start(["--no-capi", "--no-manager", "--no-node"]);
     const { kube } = sandbox;
