@@ -18,5 +18,5 @@ export const module = command({
   description: "Write, check and pack modules. None of this needs a cluster.",
   examples: ["init --role machine"],
   standalone: true,
-  subcommands: { init: () => init },
+  subcommands: { init: () => init, build: async () => (await import("./module-build.ts")).build },
 });

@@ -58,7 +58,14 @@ export const ADDRESS_TYPES = ["InternalIP", "InternalDNS", "ExternalIP", "Extern
 export const HEALTH_STATES = ["pending", "running", "degraded", "stopped", "terminated", "unknown"] as const;
 
 export const ARCHITECTURES = ["amd64", "arm64", "s390x", "ppc64le"] as const;
-export const IMAGE_LABEL = { capacity: "io.captf.capacity", nodeInfo: "io.captf.node-info" } as const;
+export const IMAGE_LABEL = {
+  contract: "io.captf.contract",
+  role: "io.captf.role",
+  runtime: "io.captf.runtime",
+  runtimeVersion: "io.captf.runtime.version",
+  capacity: "io.captf.capacity",
+  nodeInfo: "io.captf.node-info",
+} as const;
 
 export function steersRuntime(name: string): boolean {
   return new RegExp(STEERING_ENV).test(name) && !new RegExp(HARMLESS_ENV).test(name);

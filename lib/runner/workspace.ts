@@ -14,7 +14,7 @@ import { MAIN_FILE, type RootFiles, VALUES_FILE } from "../core/inputs.ts";
 import type { RunnerPaths } from "../core/paths.ts";
 import { Stop } from "./stop.ts";
 
-const LOCK_FILE = ".terraform.lock.hcl";
+export const LOCK_FILE = ".terraform.lock.hcl";
 
 export interface Workspace {
   root: string;

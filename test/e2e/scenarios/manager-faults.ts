@@ -237,7 +237,9 @@ describe.concurrent("the manager", () => {
     await machine.until("several passes", () => third.log().match(/Decided.*TerraformMachine.*UpToDate/g)?.length >= 3);
     // Identities are cluster-wide, so this manager also serves those that other tests are making meanwhile.
     // A review stores nothing.
-    const foreign = new RegExp(`terraformclusteridentities/(?!${world.namespace}\\b)|/namespaces/default/events|selfsubjectreviews`);
+    const foreign = new RegExp(
+      `terraformclusteridentities/(?!${world.namespace}\\b)|/namespaces/default/events|selfsubjectreviews`,
+    );
     expect(proxy.requests.filter((request) => !request.startsWith("GET ") && !foreign.test(request))).toEqual([]);
     expect([...(await cluster.jobs()), ...(await machine.jobs())]).toEqual([]);
     expect((await machine.owned(secrets)).length).toBe(3);

@@ -1,0 +1,41 @@
+import { printable } from "../../lib/core/text.ts";
+import { command } from "../command.ts";
+import { type Flag, path, required, text, toggle } from "../flags.ts";
+import { imageTag } from "../image-flags.ts";
+import { untilTerminated } from "../termination.ts";
+import { ROLE } from "./common.ts";
+
+function pairs(description: string): Flag<Record<string, string>> {
+  const read = (given: string): Record<string, string> | undefined =>
+    /^[^=,]+=[^=,]+(,[^=,]+=[^=,]+)*$/.test(given)
+      ? Object.fromEntries(given.split(",").map((pair) => pair.split("=")))
+      : undefined;
+  return { description, value: "KEY=VALUE,...", read, expected: "KEY=VALUE pairs with commas between them" };
+}
+
+export const build = command({
+  description:
+    "Pack a module, its child modules, its providers and a runtime into an image, with no Docker. Prints the image's name with its digest.",
+  args: [{ name: "DIR" }],
+  flags: {
+    role: ROLE,
+    tag: { ...required(imageTag("The image's name")), short: "t" },
+    push: toggle("Push the image, with the logins in Docker's config.json"),
+    file: { ...path("FILE", "The OCI archive to write (default module-image.tar, and none with --push)"), short: "f" },
+    base: text("REF", "The image or OCI archive to build on (default: none, so no shell and no libc)"),
+    runtime: text("tofu|terraform|PATH", "The runtime to pack (default: tofu if it is on PATH, else terraform)"),
+    providers: path("DIR", "Take the providers from this mirror, and from no registry"),
+    capacity: pairs("What a machine offers, for scaling from zero, such as cpu=4,memory=16Gi"),
+    "node-info": pairs("A machine's architecture and operatingSystem"),
+  },
+  examples: [
+    ". --role cluster --tag registry.example/team/cluster:v1 --push",
+    "machine --role machine -t localhost/machine:dev --capacity cpu=4,memory=16Gi",
+  ],
+  async run({ "node-info": nodeInfo, ...flags }, { args: [directory = ""] }) {
+    const { buildModule } = await import("../../lib/module/build.ts");
+    const say = (line: string): void => void process.stderr.write(`${printable(line)}\n`);
+    console.log(`${flags.tag}@${await buildModule({ ...flags, nodeInfo, directory, say, signal: untilTerminated() })}`);
+    return 0;
+  },
+});
