@@ -157,15 +157,16 @@ describe.concurrent("a cluster", () => {
     async (key) => {
       const { name } = await make("TerraformCluster");
       const set = (user, value) => as(user, ["annotate", "--overwrite", "tc", name, `captf.io/${key}${value}`]);
-      expect((await set("editor", "=a")).stderr).toContain(`captf.io/${key} needs the RBAC verb approve`);
-      expect((await set("approver", "=a")).code).toBe(0);
-      expect((await set("editor", "=b")).code).toBe(1);
+      const [a, b] = ["a", "b"].map((digit) => `sha256:${digit.repeat(64)}`);
+      expect((await set("editor", `=${a}`)).stderr).toContain(`captf.io/${key} needs the RBAC verb approve`);
+      expect((await set("approver", `=${a}`)).code).toBe(0);
+      expect((await set("editor", `=${b}`)).code).toBe(1);
       expect((await as("editor", ["label", "tc", name, "other=change"])).code).toBe(0);
       expect((await set("editor", "-")).code).toBe(0);
       const born = {
         apiVersion: API_VERSION,
         kind: "TerraformCluster",
-        metadata: { name: `${name}-b`, annotations: { [`captf.io/${key}`]: "a" } },
+        metadata: { name: `${name}-b`, annotations: { [`captf.io/${key}`]: a } },
         spec: { source, identityRef },
       };
       expect((await as("editor", ["create", "-f", "-"], JSON.stringify(born))).stderr).toContain(
