@@ -62,6 +62,9 @@ const WAITING: Record<string, Obstacle["reason"]> = {
   CreateContainerError: "JobRejected",
 };
 
+/** The kubelet alternates between a pull's error and its backoff. Without their leads, the two read the same. */
+const PULL_NOISE = /^(Back-off pulling image "[^"]*": ErrImagePull: )?(rpc error: code = \w+ desc = )?/;
+
 export function obstacle(reason: Obstacle["reason"], what: string, detail = ""): Obstacle {
   return { reason, message: clip(printable(`${what}: ${detail}`), 900) };
 }
@@ -76,7 +79,12 @@ export function obstacleOf(pod: Pod | undefined, refusal?: string): Obstacle | u
   const { initContainerStatuses = [], containerStatuses = [], conditions = [] } = pod.status ?? {};
   for (const { state, image } of [...initContainerStatuses, ...containerStatuses]) {
     const reason = WAITING[state?.waiting?.reason ?? ""];
-    if (reason) return obstacle(reason, `The container of ${image} cannot start`, state?.waiting?.message);
+    if (reason)
+      return obstacle(
+        reason,
+        `The container of ${image} cannot start`,
+        state?.waiting?.message?.replace(PULL_NOISE, ""),
+      );
   }
   const unplaced = conditions.find(({ type, reason }) => type === "PodScheduled" && reason === "Unschedulable");
   if (unplaced) return obstacle("JobRejected", "No node takes the pod", unplaced.message);

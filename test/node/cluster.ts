@@ -1,3 +1,4 @@
+import { describe } from "bun:test";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { applyAll } from "../../lib/kube/manifests.ts";
@@ -11,11 +12,6 @@ import { CAPTF, mustRun, pinnedPrefix, run, testEnv } from "../support/programs.
 import { startRegistry } from "../support/registry.ts";
 import { pushBases, pushManager } from "./images.ts";
 import { NODE_IP, routeApiService, startResolver } from "./network.ts";
-
-/** Why these tests are skipped, if they are. */
-export const NO_NODE = process.env.CAPTF_NODE_DIR
-  ? undefined
-  : (process.env.CAPTF_NO_NODE ?? "only npm run test:node starts a node");
 
 const API_PORT = 6443;
 
@@ -156,4 +152,12 @@ let started: Promise<NodeCluster> | undefined;
 export function nodeCluster() {
   started ??= new NodeCluster().start();
   return started;
+}
+
+/** A group of tests that says why it is skipped, where there is no node. */
+export function onNode(title, tests) {
+  const { CAPTF_NODE_DIR, CAPTF_NO_NODE = "only npm run test:node starts a node" } = process.env;
+  if (CAPTF_NODE_DIR) return describe.concurrent(title, tests);
+  console.warn(`Skipping "${title}": ${CAPTF_NO_NODE}.`);
+  describe.skip(title, tests);
 }

@@ -1,17 +1,14 @@
-import { describe, expect, test } from "bun:test";
+import { expect, test } from "bun:test";
 import { leases, pods } from "../../lib/api/builtin.ts";
 import { pathOf } from "../../lib/kube/resource.ts";
 import { ctlJson, mustCtl } from "../support/ctl.ts";
 import { until } from "../support/until.ts";
-import { NO_NODE, nodeCluster } from "./cluster.ts";
+import { loneMachine } from "../support/world.ts";
+import { nodeCluster, onNode } from "./cluster.ts";
 import { pushModule } from "./images.ts";
 import { moduleImage, nodeWorld, poolIn, RANDOM, running, scriptedImage, startCloud } from "./modules.ts";
 
-async function loneMachine(options) {
-  const world = await nodeWorld();
-  await world.externalCluster();
-  return world.machine(options);
-}
+const machineWith = async (options) => loneMachine(await nodeCluster(), options);
 
 const evict = (kube, { namespace, name }) =>
   kube.request({
@@ -20,7 +17,7 @@ const evict = (kube, { namespace, name }) =>
     body: { apiVersion: "policy/v1", kind: "Eviction", metadata: { name } },
   });
 
-describe.concurrent.skipIf(NO_NODE)(`on a real node${NO_NODE ? ` (skipped: ${NO_NODE})` : ""}`, () => {
+onNode("on a real node", () => {
   test("a cluster, a machine and a pool come and go, from images with no shell or libc", async () => {
     const world = await nodeWorld();
     const cluster = await world.cluster(running(await moduleImage("cluster:v1", "cluster", { more: RANDOM })));
@@ -52,7 +49,7 @@ describe.concurrent.skipIf(NO_NODE)(`on a real node${NO_NODE ? ` (skipped: ${NO_
       const { bases, asked } = await nodeCluster();
       const image = await moduleImage(`on-${base}:v1`, "machine", { base: bases[base] });
       const env = [{ name: "KUBERNETES_SERVICE_HOST", value: "kubernetes.default.svc" }];
-      const machine = await loneMachine(running(image, undefined, { jobs: { env } }));
+      const machine = await machineWith(running(image, undefined, { jobs: { env } }));
       await machine.ready();
       const [{ status }] = await machine.owned(pods);
       expect(asked).toContain(`${status.podIP} kubernetes.default.svc.cluster.local`);
@@ -66,7 +63,7 @@ describe.concurrent.skipIf(NO_NODE)(`on a real node${NO_NODE ? ` (skipped: ${NO_
   test("a tag that moves changes nothing that has been applied", async () => {
     const { registry } = await nodeCluster();
     const image = await pushModule(registry, "moving:v1", "machine");
-    const machine = await loneMachine({ spec: { source: { image, imagePullPolicy: "Always" }, variables: undefined } });
+    const machine = await machineWith({ spec: { source: { image, imagePullPolicy: "Always" }, variables: undefined } });
     const { imageDigest } = (await machine.ready()).status.source;
     await pushModule(registry, "moving:v1", "machine", { more: 'variable "newly_required" {}\n' });
     expect((await machine.check("drift")).lastRun.error).toBeUndefined();
@@ -78,7 +75,7 @@ describe.concurrent.skipIf(NO_NODE)(`on a real node${NO_NODE ? ` (skipped: ${NO_
 
   test("an image that cannot be pulled says so once, and its object goes without a destroy", async () => {
     const { registry } = await nodeCluster();
-    const machine = await loneMachine(running(`${registry.host}/absent:v1`));
+    const machine = await machineWith(running(`${registry.host}/absent:v1`));
     const first = await machine.reaches("ApplyJobSucceeded", "ImagePullFailed");
     expect(first.message).toMatch(/absent:v1.*not found/);
     const waiting = async () => (await machine.owned(pods))[0].status.containerStatuses[0].state.waiting.reason;
@@ -93,7 +90,7 @@ describe.concurrent.skipIf(NO_NODE)(`on a real node${NO_NODE ? ` (skipped: ${NO_
 
   test("an eviction in mid-apply saves the state, and the next Job goes on from there", async () => {
     using cloud = startCloud();
-    const machine = await loneMachine(
+    const machine = await machineWith(
       running(await scriptedImage(), { url: cloud.url, script: `wget -qO- ${cloud.url}/gate` }),
     );
     await machine.until("the gate", () => cloud.calls.includes("gate"));
@@ -109,7 +106,7 @@ describe.concurrent.skipIf(NO_NODE)(`on a real node${NO_NODE ? ` (skipped: ${NO_
     using cloud = startCloud();
     const memory = (limit) => ({ jobs: { resources: { limits: { memory: limit } } } });
     const script = "head -c 400m /dev/zero | tail -c 400m > /dev/null";
-    const machine = await loneMachine(running(await scriptedImage(), { url: cloud.url, script }, memory("300Mi")));
+    const machine = await machineWith(running(await scriptedImage(), { url: cloud.url, script }, memory("300Mi")));
     expect((await machine.reaches("ApplyJobSucceeded", "ApplyFailed")).message).toContain("OOMKilled");
     await machine.patch({ spec: memory("2Gi") });
     await machine.ready();
