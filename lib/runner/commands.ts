@@ -1,15 +1,15 @@
 import type { Step } from "../api/contract.ts";
 import { summarizeErrors } from "./diagnostics.ts";
-import type { Holding } from "./locking.ts";
 import { type Exit, type RuntimeSetting, runRuntime } from "./runtime.ts";
 import type { Session } from "./session.ts";
 import { Stop } from "./stop.ts";
+import type { Store } from "./store.ts";
 
 /** What the steps of an operation work with. */
 export interface Bench {
   session: Session;
   runtime: RuntimeSetting;
-  holding: Holding;
+  store: Store;
 }
 
 export const QUIET = ["-no-color", "-input=false"];

@@ -8,7 +8,7 @@ const MIN_WORD_LENGTH = 12;
 
 const PLAIN_NAME =
   /(region|profile|zone|location|project|project_?id|environment|insecure|output|interface|type|version)$/i;
-const SECRET_NAME = /secret|passw|passphrase|token|key|credential/i;
+export const SECRET_NAME = /secret|passw|passphrase|token|key|credential/i;
 /** Each key is also mounted as a file, so a name like this may hold a path or the file itself. */
 const PATH_NAME = /_(file|path|dir|credentials)$/i;
 const ASSIGNMENT = /^[-\s]*(?:export\s+)?["']?([\w.-]+)["']?\s*[=:]\s*["']?(.*?)["']?,?$/;

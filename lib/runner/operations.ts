@@ -3,9 +3,7 @@ import { notice } from "../catalog/events.ts";
 import { parseOrUndefined } from "../core/json.ts";
 import { type Plan, planJson, summarizePlan } from "../core/plan.ts";
 import type { PlanSummary } from "../core/result.ts";
-import { storePlanText } from "../state/plan-text.ts";
 import { type Bench, checked, command, QUIET } from "./commands.ts";
-import { persistently } from "./locking.ts";
 import { runRuntime } from "./runtime.ts";
 import { Stop } from "./stop.ts";
 
@@ -55,9 +53,9 @@ async function makePlan(bench: Bench, ...flags: string[]): Promise<{ summary: Pl
 
 /** Reports a plan that is to wait for approval, with its text stored for whoever is to judge it. */
 async function offer(bench: Bench, summary: PlanSummary): Promise<void> {
-  const { session, holding } = bench;
+  const { session, store } = bench;
   const text = session.mask(await show(bench, "-no-color"));
-  await persistently(holding, () => storePlanText(holding.kube, holding.owner, summary.hash, text));
+  await store.offer(summary.hash, text);
   session.result.plan = summary;
 }
 

@@ -4,7 +4,7 @@ import type { RunRequest } from "../core/request.ts";
 import { STATE_KEY } from "../state/parts.ts";
 import { BadBackup, restoreBackup } from "../state/restore.ts";
 import { type Bench, command } from "./commands.ts";
-import { persistently } from "./locking.ts";
+import { type Holding, persistently } from "./locking.ts";
 import { Stop } from "./stop.ts";
 
 function mountedBackup(directory: string): Buffer {
@@ -17,11 +17,12 @@ function mountedBackup(directory: string): Buffer {
 /** Writes the mounted backup as the state, and has the runtime show that it can read it. */
 export async function restore(
   bench: Bench,
+  holding: Holding,
   wanted: NonNullable<RunRequest["restore"]>,
   directory: string,
   stateFile: string,
 ): Promise<void> {
-  const { session, holding } = bench;
+  const { session } = bench;
   const restored = await session.step("state-push", () =>
     persistently(holding, () =>
       restoreBackup(holding.kube, holding.owner, mountedBackup(directory), wanted).catch((error) => {

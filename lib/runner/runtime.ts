@@ -15,6 +15,8 @@ export interface RuntimeSetting {
   interrupt: AbortSignal;
   /** Ends it. */
   kill: AbortSignal;
+  /** Keeps it out of a terminal's process group. Ctrl-C on top of `interrupt` would make it quit without saving. */
+  detached?: boolean;
 }
 
 export interface Exit {
@@ -32,9 +34,9 @@ const STDERR_KEPT = 256 * 1024;
 /** A process that the runtime left behind can hold its pipes open for ever. */
 const PIPE_GRACE = 2000;
 
-function spawn({ path, cwd, env }: RuntimeSetting, args: string[]): Bun.Subprocess<"ignore", "pipe", "pipe"> {
+function spawn({ path, cwd, env, detached }: RuntimeSetting, args: string[]): Bun.Subprocess<"ignore", "pipe", "pipe"> {
   try {
-    return Bun.spawn([path, ...args], { cwd, env, stdin: "ignore", stdout: "pipe", stderr: "pipe" });
+    return Bun.spawn([path, ...args], { cwd, env, detached, stdin: "ignore", stdout: "pipe", stderr: "pipe" });
   } catch (error) {
     throw new Stop(
       "image-layout",

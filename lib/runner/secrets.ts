@@ -30,7 +30,7 @@ function valuesOf(sensitive: Record<string, unknown>): unknown[] {
 /** Everything secret that this run was given. */
 export function knownSecrets(
   files: RootFiles | undefined,
-  { credentials, config }: RunnerPaths,
+  { credentials, config }: Pick<RunnerPaths, "credentials" | "config">,
   env: NodeJS.ProcessEnv,
   secretEnv: string[],
 ): Secrets {

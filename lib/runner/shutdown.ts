@@ -11,14 +11,20 @@ export interface Shutdown {
 const SAVE_SECONDS = 30;
 const REPORT_SECONDS = 5;
 
-/** As PID 1 the runner would ignore SIGTERM without a handler. A repeated signal changes nothing. */
-export function onTermination(graceSeconds: number): Shutdown {
+/** The stages, and what sets them off. */
+export function stagedShutdown(graceSeconds: number): Shutdown & { begin(): void } {
   const [interrupt, kill, deadline] = [new AbortController(), new AbortController(), new AbortController()];
   const begin = (): void => {
     interrupt.abort();
     setTimeout(() => kill.abort(), (graceSeconds - SAVE_SECONDS) * 1000).unref();
     setTimeout(() => deadline.abort(), (graceSeconds - REPORT_SECONDS) * 1000).unref();
   };
-  process.on("SIGTERM", begin).on("SIGINT", begin);
-  return { interrupt, kill: kill.signal, deadline: deadline.signal };
+  return { interrupt, kill: kill.signal, deadline: deadline.signal, begin };
+}
+
+/** As PID 1 the runner would ignore SIGTERM without a handler. A repeated signal changes nothing. */
+export function onTermination(graceSeconds: number): Shutdown {
+  const shutdown = stagedShutdown(graceSeconds);
+  process.on("SIGTERM", shutdown.begin).on("SIGINT", shutdown.begin);
+  return shutdown;
 }

@@ -1,49 +1,33 @@
 import { readFileSync, statSync } from "node:fs";
-import { sha256 } from "../core/json.ts";
-import type { Owner } from "../core/names.ts";
 import { backoff, sleep } from "../kube/backoff.ts";
-import type { Kube } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
-import { pack, parseState, StateTooLarge } from "../state/codec.ts";
-import { holderOf, readLock } from "../state/lock.ts";
-import { type Readable, readState } from "../state/read.ts";
-import { tidyState, writeState } from "../state/write.ts";
+import { parseState, StateTooLarge } from "../state/codec.ts";
 import { Stop } from "./stop.ts";
+import type { Fetched, Store, Version } from "./store.ts";
 
 export interface SyncSetting {
-  kube: Kube;
-  owner: Owner;
+  store: Store;
   file: string;
-  lockId: string;
   print: (line: string) => void;
   /** When to give up retrying. */
   deadline: AbortSignal;
 }
 
-interface Version {
-  raw: Buffer;
-  resources: number;
-  inputsHash?: string;
-}
-
 const POLL = 100;
 
-/** Carries each complete version of the runtime's local state file to the cluster. */
+/** Carries each complete version of the runtime's local state file to the store. */
 export class StateSync {
   private latest: Version;
   private stored: Version;
   private fileStamp = "";
   /** Whether the file, when last looked at, was a whole state. */
   private whole = true;
-  /** The states that this run has read or tried to write. Any other is someone else's work. */
-  private readonly ours: Set<string>;
 
   constructor(
     private readonly setting: SyncSetting,
-    private readonly first: Readable,
+    private readonly first: Fetched,
   ) {
     this.latest = this.stored = first;
-    this.ours = new Set([first.checksum]);
   }
 
   get resources(): number {
@@ -89,7 +73,7 @@ export class StateSync {
       const version = this.latest;
       if (version === this.stored) return;
       try {
-        await this.upload(version);
+        await this.setting.store.save(version);
         this.stored = version;
         return;
       } catch (error) {
@@ -99,20 +83,5 @@ export class StateSync {
         await sleep(backoff(failures, 200, 5000), giveUp);
       }
     }
-  }
-
-  private async upload({ raw, inputsHash }: Version): Promise<void> {
-    const { kube, owner, lockId } = this.setting;
-    const [packed, found] = await Promise.all([pack(raw), readState(kube, owner)]);
-    const { content } = found;
-    // A state that was removed or damaged under a lock we still hold is best replaced by ours.
-    const mine =
-      content.is === "read" ? this.ours.has(content.checksum) : holderOf(await readLock(kube, owner))?.id === lockId;
-    if (!mine)
-      throw new Stop("step", "Someone else wrote the state during this run, so the run's own state was not stored.");
-    const checksum = sha256(packed);
-    this.ours.add(checksum);
-    const arrived = content.is === "read" && content.checksum === checksum && content.inputsHash === inputsHash;
-    await (arrived ? tidyState(kube, owner, found) : writeState(kube, owner, found, { packed, inputsHash }));
   }
 }

@@ -16,6 +16,8 @@ import { Stop } from "./stop.ts";
 
 export const LOCK_FILE = ".terraform.lock.hcl";
 
+export type WorkPaths = Pick<RunnerPaths, "module" | "runtime" | "providers" | "work">;
+
 export interface Workspace {
   root: string;
   stateFile: string;
@@ -31,7 +33,7 @@ function holds(test: () => boolean): boolean {
   }
 }
 
-export function checkModule({ module }: RunnerPaths): void {
+export function checkModule({ module }: WorkPaths): void {
   if (!holds(() => readdirSync(module).some((name) => MODULE_FILE.test(name)))) {
     throw new Stop(
       "image-layout",
@@ -40,7 +42,7 @@ export function checkModule({ module }: RunnerPaths): void {
   }
 }
 
-export function checkRuntime({ runtime }: RunnerPaths): void {
+export function checkRuntime({ runtime }: WorkPaths): void {
   const executable = (): boolean => {
     accessSync(runtime, constants.X_OK);
     return statSync(runtime).isFile();
@@ -67,12 +69,17 @@ function writeRoot(root: string, module: string, files: RootFiles): void {
   if (existsSync(join(module, LOCK_FILE))) writeFileSync(join(root, LOCK_FILE), readFileSync(join(module, LOCK_FILE)));
 }
 
-/** Without files, as for a restore, the root has no module. */
-export function writeWorkspace({ work, module, providers }: RunnerPaths, files: RootFiles | undefined): Workspace {
+export function workspaceIn(work: string): Workspace {
   const root = join(work, "root");
+  return { root, stateFile: join(root, "terraform.tfstate") };
+}
+
+/** Without files, as for a restore, the root has no module. */
+export function writeWorkspace({ work, module, providers }: WorkPaths, files: RootFiles | undefined): Workspace {
+  const workspace = workspaceIn(work);
+  const { root } = workspace;
   mkdirSync(root, { recursive: true, mode: 0o700 });
   if (files) writeRoot(root, module, files);
-  const workspace = { root, stateFile: join(root, "terraform.tfstate") };
   if (!existsSync(providers)) return workspace;
   const cliConfig = join(work, "mirror.tfrc");
   writeFileSync(

@@ -1,0 +1,118 @@
+import { writeFileSync } from "node:fs";
+import { z } from "zod";
+import type { Operation } from "../api/contract.ts";
+import { notice } from "../catalog/events.ts";
+import type { RootFiles } from "../core/inputs.ts";
+import { parseOrUndefined } from "../core/json.ts";
+import { type Bench, checked, QUIET } from "./commands.ts";
+import { runtimeEnvironment } from "./environment.ts";
+import { OPERATION_STEPS } from "./operations.ts";
+import { type RuntimeSetting, runRuntime } from "./runtime.ts";
+import type { Session } from "./session.ts";
+import type { Shutdown } from "./shutdown.ts";
+import { Stop } from "./stop.ts";
+import { StateSync } from "./sync.ts";
+import { checkModule, checkRuntime, type WorkPaths, writeWorkspace } from "./workspace.ts";
+
+export interface Prepared {
+  runtime: RuntimeSetting;
+  /** The state file that the runtime works on. */
+  file: string;
+  version: string;
+}
+
+const versionJson = z.object({ terraform_version: z.string().regex(/^[\w.+-]{1,64}$/) });
+
+async function runtimeVersion(runtime: RuntimeSetting): Promise<string> {
+  const { stdout } = await runRuntime(runtime, ["version", "-json"], true);
+  const version = versionJson.safeParse(parseOrUndefined(stdout)).data?.terraform_version;
+  if (version) return version;
+  if (runtime.interrupt.aborted) throw new Stop("interrupted", "The run was told to stop.");
+  throw new Stop("image-layout", "/captf/runtime does not answer as tofu or terraform does.");
+}
+
+/** Runs the operation's steps while the state follows, and stores the last state however they end. */
+async function withSync(
+  bench: Bench,
+  steps: (bench: Bench) => Promise<unknown>,
+  sync: StateSync,
+  shutdown: Shutdown,
+): Promise<void> {
+  const { session } = bench;
+  const { request, result } = session;
+  const done = new AbortController();
+  const following = sync.follow(done.signal).catch((error) => {
+    // What cannot be stored must not go on being created.
+    session.fail(error);
+    shutdown.interrupt.abort();
+  });
+  try {
+    await steps(bench);
+  } catch (error) {
+    session.fail(error);
+  }
+  done.abort();
+  await following;
+  try {
+    await sync.finish(request.op === "apply" && !result.error ? request.inputsHash : undefined);
+  } catch (error) {
+    // A state that is not stored matters more than whatever else went wrong.
+    result.error = undefined;
+    result.unsaved = true;
+    throw error;
+  }
+  if (request.op === "destroy" && sync.resources > 0)
+    throw new Stop("step", `The destroy left ${sync.resources} resources in the state.`);
+}
+
+/** Checks the layout, writes the root, and asks the runtime for its version. */
+export async function prepare(
+  session: Session,
+  paths: WorkPaths,
+  files: RootFiles | undefined,
+  shutdown: Shutdown,
+): Promise<Prepared> {
+  const { request, result, print } = session;
+  const { runtime, file, version } = await session.step("prepare", async () => {
+    if (files) checkModule(paths);
+    checkRuntime(paths);
+    const { root, stateFile, cliConfig } = writeWorkspace(paths, files);
+    const { env, dropped } = runtimeEnvironment(process.env, paths.work, cliConfig);
+    if (dropped.length > 0) print(`captf: not passed to the runtime: ${dropped.join(", ")}`);
+    const runtime = {
+      path: paths.runtime,
+      cwd: root,
+      env,
+      print,
+      interrupt: shutdown.interrupt.signal,
+      kill: shutdown.kill,
+    };
+    return { runtime, file: stateFile, version: await runtimeVersion(runtime) };
+  });
+  result.runtimeVersion = version;
+  session.announce(notice("RunStarted", `Running ${request.op} with ${request.image}, runtime version ${version}.`));
+  return { runtime, file, version };
+}
+
+export async function initialize(bench: Bench): Promise<void> {
+  checked(bench, await runRuntime(bench.runtime, ["init", ...QUIET]));
+}
+
+/** Takes the lock, fetches the state, and runs an operation of the module on it. */
+export async function operate(
+  bench: Bench,
+  op: Exclude<Operation, "restore">,
+  { file, version }: Prepared,
+  shutdown: Shutdown,
+): Promise<void> {
+  const { session, store } = bench;
+  const state = await session.step("init", async () => {
+    await store.lock(version);
+    const fetched = await store.fetch();
+    writeFileSync(file, fetched.raw);
+    await initialize(bench);
+    return fetched;
+  });
+  const sync = new StateSync({ store, file, print: session.print, deadline: shutdown.deadline }, state);
+  await withSync(bench, OPERATION_STEPS[op], sync, shutdown);
+}

@@ -1,0 +1,18 @@
+/** A complete state file. */
+export interface Version {
+  raw: Buffer;
+  resources: number;
+  inputsHash?: string;
+}
+
+export type Fetched = Version & { lineage: string };
+
+/** Where a run's lock and state are: in the cluster for a Job, on disk for `ctl module test`. */
+export interface Store {
+  lock(runtimeVersion: string): Promise<void>;
+  fetch(): Promise<Fetched>;
+  /** A `Stop` is final. After any other error the caller tries again. */
+  save(version: Version): Promise<void>;
+  /** Keeps the text of a plan that waits for approval. */
+  offer(hash: string, text: string): Promise<void>;
+}
