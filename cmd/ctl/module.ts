@@ -1,6 +1,11 @@
 import { printable } from "../../lib/core/text.ts";
-import { command } from "../command.ts";
-import { ROLE } from "./common.ts";
+import type { Printer, View } from "../../lib/ctl/print.ts";
+import { processTerminal } from "../../lib/ctl/terminal.ts";
+import type { Caller } from "../../lib/module/test/index.ts";
+import { command, type Invocation } from "../command.ts";
+import { choice, duration, kubeName, matching, optional, path, repeated, text, toggle, whole } from "../flags.ts";
+import { untilTerminated } from "../termination.ts";
+import { CONNECTION, CONSENT, ROLE } from "./common.ts";
 
 const init = command({
   description: "Write a module that keeps the contract, to start from. It overwrites nothing.",
@@ -14,9 +19,100 @@ const init = command({
   },
 });
 
+const { output } = CONNECTION;
+const { yes } = CONSENT;
+
+async function report<T extends { passed: boolean }>(
+  format: Printer["output"],
+  data: T,
+  view: View<T>,
+): Promise<number> {
+  const { show } = await import("../../lib/ctl/print.ts");
+  show({ output: format, terminal: processTerminal() }, data, view);
+  return data.passed ? 0 : 1;
+}
+
+function callerOf({ words }: Invocation, consent: boolean): Caller {
+  return { terminal: processTerminal(), program: words.slice(0, -1).join(" "), yes: consent };
+}
+
+const lint = command({
+  description:
+    "Check a module's directory, or its image in a registry or an archive, against the contract. It runs nothing.",
+  args: [{ name: "DIR|IMAGE" }],
+  flags: {
+    role: ROLE,
+    runtime: optional(
+      choice("Read the files as this runtime does (default: that of the image, or tofu)", "tofu", [
+        "tofu",
+        "terraform",
+      ]),
+    ),
+    strict: toggle("Fail on warnings too"),
+    output,
+  },
+  examples: [". --role machine --strict", "registry.example.com/machine:v1 --role machine -o json"],
+  async run(flags, { args: [target = ""] }) {
+    const found = await (await import("../../lib/module/lint/index.ts")).lint(target, flags, untilTerminated);
+    return report(flags.output, found, (await import("../../lib/module/lint/view.ts")).lintView);
+  },
+});
+
+const test = command({
+  description: "Apply a module, check its outputs and its next plan, and destroy it. This creates real resources.",
+  args: [{ name: "DIR" }],
+  flags: {
+    role: ROLE,
+    var: { ...repeated(matching("NAME=TEXT", "A variable; may be repeated", "[^=]+=[^]*", "NAME=TEXT")), secret: true },
+    "var-file": repeated(path("FILE", "Variables in YAML, JSON or *.tfvars; may be repeated")),
+    "secret-var-file": repeated(path("FILE", "The same, but sensitive, as those from a Secret are")),
+    exports: path("FILE", "The cluster's exports in YAML or JSON, for a machine or pool (default {})"),
+    "bootstrap-data": path("FILE", "The bootstrap data of a machine or pool (default: an empty cloud-config)"),
+    "bootstrap-format": text("FORMAT", "Its format (default cloud-config)"),
+    "failure-domain": repeated(text("NAME", "The failure domain of a machine; may be repeated for a pool")),
+    "control-plane": optional(toggle("Make a control plane machine")),
+    replicas: optional(whole("The size of a pool (default 1)", 1, 0)),
+    "kubernetes-version": text("VERSION", "The input kubernetes_version"),
+    name: kubeName("The object's name (default: captf-test- and a random suffix)"),
+    cluster: kubeName("The Cluster's name (default: the object's)"),
+    runtime: text("PROGRAM", "tofu, terraform or a path (default: the first of those on PATH)"),
+    providers: path("DIR", "Take providers only from this mirror"),
+    wait: duration("How long the outputs may stay pending", "5m", 0),
+    yes,
+    output,
+  },
+  examples: [
+    ". --role cluster --var region=eu-west-1",
+    ". --role machine --exports exports.yaml --var-file test.tfvars --yes",
+  ],
+  async run(flags, invocation) {
+    const { testModule } = await import("../../lib/module/test/index.ts");
+    const tested = await testModule(callerOf(invocation, flags.yes), invocation.args[0] ?? "", flags);
+    return report(flags.output, tested, (await import("../../lib/module/test/report.ts")).testView);
+  },
+});
+
+const destroy = command({
+  description: "Destroy what a test has left, from the folder that it named",
+  args: [{ name: "FOLDER" }],
+  flags: { yes, output },
+  examples: ["~/.local/state/captf/module-tests/captf-test-3f9a1c-Xk2pQz"],
+  async run(flags, invocation) {
+    const { destroyLeftover } = await import("../../lib/module/test/index.ts");
+    const done = await destroyLeftover(callerOf(invocation, flags.yes), invocation.args[0] ?? "");
+    return report(flags.output, done, (await import("../../lib/module/test/report.ts")).testView);
+  },
+});
+
 export const module = command({
   description: "Write, check and pack modules. None of this needs a cluster.",
   examples: ["init --role machine"],
   standalone: true,
-  subcommands: { init: () => init, build: async () => (await import("./module-build.ts")).build },
+  subcommands: {
+    init: () => init,
+    lint: () => lint,
+    test: () => test,
+    destroy: () => destroy,
+    build: async () => (await import("./module-build.ts")).build,
+  },
 });

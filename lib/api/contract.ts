@@ -18,7 +18,16 @@ const ROLE_INPUTS: Record<RoleName, string[]> = {
   ],
 };
 
-const META_ARGUMENTS = ["source", "version", "providers", "count", "for_each", "depends_on", "lifecycle", "locals"];
+export const META_ARGUMENTS = [
+  "source",
+  "version",
+  "providers",
+  "count",
+  "for_each",
+  "depends_on",
+  "lifecycle",
+  "locals",
+];
 
 export const VARIABLE_NAME = "^[a-zA-Z_][a-zA-Z0-9_-]*$";
 export const DIGEST = "sha256:[a-f0-9]{64}|sha512:[a-f0-9]{128}";

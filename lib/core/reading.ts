@@ -1,13 +1,13 @@
 import { type Finding, finding } from "../catalog/conditions.ts";
 import { readHealth } from "./outputs.ts";
 import type { Reading } from "./roles/role.ts";
-import type { Snapshot } from "./snapshot.ts";
+import type { OutputFacts } from "./snapshot.ts";
 import { ownState, wasProvisioned } from "./state-verdict.ts";
 
 const NOT_YET: Finding = finding("OutputsValid", "OutputsPending", "No apply has succeeded yet.");
 
 /** What the outputs say. Undefined when there is no state to ask, so that what was known before stands. */
-export function readOutputs(snapshot: Snapshot): Reading | undefined {
+export function readOutputs(snapshot: OutputFacts): Reading | undefined {
   const state = ownState(snapshot);
   const before = wasProvisioned(snapshot);
   if (!state?.inputsHash) return state && !before ? { validity: NOT_YET, provisioned: false } : undefined;
@@ -28,6 +28,6 @@ export function isPending({ health, validity }: Reading): boolean {
  * A failed apply writes outputs too, a destroy empties them, and a restore brings back old ones. Others may build only
  * on those of a successful apply, or of a refresh after one.
  */
-export function outputsTrusted({ record, object }: Snapshot): boolean {
+export function outputsTrusted({ record, object }: OutputFacts): boolean {
   return record.verdicts.apply?.ok !== false && !record.unverified && !object.metadata.deletionTimestamp;
 }

@@ -106,3 +106,9 @@ export interface Snapshot {
   /** A cluster's machines and pools, counted only while it is being deleted. */
   dependents: number;
 }
+
+/** The part of a snapshot that outputs are judged by. */
+export type OutputFacts = Pick<
+  Snapshot,
+  "role" | "object" | "family" | "record" | "state" | "retainedFrom" | "backups"
+>;

@@ -12,7 +12,7 @@ export interface VariableSource {
 
 export type Variables = Map<string, { value: unknown; sensitive: boolean }>;
 
-function nameFault(role: RoleName, name: string): string | undefined {
+export function nameFault(role: RoleName, name: string): string | undefined {
   if (!new RegExp(VARIABLE_NAME).test(name)) return "is not a Terraform identifier; rename it";
   if (name.startsWith(RESERVED_PREFIX) || reservedNames(role).includes(name)) return "is reserved; rename it";
   return undefined;

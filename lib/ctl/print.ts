@@ -5,6 +5,9 @@ import type { Ctl } from "./context.ts";
 import type { Stream } from "./terminal.ts";
 import type { Style } from "./views/layout.ts";
 
+/** All that printing needs, so that a command with no cluster can print too. */
+export type Printer = Pick<Ctl, "output" | "terminal">;
+
 export type View<T> = (data: T, style: Style) => string[];
 
 /** Every text in the data as one line that no terminal acts on, so that no view has to think of it. */
@@ -31,15 +34,15 @@ function toYaml(data: unknown): string {
   return escapedJson(document.toString({ lineWidth: 0 }));
 }
 
-export function isForPrograms({ output }: Ctl): boolean {
+export function isForPrograms({ output }: Printer): boolean {
   return output === "json" || output === "yaml";
 }
 
-export function render<T>({ output }: Ctl, { width, colour }: Stream, data: T, view: View<T>): string[] {
+export function render<T>({ output }: Printer, { width, colour }: Stream, data: T, view: View<T>): string[] {
   return view(defused(data), { width, colour, wide: output === "wide" });
 }
 
-export function draw<T>(ctl: Ctl, stream: Stream, data: T, view: View<T>): void {
+export function draw<T>(ctl: Printer, stream: Stream, data: T, view: View<T>): void {
   stream.write(
     render(ctl, stream, data, view)
       .map((line) => `${line}\n`)
@@ -48,7 +51,7 @@ export function draw<T>(ctl: Ctl, stream: Stream, data: T, view: View<T>): void 
 }
 
 /** Prints a command's answer in the chosen format. */
-export function show<T>(ctl: Ctl, data: T, view: View<T>): undefined {
+export function show<T>(ctl: Printer, data: T, view: View<T>): undefined {
   const { out } = ctl.terminal;
   if (ctl.output === "json") out.write(`${escapedJson(JSON.stringify(data, null, 2))}\n`);
   else if (ctl.output === "yaml") out.write(toYaml(data));

@@ -54,3 +54,10 @@ export function processTerminal(): Terminal {
   const { stdin, stdout, stderr, env } = process;
   return { out: streamOf(stdout, env), err: streamOf(stderr, env), ask: stdin.isTTY ? ask : undefined };
 }
+
+export async function confirm(terminal: Terminal): Promise<void> {
+  if (!terminal.ask)
+    throw new Error("there is no terminal to ask on, so nothing was changed; pass --yes to go on unasked");
+  if (!/^y(es)?$/i.test((await terminal.ask("\nGo on? [y/N] ")).trim()))
+    throw new Error("declined; nothing was changed");
+}

@@ -6,6 +6,7 @@ import type { InputSources, MemberSources, Role } from "../core/roles/role.ts";
 
 const NAMESPACE = "default";
 const KUBERNETES_VERSION = "v1.34.3";
+export const DEFAULT_BOOTSTRAP = { data: btoa("#cloud-config\n"), format: "cloud-config" };
 
 /** What stands in for the objects of a management cluster, so that the manager's own code can render the inputs. */
 export interface Subject extends Partial<MemberSources> {
@@ -25,8 +26,7 @@ export function roleNamed(name: RoleName): Role {
 /** The objects as they are at a first apply. A machine asks for the first of the failure domains. */
 export function sourcesOf(subject: Subject): InputSources {
   const { name, clusterName, kubernetesVersion: version = KUBERNETES_VERSION, replicas } = subject;
-  const { exports = {}, failureDomains = [] } = subject;
-  const { bootstrap = { data: btoa("#cloud-config\n"), format: "cloud-config" } } = subject;
+  const { exports = {}, failureDomains = [], bootstrap = DEFAULT_BOOTSTRAP } = subject;
   return {
     object: { metadata: { namespace: NAMESPACE, name }, spec: { source: { image: "" } } },
     cluster: {

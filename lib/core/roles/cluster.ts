@@ -8,7 +8,7 @@ import { MAX_INPUT_BYTES } from "../inputs.ts";
 import { canonical, MAX_DEPTH, nestsDeeperThan } from "../json.ts";
 import { checkOutputs, domainName, invalidOutput, OUTPUTS_VALID } from "../outputs.ts";
 import type { InputsRecord } from "../record.ts";
-import type { Snapshot } from "../snapshot.ts";
+import type { OutputFacts, Snapshot } from "../snapshot.ts";
 import { wasProvisioned } from "../state-verdict.ts";
 import { compareText } from "../text.ts";
 import type { Role, RoleReading } from "./role.ts";
@@ -78,7 +78,7 @@ function networkInput({ spec }: Cluster): object | null {
   };
 }
 
-function read(values: Record<string, unknown>, snapshot: Snapshot): RoleReading {
+function read(values: Record<string, unknown>, snapshot: OutputFacts): RoleReading {
   const { object, family, record } = snapshot;
   const { data, problem } = checkOutputs(outputs, values);
   if (problem) return { validity: problem };

@@ -6,7 +6,7 @@ import { notice } from "../../catalog/events.ts";
 import { sample } from "../../catalog/metrics.ts";
 import { hasAnnotation, pointsBack } from "../family.ts";
 import { addressList, checkOutputs, OUTPUTS_VALID, providerId } from "../outputs.ts";
-import type { Snapshot } from "../snapshot.ts";
+import type { OutputFacts, Snapshot } from "../snapshot.ts";
 import { wasProvisioned } from "../state-verdict.ts";
 import { memberInputs } from "./member.ts";
 import type { OwnerPatch, Reading, Role, RoleReading } from "./role.ts";
@@ -19,7 +19,7 @@ const outputs = z.object({
 });
 
 /** One sample without the instance may be a hiccup of the cloud's API. Two are not. */
-function vanishedHealth({ record }: Snapshot): Finding {
+function vanishedHealth({ record }: OutputFacts): Finding {
   return (record.samples?.vanished ?? 0) >= 2
     ? finding("InfrastructureHealthy", "InstanceTerminated", "The instance is gone. Delete the Machine to replace it.")
     : finding(
@@ -59,7 +59,7 @@ function remediation({ object, record }: Snapshot, owner: Member, reading?: Read
   };
 }
 
-function read(values: Record<string, unknown>, snapshot: Snapshot): RoleReading {
+function read(values: Record<string, unknown>, snapshot: OutputFacts): RoleReading {
   const { object, family } = snapshot;
   const { data, problem } = checkOutputs(outputs, values);
   const provisioned = wasProvisioned(snapshot);

@@ -7,7 +7,7 @@ import { isCheck } from "../decide/launch.ts";
 import { same } from "../json.ts";
 import { addressList, checkOutputs, invalidOutput, OUTPUTS_VALID, providerId } from "../outputs.ts";
 import { outputsTrusted } from "../reading.ts";
-import type { Snapshot } from "../snapshot.ts";
+import type { OutputFacts, Snapshot } from "../snapshot.ts";
 import { wasProvisioned } from "../state-verdict.ts";
 import { compareText } from "../text.ts";
 import { autoscalingFinding, autoscalingOf, replicasPatch } from "./autoscaling.ts";
@@ -64,7 +64,7 @@ function instancesOf(given: z.infer<typeof outputs>["instances"]): {
 }
 
 /** What a failed apply wrote, or a restore brought back, may lack instances that run, until a refresh has looked. */
-function membersKnown(snapshot: Snapshot): boolean {
+function membersKnown(snapshot: OutputFacts): boolean {
   const { last } = snapshot.record;
   return outputsTrusted(snapshot) || (last?.operation !== undefined && isCheck(last.operation) && !last.error);
 }
@@ -73,7 +73,7 @@ function observedReplicas(snapshot: Snapshot, reading?: Reading): number | undef
   return reading?.provisioned && membersKnown(snapshot) ? reading.status?.replicas : undefined;
 }
 
-function read(values: Record<string, unknown>, snapshot: Snapshot): RoleReading {
+function read(values: Record<string, unknown>, snapshot: OutputFacts): RoleReading {
   const { spec } = snapshot.object;
   const { data, problem } = checkOutputs(outputs, values);
   if (problem) return { validity: problem };

@@ -7,7 +7,7 @@ import type { Notice } from "../../catalog/events.ts";
 import type { Sample } from "../../catalog/metrics.ts";
 import type { InputsRecord } from "../record.ts";
 import type { Report } from "../report/report.ts";
-import type { Snapshot } from "../snapshot.ts";
+import type { OutputFacts, Snapshot } from "../snapshot.ts";
 
 /** What a cluster's outputs give to its machines and pools. */
 export interface Exported {
@@ -72,7 +72,7 @@ export interface Role {
   inputs(sources: InputSources): Record<string, unknown>;
   /** Inputs whose change is no reason to apply. */
   unhashed?(sources: InputSources): string[];
-  read(outputs: Record<string, unknown>, snapshot: Snapshot): RoleReading;
+  read(outputs: Record<string, unknown>, snapshot: OutputFacts): RoleReading;
   /** What must happen before the object's infrastructure may go. */
   deletionWait?(snapshot: Snapshot): { reason: DecisionReason; message: string } | undefined;
   /** What to keep in the record, and the annotations that mirror it. */

@@ -2,7 +2,7 @@ import { messageOf } from "../../kube/errors.ts";
 import type { Ctl } from "../context.ts";
 import { withNextStep } from "../errors.ts";
 import { draw, isForPrograms, show } from "../print.ts";
-import type { Stream } from "../terminal.ts";
+import { confirm, type Stream } from "../terminal.ts";
 import { proposalView } from "../views/action.ts";
 import { warningLines } from "../views/layout.ts";
 import { audit } from "./audit.ts";
@@ -25,13 +25,6 @@ interface Outcome extends Proposal {
   error?: string;
 }
 
-async function confirm({ terminal }: Ctl): Promise<void> {
-  if (!terminal.ask)
-    throw new Error("there is no terminal to ask on, so nothing was changed; pass --yes to go on unasked");
-  if (!/^y(es)?$/i.test((await terminal.ask("\nGo on? [y/N] ")).trim()))
-    throw new Error("declined; nothing was changed");
-}
-
 async function applyAndAudit(ctl: Ctl, plan: Plan, { command }: Consent, outcome: Outcome): Promise<void> {
   const journal = new Journal(ctl.kube);
   const failure = await plan.apply(journal).then(
@@ -48,7 +41,7 @@ async function applyAndAudit(ctl: Ctl, plan: Plan, { command }: Consent, outcome
 async function carryOut(ctl: Ctl, plan: Plan, consent: Consent, outcome: Outcome, human: Stream): Promise<void> {
   const needed = plan.changes.length > 0;
   if (consent.dryRun) return human.write(needed ? "\nThis was a dry run; nothing was changed.\n" : "");
-  if (needed && !consent.yes) await confirm(ctl);
+  if (needed && !consent.yes) await confirm(ctl.terminal);
   using follower = consent.wait === undefined ? undefined : await Follower.begin(ctl, plan.goals, human);
   await applyAndAudit(ctl, plan, consent, outcome);
   if (needed) human.write(`${consent.yes ? "\n" : ""}${follower ? "Written. Waiting for the effect." : "Done."}\n`);

@@ -1,0 +1,46 @@
+export interface Place {
+  file: string;
+  line?: number;
+}
+
+/** What a rule may want to know of an expression. */
+export interface Expression {
+  /** Set when it is written out in full, with no reference, call or operator. */
+  literal?: { value: unknown };
+  /** The variables and locals that it reads, as `var.NAME` and `local.NAME`. */
+  references: string[];
+  /** The variables that it hands to `nonsensitive` as they are, or only decoded. */
+  unmasked: string[];
+}
+
+export interface Attribute extends Expression {
+  place: Place;
+  /** In the native syntax. For a JSON string, that is its content. */
+  source: string;
+}
+
+export interface Body {
+  attributes: Map<string, Attribute>;
+  blocks: Block[];
+}
+
+/** The same for both syntaxes. */
+export interface Block extends Body {
+  type: string;
+  labels: string[];
+  place: Place;
+}
+
+/** A file that does not parse. The message never quotes it. */
+export class Malformed extends Error {
+  constructor(
+    readonly place: Place,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function attributesIn({ attributes, blocks }: Body): Attribute[] {
+  return [...attributes.values(), ...blocks.flatMap(attributesIn)];
+}

@@ -1,0 +1,83 @@
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { MODULE_FILE } from "../../api/contract.ts";
+import { compareText } from "../../core/text.ts";
+import type { RuntimeName } from "../../sandbox/programs.ts";
+import { type Block, type Body, Malformed } from "./block.ts";
+import { readJson } from "./json.ts";
+import { readNative } from "./native.ts";
+
+const OVERRIDE_FILE = /(^|_)override\.(tf|tofu)(\.json)?$/;
+/** The blocks of which there is one for each name, and which an override file changes argument by argument. */
+const NAMED = ["variable", "output", "resource", "data", "module"];
+
+/** A module's top directory as one runtime sees it. */
+export interface Configuration {
+  /** The names of all its files. */
+  names: string[];
+  /** Those that the runtime reads. */
+  read: string[];
+  /** With the overrides applied. */
+  blocks: Block[];
+  faults: Malformed[];
+}
+
+/** Terraform reads no .tofu file. For OpenTofu one hides the .tf file of the same name. */
+function readBy(runtime: RuntimeName, names: string[]): string[] {
+  const candidates = names.filter((name) => MODULE_FILE.test(name));
+  return runtime === "terraform"
+    ? candidates.filter((name) => /\.tf(\.json)?$/.test(name))
+    : candidates.filter((name) => {
+        const twin = name.replace(/\.tf(\.json)?$/, ".tofu$1");
+        return twin === name || !names.includes(twin);
+      });
+}
+
+function readFile(directory: string, file: string): Body {
+  const bytes = readFileSync(join(directory, file));
+  if (bytes.includes(0)) throw new Malformed({ file, line: 1 }, "The runtimes read only UTF-8. Save it as that.");
+  return (file.endsWith(".json") ? readJson : readNative)(file, bytes.toString());
+}
+
+const addressOf = ({ type, labels }: Block): string => [type, ...labels].join(" ");
+
+function override(base: Body, { attributes, blocks }: Body): void {
+  for (const [name, attribute] of attributes) base.attributes.set(name, attribute);
+  base.blocks = [...base.blocks.filter((old) => !blocks.some(({ type }) => type === old.type)), ...blocks];
+}
+
+function merge(blocks: Block[], faults: Malformed[]): Block[] {
+  const named = new Map<string, Block>();
+  const others: Block[] = [];
+  for (const block of blocks) {
+    const [address, overrides] = [addressOf(block), OVERRIDE_FILE.test(block.place.file)];
+    const base = named.get(address);
+    if (!NAMED.includes(block.type)) others.push(block);
+    else if (base && overrides) override(base, block);
+    else if (base) faults.push(new Malformed(block.place, `The ${address} is also declared in ${base.place.file}.`));
+    else if (overrides) faults.push(new Malformed(block.place, `There is no ${address} for this to override.`));
+    else named.set(address, block);
+  }
+  return [...named.values(), ...others];
+}
+
+export function loadConfiguration(directory: string, runtime: RuntimeName): Configuration {
+  const names = readdirSync(directory)
+    .filter((name) => statSync(join(directory, name), { throwIfNoEntry: false })?.isFile())
+    .sort(compareText);
+  const read = readBy(runtime, names).sort((a, b) => Number(OVERRIDE_FILE.test(a)) - Number(OVERRIDE_FILE.test(b)));
+  const faults: Malformed[] = [];
+  const blocks = read.flatMap((file) => {
+    try {
+      const { attributes, blocks } = readFile(directory, file);
+      const [stray] = attributes.values();
+      if (stray) throw new Malformed(stray.place, "Only blocks may stand at the top of a file.");
+      return blocks;
+    } catch (error) {
+      if (!(error instanceof Malformed)) throw error;
+      faults.push(error);
+      return [];
+    }
+  });
+  return { names, read, faults, blocks: faults.length > 0 ? [] : merge(blocks, faults) };
+}

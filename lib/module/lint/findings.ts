@@ -1,0 +1,39 @@
+import type { Place } from "../config/block.ts";
+
+export type Severity = "error" | "warning";
+
+/** The IDs are stable. An error breaks the contract; a warning is a likely mistake. */
+export const SEVERITIES = {
+  "module-missing": "error",
+  syntax: "error",
+  "input-missing": "error",
+  "input-type": "error",
+  "input-nullable": "error",
+  "name-reserved": "error",
+  "name-unsettable": "warning",
+  "output-missing": "error",
+  "output-undeclared": "warning",
+  "output-invalid": "error",
+  backend: "error",
+  "import-block": "error",
+  "tfvars-ignored": "warning",
+  "tags-unused": "warning",
+  "bootstrap-not-sensitive": "warning",
+  "bootstrap-unmasked": "warning",
+  "image-runtime": "error",
+  "image-providers": "error",
+  "image-permissions": "warning",
+  "image-path-hidden": "warning",
+  "label-missing": "warning",
+  "label-invalid": "error",
+} as const satisfies Record<string, Severity>;
+
+export interface Finding extends Partial<Place> {
+  id: keyof typeof SEVERITIES;
+  severity: Severity;
+  message: string;
+}
+
+export function found(id: Finding["id"], place: Place | undefined, message: string): Finding {
+  return { id, severity: SEVERITIES[id], ...place, message };
+}

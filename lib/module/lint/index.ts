@@ -1,0 +1,49 @@
+import { statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { MODULE_FILE, type RoleName } from "../../api/contract.ts";
+import { parseImage } from "../../core/image.ts";
+import { compareText } from "../../core/text.ts";
+import type { RuntimeName } from "../../sandbox/programs.ts";
+import type { Finding } from "./findings.ts";
+import { lintDirectory } from "./rules.ts";
+
+export interface LintOptions {
+  role: RoleName;
+  runtime?: RuntimeName;
+  strict: boolean;
+}
+
+export interface LintReport {
+  target: string;
+  role: RoleName;
+  passed: boolean;
+  errors: number;
+  warnings: number;
+  findings: Finding[];
+}
+
+async function findingsIn(target: string, { role, runtime }: LintOptions, stop: () => AbortSignal): Promise<Finding[]> {
+  const stat = statSync(target, { throwIfNoEntry: false });
+  if (stat?.isDirectory())
+    return lintDirectory(target, role, runtime ?? "tofu").map((one) => ({
+      ...one,
+      file: join(target, one.file ?? ""),
+    }));
+  if (stat && MODULE_FILE.test(basename(target)))
+    throw new Error(`a module is a directory; give ${dirname(target)} in place of ${target}`);
+  // A mistyped directory is a valid name on Docker Hub too.
+  const { tag, digest } = parseImage(target);
+  if (!stat && !tag && !digest)
+    throw new Error(`${target} is no directory, no archive, and no image with a tag or digest`);
+  return (await import("./image.ts")).lintImage(target, role, runtime, stop());
+}
+
+/** `stop` is called only for an image, which leaves files to be removed. */
+export async function lint(target: string, options: LintOptions, stop: () => AbortSignal): Promise<LintReport> {
+  const findings = (await findingsIn(target, options, stop)).sort(
+    (a, b) => compareText(a.file ?? "", b.file ?? "") || (a.line ?? 0) - (b.line ?? 0),
+  );
+  const errors = findings.filter(({ severity }) => severity === "error").length;
+  const passed = (options.strict ? findings.length : errors) === 0;
+  return { target, role: options.role, passed, errors, warnings: findings.length - errors, findings };
+}

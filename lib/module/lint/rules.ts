@@ -1,0 +1,141 @@
+import { META_ARGUMENTS, type RoleName } from "../../api/contract.ts";
+import { nameFault } from "../../core/variables.ts";
+import type { RuntimeName } from "../../sandbox/programs.ts";
+import { type Attribute, attributesIn, type Block, type Place } from "../config/block.ts";
+import { type Configuration, loadConfiguration } from "../config/load.ts";
+import { parseType, takes } from "../config/types.ts";
+import { CLUSTER_OUTPUTS, type Input, inputsOf } from "../inputs.ts";
+import { readAsManager } from "../outputs.ts";
+import { roleNamed, sourcesOf } from "../subject.ts";
+import { type Finding, found } from "./findings.ts";
+
+interface Module extends Configuration {
+  role: RoleName;
+  runtime: RuntimeName;
+  inputs: Input[];
+}
+
+type Rule = (module: Module) => Iterable<Finding>;
+
+const TAGS = "captf_tags";
+/** Enough to provision an object of any role. An output is required if that fails without it. */
+const ENOUGH = { health: { state: "running", healthy: true }, provider_id: "id", provider_id_list: [] };
+
+const blocksOf = ({ blocks }: Module, ...types: string[]): Block[] => blocks.filter(({ type }) => types.includes(type));
+
+function declared(module: Module, type: "variable" | "output", name: string): Block | undefined {
+  return blocksOf(module, type).find(({ labels }) => labels[0] === name);
+}
+
+/** Where a missing block would go: the file that has the most of its kind. */
+function homeOf(module: Module, type: "variable" | "output"): Place {
+  const byFile = [...Map.groupBy(blocksOf(module, type), ({ place }) => place.file)];
+  return { file: byFile.sort(([, a], [, b]) => b.length - a.length)[0]?.[0] ?? module.read[0] ?? "", line: 1 };
+}
+
+/** The runtimes convert "true" and "false". */
+const says = (attribute: Attribute | undefined, value: boolean): boolean =>
+  String(attribute?.literal?.value) === String(value);
+
+function* inputFaults({ name, type, samples, sensitive }: Input, { attributes, place }: Block): Iterable<Finding> {
+  const [given, nullable] = [attributes.get("type"), attributes.get("nullable")];
+  const parsed = given && parseType(given.source);
+  if (given && !parsed) yield found("input-type", given.place, `The type of ${name} is not valid. Use ${type}.`);
+  if (parsed && name !== CLUSTER_OUTPUTS && !samples.every((sample) => takes(parsed, sample)))
+    yield found("input-type", given.place, `The type of ${name} does not take what CAPTF sends. Use ${type}.`);
+  if (says(nullable, false) && samples.includes(null) && !attributes.has("default"))
+    yield found("input-nullable", nullable?.place, `${name} can be null. Remove nullable = false, or add a default.`);
+  if (sensitive && !says(attributes.get("sensitive"), true))
+    yield found("bootstrap-not-sensitive", place, `${name} holds the keys to the cluster. Add sensitive = true.`);
+}
+
+function* inputs(module: Module): Iterable<Finding> {
+  for (const input of module.inputs) {
+    const block = declared(module, "variable", input.name);
+    const advice = `The input ${input.name} is not declared. Add: variable "${input.name}" { type = ${input.type} }`;
+    yield* block ? inputFaults(input, block) : [found("input-missing", homeOf(module, "variable"), advice)];
+  }
+}
+
+function* reservedNames(module: Module): Iterable<Finding> {
+  for (const { labels, attributes, place } of blocksOf(module, "variable")) {
+    const [name = ""] = labels;
+    const fault = nameFault(module.role, name);
+    if (!fault || module.inputs.some((input) => input.name === name)) continue;
+    // The runtimes refuse the name of a meta-argument even with a default.
+    yield attributes.has("default") && !META_ARGUMENTS.includes(name)
+      ? found("name-unsettable", place, `The variable ${name} can only keep its default, since its name ${fault}.`)
+      : found("name-reserved", place, `The variable ${name} is no input of a ${module.role}, and its name ${fault}.`);
+  }
+}
+
+function* outputs(module: Module): Iterable<Finding> {
+  const role = roleNamed(module.role);
+  const sources = sourcesOf({ name: "name", clusterName: "name" });
+  for (const name of role.outputs) {
+    const block = declared(module, "output", name);
+    const value = block?.attributes.get("value");
+    if (block && !value?.literal) continue;
+    const { provisioned, validity } = readAsManager(role, sources, { ...ENOUGH, [name]: value?.literal?.value });
+    const home = homeOf(module, "output");
+    if (block && validity.status !== "True") yield found("output-invalid", value?.place, validity.message);
+    if (block) continue;
+    yield provisioned
+      ? found("output-undeclared", home, `The output ${name} reads as null. If you mean that, give it value = null.`)
+      : found("output-missing", home, `The output ${name} is not declared, so no ${module.role} would be provisioned.`);
+  }
+}
+
+function* backends(module: Module): Iterable<Finding> {
+  for (const { type, place } of blocksOf(module, "terraform").flatMap(({ blocks }) => blocks)) {
+    if (type === "backend" || type === "cloud")
+      yield found("backend", place, `This ${type} block is ignored, since CAPTF keeps the state. Remove it.`);
+  }
+}
+
+function* imports(module: Module): Iterable<Finding> {
+  if (module.runtime !== "tofu") return;
+  for (const { place } of blocksOf(module, "import"))
+    yield found("import-block", place, "OpenTofu imports only in a root module. Use captf ctl state push instead.");
+}
+
+function* variableFiles({ names }: Module): Iterable<Finding> {
+  for (const file of names.filter((name) => /^(terraform|.*\.auto)\.tfvars(\.json)?$/.test(name)))
+    yield found("tfvars-ignored", { file, line: 1 }, "Only a root module reads this. Use defaults or spec.variables.");
+}
+
+function* unusedTags(module: Module): Iterable<Finding> {
+  const tags = declared(module, "variable", TAGS);
+  if (!tags || blocksOf(module, "resource", "module").length === 0) return;
+  const locals = new Map(blocksOf(module, "locals").flatMap(({ attributes }) => [...attributes]));
+  const users = blocksOf(module, "resource", "module", "provider", "data").flatMap(attributesIn);
+  const reached = new Set(users.flatMap(({ references }) => references));
+  // A set's iterator also visits what is added on the way.
+  for (const reference of reached)
+    for (const next of locals.get(reference.replace(/^local\./, ""))?.references ?? []) reached.add(next);
+  if (!reached.has(`var.${TAGS}`))
+    yield found(
+      "tags-unused",
+      tags.place,
+      `No resource gets ${TAGS}, so nothing would find one that a state has lost.`,
+    );
+}
+
+function* unmasked({ blocks, inputs }: Module): Iterable<Finding> {
+  for (const { place, unmasked } of blocks.flatMap(attributesIn)) {
+    for (const { name } of inputs.filter(({ name, sensitive }) => sensitive && unmasked.includes(name)))
+      yield found("bootstrap-unmasked", place, `nonsensitive() lets the runtime print ${name}. Remove it.`);
+  }
+}
+
+const RULES: Rule[] = [inputs, reservedNames, outputs, backends, imports, variableFiles, unusedTags, unmasked];
+
+/** Files are named relative to the directory. A module that does not load is not judged further. */
+export function lintDirectory(directory: string, role: RoleName, runtime: RuntimeName): Finding[] {
+  const configuration = loadConfiguration(directory, runtime);
+  const { read, faults } = configuration;
+  if (read.length === 0) return [found("module-missing", { file: "" }, `There is no file here that ${runtime} reads.`)];
+  if (faults.length > 0) return faults.map(({ place, message }) => found("syntax", place, message));
+  const module = { ...configuration, role, runtime, inputs: inputsOf(role) };
+  return RULES.flatMap((rule) => [...rule(module)]);
+}

@@ -1,0 +1,27 @@
+import type { Workload } from "../api/kinds.ts";
+import { readOutputs } from "../core/reading.ts";
+import { BLANK_RECORD } from "../core/record.ts";
+import type { InputSources, Reading, Role } from "../core/roles/role.ts";
+
+/**
+ * What the manager makes of the outputs of a successful apply.
+ * Given its reading of earlier ones, it has written that back and holds the module to it.
+ */
+export function readAsManager(
+  role: Role,
+  { object, cluster, owner }: InputSources,
+  outputs: Record<string, unknown>,
+  earlier?: Reading,
+): Reading {
+  const spec: Workload["spec"] = { ...object.spec, ...earlier?.writeBack?.spec };
+  const reading = readOutputs({
+    role,
+    object: { ...object, spec },
+    family: { cluster, owner },
+    record: { ...BLANK_RECORD, provisioned: earlier?.provisioned ?? false },
+    state: { is: "read", lineage: "", serial: 1, resources: 0, bytes: 0, inputsHash: "applied", outputs },
+    backups: [],
+  });
+  if (!reading) throw new Error("the outputs of an applied state were not read");
+  return reading;
+}

@@ -1,0 +1,135 @@
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { z } from "zod";
+import { ROLE_NAMES } from "../../api/contract.ts";
+import { MAIN_FILE, VALUES_FILE } from "../../core/inputs.ts";
+import { parseOrUndefined } from "../../core/json.ts";
+import type { Fetched, Store, Version } from "../../runner/store.ts";
+import { workspaceIn } from "../../runner/workspace.ts";
+import { emptyState, parseState, type StateFacts } from "../../state/codec.ts";
+
+const SETUP_FILE = "test.json";
+const STATE_FILE = "terraform.tfstate";
+const LOCK_FILE = "lock";
+const UNSAVED_FILE = "unsaved";
+
+/** All that a run needs, so that another process can do the destroy. */
+const setupFile = z.object({
+  version: z.literal(1),
+  role: z.enum(ROLE_NAMES),
+  name: z.string(),
+  module: z.string(),
+  runtime: z.string(),
+  files: z.object({ [MAIN_FILE]: z.string(), [VALUES_FILE]: z.string() }),
+});
+
+export type Setup = z.infer<typeof setupFile>;
+
+/** Not the temporary directory or a cache, which get emptied. */
+function shelf(): string {
+  return join(process.env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "captf", "module-tests");
+}
+
+const contentOf = (file: string): Buffer => (existsSync(file) ? readFileSync(file) : Buffer.alloc(0));
+
+function liveHolder(path: string): number | undefined {
+  const pid = Number(contentOf(join(path, LOCK_FILE)).toString());
+  try {
+    return pid > 0 && process.kill(pid, 0) ? pid : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The folders of tests that ended with something left, or that were killed. */
+export function leftovers(): string[] {
+  const paths = existsSync(shelf()) ? readdirSync(shelf()).map((name) => join(shelf(), name)) : [];
+  return paths.filter((path) => existsSync(join(path, SETUP_FILE)) && !liveHolder(path));
+}
+
+/** One test's directory, which only its owner can read: the inputs, the state, the lock and the runtime's files. */
+export class Folder implements Store {
+  readonly work: string;
+  readonly providers: string;
+
+  private constructor(
+    readonly path: string,
+    readonly setup: Setup,
+  ) {
+    this.work = join(path, "work");
+    this.providers = join(path, "providers");
+  }
+
+  static async create(setup: Setup): Promise<Folder> {
+    mkdirSync(shelf(), { recursive: true });
+    // The root finds the module by a relative path, which a link on the way would mislead.
+    const folder = new Folder(realpathSync(mkdtempSync(join(shelf(), `${setup.name}-`))), setup);
+    await folder.lock();
+    await folder.save({ raw: emptyState(crypto.randomUUID()), resources: 0 });
+    writeFileSync(join(folder.path, SETUP_FILE), JSON.stringify(setup));
+    return folder;
+  }
+
+  static async open(path: string): Promise<Folder> {
+    const { data } = setupFile.safeParse(parseOrUndefined(contentOf(join(path, SETUP_FILE)).toString()));
+    if (!data) throw new Error(`${path} is not a folder that module test has left; those are in ${shelf()}`);
+    const folder = new Folder(realpathSync(path), data);
+    await folder.lock();
+    return folder;
+  }
+
+  /** Whether an apply may have made something that no state lists. A file, so that it outlasts a killed process. */
+  get unsaved(): boolean {
+    return existsSync(join(this.path, UNSAVED_FILE));
+  }
+
+  set unsaved(unsaved: boolean) {
+    if (unsaved) writeFileSync(join(this.path, UNSAVED_FILE), "");
+    else rmSync(join(this.path, UNSAVED_FILE), { force: true });
+  }
+
+  /** The lock lasts as long as this process. */
+  async lock(): Promise<void> {
+    const holder = liveHolder(this.path);
+    const file = join(this.path, LOCK_FILE);
+    if (holder === process.pid) return;
+    if (holder) throw new Error(`the process ${holder} is using ${this.path}; if that is no captf, remove ${file}`);
+    rmSync(file, { force: true });
+    writeFileSync(file, String(process.pid), { flag: "wx" });
+  }
+
+  /** If captf was killed, the runtime's own file can be ahead of the stored one. */
+  async fetch(): Promise<Fetched & StateFacts> {
+    const stored = join(this.path, STATE_FILE);
+    const [kept, working] = [stored, workspaceIn(this.work).stateFile].map(contentOf).map((raw) => {
+      const state = parseState(raw);
+      return state.is === "read" ? { ...state, raw } : undefined;
+    });
+    if (!kept) throw new Error(`${stored} is not a state that can be read`);
+    return working?.lineage === kept.lineage && working.serial > kept.serial ? working : kept;
+  }
+
+  async save({ raw }: Version): Promise<void> {
+    const file = join(this.path, STATE_FILE);
+    writeFileSync(`${file}.new`, raw, { flush: true });
+    renameSync(`${file}.new`, file);
+  }
+
+  /** The plan is in the log, and nobody is there to approve it. */
+  async offer(): Promise<void> {}
+
+  remove(): void {
+    rmSync(this.path, { recursive: true, force: true });
+  }
+}

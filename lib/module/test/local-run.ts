@@ -1,0 +1,72 @@
+import { existsSync, readdirSync, rmSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import type { RunRequest } from "../../core/request.ts";
+import type { RunResult } from "../../core/result.ts";
+import { maskFor, SECRET_NAME } from "../../runner/mask.ts";
+import { operate, prepare } from "../../runner/operate.ts";
+import { knownSecrets } from "../../runner/secrets.ts";
+import { Session } from "../../runner/session.ts";
+import { stagedShutdown } from "../../runner/shutdown.ts";
+import { LOCK_FILE, workspaceIn } from "../../runner/workspace.ts";
+import { roleNamed } from "../subject.ts";
+import type { Folder } from "./folder.ts";
+
+const GRACE_SECONDS = 600;
+
+export type LocalOperation = "apply" | "refresh" | "drift" | "destroy";
+export type Log = (line: string) => void;
+
+/** Each Job starts in an empty directory, so nothing that a module wrote there may last. The providers may. */
+async function clearRoot(folder: Folder): Promise<void> {
+  const { root } = workspaceIn(folder.work);
+  await folder.save(await folder.fetch());
+  for (const name of existsSync(root) ? readdirSync(root) : [])
+    if (name !== LOCK_FILE) rmSync(join(root, name), { recursive: true, force: true });
+}
+
+function requestFor({ setup: { role, name, module } }: Folder, op: LocalOperation): RunRequest {
+  return {
+    version: 1,
+    op,
+    job: name,
+    object: { kind: roleNamed(role).kind, namespace: "", name },
+    image: module,
+    lineage: "",
+    inputsHash: "",
+    planKey: "",
+    lockTimeoutSeconds: 0,
+    graceSeconds: GRACE_SECONDS,
+    // A Job knows which variables are credentials. Here only their names tell.
+    secretEnv: Object.keys(process.env).filter((variable) => SECRET_NAME.test(variable)),
+    events: false,
+  };
+}
+
+/** Runs one operation through the runner, with the folder in place of the cluster. */
+export async function runLocally(folder: Folder, op: LocalOperation, log: Log, stop: AbortSignal): Promise<RunResult> {
+  const { module, runtime, files } = folder.setup;
+  const request = requestFor(folder, op);
+  const shutdown = stagedShutdown(request.graceSeconds);
+  if (stop.aborted) shutdown.begin();
+  stop.addEventListener("abort", shutdown.begin);
+  const mounts = { credentials: join(folder.path, "credentials"), config: folder.path };
+  const mask = maskFor(knownSecrets(files, mounts, process.env, request.secretEnv));
+  const session = new Session(request, { mask, write: log, announce: () => {}, interrupt: shutdown.interrupt.signal });
+  try {
+    await clearRoot(folder);
+    const prepared = await prepare(
+      session,
+      { module, runtime, work: folder.work, providers: folder.providers },
+      files,
+      shutdown,
+    );
+    // Providers look for the user's credentials under HOME.
+    const setting = { ...prepared.runtime, env: { ...prepared.runtime.env, HOME: homedir() }, detached: true };
+    await operate({ session, runtime: setting, store: folder }, op, prepared, shutdown);
+  } catch (error) {
+    session.fail(error);
+  }
+  stop.removeEventListener("abort", shutdown.begin);
+  return session.result;
+}

@@ -1,0 +1,108 @@
+import { isPending } from "../../core/reading.ts";
+import type { PlanSummary, RunResult } from "../../core/result.ts";
+import type { InputSources, Reading } from "../../core/roles/role.ts";
+import { counted } from "../../ctl/views/layout.ts";
+import { backoff, sleep } from "../../kube/backoff.ts";
+import { readAsManager } from "../outputs.ts";
+import { roleNamed } from "../subject.ts";
+import type { Folder } from "./folder.ts";
+import { type LocalOperation, type Log, runLocally } from "./local-run.ts";
+import type { Check } from "./report.ts";
+
+/** Ends the checks. */
+class Failed extends Error {
+  constructor(
+    readonly check: Check["check"],
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+function changesIn({ plan }: RunResult): string | undefined {
+  const { add = 0, change = 0, destroy = 0, outputChanges = 0, resources = [] }: Partial<PlanSummary> = plan ?? {};
+  if (add + change + destroy > 0) return resources.join(", ");
+  return outputChanges > 0 ? counted(outputChanges, "output") : undefined;
+}
+
+/** The life of one object, from its first apply to its destroy. */
+export class Trial {
+  readonly checks: Check[] = [];
+  /** Whether an apply has got as far as to be able to create anything. */
+  began = false;
+
+  constructor(
+    private readonly folder: Folder,
+    private readonly log: Log,
+  ) {}
+
+  /** Applies, and checks the outputs and the next plan, until something fails. */
+  async examine(sources: InputSources, wait: number, stop: AbortSignal): Promise<void> {
+    try {
+      const { changes } = await this.run("apply", "apply", stop);
+      this.note("apply", "ok", `Created ${counted(changes?.add ?? 0, "resource")}.`);
+      const first = await this.outputs(sources, wait, stop);
+      this.note("outputs", "ok", "They keep the contract, and the module reports good health.");
+      await this.settle(stop);
+      await this.outputs(sources, wait, stop, first);
+    } catch (error) {
+      if (!(error instanceof Failed)) throw error;
+      this.note(error.check, "fail", error.message);
+    }
+  }
+
+  /** Tells whether the state is left without resources. */
+  async destroy(stop: AbortSignal): Promise<boolean> {
+    const { error, changes } = await runLocally(this.folder, "destroy", this.log, stop);
+    const left = await this.folder.fetch().then(
+      ({ resources }) => resources > 0,
+      () => true,
+    );
+    if (error) this.note("destroy", "fail", left ? error.summary : `${error.summary} The state lists no resources.`);
+    else this.note("destroy", "ok", `Destroyed ${counted(changes?.destroy ?? 0, "resource")}.`);
+    if (this.folder.unsaved) {
+      const advice = `Look for resources with the tag captf.io/name=${this.folder.setup.name}.`;
+      this.note("destroy", "warn", `An apply was killed, so it may have made more than its state lists. ${advice}`);
+    }
+    return !left;
+  }
+
+  private note(check: Check["check"], status: Check["status"], message: string): void {
+    this.checks.push({ check, status, message });
+  }
+
+  private async run(check: Check["check"], op: LocalOperation, stop: AbortSignal): Promise<RunResult> {
+    if (op === "apply") this.folder.unsaved = true;
+    const result = await runLocally(this.folder, op, this.log, stop);
+    this.began ||= result.began;
+    if (op === "apply") this.folder.unsaved = result.unsaved === true;
+    if (result.error) throw new Failed(check, result.error.summary);
+    return result;
+  }
+
+  /** Like the manager, it refreshes for as long as the outputs say that more is to come. */
+  private async outputs(sources: InputSources, wait: number, stop: AbortSignal, earlier?: Reading): Promise<Reading> {
+    const until = Date.now() + wait;
+    for (let attempt = 1; ; attempt++) {
+      const { outputs } = await this.folder.fetch();
+      const reading = readAsManager(roleNamed(this.folder.setup.role), sources, outputs, earlier);
+      const { validity, health } = reading;
+      if (validity.status === "True" && health?.reason === "Healthy") return reading;
+      const { message } = validity.status === "True" && health ? health : validity;
+      if (!isPending(reading) || validity.reason === "OutputsInvalid" || Date.now() >= until)
+        throw new Failed("outputs", earlier ? `After the drift check: ${message}` : message);
+      this.log(`captf: not ready yet. ${message}`);
+      await sleep(Math.min(backoff(attempt, 500, 15_000), until - Date.now()), stop);
+      await this.run("outputs", "refresh", stop);
+    }
+  }
+
+  private async settle(stop: AbortSignal): Promise<void> {
+    const first = changesIn(await this.run("drift", "drift", stop));
+    if (!first) return this.note("drift", "ok", "The next plan is empty.");
+    await this.run("drift", "apply", stop);
+    const second = changesIn(await this.run("drift", "drift", stop));
+    if (second) throw new Failed("drift", `The plan never settles. After two applies it still changes ${second}.`);
+    this.note("drift", "warn", `The plan is empty only after a second apply, so a new object would drift: ${first}.`);
+  }
+}

@@ -1,0 +1,85 @@
+import { readFileSync } from "node:fs";
+import type { RoleName } from "../../api/contract.ts";
+import { isObject, MAX_DEPTH, nestsDeeperThan, parseOrUndefined } from "../../core/json.ts";
+import { clip } from "../../core/text.ts";
+import { nameFault, type Variables } from "../../core/variables.ts";
+import { messageOf } from "../../kube/errors.ts";
+import { decodeText, parseYaml } from "../../kube/manifests.ts";
+import { Malformed } from "../config/block.ts";
+
+export interface VariableFlags {
+  var?: string[];
+  "var-file"?: string[];
+  "secret-var-file"?: string[];
+}
+
+export function readGiven(file: string): Buffer {
+  try {
+    return readFileSync(file);
+  } catch (cause) {
+    const { code } = cause as { code?: string };
+    const why = { ENOENT: "there is no such file", EISDIR: "it is a directory" }[code ?? ""];
+    throw new Error(`cannot read ${file}: ${why ?? messageOf(cause)}`, { cause });
+  }
+}
+
+async function tfvars(file: string, text: string): Promise<unknown> {
+  const { attributes, blocks } = (await import("../config/native.ts")).readNative(file, text);
+  if (blocks[0]) throw new Malformed(blocks[0].place, "Only NAME = VALUE may stand here.");
+  return Object.fromEntries(
+    [...attributes].map(([name, { literal, place }]) => {
+      if (!literal) throw new Malformed(place, `Write ${name} as a plain value, with any text in quotes.`);
+      return [name, literal.value];
+    }),
+  );
+}
+
+function holdsRounded(value: unknown): boolean {
+  if (typeof value === "number") return !(Math.abs(value) <= Number.MAX_SAFE_INTEGER);
+  return typeof value === "object" && value !== null && Object.values(value).some(holdsRounded);
+}
+
+function yaml(text: string): unknown {
+  const [value = {}, ...more] = parseYaml(text);
+  if (more.length > 0) throw new Error("it holds more than one document");
+  if (!nestsDeeperThan(value, MAX_DEPTH + 1) && holdsRounded(value))
+    throw new Error("it holds a number too large to read exactly; put that in quotes");
+  return value;
+}
+
+/** Reads JSON, YAML or a .tfvars file. No refusal quotes a value. */
+export async function readValue(file: string): Promise<unknown> {
+  const text = decodeText(readGiven(file)).replace(/^\ufeff/, "");
+  try {
+    if (/[\ufffd\0]/.test(text)) throw new Error("it is not UTF-8 text; save it as that");
+    const value = file.endsWith(".tfvars") ? await tfvars(file, text) : (parseOrUndefined(text) ?? yaml(text));
+    if (nestsDeeperThan(value, MAX_DEPTH + 1)) throw new Error(`it nests deeper than ${MAX_DEPTH} levels`);
+    return value;
+  } catch (cause) {
+    const where = cause instanceof Malformed ? `${file}:${cause.place.line}` : file;
+    throw new Error(`cannot read ${where}: ${messageOf(cause)}`, { cause });
+  }
+}
+
+/** A later source wins, and --var wins over all. */
+export async function readVariables(role: RoleName, flags: VariableFlags): Promise<Variables> {
+  const variables: Variables = new Map();
+  const add = (where: string, name: string, value: unknown, sensitive: boolean): void => {
+    const fault = nameFault(role, name);
+    if (fault) throw new Error(`the variable ${clip(name, 100)} in ${where} ${fault}`);
+    variables.set(name, { value, sensitive });
+  };
+  for (const flag of ["var-file", "secret-var-file"] as const) {
+    for (const file of flags[flag] ?? []) {
+      const values = await readValue(file);
+      if (!isObject(values))
+        throw new Error(`${file} must map names to values, in YAML or JSON; a file in HCL must be named *.tfvars`);
+      for (const [name, value] of Object.entries(values)) add(file, name, value, flag === "secret-var-file");
+    }
+  }
+  for (const pair of flags.var ?? []) {
+    const cut = pair.indexOf("=");
+    add("--var", pair.slice(0, cut), pair.slice(cut + 1), false);
+  }
+  return variables;
+}
