@@ -64,9 +64,9 @@ export async function stop(started: Started, patience: number): Promise<void> {
   }
 }
 
-/** This program: the compiled binary, or Bun with the entry point. */
+/** This program: the compiled binary, or Bun with the entry point and with the flags that bin/captf gave it. */
 export function selfCommand(): string[] {
-  return Bun.main.startsWith("/$bunfs/") ? [process.execPath] : [process.execPath, Bun.main];
+  return Bun.main.startsWith("/$bunfs/") ? [process.execPath] : [process.execPath, ...process.execArgv, Bun.main];
 }
 
 export function freePorts(count: number): number[] {
