@@ -30,6 +30,7 @@ export const REFUSED = /^(syntax|input-\w+|name-reserved|import-block) /;
 export const LINT_CASES = [
   ["CRLF and a byte order mark", { "captf.tf": (text) => `\ufeff${text.replaceAll("\n", "\r\n")}` }, []],
   ["a comment in Latin-1", { "x.tf": Buffer.from("# caf\xe9\n", "latin1") }, []],
+  ["NUL in a comment", { "x.tf": "# a note \0 here\nlocals {}\n" }, []],
   ["files that are not read", { ".x.tf": "{", "x.tf~": "{", "child/x.tf": "{", "x.tf.bak": "{" }, []],
   [
     "what the grammar needs respelled",

@@ -98,7 +98,7 @@ describe("lint", () => {
 describe("the values of a test", () => {
   const TFVARS = '# c\nzone = "é $${a}\\n"\nsizes = [1e1, -2]\ntags = { a = true, "b c" : null }\n';
   test.each([
-    ["a.tfvars", TFVARS],
+    ["A.TFVARS", TFVARS],
     ["a.tfvars", Buffer.from(`\ufeff${TFVARS.replaceAll("\n", "\r\n")}`, "utf16le")],
     ["a.yaml", '\ufeffzone: "é $\u007ba}\\n"\r\nsizes: [10, -2]\r\ntags: {a: yes, b c: ~}\r\n'],
     ["a.json", '\ufeff{"zone": "é $\u007ba}\\n",\t"sizes": [10, -2], "tags": {"a": true, "b c": null}}'],
@@ -122,6 +122,7 @@ describe("the values of a test", () => {
     ["a.yaml", "a: 1\n---\nb: 2", "more than one document"],
     ["a.yaml", Buffer.from("a: caf\xe9", "latin1"), "not UTF-8"],
     ["a.yaml", "captf_tags: 1", "is reserved"],
+    ["a.json", '{"a": {"b": 1, // hunter2\n "c": 2}}', "not valid JSON"],
     ["a.txt", 'a = "hunter2"', "must be named *.tfvars"],
     ["a.tfvars", '\na = upper("hunter2")', "a.tfvars:2: Write a as a plain value"],
   ])("%s with %j is refused", async (name, content, message) => {

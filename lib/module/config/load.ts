@@ -35,7 +35,9 @@ function readBy(runtime: RuntimeName, names: string[]): string[] {
 
 function readFile(directory: string, file: string): Body {
   const bytes = readFileSync(join(directory, file));
-  if (bytes.includes(0)) throw new Malformed({ file, line: 1 }, "The runtimes read only UTF-8. Save it as that.");
+  // UTF-16, as Windows PowerShell writes it.
+  if (bytes.subarray(0, 4).includes(0))
+    throw new Malformed({ file, line: 1 }, "The runtimes read only UTF-8. Save it as that.");
   return (file.endsWith(".json") ? readJson : readNative)(file, bytes.toString());
 }
 

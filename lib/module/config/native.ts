@@ -24,9 +24,12 @@ function bodyOf(file: string, parent: Node): Body {
   return body;
 }
 
-/** Reads a file in HCL's native syntax. Both runtimes take a byte order mark and CRLF there, but no lone CR. */
+/** Reads a file in HCL's native syntax. Both runtimes take a byte order mark and CRLF there, and NUL in a text, but no lone CR. */
 export function readNative(file: string, content: string): Body {
-  const text = content.replace(/^\ufeff/, "").replaceAll("\r\n", "\n");
+  const text = content
+    .replace(/^\ufeff/, "")
+    .replaceAll("\r\n", "\n")
+    .replaceAll("\0", "\ufffd");
   if (text.includes("\r") && !text.trimEnd().includes("\n"))
     throw new Malformed({ file, line: 1 }, "Its lines end with CR alone. Save it with LF or CRLF.");
   const root = parseTree(text);

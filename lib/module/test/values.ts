@@ -47,12 +47,20 @@ function yaml(text: string): unknown {
   return value;
 }
 
+async function parsed(file: string, text: string): Promise<unknown> {
+  if (/\.tfvars$/i.test(file)) return tfvars(file, text);
+  const value = parseOrUndefined(text);
+  // YAML would take a comment in JSON for a part of the next key.
+  if (value === undefined && /\.json$/i.test(file)) throw new Error("it is not valid JSON");
+  return value ?? yaml(text);
+}
+
 /** Reads JSON, YAML or a .tfvars file. No refusal quotes a value. */
 export async function readValue(file: string): Promise<unknown> {
   const text = decodeText(readGiven(file)).replace(/^\ufeff/, "");
   try {
     if (/[\ufffd\0]/.test(text)) throw new Error("it is not UTF-8 text; save it as that");
-    const value = file.endsWith(".tfvars") ? await tfvars(file, text) : (parseOrUndefined(text) ?? yaml(text));
+    const value = await parsed(file, text);
     if (nestsDeeperThan(value, MAX_DEPTH + 1)) throw new Error(`it nests deeper than ${MAX_DEPTH} levels`);
     return value;
   } catch (cause) {

@@ -263,6 +263,21 @@ describe.concurrent("module test", () => {
     expect([code, existsSync(me.cloud("a")), me.folders()]).toEqual([1, false, []]);
   });
 
+  test("a hang-up is followed by the destroy, which two Ctrl-C stop with the state kept", async () => {
+    const me = author();
+    const things = thing("a", { destroy: gate("a") }) + thing("b", { create: gate("b"), after: "terraform_data.a" });
+    const terminal = await me.terminal("test", moduleWith("cluster", { "x.tf": things }), "--role", "cluster", "--yes");
+    await until("the apply", () => existsSync(me.cloud("b.waits")));
+    const ending = terminal.end("SIGHUP");
+    await until("the destroy", () => existsSync(me.cloud("a.waits")));
+    terminal.type("\x03");
+    await terminal.shows("the destroy goes on");
+    terminal.type("\x03");
+    const { code, text } = await ending;
+    expect([code, existsSync(me.cloud("a"))]).toEqual([1, true]);
+    expect(text).toEndWith(`  captf ctl module destroy ${me.folders()}\n\nFailed.\n`);
+  });
+
   test("what a killed test leaves can be destroyed, with a warning", async () => {
     const me = author();
     const things =
