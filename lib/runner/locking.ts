@@ -15,19 +15,22 @@ export interface Holding {
   lockId: string;
   pod: string;
   interrupt: AbortSignal;
+  print(line: string): void;
 }
 
 /** Even with no lock timeout, the runner's new RoleBinding needs a moment to take effect. */
 const MIN_PATIENCE = 10;
 
 /** Tries until it works, the lock timeout is over, or the run is interrupted. A `Stop` is final. */
-export async function persistently<T>({ request, interrupt }: Holding, work: () => Promise<T>): Promise<T> {
+export async function persistently<T>({ request, interrupt, print }: Holding, work: () => Promise<T>): Promise<T> {
   const until = Date.now() + Math.max(MIN_PATIENCE, request.lockTimeoutSeconds) * 1000;
-  for (let failures = 1; ; failures++) {
+  for (let failures = 1, told = ""; ; failures++) {
     try {
       return await work();
     } catch (error) {
       if (error instanceof Stop || Date.now() >= until) throw error;
+      if (messageOf(error) !== told) print(`captf: retrying: ${messageOf(error)}`);
+      told = messageOf(error);
       await sleep(backoff(failures, 100, 3000), interrupt);
       if (interrupt.aborted) throw new Stop("interrupted", `Interrupted while waiting: ${messageOf(error)}`);
     }

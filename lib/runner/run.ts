@@ -73,7 +73,7 @@ export async function run(paths: RunnerPaths): Promise<number> {
   const session = new Session(request, { mask, announce, interrupt, write: (line) => console.log(line) });
 
   const owner = { ...refOf(object.kind, object), cluster: object.cluster };
-  const holding = { kube, owner, request, pod, interrupt, lockId: crypto.randomUUID() };
+  const holding = { kube, owner, request, pod, interrupt, print: session.print, lockId: crypto.randomUUID() };
   await execute(session, holding, paths, files, shutdown).catch((error) => session.fail(error));
 
   const { error, steps } = session.result;

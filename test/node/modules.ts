@@ -51,9 +51,12 @@ export function startCloud() {
   return { url: server.url.origin, calls, open: gate.resolve, [Symbol.dispose]: () => server.stop(true) };
 }
 
+/** The node has two cores, and a pod that waits for one is reported as rejected. */
+const SMALL = { resources: { requests: { cpu: "50m" } } };
+
 /** The options of World's makers, for an image whose module has no directory to work in. */
 export const running = (image, variables = undefined, spec = {}) => ({
-  spec: { source: { image }, variables, ...spec },
+  spec: { source: { image }, variables, ...spec, jobs: { ...SMALL, ...spec.jobs } },
 });
 
 export async function nodeWorld() {

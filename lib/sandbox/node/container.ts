@@ -127,7 +127,10 @@ function unpackImage({ home, description }: NodeSetting, image: string, root: st
     symlinkSync(home.path("provider-mirror"), join(root, POD_PATHS.providers));
     return imageID;
   } catch (error) {
-    throw new Waiting("ErrImagePull", `failed to pull image "${image}": ${messageOf(error)}`);
+    throw new Waiting(
+      "ErrImagePull",
+      `rpc error: code = NotFound desc = failed to pull image "${image}": ${messageOf(error)}`,
+    );
   }
 }
 

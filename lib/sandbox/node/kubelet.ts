@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { type Container, type ContainerStatus, type Pod, pods } from "../../api/builtin.ts";
+import { type Container, type Pod, pods } from "../../api/builtin.ts";
 import { same } from "../../core/json.ts";
 import { podEnded } from "../../core/outcome.ts";
 import { POD_PATHS } from "../../core/paths.ts";
@@ -15,8 +15,7 @@ import { type Started, signal, startDetached, stop } from "../processes.ts";
 import { type NodeSetting, prepare, renewToken, Waiting } from "./container.ts";
 import { serveLogs } from "./logs.ts";
 import { killLeftovers, noteProcess, podLog, podRoot } from "./pod-files.ts";
-
-type State = NonNullable<ContainerStatus["state"]>;
+import { isUnmounted, LOST, podStatus, type State, stateOf, UNMOUNTED, waitingState } from "./pod-status.ts";
 
 interface Running extends Started {
   imageID: string;
@@ -28,8 +27,6 @@ interface Running extends Started {
 const NODE = "sandbox";
 const RETRY = 1000;
 const TOKEN_RENEWAL = 30 * 60_000;
-/** What a kubelet reports of a container that it cannot account for. */
-const LOST: State = { terminated: { exitCode: 137, reason: "ContainerStatusUnknown" } };
 
 /** Runs each runner pod as a local process, and reports on it as a kubelet does. */
 class Kubelet {
@@ -61,9 +58,9 @@ class Kubelet {
         await this.setting.kube.delete(pods, pod.metadata, { gracePeriodSeconds: 0 });
       return undefined;
     }
-    if (process) return this.tend(pod, container, process);
+    if (process) return this.tend(pod, process);
     if (!pod.spec?.nodeName) return this.bind(pod);
-    if (pod.metadata.deletionTimestamp || pod.status?.phase === "Running") return this.report(pod, container, LOST);
+    if (pod.metadata.deletionTimestamp || pod.status?.phase === "Running") return this.report(pod, LOST);
     return this.draining ? undefined : this.start(pod, container);
   }
 
@@ -98,24 +95,24 @@ class Kubelet {
           process.state = LOST;
         })
         .finally(() => this.wake(key));
-      return await this.tend(pod, container, process);
+      return await this.tend(pod, process);
     } catch (error) {
       if (!(error instanceof Waiting)) throw error;
       // As with a kubelet, a volume that cannot be mounted is told in an Event and not in the status.
       const { reason, message } = error;
       const unmounted = reason === "ContainerCreating";
-      if (unmounted && pod.status?.containerStatuses?.[0]?.state?.waiting?.reason !== reason) {
+      if (unmounted && !isUnmounted(stateOf(pod))) {
         this.recorder.record(referenceTo(pods, pod), { type: "Warning", reason: "FailedMount", note: message });
       }
-      await this.report(pod, container, { waiting: { reason, message: unmounted ? undefined : message } });
+      await this.report(pod, unmounted ? UNMOUNTED : waitingState(pod, container.image ?? "", reason, message));
       return RETRY;
     }
   }
 
-  private async tend(pod: Pod, container: Container, process: Running): Promise<number> {
+  private async tend(pod: Pod, process: Running): Promise<number> {
     if (pod.metadata.deletionTimestamp)
       process.stopping ??= stop(process, (pod.metadata.deletionGracePeriodSeconds ?? 30) * 1000);
-    await this.report(pod, container, process.state, process.imageID);
+    await this.report(pod, process.state, process.imageID);
     if (process.state.running && Date.now() >= process.tokenAt + TOKEN_RENEWAL) {
       await renewToken(this.setting, pod);
       process.tokenAt = Date.now();
@@ -123,22 +120,9 @@ class Kubelet {
     return TOKEN_RENEWAL;
   }
 
-  private async report(pod: Pod, { name, image = "" }: Container, state: State, imageID = ""): Promise<undefined> {
-    if (same(pod.status?.containerStatuses?.[0]?.state, state)) return;
-    const ended = state.terminated && (state.terminated.exitCode === 0 ? "Succeeded" : "Failed");
-    const still = { ready: false, restartCount: 0 };
-    const status = {
-      phase: ended ?? (state.running ? "Running" : "Pending"),
-      startTime: pod.status?.startTime ?? timestamp(Date.now()),
-      initContainerStatuses: pod.spec?.initContainers?.map((init) => ({
-        ...still,
-        name: init.name,
-        image: init.image,
-        imageID: "",
-        state: { terminated: { exitCode: 0, reason: "Completed" } },
-      })),
-      containerStatuses: [{ ...still, name, image, imageID, state, ready: state.running !== undefined }],
-    };
+  private async report(pod: Pod, state: State, imageID = ""): Promise<undefined> {
+    if (same(stateOf(pod), state)) return;
+    const status = podStatus(pod, state, imageID);
     this.pods.put(
       await this.setting.kube.patch(pods, pod.metadata, { metadata: { uid: pod.metadata.uid }, status }, "status"),
     );

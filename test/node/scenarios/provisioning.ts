@@ -1,12 +1,12 @@
 import { expect, test } from "bun:test";
-import { leases, pods } from "../../lib/api/builtin.ts";
-import { pathOf } from "../../lib/kube/resource.ts";
-import { ctlJson, mustCtl } from "../support/ctl.ts";
-import { until } from "../support/until.ts";
-import { loneMachine } from "../support/world.ts";
-import { nodeCluster, onNode } from "./cluster.ts";
-import { pushModule } from "./images.ts";
-import { moduleImage, nodeWorld, poolIn, RANDOM, running, scriptedImage, startCloud } from "./modules.ts";
+import { leases, pods } from "../../../lib/api/builtin.ts";
+import { pathOf } from "../../../lib/kube/resource.ts";
+import { ctlJson, mustCtl } from "../../support/ctl.ts";
+import { until } from "../../support/until.ts";
+import { loneMachine } from "../../support/world.ts";
+import { nodeCluster, onNode } from "../cluster.ts";
+import { pushModule } from "../images.ts";
+import { moduleImage, nodeWorld, poolIn, RANDOM, running, scriptedImage, startCloud } from "../modules.ts";
 
 const machineWith = async (options) => loneMachine(await nodeCluster(), options);
 
@@ -55,15 +55,16 @@ onNode("on a real node", () => {
       expect(asked).toContain(`${status.podIP} kubernetes.default.svc.cluster.local`);
 
       // The same server, under a name that its certificate lacks.
-      await machine.patch({ spec: { jobs: { env: [{ ...env[0], value: "impostor.test" }] } } });
+      await machine.patch({ spec: { jobs: { lockTimeoutSeconds: 1, env: [{ ...env[0], value: "impostor.test" }] } } });
       expect((await machine.check("refresh")).lastRun.error.summary).toMatch(/certificate|ALTNAME/i);
+      expect(await mustCtl(machine.world, ["logs", "tm/m"])).toMatch(/captf: retrying: .*(certificate|ALTNAME)/i);
     },
   );
 
   test("a tag that moves changes nothing that has been applied", async () => {
     const { registry } = await nodeCluster();
     const image = await pushModule(registry, "moving:v1", "machine");
-    const machine = await machineWith({ spec: { source: { image, imagePullPolicy: "Always" }, variables: undefined } });
+    const machine = await machineWith(running(image, undefined, { source: { image, imagePullPolicy: "Always" } }));
     const { imageDigest } = (await machine.ready()).status.source;
     await pushModule(registry, "moving:v1", "machine", { more: 'variable "newly_required" {}\n' });
     expect((await machine.check("drift")).lastRun.error).toBeUndefined();

@@ -1,9 +1,9 @@
 import { expect, test } from "bun:test";
-import { pods } from "../../lib/api/builtin.ts";
-import { Informer } from "../../lib/kube/informer.ts";
-import { loneMachine } from "../support/world.ts";
-import { nodeCluster, onNode } from "./cluster.ts";
-import { running, scriptedImage, startCloud } from "./modules.ts";
+import { pods } from "../../../lib/api/builtin.ts";
+import { Informer } from "../../../lib/kube/informer.ts";
+import { loneMachine } from "../../support/world.ts";
+import { nodeCluster, onNode } from "../cluster.ts";
+import { running, scriptedImage, startCloud } from "../modules.ts";
 
 /** All of a pod's status that the manager reads, without names and times. */
 function seen({ status: { phase, reason, initContainerStatuses = [], containerStatuses = [] } }) {
