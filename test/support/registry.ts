@@ -7,6 +7,7 @@ import { scratch } from "./programs.ts";
 import { until } from "./until.ts";
 
 export const LOGIN = btoa("robot:the-password");
+export const IDENTITY_TOKEN = "a:refresh/token";
 
 export const cranePrefix = () => installPinned(console.error, "crane", ["crane=0.21.6"]);
 
@@ -33,6 +34,7 @@ export async function startRegistry() {
     put("PUT", `${name}/manifests/${tag}`, mediaType, { schemaVersion: 2, mediaType, ...value });
   return {
     host,
+    crane,
     stop: () => stop(started, 1000),
     async push(name, Labels, tag = "v1") {
       const config = await put(
@@ -53,31 +55,39 @@ export async function startRegistry() {
  */
 export async function guard(registry, scheme) {
   const tls = await selfSigned("registry");
-  const pass = (request) =>
-    fetch(`http://${registry.host}${new URL(request.url).pathname}`, {
-      headers: { accept: request.headers.get("accept") },
+  async function pass(request) {
+    const { pathname, search } = new URL(request.url);
+    const { method, headers } = request;
+    return fetch(`http://${registry.host}${pathname}${search}`, {
+      method,
+      headers: [...headers].filter(([name]) => name === "accept" || name === "content-type"),
+      body: method === "PUT" ? await request.bytes() : undefined,
     });
+  }
   const serve = (fetch) => Bun.serve({ hostname: "127.0.0.1", port: 0, tls, fetch });
   const store = serve((request) =>
     request.headers.has("authorization") ? new Response("", { status: 400 }) : pass(request),
   );
-  const front = serve((request) => {
+  const front = serve(async (request) => {
     const { pathname, searchParams, origin } = new URL(request.url);
     const given = request.headers.get("authorization");
     if (pathname === "/token") {
-      const scope = searchParams.get("scope");
-      const allowed =
-        searchParams.get("service") === "test" && (given === `Basic ${LOGIN}` || scope.includes("public"));
+      const asked = request.method === "POST" ? await request.formData() : searchParams;
+      const scope = asked.get("scope");
+      const known = given === `Basic ${LOGIN}` || asked.get("refresh_token") === IDENTITY_TOKEN;
+      const allowed = asked.get("service") === "test" && (known || /public.*:pull$/.test(scope));
       return allowed ? Response.json({ access_token: btoa(scope) }) : new Response("", { status: 401 });
     }
     const scope = `repository:${/^\/v2\/(.*)\/(manifests|blobs)\//.exec(pathname)?.[1]}:pull`;
-    if (given !== (scheme === "Basic" ? `Basic ${LOGIN}` : `Bearer ${btoa(scope)}`)) {
+    const scopes = [`${scope},push`, ...(request.method === "GET" ? [scope] : [])];
+    const accepted = scheme === "Basic" ? [`Basic ${LOGIN}`] : scopes.map((one) => `Bearer ${btoa(one)}`);
+    if (!accepted.includes(given)) {
       return new Response("", {
         status: 401,
         headers: { "www-authenticate": `${scheme} realm="${origin}/token",service="test"` },
       });
     }
-    return pathname.includes("/blobs/")
+    return request.method === "GET" && pathname.includes("/blobs/")
       ? Response.redirect(`https://127.0.0.1:${store.port}${pathname}`, 307)
       : pass(request);
   });
