@@ -11,13 +11,14 @@ import { resolvePolicy } from "../core/policy.ts";
 import { conditionOf, stamp } from "../core/status/conditions.ts";
 import { clip, printable } from "../core/text.ts";
 import { backoff } from "../kube/backoff.ts";
-import { ignoring, messageOf } from "../kube/errors.ts";
+import { hasCode, ignoring, messageOf } from "../kube/errors.ts";
 import { imageLabels } from "../oci/inspect.ts";
 import { type Login, loginsInSecret } from "../oci/logins.ts";
 import { cachesOf } from "./caches.ts";
 import type { Manager } from "./context.ts";
 
 const MAX_BACKOFF = 600_000;
+const AFTER_CONFLICT = 1000;
 
 /** Reports each machine template's capacity. Its spec cannot change, so an image that has been read is not read again. */
 export class TemplateController {
@@ -47,7 +48,13 @@ export class TemplateController {
       ),
     }));
     if (this.registry.signal.aborted) return undefined;
-    await this.report(key, template, reading);
+    try {
+      await this.report(key, template, reading);
+    } catch (error) {
+      // Cluster API writes to a new template too, and its write wakes nobody here.
+      if (hasCode(error, 409)) return AFTER_CONFLICT;
+      throw error;
+    }
     if (reading.found.status === "True") return undefined;
     this.failures.set(key, failures);
     return backoff(failures, settings.retryBaseDelay, MAX_BACKOFF);

@@ -7,6 +7,7 @@ import { imageLabels } from "../../lib/oci/inspect.ts";
 import { selfSigned } from "../support/certificates.ts";
 import { startManager } from "../support/manager.ts";
 import { scratch } from "../support/programs.ts";
+import { FaultyProxy } from "../support/proxy.ts";
 import { guard, LOGIN, startRegistry } from "../support/registry.ts";
 import { until } from "../support/until.ts";
 import { base64, World } from "../support/world.ts";
@@ -136,4 +137,20 @@ test("a machine template reports its image's capacity, or why it cannot", async 
     fieldSelector: "involvedObject.name=private",
   });
   expect(items.map(({ reason }) => reason)).toEqual(["ImageInspectFailed", "CapacityResolved"]);
+});
+
+test("a write by Cluster API to a new template fails no reconcile", async () => {
+  const world = await World.create("unmanaged");
+  const key = world.key("raced");
+  using proxy = new FaultyProxy(world.sandbox, "manager");
+  proxy.intercept = async (_request, { pathname }) => {
+    if (pathname.endsWith("/raced/status"))
+      await world.kube.patch(machineTemplates, key, { metadata: { annotations: { written: "meanwhile" } } });
+  };
+  await using manager = await startManager(world, [], proxy.kubeconfig);
+  const spec = { template: { spec: { source: { image: `${registry.host}/public/machine:v1` } } } };
+  await world.apply(API_VERSION, machineTemplates.kind, key, { spec });
+  await until("its capacity", async () => (await world.kube.get(machineTemplates, key)).status?.capacity);
+  expect(proxy.requests.filter((request) => request.includes("/raced/status"))).toHaveLength(2);
+  expect(manager.log()).not.toContain("A reconcile failed");
 });
