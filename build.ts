@@ -1,6 +1,7 @@
 import { command, parse } from "./cmd/command.ts";
 import { toggle } from "./cmd/flags.ts";
 import { imageTag } from "./cmd/image-flags.ts";
+import { LOCAL_IMAGE } from "./lib/api/install/index.ts";
 import { UsageError } from "./lib/core/usage.ts";
 import { compile } from "./scripts/compile.ts";
 
@@ -12,15 +13,17 @@ const build = command({
   flags: {
     image: imageTag("Also write the manager's image under this name, to dist/captf-image.tar"),
     push: toggle("Push the image too"),
-    release: toggle("Write dist/release, with the binaries and the image for every platform"),
+    release: toggle("Write dist/release, with the binaries, the image and the folder for clusterctl"),
   },
   async run({ image, push, release }) {
     if (push && !image) throw new UsageError("--push needs --image");
     await compile(BINARY);
     if (!image && !release) return 0;
-    const { buildImage, buildRelease, writeChecksums } = await import("./scripts/release.ts");
+    const { buildImage, buildRelease, RELEASE, writeChecksums } = await import("./scripts/release.ts");
+    const { writeClusterctlRelease } = await import("./scripts/clusterctl.ts");
     if (release) {
       await buildRelease(push, image);
+      writeClusterctlRelease(RELEASE, image ?? LOCAL_IMAGE);
       writeChecksums();
     } else if (image) await buildImage(BINARY, image, push);
     return 0;
