@@ -1,7 +1,6 @@
 import { command, parse } from "./cmd/command.ts";
 import { toggle } from "./cmd/flags.ts";
 import { imageTag } from "./cmd/image-flags.ts";
-import { LOCAL_IMAGE } from "./lib/api/install/index.ts";
 import { UsageError } from "./lib/core/usage.ts";
 import { compile } from "./scripts/compile.ts";
 
@@ -19,13 +18,9 @@ const build = command({
     if (push && !image) throw new UsageError("--push needs --image");
     await compile(BINARY);
     if (!image && !release) return 0;
-    const { buildImage, buildRelease, RELEASE, writeChecksums } = await import("./scripts/release.ts");
-    const { writeClusterctlRelease } = await import("./scripts/clusterctl.ts");
-    if (release) {
-      await buildRelease(push, image);
-      writeClusterctlRelease(RELEASE, image ?? LOCAL_IMAGE);
-      writeChecksums();
-    } else if (image) await buildImage(BINARY, image, push);
+    const { buildImage, buildRelease } = await import("./scripts/release.ts");
+    if (release) await buildRelease(push, image);
+    else if (image) await buildImage(BINARY, image, push);
     return 0;
   },
 });

@@ -5,10 +5,11 @@ import { sha256 } from "../lib/core/json.ts";
 import { writeArchive } from "../lib/oci/archive.ts";
 import type { Image } from "../lib/oci/image.ts";
 import { pushImage } from "../lib/oci/push.ts";
+import { writeClusterctlRelease } from "./clusterctl.ts";
 import { compile } from "./compile.ts";
 import { managerImage } from "./manager-image.ts";
 
-export const RELEASE = "dist/release";
+const RELEASE = "dist/release";
 
 async function deliver(file: string, name: string, images: Image[], push: boolean): Promise<void> {
   console.log(`Wrote ${file}: ${name}@${await writeArchive(file, name, images)}`);
@@ -28,7 +29,7 @@ export async function buildImage(binary: string, name: string, push: boolean): P
   }
 }
 
-/** The four binaries, and one image for both Linux platforms. */
+/** The four binaries, one image for both Linux platforms, and clusterctl's folder. */
 export async function buildRelease(push: boolean, name = LOCAL_IMAGE): Promise<void> {
   rmSync(RELEASE, { recursive: true, force: true });
   const images: Image[] = [];
@@ -40,11 +41,13 @@ export async function buildRelease(push: boolean, name = LOCAL_IMAGE): Promise<v
       if (os === "linux") images.push(await managerImage(binary, architecture));
     }
   }
+  console.log(`Wrote ${writeClusterctlRelease(RELEASE, name)}`);
   await deliver(join(RELEASE, "captf-image.tar"), name, images, push);
+  writeChecksums();
 }
 
 /** Covers every file of the release, in the format of sha256sum. */
-export function writeChecksums(): void {
+function writeChecksums(): void {
   const files = readdirSync(RELEASE, { recursive: true, encoding: "utf8" })
     .filter((file) => statSync(join(RELEASE, file)).isFile())
     .sort();

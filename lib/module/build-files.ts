@@ -1,4 +1,4 @@
-import { copyFileSync, mkdirSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { chmodSync, copyFileSync, mkdirSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { join, relative, sep } from "node:path";
 import type { Entry } from "../oci/tar.ts";
 
@@ -33,7 +33,11 @@ export function copyTree(
     if (!takes(path, found ? realpathSync(path) : path)) continue;
     if (!found) throw new Error(`the link ${path} leads nowhere`);
     if (found.isDirectory()) copyTree(path, join(to, name), takes, [...ancestors, here]);
-    else if (found.isFile()) copyFileSync(path, join(to, name));
+    else if (found.isFile()) {
+      copyFileSync(path, join(to, name));
+      // The copy of a read-only file may have to be edited.
+      chmodSync(join(to, name), found.mode & 0o100 ? 0o755 : 0o644);
+    }
   }
 }
 

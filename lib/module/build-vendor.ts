@@ -3,6 +3,7 @@ import { basename, join, relative, resolve } from "node:path";
 import { canonical } from "../core/json.ts";
 import { copyTree, isPrivate, isWithin } from "./build-files.ts";
 import { type Call, parentKey, type Setting } from "./build-init.ts";
+import { dropVersion } from "./build-versions.ts";
 
 /** A directory that is copied whole, so that the paths within it hold. */
 interface Package {
@@ -40,7 +41,7 @@ function copyPackage({ from, to, fetched }: Package, leaveOut: (path: string) =>
 
 /**
  * Copies the module to `target`, and into it every child that lies elsewhere. An override file points each call
- * at its copy, so the author's files stay as they were written.
+ * at its copy.
  */
 export function vendor(
   { module, data }: Setting,
@@ -69,9 +70,10 @@ export function vendor(
     const directory = join(home.to, relative(home.from, real));
     places.set(key, { home, directory });
     if (!fetched && resolve(parent.directory, source) === directory) continue;
-    // A local source takes no version.
-    const override = { source: relativeSource(parent.directory, directory), ...(version && { version: null }) };
-    overrides.set(parent.directory, { ...overrides.get(parent.directory), [key.split(".").at(-1) ?? ""]: override });
+    const name = key.split(".").at(-1) ?? "";
+    if (version) dropVersion(parent.directory, name);
+    const override = { [name]: { source: relativeSource(parent.directory, directory) } };
+    overrides.set(parent.directory, { ...overrides.get(parent.directory), ...override });
   }
   for (const [directory, module] of overrides) writeFileSync(join(directory, OVERRIDE), `${canonical({ module })}\n`);
 }

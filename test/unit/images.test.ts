@@ -6,6 +6,7 @@ import { pack } from "tar-stream";
 import { isPrivate } from "../../lib/module/build-files.ts";
 import { declaredLabels } from "../../lib/module/build-labels.ts";
 import { systemFiles } from "../../lib/module/build-system.ts";
+import { dropVersion } from "../../lib/module/build-versions.ts";
 import { writeArchive } from "../../lib/oci/archive.ts";
 import { dockerLogins } from "../../lib/oci/docker-config.ts";
 import { makeImage } from "../../lib/oci/image.ts";
@@ -213,6 +214,24 @@ describe("a module's image", () => {
     [{ role: "machine", nodeInfo: { architecture: "x86" } }, "--node-info takes"],
     [{ role: "machine", nodeInfo: { os: "linux" } }, "--node-info takes"],
   ])("is not labelled %j", (declared, message) => expect(() => declaredLabels(declared)).toThrow(message));
+
+  test.each([
+    [
+      "a.tf",
+      'module "b" {\r\n  version = "1"\r\n}\r\nmodule a {\r\n  # é\r\n  version = (\r\n"2")\r\n  x = { version = 3 }\r\n}\r\n',
+      'module "b" {\r\n  version = "1"\r\n}\r\nmodule a {\r\n  # é\r\n\n\n  x = { version = 3 }\r\n}\r\n',
+    ],
+    [
+      "a.tf.json",
+      '{"module": [{"a": {"version": "2", "x": 9007199254740993}}]}',
+      '{\n  "module": [\n    {\n      "a": {\n        "x": 9007199254740993\n      }\n    }\n  ]\n}\n',
+    ],
+  ])("loses the version of a vendored call in %s, and nothing else", (name, before, after) => {
+    const directory = scratch();
+    writeFileSync(join(directory, name), before);
+    dropVersion(directory, "a");
+    expect(readFileSync(join(directory, name), "utf8")).toBe(after);
+  });
 
   describe.skipIf(process.platform !== "linux")("gets of the system", () => {
     const pathsFor = async (program, base = []) =>
