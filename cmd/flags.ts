@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { milliseconds } from "../lib/core/text.ts";
 
 export interface Flag<T> {
   description: string;
@@ -90,14 +91,11 @@ export function choice<const T extends string>(description: string, fallback: No
   return { description, value: choices.join("|"), fallback, read, choices, expected: choices.join(" or ") };
 }
 
-const UNITS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
-
 /** Reads Go's notation, such as 1h30m, into milliseconds. */
 export function duration(description: string, fallback: string, min = 1): Defaulted<number> {
   const read = (given: string): number | undefined => {
     if (!/^(0|(\d{1,9}(\.\d+)?(ms|s|m|h))+)$/.test(given)) return undefined;
-    const parts = [...given.matchAll(/([\d.]+)(ms|s|m|h)/g)];
-    const total = parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * UNITS[unit as keyof typeof UNITS], 0);
+    const total = milliseconds(given);
     return total >= min ? total : undefined;
   };
   return {

@@ -148,7 +148,11 @@ function api(): string {
     const rows = fieldRows(root, "", known, names.kind).filter(([field]) => /^`(spec|status)/.test(field ?? ""));
     return [`## ${names.kind}`, root.description ?? "", table(["Field", "Type", "Meaning"], rows)];
   });
-  return page("API", "The group and version are `infrastructure.cluster.x-k8s.io/v1alpha1`.", ...sections);
+  return page(
+    "API",
+    "The version is `v1alpha1`. KubernetesApply and ImageMap are in the group `addons.captf.io`, and the rest in `infrastructure.cluster.x-k8s.io`.",
+    ...sections,
+  );
 }
 
 export async function referencePages(): Promise<Record<string, string>> {

@@ -1,7 +1,9 @@
 import { z } from "zod";
+import { ADDON_GROUP, addons, imageMaps } from "./addons.ts";
 import { type Manifest, resource } from "./builtin.ts";
 import { LABEL } from "./keys.ts";
 import { API_VERSION, GROUP } from "./kinds.ts";
+import { addonSpec, addonStatus, imageMapSpec, imageMapStatus } from "./schemas/addon.ts";
 import { clusterRules, clusterSpec, clusterStatus } from "./schemas/cluster.ts";
 import { opt, stringMap, withRules } from "./schemas/fields.ts";
 import { identitySpec, identityStatus } from "./schemas/identity.ts";
@@ -23,6 +25,10 @@ interface Definition {
   status?: z.ZodType;
   columns: Column[];
   clusterScoped?: boolean;
+  /** Set for a kind that Cluster API does not read. */
+  group?: string;
+  /** It has no owner, so clusterctl moves it only when told to. */
+  unowned?: boolean;
 }
 
 const column = (name: string, jsonPath: string, type = "string"): Column => ({ name, type, jsonPath });
@@ -97,6 +103,30 @@ const DEFINITIONS: Definition[] = [
     status: identityStatus,
     columns: [column("Ready", `${condition("Ready")}.status`), column("Secret", ".spec.secretRef.name")],
     clusterScoped: true,
+    unowned: true,
+  },
+  {
+    kind: addons.kind,
+    group: ADDON_GROUP,
+    shortName: "kapp",
+    description: "Manifests that are kept applied to a workload cluster.",
+    spec: addonSpec,
+    status: addonStatus,
+    columns: [
+      column("Cluster", ".spec.clusterName"),
+      column("Ready", `${condition("Ready")}.status`),
+      column("Reason", `${condition("Ready")}.reason`),
+      column("Applied", ".status.lastApplyTime", "date"),
+    ],
+  },
+  {
+    kind: imageMaps.kind,
+    group: ADDON_GROUP,
+    description: "The image that add-ons run in place of those of a repository.",
+    spec: imageMapSpec,
+    status: imageMapStatus,
+    columns: [column("Selector", ".spec.selector"), column("Image", ".status.image")],
+    unowned: true,
   },
 ];
 
@@ -116,7 +146,8 @@ function structural(schema: z.ZodType): unknown {
   });
 }
 
-function crd({ kind, shortName, description, spec, status, columns, clusterScoped }: Definition): Manifest {
+function crd(definition: Definition): Manifest {
+  const { kind, group = GROUP, shortName, description, spec, status, columns, clusterScoped, unowned } = definition;
   const { plural } = resource(API_VERSION, kind);
   const root = z.object({
     apiVersion: opt(z.string(), "The group and version of this object's schema."),
@@ -129,15 +160,15 @@ function crd({ kind, shortName, description, spec, status, columns, clusterScope
     apiVersion: "apiextensions.k8s.io/v1",
     kind: "CustomResourceDefinition",
     metadata: {
-      name: `${plural}.${GROUP}`,
+      name: `${plural}.${group}`,
       labels: {
-        "cluster.x-k8s.io/v1beta2": "v1alpha1",
+        ...(group === GROUP && { "cluster.x-k8s.io/v1beta2": "v1alpha1" }),
         "clusterctl.cluster.x-k8s.io": "",
-        ...(clusterScoped && { [LABEL.move]: "" }),
+        ...(unowned && { [LABEL.move]: "" }),
       },
     },
     spec: {
-      group: GROUP,
+      group,
       scope: clusterScoped ? "Cluster" : "Namespaced",
       names: {
         kind,

@@ -1,20 +1,7 @@
 import type { Meta } from "../api/builtin.ts";
 import type { Identity } from "../api/kinds.ts";
 import { type Finding, finding } from "../catalog/conditions.ts";
-
-type Selector = NonNullable<NonNullable<NonNullable<Identity["spec"]>["allowedNamespaces"]>["selector"]>;
-
-function selects({ matchLabels = {}, matchExpressions = [] }: Selector, labels: Record<string, string>): boolean {
-  const found = new Map(Object.entries(labels));
-  const isOneOf = (key: string, values: string[]): boolean => values.some((value) => value === found.get(key));
-  return (
-    Object.entries(matchLabels).every(([key, value]) => isOneOf(key, [value])) &&
-    matchExpressions.every(({ key, operator, values = [] }) => {
-      const holds = operator === "In" || operator === "NotIn" ? isOneOf(key, values) : found.has(key);
-      return holds === (operator === "In" || operator === "Exists");
-    })
-  );
-}
+import { selects } from "./selector.ts";
 
 export function allows(identity: Identity, namespace: Meta): boolean {
   const { list, selector } = identity.spec?.allowedNamespaces ?? {};

@@ -26,3 +26,11 @@ export function timestamp(time: number): string {
 export function compareText(left: string, right: string): number {
   return left < right ? -1 : Number(left > right);
 }
+
+const UNITS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+/** Reads a duration that is known to be in Go's notation, such as 1h30m. */
+export function milliseconds(duration: string): number {
+  const parts = [...duration.matchAll(/([\d.]+)(ms|s|m|h)/g)];
+  return parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * UNITS[unit as keyof typeof UNITS], 0);
+}

@@ -2,7 +2,7 @@ import { ApiError, ignoring } from "./errors.ts";
 import type { Target } from "./kubeconfig.ts";
 import { eachLine } from "./lines.ts";
 import { type Key, type KubeObject, pathOf, type Resource, type Selection } from "./resource.ts";
-import { type Call, Transport, type TransportOptions } from "./transport.ts";
+import { type Call, Transport, type TransportOptions, textOf } from "./transport.ts";
 
 export interface KubeOptions extends TransportOptions {
   /** Milliseconds for one request. */
@@ -56,7 +56,7 @@ export class Kube {
 
   text(call: Omit<Call, "timeout">): Promise<string> {
     return this.transport.exchange({ signal: this.options.signal, ...call, timeout: this.timeout }, (response) =>
-      response.text(),
+      textOf(response, this.options.maxBytes),
     );
   }
 
@@ -64,8 +64,10 @@ export class Kube {
     return this.parse(await this.text(call)) as T;
   }
 
-  get<T>(resource: Resource<T>, key: Key): Promise<T | undefined> {
-    return this.request<T>({ method: "GET", path: pathOf(resource, key) }).catch(ignoring(404));
+  get<T>(resource: Resource<T>, key: Key, { metadataOnly = false } = {}): Promise<T | undefined> {
+    // An aggregated server may know only whole objects.
+    const accept = metadataOnly ? `${metadataAccept("PartialObjectMetadata")},application/json` : undefined;
+    return this.request<T>({ method: "GET", path: pathOf(resource, key), accept }).catch(ignoring(404));
   }
 
   /** Reads page by page; `keep` cuts each item down before the next page is fetched. */

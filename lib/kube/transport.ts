@@ -18,6 +18,8 @@ export interface Call {
 
 export interface TransportOptions {
   userAgent: string;
+  /** The longest answer that is read, other than a stream. */
+  maxBytes?: number;
   /** Ignore the proxy settings of the environment. */
   direct?: boolean;
   /** Asked right before anything but a GET is sent. */
@@ -36,8 +38,20 @@ function retryAfter(response: Response): number | undefined {
   return Number.isNaN(delay) ? undefined : Math.min(Math.max(0, delay), 60_000);
 }
 
-async function detailOf(response: Response): Promise<string> {
-  const text = await response.text();
+export async function textOf(response: Response, maxBytes?: number): Promise<string> {
+  if (maxBytes === undefined) return response.text();
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  for await (const chunk of response.body ?? []) {
+    bytes += chunk.length;
+    if (bytes > maxBytes) throw new Error(`the answer is longer than ${maxBytes} bytes`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
+}
+
+async function detailOf(response: Response, maxBytes?: number): Promise<string> {
+  const text = await textOf(response, maxBytes);
   try {
     return String(JSON.parse(text).message ?? response.statusText);
   } catch {
@@ -79,7 +93,7 @@ export class Transport {
     call.signal?.addEventListener("abort", cancel);
     try {
       const response = await this.respond(call, stop.signal);
-      if (!response.ok) throw new ApiError(response.status, await detailOf(response), step);
+      if (!response.ok) throw new ApiError(response.status, await detailOf(response, this.options.maxBytes), step);
       return await consume(response);
     } catch (error) {
       const cause = stop.signal.aborted ? stop.signal.reason : error;

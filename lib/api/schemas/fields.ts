@@ -49,3 +49,17 @@ export const conditions = opt(
 );
 
 export type Condition = NonNullable<z.infer<typeof conditions>>[number];
+
+export const labelSelector = z.object({
+  matchLabels: opt(stringMap, "Labels that must have these values."),
+  matchExpressions: opt(
+    z.array(
+      z.object({
+        key: z.string().describe("The label."),
+        operator: z.enum(["In", "NotIn", "Exists", "DoesNotExist"]).describe("How to test it."),
+        values: opt(z.array(z.string()), "The values, for In and NotIn."),
+      }),
+    ),
+    "Tests that must all pass.",
+  ),
+});

@@ -1,19 +1,5 @@
 import { z } from "zod";
-import { conditions, nameRef, opt, stringMap, text, withRules } from "./fields.ts";
-
-const labelSelector = z.object({
-  matchLabels: opt(stringMap, "Labels that must have these values."),
-  matchExpressions: opt(
-    z.array(
-      z.object({
-        key: z.string().describe("The label."),
-        operator: z.enum(["In", "NotIn", "Exists", "DoesNotExist"]).describe("How to test it."),
-        values: opt(z.array(z.string()), "The values, for In and NotIn."),
-      }),
-    ),
-    "Tests that must all pass.",
-  ),
-});
+import { conditions, labelSelector, nameRef, opt, text, withRules } from "./fields.ts";
 
 export const identitySpec = z.object({
   secretRef: opt(

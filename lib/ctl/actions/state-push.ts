@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { messageOf } from "../../kube/errors.ts";
-import { decodeText } from "../../kube/manifests.ts";
+import { decodeText } from "../../kube/yaml.ts";
 import { MAX_STATE_BYTES } from "../../state/codec.ts";
 import type { Plan } from "../action/plan.ts";
 import { replaceState } from "../action/replace-state.ts";

@@ -1,6 +1,6 @@
 import { Decrypter, Encrypter } from "age-encryption";
 import { UsageError } from "../../core/usage.ts";
-import { decodeText } from "../../kube/manifests.ts";
+import { decodeText } from "../../kube/yaml.ts";
 
 // No message here quotes its input, or the library's words about it: a mistyped key may be a private one.
 

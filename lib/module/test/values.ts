@@ -4,7 +4,8 @@ import { isObject, MAX_DEPTH, nestsDeeperThan, parseOrUndefined } from "../../co
 import { clip } from "../../core/text.ts";
 import { nameFault, type Variables } from "../../core/variables.ts";
 import { messageOf } from "../../kube/errors.ts";
-import { decodeText, parseYaml } from "../../kube/manifests.ts";
+import { parseYaml } from "../../kube/manifests.ts";
+import { decodeText } from "../../kube/yaml.ts";
 import { Malformed } from "../config/block.ts";
 
 export interface VariableFlags {

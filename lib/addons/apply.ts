@@ -1,0 +1,100 @@
+import type { Manifest } from "../api/builtin.ts";
+import { sleep } from "../kube/backoff.ts";
+import { ApiError } from "../kube/errors.ts";
+import type { Connection, Kind } from "./connection.ts";
+import type { Entry } from "./core/inventory.ts";
+import { DEFINITION, describe, groupKind, identityOf, isFoundation } from "./core/objects.ts";
+
+const POLL = 100;
+const SPELLED = 3;
+
+export interface Applying {
+  connection: Connection;
+  /** Aborts when the time is up. */
+  signal: AbortSignal;
+  /** Makes durable what is about to be applied. */
+  remember(entries: Entry[]): Promise<void>;
+}
+
+/** The first few of several faults, as one. */
+export function faultOf(faults: string[]): Error {
+  const more = faults.length > SPELLED ? `; and ${faults.length - SPELLED} more` : "";
+  return new Error(faults.slice(0, SPELLED).join("; ") + more);
+}
+
+function refusalOf(object: Manifest, { detail }: ApiError): string {
+  // The server quotes a value that it refuses, which may be a Secret's, and a whole pod template if that is immutable.
+  const brief = groupKind(object) === "/Secret" ? detail.replace(/(, got |Invalid value: ).*/s, "$1(hidden)") : detail;
+  const said = brief.replace(/Invalid value: .{200,}: (field is immutable)/s, "$1");
+  const advice = /immutable|may not change|Forbidden: .*updates/.test(detail)
+    ? " (delete the object to have it made anew)"
+    : "";
+  return `${describe(identityOf(object))}: ${said}${advice}`;
+}
+
+/** The kinds that a CRD makes the server serve. */
+function definedBy(definition: Manifest): Pick<Manifest, "apiVersion" | "kind">[] {
+  const { group, names, versions } = definition.spec as {
+    group: string;
+    names: { kind: string };
+    versions: { name: string; served: boolean }[];
+  };
+  return versions
+    .filter(({ served }) => served)
+    .map(({ name }) => ({ apiVersion: `${group}/${name}`, kind: names.kind }));
+}
+
+/** Discovery lists a kind only once its CRD is established. */
+async function awaitKinds({ connection, signal }: Applying, applied: Manifest[], rest: Manifest[]): Promise<void> {
+  const used = applied
+    .filter((object) => groupKind(object) === DEFINITION)
+    .flatMap(definedBy)
+    .filter(({ apiVersion, kind }) => rest.some((object) => object.apiVersion === apiVersion && object.kind === kind));
+  for (const type of used) {
+    for (; !(await connection.kindOf(type)); connection.forgetKinds()) {
+      await sleep(POLL, signal);
+      if (signal.aborted) throw new Error(`the CRD of ${type.kind} is not established`);
+    }
+  }
+}
+
+async function applyStage(
+  { connection, remember }: Applying,
+  objects: Manifest[],
+  faults: string[],
+): Promise<Manifest[]> {
+  const placed: [Kind, Manifest][] = [];
+  for (const object of objects) {
+    const resource = await connection.kindOf(object);
+    if (!resource) {
+      faults.push(
+        `${describe(identityOf(object))}: the cluster has no such kind in ${object.apiVersion}; is its CRD installed?`,
+      );
+      continue;
+    }
+    const namespace = resource.namespaced ? object.metadata.namespace || connection.namespace : undefined;
+    placed.push([resource, { ...object, metadata: { ...object.metadata, namespace } }]);
+  }
+  await remember(placed.map(([, object]) => identityOf(object)));
+  const applied: Manifest[] = [];
+  for (const [resource, object] of placed) {
+    try {
+      applied.push(await connection.kube.apply(resource, object));
+    } catch (error) {
+      if (!(error instanceof ApiError) || error.code === 401) throw error;
+      faults.push(refusalOf(object, error));
+    }
+  }
+  return applied;
+}
+
+/** Goes on past an object that is refused, as kubectl does, since a later one may be what it lacks. It deletes nothing. */
+export async function applyObjects(applying: Applying, objects: Manifest[]): Promise<Manifest[]> {
+  const faults: string[] = [];
+  const rest = objects.filter((object) => !isFoundation(object));
+  const first = await applyStage(applying, objects.filter(isFoundation), faults);
+  await awaitKinds(applying, first, rest);
+  const second = await applyStage(applying, rest, faults);
+  if (faults.length > 0) throw faultOf(faults);
+  return [...first, ...second];
+}

@@ -1,0 +1,103 @@
+import { resolve } from "node:path";
+import type { AddonCommand } from "../api/addons.ts";
+import { messageOf } from "../kube/errors.ts";
+import { eachLine } from "../kube/lines.ts";
+import type { Injection } from "./core/images.ts";
+import { type Made, madeOf } from "./engine.ts";
+import { MAX_YAML_BYTES, readObjects } from "./read.ts";
+
+export interface CommandRun {
+  command: AddonCommand;
+  images: Pick<Injection, "name" | "image">[];
+  /** A file whose current context is the target. */
+  kubeconfig: string;
+  /** What `dir` is relative to. */
+  directory: string;
+  timeout: number;
+  signal: AbortSignal;
+  /** Gets each line of stderr. */
+  log(line: string): void;
+}
+
+/** Between SIGTERM and SIGKILL. */
+const GRACE = 5000;
+
+function environmentOf({ command, images, kubeconfig }: CommandRun): NodeJS.ProcessEnv {
+  const own = (command.env ?? []).map((pair) => [pair.slice(0, pair.indexOf("=")), pair.slice(pair.indexOf("=") + 1)]);
+  const mapped = images.flatMap(({ name, image }, index) => [
+    [`TILT_IMAGE_${index}`, image],
+    [`TILT_IMAGE_MAP_${index}`, name],
+  ]);
+  return { ...process.env, ...Object.fromEntries([...own, ...mapped]), KUBECONFIG: kubeconfig };
+}
+
+function spawn(run: CommandRun): Bun.Subprocess<"ignore", "pipe", "pipe"> {
+  const { args, dir = "" } = run.command;
+  const cwd = resolve(run.directory, dir);
+  try {
+    // In a group of its own, so that a timeout also ends what a shell has started.
+    return Bun.spawn(args, {
+      cwd,
+      env: environmentOf(run),
+      stdin: "ignore",
+      stdout: "pipe",
+      stderr: "pipe",
+      detached: true,
+    });
+  } catch (cause) {
+    throw new Error(`cannot start ${args[0]} in ${cwd}: ${messageOf(cause)}`, { cause });
+  }
+}
+
+/** Runs a command to its end, and returns its stdout. That may hold Secrets, so no message quotes it. */
+export async function runCommand(run: CommandRun): Promise<string> {
+  const child = spawn(run);
+  const [program] = run.command.args;
+  const signalGroup = (name: NodeJS.Signals): void => {
+    try {
+      process.kill(-child.pid, name);
+    } catch {
+      // It has ended already.
+    }
+  };
+  let stopped: string | undefined;
+  const stop = (why: string): void => {
+    stopped ??= why;
+    signalGroup("SIGTERM");
+    timers.push(setTimeout(() => signalGroup("SIGKILL"), GRACE));
+  };
+  const timers = [setTimeout(() => stop(`timed out after ${run.timeout / 1000} s`), run.timeout)];
+  const interrupt = (): void => stop("was interrupted");
+  run.signal.addEventListener("abort", interrupt);
+
+  const chunks: Uint8Array[] = [];
+  let [bytes, lastWords] = [0, ""];
+  const collect = async (): Promise<void> => {
+    for await (const chunk of child.stdout) {
+      bytes += chunk.length;
+      if (bytes > MAX_YAML_BYTES) return stop(`printed more than ${MAX_YAML_BYTES} bytes`);
+      chunks.push(chunk);
+    }
+  };
+  const listen = eachLine(child.stderr, (line) => {
+    lastWords = line.trim() || lastWords;
+    run.log(line);
+  });
+  const [code] = await Promise.all([child.exited, collect(), listen]);
+  timers.forEach(clearTimeout);
+  run.signal.removeEventListener("abort", interrupt);
+  if (stopped || code !== 0)
+    throw new Error(`${program} ${stopped ?? `exited with ${code}`}${lastWords ? `: ${lastWords}` : ""}`);
+  return Buffer.concat(chunks).toString();
+}
+
+export async function runApplyCommand(run: CommandRun): Promise<Made> {
+  const printed = await runCommand(run);
+  try {
+    return madeOf(await readObjects(printed));
+  } catch (cause) {
+    throw new Error(`applyCmd must print the YAML of what it applied, and nothing else: ${messageOf(cause)}`, {
+      cause,
+    });
+  }
+}

@@ -1,0 +1,76 @@
+import { ADDON } from "../api/addons.ts";
+import type { Manifest, Resource, Stored } from "../api/builtin.ts";
+import { parseExact } from "../core/json.ts";
+import { Kube, type KubeOptions } from "../kube/client.ts";
+import { ignoring } from "../kube/errors.ts";
+import type { Target } from "../kube/kubeconfig.ts";
+import { groupOf, type Identity } from "./core/objects.ts";
+
+export type Kind = Resource<Manifest> & { namespaced: boolean };
+type Typed = Pick<Identity, "apiVersion" | "kind">;
+
+/** A target is a tenant's, and must not be able to fill the manager's memory with one answer. */
+const MAX_ANSWER_BYTES = 32 * 1024 * 1024;
+
+/** One piece of work on the cluster that an add-on goes to. What it learns of kinds lasts as long as it does. */
+export class Connection {
+  readonly kube: Kube;
+  /** For objects that name none. */
+  readonly namespace: string;
+  private readonly versions = new Map<string, Kind[]>();
+
+  constructor(target: Target, options: Pick<KubeOptions, "signal" | "mayWrite" | "timeout"> = {}) {
+    this.kube = new Kube(target, {
+      ...options,
+      userAgent: ADDON.fieldManager,
+      parse: parseExact,
+      maxBytes: MAX_ANSWER_BYTES,
+    });
+    this.namespace = target.namespace ?? "default";
+  }
+
+  /** Undefined if the server does not serve the kind in that version. */
+  async kindOf({ apiVersion, kind }: Typed): Promise<Kind | undefined> {
+    const known = this.versions.get(apiVersion) ?? (await this.discover(apiVersion));
+    return known.find((found) => found.kind === kind);
+  }
+
+  forgetKinds(): void {
+    this.versions.clear();
+  }
+
+  /** The metadata of an object, in whichever version of its group is served now. Undefined if it is gone. */
+  async find(object: Identity): Promise<{ resource: Kind; metadata: Stored["metadata"] } | undefined> {
+    const resource = (await this.kindOf(object)) ?? (await this.inAnyVersion(object));
+    const key = {
+      name: object.name,
+      namespace: resource?.namespaced ? (object.namespace ?? this.namespace) : undefined,
+    };
+    const found = resource && (await this.kube.get(resource, key, { metadataOnly: true }));
+    return resource && found && { resource, metadata: found.metadata };
+  }
+
+  private async inAnyVersion({ apiVersion, kind }: Typed): Promise<Kind | undefined> {
+    const group = groupOf(apiVersion);
+    const found = group ? await this.read<{ versions?: { groupVersion: string }[] }>(`/apis/${group}`) : undefined;
+    for (const { groupVersion } of found?.versions ?? []) {
+      const resource = await this.kindOf({ apiVersion: groupVersion, kind });
+      if (resource) return resource;
+    }
+    return undefined;
+  }
+
+  private async discover(apiVersion: string): Promise<Kind[]> {
+    const path = `${groupOf(apiVersion) ? "/apis" : "/api"}/${apiVersion}`;
+    const found = await this.read<{ resources?: { name: string; kind: string; namespaced: boolean }[] }>(path);
+    const kinds = (found?.resources ?? [])
+      .filter(({ name }) => !name.includes("/"))
+      .map(({ name, kind, namespaced }) => ({ apiVersion, kind, plural: name, namespaced }));
+    this.versions.set(apiVersion, kinds);
+    return kinds;
+  }
+
+  private read<T>(path: string): Promise<T | undefined> {
+    return this.kube.request<T>({ method: "GET", path }).catch(ignoring(404));
+  }
+}

@@ -1,0 +1,52 @@
+import { createHash } from "node:crypto";
+import { ADDON, type ApplySpec } from "../../api/addons.ts";
+import type { Manifest } from "../../api/builtin.ts";
+import { canonical, isObject } from "../../core/json.ts";
+import { labelValue } from "../../core/names.ts";
+import { valueAt } from "../../core/ownership.ts";
+import { milliseconds } from "../../core/text.ts";
+import { type Injection, injectImages } from "./images.ts";
+import { podPath } from "./objects.ts";
+
+/** All that an apply depends on. */
+export interface Inputs {
+  name: string;
+  spec: ApplySpec;
+  images: Injection[];
+}
+
+/** Stored, so it must not change between releases. */
+export function inputHash({ spec, images }: Inputs): string {
+  const mapped = images.map(({ selector, matchExact = false, image }) => [selector, matchExact, image]);
+  return createHash("sha256")
+    .update(canonical({ spec, images: mapped }))
+    .digest("base64");
+}
+
+export function timeoutOf({ timeout = "" }: ApplySpec): number {
+  return Math.min(milliseconds(timeout) || 30_000, 24 * 3_600_000);
+}
+
+function label(holder: unknown, name: string): void {
+  if (!isObject(holder)) return;
+  const metadata = isObject(holder.metadata) ? holder.metadata : {};
+  holder.metadata = { ...metadata, labels: { ...(metadata.labels as object), [ADDON.label]: labelValue(name) } };
+}
+
+/** Uses up the parsed objects to make those to apply. What `kubectl get` adds is dropped, since the server would refuse it. */
+export function prepare(parsed: Manifest[], { name, spec, images }: Inputs): Manifest[] {
+  const objects = parsed.map((object): Manifest => {
+    const { status: _status, ...rest } = object;
+    const {
+      uid: _uid,
+      resourceVersion: _version,
+      managedFields: _fields,
+      creationTimestamp: _time,
+      ...metadata
+    } = rest.metadata;
+    return { ...rest, metadata };
+  });
+  injectImages(objects, images, spec.imageLocators);
+  for (const object of objects) for (const path of [[], podPath(object) ?? []]) label(valueAt(object, path), name);
+  return objects;
+}

@@ -1,0 +1,124 @@
+import type { ApplySpec } from "../api/addons.ts";
+import { type Meta, type Pod, pods } from "../api/builtin.ts";
+import { ignoring } from "../kube/errors.ts";
+import type { Connection } from "./connection.ts";
+import { describe, groupKind, type Identity, identity } from "./core/objects.ts";
+import { isCurrent, isSelected, unreadiness } from "./core/pods.ts";
+
+const MAX_GENERATIONS = 10;
+const ALWAYS_RUNNING = [
+  "/Pod",
+  "/ReplicationController",
+  "apps/DaemonSet",
+  "apps/Deployment",
+  "apps/ReplicaSet",
+  "apps/StatefulSet",
+];
+
+interface Workload {
+  metadata: Meta;
+  spec?: { replicas?: number };
+  status?: {
+    observedGeneration?: number;
+    desiredNumberScheduled?: number;
+    conditions?: { type: string; status: string }[];
+  };
+}
+
+/** Finds the pods of what one apply has made. */
+export class Discovery {
+  /** For each owner that has been looked up, the applied object that it descends from, if any. */
+  private readonly origins = new Map<string, Promise<Identity | undefined>>();
+  private readonly roots: Identity[];
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly spec: ApplySpec,
+    private readonly applied: Identity[],
+  ) {
+    this.roots = spec.discoveryStrategy === "selectors-only" ? [] : applied;
+  }
+
+  /** Where pods are looked for. */
+  get namespaces(): string[] {
+    const named = this.applied.flatMap((object) =>
+      groupKind(object) === "/Namespace" ? object.name : (object.namespace ?? []),
+    );
+    return named.length > 0 ? [...new Set(named)] : [this.connection.namespace];
+  }
+
+  async claims(pod: Pod): Promise<boolean> {
+    return isSelected(this.spec, pod) || (await this.originOf(pod.metadata)) !== undefined;
+  }
+
+  /** What keeps the add-on from being ready at this moment, and how many pods it has. */
+  async readiness(): Promise<{ pods: number; faults: string[] }> {
+    const found: Pod[] = [];
+    const served = new Set<Identity | undefined>();
+    for (const namespace of this.namespaces) {
+      for (const pod of (await this.connection.kube.list(pods, { namespace }, lighten)).items.filter(isCurrent)) {
+        if (await this.claims(pod)) found.push(pod);
+        served.add(await this.originOf(pod.metadata));
+      }
+    }
+    const faults = found.flatMap((pod) => {
+      const why = unreadiness(pod);
+      return why ? `the pod ${pod.metadata.namespace}/${pod.metadata.name} is ${why}` : [];
+    });
+    for (const root of this.roots)
+      if (!served.has(root) && (await this.wantsPods(root))) faults.push(`${describe(root)} has no pod`);
+    if (
+      this.roots.length === 0 &&
+      found.length === 0 &&
+      this.spec.kubernetesDiscoveryTemplateSpec?.extraSelectors?.length
+    )
+      faults.push("no pod matches the extraSelectors");
+    return { pods: found.length, faults };
+  }
+
+  private async wantsPods(root: Identity): Promise<boolean> {
+    const isJob = groupKind(root) === "batch/Job";
+    const resource = (isJob || ALWAYS_RUNNING.includes(groupKind(root))) && (await this.connection.kindOf(root));
+    if (!resource) return false;
+    const live = (await this.connection.kube.get(resource, root)) as Workload | undefined;
+    const { observedGeneration, desiredNumberScheduled, conditions = [] } = live?.status ?? {};
+    if (isJob)
+      return (
+        live !== undefined &&
+        !conditions.some(({ type, status }) => ["Complete", "Suspended"].includes(type) && status === "True")
+      );
+    return (
+      live?.spec?.replicas !== 0 && !(desiredNumberScheduled === 0 && observedGeneration === live?.metadata.generation)
+    );
+  }
+
+  private async originOf(
+    { uid, namespace, ownerReferences = [] }: Meta,
+    generation = 0,
+  ): Promise<Identity | undefined> {
+    const applied = (wanted?: string): Identity | undefined => this.roots.find((root) => root.uid === wanted);
+    const direct = [uid, ...ownerReferences.map((owner) => owner.uid)].map(applied).find(Boolean);
+    if (direct || this.roots.length === 0 || generation === MAX_GENERATIONS) return direct;
+    for (const owner of ownerReferences) {
+      // By generation too, or a cycle of owners would wait for itself.
+      const key = `${owner.uid} ${generation}`;
+      if (!this.origins.has(key)) this.origins.set(key, this.lookUp({ ...owner, namespace }, generation + 1));
+      const origin = await this.origins.get(key)?.catch((error) => {
+        this.origins.delete(key);
+        throw error;
+      });
+      if (origin) return origin;
+    }
+    return undefined;
+  }
+
+  private async lookUp(reference: object, generation: number): Promise<Identity | undefined> {
+    const { data: owner } = identity.safeParse(reference);
+    const live = owner && (await this.connection.find(owner).catch(ignoring(403)));
+    return live && live.metadata.uid === owner?.uid ? this.originOf(live.metadata, generation) : undefined;
+  }
+}
+
+function lighten({ metadata: { name, namespace, uid, labels, ownerReferences, deletionTimestamp }, status }: Pod): Pod {
+  return { metadata: { name, namespace, uid, labels, ownerReferences, deletionTimestamp }, status };
+}

@@ -1,0 +1,20 @@
+import type { Manifest } from "../api/builtin.ts";
+import { yamlDocuments } from "../kube/yaml.ts";
+import { MAX_OBJECTS, objectsIn } from "./core/objects.ts";
+
+export const MAX_YAML_BYTES = 32 * 1024 * 1024;
+
+/** The objects of a text. Other work gets a turn after each document, since parsing is slow. */
+export async function readObjects(text: string): Promise<Manifest[]> {
+  const objects: Manifest[] = [];
+  let bytes = 0;
+  for (const document of yamlDocuments(text)) {
+    bytes += JSON.stringify(document.value).length;
+    if (bytes > MAX_YAML_BYTES) throw new Error(`${document.label} takes the objects past ${MAX_YAML_BYTES} bytes`);
+    for (const object of objectsIn(document))
+      if (objects.push(object) > MAX_OBJECTS)
+        throw new Error(`${document.label} takes the objects past ${MAX_OBJECTS}`);
+    await new Promise(setImmediate);
+  }
+  return objects;
+}

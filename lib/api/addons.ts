@@ -1,0 +1,37 @@
+import type { z } from "zod";
+import { type Meta, resource } from "./builtin.ts";
+import type { addonSpec, addonStatus, applySpec, imageMapSpec, imageMapStatus } from "./schemas/addon.ts";
+
+export const ADDON_GROUP = "addons.captf.io";
+export const ADDON_API = `${ADDON_GROUP}/v1alpha1`;
+
+export const ADDON = {
+  /** The label that names the add-on of an applied object, and of the add-on's own Jobs and Secrets. */
+  label: `${ADDON_GROUP}/name`,
+  /** An annotation that holds `BUTTON@TIME`. Each new value applies again. */
+  trigger: `${ADDON_GROUP}/trigger`,
+  finalizer: `${ADDON_GROUP}/remove`,
+  /** On an applied object, `keep` spares it from pruning and removal. */
+  downPolicy: "tilt.dev/down-policy",
+  /** Shared by all add-ons and by ctl, so that an object passes between them with no field left behind. */
+  fieldManager: "captf-addon",
+} as const;
+
+export type ApplySpec = z.infer<typeof applySpec>;
+export type AddonStatus = z.infer<typeof addonStatus>;
+export type AddonCommand = NonNullable<ApplySpec["applyCmd"]>;
+
+export interface Addon {
+  metadata: Meta & { namespace: string };
+  spec: z.infer<typeof addonSpec>;
+  status?: AddonStatus;
+}
+
+export interface ImageMap {
+  metadata: Meta;
+  spec: z.infer<typeof imageMapSpec>;
+  status?: z.infer<typeof imageMapStatus>;
+}
+
+export const addons = resource<Addon>(ADDON_API, "KubernetesApply");
+export const imageMaps = resource<ImageMap>(ADDON_API, "ImageMap");
