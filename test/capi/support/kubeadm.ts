@@ -8,7 +8,9 @@ import { hasCode } from "../../../lib/kube/errors.ts";
 import { base64 } from "../../support/world.ts";
 import { controlPlanes, kubeadmConfigs, nodes } from "./kinds.ts";
 
-export const nodeName = (providerID) => `node-${sha256(providerID).slice(0, 12)}`;
+const FINALIZER = "kubeadm.controlplane.cluster.x-k8s.io";
+
+const nodeName = (providerID) => `node-${sha256(providerID).slice(0, 12)}`;
 
 const owned = ({ apiVersion, kind }, { metadata }, name, labels = {}) => ({
   name,
@@ -33,9 +35,19 @@ async function bootstrap(kube, config) {
   await kube.patch(kubeadmConfigs, config.metadata, { status }, "status");
 }
 
+/** The Cluster must outlast the Machine, which cannot finish its deletion without it. */
+async function dismantle(kube, { metadata }) {
+  const machine = await kube.get(machines, { ...metadata, name: `${metadata.name}-0` });
+  if (machine) return kube.delete(machines, machine.metadata);
+  const finalizers = metadata.finalizers.filter((finalizer) => finalizer !== FINALIZER);
+  await kube.patch(controlPlanes, metadata, { metadata: { finalizers } });
+}
+
 /** Makes one machine, and never replaces it. */
 async function controlPlane(kube, plane, cluster, workload) {
   const { metadata, spec } = plane;
+  if (metadata.deletionTimestamp) return dismantle(kube, plane);
+  if (!metadata.finalizers) await kube.patch(controlPlanes, metadata, { metadata: { finalizers: [FINALIZER] } });
   if (plane.status?.version || !cluster.status?.initialization?.infrastructureProvisioned) return;
   const kubeconfig = readFileSync(workload.home.kubeconfig(), "utf8");
   await ensureSecret(kube, owned(controlPlanes, plane, `${cluster.metadata.name}-kubeconfig`), kubeconfig);
@@ -105,8 +117,7 @@ async function pass(kube, workload) {
       const cluster = items.find(
         ({ metadata }) => metadata.namespace === namespace && metadata.name === labels?.[LABEL.clusterName],
       );
-      if (cluster && ownerReferences && !cluster.spec.paused && !cluster.metadata.deletionTimestamp)
-        await step(object, cluster);
+      if (cluster && ownerReferences && !cluster.spec.paused) await step(object, cluster);
     }
   }
 }
