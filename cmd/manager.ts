@@ -53,6 +53,7 @@ export const manager = command({
     const { runManager } = await import("../lib/manager/run.ts");
     const { readCaBundle, readJobDefaults } = await import("../lib/manager/flag-files.ts");
     const options = {
+      extension: (await import("../lib/addons/manager/index.ts")).addonExtension,
       settings: {
         retryBaseDelay: flags["retry-base-delay"],
         driftInterval: flags["drift-default-interval"],

@@ -1,6 +1,7 @@
 import { POD_PATHS } from "../lib/core/paths.ts";
 import { command } from "./command.ts";
-import { orElse, path } from "./flags.ts";
+import { orElse, path, toggle } from "./flags.ts";
+import { untilTerminated } from "./termination.ts";
 
 export const runner = command({
   description: "Run one operation of one module. The manager starts this in each Job.",
@@ -15,9 +16,11 @@ export const runner = command({
     credentials: orElse(path("DIR", "The credentials, to be masked"), POD_PATHS.credentials),
     "service-account": orElse(path("DIR", "The pod's token and CA"), POD_PATHS["service-account"]),
     result: orElse(path("FILE", "Where the result goes"), POD_PATHS.result),
+    addon: toggle("Run an add-on's command, in place of a module"),
     install: path("DIR", "Only copy this binary, its loader and its libraries there"),
   },
-  async run({ install, ...paths }) {
+  async run({ install, addon, ...paths }) {
+    if (addon) return (await import("../lib/addons/job-runner.ts")).runAddonJob(paths, untilTerminated());
     if (!install) return (await import("../lib/runner/run.ts")).run(paths);
     (await import("../lib/runner/install.ts")).install(install);
     return 0;

@@ -5,10 +5,11 @@ import { usageOf } from "../cmd/help.ts";
 import { manager } from "../cmd/manager.ts";
 import { runner } from "../cmd/runner.ts";
 import { customResourceDefinitions } from "../lib/api/crds.ts";
+import { ADDON_CONDITIONS, ADDON_METRICS } from "../lib/catalog/addons.ts";
 import { CONDITIONS } from "../lib/catalog/conditions.ts";
 import { CONTROLLER_METRICS } from "../lib/catalog/controller-metrics.ts";
 import { DECISION_REASONS, DECISIONS } from "../lib/catalog/decisions.ts";
-import { AUDIT_EVENTS, MANAGER_EVENTS, RUNNER_EVENTS } from "../lib/catalog/events.ts";
+import { ADDON_EVENTS, AUDIT_EVENTS, MANAGER_EVENTS, RUNNER_EVENTS } from "../lib/catalog/events.ts";
 import { METRICS, type MetricEntry } from "../lib/catalog/metrics.ts";
 
 interface Schema {
@@ -34,7 +35,7 @@ function page(title: string, ...blocks: string[]): string {
 }
 
 function events(): string {
-  const rows = (entries: typeof RUNNER_EVENTS | typeof MANAGER_EVENTS | typeof AUDIT_EVENTS): string[][] =>
+  const rows = (entries: Record<string, (typeof RUNNER_EVENTS)["RunStarted"]>): string[][] =>
     Object.entries(entries).map(([reason, { type, on, about }]) => [
       code(reason),
       type,
@@ -47,6 +48,8 @@ function events(): string {
     "## From the manager",
     "Each is sent once per transition or occurrence. A manager that is killed may lose the last few; none is repeated.",
     table(head, rows(MANAGER_EVENTS)),
+    "## Of add-ons",
+    table(head, rows(ADDON_EVENTS)),
     "## From the runner",
     "Each is related to its Job, and carries no values. `--runner-events=false` turns them off.",
     table(head, rows(RUNNER_EVENTS)),
@@ -74,6 +77,8 @@ function metrics(): string {
     "Metrics",
     `${code("kind")} is one of ${codes(kind)}, and ${code("op")} one of ${codes(op)}. A series with an object's name goes with that object.`,
     table(head, rows(METRICS)),
+    "## Add-ons",
+    table(head, rows(ADDON_METRICS)),
     "## Controller families",
     `${code("controller")} is one of ${codes(CONTROLLER_METRICS.workqueue_depth.labels.controller)}.`,
     table(head, rows(CONTROLLER_METRICS)),
@@ -87,14 +92,16 @@ function metrics(): string {
 
 function conditions(): string {
   const statuses = ["True", "False", "Unknown"];
-  const rows = Object.entries(CONDITIONS).map(([type, { about, reasons }]) => [
-    code(type),
-    about,
-    ...statuses.map((status) =>
-      codes(Object.entries(reasons).flatMap(([reason, of]) => (of === status ? reason : []))),
-    ),
-  ]);
-  return page("Conditions", table(["Type", "About", ...statuses], rows));
+  const rows = (entries: Record<string, { about: string; reasons: object }>): string[][] =>
+    Object.entries(entries).map(([type, { about, reasons }]) => [
+      code(type),
+      about,
+      ...statuses.map((status) =>
+        codes(Object.entries(reasons).flatMap(([reason, of]) => (of === status ? reason : []))),
+      ),
+    ]);
+  const head = ["Type", "About", ...statuses];
+  return page("Conditions", table(head, rows(CONDITIONS)), "## Of add-ons", table(head, rows(ADDON_CONDITIONS)));
 }
 
 async function flagSections(name: string, command: Command): Promise<string[]> {

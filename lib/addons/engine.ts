@@ -12,6 +12,9 @@ import { resultYaml } from "./core/result.ts";
 import { deleteEntries } from "./prune.ts";
 import { readObjects } from "./read.ts";
 
+/** The API server gives up by then. */
+const LONGEST_REQUEST = 65_000;
+
 /** Where an add-on's inventory is kept. */
 export interface Ledger {
   readonly inventory: Entry[];
@@ -49,7 +52,10 @@ async function within(
   const late = AbortSignal.timeout(timeout);
   const signal = outer ? AbortSignal.any([outer, late]) : late;
   try {
-    return await work(new Connection(target, { signal, mayWrite, timeout: timeout + 1000 }), signal);
+    return await work(
+      new Connection(target, { signal, mayWrite, timeout: Math.min(timeout + 1000, LONGEST_REQUEST) }),
+      signal,
+    );
   } catch (error) {
     return failure(
       late.aborted ? `timed out after ${timeout / 1000} s, at ${messageOf(error).replace(/: cancelled$/, "")}` : error,

@@ -1,3 +1,4 @@
+import { ADDON_GROUP, addons, imageMaps } from "./addons.ts";
 import { type Manifest, RBAC_API } from "./builtin.ts";
 import { CAPI_GROUP } from "./capi.ts";
 import { GROUP, identities, machineTemplates, WORKLOADS } from "./kinds.ts";
@@ -38,6 +39,9 @@ export function managerRbac(): Manifest[] {
     ),
     rule(GROUP, [machineTemplates.plural], READ),
     rule(GROUP, [`${machineTemplates.plural}/status`], ["patch"]),
+    rule(ADDON_GROUP, [addons.plural], [...READ, "patch"]),
+    rule(ADDON_GROUP, [imageMaps.plural], READ),
+    rule(ADDON_GROUP, [`${addons.plural}/status`, `${imageMaps.plural}/status`], ["patch"]),
     rule(CAPI_GROUP, ["clusters"], READ),
     rule(CAPI_GROUP, ["machines", "machinepools"], [...READ, "patch"]),
     rule("", ["secrets"], [...READ, ...WRITE]),

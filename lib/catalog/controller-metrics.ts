@@ -7,6 +7,8 @@ const CONTROLLERS = [
   "terraformmachinetemplate",
   "terraformclusteridentity",
   "namespace",
+  "kubernetesapply",
+  "imagemap",
 ] as const;
 export type ControllerName = (typeof CONTROLLERS)[number];
 

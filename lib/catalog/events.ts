@@ -95,6 +95,19 @@ export const RUNNER_EVENTS = {
   StepSucceeded: normal(ALL, "A step ended well."),
 } satisfies Record<string, EventEntry>;
 
+const ADDON = ["KubernetesApply"];
+
+export const ADDON_EVENTS = {
+  AddonApplied: normal(ADDON, "New inputs, a trigger or a retry were applied. A repair sends no Event."),
+  AddonFailed: warning(ADDON, "An apply, a removal or the manager's pass failed, and will be tried again."),
+  AddonJobCreated: normal(ADDON, "A Job was created for applyCmd or deleteCmd."),
+  AddonPruned: normal(ADDON, "Objects that had left the YAML were deleted."),
+  AddonReadyChanged: either(ADDON, "Ready has a new reason, other than a failure."),
+  AddonRemoved: normal(ADDON, "What it had applied was removed."),
+  ImageResolveFailed: warning(["ImageMap"], "The registry did not tell the digest of spec.image."),
+  ImageResolved: normal(["ImageMap"], "The digest of spec.image is new, or known again."),
+} satisfies Record<string, EventEntry>;
+
 /** One for each write of `ctl`. It is a Warning when the write was partial. */
 export const AUDIT_EVENTS = {
   Approved: either(CLUSTER, "A plan was approved."),
@@ -119,12 +132,12 @@ export const AUDIT_EVENTS = {
 } satisfies Record<string, EventEntry>;
 
 export type AuditReason = keyof typeof AUDIT_EVENTS;
-export type EventReason = keyof typeof MANAGER_EVENTS | keyof typeof RUNNER_EVENTS;
+export type EventReason = keyof typeof MANAGER_EVENTS | keyof typeof RUNNER_EVENTS | keyof typeof ADDON_EVENTS;
 
 /** The `reportingController` of each source. */
 export const REPORTERS = { manager: "captf.io/manager", runner: "captf.io/runner", ctl: "captf.io/ctl" } as const;
 
-const EVENTS: Record<EventReason, EventEntry> = { ...MANAGER_EVENTS, ...RUNNER_EVENTS };
+const EVENTS: Record<EventReason, EventEntry> = { ...MANAGER_EVENTS, ...RUNNER_EVENTS, ...ADDON_EVENTS };
 
 export interface Notice {
   reason: EventReason;

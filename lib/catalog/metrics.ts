@@ -1,4 +1,5 @@
 import { ERROR_KINDS, OPERATIONS, STEPS } from "../api/contract.ts";
+import type { ADDON_METRICS } from "./addons.ts";
 import type { CONTROLLER_METRICS } from "./controller-metrics.ts";
 import { DECISION_REASONS } from "./decisions.ts";
 
@@ -164,7 +165,7 @@ export const METRICS = {
   },
 } as const satisfies Record<string, MetricEntry>;
 
-type AllMetrics = typeof METRICS & typeof CONTROLLER_METRICS;
+type AllMetrics = typeof METRICS & typeof CONTROLLER_METRICS & typeof ADDON_METRICS;
 export type MetricName = keyof AllMetrics;
 
 type Value<V> = V extends readonly (infer Member)[] ? Member : string;

@@ -1,4 +1,4 @@
-import type { Container, Job, Volume } from "../api/builtin.ts";
+import type { Container, Job, Meta, Volume } from "../api/builtin.ts";
 import { ANNOTATION, LABEL, POD_NAME_ENV } from "../api/keys.ts";
 import { API_VERSION, type Workload } from "../api/kinds.ts";
 import type { JobPolicy } from "../api/schemas/jobs.ts";
@@ -31,27 +31,44 @@ export function runMeta(owner: Owner, name: string, run: Run): OwnedMeta {
   });
 }
 
+/** What any Job that runs `captf runner` in someone's image is made from. */
+export interface RunnerPlan {
+  /** Its name is also that of the Job's own Secret. */
+  metadata: Meta;
+  image: string;
+  imagePullPolicy?: string;
+  runnerImage: string;
+  jobs: JobPolicy;
+  graceSeconds: number;
+  /** For the runner, beyond the paths. */
+  flags?: string[];
+  /** Left out, it is the image's. */
+  workingDir?: string;
+  mirror?: string;
+  backup?: string[];
+}
+
 interface Mount {
   path: string;
   volume: Volume;
   writable?: boolean;
 }
 
-function mountsOf({ run, jobs, mirror, backup = [] }: JobPlan): Mount[] {
+function mountsOf({ metadata, jobs, mirror, backup = [] }: RunnerPlan): Mount[] {
   const secret = (name: string, secretName: string): Volume => ({ name, secret: { secretName, defaultMode: 0o440 } });
   return [
     { path: BIN_DIR, volume: { name: "bin", emptyDir: {} } },
     { path: POD_PATHS.work, volume: { name: "work", emptyDir: {} }, writable: true },
     { path: "/tmp", volume: { name: "tmp", emptyDir: {} }, writable: true },
-    { path: POD_PATHS.config, volume: secret("config", run.job) },
+    { path: POD_PATHS.config, volume: secret("config", metadata.name) },
     ...(mirror ? [{ path: POD_PATHS.credentials, volume: secret("credentials", mirror) }] : []),
     ...backup.map((part, index) => ({ path: `${POD_PATHS.backup}/${index}`, volume: secret(`backup-${index}`, part) })),
     ...(jobs.caBundleRef ? [{ path: CA_DIR, volume: { name: "ca", configMap: jobs.caBundleRef } }] : []),
   ];
 }
 
-function containersOf(plan: JobPlan, mounts: Mount[]): { init: Container; source: Container } {
-  const { object, run, jobs, runnerImage, mirror } = plan;
+function containersOf(plan: RunnerPlan, mounts: Mount[]): { init: Container; source: Container } {
+  const { image, imagePullPolicy = "IfNotPresent", flags = [], workingDir, jobs, runnerImage, mirror } = plan;
   const securityContext = {
     readOnlyRootFilesystem: true,
     ...jobs.securityContext,
@@ -77,12 +94,12 @@ function containersOf(plan: JobPlan, mounts: Mount[]): { init: Container; source
     },
     source: {
       name: SOURCE_CONTAINER,
-      image: run.image,
-      imagePullPolicy: object.spec.source.imagePullPolicy ?? "IfNotPresent",
+      image,
+      imagePullPolicy,
       // The module's image may have another libc, or none.
       command: [`${BIN_DIR}/${LOADER}`, "--library-path", BIN_DIR, `${BIN_DIR}/captf`],
-      args: ["runner", ...Object.entries(POD_PATHS).map(([flag, path]) => `--${flag}=${path}`)],
-      workingDir: POD_PATHS.work,
+      args: ["runner", ...Object.entries(POD_PATHS).map(([flag, path]) => `--${flag}=${path}`), ...flags],
+      workingDir,
       envFrom: mirror ? [{ secretRef: { name: mirror } }] : undefined,
       env: [
         ...(jobs.caBundleRef ? [{ name: "SSL_CERT_DIR", value: `${CA_DIR}:/etc/ssl/certs` }] : []),
@@ -101,26 +118,12 @@ function containersOf(plan: JobPlan, mounts: Mount[]): { init: Container; source
   };
 }
 
-export function buildJob(plan: JobPlan): Job {
-  const { owner, object, run, jobs } = plan;
-  const metadata = runMeta(owner, run.job, run);
+export function runnerJob(plan: RunnerPlan): Job {
+  const { metadata, jobs } = plan;
   const mounts = mountsOf(plan);
   const { init, source } = containersOf(plan, mounts);
   return {
-    metadata: {
-      ...metadata,
-      // It does not block, or foreground deletion would wait for a Job that waits for the finalizer.
-      ownerReferences: [
-        {
-          apiVersion: API_VERSION,
-          kind: owner.kind,
-          name: owner.name,
-          uid: object.metadata.uid ?? "",
-          controller: true,
-          blockOwnerDeletion: false,
-        },
-      ],
-    },
+    metadata,
     spec: {
       backoffLimit: 0,
       activeDeadlineSeconds: jobs.activeDeadlineSeconds ?? 3600,
@@ -136,8 +139,8 @@ export function buildJob(plan: JobPlan): Job {
         },
         spec: {
           restartPolicy: "Never",
-          terminationGracePeriodSeconds: GRACE_SECONDS,
-          serviceAccountName: jobs.serviceAccountName ?? runnerName(owner),
+          terminationGracePeriodSeconds: plan.graceSeconds,
+          serviceAccountName: jobs.serviceAccountName,
           automountServiceAccountToken: true,
           enableServiceLinks: false,
           imagePullSecrets: jobs.imagePullSecrets,
@@ -159,4 +162,29 @@ export function buildJob(plan: JobPlan): Job {
       },
     },
   };
+}
+
+export function buildJob({ owner, object, run, jobs, ...rest }: JobPlan): Job {
+  return runnerJob({
+    ...rest,
+    metadata: {
+      ...runMeta(owner, run.job, run),
+      // It does not block, or foreground deletion would wait for a Job that waits for the finalizer.
+      ownerReferences: [
+        {
+          apiVersion: API_VERSION,
+          kind: owner.kind,
+          name: owner.name,
+          uid: object.metadata.uid ?? "",
+          controller: true,
+          blockOwnerDeletion: false,
+        },
+      ],
+    },
+    image: run.image,
+    imagePullPolicy: object.spec.source.imagePullPolicy,
+    jobs: { ...jobs, serviceAccountName: jobs.serviceAccountName ?? runnerName(owner) },
+    graceSeconds: GRACE_SECONDS,
+    workingDir: POD_PATHS.work,
+  });
 }

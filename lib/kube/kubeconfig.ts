@@ -48,8 +48,8 @@ export interface Target {
 
 export const SERVICE_ACCOUNT_DIR = "/var/run/secrets/kubernetes.io/serviceaccount";
 
-function parseFile(path: string): z.infer<typeof file> {
-  const parsed = file.safeParse(parseYaml(readFileSync(path))[0] ?? {});
+export function parseKubeconfig(content: Buffer): z.infer<typeof file> {
+  const parsed = file.safeParse(parseYaml(content)[0] ?? {});
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;
   throw new Error(`${issue?.path.join(".") || "the document"}: ${issue?.message}`);
@@ -58,7 +58,7 @@ function parseFile(path: string): z.infer<typeof file> {
 function readFile(path: string): z.infer<typeof file> {
   let config: z.infer<typeof file>;
   try {
-    config = parseFile(path);
+    config = parseKubeconfig(readFileSync(path));
   } catch (cause) {
     throw new Error(`cannot read the kubeconfig ${path}: ${messageOf(cause)}`, { cause });
   }
@@ -75,9 +75,7 @@ function readFile(path: string): z.infer<typeof file> {
 }
 
 /** Merges as kubectl does: the first file to define something wins. */
-function fromFiles(paths: string[], context?: string): Target {
-  const files = paths.map(readFile);
-  const where = `the kubeconfig ${paths.join(delimiter)}`;
+export function chooseTarget(files: z.infer<typeof file>[], where: string, context?: string): Target {
   const current = context || files.map((config) => config["current-context"]).find(Boolean);
   if (!current) throw new Error(`${where} has no current-context; choose one with kubectl config use-context`);
   const chosen = files.flatMap((config) => config.contexts ?? []).find(({ name }) => name === current)?.context;
@@ -123,7 +121,7 @@ export function contextNames(path: string | undefined, env: NodeJS.ProcessEnv): 
 /** Takes the first of: the given file, $KUBECONFIG, ~/.kube/config, the pod's own account. */
 export function findTarget(path: string | undefined, env: NodeJS.ProcessEnv, context?: string): Target {
   const files = filesOf(path, env);
-  if (files.length > 0) return fromFiles(files, context);
+  if (files.length > 0) return chooseTarget(files.map(readFile), `the kubeconfig ${files.join(delimiter)}`, context);
   if (context)
     throw new Error(`there is no kubeconfig with the context ${context}; pass --kubeconfig or set KUBECONFIG`);
   if (env.KUBERNETES_SERVICE_HOST) return { ...inCluster(SERVICE_ACCOUNT_DIR, env), namespace: podNamespace(env) };

@@ -52,6 +52,8 @@ export interface Observer {
 export interface Manager extends Observer {
   scope: Scope;
   slots: Slots;
+  /** Whether this manager leads, for writes that do not go through `kube`. */
+  mayWrite(): boolean;
   metrics: Metrics;
   log: Log;
   report(resource: Resource<unknown>, object: Stored, ...reports: Report[]): void;

@@ -1,4 +1,5 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
+import { ADDON_METRICS } from "../catalog/addons.ts";
 import { CONTROLLER_METRICS } from "../catalog/controller-metrics.ts";
 import {
   everyLabelSet,
@@ -22,8 +23,8 @@ export class Metrics {
   private readonly refilled: [Instrument, MetricEntry][] = [];
 
   constructor() {
-    for (const [name, entry] of Object.entries<MetricEntry>({ ...METRICS, ...CONTROLLER_METRICS })) {
-      const help = name in METRICS ? `[ALPHA] ${entry.help}` : entry.help;
+    for (const [name, entry] of Object.entries<MetricEntry>({ ...METRICS, ...ADDON_METRICS, ...CONTROLLER_METRICS })) {
+      const help = name in CONTROLLER_METRICS ? entry.help : `[ALPHA] ${entry.help}`;
       const config = { name, help, labelNames: Object.keys(entry.labels), registers: [this.registry] };
       const instrument =
         entry.type === "histogram"

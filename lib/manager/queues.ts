@@ -42,7 +42,7 @@ function queueSamples(
 }
 
 /** A queue whose keys are reported under one controller, or under several by the code at the end of each key. */
-function measuredQueue(
+export function measuredQueue(
   { metrics, log }: Manager,
   names: ControllerName[],
   concurrency: number,

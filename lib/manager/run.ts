@@ -1,4 +1,5 @@
 import { hostname } from "node:os";
+import type { Stored } from "../api/builtin.ts";
 import { FIELD_MANAGER } from "../api/keys.ts";
 import { VERSION } from "../api/version.ts";
 import { REPORTERS } from "../catalog/events.ts";
@@ -8,7 +9,9 @@ import { Slots } from "../core/slots.ts";
 import type { Settings } from "../core/snapshot.ts";
 import { Kube, type KubeOptions } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
+import type { Informer } from "../kube/informer.ts";
 import type { Target } from "../kube/kubeconfig.ts";
+import type { WorkQueue } from "../kube/queue.ts";
 import { Recorder, referenceTo } from "../kube/recorder.ts";
 import { keyOf } from "../kube/resource.ts";
 import { whoami } from "../kube/whoami.ts";
@@ -25,7 +28,14 @@ import { ownImage, preflight } from "./preflight.ts";
 import { createQueues, type Queues, wedgedKey } from "./queues.ts";
 import { wire } from "./wiring.ts";
 
+/** Further controllers. They bound their own work, so the liveness probe does not watch their queues. */
+export type Extension = (
+  manager: Manager,
+  registry: { ca?: string; signal: AbortSignal },
+) => Promise<{ informers: Informer<Stored>[]; queues: WorkQueue[] }>;
+
 export interface ManagerOptions {
+  extension: Extension;
   target: Target;
   settings: Settings;
   scope: Scope;
@@ -79,7 +89,8 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
   // For the election and the reviews of scrapes, which a standby needs too.
   const unfenced = new Kube(target, connection);
   const election = leader && createElection(unfenced, leader, scope, log);
-  const kube = election ? new Kube(target, { ...connection, mayWrite: () => election.leading }) : unfenced;
+  const mayWrite = (): boolean => election?.leading ?? true;
+  const kube = new Kube(target, { ...connection, mayWrite });
   const caches = createCaches(kube, await preflight(kube, log), scope.namespace);
   const settings = { ...options.settings, runnerImage: options.settings.runnerImage || (await ownImage(kube)) };
 
@@ -94,12 +105,15 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
     metrics,
     interests: new Interests(),
     slots: new Slots(options.maxActiveJobs, (key) => queues.objects.add(key)),
+    mayWrite,
     memos: new Map(),
     now: Date.now,
     report: reporter(recorder, metrics, log),
   };
-  const queues: Queues = createQueues(manager, options.concurrency, { ca: options.registryCa, signal });
+  const registry = { ca: options.registryCa, signal };
+  const queues: Queues = createQueues(manager, options.concurrency, registry);
   wire(manager, queues);
+  const extension = await options.extension(manager, registry);
   metrics.collectors.push(processSamples, () => activeJobs(caches));
   if (leader)
     metrics.collectors.push(() => [
@@ -120,7 +134,7 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
     options.metricsAddress &&
       (await serveMetrics(options.metricsAddress, manager, options.insecureMetrics ? undefined : unfenced)),
   ];
-  const informers = allInformers(caches);
+  const informers = [...allInformers(caches), ...extension.informers];
   const watching = Promise.all(
     informers.map((informer) => informer.run(signal, (error) => log.warn(`A watch failed: ${messageOf(error)}`))),
   );
@@ -132,7 +146,10 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
     const introduced = introduce(kube, { ...options, settings }).catch((error) =>
       log.warn(`ctl cannot learn the flags: ${messageOf(error)}`),
     );
-    await Promise.all([introduced, ...Object.values(queues).map((queue) => queue.run(signal))]);
+    await Promise.all([
+      introduced,
+      ...[...Object.values(queues), ...extension.queues].map((queue) => queue.run(signal)),
+    ]);
     await recorder.flush(EVENT_FLUSH);
   };
   await (election ? lead(election, log, signal, work) : work());

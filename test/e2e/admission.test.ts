@@ -68,7 +68,7 @@ test("captf crds can be applied with kubectl, twice in a row", async () => {
   expect((await world.sandbox.kubectl(["apply", "-f", "-"], manifests)).code).toBe(0);
   const again = await world.sandbox.kubectl(["apply", "-f", "-"], manifests);
   expect(again).toMatchObject({ code: 0, stderr: "" });
-  expect(again.stdout.match(/^customresourcedefinition.* unchanged$/gm)).toHaveLength(7);
+  expect(again.stdout.match(/^customresourcedefinition.* unchanged$/gm)).toHaveLength(9);
   expect(again.stdout).not.toContain("configured");
   const explained = await world.sandbox.kubectl(["explain", "tm.spec.remediation.unhealthyThreshold"]);
   expect(explained.stdout).toContain("Default 3");

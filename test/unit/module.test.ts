@@ -118,7 +118,7 @@ describe("the values of a test", () => {
   );
 
   test.each([
-    ["a.yaml", "n: 12345678901234567890", "put that in quotes"],
+    ["a.yaml", "a: 1234567890123456789.5", "put that in quotes"],
     ["a.yaml", "a: 1\n---\nb: 2", "more than one document"],
     ["a.yaml", Buffer.from("a: caf\xe9", "latin1"), "not UTF-8"],
     ["a.yaml", "captf_tags: 1", "is reserved"],

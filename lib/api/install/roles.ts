@@ -1,8 +1,10 @@
+import { ADDON_GROUP, addons, imageMaps } from "../addons.ts";
 import { type Manifest, RBAC_API } from "../builtin.ts";
 import { CAPI_GROUP } from "../capi.ts";
 import { GROUP, identities, WORKLOADS } from "../kinds.ts";
 import { READ, rule, WRITE } from "../manager-rbac.ts";
 
+const ADDON_KINDS = [addons.plural, imageMaps.plural];
 const clusters = WORKLOADS.TerraformCluster.resource.plural;
 const namespaced = Object.values(WORKLOADS).flatMap(({ resource }) => [
   resource.plural,
@@ -27,6 +29,7 @@ export function userRoles(): Manifest[] {
   const viewing = [
     rule(GROUP, [...namespaced, identities.plural], READ),
     rule(CAPI_GROUP, ["clusters", "machines", "machinepools"], READ),
+    rule(ADDON_GROUP, ADDON_KINDS, READ),
     rule("batch", ["jobs"], READ),
     rule("", ["pods", "events"], READ),
     rule("", ["pods/log"], ["get"]),
@@ -39,6 +42,7 @@ export function userRoles(): Manifest[] {
       auditing,
       rule(GROUP, namespaced, WRITE),
       rule(CAPI_GROUP, ["clusters"], ["patch"]),
+      rule(ADDON_GROUP, [...ADDON_KINDS, `${imageMaps.plural}/status`], WRITE),
       rule("batch", ["jobs"], ["delete"]),
     ]),
     clusterRole("approver", [...viewing, auditing, rule(GROUP, [clusters], ["patch", "approve"])]),

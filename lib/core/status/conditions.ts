@@ -11,12 +11,12 @@ export function conditionOf(
 
 /** Dates each finding: a condition keeps its time for as long as it keeps its status. */
 export function stamp(
-  findings: Finding[],
+  findings: Omit<Condition, "lastTransitionTime">[],
   object: { metadata: { generation?: number }; status?: { conditions?: Condition[] } },
   now: number,
 ): Condition[] {
   return findings.map(({ type, status, reason, message }) => {
-    const before = conditionOf(object.status, type);
+    const before = object.status?.conditions?.find((condition) => condition.type === type);
     const lastTransitionTime = before?.status === status ? before.lastTransitionTime : timestamp(now);
     return { type, status, reason, message, observedGeneration: object.metadata.generation, lastTransitionTime };
   });

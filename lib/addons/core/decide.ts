@@ -1,0 +1,97 @@
+import { ADDON, type Addon } from "../../api/addons.ts";
+import type { Cluster } from "../../api/capi.ts";
+import { ANNOTATION } from "../../api/keys.ts";
+import type { Unapplied } from "../../catalog/addons.ts";
+import { backoff } from "../../kube/backoff.ts";
+import type { Switch } from "./disable.ts";
+import type { Injection } from "./images.ts";
+import { inputHash } from "./prepare.ts";
+import type { AddonRecord, Attempt } from "./record.ts";
+
+const MAX_BACKOFF = 600_000;
+
+export interface Situation {
+  addon: Addon;
+  cluster?: Cluster;
+  record: AddonRecord;
+  switch: Switch;
+  /** Those that have resolved. */
+  images: Injection[];
+  now: number;
+  retryBaseDelay: number;
+  syncPeriod: number;
+}
+
+export interface Hindrance {
+  reason: Unapplied;
+  message: string;
+}
+
+export type Decision =
+  | ({ do: "wait"; until?: number } & Hindrance)
+  | { do: "start"; action: Attempt["action"]; why: "InputsChanged" | "Triggered" | "Retry" | "Repair" | "Unwanted" }
+  | { do: "follow"; open: Attempt & { job: string } }
+  | { do: "rest"; until: number }
+  | { do: "finalize" };
+
+const wait = (reason: Unapplied, message: string, until?: number): Decision => ({ do: "wait", reason, message, until });
+
+export function hashOf({ addon, images }: Pick<Situation, "addon" | "images">): string {
+  return inputHash({ name: addon.metadata.name, spec: addon.spec, images });
+}
+
+/** The annotation's value, if it names one of the add-on's buttons. */
+export function triggerOf({ metadata, spec }: Addon): string | undefined {
+  const value = metadata.annotations?.[ADDON.trigger];
+  const button = value?.replace(/@[^@]*$/, "");
+  return spec.restartOn?.uiButtons?.some((name) => name === button) ? value : undefined;
+}
+
+export function isPaused({ addon, cluster }: Situation): boolean {
+  return cluster?.spec?.paused === true || addon.metadata.annotations?.[ANNOTATION.paused] !== undefined;
+}
+
+/** An action that has failed on the same inputs waits before it is tried again. */
+function attempt(situation: Situation, action: Attempt["action"]): Decision {
+  const { addon, record, now, retryBaseDelay, syncPeriod } = situation;
+  const { last, open } = record;
+  const trigger = triggerOf(addon);
+  if (last?.action !== action || last.hash !== hashOf(situation))
+    return { do: "start", action, why: action === "apply" ? "InputsChanged" : "Unwanted" };
+  if (trigger && trigger !== last.trigger) return { do: "start", action, why: "Triggered" };
+  if (open) return { do: "start", action, why: "Retry" };
+  const { error, failures, endedAt } = last;
+  const until = endedAt + (error === undefined ? syncPeriod : backoff(failures, retryBaseDelay, MAX_BACKOFF));
+  if (now >= until) return { do: "start", action, why: error === undefined ? "Repair" : "Retry" };
+  return error === undefined
+    ? { do: "rest", until }
+    : wait(action === "apply" ? "ApplyFailed" : "RemoveFailed", error, until);
+}
+
+export function decide(situation: Situation): Decision {
+  const { addon, cluster, record, images } = situation;
+  const { deletionTimestamp: deleting, annotations } = addon.metadata;
+  const { clusterName, imageMaps = [] } = addon.spec;
+  const { open } = record;
+  const abandoned =
+    !cluster || cluster.metadata.deletionTimestamp || annotations?.[ANNOTATION.deleteForMove] !== undefined;
+  if (deleting && abandoned) return { do: "finalize" };
+  if (open?.job) return { do: "follow", open: { ...open, job: open.job } };
+  if (!cluster) return wait("WaitingForCluster", `The Cluster ${clusterName} does not exist.`);
+  if (cluster.metadata.deletionTimestamp)
+    return wait("ClusterDeleting", `The Cluster ${clusterName} is being deleted.`);
+  if (isPaused(situation)) return wait("Paused", "The add-on or its Cluster is paused.");
+
+  const present = record.inventory.length > 0 || record.commanded;
+  if (deleting) return present ? attempt(situation, "remove") : { do: "finalize" };
+  const { state, reason } = situation.switch;
+  if (state === "Error") return wait("DisableSourceInvalid", reason);
+  if (state === "Disabled") return present ? attempt(situation, "remove") : wait("Disabled", reason);
+
+  // After a move the Cluster has no status for a while, though its control plane is there.
+  if (!cluster.status?.initialization?.controlPlaneInitialized && !record.last)
+    return wait("WaitingForCluster", `Waiting for the control plane of the Cluster ${clusterName} to be initialized.`);
+  const unresolved = imageMaps.find((name) => !images.some((image) => image.name === name));
+  if (unresolved) return wait("WaitingForImages", `The ImageMap ${unresolved} does not exist or has no image yet.`);
+  return attempt(situation, "apply");
+}

@@ -1,0 +1,42 @@
+import { gunzipSync, gzipSync } from "node:zlib";
+import { z } from "zod";
+import type { AddonCommand } from "../api/addons.ts";
+import { parseOrUndefined } from "../core/json.ts";
+import type { Key } from "../kube/resource.ts";
+import { made } from "./core/record.ts";
+
+/** The keys of a command's own Secret. The runner adds the result, which would not fit a termination message. */
+export const JOB_FILES = { request: "request.json", kubeconfig: "kubeconfig", result: "result" } as const;
+
+export interface CommandRequest {
+  version: 1;
+  secret: Key;
+  action: "apply" | "remove";
+  command: AddonCommand;
+  images: { name: string; image: string }[];
+  timeout: number;
+}
+
+const commandResult = z.object({ error: z.string().max(8000).optional(), made: made.optional() });
+export type CommandResult = z.infer<typeof commandResult>;
+
+const MAX_UNPACKED_BYTES = 8 * 1024 * 1024;
+
+export function packed(value: unknown): string {
+  return gzipSync(JSON.stringify(value)).toString("base64");
+}
+
+/** Undefined for anything that `packed` did not make of a value of this schema. */
+export function unpacked<T>(schema: z.ZodType<T>, text: string): T | undefined {
+  try {
+    const json = gunzipSync(Buffer.from(text, "base64"), { maxOutputLength: MAX_UNPACKED_BYTES }).toString();
+    return schema.safeParse(parseOrUndefined(json)).data;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The command can write the result too, so it is checked like any input. */
+export function readCommandResult(text: string): CommandResult {
+  return unpacked(commandResult, text) ?? { error: "the Job's result cannot be read" };
+}

@@ -1,0 +1,71 @@
+import type { Secret } from "../api/builtin.ts";
+import { clip, printable } from "../core/text.ts";
+import { messageOf } from "../kube/errors.ts";
+import { chooseTarget, parseKubeconfig, type Target } from "../kube/kubeconfig.ts";
+
+const MAX_BYTES = 64 * 1024;
+
+/** Anything else could run a program, read a file of ours, or send requests elsewhere. */
+const ALLOWED = {
+  cluster: [
+    "server",
+    "certificate-authority-data",
+    "tls-server-name",
+    "insecure-skip-tls-verify",
+    "disable-compression",
+  ],
+  user: ["token", "client-certificate-data", "client-key-data", "username", "password"],
+};
+
+/** Cluster API's name for the Secret. */
+export function kubeconfigName(cluster: string): string {
+  return `${cluster}-kubeconfig`;
+}
+
+function plainFields(entry: object, allowed: string[]): Record<string, string | boolean> {
+  const fields = Object.entries(entry).filter(([key, value]) => value !== null && value !== "" && key !== "extensions");
+  const [refused] =
+    fields.find(([key, value]) => !allowed.includes(key) || !["string", "boolean"].includes(typeof value)) ?? [];
+  if (refused !== undefined)
+    throw new Error(`it uses ${clip(refused, 64)}; only inline certificates, tokens and passwords are allowed`);
+  return Object.fromEntries(fields);
+}
+
+/** The target in a kubeconfig Secret, which is a tenant's data. */
+export function tenantTarget({ metadata, data }: Secret): Target {
+  try {
+    const content = Buffer.from(data?.value ?? "", "base64");
+    if (content.length === 0) throw new Error("it has no key value");
+    if (content.length > MAX_BYTES) throw new Error(`it is above the limit of ${MAX_BYTES} bytes`);
+    const config = parseKubeconfig(content);
+    for (const { cluster } of config.clusters ?? []) plainFields(cluster, ALLOWED.cluster);
+    for (const { user } of config.users ?? []) plainFields(user ?? {}, ALLOWED.user);
+    const { cluster, user, namespace } = chooseTarget([config], "it");
+    const url = URL.parse(cluster.server);
+    if (url?.protocol !== "https:" || url.search || url.hash || url.username)
+      throw new Error("its server is not a plain https:// address");
+    return {
+      cluster: { ...plainFields(cluster, ALLOWED.cluster), server: cluster.server },
+      user: plainFields(user, ALLOWED.user),
+      namespace,
+    };
+  } catch (cause) {
+    throw new Error(
+      `the kubeconfig in the Secret ${metadata.name} is refused: ${clip(printable(messageOf(cause)), 300)}`,
+      { cause },
+    );
+  }
+}
+
+/** A kubeconfig that has only this target. */
+export function kubeconfigText({ cluster, user, namespace }: Target): string {
+  const name = "target";
+  return JSON.stringify({
+    apiVersion: "v1",
+    kind: "Config",
+    "current-context": name,
+    contexts: [{ name, context: { cluster: name, user: name, namespace } }],
+    clusters: [{ name, cluster }],
+    users: [{ name, user }],
+  });
+}
