@@ -5,7 +5,7 @@ import { CLUSTER, REF, reading } from "./common.ts";
 export const READS = {
   status: reading(
     {
-      description: "Show clusters, machines and pools as a tree. Exits with 3 when one waits for a person.",
+      description: "Show clusters, machines, pools and add-ons as a tree. Exits with 3 when one waits for a person.",
       args: [{ ...CLUSTER, optional: true }],
       flags: { watch: { ...toggle("Keep it up to date until interrupted"), short: "w" } },
       examples: ["-A", "prod --watch"],
@@ -17,9 +17,13 @@ export const READS = {
     {
       description: "Tell what happens next, what is in the way, and what ends that",
       args: [REF],
-      examples: ["tm/worker-0", "prod -o json"],
+      examples: ["tm/worker-0", "kapp/cni", "prod -o json"],
     },
-    async (ctl, [ref = ""]) => (await import("../../lib/ctl/reads/explain.ts")).explain(ctl, ref),
+    async (ctl, [ref = ""]) => {
+      const addon = (await import("../../lib/ctl/refs.ts")).addonNameIn(ref);
+      if (addon) return (await import("../../lib/ctl/reads/explain-addon.ts")).explainAddon(ctl, addon);
+      return (await import("../../lib/ctl/reads/explain.ts")).explain(ctl, ref);
+    },
   ),
   plan: reading(
     { description: "Show the waiting plan, deletes and replacements first", args: [REF], examples: ["prod"] },

@@ -1,3 +1,4 @@
+import type { Meta } from "../api/builtin.ts";
 import { ANNOTATION } from "../api/keys.ts";
 import type { Workload } from "../api/kinds.ts";
 import { type ConditionType, isBad } from "../catalog/conditions.ts";
@@ -61,7 +62,13 @@ const AFTER_AN_APPLY: ConditionType[] = [
 ];
 const JOB_CONDITIONS: ConditionType[] = ["ApplyJobSucceeded", "DriftJobSucceeded", "RestoreJobSucceeded"];
 
-export function isObserved({ metadata, status }: Workload): boolean {
+export function isObserved({
+  metadata,
+  status,
+}: {
+  metadata: Meta;
+  status?: { observedGeneration?: number };
+}): boolean {
   return status?.observedGeneration === metadata.generation;
 }
 

@@ -1,3 +1,4 @@
+import { ADDON_GROUP, addons } from "../api/addons.ts";
 import type { Resource, Stored } from "../api/builtin.ts";
 import { CAPI_GROUP, type Cluster, clusters, type Member, machineSpecOf } from "../api/capi.ts";
 import { LABEL } from "../api/keys.ts";
@@ -43,6 +44,12 @@ function spellings({ kind, plural }: Resource<unknown>, group: string, short: st
   return [kind.toLowerCase(), plural, short].flatMap((word) => [word, `${word}.${group}`]);
 }
 
+/** The name in a text such as kapp/cni, if it is of that form. */
+export function addonNameIn(text: string): string | undefined {
+  const [, kind = "", name] = /^([^/]+)\/([a-z0-9][-a-z0-9.]*)$/.exec(text) ?? [];
+  return ["addon", ...spellings(addons, ADDON_GROUP, "kapp")].includes(kind.toLowerCase()) ? name : undefined;
+}
+
 const OWNER_SHORT_NAMES = { TerraformCluster: "cl", TerraformMachine: "ma", TerraformMachinePool: "mp" };
 
 /** `byOwner` says that the name is that of the Cluster, Machine or MachinePool. */
@@ -54,10 +61,11 @@ export function parseRef(text: string): { role: Role; name: string; byOwner: boo
     if (name && (byOwner || spellings(resource, GROUP, `t${code}`).includes(kind.toLowerCase())))
       return { role, name, byOwner };
   }
+  if (addonNameIn(text)) throw new UsageError(`${text} is an add-on; see: captf ctl addon --help`);
   throw new UsageError(`"${text}" names no object; write tc/NAME, tm/NAME, tmp/NAME or the name of a Cluster`);
 }
 
-async function mustGet<T>({ kube, namespace, suggest }: Ctl, resource: Resource<T>, name: string): Promise<T> {
+export async function mustGet<T>({ kube, namespace, suggest }: Ctl, resource: Resource<T>, name: string): Promise<T> {
   const found = await kube.get(resource, { namespace, name });
   if (found) return found;
   const next = suggest("").ctl("status", "-A");

@@ -16,10 +16,13 @@ export interface Row {
   health?: string;
   drift?: string;
   pin?: string;
-  image: string;
+  /** An add-on has none. */
+  image?: string;
   deleting: boolean;
   held: boolean;
   external: boolean;
+  /** Only of an add-on. */
+  disabled?: boolean;
   running?: { job: string; operation?: string; step?: string; since?: string };
   waiting?: Cause & { on?: string[] };
 }
@@ -27,7 +30,7 @@ export interface Row {
 export interface Tree {
   observedAt: string;
   /** `name` is left out for objects that belong to no Cluster yet. */
-  clusters: { namespace: string; name?: string; objects: Row[] }[];
+  clusters: { namespace: string; name?: string; objects: Row[]; addons?: Row[] }[];
 }
 
 const KIND_ORDER = ["TerraformCluster", "TerraformMachine", "TerraformMachinePool"];
@@ -96,6 +99,21 @@ export function treeOf(
   return { observedAt, clusters };
 }
 
+/** A Cluster of another provider may have add-ons and nothing else. */
+export function withAddons(tree: Tree, addons: { namespace: string; cluster: string; row: Row }[]): Tree {
+  const keyOf = (namespace: string, name = "~"): string => `${namespace} ${name}`;
+  const clusters = new Map(tree.clusters.map((cluster) => [keyOf(cluster.namespace, cluster.name), { ...cluster }]));
+  for (const { namespace, cluster: name, row } of addons.toSorted((a, b) => compareText(a.row.name, b.row.name))) {
+    const cluster = clusters.get(keyOf(namespace, name)) ?? { namespace, name, objects: [] };
+    clusters.set(keyOf(namespace, name), { ...cluster, addons: [...(cluster.addons ?? []), row] });
+  }
+  return { ...tree, clusters: [...clusters].sort(([a], [b]) => compareText(a, b)).map(([, cluster]) => cluster) };
+}
+
+export function rowsOf({ objects, addons = [] }: Tree["clusters"][number]): Row[] {
+  return [...objects, ...addons];
+}
+
 export function needsPerson({ clusters }: Tree): boolean {
-  return clusters.some(({ objects }) => objects.some(({ waiting }) => waiting?.waitsFor === "person"));
+  return clusters.some((cluster) => rowsOf(cluster).some(({ waiting }) => waiting?.waitsFor === "person"));
 }

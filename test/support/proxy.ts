@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { selfSigned } from "./certificates.ts";
 import { scratch } from "./programs.ts";
 
 /**
@@ -12,13 +13,22 @@ export class FaultyProxy {
   openWatches = 0;
   requests: string[] = [];
 
-  constructor(sandbox, component = undefined) {
+  /** Speaks TLS. `cluster` is its entry for a kubeconfig. */
+  static async secure(sandbox) {
+    const proxy = new FaultyProxy(sandbox, undefined, await selfSigned("proxy"));
+    return Object.assign(proxy, {
+      cluster: { server: `https://127.0.0.1:${proxy.server.port}`, "insecure-skip-tls-verify": true },
+    });
+  }
+
+  constructor(sandbox, component = undefined, serving = undefined) {
     const upstream = sandbox.home.read().server;
     const tls = { ca: readFileSync(sandbox.home.caFile) };
     this.server = Bun.serve({
       hostname: "127.0.0.1",
       port: 0,
       idleTimeout: 0,
+      tls: serving,
       fetch: (request) => this.forward(request, upstream, tls),
     });
     const config = JSON.parse(readFileSync(sandbox.home.kubeconfig(component), "utf8"));

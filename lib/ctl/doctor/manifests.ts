@@ -1,6 +1,7 @@
+import { ADDON_API } from "../../api/addons.ts";
 import type { Manifest, Resource } from "../../api/builtin.ts";
 import { customResourceDefinitions } from "../../api/crds.ts";
-import { API_VERSION, GROUP } from "../../api/kinds.ts";
+import { API_VERSION } from "../../api/kinds.ts";
 import { admissionPolicies } from "../../api/policies.ts";
 import { VERSION } from "../../api/version.ts";
 import { isObject, same } from "../../core/json.ts";
@@ -37,7 +38,7 @@ function install({ ctl }: Survey, does: string): Step {
 
 function subjectOf({ kind, metadata }: Manifest): string {
   const word = kind.endsWith("Binding") ? "binding" : kind.endsWith("Policy") ? "policy" : "crd";
-  return `${word}/${metadata.name.replace(`.${GROUP}`, "")}`;
+  return `${word}/${metadata.name.split(".")[0]}`;
 }
 
 function missing(survey: Survey, absent: Manifest[]): Finding[] {
@@ -68,8 +69,8 @@ async function compare(survey: Survey, shipped: Manifest[]): Promise<Finding[]> 
 
 export async function checkCrds(survey: Survey): Promise<Finding[]> {
   const shipped = customResourceDefinitions();
-  const served = await servedIn(survey.ctl.kube, API_VERSION);
-  const absent = shipped.filter(({ metadata }) => !served.includes(metadata.name.replace(`.${GROUP}`, "")));
+  const served = (await Promise.all([API_VERSION, ADDON_API].map((api) => servedIn(survey.ctl.kube, api)))).flat();
+  const absent = shipped.filter(({ metadata }) => !served.includes(metadata.name.split(".")[0] ?? ""));
   const findings = await compare(survey, shipped).catch((error) =>
     absent.length > 0 ? missing(survey, absent) : asUnknown("All are served, but were not compared")(error),
   );

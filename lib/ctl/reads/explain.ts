@@ -92,9 +92,9 @@ async function chainFrom(ctl: Ctl, first: Examined, unseen: string[]): Promise<E
   return chain;
 }
 
-export async function explain(ctl: Ctl, text: string): Promise<undefined> {
+export async function explanationOf(ctl: Ctl, subject: Target): Promise<Explanation> {
   const unseen: string[] = [];
-  const first = await examine(ctl, await findTarget(ctl, text), unseen);
+  const first = await examine(ctl, subject, unseen);
   const chain = await chainFrom(ctl, first, unseen);
   const { target, cause, snapshot } = chain.at(-1) as Examined;
   const identityName = snapshot?.policy.identity ?? /identity (\S+) does not/.exec(cause?.message ?? "")?.[1];
@@ -104,7 +104,7 @@ export async function explain(ctl: Ctl, text: string): Promise<undefined> {
       : undefined;
   const suggest = ctl.suggest(target.ref.namespace);
   const following = [{ does: "Follow the Job", command: suggest.ctl("logs", target.name, "-f"), ends: false }];
-  const explanation: Explanation = {
+  return {
     object: first.target.name,
     ready: conditionOf(first.target.object.status, "Ready")?.status ?? "Unknown",
     observedAt: timestamp(ctl.now()),
@@ -117,5 +117,8 @@ export async function explain(ctl: Ctl, text: string): Promise<undefined> {
         : [],
     unseen: [...new Set(unseen)],
   };
-  show(ctl, explanation, explainView);
+}
+
+export async function explain(ctl: Ctl, text: string): Promise<undefined> {
+  show(ctl, await explanationOf(ctl, await findTarget(ctl, text)), explainView);
 }

@@ -1,3 +1,4 @@
+import { addons } from "../../api/addons.ts";
 import { type CoreEvent, coreEvents, type Stored } from "../../api/builtin.ts";
 import { clusters } from "../../api/capi.ts";
 import { LABEL } from "../../api/keys.ts";
@@ -10,10 +11,11 @@ import { compareText, timestamp } from "../../core/text.ts";
 import { sleep } from "../../kube/backoff.ts";
 import { ignoring, messageOf } from "../../kube/errors.ts";
 import { Informer } from "../../kube/informer.ts";
+import { addonRow } from "../addons.ts";
 import type { Ctl } from "../context.ts";
 import { isForPrograms, render, show, type View } from "../print.ts";
 import { findCluster, shortName, targetOf } from "../refs.ts";
-import { needsPerson, type Tree, treeOf } from "../tree.ts";
+import { needsPerson, type Tree, treeOf, withAddons } from "../tree.ts";
 import { hanging } from "../views/layout.ts";
 import { statusView } from "../views/status.ts";
 
@@ -24,6 +26,7 @@ const FRAME = 250;
 class Sources {
   readonly objects;
   readonly clusters;
+  readonly addons;
   readonly steps;
 
   constructor(
@@ -37,21 +40,23 @@ class Sources {
       return { role, informer: new Informer(ctl.kube, WORKLOADS[role.kind].resource, { namespace, labelSelector }) };
     });
     this.clusters = new Informer(ctl.kube, clusters, { namespace });
+    this.addons = new Informer(ctl.kube, addons, { namespace });
     this.steps = new Informer(ctl.kube, coreEvents, { namespace, fieldSelector: "reason=StepStarted" });
   }
 
-  /** Resolves to those that the user may read. The tree does without Clusters and steps. */
+  /** Resolves to those that the user may read. The tree does without Clusters, add-ons and steps. */
   async fill(watch: boolean): Promise<Informer<Stored>[]> {
     const optional = (informer: Informer<Stored>): Promise<Informer<Stored> | undefined> =>
       informer.fill().then(() => informer, ignoring(403, 404));
     const all = this.objects.map(({ informer }) => informer as unknown as Informer<Stored>);
-    const [owners] = await Promise.all([
+    const [owners, extras] = await Promise.all([
       optional(this.clusters as Informer<Stored>),
+      optional(this.addons as unknown as Informer<Stored>),
       ...all.map((informer) => informer.fill()),
     ]);
     const running = this.objects.some(({ informer }) => informer.values().some(({ status }) => status?.activeJob));
     const steps = running || watch ? await optional(this.steps as unknown as Informer<Stored>) : undefined;
-    return [...all, owners, steps].filter((informer) => informer !== undefined);
+    return [...all, owners, extras, steps].filter((informer) => informer !== undefined);
   }
 
   tree(): Tree {
@@ -69,7 +74,12 @@ class Sources {
     const targets = this.objects.flatMap(({ role, informer }) =>
       [...informer.values()].map((object) => targetOf(role, object)),
     );
-    const tree = treeOf(targets, new Map(steps), new Map(owners), timestamp(this.ctl.now()));
+    const rows = [...this.addons.values()].map((addon) => ({
+      namespace: addon.metadata.namespace,
+      cluster: addon.spec.clusterName,
+      row: addonRow(addon),
+    }));
+    const tree = withAddons(treeOf(targets, new Map(steps), new Map(owners), timestamp(this.ctl.now())), rows);
     return { ...tree, clusters: tree.clusters.filter(({ name }) => !this.only || name === this.only) };
   }
 }

@@ -1,4 +1,5 @@
 import type { Row, Tree } from "../tree.ts";
+import { rowsOf } from "../tree.ts";
 import { hanging, paint, paragraphs, type Style, span, type Tone, table } from "./layout.ts";
 
 export interface StatusContext {
@@ -26,11 +27,12 @@ const DRIFT: Record<string, [string, Tone]> = {
 /** Causes that need a person are spelled out up to this many. */
 const MAX_SPELLED = 5;
 
-function now(style: Style, { running, waiting, deleting, held, external, pin }: Row, at: number): string {
+function now(style: Style, { running, waiting, deleting, held, external, pin, disabled }: Row, at: number): string {
   const notes = [
     deleting && "deleting",
     held && waiting?.reason !== "Held" && "held",
     pin === "HandPinned" && "pinned",
+    disabled && "disabled",
     external && "managed elsewhere",
   ];
   const step = running?.step && running.step !== running.operation ? `, step ${running.step}` : "";
@@ -53,17 +55,14 @@ function cells(style: Style, row: Row, last: boolean, at: number): string[] {
     word(READY, row.ready),
     word(HEALTH, row.health),
     word(DRIFT, row.drift),
-    ...(style.wide ? [span(at - Date.parse(row.createdAt ?? "")), row.image] : []),
+    ...(style.wide ? [span(at - Date.parse(row.createdAt ?? "")), row.image ?? "-"] : []),
     now(style, row, at),
   ];
 }
 
-export function statusView(
-  { clusters, observedAt }: Tree,
-  style: Style,
-  { allNamespaces, explain }: StatusContext,
-): string[] {
-  const at = Date.parse(observedAt);
+export function statusView(tree: Tree, style: Style, { allNamespaces, explain }: StatusContext): string[] {
+  const clusters = tree.clusters.map((cluster) => ({ ...cluster, objects: rowsOf(cluster) }));
+  const at = Date.parse(tree.observedAt);
   const head = ["NAME", "READY", "HEALTH", "DRIFT", ...(style.wide ? ["AGE", "IMAGE"] : []), "NOW"];
   const rows = clusters.flatMap(({ namespace, name = "(no cluster)", objects }) => [
     [paint(style, "strong", allNamespaces ? `${namespace}/${name}` : name)],

@@ -1,0 +1,46 @@
+import { type Addon, addons } from "../api/addons.ts";
+import type { AddonReason } from "../catalog/addons.ts";
+import { conditionOf } from "../core/status/conditions.ts";
+import { type Cause, isObserved, type Party } from "./cause.ts";
+import type { Row } from "./tree.ts";
+
+/** Undefined for the reasons that are no wait. Any other needs a person. */
+const PARTIES: Partial<Record<AddonReason<"Ready">, Party | undefined>> = {
+  Ready: undefined,
+  Disabled: undefined,
+  WaitingForCluster: "cluster",
+  WaitingForImages: "controller",
+  PodsNotReady: "controller",
+  ClusterDeleting: "controller",
+  JobRunning: "time",
+};
+
+export function addonCause(addon: Addon): Cause | undefined {
+  if (!isObserved(addon))
+    return {
+      reason: "NotObserved",
+      message: "The manager has not dealt with the current spec yet.",
+      waitsFor: "manager",
+    };
+  const paused = conditionOf(addon.status, "Paused");
+  const found = paused?.status === "True" ? paused : conditionOf(addon.status, "Ready");
+  const waitsFor =
+    found && (Object.hasOwn(PARTIES, found.reason) ? PARTIES[found.reason as keyof typeof PARTIES] : "person");
+  return found && waitsFor && { reason: found.reason, condition: found.type, message: found.message, waitsFor };
+}
+
+export function addonRow(addon: Addon): Row {
+  const { metadata, status } = addon;
+  return {
+    object: `kapp/${metadata.name}`,
+    kind: addons.kind,
+    name: metadata.name,
+    createdAt: metadata.creationTimestamp,
+    ready: conditionOf(status, "Ready")?.status ?? "Unknown",
+    deleting: metadata.deletionTimestamp !== undefined,
+    held: false,
+    external: false,
+    disabled: status?.disableStatus?.disabled ?? false,
+    waiting: addonCause(addon),
+  };
+}
