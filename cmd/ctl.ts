@@ -16,6 +16,7 @@ export const ctl = command({
     ...Object.fromEntries(
       Object.entries({ ...READS, ...WRITES, ...TRANSFERS, state }).map(([name, found]) => [name, () => found]),
     ),
+    addon: async () => (await import("./ctl/addon.ts")).addon,
     sandbox: async () => (await import("./sandbox.ts")).sandbox,
     install: async () => (await import("./ctl/install.ts")).install,
     module: async () => (await import("./ctl/module.ts")).module,

@@ -58,8 +58,7 @@ export function tenantTarget({ metadata, data }: Secret): Target {
 }
 
 /** A kubeconfig that has only this target. */
-export function kubeconfigText({ cluster, user, namespace }: Target): string {
-  const name = "target";
+export function kubeconfigText({ cluster, user, namespace, context: name = "target" }: Target): string {
   return JSON.stringify({
     apiVersion: "v1",
     kind: "Config",

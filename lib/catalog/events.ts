@@ -128,6 +128,7 @@ export const AUDIT_EVENTS = {
   StateEdited: either(ALL, "A resource was taken out of the state."),
   StatePushed: either(ALL, "A state file was put in place of the state."),
   Suspended: either(["Cluster", ...MEMBERS], "A pause was set."),
+  Triggered: either(ADDON, "An add-on was asked to apply again."),
   Unlocked: either(ALL, "The state lock was removed."),
 } satisfies Record<string, EventEntry>;
 

@@ -1,7 +1,7 @@
 import { CTL_FIELD_MANAGER } from "../api/keys.ts";
 import { parseExact } from "../core/json.ts";
 import { Kube } from "../kube/client.ts";
-import { findTarget } from "../kube/kubeconfig.ts";
+import { findTarget, type Target } from "../kube/kubeconfig.ts";
 import { withNextStep } from "./errors.ts";
 import { type Suggester, suggester } from "./suggest.ts";
 import { processTerminal, type Terminal } from "./terminal.ts";
@@ -17,6 +17,8 @@ export interface Connection {
 /** What every command is handed. */
 export interface Ctl {
   kube: Kube;
+  /** The server and user behind `kube`. */
+  target: Target;
   namespace: string;
   allNamespaces: boolean;
   output: Connection["output"];
@@ -31,6 +33,7 @@ export function connect(connection: Connection, program: string, timeout?: numbe
   const home = target.namespace ?? "default";
   return {
     kube: new Kube(target, { userAgent: CTL_FIELD_MANAGER, parse: parseExact, timeout }),
+    target,
     namespace: connection.namespace || home,
     allNamespaces: connection["all-namespaces"],
     output: connection.output,

@@ -44,6 +44,8 @@ export interface Target {
   user: z.infer<typeof user>;
   /** Where a command works unless it is told otherwise. */
   namespace?: string;
+  /** The name of the context that it came from. */
+  context?: string;
 }
 
 export const SERVICE_ACCOUNT_DIR = "/var/run/secrets/kubernetes.io/serviceaccount";
@@ -85,7 +87,12 @@ export function chooseTarget(files: z.infer<typeof file>[], where: string, conte
   const account = files.flatMap((config) => config.users ?? []).find(({ name }) => name === chosen.user);
   if (chosen.user && !account) throw new Error(`${where} has no user named ${chosen.user}`);
   const server = found.server.includes("://") ? found.server : `https://${found.server}`;
-  return { cluster: { ...found, server }, user: account?.user ?? {}, namespace: chosen.namespace || undefined };
+  return {
+    cluster: { ...found, server },
+    user: account?.user ?? {},
+    namespace: chosen.namespace || undefined,
+    context: current,
+  };
 }
 
 export function inCluster(directory: string, env: NodeJS.ProcessEnv): Target {

@@ -125,7 +125,11 @@ export async function audits({ kube, namespace }, reason = undefined) {
 }
 
 const ALL_BUT_EVENTS = [
-  [["infrastructure.cluster.x-k8s.io", "cluster.x-k8s.io", "batch", "coordination.k8s.io"], ["*"], ["*"]],
+  [
+    ["infrastructure.cluster.x-k8s.io", "cluster.x-k8s.io", "addons.captf.io", "batch", "coordination.k8s.io"],
+    ["*"],
+    ["*"],
+  ],
   [[""], ["secrets", "pods", "namespaces"], ["*"]],
 ];
 

@@ -1,5 +1,4 @@
 import { type CoreEvent, coreEvents, type Resource, type Stored } from "../../api/builtin.ts";
-import type { Workload } from "../../api/kinds.ts";
 import { REPORTERS } from "../../catalog/events.ts";
 import { sleep } from "../../kube/backoff.ts";
 import { hasCode } from "../../kube/errors.ts";
@@ -9,7 +8,10 @@ import type { Ctl } from "../context.ts";
 import { draw } from "../print.ts";
 import type { Stream } from "../terminal.ts";
 import { hanging, span } from "../views/layout.ts";
-import type { Ending, Goal } from "./goal.ts";
+import type { Ending } from "./goal.ts";
+import type { Plan } from "./plan.ts";
+
+type Goal = Plan["goals"][number];
 
 const NOISE = [
   "StepSucceeded",
@@ -42,20 +44,25 @@ export class Follower {
   /** Comes before the write, so that exactly the Events after it are new. */
   static async begin(ctl: Ctl, goals: Goal[], stream: Stream): Promise<Follower> {
     const follower = new Follower(ctl, goals, stream);
-    const only = goals.length === 1 ? goals[0]?.target.ref.name : undefined;
-    const scopes = Map.groupBy(goals, ({ target: { ref } }) => `${ref.namespace}/${ref.kind}`);
+    const only = goals.length === 1 ? goals[0]?.target.object.metadata.name : undefined;
+    const scopes = Map.groupBy(
+      goals,
+      ({ target: { object, resource } }) => `${object.metadata.namespace}/${resource.kind}`,
+    );
     const watches = [...scopes.values()].flatMap((own) => {
-      const { resource, ref } = (own[0] as Goal).target;
-      const goalFor = (name?: string): Goal | undefined => own.find(({ target }) => target.ref.name === name);
-      const about = [`involvedObject.kind=${ref.kind}`, ...(only ? [`involvedObject.name=${only}`] : [])].join();
+      const { resource, object } = (own[0] as Goal).target;
+      const { namespace } = object.metadata;
+      const goalFor = (name?: string): Goal | undefined =>
+        own.find(({ target }) => target.object.metadata.name === name);
+      const about = [`involvedObject.kind=${resource.kind}`, ...(only ? [`involvedObject.name=${only}`] : [])].join();
       return [
         follower.watch(
           coreEvents,
-          ref.namespace,
+          namespace,
           about,
           (event, isNew) => isNew && follower.tell(goalFor(event.involvedObject.name), event),
         ),
-        follower.watch(resource, ref.namespace, only && `metadata.name=${only}`, ({ metadata }) =>
+        follower.watch(resource, namespace, only && `metadata.name=${only}`, ({ metadata }) =>
           follower.stir(goalFor(metadata.name)),
         ),
       ];
@@ -92,9 +99,9 @@ export class Follower {
 
   /** A watch only says when to look: what it holds may be older than the write. */
   private async look({ target, judge }: Goal): Promise<Ending | undefined> {
-    let object: Workload | undefined;
+    let object: Stored | undefined;
     try {
-      object = await this.ctl.kube.get(target.resource, target.ref);
+      object = await this.ctl.kube.get(target.resource, target.object.metadata);
     } catch (error) {
       if (hasCode(error, 401, 403)) throw error;
       return undefined;
@@ -104,7 +111,7 @@ export class Follower {
 
   private async watch<T extends Stored>(
     resource: Resource<T>,
-    namespace: string,
+    namespace: string | undefined,
     fieldSelector: string | undefined,
     take: (object: T, isNew: boolean) => unknown,
   ): Promise<void> {
@@ -133,7 +140,7 @@ export class Follower {
 
   private failure({ target }: Goal, what: string): Error {
     return new Error(
-      `${target.name} ${what}; see: ${this.ctl.suggest(target.ref.namespace).ctl("explain", target.name)}`,
+      `${target.name} ${what}; see: ${this.ctl.suggest(target.object.metadata.namespace ?? "").ctl("explain", target.name)}`,
     );
   }
 }

@@ -1,20 +1,21 @@
+import type { Stored } from "../../api/builtin.ts";
 import { ANNOTATION } from "../../api/keys.ts";
 import type { Workload } from "../../api/kinds.ts";
 import type { ConditionType, ReasonOf } from "../../catalog/conditions.ts";
 import { hasAnnotation } from "../../core/family.ts";
 import { conditionOf } from "../../core/status/conditions.ts";
 import { causeOf, isObserved } from "../cause.ts";
-import type { Target } from "../refs.ts";
+import type { Subject, Target } from "../refs.ts";
 
 export interface Ending {
   ok: boolean;
   message: string;
 }
 
-export interface Goal {
-  target: Target;
-  /** Undefined while the effect is still on its way. */
-  judge(object: Workload): Ending | undefined;
+export interface Goal<T extends Stored = Workload> {
+  target: Subject<T>;
+  /** Gets the target as it is now. Undefined while the effect is still on its way. */
+  judge(object: T): Ending | undefined;
 }
 
 /** Causes of these types stop every Job, so waiting beyond one is of no use. */

@@ -1,3 +1,4 @@
+import type { Stored } from "../../api/builtin.ts";
 import type { AuditReason } from "../../catalog/events.ts";
 import type { Goal } from "./goal.ts";
 import type { Journal } from "./journal.ts";
@@ -24,7 +25,7 @@ export interface Plan extends Proposal {
   /** Whatever it writes goes into the journal, also when it then fails. */
   apply(journal: Journal): Promise<void>;
   /** What `--wait` waits for. */
-  goals: Goal[];
+  goals: Goal<Stored>[];
 }
 
 export function nothingToDo(

@@ -1,0 +1,65 @@
+import { z } from "zod";
+import { ADDON_API } from "../../api/addons.ts";
+import { addonSpec, applySpec, imageMapSpec, imageMapStatus, ONE_SOURCE } from "../../api/schemas/addon.ts";
+import { objectName, stringMap, text } from "../../api/schemas/fields.ts";
+import { isReference } from "../../oci/location.ts";
+
+export const APIS = [ADDON_API, "tilt.dev/v1alpha1"];
+
+/** Fields that are allowed, and never read. */
+function unread(...fields: string[]): Record<string, z.ZodOptional<z.ZodUnknown>> {
+  return Object.fromEntries(fields.map((field) => [field, z.unknown().optional()]));
+}
+
+const head = z.object({
+  ...unread("apiVersion", "kind", "status"),
+  metadata: z.object({
+    ...unread("namespace", "labels", "annotations", "finalizers", "ownerReferences", "managedFields"),
+    ...unread("uid", "generation", "resourceVersion", "creationTimestamp"),
+    // Tilt's names are freer than those of Kubernetes, as in `web:update`.
+    name: text(253),
+  }),
+});
+
+const instant = z.iso.datetime({ offset: true });
+const image = z.string().refine(isReference, "is not an image reference").optional();
+
+export const SCHEMAS = {
+  KubernetesApply: head.extend({
+    // It becomes a label's value and a file's name.
+    metadata: head.shape.metadata.extend({ name: objectName }),
+    spec: z
+      .object({ ...unread(...Object.keys(addonSpec.shape)), ...applySpec.shape })
+      .refine(({ yaml, applyCmd }) => Boolean(yaml) !== Boolean(applyCmd), ONE_SOURCE)
+      .refine(({ podLogStreamTemplateSpec: logs }) => instant.optional().safeParse(logs?.sinceTime).success, {
+        path: ["podLogStreamTemplateSpec", "sinceTime"],
+        error: "is not a time such as 2030-01-31T12:00:00Z",
+      }),
+  }),
+  ImageMap: head.extend({
+    spec: imageMapSpec.extend({ image }),
+    status: imageMapStatus.extend({ image, imageFromCluster: image }).optional(),
+  }),
+  FileWatch: head.extend({
+    spec: z.object({
+      watchedPaths: z.array(z.string().min(1)).min(1),
+      ignores: z.array(z.object({ basePath: z.string(), patterns: z.array(z.string()).optional() })).optional(),
+    }),
+  }),
+  UIButton: head.extend({
+    spec: z.object({ text: z.string().optional(), disabled: z.boolean().optional() }).optional(),
+  }),
+  ConfigMap: head.extend({ ...unread("immutable", "binaryData"), data: stringMap.optional() }),
+};
+
+export type Kind = keyof typeof SCHEMAS;
+export type Doc<K extends Kind> = z.infer<(typeof SCHEMAS)[K]>;
+
+/** What Tilt acts on and CAPTF does not. */
+export const TILT_ONLY: Record<Kind, string[]> = {
+  KubernetesApply: ["spec.cluster"],
+  ImageMap: ["spec.overrideCommand", "spec.overrideArgs", "status.imageFromLocal", "status.buildStartTime"],
+  FileWatch: ["spec.disableSource"],
+  UIButton: ["spec.location", "spec.iconName", "spec.iconSVG", "spec.requiresConfirmation", "spec.inputs"],
+  ConfigMap: [],
+};
