@@ -8,7 +8,7 @@ import { renderHelp } from "../../cmd/help.ts";
 import { UsageError } from "../../lib/core/usage.ts";
 import { auditNote } from "../../lib/ctl/action/audit.ts";
 import { DEFAULT_SETTINGS } from "../../lib/ctl/look.ts";
-import { parseRef } from "../../lib/ctl/refs.ts";
+import { addonNameIn, parseRef } from "../../lib/ctl/refs.ts";
 import { shellWord, suggester } from "../../lib/ctl/suggest.ts";
 
 const DIGEST = `sha256:${"a".repeat(64)}`;
@@ -159,7 +159,8 @@ describe("the help", () => {
       expect(help).toContain(`  ${name} ${example}`.trimEnd());
       const invocation = await parse(captf, "captf", [...words, ...shellWords(example)]);
       for (const [index, text] of invocation.args.entries())
-        if (/^(REF|CLUSTER)$/.test(invocation.command.args[index].name)) expect(() => parseRef(text)).not.toThrow();
+        if (/^(REF|CLUSTER)$/.test(invocation.command.args[index].name))
+          expect(() => addonNameIn(text) ?? parseRef(text)).not.toThrow();
     }
     // An example is not wrapped, so that it can be pasted.
     expect(help.split("\n").filter((line) => line.length > 80 && !line.startsWith(`  ${name} `))).toEqual([]);
