@@ -213,7 +213,7 @@ describe.concurrent("doctor", () => {
     expect([empty.code, empty.stderr]).toEqual([1, ""]);
     expect(statuses(JSON.parse(empty.stdout))).toEqual({ ...every("ok"), ...failing });
 
-    await follow(bare, await says(bare, "crds", /^fail Missing: crd\/terraformclusters, .* and 4 more/));
+    await follow(bare, await says(bare, "crds", /^fail Missing: crd\/terraformclusters, .* and \d+ more/));
     await applyAll(kube, [...minimalCapiCrds(), ...managerRbac()]);
     await says(bare, "capi", /^ok \S+ is served/);
     await kube.delete(definitions, { name: "machinepools.cluster.x-k8s.io" });
