@@ -41,8 +41,21 @@ export function canonical(value: unknown): string {
   return `{${keys.sort().map((key) => `${JSON.stringify(key)}:${canonical(value[key])}`)}}`;
 }
 
+/** Whether the two have the same canonical form, without making it. */
 export function same(left: unknown, right: unknown): boolean {
-  return left === right || canonical(left) === canonical(right);
+  if (left === right) return true;
+  if (Array.isArray(left))
+    return Array.isArray(right) && left.length === right.length && left.every((item, at) => same(item, right[at]));
+  if (!isObject(left)) return !isObject(right) && JSON.stringify(left ?? null) === JSON.stringify(right ?? null);
+  if (!isObject(right)) return false;
+  let unmatched = 0;
+  for (const key in left) {
+    if (left[key] === undefined) continue;
+    if (!Object.hasOwn(right, key) || right[key] === undefined || !same(left[key], right[key])) return false;
+    unmatched++;
+  }
+  for (const key in right) if (right[key] !== undefined) unmatched--;
+  return unmatched === 0;
 }
 
 export function sha256(content: string | Uint8Array): string {

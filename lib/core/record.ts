@@ -2,7 +2,7 @@ import { z } from "zod";
 import { OPERATIONS } from "../api/contract.ts";
 import { clusterDefaults } from "../api/schemas/cluster.ts";
 import { changeCounts, lastRun } from "../api/schemas/common.ts";
-import { parseOrUndefined } from "./json.ts";
+import { isObject, parseOrUndefined } from "./json.ts";
 import { planSummary } from "./result.ts";
 
 const operation = z.enum(OPERATIONS);
@@ -127,8 +127,8 @@ export const BLANK_RECORD: InputsRecord = {
 /** A damaged record reads as none. One from a later release is an error, so that it is not overwritten. */
 export function decodeRecord(text: string | undefined): InputsRecord | undefined {
   const value = parseOrUndefined(text);
-  const later = z.object({ version: z.number().gt(1) }).safeParse(value).data;
-  if (later) throw new Error(`the recorded inputs have the format version ${later.version}; upgrade CAPTF`);
+  const later = isObject(value) && typeof value.version === "number" && value.version > 1;
+  if (later) throw new Error(`the recorded inputs have the format version ${value.version}; upgrade CAPTF`);
   return inputsRecord.safeParse(value).data;
 }
 

@@ -1,5 +1,5 @@
 import { promisify } from "node:util";
-import { gunzip, gzip } from "node:zlib";
+import { gunzip, gunzipSync, gzip, gzipSync } from "node:zlib";
 import { z } from "zod";
 import { isObject, parseOrUndefined } from "../core/json.ts";
 import { MAX_PARTS } from "../core/names.ts";
@@ -8,6 +8,8 @@ import type { StateSummary, Unreadable } from "../core/snapshot.ts";
 /** The stock backend cuts at exactly this size, so a shorter part is the last. */
 export const PART_BYTES = 1024 * 1024;
 export const MAX_STATE_BYTES = 64 * 1024 * 1024;
+/** Up to this many bytes, the trip to another thread costs more than the work. */
+const SMALL = 8192;
 
 export type StateFacts = Omit<StateSummary, "bytes" | "inputsHash">;
 
@@ -47,6 +49,7 @@ export function parseState(raw: Buffer): ({ is: "read" } & StateFacts) | Unreada
 /** Stops at the limit, so that a small stream which unpacks to gigabytes costs no more than a large honest one. */
 export async function unpack(packed: Buffer): Promise<Buffer | Unreadable> {
   try {
+    if (packed.length <= SMALL) return gunzipSync(packed, { maxOutputLength: MAX_STATE_BYTES });
     return await promisify(gunzip)(packed, { maxOutputLength: MAX_STATE_BYTES, chunkSize: 256 * 1024 });
   } catch (error) {
     const { code } = error as { code?: string };
@@ -60,8 +63,8 @@ export async function unpack(packed: Buffer): Promise<Buffer | Unreadable> {
   }
 }
 
-export function compress(raw: Buffer | string): Promise<Buffer> {
-  return promisify(gzip)(raw);
+export async function compress(raw: Buffer | string): Promise<Buffer> {
+  return raw.length <= SMALL ? gzipSync(raw) : promisify(gzip)(raw);
 }
 
 /** A state that no retry will make fit. */

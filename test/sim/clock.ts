@@ -1,0 +1,76 @@
+const { setImmediate } = globalThis;
+const EPOCH = Date.UTC(2030, 0, 1);
+
+/** A program. Once it is dead, nothing that it waits for ever happens. */
+export class Process {
+  alive = true;
+  constructor(public name: string) {}
+}
+
+/** Time and chance. Each step runs one timer and all the promises that follow from it, so a seed fixes every order. */
+export class Clock {
+  now = EPOCH;
+  /** Whose step this is. */
+  current = new Process("world");
+  readonly world = this.current;
+  private timers = [];
+  private serial = 0;
+
+  constructor(private seed: number) {}
+
+  /** mulberry32 */
+  random() {
+    this.seed = (this.seed + 0x6d2b79f5) | 0;
+    let mixed = Math.imul(this.seed ^ (this.seed >>> 15), 1 | this.seed);
+    mixed = (mixed + Math.imul(mixed ^ (mixed >>> 7), 61 | mixed)) ^ mixed;
+    return ((mixed ^ (mixed >>> 14)) >>> 0) / 2 ** 32;
+  }
+
+  upTo(most) {
+    return Math.floor(this.random() * (most + 1));
+  }
+
+  uuid() {
+    return `00000000-0000-4000-8000-${String(++this.serial).padStart(12, "0")}`;
+  }
+
+  after(delay, run, owner = this.current) {
+    const timer = { at: this.now + Math.max(0, delay), run, owner, unref() {} };
+    // The soonest is last.
+    this.timers.splice(this.timers.findLastIndex(({ at }) => at > timer.at) + 1, 0, timer);
+    return timer;
+  }
+
+  cancel(timer) {
+    const index = this.timers.indexOf(timer);
+    if (index >= 0) this.timers.splice(index, 1);
+  }
+
+  sleep(delay) {
+    return new Promise((resolve) => this.after(delay, resolve));
+  }
+
+  async advance(span, afterStep) {
+    const end = this.now + span;
+    for (let timer = this.timers.at(-1); timer?.at <= end; timer = this.timers.at(-1)) {
+      this.timers.pop();
+      if (!timer.owner.alive) continue;
+      [this.now, this.current] = [timer.at, timer.owner];
+      timer.run();
+      await new Promise(setImmediate);
+      afterStep();
+    }
+    [this.now, this.current] = [end, this.world];
+  }
+
+  /** Takes the place of the real clock and of chance, for the whole process. */
+  install() {
+    Date.now = () => this.now;
+    performance.now = () => this.now - EPOCH;
+    Math.random = () => this.random();
+    crypto.randomUUID = () => this.uuid();
+    crypto.getRandomValues = (bytes) => bytes.fill(7);
+    globalThis.setTimeout = (run, delay) => this.after(delay, run);
+    globalThis.clearTimeout = (timer) => timer && this.cancel(timer);
+  }
+}

@@ -1,0 +1,118 @@
+import { ANNOTATION, LABEL } from "../../lib/api/keys.ts";
+import { isExclusive } from "../../lib/core/decide/launch.ts";
+import { refOf, stateName } from "../../lib/core/names.ts";
+import { contentOf } from "../../lib/state/parts.ts";
+import { existsSync, readFileSync } from "./files.ts";
+import { instancesIn } from "./runtime.ts";
+import { key, SECRET } from "./site.ts";
+
+export const refTo = (name) => refOf(name === "c" ? "TerraformCluster" : "TerraformMachine", key(name));
+
+export function stateSecret({ api }, name) {
+  return api.get("secrets", key(stateName(refTo(name))));
+}
+
+export function storedState(site, name) {
+  const secret = stateSecret(site, name);
+  return secret && JSON.parse(Buffer.from(Bun.gunzipSync(contentOf(secret))).toString());
+}
+
+const idsIn = (state) => (state ? Object.values(instancesIn(state)).map(({ id }) => id) : []);
+
+/** The invariants of docs/development.md, judged by what happens to the cloud and not by what CAPTF says. */
+export class Invariants {
+  /** The texts of the plans that the user has approved. */
+  approved = new Set();
+  /** The lineage of each object's first change. */
+  private readonly lineages = new Map();
+  /** The inputs that each object is known to have applied. */
+  private readonly applied = new Map();
+
+  constructor(private readonly world) {}
+
+  /** What exists for an object, without what a runner made and was killed before it could store. */
+  resourcesOf(name) {
+    return [...this.world.cloud.values()].filter(({ owner, orphan }) => owner === name && !orphan);
+  }
+
+  runnerStarts(runner) {
+    const { op, inputsHash } = runner.request;
+    const { world } = this;
+    world.count(op);
+    for (const other of world.runners) {
+      if (other.owner === runner.owner) world.breach("one run at a time", `${runner.name} beside ${other.name}`);
+      const across = [runner, other].some(({ owner }) => owner === "c");
+      if (across && isExclusive(op) && isExclusive(other.request.op))
+        world.breach("cluster gate", `${runner.name} beside ${other.name}`);
+    }
+    if (op === "apply" && this.applied.get(runner.owner) === inputsHash)
+      world.breach("status is a cache", `${runner.name} applies what has been applied`);
+    if (isExclusive(op)) this.applied.delete(runner.owner);
+  }
+
+  beforeChanges({ name, owner, request }, { lineage, resources }, changes) {
+    const { world } = this;
+    if (!this.lineages.has(owner)) this.lineages.set(owner, lineage);
+    if (this.lineages.get(owner) !== lineage) world.breach("no blind apply", `${name} works on another state`);
+    if (owner !== "c" || request.op !== "apply") return;
+    const deletes = changes.some(({ change }) => change.actions.includes("delete"));
+    if ((deletes || (world.manual && resources.length > 0)) && !this.approved.has(JSON.stringify(changes)))
+      world.breach("no unapproved change", `${name} applies ${JSON.stringify(changes)}`);
+  }
+
+  beforeCreating({ name, owner }, address) {
+    if (this.resourcesOf(owner).some((resource) => resource.address === address))
+      this.world.breach("no blind apply", `${name} creates a second ${address}`);
+  }
+
+  runnerEnded(runner) {
+    const { world } = this;
+    const { owner, result, request, paths } = runner;
+    const stored = idsIn(storedState(runner.site, owner));
+    if (!result) {
+      for (const [id, resource] of world.cloud) {
+        if (resource.madeBy !== runner || stored.includes(id)) continue;
+        resource.orphan = true;
+        world.count("orphan of a killed runner");
+      }
+      return;
+    }
+    const file = `${paths.work}/root/terraform.tfstate`;
+    if (existsSync(file) && String(idsIn(JSON.parse(readFileSync(file, "utf8")))) !== String(stored))
+      world.breach("no lost state", `${runner.name} ended with a state that is not stored`);
+    if (request.op === "apply" && !result.error && runner.noted) this.applied.set(owner, request.inputsHash);
+  }
+
+  told(line) {
+    this.world.trace(line);
+    this.noLeak(line);
+  }
+
+  written(site, plural, before, after, text) {
+    if (plural !== "secrets") this.noLeak(text);
+    if (plural === "roles" && after) {
+      const names = after.rules.flatMap(({ resources, resourceNames = ["*"] }) =>
+        resources[0] === "events" ? [] : resourceNames,
+      );
+      if (!names.every((name) => name.includes(after.metadata.labels[LABEL.suffix])))
+        this.world.breach("least privilege", `the Role ${after.metadata.name}`);
+    }
+    if (after || !/^terraform(clusters|machines)$/.test(plural)) return;
+    const { name, annotations } = before.metadata;
+    if (annotations?.[ANNOTATION.deleteForMove] !== undefined) return;
+    this.world.count("deleted");
+    if (before.spec.deletionPolicy === "Retain") this.checkRecorded(site, name);
+    else if (this.resourcesOf(name).length > 0)
+      this.world.breach("no forgotten infrastructure", `${name} is gone, and its resources are not`);
+  }
+
+  checkRecorded(site, name) {
+    const stored = idsIn(this.world.damaged.get(name)?.state ?? storedState(site, name));
+    for (const { attributes } of this.resourcesOf(name))
+      if (!stored.includes(attributes.id)) this.world.breach("no lost state", `${attributes.id} is in no state`);
+  }
+
+  private noLeak(text) {
+    if (text.includes(SECRET) || text.includes(btoa(SECRET))) this.world.breach("no leak", text);
+  }
+}

@@ -1,0 +1,48 @@
+import { ROLES } from "../../lib/core/roles/index.ts";
+import { Slots } from "../../lib/core/slots.ts";
+import { DEFAULT_SETTINGS } from "../../lib/ctl/look.ts";
+import { allInformers, createCaches } from "../../lib/manager/caches.ts";
+import { Interests } from "../../lib/manager/interests.ts";
+import { createQueues } from "../../lib/manager/queues.ts";
+import { wire } from "../../lib/manager/wiring.ts";
+import { ModelKube } from "./client.ts";
+import { Process } from "./clock.ts";
+
+const SETTINGS = { ...DEFAULT_SETTINGS, retryBaseDelay: 2000, driftInterval: 0, stateBackups: 2, runnerImage: "captf" };
+const SERVED = ROLES.filter(({ optional }) => !optional);
+
+/** The real caches, queues and controllers, with no election: two of these are two leaders. */
+export function startManager(site) {
+  const { clock, world } = site;
+  const process = new Process(`manager-${++world.managers}`);
+  const kube = new ModelKube(site, process);
+  const say = (message, fields) => world.checks.told(`${process.name} ${message} ${JSON.stringify(fields)}`);
+  const manager = {
+    kube,
+    caches: createCaches(kube, SERVED, undefined),
+    settings: SETTINGS,
+    scope: { syncPeriod: 600_000 },
+    log: { error: say, warn: say, info: say, debug() {} },
+    metrics: { add() {}, perObject: new Map(), collectors: [] },
+    interests: new Interests(),
+    slots: new Slots(3, (key) => queues.objects.add(key)),
+    mayWrite: () => true,
+    memos: new Map(),
+    now: () => clock.now,
+    report(_resource, { metadata }, ...reports) {
+      for (const { reason, note } of reports)
+        if (reason && reason !== "ConditionChanged") say(reason, [metadata.name, note]);
+    },
+  };
+  const { signal } = new AbortController();
+  const queues = createQueues(manager, 4, { signal });
+  wire(manager, queues);
+  const boot = async () => {
+    const informers = allInformers(manager.caches);
+    for (const informer of informers) void informer.run(signal, (error) => world.breach("model", error.stack));
+    await Promise.all(informers.map(({ synced }) => synced));
+    for (const queue of Object.values(queues)) void queue.run(signal);
+  };
+  clock.after(0, boot, process);
+  return kube;
+}

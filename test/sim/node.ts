@@ -1,0 +1,139 @@
+import { LABEL } from "../../lib/api/keys.ts";
+import { refOf } from "../../lib/core/names.ts";
+import { jobEnd, podEnded, SOURCE_CONTAINER } from "../../lib/core/outcome.ts";
+import { POD_PATHS } from "../../lib/core/paths.ts";
+import { REQUEST_FILE } from "../../lib/core/request.ts";
+import { encodeResult } from "../../lib/core/result.ts";
+import { timestamp } from "../../lib/core/text.ts";
+import { execute } from "../../lib/runner/execute.ts";
+import { Session } from "../../lib/runner/session.ts";
+import { stagedShutdown } from "../../lib/runner/shutdown.ts";
+import { readRootFiles } from "../../lib/runner/workspace.ts";
+import { unlock } from "../../lib/state/lock.ts";
+import { ModelKube } from "./client.ts";
+import { Process } from "./clock.ts";
+import { readFileSync, writeFileSync } from "./files.ts";
+import { runners } from "./runtime.ts";
+
+/** Stands for a kubelet's hold on a pod that it has not stopped yet. */
+const KUBELET = "model/kubelet";
+
+/** A pod's container: the real runner, on the model's files and runtime. */
+class Runner extends Process {
+  constructor(site, pod, config) {
+    super(pod.metadata.name);
+    const { api } = site;
+    Object.assign(this, { site, world: site.world, pod: pod.metadata });
+    this.paths = Object.fromEntries(Object.keys(POD_PATHS).map((key) => [key, `/${this.name}/${key}`]));
+    const mount = (directory, { data }) => {
+      for (const [key, value] of Object.entries(data))
+        writeFileSync(`${directory}/${key}`, Buffer.from(value, "base64"));
+    };
+    mount(this.paths.config, config);
+    for (const { name, secret } of pod.spec.volumes.filter((volume) => volume.name.startsWith("backup-")))
+      mount(`${this.paths.backup}/${name.slice(7)}`, api.get("secrets", { ...this.pod, name: secret.secretName }));
+    writeFileSync(this.paths.runtime, "");
+    runners.set(this.paths.runtime, this);
+    this.request = JSON.parse(readFileSync(`${this.paths.config}/${REQUEST_FILE}`, "utf8"));
+    this.owner = this.request.object.name;
+    this.shutdown = stagedShutdown(this.request.graceSeconds);
+    this.kube = new ModelKube(site, this, (_call, { plural, name }) => {
+      const { rules = [] } = api.get("roles", { ...this.pod, name: pod.spec.serviceAccountName }) ?? {};
+      return rules.some(({ resources, resourceNames }) => resources.includes(plural) && resourceNames.includes(name));
+    });
+    this.kube.traps = this.world.runnerTraps.splice(0).map((trap) => ({ ...trap, crash: () => this.kill() }));
+  }
+
+  async run() {
+    const { request, kube, paths, shutdown, world } = this;
+    const interrupt = shutdown.interrupt.signal;
+    const write = (line) => world.trace(`${this.name} ${line}`);
+    const session = new Session(request, { mask: (text) => text, announce() {}, interrupt, write });
+    const owner = { ...refOf(request.object.kind, request.object), cluster: request.object.cluster };
+    const holding = { kube, owner, request, pod: this.name, interrupt, print: write, lockId: crypto.randomUUID() };
+    const files = request.op === "restore" ? undefined : readRootFiles(paths.config);
+    await execute(session, holding, paths, files, shutdown).catch((error) => session.fail(error));
+    const message = encodeResult(session.result);
+    this.noted = await unlock(kube, owner, holding.lockId, message).catch(() => false);
+    this.result = session.result;
+    this.end({ exitCode: session.result.error ? 1 : 0, message });
+  }
+
+  kill() {
+    this.world.count("killed runner");
+    this.end({ exitCode: 137, reason: "OOMKilled" });
+  }
+
+  private end(terminated) {
+    this.alive = false;
+    this.world.runners.delete(this);
+    this.world.checks.runnerEnded(this);
+    const { clock, api } = this.site;
+    const report = () => {
+      const state = { running: null, terminated: { ...terminated, startedAt: this.startedAt } };
+      const containerStatuses = [{ name: SOURCE_CONTAINER, state }];
+      const status = { phase: terminated.exitCode === 0 ? "Succeeded" : "Failed", containerStatuses };
+      api.patch("pods", this.pod, { status });
+    };
+    clock.after(clock.upTo(300), report, clock.world);
+  }
+}
+
+/** One pass of the kubelet. */
+function tendPods(site) {
+  const { api, clock, world } = site;
+  for (const pod of api.list("pods")) {
+    const { metadata, status } = pod;
+    const job = api.get("jobs", { ...metadata, name: metadata.labels[LABEL.jobName] });
+    const runner = [...world.runners].find(({ name }) => name === metadata.name);
+    if (!metadata.deletionTimestamp) {
+      if (!job || job.metadata.deletionTimestamp) api.delete("pods", metadata);
+      else if (status.phase === "Pending") startPod(site, pod, job);
+    } else if (runner) {
+      if (!runner.stopping) runner.stopping = clock.after(0, runner.shutdown.begin, runner);
+    } else if (status.phase !== "Running") api.patch("pods", metadata, { metadata: { finalizers: null } });
+  }
+}
+
+function startPod(site, pod, job) {
+  const { api, clock, world } = site;
+  const mounted = pod.spec.volumes.flatMap(({ secret }) =>
+    secret ? [api.get("secrets", { ...job.metadata, name: secret.secretName })] : [],
+  );
+  if (mounted.includes(undefined)) return;
+  const runner = new Runner(site, pod, mounted[0]);
+  runner.startedAt = timestamp(clock.now);
+  const containerStatuses = [{ name: SOURCE_CONTAINER, state: { running: { startedAt: runner.startedAt } } }];
+  api.patch("pods", pod.metadata, { status: { phase: "Running", containerStatuses } });
+  world.checks.runnerStarts(runner);
+  world.runners.add(runner);
+  clock.after(0, () => runner.run(), runner);
+}
+
+/** One pass of the Job controller and the garbage collector. */
+function tendJobs({ api, clock }) {
+  for (const job of api.list("jobs")) {
+    const { name, namespace, deletionTimestamp, ownerReferences } = job.metadata;
+    const [pod] = api.list("pods", `${LABEL.jobName}=${name}`);
+    const owner = api.get(`${ownerReferences[0].kind.toLowerCase()}s`, { namespace, name: ownerReferences[0].name });
+    const end = (type) => {
+      const conditions = [{ type, status: "True", lastTransitionTime: timestamp(clock.now) }];
+      api.patch("jobs", job.metadata, { status: { conditions } });
+    };
+    if (deletionTimestamp) {
+      if (!pod) api.patch("jobs", job.metadata, { metadata: { finalizers: null } });
+    } else if (owner?.metadata.uid !== ownerReferences[0].uid) api.delete("jobs", job.metadata);
+    else if (!job.status) {
+      const { metadata, spec } = job.spec.template;
+      const labels = { ...metadata.labels, [LABEL.jobName]: name };
+      const own = { namespace, name: `${name}-model`, labels, finalizers: [KUBELET] };
+      api.create("pods", { metadata: own, spec, status: { phase: "Pending" } });
+      api.patch("jobs", job.metadata, { status: { active: 1 } });
+    } else if (!jobEnd(job) && (!pod || podEnded(pod))) end(pod?.status.phase === "Succeeded" ? "Complete" : "Failed");
+  }
+}
+
+export function tendNode(site) {
+  tendPods(site);
+  tendJobs(site);
+}

@@ -1,0 +1,141 @@
+import { CAPI_API } from "../../lib/api/capi.ts";
+import { ANNOTATION, LABEL } from "../../lib/api/keys.ts";
+import { API_VERSION, GROUP } from "../../lib/api/kinds.ts";
+import { ModelApi } from "./api.ts";
+import { startManager } from "./manager.ts";
+import { tendNode } from "./node.ts";
+
+export const SECRET = "hush-hush";
+export const key = (name) => ({ namespace: "fleet", name });
+export const pluralOf = (name) => (name === "c" ? "terraformclusters" : "terraformmachines");
+const OWNERS = { terraformclusters: "clusters", terraformmachines: "machines" };
+
+/** A management cluster, with the part of Cluster API that a provider notices. Its one Cluster is named c. */
+export class Site {
+  /** The last version at which each resource changed. */
+  changedAt = {};
+  managers = [];
+  private tending = false;
+
+  constructor(readonly world) {
+    this.clock = world.clock;
+    this.api = new ModelApi(this.clock);
+    this.api.listeners.add((plural, before, after, text) => {
+      this.changedAt[plural] = this.api.version;
+      world.checks.written(this, plural, before, after, text);
+      if (this.tending || !/jobs|pods|clusters|machines/.test(plural)) return;
+      this.tending = true;
+      this.clock.after(this.clock.upTo(200), () => this.tend(), this.clock.world);
+    });
+    const data = { value: btoa(SECRET) };
+    this.api.create("namespaces", { metadata: { name: "fleet" } });
+    this.api.create("secrets", { metadata: key("credentials"), data });
+    this.api.create("secrets", { metadata: { ...key("bootstrap"), labels: { [LABEL.clusterName]: "c" } }, data });
+    const spec = { secretRef: key("credentials"), allowedNamespaces: { list: ["fleet"] } };
+    this.api.create("terraformclusteridentities", { metadata: { name: "cloud" }, spec });
+    this.managers.push(startManager(this));
+  }
+
+  objects() {
+    return Object.keys(OWNERS).flatMap((plural) => this.api.list(plural));
+  }
+  object(name) {
+    return this.api.get(pluralOf(name), key(name));
+  }
+  cluster() {
+    return this.api.get("clusters", key("c"));
+  }
+  patch(name, patch) {
+    if (this.object(name)) this.api.patch(pluralOf(name), key(name), patch);
+  }
+  annotate(name, annotations) {
+    this.patch(name, { metadata: { annotations } });
+  }
+
+  add(name, spec, ownerSpec = {}) {
+    const plural = pluralOf(name);
+    const [kind, ownerKind] = name === "c" ? ["TerraformCluster", "Cluster"] : ["TerraformMachine", "Machine"];
+    const { uid } = this.api.create(OWNERS[plural], {
+      metadata: { ...key(name), finalizers: ["capi"] },
+      spec: { infrastructureRef: { apiGroup: GROUP, kind, name }, ...ownerSpec },
+    }).metadata;
+    const ownerReferences = [{ apiVersion: CAPI_API, kind: ownerKind, name, uid }];
+    this.api.create(plural, {
+      apiVersion: API_VERSION,
+      kind,
+      metadata: { ...key(name), labels: { [LABEL.clusterName]: "c" }, ownerReferences },
+      spec: { source: { image: "module:v1" }, ...spec },
+    });
+  }
+
+  /** Deletes it the way users do: through its owner. */
+  remove(name) {
+    const plural = OWNERS[pluralOf(name)];
+    if (this.api.get(plural, key(name))) this.api.delete(plural, key(name));
+  }
+
+  crash(kube, downtime) {
+    if (!kube.process.alive) return;
+    kube.process.alive = false;
+    const restart = () => {
+      const index = this.managers.indexOf(kube);
+      if (index >= 0) this.managers[index] = startManager(this);
+    };
+    this.clock.after(downtime, restart, this.clock.world);
+  }
+
+  stopManagers(keep = 0) {
+    for (const { process } of this.managers.splice(keep)) process.alive = false;
+  }
+
+  /** What `clusterctl move` does once the Cluster is paused and nothing blocks it. New UIDs, and no status. */
+  async copyTo(other) {
+    const uids = new Map();
+    const moving = [
+      ...["clusters", "machines", ...Object.keys(OWNERS)].flatMap((plural) =>
+        this.api.list(plural).map((one) => [plural, one]),
+      ),
+      ...this.api.list("secrets", LABEL.move).map((secret) => ["secrets", secret]),
+    ];
+    for (const [plural, { metadata, status: _, ...rest }] of moving) {
+      await this.clock.sleep(this.clock.upTo(60));
+      const ownerReferences = metadata.ownerReferences?.map((owner) => ({ ...owner, uid: uids.get(owner.uid) }));
+      uids.set(
+        metadata.uid,
+        other.api.create(plural, { ...rest, metadata: { ...metadata, ownerReferences } }).metadata.uid,
+      );
+    }
+    for (const [plural, { metadata }] of moving.reverse()) {
+      await this.clock.sleep(this.clock.upTo(60));
+      if (!this.api.get(plural, metadata)) continue;
+      this.api.patch(plural, metadata, {
+        metadata: { annotations: { [ANNOTATION.deleteForMove]: "" }, finalizers: null },
+      });
+      this.api.delete(plural, metadata);
+    }
+  }
+
+  private tend() {
+    this.tending = false;
+    tendNode(this);
+    const { api } = this;
+    const cluster = this.cluster();
+    if (!cluster || cluster.spec.paused) return;
+    if (this.object("c")?.status?.initialization?.provisioned)
+      api.patch("clusters", key("c"), { status: { initialization: { infrastructureProvisioned: true } } });
+    const machines = api.list("machines");
+    for (const { metadata } of machines) {
+      if (metadata.deletionTimestamp) this.tearDown(metadata.name);
+      else if (cluster.metadata.deletionTimestamp) this.remove(metadata.name);
+    }
+    if (cluster.metadata.deletionTimestamp && machines.length === 0) this.tearDown("c");
+  }
+
+  private tearDown(name) {
+    const plural = pluralOf(name);
+    if (!this.object(name)) return this.api.patch(OWNERS[plural], key(name), { metadata: { finalizers: null } });
+    const conditions = [{ type: "Deleting", status: "True", reason: "WaitingForInfrastructureDeletion" }];
+    this.api.patch(OWNERS[plural], key(name), { status: { conditions } });
+    this.api.delete(plural, key(name));
+  }
+}
