@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
-import { basisOf } from "../../lib/core/decide/active.ts";
+import { basisOf, CLAIM_GRACE } from "../../lib/core/decide/active.ts";
 import { specPrint } from "../../lib/core/decide/deletion.ts";
 import { decide } from "../../lib/core/decide/index.ts";
 import { retryKey } from "../../lib/core/decide/launch.ts";
@@ -317,4 +317,9 @@ describe("whatever else is true", () => {
     );
     fc.assert(property, RUNS);
   });
+});
+
+test("a paused object wakes when its claim runs out, since that blocks a move", () => {
+  const claimed = cluster(IS.paused, { run: { is: "claimed", run: RUN } });
+  expect(decide(claimed)).toMatchObject({ reason: "Paused", until: RUN.startedAt + CLAIM_GRACE });
 });

@@ -2,7 +2,7 @@ import { ANNOTATION } from "../../api/keys.ts";
 import { hasAnnotation, isPaused } from "../family.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { judgeState, retainedByAnother } from "../state-verdict.ts";
-import { runActive, runEnded } from "./active.ts";
+import { CLAIM_GRACE, runActive, runEnded } from "./active.ts";
 import { applyDue } from "./apply.ts";
 import { type Check, type Decision, wait } from "./decision.ts";
 import { deleting } from "./deletion.ts";
@@ -14,8 +14,12 @@ const externallyManaged: Check = ({ object }) =>
     ? wait("ExternallyManaged", "Something else manages this object.")
     : undefined;
 
-const paused: Check = ({ object, family }) =>
-  isPaused(object, family) ? wait("Paused", "Waiting for the pause of the object or its Cluster to end.") : undefined;
+const paused: Check = ({ object, family, run }) => {
+  if (!isPaused(object, family)) return undefined;
+  // No watch tells when a claim runs out, and until it has been ended it blocks a move.
+  const until = run?.is === "claimed" ? run.run.startedAt + CLAIM_GRACE : undefined;
+  return wait("Paused", "Waiting for the pause of the object or its Cluster to end.", { until });
+};
 
 const adoptionAsked: Check = (snapshot) =>
   retainedByAnother(snapshot) && snapshot.object.spec.adoptRetainedState
