@@ -58,6 +58,14 @@ function withoutTheSpent(snapshot: Snapshot): InputsRecord {
   };
 }
 
+function summaryOf(snapshot: Snapshot): InputsRecord["summary"] {
+  if (snapshot.state.is === "unread") return snapshot.record.summary;
+  const state = ownState(snapshot);
+  if (!state?.stamp) return undefined;
+  const { stamp, lineage, serial, resources, outputs, bytes, inputsHash } = state;
+  return { stamp, lineage, serial, resources, outputs, bytes, inputsHash };
+}
+
 /** The record, brought up to date with what the snapshot shows. */
 export function draftRecord(snapshot: Snapshot): Draft {
   const { role, record, family, policy, desired, object, now } = snapshot;
@@ -74,6 +82,7 @@ export function draftRecord(snapshot: Snapshot): Draft {
       since: record.since ?? now,
       lineage: record.lineage ?? state?.lineage ?? object.metadata.annotations?.[ANNOTATION.lineage],
       serial: Math.max(record.serial ?? 0, state?.serial ?? 0),
+      summary: summaryOf(snapshot),
       provisioned: reading?.provisioned ?? record.provisioned,
       identity: policy.identity,
       family: {

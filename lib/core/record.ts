@@ -57,6 +57,16 @@ const failures = z.object({
   retryKey: z.string(),
 });
 
+const stateSummary = z.object({
+  stamp: z.string(),
+  lineage: z.string(),
+  serial: z.number(),
+  resources: z.number(),
+  outputs: z.record(z.string(), z.unknown()),
+  bytes: z.number(),
+  inputsHash: z.string().optional(),
+});
+
 /** Everything about an object that must outlive its status. */
 const inputsRecord = z.object({
   version: z.literal(1),
@@ -93,6 +103,8 @@ const inputsRecord = z.object({
   unverified: z.boolean().optional(),
   /** The highest serial that the state has had. */
   serial: z.number().optional(),
+  /** What the state said while its Secret had this stamp. A restart then has no state to read. */
+  summary: stateSummary.optional(),
   /** When this record was begun: what checks are timed from when no run is on record. */
   since: z.number().optional(),
   /** The blob that holds a cluster's last good exports and failure domains. */

@@ -31,6 +31,8 @@ export interface StateSummary {
   bytes: number;
   /** Set once an apply has succeeded. */
   inputsHash?: string;
+  /** Names the version of its Secret, if the summary may stand in for reading that again. */
+  stamp?: string;
 }
 
 export interface Unreadable {

@@ -12,6 +12,11 @@ export function sleep(milliseconds: number, signal?: AbortSignal): Promise<void>
   });
 }
 
+/** Lets timers and sockets have their turn, which a chain of settled promises never does. */
+export function nextTurn(): Promise<void> {
+  return new Promise((resolve) => setImmediate(resolve));
+}
+
 /** The delay after the given number of failures in a row. */
 export function backoff(failures: number, base: number, cap: number): number {
   return Math.min(cap, base * 2 ** Math.max(0, failures - 1));

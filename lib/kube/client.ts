@@ -31,7 +31,8 @@ interface DeleteOptions {
 }
 
 const DEFAULT_TIMEOUT = 15_000;
-const PAGE = 500;
+/** One page is parsed in one go, and stalls the process for that long. */
+const PAGE = 250;
 
 const metadataAccept = (kind: string): string => `application/json;as=${kind};g=meta.k8s.io;v=v1`;
 
@@ -73,7 +74,7 @@ export class Kube {
   /** Reads page by page; `keep` cuts each item down before the next page is fetched. */
   async list<T>(
     resource: Resource<T>,
-    { namespace, labelSelector, fieldSelector, metadataOnly }: Selection,
+    { namespace, labelSelector, fieldSelector, metadataOnly, pageSize = PAGE }: Selection,
     keep: (item: T) => T = (item) => item,
   ): Promise<{ items: T[]; resourceVersion: string }> {
     const items: T[] = [];
@@ -81,7 +82,7 @@ export class Kube {
       const page: { items: T[] | null; metadata: { resourceVersion: string; continue?: string } } = await this.request({
         method: "GET",
         path: pathOf(resource, { namespace }),
-        query: { labelSelector, fieldSelector, limit: PAGE, continue: next },
+        query: { labelSelector, fieldSelector, limit: pageSize, continue: next },
         accept: metadataOnly ? metadataAccept("PartialObjectMetadataList") : undefined,
       });
       for (const item of page.items ?? []) items.push(keep(item));

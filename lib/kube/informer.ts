@@ -1,6 +1,7 @@
-import { backoff, sleep } from "./backoff.ts";
+import { backoff, nextTurn, sleep } from "./backoff.ts";
 import type { Kube, WatchEvent } from "./client.ts";
 import { hasCode } from "./errors.ts";
+import { intern } from "./intern.ts";
 import type { Key, KubeObject, Resource, Selection } from "./resource.ts";
 import { type Indexers, Store } from "./store.ts";
 
@@ -14,6 +15,8 @@ export interface InformerOptions<T> extends Selection {
 
 /** One side is undefined when the object is new or gone. */
 export type ChangeHandler<T> = (before: T | undefined, after: T | undefined) => void;
+
+const ANNOUNCED_AT_ONCE = 250;
 
 const versionOf = (object: KubeObject): number => Number(object.metadata.resourceVersion);
 
@@ -102,21 +105,28 @@ export class Informer<T extends KubeObject> {
 
   private trim(object: T): T {
     const { managedFields: _, ...metadata } = object.metadata as T["metadata"] & { managedFields?: unknown };
-    if (this.options.trim) return this.options.trim({ ...object, metadata }, object);
-    return (this.options.metadataOnly ? { metadata } : { ...object, metadata }) as T;
+    if (this.options.trim) return intern(this.options.trim({ ...object, metadata }, object));
+    return intern(this.options.metadataOnly ? { metadata } : { ...object, metadata }) as T;
   }
 
   private async relist(): Promise<string> {
-    const { items, resourceVersion } = await this.kube.list(this.resource, this.options, (item) => this.trim(item));
+    const fresh = new Store(this.options.indexes);
+    const { items, resourceVersion } = await this.kube.list(this.resource, this.options, (item) => {
+      const trimmed = this.trim(item);
+      fresh.set(trimmed);
+      return trimmed;
+    });
     const previous = this.store;
-    this.store = new Store(this.options.indexes);
-    for (const item of items) this.store.set(item);
+    this.store = fresh;
     this.position = resourceVersion;
-    for (const item of items) {
+    for (const before of previous.values()) if (!fresh.get(before.metadata)) this.announce(before, undefined);
+    for (const [index, item] of items.entries()) {
       const before = previous.get(item.metadata);
-      if (!before || versionOf(before) !== versionOf(item)) this.announce(before, item);
+      // One that has been put in meanwhile was announced then.
+      const news = fresh.get(item.metadata) === item && (!before || versionOf(before) !== versionOf(item));
+      if (news) this.announce(before, item);
+      if (index % ANNOUNCED_AT_ONCE === ANNOUNCED_AT_ONCE - 1) await nextTurn();
     }
-    for (const before of previous.values()) if (!this.store.get(before.metadata)) this.announce(before, undefined);
     this.firstList.resolve();
     return resourceVersion;
   }

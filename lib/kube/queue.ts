@@ -1,4 +1,4 @@
-import { backoff } from "./backoff.ts";
+import { backoff, nextTurn } from "./backoff.ts";
 
 /** Changes go before whatever a timer or a first listing asks for. */
 export type Priority = "high" | "low";
@@ -102,6 +102,8 @@ export class WorkQueue {
     }
     const result = this.failures.has(key) ? "error" : delay === undefined ? "success" : "requeue_after";
     this.options.onWorked?.(key, { waited, took: performance.now() - began, result });
+    // Work that only reads caches never waits, and a whole fleet of it would stall the process.
+    await nextTurn();
     this.since.delete(key);
     const again = this.active.get(key);
     this.active.delete(key);

@@ -21,6 +21,7 @@ export interface Selection {
   fieldSelector?: string;
   /** Have the server send metadata alone, so that no Secret's data is transferred. */
   metadataOnly?: boolean;
+  pageSize?: number;
 }
 
 export function keyOf({ namespace, name }: Key): string {

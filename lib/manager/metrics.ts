@@ -9,13 +9,14 @@ import {
   type Sample,
   WATCHED_DECISIONS,
 } from "../catalog/metrics.ts";
+import { nextTurn } from "../kube/backoff.ts";
+import { ObjectGauges } from "./object-gauges.ts";
 
 type Instrument = Counter | Gauge | Histogram;
 
-/** The catalogue's metrics. Gauges are kept as plain samples, and become series only when they are scraped. */
+/** The catalogue's metrics. */
 export class Metrics {
-  /** Each object's gauges, by its key. */
-  readonly perObject = new Map<string, Sample[]>();
+  readonly perObject = new ObjectGauges();
   /** Each gives samples that are counted at scrape time. */
   readonly collectors: (() => Sample[])[] = [];
   private readonly registry = new Registry();
@@ -47,14 +48,28 @@ export class Metrics {
     else instrument?.inc(labels, value);
   }
 
-  render(): Promise<string> {
+  async render(): Promise<Blob> {
     for (const [instrument, entry] of this.refilled) {
       instrument.reset();
       this.zero(instrument, entry);
     }
-    for (const gauges of this.perObject.values()) for (const gauge of gauges) this.add(gauge);
     for (const collect of this.collectors) for (const gauge of collect()) this.add(gauge);
-    return this.registry.metrics();
+    // All are read before the first pause, after which another scrape may refill them.
+    const families = await Promise.all(
+      [...this.instruments].map(async ([name, instrument]) => ({
+        name,
+        isGauge: instrument instanceof Gauge,
+        text: await this.registry.getSingleMetricAsString(name),
+      })),
+    );
+    const parts: (string | Buffer)[] = [];
+    for (const { name, isGauge, text } of families) {
+      parts.push(`${text}\n`);
+      if (!isGauge) continue;
+      parts.push(this.perObject.render(name));
+      await nextTurn();
+    }
+    return new Blob(parts as Bun.BlobPart[]);
   }
 
   private zero(instrument: Instrument, entry: MetricEntry): void {

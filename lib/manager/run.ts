@@ -24,6 +24,7 @@ import { Interests } from "./interests.ts";
 import { createElection, homeNamespace, type LeaderOptions, lead, leaderLeaseName } from "./leadership.ts";
 import type { Log } from "./log.ts";
 import { Metrics } from "./metrics.ts";
+import { preloadRecords } from "./observe/stored.ts";
 import { ownImage, preflight } from "./preflight.ts";
 import { createQueues, type Queues, wedgedKey } from "./queues.ts";
 import { wire } from "./wiring.ts";
@@ -138,7 +139,10 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
   const watching = Promise.all(
     informers.map((informer) => informer.run(signal, (error) => log.warn(`A watch failed: ${messageOf(error)}`))),
   );
-  await Promise.race([Promise.all(informers.map((informer) => informer.synced)), watching]);
+  const preloaded = preloadRecords(manager, scope.namespace).catch((error) =>
+    log.warn(`The records will be read one by one: ${messageOf(error)}`),
+  );
+  await Promise.race([Promise.all([preloaded, ...informers.map((informer) => informer.synced)]), watching]);
   synced = true;
   log.info("Started", { version: VERSION, server: kube.server });
 

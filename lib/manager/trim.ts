@@ -24,8 +24,8 @@ export function metadataOnly({ metadata }: Stored): Stored {
 }
 
 /** For objects of which it only matters that they exist, and when they change. */
-export function identityOnly({ metadata: { name, namespace, resourceVersion } }: Stored): Stored {
-  return { metadata: { name, namespace, resourceVersion } };
+export function identityOnly({ metadata: { name, namespace, uid, resourceVersion } }: Stored): Stored {
+  return { metadata: { name, namespace, uid, resourceVersion } };
 }
 
 const OWNER_ANNOTATIONS: string[] = [

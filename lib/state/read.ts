@@ -6,6 +6,7 @@ import type { StateSummary, Unreadable } from "../core/snapshot.ts";
 import type { Kube } from "../kube/client.ts";
 import { parseState, unpack } from "./codec.ts";
 import { CHECKSUM, type Chain, readChain, readTail } from "./parts.ts";
+import { skim } from "./skim.ts";
 
 /** On the head of a staging set: the checksum of the state that it replaces. */
 export const REPLACES = "captf.io/replaces";
@@ -34,7 +35,7 @@ async function decodeChain({ parts: [head], packed }: Chain): Promise<Content> {
   if (!head) return { is: "missing" };
   const raw = await unpack(packed);
   if (!Buffer.isBuffer(raw)) return raw;
-  const facts = parseState(raw);
+  const facts = parseState(await skim(raw));
   if (facts.is !== "read") return facts;
   const inputsHash = head.metadata.annotations?.[ANNOTATION.inputsHash];
   return { ...facts, raw, packed, bytes: packed.length, checksum: sha256(packed), inputsHash };

@@ -8,6 +8,7 @@ import {
   type Owner,
   overflowName,
   ownedMeta,
+  ownerOf,
   type Ref,
 } from "../core/names.ts";
 import { blobsOf, decodeRecord, type InputsRecord } from "../core/record.ts";
@@ -58,6 +59,23 @@ export async function readRecord(kube: Kube, ref: Ref): Promise<StoredRecord> {
     if (record.exports === id) record.exports = undefined;
   }
   return { record, metadata };
+}
+
+/** Hands over each record that needs no further read. */
+export async function eachRecord(
+  kube: Kube,
+  namespace: string | undefined,
+  take: (ref: Ref, stored: StoredRecord) => void,
+): Promise<void> {
+  const labelSelector = `${LABEL.managed}=true,${LABEL.suffix},${LABEL.identity}`;
+  // A record may take a megabyte.
+  await kube.list(secrets, { namespace, labelSelector, pageSize: 100 }, (secret) => {
+    const ref = ownerOf(secret.metadata);
+    const record = ref && secret.metadata.name === inputsName(ref) && recordIn(secret);
+    if (record && blobsOf(record).every((id) => secret.data?.[blobKey(id)]))
+      take(ref, { record, metadata: bareMeta(secret) });
+    return { metadata: { name: secret.metadata.name } };
+  });
 }
 
 export async function readBlob(kube: Kube, ref: Ref, id: string): Promise<string> {

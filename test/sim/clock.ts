@@ -71,6 +71,7 @@ export class Clock {
     crypto.randomUUID = () => this.uuid();
     crypto.getRandomValues = (bytes) => bytes.fill(7);
     globalThis.setTimeout = (run, delay) => this.after(delay, run);
+    globalThis.setImmediate = (run) => this.after(0, run);
     globalThis.clearTimeout = (timer) => timer && this.cancel(timer);
   }
 }

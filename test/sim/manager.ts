@@ -3,6 +3,7 @@ import { Slots } from "../../lib/core/slots.ts";
 import { DEFAULT_SETTINGS } from "../../lib/ctl/look.ts";
 import { allInformers, createCaches } from "../../lib/manager/caches.ts";
 import { Interests } from "../../lib/manager/interests.ts";
+import { preloadRecords } from "../../lib/manager/observe/stored.ts";
 import { createQueues } from "../../lib/manager/queues.ts";
 import { wire } from "../../lib/manager/wiring.ts";
 import { ModelKube } from "./client.ts";
@@ -40,7 +41,7 @@ export function startManager(site) {
   const boot = async () => {
     const informers = allInformers(manager.caches);
     for (const informer of informers) void informer.run(signal, (error) => world.breach("model", error.stack));
-    await Promise.all(informers.map(({ synced }) => synced));
+    await Promise.all([preloadRecords(manager, undefined), ...informers.map(({ synced }) => synced)]);
     for (const queue of Object.values(queues)) void queue.run(signal);
   };
   clock.after(0, boot, process);

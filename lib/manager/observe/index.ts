@@ -65,7 +65,9 @@ export async function observe<M extends Observer>(
   const lease = await observeLease(view, record);
   const run = await observeRun(view, record, lease);
   const idle = !run || run.is === "ended";
-  const state = idle ? await observeState(view, record, run?.run.job) : UNREAD;
+  const state = idle
+    ? await observeState(view, live ? undefined : record.summary, (run?.run ?? record.last)?.job)
+    : UNREAD;
   const lock = live
     ? await readLock(manager.kube, bare)
     : caches.locks.get({ namespace: bare.namespace, name: lockName(bare) });

@@ -1,8 +1,12 @@
+import type { Meta, Secret } from "../../api/builtin.ts";
+import { LABEL, STATE_PROTECTION } from "../../api/keys.ts";
+import { fingerprint } from "../../core/json.ts";
 import { inputsName, type Ref, stagingName, stateName } from "../../core/names.ts";
 import type { InputsRecord } from "../../core/record.ts";
+import { intern } from "../../kube/intern.ts";
 import { bareMeta } from "../../state/parts.ts";
-import { readState } from "../../state/read.ts";
-import { readRecord, type StoredRecord } from "../../state/records.ts";
+import { readState, type StoredState } from "../../state/read.ts";
+import { eachRecord, readRecord, type StoredRecord } from "../../state/records.ts";
 import { workKey } from "../caches.ts";
 import { memoOf, type Observer, type StateDigest } from "../context.ts";
 import type { View } from "./view.ts";
@@ -10,7 +14,12 @@ import type { View } from "./view.ts";
 export function rememberRecord(manager: Observer, ref: Ref, value: StoredRecord): void {
   const { ownSecrets } = manager.caches;
   if (value.metadata) ownSecrets.put({ metadata: value.metadata });
-  memoOf(manager, workKey(ref)).record = { stamp: value.metadata?.resourceVersion, value };
+  memoOf(manager, workKey(ref)).record = { stamp: value.metadata?.resourceVersion, value: intern(value) };
+}
+
+/** A few lists, in place of one request for each object. What is missed or outdated is read when it is needed. */
+export function preloadRecords(manager: Observer, namespace: string | undefined): Promise<void> {
+  return eachRecord(manager.kube, namespace, (ref, value) => rememberRecord(manager, ref, value));
 }
 
 /** The record of this object, or of its cluster. */
@@ -24,28 +33,44 @@ export async function observeRecord({ manager, read }: View, ref: Ref): Promise<
   return value;
 }
 
+/** The record is no place for large outputs. */
+const MAX_SUMMARY_BYTES = 16 * 1024;
+
+function stampOf(lastJob: string | undefined, listed: Meta[]): string {
+  return fingerprint([lastJob, listed.map(({ uid, resourceVersion }) => `${uid}/${resourceVersion}`).sort()]);
+}
+
+/** Whether no chore is left to do on the state's Secrets, so that a summary without them will do. */
+function isSealed({ parts, strays, staging }: StoredState): boolean {
+  const sound = ({ metadata: { finalizers, labels } }: Secret): boolean =>
+    Boolean(finalizers?.includes(STATE_PROTECTION) && labels?.[LABEL.managed] && !labels[LABEL.retainedFrom]);
+  return staging === "none" && strays.length === 0 && parts.every(sound);
+}
+
+function digestOf(stored: StoredState, lastJob: string | undefined): StateDigest {
+  const { content } = stored;
+  const secrets = { parts: stored.parts.map(bareMeta), strays: stored.strays.map(bareMeta) };
+  if (content.is !== "read") return { view: content, ...secrets };
+  const { raw: _raw, packed: _packed, checksum: _checksum, ...view } = content;
+  const keepable = isSealed(stored) && JSON.stringify(view.outputs).length <= MAX_SUMMARY_BYTES;
+  return { view: { ...view, stamp: keepable ? stampOf(lastJob, secrets.parts) : undefined }, ...secrets };
+}
+
 /** Unpacks the state only when one of its Secrets has changed, or a run has ended that the caches may not show yet. */
 export async function observeState(
   { manager, ref, key }: View,
-  record: InputsRecord,
-  lastJob = record.last?.job,
+  summary: InputsRecord["summary"],
+  lastJob: string | undefined,
 ): Promise<StateDigest> {
   const { stateSecrets, ownSecrets } = manager.caches;
   const listed = [...stateSecrets.by("key", key), ...ownSecrets.by("key", key)]
     .map(({ metadata }) => metadata)
     .filter(({ name }) => name.startsWith(stateName(ref)) || name.startsWith(stagingName(ref)));
-  const stamp = [lastJob, ...listed.map(({ resourceVersion }) => resourceVersion).sort()].join();
+  const stamp = stampOf(lastJob, listed);
   const memo = memoOf(manager, key);
   if (memo.state?.stamp === stamp) return memo.state.value;
-  const { content, parts, strays } = await readState(
-    manager.kube,
-    ref,
-    listed.map(({ name }) => name),
-  );
-  const secrets = { parts: parts.map(bareMeta), strays: strays.map(bareMeta) };
-  if (content.is === "read") {
-    const { raw: _raw, packed: _packed, ...view } = content;
-    memo.state = { stamp, value: { view, ...secrets } };
-  } else memo.state = { stamp, value: { view: content, ...secrets } };
+  if (summary?.stamp === stamp) return { view: { is: "read", ...summary }, parts: [], strays: [] };
+  const names = listed.map(({ name }) => name);
+  memo.state = { stamp, value: intern(digestOf(await readState(manager.kube, ref, names), lastJob)) };
   return memo.state.value;
 }
