@@ -27,7 +27,10 @@ export function addMachine({ site, born }, name) {
 export function approve({ site, checks, manual }) {
   const hash = site.object("c")?.status?.plan?.planHash;
   const text = site.api.get("secrets", key(planName(refTo("c"))));
-  if (!hash || text?.metadata.annotations["captf.io/plan-hash"] !== hash) return;
+  if (!hash) return;
+  // A write of an earlier run may have landed on it.
+  if (text?.metadata.annotations["captf.io/plan-hash"] !== hash)
+    return site.annotate("c", { [ANNOTATION.run]: "retry" });
   checks.approved.add(Buffer.from(Bun.gunzipSync(Buffer.from(text.data.plan, "base64"))).toString());
   site.annotate("c", { [manual ? ANNOTATION.approvePlan : ANNOTATION.approveDestructivePlan]: hash });
 }

@@ -101,7 +101,8 @@ export class Invariants {
     const { name, annotations } = before.metadata;
     if (annotations?.[ANNOTATION.deleteForMove] !== undefined) return;
     this.world.count("deleted");
-    if (before.spec.deletionPolicy === "Retain") this.checkRecorded(site, name);
+    const handedDown = site.cluster()?.metadata.deletionTimestamp && site.object("c")?.spec.deletionPolicy;
+    if ((before.spec.deletionPolicy ?? handedDown) === "Retain") this.checkRecorded(site, name);
     else if (this.resourcesOf(name).length > 0)
       this.world.breach("no forgotten infrastructure", `${name} is gone, and its resources are not`);
   }

@@ -19,6 +19,11 @@ export class Breach extends Error {
 
 const reasonOf = ({ status }, type) => status?.conditions?.find((condition) => condition.type === type)?.reason;
 
+function described({ metadata, status }) {
+  const reasons = status?.conditions?.map(({ reason }) => reason);
+  return `${metadata.name} ${reasons} ${JSON.stringify(metadata.annotations)}`;
+}
+
 /** One schedule's cloud, management clusters and people. */
 export class World {
   /** The resources by their ID. */
@@ -111,7 +116,7 @@ export class World {
     mend(this);
     pause(this, false);
     for (let rounds = 0; rounds === 0 || this.unsettled().length > 0; rounds++) {
-      if (rounds === 40) throw new Breach("settles", JSON.stringify(this.unsettled(), null, 1));
+      if (rounds === 40) throw new Breach("settles", this.unsettled().map(described).join("; "));
       approve(this);
       await this.advance(MINUTE / 2);
     }
