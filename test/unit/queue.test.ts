@@ -1,4 +1,5 @@
 import { afterEach, beforeEach, expect, jest, test } from "bun:test";
+import { nextTurn } from "../../lib/kube/backoff.ts";
 import { WorkQueue } from "../../lib/kube/queue.ts";
 import { wedgedKey } from "../../lib/manager/queues.ts";
 
@@ -7,7 +8,7 @@ afterEach(() => jest.useRealTimers());
 
 async function pass(milliseconds = 0) {
   jest.advanceTimersByTime(milliseconds);
-  for (let turn = 0; turn < 200; turn++) await Promise.resolve();
+  for (let turn = 0; turn < 20; turn++) await nextTurn();
 }
 
 function queueOf(work, concurrency = 1) {
