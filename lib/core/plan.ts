@@ -79,7 +79,7 @@ export function summarizePlan(plan: Plan, key: string, inputsHash: string): Plan
     outputChanges: outputs.length,
     resources: listed
       .slice(0, MAX_LISTED_RESOURCES)
-      .map((resource) => `${clip(resource.address, 400)} (${actionOf(resource)})`),
+      .map((resource) => `${clip(resource.address, 400)} (${clip(actionOf(resource), 100)})`),
     truncated: listed.length > MAX_LISTED_RESOURCES,
   };
 }

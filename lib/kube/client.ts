@@ -118,6 +118,7 @@ export class Kube {
       if (!line || !whole) return;
       const event = this.parse(line) as WatchEvent<T> | { type: "ERROR"; object: { code: number; message: string } };
       if (event.type === "ERROR") throw new ApiError(event.object.code, event.object.message, `watch ${path}`);
+      if (!isWhole(event as WatchEvent<KubeObject>)) throw new Error("the watch sent something that is not an event");
       onEvent(event);
     });
   }
@@ -181,4 +182,10 @@ export class Kube {
 
 function typed<T>({ apiVersion, kind }: Resource<T>, object: T): T {
   return { ...object, apiVersion, kind };
+}
+
+function isWhole({ type, object }: WatchEvent<KubeObject | undefined>): boolean {
+  if (typeof object?.metadata?.resourceVersion !== "string") return false;
+  if (type === "BOOKMARK") return true;
+  return ["ADDED", "MODIFIED", "DELETED"].includes(type) && typeof object.metadata.name === "string";
 }
