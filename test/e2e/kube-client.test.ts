@@ -222,7 +222,7 @@ describe.concurrent("an informer", () => {
     await until("the new list", () => !informer.get({ namespace, name: "doomed" }));
     await make("last");
     await until("the watch to work again", () => informer.get({ namespace, name: "last" }));
-    expect(changes).toEqual(["undefined to doomed", "undefined to new", "doomed to undefined", "undefined to last"]);
+    expect(changes).toEqual(["undefined to doomed", "doomed to undefined", "undefined to new", "undefined to last"]);
     stop.abort();
     await running;
     await until("the sockets to close", () => proxy.openWatches === 0);
