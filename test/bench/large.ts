@@ -1,0 +1,120 @@
+import { secrets } from "../../lib/api/builtin.ts";
+import { ROLES } from "../../lib/core/roles/index.ts";
+import { pathOf } from "../../lib/kube/resource.ts";
+import { allInformers, createCaches } from "../../lib/manager/caches.ts";
+import { noise } from "../support/states.ts";
+import { statusRatio } from "./commands.ts";
+import { createFleet, PER_CLUSTER } from "./fleet.ts";
+import { latency, rawWrite } from "./latency.ts";
+import { BenchManager } from "./manager.ts";
+import { cpuOf, inParallel, say, sumOf, timed, upTo, waitFor } from "./measure.ts";
+import { startSite } from "./site.ts";
+
+const WRITE = /apiserver_request_total\{(?=.*verb="(POST|PUT|PATCH|APPLY|DELETE)")(?!.*reviews")/;
+
+async function serverCounts(kube) {
+  const text = await kube.text({ method: "GET", path: "/metrics", accept: "text/plain" });
+  const only = (more) => sumOf(text, new RegExp(WRITE.source + more));
+  return {
+    writes: only(""),
+    events: only('(?=.*group="events.k8s.io")'),
+    jobs: sumOf(text, /apiserver_request_total\{(?=.*resource="jobs")(?=.*verb="POST")/),
+    secretReads: sumOf(text, /apiserver_request_total\{(?=.*resource="secrets")(?=.*verb="GET")/),
+  };
+}
+
+async function gainSince(kube, before) {
+  return Object.fromEntries(
+    Object.entries(await serverCounts(kube)).map(([name, count]) => [name, count - before[name]]),
+  );
+}
+
+/** Writes a second, 32 at a time, while nothing else runs. One in six is a machine's status, as in a bring-up. */
+async function ceiling({ kube, unmanaged }) {
+  const keys = await Promise.all(upTo(32).map((index) => unmanaged(`wide-${index}`)));
+  const rounds = 25;
+  const write = async (key) => {
+    for (const serial of upTo(rounds)) {
+      await rawWrite(kube, key, serial + 1);
+      for (const step of upTo(5))
+        await kube.apply(secrets, { metadata: key, data: { content: noise(1000, 5 * serial + step) } });
+    }
+  };
+  return (keys.length * rounds * 6) / ((await timed(() => inParallel(keys, keys.length, write))) / 1000);
+}
+
+async function bringUp({ kube }, manager, size) {
+  const objects = size + Math.ceil(size / PER_CLUSTER);
+  using _ = manager.probe();
+  const before = await serverCounts(kube);
+  const milliseconds = await timed(async () => {
+    await manager.ready();
+    await waitFor(async () => sumOf(await manager.scrape(), /captf_ready\{.*\}(?= 1$)/) >= objects, size);
+  });
+  const [seconds, gained] = [milliseconds / 1000, await gainSince(kube, before)];
+  await manager.idle();
+  // The last Events are still on their way.
+  let [writes, events] = [-1, 0];
+  await waitFor(async () => {
+    const last = writes;
+    [{ writes }, { events }] = [await manager.requests(), await serverCounts(kube)];
+    return writes === last;
+  }, 2000);
+  return {
+    seconds,
+    writeRate: gained.writes / seconds,
+    writesEach: (writes - events) / objects,
+    eventsEach: events / objects,
+  };
+}
+
+async function atRest(manager, seconds) {
+  const [before, cpu] = [await manager.requests(), cpuOf(manager.pid)];
+  await Bun.sleep(seconds * 1000);
+  const corePercent = (cpuOf(manager.pid) - cpu) / (seconds * 10);
+  return { seconds, corePercent, writes: (await manager.requests()).writes - before.writes };
+}
+
+/** The lists that the manager's caches are filled from, all at once, and with no parsing beyond the page's token. */
+function listRaw(kube) {
+  const list = async ({ resource, options: { labelSelector, fieldSelector, metadataOnly } }) => {
+    const accept = metadataOnly ? "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1" : undefined;
+    for (let next = ""; next !== undefined; ) {
+      const query = { labelSelector, fieldSelector, limit: 250, continue: next };
+      const page = await kube.text({ method: "GET", path: pathOf(resource, {}), query, accept });
+      next = /"continue":"([^"]+)"/.exec(page)?.[1];
+    }
+  };
+  return timed(() => Promise.all(allInformers(createCaches(kube, ROLES, undefined)).map(list)));
+}
+
+export async function fleetFigures(size, restSeconds) {
+  await using site = await startSite();
+  const { kube, sandbox } = site;
+  const figures = { machines: size, ceiling: await ceiling(site) };
+  say(`Creating ${size} machines`);
+  await createFleet(kube, size);
+  {
+    say("Bring-up");
+    await using manager = new BenchManager(sandbox);
+    figures.bringUp = await bringUp(site, manager, size);
+    say(`At rest, after ${JSON.stringify(figures.bringUp)} and ${manager.peak} MiB`);
+    figures.rest = await atRest(manager, restSeconds);
+    figures.status = await statusRatio(sandbox);
+    say("Latency");
+    figures.latency = await latency(site, manager, "latency");
+    Object.assign(figures, { peakMib: manager.peak, stallMs: manager.stall });
+  }
+  say("Restart");
+  const rawSeconds = (await listRaw(kube)) / 1000;
+  const before = await serverCounts(kube);
+  const began = performance.now();
+  await using manager = new BenchManager(sandbox);
+  using _ = manager.probe();
+  await manager.idle(size / 10);
+  const seconds = (performance.now() - began) / 1000;
+  const { jobs, secretReads } = await gainSince(kube, before);
+  const { writes } = await manager.requests();
+  figures.restart = { seconds, rawSeconds, jobs, writes, secretReads, peakMib: manager.peak, stallMs: manager.stall };
+  return figures;
+}

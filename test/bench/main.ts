@@ -1,0 +1,35 @@
+import { parseArgs } from "node:util";
+import { removeScratch } from "../support/programs.ts";
+import { stopSandboxes } from "../support/sandbox.ts";
+import { fleetFigures } from "./large.ts";
+import { report } from "./report.ts";
+import { smallFigures } from "./small.ts";
+
+const { values: flags } = parseArgs({
+  options: {
+    machines: { type: "string", default: "1000,10000" },
+    "rest-seconds": { type: "string", default: "300" },
+    "fleet-only": { type: "boolean" },
+    json: { type: "boolean" },
+  },
+});
+const sizes = flags.machines.split(",").filter(Boolean).map(Number);
+
+async function end(code) {
+  await stopSandboxes();
+  removeScratch();
+  process.exit(code);
+}
+process.once("SIGINT", () => end(130));
+
+try {
+  const figures = { small: flags["fleet-only"] ? undefined : await smallFigures(), fleets: [] };
+  for (const size of sizes) figures.fleets.push(await fleetFigures(size, Number(flags["rest-seconds"])));
+  console.log(flags.json ? JSON.stringify(figures) : report(figures));
+  // A long run is too dear to be had in one form only.
+  if (flags.json) console.error(report(figures));
+  await end(0);
+} catch (error) {
+  console.error(error);
+  await end(1);
+}

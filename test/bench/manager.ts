@@ -1,0 +1,68 @@
+import { freePorts, startDetached, stop } from "../../lib/sandbox/processes.ts";
+import { CAPTF } from "../support/programs.ts";
+import { memoryOf, sumOf, waitFor } from "./measure.ts";
+
+const WRITES = /rest_client_requests_total\{(?=.*method="(?!GET))/;
+
+/** The compiled manager under its real RBAC, with its default flags but for checks that never fall due. */
+export class BenchManager {
+  /** The longest stall of its event loop while it was probed, in milliseconds. */
+  stall = 0;
+
+  constructor({ home }) {
+    const [health, metrics] = freePorts(2).map((port) => `127.0.0.1:${port}`);
+    Object.assign(this, { healthUrl: `http://${health}`, metricsUrl: `http://${metrics}/metrics` });
+    const flags = [
+      `--kubeconfig=${home.kubeconfig("manager")}`,
+      "--runner-image=sandbox.local/captf",
+      `--health-addr=${health}`,
+      `--diagnostics-address=${metrics}`,
+      "--insecure-diagnostics",
+      "--drift-default-interval=24h",
+    ];
+    this.process = startDetached([CAPTF, "manager", ...flags], home.log("manager"), { cwd: home.directory, env: {} });
+    this.pid = this.process.pid;
+    this.scraper = setInterval(() => this.scrape().catch(() => {}), 15_000);
+  }
+
+  ready() {
+    const answers = () =>
+      fetch(`${this.healthUrl}/readyz`).then(
+        ({ ok }) => ok,
+        () => false,
+      );
+    return waitFor(answers, 50);
+  }
+
+  async scrape() {
+    return (await fetch(this.metricsUrl)).text();
+  }
+
+  /** Waits until no object is queued or being worked on. */
+  async idle(interval = 500) {
+    await this.ready();
+    const busy = /(workqueue_depth|controller_runtime_active_workers)/;
+    await waitFor(async () => sumOf(await this.scrape(), busy) === 0, interval);
+  }
+
+  async requests() {
+    const text = await this.scrape();
+    return { writes: sumOf(text, WRITES), reads: sumOf(text, /rest_client_requests_total\{(?=.*method="GET)/) };
+  }
+
+  get peak() {
+    return memoryOf(this.pid, "VmHWM");
+  }
+
+  probe() {
+    const worker = new Worker(new URL("prober.ts", import.meta.url));
+    worker.onmessage = ({ data }) => (this.stall = Math.max(this.stall, data));
+    worker.postMessage({ url: `${this.healthUrl}/healthz`, pid: this.pid });
+    return { [Symbol.dispose]: () => worker.terminate() };
+  }
+
+  async [Symbol.asyncDispose]() {
+    clearInterval(this.scraper);
+    await stop(this.process, 10_000);
+  }
+}
