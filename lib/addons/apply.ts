@@ -2,11 +2,11 @@ import type { Manifest } from "../api/builtin.ts";
 import { sleep } from "../kube/backoff.ts";
 import { ApiError } from "../kube/errors.ts";
 import type { Connection, Kind } from "./connection.ts";
+import { faultsText } from "./core/faults.ts";
 import type { Entry } from "./core/inventory.ts";
 import { DEFINITION, describe, groupKind, identityOf, isFoundation } from "./core/objects.ts";
 
 const POLL = 100;
-const SPELLED = 3;
 
 export interface Applying {
   connection: Connection;
@@ -14,12 +14,6 @@ export interface Applying {
   signal: AbortSignal;
   /** Makes durable what is about to be applied. */
   remember(entries: Entry[]): Promise<void>;
-}
-
-/** The first few of several faults, as one. */
-export function faultOf(faults: string[]): Error {
-  const more = faults.length > SPELLED ? `; and ${faults.length - SPELLED} more` : "";
-  return new Error(faults.slice(0, SPELLED).join("; ") + more);
 }
 
 function refusalOf(object: Manifest, { detail }: ApiError): string {
@@ -95,6 +89,6 @@ export async function applyObjects(applying: Applying, objects: Manifest[]): Pro
   const first = await applyStage(applying, objects.filter(isFoundation), faults);
   await awaitKinds(applying, first, rest);
   const second = await applyStage(applying, rest, faults);
-  if (faults.length > 0) throw faultOf(faults);
+  if (faults.length > 0) throw new Error(faultsText(faults));
   return [...first, ...second];
 }

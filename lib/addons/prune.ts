@@ -1,7 +1,7 @@
 import type { Meta } from "../api/builtin.ts";
 import { ApiError, hasCode } from "../kube/errors.ts";
-import { faultOf } from "./apply.ts";
 import type { Connection } from "./connection.ts";
+import { faultsText } from "./core/faults.ts";
 import { type Entry, mayDelete } from "./core/inventory.ts";
 import { describe } from "./core/objects.ts";
 
@@ -38,6 +38,6 @@ export async function deleteEntries(
       faults.push(`${describe(known)} cannot be deleted: ${error.detail}`);
     }
   }
-  if (faults.length > 0) throw faultOf(faults);
+  if (faults.length > 0) throw new Error(faultsText(faults));
   return deleted;
 }

@@ -1,4 +1,5 @@
 import type { Manifest } from "../api/builtin.ts";
+import { nextTurn } from "../kube/backoff.ts";
 import { yamlDocuments } from "../kube/yaml.ts";
 import { MAX_OBJECTS, objectsIn } from "./core/objects.ts";
 
@@ -14,7 +15,7 @@ export async function readObjects(text: string): Promise<Manifest[]> {
     for (const object of objectsIn(document))
       if (objects.push(object) > MAX_OBJECTS)
         throw new Error(`${document.label} takes the objects past ${MAX_OBJECTS}`);
-    await new Promise(setImmediate);
+    await nextTurn();
   }
   return objects;
 }

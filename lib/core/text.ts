@@ -12,6 +12,11 @@ export function escapeControls(text: string): string {
   );
 }
 
+/** A line of a log, which keeps its tabs and loses the CR of a CRLF. */
+export function logLine(line: string): string {
+  return line.replace(/\r$/, "").replace(/[^\t]+/g, escapeControls);
+}
+
 /** One line in which control characters show as text, so that no terminal acts on them. */
 export function printable(text: string): string {
   return escapeControls(text.replace(/\s*[\r\n]\s*|\t/g, " "));

@@ -105,14 +105,14 @@ export class Informer<T extends KubeObject> {
 
   private trim(object: T): T {
     const { managedFields: _, ...metadata } = object.metadata as T["metadata"] & { managedFields?: unknown };
-    if (this.options.trim) return intern(this.options.trim({ ...object, metadata }, object));
-    return intern(this.options.metadataOnly ? { metadata } : { ...object, metadata }) as T;
+    if (this.options.trim) return this.options.trim({ ...object, metadata }, object);
+    return (this.options.metadataOnly ? { metadata } : { ...object, metadata }) as T;
   }
 
   private async relist(): Promise<string> {
     const fresh = new Store(this.options.indexes);
     const { items, resourceVersion } = await this.kube.list(this.resource, this.options, (item) => {
-      const trimmed = this.trim(item);
+      const trimmed = intern(this.trim(item));
       fresh.set(trimmed);
       return trimmed;
     });
@@ -138,7 +138,7 @@ export class Informer<T extends KubeObject> {
       this.store.delete(object.metadata);
       this.announce(before, undefined);
     } else if (!before || versionOf(before) < versionOf(object)) {
-      const after = this.trim(object);
+      const after = intern(this.trim(object));
       this.store.set(after);
       this.announce(before, after);
     }

@@ -6,6 +6,7 @@ import { jobPolicy } from "../api/schemas/jobs.ts";
 import { canonical, fingerprint, parseOrUndefined } from "../core/json.ts";
 import type { Kube } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
+import { passesFilter } from "./context.ts";
 
 const CARD = "captf.io/manager-card";
 
@@ -50,9 +51,6 @@ export async function readCards(kube: Kube): Promise<(Card & { home: string; nam
   });
 }
 
-export function serves({ scope }: Card, { namespace, labels }: Meta): boolean {
-  return (
-    (!scope.namespace || scope.namespace === namespace) &&
-    (!scope.watchFilter || scope.watchFilter === labels?.[LABEL.watchFilter])
-  );
+export function serves({ scope }: Card, metadata: Meta): boolean {
+  return (!scope.namespace || scope.namespace === metadata.namespace) && passesFilter(scope, metadata);
 }

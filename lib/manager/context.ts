@@ -1,4 +1,5 @@
 import type { Meta, Pod, Resource, Stored } from "../api/builtin.ts";
+import { LABEL } from "../api/keys.ts";
 import type { Report } from "../core/report/report.ts";
 import type { Exported } from "../core/roles/role.ts";
 import type { Slots } from "../core/slots.ts";
@@ -36,6 +37,10 @@ export interface Scope {
   namespace?: string;
   watchFilter?: string;
   syncPeriod: number;
+}
+
+export function passesFilter({ watchFilter }: Pick<Scope, "watchFilter">, { labels }: Pick<Meta, "labels">): boolean {
+  return !watchFilter || labels?.[LABEL.watchFilter] === watchFilter;
 }
 
 /** What it takes to gather a snapshot. */

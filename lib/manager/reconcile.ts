@@ -1,4 +1,4 @@
-import { finalizerOf, LABEL } from "../api/keys.ts";
+import { finalizerOf } from "../api/keys.ts";
 import type { Workload } from "../api/kinds.ts";
 import { notice } from "../catalog/events.ts";
 import { sample } from "../catalog/metrics.ts";
@@ -18,7 +18,7 @@ import { upkeep } from "./act/upkeep.ts";
 import { withdraw } from "./act/withdraw.ts";
 import { Setback, tell } from "./act/writes.ts";
 import { cachesOf, findObject, workKey } from "./caches.ts";
-import { forgetStored, type Manager, memoOf } from "./context.ts";
+import { forgetStored, type Manager, memoOf, passesFilter } from "./context.ts";
 import { type Observation, observe } from "./observe/index.ts";
 import { sweep } from "./sweep.ts";
 
@@ -108,8 +108,8 @@ async function round(manager: Manager, role: Role, object: Workload): Promise<Ne
 }
 
 function isOurs({ scope }: Manager, role: Role, object: Workload): boolean {
-  const { labels, deletionTimestamp, finalizers } = object.metadata;
-  if (scope.watchFilter && labels?.[LABEL.watchFilter] !== scope.watchFilter) return false;
+  const { deletionTimestamp, finalizers } = object.metadata;
+  if (!passesFilter(scope, object.metadata)) return false;
   return !deletionTimestamp || Boolean(finalizers?.includes(finalizerOf(role.kind)));
 }
 

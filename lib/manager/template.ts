@@ -15,7 +15,7 @@ import { hasCode, ignoring, messageOf } from "../kube/errors.ts";
 import { imageLabels } from "../oci/inspect.ts";
 import { type Login, loginsInSecret } from "../oci/logins.ts";
 import { cachesOf } from "./caches.ts";
-import type { Manager } from "./context.ts";
+import { type Manager, passesFilter } from "./context.ts";
 
 const MAX_BACKOFF = 600_000;
 const AFTER_CONFLICT = 1000;
@@ -36,7 +36,7 @@ export class TemplateController {
     const failures = (this.failures.get(key) ?? 0) + 1;
     this.failures.delete(key);
     if (!template || conditionOf(template.status, "CapacityResolved")?.status === "True") return undefined;
-    if (scope.watchFilter && template.metadata.labels?.[LABEL.watchFilter] !== scope.watchFilter) return undefined;
+    if (!passesFilter(scope, template.metadata)) return undefined;
 
     const { image } = template.spec.template.spec.source;
     const logins = await this.logins(template, image);

@@ -1,4 +1,4 @@
-import { WHOLE_DIGEST } from "../core/image.ts";
+import { parseImage, WHOLE_DIGEST } from "../core/image.ts";
 import { sha256 } from "../core/json.ts";
 import { locate } from "./location.ts";
 import type { Login } from "./logins.ts";
@@ -52,4 +52,10 @@ export function imageDigest(image: string, options: InspectOptions = {}): Promis
     parseDocument(repository, anyManifest, body, "an image manifest");
     return WHOLE_DIGEST.test(version) ? version : `sha256:${sha256(body)}`;
   });
+}
+
+/** The reference with its digest. The tag stays, for people and for locators that have a field for it. */
+export async function withDigest(image: string, options: InspectOptions): Promise<string> {
+  const digest = await imageDigest(image, options);
+  return parseImage(image).digest ? image : `${image}@${digest}`;
 }

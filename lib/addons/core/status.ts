@@ -4,11 +4,11 @@ import { stamp } from "../../core/status/conditions.ts";
 import { clip, printable, timestamp } from "../../core/text.ts";
 import { microTime } from "../../kube/resource.ts";
 import { type Hindrance, hashOf, isPaused, type Situation } from "./decide.ts";
+import { faultsText } from "./faults.ts";
 
 /** What a look at the pods found, or why there was none. */
 export type Pods = { pods: number; faults: string[] } | { error: string };
 
-const SPELLED = 3;
 /** They keep an apply that is due from being tried, which to a reader of `error` is its failure. */
 const AS_ERROR = ["KubeconfigInvalid", "TargetUnreachable", "JobCannotStart"];
 
@@ -22,12 +22,7 @@ function readiness(found: Pods): AddonFinding {
       "Ready",
       pods > 0 ? "It is applied, and its pods are ready." : "It is applied, and has no pods.",
     );
-  const more = faults.length > SPELLED ? `; and ${faults.length - SPELLED} more` : "";
-  return addonFinding(
-    "Ready",
-    "PodsNotReady",
-    clip(printable(`It is applied, but ${faults.slice(0, SPELLED).join("; ")}${more}.`), 2000),
-  );
+  return addonFinding("Ready", "PodsNotReady", clip(printable(`It is applied, but ${faultsText(faults)}.`), 2000));
 }
 
 function verdicts(situation: Situation, found: Hindrance | Pods): AddonFinding[] {

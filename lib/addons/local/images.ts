@@ -1,16 +1,14 @@
 import type { ApplySpec } from "../../api/addons.ts";
-import { parseImage } from "../../core/image.ts";
 import { messageOf } from "../../kube/errors.ts";
 import { dockerLogins } from "../../oci/docker-config.ts";
-import { imageDigest } from "../../oci/inspect.ts";
+import { withDigest } from "../../oci/inspect.ts";
 import type { Injection } from "../core/images.ts";
 import type { AddonFile } from "./file.ts";
 
 async function resolved(image: string, signal: AbortSignal): Promise<string> {
   // A broken helper must not stand in the way of a public image.
   const logins = await dockerLogins(image, { signal }).catch(() => []);
-  const digest = await imageDigest(image, { logins, signal });
-  return parseImage(image).digest ? image : `${image}@${digest}`;
+  return withDigest(image, { logins, signal });
 }
 
 /** The images of an add-on's maps, as the registries have them now. */

@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { z } from "zod";
 import { namespaces } from "../../api/builtin.ts";
 import { fingerprint, parseOrUndefined } from "../../core/json.ts";
 import { labelValue } from "../../core/names.ts";
+import { stateHome } from "../../ctl/state-home.ts";
 import type { Kube } from "../../kube/client.ts";
 import { ignoring } from "../../kube/errors.ts";
 import { type Entry, entry } from "../core/inventory.ts";
@@ -15,8 +15,7 @@ const stored = z.object({ version: z.literal(1), inventory: z.array(entry) });
 /** Where the inventories of one cluster are. The UID of kube-system outlasts a context's name and a server's address. */
 export async function ledgerDirectory(kube: Kube): Promise<string> {
   const system = await kube.get(namespaces, { name: "kube-system" }).catch(ignoring(403));
-  const state = process.env.XDG_STATE_HOME || join(homedir(), ".local", "state");
-  return join(state, "captf", "addons", fingerprint(system?.metadata.uid ?? kube.server));
+  return stateHome("addons", fingerprint(system?.metadata.uid ?? kube.server));
 }
 
 /** An inventory in a file, which exists from the start of the first apply until the add-on is removed. */

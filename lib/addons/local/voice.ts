@@ -1,4 +1,4 @@
-import { escapeControls, printable } from "../../core/text.ts";
+import { logLine, printable } from "../../core/text.ts";
 import type { Ctl } from "../../ctl/context.ts";
 import { isForPrograms } from "../../ctl/print.ts";
 import { paint } from "../../ctl/views/layout.ts";
@@ -29,7 +29,7 @@ export class Voice {
   /** A line of a container or a command. */
   quote(source: string, line: string, to: "out" | "err" = "out"): void {
     const stream = this.ctl.terminal[to];
-    const text = line.replace(/\r$/, "").replace(/[^\t]+/g, escapeControls);
+    const text = logLine(line);
     stream.write(`${paint(stream, "faint", `[${printable(source)}]`)} ${text}\n`);
   }
 }

@@ -1,7 +1,6 @@
 import { ADDON, type Addon, addons, type ImageMap } from "../../api/addons.ts";
 import { configMaps, secrets } from "../../api/builtin.ts";
 import { CAPI_API } from "../../api/capi.ts";
-import { LABEL } from "../../api/keys.ts";
 import { notice } from "../../catalog/events.ts";
 import { sample } from "../../catalog/metrics.ts";
 import { same } from "../../core/json.ts";
@@ -9,7 +8,7 @@ import { hasCode, ignoring } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { type Key, keyOf } from "../../kube/resource.ts";
 import { cachesOf } from "../../manager/caches.ts";
-import type { Manager } from "../../manager/context.ts";
+import { type Manager, passesFilter } from "../../manager/context.ts";
 import { type Decision, decide, type Hindrance, type Situation } from "../core/decide.ts";
 import { judgeSwitch, switchKeys } from "../core/disable.ts";
 import { injectionOf } from "../core/images.ts";
@@ -53,11 +52,9 @@ export class AddonController {
 
   async reconcile(key: string): Promise<number | undefined> {
     const [namespace, name = ""] = key.split("/");
-    const { watchFilter } = this.manager.scope;
     for (let round = 0; round < MAX_ROUNDS; round++) {
       const addon = this.caches.addons.get({ namespace, name });
-      if (!addon || (watchFilter && addon.metadata.labels?.[LABEL.watchFilter] !== watchFilter))
-        return this.forget(key);
+      if (!addon || !passesFilter(this.manager.scope, addon.metadata)) return this.forget(key);
       try {
         const situation = await this.observe(addon);
         const decision = decide(situation);

@@ -1,16 +1,14 @@
 import { type ImageMap, imageMaps } from "../../api/addons.ts";
 import { secrets } from "../../api/builtin.ts";
-import { LABEL } from "../../api/keys.ts";
 import { addonFinding } from "../../catalog/addons.ts";
 import { notice } from "../../catalog/events.ts";
-import { parseImage } from "../../core/image.ts";
 import { same } from "../../core/json.ts";
 import { stamp } from "../../core/status/conditions.ts";
 import { backoff } from "../../kube/backoff.ts";
 import { ignoring } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
-import type { Manager } from "../../manager/context.ts";
-import { imageDigest } from "../../oci/inspect.ts";
+import { type Manager, passesFilter } from "../../manager/context.ts";
+import { withDigest } from "../../oci/inspect.ts";
 import { loginsInSecret } from "../../oci/logins.ts";
 import { failure } from "../engine.ts";
 
@@ -30,8 +28,7 @@ export class ImageMapController {
     const map = this.cache.get({ namespace, name });
     const failures = (this.failures.get(key) ?? 0) + 1;
     this.failures.delete(key);
-    if (!map?.spec.image || (scope.watchFilter && map.metadata.labels?.[LABEL.watchFilter] !== scope.watchFilter))
-      return undefined;
+    if (!map?.spec.image || !passesFilter(scope, map.metadata)) return undefined;
 
     const outcome = await this.resolve(map, map.spec.image).catch(failure);
     if (this.registry.signal.aborted) return undefined;
@@ -52,15 +49,13 @@ export class ImageMapController {
     return backoff(failures, settings.retryBaseDelay, scope.syncPeriod);
   }
 
-  /** The tag stays in the reference, for people and for locators that have a field for it. */
   private async resolve({ metadata: { namespace }, spec }: ImageMap, image: string): Promise<string> {
     const found = await Promise.all(
       (spec.imagePullSecrets ?? []).map(({ name }) => this.manager.kube.get(secrets, { namespace, name })),
     );
-    const digest = await imageDigest(image, {
+    return withDigest(image, {
       ...this.registry,
       logins: found.flatMap((secret) => loginsInSecret(image, secret)),
     });
-    return parseImage(image).digest ? image : `${image}@${digest}`;
   }
 }

@@ -1,7 +1,7 @@
 import { type Job, jobs, type Pod, pods } from "../../api/builtin.ts";
 import { LABEL } from "../../api/keys.ts";
 import { jobEnd, obstacleOf, SOURCE_CONTAINER, startedAt } from "../../core/outcome.ts";
-import { escapeControls } from "../../core/text.ts";
+import { logLine } from "../../core/text.ts";
 import { sleep } from "../../kube/backoff.ts";
 import { pathOf } from "../../kube/resource.ts";
 import { runOf } from "../../manager/observe/run.ts";
@@ -46,7 +46,7 @@ export async function logs(
   } as const;
   await ctl.kube.lines(call, (line) => {
     if (isForPrograms(ctl)) lines.push(line);
-    else ctl.terminal.out.write(`${line.replace(/\r$/, "").replace(/[^\t]+/g, escapeControls)}\n`);
+    else ctl.terminal.out.write(`${logLine(line)}\n`);
   });
   show(ctl, { object: name, job: job.metadata.name, operation: runOf(job)?.op, lines }, () => []);
 }

@@ -1,3 +1,4 @@
+import { switchKeys } from "../../addons/core/disable.ts";
 import { kubeconfigName } from "../../addons/kubeconfig.ts";
 import { ADDON, type Addon } from "../../api/addons.ts";
 import { ANNOTATION } from "../../api/keys.ts";
@@ -36,8 +37,7 @@ export function addonRemedies({ metadata, spec }: Addon, { reason, message }: Ca
       ];
     case "DisableSourceInvalid": {
       const configMap = /ConfigMap (\S+?)(?: |\.$)/.exec(message)?.[1] ?? "<NAME>";
-      const { configMap: one, everyConfigMap = [] } = spec.disableSource ?? {};
-      const keys = [one ?? [], everyConfigMap].flat().filter((source) => source.name === configMap);
+      const keys = switchKeys(spec).filter((source) => source.name === configMap);
       const create = suggest.kubectl(
         "create",
         "configmap",

@@ -9,12 +9,12 @@ import {
   rmSync,
   writeFileSync,
 } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
 import { ROLE_NAMES } from "../../api/contract.ts";
 import { MAIN_FILE, VALUES_FILE } from "../../core/inputs.ts";
 import { parseOrUndefined } from "../../core/json.ts";
+import { stateHome } from "../../ctl/state-home.ts";
 import type { Fetched, Store, Version } from "../../runner/store.ts";
 import { workspaceIn } from "../../runner/workspace.ts";
 import { emptyState, parseState, type StateFacts } from "../../state/codec.ts";
@@ -36,10 +36,7 @@ const setupFile = z.object({
 
 export type Setup = z.infer<typeof setupFile>;
 
-/** Not the temporary directory or a cache, which get emptied. */
-function shelf(): string {
-  return join(process.env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "captf", "module-tests");
-}
+const shelf = (): string => stateHome("module-tests");
 
 const contentOf = (file: string): Buffer => (existsSync(file) ? readFileSync(file) : Buffer.alloc(0));
 
