@@ -30,6 +30,11 @@ export function statePartMeta(owner: Owner, index: number, inputsHash?: string):
   });
 }
 
+/** Whether a Secret has all of an owner's labels, and is not marked as left behind by another. */
+export function isClaimed({ labels }: Meta, wanted: Record<string, string> = {}): boolean {
+  return !labels?.[LABEL.retainedFrom] && Object.entries(wanted).every(([key, value]) => labels?.[key] === value);
+}
+
 export function partSecret(metadata: Meta, content: Buffer): Secret {
   return { metadata, type: "Opaque", data: { [STATE_KEY]: content.toString("base64") } };
 }

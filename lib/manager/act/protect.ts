@@ -1,7 +1,7 @@
 import { type Meta, secrets } from "../../api/builtin.ts";
 import { LABEL, STATE_PROTECTION } from "../../api/keys.ts";
 import { backupName, inputsName, overflowName, stagingName } from "../../core/names.ts";
-import { statePartMeta, withoutProtection } from "../../state/parts.ts";
+import { isClaimed, statePartMeta, withoutProtection } from "../../state/parts.ts";
 import { workKey } from "../caches.ts";
 import { forgetStored } from "../context.ts";
 import type { Observation } from "../observe/index.ts";
@@ -40,10 +40,9 @@ async function mark(
 /** Marks state, backups and inputs as this object's and guards them. Tells whether anything had to change. */
 export async function protect(observation: Observation): Promise<boolean> {
   let changed = false;
-  for (const { meta, labels = {}, guarded } of durables(observation)) {
+  for (const { meta, labels, guarded } of durables(observation)) {
     const unguarded = guarded && !meta.deletionTimestamp && !meta.finalizers?.includes(STATE_PROTECTION);
-    const unlabelled = Object.entries(labels).some(([key, value]) => meta.labels?.[key] !== value);
-    if (!unguarded && !unlabelled && !meta.labels?.[LABEL.retainedFrom]) continue;
+    if (!unguarded && isClaimed(meta, labels)) continue;
     const finalizers = unguarded ? [...(meta.finalizers ?? []), STATE_PROTECTION] : undefined;
     await mark(observation, meta, { labels: { ...labels, [LABEL.retainedFrom]: null }, finalizers });
     changed = true;

@@ -62,11 +62,12 @@ export async function observe<M extends Observer>(
   const retainer = stored.metadata?.labels?.[LABEL.retainedFrom] ?? object.metadata.uid;
   const record = (retainer === object.metadata.uid ? stored.record : undefined) ?? BLANK_RECORD;
   const family = await observeFamily(view, record);
+  const ref = { ...bare, cluster: family.clusterName };
   const lease = await observeLease(view, record);
   const run = await observeRun(view, record, lease);
   const idle = !run || run.is === "ended";
   const state = idle
-    ? await observeState(view, live ? undefined : record.summary, (run?.run ?? record.last)?.job)
+    ? await observeState(view, ref, live ? undefined : record.summary, (run?.run ?? record.last)?.job)
     : UNREAD;
   const lock = live
     ? await readLock(manager.kube, bare)
@@ -83,7 +84,7 @@ export async function observe<M extends Observer>(
     settings,
     role,
     object,
-    ref: { ...bare, cluster: family.clusterName },
+    ref,
     family,
     ...(await observeAccess(
       view,

@@ -1,10 +1,10 @@
 import type { Meta, Secret } from "../../api/builtin.ts";
-import { LABEL, STATE_PROTECTION } from "../../api/keys.ts";
+import { STATE_PROTECTION } from "../../api/keys.ts";
 import { fingerprint } from "../../core/json.ts";
-import { inputsName, type Ref, stagingName, stateName } from "../../core/names.ts";
+import { inputsName, type Owner, type Ref, stagingName, stateName } from "../../core/names.ts";
 import type { InputsRecord } from "../../core/record.ts";
 import { intern } from "../../kube/intern.ts";
-import { bareMeta } from "../../state/parts.ts";
+import { bareMeta, isClaimed, statePartMeta } from "../../state/parts.ts";
 import { readState, type StoredState } from "../../state/read.ts";
 import { eachRecord, readRecord, type StoredRecord } from "../../state/records.ts";
 import { workKey } from "../caches.ts";
@@ -41,24 +41,25 @@ function stampOf(lastJob: string | undefined, listed: Meta[]): string {
 }
 
 /** Whether no chore is left to do on the state's Secrets, so that a summary without them will do. */
-function isSealed({ parts, strays, staging }: StoredState): boolean {
-  const sound = ({ metadata: { finalizers, labels } }: Secret): boolean =>
-    Boolean(finalizers?.includes(STATE_PROTECTION) && labels?.[LABEL.managed] && !labels[LABEL.retainedFrom]);
+function isSealed(owner: Owner, { parts, strays, staging }: StoredState): boolean {
+  const sound = ({ metadata }: Secret, index: number): boolean =>
+    Boolean(metadata.finalizers?.includes(STATE_PROTECTION)) && isClaimed(metadata, statePartMeta(owner, index).labels);
   return staging === "none" && strays.length === 0 && parts.every(sound);
 }
 
-function digestOf(stored: StoredState, lastJob: string | undefined): StateDigest {
+function digestOf(owner: Owner, stored: StoredState, lastJob: string | undefined): StateDigest {
   const { content } = stored;
   const secrets = { parts: stored.parts.map(bareMeta), strays: stored.strays.map(bareMeta) };
   if (content.is !== "read") return { view: content, ...secrets };
   const { raw: _raw, packed: _packed, checksum: _checksum, ...view } = content;
-  const keepable = isSealed(stored) && JSON.stringify(view.outputs).length <= MAX_SUMMARY_BYTES;
+  const keepable = isSealed(owner, stored) && JSON.stringify(view.outputs).length <= MAX_SUMMARY_BYTES;
   return { view: { ...view, stamp: keepable ? stampOf(lastJob, secrets.parts) : undefined }, ...secrets };
 }
 
 /** Unpacks the state only when one of its Secrets has changed, or a run has ended that the caches may not show yet. */
 export async function observeState(
-  { manager, ref, key }: View,
+  { manager, key }: View,
+  ref: Owner,
   summary: InputsRecord["summary"],
   lastJob: string | undefined,
 ): Promise<StateDigest> {
@@ -71,6 +72,6 @@ export async function observeState(
   if (memo.state?.stamp === stamp) return memo.state.value;
   if (summary?.stamp === stamp) return { view: { is: "read", ...summary }, parts: [], strays: [] };
   const names = listed.map(({ name }) => name);
-  memo.state = { stamp, value: intern(digestOf(await readState(manager.kube, ref, names), lastJob)) };
+  memo.state = { stamp, value: intern(digestOf(ref, await readState(manager.kube, ref, names), lastJob)) };
   return memo.state.value;
 }

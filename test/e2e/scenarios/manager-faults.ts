@@ -1,10 +1,14 @@
 import { describe, expect, test } from "bun:test";
 import { jobs, leases, pods, secrets } from "../../../lib/api/builtin.ts";
+import { LABEL } from "../../../lib/api/keys.ts";
 import { API_VERSION, identities } from "../../../lib/api/kinds.ts";
+import { stateName } from "../../../lib/core/names.ts";
 import { jobEnd } from "../../../lib/core/outcome.ts";
 import { Informer } from "../../../lib/kube/informer.ts";
+import { tryLock, unlock } from "../../../lib/state/lock.ts";
 import { startManager } from "../../support/manager.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
+import { lockInfo } from "../../support/states.ts";
 import { loneMachine, World } from "../../support/world.ts";
 
 const startedAt = ({ metadata }) => JSON.parse(metadata.annotations["captf.io/run-info"]).startedAt;
@@ -243,6 +247,25 @@ describe.concurrent("the manager", () => {
     expect(proxy.requests.filter((request) => !request.startsWith("GET ") && !foreign.test(request))).toEqual([]);
     expect([...(await cluster.jobs()), ...(await machine.jobs())]).toEqual([]);
     expect((await machine.owned(secrets)).length).toBe(3);
+  });
+
+  test("puts back a label that a state lost while somebody held its lock, after a restart too", async () => {
+    const machine = await loneMachine("unmanaged");
+    const { kube, ref } = machine;
+    const head = { namespace: ref.namespace, name: stateName(ref) };
+    await using first = await startManager(machine.world);
+    await machine.ready();
+    await first.kill();
+    await kube.patch(secrets, head, { metadata: { labels: { [LABEL.move]: null } } });
+    const lock = lockInfo("alice@laptop");
+    await tryLock(kube, ref, lock, "");
+    await using second = await startManager(machine.world);
+    await machine.reaches("StateReadable", "StateLocked");
+    await second.kill();
+    await unlock(kube, ref, lock.ID);
+    await using _third = await startManager(machine.world);
+    await machine.reaches("StateReadable", "StateRead");
+    expect((await kube.get(secrets, head)).metadata.labels[LABEL.move]).toBe("");
   });
 
   test("with a watch filter leaves other objects alone", async () => {
