@@ -2,7 +2,7 @@ import { sha256 } from "../core/json.ts";
 import { pack } from "../state/codec.ts";
 import { holderOf, readLock } from "../state/lock.ts";
 import { storePlanText } from "../state/plan-text.ts";
-import { readState } from "../state/read.ts";
+import { rawOf, readState } from "../state/read.ts";
 import { tidyState, writeState } from "../state/write.ts";
 import { fetchState, type Holding, persistently, takeLock } from "./locking.ts";
 import { Stop } from "./stop.ts";
@@ -22,7 +22,7 @@ export class ClusterStore implements Store {
   async fetch(): Promise<Fetched> {
     const state = await fetchState(this.holding);
     this.ours.add(state.checksum);
-    return state;
+    return { ...state, raw: await rawOf(state) };
   }
 
   async save({ raw, inputsHash }: Version): Promise<void> {

@@ -1,13 +1,13 @@
 import { z } from "zod";
-import { type Meta, type Secret, secrets } from "../api/builtin.ts";
+import { type Meta, secrets } from "../api/builtin.ts";
 import { LABEL } from "../api/keys.ts";
-import { parseOrUndefined, sha256 } from "../core/json.ts";
+import { parseOrUndefined } from "../core/json.ts";
 import { backupName, type Owner, ownedMeta, partName, type Ref } from "../core/names.ts";
 import type { Backup } from "../core/snapshot.ts";
 import { timestamp } from "../core/text.ts";
 import type { Kube } from "../kube/client.ts";
 import { PART_BYTES, split, unpack } from "./codec.ts";
-import { MOVES, partSecret, readChain } from "./parts.ts";
+import { bareMeta, MOVES, partSecret, readChain } from "./parts.ts";
 import type { Readable } from "./read.ts";
 
 const BACKUP_INFO = "captf.io/backup";
@@ -61,8 +61,8 @@ export async function listOwned(kube: Kube, { namespace, suffix }: Ref): Promise
 }
 
 export async function readBackup(kube: Kube, ref: Ref, backup: Backup): Promise<Buffer> {
-  const { packed } = await readChain(kube, ref.namespace, backupName(ref, backup.serial));
-  const raw = sha256(packed) === backup.checksum && (await unpack(packed));
+  const { packed, checksum } = await readChain(kube, ref.namespace, backupName(ref, backup.serial));
+  const raw = checksum === backup.checksum && (await unpack(packed));
   if (!Buffer.isBuffer(raw)) throw new Error(`the backup of serial ${backup.serial} is damaged; choose another`);
   return raw;
 }
@@ -71,20 +71,20 @@ export async function readBackup(kube: Kube, ref: Ref, backup: Backup): Promise<
 export async function takeBackup(
   kube: Kube,
   owner: Owner,
-  state: Omit<Readable, "raw" | "outputs" | "is">,
+  state: Omit<Readable, "outputs" | "is">,
   baseHash: string | undefined,
   now: number,
-): Promise<Secret[]> {
+): Promise<Meta[]> {
   const { serial, lineage, bytes, resources, inputsHash, checksum, packed } = state;
   const backup: Backup = { serial, lineage, takenAt: timestamp(now), checksum, bytes, resources, inputsHash, baseHash };
   const marks = { [BACKUP_INFO]: JSON.stringify(backup) };
-  const written: Secret[] = [];
+  const written: Meta[] = [];
   for (const [index, content] of [...split(packed).entries()].reverse()) {
     const metadata = ownedMeta(owner, partName(backupName(owner, serial), index), {
       labels: MOVES,
       annotations: index === 0 ? marks : {},
     });
-    written.push(await kube.apply(secrets, partSecret(metadata, content)));
+    written.push(bareMeta(await kube.apply(secrets, partSecret(metadata, content))));
   }
   return written;
 }

@@ -1,5 +1,6 @@
+import { finished } from "node:stream/promises";
 import { promisify } from "node:util";
-import { gunzip, gunzipSync, gzip, gzipSync } from "node:zlib";
+import { createGunzip, gunzipSync, gzip, gzipSync } from "node:zlib";
 import { z } from "zod";
 import { isObject, parseOrUndefined } from "../core/json.ts";
 import { MAX_PARTS } from "../core/names.ts";
@@ -13,12 +14,14 @@ const SMALL = 8192;
 
 export type StateFacts = Omit<StateSummary, "bytes" | "inputsHash">;
 
+const resourceList = z.array(z.object({ mode: z.string(), instances: z.custom<unknown[]>(Array.isArray).nullish() }));
+
 const stateFile = z.object({
   version: z.literal(4),
   lineage: z.string().min(1),
   serial: z.int().min(0),
   outputs: z.record(z.string(), z.object({ value: z.unknown().optional() })).nullish(),
-  resources: z.array(z.object({ mode: z.string(), instances: z.array(z.unknown()).nullish() })).nullish(),
+  resources: z.unknown().optional(),
 });
 
 const corrupt = (why: string): Unreadable => ({ is: "corrupt", why });
@@ -29,31 +32,54 @@ export function emptyState(lineage: string): Buffer {
   return Buffer.from(JSON.stringify(state));
 }
 
-export function parseState(raw: Buffer): ({ is: "read" } & StateFacts) | Unreadable {
+/** The instances among these resources, data sources aside. Undefined if they are not resources. */
+export function countManaged(resources: unknown): number | undefined {
+  return resourceList
+    .safeParse(resources)
+    .data?.reduce((sum, { mode, instances }) => sum + (mode === "data" ? 0 : (instances?.length ?? 0)), 0);
+}
+
+export function parseState(raw: Buffer | string): ({ is: "read" } & StateFacts) | Unreadable {
   const value = parseOrUndefined(raw.toString());
   if (!isObject(value)) return corrupt("is not a JSON object");
   if ("encrypted_data" in value) return { is: "encrypted", why: "is encrypted by OpenTofu, which CAPTF cannot read" };
   if (value.version !== 4) return corrupt("is not of state version 4");
   const { data, error } = stateFile.safeParse(value);
   if (!data) return corrupt(`has an invalid field ${String(error.issues[0]?.path[0])}`);
-  const managed = (data.resources ?? []).filter(({ mode }) => mode !== "data");
+  const resources = countManaged(data.resources ?? []);
+  if (resources === undefined) return corrupt("has an invalid field resources");
   return {
     is: "read",
     lineage: data.lineage,
     serial: data.serial,
-    resources: managed.reduce((sum, { instances }) => sum + (instances?.length ?? 0), 0),
+    resources,
     outputs: Object.fromEntries(Object.entries(data.outputs ?? {}).map(([name, { value }]) => [name, value])),
   };
 }
 
+const TOO_LARGE = "ERR_BUFFER_TOO_LARGE";
+
 /** Stops at the limit, so that a small stream which unpacks to gigabytes costs no more than a large honest one. */
-export async function unpack(packed: Buffer): Promise<Buffer | Unreadable> {
+async function gunzipInPieces(packed: Buffer, take: (piece: Buffer) => void): Promise<void> {
+  if (packed.length <= SMALL) return take(gunzipSync(packed, { maxOutputLength: MAX_STATE_BYTES }));
+  const stream = createGunzip({ chunkSize: 256 * 1024 });
+  let bytes = 0;
+  stream.on("data", (piece: Buffer) => {
+    bytes += piece.length;
+    if (bytes <= MAX_STATE_BYTES) take(piece);
+    else stream.destroy(Object.assign(new Error("too large"), { code: TOO_LARGE }));
+  });
+  await finished(stream.end(packed));
+}
+
+/** Hands the content over piece by piece. If it turns out to be unreadable, the pieces count for nothing. */
+export async function unpackInPieces(packed: Buffer, take: (piece: Buffer) => void): Promise<Unreadable | undefined> {
   try {
-    if (packed.length <= SMALL) return gunzipSync(packed, { maxOutputLength: MAX_STATE_BYTES });
-    return await promisify(gunzip)(packed, { maxOutputLength: MAX_STATE_BYTES, chunkSize: 256 * 1024 });
+    await gunzipInPieces(packed, take);
+    return undefined;
   } catch (error) {
     const { code } = error as { code?: string };
-    if (code === "ERR_BUFFER_TOO_LARGE") return corrupt(`unpacks to more than ${MAX_STATE_BYTES} bytes`);
+    if (code === TOO_LARGE) return corrupt(`unpacks to more than ${MAX_STATE_BYTES} bytes`);
     const cutAtPart = code === "Z_BUF_ERROR" && packed.length > 0 && packed.length % PART_BYTES === 0;
     if (!cutAtPart) return corrupt("is not a whole gzip stream");
     const parts = packed.length / PART_BYTES;
@@ -61,6 +87,11 @@ export async function unpack(packed: Buffer): Promise<Buffer | Unreadable> {
       ? corrupt(`has more than ${MAX_PARTS} parts`)
       : { is: "inconsistent", why: `lacks part ${parts}` };
   }
+}
+
+export async function unpack(packed: Buffer): Promise<Buffer | Unreadable> {
+  const pieces: Buffer[] = [];
+  return (await unpackInPieces(packed, (piece) => pieces.push(piece))) ?? Buffer.concat(pieces);
 }
 
 export async function compress(raw: Buffer | string): Promise<Buffer> {

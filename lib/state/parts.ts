@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { type Meta, type Secret, secrets } from "../api/builtin.ts";
 import { ANNOTATION, LABEL, STATE_PROTECTION } from "../api/keys.ts";
 import { MAX_PARTS, type OwnedMeta, type Owner, ownedMeta, partName, type Ref, stateName } from "../core/names.ts";
@@ -47,19 +48,23 @@ export interface Chain {
   /** The head and its parts, up to the first short one. */
   parts: Secret[];
   packed: Buffer;
+  checksum: string;
 }
 
 /** Reads by name, since a runner may not list. */
 export async function readChain(kube: Kube, namespace: string, head: string): Promise<Chain> {
   const parts: Secret[] = [];
   const contents: Buffer[] = [];
+  const hash = createHash("sha256");
   while (parts.length < MAX_PARTS && (contents.at(-1)?.length ?? PART_BYTES) === PART_BYTES) {
     const secret = await kube.get(secrets, { namespace, name: partName(head, parts.length) });
     if (!secret) break;
     parts.push(secret);
-    contents.push(contentOf(secret));
+    const content = contentOf(secret);
+    contents.push(content);
+    hash.update(content);
   }
-  return { parts, packed: Buffer.concat(contents) };
+  return { parts, packed: Buffer.concat(contents), checksum: hash.digest("hex") };
 }
 
 /** The unbroken run of parts from the given index on. */

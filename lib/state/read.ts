@@ -1,19 +1,18 @@
+import { StringDecoder } from "node:string_decoder";
 import { type Secret, secrets } from "../api/builtin.ts";
 import { ANNOTATION } from "../api/keys.ts";
-import { sha256 } from "../core/json.ts";
 import { type Ref, stagingName, stateName } from "../core/names.ts";
 import type { StateSummary, Unreadable } from "../core/snapshot.ts";
 import type { Kube } from "../kube/client.ts";
-import { parseState, unpack } from "./codec.ts";
+import { parseState, unpack, unpackInPieces } from "./codec.ts";
 import { CHECKSUM, type Chain, readChain, readTail } from "./parts.ts";
-import { skim } from "./skim.ts";
+import { Skimmer } from "./skim.ts";
 
 /** On the head of a staging set: the checksum of the state that it replaces. */
 export const REPLACES = "captf.io/replaces";
 
 export interface Readable extends StateSummary {
   is: "read";
-  raw: Buffer;
   packed: Buffer;
   checksum: string;
 }
@@ -31,20 +30,25 @@ export interface StoredState {
   staging: "none" | "newest" | "obsolete";
 }
 
-async function decodeChain({ parts: [head], packed }: Chain): Promise<Content> {
+async function decodeChain({ parts: [head], packed, checksum }: Chain): Promise<Content> {
   if (!head) return { is: "missing" };
-  const raw = await unpack(packed);
-  if (!Buffer.isBuffer(raw)) return raw;
-  const facts = parseState(await skim(raw));
+  const [decoder, skimmer] = [new StringDecoder(), new Skimmer()];
+  const fault = await unpackInPieces(packed, (piece) => skimmer.take(decoder.write(piece)));
+  const facts = fault ?? parseState(skimmer.text + decoder.end());
   if (facts.is !== "read") return facts;
   const inputsHash = head.metadata.annotations?.[ANNOTATION.inputsHash];
-  return { ...facts, raw, packed, bytes: packed.length, checksum: sha256(packed), inputsHash };
+  return { ...facts, packed, bytes: packed.length, checksum, inputsHash };
+}
+
+/** The state file itself. The manager never needs it. */
+export async function rawOf({ packed }: Readable): Promise<Buffer> {
+  return (await unpack(packed)) as Buffer;
 }
 
 /** A complete set is the newest state, unless someone who does not know about staging has written since. */
 async function newerInStaging(staging: Chain, main: Content): Promise<Readable | undefined> {
   const { [CHECKSUM]: checksum, [REPLACES]: replaces } = staging.parts[0]?.metadata.annotations ?? {};
-  if (!checksum || checksum !== sha256(staging.packed)) return undefined;
+  if (!checksum || checksum !== staging.checksum) return undefined;
   if (main.is === "read" && main.checksum !== checksum && main.checksum !== replaces) return undefined;
   const content = await decodeChain(staging);
   return content.is === "read" ? content : undefined;

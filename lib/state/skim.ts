@@ -1,53 +1,83 @@
-import { nextTurn } from "../kube/backoff.ts";
+import { countManaged } from "./codec.ts";
 
-const SLICE = 1024 * 1024;
-/** Counted from the file: its resources, one of them, its instances, one of those. */
-const INSTANCE_DEPTH = 5;
-const [QUOTE, BACKSLASH] = [0x22, 0x5c];
-/** Brackets and braces differ in this one bit. */
-const EITHER = 0x20;
-const [OPEN, CLOSE] = [0x7b, 0x7d];
+/** About as many characters as are parsed in one go. */
+const SLICE = 256 * 1024;
+/** The depths, counted from the file, of the two lists that can be long. */
+const [RESOURCES, INSTANCES] = [2, 4];
+const [QUOTE, COMMA, BACKSLASH, LIST, LIST_END, OBJECT, OBJECT_END] = [0x22, 0x2c, 0x5c, 0x5b, 0x5d, 0x7b, 0x7d];
 
-function endOfString(raw: Buffer, start: number): number {
-  let at = start + 1;
-  while (at < raw.length && raw[at] !== QUOTE) at += raw[at] === BACKSLASH ? 2 : 1;
-  return at;
-}
+const zeros = (count: number): number[] => new Array(count).fill(0);
 
-function isJson(text: string): boolean {
+/** Shorter elements that count the same. Those that are not JSON, or are no resources, stay so. */
+function standIn(elements: string, depth: number): string {
+  let items: unknown[];
   try {
-    JSON.parse(text);
-    return true;
+    items = JSON.parse(`[${elements}]`);
   } catch {
-    return false;
+    return "?";
   }
+  if (items.length === 0) return "?";
+  if (depth === INSTANCES) return zeros(items.length).join();
+  const count = countManaged(items);
+  return count === undefined ? "0" : JSON.stringify({ mode: "managed", instances: zeros(count) });
 }
 
 /**
- * A state with each of its instances replaced by 0, which has the same summary. To parse a large one whole would stall
- * the process for a second, so this goes a slice at a time. What is not JSON stays so.
+ * Takes a state piece by piece, and keeps a short text that has the same summary. To parse a large state whole would
+ * stall the process for a second, and take ten times its size in memory. Outputs and single instances are not cut.
  */
-export async function skim(raw: Buffer): Promise<Buffer> {
-  if (raw.length <= SLICE) return raw;
-  let [skeleton, field] = ["", ""];
-  let [depth, copied, instance, pause] = [0, 0, 0, SLICE];
-  for (let at = 0; at < raw.length; at++) {
-    const byte = raw[at] as number;
-    if (byte === QUOTE) {
-      const end = endOfString(raw, at);
-      if (depth === 1) field = raw.toString("latin1", at + 1, Math.min(end, at + 16));
-      at = end;
-    } else if ((byte | EITHER) === OPEN) {
-      if (++depth === INSTANCE_DEPTH) instance = at;
-    } else if ((byte | EITHER) === CLOSE && depth-- === INSTANCE_DEPTH && field === "resources") {
-      if (!isJson(raw.toString("utf8", instance, at + 1))) return Buffer.alloc(0);
-      // The spaces keep the 0 from joining a neighbour that should not be there.
-      skeleton += `${raw.toString("utf8", copied, instance)} 0 `;
-      copied = at + 1;
-    }
-    if (at < pause) continue;
-    pause = at + SLICE;
-    await nextTurn();
+export class Skimmer {
+  /** What is kept of the file, and then the unparsed elements of each long list that is open. */
+  private readonly texts = [""];
+  private depth = 0;
+  private inString = false;
+  private escaped = false;
+
+  constructor(private readonly slice = SLICE) {}
+
+  get text(): string {
+    return this.texts.join("");
   }
-  return Buffer.from(skeleton + raw.toString("utf8", copied));
+
+  take(piece: string): void {
+    let copied = 0;
+    const copyUpTo = (end: number): void => {
+      this.append(piece.slice(copied, end));
+      copied = end;
+    };
+    for (let at = 0; at < piece.length; at++) {
+      const code = piece.charCodeAt(at);
+      if (this.inString) {
+        this.inString = this.escaped || code !== QUOTE;
+        this.escaped = !this.escaped && code === BACKSLASH;
+      } else if (code === QUOTE) this.inString = true;
+      else if (code === OBJECT) this.depth++;
+      else if (code === LIST) {
+        if (++this.depth > INSTANCES || this.depth !== 2 * this.texts.length) continue;
+        copyUpTo(at + 1);
+        this.texts.push("");
+      } else if (code === LIST_END || code === OBJECT_END) {
+        if (this.inLongList) this.append(this.texts.pop() as string);
+        this.depth--;
+      } else if (
+        code === COMMA &&
+        this.inLongList &&
+        (this.texts.at(-1) as string).length + at - copied >= this.slice
+      ) {
+        copyUpTo(at);
+        copied++;
+        this.append(`${standIn(this.texts.pop() as string, this.depth)},`);
+        this.texts.push("");
+      }
+    }
+    copyUpTo(piece.length);
+  }
+
+  private get inLongList(): boolean {
+    return this.depth >= RESOURCES && this.depth === 2 * (this.texts.length - 1);
+  }
+
+  private append(text: string): void {
+    this.texts.push(this.texts.pop() + text);
+  }
 }

@@ -7,7 +7,7 @@ import { API_VERSION, GROUP, WORKLOADS } from "../../lib/api/kinds.ts";
 import { planName, refOf } from "../../lib/core/names.ts";
 import { applyAll } from "../../lib/kube/manifests.ts";
 import { podLog, podRoot } from "../../lib/sandbox/node/pod-files.ts";
-import { readState } from "../../lib/state/read.ts";
+import { rawOf, readState } from "../../lib/state/read.ts";
 import { scratch } from "./programs.ts";
 import { sandboxFor } from "./sandbox.ts";
 import { until } from "./until.ts";
@@ -48,7 +48,8 @@ export class Thing {
     return this.kube.delete(this.ownerResource, this.ownerKey, options);
   }
   async state() {
-    return (await readState(this.kube, this.ref)).content;
+    const { content } = await readState(this.kube, this.ref);
+    return content.is === "read" ? { ...content, raw: await rawOf(content) } : content;
   }
 
   until(what, probe) {

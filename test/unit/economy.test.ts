@@ -4,10 +4,28 @@ import { canonical, same } from "../../lib/core/json.ts";
 import { intern } from "../../lib/kube/intern.ts";
 import { ObjectGauges } from "../../lib/manager/object-gauges.ts";
 import { parseState } from "../../lib/state/codec.ts";
-import { skim } from "../../lib/state/skim.ts";
+import { Skimmer } from "../../lib/state/skim.ts";
+import { stateText } from "../support/states.ts";
 
 const RUNS = { seed: 8, numRuns: 300 };
 const anyJson = fc.json({ maxDepth: 3 }).map((text) => JSON.parse(text));
+
+function skim(text, slice, pieceLength) {
+  const skimmer = new Skimmer(slice);
+  for (let at = 0; at < text.length; at += pieceLength) skimmer.take(text.slice(at, at + pieceLength));
+  return skimmer.text;
+}
+
+test.each([
+  ["many resources", 5000, 1],
+  ["many instances", 1, 5000],
+])("little is kept of a state of %s", (_, resources, instances) => {
+  const resource = { mode: "managed", instances: Array(instances).fill({ attributes: { id: "x".repeat(200) } }) };
+  const text = stateText({ resources: Array(resources).fill(resource) }).toString();
+  const kept = skim(text, 10_000, 4096);
+  expect(kept.length).toBeLessThan(text.length / 25);
+  expect(parseState(kept).resources).toBe(5000);
+});
 
 describe("a shortcut gives what the long way gives:", () => {
   test("comparing values, and comparing their canonical text", () => {
@@ -28,8 +46,7 @@ describe("a shortcut gives what the long way gives:", () => {
     fc.assert(property, RUNS);
   });
 
-  test("a skimmed state, and the whole one, also when a byte is damaged", async () => {
-    const padding = Buffer.alloc(1024 * 1024, " ");
+  test("a skimmed state, and the whole one, also when a byte is damaged", () => {
     const instances = fc.array(fc.record({ attributes: anyJson, text: fc.constantFrom('"]}', "\\", "{[é") }));
     const state = fc.record({
       version: fc.constant(4),
@@ -39,13 +56,26 @@ describe("a shortcut gives what the long way gives:", () => {
       resources: fc.array(fc.record({ mode: fc.constantFrom("managed", "data"), instances }), { maxLength: 3 }),
     });
     const damage = fc.option(fc.tuple(fc.nat(), fc.constantFrom(...'"\\{}[],0')), { freq: 2 });
-    const property = fc.asyncProperty(state, damage, async (value, hit) => {
-      const text = Buffer.from(JSON.stringify(value));
-      if (hit) text.write(hit[1], hit[0] % text.length);
-      const raw = Buffer.concat([text, padding]);
-      expect(parseState(await skim(raw))).toEqual(parseState(raw));
+    const size = fc.integer({ min: 1, max: 200 });
+    const property = fc.property(state, damage, size, size, (value, hit, slice, pieceLength) => {
+      const characters = [...JSON.stringify(value)];
+      if (hit) characters[hit[0] % characters.length] = hit[1];
+      const text = characters.join("");
+      expect(parseState(skim(text, slice, pieceLength))).toEqual(parseState(text));
     });
-    await fc.assert(property, { ...RUNS, numRuns: 150 });
+    fc.assert(property, { ...RUNS, numRuns: 2000 });
+  });
+
+  test.each([
+    ["a comma before the end", '[{"mode":"managed"},]'],
+    ["a comma alone", '[ ,{"mode":"managed"}]'],
+    ["a resource that is a number", '[0,{"mode":"managed"}]'],
+    ["instances that are no list", '[{"mode":"managed","instances":{"a":1,"b":2}},{"mode":"data"}]'],
+    ["a list that ends as an object", '[{"mode":"managed","instances":[1,2}}]'],
+  ])("a skimmed state, and the whole one, with %s", (_, resources) => {
+    const text = `{"version":4,"lineage":"L","serial":1,"resources":${resources}}`;
+    expect(parseState(text).is).toBe("corrupt");
+    expect(parseState(skim(text, 1, 1))).toEqual(parseState(text));
   });
 });
 

@@ -39,7 +39,7 @@ export async function replaceState(
 ): Promise<Plan> {
   const { name, object, ref } = target;
   refuseUnfit(ctl, target);
-  const current = shelf.currentOrNone();
+  const current = await shelf.currentOrNone();
   const serial = Math.max(shelf.highestSerial, state.serial) + 1;
   const packed = await pack(Buffer.from(JSON.stringify({ ...state, serial })));
   const { lineage } = state;

@@ -16,7 +16,7 @@ export async function restore(ctl: Ctl, text: string, serial: number): Promise<P
   const { name, object, role } = target;
   const shelf = await Shelf.open(ctl, target);
   const backup = shelf.backup(serial);
-  const current = shelf.currentOrNone();
+  const current = await shelf.currentOrNone();
   const difference = compareStates(current, await shelf.read(serial));
   const failed = conditionOf(object.status, "RestoreJobSucceeded")?.reason === "RestoreFailed";
   const again = failed && object.metadata.annotations?.[ANNOTATION.restoreState] === String(serial);

@@ -13,7 +13,7 @@ export async function retain(ctl: Ctl, text: string): Promise<Plan> {
   const { name, object, role } = target;
   const unseen: string[] = [];
   const shelf = await Shelf.open(ctl, target).catch(unlessForbidden(unseen, "Not seen: what will keep running"));
-  const state = shelf?.currentOrNone();
+  const state = await shelf?.currentOrNone();
   const kept = state ? instancesOf(state).map(({ address }) => `  ${address}`) : [];
   const deleting = object.metadata.deletionTimestamp !== undefined;
   const warnings = [

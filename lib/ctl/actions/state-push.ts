@@ -29,7 +29,7 @@ export async function statePush(
   const shelf = await Shelf.open(ctl, target);
   const { state, left, moved } = adopt(given, target.role.outputs, module);
   // What was known of the instance must not vanish before a refresh has made the outputs anew.
-  const outputs = { ...shelf.currentOrNone()?.outputs, ...state.outputs };
+  const outputs = { ...(await shelf.currentOrNone())?.outputs, ...state.outputs };
   return replaceState(
     ctl,
     target,

@@ -2,7 +2,7 @@ import type { Workload } from "../../api/kinds.ts";
 import { MAX_PARTS } from "../../core/names.ts";
 import { conditionOf } from "../../core/status/conditions.ts";
 import { MAX_STATE_BYTES, PART_BYTES } from "../../state/codec.ts";
-import { readState } from "../../state/read.ts";
+import { rawOf, readState } from "../../state/read.ts";
 import type { Target } from "../refs.ts";
 import { size } from "../views/layout.ts";
 import { asUnknown, type Finding, orOk, problem } from "./finding.ts";
@@ -43,7 +43,7 @@ async function judge(survey: Survey, target: Target): Promise<Finding[]> {
   if (conditionOf(status, "StateReadable")?.reason === "StateNotFound") return [];
   try {
     const { content } = await readState(survey.ctl.kube, target.ref);
-    if (content.is === "read") return judgeSize(content.raw.length, content.bytes, subject);
+    if (content.is === "read") return judgeSize((await rawOf(content)).length, content.bytes, subject);
     return content.is === "missing"
       ? []
       : [problem("fail", `Its state ${content.why}.`, survey.explain(target), subject)];

@@ -1,6 +1,6 @@
 import type { Backup } from "../../core/snapshot.ts";
 import { listBackups, listOwned, readBackup } from "../../state/backup.ts";
-import { type Content, readState } from "../../state/read.ts";
+import { type Content, rawOf, readState } from "../../state/read.ts";
 import { readRecord } from "../../state/records.ts";
 import type { Ctl } from "../context.ts";
 import type { Target } from "../refs.ts";
@@ -52,8 +52,8 @@ export class Shelf {
     );
   }
 
-  currentOrNone(): StateFile | undefined {
-    return this.content.is === "read" ? decodeState(this.content.raw, "the state") : undefined;
+  async currentOrNone(): Promise<StateFile | undefined> {
+    return this.content.is === "read" ? this.read() : undefined;
   }
 
   /** The current state, unless a serial names a backup. */
@@ -63,7 +63,7 @@ export class Shelf {
       content.is === "read" &&
       (serial === undefined || (serial === content.serial && !this.backups.some((backup) => backup.serial === serial)))
     )
-      return content.raw;
+      return rawOf(content);
     if (serial !== undefined) return readBackup(ctl.kube, target.ref, this.backup(serial));
     const why = "why" in content ? content.why : "does not exist";
     throw new Error(

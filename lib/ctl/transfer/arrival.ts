@@ -66,7 +66,7 @@ export class Arrival {
     if (step.secrets.length === 0 && !step.replace) return;
     const what = `the state of ${target.name}`;
     const stored = await readState(kube, bundle.ref);
-    if (!same(stateAt(stored), { version: site.version, parts: site.parts })) throw changedSincePlan(what);
+    if (!same(await stateAt(stored), { version: site.version, parts: site.parts })) throw changedSincePlan(what);
     for (const secret of step.secrets) {
       await this.put(secret).catch(orChanged(what));
       journal.note(target);

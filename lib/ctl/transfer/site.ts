@@ -7,7 +7,7 @@ import type { Backup, LockView } from "../../core/snapshot.ts";
 import type { Kube } from "../../kube/client.ts";
 import { listBackups, listOwned } from "../../state/backup.ts";
 import { judgeLock, readLock } from "../../state/lock.ts";
-import { readState, type StoredState } from "../../state/read.ts";
+import { rawOf, readState, type StoredState } from "../../state/read.ts";
 import { readRecord } from "../../state/records.ts";
 import type { Version } from "./bundle.ts";
 
@@ -25,11 +25,14 @@ export interface Site {
   lock: LockView["is"];
 }
 
-export function stateAt({ content, parts, strays }: StoredState): Pick<Site, "version" | "parts"> {
+export async function stateAt({ content, parts, strays }: StoredState): Promise<Pick<Site, "version" | "parts">> {
   const found = [...parts, ...strays].map(({ metadata, data }) => [metadata.name, fingerprint(data)]);
   if (content.is !== "read") return { parts: Object.fromEntries(found) };
-  const { lineage, serial, raw, inputsHash } = content;
-  return { version: { lineage, serial, digest: sha256(raw), inputsHash }, parts: Object.fromEntries(found) };
+  const { lineage, serial, inputsHash } = content;
+  return {
+    version: { lineage, serial, digest: sha256(await rawOf(content)), inputsHash },
+    parts: Object.fromEntries(found),
+  };
 }
 
 export async function surveySite(kube: Kube, ref: Ref): Promise<Site> {
@@ -42,7 +45,7 @@ export async function surveySite(kube: Kube, ref: Ref): Promise<Site> {
   ]);
   return {
     object,
-    ...stateAt(state),
+    ...(await stateAt(state)),
     record,
     importedFrom: metadata?.annotations?.[ANNOTATION.imported],
     backups: listBackups(ref, owned),

@@ -30,8 +30,8 @@ export async function keepBackups(observation: Observation, decision: Wait | Sta
     const { content } = await readState(kube, ref);
     if (content.is !== "read" || content.serial !== state.serial || content.lineage !== state.lineage) return false;
     try {
-      for (const secret of await takeBackup(kube, ref, content, record.inputs?.baseHash, now))
-        caches.ownSecrets.put(secret);
+      for (const metadata of await takeBackup(kube, ref, content, record.inputs?.baseHash, now))
+        caches.ownSecrets.put({ metadata });
     } catch (error) {
       // A full quota must not stop the destroy that would free it.
       if (!hasCode(error, 403, 422)) throw error;

@@ -51,7 +51,7 @@ function digestOf(owner: Owner, stored: StoredState, lastJob: string | undefined
   const { content } = stored;
   const secrets = { parts: stored.parts.map(bareMeta), strays: stored.strays.map(bareMeta) };
   if (content.is !== "read") return { view: content, ...secrets };
-  const { raw: _raw, packed: _packed, checksum: _checksum, ...view } = content;
+  const { packed: _packed, checksum: _checksum, ...view } = content;
   const keepable = isSealed(owner, stored) && JSON.stringify(view.outputs).length <= MAX_SUMMARY_BYTES;
   return { view: { ...view, stamp: keepable ? stampOf(lastJob, secrets.parts) : undefined }, ...secrets };
 }
