@@ -130,12 +130,12 @@ export class Kube {
 
   create<T extends KubeObject>(resource: Resource<T>, object: T): Promise<T> {
     const path = pathOf(resource, { namespace: object.metadata.namespace });
-    return this.request({ method: "POST", path, body: typed(resource, object) });
+    return this.write({ method: "POST", path, body: typed(resource, object) });
   }
 
   /** Fails with 409 unless the object's resourceVersion is the current one. */
   update<T extends KubeObject>(resource: Resource<T>, object: T): Promise<T> {
-    return this.request({ method: "PUT", path: pathOf(resource, object.metadata), body: typed(resource, object) });
+    return this.write({ method: "PUT", path: pathOf(resource, object.metadata), body: typed(resource, object) });
   }
 
   /** Server-side apply: the only way for a Role with resourceNames to create. Unforced, it fails on another's field. */
@@ -144,7 +144,7 @@ export class Kube {
     object: T,
     { force = true, fieldManager = this.options.userAgent } = {},
   ): Promise<T> {
-    return this.request({
+    return this.write({
       method: "PATCH",
       path: pathOf(resource, object.metadata),
       query: { fieldManager, force },
@@ -156,12 +156,12 @@ export class Kube {
   /** A merge patch. With `metadata.resourceVersion` in it, it is conditional. */
   patch<T>(resource: Resource<T>, key: Key, body: object, subresource?: string): Promise<T> {
     const path = pathOf(resource, key) + (subresource ? `/${subresource}` : "");
-    return this.request({ method: "PATCH", path, contentType: "application/merge-patch+json", body });
+    return this.write({ method: "PATCH", path, contentType: "application/merge-patch+json", body });
   }
 
   /** Replaces the whole status, unless the object has changed since it was read. */
   replaceStatus<T extends KubeObject>(resource: Resource<T>, { metadata }: T, status: unknown): Promise<T> {
-    return this.request({
+    return this.write({
       method: "PATCH",
       path: `${pathOf(resource, metadata)}/status`,
       contentType: "application/json-patch+json",
@@ -177,6 +177,11 @@ export class Kube {
     const body = { propagationPolicy: "Background", ...options };
     const answer = await this.request({ method: "DELETE", path: pathOf(resource, key), body }).catch(ignoring(404));
     return answer !== undefined;
+  }
+
+  /** By default the server parses a body twice, to warn of unknown fields. We read no warnings, and states are large. */
+  private write<T>(call: Omit<Call, "timeout">): Promise<T> {
+    return this.request({ ...call, query: { ...call.query, fieldValidation: "Ignore" } });
   }
 }
 

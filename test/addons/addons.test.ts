@@ -1,14 +1,11 @@
 import { expect, test } from "bun:test";
-import { readdirSync } from "node:fs";
-import { join } from "node:path";
 import { ADDON_METRICS } from "../../lib/catalog/addons.ts";
 import { ADDON_EVENTS } from "../../lib/catalog/events.ts";
 import { census } from "../support/census.ts";
+import { loadScenarios } from "../support/pool.ts";
 import { stopSandboxes } from "../support/sandbox.ts";
 
-// One pool, as in test/e2e.
-const directory = join(import.meta.dir, "scenarios");
-for (const file of readdirSync(directory).sort()) await import(join(directory, file));
+await loadScenarios(import.meta.dir);
 
 // Not concurrent, so it runs after all of the above.
 test("every Event and metric of add-ons was produced by some scenario, as the catalogue says", async () => {

@@ -19,6 +19,7 @@ async function serverCounts(kube) {
     writes: only(""),
     events: only('(?=.*group="events.k8s.io")'),
     jobs: sumOf(text, /apiserver_request_total\{(?=.*resource="jobs")(?=.*verb="POST")/),
+    introductions: sumOf(text, /apiserver_request_total\{(?=.*resource="selfsubjectreviews")/),
     secretReads: sumOf(text, /apiserver_request_total\{(?=.*resource="secrets")(?=.*verb="GET")/),
   };
 }
@@ -88,6 +89,29 @@ function listRaw(kube) {
   return timed(() => Promise.all(allInformers(createCaches(kube, ROLES, undefined)).map(list)));
 }
 
+async function restart({ kube, sandbox }, size) {
+  const rawSeconds = (await listRaw(kube)) / 1000;
+  const before = await serverCounts(kube);
+  const began = performance.now();
+  await using manager = new BenchManager(sandbox);
+  using _ = manager.probe();
+  await manager.idle(size / 10);
+  const seconds = (performance.now() - began) / 1000;
+  const { jobs, secretReads, introductions } = await gainSince(kube, before);
+  // To ask for one's own name is a POST, but stores nothing.
+  const writes = (await manager.requests()).writes - introductions;
+  return { seconds, rawSeconds, jobs, writes, secretReads, peakMib: manager.peak, stallMs: manager.stall };
+}
+
+/** As after a long outage. The node leaves the Jobs running, so their number is how many may run at once. */
+async function overdue({ kube, sandbox, node }, size) {
+  node.take = () => true;
+  const before = await serverCounts(kube);
+  await using manager = new BenchManager(sandbox, "1s");
+  await manager.idle(size / 10);
+  return { jobs: (await gainSince(kube, before)).jobs };
+}
+
 export async function fleetFigures(size, restSeconds) {
   await using site = await startSite();
   const { kube, sandbox } = site;
@@ -106,15 +130,8 @@ export async function fleetFigures(size, restSeconds) {
     Object.assign(figures, { peakMib: manager.peak, stallMs: manager.stall });
   }
   say("Restart");
-  const rawSeconds = (await listRaw(kube)) / 1000;
-  const before = await serverCounts(kube);
-  const began = performance.now();
-  await using manager = new BenchManager(sandbox);
-  using _ = manager.probe();
-  await manager.idle(size / 10);
-  const seconds = (performance.now() - began) / 1000;
-  const { jobs, secretReads } = await gainSince(kube, before);
-  const { writes } = await manager.requests();
-  figures.restart = { seconds, rawSeconds, jobs, writes, secretReads, peakMib: manager.peak, stallMs: manager.stall };
+  figures.restart = await restart(site, size);
+  say("Restart, with every check overdue");
+  figures.overdue = await overdue(site, size);
   return figures;
 }

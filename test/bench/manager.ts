@@ -4,12 +4,12 @@ import { memoryOf, sumOf, waitFor } from "./measure.ts";
 
 const WRITES = /rest_client_requests_total\{(?=.*method="(?!GET))/;
 
-/** The compiled manager under its real RBAC, with its default flags but for checks that never fall due. */
+/** The compiled manager under its real RBAC, with its default flags but for the interval of checks. */
 export class BenchManager {
   /** The longest stall of its event loop while it was probed, in milliseconds. */
   stall = 0;
 
-  constructor({ home }) {
+  constructor({ home }, driftInterval = "24h") {
     const [health, metrics] = freePorts(2).map((port) => `127.0.0.1:${port}`);
     Object.assign(this, { healthUrl: `http://${health}`, metricsUrl: `http://${metrics}/metrics` });
     const flags = [
@@ -18,7 +18,7 @@ export class BenchManager {
       `--health-addr=${health}`,
       `--diagnostics-address=${metrics}`,
       "--insecure-diagnostics",
-      "--drift-default-interval=24h",
+      `--drift-default-interval=${driftInterval}`,
     ];
     this.process = startDetached([CAPTF, "manager", ...flags], home.log("manager"), { cwd: home.directory, env: {} });
     this.pid = this.process.pid;

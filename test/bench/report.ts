@@ -33,7 +33,7 @@ function smallRows({ help, idleMib, latency, runner, unrelated, largeState }) {
   ];
 }
 
-function fleetRows({ machines, ceiling, bringUp, rest, status, latency, peakMib, stallMs, restart }) {
+function fleetRows({ machines, ceiling, bringUp, rest, status, latency, peakMib, stallMs, restart, overdue }) {
   return [
     [`${machines} machines, on a stand-in node that finishes Jobs at once`],
     plain("Bring-up", bringUp.seconds, " s"),
@@ -48,6 +48,7 @@ function fleetRows({ machines, ceiling, bringUp, rest, status, latency, peakMib,
     atMost("Jobs at a restart", restart.jobs, 0),
     atMost("Writes at a restart", restart.writes, 0),
     plain("Secrets read singly at a restart", restart.secretReads),
+    atMost("Checks at once, when all are overdue", overdue.jobs, 50),
     atMost("Longest stall", Math.max(stallMs, restart.stallMs), 100, " ms"),
   ];
 }

@@ -1,12 +1,9 @@
 import { expect, test } from "bun:test";
-import { readdirSync } from "node:fs";
-import { join } from "node:path";
 import { REMEDIES } from "../../lib/ctl/remedies/index.ts";
+import { loadScenarios } from "../support/pool.ts";
 import { mended } from "../support/remedies.ts";
 
-// One pool, as in test/e2e.
-const directory = join(import.meta.dir, "scenarios");
-for (const file of readdirSync(directory).sort()) await import(join(directory, file));
+await loadScenarios(import.meta.dir);
 
 // Not concurrent, so it runs after all of the above.
 test("every reason that explain has a command for was ended by it, in some scenario", () => {

@@ -1,6 +1,3 @@
-import { readdirSync } from "node:fs";
-import { join } from "node:path";
+import { loadScenarios } from "../support/pool.ts";
 
-// One pool, as in test/e2e.
-const directory = join(import.meta.dir, "scenarios");
-for (const file of readdirSync(directory).sort()) await import(join(directory, file));
+await loadScenarios(import.meta.dir);

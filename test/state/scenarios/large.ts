@@ -1,9 +1,8 @@
 import { describe, expect, test } from "bun:test";
-import { BULKY, MIB, restore, serials, stateParts } from "../support/backups.ts";
-import { noise } from "../support/states.ts";
-import { World } from "../support/world.ts";
+import { BULKY, MIB, restore, serials, stateParts } from "../../support/backups.ts";
+import { noise } from "../../support/states.ts";
+import { World } from "../../support/world.ts";
 
-// Not among the scenarios: each of these keeps a core busy for a minute, and would crawl on a share of one.
 describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
   test("a state of 1.5 and of 12 MiB reads, is backed up and is restored, and leaves no part when it shrinks", async () => {
     const cluster = await (await World.create(runtime)).cluster(BULKY);
