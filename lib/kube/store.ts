@@ -1,3 +1,4 @@
+import { Multimap } from "./multimap.ts";
 import { type Key, type KubeObject, keyOf } from "./resource.ts";
 
 export type Indexers<T> = Record<string, (object: T) => (string | undefined)[]>;
@@ -5,7 +6,7 @@ export type Indexers<T> = Record<string, (object: T) => (string | undefined)[]>;
 /** Objects by key, with indexes whose lookups cost only as much as they return. */
 export class Store<T extends KubeObject> {
   private readonly objects = new Map<string, T>();
-  private readonly buckets = new Map<string, Set<string>>();
+  private readonly buckets = new Multimap();
 
   constructor(private readonly indexers: Indexers<T> = {}) {}
 
@@ -19,20 +20,18 @@ export class Store<T extends KubeObject> {
 
   /** Lazy, so that asking for the first match does not visit the others. */
   *by(index: string, value: string): Generator<T> {
-    for (const key of this.buckets.get(`${index}=${value}`) ?? []) yield this.objects.get(key) as T;
+    for (const key of this.buckets.get(`${index}=${value}`)) yield this.objects.get(key) as T;
   }
 
   count(index: string, value: string): number {
-    return this.buckets.get(`${index}=${value}`)?.size ?? 0;
+    return this.buckets.count(`${index}=${value}`);
   }
 
   set(object: T): void {
     this.delete(object.metadata);
     const key = keyOf(object.metadata);
     this.objects.set(key, object);
-    for (const name of this.bucketsOf(object)) {
-      this.buckets.set(name, (this.buckets.get(name) ?? new Set<string>()).add(key));
-    }
+    for (const name of this.bucketsOf(object)) this.buckets.add(name, key);
   }
 
   delete(of: Key): void {
@@ -40,11 +39,7 @@ export class Store<T extends KubeObject> {
     const object = this.objects.get(key);
     if (!object) return;
     this.objects.delete(key);
-    for (const name of this.bucketsOf(object)) {
-      const bucket = this.buckets.get(name);
-      bucket?.delete(key);
-      if (bucket?.size === 0) this.buckets.delete(name);
-    }
+    for (const name of this.bucketsOf(object)) this.buckets.delete(name, key);
   }
 
   /** The object's index entries, each as `index=value`. */

@@ -1,4 +1,5 @@
 import type { Informer } from "../kube/informer.ts";
+import { Multimap } from "../kube/multimap.ts";
 import { type Key, type KubeObject, keyOf } from "../kube/resource.ts";
 
 /** Reads the caches for one object, and has that object woken when anything it read changes. */
@@ -11,16 +12,16 @@ export interface Reader {
 /** Who read what in their last reconcile. It takes the place of a hand-written mapping for each kind. */
 export class Interests {
   private readonly ids = new Map<unknown, number>();
-  private readonly readers = new Map<string, Set<string>>();
-  private readonly topics = new Map<string, Set<string>>();
+  private readonly readers = new Multimap();
+  private readonly topics = new Multimap();
 
   /** Starts a reconcile: what the key read before no longer counts. */
   reader(key: string): Reader {
     this.forget(key);
     const note = (informer: unknown, subject: string): void => {
       const topic = this.topic(informer, subject);
-      this.readers.set(topic, (this.readers.get(topic) ?? new Set<string>()).add(key));
-      this.topics.set(key, (this.topics.get(key) ?? new Set<string>()).add(topic));
+      this.readers.add(topic, key);
+      this.topics.add(key, topic);
     };
     return {
       get(informer, of) {
@@ -39,18 +40,16 @@ export class Interests {
   }
 
   forget(key: string): void {
-    for (const topic of this.topics.get(key) ?? []) {
-      const keys = this.readers.get(topic);
-      keys?.delete(key);
-      if (keys?.size === 0) this.readers.delete(topic);
+    for (const topic of this.topics.get(key)) {
+      this.readers.delete(topic, key);
+      this.topics.delete(key, topic);
     }
-    this.topics.delete(key);
   }
 
   /** The keys whose last reconcile would have seen this object. */
   concerned<T extends KubeObject>(informer: Informer<T>, object: T): string[] {
     const subjects = [keyOf(object.metadata), ...informer.bucketsOf(object)];
-    return subjects.flatMap((subject) => [...(this.readers.get(this.topic(informer, subject)) ?? [])]);
+    return subjects.flatMap((subject) => [...this.readers.get(this.topic(informer, subject))]);
   }
 
   private topic(informer: unknown, subject: string): string {

@@ -1,10 +1,11 @@
+import { HEAP_TARGET } from "../../lib/api/install/manager.ts";
 import { freePorts, startDetached, stop } from "../../lib/sandbox/processes.ts";
 import { CAPTF } from "../support/programs.ts";
 import { memoryOf, sumOf, waitFor } from "./measure.ts";
 
 const WRITES = /rest_client_requests_total\{(?=.*method="(?!GET))/;
 
-/** The compiled manager under its real RBAC, with its default flags but for the interval of checks. */
+/** The compiled manager with the RBAC and environment of an installation, and its default flags but for the interval of checks. */
 export class BenchManager {
   /** The longest stall of its event loop while it was probed, in milliseconds. */
   stall = 0;
@@ -20,7 +21,8 @@ export class BenchManager {
       "--insecure-diagnostics",
       `--drift-default-interval=${driftInterval}`,
     ];
-    this.process = startDetached([CAPTF, "manager", ...flags], home.log("manager"), { cwd: home.directory, env: {} });
+    const env = { [HEAP_TARGET.name]: HEAP_TARGET.value };
+    this.process = startDetached([CAPTF, "manager", ...flags], home.log("manager"), { cwd: home.directory, env });
     this.pid = this.process.pid;
     this.scraper = setInterval(() => this.scrape().catch(() => {}), 15_000);
   }

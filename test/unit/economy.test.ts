@@ -2,6 +2,7 @@ import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { canonical, same } from "../../lib/core/json.ts";
 import { intern } from "../../lib/kube/intern.ts";
+import { Multimap } from "../../lib/kube/multimap.ts";
 import { ObjectGauges } from "../../lib/manager/object-gauges.ts";
 import { parseState } from "../../lib/state/codec.ts";
 import { Skimmer } from "../../lib/state/skim.ts";
@@ -43,6 +44,20 @@ describe("a shortcut gives what the long way gives:", () => {
 
   test("a value with shared strings, and the value", () => {
     const property = fc.property(anyJson, (value) => canonical(intern(structuredClone(value))) === canonical(value));
+    fc.assert(property, RUNS);
+  });
+
+  test("a multimap, and a set of pairs", () => {
+    const step = fc.tuple(fc.constantFrom("add", "delete"), fc.constantFrom("a", "b"), fc.constantFrom("x", "y", "z"));
+    const property = fc.property(fc.array(step, { maxLength: 30 }), (steps) => {
+      const [map, pairs] = [new Multimap(), new Set()];
+      for (const [verb, name, member] of steps) {
+        map[verb](name, member);
+        pairs[verb](name + member);
+        const members = [...pairs].filter((pair) => pair[0] === name).map((pair) => pair[1]);
+        expect([[...map.get(name)], map.count(name)]).toEqual([members, members.length]);
+      }
+    });
     fc.assert(property, RUNS);
   });
 

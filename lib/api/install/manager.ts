@@ -5,6 +5,9 @@ import { MANAGER_ACCOUNT, MANAGER_CONTAINER } from "../manager-rbac.ts";
 export const MANAGER_LABELS = { "app.kubernetes.io/name": "captf", "app.kubernetes.io/component": "manager" };
 export const METRICS_PORT = "metrics";
 
+/** The garbage collector sizes the heap by the memory that it believes to have, and would let it double and more. */
+export const HEAP_TARGET = { name: "BUN_JSC_forceRAMSize", value: String(256 * 1024 * 1024) };
+
 const metadata = { ...MANAGER_ACCOUNT, labels: MANAGER_LABELS };
 const selector = { matchLabels: MANAGER_LABELS };
 
@@ -16,7 +19,7 @@ function container(image: string, flags: string[]): Container {
     image,
     // The kubelet would expand $(NAME).
     args: ["manager", "--leader-elect", ...flags.map((flag) => flag.replace(/\$(?=[$(])/g, "$$$$"))],
-    env: [{ name: POD_NAME_ENV, valueFrom: { fieldRef: { fieldPath: "metadata.name" } } }],
+    env: [{ name: POD_NAME_ENV, valueFrom: { fieldRef: { fieldPath: "metadata.name" } } }, HEAP_TARGET],
     ports: [
       { name: METRICS_PORT, containerPort: 8443, protocol: "TCP" },
       { name: "health", containerPort: 9440, protocol: "TCP" },
