@@ -22,10 +22,16 @@ const GLIBC = {
   },
 };
 
+/** The folder of the image's libraries. */
+export async function installGlibc(architecture: Platform["architecture"]): Promise<string> {
+  const { pin, triple } = GLIBC[architecture];
+  return join(await installPinned(console.error, "glibc for the image", [pin]), triple, "sysroot/lib64");
+}
+
 /** The binary, its loader and libc, and CA roots. Nothing in it comes from the building machine. */
 export async function managerImage(binary: string, architecture: Platform["architecture"]): Promise<Image> {
-  const { pin, triple, loader } = GLIBC[architecture];
-  const sysroot = join(await installPinned(console.error, "glibc for the image", [pin]), triple, "sysroot/lib64");
+  const { loader } = GLIBC[architecture];
+  const sysroot = await installGlibc(architecture);
   const glibc = [loader, ...LIBRARIES.map((name) => `/lib64/${name}`)].map((path) => ({
     path,
     from: join(sysroot, basename(path)),

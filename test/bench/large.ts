@@ -20,7 +20,7 @@ async function serverCounts(kube) {
     events: only('(?=.*group="events.k8s.io")'),
     jobs: sumOf(text, /apiserver_request_total\{(?=.*resource="jobs")(?=.*verb="POST")/),
     introductions: sumOf(text, /apiserver_request_total\{(?=.*resource="selfsubjectreviews")/),
-    secretReads: sumOf(text, /apiserver_request_total\{(?=.*resource="secrets")(?=.*verb="GET")/),
+    secretReads: sumOf(text, /apiserver_request_total\{(?=.*resource="secrets")(?=.*verb="GET")(?=.*code="200")/),
   };
 }
 

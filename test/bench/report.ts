@@ -1,4 +1,5 @@
 import { table } from "../../lib/ctl/views/layout.ts";
+import { PER_CLUSTER } from "./fleet.ts";
 
 const shown = (value) => String(Number(value.toPrecision(3)));
 const plain = (name, value, unit = "") => [name, shown(value) + unit, "", ""];
@@ -47,7 +48,8 @@ function fleetRows({ machines, ceiling, bringUp, rest, status, latency, peakMib,
     atMost("Restart, against raw lists", restart.seconds / restart.rawSeconds, 2, "x"),
     atMost("Jobs at a restart", restart.jobs, 0),
     atMost("Writes at a restart", restart.writes, 0),
-    plain("Secrets read singly at a restart", restart.secretReads),
+    // Those are the identity's credentials and each namespace's copy of them. One more would be a state or a record.
+    atMost("Secrets read singly at a restart", restart.secretReads, Math.ceil(machines / PER_CLUSTER) + 2),
     atMost("Checks at once, when all are overdue", overdue.jobs, 50),
     atMost("Longest stall", Math.max(stallMs, restart.stallMs), 100, " ms"),
   ];

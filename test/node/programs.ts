@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync } from "nod
 import { join } from "node:path";
 import { fingerprint } from "../../lib/core/json.ts";
 import { cacheDirectory, installPinned } from "../../lib/sandbox/programs.ts";
+import { installGlibc } from "../../scripts/manager-image.ts";
 import { pinnedPrefix } from "../support/programs.ts";
 import { cranePrefix } from "../support/registry.ts";
 
@@ -43,6 +44,7 @@ export async function installNodePrograms() {
   const install = (name, spec) => installPinned(console.error, name, [spec]);
   await pinnedPrefix();
   await cranePrefix();
+  await installGlibc("amd64");
   return {
     kubelet: join(await install("the kubelet", "kubernetes-node=1.34.3"), "bin/kubelet"),
     oldGlibc: join(await install("an old glibc", "sysroot_linux-64=2.17"), "x86_64-conda-linux-gnu/sysroot"),
