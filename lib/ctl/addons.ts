@@ -15,7 +15,7 @@ const PARTIES: Partial<Record<AddonReason<"Ready">, Party | undefined>> = {
   JobRunning: "time",
 };
 
-export function addonCause(addon: Addon): Cause | undefined {
+function addonCause(addon: Addon): Cause | undefined {
   if (!isObserved(addon))
     return {
       reason: "NotObserved",

@@ -2,6 +2,7 @@ import type { Meta } from "../api/builtin.ts";
 import { ANNOTATION } from "../api/keys.ts";
 import type { Workload } from "../api/kinds.ts";
 import { type ConditionType, isBad } from "../catalog/conditions.ts";
+import { withoutKubectlAdvice } from "../core/decide/apply.ts";
 import { hasAnnotation } from "../core/family.ts";
 import type { Role } from "../core/roles/role.ts";
 import { conditionOf } from "../core/status/conditions.ts";
@@ -70,11 +71,6 @@ export function isObserved({
   status?: { observedGeneration?: number };
 }): boolean {
   return status?.observedGeneration === metadata.generation;
-}
-
-/** The message of a waiting plan ends in a command for those who have only kubectl. */
-export function withoutKubectlAdvice(message: string): string {
-  return message.replace(/; see status\.plan.*/, ".");
 }
 
 function first({ status }: Workload, types: ConditionType[]): Cause | undefined {

@@ -48,7 +48,7 @@ export interface Target {
   context?: string;
 }
 
-export const SERVICE_ACCOUNT_DIR = "/var/run/secrets/kubernetes.io/serviceaccount";
+const SERVICE_ACCOUNT_DIR = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 export function parseKubeconfig(content: Buffer): z.infer<typeof file> {
   const parsed = file.safeParse(parseYaml(content)[0] ?? {});

@@ -1,8 +1,8 @@
 import { realpathSync } from "node:fs";
-import { resolve } from "node:path";
 import { messageOf } from "../kube/errors.ts";
 import { HOST_ARCHITECTURE } from "../oci/manifest.ts";
 import { needsOf } from "./build-elf.ts";
+import { locateRuntime } from "./given-paths.ts";
 
 export interface Runtime {
   path: string;
@@ -11,13 +11,6 @@ export interface Runtime {
 }
 
 const OLDEST = { tofu: "1.6.0", terraform: "1.5.0" };
-
-function locateRuntime(wanted: string | undefined): string {
-  const names = wanted ? [wanted.includes("/") ? resolve(wanted) : wanted] : ["tofu", "terraform"];
-  const found = names.map((name) => Bun.which(name, { PATH: process.env.PATH })).find(Boolean);
-  if (!found) throw new Error(`cannot find the program ${names.join(" or ")}; install it, or pass --runtime PATH`);
-  return realpathSync(found);
-}
 
 /** With nothing of the user's environment, as in the image, where a version manager's shim finds nothing to run. */
 function versionLine(path: string, home: string): string {
@@ -33,7 +26,7 @@ function versionLine(path: string, home: string): string {
 export function findRuntime(wanted: string | undefined, scratch: string): Runtime {
   if (process.platform !== "linux")
     throw new Error("this machine's runtime cannot run in a Linux image; build on Linux, in CI or in a container");
-  const path = locateRuntime(wanted);
+  const path = realpathSync(locateRuntime(wanted));
   if (needsOf(path)?.architecture !== HOST_ARCHITECTURE)
     throw new Error(
       `${path} cannot run in the image: it is not a binary for linux/${HOST_ARCHITECTURE}; pass the real one with --runtime PATH`,

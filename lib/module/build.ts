@@ -1,7 +1,6 @@
-import { existsSync, mkdtempSync, readdirSync, realpathSync, rmSync, statSync } from "node:fs";
+import { existsSync, mkdtempSync, realpathSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve as resolvePath } from "node:path";
-import { MODULE_FILE } from "../api/contract.ts";
 import { POD_PATHS } from "../core/paths.ts";
 import { writeArchive } from "../oci/archive.ts";
 import { bundle, type Image, makeImage, NON_ROOT } from "../oci/image.ts";
@@ -15,6 +14,7 @@ import { type Declared, declaredLabels, imageLabels } from "./build-labels.ts";
 import { findRuntime } from "./build-runtime.ts";
 import { DEFAULT_ARCHIVE, stage } from "./build-stage.ts";
 import { systemFiles } from "./build-system.ts";
+import { requireDirectory, requireModule } from "./given-paths.ts";
 
 export interface BuildOptions extends Declared {
   directory: string;
@@ -30,13 +30,9 @@ export interface BuildOptions extends Declared {
   say: (line: string) => void;
 }
 
-const isDirectory = (path: string): boolean => existsSync(path) && statSync(path).isDirectory();
-
 function checkPaths({ directory, providers, file }: BuildOptions): void {
-  for (const path of [directory, providers])
-    if (path !== undefined && !isDirectory(path)) throw new Error(`${path} is not a directory`);
-  if (!readdirSync(directory).some((name) => MODULE_FILE.test(name)))
-    throw new Error(`${directory} has no .tf, .tf.json, .tofu or .tofu.json file`);
+  requireModule(directory);
+  if (providers !== undefined) requireDirectory(providers);
   if (file && existsSync(file) && !statSync(file).isFile()) throw new Error(`${file} is not a regular file`);
 }
 

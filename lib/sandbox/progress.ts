@@ -1,5 +1,6 @@
 import { coreEvents } from "../api/builtin.ts";
 import { WORKLOADS, type Workload } from "../api/kinds.ts";
+import { withoutKubectlAdvice } from "../core/decide/apply.ts";
 import { conditionOf } from "../core/status/conditions.ts";
 import { printable } from "../core/text.ts";
 import { sleep } from "../kube/backoff.ts";
@@ -70,7 +71,7 @@ export class Progress {
     const seconds = ((Date.now() - this.began) / 1000).toFixed(1).padStart(5);
     const short = kind.replace(/[a-z]/g, "").toLowerCase();
     this.say(
-      `${seconds}s  ${`${short}/${name}`.padEnd(24)} ${printable(text.replace(/(sha256:[0-9a-f]{12})[0-9a-f]+/, "$1").replace(/; see status\.plan.*/, "."))}`,
+      `${seconds}s  ${`${short}/${name}`.padEnd(24)} ${printable(withoutKubectlAdvice(text).replace(/(sha256:[0-9a-f]{12})[0-9a-f]+/, "$1"))}`,
     );
   }
 }

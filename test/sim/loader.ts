@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 
 /** Each takes one safeguard out of the source as it is loaded, to show that the simulation can fail. */
-export const MUTATIONS = {
+const MUTATIONS = {
   "run-lease": [
     ["manager/act/lease.ts", "const { kube, caches } = manager;", "return next; const { kube, caches } = manager;"],
   ],

@@ -7,7 +7,7 @@ import { tendNode } from "./node.ts";
 
 export const SECRET = "hush-hush";
 export const key = (name) => ({ namespace: "fleet", name });
-export const pluralOf = (name) => (name === "c" ? "terraformclusters" : "terraformmachines");
+const pluralOf = (name) => (name === "c" ? "terraformclusters" : "terraformmachines");
 const OWNERS = { terraformclusters: "clusters", terraformmachines: "machines" };
 
 /** A management cluster, with the part of Cluster API that a provider notices. Its one Cluster is named c. */

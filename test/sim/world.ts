@@ -8,7 +8,7 @@ import { Site } from "./site.ts";
 
 const MINUTE = 60_000;
 
-export class Breach extends Error {
+class Breach extends Error {
   constructor(
     readonly invariant,
     detail,

@@ -44,7 +44,7 @@ export function definition(group, versions = ["v1"]) {
   };
 }
 
-export class AddonThing extends Thing {
+class AddonThing extends Thing {
   constructor(world, name, resource = addons) {
     super(world, "TerraformCluster", name, clusters, "c");
     Object.assign(this, { resource, ref: { kind: resource.kind, ...this.key } });

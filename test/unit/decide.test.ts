@@ -83,6 +83,8 @@ test.each([
     "withdraw JobStuck",
   ],
   ["a Job without its Secret", cluster(starting({ secretMissing: true })), "withdraw JobStuck"],
+  ["a Job without its Secret, in a pause", cluster(IS.paused, starting({ secretMissing: true })), "withdraw JobStuck"],
+  ["a Job that starts in a pause", cluster(IS.paused, IS.held, starting({})), "wait Paused"],
   ["a starting Job and a later deletion", cluster(starting(), IS.deleting), "withdraw JobStuck"],
   ["a stuck destroy", cluster(starting(unpullable, { op: "destroy", deleting: true }), IS.deleting), "wait JobActive"],
   ["a held first apply", merge(fresh(), holdFirst), "wait Held"],

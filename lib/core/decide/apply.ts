@@ -65,6 +65,11 @@ export function approvalAdvice(
   return `A plan with ${add} to add, ${change} to change and ${destroy} to destroy waits; see status.plan. Change the inputs, or approve it: ${command}`;
 }
 
+/** The message of a waiting plan ends in a command for those who have only kubectl. */
+export function withoutKubectlAdvice(message: string): string {
+  return message.replace(/; see status\.plan.*/, ".");
+}
+
 export function applyDue(snapshot: Snapshot): Start | Wait | undefined {
   const { role, record, desired, object, now } = snapshot;
   const reason = applyCause(snapshot);

@@ -16,6 +16,8 @@ const externallyManaged: Check = ({ object }) =>
 
 const paused: Check = ({ object, family, run }) => {
   if (!isPaused(object, family)) return undefined;
+  // Such a Job can never start, and would block a move until its deadline.
+  if (run?.is === "starting" && run.secretMissing) return undefined;
   // No watch tells when a claim runs out, and until it has been ended it blocks a move.
   const until = run?.is === "claimed" ? run.run.startedAt + CLAIM_GRACE : undefined;
   return wait("Paused", "Waiting for the pause of the object or its Cluster to end.", { until });

@@ -1,9 +1,9 @@
 import { type CoreEvent, coreEvents, type Resource, type Stored } from "../../api/builtin.ts";
 import { REPORTERS } from "../../catalog/events.ts";
+import { withoutKubectlAdvice } from "../../core/decide/apply.ts";
 import { sleep } from "../../kube/backoff.ts";
 import { hasCode } from "../../kube/errors.ts";
 import { Informer } from "../../kube/informer.ts";
-import { withoutKubectlAdvice } from "../cause.ts";
 import type { Ctl } from "../context.ts";
 import { draw } from "../print.ts";
 import type { Stream } from "../terminal.ts";

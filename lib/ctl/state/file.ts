@@ -4,7 +4,7 @@ import { compareText } from "../../core/text.ts";
 import { parseState } from "../../state/codec.ts";
 
 /** Where the generated root calls the module. */
-export const ROLE_MODULE = "module.role";
+const ROLE_MODULE = "module.role";
 
 const instance = z.looseObject({
   index_key: z.union([z.string(), z.number()]).optional(),

@@ -1,7 +1,8 @@
 import { DECISIONS } from "../../catalog/decisions.ts";
+import { withoutKubectlAdvice } from "../../core/decide/apply.ts";
 import type { Decision } from "../../core/decide/decision.ts";
 import { timestamp } from "../../core/text.ts";
-import { type Cause, withoutKubectlAdvice } from "../cause.ts";
+import type { Cause } from "../cause.ts";
 import type { Remedy } from "../remedies/situation.ts";
 import { hanging, paint, paragraphs, type Style, span, unseenLines } from "./layout.ts";
 

@@ -7,6 +7,7 @@ import { same } from "../../core/json.ts";
 import { labelValue } from "../../core/names.ts";
 import { timestamp } from "../../core/text.ts";
 import type { Kube } from "../../kube/client.ts";
+import { servedIn } from "../../kube/discovery.ts";
 import { Informer } from "../../kube/informer.ts";
 import { runController } from "../controller.ts";
 import { CAPI_KINDS, type CapiKind, type CapiObject } from "./kinds.ts";
@@ -182,13 +183,10 @@ class StandIn {
 }
 
 export async function runCapi(kube: Kube, signal: AbortSignal): Promise<void> {
-  const { resources } = await kube.request<{ resources: { name: string }[] }>({
-    method: "GET",
-    path: `/apis/${CAPI_API}`,
-  });
+  const served = await servedIn(kube, CAPI_API);
   const standIn = new StandIn(
     kube,
-    CAPI_KINDS.filter(({ resource }) => resources.some(({ name }) => name === resource.plural)),
+    CAPI_KINDS.filter(({ resource }) => served.includes(resource.plural)),
   );
   const informers = standIn.served.flatMap(({ owners, objects }) => [owners, objects]);
   await runController({ informers, signal, work: (key) => standIn.reconcile(key) }, (queue) => {
