@@ -24,7 +24,11 @@ process.once("SIGINT", () => end(130));
 
 try {
   const figures = { small: flags["fleet-only"] ? undefined : await smallFigures(), fleets: [] };
-  for (const size of sizes) figures.fleets.push(await fleetFigures(size, Number(flags["rest-seconds"])));
+  for (const size of sizes) {
+    // What is measured so far, in case the rest is never reached.
+    console.error(report(figures));
+    figures.fleets.push(await fleetFigures(size, Number(flags["rest-seconds"])));
+  }
   console.log(flags.json ? JSON.stringify(figures) : report(figures));
   // A long run is too dear to be had in one form only.
   if (flags.json) console.error(report(figures));

@@ -1,5 +1,5 @@
 import { HEAP_TARGET } from "../../lib/api/install/manager.ts";
-import { freePorts, startDetached, stop } from "../../lib/sandbox/processes.ts";
+import { freePorts, isAlive, signal, startDetached, stop } from "../../lib/sandbox/processes.ts";
 import { CAPTF } from "../support/programs.ts";
 import { memoryOf, sumOf, waitFor } from "./measure.ts";
 
@@ -24,6 +24,7 @@ export class BenchManager {
     const env = { [HEAP_TARGET.name]: HEAP_TARGET.value };
     this.process = startDetached([CAPTF, "manager", ...flags], home.log("manager"), { cwd: home.directory, env });
     this.pid = this.process.pid;
+    process.once("exit", () => isAlive(this.process) && signal(this.pid, "SIGKILL"));
     this.scraper = setInterval(() => this.scrape().catch(() => {}), 15_000);
   }
 
