@@ -8,7 +8,8 @@ const exact = JSON as unknown as {
 };
 
 const LONG_NUMBER = /^-?(?:[\d.]{16}|[\d.]+[eE][+-]?\d{3})/;
-const MAY_HOLD_LONG_NUMBER = /(?:^|[:,[])\s*-?(?:[\d.]{16}|[\d.]+[eE][+-]?\d{3})/;
+/** The quote keeps a digest, such as sha256:1e234, from passing for one. */
+const MAY_HOLD_LONG_NUMBER = /(?:^|"\s*:|[,[])\s*-?(?:[\d.]{16}|[\d.]+[eE][+-]?\d{3})/;
 
 /** How deeply a variable or an output may nest. */
 export const MAX_DEPTH = 64;

@@ -1,3 +1,4 @@
+import { nextTurn } from "./backoff.ts";
 import { ApiError, ignoring } from "./errors.ts";
 import type { Target } from "./kubeconfig.ts";
 import { eachLine } from "./lines.ts";
@@ -24,6 +25,8 @@ export interface WatchWindow {
   signal: AbortSignal;
 }
 
+type Request = Omit<Call, "timeout"> & Pick<Selection, "patience">;
+
 interface DeleteOptions {
   propagationPolicy?: "Background" | "Foreground";
   gracePeriodSeconds?: number;
@@ -33,6 +36,7 @@ interface DeleteOptions {
 const DEFAULT_TIMEOUT = 15_000;
 /** One page is parsed in one go, and stalls the process for that long. */
 const PAGE = 250;
+const LONG_ANSWER = 128 * 1024;
 
 const metadataAccept = (kind: string): string => `application/json;as=${kind};g=meta.k8s.io;v=v1`;
 
@@ -41,6 +45,7 @@ export class Kube {
   private readonly transport: Transport;
   private readonly timeout: number;
   private readonly parse: (text: string) => unknown;
+  private lastTurn = Promise.resolve();
 
   constructor(
     target: Target,
@@ -55,14 +60,21 @@ export class Kube {
     return this.transport.server;
   }
 
-  text(call: Omit<Call, "timeout">): Promise<string> {
-    return this.transport.exchange({ signal: this.options.signal, ...call, timeout: this.timeout }, (response) =>
+  text({ patience = 1, ...call }: Request): Promise<string> {
+    const timeout = patience * this.timeout;
+    return this.transport.exchange({ signal: this.options.signal, ...call, timeout }, (response) =>
       textOf(response, this.options.maxBytes),
     );
   }
 
-  async request<T>(call: Omit<Call, "timeout">): Promise<T> {
-    return this.parse(await this.text(call)) as T;
+  async request<T>(call: Request): Promise<T> {
+    const text = await this.text(call);
+    if (text.length > LONG_ANSWER) {
+      // Pages that arrive together would otherwise be parsed with no pause between them.
+      this.lastTurn = this.lastTurn.then(nextTurn);
+      await this.lastTurn;
+    }
+    return this.parse(text) as T;
   }
 
   get<T>(resource: Resource<T>, key: Key, { metadataOnly = false } = {}): Promise<T | undefined> {
@@ -74,7 +86,7 @@ export class Kube {
   /** Reads page by page; `keep` cuts each item down before the next page is fetched. */
   async list<T>(
     resource: Resource<T>,
-    { namespace, labelSelector, fieldSelector, metadataOnly, pageSize = PAGE }: Selection,
+    { namespace, labelSelector, fieldSelector, metadataOnly, pageSize = PAGE, patience }: Selection,
     keep: (item: T) => T = (item) => item,
   ): Promise<{ items: T[]; resourceVersion: string }> {
     const items: T[] = [];
@@ -84,11 +96,18 @@ export class Kube {
         path: pathOf(resource, { namespace }),
         query: { labelSelector, fieldSelector, limit: pageSize, continue: next },
         accept: metadataOnly ? metadataAccept("PartialObjectMetadataList") : undefined,
+        patience,
       });
       for (const item of page.items ?? []) items.push(keep(item));
       next = page.metadata.continue;
       if (!next) return { items, resourceVersion: page.metadata.resourceVersion };
     }
+  }
+
+  /** The version to watch from, for a caller who needs nothing that is there already. */
+  async versionNow(resource: Resource<unknown>, namespace: string | undefined): Promise<string> {
+    const call = { method: "GET", path: pathOf(resource, { namespace }), query: { limit: 1 } } as const;
+    return (await this.request<{ metadata: { resourceVersion: string } }>(call)).metadata.resourceVersion;
   }
 
   /** Resolves when the server ends the watch. A version that is too old rejects with 410. */
@@ -180,7 +199,7 @@ export class Kube {
   }
 
   /** By default the server parses a body twice, to warn of unknown fields. We read no warnings, and states are large. */
-  private write<T>(call: Omit<Call, "timeout">): Promise<T> {
+  private write<T>(call: Request): Promise<T> {
     return this.request({ ...call, query: { ...call.query, fieldValidation: "Ignore" } });
   }
 }

@@ -11,12 +11,16 @@ export interface InformerOptions<T> extends Selection {
   indexes?: Indexers<T>;
   /** The longest that one watch lasts, and so the longest that a dead connection goes unnoticed. */
   watchSeconds?: number;
+  /** Never lists, and so holds only what has changed while it was watching. */
+  changesOnly?: boolean;
 }
 
 /** One side is undefined when the object is new or gone. */
 export type ChangeHandler<T> = (before: T | undefined, after: T | undefined) => void;
 
 const ANNOUNCED_AT_ONCE = 250;
+/** To fill one page, the server reads on until that many objects match, which may be through all that it has. */
+const LIST_PATIENCE = 4;
 
 const versionOf = (object: KubeObject): number => Number(object.metadata.resourceVersion);
 
@@ -85,7 +89,7 @@ export class Informer<T extends KubeObject> {
     for (let failures = 0; !signal.aborted; ) {
       const began = Date.now();
       try {
-        const resourceVersion = this.position ?? (await this.relist());
+        const resourceVersion = this.position ?? (await (this.options.changesOnly ? this.skipToNow() : this.relist()));
         // Spread out, so that the informers of one process do not all reconnect at once.
         const seconds = Math.ceil((this.options.watchSeconds ?? 90) * (1 - Math.random() / 3));
         await this.kube.watch(this.resource, this.options, { resourceVersion, seconds, signal }, (event) => {
@@ -109,9 +113,16 @@ export class Informer<T extends KubeObject> {
     return (this.options.metadataOnly ? { metadata } : { ...object, metadata }) as T;
   }
 
+  private async skipToNow(): Promise<string> {
+    this.position = await this.kube.versionNow(this.resource, this.options.namespace);
+    this.firstList.resolve();
+    return this.position;
+  }
+
   private async relist(): Promise<string> {
     const fresh = new Store(this.options.indexes);
-    const { items, resourceVersion } = await this.kube.list(this.resource, this.options, (item) => {
+    const selection = { ...this.options, patience: LIST_PATIENCE };
+    const { items, resourceVersion } = await this.kube.list(this.resource, selection, (item) => {
       const trimmed = intern(this.trim(item));
       fresh.set(trimmed);
       return trimmed;

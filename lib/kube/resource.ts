@@ -22,6 +22,8 @@ export interface Selection {
   /** Have the server send metadata alone, so that no Secret's data is transferred. */
   metadataOnly?: boolean;
   pageSize?: number;
+  /** How many times the usual timeout a page may take. */
+  patience?: number;
 }
 
 export function keyOf({ namespace, name }: Key): string {

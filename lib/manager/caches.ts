@@ -104,6 +104,8 @@ export function createCaches(kube: Kube, roles: Role[], namespace: string | unde
   const events = (kind: string, reason: string): Informer<builtin.CoreEvent> =>
     inform(builtin.coreEvents, {
       fieldSelector: `reason=${reason},involvedObject.kind=${kind}`,
+      // To find these the server would read every Event, which with a fleet outlasts any timeout. They recur anyway.
+      changesOnly: true,
       trim: trimEvent,
       indexes: { about: ({ metadata, involvedObject }) => [within(metadata.namespace, involvedObject.name)] },
     });

@@ -82,11 +82,12 @@ function listRaw(kube) {
     const accept = metadataOnly ? "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1" : undefined;
     for (let next = ""; next !== undefined; ) {
       const query = { labelSelector, fieldSelector, limit: 250, continue: next };
-      const page = await kube.text({ method: "GET", path: pathOf(resource, {}), query, accept });
+      const page = await kube.text({ method: "GET", path: pathOf(resource, {}), query, accept, patience: 4 });
       next = /"continue":"([^"]+)"/.exec(page)?.[1];
     }
   };
-  return timed(() => Promise.all(allInformers(createCaches(kube, ROLES, undefined)).map(list)));
+  const listed = allInformers(createCaches(kube, ROLES, undefined)).filter(({ options }) => !options.changesOnly);
+  return timed(() => Promise.all(listed.map(list)));
 }
 
 async function restart({ kube, sandbox }, size) {

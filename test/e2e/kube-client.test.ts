@@ -228,6 +228,29 @@ describe.concurrent("an informer", () => {
     await until("the sockets to close", () => proxy.openWatches === 0);
   });
 
+  test("waits longer for a page than for another answer", async () => {
+    using proxy = new FaultyProxy(world.sandbox);
+    proxy.intercept = () => new Promise(() => {});
+    const [stop, failure] = [new AbortController(), Promise.withResolvers()];
+    void new Informer(clientAt(proxy.kubeconfig, { timeout: 100 }), configMaps).run(stop.signal, failure.resolve);
+    expect((await failure.promise).message).toEndWith("timed out after 0.4 s");
+    stop.abort();
+  });
+
+  test("of changes only holds nothing from before, until that changes", async () => {
+    const { namespace, kube } = await World.create("unmanaged");
+    const key = (name) => ({ namespace, name });
+    for (const name of ["idle", "changing"]) await kube.create(configMaps, { metadata: key(name) });
+    const informer = new Informer(kube, configMaps, { namespace, changesOnly: true });
+    const stop = new AbortController();
+    void informer.run(stop.signal, console.error);
+    await informer.synced;
+    await kube.patch(configMaps, key("changing"), { data: { a: "b" } });
+    await until("the change", () => informer.get(key("changing")));
+    expect(informer.get(key("idle"))).toBeUndefined();
+    stop.abort();
+  });
+
   test("lists in pages, indexes, holds metadata only, and never goes back behind a write", async () => {
     const { namespace, kube } = await World.create("unmanaged");
     const make = (index) =>

@@ -73,7 +73,8 @@ test("numbers keep their digits", () => {
     fc.property(digits, (number) => canonical(parseExact(`{"n": [${number}]}`)) === `{"n":[${number}]}`),
     { numRuns: 1000 },
   );
-  expect(canonical(parseExact("1e400"))).toBe("1e400");
+  for (const text of ["1e400", '{"a":1e400}', '{"a\\"" \n:\t1e400}', "[0, 1e400]"])
+    expect(canonical(parseExact(text))).toBe(text.replace(/\s/g, ""));
 });
 
 describe("variables", () => {

@@ -47,6 +47,17 @@ describe.concurrent("the manager", () => {
     ]);
   });
 
+  test("starts though there are more Events than the server can search", async () => {
+    const world = await World.create("unmanaged");
+    using proxy = new FaultyProxy(world.sandbox, "manager");
+    proxy.intercept = async (_request, { pathname, searchParams }) =>
+      pathname.endsWith("/events") && searchParams.has("fieldSelector") && !searchParams.has("watch")
+        ? new Response("too slow", { status: 504 })
+        : undefined;
+    await using manager = await startManager(world, [], proxy.kubeconfig);
+    expect((await fetch(`http://${manager.health}/readyz`)).status).toBe(200);
+  });
+
   test("without the MachinePool CRD serves everything but pools", async () => {
     const world = await World.create("unmanaged");
     using proxy = new FaultyProxy(world.sandbox, "manager");
