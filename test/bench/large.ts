@@ -130,7 +130,7 @@ export async function fleetFigures(size, restSeconds) {
     figures.latency = await latency(site, manager, "latency");
     Object.assign(figures, { peakMib: manager.peak, stallMs: manager.stall });
   }
-  say("Restart");
+  say(`Restart, after ${JSON.stringify(figures)}`);
   figures.restart = await restart(site, size);
   say("Restart, with every check overdue");
   figures.overdue = await overdue(site, size);
