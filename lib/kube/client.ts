@@ -25,7 +25,7 @@ export interface WatchWindow {
   signal: AbortSignal;
 }
 
-type Request = Omit<Call, "timeout"> & Pick<Selection, "patience">;
+type Inquiry = Omit<Call, "timeout"> & Pick<Selection, "patience">;
 
 interface DeleteOptions {
   propagationPolicy?: "Background" | "Foreground";
@@ -60,14 +60,14 @@ export class Kube {
     return this.transport.server;
   }
 
-  text({ patience = 1, ...call }: Request): Promise<string> {
+  text({ patience = 1, ...call }: Inquiry): Promise<string> {
     const timeout = patience * this.timeout;
     return this.transport.exchange({ signal: this.options.signal, ...call, timeout }, (response) =>
       textOf(response, this.options.maxBytes),
     );
   }
 
-  async request<T>(call: Request): Promise<T> {
+  async request<T>(call: Inquiry): Promise<T> {
     const text = await this.text(call);
     if (text.length > LONG_ANSWER) {
       // Pages that arrive together would otherwise be parsed with no pause between them.
@@ -199,7 +199,7 @@ export class Kube {
   }
 
   /** By default the server parses a body twice, to warn of unknown fields. We read no warnings, and states are large. */
-  private write<T>(call: Request): Promise<T> {
+  private write<T>(call: Inquiry): Promise<T> {
     return this.request({ ...call, query: { ...call.query, fieldValidation: "Ignore" } });
   }
 }
