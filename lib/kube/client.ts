@@ -36,6 +36,7 @@ interface DeleteOptions {
 const DEFAULT_TIMEOUT = 15_000;
 /** One page is parsed in one go, and stalls the process for that long. */
 const PAGE = 250;
+const KEPT_AT_ONCE = 50;
 const LONG_ANSWER = 128 * 1024;
 
 const metadataAccept = (kind: string): string => `application/json;as=${kind};g=meta.k8s.io;v=v1`;
@@ -69,11 +70,7 @@ export class Kube {
 
   async request<T>(call: Inquiry): Promise<T> {
     const text = await this.text(call);
-    if (text.length > LONG_ANSWER) {
-      // Pages that arrive together would otherwise be parsed with no pause between them.
-      this.lastTurn = this.lastTurn.then(nextTurn);
-      await this.lastTurn;
-    }
+    if (text.length > LONG_ANSWER) await this.ownTurn();
     return this.parse(text) as T;
   }
 
@@ -98,7 +95,10 @@ export class Kube {
         accept: metadataOnly ? metadataAccept("PartialObjectMetadataList") : undefined,
         patience,
       });
-      for (const item of page.items ?? []) items.push(keep(item));
+      for (const item of page.items ?? []) {
+        if (items.length > 0 && items.length % KEPT_AT_ONCE === 0) await this.ownTurn();
+        items.push(keep(item));
+      }
       next = page.metadata.continue;
       if (!next) return { items, resourceVersion: page.metadata.resourceVersion };
     }
@@ -196,6 +196,12 @@ export class Kube {
     const body = { propagationPolicy: "Background", ...options };
     const answer = await this.request({ method: "DELETE", path: pathOf(resource, key), body }).catch(ignoring(404));
     return answer !== undefined;
+  }
+
+  /** Pages that arrive together would otherwise be worked on with no pause between them. */
+  private ownTurn(): Promise<void> {
+    this.lastTurn = this.lastTurn.then(nextTurn);
+    return this.lastTurn;
   }
 
   /** By default the server parses a body twice, to warn of unknown fields. We read no warnings, and states are large. */

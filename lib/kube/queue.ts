@@ -34,6 +34,7 @@ export class WorkQueue {
   private readonly failures = new Map<string, number>();
   private phase: "idle" | "running" | "stopped" = "idle";
   private turn = 0;
+  private pumping = false;
   private drained?: () => void;
 
   constructor(private readonly options: QueueOptions) {}
@@ -65,7 +66,7 @@ export class WorkQueue {
       this.phase = "running";
       // A standby may have held these for days, which is no sign of a slow queue.
       for (const key of this.since.keys()) this.since.set(key, performance.now());
-      this.pump();
+      void this.pump();
       await new Promise((resolve) => signal.addEventListener("abort", resolve, { once: true }));
     }
     this.phase = "stopped";
@@ -73,7 +74,10 @@ export class WorkQueue {
     if (this.active.size > 0) await new Promise<void>((resolve) => (this.drained = resolve));
   }
 
-  private pump(): void {
+  /** Starts one key in each turn of the event loop. Work that only reads caches never waits, and would stall it. */
+  private async pump(): Promise<void> {
+    if (this.pumping) return;
+    this.pumping = true;
     const { high, low } = this.lanes;
     while (this.phase === "running" && this.active.size < this.options.concurrency && high.size + low.size > 0) {
       const lane = high.size === 0 || (++this.turn % LOW_TURN === 0 && low.size > 0) ? low : high;
@@ -81,7 +85,9 @@ export class WorkQueue {
       lane.delete(key);
       this.active.set(key, undefined);
       void this.process(key);
+      await nextTurn();
     }
+    this.pumping = false;
   }
 
   private async process(key: string): Promise<void> {
@@ -102,8 +108,6 @@ export class WorkQueue {
     }
     const result = this.failures.has(key) ? "error" : delay === undefined ? "success" : "requeue_after";
     this.options.onWorked?.(key, { waited, took: performance.now() - began, result });
-    // Work that only reads caches never waits, and a whole fleet of it would stall the process.
-    await nextTurn();
     this.since.delete(key);
     const again = this.active.get(key);
     this.active.delete(key);
@@ -118,6 +122,6 @@ export class WorkQueue {
         setTimeout(() => this.add(key, "low"), Math.min(Math.max(0, delay), LONGEST_TIMER)),
       );
     }
-    this.pump();
+    void this.pump();
   }
 }

@@ -9,7 +9,6 @@ import {
   type Sample,
   WATCHED_DECISIONS,
 } from "../catalog/metrics.ts";
-import { nextTurn } from "../kube/backoff.ts";
 import { ObjectGauges } from "./object-gauges.ts";
 
 type Instrument = Counter | Gauge | Histogram;
@@ -65,9 +64,7 @@ export class Metrics {
     const parts: (string | Buffer)[] = [];
     for (const { name, isGauge, text } of families) {
       parts.push(`${text}\n`);
-      if (!isGauge) continue;
-      parts.push(this.perObject.render(name));
-      await nextTurn();
+      if (isGauge) parts.push(await this.perObject.render(name));
     }
     return new Blob(parts as Bun.BlobPart[]);
   }

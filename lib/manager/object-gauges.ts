@@ -1,15 +1,30 @@
 import type { MetricName, Sample } from "../catalog/metrics.ts";
 import { same } from "../core/json.ts";
+import { nextTurn } from "../kube/backoff.ts";
+
+const RENDERED_AT_ONCE = 1000;
 
 function lineOf({ metric, labels, value }: Sample): string {
   const pairs = Object.entries(labels).map(([label, text]) => `${label}=${JSON.stringify(text)}`);
   return `${metric}{${pairs}} ${value}\n`;
 }
 
+async function seriesOf(metric: MetricName, objects: Sample[][]): Promise<Buffer> {
+  const parts: Buffer[] = [];
+  for (let first = 0; first < objects.length; first += RENDERED_AT_ONCE) {
+    await nextTurn();
+    let text = "";
+    for (const samples of objects.slice(first, first + RENDERED_AT_ONCE))
+      for (const sample of samples) if (sample.metric === metric) text += lineOf(sample);
+    parts.push(Buffer.from(text));
+  }
+  return Buffer.concat(parts);
+}
+
 /** Each object's gauges. prom-client would build every series anew for each scrape, and stall the manager meanwhile. */
 export class ObjectGauges {
   private readonly samples = new Map<string, Sample[]>();
-  private readonly rendered = new Map<MetricName, Buffer>();
+  private readonly rendered = new Map<MetricName, Promise<Buffer>>();
 
   get(key: string): Sample[] | undefined {
     return this.samples.get(key);
@@ -30,12 +45,7 @@ export class ObjectGauges {
   }
 
   /** The series of one metric, in Prometheus's text format. */
-  render(metric: MetricName): Buffer {
-    return this.rendered.getOrInsertComputed(metric, () => {
-      let text = "";
-      for (const samples of this.samples.values())
-        for (const sample of samples) if (sample.metric === metric) text += lineOf(sample);
-      return Buffer.from(text);
-    });
+  render(metric: MetricName): Promise<Buffer> {
+    return this.rendered.getOrInsertComputed(metric, () => seriesOf(metric, [...this.samples.values()]));
   }
 }

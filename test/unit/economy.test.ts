@@ -1,7 +1,9 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { canonical, same } from "../../lib/core/json.ts";
+import { nextTurn } from "../../lib/kube/backoff.ts";
 import { intern } from "../../lib/kube/intern.ts";
+import { eachLine } from "../../lib/kube/lines.ts";
 import { Multimap } from "../../lib/kube/multimap.ts";
 import { ObjectGauges } from "../../lib/manager/object-gauges.ts";
 import { parseState } from "../../lib/state/codec.ts";
@@ -94,15 +96,36 @@ describe("a shortcut gives what the long way gives:", () => {
   });
 });
 
-test("the gauges of objects follow each change", () => {
+test("the gauges of objects follow each change", async () => {
   const gauges = new ObjectGauges();
   const ready = (name, value) => [{ metric: "captf_ready", labels: { name }, value }];
-  const rendered = () => gauges.render("captf_ready").toString();
+  const rendered = async () => String(await gauges.render("captf_ready"));
   gauges.set("a", ready("a", 0));
-  expect(rendered()).toBe('captf_ready{name="a"} 0\n');
+  expect(await rendered()).toBe('captf_ready{name="a"} 0\n');
   gauges.set("a", ready("a", 1));
   gauges.set("b", ready("b", 0));
-  expect(rendered()).toBe('captf_ready{name="a"} 1\ncaptf_ready{name="b"} 0\n');
+  expect(await rendered()).toBe('captf_ready{name="a"} 1\ncaptf_ready{name="b"} 0\n');
   gauges.delete("a");
-  expect(rendered()).toBe('captf_ready{name="b"} 0\n');
+  expect(await rendered()).toBe('captf_ready{name="b"} 0\n');
+});
+
+test("a scrape that takes several turns shows one moment, and the next one what changed meanwhile", async () => {
+  const gauges = new ObjectGauges();
+  const set = (name, value) => gauges.set(name, [{ metric: "captf_ready", labels: { name }, value }]);
+  const names = Array.from({ length: 2500 }, (_, index) => `m${index}`);
+  const series = (value) => names.map((name) => `captf_ready{name="${name}"} ${value}\n`).join("");
+  for (const name of names) set(name, 0);
+  const first = gauges.render("captf_ready");
+  for (const name of names) set(name, 1);
+  expect(String(await first)).toBe(series(0));
+  expect(String(await gauges.render("captf_ready"))).toBe(series(1));
+});
+
+test("a backlog of lines lets the event loop turn, and keeps its order", async () => {
+  const lines = Array.from({ length: 500 }, (_, index) => String(index));
+  const taken = [];
+  const turn = nextTurn().then(() => taken.length);
+  await eachLine([Buffer.from(`${lines.join("\n")}\n`)], (line) => taken.push(line));
+  expect(await turn).toBeWithin(1, 50);
+  expect(taken).toEqual(lines);
 });

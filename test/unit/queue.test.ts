@@ -73,6 +73,14 @@ test("no more keys are worked than the concurrency allows, and a stop waits for 
   expect(seen).toEqual(["a", "b", "stopped"]);
 });
 
+test("work that never waits still lets the event loop turn between any two keys", async () => {
+  const { queue, seen, run } = queueOf(() => void nextTurn().then(() => seen.push("turn")), 32);
+  for (const key of "abc") queue.add(key);
+  void run();
+  await pass();
+  expect(seen).toEqual(["a", "turn", "b", "turn", "c", "turn"]);
+});
+
 test("failures back off, a success resets that, and a delay is honoured", async () => {
   const script = ["fail", "fail", 5000, "fail", undefined];
   const { queue, seen, errors, run } = queueOf(() => {
