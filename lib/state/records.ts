@@ -61,15 +61,16 @@ export async function readRecord(kube: Kube, ref: Ref): Promise<StoredRecord> {
   return { record, metadata };
 }
 
+/** In small pages, since a record may take a megabyte. */
+export const RECORDS = { labelSelector: `${LABEL.managed}=true,${LABEL.suffix},${LABEL.identity}`, pageSize: 100 };
+
 /** Hands over each record that needs no further read. */
 export async function eachRecord(
   kube: Kube,
   namespace: string | undefined,
   take: (ref: Ref, stored: StoredRecord) => void,
 ): Promise<void> {
-  const labelSelector = `${LABEL.managed}=true,${LABEL.suffix},${LABEL.identity}`;
-  // A record may take a megabyte.
-  await kube.list(secrets, { namespace, labelSelector, pageSize: 100 }, (secret) => {
+  await kube.list(secrets, { ...RECORDS, namespace }, (secret) => {
     const ref = ownerOf(secret.metadata);
     const record = ref && secret.metadata.name === inputsName(ref) && recordIn(secret);
     if (record && blobsOf(record).every((id) => secret.data?.[blobKey(id)]))

@@ -2,6 +2,7 @@ import { secrets } from "../../lib/api/builtin.ts";
 import { ROLES } from "../../lib/core/roles/index.ts";
 import { pathOf } from "../../lib/kube/resource.ts";
 import { allInformers, createCaches } from "../../lib/manager/caches.ts";
+import { RECORDS } from "../../lib/state/records.ts";
 import { noise } from "../support/states.ts";
 import { statusRatio } from "./commands.ts";
 import { createFleet, PER_CLUSTER } from "./fleet.ts";
@@ -73,35 +74,39 @@ async function atRest(manager, seconds) {
   const [before, cpu] = [await manager.requests(), cpuOf(manager.pid)];
   await Bun.sleep(seconds * 1000);
   const corePercent = (cpuOf(manager.pid) - cpu) / (seconds * 10);
-  return { seconds, corePercent, writes: (await manager.requests()).writes - before.writes };
+  const { writes, looks } = await manager.requests();
+  return { seconds, corePercent, writes: writes - before.writes, looks: looks - before.looks };
 }
 
-/** The lists that the manager's caches are filled from, all at once, and with no parsing beyond the page's token. */
+/** The lists that the manager starts with, all at once, and with no parsing beyond the page's token. */
 function listRaw(kube) {
-  const list = async ({ resource, options: { labelSelector, fieldSelector, metadataOnly } }) => {
+  const list = async ({ resource, options: { labelSelector, fieldSelector, metadataOnly, pageSize = 250 } }) => {
     const accept = metadataOnly ? "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1" : undefined;
     for (let next = ""; next !== undefined; ) {
-      const query = { labelSelector, fieldSelector, limit: 250, continue: next };
+      const query = { labelSelector, fieldSelector, limit: pageSize, continue: next };
       const page = await kube.text({ method: "GET", path: pathOf(resource, {}), query, accept, patience: 4 });
       next = /"continue":"([^"]+)"/.exec(page)?.[1];
     }
   };
   const listed = allInformers(createCaches(kube, ROLES, undefined)).filter(({ options }) => !options.changesOnly);
-  return timed(() => Promise.all(listed.map(list)));
+  return timed(() => Promise.all([...listed, { resource: secrets, options: RECORDS }].map(list)));
 }
 
-async function restart({ kube, sandbox }, size) {
+async function restart({ kube, sandbox }, size, restSeconds) {
   const rawSeconds = (await listRaw(kube)) / 1000;
   const before = await serverCounts(kube);
   const began = performance.now();
   await using manager = new BenchManager(sandbox);
-  using _ = manager.probe();
-  await manager.idle(size / 10);
+  {
+    using _ = manager.probe();
+    await manager.idle(size / 10);
+  }
   const seconds = (performance.now() - began) / 1000;
   const { jobs, secretReads, introductions } = await gainSince(kube, before);
   // To ask for one's own name is a POST, but stores nothing.
   const writes = (await manager.requests()).writes - introductions;
-  return { seconds, rawSeconds, jobs, writes, secretReads, peakMib: manager.peak, stallMs: manager.stall };
+  const rest = restSeconds ? await atRest(manager, restSeconds) : undefined;
+  return { seconds, rawSeconds, jobs, writes, secretReads, rest, peakMib: manager.peak, stallMs: manager.stall };
 }
 
 /** As after a long outage. The node leaves the Jobs running, so their number is how many may run at once. */
@@ -131,7 +136,8 @@ export async function fleetFigures(size, restSeconds) {
     Object.assign(figures, { peakMib: manager.peak, stallMs: manager.stall });
   }
   say(`Restart, after ${JSON.stringify(figures)}`);
-  figures.restart = await restart(site, size);
+  // After a bring-up that outlasts --sync-period, periodic looks are always due. After a restart none is, for a while.
+  figures.restart = await restart(site, size, figures.rest.looks > 0 ? restSeconds : 0);
   say("Restart, with every check overdue");
   figures.overdue = await overdue(site, size);
   return figures;

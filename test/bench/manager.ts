@@ -1,7 +1,7 @@
-import { HEAP_TARGET } from "../../lib/api/install/manager.ts";
+import { COLLECTOR_ENV } from "../../lib/api/install/manager.ts";
 import { freePorts, isAlive, signal, startDetached, stop } from "../../lib/sandbox/processes.ts";
 import { CAPTF } from "../support/programs.ts";
-import { memoryOf, sumOf, waitFor } from "./measure.ts";
+import { memoryOf, say, sumOf, waitFor } from "./measure.ts";
 
 const WRITES = /rest_client_requests_total\{(?=.*method="(?!GET))/;
 
@@ -21,8 +21,8 @@ export class BenchManager {
       "--insecure-diagnostics",
       `--drift-default-interval=${driftInterval}`,
     ];
-    const env = { [HEAP_TARGET.name]: HEAP_TARGET.value };
-    this.process = startDetached([CAPTF, "manager", ...flags], home.log("manager"), { cwd: home.directory, env });
+    const options = { cwd: home.directory, env: COLLECTOR_ENV };
+    this.process = startDetached([CAPTF, "manager", ...flags], home.log("manager"), options);
     this.pid = this.process.pid;
     process.once("exit", () => isAlive(this.process) && signal(this.pid, "SIGKILL"));
     this.scraper = setInterval(() => this.scrape().catch(() => {}), 15_000);
@@ -50,7 +50,10 @@ export class BenchManager {
 
   async requests() {
     const text = await this.scrape();
-    return { writes: sumOf(text, WRITES), reads: sumOf(text, /rest_client_requests_total\{(?=.*method="GET)/) };
+    return {
+      writes: sumOf(text, WRITES),
+      looks: sumOf(text, /controller_runtime_reconcile_total/),
+    };
   }
 
   get peak() {
@@ -59,7 +62,10 @@ export class BenchManager {
 
   probe() {
     const worker = new Worker(new URL("prober.ts", import.meta.url));
-    worker.onmessage = ({ data }) => (this.stall = Math.max(this.stall, data));
+    worker.onmessage = ({ data }) => {
+      this.stall = Math.max(this.stall, data);
+      if (data > 100) say(`A stall of ${Math.round(data)} ms`);
+    };
     worker.postMessage({ url: `${this.healthUrl}/healthz`, pid: this.pid });
     return { [Symbol.dispose]: () => worker.terminate() };
   }

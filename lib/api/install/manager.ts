@@ -5,8 +5,15 @@ import { MANAGER_ACCOUNT, MANAGER_CONTAINER } from "../manager-rbac.ts";
 export const MANAGER_LABELS = { "app.kubernetes.io/name": "captf", "app.kubernetes.io/component": "manager" };
 export const METRICS_PORT = "metrics";
 
-/** The garbage collector sizes the heap by the memory that it believes to have, and would let it double and more. */
-export const HEAP_TARGET = { name: "BUN_JSC_forceRAMSize", value: String(256 * 1024 * 1024) };
+/** Settings of the garbage collector, which can only be given in the environment. */
+export const COLLECTOR_ENV = {
+  // A heap that is smaller than the memory it believes to have may double and more. A larger one grows by a quarter.
+  BUN_JSC_forceRAMSize: String(32 * 1024 * 1024),
+  // With so little room, the default of a third would make every second collection a full one.
+  BUN_JSC_minEdenToOldGenerationRatio: "0.17",
+  // When it falls behind, it would stop the program until it has finished.
+  BUN_JSC_minimumMutatorUtilization: "0.3",
+};
 
 const metadata = { ...MANAGER_ACCOUNT, labels: MANAGER_LABELS };
 const selector = { matchLabels: MANAGER_LABELS };
@@ -19,7 +26,10 @@ function container(image: string, flags: string[]): Container {
     image,
     // The kubelet would expand $(NAME).
     args: ["manager", "--leader-elect", ...flags.map((flag) => flag.replace(/\$(?=[$(])/g, "$$$$"))],
-    env: [{ name: POD_NAME_ENV, valueFrom: { fieldRef: { fieldPath: "metadata.name" } } }, HEAP_TARGET],
+    env: [
+      { name: POD_NAME_ENV, valueFrom: { fieldRef: { fieldPath: "metadata.name" } } },
+      ...Object.entries(COLLECTOR_ENV).map(([name, value]) => ({ name, value })),
+    ],
     ports: [
       { name: METRICS_PORT, containerPort: 8443, protocol: "TCP" },
       { name: "health", containerPort: 9440, protocol: "TCP" },
