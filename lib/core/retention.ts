@@ -3,7 +3,8 @@ import { ANNOTATION } from "../api/keys.ts";
 import type { JobPolicy } from "../api/schemas/jobs.ts";
 import { jobEnd } from "./outcome.ts";
 import { decodeRun } from "./record.ts";
-import type { Backup } from "./snapshot.ts";
+import type { Backup, Snapshot, StateSummary } from "./snapshot.ts";
+import { judgeState, ownState } from "./state-verdict.ts";
 
 const DEFAULT_HISTORY = 3;
 
@@ -24,6 +25,15 @@ export function jobsToPrune(jobs: Job[], policy: JobPolicy): Job[] {
     ];
     return old.map(({ job }) => job);
   });
+}
+
+/** The state, if it should have a backup. One that a restore is to replace does even in doubt, so that the restore can be undone. */
+export function stateToBackUp(snapshot: Snapshot, restoring: boolean): StateSummary | undefined {
+  const state = snapshot.settings.stateBackups > 0 ? ownState(snapshot) : undefined;
+  if (!state || restoring) return state;
+  // The backups are about to be removed, and a late one would be left to the next object of this name.
+  if (snapshot.object.metadata.deletionTimestamp && state.resources === 0) return undefined;
+  return judgeState(snapshot)?.status === "True" ? state : undefined;
 }
 
 /**

@@ -19,7 +19,7 @@ import { withdraw } from "./act/withdraw.ts";
 import { Setback, tell } from "./act/writes.ts";
 import { cachesOf, findObject, workKey } from "./caches.ts";
 import { forgetStored, type Manager, memoOf, passesFilter } from "./context.ts";
-import { type Observation, observe } from "./observe/index.ts";
+import { type Observation, observe, outdated } from "./observe/index.ts";
 import { sweep } from "./sweep.ts";
 
 /** Either observe again at once, or rest until a change or the given time. `queued` keeps the place in line for a Job slot. */
@@ -60,6 +60,8 @@ async function act(observation: Observation, decision: Decision): Promise<Next> 
       await withdraw(observation, decision.run, decision.why);
       return {};
     case "adopt":
+      // Adopted for an object that only the cache still has, the Secrets would fall to the next of its name.
+      if (await outdated(observation)) return "again";
       await protect(observation);
       tell(observation, notice("RetainedStateAdopted", "Took over the retained state, its backups and its inputs."));
       return "again";

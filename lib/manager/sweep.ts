@@ -1,4 +1,12 @@
-import { leases, rbacRoles, roleBindings, secrets, serviceAccounts } from "../api/builtin.ts";
+import {
+  leases,
+  type Resource,
+  rbacRoles,
+  roleBindings,
+  type Stored,
+  secrets,
+  serviceAccounts,
+} from "../api/builtin.ts";
 import { ANNOTATION } from "../api/keys.ts";
 import { WORKLOADS } from "../api/kinds.ts";
 import { isRunnerPodName, ownerOf, type Ref, runLeaseName, runnerName } from "../core/names.ts";
@@ -7,20 +15,29 @@ import { holderOf, holderPod, readLock } from "../state/lock.ts";
 import { workKey } from "./caches.ts";
 import type { Manager } from "./context.ts";
 
-/** Removes what only Jobs need: the Leases, the Jobs' own Secrets and the RBAC. A workstation's lock stays. */
-export async function removeRunGear({ kube, caches }: Manager, ref: Ref): Promise<void> {
-  const { namespace } = ref;
-  const lock = await readLock(kube, ref);
+/** Deletes the one that was found, and not a later one of its name. */
+export type Removal = () => Promise<unknown>;
+
+/** Finds what only Jobs need: the Leases, the Jobs' own Secrets and the RBAC. A workstation's lock stays. */
+export async function findRunGear({ kube, caches }: Manager, ref: Ref): Promise<Removal[]> {
+  const find = async (resource: Resource<Stored>, name: string): Promise<Removal[]> => {
+    const found = await kube.get(resource, { namespace: ref.namespace, name }, { metadataOnly: true });
+    return found ? [() => kube.delete(resource, found.metadata, { preconditions: { uid: found.metadata.uid } })] : [];
+  };
+  const [lock, ...named] = await Promise.all([
+    readLock(kube, ref),
+    find(leases, runLeaseName(ref)),
+    ...[serviceAccounts, roleBindings, rbacRoles].map((resource) => find(resource, runnerName(ref))),
+  ]);
+  const removals: Removal[] = [];
   const holder = holderOf(lock);
   if (lock && (!holder || isRunnerPodName(ref, holderPod(holder)))) {
-    await kube.delete(leases, lock.metadata, { preconditions: { resourceVersion: lock.metadata.resourceVersion } });
+    const preconditions = { resourceVersion: lock.metadata.resourceVersion };
+    removals.push(() => kube.delete(leases, lock.metadata, { preconditions }));
   }
-  await kube.delete(leases, { namespace, name: runLeaseName(ref) });
-  for (const { metadata } of [...caches.ownSecrets.by("key", workKey(ref))]) {
-    if (metadata.annotations?.[ANNOTATION.runInfo]) await kube.delete(secrets, metadata);
-  }
-  for (const resource of [serviceAccounts, roleBindings, rbacRoles])
-    await kube.delete(resource, { namespace, name: runnerName(ref) });
+  for (const { metadata } of caches.ownSecrets.by("key", workKey(ref)))
+    if (metadata.annotations?.[ANNOTATION.runInfo]) removals.push(() => kube.delete(secrets, metadata));
+  return [...removals, ...named.flat()];
 }
 
 /** Cleans up after an object that vanished without its finalizer having run. Its state, backups and inputs stay. */
@@ -30,5 +47,6 @@ export async function sweep(manager: Manager, key: string): Promise<undefined> {
   const ref = left.map(({ metadata }) => ownerOf(metadata)).find((owner) => owner && workKey(owner) === key);
   // A runner that is still stopping needs its rights to save the state. Its end brings us back here.
   if (!ref || !pods.by("key", key).every(podEnded)) return;
-  if (!(await manager.kube.get(WORKLOADS[ref.kind].resource, ref))) await removeRunGear(manager, ref);
+  const gear = await findRunGear(manager, ref);
+  if (!(await manager.kube.get(WORKLOADS[ref.kind].resource, ref))) for (const remove of gear) await remove();
 }

@@ -1,4 +1,5 @@
 import fc from "fast-check";
+import { finalizerOf } from "../../lib/api/keys.ts";
 import { GROUP } from "../../lib/api/kinds.ts";
 import { finding } from "../../lib/catalog/conditions.ts";
 import { refOf } from "../../lib/core/names.ts";
@@ -133,7 +134,9 @@ export const IS = {
   },
   retaining: { policy: { deletionPolicy: "Retain" } },
   retained: { retainedFrom: "another-uid" },
-  adopting: { object: { spec: { adoptRetainedState: true } } },
+  adopting: {
+    object: { metadata: { finalizers: [finalizerOf("TerraformCluster")] }, spec: { adoptRetainedState: true } },
+  },
   edited: { desired: { rendered: rendered("h2") } },
   oversized: { desired: { rendered: rendered("h2", 1_000_001) } },
   waiting: { desired: { rendered: undefined, problem: finding("DependenciesReady", "WaitingForBootstrapData", "") } },

@@ -74,6 +74,11 @@ test.each([
   ],
   ["retained state", merge(fresh(), IS.retained), "wait StateUnusable"],
   ["retained state that is asked for", merge(fresh(), IS.retained, IS.adopting), "adopt AdoptingState"],
+  [
+    "retained state that is asked for, before the finalizer is on",
+    merge(fresh(), IS.retained, { object: { spec: IS.adopting.object.spec } }),
+    "wait StateUnusable",
+  ],
   ["a Job that is starting", cluster(starting(unpullable)), "wait JobActive"],
   ["a stuck Job and an edit", cluster(starting(unpullable), IS.edited), "withdraw JobStuck"],
   ["a starting Job and an edit", cluster(starting(), IS.edited), "wait JobActive"],
@@ -202,6 +207,7 @@ test.each([
   ["a held destroy", cluster(IS.deleting, IS.held), "wait Held"],
   ["a deletion under Retain, with the state lost", cluster(IS.deleting, IS.retaining, LOST.gone), "retain Retained"],
   ["a deletion beside another's retained state", merge(fresh(), IS.deleting, IS.retained), "leave Retained"],
+  ["a deletion in the middle of an adoption", merge(fresh(), IS.deleting, IS.retained, IS.adopting), "retain Retained"],
   ["a deletion before any state", merge(fresh(), IS.deleting), "remove NothingToDestroy"],
   [
     "a deletion with an empty state",
@@ -217,6 +223,16 @@ test.each([
     "a cleanup that was cut short",
     cluster(IS.deleting, LOST.gone, annotated({ "captf.io/released": "uid" })),
     "remove NothingToDestroy",
+  ],
+  [
+    "Retain in the middle of a cleanup",
+    cluster(IS.deleting, IS.retaining, LOST.gone, annotated({ "captf.io/released": "uid" })),
+    "remove NothingToDestroy",
+  ],
+  [
+    "Retain, and a forged mark of release",
+    cluster(IS.deleting, IS.retaining, annotated({ "captf.io/released": "uid" })),
+    "retain Retained",
   ],
   ["a forged mark of release", cluster(IS.deleting, annotated({ "captf.io/released": "uid" })), "destroy Deleting"],
   ["a deletion with no inputs", cluster(IS.deleting, IS.withoutInputs, IS.waiting), "wait InputsLost"],

@@ -4,9 +4,9 @@ import { digestOf } from "../../lib/core/image.ts";
 import { obstacleOf, outcomeOf } from "../../lib/core/outcome.ts";
 import { decodeRecord } from "../../lib/core/record.ts";
 import { decodeResult, encodeResult } from "../../lib/core/result.ts";
-import { backupsToPrune, jobsToPrune } from "../../lib/core/retention.ts";
+import { backupsToPrune, jobsToPrune, stateToBackUp } from "../../lib/core/retention.ts";
 import { settle } from "../../lib/core/settle.ts";
-import { NOW, RUN, settled } from "../support/snapshots.ts";
+import { IS, LOST, merge, NOW, RUN, readState, settled } from "../support/snapshots.ts";
 
 const result = (more = {}) => ({ version: 1, job: RUN.job, began: true, steps: [], ...more });
 const error = (kind) => ({ error: { kind, summary: "why" } });
@@ -205,4 +205,22 @@ test("pruning spares the newest backup with resources and the last before the in
   ].map(([resources, baseHash], age) => ({ serial: 7 - age, resources, baseHash }));
   expect(backupsToPrune(backups, 2, "b").map(({ serial }) => serial)).toEqual([5, 3, 1]);
   expect(backupsToPrune(backups, 2, "b", [1]).map(({ serial }) => serial)).toEqual([5, 3]);
+});
+
+const emptied = { state: readState({ resources: 0 }) };
+
+test.each([
+  ["a sound state", [], false, true],
+  ["an empty state", [emptied], false, true],
+  ["a state that is still to be destroyed", [IS.deleting], false, true],
+  ["a state that a deletion has emptied", [IS.deleting, emptied], false, false],
+  ["an emptied state that a restore replaces", [IS.deleting, emptied], true, true],
+  ["a state in doubt", [LOST.rolledBackToEmpty], false, false],
+  ["a state in doubt that a restore replaces", [LOST.rolledBackToEmpty], true, true],
+  ["a state of another lineage", [LOST.replacedByAFullOne], true, false],
+  ["another's retained state", [IS.retained], false, false],
+  ["a state with backups turned off", [{ settings: { stateBackups: 0 } }], true, false],
+])("whether %s is backed up", (_, changes, restoring, wanted) => {
+  const snapshot = merge(settled(), ...changes);
+  expect(stateToBackUp(snapshot, restoring)).toBe(wanted ? snapshot.state : undefined);
 });

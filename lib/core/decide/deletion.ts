@@ -18,10 +18,15 @@ function destroyInputs({ role, record, desired, object }: Snapshot): Start["inpu
   return (edited ? desired?.rendered : undefined) ?? record.inputs;
 }
 
+/** Whether the removal of its Secrets has begun. */
+export function isReleased({ metadata }: Snapshot["object"]): boolean {
+  return metadata.annotations?.[ANNOTATION.released] === metadata.uid;
+}
+
 function nothingToDestroy(snapshot: Snapshot): boolean {
   const { object, state, lock } = snapshot;
   if (state.is === "read" && state.resources > 0) return false;
-  if (object.metadata.annotations?.[ANNOTATION.released] === object.metadata.uid) return true;
+  if (isReleased(object)) return true;
   // Whoever holds the lock may be creating something at this moment.
   return lock.is !== "foreign" && lock.is !== "running" && judgeState(snapshot)?.status !== "False";
 }
@@ -38,8 +43,12 @@ export const deleting: Check = (snapshot) => {
   if (!object.metadata.deletionTimestamp) return undefined;
   const before = role.deletionWait?.(snapshot);
   if (before) return wait(before.reason, before.message);
-  if (retainedByAnother(snapshot)) return { do: "finalize", reason: "Retained", stored: "leave" };
-  if (policy.deletionPolicy === "Retain") return { do: "finalize", reason: "Retained", stored: "retain" };
+  // An adoption may have removed some of the marks, or be about to.
+  if (retainedByAnother(snapshot))
+    return { do: "finalize", reason: "Retained", stored: object.spec.adoptRetainedState ? "retain" : "leave" };
+  // Half of the Secrets of an empty state are not worth retaining, and would read as a lost one.
+  const removing = isReleased(object) && nothingToDestroy(snapshot);
+  if (policy.deletionPolicy === "Retain" && !removing) return { do: "finalize", reason: "Retained", stored: "retain" };
   const restore = restoreAsked(snapshot);
   if (restore) return restore;
   if (nothingToDestroy(snapshot)) {

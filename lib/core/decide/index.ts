@@ -1,4 +1,4 @@
-import { ANNOTATION } from "../../api/keys.ts";
+import { ANNOTATION, finalizerOf } from "../../api/keys.ts";
 import { hasAnnotation, isPaused } from "../family.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { judgeState, retainedByAnother } from "../state-verdict.ts";
@@ -23,10 +23,12 @@ const paused: Check = ({ object, family, run }) => {
   return wait("Paused", "Waiting for the pause of the object or its Cluster to end.", { until });
 };
 
-const adoptionAsked: Check = (snapshot) =>
-  retainedByAnother(snapshot) && snapshot.object.spec.adoptRetainedState
-    ? { do: "adopt", reason: "AdoptingState" }
-    : undefined;
+/** The finalizer comes first, or a deletion could take the object and leave what it adopted to nobody. */
+const adoptionAsked: Check = (snapshot) => {
+  const { metadata, spec } = snapshot.object;
+  const asked = spec.adoptRetainedState && metadata.finalizers?.includes(finalizerOf(snapshot.role.kind));
+  return asked && retainedByAnother(snapshot) ? { do: "adopt", reason: "AdoptingState" } : undefined;
+};
 
 const stateUnusable: Check = (snapshot) => {
   const state = judgeState(snapshot);

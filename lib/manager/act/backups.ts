@@ -4,8 +4,8 @@ import { sample } from "../../catalog/metrics.ts";
 import type { Start, Wait } from "../../core/decide/decision.ts";
 import { requestedBackup } from "../../core/decide/restore.ts";
 import { backupName } from "../../core/names.ts";
-import { backupsToPrune } from "../../core/retention.ts";
-import { judgeState, ownState } from "../../core/state-verdict.ts";
+import { backupsToPrune, stateToBackUp } from "../../core/retention.ts";
+import { judgeState } from "../../core/state-verdict.ts";
 import { hasCode } from "../../kube/errors.ts";
 import { surplusBackupSecrets, takeBackup } from "../../state/backup.ts";
 import { readState } from "../../state/read.ts";
@@ -20,11 +20,8 @@ export async function keepBackups(observation: Observation, decision: Wait | Sta
   } = observation;
   const { ref, backups, settings, record, now } = snapshot;
   const { kind } = ref;
-  const state = ownState(snapshot);
-  const sound = judgeState(snapshot)?.status === "True";
-  // A state that a restore is about to replace is copied even if it is in doubt, so that the restore can be undone.
-  const doomed = decision.do === "start" && decision.op === "restore";
-  if (!state || !(sound || doomed) || settings.stateBackups === 0) return false;
+  const state = stateToBackUp(snapshot, decision.do === "start" && decision.op === "restore");
+  if (!state) return false;
 
   if (state.serial > 0 && !backups.some(({ serial }) => serial === state.serial)) {
     const { content } = await readState(kube, ref);
@@ -47,7 +44,7 @@ export async function keepBackups(observation: Observation, decision: Wait | Sta
     return true;
   }
 
-  if (!sound) return false;
+  if (judgeState(snapshot)?.status !== "True") return false;
   const old = backupsToPrune(backups, settings.stateBackups, record.inputs?.baseHash, [
     state.serial,
     requestedBackup(snapshot)?.serial,

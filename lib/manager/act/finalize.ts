@@ -1,15 +1,17 @@
 import { jobs, secrets } from "../../api/builtin.ts";
-import { ANNOTATION, finalizerOf } from "../../api/keys.ts";
+import { ANNOTATION, finalizerOf, LABEL } from "../../api/keys.ts";
 import type { Workload } from "../../api/kinds.ts";
 import { type Notice, notice } from "../../catalog/events.ts";
 import type { Finalize } from "../../core/decide/decision.ts";
-import { inputsName, planName, stagingName, stateName } from "../../core/names.ts";
+import { isReleased } from "../../core/decide/deletion.ts";
+import { planName, stagingName, stateName } from "../../core/names.ts";
 import type { Snapshot } from "../../core/snapshot.ts";
 import { conditionOf } from "../../core/status/conditions.ts";
+import { ApiError } from "../../kube/errors.ts";
 import { removeSecret } from "../../state/parts.ts";
 import { workKey } from "../caches.ts";
-import type { Observation } from "../observe/index.ts";
-import { removeRunGear } from "../sweep.ts";
+import { type Observation, outdated } from "../observe/index.ts";
+import { findRunGear, type Removal } from "../sweep.ts";
 import { retain } from "./protect.ts";
 import { patchObject, tell } from "./writes.ts";
 
@@ -24,41 +26,48 @@ function lastWords({ record, ref }: Snapshot): Notice[] {
   ];
 }
 
-async function removeStored(observation: Observation): Promise<Workload> {
-  const { manager, snapshot, state, stored } = observation;
-  const { ref } = snapshot;
-  let { object } = snapshot;
-  if (state.view.is === "missing" && !stored.metadata && observation.secrets.length === 0) return object;
-  if (object.metadata.annotations?.[ANNOTATION.released] !== object.metadata.uid) {
-    object = await patchObject(observation, {
-      metadata: { annotations: { [ANNOTATION.released]: object.metadata.uid } },
-    });
-    tell(observation, ...lastWords(snapshot));
+/** From here on, a missing state is not a lost one. */
+async function markReleased(observation: Observation): Promise<Workload> {
+  const { snapshot, state, stored } = observation;
+  const { object } = snapshot;
+  const bare = state.view.is === "missing" && !stored.metadata && observation.secrets.length === 0;
+  if (bare || isReleased(object)) return object;
+  const annotations = { [ANNOTATION.released]: object.metadata.uid };
+  const marked = await patchObject(observation, { metadata: { annotations } });
+  tell(observation, ...lastWords(snapshot));
+  return marked;
+}
+
+/** Read live: a backup that the cache does not show would make the next object of this name think its state lost. */
+async function findStored({ manager: { kube }, snapshot: { ref }, state }: Observation): Promise<Removal[]> {
+  const { namespace } = ref;
+  const labelSelector = `${LABEL.managed}=true,!tfstate,${LABEL.suffix}=${ref.suffix}`;
+  const { items } = await kube.list(secrets, { namespace, labelSelector, metadataOnly: true });
+  // A module can take the labels off these.
+  for (const name of [stagingName(ref), planName(ref)]) {
+    if (items.some(({ metadata }) => metadata.name === name)) continue;
+    const secret = await kube.get(secrets, { namespace, name }, { metadataOnly: true });
+    if (secret) items.push(secret);
   }
-  // Conditional on the state that was found empty.
-  for (const meta of [...state.parts, ...state.strays]) await removeSecret(manager.kube, meta);
-  const names = new Set([
-    ...observation.secrets.map(({ name }) => name),
-    stagingName(ref),
-    planName(ref),
-    inputsName(ref),
-  ]);
-  for (const name of names) {
-    const secret = await manager.kube.get(secrets, { namespace: ref.namespace, name });
-    if (secret) await removeSecret(manager.kube, secret.metadata);
-  }
-  return object;
+  // The parts are those of the state that was found empty.
+  const all = [...state.parts, ...state.strays, ...items.map(({ metadata }) => metadata)];
+  return all.map((meta) => () => removeSecret(kube, meta));
 }
 
 /** Removes what CAPTF made for the object, and then the finalizer. Each step can be repeated, and no Event is. */
 export async function finalize(observation: Observation, { stored }: Finalize): Promise<void> {
   const { manager, snapshot } = observation;
   const { ref } = snapshot;
-  const object = stored === "remove" ? await removeStored(observation) : snapshot.object;
+  const object = stored === "remove" ? await markReleased(observation) : snapshot.object;
+  const removals: Removal[] = [
+    ...(stored === "remove" ? await findStored(observation) : []),
+    ...(await findRunGear(manager, ref)),
+    ...manager.caches.jobs.by("key", workKey(ref)).map((job) => () => manager.kube.delete(jobs, job.metadata)),
+  ];
+  // What was found is this object's, and not that of a later one of its name, only if it is still there afterwards.
+  if (await outdated(observation, object)) throw new ApiError(409, "it has changed", "let go of the object");
   if (stored === "retain") await retain(observation);
-  await removeRunGear(manager, ref);
-  for (const { metadata } of [...manager.caches.jobs.by("key", workKey(ref))])
-    await manager.kube.delete(jobs, metadata);
+  for (const remove of removals) await remove();
   const finalizers = object.metadata.finalizers?.filter((finalizer) => finalizer !== finalizerOf(ref.kind));
   await patchObject(observation, { metadata: { finalizers } }, object);
 

@@ -1,26 +1,39 @@
 import { secrets } from "../../api/builtin.ts";
 import { ANNOTATION } from "../../api/keys.ts";
 import { notice } from "../../catalog/events.ts";
+import { isReleased } from "../../core/decide/deletion.ts";
 import { isExclusive } from "../../core/decide/launch.ts";
 import { draftRecord } from "../../core/draft.ts";
 import { jobEnd, type Outcome } from "../../core/outcome.ts";
 import type { Run } from "../../core/record.ts";
 import { runEnded } from "../../core/report/runs.ts";
 import { settle } from "../../core/settle.ts";
+import { knownLineage, retainedByAnother } from "../../core/state-verdict.ts";
 import type { Observation } from "../observe/index.ts";
 import { readLive } from "../observe/view.ts";
-import { patchObject, saveRecord, tell } from "./writes.ts";
+import { release } from "./lease.ts";
+import { mayBeLetGo, patchObject, saveRecord, tell } from "./writes.ts";
+
+/** Whether the run is a mere claim whose record has been removed or retained. Its end is no matter for any other record. */
+function outlivedRecord({ snapshot, stored }: Observation, run: Run): boolean {
+  const { object, record, state } = snapshot;
+  if (record.run) return false;
+  const inherited = run.uid !== object.metadata.uid && state.is === "missing" && !knownLineage(snapshot);
+  return retainedByAnother(snapshot) || (!stored.metadata && (inherited || isReleased(object)));
+}
 
 /** Records how a run ended. The write is conditional, so it happens once, and so do the Events and counts. */
 export async function settleRun(observation: Observation, run: Run, outcome: Outcome): Promise<void> {
   const { manager, snapshot } = observation;
   const { ref, record } = snapshot;
+  if (await mayBeLetGo(observation)) return;
   await manager.kube.delete(secrets, { namespace: ref.namespace, name: run.job });
   if (!outcome.report) {
     // A Job whose creation was still on its way. Had it come any later, it would lack its Secret and never start.
     const late = await readLive({ manager, ref }, manager.caches.jobs, run.job);
     if (late && !jobEnd(late)) return;
   }
+  if (observation.lease && outlivedRecord(observation, run)) return release(observation, observation.lease);
   if (!outcome.report && run.uid !== snapshot.object.metadata.uid && isExclusive(run.op)) {
     // The Secrets were copied in mid-run, so the run may have gone on to make things that this state does not list.
     await patchObject(observation, { metadata: { annotations: { [ANNOTATION.hold]: "" } } });

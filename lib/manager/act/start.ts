@@ -9,10 +9,12 @@ import { resolvePolicy } from "../../core/policy.ts";
 import type { Run } from "../../core/record.ts";
 import { runStarted } from "../../core/report/runs.ts";
 import { beginRun, describeRun, requestFor } from "../../core/run.ts";
+import type { LockView } from "../../core/snapshot.ts";
 import { knownLineage } from "../../core/state-verdict.ts";
 import { type ApiError, hasCode } from "../../kube/errors.ts";
 import { backupSecretNames } from "../../state/backup.ts";
 import { emptyState, pack } from "../../state/codec.ts";
+import { judgeLock, readLock } from "../../state/lock.ts";
 import { partSecret, statePartMeta } from "../../state/parts.ts";
 import { cachesOf } from "../caches.ts";
 import type { Observation } from "../observe/index.ts";
@@ -29,6 +31,11 @@ async function createEmptyState({ manager, snapshot }: Observation): Promise<str
   const secret = partSecret(statePartMeta(snapshot.ref, 0), await pack(emptyState(lineage)));
   manager.caches.stateSecrets.put(await manager.kube.create(secrets, secret));
   return lineage;
+}
+
+/** The cache may not show yet that the last run died holding the lock, and a Job that is not told so waits in vain. */
+async function currentLock({ manager: { kube }, snapshot: { ref, record, lock } }: Observation): Promise<LockView> {
+  return record.last ? judgeLock(kube, ref, await readLock(kube, ref)) : lock;
 }
 
 /** Whether the Cluster has been paused, or a destroy turned into Retain, in a way that the caches do not show yet. */
@@ -86,6 +93,7 @@ export async function start(observed: Observation, decision: Start): Promise<boo
   const mirror = await equipCredentials(observed);
   await equipAccount(observed);
   const files = await runFiles(observed, decision);
+  const lock = await currentLock(observed);
   const lineage = knownLineage(snapshot) ?? backup?.lineage ?? (await createEmptyState(observed));
   const run = describeRun({ ...snapshot, now: observed.manager.now() }, decision, crypto.randomUUID());
   const draft = beginRun(snapshot, decision, run, {
@@ -97,9 +105,8 @@ export async function start(observed: Observation, decision: Start): Promise<boo
   let observation = { ...observed, lease };
   try {
     if (!(await clearedToStart(observation, run, lease, lineage))) return false;
-    caches.ownSecrets.put(
-      await kube.create(secrets, runSecret(ref, run, files, requestFor(snapshot, decision, run, draft.record))),
-    );
+    const request = requestFor({ ...snapshot, lock }, decision, run, draft.record);
+    caches.ownSecrets.put(await kube.create(secrets, runSecret(ref, run, files, request)));
     observation = { ...(await saveRecord(observation, draft)), lease };
     const job = buildJob({
       owner: ref,

@@ -8,16 +8,14 @@ import { objectPatch } from "../../core/object-patch.ts";
 import { readOutputs } from "../../core/reading.ts";
 import { jobsToPrune } from "../../core/retention.ts";
 import { ownState, retainedByAnother } from "../../core/state-verdict.ts";
-import { ApiError } from "../../kube/errors.ts";
 import { removeSecret } from "../../state/parts.ts";
 import { cachesOf, workKey } from "../caches.ts";
-import type { Observation } from "../observe/index.ts";
+import { type Observation, outdated } from "../observe/index.ts";
 import { runOf } from "../observe/run.ts";
-import { readLive } from "../observe/view.ts";
 import { keepBackups } from "./backups.ts";
 import { release, reserve } from "./lease.ts";
 import { protect } from "./protect.ts";
-import { patchObject, saveRecord, tell } from "./writes.ts";
+import { mayBeLetGo, patchObject, saveRecord, tell } from "./writes.ts";
 
 /** Does one piece of bookkeeping, and tells whether that has outdated the snapshot. */
 type Chore = (observation: Observation, decision: Wait | Start) => Promise<boolean>;
@@ -33,19 +31,18 @@ const keepLease: Chore = async (observation, decision) => {
   return true;
 };
 
+/** Retained Secrets outlast their object. Taken back for one that only the cache still has, they would fall to the next. */
+const confirmRetainer: Chore = async (observation) =>
+  observation.snapshot.retainedFrom !== undefined && outdated(observation);
+
 const keepRecord: Chore = async (observation) => {
-  const { manager, snapshot, stored } = observation;
-  const { role, object, ref, run } = snapshot;
+  const { snapshot, stored } = observation;
+  const { run } = snapshot;
   const draft = draftRecord(snapshot);
   // Without a state, there is nothing worth a new Secret.
   if ((!stored.metadata && !ownState(snapshot)) || run?.is === "claimed" || same(draft.record, stored.record))
     return false;
-  if (!stored.metadata) {
-    // A create is conditional on nothing, and another manager may just have removed the record along with the object.
-    const current = await readLive({ manager, ref }, cachesOf(manager.caches, role.kind).objects, ref.name);
-    if (!current) throw new ApiError(404, "the object is gone", "record the inputs");
-    if (current.metadata.resourceVersion !== object.metadata.resourceVersion) return true;
-  }
+  if (await mayBeLetGo(observation)) return true;
   await saveRecord(observation, draft);
   return true;
 };
@@ -108,6 +105,7 @@ export async function upkeep(observation: Observation, decision: Wait | Start): 
   const chores = handsOff
     ? [keepLease, keepObject]
     : [
+        confirmRetainer,
         keepLease,
         keepRecord,
         keepObject,

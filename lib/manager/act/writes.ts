@@ -5,7 +5,7 @@ import type { Report } from "../../core/report/report.ts";
 import { bareMeta } from "../../state/parts.ts";
 import { writeRecord } from "../../state/records.ts";
 import { cachesOf } from "../caches.ts";
-import type { Observation } from "../observe/index.ts";
+import { type Observation, outdated } from "../observe/index.ts";
 import { rememberRecord } from "../observe/stored.ts";
 
 /** An action was refused for a cause that one of the object's conditions can name. */
@@ -28,6 +28,11 @@ export async function patchObject(
   const { objects } = cachesOf(manager.caches, snapshot.role.kind);
   const patch = { metadata: { ...metadata, resourceVersion: object.metadata.resourceVersion }, spec };
   return objects.put(await manager.kube.patch(objects.resource, object.metadata, patch));
+}
+
+/** A create is conditional on nothing, and another manager may just have removed the record along with the object. */
+export async function mayBeLetGo(observation: Observation): Promise<boolean> {
+  return !observation.stored.metadata && outdated(observation);
 }
 
 /** Returns the observation as it is after the write, so that another can follow. */

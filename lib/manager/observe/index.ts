@@ -8,17 +8,18 @@ import { resolvePolicy } from "../../core/policy.ts";
 import { BLANK_RECORD } from "../../core/record.ts";
 import type { Role } from "../../core/roles/role.ts";
 import type { Snapshot } from "../../core/snapshot.ts";
+import { ApiError } from "../../kube/errors.ts";
 import { listBackups } from "../../state/backup.ts";
 import { judgeLock, readLock } from "../../state/lock.ts";
 import type { StoredRecord } from "../../state/records.ts";
-import { closesGate, within } from "../caches.ts";
+import { cachesOf, closesGate, within } from "../caches.ts";
 import { forgetStored, type Manager, type Observer, type StateDigest } from "../context.ts";
 import { observeAccess } from "./access.ts";
 import { observeDesired } from "./desired.ts";
 import { countDependents, observeFamily } from "./family.ts";
 import { observeLease, observeRun } from "./run.ts";
 import { observeRecord, observeState } from "./stored.ts";
-import { type View, viewOf } from "./view.ts";
+import { readLive, type View, viewOf } from "./view.ts";
 
 /** A snapshot, and the versions of what it was made from, on which the writes that follow are conditional. */
 export interface Observation<M extends Observer = Manager> {
@@ -80,6 +81,7 @@ export async function observe<M extends Observer>(
     idle &&
     (needsInputs || deleting || record.verdicts.apply?.ok === false || hasAnnotation(object, ANNOTATION.restoreState));
   const secrets = [...caches.ownSecrets.by("key", key)].map(({ metadata }) => metadata);
+  const retainers = [...secrets, ...state.parts].flatMap((meta) => meta.labels?.[LABEL.retainedFrom] || []);
   const snapshot: Snapshot = {
     settings,
     role,
@@ -91,7 +93,7 @@ export async function observe<M extends Observer>(
       resolvePolicy(object.spec, inheritedDefaults({ family, record }), settings.jobDefaults),
     )),
     record,
-    retainedFrom: [...secrets, ...state.parts].map((meta) => meta?.labels?.[LABEL.retainedFrom]).find(Boolean),
+    retainedFrom: retainers.find((uid) => uid !== object.metadata.uid) ?? retainers[0],
     state: state.view,
     lock: idle ? await judgeLock(manager.kube, bare, lock) : { is: "free" },
     backups: listBackups(bare, secrets),
@@ -103,4 +105,12 @@ export async function observe<M extends Observer>(
     now: manager.now(),
   };
   return { manager, snapshot, stored, lease, state, secrets };
+}
+
+/** Whether the object has changed since it was observed. Fails with 404 if it is gone. */
+export async function outdated({ manager, snapshot }: Observation, object = snapshot.object): Promise<boolean> {
+  const { role, ref } = snapshot;
+  const current = await readLive({ manager, ref }, cachesOf(manager.caches, role.kind).objects, ref.name);
+  if (!current) throw new ApiError(404, "the object is gone", "keep its Secrets");
+  return current.metadata.resourceVersion !== object.metadata.resourceVersion;
 }

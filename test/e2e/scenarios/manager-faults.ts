@@ -121,6 +121,28 @@ describe.concurrent("the manager", () => {
     expect((await machine.events()).filter(({ type }) => type === "Warning")).toEqual([]);
   });
 
+  test("does not take back a retained state for an object that is gone but still in its cache", async () => {
+    const first = await loneMachine("unmanaged", { spec: { deletionPolicy: "Retain" } });
+    const { world } = first;
+    using proxy = new FaultyProxy(world.sandbox, "manager");
+    const deleted = `"DELETED","object":{"apiVersion":"${API_VERSION}"`;
+    proxy.relay = async (chunk) => (Buffer.from(chunk).includes(deleted) ? undefined : chunk);
+    await using _manager = await startManager(world, [], proxy.kubeconfig);
+    await first.ready();
+    const { apiVersion, kind, spec } = await first.owner();
+    await first.destroy();
+    const retained = await first.owned(secrets);
+
+    // A new Machine of that name gives the old object something to wait for.
+    await world.apply(apiVersion, kind, first.ownerKey, { spec });
+    const looks = () => proxy.requests.filter((one) => /^GET .*\/terraformmachines\/m\b/.test(one)).length;
+    const before = looks();
+    await first.until("some more looks at it", () => looks() > before + 3);
+    expect(await first.owned(secrets)).toEqual(retained);
+    const second = await world.machine();
+    await second.reaches("StateReadable", "RetainedStateFound");
+  });
+
   test("destroys no machine that a Cluster's deletion retains, though its cache does not show that deletion", async () => {
     const world = await World.create("unmanaged");
     using proxy = new FaultyProxy(world.sandbox, "manager");
