@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { ANNOTATION, LABEL } from "../../lib/api/keys.ts";
-import { planName, stateName } from "../../lib/core/names.ts";
+import { planName } from "../../lib/core/names.ts";
 import { listBackups } from "../../lib/state/backup.ts";
 import { emptyState } from "../../lib/state/codec.ts";
 import { partSecret } from "../../lib/state/parts.ts";
@@ -12,15 +12,55 @@ const WAYS = ["crash before", "crash after", "lost request", "lost reply", "late
 const WATCHED = ["secrets", "leases", "jobs", "pods", "terraformclusters", "terraformmachines", "clusters", "machines"];
 
 const name = fc.constantFrom("c", "m0", "m1");
+const machine = fc.constantFrom("m0", "m1");
 const small = fc.nat(2);
 const delay = fc.constantFrom(100, 2000, 12_000, 40_000);
 const trap = { how: fc.constantFrom(...WAYS), writes: fc.nat(14), delay };
 const pick = (list, index) => list[index % list.length];
 
-export function addMachine({ site, born }, name) {
-  if (born.has(name) || !site.cluster() || site.cluster().metadata.deletionTimestamp) return;
-  born.add(name);
-  site.add(name, {}, { clusterName: "c", bootstrap: { dataSecretName: "bootstrap" } });
+/** Not over a damaged state that an earlier machine left, since nothing then tells that there was one. */
+export function addMachine({ site, damaged }, { name, adopt }) {
+  const taken = site.api.get("machines", key(name)) || damaged.has(name);
+  if (taken || !site.cluster() || site.cluster().metadata.deletionTimestamp) return;
+  site.add(name, { adoptRetainedState: adopt }, { clusterName: "c", bootstrap: { dataSecretName: "bootstrap" } });
+}
+
+function retain({ site }, { name }) {
+  site.patch(name, { spec: { deletionPolicy: "Retain" } });
+}
+
+/** Deletes a machine, and makes one of the same name if that is gone within 15 seconds. */
+async function replace(world, args) {
+  const { site, clock } = world;
+  if (args.retain) retain(world, args);
+  site.remove(args.name);
+  for (let looks = 0; looks < 50 && site.api.get("machines", key(args.name)); looks++) await clock.sleep(300);
+  if (!world.moving) addMachine(world, args);
+}
+
+function discard({ api }, secret) {
+  api.patch("secrets", secret, { metadata: { finalizers: null } });
+  if (api.get("secrets", secret)) api.delete("secrets", secret);
+}
+
+/** The remedy in docs/state.md for what a late create has left of a destroyed object. */
+function discardLeftovers(world, name) {
+  const { site } = world;
+  world.count("leftovers discarded");
+  for (const { metadata } of site.api.list("secrets", `${LABEL.suffix}=${refTo(name).suffix}`)) discard(site, metadata);
+  site.annotate(name, { [ANNOTATION.lineage]: null });
+}
+
+/** As a user does: adopts where the status asks for it, and clears away what an earlier object's late creates have left. */
+export function succeed(world) {
+  const { site, gone, haunted, checks } = world;
+  for (const { metadata, status } of site.objects().filter(({ metadata }) => gone.has(metadata.name))) {
+    const { name, annotations = {} } = metadata;
+    const shows = (wanted) => status?.conditions?.some(({ reason }) => reason === wanted);
+    if (shows("RetainedStateFound")) site.patch(name, { spec: { adoptRetainedState: true } });
+    if (shows("StateLost") && haunted.has(name) && checks.resourcesOf(name).length === 0) discardLeftovers(world, name);
+    if (ANNOTATION.hold in annotations) site.annotate(name, { [ANNOTATION.hold]: null });
+  }
 }
 
 /** As a user does: reads the text of the plan that the status offers, and names its hash. */
@@ -39,11 +79,9 @@ export function pause({ site }, paused) {
   if (site.cluster()) site.api.patch("clusters", key("c"), { spec: { paused } });
 }
 
-function removeState({ api }, name) {
-  const head = key(stateName(refTo(name)));
-  if (!api.get("secrets", head)) return;
-  api.patch("secrets", head, { metadata: { finalizers: null } });
-  api.delete("secrets", head);
+function removeState(site, name) {
+  const head = stateSecret(site, name);
+  if (head) discard(site, head.metadata);
 }
 
 /** Not under a runner, since what that then makes is rightly refused a place in the state. */
@@ -95,9 +133,10 @@ const DEEDS = {
   "edit cidr": [3, { to: small }, ({ site }, { to }) => site.patch("c", { spec: { variables: { cidr: to } } })],
   "edit tag": [2, { to: small }, ({ site }, { to }) => site.patch("c", { spec: { variables: { tag: to } } })],
   approve: [3, {}, approve],
-  "add machine": [2, {}, (world) => addMachine(world, "m1")],
+  "add machine": [2, { name: machine, adopt: fc.boolean() }, addMachine],
+  replace: [2, { name: machine, retain: fc.boolean(), adopt: fc.boolean() }, replace],
   delete: [2, { name }, ({ site }, { name }) => site.remove(name)],
-  retain: [1, { name }, ({ site }, { name }) => site.patch(name, { spec: { deletionPolicy: "Retain" } })],
+  retain: [1, { name }, retain],
   pause: [1, { on: fc.boolean() }, (world, { on }) => pause(world, on)],
   check: [1, { name }, ({ site }, { name }) => site.annotate(name, { [ANNOTATION.run]: "drift" })],
   "lose status": [1, { name }, ({ site }, { name }) => site.patch(name, { status: null })],

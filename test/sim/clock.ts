@@ -1,3 +1,5 @@
+import { drainMicrotasks } from "bun:jsc";
+
 const { setImmediate } = globalThis;
 const EPOCH = Date.UTC(2030, 0, 1);
 
@@ -57,10 +59,12 @@ export class Clock {
       if (!timer.owner.alive) continue;
       [this.now, this.current] = [timer.at, timer.owner];
       timer.run();
-      await new Promise(setImmediate);
+      drainMicrotasks();
       afterStep();
     }
     [this.now, this.current] = [end, this.world];
+    // A rejection that nothing handles is reported only in a real turn of the event loop.
+    await new Promise(setImmediate);
   }
 
   /** Takes the place of the real clock and of chance, for the whole process. */

@@ -27,6 +27,8 @@ export class Invariants {
   private readonly lineages = new Map();
   /** The inputs that each object is known to have applied. */
   private readonly applied = new Map();
+  /** The names whose resources an earlier object left, and that no run has taken up since. */
+  private readonly retained = new Set();
 
   constructor(private readonly world) {}
 
@@ -44,6 +46,11 @@ export class Invariants {
       const across = [runner, other].some(({ owner }) => owner === "c");
       if (across && isExclusive(op) && isExclusive(other.request.op))
         world.breach("cluster gate", `${runner.name} beside ${other.name}`);
+    }
+    if (this.retained.delete(runner.owner)) {
+      world.count("adopted");
+      if (!runner.site.object(runner.owner)?.spec.adoptRetainedState)
+        world.breach("no unasked adoption", `${runner.name} works on a retained state`);
     }
     if (op === "apply" && this.applied.get(runner.owner) === inputsHash)
       world.breach("status is a cache", `${runner.name} applies what has been applied`);
@@ -101,10 +108,18 @@ export class Invariants {
     const { name, annotations } = before.metadata;
     if (annotations?.[ANNOTATION.deleteForMove] !== undefined) return;
     this.world.count("deleted");
+    this.world.gone.add(name);
+    if (this.world.createsHeldUntil > Date.parse(before.metadata.deletionTimestamp)) this.world.haunted.add(name);
     const handedDown = site.cluster()?.metadata.deletionTimestamp && site.object("c")?.spec.deletionPolicy;
-    if ((before.spec.deletionPolicy ?? handedDown) === "Retain") this.checkRecorded(site, name);
-    else if (this.resourcesOf(name).length > 0)
-      this.world.breach("no forgotten infrastructure", `${name} is gone, and its resources are not`);
+    const marked = site.api.list("secrets", `${LABEL.suffix}=${refTo(name).suffix},${LABEL.retainedFrom}`);
+    const another = this.retained.has(name) && marked.length > 0;
+    if (this.resourcesOf(name).length === 0) {
+      this.lineages.delete(name);
+      this.applied.delete(name);
+    } else if (another || (before.spec.deletionPolicy ?? handedDown) === "Retain") {
+      this.retained.add(name);
+      this.checkRecorded(site, name);
+    } else this.world.breach("no forgotten infrastructure", `${name} is gone, and its resources are not`);
   }
 
   checkRecorded(site, name) {

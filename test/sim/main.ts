@@ -9,13 +9,18 @@ const { values: flags } = parseArgs({
     seed: { type: "string", default: "1" },
     schedules: { type: "string", default: "1000" },
     without: { type: "string" },
+    steps: { type: "string" },
     trace: { type: "boolean" },
   },
 });
+// The runner logs the names of some variables, which would make a trace depend on the shell.
+for (const name of Object.keys(process.env)) delete process.env[name];
 loadSimulated(flags.without);
-const { schedule } = await import("./actions.ts");
+const actions = await import("./actions.ts");
 const { World } = await import("./world.ts");
 
+// With given steps, a seed picks only the apply policy and the latencies.
+const schedule = actions.schedule.map((one) => (flags.steps ? { ...one, steps: JSON.parse(flags.steps) } : one));
 const counts = {};
 const digest = createHash("sha256");
 

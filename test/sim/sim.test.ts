@@ -10,7 +10,18 @@ describe.concurrent("the simulation", () => {
     expect(code, stdout).toBe(0);
     expect(Object.keys(JSON.parse(stdout).counts)).toEqual(
       expect.arrayContaining([
-        ...["apply", "plan", "drift", "destroy", "restore", "deleted", "moved", "lost state", "foreign state"],
+        ...[
+          "apply",
+          "plan",
+          "drift",
+          "destroy",
+          "restore",
+          "deleted",
+          "adopted",
+          "moved",
+          "lost state",
+          "foreign state",
+        ],
         ...["crash before", "crash after", "lost request", "lost reply", "late write", "stall", "killed runner"],
       ]),
     );
@@ -21,6 +32,66 @@ describe.concurrent("the simulation", () => {
     const first = await digest(1);
     expect(await digest(1)).toBe(first);
     expect(await digest(2)).not.toBe(first);
+  });
+
+  test("a killed runner's lock holds up no move, though the manager's cache does not show it yet", async () => {
+    const steps = [
+      { wait: 0, act: "trap runner", how: "crash after", writes: 0 },
+      { wait: 0, act: "stale cache", which: 0, plural: "leases", delay: 40_000 },
+      { wait: 15_000, act: "move" },
+    ];
+    const { stdout, code } = await simulate("--schedules=3", `--steps=${JSON.stringify(steps)}`);
+    expect(code, stdout).toBe(0);
+    expect(JSON.parse(stdout).counts).toMatchObject({ "killed runner": 3, moved: 3 });
+  });
+
+  const second = { wait: 0, act: "second manager" };
+  const check = (wait) => ({ wait, act: "check", name: "m0" });
+  const replace = (wait, retain, adopt) => ({ wait, act: "replace", name: "m0", retain, adopt });
+  const late = (writes, delay) => ({ wait: 3000, act: "trap manager", which: 0, how: "late write", writes, delay });
+  const lag =
+    (wait, delay, which = 1) =>
+    (plural) => ({ wait, act: "stale cache", which, plural, delay });
+  const stale = [
+    lag(3000, 40_000)("terraformmachines"),
+    ...["secrets", "machines", "leases", "jobs", "pods", "roles"].map(lag(0, 8000)),
+  ];
+
+  test.each([
+    ["a second manager that ends its last run again", [second, replace(1200)], 10],
+    ["its late claim, which finds the record retained", [late(3, 12_000), check(0), replace(900, true)], 2],
+    ["the late deletion of its Role", [late(22, 700), replace(0)], 3],
+    [
+      "a cache in which it still asks to adopt",
+      [second, replace(3000, true, true), ...stale, replace(0, true, true), replace(3000, true), check(9000)],
+      3,
+    ],
+    [
+      "a cache in which its cleanup is still to be done",
+      [
+        ...[second, { wait: 3000, act: "check", name: "c" }, ...["terraformmachines", "jobs"].map(lag(0, 2000))],
+        ...[replace(1200), lag(1200, 700, 0)("terraformmachines"), ...["machines", "pods"].map(lag(0, 700, 0))],
+      ],
+      1,
+    ],
+  ])("a machine's successor is not harmed by %s", async (_, steps, schedules) => {
+    const { stdout, code } = await simulate(`--schedules=${schedules}`, `--steps=${JSON.stringify(steps)}`);
+    expect(code, stdout).toBe(0);
+    expect(JSON.parse(stdout).counts.deleted).toBeGreaterThanOrEqual(schedules);
+  });
+
+  test.each([
+    ["record", 30],
+    ["backup", 37],
+  ])("a %s that lands after its machine is gone holds the next one, until it is discarded", async (_, writes) => {
+    const steps = [
+      { ...late(writes, 40_000), wait: 0 },
+      { wait: 15_000, act: "delete", name: "m0" },
+      { wait: 20_000, act: "add machine", name: "m0" },
+    ];
+    const { stdout, code } = await simulate("--schedules=2", `--steps=${JSON.stringify(steps)}`);
+    expect(code, stdout).toBe(0);
+    expect(JSON.parse(stdout).counts["leftovers discarded"]).toBe(2);
   });
 
   test.each([

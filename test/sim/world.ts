@@ -1,5 +1,5 @@
 import { ANNOTATION } from "../../lib/api/keys.ts";
-import { addMachine, approve, mend, pause, perform } from "./actions.ts";
+import { addMachine, approve, mend, pause, perform, succeed } from "./actions.ts";
 import { Clock } from "./clock.ts";
 import { files } from "./files.ts";
 import { Invariants, storedState } from "./invariants.ts";
@@ -31,7 +31,12 @@ export class World {
   runners = new Set();
   runnerTraps = [];
   damaged = new Map();
-  born = new Set();
+  /** When the last create of a Secret that a fault holds up will have landed. */
+  createsHeldUntil = 0;
+  /** The names of the objects that have gone. */
+  gone = new Set();
+  /** Those among them of which such a create may have left a Secret. */
+  haunted = new Set();
   checks = new Invariants(this);
   lines = [];
   managers = 0;
@@ -51,7 +56,7 @@ export class World {
     this.site = new Site(this);
     const applyPolicy = this.manual ? "Manual" : "Automatic";
     this.site.add("c", { identityRef: { name: "cloud" }, applyPolicy, variables: { cidr: 0, tag: 0 } });
-    addMachine(this, "m0");
+    addMachine(this, { name: "m0" });
   }
 
   count(what) {
@@ -118,6 +123,7 @@ export class World {
     for (let rounds = 0; rounds === 0 || this.unsettled().length > 0; rounds++) {
       if (rounds === 40) throw new Breach("settles", this.unsettled().map(described).join("; "));
       approve(this);
+      succeed(this);
       await this.advance(MINUTE / 2);
     }
     this.damaged.clear();
