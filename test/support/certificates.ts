@@ -5,23 +5,7 @@ import { mustRun, scratch } from "./programs.ts";
 export async function selfSigned(name) {
   const cwd = scratch("certificate");
   const subject = ["-subj", `/CN=${name}`, "-addext", "subjectAltName=IP:127.0.0.1"];
-  await mustRun(
-    [
-      "openssl",
-      "req",
-      "-x509",
-      "-newkey",
-      "rsa:2048",
-      "-nodes",
-      "-days",
-      "1",
-      ...subject,
-      "-keyout",
-      "key",
-      "-out",
-      "cert",
-    ],
-    { cwd },
-  );
+  const key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", "key"];
+  await mustRun(["openssl", "req", "-x509", "-days", "1", ...subject, ...key, "-out", "cert"], { cwd });
   return { cert: readFileSync(join(cwd, "cert"), "utf8"), key: readFileSync(join(cwd, "key"), "utf8") };
 }

@@ -1,10 +1,10 @@
-import { cpSync, existsSync, readFileSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { coreEvents } from "../../lib/api/builtin.ts";
 import { Home } from "../../lib/sandbox/home.ts";
 import { isAlive } from "../../lib/sandbox/processes.ts";
 import { noteEvents, scrape } from "./census.ts";
-import { CAPTF, mustRun, ROOT, run, scratch } from "./programs.ts";
+import { CAPTF, mustRun, pinnedPrefix, ROOT, run, scratch } from "./programs.ts";
 
 const realCrds = process.env.CAPTF_CAPI_CRDS ?? join(ROOT, "../shared/capi-crds");
 /** Cluster API's own CRDs, where they are to be had. Every shared sandbox then uses them. */
@@ -23,26 +23,14 @@ export class Sandbox {
   modules = scratch("modules");
   kube;
 
-  static async start(flags = [], managerFlags = []) {
+  static async start(flags = [], managerFlags = [], env = {}) {
     const sandbox = new Sandbox();
     started.push(sandbox);
     cpSync(join(ROOT, "test/fixtures/modules"), sandbox.modules, { recursive: true });
     for (const name of ["cluster", "machine", "pool"])
       cpSync(join(ROOT, "examples/modules", name), join(sandbox.modules, `example-${name}`), { recursive: true });
-    const { directory } = sandbox.home;
-    await mustRun([
-      CAPTF,
-      "ctl",
-      "sandbox",
-      "up",
-      "--dir",
-      directory,
-      "--modules",
-      sandbox.modules,
-      ...flags,
-      "--",
-      ...managerFlags,
-    ]);
+    const up = [CAPTF, "ctl", "sandbox", "up", "--dir", sandbox.home.directory, "--modules", sandbox.modules];
+    await mustRun([...up, ...flags, "--", ...managerFlags], { env });
     sandbox.kube = sandbox.home.kube();
     return sandbox;
   }
@@ -82,11 +70,22 @@ const PROFILES = {
   unmanaged: ["--no-manager"],
 };
 
+/** Half the time of a small apply goes into keys for the provider's socket. The other sandboxes and the node keep those. */
+async function runtimesWithoutPluginTls() {
+  const directory = scratch("runtimes");
+  for (const runtime of ["tofu", "terraform"]) {
+    const script = `#!/bin/sh\nTF_DISABLE_PLUGIN_TLS=1 exec "${await pinnedPrefix()}/bin/${runtime}" "$@"\n`;
+    writeFileSync(join(directory, runtime), script, { mode: 0o755 });
+  }
+  return directory;
+}
+
 /** A sandbox that tests share, each in a namespace of its own. */
 export function sandboxFor(profile: keyof typeof PROFILES) {
   const flags = [...PROFILES[profile], ...(CAPI_CRDS ? ["--capi-crds", CAPI_CRDS] : [])];
-  if (!shared.has(profile)) shared.set(profile, Sandbox.start(flags, MANAGER_FLAGS));
-  return shared.get(profile);
+  return shared.getOrInsertComputed(profile, async () =>
+    Sandbox.start(flags, MANAGER_FLAGS, { KUBEBUILDER_ASSETS: await runtimesWithoutPluginTls() }),
+  );
 }
 
 export async function stopSandboxes() {
