@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { jobs, leases, pods, secrets } from "../../../lib/api/builtin.ts";
 import { LABEL } from "../../../lib/api/keys.ts";
 import { API_VERSION, identities } from "../../../lib/api/kinds.ts";
-import { stateName } from "../../../lib/core/names.ts";
+import { backupName, stateName } from "../../../lib/core/names.ts";
 import { jobEnd } from "../../../lib/core/outcome.ts";
 import { Informer } from "../../../lib/kube/informer.ts";
 import { tryLock, unlock } from "../../../lib/state/lock.ts";
@@ -119,6 +119,26 @@ describe.concurrent("the manager", () => {
     await machine.ready();
     expect(machine.read("seen")).toBe("present\n");
     expect((await machine.events()).filter(({ type }) => type === "Warning")).toEqual([]);
+  });
+
+  test("removes with its object a backup that its cache does not show", async () => {
+    const machine = await loneMachine("unmanaged");
+    using proxy = new FaultyProxy(machine.world.sandbox, "manager");
+    proxy.intercept = async (_request, { searchParams }) =>
+      searchParams.has("watch") && searchParams.get("labelSelector")?.endsWith("!tfstate")
+        ? new Promise(() => {})
+        : undefined;
+    await using _manager = await startManager(machine.world, [], proxy.kubeconfig);
+    await machine.ready();
+    const isBackup = ({ metadata }) => metadata.name.startsWith(backupName(machine.ref, ""));
+    const { metadata, data } = await machine.until("a backup", async () =>
+      (await machine.owned(secrets)).find(isBackup),
+    );
+    const { namespace, labels, finalizers } = metadata;
+    const unseen = { namespace, name: backupName(machine.ref, 99), labels, finalizers };
+    await machine.kube.create(secrets, { metadata: unseen, data });
+    await machine.destroy();
+    expect(await machine.secretNames()).toEqual([]);
   });
 
   test("does not take back a retained state for an object that is gone but still in its cache", async () => {
