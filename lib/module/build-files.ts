@@ -41,14 +41,11 @@ export function copyTree(
   }
 }
 
-/** A directory of the staged image, as the entries of a layer. */
-export function entriesOf(stage: string, directory: string): Entry[] {
-  const names = readdirSync(join(stage, directory), { recursive: true, encoding: "utf8" });
-  return ["", ...names].map((name) => {
-    const path = join(directory, name);
-    const found = statSync(join(stage, path));
-    return found.isDirectory()
-      ? { path, directory: true }
-      : { path, from: join(stage, path), executable: (found.mode & 0o100) !== 0 };
+/** A directory of this machine, as the entries of a layer that has it at `target`. */
+export function entriesOf(directory: string, target: string): Entry[] {
+  return ["", ...readdirSync(directory, { recursive: true, encoding: "utf8" })].map((name) => {
+    const [from, path] = [join(directory, name), join(target, name)];
+    const found = statSync(from);
+    return found.isDirectory() ? { path, directory: true } : { path, from, executable: (found.mode & 0o100) !== 0 };
   });
 }

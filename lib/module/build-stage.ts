@@ -2,9 +2,10 @@ import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { POD_PATHS } from "../core/paths.ts";
 import { HOST_ARCHITECTURE } from "../oci/manifest.ts";
+import type { Entry } from "../oci/tar.ts";
 import { LOCK_FILE } from "../runner/workspace.ts";
 import { mirrorProviders } from "../sandbox/providers.ts";
-import { copyTree, isWithin } from "./build-files.ts";
+import { entriesOf, isWithin } from "./build-files.ts";
 import { install } from "./build-init.ts";
 import { isLocal, vendor } from "./build-vendor.ts";
 
@@ -23,18 +24,15 @@ export interface StageOptions {
 }
 
 export interface Stage {
-  /** Holds /captf/module and /captf/providers. */
-  root: string;
-  /** The directory of each provider, as the image names it. */
-  providers: string[];
+  module: Entry[];
+  providers: Entry[][];
 }
 
 /** The module's own tests would bring their providers and modules along. */
 const TEST_FILE = /\.(tftest|tofutest|tfmock)\.(hcl|json)$/;
 
 /** Unpacked, so that a Job links to them and unzips nothing. */
-function stageProviders(installed: string, root: string, { module, say }: StageOptions): string[] {
-  mkdirSync(join(root, POD_PATHS.providers));
+function stageProviders(installed: string, { module, say }: StageOptions): Entry[][] {
   if (!existsSync(installed)) return [];
   const locked = existsSync(join(module, LOCK_FILE)) ? readFileSync(join(module, LOCK_FILE), "utf8") : "";
   const versions = [...new Bun.Glob("*/*/*/*").scanSync({ cwd: installed, onlyFiles: false })].sort();
@@ -43,8 +41,7 @@ function stageProviders(installed: string, root: string, { module, say }: StageO
     const pinned = locked.includes(`/${namespace}/${type}"`);
     say(`Provider ${namespace}/${type} ${version}${pinned ? "" : `, which no ${LOCK_FILE} pins`}`);
     const platform = join(found, `linux_${HOST_ARCHITECTURE}`);
-    copyTree(join(installed, platform), join(root, POD_PATHS.providers, platform));
-    return join(POD_PATHS.providers, platform);
+    return entriesOf(join(installed, platform), join(POD_PATHS.providers, platform));
   });
 }
 
@@ -59,9 +56,8 @@ function mirrorFlags({ providers, scratch }: StageOptions): string[] {
 /** Fetches the child modules and providers, and lays them out as the image will hold them. */
 export async function stage(options: StageOptions): Promise<Stage> {
   const { module, runtime, file, scratch, signal } = options;
-  const root = join(scratch, "image");
   const original = { runtime, signal, module, data: join(scratch, "fetched") };
-  const copy = { runtime, signal, module: join(root, POD_PATHS.module), data: join(scratch, "installed") };
+  const copy = { runtime, signal, module: join(scratch, "image", POD_PATHS.module), data: join(scratch, "installed") };
   const leaveOut = (path: string): boolean =>
     [file, scratch].includes(path) || basename(path) === DEFAULT_ARCHIVE || TEST_FILE.test(path);
   vendor(original, await install(original, "get"), copy.module, leaveOut);
@@ -70,5 +66,8 @@ export async function stage(options: StageOptions): Promise<Stage> {
   const stray = calls.find((call) => !isLocal(call) || !isWithin(copy.module, call.directory));
   if (stray)
     throw new Error(`cannot point module ${stray.key} at its copy; take its source out of your override files`);
-  return { root, providers: stageProviders(join(copy.data, "providers"), root, options) };
+  return {
+    module: entriesOf(copy.module, POD_PATHS.module),
+    providers: stageProviders(join(copy.data, "providers"), options),
+  };
 }

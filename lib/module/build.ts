@@ -9,7 +9,6 @@ import { pullImage } from "../oci/pull.ts";
 import { pushImage } from "../oci/push.ts";
 import type { Entry } from "../oci/tar.ts";
 import { OPAQUE, resolve, treeOf } from "../oci/tree.ts";
-import { entriesOf } from "./build-files.ts";
 import { type Declared, declaredLabels, imageLabels } from "./build-labels.ts";
 import { findRuntime } from "./build-runtime.ts";
 import { DEFAULT_ARCHIVE, stage } from "./build-stage.ts";
@@ -51,8 +50,12 @@ async function assemble(options: BuildOptions, scratch: string): Promise<Image> 
   const base = options.base === undefined ? undefined : await pullBase(options.base, signal);
   const tree = await treeOf(base?.layers ?? []);
   say(`Runtime ${runtime.name} ${runtime.version}`);
-  const staged = await stage({ ...options, module: realpathSync(options.directory), runtime: runtime.path, scratch });
-  const providers = staged.providers.map((directory) => entriesOf(staged.root, directory));
+  const { module, providers } = await stage({
+    ...options,
+    module: realpathSync(options.directory),
+    runtime: runtime.path,
+    scratch,
+  });
   const programs = providers.flat().flatMap((entry) => ("from" in entry && entry.executable ? entry.from : []));
   // The base may be another module's image, whose files must not mix with these.
   const cleared = [POD_PATHS.module, POD_PATHS.providers].flatMap((path): Entry[] =>
@@ -63,7 +66,7 @@ async function assemble(options: BuildOptions, scratch: string): Promise<Image> 
       [...systemFiles([runtime.path, ...programs], tree), ...cleared],
       [{ path: POD_PATHS.runtime, from: runtime.path, executable: true }],
       ...providers,
-      [{ path: POD_PATHS.providers, directory: true }, ...entriesOf(staged.root, POD_PATHS.module)],
+      [{ path: POD_PATHS.providers, directory: true }, ...module],
     ],
     { User: NON_ROOT, Labels: imageLabels(declared, runtime, base?.settings.Labels ?? {}) },
     base,

@@ -1,10 +1,12 @@
 import { createReadStream, createWriteStream, mkdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, posix } from "node:path";
+import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { messageOf } from "../kube/errors.ts";
+import { CHUNK_BYTES, type Chunks, descriptorOf, verified } from "./content.ts";
 import { bundle, configOf, type Image, indexOf } from "./image.ts";
 import { locate } from "./location.ts";
-import { descriptorOf, MAX_DOCUMENT_BYTES, type Store, verified } from "./manifest.ts";
+import { MAX_DOCUMENT_BYTES, type Store } from "./manifest.ts";
 import { type Entry, readTar, writeTar } from "./tar.ts";
 
 /** What an archive's store takes in place of a tag. */
@@ -24,9 +26,9 @@ export async function writeArchive(file: string, name: string, images: Image[]):
     .map((image) => ({ Config: pathOf(configOf(image)), RepoTags: [fullName], Layers: image.layers.map(pathOf) }));
   const entries: Entry[] = [
     { path: "oci-layout", content: JSON.stringify({ imageLayoutVersion: "1.0.0" }) },
-    { path: ARCHIVE_INDEX, content: indexOf([{ ...descriptorOf(root), annotations }]).bytes },
+    { path: ARCHIVE_INDEX, blob: indexOf([{ ...descriptorOf(root), annotations }]) },
     { path: "manifest.json", content: JSON.stringify(forDocker) },
-    ...[root, ...manifests, ...blobs].map((blob) => ({ path: pathOf(blob), content: blob.bytes })),
+    ...[root, ...manifests, ...blobs].map((blob) => ({ path: pathOf(blob), blob })),
   ];
   mkdirSync(dirname(file), { recursive: true });
   const partial = `${file}.${process.pid}.partial`;
@@ -44,18 +46,22 @@ export async function writeArchive(file: string, name: string, images: Image[]):
 export async function openArchive(file: string): Promise<Store> {
   const places = new Map<string, { start: number; size: number }>();
   try {
-    for await (const { header, start } of readTar(createReadStream(file, { highWaterMark: 1024 * 1024 })))
+    for await (const { header, start } of readTar(createReadStream(file, { highWaterMark: CHUNK_BYTES })))
       places.set(posix.normalize(header.name), { start, size: header.size });
   } catch (cause) {
     throw new Error(`it is not a whole, uncompressed tar file (${messageOf(cause)})`, { cause });
   }
-  async function read(version: string, limit = MAX_DOCUMENT_BYTES): Promise<Buffer> {
+  async function read(version: string, limit = MAX_DOCUMENT_BYTES): Promise<Chunks> {
     const path = version === ARCHIVE_INDEX ? version : pathOf({ digest: version });
     const place = places.get(path);
     if (!place) throw new Error(`it is not a whole OCI archive: it has no ${path}`);
     if (place.size > limit) throw new Error(`its ${path} has more than ${limit} bytes`);
-    const slice = Bun.file(file).slice(place.start, place.start + place.size);
-    return verified(version, Buffer.from(await slice.arrayBuffer()));
+    return verified(
+      version,
+      Bun.file(file)
+        .slice(place.start, place.start + place.size)
+        .stream(),
+    );
   }
-  return { noun: "an entry of the archive", manifest: read, blob: read };
+  return { noun: "an entry of the archive", manifest: async (version) => buffer(await read(version)), blob: read };
 }

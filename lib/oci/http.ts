@@ -1,6 +1,8 @@
+import { Readable } from "node:stream";
 import { getCACertificates } from "node:tls";
 import { type FetchOptions, ofetch } from "ofetch";
 import { messageOf } from "../kube/errors.ts";
+import type { Chunks, Content } from "./content.ts";
 import { MAX_DOCUMENT_BYTES } from "./manifest.ts";
 
 export interface Connection {
@@ -12,7 +14,7 @@ export interface Connection {
 export interface Question {
   method?: string;
   headers?: Record<string, string>;
-  body?: Buffer;
+  body?: Content;
   /** How many bytes the answer may have. */
   limit?: number;
 }
@@ -22,7 +24,8 @@ export interface Answer {
   url: URL;
   status: number;
   headers: Headers;
-  body: Buffer;
+  /** Empty unless the request succeeded. */
+  body: Chunks;
 }
 
 const MAX_REDIRECTS = 5;
@@ -38,15 +41,13 @@ export function checkNext(from: URL, next: URL): URL {
   throw new Error(`${from.host} points to ${next.protocol}//${next.host}, which is not HTTPS`);
 }
 
-async function readBody(response: Response, url: URL, limit = MAX_DOCUMENT_BYTES): Promise<Buffer> {
-  const chunks: Uint8Array[] = [];
+async function* bounded(body: Chunks | null, url: URL, limit = MAX_DOCUMENT_BYTES): Chunks {
   let bytes = 0;
-  for await (const chunk of response.body ?? []) {
+  for await (const chunk of body ?? []) {
     bytes += chunk.length;
     if (bytes > limit) throw new Error(`${url.host} sent more than ${limit} bytes`);
-    chunks.push(chunk);
+    yield chunk;
   }
-  return Buffer.concat(chunks);
 }
 
 async function send({ ca, signal }: Connection, url: URL, { method, headers, body }: Question): Promise<Response> {
@@ -56,8 +57,9 @@ async function send({ ca, signal }: Connection, url: URL, { method, headers, bod
     return await ofetch.raw(url.href, {
       ...trust,
       method,
-      headers,
-      body,
+      // With its length, a streamed body is not sent in the chunked encoding, which some registries refuse.
+      headers: { ...headers, ...(body && { "content-type": body.mediaType, "content-length": `${body.size}` }) },
+      body: body && Readable.toWeb(body.read()),
       signal,
       redirect: "manual",
       retry: false,
@@ -81,10 +83,10 @@ export async function request(
     const shown = authorization && url.origin === first.origin && { authorization };
     const response = await send(connection, url, { ...question, headers: { ...question.headers, ...shown } });
     const { status, headers } = response;
-    if (response.ok) return { url, status, headers, body: await readBody(response, url, question.limit) };
+    if (response.ok) return { url, status, headers, body: bounded(response.body, url, question.limit) };
     await response.body?.cancel();
     const location = status >= 300 && status < 400 && headers.get("location");
-    if (!location) return { url, status, headers, body: Buffer.alloc(0) };
+    if (!location) return { url, status, headers, body: bounded(null, url) };
     url = checkNext(url, new URL(location, url));
   }
   throw new Error(`${first.host} redirects more than ${MAX_REDIRECTS} times`);

@@ -1,7 +1,8 @@
 import { rootCertificates } from "node:tls";
 import { canonical } from "../core/json.ts";
+import { type Content, contentOf, descriptorOf } from "./content.ts";
 import { type Layer, makeLayer } from "./layer.ts";
-import { type Content, contentOf, descriptorOf, HOST_ARCHITECTURE, type ImageConfig, MEDIA } from "./manifest.ts";
+import { HOST_ARCHITECTURE, type ImageConfig, MEDIA } from "./manifest.ts";
 import type { Entry } from "./tar.ts";
 
 /** An image for Linux on one architecture. */

@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
-import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
-import { type Content, contentOf, MEDIA } from "./manifest.ts";
-import { type Chunks, type Entry, writeTar } from "./tar.ts";
+import { CHUNK_BYTES, type Chunks, type Content, contentOnDisk } from "./content.ts";
+import { MEDIA } from "./manifest.ts";
+import { type Entry, writeTar } from "./tar.ts";
 
 export interface Layer extends Content {
   /** The digest of the tar file before compression. */
@@ -23,7 +23,7 @@ function arranged(files: Entry[]): Entry[] {
   return [...entries.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
-/** The same files always give the same digest. Only the compressed bytes are held in memory. */
+/** The same files always give the same digest. */
 export async function makeLayer(files: Entry[]): Promise<Layer> {
   const hash = createHash("sha256");
   async function* hashed(chunks: Chunks): Chunks {
@@ -32,7 +32,10 @@ export async function makeLayer(files: Entry[]): Promise<Layer> {
       yield chunk;
     }
   }
-  const gzip = createGzip({ level: 3, chunkSize: 1024 * 1024 });
-  const [bytes] = await Promise.all([buffer(gzip), pipeline(hashed(writeTar(arranged(files))), gzip)]);
-  return { ...contentOf(MEDIA.layer, bytes), diffId: `sha256:${hash.digest("hex")}` };
+  const gzip = createGzip({ level: 3, chunkSize: CHUNK_BYTES });
+  const [content] = await Promise.all([
+    contentOnDisk(MEDIA.layer, gzip),
+    pipeline(hashed(writeTar(arranged(files))), gzip),
+  ]);
+  return { ...content, diffId: `sha256:${hash.digest("hex")}` };
 }

@@ -1,7 +1,8 @@
-import { createHash } from "node:crypto";
+import { buffer } from "node:stream/consumers";
 import { z } from "zod";
 import { WHOLE_DIGEST } from "../core/image.ts";
-import { parseOrUndefined, sha256 } from "../core/json.ts";
+import { parseOrUndefined } from "../core/json.ts";
+import type { Chunks } from "./content.ts";
 
 export const MEDIA = {
   index: "application/vnd.oci.image.index.v1+json",
@@ -21,19 +22,12 @@ export const HOST_ARCHITECTURE: string = process.arch === "x64" ? "amd64" : proc
 export const MAX_DOCUMENT_BYTES = 4 * 1024 * 1024;
 const MAX_INDEX_DEPTH = 3;
 
-/** Bytes, and the name that a manifest knows them by. */
-export interface Content {
-  mediaType: string;
-  digest: string;
-  bytes: Buffer;
-}
-
 /** A registry's repository, or an archive. What is asked for by digest is checked against it. */
 export interface Store {
   /** What an error calls something that it has read. */
   readonly noun: string;
   manifest(version: string): Promise<Buffer>;
-  blob(digest: string, limit?: number): Promise<Buffer>;
+  blob(digest: string, limit?: number): Promise<Chunks>;
 }
 
 const digest = z.string().regex(WHOLE_DIGEST);
@@ -56,22 +50,6 @@ export function parseDocument<T>({ noun }: Store, schema: z.ZodType<T>, body: Bu
   return data;
 }
 
-export function contentOf(mediaType: string, bytes: Buffer): Content {
-  return { mediaType, digest: `sha256:${sha256(bytes)}`, bytes };
-}
-
-export function descriptorOf({ mediaType, digest, bytes }: Content): object {
-  return { mediaType, digest, size: bytes.length };
-}
-
-/** A tag passes unchecked. */
-export function verified(version: string, bytes: Buffer): Buffer {
-  const [algorithm = "", hex] = version.split(":");
-  if (hex && createHash(algorithm).update(bytes).digest("hex") !== hex)
-    throw new Error(`the content of ${version} does not match its digest`);
-  return bytes;
-}
-
 /** The image that a Job would most likely run. Attestations stand in an index too, under the platform "unknown". */
 function choose(entries: z.infer<typeof entry>[]): string {
   const linux = entries.filter(({ platform }) => !platform || platform.os === "linux");
@@ -89,5 +67,5 @@ export async function findManifest(store: Store, version: string, depth = 0): Pr
 }
 
 export async function readConfig(store: Store, digest: string): Promise<ImageConfig> {
-  return parseDocument(store, imageConfig, await store.blob(digest), "an image's configuration");
+  return parseDocument(store, imageConfig, await buffer(await store.blob(digest)), "an image's configuration");
 }

@@ -1,13 +1,14 @@
 import { statSync } from "node:fs";
 import { messageOf } from "../kube/errors.ts";
 import { ARCHIVE_INDEX, openArchive } from "./archive.ts";
+import { contentOnDisk } from "./content.ts";
 import { type Access, openRepository } from "./docker-config.ts";
 import type { Image } from "./image.ts";
 import type { Layer } from "./layer.ts";
 import { isReference, locate } from "./location.ts";
 import { findManifest, HOST_ARCHITECTURE, MEDIA, readConfig, type Store } from "./manifest.ts";
 
-/** The layers are held in memory, compressed. */
+/** Of the compressed layers, which are kept on disk. */
 const MAX_IMAGE_BYTES = 2 * 1024 ** 3;
 const DOCKER_LAYER = "application/vnd.docker.image.rootfs.diff.tar.gzip";
 
@@ -21,8 +22,11 @@ async function imageIn(store: Store, version: string): Promise<Image> {
   for (const [index, { mediaType, digest, size }] of listed.entries()) {
     const diffId = rootfs?.diff_ids?.[index];
     if (!diffId) throw new Error("its configuration does not list its layers");
-    const bytes = await store.blob(digest, size);
-    layers.push({ mediaType: mediaType === DOCKER_LAYER ? MEDIA.layer : mediaType, digest, bytes, diffId });
+    const content = await contentOnDisk(
+      mediaType === DOCKER_LAYER ? MEDIA.layer : mediaType,
+      await store.blob(digest, size),
+    );
+    layers.push({ ...content, digest, diffId });
   }
   return { architecture, settings: config ?? {}, layers };
 }

@@ -1,7 +1,9 @@
+import { buffer } from "node:stream/consumers";
+import { type Chunks, type Content, verified } from "./content.ts";
 import { type Answer, type Connection, checkNext, isLoopback, type Question, request } from "./http.ts";
 import { DOCKER_HUB, type Location } from "./location.ts";
 import type { Login } from "./logins.ts";
-import { type Content, MANIFEST_TYPES, type Store, verified } from "./manifest.ts";
+import { MANIFEST_TYPES, type Store } from "./manifest.ts";
 import { authorize, refused } from "./token.ts";
 
 export interface Credentials {
@@ -30,15 +32,16 @@ export class Repository implements Store {
     this.origin = new URL(`https://${location.host === DOCKER_HUB ? "registry-1.docker.io" : location.host}`);
   }
 
-  manifest(version: string): Promise<Buffer> {
-    return this.read("manifests", version, { headers: { accept: MANIFEST_TYPES } });
+  async manifest(version: string): Promise<Buffer> {
+    return buffer(await this.read("manifests", version, { headers: { accept: MANIFEST_TYPES } }));
   }
 
-  blob(digest: string, limit?: number): Promise<Buffer> {
+  blob(digest: string, limit?: number): Promise<Chunks> {
     return this.read("blobs", digest, { limit });
   }
 
-  async putBlob({ digest, bytes }: Content): Promise<void> {
+  async putBlob(blob: Content): Promise<void> {
+    const { digest } = blob;
     if ((await this.ask(`blobs/${digest}`, { method: "HEAD" })).status === 200) return;
     const started = await this.ask("blobs/uploads/", { method: "POST" });
     expectSuccess(started, "the start of an upload");
@@ -46,16 +49,15 @@ export class Repository implements Store {
     if (!location) throw new Error(`${started.url.host} does not say where to upload`);
     const target = checkNext(started.url, new URL(location, started.url));
     target.search += `${target.search ? "&" : ""}digest=${digest}`;
-    const headers = { "content-type": "application/octet-stream" };
-    expectSuccess(await this.ask(target, { method: "PUT", headers, body: bytes }), `the upload of ${digest}`);
+    const body = { ...blob, mediaType: "application/octet-stream" };
+    expectSuccess(await this.ask(target, { method: "PUT", body }), `the upload of ${digest}`);
   }
 
-  async putManifest(version: string, { mediaType, bytes }: Content): Promise<void> {
-    const question = { method: "PUT", headers: { "content-type": mediaType }, body: bytes };
-    expectSuccess(await this.ask(`manifests/${version}`, question), `the manifest for ${version}`);
+  async putManifest(version: string, body: Content): Promise<void> {
+    expectSuccess(await this.ask(`manifests/${version}`, { method: "PUT", body }), `the manifest for ${version}`);
   }
 
-  private async read(kind: "manifests" | "blobs", version: string, question: Question): Promise<Buffer> {
+  private async read(kind: "manifests" | "blobs", version: string, question: Question): Promise<Chunks> {
     const { url, status, body } = await this.ask(`${kind}/${version}`, question);
     if (status !== 200)
       throw new Error(`${url.host} answers ${status}${status === 404 ? `: it has no ${version}` : ""}`);

@@ -1,19 +1,18 @@
 import { createReadStream, statSync } from "node:fs";
-import { Readable, type Transform } from "node:stream";
+import { PassThrough, type Readable, type Transform } from "node:stream";
 import { createGunzip, createZstdDecompress } from "node:zlib";
 import { extract, type Header, pack } from "tar-stream";
+import { CHUNK_BYTES, type Chunks, type Content } from "./content.ts";
 
 /** One entry of a tar file. Its owner is root and its time is zero, so that equal entries give equal bytes. */
 export type Entry = { path: string } & (
   | { content: string | Uint8Array; executable?: boolean }
   | { from: string; executable?: boolean }
+  | { blob: Content }
   | { link: string }
   | { directory: true }
 );
 
-export type Chunks = AsyncIterable<Uint8Array>;
-
-const CHUNK_BYTES = 1024 * 1024;
 const HEADER_BYTES = 512;
 
 async function add(archive: ReturnType<typeof pack>, entry: Entry): Promise<void> {
@@ -21,14 +20,13 @@ async function add(archive: ReturnType<typeof pack>, entry: Entry): Promise<void
   if ("directory" in entry) archive.entry({ ...header, name: `${entry.path}/`, type: "directory", mode: 0o755 });
   else if ("link" in entry) archive.entry({ ...header, type: "symlink", linkname: entry.link, mode: 0o777 });
   else {
-    const file = { ...header, mode: entry.executable ? 0o755 : 0o644 };
+    const file = { ...header, mode: "executable" in entry && entry.executable ? 0o755 : 0o644 };
     await new Promise<void>((resolve, reject) => {
       const done = (error?: Error | null): void => (error ? reject(error) : resolve());
-      if ("content" in entry) archive.entry(file, entry.content, done);
-      else
-        createReadStream(entry.from, { highWaterMark: CHUNK_BYTES })
-          .on("error", reject)
-          .pipe(archive.entry({ ...file, size: statSync(entry.from).size }, done).on("error", reject) as never);
+      if ("content" in entry) return void archive.entry(file, entry.content, done);
+      const { size } = "blob" in entry ? entry.blob : statSync(entry.from);
+      const source = "blob" in entry ? entry.blob.read() : createReadStream(entry.from, { highWaterMark: CHUNK_BYTES });
+      source.on("error", reject).pipe(archive.entry({ ...file, size }, done).on("error", reject) as never);
     });
   }
 }
@@ -58,13 +56,20 @@ export async function* readTar(source: Readable): AsyncGenerator<{ header: Heade
   }
 }
 
-function decompressor(content: Buffer): Transform | undefined {
-  const magic = content.toString("hex", 0, 4);
+function decompressor(start: Buffer): Transform {
+  const magic = start.toString("hex", 0, 4);
   if (magic.startsWith("1f8b")) return createGunzip({ chunkSize: CHUNK_BYTES });
-  return magic === "28b52ffd" ? createZstdDecompress({ chunkSize: CHUNK_BYTES }) : undefined;
+  return magic === "28b52ffd" ? createZstdDecompress({ chunkSize: CHUNK_BYTES }) : new PassThrough();
 }
 
-/** Goes by the first bytes, since media types are often wrong. */
-export function decompressed(content: Buffer): Readable {
-  return decompressor(content)?.end(content) ?? Readable.from([content]);
+/** The entries of a layer. Its compression is told by its first bytes, since media types are often wrong. */
+export async function* readLayer(layer: Content): ReturnType<typeof readTar> {
+  const [start = Buffer.alloc(0)] = await layer.read().take(1).toArray();
+  const plain = decompressor(start);
+  yield* readTar(
+    layer
+      .read()
+      .on("error", (error) => plain.destroy(error))
+      .pipe(plain),
+  );
 }

@@ -1,5 +1,7 @@
+import { text } from "node:stream/consumers";
 import { z } from "zod";
 import { parseOrUndefined } from "../core/json.ts";
+import { contentOf } from "./content.ts";
 import { type Answer, type Connection, checkNext, request } from "./http.ts";
 import { IDENTITY_TOKEN_USER, type Login } from "./logins.ts";
 
@@ -24,8 +26,8 @@ function askForToken(
     .split(":");
   if (user === IDENTITY_TOKEN_USER) {
     const form = { ...query, grant_type: "refresh_token", client_id: "captf", refresh_token: secret.join(":") };
-    const headers = { accept, "content-type": "application/x-www-form-urlencoded" };
-    return request(connection, realm, { method: "POST", headers, body: Buffer.from(`${new URLSearchParams(form)}`) });
+    const body = contentOf("application/x-www-form-urlencoded", Buffer.from(`${new URLSearchParams(form)}`));
+    return request(connection, realm, { method: "POST", headers: { accept }, body });
   }
   for (const [name, value] of Object.entries(query)) realm.searchParams.set(name, value);
   return request(connection, realm, { headers: { accept } }, login && `Basic ${login}`);
@@ -52,7 +54,7 @@ export async function authorize(
     login,
   );
   if (refused(answer)) return undefined;
-  const granted = tokenAnswer.safeParse(parseOrUndefined(answer.body.toString())).data;
+  const granted = tokenAnswer.safeParse(parseOrUndefined(await text(answer.body))).data;
   const bearer = granted?.token ?? granted?.access_token;
   if (!bearer) throw new Error(`${realm.host} answers ${answer.status} with no token`);
   return `Bearer ${bearer}`;

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import type { Header } from "tar-stream";
 import type { Layer } from "./layer.ts";
-import { decompressed, readTar } from "./tar.ts";
+import { readLayer } from "./tar.ts";
 
 export interface Directory {
   type: "directory";
@@ -82,9 +82,9 @@ function nodeFor(root: Directory, header: Header, place: Pick<File, "layer" | "e
 export async function treeOf(layers: Layer[]): Promise<Directory> {
   const root = newDirectory();
   let [entries, bytes] = [0, 0];
-  for (const [layer, { bytes: content }] of layers.entries()) {
+  for (const [layer, content] of layers.entries()) {
     const headers: Header[] = [];
-    for await (const { header } of readTar(decompressed(content))) {
+    for await (const { header } of readLayer(content)) {
       bytes += header.size;
       if (++entries > MAX_ENTRIES || bytes > MAX_BYTES)
         throw new Error(`the image holds more than ${MAX_ENTRIES} files or ${MAX_BYTES} bytes`);

@@ -5,7 +5,7 @@ import { messageOf } from "../kube/errors.ts";
 import type { Access } from "./docker-config.ts";
 import type { Image } from "./image.ts";
 import { pullImage } from "./pull.ts";
-import { decompressed, readTar } from "./tar.ts";
+import { readLayer } from "./tar.ts";
 import { type Directory, type File, resolve, treeOf } from "./tree.ts";
 
 export interface UnpackOptions extends Access {
@@ -54,7 +54,7 @@ async function write({ layers }: Image, selected: Map<string, Directory | File>,
     );
     if (wanted.size === 0) continue;
     let entry = 0;
-    for await (const { body } of readTar(decompressed(layer.bytes))) {
+    for await (const { body } of readLayer(layer)) {
       const [first, ...copies] = wanted.get(entry++) ?? [];
       if (!first) continue;
       await pipeline(body, createWriteStream(first.target, { flags: "wx" }));

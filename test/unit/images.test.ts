@@ -8,11 +8,12 @@ import { declaredLabels } from "../../lib/module/build-labels.ts";
 import { systemFiles } from "../../lib/module/build-system.ts";
 import { dropVersion } from "../../lib/module/build-versions.ts";
 import { writeArchive } from "../../lib/oci/archive.ts";
+import { contentOf } from "../../lib/oci/content.ts";
 import { dockerLogins } from "../../lib/oci/docker-config.ts";
 import { makeImage } from "../../lib/oci/image.ts";
 import { makeLayer } from "../../lib/oci/layer.ts";
 import { isTag } from "../../lib/oci/location.ts";
-import { contentOf, MEDIA } from "../../lib/oci/manifest.ts";
+import { MEDIA } from "../../lib/oci/manifest.ts";
 import { treeOf } from "../../lib/oci/tree.ts";
 import { unpackImage } from "../../lib/oci/unpack.ts";
 import { mustRun, pinnedPrefix, scratch } from "../support/programs.ts";
@@ -57,7 +58,7 @@ describe("a layer", () => {
 
   test("is read by tar, with its parents and its long and foreign names", async () => {
     const long = `${"d".repeat(120)}/${"é".repeat(100)}`;
-    const { bytes } = await makeLayer([file(long, "deep"), { path: "link", link: long }]);
+    const bytes = await buffer((await makeLayer([file(long, "deep"), { path: "link", link: long }])).read());
     const cwd = scratch();
     await mustRun(["tar", "xzf", "-"], { input: bytes, cwd });
     expect(readFileSync(join(cwd, "link"), "utf8")).toBe("deep");

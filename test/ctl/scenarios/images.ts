@@ -1,6 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { buffer } from "node:stream/consumers";
 import { writeArchive } from "../../../lib/oci/archive.ts";
 import { makeImage } from "../../../lib/oci/image.ts";
 import { HOST_ARCHITECTURE } from "../../../lib/oci/manifest.ts";
@@ -123,7 +124,9 @@ describe.concurrent("an image", () => {
     await expect(pushImage(name, [image], as({ auth: btoa("robot:old") }))).rejects.toThrow("the right to push");
     const digest = await pushImage(name, [image], as(entry));
     expect((await peer.crane("digest", `${peer.host}/team/a:v1`)).trim()).toBe(digest);
-    expect(await pullImage(name, as(entry))).toEqual(image);
+    const pulled = await pullImage(name, as(entry));
+    expect(JSON.parse(JSON.stringify(pulled))).toEqual(JSON.parse(JSON.stringify(image)));
+    expect(await buffer(pulled.layers[0].read())).toEqual(await buffer(image.layers[0].read()));
   });
 });
 
