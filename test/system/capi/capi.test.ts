@@ -1,0 +1,3 @@
+import { loadScenarios } from "../../support/pool.ts";
+
+await loadScenarios(import.meta.dir);
