@@ -64,7 +64,7 @@ export async function guard(registry, scheme) {
       body: method === "PUT" ? await request.bytes() : undefined,
     });
   }
-  const serve = (fetch) => Bun.serve({ hostname: "127.0.0.1", port: 0, tls, fetch });
+  const serve = (fetch) => Bun.serve({ hostname: "127.0.0.1", port: 0, tls, maxRequestBodySize: 2 ** 30, fetch });
   const store = serve((request) =>
     request.headers.has("authorization") ? new Response("", { status: 400 }) : pass(request),
   );

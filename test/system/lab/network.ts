@@ -15,8 +15,13 @@ export async function addBridge(name, ip, prefixLength) {
 export const ipBatch = (lines, ...flags) =>
   mustRun(["ip", ...flags, "-batch", "-"], { input: `${lines.join("\n")}\n` });
 
-/** Gives a name an address, for the lab's own processes. */
-export const addHost = (name, ip) => appendFileSync("/etc/hosts", `${ip} ${name}\n`);
+/** The addresses of the names that the lab knows. */
+export const hosts = new Map();
+
+export function addHost(name, ip) {
+  if (!hosts.has(name)) appendFileSync("/etc/hosts", `${ip} ${name}\n`);
+  hosts.set(name, ip);
+}
 
 /** Passes each connection on to the first of the targets that takes it, as a load balancer does. */
 export function forward(address, targets) {

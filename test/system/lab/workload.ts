@@ -22,6 +22,9 @@ export const isTrue = (object, type) =>
       found.type === type && found.status === "True" && found.observedGeneration === object.metadata.generation,
   );
 
+export const isReady = (node) =>
+  node.status.conditions.some(({ type, status }) => type === "Ready" && status === "True");
+
 /** The one Cluster of a world's namespace, as its management cluster and its own API server show it. */
 export class WorkloadCluster {
   constructor(world, name, host) {
@@ -121,9 +124,11 @@ export class WorkloadCluster {
   pool(count) {
     return this.until(`a pool of ${count}`, async () => {
       const [pool] = await this.list(machinePools);
-      const { phase, replicas, readyReplicas = 0, nodeRefs = [] } = pool?.status ?? {};
-      const sizes = [replicas, readyReplicas, nodeRefs.length, pool?.spec.providerIDList?.length ?? 0];
-      return phase === "Running" && sizes.every((size) => size === count) && pool;
+      const { phase, replicas, nodeRefs = [] } = pool?.status ?? {};
+      const sizes = [replicas, nodeRefs.length, pool?.spec.providerIDList?.length ?? 0];
+      if (phase !== "Running" || sizes.some((size) => size !== count)) return false;
+      const ready = (await this.nodes()).filter(isReady).map(({ metadata }) => metadata.name);
+      return nodeRefs.every(({ name }) => ready.includes(name)) && pool;
     });
   }
 

@@ -24,7 +24,7 @@ const BRIDGE = {
       type: "bridge",
       bridge: "cni0",
       isGateway: true,
-      ipam: { type: "host-local", ranges: [[{ subnet: "10.88.0.0/22" }]], routes: [{ dst: "10.96.0.0/24" }] },
+      ipam: { type: "host-local", ranges: [[{ subnet: "10.88.0.0/22" }]], routes: [{ dst: "10.0.0.0/8" }] },
     },
   ],
 };

@@ -7,7 +7,7 @@ import { API_VERSION, machineTemplates } from "../../../../lib/api/kinds.ts";
 import { mustRun } from "../../../support/programs.ts";
 import { deployments } from "../../lab/kinds.ts";
 import { inOrder } from "../../lab/suite.ts";
-import { isTrue } from "../../lab/workload.ts";
+import { isReady, isTrue } from "../../lab/workload.ts";
 import { expectCleanMove } from "../support/move.ts";
 import { Site } from "../support/site.ts";
 
@@ -25,9 +25,7 @@ inOrder("a cluster from the released templates", {
     expect(cluster.status.failureDomains.map(({ name }) => name)).toEqual(["zone-a", "zone-b"]);
     expect(await site.instances()).toHaveLength(3);
     const nodes = await site.nodes();
-    expect(nodes.map(({ status }) => status.conditions.find(({ type }) => type === "Ready").status)).toEqual(
-      Array(3).fill("True"),
-    );
+    expect(nodes.filter(isReady)).toHaveLength(3);
     for (const { spec, status } of await site.list(machines)) {
       const node = nodes.find(({ metadata }) => metadata.name === status.nodeRef.name);
       expect([node.spec.providerID, node.status.addresses]).toEqual([spec.providerID, status.addresses]);
