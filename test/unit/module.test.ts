@@ -68,9 +68,9 @@ describe("lint", () => {
     ["cluster", "cluster"],
     ["machine", "machine"],
     ["pool", "machinepool"],
-  ])("the example %s has no findings", (name, role) =>
-    expect(linted(join(ROOT, "examples/modules", name), role)).toEqual([]),
-  );
+  ])("the example %s has no findings, nor has that for AWS", (name, role) => {
+    for (const folder of ["modules", "aws"]) expect(linted(join(ROOT, "examples", folder, name), role)).toEqual([]);
+  });
 
   const LABELS = {
     "io.captf.contract": "v1alpha1",

@@ -1,10 +1,12 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { digestOf } from "../../lib/core/image.ts";
+import { refOf } from "../../lib/core/names.ts";
 import { obstacleOf, outcomeOf } from "../../lib/core/outcome.ts";
 import { decodeRecord } from "../../lib/core/record.ts";
 import { decodeResult, encodeResult } from "../../lib/core/result.ts";
 import { backupsToPrune, jobsToPrune, stateToBackUp } from "../../lib/core/retention.ts";
+import { runnerRbac } from "../../lib/core/runner-rbac.ts";
 import { settle } from "../../lib/core/settle.ts";
 import { IS, LOST, merge, NOW, RUN, readState, settled } from "../support/snapshots.ts";
 
@@ -224,3 +226,12 @@ test.each([
   const snapshot = merge(settled(), ...changes);
   expect(stateToBackUp(snapshot, restoring)).toBe(wanted ? snapshot.state : undefined);
 });
+
+// Trust policies name these accounts, so no release may change them.
+test.each([
+  ["TerraformCluster", "captf-runner-f66792f9106e7299-c"],
+  ["TerraformMachine", "captf-runner-2086662b5077b531-m"],
+  ["TerraformMachinePool", "captf-runner-2f26b4a1d52c4792-mp"],
+])("the ServiceAccount of the %s team-a/prod is %s", (kind, name) =>
+  expect(runnerRbac(refOf(kind, { namespace: "team-a", name: "prod" }), {}).account.metadata.name).toBe(name),
+);
