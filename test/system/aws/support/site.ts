@@ -38,6 +38,8 @@ function startEndpoint(moto) {
   addHost("123456789012.moto.test", NODE_IP);
   const env = {
     AWS_ENDPOINT_URL: server.url.origin,
+    // The provider trades a token for a role before it reads the variable above.
+    AWS_ENDPOINT_URL_STS: server.url.origin,
     AWS_ENDPOINT_URL_S3_CONTROL: `http://moto.test:${server.port}`,
     AWS_EC2_METADATA_DISABLED: "true",
   };
