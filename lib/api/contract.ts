@@ -1,6 +1,8 @@
 export const ROLE_NAMES = ["cluster", "machine", "machinepool"] as const;
 export type RoleName = (typeof ROLE_NAMES)[number];
 
+export type RuntimeName = "tofu" | "terraform";
+
 const MEMBER_INPUTS = ["bootstrap_data", "bootstrap_format", "kubernetes_version"];
 
 /** The inputs of each role, apart from those named captf_*. */

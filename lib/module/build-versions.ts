@@ -2,8 +2,8 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { MODULE_FILE } from "../api/contract.ts";
 import { isObject, parseOrUndefined } from "../core/json.ts";
-import { literalOf } from "./config/expression.ts";
-import { parseTree, partsOf } from "./config/grammar.ts";
+import { literalOf } from "../hcl/expression.ts";
+import { parseTree, partsOf } from "../hcl/grammar.ts";
 
 /** The lines stay, empty, so that the runtime's errors still point at the author's. */
 function withoutVersionInNative(text: string, name: string): string {

@@ -1,9 +1,8 @@
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, renameSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
+import type { RuntimeName } from "../api/contract.ts";
 import { fingerprint } from "../core/json.ts";
-
-export type RuntimeName = "tofu" | "terraform";
 
 export interface Programs {
   etcd: string;

@@ -1,6 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { resource, secrets } from "../api/builtin.ts";
+import type { RuntimeName } from "../api/contract.ts";
 import { MANAGER_ACCOUNT, managerRbac } from "../api/manager-rbac.ts";
 import { apiManifests } from "../api/manifests.ts";
 import { VERSION } from "../api/version.ts";
@@ -16,7 +17,7 @@ import { writeExampleModules } from "./examples.ts";
 import type { Home } from "./home.ts";
 import { Launcher } from "./launcher.ts";
 import { freePorts, isAlive, selfCommand } from "./processes.ts";
-import { findPrograms, type Programs, type RuntimeName } from "./programs.ts";
+import { findPrograms, type Programs } from "./programs.ts";
 import { mirrorProviders } from "./providers.ts";
 
 export interface UpOptions {

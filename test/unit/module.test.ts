@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ROLE_NAMES, reservedNames } from "../../lib/api/contract.ts";
-import { parseType, takes } from "../../lib/module/config/types.ts";
+import { parseType, takes } from "../../lib/hcl/types.ts";
 import { initModule } from "../../lib/module/init.ts";
 import { inputsOf } from "../../lib/module/inputs.ts";
 import { SEVERITIES } from "../../lib/module/lint/findings.ts";

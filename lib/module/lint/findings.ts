@@ -1,4 +1,4 @@
-import type { Place } from "../config/block.ts";
+import type { Place } from "../../hcl/block.ts";
 
 export type Severity = "error" | "warning";
 

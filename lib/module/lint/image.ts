@@ -1,13 +1,13 @@
 import { mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, posix } from "node:path";
+import type { RuntimeName } from "../../api/contract.ts";
 import { IMAGE_LABEL, type RoleName } from "../../api/contract.ts";
 import { CONTRACT } from "../../api/version.ts";
 import { readCapacity } from "../../core/capacity.ts";
 import { BIN_DIR, POD_PATHS } from "../../core/paths.ts";
 import { clip } from "../../core/text.ts";
 import { type Unpacked, unpackImage } from "../../oci/unpack.ts";
-import type { RuntimeName } from "../../sandbox/programs.ts";
 import { type Finding, found } from "./findings.ts";
 import { lintDirectory } from "./rules.ts";
 

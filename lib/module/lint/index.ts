@@ -1,9 +1,9 @@
 import { statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import type { RuntimeName } from "../../api/contract.ts";
 import { MODULE_FILE, type RoleName } from "../../api/contract.ts";
 import { parseImage } from "../../core/image.ts";
 import { compareText } from "../../core/text.ts";
-import type { RuntimeName } from "../../sandbox/programs.ts";
 import type { Finding } from "./findings.ts";
 import { lintDirectory } from "./rules.ts";
 

@@ -3,10 +3,10 @@ import type { RoleName } from "../../api/contract.ts";
 import { isObject, MAX_DEPTH, nestsDeeperThan, parseOrUndefined } from "../../core/json.ts";
 import { clip } from "../../core/text.ts";
 import { nameFault, type Variables } from "../../core/variables.ts";
+import { Malformed } from "../../hcl/block.ts";
 import { messageOf } from "../../kube/errors.ts";
 import { parseYaml } from "../../kube/manifests.ts";
 import { decodeText } from "../../kube/yaml.ts";
-import { Malformed } from "../config/block.ts";
 
 export interface VariableFlags {
   var?: string[];
@@ -25,7 +25,7 @@ export function readGiven(file: string): Buffer {
 }
 
 async function tfvars(file: string, text: string): Promise<unknown> {
-  const { attributes, blocks } = (await import("../config/native.ts")).readNative(file, text);
+  const { attributes, blocks } = (await import("../../hcl/native.ts")).readNative(file, text);
   if (blocks[0]) throw new Malformed(blocks[0].place, "Only NAME = VALUE may stand here.");
   return Object.fromEntries(
     [...attributes].map(([name, { literal, place }]) => {
