@@ -257,24 +257,34 @@ spec:
           - UPDATE
         resources:
           - terraformclusters
+          - terraformmachines
+          - terraformmachinepools
         scope: "*"
     matchPolicy: Equivalent
     namespaceSelector: {}
     objectSelector: {}
   variables:
     - name: mayApprove
-      expression: authorizer.group('infrastructure.cluster.x-k8s.io').resource('terraformclusters').namespace(request.namespace).name(object.metadata.name).check('approve').allowed()
+      expression: authorizer.group('infrastructure.cluster.x-k8s.io').resource(request.resource.resource).namespace(request.namespace).name(object.metadata.name).check('approve').allowed()
+    - name: annotations
+      expression: object.metadata.?annotations.orValue({})
+    - name: oldAnnotations
+      expression: oldObject.metadata.?annotations.orValue({})
+    - name: approvalsOnly
+      expression: object.spec == oldObject.spec && object.metadata.?labels.orValue({}) == oldObject.metadata.?labels.orValue({}) && object.metadata.?finalizers.orValue([]) == oldObject.metadata.?finalizers.orValue([]) && object.metadata.?ownerReferences.orValue([]) == oldObject.metadata.?ownerReferences.orValue([]) && variables.annotations.all(key, key in ["captf.io/approve-plan","captf.io/approve-destructive-plan"] || variables.annotations[?key] == variables.oldAnnotations[?key]) && variables.oldAnnotations.all(key, key in ["captf.io/approve-plan","captf.io/approve-destructive-plan"] || variables.annotations[?key] == variables.oldAnnotations[?key])
   validations:
     - expression: "!object.metadata.?annotations[?'captf.io/approve-plan'].hasValue() || (oldObject != null && object.metadata.?annotations[?'captf.io/approve-plan'] == oldObject.metadata.?annotations[?'captf.io/approve-plan']) || variables.mayApprove"
-      message: setting the annotation captf.io/approve-plan needs the RBAC verb approve on terraformclusters; ask someone who has it
+      message: setting the annotation captf.io/approve-plan needs the RBAC verb approve on this kind; ask someone who has it
     - expression: "!object.metadata.?annotations[?'captf.io/approve-destructive-plan'].hasValue() || (oldObject != null && object.metadata.?annotations[?'captf.io/approve-destructive-plan'] == oldObject.metadata.?annotations[?'captf.io/approve-destructive-plan']) || variables.mayApprove"
-      message: setting the annotation captf.io/approve-destructive-plan needs the RBAC verb approve on terraformclusters; ask someone who has it
-    - expression: "!object.metadata.?annotations[?'captf.io/pinned-digest'].hasValue() || (oldObject != null && object.metadata.?annotations[?'captf.io/pinned-digest'] == oldObject.metadata.?annotations[?'captf.io/pinned-digest']) || variables.mayApprove"
-      message: setting the annotation captf.io/pinned-digest needs the RBAC verb approve on terraformclusters; ask someone who has it
-    - expression: "!object.metadata.?annotations[?'captf.io/force-admit'].hasValue() || (oldObject != null && object.metadata.?annotations[?'captf.io/force-admit'] == oldObject.metadata.?annotations[?'captf.io/force-admit']) || variables.mayApprove"
-      message: setting the annotation captf.io/force-admit needs the RBAC verb approve on terraformclusters; ask someone who has it
-    - expression: oldObject == null || oldObject.spec.?applyPolicy.orValue('') != 'Manual' || object.spec.?applyPolicy.orValue('') == 'Manual' || variables.mayApprove
-      message: "leaving applyPolicy: Manual needs the RBAC verb approve on terraformclusters; ask someone who has it"
+      message: setting the annotation captf.io/approve-destructive-plan needs the RBAC verb approve on this kind; ask someone who has it
+    - expression: "!object.metadata.?annotations[?'captf.io/pinned-digest'].hasValue() || (oldObject != null && object.metadata.?annotations[?'captf.io/pinned-digest'] == oldObject.metadata.?annotations[?'captf.io/pinned-digest']) || request.resource.resource == 'terraformmachines' || variables.mayApprove"
+      message: setting the annotation captf.io/pinned-digest needs the RBAC verb approve on this kind; ask someone who has it
+    - expression: "!object.metadata.?annotations[?'captf.io/force-admit'].hasValue() || (oldObject != null && object.metadata.?annotations[?'captf.io/force-admit'] == oldObject.metadata.?annotations[?'captf.io/force-admit']) || request.resource.resource == 'terraformmachines' || variables.mayApprove"
+      message: setting the annotation captf.io/force-admit needs the RBAC verb approve on this kind; ask someone who has it
+    - expression: oldObject == null || dyn(oldObject.spec).?applyPolicy.orValue('') != 'Manual' || dyn(object.spec).?applyPolicy.orValue('') == 'Manual' || variables.mayApprove
+      message: "leaving applyPolicy: Manual needs the RBAC verb approve on this kind; ask someone who has it"
+    - expression: oldObject == null || !variables.mayApprove || authorizer.group('infrastructure.cluster.x-k8s.io').resource(request.resource.resource).namespace(request.namespace).name(object.metadata.name).check('update').allowed() || variables.approvalsOnly
+      message: an approver may change only the annotations that approve a plan; any other change needs the RBAC verb update
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -354,7 +364,7 @@ spec:
     namespaceSelector: {}
     objectSelector: {}
   validations:
-    - expression: oldObject.metadata.?annotations[?'captf.io/protect'].orValue('') != 'true' || oldObject.metadata.?annotations[?'clusterctl.cluster.x-k8s.io/delete-for-move'].hasValue()
+    - expression: "!(oldObject.metadata.?annotations[?'captf.io/protect'].orValue('') == 'true') || oldObject.metadata.?annotations[?'clusterctl.cluster.x-k8s.io/delete-for-move'].hasValue()"
       message: this cluster is protected; remove the annotation captf.io/protect to delete it
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -363,6 +373,129 @@ metadata:
   name: captf-protect
 spec:
   policyName: captf-protect
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: captf-protected-by-cluster
+spec:
+  failurePolicy: Ignore
+  paramKind:
+    apiVersion: cluster.x-k8s.io/v1beta2
+    kind: Cluster
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - infrastructure.cluster.x-k8s.io
+        apiVersions:
+          - "*"
+        operations:
+          - DELETE
+        resources:
+          - terraformclusters
+        scope: "*"
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+  validations:
+    - expression: "!(params.metadata.?annotations[?'captf.io/protect'].orValue('') == 'true' && params.?spec.?infrastructureRef.?kind.orValue('') == 'TerraformCluster' && params.spec.infrastructureRef.name == oldObject.metadata.name) || oldObject.metadata.?annotations[?'clusterctl.cluster.x-k8s.io/delete-for-move'].hasValue()"
+      message: this cluster is protected; remove the annotation captf.io/protect from its Cluster to delete it
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: captf-protected-by-cluster
+spec:
+  policyName: captf-protected-by-cluster
+  validationActions:
+    - Deny
+  paramRef:
+    selector: {}
+    parameterNotFoundAction: Allow
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: captf-protected-by-infrastructure
+spec:
+  failurePolicy: Ignore
+  paramKind:
+    apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
+    kind: TerraformCluster
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - cluster.x-k8s.io
+        apiVersions:
+          - "*"
+        operations:
+          - DELETE
+        resources:
+          - clusters
+        scope: "*"
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+  validations:
+    - expression: "!(params.metadata.?annotations[?'captf.io/protect'].orValue('') == 'true' && oldObject.?spec.?infrastructureRef.?kind.orValue('') == 'TerraformCluster' && oldObject.spec.infrastructureRef.name == params.metadata.name) || oldObject.metadata.?annotations[?'clusterctl.cluster.x-k8s.io/delete-for-move'].hasValue()"
+      message: this cluster is protected; remove the annotation captf.io/protect from its TerraformCluster to delete it
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: captf-protected-by-infrastructure
+spec:
+  policyName: captf-protected-by-infrastructure
+  validationActions:
+    - Deny
+  paramRef:
+    selector: {}
+    parameterNotFoundAction: Allow
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: captf-runner-rbac
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - ""
+        apiVersions:
+          - "*"
+        operations:
+          - DELETE
+        resources:
+          - serviceaccounts
+        scope: "*"
+      - apiGroups:
+          - rbac.authorization.k8s.io
+        apiVersions:
+          - "*"
+        operations:
+          - DELETE
+        resources:
+          - roles
+          - rolebindings
+        scope: "*"
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector:
+      matchLabels:
+        captf.io/managed: "true"
+  validations:
+    - expression: "!oldObject.metadata.name.startsWith('captf-runner-') || request.?options.?preconditions.?uid.hasValue() || has(namespaceObject.metadata.deletionTimestamp)"
+      message: a running Job needs this to store its state; CAPTF removes it along with its object
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: captf-runner-rbac
+spec:
+  policyName: captf-runner-rbac
   validationActions:
     - Deny
 ---
@@ -434,6 +567,44 @@ metadata:
   name: captf-machine-deletion
 spec:
   policyName: captf-machine-deletion
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: captf-machinepool-deletion
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - infrastructure.cluster.x-k8s.io
+        apiVersions:
+          - "*"
+        operations:
+          - DELETE
+        resources:
+          - terraformmachinepools
+        scope: "*"
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+  variables:
+    - name: owners
+      expression: oldObject.metadata.?ownerReferences.orValue([]).filter(o, o.kind == 'MachinePool' && o.apiVersion.startsWith('cluster.x-k8s.io/'))
+    - name: user
+      expression: request.userInfo.username
+  validations:
+    - expression: size(variables.owners) == 0 || oldObject.metadata.?annotations[?'clusterctl.cluster.x-k8s.io/delete-for-move'].hasValue() || variables.user.startsWith('system:serviceaccount:') || variables.user in ['system:kube-controller-manager', 'system:apiserver']
+      messageExpression: "'this TerraformMachinePool belongs to a MachinePool; delete the MachinePool ' + string(variables.owners[0].name) + ' instead, so that Cluster API lets go of its nodes'"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: captf-machinepool-deletion
+spec:
+  policyName: captf-machinepool-deletion
   validationActions:
     - Deny
 ---

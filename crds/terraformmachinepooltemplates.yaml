@@ -133,7 +133,7 @@ spec:
                                 required:
                                   - name
                               optional:
-                                description: Go on without the source when it is missing.
+                                description: Go on without the source when it does not exist.
                                 type: boolean
                               format:
                                 description: How to read each value. Default String.
@@ -555,6 +555,12 @@ spec:
                             type: string
                             minLength: 1
                             maxLength: 512
+                        applyPolicy:
+                          description: Manual makes every change wait for approval, except what Cluster API drives. Default Automatic.
+                          type: string
+                          enum:
+                            - Automatic
+                            - Manual
                         membershipRefreshIntervalSeconds:
                           description: Seconds between reads of the member list. Default 60.
                           type: integer

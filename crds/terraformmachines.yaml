@@ -141,7 +141,7 @@ spec:
                         required:
                           - name
                       optional:
-                        description: Go on without the source when it is missing.
+                        description: Go on without the source when it does not exist.
                         type: boolean
                       format:
                         description: How to read each value. Default String.
@@ -777,6 +777,68 @@ spec:
                     runtimeVersion:
                       description: The version of Terraform or OpenTofu in it.
                       type: string
+                plan:
+                  description: The plan that waits for approval.
+                  type: object
+                  properties:
+                    add:
+                      description: Resources to create.
+                      type: integer
+                      minimum: 0
+                    change:
+                      description: Resources to update in place.
+                      type: integer
+                      minimum: 0
+                    destroy:
+                      description: Resources to delete.
+                      type: integer
+                      minimum: 0
+                    resources:
+                      description: "The first of them, each as: address (action)."
+                      maxItems: 50
+                      type: array
+                      items:
+                        type: string
+                    planHash:
+                      type: string
+                      description: What an approval must name.
+                    inputsHash:
+                      type: string
+                      description: The inputs that were planned, without the bootstrap data.
+                    imageDigest:
+                      description: The digest that made the plan, and that an approved apply runs.
+                      type: string
+                    job:
+                      type: string
+                      description: The Job that made the plan.
+                    forget:
+                      description: Resources that leave the state and are not deleted.
+                      type: integer
+                      minimum: 0
+                    recreate:
+                      description: Those of add that the state lists and the provider no longer finds.
+                      type: integer
+                      minimum: 0
+                    unrecognized:
+                      description: Changes with an action that CAPTF does not know.
+                      type: integer
+                      minimum: 0
+                    outputChanges:
+                      description: Outputs that change.
+                      type: integer
+                      minimum: 0
+                    truncated:
+                      description: Whether resources leaves some out.
+                      type: boolean
+                    createdAt:
+                      type: string
+                      format: date-time
+                      description: When the plan was made.
+                  required:
+                    - planHash
+                    - inputsHash
+                    - job
+                    - createdAt
                 stateBackups:
                   description: Backups of the state, newest first.
                   type: array

@@ -135,7 +135,7 @@ spec:
                                 required:
                                   - name
                               optional:
-                                description: Go on without the source when it is missing.
+                                description: Go on without the source when it does not exist.
                                 type: boolean
                               format:
                                 description: How to read each value. Default String.

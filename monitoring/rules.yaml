@@ -17,6 +17,12 @@ groups:
         annotations:
           summary: "A {{ $labels.kind }} cannot be destroyed."
           runbook_url: docs/runbooks.md#captfdestroystuck
+      - alert: CAPTFApplyOutcomeUnknown
+        expr: max by (kind, namespace, name) (captf_apply_outcome_unknown) == 1
+        labels: { severity: critical }
+        annotations:
+          summary: "An apply of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} may have made resources that no state lists."
+          runbook_url: docs/runbooks.md#captfapplyoutcomeunknown
       - alert: CAPTFStateUnreadable
         expr: sum by (kind, reason) (increase(captf_state_read_errors_total{reason!="locked"}[30m])) > 0
         labels: { severity: critical }

@@ -31,8 +31,8 @@ export const WRITES = {
   ),
   mode: writing(
     {
-      description: "Choose whether every change of a cluster waits for approval",
-      args: [CLUSTER, { name: "Manual|Automatic", choices: ["Manual", "Automatic"] }],
+      description: "Choose whether every change of a cluster or pool waits for approval",
+      args: [REF, { name: "Manual|Automatic", choices: ["Manual", "Automatic"] }],
       examples: ["prod Manual"],
     },
     async (ctl, [ref = "", policy = ""]) => (await import("../../lib/ctl/actions/mode.ts")).mode(ctl, ref, policy),
@@ -82,8 +82,8 @@ export const WRITES = {
   ),
   run: writing(
     {
-      description: "Check for drift, refresh, or retry now. A retry also ends a hold.",
-      args: [REF, { name: "drift|refresh|retry", choices: ["drift", "refresh", "retry"] }],
+      description: "Check for drift, refresh, undo reported drift once, or retry now. A retry also ends a hold.",
+      args: [REF, { name: "drift|refresh|remediate|retry", choices: ["drift", "refresh", "remediate", "retry"] }],
       examples: ["prod drift --wait", "tm/worker-0 retry"],
     },
     async (ctl, [ref = "", request = ""]) => (await import("../../lib/ctl/actions/run.ts")).run(ctl, ref, request),

@@ -20,6 +20,9 @@ const ROLE_INPUTS: Record<RoleName, string[]> = {
   ],
 };
 
+/** An output of the root, which names the parts of the module's outputs that are not sensitive. */
+export const PLAIN_OUTPUT = "captf_plain";
+
 export const META_ARGUMENTS = [
   "source",
   "version",

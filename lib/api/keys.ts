@@ -39,6 +39,8 @@ export const ANNOTATION = {
   runInfo: "captf.io/run-info",
   /** Holds the object's UID once there is nothing left to destroy, so that a cleanup cut short is not a lost state. */
   released: "captf.io/released",
+  /** On a record or backup that no second write has confirmed: the UID of the object that it was created for. */
+  createdFor: "captf.io/created-for",
   /** On an object that an import has not finished with. It tells whether the pause is that of the import. */
   importing: "captf.io/importing",
   /** On a record: when the export that it came from was taken. */
@@ -56,6 +58,9 @@ export const ANNOTATION = {
   blockMove: "clusterctl.cluster.x-k8s.io/block-move",
   deleteForMove: "clusterctl.cluster.x-k8s.io/delete-for-move",
 } as const;
+
+/** Either approves the waiting plan whose hash it holds. */
+export const APPROVALS = [ANNOTATION.approvePlan, ANNOTATION.approveDestructivePlan];
 
 export const STATE_PROTECTION = "captf.io/state-protection";
 export const FIELD_MANAGER = "captf-manager";

@@ -1,8 +1,8 @@
 import type { Manifest } from "./builtin.ts";
-import { CAPI_GROUP } from "./capi.ts";
+import { CAPI_API, CAPI_GROUP } from "./capi.ts";
 import { DIGEST, RESERVED_PREFIX, reservedNames, VARIABLE_NAME } from "./contract.ts";
-import { ANNOTATION } from "./keys.ts";
-import { GROUP, identities, WORKLOADS } from "./kinds.ts";
+import { ANNOTATION, APPROVALS, LABEL } from "./keys.ts";
+import { API_VERSION, GROUP, identities, WORKLOADS } from "./kinds.ts";
 import { frozenMessage } from "./schemas/machine.ts";
 
 interface Policy {
@@ -10,6 +10,10 @@ interface Policy {
   operations: ("CREATE" | "UPDATE" | "DELETE")[];
   /** Plurals, by API group. */
   resources: Record<string, string[]>;
+  /** Only objects with these labels are judged. */
+  labels?: Record<string, string>;
+  /** Each object of this kind in the namespace is `params` in turn. */
+  paramKind?: { apiVersion: string; kind: string };
   variables?: Record<string, string>;
   validations: ({ expression: string } & ({ message: string } | { messageExpression: string }))[];
 }
@@ -19,6 +23,7 @@ const RUNNER_SECRET_NAME = "^(tfstate-default|captf-staging|captf-plan)-[0-9a-f]
 
 const clusters = WORKLOADS.TerraformCluster.resource.plural;
 const machines = WORKLOADS.TerraformMachine.resource.plural;
+const pools = WORKLOADS.TerraformMachinePool.resource.plural;
 const workloads = Object.values(WORKLOADS);
 
 const annotation = (object: string, key: string): string => `${object}.metadata.?annotations[?'${key}']`;
@@ -50,12 +55,41 @@ const variableNames = workloads.map(
   }),
 );
 
-const APPROVALS = [
-  ANNOTATION.approvePlan,
-  ANNOTATION.approveDestructivePlan,
-  ANNOTATION.pinnedDigest,
-  ANNOTATION.forceAdmit,
-];
+const may = (verb: string): string =>
+  `authorizer.group('${GROUP}').resource(request.resource.resource).namespace(request.namespace).name(object.metadata.name).check('${verb}').allowed()`;
+
+const NEEDS_APPROVE = "needs the RBAC verb approve on this kind; ask someone who has it";
+
+/** A machine's pin changes only what checks and destroys it, so that needs no approver. */
+const approval = (key: string, ofMachines: boolean): Policy["validations"][number] => ({
+  expression: `!${annotation("object", key)}.hasValue() || (oldObject != null && ${annotation("object", key)} == ${annotation("oldObject", key)})${ofMachines ? "" : ` || request.resource.resource == '${machines}'`} || variables.mayApprove`,
+  message: `setting the annotation ${key} ${NEEDS_APPROVE}`,
+});
+
+const sameIn = (field: string, none: string): string =>
+  `object.metadata.?${field}.orValue(${none}) == oldObject.metadata.?${field}.orValue(${none})`;
+
+const PROTECTED = `this cluster is protected; remove the annotation ${ANNOTATION.protect}`;
+const isProtected = (object: string): string => `${annotation(object, ANNOTATION.protect)}.orValue('') == 'true'`;
+const namesAsInfrastructure = (cluster: string, infrastructure: string): string =>
+  `${cluster}.?spec.?infrastructureRef.?kind.orValue('') == 'TerraformCluster' && ${cluster}.spec.infrastructureRef.name == ${infrastructure}.metadata.name`;
+
+/** Only Cluster API, the control plane and a move may delete an object whose owner is of that kind. */
+const deletedThrough = (name: string, plural: string, kind: string, why: string): Policy => ({
+  name,
+  operations: ["DELETE"],
+  resources: { [GROUP]: [plural] },
+  variables: {
+    owners: `oldObject.metadata.?ownerReferences.orValue([]).filter(o, o.kind == '${kind}' && o.apiVersion.startsWith('${CAPI_GROUP}/'))`,
+    user: "request.userInfo.username",
+  },
+  validations: [
+    {
+      expression: `size(variables.owners) == 0 || ${forMove} || variables.user.startsWith('system:serviceaccount:') || variables.user in ['system:kube-controller-manager', 'system:apiserver']`,
+      messageExpression: `'this Terraform${kind} belongs to a ${kind}; delete the ${kind} ' + string(variables.owners[0].name) + ' instead, ${why}'`,
+    },
+  ],
+});
 
 const POLICIES: Policy[] = [
   ...variableNames,
@@ -97,19 +131,35 @@ const POLICIES: Policy[] = [
   {
     name: "approval",
     operations: ["CREATE", "UPDATE"],
-    resources: { [GROUP]: [clusters] },
+    resources: { [GROUP]: [clusters, machines, pools] },
     variables: {
-      mayApprove: `authorizer.group('${GROUP}').resource('${clusters}').namespace(request.namespace).name(object.metadata.name).check('approve').allowed()`,
+      mayApprove: may("approve"),
+      annotations: "object.metadata.?annotations.orValue({})",
+      oldAnnotations: "oldObject.metadata.?annotations.orValue({})",
+      approvalsOnly: [
+        "object.spec == oldObject.spec",
+        sameIn("labels", "{}"),
+        sameIn("finalizers", "[]"),
+        sameIn("ownerReferences", "[]"),
+        ...["annotations", "oldAnnotations"].map(
+          (side) =>
+            `variables.${side}.all(key, key in ${JSON.stringify(APPROVALS)} || variables.annotations[?key] == variables.oldAnnotations[?key])`,
+        ),
+      ].join(" && "),
     },
     validations: [
-      ...APPROVALS.map((key) => ({
-        expression: `!${annotation("object", key)}.hasValue() || (oldObject != null && ${annotation("object", key)} == ${annotation("oldObject", key)}) || variables.mayApprove`,
-        message: `setting the annotation ${key} needs the RBAC verb approve on ${clusters}; ask someone who has it`,
-      })),
+      ...APPROVALS.map((key) => approval(key, true)),
+      ...[ANNOTATION.pinnedDigest, ANNOTATION.forceAdmit].map((key) => approval(key, false)),
       {
         expression:
-          "oldObject == null || oldObject.spec.?applyPolicy.orValue('') != 'Manual' || object.spec.?applyPolicy.orValue('') == 'Manual' || variables.mayApprove",
-        message: `leaving applyPolicy: Manual needs the RBAC verb approve on ${clusters}; ask someone who has it`,
+          "oldObject == null || dyn(oldObject.spec).?applyPolicy.orValue('') != 'Manual' || dyn(object.spec).?applyPolicy.orValue('') == 'Manual' || variables.mayApprove",
+        message: `leaving applyPolicy: Manual ${NEEDS_APPROVE}`,
+      },
+      {
+        // An approval is a patch, and RBAC cannot keep a patch to two annotations.
+        expression: `oldObject == null || !variables.mayApprove || ${may("update")} || variables.approvalsOnly`,
+        message:
+          "an approver may change only the annotations that approve a plan; any other change needs the RBAC verb update",
       },
     ],
   },
@@ -131,8 +181,46 @@ const POLICIES: Policy[] = [
     resources: { [GROUP]: [clusters], [CAPI_GROUP]: ["clusters"] },
     validations: [
       {
-        expression: `${annotation("oldObject", ANNOTATION.protect)}.orValue('') != 'true' || ${forMove}`,
-        message: `this cluster is protected; remove the annotation ${ANNOTATION.protect} to delete it`,
+        expression: `!(${isProtected("oldObject")}) || ${forMove}`,
+        message: `${PROTECTED} to delete it`,
+      },
+    ],
+  },
+  {
+    name: "protected-by-cluster",
+    operations: ["DELETE"],
+    resources: { [GROUP]: [clusters] },
+    paramKind: { apiVersion: CAPI_API, kind: "Cluster" },
+    validations: [
+      {
+        expression: `!(${isProtected("params")} && ${namesAsInfrastructure("params", "oldObject")}) || ${forMove}`,
+        message: `${PROTECTED} from its Cluster to delete it`,
+      },
+    ],
+  },
+  {
+    name: "protected-by-infrastructure",
+    operations: ["DELETE"],
+    resources: { [CAPI_GROUP]: ["clusters"] },
+    paramKind: { apiVersion: API_VERSION, kind: "TerraformCluster" },
+    validations: [
+      {
+        expression: `!(${isProtected("params")} && ${namesAsInfrastructure("oldObject", "params")}) || ${forMove}`,
+        message: `${PROTECTED} from its TerraformCluster to delete it`,
+      },
+    ],
+  },
+  {
+    name: "runner-rbac",
+    operations: ["DELETE"],
+    resources: { "": ["serviceaccounts"], "rbac.authorization.k8s.io": ["roles", "rolebindings"] },
+    labels: { [LABEL.managed]: "true" },
+    validations: [
+      {
+        // The manager names the UID of what it deletes. kubectl and the pruning of GitOps tools do not.
+        expression:
+          "!oldObject.metadata.name.startsWith('captf-runner-') || request.?options.?preconditions.?uid.hasValue() || has(namespaceObject.metadata.deletionTimestamp)",
+        message: "a running Job needs this to store its state; CAPTF removes it along with its object",
       },
     ],
   },
@@ -147,22 +235,8 @@ const POLICIES: Policy[] = [
       },
     ],
   },
-  {
-    name: "machine-deletion",
-    operations: ["DELETE"],
-    resources: { [GROUP]: [machines] },
-    variables: {
-      owners: `oldObject.metadata.?ownerReferences.orValue([]).filter(o, o.kind == 'Machine' && o.apiVersion.startsWith('${CAPI_GROUP}/'))`,
-      user: "request.userInfo.username",
-    },
-    validations: [
-      {
-        expression: `size(variables.owners) == 0 || ${forMove} || variables.user.startsWith('system:serviceaccount:') || variables.user in ['system:kube-controller-manager', 'system:apiserver']`,
-        messageExpression:
-          "'this TerraformMachine belongs to a Machine; delete the Machine ' + string(variables.owners[0].name) + ' instead, so that its node is drained first'",
-      },
-    ],
-  },
+  deletedThrough("machine-deletion", machines, "Machine", "so that its node is drained first"),
+  deletedThrough("machinepool-deletion", pools, "MachinePool", "so that Cluster API lets go of its nodes"),
   {
     name: "runner-secret-type",
     operations: ["CREATE", "UPDATE"],
@@ -177,7 +251,7 @@ const POLICIES: Policy[] = [
   },
 ];
 
-function manifests({ name, operations, resources, variables, validations }: Policy): Manifest[] {
+function manifests({ name, operations, resources, labels, paramKind, variables, validations }: Policy): Manifest[] {
   const apiVersion = "admissionregistration.k8s.io/v1";
   const metadata = { name: `captf-${name}` };
   const resourceRules = Object.entries(resources).map(([group, plurals]) => ({
@@ -193,9 +267,16 @@ function manifests({ name, operations, resources, variables, validations }: Poli
       kind: "ValidatingAdmissionPolicy",
       metadata,
       spec: {
-        failurePolicy: "Fail",
+        // The API server finds a new CRD only after some seconds, and Cluster API may not be installed yet.
+        failurePolicy: paramKind ? "Ignore" : "Fail",
+        ...(paramKind && { paramKind }),
         // The defaults are spelled out, or kubectl would see a change on every apply.
-        matchConstraints: { resourceRules, matchPolicy: "Equivalent", namespaceSelector: {}, objectSelector: {} },
+        matchConstraints: {
+          resourceRules,
+          matchPolicy: "Equivalent",
+          namespaceSelector: {},
+          objectSelector: labels ? { matchLabels: labels } : {},
+        },
         ...(variables && { variables: Object.entries(variables).map(([name, expression]) => ({ name, expression })) }),
         validations,
       },
@@ -204,7 +285,11 @@ function manifests({ name, operations, resources, variables, validations }: Poli
       apiVersion,
       kind: "ValidatingAdmissionPolicyBinding",
       metadata,
-      spec: { policyName: metadata.name, validationActions: ["Deny"] },
+      spec: {
+        policyName: metadata.name,
+        validationActions: ["Deny"],
+        ...(paramKind && { paramRef: { selector: {}, parameterNotFoundAction: "Allow" } }),
+      },
     },
   ];
 }

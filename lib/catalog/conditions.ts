@@ -14,6 +14,8 @@ const WAITS = {
   WaitingForClusterOperation: U,
   WaitingForMachineOperations: U,
   WaitingForJobSlot: U,
+  JobTerminating: U,
+  StateNotStored: U,
 } as const;
 
 /** A reason fixes its condition's status, so the two cannot disagree. */
@@ -67,6 +69,7 @@ export const CONDITIONS = {
       ApplySucceeded: T,
       DestroySucceeded: T,
       ApplyFailed: F,
+      ApplyOutcomeUnknown: F,
       DestroyFailed: F,
       DestructivePlanBlocked: F,
       IdentityNotAllowed: F,
@@ -77,6 +80,7 @@ export const CONDITIONS = {
       JobRejected: F,
       NoApplyYet: U,
       Held: U,
+      Protected: U,
       PlanAwaitingApproval: U,
       PlanChanged: U,
       ...WAITS,
@@ -164,7 +168,11 @@ export const CONDITIONS = {
   },
   EndpointAvailable: {
     about: "The cluster has a control plane endpoint.",
-    reasons: { EndpointAvailable: T, WaitingForEndpoint: F },
+    reasons: { EndpointAvailable: T, WaitingForEndpoint: F, EndpointChanged: F },
+  },
+  MembersComplete: {
+    about: "The pool has as many instances as its MachinePool asks for.",
+    reasons: { MembersComplete: T, MembersMissing: F },
   },
   AutoscalingActive: {
     about: "The module, not the MachinePool, sets the pool's size.",

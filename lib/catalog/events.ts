@@ -20,16 +20,17 @@ const warning = (on: string[], about: string): EventEntry => ({ type: "Warning",
 const either = (on: string[], about: string): EventEntry => ({ type: "Either", on, about });
 
 export const MANAGER_EVENTS = {
+  ApplyOutcomeUnknown: warning(ALL, "An apply ended before its state was stored, so the next one waits for a person."),
   CapacityResolved: normal(TEMPLATE, "The image's labels gave a new capacity or node info."),
   ConditionChanged: either(ALL, "A condition with no event of its own has a new status or reason."),
   ControlPlaneEndpointSet: normal(CLUSTER, "The module's endpoint went into the spec."),
   DeletionStarted: normal(ALL, "The manager noticed the deletion."),
   Destroyed: normal(ALL, "The infrastructure is destroyed and its state removed."),
-  DestructivePlanApprovalConsumed: normal(
-    CLUSTER,
-    "An approved destructive plan was applied, which used up the approval.",
+  DestructivePlanApprovalConsumed: normal(ALL, "An approved destructive plan was applied, which used up the approval."),
+  DestructivePlanBlocked: warning(
+    ALL,
+    "An apply stopped because its plan would delete, replace, forget or rebuild something.",
   ),
-  DestructivePlanBlocked: warning(CLUSTER, "An apply stopped because its plan would delete or replace something."),
   DigestPinned: normal(ALL, "Later Jobs will run the digest that this apply ran."),
   DigestUnknown: warning(ALL, "No digest is known, so Jobs run the image reference."),
   DriftDetected: warning(ALL, "The infrastructure no longer matches the module."),
@@ -58,10 +59,10 @@ export const MANAGER_EVENTS = {
   ),
   OutputsInvalid: warning(ALL, "An output does not keep the contract."),
   Paused: normal(ALL, "The object was paused."),
-  PlanApplied: normal(CLUSTER, "An approved plan was applied, which used up the approval."),
-  PlanApproved: normal(CLUSTER, "An approved plan is being applied."),
-  PlanChanged: warning(CLUSTER, "The plan was no longer the approved one, so nothing was applied."),
-  PlanReady: normal(CLUSTER, "A plan was made under applyPolicy Manual."),
+  PlanApplied: normal(ALL, "An approved plan was applied, which used up the approval."),
+  PlanApproved: normal(ALL, "An approved plan is being applied."),
+  PlanChanged: warning(ALL, "The plan was no longer the approved one, so nothing was applied."),
+  PlanReady: normal(ALL, "A plan was made under applyPolicy Manual, or after a restore."),
   ProviderIDSet: normal(MEMBERS, "The module's provider ID went into the spec."),
   Provisioned: normal(ALL, "The infrastructure is provisioned."),
   ReconcileFailed: warning(ALL, "The manager could not finish a pass over the object, and will try again."),
@@ -86,7 +87,7 @@ export const MANAGER_EVENTS = {
 } satisfies Record<string, EventEntry>;
 
 export const RUNNER_EVENTS = {
-  PlanSummary: normal(ALL, "How many resources a plan adds, changes and destroys."),
+  PlanSummary: normal(ALL, "How many resources a plan adds, changes, destroys and forgets."),
   ResourcesChanged: normal(ALL, "How many resources a step added, changed and destroyed."),
   RunFinished: either(ALL, "The runner is done; the note has the result and the time taken."),
   RunStarted: normal(ALL, "The runner has its image, lock and state."),
@@ -110,7 +111,7 @@ export const ADDON_EVENTS = {
 
 /** One for each write of `ctl`. It is a Warning when the write was partial. */
 export const AUDIT_EVENTS = {
-  Approved: either(CLUSTER, "A plan was approved."),
+  Approved: either(ALL, "A plan was approved."),
   Cancelled: either(ALL, "The object was held, and its Job told to stop."),
   ForceAdmitted: either(ALL, "A digest was admitted, and one apply let past backoff and Manual."),
   HandPinned: either(ALL, "The object was held on a digest."),
@@ -118,7 +119,7 @@ export const AUDIT_EVENTS = {
     [...ALL, ...ALL.map((kind) => `${kind}Template`), ...IDENTITY, "Namespace"],
     "The object, or its state, came from an export.",
   ),
-  ModeChanged: either(CLUSTER, "The apply policy was set."),
+  ModeChanged: either([...CLUSTER, ...POOL], "The apply policy was set."),
   PinReleased: either(ALL, "A pin was handed to the manager, or removed."),
   PinStripped: either(["Cluster", ...ALL], "The pins of a cluster were removed."),
   RestoreRequested: either(ALL, "A restore was asked for."),

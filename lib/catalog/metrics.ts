@@ -102,6 +102,11 @@ export const METRICS = {
     help: "When the operation last succeeded, in Unix time.",
     labels: { ...object, op },
   },
+  captf_apply_outcome_unknown: {
+    type: "gauge",
+    help: "1 while an apply may have made resources that the state lacks, and absent otherwise.",
+    labels: object,
+  },
   captf_unhealthy_samples: {
     type: "gauge",
     help: "Health samples in a row that found the machine unwell.",

@@ -46,6 +46,7 @@ function withoutTheSpent(snapshot: Snapshot): InputsRecord {
   return {
     ...record,
     plan: nothingToApply ? undefined : currentPlan(snapshot),
+    refused: nothingToApply ? undefined : record.refused,
     restore: restoreAnswer(snapshot),
     // The record of a deletion that ended in Retain may be taken up by an object that is not being deleted.
     destroySpec: deleting ? record.destroySpec : undefined,
@@ -53,6 +54,8 @@ function withoutTheSpent(snapshot: Snapshot): InputsRecord {
       ...record.verdicts,
       destroy: deleting ? record.verdicts.destroy : undefined,
       apply: !deleting && record.verdicts.destroy ? HALF_DESTROYED : record.verdicts.apply,
+      // What a driven apply failed to plan has been taken back.
+      driven: snapshot.driven?.steps.length === 0 ? undefined : record.verdicts.driven,
       plan: nothingToApply || record.last?.operation === "apply" ? undefined : record.verdicts.plan,
     },
   };

@@ -1,12 +1,13 @@
 import { ANNOTATION, finalizerOf, LABEL } from "../api/keys.ts";
 import { type Notice, notice } from "../catalog/events.ts";
-import { applyCause, currentPlan, waitingPlan } from "./decide/apply.ts";
+import { applyCause, currentPlan, waitingPlan, wantsRemediation } from "./decide/apply.ts";
 import type { Start, Wait } from "./decide/decision.ts";
 import { requestedRun } from "./decide/launch.ts";
 import { restoreAnswer } from "./decide/restore.ts";
 import { ownerProblem } from "./family.ts";
 import { labelValue } from "./names.ts";
 import { PIN_ANNOTATIONS, pinOf } from "./pin.ts";
+import { approvalHash, isDestructive } from "./plan-counts.ts";
 import { readOutputs } from "./reading.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { ownState, retainedByAnother } from "./state-verdict.ts";
@@ -20,7 +21,7 @@ export interface ObjectPatch {
 
 type Marks = Record<string, string | null | undefined>;
 
-const RUN_REQUESTS = ["drift", "refresh", "retry"];
+const RUN_REQUESTS = ["drift", "refresh", "remediate", "retry"];
 
 function changed(current: Record<string, string> | undefined, wanted: Marks): object | undefined {
   const entries = Object.entries(wanted).filter(
@@ -34,15 +35,18 @@ function spentRequests(snapshot: Snapshot, decision: Wait | Start): Marks {
   const { annotations } = snapshot.object.metadata;
   const request = requestedRun(snapshot);
   const idle = decision.reason === "UpToDate";
+  const plan = currentPlan(snapshot);
+  const planned = plan && approvalHash(plan.hash, plan.digest);
+  const moot = (request === "retry" && idle) || (request === "remediate" && !wantsRemediation(snapshot));
   const approval = (key: string): Marks => ({
-    [key]: annotations?.[key] === currentPlan(snapshot)?.hash ? undefined : null,
+    [key]: annotations?.[key] === planned ? undefined : null,
   });
   return {
     ...approval(ANNOTATION.approvePlan),
     ...approval(ANNOTATION.approveDestructivePlan),
     ...spentPin(snapshot),
     [ANNOTATION.restoreState]: restoreAnswer(snapshot)?.ok ? null : undefined,
-    [ANNOTATION.run]: !RUN_REQUESTS.includes(request ?? "") || (request === "retry" && idle) ? null : undefined,
+    [ANNOTATION.run]: !RUN_REQUESTS.includes(request ?? "") || moot ? null : undefined,
   };
 }
 
@@ -51,7 +55,9 @@ function spentPin(snapshot: Snapshot): Marks {
   const { object, desired } = snapshot;
   if (pinOf(object)?.is === "outdated") return Object.fromEntries(PIN_ANNOTATIONS.map((key) => [key, null]));
   const known = ownState(snapshot) && !desired?.problem;
-  return known && (!applyCause(snapshot) || waitingPlan(snapshot)?.destroy) ? { [ANNOTATION.forceAdmit]: null } : {};
+  return known && (!applyCause(snapshot) || isDestructive(waitingPlan(snapshot) ?? {}))
+    ? { [ANNOTATION.forceAdmit]: null }
+    : {};
 }
 
 /** The merge patch that brings the object's own marks and written-back fields up to date, if any is due. */
@@ -79,7 +85,7 @@ export function objectPatch(snapshot: Snapshot, decision: Wait | Start): ObjectP
   if (!writeBack && Object.values(metadata).every((part) => part === undefined)) return undefined;
   const request = requestedRun(snapshot);
   const unknown = request !== undefined && spent[ANNOTATION.run] === null && !RUN_REQUESTS.includes(request);
-  const ignored = `Removed ${ANNOTATION.run}=${clip(printable(request ?? ""), 64)}: it takes drift, refresh or retry.`;
+  const ignored = `Removed ${ANNOTATION.run}=${clip(printable(request ?? ""), 64)}: it takes drift, refresh, remediate or retry.`;
   return {
     metadata,
     spec: writeBack?.spec,

@@ -2,8 +2,8 @@ import type { ContainerStatus, Job, Pod } from "../api/builtin.ts";
 import type { JobResult } from "../catalog/metrics.ts";
 import { digestOf } from "./image.ts";
 import type { Run } from "./record.ts";
-import { decodeResult, type RunResult } from "./result.ts";
-import type { Obstacle } from "./snapshot.ts";
+import { decodeResult, type Progress, type RunResult } from "./result.ts";
+import type { Obstacle, Trouble } from "./snapshot.ts";
 import { clip, printable } from "./text.ts";
 
 export const SOURCE_CONTAINER = "source";
@@ -18,6 +18,8 @@ export interface Outcome {
   /** The condition's reason, where one says more than that the operation failed. */
   cause?: Obstacle["reason"];
   report?: RunResult;
+  /** Set unless it is proven that the stored state has all that was created. It lists what is known to be missing. */
+  unrecorded?: string[];
   digest?: string;
   /** Seconds from the Job's creation to the container's start, and to the end. */
   queued?: number;
@@ -29,7 +31,7 @@ export interface Remains {
   job?: Job;
   pod?: Pod;
   /** The note that a runner leaves on the lock Lease: its Job when it locks, its result when it unlocks. */
-  note: { job?: string; result?: string };
+  note: { job?: string; result?: string; progress?: Progress };
   /** Whether the run Lease is still there. If it is not, a missing note proves nothing. */
   leased: boolean;
 }
@@ -69,6 +71,8 @@ export function obstacle(reason: Obstacle["reason"], what: string, detail = ""):
   return { reason, message: clip(printable(`${what}: ${detail}`), 900) };
 }
 
+export const UNSCHEDULABLE = "No node takes the pod";
+
 /** Why a pod does not start. `refusal` is an Event's word on why it could not be created, or its volumes mounted. */
 export function obstacleOf(pod: Pod | undefined, refusal?: string): Obstacle | undefined {
   // Each attempt names a new pod, which would make the condition change every time.
@@ -87,7 +91,7 @@ export function obstacleOf(pod: Pod | undefined, refusal?: string): Obstacle | u
       );
   }
   const unplaced = conditions.find(({ type, reason }) => type === "PodScheduled" && reason === "Unschedulable");
-  if (unplaced) return obstacle("JobRejected", "No node takes the pod", unplaced.message);
+  if (unplaced) return obstacle("JobRejected", UNSCHEDULABLE, unplaced.message);
   return refusal ? obstacle("JobRejected", "A volume cannot be mounted", refusal) : undefined;
 }
 
@@ -135,6 +139,42 @@ function classify(report: RunResult | undefined, { job, pod }: Remains): Pick<Ou
   return { result: "failed", summary: `The pod ended without a result (${clip(printable(how), 300)}).` };
 }
 
+function unrecordedBy(
+  { job }: Run,
+  report: RunResult | undefined,
+  began: boolean,
+  { progress }: Remains["note"],
+): Outcome["unrecorded"] {
+  if (report) return report.unsaved && report.unrecorded?.length !== 0 ? (report.unrecorded ?? []) : undefined;
+  if (!began) return undefined;
+  // A runner writes its progress when it takes the lock, so that of an earlier Job shows that this one never did.
+  if (progress) return progress.job === job && progress.creating ? progress.unrecorded : undefined;
+  return [];
+}
+
+/** What is wrong with a run that has not ended. */
+export function troubleOf(
+  run: Run,
+  job: Job | undefined,
+  pod: Pod | undefined,
+  { progress }: Remains["note"],
+): Trouble | undefined {
+  const late = job?.status?.conditions?.some(({ reason }) => reason === "DeadlineExceeded");
+  const { name, deletionTimestamp } = pod?.metadata ?? {};
+  if (deletionTimestamp) {
+    const node = pod?.spec?.nodeName;
+    const message = `The ${run.op} Job ${run.job} ${late ? "is past its deadline" : "is being stopped"}, and its pod ${name} on the node ${node} is terminating. If that node no longer answers, make sure that it is off, and then delete the pod by force.`;
+    return { reason: "JobTerminating", message };
+  }
+  const problem = progress?.job === run.job && progress.problem;
+  return problem
+    ? {
+        reason: "StateNotStored",
+        message: `The ${run.op} Job ${run.job} cannot store its state, and keeps trying: ${problem}`,
+      }
+    : undefined;
+}
+
 /** A missing result never reads as success. */
 export function outcomeOf(run: Run, remains: Remains): Outcome {
   const { job, pod, note, leased } = remains;
@@ -145,10 +185,12 @@ export function outcomeOf(run: Run, remains: Remains): Outcome {
     time && job?.metadata.creationTimestamp
       ? Math.max(0, Date.parse(time) - Date.parse(job.metadata.creationTimestamp)) / 1000
       : undefined;
+  const began = report?.began ?? (started !== undefined || note.job === run.job || !leased);
   return {
     ...classify(report, remains),
-    began: report?.began ?? (started !== undefined || note.job === run.job || !leased),
+    began,
     report,
+    unrecorded: unrecordedBy(run, report, began, note),
     digest: digestOf(run.image, status?.imageID),
     queued: since(started),
     took: since(job && jobEnd(job)?.lastTransitionTime),

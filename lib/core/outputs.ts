@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { ADDRESS_TYPES, HEALTH_STATES } from "../api/contract.ts";
 import { type Finding, finding } from "../catalog/conditions.ts";
-import { clip, compareText, printable } from "./text.ts";
+import { compareText } from "./text.ts";
 
 export const OUTPUTS_VALID = finding("OutputsValid", "OutputsValid", "The outputs keep the contract.");
 
@@ -57,22 +57,28 @@ const HEALTH_REASONS = {
   unknown: "HealthUnknown",
 } as const;
 
+/** The message and reasons of the health output, as the module gave them. */
+export function healthWords(outputs: Record<string, unknown>): string {
+  const { message, reasons } = healthOutput.safeParse(outputs).data?.health ?? {};
+  return [message, ...(reasons ?? []).slice(0, 20)].filter(Boolean).join("; ");
+}
+
 /** Before an object is provisioned, no health is a fault of the module. Afterwards it is a resource that has vanished. */
 export function readHealth(
   outputs: Record<string, unknown>,
   provisioned: boolean,
+  words?: string,
 ): { health?: Finding; problem?: Finding } {
   const { data, problem } = checkOutputs(healthOutput, outputs);
   if (problem) return { problem };
   if (!data.health && !provisioned) {
     return { problem: finding("OutputsValid", "OutputsMissing", "The module gives no output health. Add it.") };
   }
-  const { healthy, message, reasons } = data.health ?? {};
+  const { healthy } = data.health ?? {};
   const state = data.health?.state ?? "unknown";
   const reason = state === "running" && healthy ? "Healthy" : HEALTH_REASONS[state];
-  const words = [message, ...(reasons ?? []).slice(0, 20)].filter(Boolean).join("; ");
   const said = `The module reports the state ${state}${reason === "InstanceUnhealthy" ? ", but not healthy" : ""}`;
   return {
-    health: finding("InfrastructureHealthy", reason, words ? `${said}: ${clip(printable(words), 1024)}` : `${said}.`),
+    health: finding("InfrastructureHealthy", reason, words ? `${said}: ${words}` : `${said}.`),
   };
 }

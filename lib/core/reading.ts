@@ -11,7 +11,10 @@ export function readOutputs(snapshot: OutputFacts): Reading | undefined {
   const state = ownState(snapshot);
   const before = wasProvisioned(snapshot);
   if (!state?.inputsHash) return state && !before ? { validity: NOT_YET, provisioned: false } : undefined;
-  const { health, problem } = readHealth(state.outputs, before);
+  // Only the runner knows every secret, so the words come from its result.
+  const { healthMessage } = snapshot.record;
+  const words = healthMessage?.serial === state.serial ? healthMessage.text : undefined;
+  const { health, problem } = readHealth(state.outputs, before, words);
   const own = snapshot.role.read(state.outputs, snapshot);
   // Nothing is written from outputs of which any is invalid.
   if (problem) return { validity: problem, health: own.health, vanished: own.vanished, provisioned: before };
@@ -29,5 +32,6 @@ export function isPending({ health, validity }: Reading): boolean {
  * on those of a successful apply, or of a refresh after one.
  */
 export function outputsTrusted({ record, object }: OutputFacts): boolean {
-  return record.verdicts.apply?.ok !== false && !record.unverified && !object.metadata.deletionTimestamp;
+  const { apply, driven } = record.verdicts;
+  return apply?.ok !== false && driven?.ok !== false && !record.unverified && !object.metadata.deletionTimestamp;
 }

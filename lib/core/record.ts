@@ -3,9 +3,13 @@ import { OPERATIONS } from "../api/contract.ts";
 import { clusterDefaults } from "../api/schemas/cluster.ts";
 import { changeCounts, lastRun } from "../api/schemas/common.ts";
 import { isObject, parseOrUndefined } from "./json.ts";
-import { planSummary } from "./result.ts";
+import { healthMessage, planSummary, unrecorded } from "./result.ts";
 
 const operation = z.enum(OPERATIONS);
+/** Applies of what Cluster API drives are counted apart, so that they neither hide nor delay any other. */
+const runKind = z.enum([...OPERATIONS, "driven"]);
+
+const driven = z.enum(["bootstrap", "scaling"]);
 
 const storedInputs = z.object({
   hash: z.string(),
@@ -13,6 +17,8 @@ const storedInputs = z.object({
   image: z.string(),
   digest: z.string().optional(),
   runtimeVersion: z.string().optional(),
+  /** Tells whether the credentials are still those that these inputs were applied with. */
+  credentials: z.string().optional(),
   /** The blob that holds the generated root. */
   blob: z.string(),
   bytes: z.number(),
@@ -26,6 +32,9 @@ const run = z.object({
   /** The image reference in the pod. */
   image: z.string(),
   inputsHash: z.string(),
+  baseHash: z.string().optional(),
+  /** Set when it applies only what Cluster API drives. */
+  driven: driven.optional(),
   /** Covers the inputs and the policy. Failures under one key do not slow down another. */
   retryKey: z.string(),
   /** Covers all that the Job was made from. A Job that cannot start makes way when this changes. */
@@ -83,24 +92,45 @@ const inputsRecord = z.object({
   inputs: storedInputs.optional(),
   /** The inputs of the apply in `run`. */
   pending: storedInputs.optional(),
+  /** The inputs from before a driven apply that has not finished. */
+  previous: storedInputs.extend({ driven }).optional(),
+  /** The last driven applies that the runner refused. Their changes wait for approval with all the others. */
+  refused: z.array(z.object({ inputsHash: z.string(), why: z.string() })).optional(),
+  /** Why the manager deleted the Job of `run`, whose pod could not start. */
+  obstacle: z
+    .object({ reason: z.enum(["ImagePullFailed", "ImageInvalid", "JobRejected"]), message: z.string() })
+    .optional(),
   /** The run whose end has not been recorded yet. */
   run: run.optional(),
   last: lastRun.optional(),
-  verdicts: z.partialRecord(operation, verdict.optional()),
-  failures: z.partialRecord(operation, failures.optional()),
-  succeededAt: z.partialRecord(operation, z.number().optional()),
+  verdicts: z.partialRecord(runKind, verdict.optional()),
+  failures: z.partialRecord(runKind, failures.optional()),
+  succeededAt: z.partialRecord(runKind, z.number().optional()),
   /** The plan that waits for approval. */
   plan: planSummary
-    .extend({ inputsHash: z.string(), job: z.string(), createdAt: z.number(), changed: z.boolean().optional() })
+    .extend({
+      /** Without the bootstrap data. */
+      inputsHash: z.string(),
+      /** With it. */
+      exactInputsHash: z.string().optional(),
+      /** Of the image that made it. */
+      digest: z.string().optional(),
+      job: z.string(),
+      createdAt: z.number(),
+      changed: z.boolean().optional(),
+    })
     .optional(),
   /** What the last drift check found, unless that was nothing, and how often remediating it has failed. */
-  drift: changeCounts.extend({ failures: z.number() }).optional(),
+  drift: changeCounts.extend({ failures: z.number(), requested: z.boolean().optional() }).optional(),
+  healthMessage: healthMessage.optional(),
   /** How many health samples in a row were of each kind. */
   samples: z.object({ unhealthy: z.number(), vanished: z.number(), pending: z.number() }).optional(),
   /** How the restore that the annotation asks for has ended. */
   restore: z.object({ serial: z.number(), ok: z.boolean() }).optional(),
   /** The state is a restored one that no run has compared with the infrastructure yet. */
   unverified: z.boolean().optional(),
+  /** No apply has succeeded since the state was restored or pushed. */
+  restored: z.boolean().optional(),
   /** The highest serial that the state has had. */
   serial: z.number().optional(),
   /** What the state said while its Secret had this stamp. A restart then has no state to read. */
@@ -119,12 +149,18 @@ const inputsRecord = z.object({
   destroySpec: z.string().optional(),
   /** An apply died without saving, so it may have made something that no state lists. */
   unsaved: z.boolean().optional(),
+  /** That apply, until somebody lets the next one run. */
+  outcomeUnknown: z.object({ job: z.string(), unrecorded }).optional(),
 });
 
 export type InputsRecord = z.infer<typeof inputsRecord>;
 export type StoredInputs = z.infer<typeof storedInputs>;
 export type Run = z.infer<typeof run>;
 export type Verdict = z.infer<typeof verdict>;
+
+export function kindOfRun({ op, driven }: Pick<Run, "op" | "driven">): z.infer<typeof runKind> {
+  return driven ? "driven" : op;
+}
 
 export const BLANK_RECORD: InputsRecord = {
   version: 1,
@@ -148,6 +184,6 @@ export function decodeRun(text: string | undefined): Run | undefined {
   return run.safeParse(parseOrUndefined(text)).data;
 }
 
-export function blobsOf({ inputs, pending, exports }: InputsRecord): string[] {
-  return [...new Set([inputs?.blob, pending?.blob, exports].filter((id) => id !== undefined))];
+export function blobsOf({ inputs, pending, previous, exports }: InputsRecord): string[] {
+  return [...new Set([inputs?.blob, pending?.blob, previous?.blob, exports].filter((id) => id !== undefined))];
 }

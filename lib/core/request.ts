@@ -2,8 +2,20 @@ import { z } from "zod";
 import { OPERATIONS } from "../api/contract.ts";
 
 export const REQUEST_FILE = "run.json";
-/** The sensitive values of the inputs before these, which a plan may show as what it changes from. */
+/** The sensitive values of the inputs before these, which a plan may show as what it changes from. Null if they do not fit. */
 export const FORMER_SECRETS_FILE = "former-secrets.json";
+
+/** For an apply of what Cluster API drives: the values that those inputs had before, as a list of variable files. */
+export const BASELINES_FILE = "baselines.json";
+
+/** Unless it is approved, a plan may not lose anything, or under `manual` change anything, but what this allows. */
+const guard = z.object({
+  manual: z.boolean(),
+  allows: z.enum(["outputs", "recreation", "tainted"]).optional(),
+  approved: z.string().optional(),
+  /** Set when new bootstrap data has changed the values since the approved plan was made. */
+  approvedShape: z.string().optional(),
+});
 
 /** What the manager tells a runner, in the Job's Secret beside the generated root. */
 export const runRequest = z.object({
@@ -20,9 +32,13 @@ export const runRequest = z.object({
   image: z.string(),
   lineage: z.string(),
   inputsHash: z.string(),
+  /** The same without the bootstrap data. A plan is bound to this. */
+  baseHash: z.string().optional(),
   planKey: z.string(),
-  /** Present when an apply must plan first. Unless its hash is `approved`, a plan may not delete, or under `manual` change, anything. */
-  guard: z.object({ manual: z.boolean(), approved: z.string().optional() }).optional(),
+  /** Present when an apply must plan first. */
+  guard: guard.optional(),
+  /** Present when only inputs that Cluster API drives are new: the bootstrap data alone, or others too. */
+  driven: z.enum(["bootstrap", "scaling"]).optional(),
   /** The backup that is mounted, and the serial that the restored state must be above. */
   restore: z.object({ checksum: z.string(), above: z.number(), inputsHash: z.string().optional() }).optional(),
   /** The ID of a stale lock to remove. */
@@ -35,3 +51,4 @@ export const runRequest = z.object({
 });
 
 export type RunRequest = z.infer<typeof runRequest>;
+export type Guard = z.infer<typeof guard>;

@@ -1,31 +1,42 @@
 import { basisOf } from "./decide/active.ts";
-import { isManual } from "./decide/apply.ts";
+import { currentPlan, guardOf } from "./decide/apply.ts";
 import type { Start } from "./decide/decision.ts";
 import { specPrint } from "./decide/deletion.ts";
-import { isCheck, isForced, retryKey } from "./decide/launch.ts";
+import { isCheck, requestedRun, retryKey, takesUpRequest } from "./decide/launch.ts";
 import { type Draft, draftRecord, storeInputs } from "./draft.ts";
 import { atDigest } from "./image.ts";
 import { GRACE_SECONDS } from "./job.ts";
 import { jobName } from "./names.ts";
 import { imageToRun, pinnedDigest } from "./pin.ts";
-import type { InputsRecord, Run } from "./record.ts";
+import { type InputsRecord, kindOfRun, type Run } from "./record.ts";
 import type { RunRequest } from "./request.ts";
 import type { Backup, Snapshot } from "./snapshot.ts";
 import { wasProvisioned } from "./state-verdict.ts";
 
-/** A pin wins. Without one, only new inputs run the tag: a moved tag must never change the code that destroys or repairs. */
-function sourceFor({ record, object }: Snapshot, { op, inputs }: Start): { image: string; digest?: string } {
-  const digest = pinnedDigest(object);
-  if (digest) return { image: imageToRun(object), digest };
+/**
+ * A pin wins. Without one, only new inputs run the tag, and only until they are planned: a moved tag must never change
+ * the code that destroys, repairs, scales or was approved.
+ */
+function sourceFor(snapshot: Snapshot, { op, inputs, driven }: Start): { image: string; digest?: string } {
+  const { record, object, rotated } = snapshot;
   const recorded = record.inputs;
-  const known = recorded?.hash === inputs.hash || (op === "destroy" && recorded?.image === inputs.image);
-  return { image: inputs.image, digest: known ? recorded.digest : undefined };
+  const digest = driven ? undefined : pinnedDigest(object);
+  if (digest) return { image: imageToRun(object), digest };
+  const planned = op === "apply" && !driven && requestedRun(snapshot) !== "retry" && currentPlan(snapshot)?.digest;
+  // What differs only in inputs that Cluster API drives is not new.
+  const known =
+    driven ||
+    inputs === rotated ||
+    recorded?.hash === inputs.hash ||
+    snapshot.driven?.finalHash === inputs.hash ||
+    (op === "destroy" && recorded?.image === inputs.image);
+  return { image: inputs.image, digest: planned || (known ? recorded?.digest : undefined) };
 }
 
 export function describeRun(snapshot: Snapshot, start: Start, runId: string): Run {
   const { ref, record, object, now } = snapshot;
   const { op, inputs } = start;
-  const attempt = (record.failures[op]?.total ?? 0) + 1;
+  const attempt = (record.failures[kindOfRun(start)]?.total ?? 0) + 1;
   const { image, digest } = sourceFor(snapshot, start);
   return {
     job: jobName(ref, op, attempt, runId),
@@ -34,6 +45,8 @@ export function describeRun(snapshot: Snapshot, start: Start, runId: string): Ru
     startedAt: now,
     image: atDigest(image, digest),
     inputsHash: inputs.hash,
+    baseHash: inputs.baseHash,
+    driven: start.driven,
     retryKey: retryKey(snapshot, inputs.hash),
     basis: basisOf(snapshot),
     reason: start.reason,
@@ -49,14 +62,19 @@ export function beginRun(
   snapshot: Snapshot,
   start: Start,
   run: Run,
-  fresh: { lineage: string; planKey: string },
+  fresh: { lineage: string; planKey: string; credentials: string },
 ): Draft {
   const { record, blobs } = draftRecord(snapshot);
-  const { op, inputs } = start;
-  const pending = op === "apply" && {
-    ...("files" in inputs ? storeInputs(blobs, inputs) : inputs),
-    ...sourceFor(snapshot, start),
-  };
+  const { op, inputs, driven } = start;
+  const stored = "files" in inputs && (op === "apply" || isCheck(op)) ? storeInputs(blobs, inputs) : inputs;
+  const credentials = driven ? record.inputs?.credentials : fresh.credentials;
+  const applying = op === "apply" && "blob" in stored && { ...stored, ...sourceFor(snapshot, start), credentials };
+  // The hashes stay, since they say what was applied.
+  const rotating = isCheck(op) &&
+    inputs === snapshot.rotated &&
+    "blob" in stored &&
+    record.inputs && { ...record.inputs, blob: stored.blob };
+  const answered = takesUpRequest(snapshot, start) ? requestedRun(snapshot) : undefined;
   return {
     blobs,
     record: {
@@ -65,8 +83,10 @@ export function beginRun(
       planKey: record.planKey ?? fresh.planKey,
       run,
       // A plan that is made again, or applied without an approval, waits no longer.
-      plan: isCheck(op) || start.approval ? record.plan : undefined,
-      pending: pending || undefined,
+      plan: isCheck(op) || driven || start.approval ? record.plan : undefined,
+      pending: applying || rotating || undefined,
+      drift: answered === "remediate" ? record.drift && { ...record.drift, requested: true } : record.drift,
+      outcomeUnknown: answered === "retry" && (op === "apply" || op === "plan") ? undefined : record.outcomeUnknown,
       destroySpec: record.destroySpec ?? (op === "destroy" ? specPrint(snapshot.object) : undefined),
     },
   };
@@ -84,11 +104,13 @@ function restoreRequest(snapshot: Snapshot, { checksum, inputsHash }: Backup): R
 
 export function requestFor(
   snapshot: Snapshot,
-  { approval, backup }: Start,
+  start: Start,
   run: Run,
   record: InputsRecord,
+  credentials: string,
 ): RunRequest {
-  const { role, ref, object, policy, lock, settings } = snapshot;
+  const { ref, object, policy, lock, settings } = snapshot;
+  const { backup, driven } = start;
   const { kind, namespace, name, cluster } = ref;
   return {
     version: 1,
@@ -98,8 +120,11 @@ export function requestFor(
     image: run.image,
     lineage: record.lineage ?? "",
     inputsHash: run.inputsHash,
+    baseHash: run.baseHash,
     planKey: record.planKey ?? "",
-    guard: role.guarded ? { manual: isManual(snapshot) && !isForced(snapshot), approved: approval?.hash } : undefined,
+    guard:
+      run.op === "apply" && !driven ? guardOf(snapshot, start, credentials === record.inputs?.credentials) : undefined,
+    driven,
     restore: backup && restoreRequest(snapshot, backup),
     forceUnlock: lock.is === "stale" ? lock.id : undefined,
     lockTimeoutSeconds: policy.jobs.lockTimeoutSeconds ?? 300,

@@ -1,7 +1,7 @@
 import type { Operation } from "../api/contract.ts";
 import type { Outcome } from "./outcome.ts";
 import { isPending, readOutputs } from "./reading.ts";
-import type { InputsRecord, Run, Verdict } from "./record.ts";
+import { type InputsRecord, kindOfRun, type Run, type Verdict } from "./record.ts";
 import type { Snapshot } from "./snapshot.ts";
 
 const APPLY = { ok: "ApplySucceeded", failed: "ApplyFailed", deadline: "JobDeadlineExceeded", causes: true };
@@ -41,11 +41,13 @@ function verdictOf(run: Run, outcome: Outcome): Verdict | undefined {
   return { ok: false, reason, message, remediation: run.reason === "DriftRemediation" || undefined };
 }
 
-function plannedBy(run: Run, { result, report }: Outcome, now: number): InputsRecord["plan"] {
+function plannedBy(run: Run, { result, report, digest }: Outcome, now: number): InputsRecord["plan"] {
   return (
     report?.plan && {
       ...report.plan,
-      inputsHash: run.inputsHash,
+      inputsHash: run.baseHash ?? run.inputsHash,
+      exactInputsHash: run.inputsHash,
+      digest,
       job: run.job,
       createdAt: now,
       changed: result === "plan_changed",
@@ -53,19 +55,19 @@ function plannedBy(run: Run, { result, report }: Outcome, now: number): InputsRe
   );
 }
 
-function afterApply(record: InputsRecord, run: Run, outcome: Outcome, now: number): Partial<InputsRecord> {
-  const { result, began, report, digest } = outcome;
-  if (result === "blocked" || result === "plan_changed") return { plan: plannedBy(run, outcome, now) };
-  const { pending, drift } = record;
-  const failures = (drift?.failures ?? 0) + Number(run.reason === "DriftRemediation" && countsAsFailure(outcome));
-  const left = { drift: result === "succeeded" ? undefined : drift && { ...drift, failures } };
-  if (!began && result !== "succeeded") return left;
+/** The inputs of an apply become the recorded ones as soon as it may have changed something. */
+function afterChanges(
+  { object, record }: Snapshot,
+  run: Run,
+  { report, digest, unrecorded }: Outcome,
+): Partial<InputsRecord> {
+  const { pending, samples } = record;
+  // One that was moved in mid-run is held instead.
+  const unknown = unrecorded && (report || run.uid === object.metadata.uid);
   return {
-    ...left,
-    // Whatever a failed apply left undone is a new plan.
-    plan: undefined,
-    unsaved: record.unsaved || (report ? report.unsaved : true),
-    samples: record.samples && { ...record.samples, pending: 0 },
+    unsaved: record.unsaved || (unrecorded && true),
+    outcomeUnknown: unknown ? { job: run.job, unrecorded } : undefined,
+    samples: samples && { ...samples, pending: 0 },
     ...(pending && {
       inputs: {
         ...pending,
@@ -73,6 +75,41 @@ function afterApply(record: InputsRecord, run: Run, outcome: Outcome, now: numbe
         runtimeVersion: report?.runtimeVersion ?? pending.runtimeVersion,
       },
     }),
+  };
+}
+
+/** It has not looked at the rest of the pool, so reported drift and a waiting plan stand. */
+function afterDrivenApply(snapshot: Snapshot, run: Run, outcome: Outcome): Partial<InputsRecord> {
+  const { result, began, summary = "" } = outcome;
+  const { refused = [], previous, inputs } = snapshot.record;
+  if (result === "blocked") {
+    const others = refused.filter(({ inputsHash }) => inputsHash !== run.inputsHash);
+    return { refused: [...others.slice(-1), { inputsHash: run.inputsHash, why: summary }] };
+  }
+  if (result === "succeeded")
+    return { ...afterChanges(snapshot, run, outcome), previous: undefined, refused: undefined };
+  const from = previous ?? inputs;
+  const driven = previous?.driven === "scaling" ? "scaling" : run.driven;
+  return began ? { ...afterChanges(snapshot, run, outcome), previous: from && driven && { ...from, driven } } : {};
+}
+
+function afterApply(snapshot: Snapshot, run: Run, outcome: Outcome): Partial<InputsRecord> {
+  const { result, began } = outcome;
+  if (result === "blocked" || result === "plan_changed") return { plan: plannedBy(run, outcome, snapshot.now) };
+  const { drift } = snapshot.record;
+  const failed = run.reason === "DriftRemediation" && countsAsFailure(outcome);
+  const left = drift && {
+    ...drift,
+    failures: drift.failures + Number(failed),
+    requested: failed ? undefined : drift.requested,
+  };
+  if (!began && result !== "succeeded") return { drift: left };
+  // Whatever a failed apply left undone is a new plan.
+  return {
+    ...afterChanges(snapshot, run, outcome),
+    drift: result === "succeeded" ? undefined : left,
+    plan: undefined,
+    previous: undefined,
   };
 }
 
@@ -94,11 +131,11 @@ export function driftFound({ report }: Outcome): NonNullable<InputsRecord["last"
   return add + change + destroy > 0 ? { add, change, destroy, resources } : undefined;
 }
 
-function afterDriftCheck({ verdicts, failures }: InputsRecord, outcome: Outcome): Partial<InputsRecord> {
+function afterDriftCheck({ verdicts, failures, drift }: InputsRecord, outcome: Outcome): Partial<InputsRecord> {
   const found = driftFound(outcome);
   const mended = !found && verdicts.apply?.remediation;
   return {
-    drift: found && { ...found, failures: 0 },
+    drift: found && { ...found, failures: 0, requested: drift?.requested },
     // A drift check is a refresh too, and with no drift left a failed remediation no longer matters.
     verdicts: { ...verdicts, refresh: undefined, apply: mended ? undefined : verdicts.apply },
     failures: { ...failures, refresh: undefined },
@@ -107,25 +144,39 @@ function afterDriftCheck({ verdicts, failures }: InputsRecord, outcome: Outcome)
 
 function afterSuccess(snapshot: Snapshot, record: InputsRecord, run: Run, outcome: Outcome): Partial<InputsRecord> {
   const { verdicts, failures, succeededAt } = record;
-  switch (run.op) {
+  // A check that ran with new values of its Secrets has shown that those are the ones to keep.
+  const checked = { unverified: undefined, inputs: snapshot.record.pending ?? record.inputs };
+  switch (kindOfRun(run)) {
+    case "driven":
+      return { verdicts: { ...verdicts, driven: undefined } };
     case "plan":
       return { plan: plannedBy(run, outcome, snapshot.now) };
     case "apply":
       // It has looked at everything, and puts the next check off, so a failed one must not stand until then.
       return {
         unverified: undefined,
-        verdicts: { ...verdicts, refresh: undefined, drift: verdicts.drift?.ok ? verdicts.drift : undefined },
-        failures: { ...failures, refresh: undefined, drift: undefined },
+        restored: undefined,
+        refused: undefined,
+        verdicts: {
+          ...verdicts,
+          driven: undefined,
+          refresh: undefined,
+          drift: verdicts.drift?.ok ? verdicts.drift : undefined,
+        },
+        failures: { ...failures, driven: undefined, refresh: undefined, drift: undefined },
       };
     case "refresh":
-      return { unverified: undefined, samples: sampled(snapshot, run) };
+      return { ...checked, samples: sampled(snapshot, run) };
     case "drift":
-      return { unverified: undefined, samples: sampled(snapshot, run), ...afterDriftCheck(record, outcome) };
+      return { ...checked, samples: sampled(snapshot, run), ...afterDriftCheck(record, outcome) };
     case "restore":
       // Nothing that was known about the old state holds for this one.
       return {
         lineage: run.backup?.lineage,
         unverified: true,
+        restored: true,
+        outcomeUnknown: undefined,
+        previous: undefined,
         plan: undefined,
         drift: undefined,
         samples: undefined,
@@ -140,12 +191,13 @@ function afterSuccess(snapshot: Snapshot, record: InputsRecord, run: Run, outcom
 
 /** The record after a run has ended. */
 export function settle(snapshot: Snapshot, run: Run, outcome: Outcome): InputsRecord {
+  const kind = kindOfRun(run);
   const { record, now } = snapshot;
   const { op, retryKey, backup } = run;
   const { result, summary, report } = outcome;
   const ok = result === "succeeded";
   const verdict = verdictOf(run, outcome);
-  const before = record.failures[op];
+  const before = record.failures[kind];
   const failure = countsAsFailure(outcome)
     ? {
         count: (before?.retryKey === retryKey ? before.count : 0) + 1,
@@ -156,10 +208,12 @@ export function settle(snapshot: Snapshot, run: Run, outcome: Outcome): InputsRe
     : before;
   const ended: InputsRecord = {
     ...record,
-    ...(op === "apply" && afterApply(record, run, outcome, now)),
+    ...(op === "apply" && (run.driven ? afterDrivenApply : afterApply)(snapshot, run, outcome)),
     ...(backup && verdict && { restore: { serial: backup.serial, ok } }),
     run: undefined,
     pending: undefined,
+    obstacle: undefined,
+    healthMessage: report?.health ?? record.healthMessage,
     last: {
       job: run.job,
       operation: op,
@@ -170,9 +224,9 @@ export function settle(snapshot: Snapshot, run: Run, outcome: Outcome): InputsRe
           : { kind: result === "interrupted" ? "interrupted" : undefined, ...report?.error, summary },
       drift: op === "drift" && ok ? (driftFound(outcome) ?? { add: 0, change: 0, destroy: 0 }) : undefined,
     },
-    verdicts: { ...record.verdicts, ...(verdict && { [op]: verdict }) },
-    failures: { ...record.failures, [op]: ok ? undefined : failure },
-    succeededAt: { ...record.succeededAt, ...(ok && { [op]: now }) },
+    verdicts: { ...record.verdicts, ...(verdict && { [kind]: verdict }) },
+    failures: { ...record.failures, [kind]: ok ? undefined : failure },
+    succeededAt: { ...record.succeededAt, ...(ok && { [kind]: now }) },
   };
   return ok ? { ...ended, ...afterSuccess(snapshot, ended, run, outcome) } : ended;
 }

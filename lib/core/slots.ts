@@ -11,7 +11,8 @@ const namespaceOf = (key: string): string => key.slice(0, key.indexOf("/"));
 
 /**
  * Shares out the cap on running Jobs among objects, whose keys start with their namespace. Applies, destroys and
- * restores go first, namespaces take turns, and the rest never fill more than half the slots nor starve.
+ * restores go first, namespaces take turns, and the rest never fill more than half the slots nor starve. A tenth of
+ * the slots is out of any one namespace's reach.
  */
 export class Slots {
   private readonly taken: Record<Lane, Set<string>> = { change: new Set(), check: new Set() };
@@ -53,12 +54,22 @@ export class Slots {
     if (queue?.delete(key) && queue.size === 0) this.waiting[lane].delete(namespaceOf(key));
   }
 
+  /** The first namespace in line that has not used up its share. */
+  private nextNamespace(lane: Lane): string | undefined {
+    const share = Math.max(1, this.limit - Math.ceil(this.limit / 10));
+    const taken = [...this.taken.change, ...this.taken.check];
+    return this.waiting[lane]
+      .keys()
+      .find((namespace) => taken.filter((key) => namespaceOf(key) === namespace).length < share);
+  }
+
   private nextLane(): Lane | undefined {
     const { change, check } = this.taken;
     if (change.size + check.size >= this.limit) return undefined;
-    const checkWaits = this.waiting.check.size > 0 && check.size < Math.max(1, Math.floor(this.limit / 2));
+    const checkWaits =
+      check.size < Math.max(1, Math.floor(this.limit / 2)) && this.nextNamespace("check") !== undefined;
     const lane =
-      this.waiting.change.size > 0 && !(checkWaits && this.changesInARow >= CHECK_TURN)
+      this.nextNamespace("change") !== undefined && !(checkWaits && this.changesInARow >= CHECK_TURN)
         ? "change"
         : checkWaits && "check";
     if (lane) this.changesInARow = lane === "change" && checkWaits ? this.changesInARow + 1 : 0;
@@ -67,7 +78,8 @@ export class Slots {
 
   private dispatch(asker?: string): void {
     for (let lane = this.nextLane(); lane; lane = this.nextLane()) {
-      const [namespace, queue] = this.waiting[lane].entries().next().value as [string, Set<string>];
+      const namespace = this.nextNamespace(lane) as string;
+      const queue = this.waiting[lane].get(namespace) as Set<string>;
       const key = queue.values().next().value as string;
       queue.delete(key);
       this.waiting[lane].delete(namespace);

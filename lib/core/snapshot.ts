@@ -1,6 +1,7 @@
 import type { Workload } from "../api/kinds.ts";
 import type { JobPolicy } from "../api/schemas/jobs.ts";
 import type { Finding } from "../catalog/conditions.ts";
+import type { Driven } from "./driven.ts";
 import type { Family } from "./family.ts";
 import type { Rendered } from "./inputs.ts";
 import type { Owner } from "./names.ts";
@@ -51,9 +52,15 @@ export type LockView =
 export type RunView = { run: Run } & (
   | /** Claimed, with no Job to be found yet. */ { is: "claimed" }
   | /** The module's container has not started. */ { is: "starting"; problem?: Obstacle; secretMissing: boolean }
-  | { is: "running" }
+  | { is: "running"; trouble?: Trouble }
   | { is: "ended"; outcome: Outcome }
 );
+
+/** What is wrong with a run that has started and not ended. */
+export interface Trouble {
+  reason: "JobTerminating" | "StateNotStored";
+  message: string;
+}
 
 /** Why a pod cannot start. */
 export interface Obstacle {
@@ -103,6 +110,10 @@ export interface Snapshot {
   run?: RunView;
   /** Left out where nothing could come of it, as for a machine that has been applied. */
   desired?: Desired;
+  /** For a pool whose inputs have changed, or whose last driven apply failed. */
+  driven?: Driven;
+  /** The recorded inputs with their Secrets' current values, if those differ and a run with the old ones has failed. */
+  rotated?: Rendered;
   /** Whether the other side of the cluster gate is busy: a cluster's members, or a member's cluster. */
   gateClosed: boolean;
   /** A cluster's machines and pools, counted only while it is being deleted. */

@@ -21,6 +21,12 @@ export interface Cause {
 export const PARTIES: Record<string, Party | undefined> = {
   Paused: "person",
   Held: "person",
+  Protected: "person",
+  EndpointChanged: "person",
+  ProviderIDMissing: "person",
+  StateNotStored: "time",
+  JobTerminating: "time",
+  MembersMissing: "time",
   PlanAwaitingApproval: "person",
   PlanChanged: "person",
   AutoscalingAnnotationsInvalid: "person",
@@ -43,6 +49,7 @@ export const PARTIES: Record<string, Party | undefined> = {
 /** The waits of a deletion that no condition has a reason for, by how the message of `Deleting` begins. */
 const DELETION_WAITS: [reason: string, start: string, Party][] = [
   ["WaitingForDrain", "Waiting for the Machine ", "controller"],
+  ["WaitingForOwnerDeletion", "Waiting for the MachinePool ", "person"],
   ["InputsLost", "The recorded inputs are gone", "person"],
   ["RestoreOutstanding", "The state is empty, but the restore", "person"],
 ];
@@ -60,6 +67,7 @@ const AFTER_AN_APPLY: ConditionType[] = [
   "InfrastructureHealthy",
   "DriftDetected",
   "AutoscalingActive",
+  "MembersComplete",
 ];
 const JOB_CONDITIONS: ConditionType[] = ["ApplyJobSucceeded", "DriftJobSucceeded", "RestoreJobSucceeded"];
 
@@ -90,9 +98,10 @@ function deletionWait({ status }: Workload): Cause | undefined {
   return reason && waitsFor ? { reason, condition: "Deleting", message, waitsFor } : undefined;
 }
 
-/** A Job that cannot start is named in its condition. */
+/** A Job that cannot start, stop or store its state is named in its condition. */
 function obstacle(object: Workload, job: string): Cause | undefined {
-  return JOB_CONDITIONS.map((type) => first(object, [type])).find((cause) => cause?.message.includes(`(Job ${job})`));
+  const named = new RegExp(`Job ${RegExp.escape(job)}[ )]`);
+  return JOB_CONDITIONS.map((type) => first(object, [type])).find((cause) => named.test(cause?.message ?? ""));
 }
 
 /** The first thing in an object's way, from its status alone, so that it takes no right to read a Secret. */

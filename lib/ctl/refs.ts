@@ -91,7 +91,7 @@ export async function findTarget(ctl: Ctl, text: string): Promise<Target> {
   return targetOf(role, await mustGet(ctl, WORKLOADS[role.kind].resource, name));
 }
 
-export function refuseMember(text: string): void {
+function refuseMember(text: string): void {
   if (parseRef(text).role.member) throw new UsageError(`${text} is not a cluster; name a Cluster, or tc/NAME`);
 }
 

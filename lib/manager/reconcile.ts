@@ -10,6 +10,7 @@ import { hasCode, messageOf } from "../kube/errors.ts";
 import { keyOf } from "../kube/resource.ts";
 import { finalize } from "./act/finalize.ts";
 import { release } from "./act/lease.ts";
+import { discardLeftovers } from "./act/leftovers.ts";
 import { protect } from "./act/protect.ts";
 import { settleRun } from "./act/settle.ts";
 import { start } from "./act/start.ts";
@@ -57,7 +58,7 @@ async function act(observation: Observation, decision: Decision): Promise<Next> 
       await settleRun(observation, decision.run, decision.outcome);
       return "again";
     case "withdraw":
-      await withdraw(observation, decision.run, decision.why);
+      await withdraw(observation, decision);
       return {};
     case "adopt":
       // Adopted for an object that only the cache still has, the Secrets would fall to the next of its name.
@@ -94,6 +95,7 @@ function account(observation: Observation, decision: Decision): void {
 
 async function round(manager: Manager, role: Role, object: Workload): Promise<Next> {
   let observation = await observe(manager, role, object);
+  if (await discardLeftovers(observation)) return { until: manager.now() + SOON };
   let decision = decide(observation.snapshot);
   if (decision.reason === "ExternallyManaged") return {};
   if (decision.do === "finalize") {

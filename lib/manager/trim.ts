@@ -34,6 +34,7 @@ const OWNER_ANNOTATIONS: string[] = [
   ANNOTATION.replicasManagedBy,
   ANNOTATION.autoscalerMin,
   ANNOTATION.autoscalerMax,
+  ANNOTATION.protect,
 ];
 
 function trimMachineSpec({ infrastructureRef, bootstrap, version, failureDomain }: MachineSpec): MachineSpec {
@@ -84,12 +85,13 @@ export function trimCapi({ metadata, spec = {}, status = {} }: Cluster & Member)
 }
 
 export function trimJob({ metadata: { ownerReferences: _, ...metadata }, status }: Job): Job {
-  const conditions = status?.conditions?.filter(({ type }) => type === "Complete" || type === "Failed");
+  const conditions = status?.conditions?.filter(({ type }) => ["Complete", "Failed", "FailureTarget"].includes(type));
   return { metadata, status: { conditions } };
 }
 
 export function trimPod({
   metadata: { name, namespace, resourceVersion, labels, deletionTimestamp },
+  spec,
   status = {},
 }: Pod): Pod {
   const brief = (statuses: typeof status.containerStatuses): typeof statuses =>
@@ -103,6 +105,7 @@ export function trimPod({
     }));
   return {
     metadata: { name, namespace, resourceVersion, labels, deletionTimestamp },
+    spec: deletionTimestamp ? { nodeName: spec?.nodeName, containers: [] } : undefined,
     status: {
       phase: status.phase,
       reason: status.reason,

@@ -34,7 +34,9 @@ const handedDown = ({ metadata, spec, status }: Workload): unknown => [
   status?.failureDomains,
   spec,
   metadata.labels,
+  metadata.deletionTimestamp,
   metadata.annotations?.[ANNOTATION.managedBy],
+  metadata.annotations?.[ANNOTATION.protect],
 ];
 
 function wakeObjects({ caches, interests }: Manager, queue: WorkQueue): void {

@@ -1,7 +1,9 @@
 import type { Workload } from "../api/kinds.ts";
+import { healthWords } from "../core/outputs.ts";
 import { readOutputs } from "../core/reading.ts";
 import { BLANK_RECORD } from "../core/record.ts";
 import type { InputSources, Reading, Role } from "../core/roles/role.ts";
+import { printable } from "../core/text.ts";
 
 /**
  * What the manager makes of the outputs of a successful apply.
@@ -18,7 +20,11 @@ export function readAsManager(
     role,
     object: { ...object, spec },
     family: { cluster, owner },
-    record: { ...BLANK_RECORD, provisioned: earlier?.provisioned ?? false },
+    record: {
+      ...BLANK_RECORD,
+      provisioned: earlier?.provisioned ?? false,
+      healthMessage: { serial: 1, text: printable(healthWords(outputs)) },
+    },
     state: { is: "read", lineage: "", serial: 1, resources: 0, bytes: 0, inputsHash: "applied", outputs },
     backups: [],
   });

@@ -1,6 +1,7 @@
 import { sha256 } from "../core/json.ts";
+import type { Progress } from "../core/result.ts";
 import { pack } from "../state/codec.ts";
-import { holderOf, readLock } from "../state/lock.ts";
+import { holderOf, noteProgress, readLock } from "../state/lock.ts";
 import { storePlanText } from "../state/plan-text.ts";
 import { rawOf, readState } from "../state/read.ts";
 import { tidyState, writeState } from "../state/write.ts";
@@ -38,6 +39,12 @@ export class ClusterStore implements Store {
     this.ours.add(checksum);
     const arrived = content.is === "read" && content.checksum === checksum && content.inputsHash === inputsHash;
     await (arrived ? tidyState(kube, owner, found) : writeState(kube, owner, found, { packed, inputsHash }));
+  }
+
+  report(progress: Progress, insist: boolean): Promise<void> {
+    const { kube, owner, lockId } = this.holding;
+    const note = (): Promise<void> => noteProgress(kube, owner, lockId, progress);
+    return insist ? persistently(this.holding, note) : note();
   }
 
   offer(hash: string, text: string): Promise<void> {

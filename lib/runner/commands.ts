@@ -1,15 +1,25 @@
 import type { Step } from "../api/contract.ts";
 import { summarizeErrors } from "./diagnostics.ts";
+import type { ProgressReporter } from "./progress.ts";
 import { type Exit, type RuntimeSetting, runRuntime } from "./runtime.ts";
 import type { Session } from "./session.ts";
 import { Stop } from "./stop.ts";
 import type { Store } from "./store.ts";
+import type { StateSync } from "./sync.ts";
 
 /** What the steps of an operation work with. */
 export interface Bench {
   session: Session;
   runtime: RuntimeSetting;
   store: Store;
+}
+
+/** What the steps work with once the state has been fetched. */
+export interface Workbench extends Bench {
+  sync: StateSync;
+  progress: ProgressReporter;
+  /** See BASELINES_FILE. */
+  baselines: Record<string, unknown>[];
 }
 
 export const QUIET = ["-no-color", "-input=false"];

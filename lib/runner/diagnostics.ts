@@ -6,13 +6,15 @@ const OWN_MESSAGE = /^(Invalid value for variable|(Resource|Module output value)
 function describe(block: string): string {
   const [heading = "", ...body] = block.split("\n");
   const address = body.map((line) => /^ {2}with (.+),$/.exec(line)?.[1]).find(Boolean);
+  const [, file, row] = body.map((line) => /^ {2}on (.+) line (\d+)[,:]/.exec(line)).find(Boolean) ?? [];
+  const where = [address, file && `${file.replace(/^(\.\.\/)+module\//, "")}:${row}`].filter(Boolean).join(", ");
   // Source snippets and values are indented; the message is not.
   const prose = body.filter((line) => /^\S/.test(line)).join(" ");
   const message = OWN_MESSAGE.test(heading) && prose.replace(/\s*This was checked by the validation rule.*/, "");
-  return `${heading}${address ? ` (${address})` : ""}${message ? `: ${message}` : ""}`;
+  return `${heading}${where ? ` (${where})` : ""}${message ? `: ${message}` : ""}`;
 }
 
-/** The headings of the runtime's errors, with their resources and the module's own messages. */
+/** The headings of the runtime's errors, with their resources, files and lines, and the module's own messages. */
 export function summarizeErrors(stderr: string): string {
   const errors = stderr.split(/^(?=(?:Error|Warning): )/m).filter((block) => block.startsWith("Error: "));
   return [...new Set(errors.map((block) => describe(block.slice("Error: ".length))))].join("; ");
@@ -22,5 +24,11 @@ export function summarizeErrors(stderr: string): string {
 export function changesIn(line: string): RunResult["changes"] {
   if (!/^(Apply|Destroy) complete! Resources: /.test(line)) return undefined;
   const count = (verb: string): number => Number(new RegExp(`(\\d{1,9}) ${verb}`).exec(line)?.[1] ?? 0);
-  return { add: count("added"), change: count("changed"), destroy: count("destroyed"), import: count("imported") };
+  return {
+    add: count("added"),
+    change: count("changed"),
+    destroy: count("destroyed"),
+    import: count("imported"),
+    forget: count("forgotten") || undefined,
+  };
 }

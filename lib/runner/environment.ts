@@ -13,6 +13,8 @@ export function runtimeEnvironment(
       ...Object.fromEntries(entries.filter(([name]) => !steersRuntime(name))),
       HOME: work,
       TF_DATA_DIR: join(work, "data"),
+      // OpenTofu has no timer, and refuses fewer than 20 seconds. This many overflow, so it writes after every resource.
+      TF_STATE_PERSIST_INTERVAL: "9223372037",
       TF_IN_AUTOMATION: "1",
       TF_INPUT: "0",
       CHECKPOINT_DISABLE: "1",

@@ -7,6 +7,7 @@ import { initialize, operate, prepare } from "./operate.ts";
 import { restore } from "./restore.ts";
 import type { Session } from "./session.ts";
 import type { Shutdown } from "./shutdown.ts";
+import { readBaselines } from "./workspace.ts";
 
 /** The steps of a Job. */
 export async function execute(
@@ -28,11 +29,11 @@ export async function execute(
 
   const bench = { session, runtime: prepared.runtime, store: new ClusterStore(holding) };
   const { op, restore: wanted } = request;
-  if (op !== "restore") return operate(bench, op, prepared, shutdown);
+  if (op !== "restore") return operate(bench, op, prepared, shutdown, readBaselines(paths.config));
   await session.step("init", async () => {
     await bench.store.lock(prepared.version);
     await initialize(bench);
   });
   if (!wanted) throw new Error("The request names no backup to restore.");
-  await restore(bench, holding, wanted, paths.backup, prepared.file);
+  await restore(bench, holding, wanted, paths, prepared.file);
 }

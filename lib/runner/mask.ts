@@ -1,8 +1,12 @@
 import { isObject, MAX_DEPTH, nestsDeeperThan, parseOrUndefined } from "../core/json.ts";
 
 const MASK = "***";
-/** Shorter values turn up by chance in ordinary output. */
+/** Shorter text turns up by chance in ordinary output, so it is masked only if it is a whole value and a whole word. */
 const MIN_LENGTH = 6;
+/** Masking these would tell what the value is, and leave a log that nobody can read. */
+const COMMON_WORD = /^(.{0,2}|true|false|null|none|yes|off|auto|http|https|json|text)$/is;
+/** Of longer text, the lines and words are encoded by themselves. */
+const MAX_ENCODED_LENGTH = 8192;
 /** The runtime wraps its messages between words, so a long word is masked by itself too. */
 const MIN_WORD_LENGTH = 12;
 
@@ -41,10 +45,35 @@ function* leavesOf(value: unknown, spare: typeof isPlain): Generator<string> {
   }
 }
 
-/** A value as it is, as JSON escapes it, and as Go's JSON does. */
+/** Each whole string or number in a value. */
+function* scalarsOf(value: unknown, spare: typeof isPlain, name = ""): Generator<string> {
+  if (Array.isArray(value) || isObject(value))
+    for (const [key, child] of Object.entries(value)) yield* scalarsOf(child, spare, key);
+  else if (typeof value !== "string") yield JSON.stringify(value ?? null);
+  else if (!spare(name, value)) yield value;
+}
+
+/** The part of the base64 of any longer text that stands for this value, wherever in that the value begins. */
+function base64Within(value: string): string[] {
+  return [0, 1, 2].flatMap((offset) => {
+    const bytes = Buffer.concat([Buffer.alloc(offset), Buffer.from(value)]);
+    const own = bytes.toString("base64").slice(Math.ceil((offset * 4) / 3), Math.floor((bytes.length * 4) / 3));
+    return [own, own.replaceAll("+", "-").replaceAll("/", "_")];
+  });
+}
+
+/** A value as it is, and as JSON, Go's JSON, a URL and base64 spell it. */
 function spellingsOf(value: string): string[] {
   const escaped = JSON.stringify(value).slice(1, -1);
-  return [value, escaped, escaped.replace(/[<>&]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`)];
+  const hex = (char: string): string => char.charCodeAt(0).toString(16);
+  const json = [value, escaped, escaped.replace(/[<>&]/g, (char) => `\\u00${hex(char)}`)];
+  if (value.length > MAX_ENCODED_LENGTH) return json;
+  const inUrl = encodeURIComponent(value.toWellFormed());
+  const strict = inUrl.replace(/[!'()*]/g, (char) => `%${hex(char).toUpperCase()}`);
+  const base64 = Buffer.from(value).toString("base64");
+  // The program base64 breaks its lines after 76 characters.
+  const encoded = [base64, ...(base64.match(/.{16,76}/g) ?? []), ...base64Within(value)];
+  return [...json, inUrl, strict, strict.replaceAll("%20", "+"), ...encoded];
 }
 
 export type Mask = (text: string) => string;
@@ -57,9 +86,25 @@ export interface Secrets {
 }
 
 export function maskFor({ named, values }: Secrets): Mask {
-  const pieces = [...leavesOf(named, isPlain), ...leavesOf(values, () => false)].map((piece) => piece.trim());
-  const known = new Set(pieces.filter((piece) => piece.length >= MIN_LENGTH).flatMap(spellingsOf));
-  const longestFirst = [...known].sort((a, b) => b.length - a.length);
-  return (text) =>
-    longestFirst.reduce((rest, secret) => (rest.includes(secret) ? rest.replaceAll(secret, MASK) : rest), text);
+  const never = (): boolean => false;
+  const pieces = [...leavesOf(named, isPlain), ...leavesOf(values, never)].map((piece) => piece.trim());
+  const wholes = [...scalarsOf(named, isPlain), ...scalarsOf(values, never)].filter(
+    (one) => !COMMON_WORD.test(one.trim()),
+  );
+  const secrets = new Set([
+    ...pieces.filter(({ length }) => length >= MIN_LENGTH),
+    ...wholes,
+    ...wholes.map((one) => one.trim()),
+  ]);
+  const spellings = new Set([...secrets].flatMap(spellingsOf));
+  const longestFirst = [...spellings].filter(({ length }) => length >= MIN_LENGTH).sort((a, b) => b.length - a.length);
+  const words = [...spellings].filter((one) => one.length < MIN_LENGTH && !COMMON_WORD.test(one)).map(RegExp.escape);
+  const short = words.length > 0 && new RegExp(`(?<![a-zA-Z0-9])(${words.join("|")})(?![a-zA-Z0-9])`, "g");
+  return (text) => {
+    const rest = longestFirst.reduce(
+      (left, secret) => (left.includes(secret) ? left.replaceAll(secret, MASK) : left),
+      text,
+    );
+    return short ? rest.replace(short, MASK) : rest;
+  };
 }

@@ -4,10 +4,16 @@ import type { Operation } from "../api/contract.ts";
 import { notice } from "../catalog/events.ts";
 import type { RootFiles } from "../core/inputs.ts";
 import { parseOrUndefined } from "../core/json.ts";
-import { type Bench, checked, QUIET } from "./commands.ts";
+import { MAX_HEALTH_BYTES } from "../core/result.ts";
+import { clip, printable } from "../core/text.ts";
+import { parseState } from "../state/codec.ts";
+import { type Bench, checked, QUIET, type Workbench } from "./commands.ts";
 import { runtimeEnvironment } from "./environment.ts";
 import { OPERATION_STEPS } from "./operations.ts";
+import { ProgressReporter } from "./progress.ts";
+import { withModuleProviders } from "./provider-addresses.ts";
 import { type RuntimeSetting, runRuntime } from "./runtime.ts";
+import { shownHealthWords } from "./sensitivity.ts";
 import type { Session } from "./session.ts";
 import type { Shutdown } from "./shutdown.ts";
 import { Stop } from "./stop.ts";
@@ -18,6 +24,7 @@ export interface Prepared {
   runtime: RuntimeSetting;
   /** The state file that the runtime works on. */
   file: string;
+  module: string;
   version: string;
 }
 
@@ -31,27 +38,33 @@ async function runtimeVersion(runtime: RuntimeSetting): Promise<string> {
   throw new Stop("image-layout", "/captf/runtime does not answer as tofu or terraform does.");
 }
 
+function reportHealth({ session, sync }: Workbench): void {
+  const state = parseState(sync.storedState);
+  const text = state.is === "read" && shownHealthWords(state.outputs, session.mask);
+  if (text) session.result.health = { serial: state.serial, text: clip(printable(text), MAX_HEALTH_BYTES) };
+}
+
 /** Runs the operation's steps while the state follows, and stores the last state however they end. */
 async function withSync(
-  bench: Bench,
-  steps: (bench: Bench) => Promise<unknown>,
-  sync: StateSync,
+  bench: Workbench,
+  steps: (bench: Workbench) => Promise<unknown>,
   shutdown: Shutdown,
 ): Promise<void> {
-  const { session } = bench;
+  const { session, sync, progress } = bench;
   const { request, result } = session;
-  const done = new AbortController();
-  const following = sync.follow(done.signal).catch((error) => {
+  const [stepsDone, allDone] = [new AbortController(), new AbortController()];
+  const following = sync.follow(stepsDone.signal).catch((error) => {
     // What cannot be stored must not go on being created.
     session.fail(error);
     shutdown.interrupt.abort();
   });
+  const reporting = progress.follow(allDone.signal);
   try {
     await steps(bench);
   } catch (error) {
     session.fail(error);
   }
-  done.abort();
+  stepsDone.abort();
   await following;
   try {
     await sync.finish(request.op === "apply" && !result.error ? request.inputsHash : undefined);
@@ -60,7 +73,12 @@ async function withSync(
     result.error = undefined;
     result.unsaved = true;
     throw error;
+  } finally {
+    if (result.unsaved) result.unrecorded = progress.unrecorded();
+    allDone.abort();
+    await reporting;
   }
+  reportHealth(bench);
   if (request.op === "destroy" && sync.resources > 0)
     throw new Stop("step", `The destroy left ${sync.resources} resources in the state.`);
 }
@@ -83,7 +101,7 @@ export async function prepare(
       path: paths.runtime,
       cwd: root,
       env,
-      print,
+      print: (line: string) => print(session.output(line)),
       interrupt: shutdown.interrupt.signal,
       kill: shutdown.kill,
     };
@@ -91,7 +109,7 @@ export async function prepare(
   });
   result.runtimeVersion = version;
   session.announce(notice("RunStarted", `Running ${request.op} with ${request.image}, runtime version ${version}.`));
-  return { runtime, file, version };
+  return { runtime, file, module: paths.module, version };
 }
 
 export async function initialize(bench: Bench): Promise<void> {
@@ -102,17 +120,20 @@ export async function initialize(bench: Bench): Promise<void> {
 export async function operate(
   bench: Bench,
   op: Exclude<Operation, "restore">,
-  { file, version }: Prepared,
+  { file, module, version }: Prepared,
   shutdown: Shutdown,
+  baselines: Workbench["baselines"] = [],
 ): Promise<void> {
   const { session, store } = bench;
   const state = await session.step("init", async () => {
     await store.lock(version);
-    const fetched = await store.fetch();
+    const stored = await store.fetch();
+    const fetched = { ...stored, raw: await withModuleProviders(stored.raw, module) };
     writeFileSync(file, fetched.raw);
     await initialize(bench);
     return fetched;
   });
   const sync = new StateSync({ store, file, print: session.print, deadline: shutdown.deadline }, state);
-  await withSync(bench, OPERATION_STEPS[op], sync, shutdown);
+  const progress = new ProgressReporter(session, store, sync);
+  await withSync({ ...bench, sync, progress, baselines }, OPERATION_STEPS[op], shutdown);
 }

@@ -1,10 +1,12 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import type { RunnerPaths } from "../core/paths.ts";
 import type { RunRequest } from "../core/request.ts";
 import { STATE_KEY } from "../state/parts.ts";
 import { BadBackup, restoreBackup } from "../state/restore.ts";
 import { type Bench, command } from "./commands.ts";
 import { type Holding, persistently } from "./locking.ts";
+import { withModuleProviders } from "./provider-addresses.ts";
 import { Stop } from "./stop.ts";
 
 function mountedBackup(directory: string): Buffer {
@@ -19,13 +21,15 @@ export async function restore(
   bench: Bench,
   holding: Holding,
   wanted: NonNullable<RunRequest["restore"]>,
-  directory: string,
+  { backup, module }: RunnerPaths,
   stateFile: string,
 ): Promise<void> {
   const { session } = bench;
   const restored = await session.step("state-push", () =>
     persistently(holding, () =>
-      restoreBackup(holding.kube, holding.owner, mountedBackup(directory), wanted).catch((error) => {
+      restoreBackup(holding.kube, holding.owner, mountedBackup(backup), wanted, (raw) =>
+        withModuleProviders(raw, module),
+      ).catch((error) => {
         throw error instanceof BadBackup ? new Stop("step", error.message) : error;
       }),
     ),

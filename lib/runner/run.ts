@@ -19,7 +19,7 @@ import { unlock } from "../state/lock.ts";
 import { execute } from "./execute.ts";
 import type { Holding } from "./locking.ts";
 import { maskFor } from "./mask.ts";
-import { knownSecrets } from "./secrets.ts";
+import { knownSecrets, readFormerSecrets } from "./secrets.ts";
 import { Session } from "./session.ts";
 import { onTermination } from "./shutdown.ts";
 import { readRootFiles } from "./workspace.ts";
@@ -70,7 +70,13 @@ export async function run(paths: RunnerPaths): Promise<number> {
   const related = referenceTo(jobs, { metadata: { namespace: object.namespace, name: job } });
   const announce = (news: Notice): void => (request.events ? recorder.record(regarding, news, related) : undefined);
   const mask = maskFor(knownSecrets(files, paths, process.env, request.secretEnv));
-  const session = new Session(request, { mask, announce, interrupt, write: (line) => console.log(line) });
+  const session = new Session(request, {
+    mask,
+    withholdOutput: readFormerSecrets(paths.config) === null,
+    announce,
+    interrupt,
+    write: (line) => console.log(line),
+  });
 
   const owner = { ...refOf(object.kind, object), cluster: object.cluster };
   const holding = { kube, owner, request, pod, interrupt, print: session.print, lockId: crypto.randomUUID() };

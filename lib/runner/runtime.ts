@@ -11,6 +11,8 @@ export interface RuntimeSetting {
   env: Record<string, string>;
   /** Takes one line for the log, and masks it. */
   print: (line: string) => void;
+  /** Sees each line of the standard output. */
+  watch?: (line: string) => void;
   /** Asks the runtime to stop, once. */
   interrupt: AbortSignal;
   /** Ends it. */
@@ -58,6 +60,7 @@ export async function runRuntime(setting: RuntimeSetting, args: string[], captur
     eachLine(child.stdout, (line) => {
       if (capture) exit.stdout += `${line}\n`;
       else setting.print(line);
+      setting.watch?.(line);
       exit.changes = changesIn(line) ?? exit.changes;
     }),
     eachLine(child.stderr, (line) => {

@@ -1,11 +1,12 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { type RootFiles, sensitiveValues } from "../core/inputs.ts";
+import { type RootFiles, secretValues } from "../core/inputs.ts";
 import { parseExact } from "../core/json.ts";
 import type { RunnerPaths } from "../core/paths.ts";
 import { FORMER_SECRETS_FILE } from "../core/request.ts";
 import type { Secrets } from "./mask.ts";
+import { readBaselines } from "./workspace.ts";
 
 function credentialsIn(directory: string): Record<string, string> {
   if (!existsSync(directory)) return {};
@@ -27,6 +28,12 @@ function valuesOf(sensitive: Record<string, unknown>): unknown[] {
   return [...Object.values(sensitive), ...(typeof bootstrap === "string" ? [bootstrapText(bootstrap)] : [])];
 }
 
+/** Null when there are some, and they did not fit the Job's Secret. */
+export function readFormerSecrets(config: string): Record<string, unknown> | null {
+  const file = join(config, FORMER_SECRETS_FILE);
+  return existsSync(file) ? (parseExact(readFileSync(file, "utf8")) as Record<string, unknown> | null) : {};
+}
+
 /** Everything secret that this run was given. */
 export function knownSecrets(
   files: RootFiles | undefined,
@@ -34,13 +41,13 @@ export function knownSecrets(
   env: NodeJS.ProcessEnv,
   secretEnv: string[],
 ): Secrets {
-  const formerFile = join(config, FORMER_SECRETS_FILE);
-  const former = existsSync(formerFile)
-    ? (parseExact(readFileSync(formerFile, "utf8")) as Record<string, unknown>)
-    : {};
+  const former = [
+    readFormerSecrets(config) ?? {},
+    ...readBaselines(config).map(({ bootstrap_data }) => ({ bootstrap_data })),
+  ];
   const fromEnv = Object.keys(env).filter((name) => secretEnv.includes(name) || name.startsWith("TF_TOKEN_"));
   return {
     named: { ...credentialsIn(credentials), ...Object.fromEntries(fromEnv.map((name) => [name, env[name] ?? ""])) },
-    values: [...valuesOf(files ? sensitiveValues(files) : {}), ...valuesOf(former)],
+    values: [files ? secretValues(files) : {}, ...former].flatMap(valuesOf),
   };
 }

@@ -9,6 +9,8 @@ import { Stop } from "./stop.ts";
 
 export interface Surroundings {
   mask: Mask;
+  /** Set when a plan may show old secrets that the mask does not know. */
+  withholdOutput?: boolean;
   write: (line: string) => void;
   announce: (notice: Notice) => void;
   interrupt: AbortSignal;
@@ -26,6 +28,8 @@ export class Session {
   }
 
   readonly print = (line: string): void => this.surroundings.write(this.mask(line));
+  /** What may be shown of the runtime's own output, once that has been masked. */
+  readonly output = (text: string): string => (this.surroundings.withholdOutput ? "(withheld)" : text);
   readonly mask: Mask = (text) => this.surroundings.mask(text);
   readonly announce = (news: Notice): void => this.surroundings.announce(news);
 
@@ -35,7 +39,11 @@ export class Session {
     const began = performance.now();
     const ended = (exitCode: number): number => {
       const durationMilliseconds = Math.round(performance.now() - began);
-      this.result.steps.push({ name, exitCode, durationMilliseconds });
+      // A step that is repeated is listed once, with its last exit code and all its time.
+      const earlier = this.result.steps.find((step) => step.name === name);
+      if (earlier)
+        Object.assign(earlier, { exitCode, durationMilliseconds: earlier.durationMilliseconds + durationMilliseconds });
+      else this.result.steps.push({ name, exitCode, durationMilliseconds });
       return durationMilliseconds;
     };
     this.print(`captf: step ${name}`);

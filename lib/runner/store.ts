@@ -1,3 +1,5 @@
+import type { Progress } from "../core/result.ts";
+
 /** A complete state file. */
 export interface Version {
   raw: Buffer;
@@ -13,6 +15,8 @@ export interface Store {
   fetch(): Promise<Fetched>;
   /** A `Stop` is final. After any other error the caller tries again. */
   save(version: Version): Promise<void>;
+  /** Keeps what the run has got to, for after its death. With `insist`, it tries for as long as it would for the lock. */
+  report(progress: Progress, insist: boolean): Promise<void>;
   /** Keeps the text of a plan that waits for approval. */
   offer(hash: string, text: string): Promise<void>;
 }

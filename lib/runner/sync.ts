@@ -2,6 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { backoff, sleep } from "../kube/backoff.ts";
 import { messageOf } from "../kube/errors.ts";
 import { parseState, StateTooLarge } from "../state/codec.ts";
+import { withDropped } from "../state/instances.ts";
 import { Stop } from "./stop.ts";
 import type { Fetched, Store, Version } from "./store.ts";
 
@@ -22,6 +23,9 @@ export class StateSync {
   private fileStamp = "";
   /** Whether the file, when last looked at, was a whole state. */
   private whole = true;
+  private keeping = false;
+  /** Why the last attempt to store a version failed, if it did. */
+  problem?: string;
 
   constructor(
     private readonly setting: SyncSetting,
@@ -32,6 +36,24 @@ export class StateSync {
 
   get resources(): number {
     return this.latest.resources;
+  }
+
+  get file(): string {
+    return this.setting.file;
+  }
+
+  get firstState(): Buffer {
+    return this.first.raw;
+  }
+
+  get storedState(): Buffer {
+    return this.stored.raw;
+  }
+
+  /** From here on, a resource that leaves the file stays in the stored state. A provider may be wrong that it is gone. */
+  keepEveryResource(): void {
+    this.look();
+    this.keeping = true;
   }
 
   /** Uploads until told to stop. It rejects only when no retry could help. */
@@ -48,7 +70,11 @@ export class StateSync {
     this.look();
     if (inputsHash && this.whole && inputsHash !== this.latest.inputsHash) this.latest = { ...this.latest, inputsHash };
     await this.catchUp(this.setting.deadline);
-    if (this.stored !== this.latest) throw new Stop("step", "The state could not be stored before the deadline.");
+    if (this.stored !== this.latest)
+      throw new Stop(
+        "step",
+        `The state could not be stored before the deadline${this.problem ? `: ${this.problem}` : "."}`,
+      );
     if (!this.whole)
       throw new Stop("step", "The runtime left no complete state file; the last complete one is stored.");
   }
@@ -63,8 +89,11 @@ export class StateSync {
     const state = parseState(raw);
     if (state.is === "encrypted") throw new Stop("step", "The runtime encrypted the state, which CAPTF cannot store.");
     this.whole = state.is === "read" && state.lineage === this.first.lineage;
-    if (state.is !== "read" || !this.whole || raw.equals(this.latest.raw)) return;
-    this.latest = { raw, resources: state.resources, inputsHash: this.latest.inputsHash };
+    if (state.is !== "read" || !this.whole) return;
+    const { latest } = this;
+    const dropped = this.keeping && state.resources < latest.resources;
+    const next = dropped ? { raw: withDropped(latest.raw, raw) } : { raw, resources: state.resources };
+    if (!next.raw.equals(latest.raw)) this.latest = { ...latest, ...next };
   }
 
   private async catchUp(giveUp: AbortSignal): Promise<void> {
@@ -75,10 +104,13 @@ export class StateSync {
       try {
         await this.setting.store.save(version);
         this.stored = version;
+        this.problem = undefined;
         return;
       } catch (error) {
         if (error instanceof Stop) throw error;
         if (error instanceof StateTooLarge) throw new Stop("step", `The state cannot be stored: ${error.message}.`);
+        // An attempt that the deadline cut short says less than the one before it.
+        if (!giveUp.aborted) this.problem = messageOf(error);
         this.setting.print(`captf: the state is not stored yet, retrying: ${messageOf(error)}`);
         await sleep(backoff(failures, 200, 5000), giveUp);
       }

@@ -11,7 +11,10 @@ import {
 import { join, relative } from "node:path";
 import { MODULE_FILE } from "../api/contract.ts";
 import { MAIN_FILE, type RootFiles, VALUES_FILE } from "../core/inputs.ts";
+import { parseExact } from "../core/json.ts";
 import type { RunnerPaths } from "../core/paths.ts";
+import { BASELINES_FILE } from "../core/request.ts";
+import { plainOutput } from "./sensitivity.ts";
 import { Stop } from "./stop.ts";
 
 export const LOCK_FILE = ".terraform.lock.hcl";
@@ -60,10 +63,16 @@ export function readRootFiles(config: string): RootFiles {
   return { [MAIN_FILE]: read(MAIN_FILE), [VALUES_FILE]: read(VALUES_FILE) };
 }
 
+export function readBaselines(config: string): Record<string, unknown>[] {
+  const file = join(config, BASELINES_FILE);
+  return existsSync(file) ? (parseExact(readFileSync(file, "utf8")) as Record<string, unknown>[]) : [];
+}
+
 function writeRoot(root: string, module: string, files: RootFiles): void {
   const main = JSON.parse(files[MAIN_FILE]);
   // Only a relative source is a local module. It also keeps path.module the same from run to run.
   main.module.role.source = relative(root, module);
+  main.output = { ...main.output, ...plainOutput() };
   writeFileSync(join(root, MAIN_FILE), JSON.stringify(main, null, 1));
   writeFileSync(join(root, VALUES_FILE), files[VALUES_FILE]);
   if (existsSync(join(module, LOCK_FILE))) writeFileSync(join(root, LOCK_FILE), readFileSync(join(module, LOCK_FILE)));

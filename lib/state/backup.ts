@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { type Meta, secrets } from "../api/builtin.ts";
-import { LABEL } from "../api/keys.ts";
+import { ANNOTATION, LABEL } from "../api/keys.ts";
 import { parseOrUndefined } from "../core/json.ts";
 import { backupName, type Owner, ownedMeta, partName, type Ref } from "../core/names.ts";
 import type { Backup } from "../core/snapshot.ts";
@@ -25,6 +25,10 @@ const backupInfo = z.object({
 
 export function backupSecretNames(ref: Ref, { serial, bytes }: Backup): string[] {
   return Array.from({ length: Math.ceil(bytes / PART_BYTES) }, (_, index) => partName(backupName(ref, serial), index));
+}
+
+export function lineageOfBackup({ annotations }: Meta): string | undefined {
+  return backupInfo.safeParse(parseOrUndefined(annotations?.[BACKUP_INFO])).data?.lineage;
 }
 
 /** The complete backups among an object's Secrets, newest first. */
@@ -74,10 +78,11 @@ export async function takeBackup(
   state: Omit<Readable, "outputs" | "is">,
   baseHash: string | undefined,
   now: number,
+  createdFor?: string,
 ): Promise<Meta[]> {
   const { serial, lineage, bytes, resources, inputsHash, checksum, packed } = state;
   const backup: Backup = { serial, lineage, takenAt: timestamp(now), checksum, bytes, resources, inputsHash, baseHash };
-  const marks = { [BACKUP_INFO]: JSON.stringify(backup) };
+  const marks = { [BACKUP_INFO]: JSON.stringify(backup), ...(createdFor && { [ANNOTATION.createdFor]: createdFor }) };
   const written: Meta[] = [];
   for (const [index, content] of [...split(packed).entries()].reverse()) {
     const metadata = ownedMeta(owner, partName(backupName(owner, serial), index), {

@@ -3,6 +3,7 @@ import { type Lease, leases, pods } from "../api/builtin.ts";
 import { parseOrUndefined } from "../core/json.ts";
 import { isRunnerPodName, lockName, type Owner, ownedMeta, type Ref } from "../core/names.ts";
 import { podEnded, type Remains } from "../core/outcome.ts";
+import { decodeProgress, type Progress } from "../core/result.ts";
 import type { LockView } from "../core/snapshot.ts";
 import type { Kube } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
@@ -11,6 +12,7 @@ import { backendLabels } from "./parts.ts";
 const LOCK_INFO = "app.terraform.io/lock-info";
 const NOTE_JOB = "captf.io/last-job";
 const NOTE_RESULT = "captf.io/last-result";
+const NOTE_PROGRESS = "captf.io/progress";
 
 /** The stock backend's description of a lock. */
 export interface LockInfo {
@@ -46,7 +48,21 @@ export function holderPod({ who }: Holder): string {
 /** The runner's note outlives its pod, which may be collected before the manager has seen the result. */
 export function noteOf(lease: Lease | undefined): Remains["note"] {
   const annotations = lease?.metadata.annotations;
-  return { job: annotations?.[NOTE_JOB], result: annotations?.[NOTE_RESULT] };
+  return {
+    job: annotations?.[NOTE_JOB],
+    result: annotations?.[NOTE_RESULT],
+    progress: decodeProgress(annotations?.[NOTE_PROGRESS]),
+  };
+}
+
+/** Conditional, so that a report which is held up cannot take the place of a later one. */
+export async function noteProgress(kube: Kube, ref: Ref, id: string, progress: Progress): Promise<void> {
+  const lease = await readLock(kube, ref);
+  if (!lease || holderOf(lease)?.id !== id) throw new Error("the state lock is no longer this run's");
+  const { resourceVersion } = lease.metadata;
+  await kube.patch(leases, lease.metadata, {
+    metadata: { resourceVersion, annotations: { [NOTE_PROGRESS]: JSON.stringify(progress) } },
+  });
 }
 
 export function readLock(kube: Kube, ref: Ref): Promise<Lease | undefined> {
@@ -65,7 +81,8 @@ export async function judgeLock(kube: Kube, ref: Ref, lease: Lease | undefined):
 
 /** Takes the lock if it is free, and returns whoever holds it afterwards. */
 export async function tryLock(kube: Kube, owner: Owner, info: LockInfo, job: string): Promise<Holder> {
-  const annotations = { [LOCK_INFO]: JSON.stringify(info), [NOTE_JOB]: job };
+  const progress: Progress = { job, creating: false, unrecorded: [] };
+  const annotations = { [LOCK_INFO]: JSON.stringify(info), [NOTE_JOB]: job, [NOTE_PROGRESS]: JSON.stringify(progress) };
   const metadata = ownedMeta(owner, lockName(owner), { labels: backendLabels(owner), annotations });
   const spec = { holderIdentity: info.ID };
   for (;;) {

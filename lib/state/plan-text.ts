@@ -1,5 +1,6 @@
 import { secrets } from "../api/builtin.ts";
 import { type Owner, ownedMeta, planName, type Ref } from "../core/names.ts";
+import { approvalHash } from "../core/plan-counts.ts";
 import { clip } from "../core/text.ts";
 import type { Kube } from "../kube/client.ts";
 import { compress, unpack } from "./codec.ts";
@@ -22,9 +23,14 @@ export async function storePlanText(kube: Kube, owner: Owner, hash: string, text
 }
 
 /** Undefined unless the stored text is that of the plan with this hash. */
-export async function readPlanText(kube: Kube, ref: Ref, hash: string): Promise<string | undefined> {
+export async function readPlanText(
+  kube: Kube,
+  ref: Ref,
+  hash: string,
+  imageDigest?: string,
+): Promise<string | undefined> {
   const secret = await kube.get(secrets, { namespace: ref.namespace, name: planName(ref) });
-  if (secret?.metadata.annotations?.[PLAN_HASH] !== hash) return undefined;
+  if (!secret || approvalHash(secret.metadata.annotations?.[PLAN_HASH] ?? "", imageDigest) !== hash) return undefined;
   const raw = await unpack(Buffer.from(secret.data?.plan ?? "", "base64"));
   return Buffer.isBuffer(raw) ? raw.toString() : undefined;
 }

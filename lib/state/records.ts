@@ -1,6 +1,7 @@
 import { type Meta, type Secret, secrets } from "../api/builtin.ts";
-import { LABEL, STATE_PROTECTION } from "../api/keys.ts";
+import { ANNOTATION, LABEL, STATE_PROTECTION } from "../api/keys.ts";
 import type { Draft } from "../core/draft.ts";
+import type { RootFiles } from "../core/inputs.ts";
 import {
   inputsName,
   labelValue,
@@ -11,7 +12,7 @@ import {
   ownerOf,
   type Ref,
 } from "../core/names.ts";
-import { blobsOf, decodeRecord, type InputsRecord } from "../core/record.ts";
+import { blobsOf, decodeRecord, type InputsRecord, type StoredInputs } from "../core/record.ts";
 import type { Kube } from "../kube/client.ts";
 import { ApiError } from "../kube/errors.ts";
 import { compress, unpack } from "./codec.ts";
@@ -56,6 +57,7 @@ export async function readRecord(kube: Kube, ref: Ref): Promise<StoredRecord> {
     if (await packedBlob(kube, ref, secret, id)) continue;
     if (record.inputs?.blob === id) record.inputs = undefined;
     if (record.pending?.blob === id) record.pending = undefined;
+    if (record.previous?.blob === id) record.previous = undefined;
     if (record.exports === id) record.exports = undefined;
   }
   return { record, metadata };
@@ -79,12 +81,23 @@ export async function eachRecord(
   });
 }
 
-export async function readBlob(kube: Kube, ref: Ref, id: string): Promise<string> {
+async function blobText(kube: Kube, ref: Ref, id: string): Promise<string | undefined> {
   const packed = await packedBlob(kube, ref, await readSecret(kube, ref, inputsName(ref)), id);
   const raw = packed && (await unpack(Buffer.from(packed, "base64")));
-  if (!Buffer.isBuffer(raw))
+  return Buffer.isBuffer(raw) ? raw.toString() : undefined;
+}
+
+export async function readBlob(kube: Kube, ref: Ref, id: string): Promise<string> {
+  const text = await blobText(kube, ref, id);
+  if (text === undefined)
     throw new Error(`the Secret ${inputsName(ref)} is damaged; delete it to have the inputs rendered again`);
-  return raw.toString();
+  return text;
+}
+
+/** Undefined if the Secret is damaged. */
+export async function readRoot(kube: Kube, ref: Ref, { blob }: StoredInputs): Promise<RootFiles | undefined> {
+  const text = await blobText(kube, ref, blob);
+  return text === undefined ? undefined : JSON.parse(text);
 }
 
 function protectedMeta(owner: Owner, name: string, labels: Record<string, string> = {}): OwnedMeta {
@@ -100,6 +113,7 @@ export async function writeRecord(
   owner: Owner,
   { metadata: read }: StoredRecord,
   { record, blobs }: Draft,
+  createdFor?: string,
 ): Promise<Secret> {
   const current = read && (await readSecret(kube, owner, read.name));
   if (current?.metadata.resourceVersion !== read?.resourceVersion) {
@@ -126,13 +140,25 @@ export async function writeRecord(
   }
 
   const wanted = protectedMeta(owner, inputsName(owner), { [LABEL.identity]: labelValue(record.identity ?? "") });
+  const { [ANNOTATION.createdFor]: _, ...confirmed } = current?.metadata.annotations ?? {};
   const written = await (current
     ? kube.update(secrets, {
         ...current,
         data,
-        metadata: { ...current.metadata, labels: { ...current.metadata.labels, ...wanted.labels } },
+        metadata: {
+          ...current.metadata,
+          labels: { ...current.metadata.labels, ...wanted.labels },
+          annotations: confirmed,
+        },
       })
-    : kube.create(secrets, { metadata: wanted, type: "Opaque", data }));
+    : kube.create(secrets, {
+        metadata: {
+          ...wanted,
+          annotations: { ...wanted.annotations, ...(createdFor && { [ANNOTATION.createdFor]: createdFor }) },
+        },
+        type: "Opaque",
+        data,
+      }));
   for (const id of overflowing.filter((old) => !blobsOf(record).includes(old))) {
     const surplus = await readSecret(kube, owner, overflowName(owner, id));
     if (surplus) await removeSecret(kube, surplus.metadata);

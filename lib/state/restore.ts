@@ -18,6 +18,7 @@ export async function restoreBackup(
   owner: Owner,
   packed: Buffer,
   { checksum, above, inputsHash }: NonNullable<RunRequest["restore"]>,
+  adjust: (raw: Buffer) => Promise<Buffer>,
 ): Promise<Buffer> {
   if (sha256(packed) !== checksum) throw new BadBackup("The backup does not match its checksum.");
   const raw = await unpack(packed);
@@ -30,7 +31,7 @@ export async function restoreBackup(
     Array.from({ length: MAX_PARTS }, (_, index) => partName(stateName(owner), index)),
   );
   const serial = Math.max(above, facts.serial, found.content.is === "read" ? found.content.serial : 0) + 1;
-  const restored = Buffer.from(JSON.stringify({ ...(parseExact(raw.toString()) as object), serial }));
+  const restored = await adjust(Buffer.from(JSON.stringify({ ...(parseExact(raw.toString()) as object), serial })));
   await writeState(kube, owner, found, { packed: await pack(restored), inputsHash });
   return restored;
 }

@@ -156,6 +156,7 @@ describe("remedies", () => {
     const known = [...causes, ...deletionWaits].map(({ reason }) => reason);
     expect(Object.keys(REMEDIES).filter((reason) => !known.includes(reason))).toEqual([
       "NotObserved",
+      "WaitingForOwnerDeletion",
       "WaitingForDrain",
     ]);
   });

@@ -44,7 +44,9 @@ test.each([
   ["a failed apply, with the inputs back", cluster(IS.failed), "apply LastApplyFailed"],
   ["a blocked plan", cluster(IS.edited, IS.blocked), "wait AwaitingApproval"],
   ["a blocked plan of other inputs", cluster(IS.blocked), "wait UpToDate"],
-  ["an externally managed object", cluster(IS.external, IS.deleting, ended), "wait ExternallyManaged"],
+  ["an externally managed object", cluster(IS.external, IS.edited, ended), "wait ExternallyManaged"],
+  ["one that is deleted", cluster(IS.external, IS.deleting), "retain Retained"],
+  ["one that is deleted during a pause", cluster(IS.external, IS.deleting, IS.paused), "wait ExternallyManaged"],
   ["a paused object with an ended Job", cluster(IS.paused, ended), "settle JobEnded"],
   ["a paused deletion", cluster(IS.paused, IS.deleting), "wait Paused"],
   ["a deletion for a move", cluster(IS.moving, IS.deleting), "wait Paused"],
@@ -112,8 +114,8 @@ test.each([
   ["an edit under Manual", cluster(IS.manual, IS.edited), "plan InputsChanged"],
   ["a plan under Manual", cluster(IS.manual, IS.edited, IS.blocked, harmless), "wait AwaitingApproval"],
   [
-    "the wrong approval under Manual",
-    cluster(IS.manual, IS.edited, IS.blocked, annotated({ "captf.io/approve-destructive-plan": "plan" })),
+    "the approval of another plan under Manual",
+    cluster(IS.manual, IS.edited, IS.blocked, annotated({ "captf.io/approve-destructive-plan": "other" })),
     "wait AwaitingApproval",
   ],
   [
@@ -198,7 +200,12 @@ test.each([
     "apply LastApplyFailed",
   ],
   ["an edited pool", merge(settled(poolRole), IS.edited), "apply InputsChanged"],
-  ["a deleted pool", merge(settled(poolRole), IS.deleting), "destroy Deleting"],
+  ["a deleted pool whose MachinePool stays", merge(settled(poolRole), IS.deleting), "wait WaitingForOwnerDeletion"],
+  [
+    "a pool that goes with its MachinePool",
+    merge(settled(poolRole), IS.deleting, { family: { owner: IS.deleting.object } }),
+    "destroy Deleting",
+  ],
   ["a deleted cluster", cluster(IS.deleting), "destroy Deleting"],
   ["a deleted cluster with machines", cluster(IS.deleting, IS.needed, IS.retaining), "wait DependentsExist"],
   ["a deleted machine before its drain", machine(IS.deleting), "wait WaitingForDrain"],
@@ -322,9 +329,17 @@ describe("whatever else is true", () => {
   test("nothing starts or ends beside a run, or during a pause", () => {
     const property = fc.property(
       anySnapshot,
-      fc.constantFrom(IS.running, IS.paused, IS.moving, IS.external),
+      fc.constantFrom(IS.running, IS.paused, IS.moving),
       (snapshot, fact) => decide(merge(snapshot, fact)).do === "wait",
     );
+    fc.assert(property, RUNS);
+  });
+
+  test("nothing runs for an object that is managed elsewhere, and its state is never removed", () => {
+    const property = fc.property(anySnapshot, (snapshot) => {
+      const decision = decide(merge(snapshot, IS.external));
+      return decision.do === "wait" || ["retain", "leave"].includes(decision.stored);
+    });
     fc.assert(property, RUNS);
   });
 

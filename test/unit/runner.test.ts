@@ -12,9 +12,12 @@ describe("masking", () => {
     [{ KEY: "hunter2!" }, "key=hunter2!.", "key=***."],
     [
       { AWS_REGION: "eu-west-1", AWS_PROFILE: "production", SHORT: "abc" },
-      "eu-west-1 production abc",
-      "eu-west-1 production abc",
+      "eu-west-1 production abc abcd",
+      "eu-west-1 production *** abcd",
     ],
+    [{ USE_FIPS: "true", RETRIES: "3" }, "true after 3 tries", "true after 3 tries"],
+    [{ PIN: "48151" }, "pin=48151, port 481516", "pin=***, port 481516"],
+    [{ KEY: "p@ss w/rd+1" }, "p%40ss%20w%2Frd%2B1 p%40ss+w%2Frd%2B1 cEBzcyB3L3JkKzE=", "*** *** ***"],
     [{ credentials_file: "contents-of-it", GITLAB_TOKEN_PROJECT: "glpat-1" }, "contents-of-it glpat-1", "*** ***"],
     [
       { KEY_FILE: "/var/run/captf/credentials/key" },
@@ -36,6 +39,15 @@ describe("masking", () => {
     [{ DATABASE: "postgres://user:pa55word@db/x" }, "auth failed for pa55word", "auth failed for ***"],
   ])("with %j", (named, text, masked) => {
     expect(maskFor({ named, values: [] })(text)).toBe(masked);
+  });
+
+  test("a secret cannot be read from the base64 of a text that holds it, wherever it begins", () => {
+    const property = fc.property(fc.string(), fc.stringMatching(/^[a-z0-9]{12,40}$/), (before, secret) => {
+      const encoded = Buffer.from(`${before}${secret}\n`).toString("base64");
+      const masked = maskFor({ named: {}, values: [secret] })(encoded);
+      return masked.includes("***") && masked.length <= encoded.length - secret.length;
+    });
+    fc.assert(property);
   });
 
   test("covers every part of a sensitive variable, whatever its keys are called", () => {
@@ -75,7 +87,7 @@ The module says
 no.
 `;
   expect(summarizeErrors(stderr)).toBe(
-    'creating instance (module.role.cloud_instance.a["x"]); Resource precondition failed: The module says no.',
+    'creating instance (module.role.cloud_instance.a["x"], main.tf:1); Resource precondition failed (main.tf:14): The module says no.',
   );
   expect(changesIn("Apply complete! Resources: 4 imported, 1 added, 2 changed, 3 destroyed.")).toEqual({
     add: 1,
@@ -104,6 +116,7 @@ test("the runtime inherits nothing that would steer it", () => {
     TF_DATA_DIR: "/w/data",
     TF_IN_AUTOMATION: "1",
     TF_INPUT: "0",
+    TF_STATE_PERSIST_INTERVAL: "9223372037",
     CHECKPOINT_DISABLE: "1",
     TF_CLI_CONFIG_FILE: "/w/rc",
   });

@@ -156,7 +156,7 @@ describe("Job slots", () => {
     ).toBe(8);
   });
 
-  test("never exceed the cap, give checks at most half, leave none idle, and serve everyone", () => {
+  test("never exceed the cap, give checks at most half and no namespace all, leave no other idle, and serve everyone", () => {
     const step = fc.tuple(fc.constantFrom("a", "b"), fc.nat(9), fc.constantFrom("apply", "drift", "leave"));
     const property = fc.property(
       fc.integer({ min: 1, max: 6 }),
@@ -173,9 +173,14 @@ describe("Job slots", () => {
           const count = (keys, kind) => [...keys].filter((each) => wanted.get(each) === kind).length;
           const half = Math.max(1, Math.floor(limit / 2));
           expect(count(holding, "drift")).toBeLessThanOrEqual(half);
-          expect(holding.size).toBe(
-            Math.min(limit, count(wanted.keys(), "apply") + Math.min(half, count(wanted.keys(), "drift"))),
-          );
+          expect(holding.size).toBeLessThanOrEqual(limit);
+          const share = Math.max(1, limit - 1);
+          const held = (of) => [...holding].filter((each) => each[0] === of[0]).length;
+          expect(held(key)).toBeLessThanOrEqual(share);
+          const mayStart = (each) =>
+            held(each) < share && (wanted.get(each) === "apply" || count(holding, "drift") < half);
+          if (holding.size < limit)
+            expect([...wanted.keys()].filter((each) => !holding.has(each) && mayStart(each))).toEqual([]);
         }
         for (const key of holding) leave(key);
         expect(wanted.size).toBe(0);

@@ -7,6 +7,7 @@ import { transitions } from "../../lib/core/report/transitions.ts";
 import { clusterRole } from "../../lib/core/roles/cluster.ts";
 import { ROLES } from "../../lib/core/roles/index.ts";
 import { machineRole } from "../../lib/core/roles/machine.ts";
+import { ownState } from "../../lib/core/state-verdict.ts";
 import { conditionOf } from "../../lib/core/status/conditions.ts";
 import { statusOf } from "../../lib/core/status/index.ts";
 import { anySnapshot, fresh, HEALTHY, IS, LOST, merge, readState, settled } from "../support/snapshots.ts";
@@ -115,7 +116,7 @@ describe("outputs", () => {
       expect(known({ health }).health.reason).toBe("ProviderIDMissing");
   });
 
-  test("of any shape never throw, and control characters in them show as text", () => {
+  test("of any shape never throw", () => {
     const outputs = fc.dictionary(fc.constantFrom(...ROLES.flatMap((role) => role.outputs)), fc.jsonValue());
     fc.assert(
       fc.property(
@@ -125,8 +126,14 @@ describe("outputs", () => {
       ),
       { numRuns: 1000 },
     );
-    expect(
-      readOutputs(firstApplied(machineRole, { health: { ...HEALTHY, message: "a\u001b[2J\nb" } })).health.message,
-    ).toEndWith("a\\u001b[2J b");
+  });
+
+  test("give no health message of their own: it is the runner's, for that serial", () => {
+    const snapshot = firstApplied(machineRole, { health: { ...HEALTHY, message: "token hunter2" } });
+    const said = (serial) =>
+      readOutputs(merge(snapshot, { record: { healthMessage: { serial, text: "token ***" } } })).health.message;
+    const { serial } = ownState(snapshot);
+    expect(said(serial)).toBe("The module reports the state running: token ***");
+    expect(said(serial - 1)).toBe("The module reports the state running.");
   });
 });

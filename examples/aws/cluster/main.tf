@@ -18,6 +18,5 @@ locals {
   # The cloud controller manager finds its cluster's instances by this tag.
   cluster_tags = { "kubernetes.io/cluster/${local.name}" = "owned" }
 
-  # With an empty value among its default tags, the provider plans a change every time.
-  tags = merge({ for key, value in var.captf_tags : key => value if value != "" }, local.cluster_tags)
+  tags = merge(var.captf_tags, local.cluster_tags)
 }

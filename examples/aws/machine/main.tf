@@ -15,8 +15,7 @@ provider "aws" {
 locals {
   cluster = var.captf_cluster_outputs
 
-  # With an empty value among its default tags, the provider plans a change every time.
-  tags = merge({ for key, value in var.captf_tags : key => value if value != "" }, local.cluster.tags)
+  tags = merge(var.captf_tags, local.cluster.tags)
 
   role  = var.control_plane ? local.cluster.control_plane : local.cluster.worker
   zones = keys(local.cluster.subnet_ids)

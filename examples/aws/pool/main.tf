@@ -15,8 +15,7 @@ provider "aws" {
 locals {
   cluster = var.captf_cluster_outputs
 
-  # With an empty value among its default tags, the provider plans a change every time.
-  tags = merge({ for key, value in var.captf_tags : key => value if value != "" }, local.cluster.tags)
+  tags = merge(var.captf_tags, local.cluster.tags)
 
   name  = "${var.captf_cluster.namespace}-${var.machinepool_name}"
   zones = coalescelist(var.failure_domains, keys(local.cluster.subnet_ids))

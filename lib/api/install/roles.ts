@@ -5,7 +5,7 @@ import { GROUP, identities, WORKLOADS } from "../kinds.ts";
 import { READ, rule, WRITE } from "../manager-rbac.ts";
 
 const ADDON_KINDS = [addons.plural, imageMaps.plural];
-const clusters = WORKLOADS.TerraformCluster.resource.plural;
+const plurals = Object.values(WORKLOADS).map(({ resource }) => resource.plural);
 const namespaced = Object.values(WORKLOADS).flatMap(({ resource }) => [
   resource.plural,
   `${resource.kind.toLowerCase()}templates`,
@@ -17,10 +17,7 @@ export function clusterRole(name: string, rules: object[], labels?: Record<strin
 
 /** What Cluster API's own controllers do with CAPTF's kinds. */
 export function capiRole(approve: boolean): Manifest {
-  const rules = [
-    rule(GROUP, namespaced, [...READ, ...WRITE]),
-    ...(approve ? [rule(GROUP, [clusters], ["approve"])] : []),
-  ];
+  const rules = [rule(GROUP, namespaced, [...READ, ...WRITE]), ...(approve ? [rule(GROUP, plurals, ["approve"])] : [])];
   return clusterRole("capi", rules, { "cluster.x-k8s.io/aggregate-to-manager": "true" });
 }
 
@@ -45,6 +42,6 @@ export function userRoles(): Manifest[] {
       rule(ADDON_GROUP, [...ADDON_KINDS, `${imageMaps.plural}/status`], WRITE),
       rule("batch", ["jobs"], ["delete"]),
     ]),
-    clusterRole("approver", [...viewing, auditing, rule(GROUP, [clusters], ["patch", "approve"])]),
+    clusterRole("approver", [...viewing, auditing, rule(GROUP, plurals, ["patch", "approve"])]),
   ];
 }

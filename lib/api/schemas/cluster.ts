@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { changeCounts, commonSpec, commonStatus, deletionPolicy, driftAction, driftSchedule } from "./common.ts";
-import { between, count, nameRef, opt, type Rule, stringMap, text, time } from "./fields.ts";
+import { applyPolicy, commonSpec, commonStatus, deletionPolicy, driftAction, driftSchedule } from "./common.ts";
+import { between, nameRef, opt, type Rule, stringMap, text } from "./fields.ts";
 import { jobPolicy } from "./jobs.ts";
 
 export const clusterDefaults = z.object({
@@ -19,7 +19,7 @@ export const clusterSpec = commonSpec.extend({
     }),
     "Where the workload cluster's API server answers. Set it yourself, or leave it to the module.",
   ),
-  applyPolicy: opt(z.enum(["Automatic", "Manual"]), "Manual makes every change wait for approval. Default Automatic."),
+  applyPolicy: opt(applyPolicy, "Manual makes every change wait for approval. Default Automatic."),
   drift: opt(driftSchedule.extend({ action: driftAction }), "Drift checks."),
   defaults: opt(clusterDefaults, "Defaults for the cluster's machines and pools, never for the cluster itself."),
 });
@@ -44,16 +44,5 @@ export const clusterStatus = commonStatus.extend({
       .max(100)
       .meta({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"] }),
     "Where machines can be placed.",
-  ),
-  plan: opt(
-    changeCounts.extend({
-      planHash: z.string().describe("What an approval must name."),
-      inputsHash: z.string().describe("The inputs that were planned."),
-      job: z.string().describe("The Job that made the plan."),
-      outputChanges: opt(count, "Outputs that change."),
-      truncated: opt(z.boolean(), "Whether resources leaves some out."),
-      createdAt: time.describe("When the plan was made."),
-    }),
-    "The plan that waits for approval.",
   ),
 });

@@ -21,7 +21,7 @@ const variableSource = withRules(
   z.object({
     configMapRef: opt(nameRef, "A ConfigMap labelled captf.io/variables=true."),
     secretRef: opt(nameRef, "A Secret labelled captf.io/variables=true. Its variables are sensitive."),
-    optional: opt(z.boolean(), "Go on without the source when it is missing."),
+    optional: opt(z.boolean(), "Go on without the source when it does not exist."),
     format: opt(z.enum(["String", "JSON"]), "How to read each value. Default String."),
   }),
   [
@@ -31,6 +31,8 @@ const variableSource = withRules(
 );
 
 export const deletionPolicy = z.enum(["Destroy", "Retain"]);
+
+export const applyPolicy = z.enum(["Automatic", "Manual"]);
 
 export const driftSchedule = z.object({
   intervalSeconds: opt(between(0), "Seconds between drift checks; 0 turns them off. Default: the manager's interval."),
@@ -117,6 +119,21 @@ export const commonStatus = z.object({
       runtimeVersion: opt(z.string(), "The version of Terraform or OpenTofu in it."),
     }),
     "The image of the recorded inputs.",
+  ),
+  plan: opt(
+    changeCounts.extend({
+      planHash: z.string().describe("What an approval must name."),
+      inputsHash: z.string().describe("The inputs that were planned, without the bootstrap data."),
+      imageDigest: opt(z.string(), "The digest that made the plan, and that an approved apply runs."),
+      job: z.string().describe("The Job that made the plan."),
+      forget: opt(count, "Resources that leave the state and are not deleted."),
+      recreate: opt(count, "Those of add that the state lists and the provider no longer finds."),
+      unrecognized: opt(count, "Changes with an action that CAPTF does not know."),
+      outputChanges: opt(count, "Outputs that change."),
+      truncated: opt(z.boolean(), "Whether resources leaves some out."),
+      createdAt: time.describe("When the plan was made."),
+    }),
+    "The plan that waits for approval.",
   ),
   stateBackups: opt(
     z.array(

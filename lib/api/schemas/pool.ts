@@ -1,10 +1,14 @@
 import { z } from "zod";
-import { addresses, commonSpec, commonStatus, driftAction, providerID } from "./common.ts";
+import { addresses, applyPolicy, commonSpec, commonStatus, driftAction, providerID } from "./common.ts";
 import { between, count, opt, text } from "./fields.ts";
 
 export const poolSpec = commonSpec.extend({
   providerID: opt(providerID, "The group's provider ID, from the module."),
   providerIDList: opt(z.array(providerID).max(10000), "The provider IDs of its instances, from the module."),
+  applyPolicy: opt(
+    applyPolicy,
+    "Manual makes every change wait for approval, except what Cluster API drives. Default Automatic.",
+  ),
   drift: opt(
     z.object({
       intervalSeconds: opt(between(1), "Seconds between drift checks. Default: the manager's interval."),

@@ -1,5 +1,6 @@
 import { ANNOTATION } from "../../api/keys.ts";
 import { hasAnnotation } from "../family.ts";
+import { UNSCHEDULABLE } from "../outcome.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { type Check, wait } from "./decision.ts";
 import { fingerprintWithPin, isCheck, isHeld, requestedRun } from "./launch.ts";
@@ -9,8 +10,18 @@ export const CLAIM_GRACE = 10_000;
 /** A pod that has not started after this long counts as stuck, even if it reports nothing. */
 const PATIENCE = 30_000;
 
-export const runEnded: Check = ({ run }) =>
-  run?.is === "ended" ? { do: "settle", reason: "JobEnded", run: run.run, outcome: run.outcome } : undefined;
+/** How long a pod that cannot start keeps its slot, and its side of the cluster gate. A node takes a while to be added. */
+const OBSTACLE_LIMIT = { unschedulable: 300_000, other: 30_000 };
+
+export const runEnded: Check = ({ run, record: { obstacle } }) => {
+  if (run?.is !== "ended") return undefined;
+  // A Job that was deleted because it could not start has failed, so the next one backs off.
+  const stuck =
+    obstacle &&
+    !run.outcome.began &&
+    ({ result: "failed", cause: obstacle.reason, summary: obstacle.message } as const);
+  return { do: "settle", reason: "JobEnded", run: run.run, outcome: { ...run.outcome, ...stuck } };
+};
 
 /** Covers all that a Job is made from. */
 export function basisOf(snapshot: Snapshot): string {
@@ -39,7 +50,15 @@ export const runActive: Check = (snapshot) => {
   if (isHeld(snapshot, run.op)) return withdraw("the object is held");
   // A check does not always take the request up, and would be withdrawn again and again.
   if (view.problem && !isCheck(run.op) && requestedRun(snapshot) === "retry") return withdraw("a retry was asked for");
-  if (run.basis === basisOf(snapshot)) return active();
+  if (run.basis === basisOf(snapshot)) {
+    const { problem: obstacle } = view;
+    if (!obstacle) return active();
+    const until =
+      run.startedAt + OBSTACLE_LIMIT[obstacle.message.startsWith(UNSCHEDULABLE) ? "unschedulable" : "other"];
+    return now < until
+      ? active(until)
+      : { do: "withdraw", reason: "JobStuck", run, why: "its pod cannot start", obstacle };
+  }
   return view.problem || now >= run.startedAt + PATIENCE
     ? withdraw("the spec has changed")
     : active(run.startedAt + PATIENCE);

@@ -1,17 +1,28 @@
-import { ANNOTATION } from "../../api/keys.ts";
+import { ANNOTATION, APPROVALS } from "../../api/keys.ts";
+import { approvalHash, countsOf, isDestructive } from "../plan-counts.ts";
 import type { InputsRecord } from "../record.ts";
-import type { PlanSummary } from "../result.ts";
+import type { Guard } from "../request.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { ownState } from "../state-verdict.ts";
 import { RECHECK, type Start, type Wait, wait } from "./decision.ts";
-import { isForced, launch, requestedRun } from "./launch.ts";
+import { drivenDue, drivenRefusal } from "./driven.ts";
+import { isForced, isOutcomeUnknown, launch, requestedRun } from "./launch.ts";
 
 export const MAX_REMEDIATIONS = 3;
 
+/** Whether somebody has asked for the reported drift to be undone, this once. */
+export function remediationRequested(snapshot: Snapshot): boolean {
+  return requestedRun(snapshot) === "remediate" || snapshot.record.drift?.requested === true;
+}
+
 export function wantsRemediation(snapshot: Snapshot): boolean {
   const { role, object, record } = snapshot;
-  if (!role.mutable || object.spec.drift?.action !== "Remediate" || !record.drift) return false;
-  return record.drift.failures < MAX_REMEDIATIONS || requestedRun(snapshot) === "retry";
+  if (!role.mutable || !record.drift) return false;
+  if (remediationRequested(snapshot)) return true;
+  return (
+    object.spec.drift?.action === "Remediate" &&
+    (record.drift.failures < MAX_REMEDIATIONS || requestedRun(snapshot) === "retry")
+  );
 }
 
 /** Why an apply is due, if one is. */
@@ -22,6 +33,7 @@ export function applyCause(
   const applied = ownState(snapshot)?.inputsHash;
   if (!applied) return "FirstApply";
   if (role.mutable && desired?.rendered && desired.rendered.hash !== applied) return "InputsChanged";
+  if (record.verdicts.driven?.ok === false) return "LastApplyFailed";
   const last = record.verdicts.apply;
   // A failed remediation has a limit of its own.
   if (last?.ok === false && (!last.remediation || (requestedRun(snapshot) === "retry" && !wantsRemediation(snapshot))))
@@ -31,38 +43,71 @@ export function applyCause(
   return wantsRemediation(snapshot) ? "DriftRemediation" : undefined;
 }
 
-/** Whether every change needs an approval. A first apply on an empty state has nothing to harm. */
-export function isManual(snapshot: Snapshot): boolean {
+/** Whether the policy makes every change wait. A first apply on an empty state has nothing to harm. */
+function isManual(snapshot: Snapshot): boolean {
   const state = ownState(snapshot);
   const untouched = snapshot.state.is === "missing" || (state?.resources === 0 && !state.inputsHash);
-  return snapshot.role.guarded && snapshot.object.spec.applyPolicy === "Manual" && !untouched;
+  return snapshot.object.spec.applyPolicy === "Manual" && !untouched;
 }
 
-/** The recorded plan, as long as it is a plan of the current inputs. */
+/** Whether every change to a resource needs an approval. A restored state may not list all that exists. */
+const approvesAll = (snapshot: Snapshot): boolean => isManual(snapshot) || snapshot.record.restored === true;
+
+/** The recorded plan, as long as it is a plan of the current inputs. New bootstrap data does not count. */
 export function currentPlan({ record, desired }: Snapshot): InputsRecord["plan"] {
-  const current = desired?.rendered?.hash;
+  const current = desired?.rendered?.baseHash;
   return current === undefined || record.plan?.inputsHash === current ? record.plan : undefined;
 }
 
-function isEmptyPlan({ resources, truncated, outputChanges }: PlanSummary): boolean {
-  return resources.length === 0 && !truncated && outputChanges === 0;
-}
+export type WaitingPlan = NonNullable<InputsRecord["plan"]> & {
+  /** The annotation that approves it, and the value that this needs. */
+  key: string;
+  approvalHash: string;
+};
 
-/** The plan that cannot be applied without an approval, and the annotation that would give it. */
-export function waitingPlan(snapshot: Snapshot): (NonNullable<InputsRecord["plan"]> & { key: string }) | undefined {
+/** The plan that cannot be applied without an approval. */
+export function waitingPlan(snapshot: Snapshot): WaitingPlan | undefined {
   const plan = currentPlan(snapshot);
-  // A plan that the runtime would not call empty waits, whatever its summary lists.
-  if (!plan || (isEmptyPlan(plan) && !plan.changed)) return undefined;
-  if (isManual(snapshot)) return { ...plan, key: ANNOTATION.approvePlan };
-  return plan.destroy > 0 ? { ...plan, key: ANNOTATION.approveDestructivePlan } : undefined;
+  if (!plan) return undefined;
+  const named = { ...plan, approvalHash: approvalHash(plan.hash, plan.digest) };
+  if (!approvesAll(snapshot))
+    return isDestructive(plan) ? { ...named, key: ANNOTATION.approveDestructivePlan } : undefined;
+  // A plan that the runner has refused waits, whatever its summary lists.
+  const changes =
+    plan.changed || plan.resources.length > 0 || plan.truncated || (isManual(snapshot) && plan.outputChanges > 0);
+  return changes ? { ...named, key: ANNOTATION.approvePlan } : undefined;
 }
 
-export function approvalAdvice(
-  { ref }: Snapshot,
-  { add, change, destroy, hash, key }: PlanSummary & { key: string },
-): string {
-  const command = `kubectl -n ${ref.namespace} annotate --overwrite ${ref.kind.toLowerCase()} ${ref.name} ${key}=${hash}`;
-  return `A plan with ${add} to add, ${change} to change and ${destroy} to destroy waits; see status.plan. Change the inputs, or approve it: ${command}`;
+export function approvalAdvice(snapshot: Snapshot, plan: WaitingPlan): string {
+  const { ref, record } = snapshot;
+  const command = `kubectl -n ${ref.namespace} annotate --overwrite ${ref.kind.toLowerCase()} ${ref.name} ${plan.key}=${plan.approvalHash}`;
+  const counts = countsOf(plan);
+  const why = drivenRefusal(snapshot) ?? (record.restored && "The state was restored or pushed.");
+  return `${why ? `${why} ` : ""}A plan with ${counts.slice(0, -1).join(", ")} and ${counts.at(-1)} waits; see status.plan. Change the inputs, or approve it: ${command}`;
+}
+
+/** What the runner may apply. `sameCredentials` says that they are those of the last apply. */
+export function guardOf(
+  snapshot: Snapshot,
+  { reason, inputs, approval }: Start,
+  sameCredentials: boolean,
+): Guard | undefined {
+  const { role, record } = snapshot;
+  const plan = approval && currentPlan(snapshot);
+  const approved = plan && {
+    approved: plan.hash,
+    approvedShape: (plan.exactInputsHash ?? inputs.hash) === inputs.hash ? undefined : plan.shapeHash,
+  };
+  if (isManual(snapshot) && !isForced(snapshot)) return { manual: true, ...approved };
+  if (record.restored) return { manual: true, allows: "outputs", ...approved };
+  if (role.mutable)
+    return {
+      manual: false,
+      allows: reason === "DriftRemediation" && sameCredentials ? "recreation" : undefined,
+      ...approved,
+    };
+  // A machine is applied again only to finish what its first apply began.
+  return ownState(snapshot)?.resources ? { manual: false, allows: "tainted", ...approved } : undefined;
 }
 
 /** The message of a waiting plan ends in a command for those who have only kubectl. */
@@ -72,6 +117,8 @@ export function withoutKubectlAdvice(message: string): string {
 
 export function applyDue(snapshot: Snapshot): Start | Wait | undefined {
   const { role, record, desired, object, now } = snapshot;
+  const driven = drivenDue(snapshot);
+  if (driven) return driven;
   const reason = applyCause(snapshot);
   if (desired?.problem && (reason || role.mutable)) {
     return wait("DependenciesNotReady", desired.problem.message, {
@@ -84,12 +131,13 @@ export function applyDue(snapshot: Snapshot): Start | Wait | undefined {
   if (!reason || !inputs) return undefined;
 
   const waiting = waitingPlan(snapshot);
-  if (waiting && object.metadata.annotations?.[waiting.key] === waiting.hash) {
-    return launch(snapshot, { op: "apply", reason, inputs, approval: { key: waiting.key, hash: waiting.hash } });
-  }
-  if (isForced(snapshot) && !waiting?.destroy) return launch(snapshot, { op: "apply", reason, inputs });
+  const key = waiting && APPROVALS.find((one) => object.metadata.annotations?.[one] === waiting.approvalHash);
+  if (key) return launch(snapshot, { op: "apply", reason, inputs, approval: { key, hash: waiting.approvalHash } });
+  if (isForced(snapshot) && !record.restored && !isDestructive(waiting ?? {}))
+    return launch(snapshot, { op: "apply", reason, inputs });
   if (waiting && requestedRun(snapshot) !== "retry")
     return wait("AwaitingApproval", approvalAdvice(snapshot, waiting), { wanted: "apply" });
-  const unplanned = isManual(snapshot) && (waiting || !currentPlan(snapshot));
+  // A plan that is made after an apply of unknown outcome would invite an approval of what that has made already.
+  const unplanned = approvesAll(snapshot) && (waiting || !currentPlan(snapshot)) && !isOutcomeUnknown(snapshot);
   return launch(snapshot, { op: unplanned ? "plan" : "apply", reason, inputs });
 }

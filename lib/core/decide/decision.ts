@@ -3,7 +3,7 @@ import type { DecisionReason } from "../../catalog/decisions.ts";
 import type { Rendered } from "../inputs.ts";
 import type { Outcome } from "../outcome.ts";
 import type { Run, StoredInputs } from "../record.ts";
-import type { Backup, Snapshot } from "../snapshot.ts";
+import type { Backup, Obstacle, Snapshot } from "../snapshot.ts";
 
 export interface Wait {
   do: "wait";
@@ -25,6 +25,7 @@ export interface Start {
   inputs: Rendered | StoredInputs;
   /** The annotation that approves this apply, and the plan that it names. */
   approval?: { key: string; hash: string };
+  driven?: Run["driven"];
   backup?: Backup;
   /** What an apply waits for, while a check goes ahead. */
   also?: Wait;
@@ -42,7 +43,7 @@ export type Decision =
   | Start
   | Finalize
   | { do: "settle"; reason: "JobEnded"; run: Run; outcome: Outcome }
-  | { do: "withdraw"; reason: "JobStuck"; run: Run; why: string }
+  | { do: "withdraw"; reason: "JobStuck"; run: Run; why: string; obstacle?: Obstacle }
   | { do: "adopt"; reason: "AdoptingState" };
 
 /** Decides, or leaves the matter to the next check. */

@@ -13,9 +13,9 @@ export function specPrint({ spec }: Workload): string {
 }
 
 /** Editing the spec is the way to mend a destroy that the recorded inputs cannot carry out. */
-function destroyInputs({ role, record, desired, object }: Snapshot): Start["inputs"] | undefined {
+function destroyInputs({ role, record, desired, rotated, object }: Snapshot): Start["inputs"] | undefined {
   const edited = role.mutable && record.destroySpec !== undefined && record.destroySpec !== specPrint(object);
-  return (edited ? desired?.rendered : undefined) ?? record.inputs;
+  return (edited ? desired?.rendered : undefined) ?? rotated ?? record.inputs;
 }
 
 /** Whether the removal of its Secrets has begun. */

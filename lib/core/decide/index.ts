@@ -9,10 +9,14 @@ import { deleting } from "./deletion.ts";
 import { restoreAsked } from "./restore.ts";
 import { checkDue } from "./schedule.ts";
 
-const externallyManaged: Check = ({ object }) =>
-  hasAnnotation(object, ANNOTATION.managedBy)
-    ? wait("ExternallyManaged", "Something else manages this object.")
-    : undefined;
+/** One that was CAPTF's before still has the finalizer. Its infrastructure is another's now, and its state is kept. */
+const externallyManaged: Check = (snapshot) => {
+  const { object, family, run } = snapshot;
+  if (!hasAnnotation(object, ANNOTATION.managedBy)) return undefined;
+  return object.metadata.deletionTimestamp && !isPaused(object, family) && (!run || run.is === "ended")
+    ? { do: "finalize", reason: "Retained", stored: retainedByAnother(snapshot) ? "leave" : "retain" }
+    : wait("ExternallyManaged", "Something else manages this object.");
+};
 
 const paused: Check = ({ object, family, run }) => {
   if (!isPaused(object, family)) return undefined;

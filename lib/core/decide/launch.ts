@@ -5,9 +5,10 @@ import { hasAnnotation } from "../family.ts";
 import { MAX_INPUT_BYTES } from "../inputs.ts";
 import { fingerprint } from "../json.ts";
 import { pinnedDigest, pinOf } from "../pin.ts";
+import { kindOfRun, type Run } from "../record.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { knownLineage } from "../state-verdict.ts";
-import { timestamp } from "../text.ts";
+import { clip, timestamp } from "../text.ts";
 import { RECHECK, type Start, type Wait, wait } from "./decision.ts";
 
 const MAX_BACKOFF = 600_000;
@@ -29,10 +30,16 @@ export function requestedRun({ object }: Snapshot): string | undefined {
   return object.metadata.annotations?.[ANNOTATION.run];
 }
 
+/** Whether an apply may have made what no state lists, and nobody has said to go on. */
+export function isOutcomeUnknown(snapshot: Snapshot): boolean {
+  return snapshot.record.outcomeUnknown !== undefined && requestedRun(snapshot) !== "retry";
+}
+
 /** Whether starting the operation answers the annotation captf.io/run. */
-export function takesUpRequest(snapshot: Snapshot, op: Operation): boolean {
+export function takesUpRequest(snapshot: Snapshot, { op, driven }: Pick<Run, "op" | "driven">): boolean {
   const request = requestedRun(snapshot);
-  if (!isCheck(op)) return request === "retry";
+  if (!isCheck(op))
+    return request === "retry" || (request === "remediate" && !driven && (op === "apply" || op === "plan"));
   // A retry is for what has failed, and not for a check that happens to be due.
   return request === op || (request === "retry" && snapshot.record.failures[op] !== undefined);
 }
@@ -74,6 +81,29 @@ const firstApplyHeld: Brake = (snapshot, { op }) =>
       )
     : undefined;
 
+const outcomeUnknown: Brake = (snapshot, { op }) => {
+  if (op !== "apply" || !isOutcomeUnknown(snapshot)) return undefined;
+  const { job, unrecorded = [] } = snapshot.record.outcomeUnknown ?? {};
+  const known = unrecorded.length > 0 ? `, such as ${clip(unrecorded.join(", "), 8000)}` : "";
+  const message = `The apply Job ${job} ended before its state was stored, so it may have made resources that the state lacks${known}. Import or delete them, and then set the annotation ${ANNOTATION.run}=retry.`;
+  return wait("ApplyOutcomeUnknown", message);
+};
+
+/** Admission refuses such a deletion, but not one that came before the annotation, or that deletes the CRD. */
+const protectedCluster: Brake = ({ role, object, family }, { op }) => {
+  const parts = Object.entries({
+    cluster: family.cluster,
+    terraformcluster: role.member ? family.infraCluster : object,
+  });
+  const [kind, marked] = parts.find(([, part]) => part?.metadata.annotations?.[ANNOTATION.protect] === "true") ?? [];
+  return op === "destroy" && marked && parts.some(([, part]) => part?.metadata.deletionTimestamp)
+    ? wait(
+        "Protected",
+        `The cluster is protected. To have it destroyed, remove the annotation ${ANNOTATION.protect} from ${kind}/${marked.metadata.name}.`,
+      )
+    : undefined;
+};
+
 const noAccess: Brake = (snapshot) => {
   const problem = accessProblem(snapshot);
   return problem && wait("AccessNotReady", problem.message);
@@ -87,9 +117,10 @@ const tooLarge: Brake = (_snapshot, { inputs: { bytes } }) =>
       )
     : undefined;
 
-const backingOff: Brake = (snapshot, { op, inputs }) => {
-  const failed = snapshot.record.failures[op];
-  const urged = takesUpRequest(snapshot, op) || (op === "apply" && isForced(snapshot));
+const backingOff: Brake = (snapshot, start) => {
+  const { op, inputs } = start;
+  const failed = snapshot.record.failures[kindOfRun(start)];
+  const urged = takesUpRequest(snapshot, start) || (kindOfRun(start) === "apply" && isForced(snapshot));
   if (failed?.retryKey !== retryKey(snapshot, inputs.hash) || urged) return undefined;
   const until = failed.at + Math.min(MAX_BACKOFF, snapshot.settings.retryBaseDelay * 2 ** (failed.count - 1));
   return snapshot.now < until
@@ -115,7 +146,17 @@ const gate: Brake = ({ settings, gateClosed, role }, { op }) => {
       );
 };
 
-const BRAKES = [held, firstApplyHeld, noAccess, tooLarge, backingOff, podStillRuns, gate];
+const BRAKES = [
+  held,
+  firstApplyHeld,
+  outcomeUnknown,
+  protectedCluster,
+  noAccess,
+  tooLarge,
+  backingOff,
+  podStillRuns,
+  gate,
+];
 
 /** Starts the operation, unless something stands in its way. */
 export function launch(snapshot: Snapshot, wanted: Omit<Start, "do">): Start | Wait {

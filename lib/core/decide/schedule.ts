@@ -39,7 +39,8 @@ function after({ ref, record, now }: Snapshot, last: number | undefined, interva
 /** Every refresh and drift check that is planned or asked for, with its time. */
 export function schedule(snapshot: Snapshot): Due[] {
   const { role, record, now } = snapshot;
-  const { apply, refresh, drift } = record.succeededAt;
+  const { refresh, drift } = record.succeededAt;
+  const apply = latest(record.succeededAt.apply, record.succeededAt.driven);
   const reading = readOutputs(snapshot);
   const sampled = latest(apply, refresh, drift);
   const due: Due[] = [];
@@ -48,7 +49,11 @@ export function schedule(snapshot: Snapshot): Due[] {
   if (request === "drift" || request === "refresh") due.push({ op: request, reason: "Requested", at: now });
   const interval = driftInterval(snapshot);
   if (interval > 0)
-    due.push({ op: "drift", reason: "DriftCheckDue", at: after(snapshot, latest(apply, drift), interval) });
+    due.push({
+      op: "drift",
+      reason: "DriftCheckDue",
+      at: after(snapshot, latest(record.succeededAt.apply, drift), interval),
+    });
 
   const pending = reading !== undefined && isPending(reading);
   if (role.member && apply && apply === sampled && (pending || reading?.health?.reason === "HealthUnknown")) {
@@ -64,8 +69,8 @@ export function schedule(snapshot: Snapshot): Due[] {
 
 /** Checks run with the recorded inputs, whatever the current ones are waiting for. */
 export function checkDue(snapshot: Snapshot): Start | Wait {
-  const { now, record, desired } = snapshot;
-  const { inputs } = record;
+  const { now, record, desired, rotated } = snapshot;
+  const inputs = rotated ?? record.inputs;
   const state = ownState(snapshot);
   // A pushed state has had no apply. This is how to see what the first one would do.
   if (state?.resources && !state.inputsHash && desired?.rendered && requestedRun(snapshot) === "drift")

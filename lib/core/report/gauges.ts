@@ -34,9 +34,10 @@ export function gaugesOf(snapshot: Snapshot, status: WorkloadStatus, previous: S
     ...(state.is === "read"
       ? [sample("captf_state_resources", labels, state.resources), sample("captf_state_bytes", labels, state.bytes)]
       : previous.filter(({ metric }) => metric.startsWith("captf_state_"))),
+    ...(record.outcomeUnknown ? [sample("captf_apply_outcome_unknown", labels, 1)] : []),
     ...(inputs ? [sample("captf_inputs_bytes", labels, inputs.bytes)] : []),
     ...OPERATIONS.flatMap((op) => {
-      const at = record.succeededAt[op];
+      const at = Math.max(record.succeededAt[op] ?? 0, (op === "apply" && record.succeededAt.driven) || 0);
       const shown = at && (!isCheck(op) || scheduled.includes(op));
       return shown ? [sample("captf_last_success_timestamp_seconds", { ...labels, op }, Math.floor(at / 1000))] : [];
     }),

@@ -123,6 +123,13 @@ export function runEnded(after: Snapshot, before: InputsRecord, run: Run, outcom
     ...endSamples(kind, run, outcome),
     ...approvalReports(kind, run, outcome),
   ];
+  if (after.record.outcomeUnknown?.job === run.job)
+    reports.push(
+      notice(
+        "ApplyOutcomeUnknown",
+        `The Job ${run.job} may have made resources that the state lacks. No apply runs until somebody has looked.`,
+      ),
+    );
   if (outcome.report?.forceUnlocked) {
     reports.push(
       notice("ForceUnlocked", `The Job ${run.job} removed the state lock of a runner that had died.`),

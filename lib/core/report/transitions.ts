@@ -77,14 +77,15 @@ function particular(
       ];
     case "JobRejected":
     case "ImageInvalid":
+    case "ImagePullFailed":
       return jobEnded ? [] : [notice("JobFailed", message)];
     case "IdentityNotAllowed":
     case "InputsTooLarge":
-    case "ImagePullFailed":
       return [notice("JobFailed", message)];
     // The Job's start or end has been reported already.
     case "ApplySucceeded":
     case "ApplyFailed":
+    case "ApplyOutcomeUnknown":
     case "DestroySucceeded":
     case "DestroyFailed":
     case "JobDeadlineExceeded":

@@ -44,7 +44,8 @@ export function replicasPatch(pool: Member, observed: number | undefined): Owner
     reports: [],
   });
   if (!autoscalingOf(pool).enabled) return holder === CLAIM ? claim(null) : undefined;
-  if (holder === undefined) return claim(CLAIM);
+  // To Cluster API, "false" means that nobody holds it.
+  if (holder === undefined || holder === "false") return claim(CLAIM);
   const wanted = pool.spec?.replicas ?? 1;
   if (holder !== CLAIM || observed === undefined || observed === wanted) return undefined;
   return {

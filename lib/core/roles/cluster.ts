@@ -1,16 +1,18 @@
 import { z } from "zod";
 import { type Cluster, clusters } from "../../api/capi.ts";
+import { PLAIN_OUTPUT } from "../../api/contract.ts";
 import { ANNOTATION } from "../../api/keys.ts";
 import type { Workload } from "../../api/kinds.ts";
-import { finding } from "../../catalog/conditions.ts";
+import { type Finding, finding } from "../../catalog/conditions.ts";
 import { notice } from "../../catalog/events.ts";
 import { MAX_INPUT_BYTES } from "../inputs.ts";
-import { canonical, MAX_DEPTH, nestsDeeperThan } from "../json.ts";
+import { canonical, MAX_DEPTH, nestsDeeperThan, same } from "../json.ts";
 import { checkOutputs, domainName, invalidOutput, OUTPUTS_VALID } from "../outputs.ts";
 import type { InputsRecord } from "../record.ts";
 import type { OutputFacts, Snapshot } from "../snapshot.ts";
-import { wasProvisioned } from "../state-verdict.ts";
-import { compareText } from "../text.ts";
+import { ownState, wasProvisioned } from "../state-verdict.ts";
+import { conditionOf } from "../status/conditions.ts";
+import { compareText, printable } from "../text.ts";
 import type { Role, RoleReading } from "./role.ts";
 
 interface Endpoint {
@@ -36,6 +38,8 @@ const outputs = z.object({
     .nullish(),
   exports: z.unknown().optional(),
 });
+
+const plainKeys = z.object({ exports: z.array(z.string()) });
 
 /** Status must stay well under the size of one object in etcd. */
 const MAX_DOMAIN_BYTES = 256 * 1024;
@@ -114,7 +118,11 @@ function read(values: Record<string, unknown>, snapshot: OutputFacts): RoleReadi
   return {
     validity: OUTPUTS_VALID,
     status: { failureDomains: domains.length > 0 ? domains : undefined },
-    exported: { exports, failureDomains: domains.map(({ name }) => name) },
+    exported: {
+      exports,
+      plainExports: plainKeys.safeParse(values[PLAIN_OUTPUT]).data?.exports,
+      failureDomains: domains.map(({ name }) => name),
+    },
     ...(open &&
       endpoint && {
         writeBack: {
@@ -126,6 +134,28 @@ function read(values: Record<string, unknown>, snapshot: OutputFacts): RoleReadi
   };
 }
 
+function endpointFinding(snapshot: Snapshot): Finding {
+  const { object, family, record, state } = snapshot;
+  const say = finding<"EndpointAvailable">;
+  const set = knownEndpoint(object, family.cluster);
+  if (!set)
+    return say(
+      "EndpointAvailable",
+      "WaitingForEndpoint",
+      "Waiting for the module, the control plane provider or you to set an endpoint.",
+    );
+  const before = conditionOf(object.status, "EndpointAvailable");
+  if (state.is === "unread" && before?.reason === "EndpointChanged") return before;
+  const given = whole(
+    outputs.shape.control_plane_endpoint.safeParse(ownState(snapshot)?.outputs.control_plane_endpoint).data,
+  );
+  if (!given || same(given, set) || endpointSource(object, record.memory) !== "module")
+    return say("EndpointAvailable", "EndpointAvailable", "The control plane endpoint is set.");
+  const [now, was] = [given, set].map(({ host, port }) => `${printable(host)}:${port}`);
+  const message = `The output control_plane_endpoint is now ${now}, but the cluster keeps ${was}, which cannot change. Have the module serve that address again, or replace the cluster.`;
+  return say("EndpointAvailable", "EndpointChanged", message);
+}
+
 function dependentsMessage({ dependents }: Snapshot): string {
   return `Waiting until the cluster's machines and pools are gone; ${dependents} left.`;
 }
@@ -135,7 +165,6 @@ export const clusterRole: Role = {
   owner: clusters,
   member: false,
   mutable: true,
-  guarded: true,
   outputs: ["health", ...Object.keys(outputs.shape)],
   read,
 
@@ -158,13 +187,7 @@ export const clusterRole: Role = {
     snapshot.dependents > 0 ? { reason: "DependentsExist", message: dependentsMessage(snapshot) } : undefined,
 
   conditions: (snapshot) => [
-    knownEndpoint(snapshot.object, snapshot.family.cluster)
-      ? finding("EndpointAvailable", "EndpointAvailable", "The control plane endpoint is set.")
-      : finding(
-          "EndpointAvailable",
-          "WaitingForEndpoint",
-          "Waiting for the module, the control plane provider or you to set an endpoint.",
-        ),
+    endpointFinding(snapshot),
     snapshot.dependents > 0
       ? finding("DeletionBlocked", "DependentsExist", dependentsMessage(snapshot))
       : finding("DeletionBlocked", "NotBlocked", "No deletion waits for machines or pools."),

@@ -98,7 +98,6 @@ export const machineRole: Role = {
   owner: machines,
   member: true,
   mutable: false,
-  guarded: false,
   outputs: ["health", ...Object.keys(outputs.shape)],
   read,
   ownerPatch: remediation,

@@ -1,16 +1,17 @@
 import { z } from "zod";
 import { machinePools } from "../../api/capi.ts";
 import type { WorkloadStatus } from "../../api/kinds.ts";
-import { finding } from "../../catalog/conditions.ts";
+import { type Finding, finding } from "../../catalog/conditions.ts";
 import { notice } from "../../catalog/events.ts";
 import { isCheck } from "../decide/launch.ts";
+import { pointsBack } from "../family.ts";
 import { same } from "../json.ts";
 import { addressList, checkOutputs, invalidOutput, OUTPUTS_VALID, providerId } from "../outputs.ts";
 import { outputsTrusted } from "../reading.ts";
 import type { OutputFacts, Snapshot } from "../snapshot.ts";
 import { wasProvisioned } from "../state-verdict.ts";
 import { compareText } from "../text.ts";
-import { autoscalingFinding, autoscalingOf, replicasPatch } from "./autoscaling.ts";
+import { type Autoscaling, autoscalingFinding, autoscalingOf, replicasPatch } from "./autoscaling.ts";
 import { memberInputs } from "./member.ts";
 import type { InputSources, Reading, Role, RoleReading } from "./role.ts";
 
@@ -124,26 +125,43 @@ function inputs(sources: InputSources): Record<string, unknown> {
   };
 }
 
+function membersFinding({ object, family: { owner } }: Snapshot): Finding {
+  const [members, wanted] = [object.spec.providerIDList?.length ?? 0, owner?.spec?.replicas ?? 1];
+  return members < wanted
+    ? finding(
+        "MembersComplete",
+        "MembersMissing",
+        `The module lists ${members} instances, and the MachinePool asks for ${wanted}.`,
+      )
+    : finding("MembersComplete", "MembersComplete", "The module lists as many instances as the MachinePool asks for.");
+}
+
 export const poolRole: Role = {
   kind: "TerraformMachinePool",
   owner: machinePools,
   member: true,
   mutable: true,
-  guarded: false,
+  driven: true,
   optional: true,
   alwaysChecked: true,
   readyNeeds: ["ApplyJobSucceeded"],
   outputs: ["health", ...Object.keys(outputs.shape)],
   inputs,
   read,
-  unhashed: ({ owner }) => (autoscalingOf(owner).enabled ? ["replicas"] : []),
+  unhashed: ({ autoscaling }) => ((autoscaling as Autoscaling).enabled ? ["replicas"] : []),
   remember: (snapshot, reading) => ({
     memory: { replicas: observedReplicas(snapshot, reading) ?? snapshot.record.memory.replicas },
   }),
-  conditions: ({ family }) => [autoscalingFinding(family.owner)],
+  conditions: (snapshot) => [autoscalingFinding(snapshot.family.owner), membersFinding(snapshot)],
   // Cluster API 1.14 reads only this field of a pool.
   status: (_snapshot, provisioned) => ({ ready: provisioned }),
   ownerPatch: (snapshot, owner, reading) => replicasPatch(owner, observedReplicas(snapshot, reading)),
+
+  deletionWait({ role, object, family: { owner } }) {
+    if (!owner || owner.metadata.deletionTimestamp || !pointsBack(owner, role, object)) return undefined;
+    const message = `Waiting for the MachinePool ${owner.metadata.name} to be deleted. Delete it, if you mean to end its instances.`;
+    return { reason: "WaitingForOwnerDeletion", message };
+  },
 
   refresh({ object: { spec } }, reading) {
     const seconds = spec.membershipRefreshIntervalSeconds ?? 60;

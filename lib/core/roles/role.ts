@@ -12,6 +12,8 @@ import type { OutputFacts, Snapshot } from "../snapshot.ts";
 /** What a cluster's outputs give to its machines and pools. */
 export interface Exported {
   exports: unknown;
+  /** The keys of `exports` that hold nothing sensitive. */
+  plainExports?: string[];
   failureDomains: string[];
 }
 
@@ -60,8 +62,8 @@ export interface Role {
   member: boolean;
   /** New inputs are applied again. */
   mutable: boolean;
-  /** An apply plans first, and stops before it deletes anything. */
-  guarded: boolean;
+  /** Some inputs are Cluster API's to change, and those are applied with no approval. */
+  driven?: boolean;
   /** The manager runs without this role when its owner's CRD is missing. */
   optional?: boolean;
   /** Drift checks cannot be turned off. */
@@ -71,7 +73,7 @@ export interface Role {
   outputs: string[];
   inputs(sources: InputSources): Record<string, unknown>;
   /** Inputs whose change is no reason to apply. */
-  unhashed?(sources: InputSources): string[];
+  unhashed?(inputs: Record<string, unknown>): string[];
   read(outputs: Record<string, unknown>, snapshot: OutputFacts): RoleReading;
   /** What must happen before the object's infrastructure may go. */
   deletionWait?(snapshot: Snapshot): { reason: DecisionReason; message: string } | undefined;

@@ -14,7 +14,13 @@ const say = (reason: Reason, message: string): Finding => finding("ApplyJobSucce
 
 /** The waits that this condition reports. The others have a condition of their own. */
 function waitReason(snapshot: Snapshot, waiting: Wait): Reason | undefined {
-  if (waiting.reason === "Held" || waiting.reason === "InputsTooLarge") return waiting.reason;
+  if (
+    waiting.reason === "Held" ||
+    waiting.reason === "InputsTooLarge" ||
+    waiting.reason === "ApplyOutcomeUnknown" ||
+    waiting.reason === "Protected"
+  )
+    return waiting.reason;
   if (waiting.reason === "AccessNotReady")
     return snapshot.access.identity.status === "False" ? "IdentityNotAllowed" : undefined;
   if (waiting.reason !== "AwaitingApproval") return turnWait(waiting);
@@ -27,13 +33,21 @@ export function applyJobFinding(snapshot: Snapshot, decision: Wait | Start): Fin
   const { run, record, object } = snapshot;
   const before = conditionOf(object.status, "ApplyJobSucceeded");
   // What an apply waits for is not worked out during another kind of run.
-  if (run && before && (isCheck(run.run.op) || run.run.op === "restore")) return before;
+  if (
+    run &&
+    before &&
+    ((run.run.driven && run.is === "running" && !run.trouble && waitingPlan(snapshot)) ||
+      isCheck(run.run.op) ||
+      run.run.op === "restore")
+  )
+    return before;
   if (run?.is === "starting" && run.problem) return say(run.problem.reason, obstacleMessage(run.run, run.problem));
+  if (run?.is === "running" && run.trouble) return say(run.trouble.reason, run.trouble.message);
   const waiting = waitOf(decision, "apply", "plan", "destroy");
   const reason = waiting && waitReason(snapshot, waiting);
   if (reason) return say(reason, waiting.message);
-  const { destroy, plan, apply } = record.verdicts;
-  const verdict = destroy ?? (plan?.ok === false ? plan : apply);
+  const { destroy, plan, driven, apply } = record.verdicts;
+  const verdict = destroy ?? (plan?.ok === false ? plan : (driven ?? apply));
   if (verdict) return say(verdict.reason as Reason, verdict.message);
   if (wasProvisioned(snapshot) || ownState(snapshot)?.inputsHash)
     return say("ApplySucceeded", "The state is that of a successful apply.");

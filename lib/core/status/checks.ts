@@ -13,6 +13,7 @@ export function driftJobFinding({ run, record }: Snapshot, decision: Wait | Star
     finding("DriftJobSucceeded", reason as ReasonOf<"DriftJobSucceeded">, message);
   if (run?.is === "starting" && run.problem && isCheck(run.run.op))
     return say("DriftJobFailed", obstacleMessage(run.run, run.problem));
+  if (run?.is === "running" && run.trouble && isCheck(run.run.op)) return say(run.trouble.reason, run.trouble.message);
   if (run?.run.op === "drift") return say("DriftJobRunning", `The Job ${run.run.job} is checking for drift.`);
   const waiting = waitOf(decision, "drift", "refresh");
   const reason = turnWait(waiting);
@@ -30,13 +31,13 @@ export function driftFinding(snapshot: Snapshot): Finding {
       : finding("DriftDetected", "DriftNotChecked", "No drift check has run yet.");
   }
   const found = `The last check found ${drift.add} to add, ${drift.change} to change and ${drift.destroy} to destroy: ${clip(drift.resources?.join(", ") ?? "", 600)}.`;
-  if (snapshot.run?.run.op === "apply")
+  if (snapshot.run?.run.op === "apply" && !snapshot.run.run.driven)
     return finding("DriftDetected", "DriftRemediating", `${found} An apply is running.`);
   if (wantsRemediation(snapshot)) return finding("DriftDetected", "DriftPending", `${found} An apply is due.`);
   const mutable =
     drift.failures >= MAX_REMEDIATIONS
       ? "Remediation has failed three times, and waits for the next check."
-      : "Undo it, or set drift.action: Remediate.";
+      : `Undo it, or have it undone once with the annotation ${ANNOTATION.run}=remediate.`;
   return finding(
     "DriftDetected",
     "DriftReported",
@@ -53,6 +54,8 @@ export function restoreFinding(snapshot: Snapshot, decision: Wait | Start): Find
   const request = restoreRequest(snapshot);
   if (run?.is === "starting" && run.problem && run.run.op === "restore")
     return say("RestoreFailed", obstacleMessage(run.run, run.problem));
+  if (run?.is === "running" && run.trouble && run.run.op === "restore")
+    return say(run.trouble.reason, run.trouble.message);
   const waiting = waitOf(decision, "restore");
   const reason = turnWait(waiting);
   if (waiting && reason) return say(reason, waiting.message);

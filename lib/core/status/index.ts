@@ -69,14 +69,31 @@ function findingsOf(
 function planStatus(snapshot: Snapshot): WorkloadStatus["plan"] {
   const plan = waitingPlan(snapshot);
   if (!plan) return undefined;
-  const { hash, createdAt, inputsHash, job, add, change, destroy, outputChanges, resources, truncated } = plan;
-  return {
-    planHash: hash,
+  const {
+    createdAt,
     inputsHash,
     job,
     add,
     change,
     destroy,
+    forget,
+    recreate,
+    unrecognized,
+    outputChanges,
+    resources,
+    truncated,
+  } = plan;
+  return {
+    planHash: plan.approvalHash,
+    imageDigest: plan.digest,
+    inputsHash,
+    job,
+    add,
+    change,
+    destroy,
+    forget,
+    recreate,
+    unrecognized,
     outputChanges,
     resources,
     truncated,

@@ -63,8 +63,8 @@ export async function replaceState(
     warnings: [
       ...forgettingWarning(difference),
       ...wording.warnings,
-      `See what an apply would do with: ${suggest.ctl("run", name, "drift", "--wait")}`,
-      `Then end the hold with: ${suggest.ctl("run", name, "retry")}`,
+      `See what an apply would do with: ${suggest.ctl("plan", name)}`,
+      `Then end the hold with: ${suggest.ctl("run", name, "retry")}. A plan that changes anything waits for approval.`,
       ...edit.warnings,
       ...pauseWarning(ctl, target),
     ],

@@ -1,4 +1,5 @@
 import { ANNOTATION } from "../../api/keys.ts";
+import { isDestructive } from "../../core/plan-counts.ts";
 import { brakeWarnings } from "../action/brakes.ts";
 import { goalOf } from "../action/goal.ts";
 import { patchPlan } from "../action/patch-plan.ts";
@@ -25,7 +26,10 @@ export async function approve(ctl: Ctl, text: string, hash?: string): Promise<Pl
     throw new Error(`that plan is not waiting: ${found}; see: ${suggest.ctl("plan", name)}`);
   }
   if (!plan) return nothingToDo("Approved", `no plan of ${name} waits for approval`);
-  const key = object.spec.applyPolicy === "Manual" ? ANNOTATION.approvePlan : ANNOTATION.approveDestructivePlan;
+  const key =
+    object.spec.applyPolicy === "Manual" || !isDestructive(plan)
+      ? ANNOTATION.approvePlan
+      : ANNOTATION.approveDestructivePlan;
   const goal = goalOf(target, ({ metadata }) => metadata.annotations?.[key] !== plan.hash);
   return patchPlan(
     target,
@@ -37,6 +41,12 @@ export async function approve(ctl: Ctl, text: string, hash?: string): Promise<Pl
       details: planBody(plan),
       warnings: [
         ...(plan.destroy > 0 ? [`This deletes or replaces ${counted(plan.destroy, "resource")}.`] : []),
+        ...(plan.forget ? [`This leaves ${counted(plan.forget, "resource")} in no state.`] : []),
+        ...(plan.recreate
+          ? [
+              `This makes ${counted(plan.recreate, "resource")} again. If the provider is wrong that they are gone, there will be two.`,
+            ]
+          : []),
         ...unseen.map((what) => `Not seen: ${what}`),
         ...brakeWarnings(ctl, target),
       ],

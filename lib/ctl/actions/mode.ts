@@ -1,17 +1,20 @@
+import { isDestructive } from "../../core/plan-counts.ts";
+import { UsageError } from "../../core/usage.ts";
 import { goalOf, isAtRest } from "../action/goal.ts";
 import { patchPlan } from "../action/patch-plan.ts";
 import type { Plan } from "../action/plan.ts";
 import type { Ctl } from "../context.ts";
-import { findTarget, refuseMember } from "../refs.ts";
+import { findTarget, parseRef } from "../refs.ts";
 
 export async function mode(ctl: Ctl, text: string, applyPolicy: string): Promise<Plan> {
-  refuseMember(text);
+  if (!parseRef(text).role.mutable)
+    throw new UsageError(`${text} is a machine, which is applied once; name a cluster or a pool`);
   const target = await findTarget(ctl, text);
   const { name, object } = target;
   const { plan, activeJob } = object.status ?? {};
   const manual = applyPolicy === "Manual";
   const warnings = [
-    !manual && plan && !plan.destroy && "The waiting plan deletes nothing, so it is applied at once.",
+    !manual && plan && !isDestructive(plan) && "The waiting plan deletes nothing, so it is applied at once.",
     manual && activeJob?.operation === "apply" && "The running apply goes on to its end.",
   ];
   return patchPlan(

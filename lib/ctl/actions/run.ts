@@ -1,5 +1,6 @@
 import { ANNOTATION } from "../../api/keys.ts";
 import { hasAnnotation } from "../../core/family.ts";
+import { conditionOf } from "../../core/status/conditions.ts";
 import { pauseWarning } from "../action/brakes.ts";
 import { answered } from "../action/goal.ts";
 import { patchPlan } from "../action/patch-plan.ts";
@@ -10,6 +11,7 @@ import { findTarget } from "../refs.ts";
 const SUMMARIES: Record<string, (name: string) => string> = {
   drift: (name) => `Check ${name} for drift now.`,
   refresh: (name) => `Refresh the state and health of ${name} now.`,
+  remediate: (name) => `Undo the reported drift of ${name}, this once.`,
   retry: (name) => `Have ${name} try now whatever has failed or is held.`,
 };
 
@@ -21,9 +23,18 @@ export async function run(ctl: Ctl, text: string, request: string): Promise<Plan
     throw new Error(`something else manages ${name}, so CAPTF runs no Job for it`);
   if (!retry && !object.status?.observedStateSerial)
     throw new Error(`${name} has no state to check yet; see: ${ctl.suggest(ctl.namespace).ctl("explain", name)}`);
+  if (
+    request === "remediate" &&
+    (!target.role.mutable || conditionOf(object.status, "DriftDetected")?.status !== "True")
+  )
+    throw new Error(
+      target.role.mutable ? `no drift of ${name} is reported` : `${name} is applied only once; replace its Machine`,
+    );
+  const unknown = conditionOf(object.status, "ApplyJobSucceeded")?.reason === "ApplyOutcomeUnknown";
   const due = object.metadata.deletionTimestamp ? "the destroy" : "any apply that is due";
   const warnings = [
     retry && hasAnnotation(object, ANNOTATION.hold) && `This ends the hold, so ${due} starts.`,
+    retry && unknown && "Whatever the last apply made and the state lacks is made a second time.",
     retry && object.status?.plan && "The waiting plan is made again.",
   ];
   return patchPlan(

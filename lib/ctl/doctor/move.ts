@@ -21,9 +21,12 @@ function isDue(object: Workload): boolean {
   return !hasAnnotation(object, ANNOTATION.hold) && (!applied || remediating);
 }
 
-/** clusterctl lists the Secrets before it pauses, so nothing may be writing one. The first that holds is told. */
+/**
+ * clusterctl lists the Secrets before it pauses, so nothing may be writing one. It waits about six minutes for a Job,
+ * and then gives up with every Cluster paused. The first that holds is told.
+ */
 const HINDRANCES: [what: string, holds: (object: Workload) => boolean][] = [
-  ["a Job is running for", isBusy],
+  ["clusterctl would wait six minutes at most, and then leave every Cluster paused: a Job is running for", isBusy],
   ["a deletion is under way for", ({ metadata }) => metadata.deletionTimestamp !== undefined],
   ["the state is unusable for", (object) => whyUnusable(object) !== undefined],
   ["the state is locked for", ({ status }) => conditionOf(status, "StateReadable")?.reason === "StateLocked"],

@@ -69,11 +69,17 @@ function linkOf({ target: { name, object }, cause }: Examined): Link[] {
 async function chainFrom(ctl: Ctl, first: Examined, unseen: string[]): Promise<Examined[]> {
   const { ref } = first.target;
   const chain = [first];
-  const waitsOnFamily = ["cluster", "members"].includes(first.cause?.waitsFor ?? "");
+  const unhindered = !first.cause && !first.target.role.member;
+  const waitsOnFamily = unhindered || ["cluster", "members"].includes(first.cause?.waitsFor ?? "");
   const family =
     waitsOnFamily && ref.cluster
       ? await familyOf(ctl, ref.namespace, ref.cluster).catch(unlessForbidden(unseen, "the rest of the cluster"))
       : [];
+  if (unhindered) {
+    const member = mostTelling(family?.filter(({ role, object }) => role.member && causeOf(role, object)) ?? []);
+    const examined = member && (await examine(ctl, member, unseen));
+    return examined?.cause ? [first, examined] : chain;
+  }
   for (let { cause } = first; cause; ) {
     const next = mostTelling(
       awaited(cause, family ?? []).filter(({ name }) => !chain.some(({ target }) => target.name === name)),

@@ -17,10 +17,14 @@ export async function readWaitingPlan(
     add = 0,
     change = 0,
     destroy = 0,
+    forget,
+    recreate,
+    unrecognized,
+    imageDigest,
     resources = [],
     truncated = false,
   } = object.status.plan;
-  const text = await readPlanText(ctl.kube, ref, hash).catch(unlessForbidden(unseen, "the plan's text"));
+  const text = await readPlanText(ctl.kube, ref, hash, imageDigest).catch(unlessForbidden(unseen, "the plan's text"));
   if (text === undefined && unseen.length === 0)
     unseen.push("the plan's text: its Secret is gone. A retry makes it again.");
   return {
@@ -29,6 +33,9 @@ export async function readWaitingPlan(
     add,
     change,
     destroy,
+    forget,
+    recreate,
+    unrecognized,
     resources,
     truncated,
     text: text === undefined ? undefined : destructiveFirst(text),

@@ -49,6 +49,12 @@ export const DEPENDENCIES: Remedies = {
     const own = hasAnnotation(object, ANNOTATION.paused);
     return [fix("Unless a move is under way, resume it", suggest.ctl("resume", own ? name : (ref.cluster ?? name)))];
   },
+  WaitingForOwnerDeletion: (situation) => [
+    fix(
+      "If its instances are to go, delete the MachinePool",
+      situation.suggest.kubectl("delete", ownerName(situation), "--wait=false"),
+    ),
+  ],
   WaitingForOwner: (situation) => [createOwner(situation)],
   OwnerNotFound: (situation) => [
     fix(

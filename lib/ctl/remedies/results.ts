@@ -1,5 +1,6 @@
+import { editInputs } from "./dependencies.ts";
 import { changeImage } from "./runs.ts";
-import { fix, patch, type Remedies, type Remedy, replaceMachine, type Situation } from "./situation.ts";
+import { fix, look, type Remedies, type Remedy, replaceMachine, type Situation } from "./situation.ts";
 
 function mendModule(situation: Situation): Remedy[] {
   return [
@@ -20,6 +21,23 @@ export const RESULTS: Remedies = {
   OutputsInvalid: mendModule,
   FailureDomainMismatch: mendModule,
   ProviderIDChanged: (situation) => [replaceMachine(situation)],
+  EndpointChanged: (situation) => [
+    look("See what the inputs have become", situation.suggest.ctl("inputs", situation.target.name)),
+    editInputs(situation, "Have the module serve the old endpoint again"),
+  ],
+  ProviderIDMissing: (situation) => [
+    fix(
+      "If the cloud was wrong that the instance is gone, look again",
+      situation.suggest.ctl("run", situation.target.name, "refresh"),
+    ),
+    replaceMachine(situation, "If it is gone, replace the Machine"),
+  ],
+  MembersMissing: ({ target, suggest }) => [
+    look(
+      "If this lasts, see whether the module would make the missing ones",
+      suggest.ctl("run", target.name, "drift", "--wait"),
+    ),
+  ],
   InstanceUnhealthy: recover,
   InstanceDegraded: recover,
   InstanceStopped: recover,
@@ -30,12 +48,6 @@ export const RESULTS: Remedies = {
     if (!target.role.mutable) return [check, replaceMachine(situation, "Or replace the Machine")];
     return target.object.spec.drift?.action === "Remediate"
       ? [fix("Mend what fails the apply, and try again", suggest.ctl("run", target.name, "retry"))]
-      : [
-          fix(
-            "Have drift undone by an apply, now and from now on",
-            patch(situation, { spec: { drift: { action: "Remediate" } } }),
-          ),
-          check,
-        ];
+      : [fix("Have an apply undo it, this once", suggest.ctl("run", target.name, "remediate")), check];
   },
 };

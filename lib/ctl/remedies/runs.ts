@@ -3,7 +3,7 @@ import { hasAnnotation } from "../../core/family.ts";
 import { pinOf } from "../../core/pin.ts";
 import { liftRefusal } from "./access.ts";
 import { editInputs } from "./dependencies.ts";
-import { fix, look, patch, type Remedies, type Remedy, retain, retry, type Situation } from "./situation.ts";
+import { fix, look, named, patch, type Remedies, type Remedy, retain, retry, type Situation } from "./situation.ts";
 
 function readLog({ target, suggest, cause }: Situation): Remedy {
   const op = /^The (\w+) Job /.exec(cause.message)?.[1];
@@ -46,6 +46,31 @@ export const RUNS: Remedies = {
       retry(situation, "If not, build it"),
     ];
   },
+  Protected: (situation) => [
+    fix(
+      "If the cluster is to go, lift the protection",
+      situation.suggest.kubectl("annotate", named(situation, /from (\S+)\.$/), `${ANNOTATION.protect}-`),
+    ),
+  ],
+  ApplyOutcomeUnknown: (situation) => [
+    look(
+      "Read the log, which names each resource and its ID",
+      situation.suggest.ctl("logs", situation.target.name, "--op", "apply"),
+    ),
+    look(
+      "To keep them, take the state and run terraform import on it",
+      situation.suggest.ctl("state", "pull", situation.target.name),
+    ),
+    look("Then put that state back", situation.suggest.ctl("state", "push", situation.target.name, "-f", "<FILE>")),
+    retry(situation, "Once each is imported or deleted, go on"),
+  ],
+  JobTerminating: (situation) => [
+    fix(
+      "If its node is off for good, remove the pod",
+      situation.suggest.kubectl("delete", `pod/${named(situation, /its pod (\S+)/)}`, "--force"),
+    ),
+  ],
+  StateNotStored: (situation) => [readLog(situation), ...liftRefusal(situation)],
   DestructivePlanBlocked: decideOnPlan,
   PlanAwaitingApproval: decideOnPlan,
   PlanChanged: decideOnPlan,

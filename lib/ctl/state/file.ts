@@ -2,6 +2,7 @@ import { z } from "zod";
 import { parseExact } from "../../core/json.ts";
 import { compareText } from "../../core/text.ts";
 import { parseState } from "../../state/codec.ts";
+import { instanceAddress, listedAddress, resourceAddress } from "../../state/instances.ts";
 
 /** Where the generated root calls the module. */
 const ROLE_MODULE = "module.role";
@@ -54,19 +55,6 @@ export function decodeState(raw: Buffer, what: string): StateFile {
   return data;
 }
 
-function resourceAddress({ module, mode, type, name }: Resource): string {
-  return [module, mode === "data" && "data", type, name].filter(Boolean).join(".");
-}
-
-function instanceAddress(of: Resource, { index_key: key }: Instance): string {
-  return resourceAddress(of) + (key === undefined ? "" : `[${JSON.stringify(key)}]`);
-}
-
-/** A deposed object shares its instance's address, so a listing tells them apart. */
-function listedAddress(of: Resource, one: Instance): string {
-  return instanceAddress(of, one) + (one.deposed ? ` (deposed ${one.deposed})` : "");
-}
-
 /** What exists, by address. Data sources are left out. */
 export function instancesOf({ resources }: StateFile): (Instance & { address: string })[] {
   return resources
@@ -110,7 +98,7 @@ export function adopt(
     throw new Error(`the state has no resource in ${from}; see what terraform state list prints`);
   // Dependencies and providers name a module without its instance keys.
   const unkeyed = source.replace(/\[("(\\.|[^"\\])*"|\d+)\]/g, "");
-  // The root has an unconfigured default provider, as it has for any other module of ours, but no aliases.
+  // The root has no aliases. Whether the module configures a default provider itself, only the runner can see.
   const provider = (address?: string): string | undefined =>
     address && !/^provider\["[^"]+"\]$/.test(address)
       ? (rebase(address, unkeyed) ?? address.replace(/^.*(provider\["[^"]+"\]).*$/, "$1"))

@@ -1,6 +1,7 @@
+import { countsOf, type PlanCounts } from "../../core/plan-counts.ts";
 import { hanging, paint, paragraphs, type Style, unseenLines } from "./layout.ts";
 
-export interface WaitingPlan {
+export interface WaitingPlan extends PlanCounts {
   hash: string;
   createdAt: string;
   add: number;
@@ -20,7 +21,8 @@ export interface PlanReport {
   unseen: string[];
 }
 
-const DESTRUCTIVE = /^ {2}# .* (will be destroyed|must be replaced|will be replaced.*)$/;
+const DESTRUCTIVE =
+  /^ {2}# .* (will be destroyed|must be replaced|will be replaced.*|will (be removed from|no longer be managed by) .*)$/;
 
 /** The runtime's text, with the blocks of deleted and replaced resources moved to the front. */
 export function destructiveFirst(text: string): string[] {
@@ -47,8 +49,8 @@ export function planBody({ text, resources, truncated }: WaitingPlan): string[] 
   return text ?? [...resources, ...(truncated ? ["... and more"] : [])].map((resource) => `  ${resource}`);
 }
 
-export function planCounts({ add, change, destroy }: WaitingPlan): string {
-  return `${add} to add, ${change} to change, ${destroy} to destroy`;
+export function planCounts(plan: WaitingPlan): string {
+  return countsOf(plan).join(", ");
 }
 
 export function planView({ object, plan, approve, unseen }: PlanReport, style: Style): string[] {

@@ -27,7 +27,14 @@ export async function keepBackups(observation: Observation, decision: Wait | Sta
     const { content } = await readState(kube, ref);
     if (content.is !== "read" || content.serial !== state.serial || content.lineage !== state.lineage) return false;
     try {
-      for (const metadata of await takeBackup(kube, ref, content, record.inputs?.baseHash, now))
+      for (const metadata of await takeBackup(
+        kube,
+        ref,
+        content,
+        record.inputs?.baseHash,
+        now,
+        snapshot.object.metadata.uid,
+      ))
         caches.ownSecrets.put({ metadata });
     } catch (error) {
       // A full quota must not stop the destroy that would free it.

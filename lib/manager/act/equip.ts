@@ -1,6 +1,15 @@
-import { rbacRoles, roleBindings, secrets, serviceAccounts } from "../../api/builtin.ts";
+import {
+  type ConfigMap,
+  configMaps,
+  rbacRoles,
+  roleBindings,
+  type Secret,
+  secrets,
+  serviceAccounts,
+} from "../../api/builtin.ts";
 import { finding } from "../../catalog/conditions.ts";
 import { secretMissing } from "../../core/identity.ts";
+import { fingerprint } from "../../core/json.ts";
 import { runnerRbac } from "../../core/runner-rbac.ts";
 import { hasCode, messageOf } from "../../kube/errors.ts";
 import { syncMirror } from "../mirror.ts";
@@ -8,19 +17,38 @@ import type { Observation } from "../observe/index.ts";
 import { Setback } from "./writes.ts";
 
 /** Copies the identity's Secret afresh, and returns the copy's name. An identity may have no Secret. */
-export async function equipCredentials({ manager, snapshot }: Observation): Promise<string | undefined> {
+async function mirrorIdentity({ manager, snapshot }: Observation): Promise<{ mirror?: string; data?: unknown }> {
   const name = snapshot.policy.identity ?? "";
   const identity = manager.caches.identities.get({ name });
   if (!identity) throw new Error(`the identity ${name} has just been deleted`);
-  if (!identity.spec?.secretRef) return undefined;
+  if (!identity.spec?.secretRef) return {};
   const source = await manager.kube.get(secrets, identity.spec.secretRef);
   if (!source) throw new Setback(secretMissing(name));
-  return syncMirror(manager, name, source, snapshot).catch((error) => {
+  const mirror = await syncMirror(manager, name, source, snapshot).catch((error) => {
     if (hasCode(error, 409)) throw error;
     throw new Setback(
       finding("CredentialsMirrored", "MirrorFailed", `The credentials cannot be copied: ${messageOf(error)}`),
     );
   });
+  return { mirror, data: source.data };
+}
+
+/** The copy of the credentials, and a fingerprint of all that may decide which account a Job works in. */
+export async function equipCredentials(observation: Observation): Promise<{ mirror?: string; credentials: string }> {
+  const { manager, snapshot } = observation;
+  const { env = [], serviceAccountName, serviceAccountAnnotations } = snapshot.policy.jobs;
+  const { mirror, data } = await mirrorIdentity(observation);
+  const referred = env.map(async ({ valueFrom: { secretKeyRef, configMapKeyRef } = {} }) => {
+    const { name, key = "" } = secretKeyRef ?? configMapKeyRef ?? {};
+    const source = { namespace: snapshot.ref.namespace, name: name ?? "" };
+    return (
+      name && (await manager.kube.get<Secret | ConfigMap>(secretKeyRef ? secrets : configMaps, source))?.data?.[key]
+    );
+  });
+  return {
+    mirror,
+    credentials: fingerprint([data, env, await Promise.all(referred), serviceAccountName, serviceAccountAnnotations]),
+  };
 }
 
 /** Applied before every Job, which also undoes any tampering. */

@@ -1,10 +1,10 @@
 import { type Meta, secrets } from "../../api/builtin.ts";
-import { LABEL, STATE_PROTECTION } from "../../api/keys.ts";
+import { ANNOTATION, LABEL, STATE_PROTECTION } from "../../api/keys.ts";
 import { backupName, inputsName, overflowName, stagingName } from "../../core/names.ts";
 import { isClaimed, statePartMeta, withoutProtection } from "../../state/parts.ts";
 import { workKey } from "../caches.ts";
 import { forgetStored } from "../context.ts";
-import type { Observation } from "../observe/index.ts";
+import { type Observation, outdated } from "../observe/index.ts";
 
 interface Durable {
   meta: Meta;
@@ -37,14 +37,21 @@ async function mark(
   forgetStored(manager, workKey(snapshot.ref));
 }
 
-/** Marks state, backups and inputs as this object's and guards them. Tells whether anything had to change. */
+/** Marks state, backups and inputs as this object's, confirms and guards them. Tells whether anything had to change. */
 export async function protect(observation: Observation): Promise<boolean> {
   let changed = false;
   for (const { meta, labels, guarded } of durables(observation)) {
     const unguarded = guarded && !meta.deletionTimestamp && !meta.finalizers?.includes(STATE_PROTECTION);
-    if (!unguarded && isClaimed(meta, labels)) continue;
+    const unconfirmed = meta.annotations?.[ANNOTATION.createdFor] !== undefined;
+    if (!unguarded && !unconfirmed && isClaimed(meta, labels)) continue;
+    // It was created while the object was there, if the object still is.
+    if (unconfirmed && (await outdated(observation))) return true;
     const finalizers = unguarded ? [...(meta.finalizers ?? []), STATE_PROTECTION] : undefined;
-    await mark(observation, meta, { labels: { ...labels, [LABEL.retainedFrom]: null }, finalizers });
+    await mark(observation, meta, {
+      labels: { ...labels, [LABEL.retainedFrom]: null },
+      annotations: { [ANNOTATION.createdFor]: null },
+      finalizers,
+    });
     changed = true;
   }
   return changed;

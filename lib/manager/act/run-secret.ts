@@ -1,29 +1,45 @@
 import type { Secret } from "../../api/builtin.ts";
 import type { Start } from "../../core/decide/decision.ts";
-import { MAX_INPUT_BYTES, type RootFiles, sensitiveValues } from "../../core/inputs.ts";
+import { DRIVEN_INPUTS, pick } from "../../core/driven.ts";
+import { formerSecrets, MAX_INPUT_BYTES, type RootFiles, valuesIn } from "../../core/inputs.ts";
 import { runMeta } from "../../core/job.ts";
+import { canonical, same } from "../../core/json.ts";
 import type { Owner } from "../../core/names.ts";
 import type { Run } from "../../core/record.ts";
-import { FORMER_SECRETS_FILE, REQUEST_FILE, type RunRequest } from "../../core/request.ts";
-import { readBlob } from "../../state/records.ts";
+import { BASELINES_FILE, FORMER_SECRETS_FILE, REQUEST_FILE, type RunRequest } from "../../core/request.ts";
+import { readBlob, readRoot } from "../../state/records.ts";
 import type { Observation } from "../observe/index.ts";
 
 /** What the Secret may hold beside the request. */
 const BUDGET = MAX_INPUT_BYTES + 16_000;
 
+/** The values that Cluster API's inputs had in each root that the pool may have been left in. */
+function baselines(roots: RootFiles[], current: RootFiles): string {
+  const now = valuesIn(current);
+  const changed = (before: Record<string, unknown>): string[] =>
+    DRIVEN_INPUTS.filter((name) => !same(before[name], now[name]));
+  return canonical(roots.map(valuesIn).map((before) => pick(before, changed(before))));
+}
+
 /** The files that a run needs. A restore needs none. */
 export async function runFiles(
-  { manager, snapshot: { ref, record } }: Observation,
-  { inputs, backup }: Start,
+  { manager: { kube }, snapshot: { ref, record } }: Observation,
+  { inputs, backup, driven }: Start,
 ): Promise<Record<string, string>> {
   if (backup) return {};
-  const recorded = async (blob: string): Promise<RootFiles> => JSON.parse(await readBlob(manager.kube, ref, blob));
-  if ("blob" in inputs) return { ...(await recorded(inputs.blob)) };
+  if ("blob" in inputs) return JSON.parse(await readBlob(kube, ref, inputs.blob));
   // A damaged record must not stand in the way of the apply that replaces it.
-  const former = record.inputs && (await recorded(record.inputs.blob).catch(() => undefined));
-  const secrets = former && JSON.stringify(sensitiveValues(former));
-  const fits = secrets && inputs.bytes + Buffer.byteLength(secrets) <= BUDGET;
-  return { ...inputs.files, ...(fits && { [FORMER_SECRETS_FILE]: secrets }) };
+  const former = record.inputs && (await readRoot(kube, ref, record.inputs));
+  if (!former) return { ...inputs.files };
+  if (driven) {
+    const previous = record.previous && (await readRoot(kube, ref, record.previous));
+    return { ...inputs.files, [BASELINES_FILE]: baselines(previous ? [former, previous] : [former], inputs.files) };
+  }
+  const secrets = canonical(formerSecrets(former, inputs.files));
+  return {
+    ...inputs.files,
+    [FORMER_SECRETS_FILE]: inputs.bytes + Buffer.byteLength(secrets) <= BUDGET ? secrets : "null",
+  };
 }
 
 export function runSecret(owner: Owner, run: Run, files: Record<string, string>, request: RunRequest): Secret {

@@ -2,13 +2,13 @@ import { secrets } from "../../api/builtin.ts";
 import { ANNOTATION } from "../../api/keys.ts";
 import { notice } from "../../catalog/events.ts";
 import { isReleased } from "../../core/decide/deletion.ts";
-import { isExclusive } from "../../core/decide/launch.ts";
+import { isExclusive, requestedRun } from "../../core/decide/launch.ts";
 import { draftRecord } from "../../core/draft.ts";
 import { jobEnd, type Outcome } from "../../core/outcome.ts";
 import type { Run } from "../../core/record.ts";
 import { runEnded } from "../../core/report/runs.ts";
 import { settle } from "../../core/settle.ts";
-import { knownLineage, retainedByAnother } from "../../core/state-verdict.ts";
+import { retainedByAnother } from "../../core/state-verdict.ts";
 import type { Observation } from "../observe/index.ts";
 import { readLive } from "../observe/view.ts";
 import { release } from "./lease.ts";
@@ -16,10 +16,9 @@ import { mayBeLetGo, patchObject, saveRecord, tell } from "./writes.ts";
 
 /** Whether the run is a mere claim whose record has been removed or retained. Its end is no matter for any other record. */
 function outlivedRecord({ snapshot, stored }: Observation, run: Run): boolean {
-  const { object, record, state } = snapshot;
+  const { object, record } = snapshot;
   if (record.run) return false;
-  const inherited = run.uid !== object.metadata.uid && state.is === "missing" && !knownLineage(snapshot);
-  return retainedByAnother(snapshot) || (!stored.metadata && (inherited || isReleased(object)));
+  return retainedByAnother(snapshot) || run.uid !== object.metadata.uid || (!stored.metadata && isReleased(object));
 }
 
 /** Records how a run ended. The write is conditional, so it happens once, and so do the Events and counts. */
@@ -40,6 +39,9 @@ export async function settleRun(observation: Observation, run: Run, outcome: Out
     const note = `The object was moved or restored during its ${run.op}. Compare the infrastructure with the state, then remove the annotation ${ANNOTATION.hold}.`;
     tell(observation, notice("OrphansPossible", note));
   }
+  // A retry that was asked for while the apply ran does not answer what became of it.
+  else if (outcome.unrecorded && run.op === "apply" && requestedRun(snapshot) === "retry")
+    await patchObject(observation, { metadata: { annotations: { [ANNOTATION.run]: null } } });
   const after = await saveRecord(observation, draftRecord({ ...snapshot, record: settle(snapshot, run, outcome) }));
   tell(observation, ...runEnded(after.snapshot, record, run, outcome));
 }

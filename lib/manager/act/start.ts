@@ -59,12 +59,12 @@ async function clearedToStart(observation: Observation, run: Run, lease: Lease, 
     await (snapshot.role.member ? release(observation, lease) : reserve(observation, run.op, lease));
     return false;
   }
-  const request = takesUpRequest(snapshot, run.op) ? null : undefined;
+  const request = takesUpRequest(snapshot, run) ? null : undefined;
   const annotations = {
     [ANNOTATION.blockMove]: "true",
     [ANNOTATION.lineage]: lineage,
     [ANNOTATION.run]: request,
-    [ANNOTATION.forceAdmit]: run.op === "apply" ? null : undefined,
+    [ANNOTATION.forceAdmit]: run.op === "apply" && !run.driven ? null : undefined,
   };
   // Conditional, so the run is of the current spec. It comes before the look at the pause, which a move sets first.
   await patchObject(observation, { metadata: { annotations } });
@@ -90,7 +90,7 @@ export async function start(observed: Observation, decision: Start): Promise<boo
   } = observed;
   const { ref, object, policy } = snapshot;
   const { backup } = decision;
-  const mirror = await equipCredentials(observed);
+  const { mirror, credentials } = await equipCredentials(observed);
   await equipAccount(observed);
   const files = await runFiles(observed, decision);
   const lock = await currentLock(observed);
@@ -99,13 +99,14 @@ export async function start(observed: Observation, decision: Start): Promise<boo
   const draft = beginRun(snapshot, decision, run, {
     lineage,
     planKey: crypto.getRandomValues(Buffer.alloc(32)).toString("hex"),
+    credentials,
   });
 
   const lease = await claim(observed, run);
   let observation = { ...observed, lease };
   try {
     if (!(await clearedToStart(observation, run, lease, lineage))) return false;
-    const request = requestFor({ ...snapshot, lock }, decision, run, draft.record);
+    const request = requestFor({ ...snapshot, lock }, decision, run, draft.record, credentials);
     caches.ownSecrets.put(await kube.create(secrets, runSecret(ref, run, files, request)));
     observation = { ...(await saveRecord(observation, draft)), lease };
     const job = buildJob({

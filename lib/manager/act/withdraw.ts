@@ -1,16 +1,21 @@
 import { jobs } from "../../api/builtin.ts";
 import { notice } from "../../catalog/events.ts";
-import type { Run } from "../../core/record.ts";
+import type { Decision } from "../../core/decide/decision.ts";
 import type { Observation } from "../observe/index.ts";
 import { readLive } from "../observe/view.ts";
-import { tell } from "./writes.ts";
+import { saveRecord, tell } from "./writes.ts";
 
 /** Deletes a Job that has not started. It stays in sight until its pod is gone, and is then recorded like any other. */
-export async function withdraw(observation: Observation, { job }: Run, why: string): Promise<void> {
+export async function withdraw(
+  observation: Observation,
+  { run: { job }, why, obstacle }: Extract<Decision, { do: "withdraw" }>,
+): Promise<void> {
   const {
     manager,
-    snapshot: { ref },
+    snapshot: { ref, record },
   } = observation;
+  if (obstacle && record.run?.job === job)
+    await saveRecord(observation, { record: { ...record, obstacle }, blobs: {} });
   const deleted = await manager.kube.delete(
     jobs,
     { namespace: ref.namespace, name: job },

@@ -1,6 +1,8 @@
+import { ANNOTATION } from "../../api/keys.ts";
 import { WORKLOADS, type Workload } from "../../api/kinds.ts";
 import type { Finding } from "../../catalog/conditions.ts";
 import type { Draft } from "../../core/draft.ts";
+import { hasAnnotation } from "../../core/family.ts";
 import type { Report } from "../../core/report/report.ts";
 import { bareMeta } from "../../state/parts.ts";
 import { writeRecord } from "../../state/records.ts";
@@ -30,15 +32,18 @@ export async function patchObject(
   return objects.put(await manager.kube.patch(objects.resource, object.metadata, patch));
 }
 
-/** A create is conditional on nothing, and another manager may just have removed the record along with the object. */
+/** A create is conditional on nothing, so neither it nor the write that confirms it may be for an object that has gone. */
 export async function mayBeLetGo(observation: Observation): Promise<boolean> {
-  return !observation.stored.metadata && outdated(observation);
+  const { metadata } = observation.stored;
+  return (!metadata || hasAnnotation({ metadata }, ANNOTATION.createdFor)) && outdated(observation);
 }
 
 /** Returns the observation as it is after the write, so that another can follow. */
 export async function saveRecord(observation: Observation, draft: Draft): Promise<Observation> {
   const { manager, snapshot } = observation;
-  const metadata = bareMeta(await writeRecord(manager.kube, snapshot.ref, observation.stored, draft));
+  const metadata = bareMeta(
+    await writeRecord(manager.kube, snapshot.ref, observation.stored, draft, snapshot.object.metadata.uid),
+  );
   const stored = { record: draft.record, metadata };
   rememberRecord(manager, snapshot.ref, stored);
   return { ...observation, stored, snapshot: { ...snapshot, record: draft.record } };

@@ -1,3 +1,4 @@
+import { secrets } from "../../api/builtin.ts";
 import { LABEL } from "../../api/keys.ts";
 import type { JobPolicy } from "../../api/schemas/jobs.ts";
 import { type Finding, finding } from "../../catalog/conditions.ts";
@@ -27,7 +28,8 @@ async function vetEnv(view: View, jobs: JobPolicy): Promise<{ env?: JobPolicy["e
     const key = { namespace: view.ref.namespace, name };
     if (!name || (await readOrConfirm(view, view.manager.caches.variableSecrets, key, LABEL.variables)))
       env.push(variable);
-    else if (!optional) {
+    // One that exists and may not be read is not absent.
+    else if (!optional || (await view.manager.kube.get(secrets, { ...key, name }, { metadataOnly: true }))) {
       const message = `The Secret ${name} in jobs.env does not exist or lacks the label ${LABEL.variables}=true.`;
       return { problem: finding("DependenciesReady", "VariablesSourceNotFound", message) };
     }

@@ -10,7 +10,7 @@ import { refOf } from "../../core/names.ts";
 import type { InputsRecord } from "../../core/record.ts";
 import type { Exported, MemberSources } from "../../core/roles/role.ts";
 import type { Desired } from "../../core/snapshot.ts";
-import { mergeVariables, type VariableSource } from "../../core/variables.ts";
+import { mergeVariables, type VariableSource, type Variables } from "../../core/variables.ts";
 import { readBlob } from "../../state/records.ts";
 import { workKey } from "../caches.ts";
 import { memoOf } from "../context.ts";
@@ -34,7 +34,7 @@ async function variableSources({ manager, read, object }: View): Promise<Variabl
     const found = await manager.kube.get<Secret & ConfigMap>(secretRef ? secrets : configMaps, key);
     if (found?.metadata.labels?.[LABEL.variables] === "true")
       sources.push({ kind, name: key.name, format, data: entriesOf(kind, found) });
-    else if (!optional) {
+    else if (found || !optional) {
       const fault = found ? "lacks" : "does not exist. Create it with";
       const message = `The ${kind} ${key.name} in variablesFrom ${fault} the label ${LABEL.variables}=true.`;
       return { problem: finding("DependenciesReady", "VariablesSourceNotFound", message) };
@@ -58,7 +58,7 @@ async function clusterExports(view: View, infraCluster: Workload): Promise<Expor
   return memo.exports.value;
 }
 
-async function bootstrapData(
+export async function bootstrapData(
   { manager, read, ref }: View,
   owner: Member,
 ): Promise<MemberSources["bootstrap"] | Lacking> {
@@ -89,6 +89,13 @@ async function memberSources(view: View, owner: Member, infraCluster: Workload):
   return "problem" in bootstrap ? bootstrap : { ...exports, bootstrap };
 }
 
+export async function currentVariables(view: View): Promise<{ variables: Variables } | Lacking> {
+  const sources = await variableSources(view);
+  return "problem" in sources
+    ? sources
+    : mergeVariables(WORKLOADS[view.role.kind].role, sources, view.object.spec.variables);
+}
+
 /** Renders the inputs as they are now, or says what is lacking. */
 export async function observeDesired(view: View, family: Family, record: InputsRecord): Promise<Desired> {
   const { role, object } = view;
@@ -98,9 +105,7 @@ export async function observeDesired(view: View, family: Family, record: InputsR
   if (problem || !owner || !cluster) return { problem: problem as Finding };
   const member = infraCluster && (await memberSources(view, owner, infraCluster));
   if (member && "problem" in member) return member;
-  const sources = await variableSources(view);
-  if ("problem" in sources) return sources;
-  const merged = mergeVariables(WORKLOADS[role.kind].role, sources, object.spec.variables);
+  const merged = await currentVariables(view);
   if ("problem" in merged) return merged;
   return { rendered: render(role, { object, cluster, owner, member, memory: record.memory }, merged.variables) };
 }

@@ -15,6 +15,7 @@ import type { StoredRecord } from "../../state/records.ts";
 import { cachesOf, closesGate, within } from "../caches.ts";
 import { forgetStored, type Manager, type Observer, type StateDigest } from "../context.ts";
 import { observeAccess } from "./access.ts";
+import { observeDriven, observeRotated } from "./derived.ts";
 import { observeDesired } from "./desired.ts";
 import { countDependents, observeFamily } from "./family.ts";
 import { observeLease, observeRun } from "./run.ts";
@@ -82,6 +83,7 @@ export async function observe<M extends Observer>(
     (needsInputs || deleting || record.verdicts.apply?.ok === false || hasAnnotation(object, ANNOTATION.restoreState));
   const secrets = [...caches.ownSecrets.by("key", key)].map(({ metadata }) => metadata);
   const retainers = [...secrets, ...state.parts].flatMap((meta) => meta.labels?.[LABEL.retainedFrom] || []);
+  const desired = needsInputs ? await observeDesired(view, family, record) : undefined;
   const snapshot: Snapshot = {
     settings,
     role,
@@ -98,7 +100,9 @@ export async function observe<M extends Observer>(
     lock: idle ? await judgeLock(manager.kube, bare, lock) : { is: "free" },
     backups: listBackups(bare, secrets),
     run,
-    desired: needsInputs ? await observeDesired(view, family, record) : undefined,
+    desired,
+    driven: idle && !deleting ? await observeDriven(view, family, record, desired) : undefined,
+    rotated: idle ? await observeRotated(view, record) : undefined,
     // Only an object that may start something listens, or every run of a cluster would wake all its machines.
     gateClosed: mayLaunch && gateClosed(view, family),
     dependents: countDependents(view, family),

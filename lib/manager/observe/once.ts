@@ -33,6 +33,7 @@ export async function observeOnce(kube: Kube, settings: Settings, role: Role, ob
     caches.ownSecrets.fill(own),
     caches.stateSecrets.fill(`tfstateSecretSuffix=${suffix}`),
     caches.jobs.fill(own),
+    caches.locks.fill(`tfstateSecretSuffix=${suffix}`),
     caches.pods.fill(own),
     caches.runLeases.fill(`${LABEL.clusterName}=${label}`),
     caches.createFailures.fill(),

@@ -1,8 +1,8 @@
 import { type Job, type Lease, type Pod, pods, type Stored, secrets } from "../../api/builtin.ts";
 import { ANNOTATION, LABEL } from "../../api/keys.ts";
 import { CLAIM_GRACE } from "../../core/decide/active.ts";
-import { runLeaseName } from "../../core/names.ts";
-import { jobEnd, obstacleOf, outcomeOf, podEnded, startedAt } from "../../core/outcome.ts";
+import { lockName, runLeaseName } from "../../core/names.ts";
+import { jobEnd, obstacleOf, outcomeOf, podEnded, startedAt, troubleOf } from "../../core/outcome.ts";
 import { decodeRun, type InputsRecord, type Run } from "../../core/record.ts";
 import type { RunView } from "../../core/snapshot.ts";
 import { noteOf, readLock } from "../../state/lock.ts";
@@ -26,13 +26,18 @@ function cachedPod({ manager, key }: View, { job }: Run): Pod | undefined {
   return manager.caches.pods.by("key", key).find(({ metadata }) => metadata.labels?.[LABEL.jobName] === job);
 }
 
+function running({ manager, ref }: View, run: Run, job: Job | undefined, pod: Pod | undefined): RunView {
+  const lock = manager.caches.locks.get({ namespace: ref.namespace, name: lockName(ref) });
+  return { is: "running", run, trouble: troubleOf(run, job, pod, noteOf(lock)) };
+}
+
 async function unfinished(view: View, run: Run, job: Job, pod: Pod | undefined): Promise<RunView> {
   const {
     manager,
     read,
     ref: { namespace },
   } = view;
-  if (job.metadata.deletionTimestamp || startedAt(pod) || (pod && podEnded(pod))) return { is: "running", run };
+  if (job.metadata.deletionTimestamp || startedAt(pod) || (pod && podEnded(pod))) return running(view, run, job, pod);
   const key = { namespace, name: run.job };
   const secret = manager.caches.ownSecrets.get(key) ?? (await manager.kube.get(secrets, key));
   const [refusal] = read.by(
@@ -57,7 +62,8 @@ async function follow(view: View, run: Run, lease: Lease | undefined): Promise<R
   const labelSelector = `${LABEL.jobName}=${run.job}`;
   const all =
     job && cached && podEnded(cached) ? [cached] : (await manager.kube.list(pods, { namespace, labelSelector })).items;
-  if (!all.every(podEnded)) return { is: "running", run };
+  const live = all.find((one) => !podEnded(one));
+  if (live) return running(view, run, job, live);
   const remains = { job, pod: all[0] ?? memo.pod, note: {}, leased: runOf(lease)?.job === run.job };
   const outcome = outcomeOf(run, remains);
   if (outcome.report) return { is: "ended", run, outcome };

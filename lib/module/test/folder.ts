@@ -123,6 +123,9 @@ export class Folder implements Store {
     renameSync(`${file}.new`, file);
   }
 
+  /** `unsaved` does this job here. */
+  async report(): Promise<void> {}
+
   /** The plan is in the log, and nobody is there to approve it. */
   async offer(): Promise<void> {}
 

@@ -1,0 +1,80 @@
+import { same } from "../core/json.ts";
+import { MAX_UNRECORDED, type Progress } from "../core/result.ts";
+import { clip, printable } from "../core/text.ts";
+import { sleep } from "../kube/backoff.ts";
+import { identitiesIn } from "../state/instances.ts";
+import type { Session } from "./session.ts";
+import type { Store } from "./store.ts";
+import type { StateSync } from "./sync.ts";
+
+const POLL = 300;
+const CREATION = /^(.+?): (?:Creating\.\.\.|Creation complete after \S+(?: \[(.*)\])?)$/;
+
+/** Follows what an apply creates, and tells the store what the state lacks, in case this process is killed. */
+export class ProgressReporter {
+  private creating = false;
+  /** What has been begun and is not in the stored state, by address, with its `id=…` once that is known. */
+  private readonly begun = new Map<string, string | undefined>();
+  private atStart?: Map<string, unknown>;
+  private parsed?: { raw: Buffer; identities: Map<string, unknown> };
+
+  constructor(
+    private readonly session: Session,
+    private readonly store: Store,
+    private readonly sync: StateSync,
+  ) {}
+
+  /** Takes a line of the apply's output. The runtime prints it before it calls the provider. */
+  readonly take = (line: string): void => {
+    const [, address, id] = CREATION.exec(line) ?? [];
+    if (address) this.begun.set(address, id);
+  };
+
+  /** Resolves once a manager that finds no result would know that something may have been created. */
+  async beginCreating(): Promise<void> {
+    this.creating = true;
+    await this.store.report(this.progress(), true);
+  }
+
+  /** What was made, or is under way, and is not in the stored state. */
+  unrecorded(): string[] {
+    if (this.begun.size > 0) {
+      const raw = this.sync.storedState;
+      if (this.parsed?.raw !== raw) this.parsed = { raw, identities: identitiesIn(raw) };
+      this.atStart ??= identitiesIn(this.sync.firstState);
+      const { identities } = this.parsed;
+      for (const address of this.begun.keys())
+        if (identities.has(address) && !same(identities.get(address), this.atStart.get(address)))
+          this.begun.delete(address);
+    }
+    return [...this.begun]
+      .slice(0, MAX_UNRECORDED)
+      .map(([address, id]) => this.shown(`${address} (${id ?? "under way"})`));
+  }
+
+  /** Reports each change until told to stop. A report that fails is made again. */
+  async follow(stop: AbortSignal): Promise<void> {
+    for (let told = this.progress(); !stop.aborted; await sleep(POLL, stop)) {
+      const now = this.progress();
+      if (same([now.unrecorded, now.problem], [told.unrecorded, told.problem])) continue;
+      told = await this.store.report(now, false).then(
+        () => now,
+        () => told,
+      );
+    }
+  }
+
+  private shown(text: string): string {
+    return clip(printable(this.session.mask(text)), 400);
+  }
+
+  private progress(): Progress {
+    const { problem } = this.sync;
+    return {
+      job: this.session.request.job,
+      creating: this.creating,
+      unrecorded: this.unrecorded(),
+      problem: problem && this.shown(problem),
+    };
+  }
+}

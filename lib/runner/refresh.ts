@@ -1,0 +1,58 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { isObject, parseExact, same } from "../core/json.ts";
+import type { Plan } from "../core/plan.ts";
+import type { Workbench } from "./commands.ts";
+import { checked, QUIET } from "./commands.ts";
+import { HAS_CHANGES, makePlan, PLAN_FILE, SAVED } from "./plan.ts";
+import { runRuntime } from "./runtime.ts";
+
+/** OpenTofu 1.11.0 to 1.11.5 say this of every refresh of a module that has an ephemeral resource. */
+const REFRESH_BROKEN = /^Error: Invalid refresh-only plan$/m;
+/** For Terraform of these versions, a refresh-only plan in which only outputs change is empty. */
+const IGNORES_OUTPUTS = /^1\.[89]\./;
+
+/** The type that a state gives a value. */
+function typeOf(value: unknown): unknown {
+  if (Array.isArray(value)) return ["tuple", value.map(typeOf)];
+  if (isObject(value))
+    return ["object", Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, typeOf(inner)]))];
+  if (typeof value === "boolean") return "bool";
+  return typeof value === "string" || value === null ? "string" : "number";
+}
+
+/** Puts the outputs of an ordinary plan into the state file, with null for what is not known. */
+function takeOutputs(file: string, { output_changes }: Plan): void {
+  const state = parseExact(readFileSync(file, "utf8")) as {
+    serial: number;
+    outputs: Record<string, { value: unknown }>;
+  };
+  const changed = Object.entries(output_changes ?? {})
+    .map(([name, { after = null }]) => [name, { value: after, type: typeOf(after), sensitive: true }] as const)
+    .filter(([name, { value }]) => !same(value, state.outputs[name]?.value));
+  if (changed.length === 0) return;
+  const outputs = { ...state.outputs, ...Object.fromEntries(changed) };
+  writeFileSync(file, JSON.stringify({ ...state, serial: state.serial + 1, outputs }));
+}
+
+/**
+ * Brings the state's attributes and outputs up to date. If that took an ordinary plan, it returns that.
+ * Neither single command will do once a resource has vanished. `refresh` keeps the old value of an output that refers
+ * to it, and Terraform's `apply -refresh-only` fails when its plan has nothing to apply.
+ */
+export async function refresh(bench: Workbench): Promise<Plan | undefined> {
+  const { session, runtime, sync } = bench;
+  const run = async (...args: string[]): Promise<unknown> => checked(bench, await runRuntime(runtime, args));
+  sync.keepEveryResource();
+  const refreshed = await session.step("apply-refresh-only", async () => {
+    const planned = await runRuntime(runtime, ["plan", ...QUIET, "-refresh-only", ...SAVED]);
+    if (REFRESH_BROKEN.test(planned.stderr)) return false;
+    if (checked(bench, planned, HAS_CHANGES).code === HAS_CHANGES) await run("apply", ...QUIET, PLAN_FILE);
+    else if (IGNORES_OUTPUTS.test(session.result.runtimeVersion ?? "")) await run("refresh", ...QUIET);
+    return true;
+  });
+  if (refreshed) return undefined;
+  session.print("captf: this runtime cannot refresh the module, so the outputs are taken from a plan");
+  const plan = await makePlan(bench);
+  takeOutputs(sync.file, plan);
+  return plan;
+}

@@ -1,0 +1,64 @@
+import { isObject, parseExact, same } from "../core/json.ts";
+
+interface Instance {
+  index_key?: string | number;
+  deposed?: string;
+  attributes?: Record<string, unknown> | null;
+}
+
+interface Resource {
+  module?: string;
+  mode: string;
+  type: string;
+  name: string;
+  instances?: Instance[] | null;
+}
+
+/** A state that `parseState` has accepted. */
+interface State {
+  serial: number;
+  resources?: Resource[];
+}
+
+export function resourceAddress({ module, mode, type, name }: Resource): string {
+  return [module, mode === "data" && "data", type, name].filter(Boolean).join(".");
+}
+
+export function instanceAddress(of: Resource, { index_key: key }: Pick<Instance, "index_key">): string {
+  return resourceAddress(of) + (key === undefined ? "" : `[${JSON.stringify(key)}]`);
+}
+
+/** A deposed object shares its instance's address, so a listing tells them apart. */
+export function listedAddress(of: Resource, one: Pick<Instance, "index_key" | "deposed">): string {
+  return instanceAddress(of, one) + (one.deposed ? ` (deposed ${one.deposed})` : "");
+}
+
+const managed = ({ resources }: State): [Resource, Instance][] =>
+  (resources ?? []).flatMap((of) =>
+    of.mode === "data" ? [] : (of.instances ?? []).map((one): [Resource, Instance] => [of, one]),
+  );
+
+/** What tells each managed instance from its replacement, by address: its ID, or else all its attributes. */
+export function identitiesIn(raw: Buffer): Map<string, unknown> {
+  const instances = managed(JSON.parse(raw.toString()));
+  return new Map(instances.map(([of, one]) => [listedAddress(of, one), one.attributes?.id ?? one.attributes]));
+}
+
+/** A refreshed state, with the instances that it dropped put back as they were. If that is no news, it is `before`. */
+export function withDropped(before: Buffer, refreshed: Buffer): Buffer {
+  const [old, fresh] = [before, refreshed].map((raw) => parseExact(raw.toString())) as [State, State];
+  const addresses = new Set(managed(fresh).map(([of, one]) => listedAddress(of, one)));
+  const known = new Set(managed(old).map(([of, one]) => listedAddress(of, one)));
+  // A `moved` block takes effect in a refresh too.
+  const moved = managed(fresh).filter(([of, one]) => !known.has(listedAddress(of, one)));
+  const hasMoved = (of: Resource, { attributes }: Instance): boolean =>
+    moved.some(([to, one]) => to.type === of.type && isObject(attributes) && same(one.attributes?.id, attributes.id));
+  const resources = new Map((fresh.resources ?? []).map((of) => [resourceAddress(of), of]));
+  for (const [of, one] of managed(old)) {
+    if (addresses.has(listedAddress(of, one)) || hasMoved(of, one)) continue;
+    const home = resources.getOrInsert(resourceAddress(of), { ...of, instances: [] });
+    home.instances = [...(home.instances ?? []), one];
+  }
+  const merged = { ...fresh, resources: [...resources.values()] };
+  return same({ ...merged, serial: 0 }, { ...old, serial: 0 }) ? before : Buffer.from(JSON.stringify(merged));
+}
