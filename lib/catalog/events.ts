@@ -20,7 +20,10 @@ const warning = (on: string[], about: string): EventEntry => ({ type: "Warning",
 const either = (on: string[], about: string): EventEntry => ({ type: "Either", on, about });
 
 export const MANAGER_EVENTS = {
-  ApplyOutcomeUnknown: warning(ALL, "An apply ended before its state was stored, so the next one waits for a person."),
+  ApplyOutcomeUnknown: warning(
+    ALL,
+    "An apply ended before its state was stored, so the next apply or destroy waits for a person.",
+  ),
   CapacityResolved: normal(TEMPLATE, "The image's labels gave a new capacity or node info."),
   ConditionChanged: either(ALL, "A condition with no event of its own has a new status or reason."),
   ControlPlaneEndpointSet: normal(CLUSTER, "The module's endpoint went into the spec."),

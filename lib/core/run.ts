@@ -86,7 +86,7 @@ export function beginRun(
       plan: isCheck(op) || driven || start.approval ? record.plan : undefined,
       pending: applying || rotating || undefined,
       drift: answered === "remediate" ? record.drift && { ...record.drift, requested: true } : record.drift,
-      outcomeUnknown: answered === "retry" && (op === "apply" || op === "plan") ? undefined : record.outcomeUnknown,
+      outcomeUnknown: answered === "retry" && !isCheck(op) && op !== "restore" ? undefined : record.outcomeUnknown,
       destroySpec: record.destroySpec ?? (op === "destroy" ? specPrint(snapshot.object) : undefined),
     },
   };

@@ -4,14 +4,24 @@ import { planName } from "../../lib/core/names.ts";
 import { listBackups } from "../../lib/state/backup.ts";
 import { emptyState } from "../../lib/state/codec.ts";
 import { partSecret } from "../../lib/state/parts.ts";
-import { refTo, stateSecret, storedState } from "./invariants.ts";
+import { refTo, stateSecret, storedState, textOf } from "./invariants.ts";
 import { startManager } from "./manager.ts";
 import { key, Site } from "./site.ts";
 
 const WAYS = ["crash before", "crash after", "lost request", "lost reply", "late write", "stall"];
-const WATCHED = ["secrets", "leases", "jobs", "pods", "terraformclusters", "terraformmachines", "clusters", "machines"];
+const WATCHED = [
+  "secrets",
+  "leases",
+  "jobs",
+  "pods",
+  "terraformclusters",
+  "terraformmachines",
+  "clusters",
+  "machines",
+  "terraformmachinepools",
+];
 
-const name = fc.constantFrom("c", "m0", "m1");
+const name = fc.constantFrom("c", "m0", "m1", "p");
 const machine = fc.constantFrom("m0", "m1");
 const small = fc.nat(2);
 const delay = fc.constantFrom(100, 2000, 12_000, 40_000);
@@ -43,36 +53,74 @@ function discard({ api }, secret) {
   if (api.get("secrets", secret)) api.delete("secrets", secret);
 }
 
-/** The remedy in docs/state.md for what a late create has left of a destroyed object. */
-function discardLeftovers(world, name) {
-  const { site } = world;
-  world.count("leftovers discarded");
-  for (const { metadata } of site.api.list("secrets", `${LABEL.suffix}=${refTo(name).suffix}`)) discard(site, metadata);
-  site.annotate(name, { [ANNOTATION.lineage]: null });
-}
+const shows = ({ status }, wanted) => status?.conditions?.some(({ reason }) => reason === wanted);
 
-/** As a user does: adopts where the status asks for it, and clears away what an earlier object's late creates have left. */
-export function succeed(world) {
-  const { site, gone, haunted, checks } = world;
-  for (const { metadata, status } of site.objects().filter(({ metadata }) => gone.has(metadata.name))) {
-    const { name, annotations = {} } = metadata;
-    const shows = (wanted) => status?.conditions?.some(({ reason }) => reason === wanted);
-    if (shows("RetainedStateFound")) site.patch(name, { spec: { adoptRetainedState: true } });
-    if (shows("StateLost") && haunted.has(name) && checks.resourcesOf(name).length === 0) discardLeftovers(world, name);
+/** As a user does: adopts where the status asks for it. */
+export function succeed({ site, gone }) {
+  for (const object of site.objects().filter(({ metadata }) => gone.has(metadata.name))) {
+    const { name, annotations = {} } = object.metadata;
+    if (shows(object, "RetainedStateFound")) site.patch(name, { spec: { adoptRetainedState: true } });
     if (ANNOTATION.hold in annotations) site.annotate(name, { [ANNOTATION.hold]: null });
   }
 }
 
+/** As a user does: deletes what a killed runner has left in the cloud, and says to go on. */
+function clearOrphans(world, name) {
+  world.count("unknown outcome");
+  for (const [id, { owner, orphan }] of world.cloud) if (owner === name && orphan) world.cloud.delete(id);
+  world.site.annotate(name, { [ANNOTATION.run]: "retry" });
+}
+
 /** As a user does: reads the text of the plan that the status offers, and names its hash. */
-export function approve({ site, checks, manual }) {
-  const hash = site.object("c")?.status?.plan?.planHash;
-  const text = site.api.get("secrets", key(planName(refTo("c"))));
-  if (!hash) return;
+function approve(world, object) {
+  const { site, checks } = world;
+  const { name } = object.metadata;
+  const hash = object.status.plan.planHash;
+  const text = site.api.get("secrets", key(planName(refTo(name))));
+  const again = () => site.annotate(name, { [ANNOTATION.run]: "retry" });
   // A write of an earlier run may have landed on it.
-  if (text?.metadata.annotations["captf.io/plan-hash"] !== hash)
-    return site.annotate("c", { [ANNOTATION.run]: "retry" });
-  checks.approved.add(Buffer.from(Bun.gunzipSync(Buffer.from(text.data.plan, "base64"))).toString());
-  site.annotate("c", { [manual ? ANNOTATION.approvePlan : ANNOTATION.approveDestructivePlan]: hash });
+  if (text?.metadata.annotations["captf.io/plan-hash"] !== hash) return again();
+  const changes = JSON.parse(Buffer.from(Bun.gunzipSync(Buffer.from(text.data.plan, "base64"))).toString());
+  if (object.status.plan.recreate) return again();
+  for (const change of changes) checks.approved.add(textOf(change));
+  site.annotate(name, { [ANNOTATION.approvePlan]: hash });
+}
+
+/** Gives each object that waits for a person its answer. Not while it has a Job, whose end the status lags behind. */
+export function answer(world) {
+  for (const object of world.site.objects()) {
+    const { name, annotations = {} } = object.metadata;
+    if (annotations[ANNOTATION.blockMove]) continue;
+    if (shows(object, "ApplyOutcomeUnknown")) clearOrphans(world, name);
+    else if (object.status?.plan) approve(world, object);
+  }
+}
+
+function addPool({ site, damaged }) {
+  const taken = site.api.get("machinepools", key("p")) || damaged.has("p");
+  if (taken || !site.cluster() || site.cluster().metadata.deletionTimestamp) return;
+  const template = { spec: { bootstrap: { dataSecretName: "pool-bootstrap" } } };
+  site.add("p", { applyPolicy: site.object("c")?.spec.applyPolicy }, { clusterName: "c", replicas: 1, template });
+}
+
+function rotateToken({ site: { api } }) {
+  const { metadata, data } = api.get("secrets", key("pool-bootstrap"));
+  api.patch("secrets", metadata, { data: { value: btoa(`${atob(data.value)}+`) } });
+}
+
+function scale({ site: { api } }, { to }) {
+  if (api.get("machinepools", key("p"))) api.patch("machinepools", key("p"), { spec: { replicas: to + 1 } });
+}
+
+function openFirewall({ checks }) {
+  const firewall = checks.resourcesOf("p").find(({ address }) => address === "firewall");
+  if (firewall) firewall.attributes = { ...firewall.attributes, tag: "open" };
+}
+
+/** The next run of the object is told that one of its resources does not exist. */
+function mislead({ checks, hidden }, { name, which }) {
+  const resource = pick(checks.resourcesOf(name), which);
+  if (resource) hidden.set(name, [resource.attributes.id]);
 }
 
 export function pause({ site }, paused) {
@@ -115,7 +163,7 @@ export function mend(world) {
 
 async function move(world) {
   const { site, clock } = world;
-  const deleting = () => [site.cluster(), ...site.api.list("machines")].some((one) => one.metadata.deletionTimestamp);
+  const deleting = () => [site.cluster(), ...site.members()].some((one) => one.metadata.deletionTimestamp);
   if (!site.cluster() || deleting() || world.damaged.size > 0) return;
   world.moving = true;
   pause(world, true);
@@ -132,7 +180,11 @@ async function move(world) {
 const DEEDS = {
   "edit cidr": [3, { to: small }, ({ site }, { to }) => site.patch("c", { spec: { variables: { cidr: to } } })],
   "edit tag": [2, { to: small }, ({ site }, { to }) => site.patch("c", { spec: { variables: { tag: to } } })],
-  approve: [3, {}, approve],
+  answer: [3, {}, answer],
+  "add pool": [3, {}, addPool],
+  "rotate token": [2, {}, rotateToken],
+  scale: [1, { to: small }, scale],
+  "open firewall": [1, {}, openFirewall],
   "add machine": [2, { name: machine, adopt: fc.boolean() }, addMachine],
   replace: [2, { name: machine, retain: fc.boolean(), adopt: fc.boolean() }, replace],
   delete: [2, { name }, ({ site }, { name }) => site.remove(name)],
@@ -169,6 +221,7 @@ const FAULTS = {
       if (newest) api.delete(plural, newest.metadata);
     },
   ],
+  "cloud misleads": [2, { name, which: small }, mislead],
   "cloud fails": [1, {}, (world) => world.failures++],
 };
 

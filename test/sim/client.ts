@@ -43,9 +43,6 @@ export class ModelKube extends Kube {
       }
     };
     const latency = 1 + clock.upTo(8);
-    const creates = call.method === "POST" || call.contentType === "application/apply-patch+yaml";
-    if (creates && target.plural === "secrets" && (how === "stall" || how === "late write"))
-      world.createsHeldUntil = Math.max(world.createsHeldUntil, clock.now + trap.delay);
     if (how === undefined) clock.after(latency, () => land()());
     else if (how === "lost request") lose(latency);
     else if (how === "stall") clock.after(trap.delay, () => land()());

@@ -4,9 +4,9 @@ import { refOf, stateName } from "../../lib/core/names.ts";
 import { contentOf } from "../../lib/state/parts.ts";
 import { existsSync, readFileSync } from "./files.ts";
 import { instancesIn } from "./runtime.ts";
-import { key, SECRET } from "./site.ts";
+import { key, kindOf, SECRET } from "./site.ts";
 
-export const refTo = (name) => refOf(name === "c" ? "TerraformCluster" : "TerraformMachine", key(name));
+export const refTo = (name) => refOf(kindOf(name), key(name));
 
 export function stateSecret({ api }, name) {
   return api.get("secrets", key(stateName(refTo(name))));
@@ -17,11 +17,15 @@ export function storedState(site, name) {
   return secret && JSON.parse(Buffer.from(Bun.gunzipSync(contentOf(secret))).toString());
 }
 
+/** A pool's approval holds at another size. */
+export const textOf = ({ address, change }) =>
+  JSON.stringify([address, change], (field, value) => (address === "group" && field === "tag" ? undefined : value));
+
 const idsIn = (state) => (state ? Object.values(instancesIn(state)).map(({ id }) => id) : []);
 
 /** The invariants of docs/development.md, judged by what happens to the cloud and not by what CAPTF says. */
 export class Invariants {
-  /** The texts of the plans that the user has approved. */
+  /** The changes that the user has approved, as text. */
   approved = new Set();
   /** The lineage of each object's first change. */
   private readonly lineages = new Map();
@@ -32,9 +36,8 @@ export class Invariants {
 
   constructor(private readonly world) {}
 
-  /** What exists for an object, without what a runner made and was killed before it could store. */
   resourcesOf(name) {
-    return [...this.world.cloud.values()].filter(({ owner, orphan }) => owner === name && !orphan);
+    return [...this.world.cloud.values()].filter(({ owner }) => owner === name);
   }
 
   runnerStarts(runner) {
@@ -61,15 +64,22 @@ export class Invariants {
     const { world } = this;
     if (!this.lineages.has(owner)) this.lineages.set(owner, lineage);
     if (this.lineages.get(owner) !== lineage) world.breach("no blind apply", `${name} works on another state`);
-    if (owner !== "c" || request.op !== "apply") return;
-    const deletes = changes.some(({ change }) => change.actions.includes("delete"));
-    if ((deletes || (world.manual && resources.length > 0)) && !this.approved.has(JSON.stringify(changes)))
-      world.breach("no unapproved change", `${name} applies ${JSON.stringify(changes)}`);
+    if (request.op !== "apply" || kindOf(owner) === "TerraformMachine") return;
+    if (request.driven) world.count("driven apply");
+    const deletes = changes.some(({ address, change }) => change.actions.includes("delete") && address !== "template");
+    for (const one of changes) {
+      const { address, change } = one;
+      // Cluster API drives the template, and the size of the group.
+      if (address === "template" || (address === "group" && change.actions[0] === "update")) continue;
+      if (request.driven && change.before) world.breach("only what Cluster API drives", `${name} changes ${address}`);
+      if ((deletes || (world.manual && resources.length > 0)) && !this.approved.has(textOf(one)))
+        world.breach("no unapproved change", `${name} applies ${JSON.stringify(changes)}`);
+    }
   }
 
   beforeCreating({ name, owner }, address) {
     if (this.resourcesOf(owner).some((resource) => resource.address === address))
-      this.world.breach("no blind apply", `${name} creates a second ${address}`);
+      this.world.breach("nothing made twice", `${name} creates a second ${address}`);
   }
 
   runnerEnded(runner) {
@@ -85,8 +95,11 @@ export class Invariants {
       return;
     }
     const file = `${paths.work}/root/terraform.tfstate`;
-    if (existsSync(file) && String(idsIn(JSON.parse(readFileSync(file, "utf8")))) !== String(stored))
+    const local = existsSync(file) ? idsIn(JSON.parse(readFileSync(file, "utf8"))) : stored;
+    const surplus = stored.filter((id) => !local.includes(id) && !runner.hidden.includes(id));
+    if (surplus.length > 0 || local.some((id) => !stored.includes(id)))
       world.breach("no lost state", `${runner.name} ended with a state that is not stored`);
+    if (runner.hidden.length > 0) world.count(`misled ${request.op}`);
     if (request.op === "apply" && !result.error && runner.noted) this.applied.set(owner, request.inputsHash);
   }
 
@@ -104,12 +117,11 @@ export class Invariants {
       if (!names.every((name) => name.includes(after.metadata.labels[LABEL.suffix])))
         this.world.breach("least privilege", `the Role ${after.metadata.name}`);
     }
-    if (after || !/^terraform(clusters|machines)$/.test(plural)) return;
+    if (after || !/^terraform(clusters|machines|machinepools)$/.test(plural)) return;
     const { name, annotations } = before.metadata;
     if (annotations?.[ANNOTATION.deleteForMove] !== undefined) return;
     this.world.count("deleted");
     this.world.gone.add(name);
-    if (this.world.createsHeldUntil > Date.parse(before.metadata.deletionTimestamp)) this.world.haunted.add(name);
     const handedDown = site.cluster()?.metadata.deletionTimestamp && site.object("c")?.spec.deletionPolicy;
     const marked = site.api.list("secrets", `${LABEL.suffix}=${refTo(name).suffix},${LABEL.retainedFrom}`);
     const another = this.retained.has(name) && marked.length > 0;
@@ -124,8 +136,9 @@ export class Invariants {
 
   checkRecorded(site, name) {
     const stored = idsIn(this.world.damaged.get(name)?.state ?? storedState(site, name));
-    for (const { attributes } of this.resourcesOf(name))
-      if (!stored.includes(attributes.id)) this.world.breach("no lost state", `${attributes.id} is in no state`);
+    for (const { attributes, orphan } of this.resourcesOf(name))
+      if (!orphan && !stored.includes(attributes.id))
+        this.world.breach("no lost state", `${attributes.id} is in no state`);
   }
 
   private noLeak(text) {

@@ -10,7 +10,11 @@ const MUTATIONS = {
     ["core/state-verdict.ts", "(knownLineage(facts) ?? state.lineage) === state.lineage", "true"],
     ["runner/locking.ts", "content.lineage !== request.lineage", "false"],
   ],
-  "approval-check": [["runner/operations.ts", "summary.hash === guard.approved", "true"]],
+  "approval-check": [["core/guard.ts", "hash === approved", "true"]],
+  "outcome-check": [["core/decide/launch.ts", "snapshot.record.outcomeUnknown !== undefined", "false"]],
+  "kept-resources": [["runner/refresh.ts", "sync.keepEveryResource();", ""]],
+  "rebuild-check": [["core/plan.ts", "gone.has(placeOf(resource))", "false"]],
+  "drift-check": [["runner/apply.ts", "driftIn(whole, baselines)", "[]"]],
 };
 
 const own = (file) => JSON.stringify(join(import.meta.dir, file));

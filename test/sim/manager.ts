@@ -10,7 +10,6 @@ import { ModelKube } from "./client.ts";
 import { Process } from "./clock.ts";
 
 const SETTINGS = { ...DEFAULT_SETTINGS, retryBaseDelay: 2000, driftInterval: 0, stateBackups: 2, runnerImage: "captf" };
-const SERVED = ROLES.filter(({ optional }) => !optional);
 
 /** The real caches, queues and controllers, with no election: two of these are two leaders. */
 export function startManager(site) {
@@ -20,7 +19,7 @@ export function startManager(site) {
   const say = (message, fields) => world.checks.told(`${process.name} ${message} ${JSON.stringify(fields)}`);
   const manager = {
     kube,
-    caches: createCaches(kube, SERVED, undefined),
+    caches: createCaches(kube, ROLES, undefined),
     settings: SETTINGS,
     scope: { syncPeriod: 600_000 },
     log: { error: say, warn: say, info: say, debug() {} },

@@ -36,6 +36,9 @@ class Runner extends Process {
     runners.set(this.paths.runtime, this);
     this.request = JSON.parse(readFileSync(`${this.paths.config}/${REQUEST_FILE}`, "utf8"));
     this.owner = this.request.object.name;
+    /** The resources that the cloud wrongly tells this run it does not have. */
+    this.hidden = this.world.hidden.get(this.owner) ?? [];
+    this.world.hidden.delete(this.owner);
     this.shutdown = stagedShutdown(this.request.graceSeconds);
     this.kube = new ModelKube(site, this, (_call, { plural, name }) => {
       const { rules = [] } = api.get("roles", { ...this.pod, name: pod.spec.serviceAccountName }) ?? {};

@@ -1,13 +1,20 @@
 import { VALUES_FILE } from "../../lib/core/inputs.ts";
+import { PLAN_FILE } from "../../lib/runner/plan.ts";
 import { Stop } from "../../lib/runner/stop.ts";
 import { readFileSync, writeFileSync } from "./files.ts";
 
 /** The pods by their runtime's path. */
 export const runners = new Map();
 
-/** The two modules. A new cidr replaces a cluster's network, and a new tag changes it in place. */
-function declared({ captf_object, cidr, tag }) {
-  return captf_object.kind === "TerraformCluster" ? { network: { cidr, tag }, balancer: {} } : { disk: {}, server: {} };
+/** The three modules. A new cidr replaces a resource, and a new tag changes it in place. */
+export function declared({ captf_object: { kind }, cidr, tag, bootstrap_data, captf_cluster_outputs, replicas }) {
+  if (kind === "TerraformCluster") return { network: { cidr, tag }, balancer: {} };
+  if (kind === "TerraformMachine") return { disk: {}, server: {} };
+  return {
+    template: { cidr: atob(bootstrap_data).length },
+    group: { cidr: captf_cluster_outputs.network, tag: replicas },
+    firewall: { tag: "closed" },
+  };
 }
 
 function changesOf(present, wanted) {
@@ -24,28 +31,37 @@ export function instancesIn(state) {
   return Object.fromEntries(state.resources.map(({ name, instances: [{ attributes }] }) => [name, attributes]));
 }
 
+const valuesOf = (flags, name) => flags.filter((flag) => flag.startsWith(name)).map((flag) => flag.slice(name.length));
+
 /** One command's view of the working directory. */
 class Workspace {
-  constructor(setting) {
+  constructor(setting, flags) {
     this.setting = setting;
     this.runner = runners.get(setting.path);
     this.cloud = this.runner.world.cloud;
     this.file = `${setting.cwd}/terraform.tfstate`;
     this.state = JSON.parse(readFileSync(this.file, "utf8"));
-    this.variables = JSON.parse(readFileSync(`${setting.cwd}/${VALUES_FILE}`, "utf8"));
-    const live = Object.entries(instancesIn(this.state)).filter(([, { id }]) => this.cloud.has(id));
+    const files = [VALUES_FILE, ...valuesOf(flags, "-var-file=")];
+    this.variables = Object.assign(...files.map((file) => JSON.parse(readFileSync(`${setting.cwd}/${file}`, "utf8"))));
+    // A destroy cannot tell a wrong "not found" from a right one, and a plan with targets reads only those.
+    const misled =
+      this.runner.request.op !== "destroy" && !(flags.includes(PLAN_FILE) && this.runner.vanished.length === 0);
+    const found = ({ id }) => this.cloud.has(id) && !(misled && this.runner.hidden.includes(id));
+    const live = Object.entries(instancesIn(this.state)).filter(([, attributes]) => found(attributes));
     this.present = Object.fromEntries(live.map(([address, { id }]) => [address, this.cloud.get(id).attributes]));
   }
 
   save() {
     const resources = Object.entries(this.present).map(([name, attributes]) => ({
       mode: "managed",
+      type: "model",
       name,
       instances: [{ attributes }],
     }));
     const outputs = {
       health: { value: { state: "running", healthy: true } },
       provider_id: { value: this.present.server?.id },
+      provider_id_list: { value: this.present.group ? [this.present.group.id] : [] },
       exports: { value: { network: this.present.network?.id } },
     };
     const { serial, ...rest } = this.state;
@@ -61,6 +77,8 @@ class Workspace {
     checks.beforeChanges(runner, this.state, changes);
     for (const { address, change } of changes) {
       for (const action of change.actions) {
+        if (action === "create") this.setting.watch?.(`model.${address}: Creating...`);
+        if (action === "delete") this.setting.watch?.(`model.${address}: Destroying...`);
         await clock.sleep(20 + clock.upTo(150));
         if (this.setting.interrupt.aborted || runner.world.cloudFails()) return { code: 1 };
         const id = action === "create" ? `${address}-${clock.uuid()}` : present[address].id;
@@ -70,7 +88,8 @@ class Workspace {
           delete present[address];
         } else {
           present[address] = { ...change.after, id };
-          cloud.set(id, { owner: runner.owner, address, attributes: present[address], madeBy: runner });
+          const made = action === "create" ? { owner: runner.owner, address, madeBy: runner } : cloud.get(id);
+          cloud.set(id, { ...made, attributes: present[address] });
         }
         this.save();
       }
@@ -83,18 +102,26 @@ class Workspace {
 async function perform(setting, [verb, ...flags]) {
   if (verb === "version") return { stdout: '{"terraform_version":"1.0.0"}' };
   if (["init", "validate", "state"].includes(verb)) return {};
-  const workspace = new Workspace(setting);
+  const workspace = new Workspace(setting, flags);
   const { runner, present, variables } = workspace;
   if (verb === "show") {
-    const plan = flags.includes("-json") ? { format_version: "1.0", resource_changes: runner.plan } : runner.plan;
-    return { stdout: JSON.stringify(plan) };
+    const untouched = Object.keys(present).filter((address) => !runner.plan.some((one) => one.address === address));
+    const resource_changes = [
+      ...runner.plan,
+      ...untouched.map((address) => ({ address, change: { actions: ["no-op"] } })),
+    ];
+    const plan = { format_version: "1.0", resource_changes, resource_drift: runner.vanished };
+    return { stdout: JSON.stringify(flags.includes("-json") ? plan : runner.plan) };
   }
   const changes = changesOf(present, verb === "destroy" ? {} : declared(variables));
   if (verb !== "plan") return workspace.carryOut(flags.includes("-auto-approve") ? changes : runner.plan);
   const refreshing = flags.includes("-refresh-only");
-  const vanished = Object.keys(present).length < workspace.state.resources.length;
-  runner.plan = refreshing ? [] : changes;
-  return { code: runner.plan.length > 0 || vanished ? 2 : 0 };
+  const targets = valuesOf(flags, "-target=");
+  const aimedAt = (address) => targets.length === 0 || targets.includes(address);
+  const vanished = Object.keys(instancesIn(workspace.state)).filter((address) => !present[address] && aimedAt(address));
+  runner.vanished = vanished.map((address) => ({ address, change: { actions: ["delete"] } }));
+  runner.plan = refreshing ? [] : changes.filter(({ address }) => aimedAt(address));
+  return { code: runner.plan.length + vanished.length > 0 ? 2 : 0 };
 }
 
 /** What lib/runner gets in place of OpenTofu. */

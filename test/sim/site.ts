@@ -7,8 +7,10 @@ import { tendNode } from "./node.ts";
 
 export const SECRET = "hush-hush";
 export const key = (name) => ({ namespace: "fleet", name });
-const pluralOf = (name) => (name === "c" ? "terraformclusters" : "terraformmachines");
-const OWNERS = { terraformclusters: "clusters", terraformmachines: "machines" };
+/** The cluster is c, the pool p, and any other name is a machine's. */
+export const kindOf = (name) => ({ c: "TerraformCluster", p: "TerraformMachinePool" })[name] ?? "TerraformMachine";
+const pluralOf = (name) => `${kindOf(name).toLowerCase()}s`;
+const OWNERS = { terraformclusters: "clusters", terraformmachines: "machines", terraformmachinepools: "machinepools" };
 
 /** A management cluster, with the part of Cluster API that a provider notices. Its one Cluster is named c. */
 export class Site {
@@ -23,14 +25,15 @@ export class Site {
     this.api.listeners.add((plural, before, after, text) => {
       this.changedAt[plural] = this.api.version;
       world.checks.written(this, plural, before, after, text);
-      if (this.tending || !/jobs|pods|clusters|machines/.test(plural)) return;
+      if (this.tending || !/jobs|pods|clusters|machine/.test(plural)) return;
       this.tending = true;
       this.clock.after(this.clock.upTo(200), () => this.tend(), this.clock.world);
     });
     const data = { value: btoa(SECRET) };
     this.api.create("namespaces", { metadata: { name: "fleet" } });
     this.api.create("secrets", { metadata: key("credentials"), data });
-    this.api.create("secrets", { metadata: { ...key("bootstrap"), labels: { [LABEL.clusterName]: "c" } }, data });
+    for (const name of ["bootstrap", "pool-bootstrap"])
+      this.api.create("secrets", { metadata: { ...key(name), labels: { [LABEL.clusterName]: "c" } }, data });
     const spec = { secretRef: key("credentials"), allowedNamespaces: { list: ["fleet"] } };
     this.api.create("terraformclusteridentities", { metadata: { name: "cloud" }, spec });
     this.managers.push(startManager(this));
@@ -45,6 +48,9 @@ export class Site {
   cluster() {
     return this.api.get("clusters", key("c"));
   }
+  members() {
+    return ["machines", "machinepools"].flatMap((plural) => this.api.list(plural));
+  }
   patch(name, patch) {
     if (this.object(name)) this.api.patch(pluralOf(name), key(name), patch);
   }
@@ -54,10 +60,12 @@ export class Site {
 
   add(name, spec, ownerSpec = {}) {
     const plural = pluralOf(name);
-    const [kind, ownerKind] = name === "c" ? ["TerraformCluster", "Cluster"] : ["TerraformMachine", "Machine"];
+    const [kind, ownerKind] = [kindOf(name), kindOf(name).replace("Terraform", "")];
+    const link = { infrastructureRef: { apiGroup: GROUP, kind, name } };
+    const { template } = ownerSpec;
     const { uid } = this.api.create(OWNERS[plural], {
       metadata: { ...key(name), finalizers: ["capi"] },
-      spec: { infrastructureRef: { apiGroup: GROUP, kind, name }, ...ownerSpec },
+      spec: { ...ownerSpec, ...(template ? { template: { spec: { ...template.spec, ...link } } } : link) },
     }).metadata;
     const ownerReferences = [{ apiVersion: CAPI_API, kind: ownerKind, name, uid }];
     this.api.create(plural, {
@@ -92,11 +100,12 @@ export class Site {
   async copyTo(other) {
     const uids = new Map();
     const moving = [
-      ...["clusters", "machines", ...Object.keys(OWNERS)].flatMap((plural) =>
+      ...[...Object.values(OWNERS), ...Object.keys(OWNERS)].flatMap((plural) =>
         this.api.list(plural).map((one) => [plural, one]),
       ),
       ...this.api.list("secrets", LABEL.move).map((secret) => ["secrets", secret]),
     ];
+    other.api.patch("secrets", key("pool-bootstrap"), { data: this.api.get("secrets", key("pool-bootstrap")).data });
     for (const [plural, { metadata, status: _, ...rest }] of moving) {
       await this.clock.sleep(this.clock.upTo(60));
       const ownerReferences = metadata.ownerReferences?.map((owner) => ({ ...owner, uid: uids.get(owner.uid) }));
@@ -123,7 +132,7 @@ export class Site {
     if (!cluster || cluster.spec.paused) return;
     if (this.object("c")?.status?.initialization?.provisioned)
       api.patch("clusters", key("c"), { status: { initialization: { infrastructureProvisioned: true } } });
-    const machines = api.list("machines");
+    const machines = this.members();
     for (const { metadata } of machines) {
       if (metadata.deletionTimestamp) this.tearDown(metadata.name);
       else if (cluster.metadata.deletionTimestamp) this.remove(metadata.name);

@@ -1,10 +1,10 @@
 import { ANNOTATION } from "../../lib/api/keys.ts";
-import { addMachine, approve, mend, pause, perform, succeed } from "./actions.ts";
+import { addMachine, answer, mend, pause, perform, succeed } from "./actions.ts";
 import { Clock } from "./clock.ts";
 import { files } from "./files.ts";
 import { Invariants, storedState } from "./invariants.ts";
-import { instancesIn, runners } from "./runtime.ts";
-import { Site } from "./site.ts";
+import { declared, instancesIn, runners } from "./runtime.ts";
+import { key, Site } from "./site.ts";
 
 const MINUTE = 60_000;
 
@@ -31,12 +31,10 @@ export class World {
   runners = new Set();
   runnerTraps = [];
   damaged = new Map();
-  /** When the last create of a Secret that a fault holds up will have landed. */
-  createsHeldUntil = 0;
+  /** The IDs that the cloud is going to hide from each object's next run. */
+  hidden = new Map();
   /** The names of the objects that have gone. */
   gone = new Set();
-  /** Those among them of which such a create may have left a Secret. */
-  haunted = new Set();
   checks = new Invariants(this);
   lines = [];
   managers = 0;
@@ -95,7 +93,7 @@ export class World {
   /** What is not as its owner wants it. */
   private unsettled() {
     const { site } = this;
-    const owners = ["clusters", "machines"].flatMap((plural) => site.api.list(plural));
+    const owners = [...site.api.list("clusters"), ...site.members()];
     const waiting = site.objects().filter((object) => {
       const { metadata, status } = object;
       const marked = [ANNOTATION.run, ANNOTATION.blockMove].some((mark) => metadata.annotations?.[mark]);
@@ -110,6 +108,7 @@ export class World {
     this.trace(">>> the faults stop");
     const calm = () => {
       [this.runnerTraps, this.failures] = [[], 0];
+      this.hidden.clear();
       for (const kube of [...this.site.managers, ...[...this.runners].map(({ kube }) => kube)]) kube.traps = [];
     };
     calm();
@@ -122,22 +121,42 @@ export class World {
     pause(this, false);
     for (let rounds = 0; rounds === 0 || this.unsettled().length > 0; rounds++) {
       if (rounds === 40) throw new Breach("settles", this.unsettled().map(described).join("; "));
-      approve(this);
+      answer(this);
       succeed(this);
       await this.advance(MINUTE / 2);
     }
     this.damaged.clear();
-    for (const { metadata, spec } of this.site.objects()) {
+    for (const { kind, metadata, spec } of this.site.objects()) {
       this.checks.checkRecorded(this.site, metadata.name);
       const instances = instancesIn(storedState(this.site, metadata.name));
-      const live = Object.values(instances).filter(({ id }) => this.cloud.has(id));
-      const { cidr, tag } = this.cloud.get(instances.network?.id)?.attributes ?? {};
-      if (live.length !== 2 || cidr !== spec.variables?.cidr || tag !== spec.variables?.tag)
+      const wanted = Object.entries(declared(this.inputsOf(kind, spec)));
+      const differs = ([address, { cidr, tag }]) => {
+        const found = this.cloud.get(instances[address]?.id)?.attributes;
+        // Drift is only reported.
+        return !found || found.cidr !== cidr || (found.tag !== tag && address !== "firewall");
+      };
+      if (this.checks.resourcesOf(metadata.name).length !== wanted.length || wanted.some(differs))
         throw new Breach("settles", `the cloud is not what ${metadata.name} asks for`);
     }
   }
 
+  private inputsOf(kind, { variables }) {
+    const { api } = this.site;
+    return {
+      captf_object: { kind },
+      ...variables,
+      bootstrap_data: api.get("secrets", key("pool-bootstrap")).data.value,
+      captf_cluster_outputs: { network: instancesIn(storedState(this.site, "c")).network?.id },
+      replicas: api.get("machinepools", key("p"))?.spec.replicas,
+    };
+  }
+
+  /** A pool is refreshed every minute, so it goes first. */
   private async rest() {
+    if (this.site.object("p")) {
+      this.site.remove("p");
+      await this.advance(MINUTE);
+    }
     const before = this.requestedWrites;
     this.trace(">>> a restart, and rest");
     this.site.crash(this.site.managers[0], 0);

@@ -4,7 +4,7 @@ import { fingerprint } from "../json.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { judgeState, retainedByAnother } from "../state-verdict.ts";
 import { type Check, RECHECK, type Start, wait } from "./decision.ts";
-import { launch } from "./launch.ts";
+import { launch, outcomeUnknownWait } from "./launch.ts";
 import { restoreAnswer, restoreAsked, restoreRequest } from "./restore.ts";
 
 /** Covers the fields of the spec that go into the inputs. */
@@ -55,7 +55,7 @@ export const deleting: Check = (snapshot) => {
     const message = `The state is empty, but the restore that was asked for has not succeeded. Mend or remove the annotation ${ANNOTATION.restoreState}.`;
     return restoreOutstanding(snapshot)
       ? wait("StateUnusable", message)
-      : { do: "finalize", reason: "NothingToDestroy", stored: "remove" };
+      : (outcomeUnknownWait(snapshot) ?? { do: "finalize", reason: "NothingToDestroy", stored: "remove" });
   }
   const state = judgeState(snapshot);
   if (state?.status === "False") return wait("StateUnusable", state.message);

@@ -81,13 +81,17 @@ const firstApplyHeld: Brake = (snapshot, { op }) =>
       )
     : undefined;
 
-const outcomeUnknown: Brake = (snapshot, { op }) => {
-  if (op !== "apply" || !isOutcomeUnknown(snapshot)) return undefined;
+/** A deletion waits too, since the object is all that still tells of those resources. */
+export function outcomeUnknownWait(snapshot: Snapshot): Wait | undefined {
+  if (!isOutcomeUnknown(snapshot)) return undefined;
   const { job, unrecorded = [] } = snapshot.record.outcomeUnknown ?? {};
   const known = unrecorded.length > 0 ? `, such as ${clip(unrecorded.join(", "), 8000)}` : "";
   const message = `The apply Job ${job} ended before its state was stored, so it may have made resources that the state lacks${known}. Import or delete them, and then set the annotation ${ANNOTATION.run}=retry.`;
-  return wait("ApplyOutcomeUnknown", message);
-};
+  return wait("ApplyOutcomeUnknown", message, { wanted: "apply" });
+}
+
+const outcomeUnknown: Brake = (snapshot, { op }) =>
+  op === "apply" || op === "destroy" ? outcomeUnknownWait(snapshot) : undefined;
 
 /** Admission refuses such a deletion, but not one that came before the annotation, or that deletes the CRD. */
 const protectedCluster: Brake = ({ role, object, family }, { op }) => {

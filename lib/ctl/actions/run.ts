@@ -34,7 +34,9 @@ export async function run(ctl: Ctl, text: string, request: string): Promise<Plan
   const due = object.metadata.deletionTimestamp ? "the destroy" : "any apply that is due";
   const warnings = [
     retry && hasAnnotation(object, ANNOTATION.hold) && `This ends the hold, so ${due} starts.`,
-    retry && unknown && "Whatever the last apply made and the state lacks is made a second time.",
+    retry &&
+      unknown &&
+      "Whatever the last apply made and the state lacks is made a second time, or outlives a deletion.",
     retry && object.status?.plan && "The waiting plan is made again.",
   ];
   return patchPlan(

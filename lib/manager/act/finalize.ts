@@ -17,8 +17,7 @@ import { patchObject, tell } from "./writes.ts";
 
 /** What only the record can tell, so it is told before that goes. */
 function lastWords({ record, ref }: Snapshot): Notice[] {
-  const known = record.outcomeUnknown?.unrecorded.join(", ");
-  const orphans = `An apply was killed before it could save its state. Look for leftover resources tagged captf.io/namespace=${ref.namespace} and captf.io/name=${ref.name}${known ? `, such as ${known}` : ""}.`;
+  const orphans = `An apply was killed before it could save its state. Look for leftover resources tagged captf.io/namespace=${ref.namespace} and captf.io/name=${ref.name}.`;
   return [
     ...(record.verdicts.destroy?.ok
       ? [notice("Destroyed", "The infrastructure is destroyed, and its state is removed.")]
