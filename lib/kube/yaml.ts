@@ -1,4 +1,7 @@
-import { type Document, isAlias, isCollection, isPair, isScalar, parseDocument } from "yaml";
+import { isAlias, isCollection, isMap, isPair, isScalar, isSeq, type Node, type Scalar } from "yaml";
+import { keyText, plainValue, type ScalarValue, taggedValue } from "./yaml-scalars.ts";
+import { parseSyntax } from "./yaml-syntax.ts";
+import { escapedForYaml } from "./yaml-write.ts";
 
 /** What the API server takes in one request. It holds for a document as written, and with its aliases expanded. */
 export const MAX_DOCUMENT_BYTES = 3 * 1024 * 1024;
@@ -17,18 +20,20 @@ export function decodeText(bytes: Buffer): string {
   return bytes.toString();
 }
 
-/** Measures a document as its aliases would expand it, without expanding them. */
-function checkExpansion({ contents }: Document): void {
-  const anchors = new Map<string, { bytes: number; depth: number } | undefined>();
-  const measure = (node: unknown): { bytes: number; depth: number } => {
+/** Measures a document as its aliases would expand it, without expanding them. Returns what each alias stands for. */
+function resolveAliases(contents: unknown): Map<unknown, Node> {
+  type Size = { bytes: number; depth: number };
+  const anchors = new Map<string, { node: Node; size?: Size }>();
+  const targets = new Map<unknown, Node>();
+  const measure = (node: unknown): Size => {
     if (isAlias(node)) {
       const found = anchors.get(node.source);
-      if (!found)
-        throw new Error(anchors.has(node.source) ? "an alias refers to itself" : "an alias has no anchor before it");
-      return found;
+      if (!found?.size) throw new Error(found ? "an alias refers to itself" : "an alias has no anchor before it");
+      targets.set(node, found.node);
+      return found.size;
     }
-    const anchor = isScalar(node) || isCollection(node) ? node.anchor : undefined;
-    if (anchor) anchors.set(anchor, undefined);
+    const anchored: { node: Node; size?: Size } = { node: node as Node };
+    if ((isScalar(node) || isCollection(node)) && node.anchor) anchors.set(node.anchor, anchored);
     const size = { bytes: 2 + (isScalar(node) ? String(node.value).length : 0), depth: 0 };
     for (const child of isPair(node) ? [node.key, node.value] : isCollection(node) ? node.items : []) {
       const { bytes, depth } = measure(child);
@@ -37,53 +42,93 @@ function checkExpansion({ contents }: Document): void {
     }
     if (size.bytes > MAX_DOCUMENT_BYTES) throw new Error(`its aliases expand to more than ${MAX_DOCUMENT_BYTES} bytes`);
     if (size.depth > MAX_DEPTH) throw new Error(`it nests deeper than ${MAX_DEPTH} levels`);
-    if (anchor) anchors.set(anchor, size);
+    anchored.size = size;
     return size;
   };
   measure(contents);
+  return targets;
+}
+
+function isMergeKey(key: unknown): boolean {
+  return isScalar(key) && key.value === "<<" && (key.tag ? key.tag.endsWith(":merge") : key.type === "PLAIN");
 }
 
 /** Gives each alias a copy of its own. An integer that a double cannot hold stays raw text for JSON.stringify. */
-function plain(value: unknown): unknown {
-  if (typeof value === "bigint")
+function dataOf(contents: unknown, lineOf: (offset: number) => number): unknown {
+  const targets = resolveAliases(contents);
+  const resolved = (node: unknown): unknown => targets.get(node) ?? node;
+  const refuse = (node: unknown, what: string): never => {
+    throw new Error(`line ${lineOf((node as Node | null)?.range?.[0] ?? 0)} has ${what}`);
+  };
+  const scalar = (node: Scalar): ScalarValue => {
+    const text = node.source ?? "";
+    const value = node.tag ? taggedValue(text, node.tag) : node.type === "PLAIN" ? plainValue(text) : text;
+    return value === undefined ? refuse(node, "a value that does not fit its tag") : value;
+  };
+  // The last entry of a key wins, also one that a merge brings. Of several merged maps, the first does.
+  const entries = (map: unknown, at: unknown): [string, unknown][] =>
+    (isMap(map) ? map.items : refuse(at, "a merge of something that is no map")).flatMap(({ key, value }) => {
+      if (isMergeKey(key))
+        return (isSeq(value) ? value.items.toReversed() : [value]).flatMap((from) => entries(resolved(from), key));
+      const node = resolved(key);
+      const name = isScalar(node) ? scalar(node) : null;
+      return [[keyText(name ?? refuse(key, "a key that is null, a list or a map; put it in quotes")), value]];
+    });
+  const data = (written: unknown): unknown => {
+    const node = resolved(written);
+    if (isSeq(node)) return node.items.map(data);
+    if (isMap(node)) return Object.fromEntries([...new Map(entries(node, node))].map(([key, at]) => [key, data(at)]));
+    const value = isScalar(node) ? scalar(node) : null;
+    if (typeof value === "number" && !Number.isFinite(value))
+      refuse(node, "a number that JSON cannot hold; put it in quotes");
+    if (typeof value !== "bigint") return value;
     return Number.isSafeInteger(Number(value))
       ? Number(value)
       : (JSON as unknown as { rawJSON(text: string): unknown }).rawJSON(String(value));
-  if (value instanceof Uint8Array) return Buffer.from(value).toString();
-  if (Array.isArray(value)) return value.map(plain);
-  if (typeof value !== "object" || value === null) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, plain(inner)]));
+  };
+  return data(contents);
 }
 
 function readDocument(text: string, firstLine: number): unknown {
   if (Buffer.byteLength(text) > MAX_DOCUMENT_BYTES)
     throw new Error(`it is above the limit of ${MAX_DOCUMENT_BYTES} bytes`);
-  const document = parseDocument(text, {
-    version: "1.1",
-    uniqueKeys: false,
-    intAsBigInt: true,
-    logLevel: "error",
-    customTags: (tags) =>
-      tags.filter(
-        (tag) =>
-          typeof tag === "string" || !(tag.tag.endsWith(":timestamp") || ("format" in tag && tag.format === "TIME")),
-      ),
-  });
-  const [fault] = document.errors;
-  if (fault?.code === "RESOURCE_EXHAUSTION") throw new Error(`it nests deeper than ${MAX_DEPTH} levels`);
+  const lines = text.replace(/^---#/, "--- #").replaceAll("\x85", "\n");
+  const { contents, fault, lineOf } = parseSyntax(lines.endsWith("\n") ? lines : `${lines}\n`);
+  if (fault?.tooDeep) throw new Error(`it nests deeper than ${MAX_DEPTH} levels`);
   // The parser's own message quotes the line, which may hold a credential.
-  if (fault) throw new Error(`line ${firstLine + (fault.linePos?.[0].line ?? 1) - 1} is not valid YAML`);
-  checkExpansion(document);
-  return plain(document.toJS({ maxAliasCount: -1 }));
+  if (fault) throw new Error(`line ${firstLine + fault.line - 1} is not valid YAML`);
+  return dataOf(contents, (offset) => firstLine + lineOf(offset) - 1);
 }
 
-/** A file's documents as kubectl reads them: YAML 1.1 with times as text, and without the empty ones. */
+/** The objects of a text that is all JSON, such as the output of `jq`, which has no `---` between them. */
+function jsonObjects(text: string): string[] | undefined {
+  if (!/^\s*\{\s*"/.test(text)) return undefined;
+  const objects: string[] = [];
+  let [start, depth, quoted] = [0, 0, false];
+  for (const { 0: token, index } of text.matchAll(/\\.|["{]|\}\s*/g)) {
+    if (token === '"') quoted = !quoted;
+    else if (!quoted && token === "{") depth++;
+    else if (!quoted && token.startsWith("}") && --depth === 0) {
+      objects.push(text.slice(start, index + token.length));
+      start = index + token.length;
+    }
+  }
+  try {
+    for (const object of objects) JSON.parse(object);
+  } catch {
+    return undefined;
+  }
+  return start === text.length ? objects.map(escapedForYaml) : undefined;
+}
+
+/** A file's documents as kubectl reads them, without the empty ones. */
 export function* yamlDocuments(content: Buffer | string): Generator<YamlDocument> {
   const text = (typeof content === "string" ? content : decodeText(content))
-    .replace(/^\ufeff/gm, "")
+    .replace(/(?<=^|\n)\ufeff/g, "")
     .replace(/\r\n?/g, "\n");
+  const [first = "", ...rest] = text.split(/(?<=\n)(?=---(?:[\s#]|$))/);
   let [line, count] = [1, 0];
-  for (const part of text.split(/(?<=\n)(?=---(?:\s|$))/)) {
+  for (const part of [...(jsonObjects(first) ?? [first]), ...rest]) {
     const label = `document ${count + 1} (line ${line})`;
     let value: unknown = null;
     try {

@@ -1,6 +1,6 @@
-import { stringify } from "yaml";
 import type { Manifest } from "../../api/builtin.ts";
 import { ANNOTATION } from "../../api/keys.ts";
+import { yamlText } from "../../kube/yaml-write.ts";
 import { groupKind } from "./objects.ts";
 
 export const MAX_RESULT_BYTES = 256 * 1024;
@@ -25,7 +25,7 @@ function written(objects: Manifest[], form: (object: Manifest) => object): { tex
     const json = JSON.stringify(form(object));
     // Writing YAML is slow, and JSON is never much longer.
     if (bytes + json.length / 2 > MAX_RESULT_BYTES) return { text, whole: false };
-    const part = `${text ? "---\n" : ""}${stringify(JSON.parse(json), { version: "1.1", lineWidth: 0 })}`;
+    const part = `${text ? "---\n" : ""}${yamlText(JSON.parse(json))}`;
     bytes += Buffer.byteLength(part);
     if (bytes > MAX_RESULT_BYTES) return { text, whole: false };
     text += part;
