@@ -86,6 +86,7 @@ export async function startApiServer(
     `--cert-dir=${home.path("pki")}`,
     `--token-auth-file=${home.path("pki", "tokens.csv")}`,
     "--authorization-mode=RBAC",
+    "--allow-privileged=true",
     "--service-account-issuer=https://kubernetes.default.svc",
     `--service-account-key-file=${signingKey}`,
     `--service-account-signing-key-file=${signingKey}`,
