@@ -1,12 +1,14 @@
 import type { Manifest } from "../api/builtin.ts";
 import { sleep } from "../kube/backoff.ts";
-import { ApiError } from "../kube/errors.ts";
+import { Applier } from "./applier.ts";
 import type { Connection, Kind } from "./connection.ts";
 import { faultsText } from "./core/faults.ts";
 import type { Entry } from "./core/inventory.ts";
 import { DEFINITION, describe, groupKind, identityOf, isFoundation } from "./core/objects.ts";
 
 const POLL = 100;
+/** Each object is read before it is applied. Reading several at once keeps that from doubling the round trips. */
+const READ_AT_ONCE = 10;
 
 export interface Applying {
   connection: Connection;
@@ -14,16 +16,6 @@ export interface Applying {
   signal: AbortSignal;
   /** Makes durable what is about to be applied. */
   remember(entries: Entry[]): Promise<void>;
-}
-
-function refusalOf(object: Manifest, { detail }: ApiError): string {
-  // The server quotes a value that it refuses, which may be a Secret's, and a whole pod template if that is immutable.
-  const brief = groupKind(object) === "/Secret" ? detail.replace(/(, got |Invalid value: ).*/s, "$1(hidden)") : detail;
-  const said = brief.replace(/Invalid value: .{200,}: (field is immutable)/s, "$1");
-  const advice = /immutable|may not change|Forbidden: .*updates/.test(detail)
-    ? " (delete the object to have it made anew)"
-    : "";
-  return `${describe(identityOf(object))}: ${said}${advice}`;
 }
 
 /** The kinds that a CRD makes the server serve. */
@@ -71,12 +63,15 @@ async function applyStage(
   }
   await remember(placed.map(([, object]) => identityOf(object)));
   const applied: Manifest[] = [];
-  for (const [resource, object] of placed) {
-    try {
-      applied.push(await connection.kube.apply(resource, object));
-    } catch (error) {
-      if (!(error instanceof ApiError) || error.code === 401) throw error;
-      faults.push(refusalOf(object, error));
+  for (let start = 0; start < placed.length; start += READ_AT_ONCE) {
+    const batch = placed
+      .slice(start, start + READ_AT_ONCE)
+      .map(([kind, object]) => new Applier(connection, kind, object));
+    for (const applier of batch) applier.readAhead();
+    for (const applier of batch) {
+      const result = await applier.apply();
+      if (typeof result === "string") faults.push(result);
+      else applied.push(result);
     }
   }
   return applied;

@@ -5,11 +5,13 @@ import { messageOf } from "../kube/errors.ts";
 import type { Target } from "../kube/kubeconfig.ts";
 import { applyObjects } from "./apply.ts";
 import { Connection } from "./connection.ts";
+import { faultsText } from "./core/faults.ts";
 import { type Entry, including, leftBehind } from "./core/inventory.ts";
 import { type Identity, identityOf } from "./core/objects.ts";
 import { type Inputs, prepare, timeoutOf } from "./core/prepare.ts";
+import { dyingText } from "./core/refusals.ts";
 import { resultYaml } from "./core/result.ts";
-import { deleteEntries } from "./prune.ts";
+import { type Removal, removeEntries } from "./prune.ts";
 import { readObjects } from "./read.ts";
 
 /** The API server gives up by then. */
@@ -33,7 +35,7 @@ export interface Made {
   objects: Identity[];
 }
 
-export type Outcome = { error: string } | { made?: Made; deleted: Entry[] };
+export type Outcome = { error: string } | ({ made?: Made } & Removal);
 
 export function failure(error: unknown): { error: string } {
   return { error: clip(printable(messageOf(error)), 4000) };
@@ -64,11 +66,11 @@ async function within(
 }
 
 /** Only after an apply that has succeeded in full. */
-async function settle(connection: Connection, { ledger }: Workplace, name: string, current: Entry[]): Promise<Entry[]> {
-  const deleted = await deleteEntries(connection, name, leftBehind(ledger.inventory, current), current);
+async function settle(connection: Connection, { ledger }: Workplace, name: string, current: Entry[]): Promise<Removal> {
+  const removal = await removeEntries(connection, name, leftBehind(ledger.inventory, current), current);
   const earlier = current.some(({ printed }) => printed) ? ledger.inventory.filter(({ printed }) => printed) : [];
   await ledger.save(including(earlier, current));
-  return deleted;
+  return removal;
 }
 
 /** Applies `spec.yaml`, and then prunes what has left it. */
@@ -80,7 +82,7 @@ export function applyYaml(place: Workplace, inputs: Inputs): Promise<Outcome> {
     if (objects.length === 0) throw new Error("the YAML holds no object; to remove the add-on, disable or delete it");
     const remember = (entries: Entry[]): Promise<void> => ledger.save(including(ledger.inventory, entries));
     const made = madeOf(await applyObjects({ connection, signal, remember }, objects));
-    return { made, deleted: await settle(connection, place, inputs.name, made.objects) };
+    return { made, ...(await settle(connection, place, inputs.name, made.objects)) };
   });
 }
 
@@ -88,20 +90,26 @@ export function applyYaml(place: Workplace, inputs: Inputs): Promise<Outcome> {
 export function takePrinted(place: Workplace, inputs: Pick<Inputs, "name" | "spec">, printed: Made): Promise<Outcome> {
   return within(place, inputs, async (connection) => {
     const objects: Identity[] = [];
+    const dying: string[] = [];
     for (const object of printed.objects) {
-      const { namespace, uid } = (await connection.find(object))?.metadata ?? {};
-      if (uid) objects.push({ ...object, namespace, uid });
+      const live = (await connection.find(object))?.metadata;
+      if (live?.deletionTimestamp) dying.push(dyingText(object, live));
+      if (live?.uid) objects.push({ ...object, namespace: live.namespace, uid: live.uid });
     }
     const current = objects.map((object) => ({ ...object, printed: true }));
-    return { made: { ...printed, objects }, deleted: await settle(connection, place, inputs.name, current) };
+    if (dying.length > 0) {
+      await place.ledger.save(including(place.ledger.inventory, current));
+      throw new Error(faultsText(dying));
+    }
+    return { made: { ...printed, objects }, ...(await settle(connection, place, inputs.name, current)) };
   });
 }
 
-/** Deletes what the inventory holds. */
+/** Removes what the inventory holds. */
 export function removeApplied(place: Workplace, inputs: Pick<Inputs, "name" | "spec">): Promise<Outcome> {
   return within(place, inputs, async (connection) => {
-    const deleted = await deleteEntries(connection, inputs.name, place.ledger.inventory);
+    const removal = await removeEntries(connection, inputs.name, place.ledger.inventory);
     await place.ledger.save([]);
-    return { deleted };
+    return removal;
   });
 }

@@ -13,6 +13,8 @@ export const ADDON = {
   finalizer: `${ADDON_GROUP}/remove`,
   /** On an applied object, `keep` spares it from pruning and removal. */
   downPolicy: "tilt.dev/down-policy",
+  /** An annotation on an applied object: `whole` if a removal deletes it, `part` if that only takes the add-on's fields. */
+  owns: `${ADDON_GROUP}/owns`,
   /** Shared by all add-ons and by ctl, so that an object passes between them with no field left behind. */
   fieldManager: "captf-addon",
 } as const;

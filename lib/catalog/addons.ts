@@ -20,7 +20,7 @@ const UNAPPLIED = {
 export const ADDON_CONDITIONS = {
   Ready: {
     about: "The add-on is applied, and its pods are ready.",
-    reasons: { Ready: T, PodsNotReady: F, PodsUnknown: U, ...UNAPPLIED },
+    reasons: { Ready: T, PodsNotReady: F, ObjectDeleted: F, PodsUnknown: U, ...UNAPPLIED },
   },
   Applied: { about: "The current spec and images have been applied.", reasons: { Applied: T, ...UNAPPLIED } },
   Paused: { about: "Nothing is applied or removed.", reasons: { Paused: T, NotPaused: F } },

@@ -11,6 +11,7 @@ const PARTIES: Partial<Record<AddonReason<"Ready">, Party | undefined>> = {
   WaitingForCluster: "cluster",
   WaitingForImages: "controller",
   PodsNotReady: "controller",
+  ObjectDeleted: "time",
   ClusterDeleting: "controller",
   JobRunning: "time",
 };

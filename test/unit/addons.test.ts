@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { decide, hashOf } from "../../lib/addons/core/decide.ts";
 import { judgeSwitch } from "../../lib/addons/core/disable.ts";
 import { injectImages, injectionOf, matches } from "../../lib/addons/core/images.ts";
-import { including, keyOfEntry, leftBehind, mayDelete } from "../../lib/addons/core/inventory.ts";
+import { including, keyOfEntry, leftBehind, mayRemove } from "../../lib/addons/core/inventory.ts";
 import { compilePath } from "../../lib/addons/core/json-path.ts";
 import { inputHash, prepare } from "../../lib/addons/core/prepare.ts";
 import { addonRecord, begun, emptyRecord, ended } from "../../lib/addons/core/record.ts";
@@ -170,8 +170,8 @@ describe("the inventory", () => {
     ["one that a command printed", { ...ENTRY, printed: true }, { uid: "1" }, true],
     ["a later one of that name", { ...ENTRY, printed: true }, { uid: "2" }, false],
     ["one that is applied under another group", ENTRY, { ...mine, uid: "current" }, false],
-  ])("decides whether to delete %s", (_, known, live, expected) => {
-    expect(mayDelete("a", known, live, [{ uid: "current" }])).toBe(expected);
+  ])("decides whether to remove %s", (_, known, live, expected) => {
+    expect(mayRemove("a", known, live, [{ uid: "current" }])).toBe(expected);
   });
 
   test("forgets nothing when it grows, and leaves behind exactly what is no longer listed, in any version", () => {

@@ -28,8 +28,8 @@ export function leftBehind(inventory: Entry[], current: Entry[]): Entry[] {
   return inventory.filter((known) => !known.printed && !keys.has(keyOfEntry(known)));
 }
 
-/** Whether an add-on may delete what it finds under an entry's name. One object can have names in two API groups. */
-export function mayDelete(name: string, known: Entry, live: Meta, current: Entry[]): boolean {
+/** Whether an add-on may remove what it finds under an entry's name. One object can have names in two API groups. */
+export function mayRemove(name: string, known: Entry, live: Meta, current: Entry[]): boolean {
   if (isFoundation(known) || live.annotations?.[ADDON.downPolicy] === "keep") return false;
   if (current.some(({ uid }) => uid === live.uid)) return false;
   const owner = live.labels?.[ADDON.label];

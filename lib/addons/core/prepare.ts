@@ -6,7 +6,7 @@ import { labelValue } from "../../core/names.ts";
 import { valueAt } from "../../core/ownership.ts";
 import { milliseconds } from "../../core/text.ts";
 import { type Injection, injectImages } from "./images.ts";
-import { podPath } from "./objects.ts";
+import { groupKind, podPath } from "./objects.ts";
 
 /** All that an apply depends on. */
 export interface Inputs {
@@ -33,6 +33,18 @@ function label(holder: unknown, name: string): void {
   holder.metadata = { ...metadata, labels: { ...(metadata.labels as object), [ADDON.label]: labelValue(name) } };
 }
 
+/** The server stores `stringData` as `data` that no manager owns, so a key would outlive its place in the YAML. */
+function encodeStrings(secret: Manifest): void {
+  const { data, stringData } = secret;
+  if (!isObject(stringData) || !Object.values(stringData).every((value) => typeof value === "string")) return;
+  const encoded = Object.entries(stringData).map(([key, text]) => [
+    key,
+    Buffer.from(text as string).toString("base64"),
+  ]);
+  secret.data = { ...(data as object), ...Object.fromEntries(encoded) };
+  secret.stringData = undefined;
+}
+
 /** Uses up the parsed objects to make those to apply. What `kubectl get` adds is dropped, since the server would refuse it. */
 export function prepare(parsed: Manifest[], { name, spec, images }: Inputs): Manifest[] {
   const objects = parsed.map((object): Manifest => {
@@ -48,5 +60,6 @@ export function prepare(parsed: Manifest[], { name, spec, images }: Inputs): Man
   });
   injectImages(objects, images, spec.imageLocators);
   for (const object of objects) for (const path of [[], podPath(object) ?? []]) label(valueAt(object, path), name);
+  for (const object of objects) if (groupKind(object) === "/Secret") encodeStrings(object);
   return objects;
 }

@@ -7,7 +7,7 @@ import { type Hindrance, hashOf, isPaused, type Situation } from "./decide.ts";
 import { faultsText } from "./faults.ts";
 
 /** What a look at the pods found, or why there was none. */
-export type Pods = { pods: number; faults: string[] } | { error: string };
+export type Pods = { pods: number; faults: string[] } | { deleted: string[] } | { error: string };
 
 /** They keep an apply that is due from being tried, which to a reader of `error` is its failure. */
 const AS_ERROR = ["KubeconfigInvalid", "TargetUnreachable", "JobCannotStart"];
@@ -15,6 +15,10 @@ const AS_ERROR = ["KubeconfigInvalid", "TargetUnreachable", "JobCannotStart"];
 function readiness(found: Pods): AddonFinding {
   if ("error" in found)
     return addonFinding("Ready", "PodsUnknown", `It is applied, but its pods cannot be seen: ${found.error}`);
+  if ("deleted" in found) {
+    const message = `${faultsText(found.deleted)}. The next apply makes it anew once it is gone.`;
+    return addonFinding("Ready", "ObjectDeleted", clip(printable(message), 2000));
+  }
   const { pods, faults } = found;
   if (faults.length === 0)
     return addonFinding(

@@ -103,6 +103,8 @@ export class LocalAddon {
       return;
     }
     for (const object of outcome.deleted) voice.say(`Deleted ${describe(object)}.`);
+    for (const object of outcome.left)
+      voice.say(`Left ${describe(object)} in place, since it is not the add-on's alone.`);
     voice.say(outcome.made ? `Applied ${counted(outcome.made.objects.length, "object")}.` : "Removed.");
   }
 

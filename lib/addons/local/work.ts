@@ -48,7 +48,7 @@ export async function applyAddon(bench: Bench, inputs: Inputs): Promise<Outcome>
 export async function removeAddon(bench: Bench, inputs: Inputs): Promise<Outcome> {
   const { deleteCmd } = inputs.spec;
   if (deleteCmd) await withKubeconfig(bench, inputs, deleteCmd, runCommand);
-  const outcome = deleteCmd ? { deleted: [] } : await removeApplied(bench, inputs);
+  const outcome = deleteCmd ? { deleted: [], left: [] } : await removeApplied(bench, inputs);
   if (!("error" in outcome)) bench.ledger.discard();
   return outcome;
 }

@@ -3,6 +3,7 @@ import type { Target } from "../../kube/kubeconfig.ts";
 import { Connection } from "../connection.ts";
 import type { Situation } from "../core/decide.ts";
 import type { Pods } from "../core/status.ts";
+import { Deletions } from "../deletions.ts";
 import { Discovery } from "../discovery.ts";
 import { failure } from "../engine.ts";
 
@@ -10,21 +11,24 @@ const PATIENCE = 20_000;
 
 /** Looks at one add-on's pods again and again, and remembers their owners until the next apply. */
 export class Lookout {
-  private current?: { id: string; discovery: Discovery; stop: AbortController };
+  private current?: { id: string; discovery: Discovery; deletions: Deletions; stop: AbortController };
 
   async look(target: Target, { addon, record: { last } }: Situation, signal: AbortSignal): Promise<Pods> {
     const id = fingerprint([target, last?.endedAt]);
     if (this.current?.id !== id) {
       const stop = new AbortController();
       const connection = new Connection(target, { signal: stop.signal });
-      this.current = { id, stop, discovery: new Discovery(connection, addon.spec, last?.made?.objects ?? []) };
+      const applied = last?.made?.objects ?? [];
+      const discovery = new Discovery(connection, addon.spec, applied);
+      this.current = { id, stop, discovery, deletions: new Deletions(connection, addon.metadata.name, applied) };
     }
-    const { discovery, stop } = this.current;
+    const { discovery, deletions, stop } = this.current;
     const giveUp = (): void => stop.abort();
     const timer = setTimeout(giveUp, PATIENCE);
     signal.addEventListener("abort", giveUp);
     try {
-      return await discovery.readiness();
+      const deleted = await deletions.look();
+      return deleted.length > 0 ? { deleted } : await discovery.readiness();
     } catch (error) {
       this.current = undefined;
       signal.throwIfAborted();

@@ -7,7 +7,7 @@ import { hasCode } from "../../kube/errors.ts";
 import type { Target } from "../../kube/kubeconfig.ts";
 import type { Manager } from "../../manager/context.ts";
 import { type Decision, type Hindrance, hashOf, type Situation, triggerOf } from "../core/decide.ts";
-import { describe } from "../core/objects.ts";
+import { describe, type Identity } from "../core/objects.ts";
 import { type Attempt, begun, ended } from "../core/record.ts";
 import { applyYaml, failure, type Outcome, removeApplied, takePrinted, type Workplace } from "../engine.ts";
 import type { CommandResult } from "../job-protocol.ts";
@@ -81,7 +81,7 @@ export class Runs {
   async conclude(open: Open, { error, made }: CommandResult, target?: Target): Promise<boolean> {
     const { metadata, spec } = this.situation.addon;
     if (error !== undefined) return this.end(open, failure(error));
-    if (open.action === "remove") return this.end(open, { deleted: [] });
+    if (open.action === "remove") return this.end(open, { deleted: [], left: [] });
     return this.end(
       open,
       made && target
@@ -114,14 +114,17 @@ export class Runs {
       tell(notice("AddonFailed", `The ${action === "apply" ? "apply" : "removal"} failed: ${outcome.error}`));
       return true;
     }
-    const { deleted, made } = outcome;
-    const names = clip(printable(deleted.map(describe).join(", ")), 900);
+    const { deleted, left, made } = outcome;
+    const listed = (objects: Identity[]): string =>
+      clip(printable(objects.map(describe).join(", ")), left.length > 0 ? 420 : 900) || "nothing";
+    const stays = left.length > 0 ? ` Left in place, since it is not the add-on's alone: ${listed(left)}.` : "";
+    const names = `${listed(deleted)}.${stays}`;
     const repair = last?.made && last.hash === hash && last.trigger === trigger;
     tell(sample("captf_addon_deleted_objects_total", { action }, deleted.length));
-    if (action === "remove")
-      tell(notice("AddonRemoved", job ? "The deleteCmd succeeded." : `Deleted: ${names || "nothing"}.`));
+    if (action === "remove") tell(notice("AddonRemoved", job ? "The deleteCmd succeeded." : `Deleted: ${names}`));
     if (made && !repair) tell(notice("AddonApplied", `Applied the inputs ${hash}. Objects: ${made.objects.length}.`));
-    if (made && names) tell(notice("AddonPruned", `Deleted what has left the YAML: ${names}.`));
+    if (made && deleted.length + left.length > 0)
+      tell(notice("AddonPruned", `Deleted what has left the YAML: ${names}`));
     return false;
   }
 }

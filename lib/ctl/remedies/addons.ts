@@ -71,6 +71,8 @@ export function addonRemedies({ metadata, spec }: Addon, { reason, message }: Ca
     }
     case "PodsNotReady":
       return [look("Follow its pods", suggest.ctl("addon", "attach", metadata.name))];
+    case "ObjectDeleted":
+      return [];
     case "NotObserved":
       return [look("If this lasts, check that a manager runs", suggest.ctl("doctor"))];
     default:

@@ -1,0 +1,143 @@
+import { ADDON } from "../api/addons.ts";
+import type { Manifest, Meta } from "../api/builtin.ts";
+import { ANNOTATION } from "../api/keys.ts";
+import { isObject } from "../core/json.ts";
+import { valueAt } from "../core/ownership.ts";
+import { ApiError, hasCode } from "../kube/errors.ts";
+import { pathOf } from "../kube/resource.ts";
+import { escapedForYaml } from "../kube/yaml-write.ts";
+import type { Connection, Kind } from "./connection.ts";
+import { hasBody, holders, isKubectlApply, isOurs, ownsWhole, takenOver } from "./core/managers.ts";
+import { groupKind, identityOf, podPath } from "./core/objects.ts";
+import { dyingText, refusalText } from "./core/refusals.ts";
+
+const MAX_CONFLICTS = 5;
+
+/** The server reads the JSON of an apply as YAML, so some characters must travel as escapes. */
+function escaped(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(escaped);
+  if (isObject(value)) return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, escaped(inner)]));
+  if (typeof value !== "string" || escapedForYaml(value) === value) return value;
+  return (JSON as unknown as { rawJSON(text: string): unknown }).rawJSON(escapedForYaml(JSON.stringify(value)));
+}
+
+/** Applies one object. */
+export class Applier {
+  private ahead?: Promise<Meta | undefined>;
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly resource: Kind,
+    private readonly object: Manifest,
+  ) {}
+
+  readAhead(): void {
+    this.ahead = this.read();
+    // `apply` gets the failure, unless an earlier object ends the work first.
+    this.ahead.catch(() => undefined);
+  }
+
+  /** The object as it now is, or why it was refused. */
+  async apply(): Promise<Manifest | string> {
+    const identity = identityOf(this.object);
+    for (let conflicts = 0; ; conflicts++) {
+      let live: Meta | undefined;
+      try {
+        live = await ((conflicts === 0 && this.ahead) || this.read());
+        if (live?.deletionTimestamp) return dyingText(identity, live);
+        const applied = await this.applyOver(live);
+        return applied.metadata.deletionTimestamp ? dyingText(identity, applied.metadata) : applied;
+      } catch (error) {
+        if (!(error instanceof ApiError) || error.code === 401) throw error;
+        if (error.code === 409 && conflicts < MAX_CONFLICTS) continue;
+        const validAlone = live !== undefined && error.code === 422 && (await this.refusalAsNew())?.code === 409;
+        return refusalText(identity, error.detail, validAlone);
+      }
+    }
+  }
+
+  private async read(): Promise<Meta | undefined> {
+    return (await this.connection.kube.get(this.resource, this.object.metadata, { metadataOnly: true }))?.metadata;
+  }
+
+  private async applyOver(live: Meta | undefined): Promise<Manifest> {
+    const fromKubectl = live?.managedFields?.some(isKubectlApply) ?? false;
+    const assumed = !live || ownsWhole(await this.takeOver(live, fromKubectl && (await this.describesWhole())));
+    const applied = await this.send(assumed);
+    const metadata = await this.takeOver(applied.metadata, false);
+    // An object that nobody else has a part in was handed over, and one that others have was made since it was read.
+    const alone = holders(metadata).every(isOurs);
+    const whole = live ? assumed || (fromKubectl && alone) : alone;
+    return whole === assumed ? applied : this.send(whole);
+  }
+
+  /** A manifest that could not stand alone only sets some fields of an object, and must not remove the others. */
+  private async describesWhole(): Promise<boolean> {
+    return hasBody(this.object) && !(await this.refusalAsNew())?.detail.includes("Required value");
+  }
+
+  /** What the server says to a dry run that creates the object. It finds a name taken (409) only after it has validated. */
+  private async refusalAsNew(): Promise<ApiError | undefined> {
+    const path = pathOf(this.resource, { namespace: this.object.metadata.namespace });
+    try {
+      await this.connection.kube.request({ method: "POST", path, query: { dryRun: "All" }, body: this.object });
+      return undefined;
+    } catch (error) {
+      if (!hasCode(error, 400, 403, 405, 409, 422)) throw error;
+      return error;
+    }
+  }
+
+  private async takeOver(live: Meta, all: boolean): Promise<Meta> {
+    const managedFields = takenOver(live, all);
+    if (!managedFields) return live;
+    const metadata = { resourceVersion: live.resourceVersion, managedFields };
+    return (await this.connection.kube.patch(this.resource, live, { metadata })).metadata;
+  }
+
+  private async send(whole: boolean): Promise<Manifest> {
+    const { kube } = this.connection;
+    const { resource, object } = this;
+    // A copy that came with `kubectl get` would tell a later `kubectl apply` to remove what it never set.
+    const { [ANNOTATION.lastApplied]: _copy, ...given } = object.metadata.annotations ?? {};
+    const annotations = { ...given, [ADDON.owns]: whole ? "whole" : "part" };
+    const attempt = (): Promise<Manifest> =>
+      kube.apply(resource, escaped({ ...object, metadata: { ...object.metadata, annotations } }) as Manifest);
+    // Each mends one cause of a refusal, and tells whether it found it.
+    const mends = [(error: ApiError) => this.dropRollingUpdate(error), () => this.spareTemplate()];
+    for (;;) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (!hasCode(error, 422)) throw error;
+        let mended = false;
+        while (!mended && mends.length > 0) mended = (await mends.shift()?.(error)) ?? false;
+        if (!mended) throw error;
+      }
+    }
+  }
+
+  /** The server filled it in, so no apply can remove it. kubectl's own patch does. */
+  private async dropRollingUpdate({ detail }: ApiError): Promise<boolean> {
+    const strategy = valueAt(this.object, ["spec", "strategy"]);
+    const onlyCause = /is invalid: spec\.strategy\.rollingUpdate: Forbidden/.test(detail);
+    if (groupKind(this.object) !== "apps/Deployment" || !onlyCause || !isObject(strategy) || strategy.rollingUpdate)
+      return false;
+    const spec = { strategy: { type: strategy.type, rollingUpdate: null } };
+    await this.connection.kube.patch(this.resource, this.object.metadata, { spec });
+    return true;
+  }
+
+  /** A pod template may be immutable, as a Job's is, or its selector may forbid the label. It then keeps what it has. */
+  private async spareTemplate(): Promise<boolean> {
+    const template = podPath(this.object) ?? [];
+    const path = [...template, "metadata", "labels"];
+    const labels = valueAt(this.object, path);
+    if (template.length === 0 || !isObject(labels)) return false;
+    const live = await this.connection.kube.get(this.resource, this.object.metadata);
+    const present = valueAt(live, [...path, ADDON.label]);
+    if (present === labels[ADDON.label]) return false;
+    labels[ADDON.label] = present;
+    return true;
+  }
+}

@@ -1,0 +1,24 @@
+import type { Meta } from "../../api/builtin.ts";
+import { describe, groupKind, type Identity } from "./objects.ts";
+
+export function dyingText(object: Identity, { finalizers = [] }: Meta): string {
+  const cause = finalizers.length > 0 ? ` (it waits for the finalizers ${finalizers.join(", ")})` : "";
+  return `${describe(object)} is being deleted${cause}, and is applied once it is gone`;
+}
+
+function adviceOn(detail: string, validAlone: boolean): string {
+  if (/immutable|may not change|cannot change|Forbidden: .*updates/.test(detail))
+    return " (delete the object to have it made anew)";
+  if (detail.includes("duplicate entries for key")) return " (list it once: a server-side apply takes no duplicates)";
+  return validAlone
+    ? " (it clashes with fields that the object has and the YAML does not set; remove those with kubectl edit, or delete the object to have it made anew)"
+    : "";
+}
+
+/** The server's refusal with the way on. `validAlone` says that it would take the manifest as a new object. */
+export function refusalText(object: Identity, detail: string, validAlone: boolean): string {
+  // The server quotes a value that it refuses, which may be a Secret's, and a whole pod template if that is immutable.
+  const brief = groupKind(object) === "/Secret" ? detail.replace(/(, got |Invalid value: ).*/s, "$1(hidden)") : detail;
+  const said = brief.replace(/Invalid value: .{200,}: (field is immutable)/s, "$1");
+  return `${describe(object)}: ${said}${adviceOn(detail, validAlone)}`;
+}
