@@ -4,6 +4,7 @@ import { type Flag, path, required, text, toggle } from "../flags.ts";
 import { imageTag } from "../image-flags.ts";
 import { untilTerminated } from "../termination.ts";
 import { ROLE } from "./common.ts";
+import { INCLUDE } from "./module-flags.ts";
 
 function pairs(description: string): Flag<Record<string, string>> {
   const read = (given: string): Record<string, string> | undefined =>
@@ -25,6 +26,7 @@ export const build = command({
     base: text("REF", "The image or OCI archive to build on (default: none, so no shell and no libc)"),
     runtime: text("tofu|terraform|PATH", "The runtime to pack (default: tofu if it is on PATH, else terraform)"),
     providers: path("DIR", "Take the providers from this mirror, and from no registry"),
+    include: INCLUDE,
     capacity: pairs("What a machine offers, for scaling from zero, such as cpu=4,memory=16Gi"),
     "node-info": pairs("A machine's architecture and operatingSystem"),
   },

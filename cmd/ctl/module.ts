@@ -6,6 +6,7 @@ import { command, type Invocation } from "../command.ts";
 import { choice, duration, kubeName, matching, optional, path, repeated, text, toggle, whole } from "../flags.ts";
 import { untilTerminated } from "../termination.ts";
 import { CONNECTION, CONSENT, ROLE } from "./common.ts";
+import { INCLUDE } from "./module-flags.ts";
 
 const init = command({
   description: "Write a module that keeps the contract, to start from. It overwrites nothing.",
@@ -48,6 +49,7 @@ const lint = command({
         "terraform",
       ]),
     ),
+    include: INCLUDE,
     strict: toggle("Fail on warnings too"),
     output,
   },

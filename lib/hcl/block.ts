@@ -3,6 +3,17 @@ export interface Place {
   line?: number;
 }
 
+/** A part of a text: written out, taken from `path.NAME` or `local.NAME`, or else not known. */
+export type Piece = string | { reference?: string };
+
+export interface PathUse {
+  /** A function fails without a `required` file. A `pattern` is that of `fileset`, and a `mention` any other text. */
+  kind: "required" | "optional" | "pattern" | "mention";
+  pieces: Piece[];
+  /** How many lines below the start of the expression it stands. */
+  row: number;
+}
+
 /** What a rule may want to know of an expression. */
 export interface Expression {
   /** Set when it is written out in full, with no reference, call or operator. */
@@ -11,6 +22,9 @@ export interface Expression {
   references: string[];
   /** The variables that it hands to `nonsensitive` as they are, or only decoded. */
   unmasked: string[];
+  /** Its value as a text. */
+  pieces: Piece[];
+  paths: PathUse[];
 }
 
 export interface Attribute extends Expression {

@@ -2,6 +2,7 @@ import type { Node } from "web-tree-sitter";
 import { parseOrUndefined } from "../core/json.ts";
 import type { Expression } from "./block.ts";
 import { partsOf } from "./grammar.ts";
+import { pathsIn, piecesOf } from "./paths.ts";
 
 const UNMASKING = /^nonsensitive\((?:base64decode\()?var\.([\w-]+),?\)/;
 
@@ -59,5 +60,7 @@ export function describeExpression(node: Node): Expression {
     unmasked: node
       .descendantsOfType("function_call")
       .flatMap(({ text }) => UNMASKING.exec(text.replace(/\s/g, ""))?.[1] ?? []),
+    pieces: piecesOf(node),
+    paths: pathsIn(node),
   };
 }

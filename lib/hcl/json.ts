@@ -44,6 +44,8 @@ function attributeOf(node: Node, place: Place): Attribute {
     literal: templates.length === 0 ? { value } : undefined,
     references: expressions.flatMap(({ references }) => references),
     unmasked: expressions.flatMap(({ unmasked }) => unmasked),
+    pieces: typeof value === "string" ? (expressions[0]?.pieces ?? [value]) : [{}],
+    paths: expressions.flatMap(({ paths }) => paths).map((use) => ({ ...use, row: 0 })),
   };
 }
 

@@ -2,16 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { z } from "zod";
 import { clip } from "../core/text.ts";
-
-/** One `module` block, as the runtime has installed it. */
-export interface Call {
-  /** The names of the blocks that lead to it, with dots between them. */
-  key: string;
-  source: string;
-  /** Set for a module from a registry. */
-  version?: string;
-  directory: string;
-}
+import { type Call, isLocal, parentKey } from "./files/calls.ts";
 
 export interface Setting {
   runtime: string;
@@ -24,8 +15,6 @@ export interface Setting {
 const manifest = z.object({
   Modules: z.array(z.object({ Key: z.string(), Source: z.string(), Version: z.string().optional(), Dir: z.string() })),
 });
-
-export const parentKey = (key: string): string => key.split(".").slice(0, -1).join(".");
 
 /** The last error, since the first is often only a preamble. */
 function complaintIn(stderr: string): string {
@@ -47,7 +36,13 @@ function callsIn({ module, data }: Setting): Call[] {
   const calls = new Map<string, Call>();
   for (const { Key: key, Source, Version, Dir } of records.sort((a, b) => (a.Key < b.Key ? -1 : 1))) {
     if (key !== "" && (parentKey(key) === "" || calls.has(parentKey(key))))
-      calls.set(key, { key, source: Source, version: Version, directory: resolve(module, Dir) });
+      calls.set(key, {
+        key,
+        source: Source,
+        version: Version,
+        directory: resolve(module, Dir),
+        download: isLocal(Source) ? undefined : join(data, "modules", key),
+      });
   }
   return [...calls.values()];
 }

@@ -1,19 +1,24 @@
 import { existsSync, mkdirSync, readFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { join } from "node:path";
+import type { RuntimeName } from "../api/contract.ts";
 import { POD_PATHS } from "../core/paths.ts";
 import { HOST_ARCHITECTURE } from "../oci/manifest.ts";
 import type { Entry } from "../oci/tar.ts";
 import { LOCK_FILE } from "../runner/workspace.ts";
 import { mirrorProviders } from "../sandbox/providers.ts";
-import { entriesOf, isWithin } from "./build-files.ts";
+import { entriesOf } from "./build-files.ts";
 import { install } from "./build-init.ts";
-import { isLocal, vendor } from "./build-vendor.ts";
-
-export const DEFAULT_ARCHIVE = "module-image.tar";
+import { vendor } from "./build-vendor.ts";
+import { type Layout, layOut } from "./files/layout.ts";
+import { missingFiles } from "./files/missing.ts";
+import { isWithin } from "./given-paths.ts";
 
 export interface StageOptions {
   module: string;
   runtime: string;
+  runtimeName: RuntimeName;
+  /** Paths to pack that would be left out. */
+  include?: string[];
   /** A local mirror, in place of the providers' registries. */
   providers?: string;
   /** The archive to be written, which may lie in the module. */
@@ -27,9 +32,6 @@ export interface Stage {
   module: Entry[];
   providers: Entry[][];
 }
-
-/** The module's own tests would bring their providers and modules along. */
-const TEST_FILE = /\.(tftest|tofutest|tfmock)\.(hcl|json)$/;
 
 /** Unpacked, so that a Job links to them and unzips nothing. */
 function stageProviders(installed: string, { module, say }: StageOptions): Entry[][] {
@@ -53,17 +55,31 @@ function mirrorFlags({ providers, scratch }: StageOptions): string[] {
   return [`-plugin-dir=${mirror}`];
 }
 
+function requireComplete(layout: Layout, runtime: RuntimeName): void {
+  const [first, ...more] = missingFiles(layout, runtime);
+  if (!first) return;
+  const others =
+    more.length > 0 ? ` Also see ${more.map(({ place }) => `${place.file}:${place.line}`).join(", ")}.` : "";
+  throw new Error(`${first.place.file}:${first.place.line}: ${first.message}${others}`);
+}
+
+function reportLeftOut({ folders }: Layout, say: StageOptions["say"]): void {
+  for (const { to, contents } of folders)
+    for (const [path, { why, notable }] of contents.leftOut) if (notable) say(`Left out ${join(to, path)}: ${why}`);
+}
+
 /** Fetches the child modules and providers, and lays them out as the image will hold them. */
 export async function stage(options: StageOptions): Promise<Stage> {
-  const { module, runtime, file, scratch, signal } = options;
+  const { module, runtime, runtimeName, include = [], file, scratch, signal, say } = options;
   const original = { runtime, signal, module, data: join(scratch, "fetched") };
   const copy = { runtime, signal, module: join(scratch, "image", POD_PATHS.module), data: join(scratch, "installed") };
-  const leaveOut = (path: string): boolean =>
-    [file, scratch].includes(path) || basename(path) === DEFAULT_ARCHIVE || TEST_FILE.test(path);
-  vendor(original, await install(original, "get"), copy.module, leaveOut);
+  const layout = layOut(module, await install(original, "get"), { include, own: [scratch, ...(file ? [file] : [])] });
+  requireComplete(layout, runtimeName);
+  reportLeftOut(layout, say);
+  vendor(layout, copy.module);
   // On the copy, init adds this platform's hashes to the lock file, and shows whether a Job would fetch a module.
   const calls = await install(copy, "init", ["-backend=false", ...mirrorFlags(options)]);
-  const stray = calls.find((call) => !isLocal(call) || !isWithin(copy.module, call.directory));
+  const stray = calls.find((call) => call.download || !isWithin(copy.module, call.directory));
   if (stray)
     throw new Error(`cannot point module ${stray.key} at its copy; take its source out of your override files`);
   return {

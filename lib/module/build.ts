@@ -11,8 +11,9 @@ import type { Entry } from "../oci/tar.ts";
 import { OPAQUE, resolve, treeOf } from "../oci/tree.ts";
 import { type Declared, declaredLabels, imageLabels } from "./build-labels.ts";
 import { findRuntime } from "./build-runtime.ts";
-import { DEFAULT_ARCHIVE, stage } from "./build-stage.ts";
+import { stage } from "./build-stage.ts";
 import { systemFiles } from "./build-system.ts";
+import { DEFAULT_ARCHIVE } from "./files/names.ts";
 import { requireDirectory, requireModule } from "./given-paths.ts";
 
 export interface BuildOptions extends Declared {
@@ -23,6 +24,7 @@ export interface BuildOptions extends Declared {
   /** An image's name, or an OCI archive. */
   base?: string;
   providers?: string;
+  include?: string[];
   push?: boolean;
   file?: string;
   signal: AbortSignal;
@@ -54,6 +56,7 @@ async function assemble(options: BuildOptions, scratch: string): Promise<Image> 
     ...options,
     module: realpathSync(options.directory),
     runtime: runtime.path,
+    runtimeName: runtime.name,
     scratch,
   });
   const programs = providers.flat().flatMap((entry) => ("from" in entry && entry.executable ? entry.from : []));

@@ -1,6 +1,10 @@
 import { readdirSync, realpathSync, statSync } from "node:fs";
-import { resolve } from "node:path";
+import { relative, resolve, sep } from "node:path";
 import { MODULE_FILE } from "../api/contract.ts";
+
+export function isWithin(directory: string, path: string): boolean {
+  return relative(directory, path).split(sep)[0] !== "..";
+}
 
 export function requireDirectory(path: string): void {
   if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`${path} is not a directory`);

@@ -3,7 +3,6 @@ import { existsSync, lstatSync, readdirSync, readFileSync, utimesSync, writeFile
 import { dirname, join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { pack } from "tar-stream";
-import { isPrivate } from "../../lib/module/build-files.ts";
 import { declaredLabels } from "../../lib/module/build-labels.ts";
 import { systemFiles } from "../../lib/module/build-system.ts";
 import { dropVersion } from "../../lib/module/build-versions.ts";
@@ -202,13 +201,6 @@ describe("Docker's config", () => {
 });
 
 describe("a module's image", () => {
-  test("leaves out what may hold secrets, and keeps what only looks like it", () => {
-    const secret =
-      ".git .terraform terraform.tfstate a.tfstate.backup terraform.tfstate.d a.auto.tfvars.json .env tfplan";
-    const plain = ".terraform.lock.hcl main.tf tfvars.tf tfstate.tf .gitignore cloud.env.tftpl";
-    expect(`${secret} ${plain}`.split(" ").filter(isPrivate)).toEqual(secret.split(" "));
-  });
-
   test.each([
     [{ role: "cluster", capacity: { cpu: "4" } }, "for --role machine"],
     [{ role: "machine", capacity: { cpu: "four" } }, "--capacity takes"],

@@ -16,6 +16,7 @@ export const SEVERITIES = {
   "output-invalid": "error",
   backend: "error",
   "import-block": "error",
+  "file-missing": "error",
   "tfvars-ignored": "warning",
   "tags-unused": "warning",
   "bootstrap-not-sensitive": "warning",

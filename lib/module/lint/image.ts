@@ -8,6 +8,7 @@ import { readCapacity } from "../../core/capacity.ts";
 import { BIN_DIR, POD_PATHS } from "../../core/paths.ts";
 import { clip } from "../../core/text.ts";
 import { type Unpacked, unpackImage } from "../../oci/unpack.ts";
+import { lintPackedFiles } from "./files.ts";
 import { type Finding, found } from "./findings.ts";
 import { lintDirectory } from "./rules.ts";
 
@@ -81,9 +82,10 @@ export async function lintImage(
       const stat = image.modes.has(path) ? statSync(join(root, path)) : undefined;
       return stat && (stat.isDirectory() ? "directory" : "file");
     };
+    const [module, runtime] = [join(root, POD_PATHS.module), given ?? runtimeIn(image.labels) ?? "tofu"];
     const inModule =
       kindOf(POD_PATHS.module) === "directory"
-        ? lintDirectory(join(root, POD_PATHS.module), role, given ?? runtimeIn(image.labels) ?? "tofu")
+        ? [...lintDirectory(module, role, runtime), ...lintPackedFiles(module, runtime)]
         : [found("module-missing", { file: "" }, "The image has no such directory.")];
     return [
       ...labelFindings(image.labels, role),

@@ -4,6 +4,8 @@ import type { RuntimeName } from "../../api/contract.ts";
 import { MODULE_FILE, type RoleName } from "../../api/contract.ts";
 import { parseImage } from "../../core/image.ts";
 import { compareText } from "../../core/text.ts";
+import { UsageError } from "../../core/usage.ts";
+import { lintSourceFiles } from "./files.ts";
 import type { Finding } from "./findings.ts";
 import { lintDirectory } from "./rules.ts";
 
@@ -11,6 +13,7 @@ export interface LintOptions {
   role: RoleName;
   runtime?: RuntimeName;
   strict: boolean;
+  include?: string[];
 }
 
 export interface LintReport {
@@ -22,15 +25,20 @@ export interface LintReport {
   findings: Finding[];
 }
 
-async function findingsIn(target: string, { role, runtime }: LintOptions, stop: () => AbortSignal): Promise<Finding[]> {
+async function findingsIn(target: string, options: LintOptions, stop: () => AbortSignal): Promise<Finding[]> {
+  const { role, runtime, include = [] } = options;
   const stat = statSync(target, { throwIfNoEntry: false });
   if (stat?.isDirectory())
-    return lintDirectory(target, role, runtime ?? "tofu").map((one) => ({
+    return [
+      ...lintDirectory(target, role, runtime ?? "tofu"),
+      ...lintSourceFiles(target, runtime ?? "tofu", include),
+    ].map((one) => ({
       ...one,
       file: join(target, one.file ?? ""),
     }));
   if (stat && MODULE_FILE.test(basename(target)))
     throw new Error(`a module is a directory; give ${dirname(target)} in place of ${target}`);
+  if (include.length > 0) throw new UsageError("--include is for a directory, not for an image");
   // A mistyped directory is a valid name on Docker Hub too.
   const { tag, digest } = parseImage(target);
   if (!stat && !tag && !digest)

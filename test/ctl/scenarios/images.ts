@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { writeArchive } from "../../../lib/oci/archive.ts";
 import { makeImage } from "../../../lib/oci/image.ts";
@@ -11,6 +11,7 @@ import { unpackImage } from "../../../lib/oci/unpack.ts";
 import { managerImage } from "../../../scripts/manager-image.ts";
 import { CAPTF, mustRun, pinnedPrefix, run, scratch } from "../../support/programs.ts";
 import { guard, IDENTITY_TOKEN, LOGIN, startRegistry } from "../../support/registry.ts";
+import { tree } from "../../support/tree.ts";
 
 async function registry() {
   const started = await startRegistry();
@@ -27,15 +28,6 @@ async function registry() {
     },
     [Symbol.asyncDispose]: started.stop,
   };
-}
-
-function tree(files) {
-  const root = scratch("tree");
-  for (const [path, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(root, path)), { recursive: true });
-    writeFileSync(join(root, path), content);
-  }
-  return root;
 }
 
 async function gitSource(root) {
@@ -232,6 +224,45 @@ describe.concurrent.skipIf(process.platform !== "linux")("module build", () => {
     expect([built.settings.Env, built.layers[0].digest]).toEqual([["A=b"], below.layers[0].digest]);
   });
 
+  test("names what it leaves out, packs what is included, and agrees with lint on what a module lacks", async () => {
+    const cwd = tree({
+      ".git/HEAD": "",
+      ".gitignore": "*.zip\n.terraform.lock.hcl\n",
+      "shared/main.tf": says('file(format("%s/ca.key", path.module))'),
+      "shared/ca.key": "",
+      "m/main.tf": calls("shared", "../shared") + says('filemd5(format("%s/code.zip", path.module))'),
+      "m/.terraform.lock.hcl": "# locked\n",
+      "m/code.zip": "",
+      "m/old.zip": "",
+      "m/id_rsa": "",
+    });
+    const lacking = async (target, ...flags) => {
+      const lint = [CAPTF, "ctl", "module", "lint", target, "--role=machine", "-o=json", ...flags];
+      const { findings } = JSON.parse((await run(lint, { cwd })).stdout);
+      return findings.filter(({ id }) => id === "file-missing").map(({ file, line }) => `${file}:${line}`);
+    };
+    expect(await lacking("m")).toEqual(["m/main.tf:5", "shared/main.tf:1"]);
+    expect((await build("m", [], { cwd })).stderr).toEndWith(
+      "captf: ../shared/main.tf:1: The image would lack captf-vendor/shared/ca.key, since it looks like a private key. " +
+        "To pack it, pass --include captf-vendor/shared/ca.key. Also see main.tf:5.\n",
+    );
+
+    const flags = ["--include", "code.zip", "--include", "captf-vendor/shared/ca.key"];
+    const { stderr } = await build("m", flags, { cwd });
+    expect(stderr.match(/^Left out.*/gm), stderr).toEqual(["Left out id_rsa: it looks like a private key"]);
+    expect([await lacking("m", ...flags), await lacking("module-image.tar")]).toEqual([[], []]);
+    const directory = scratch();
+    await unpackImage(join(cwd, "module-image.tar"), directory);
+    expect(filesIn(join(directory, "captf/module"))).toEqual([
+      ".terraform.lock.hcl",
+      "captf-vendor/shared/ca.key",
+      "captf-vendor/shared/main.tf",
+      "code.zip",
+      "main.tf",
+      "zz_captf_override.tf.json",
+    ]);
+  });
+
   const locked = (version) => ({
     "main.tf": NULL_PROVIDER,
     ".terraform.lock.hcl": `provider "registry.opentofu.org/hashicorp/null" {\n  version = "${version}"\n  hashes = ["h1:${"A".repeat(43)}="]\n}\n`,
@@ -250,6 +281,7 @@ describe.concurrent.skipIf(process.platform !== "linux")("module build", () => {
     ["a version that the mirror lacks", () => tree(locked("0.0.1")), [], "0.0.1"],
     ["a provider that is not the one locked", () => tree(locked("3.3.0")), [], "checksums"],
     ["a fetched module that links to a file of this machine", linkingOut, [], "has a link that leaves it: key"],
+    ["a path to include that is not there", plain, ["--include", "none"], "--include none: there is no such path"],
     ["a runtime that is not there", plain, ["--runtime", "./none"], "cannot find the program"],
     [
       "a runtime that is a script",

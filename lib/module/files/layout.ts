@@ -1,0 +1,67 @@
+import { existsSync, realpathSync } from "node:fs";
+import { isAbsolute, join, normalize, relative, resolve } from "node:path";
+import { UsageError } from "../../core/usage.ts";
+import { isWithin } from "../given-paths.ts";
+import { type Call, parentKey } from "./calls.ts";
+import { type Choice, type Contents, contentsOf } from "./contents.ts";
+
+/** A directory that is copied in one piece, so that the paths within it hold. */
+export interface Folder {
+  from: string;
+  /** Relative to the module's directory in the image. */
+  to: string;
+  fetched: boolean;
+  contents: Contents;
+}
+
+export interface Placed {
+  folder: Folder;
+  /** Where the module's files are on this machine. */
+  directory: string;
+}
+
+/** Where a module and its children go in the image. */
+export interface Layout {
+  folders: Folder[];
+  top: Placed;
+  /** By key, parents first. */
+  children: Map<string, Placed & { call: Call }>;
+}
+
+const VENDOR = "captf-vendor";
+
+/** Relative to the module's directory in the image. */
+export function packedPath({ folder, directory }: Placed, path: string = directory): string {
+  return join(folder.to, relative(folder.from, path));
+}
+
+/** `include` names paths as the image has them, so one of a child from elsewhere starts with captf-vendor. */
+export function layOut(module: string, calls: Call[], { include, own }: Choice): Layout {
+  const folders: Folder[] = [];
+  const wanted = include.map((path) => normalize(isAbsolute(path) ? relative(module, path) : path));
+  function addFolder(from: string, to: string, fetched: boolean): Folder {
+    const inside = wanted.filter((path) => isWithin(to, path)).map((path) => resolve(from, relative(to, path)));
+    const folder = { from, to, fetched, contents: contentsOf(from, fetched, { include: inside, own }) };
+    folders.push(folder);
+    return folder;
+  }
+  const top = { folder: addFolder(module, ".", false), directory: module };
+  const children: Layout["children"] = new Map();
+  for (const call of calls) {
+    const { key, download } = call;
+    const directory = realpathSync(call.directory);
+    let { folder } = children.get(parentKey(key)) ?? top;
+    if (download) folder = addFolder(realpathSync(download), join(VENDOR, key), true);
+    else if (!isWithin(folder.from, directory)) {
+      if (folder.fetched) throw new Error(`the source of module ${key} leaves the package that was fetched`);
+      folder = addFolder(directory, join(VENDOR, key), false);
+    }
+    children.set(key, { call, folder, directory });
+  }
+  // Which children there are to fetch is known only to a build.
+  const stray = wanted.find(
+    (path) => !isWithin(VENDOR, path) && !(isWithin(module, join(module, path)) && existsSync(join(module, path))),
+  );
+  if (stray) throw new UsageError(`--include ${stray}: there is no such path in ${module}`);
+  return { folders, top, children };
+}
