@@ -21,3 +21,10 @@ export function nextTurn(): Promise<void> {
 export function backoff(failures: number, base: number, cap: number): number {
   return Math.min(cap, base * 2 ** Math.max(0, failures - 1));
 }
+
+/** The milliseconds that a response's Retry-After asks for. */
+export function askedDelay({ headers }: Response): number | undefined {
+  const header = headers.get("retry-after") ?? "";
+  const delay = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
+  return Number.isNaN(delay) ? undefined : Math.max(0, delay);
+}

@@ -63,10 +63,14 @@ export async function dockerLogins(image: string, access: Access = {}): Promise<
 
 /** A repository as the user at this machine may use it. Helpers run only if the registry asks for a login. */
 export function openRepository(image: string, actions: Credentials["actions"], access: Access): Repository {
-  let found: Promise<Login[]> | undefined;
-  return new Repository(locate(image), access, {
+  const location = locate(image);
+  const found = new Map<string, Promise<Login[]>>();
+  return new Repository(location, access, {
     actions,
-    logins: () => (found ??= dockerLogins(image, access)),
+    logins: (otherHost) =>
+      found.getOrInsertComputed(otherHost ? `${otherHost}/${location.repository}` : image, (name) =>
+        dockerLogins(name, access),
+      ),
     wrong: `your Docker login the right to ${actions === "pull" ? "pull" : "push"}`,
     absent: "access without a login; add one with docker login or crane auth login",
   });

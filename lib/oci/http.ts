@@ -1,14 +1,19 @@
 import { Readable } from "node:stream";
 import { getCACertificates } from "node:tls";
-import { type FetchOptions, ofetch } from "ofetch";
+import { FetchError, type FetchOptions, ofetch } from "ofetch";
 import { messageOf } from "../kube/errors.ts";
+import { isLoopback } from "../kube/loopback.ts";
+import { complaintIn } from "./complaint.ts";
 import type { Chunks, Content } from "./content.ts";
 import { MAX_DOCUMENT_BYTES } from "./manifest.ts";
+import { retrying } from "./retry.ts";
 
 export interface Connection {
   /** Roots to trust beside the usual ones. */
   ca?: string;
   signal?: AbortSignal;
+  /** The longest wait before a request is sent again, in milliseconds. */
+  longestWait?: number;
 }
 
 export interface Question {
@@ -26,13 +31,17 @@ export interface Answer {
   headers: Headers;
   /** Empty unless the request succeeded. */
   body: Chunks;
+  /** Why it failed, if the registry says so. */
+  complaint?: string;
+  /** Whether the request was sent more than once. */
+  retried: boolean;
 }
 
 const MAX_REDIRECTS = 5;
+const MAX_ERROR_BYTES = 64 * 1024;
 
-export function isLoopback({ hostname }: URL): boolean {
-  return hostname === "localhost" || hostname === "[::1]" || /^127(\.\d+){3}$/.test(hostname);
-}
+/** For the end of an error's message. */
+export const causeOf = ({ complaint }: Pick<Answer, "complaint">): string => (complaint ? ` (${complaint})` : "");
 
 /** Plain HTTP is for a registry on this machine, and only from one. */
 export function checkNext(from: URL, next: URL): URL {
@@ -50,43 +59,61 @@ async function* bounded(body: Chunks | null, url: URL, limit = MAX_DOCUMENT_BYTE
   }
 }
 
-async function send({ ca, signal }: Connection, url: URL, { method, headers, body }: Question): Promise<Response> {
-  // ofetch passes Bun's tls option on, though its types lack it.
-  const trust = (ca ? { tls: { ca: [...getCACertificates(), ca] } } : {}) as FetchOptions<"stream">;
-  try {
-    return await ofetch.raw(url.href, {
-      ...trust,
+async function send(
+  { ca, signal, longestWait }: Connection,
+  url: URL,
+  { method, headers, body }: Question,
+): Promise<{ response: Response; retried: boolean }> {
+  // ofetch passes Bun's own options on, though its types lack them. Go trusts an intermediate CA that it is given.
+  const bunOptions = {
+    ...(ca && { tls: { ca: [...getCACertificates(), ca], allowPartialTrustChain: true } }),
+    ...(isLoopback(url) && { proxy: false }),
+  } as FetchOptions<"stream">;
+  let attempts = 0;
+  const response = await ofetch
+    .raw(url.href, {
+      ...bunOptions,
+      ...retrying(longestWait, signal),
       method,
       // With its length, a streamed body is not sent in the chunked encoding, which some registries refuse.
       headers: { ...headers, ...(body && { "content-type": body.mediaType, "content-length": `${body.size}` }) },
-      body: body && Readable.toWeb(body.read()),
+      onRequest({ options }) {
+        attempts++;
+        // A stream can be sent only once.
+        options.body = body && Readable.toWeb(body.read());
+      },
       signal,
       redirect: "manual",
-      retry: false,
-      ignoreResponseError: true,
       responseType: "stream",
+    })
+    .catch((error: Error) => {
+      if (error instanceof FetchError && error.response) return error.response;
+      // ofetch's own message repeats the URL, whose query may be a signed link.
+      throw new Error(`${url.host}: ${messageOf(error.cause ?? error)}`, { cause: error });
     });
-  } catch (error) {
-    // ofetch's own message repeats the URL, whose query may be a signed link.
-    throw new Error(`${url.host}: ${messageOf((error as Error).cause ?? error)}`, { cause: error });
-  }
+  return { response, retried: attempts > 1 };
 }
 
-/** Follows redirects, and shows its authorization only to the origin that it was meant for. */
+/** Follows redirects, and shows each origin only the authorization that is meant for it. */
 export async function request(
   connection: Connection,
   first: URL,
   question: Question,
-  authorization?: string,
+  authorizations: ReadonlyMap<string, string> = new Map(),
 ): Promise<Answer> {
   for (let url = first, hops = 0; hops <= MAX_REDIRECTS; hops++) {
-    const shown = authorization && url.origin === first.origin && { authorization };
-    const response = await send(connection, url, { ...question, headers: { ...question.headers, ...shown } });
+    const authorization = authorizations.get(url.origin);
+    const sent = { ...question, headers: { ...question.headers, ...(authorization && { authorization }) } };
+    const { response, retried } = await send(connection, url, sent);
     const { status, headers } = response;
-    if (response.ok) return { url, status, headers, body: bounded(response.body, url, question.limit) };
+    const answer = { url, status, headers, retried };
+    if (response.ok) return { ...answer, body: bounded(response.body, url, question.limit) };
+    const location = status < 400 && headers.get("location");
+    if (!location) {
+      const complaint = await complaintIn(bounded(response.body, url, MAX_ERROR_BYTES), authorization);
+      return { ...answer, body: bounded(null, url), complaint };
+    }
     await response.body?.cancel();
-    const location = status >= 300 && status < 400 && headers.get("location");
-    if (!location) return { url, status, headers, body: bounded(null, url) };
     url = checkNext(url, new URL(location, url));
   }
   throw new Error(`${first.host} redirects more than ${MAX_REDIRECTS} times`);

@@ -13,6 +13,9 @@ export interface InspectOptions {
   timeout?: number;
 }
 
+/** Its callers ask again later, and a longer wait would end as a timeout that hides the registry's cause. */
+const LONGEST_WAIT = 2000;
+
 const PULL_SECRETS = {
   actions: "pull",
   wrong: "the login in the pull secrets",
@@ -26,10 +29,10 @@ async function ask<T>(
 ): Promise<T> {
   const location = locate(image);
   const deadline = AbortSignal.timeout(timeout);
-  const connection = { ca, signal: signal ? AbortSignal.any([signal, deadline]) : deadline };
+  const connection = { ca, longestWait: LONGEST_WAIT, signal: signal ? AbortSignal.any([signal, deadline]) : deadline };
   try {
     return await read(
-      new Repository(location, connection, { ...PULL_SECRETS, logins: () => logins }),
+      new Repository(location, connection, { ...PULL_SECRETS, logins: (otherHost) => (otherHost ? [] : logins) }),
       location.version,
     );
   } catch (cause) {
@@ -48,6 +51,8 @@ export function imageLabels(image: string, options: InspectOptions = {}): Promis
 /** The digest that a reference stands for now. It fails if the registry has no such image. */
 export function imageDigest(image: string, options: InspectOptions = {}): Promise<string> {
   return ask(image, options, async (repository, version) => {
+    const announced = await repository.digestOf(version);
+    if (announced) return WHOLE_DIGEST.test(version) ? version : announced;
     const body = await repository.manifest(version);
     parseDocument(repository, anyManifest, body, "an image manifest");
     return WHOLE_DIGEST.test(version) ? version : `sha256:${sha256(body)}`;

@@ -1,8 +1,9 @@
 import { text } from "node:stream/consumers";
 import { z } from "zod";
 import { parseOrUndefined } from "../core/json.ts";
+import type { Challenge } from "./challenge.ts";
 import { contentOf } from "./content.ts";
-import { type Answer, type Connection, checkNext, request } from "./http.ts";
+import { type Answer, type Connection, causeOf, checkNext, request } from "./http.ts";
 import { IDENTITY_TOKEN_USER, type Login } from "./logins.ts";
 
 const token = z
@@ -30,32 +31,30 @@ function askForToken(
     return request(connection, realm, { method: "POST", headers: { accept }, body });
   }
   for (const [name, value] of Object.entries(query)) realm.searchParams.set(name, value);
-  return request(connection, realm, { headers: { accept } }, login && `Basic ${login}`);
+  return request(connection, realm, { headers: { accept } }, new Map(login ? [[realm.origin, `Basic ${login}`]] : []));
 }
 
 /** The Authorization header that answers a registry's challenge, unless the login is refused on the way. */
 export async function authorize(
   connection: Connection,
   registry: URL,
-  challenge: string,
+  { scheme, parameters }: Challenge,
   scope: string,
   login: Login | undefined,
-): Promise<string | undefined> {
-  if (!/^bearer\s/i.test(challenge)) return login && `Basic ${login}`;
-  const parameter = (name: string): string | undefined =>
-    new RegExp(`[\\s,]${name}="?([^",]+)`, "i").exec(challenge)?.[1];
-  const realm = URL.parse(parameter("realm") ?? "");
+): Promise<{ authorization?: string; complaint?: string }> {
+  if (scheme === "basic") return { authorization: login && `Basic ${login}` };
+  const realm = URL.parse(parameters.get("realm") ?? "");
   if (!realm) throw new Error(`${registry.host} asks for a token, but not where to get one`);
-  const service = parameter("service");
+  const service = parameters.get("service");
   const answer = await askForToken(
     connection,
     checkNext(registry, realm),
     { ...(service && { service }), scope },
     login,
   );
-  if (refused(answer)) return undefined;
+  if (refused(answer)) return { complaint: answer.complaint };
   const granted = tokenAnswer.safeParse(parseOrUndefined(await text(answer.body))).data;
   const bearer = granted?.token ?? granted?.access_token;
-  if (!bearer) throw new Error(`${realm.host} answers ${answer.status} with no token`);
-  return `Bearer ${bearer}`;
+  if (!bearer) throw new Error(`${realm.host} answers ${answer.status} with no token${causeOf(answer)}`);
+  return { authorization: `Bearer ${bearer}` };
 }

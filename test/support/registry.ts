@@ -79,7 +79,7 @@ export async function guard(registry, scheme) {
       return allowed ? Response.json({ access_token: btoa(scope) }) : new Response("", { status: 401 });
     }
     const scope = `repository:${/^\/v2\/(.*)\/(manifests|blobs)\//.exec(pathname)?.[1]}:pull`;
-    const scopes = [`${scope},push`, ...(request.method === "GET" ? [scope] : [])];
+    const scopes = [`${scope},push`, ...(["GET", "HEAD"].includes(request.method) ? [scope] : [])];
     const accepted = scheme === "Basic" ? [`Basic ${LOGIN}`] : scopes.map((one) => `Bearer ${btoa(one)}`);
     if (!accepted.includes(given)) {
       return new Response("", {
