@@ -32,7 +32,12 @@ export function connect(connection: Connection, program: string, timeout?: numbe
   const target = findTarget(connection.kubeconfig, process.env, connection.context);
   const home = target.namespace ?? "default";
   return {
-    kube: new Kube(target, { userAgent: CTL_FIELD_MANAGER, parse: parseExact, timeout }),
+    kube: new Kube(target, {
+      userAgent: CTL_FIELD_MANAGER,
+      parse: parseExact,
+      timeout,
+      signal: timeout ? AbortSignal.timeout(timeout) : undefined,
+    }),
     target,
     namespace: connection.namespace || home,
     allNamespaces: connection["all-namespaces"],

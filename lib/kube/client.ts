@@ -9,8 +9,6 @@ export interface KubeOptions extends TransportOptions {
   /** Milliseconds for one request. */
   timeout?: number;
   parse?: (text: string) => unknown;
-  /** Cancels every request, present and future. */
-  signal?: AbortSignal;
 }
 
 export interface WatchEvent<T> {
@@ -104,10 +102,18 @@ export class Kube {
     }
   }
 
-  /** The version to watch from, for a caller who needs nothing that is there already. */
-  async versionNow(resource: Resource<unknown>, namespace: string | undefined): Promise<string> {
-    const call = { method: "GET", path: pathOf(resource, { namespace }), query: { limit: 1 } } as const;
-    return (await this.request<{ metadata: { resourceVersion: string } }>(call)).metadata.resourceVersion;
+  /** The server's present version, at the cost of one object's metadata. */
+  async versionNow(resource: Resource<unknown>, { namespace, fieldSelector, patience }: Selection): Promise<string> {
+    // Any other selector makes the server read on until something matches. A Role may allow only the one name.
+    const byName = /^metadata\.name=[^,]+$/.test(fieldSelector ?? "") ? fieldSelector : undefined;
+    const { metadata } = await this.request<{ metadata: { resourceVersion: string } }>({
+      method: "GET",
+      path: pathOf(resource, { namespace }),
+      query: { limit: 1, fieldSelector: byName },
+      accept: `${metadataAccept("PartialObjectMetadataList")},application/json`,
+      patience,
+    });
+    return metadata.resourceVersion;
   }
 
   /** Resolves when the server ends the watch. A version that is too old rejects with 410. */

@@ -1,35 +1,51 @@
 import { readFileSync } from "node:fs";
 import type { RequestOptions } from "node:https";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
+import { type ExecCredential, runPlugin } from "./exec-plugin.ts";
 import type { Target } from "./kubeconfig.ts";
 
 export interface Proof {
   headers: Record<string, string>;
+  /** Headers with several values, each of which needs a line of its own. */
+  repeated: Record<string, string[]>;
   tls: Bun.TLSOptions;
+  /** What the exec plugin gave. */
+  issued?: ExecCredential;
 }
 
-/** client-node leaves out KUBERNETES_EXEC_INFO, without which many plugins answer in the wrong version. */
-function withExecInfo({ cluster, user }: Target): Target["user"] {
-  if (!user.exec) return user;
-  const authority = cluster["certificate-authority"];
-  const about = {
-    server: cluster.server,
-    "tls-server-name": cluster["tls-server-name"],
-    "insecure-skip-tls-verify": cluster["insecure-skip-tls-verify"],
-    "certificate-authority-data": authority ? readFileSync(authority, "base64") : cluster["certificate-authority-data"],
-  };
-  const spec = { interactive: false, ...(user.exec.provideClusterInfo && { cluster: about }) };
-  const value = JSON.stringify({ apiVersion: user.exec.apiVersion, kind: "ExecCredential", spec });
-  return { ...user, exec: { ...user.exec, env: [...(user.exec.env ?? []), { name: "KUBERNETES_EXEC_INFO", value }] } };
+/** client-node sends only `as`. */
+function impersonation(user: Target["user"]): [name: string, values: string[]][] {
+  const extras = Object.entries(user["as-user-extra"] ?? {}).map(([key, values]): [string, string[]] => [
+    `Impersonate-Extra-${encodeURIComponent(key).replace(/[()]/g, (char) => `%${char.charCodeAt(0).toString(16)}`)}`,
+    values,
+  ]);
+  const uid = user["as-uid"];
+  return [["Impersonate-Uid", uid ? [uid] : []], ["Impersonate-Group", user["as-groups"] ?? []], ...extras];
 }
 
 /** client-node's own HTTP stack cannot do TLS under Bun, so it only supplies what `fetch` needs. */
 export class Credentials {
-  private config: KubeConfig;
+  private readonly config = new KubeConfig();
   private pending?: Promise<Proof>;
+  private issued?: ExecCredential;
 
-  constructor(private readonly target: Target) {
-    this.config = this.load();
+  /** The signal ends a plugin that is still running. */
+  constructor(
+    private readonly target: Target,
+    private readonly signal?: AbortSignal,
+  ) {
+    const { cluster, user } = target;
+    // client-node refuses plain HTTP, as `kubectl proxy` serves it, unless verification is off.
+    const plain = cluster.server.startsWith("http:") && { "insecure-skip-tls-verify": true };
+    this.config.loadFromString(
+      JSON.stringify({
+        "current-context": "it",
+        contexts: [{ name: "it", context: { cluster: "it", user: "it" } }],
+        clusters: [{ name: "it", cluster: { ...cluster, ...plain, "proxy-url": undefined } }],
+        // It would hide a plugin's prompts.
+        users: [{ name: "it", user: { ...user, exec: undefined } }],
+      }),
+    );
   }
 
   /** Concurrent requests share one answer, so that an exec plugin runs once. */
@@ -40,26 +56,16 @@ export class Credentials {
     return this.pending;
   }
 
-  /** Drops what a plugin returned, after the server has refused it. */
-  forget(): void {
-    this.config = this.load();
-    this.pending = undefined;
+  /** Drops what a plugin returned, after the server has refused it. A later answer of the plugin stays. */
+  forget({ issued }: Proof): void {
+    if (issued === this.issued) this.issued = undefined;
   }
 
-  private load(): KubeConfig {
-    const { cluster } = this.target;
-    // client-node refuses plain HTTP, as `kubectl proxy` serves it, unless verification is off.
-    const plain = cluster.server.startsWith("http:") && { "insecure-skip-tls-verify": true };
-    const config = new KubeConfig();
-    config.loadFromString(
-      JSON.stringify({
-        "current-context": "it",
-        contexts: [{ name: "it", context: { cluster: "it", user: "it" } }],
-        clusters: [{ name: "it", cluster: { ...cluster, ...plain, "proxy-url": undefined } }],
-        users: [{ name: "it", user: withExecInfo(this.target) }],
-      }),
-    );
-    return config;
+  private async fromPlugin(): Promise<ExecCredential | undefined> {
+    const { cluster, user } = this.target;
+    if (user.exec && (!this.issued || Date.parse(this.issued.expirationTimestamp ?? "") <= Date.now()))
+      this.issued = await runPlugin(cluster, user.exec, this.signal);
+    return this.issued;
   }
 
   private async gather(): Promise<Proof> {
@@ -70,7 +76,18 @@ export class Credentials {
     // client-node ignores tokenFile. Reading it each time follows the kubelet's rotation.
     const { tokenFile } = this.target.user;
     if (tokenFile) headers.Authorization = `Bearer ${readFileSync(tokenFile, "utf8").trim()}`;
-    const { ca, cert, key, servername, rejectUnauthorized = true } = options;
-    return { headers, tls: { ca, cert, key, serverName: servername, rejectUnauthorized } as Bun.TLSOptions };
+    // As for kubectl, a credential that is written out wins over a plugin.
+    const issued = headers.Authorization || options.cert ? undefined : await this.fromPlugin();
+    if (issued?.token) headers.Authorization = `Bearer ${issued.token}`;
+    const repeated: Proof["repeated"] = {};
+    for (const [name, values] of impersonation(this.target.user)) {
+      if (values.length > 1) repeated[name] = values;
+      else if (values[0]) headers[name] = values[0];
+    }
+    const { ca, servername, rejectUnauthorized = true } = options;
+    const [cert, key] = [issued?.clientCertificateData || options.cert, issued?.clientKeyData || options.key];
+    // Go trusts every certificate that it is given, an intermediate one too.
+    const tls = { ca, cert, key, serverName: servername, rejectUnauthorized, allowPartialTrustChain: true };
+    return { headers, repeated, tls: tls as Bun.TLSOptions, issued };
   }
 }

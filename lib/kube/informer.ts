@@ -23,8 +23,14 @@ const ANNOUNCED_AT_ONCE = 250;
 const LIST_PATIENCE = 4;
 
 const versionOf = (object: KubeObject): number => Number(object.metadata.resourceVersion);
+/** A restored etcd hands out its versions a second time. */
+const isSame = (a: KubeObject, b: KubeObject): boolean =>
+  versionOf(a) === versionOf(b) && a.metadata.uid === b.metadata.uid;
 
-/** A cache of one resource: it lists, then watches from the list's version, and lists again when that is too old. */
+/**
+ * A cache of one resource: it lists, then watches from the list's version. It lists again when that version is too
+ * old, and whenever the server's etcd may have been restored.
+ */
 export class Informer<T extends KubeObject> {
   private store: Store<T>;
   private readonly handlers: ChangeHandler<T>[] = [];
@@ -86,24 +92,48 @@ export class Informer<T extends KubeObject> {
   }
 
   async run(signal: AbortSignal, onError: (error: unknown) => void): Promise<void> {
-    for (let failures = 0; !signal.aborted; ) {
+    for (let failures = 0, confirmed = false; !signal.aborted; ) {
       const began = Date.now();
       try {
+        if (!confirmed) await this.checkPosition();
+        confirmed = false;
         const resourceVersion = this.position ?? (await (this.options.changesOnly ? this.skipToNow() : this.relist()));
-        // Spread out, so that the informers of one process do not all reconnect at once.
-        const seconds = Math.ceil((this.options.watchSeconds ?? 90) * (1 - Math.random() / 3));
-        await this.kube.watch(this.resource, this.options, { resourceVersion, seconds, signal }, (event) => {
-          if (event.type !== "BOOKMARK") this.absorb(event);
-          this.position = event.object.metadata.resourceVersion;
-        });
+        confirmed = await this.follow(resourceVersion, signal);
       } catch (error) {
-        // 410: our version is too old. 504: it is ahead of the server's, whose etcd was restored.
+        // 410: our version is too old. 504: the server has waited in vain to reach it.
         if (hasCode(error, 410, 504)) this.position = undefined;
         else if (!signal.aborted) onError(error);
       }
       // A watch that ends at once counts as a failure too, or a broken proxy would make us spin.
       failures = Date.now() - began < 1000 ? failures + 1 : 0;
       if (failures > 0) await sleep(backoff(failures, 100, 5000), signal);
+    }
+  }
+
+  /** Tells whether the watch ran its full time and moved on, which shows that the server knows our position. */
+  private async follow(resourceVersion: string, signal: AbortSignal): Promise<boolean> {
+    // Spread out, so that the informers of one process do not all reconnect at once.
+    const seconds = Math.ceil((this.options.watchSeconds ?? 90) * (1 - Math.random() / 3));
+    const due = Date.now() + seconds * 1000;
+    await this.kube.watch(this.resource, this.options, { resourceVersion, seconds, signal }, (event) => {
+      if (event.type !== "BOOKMARK") this.absorb(event);
+      this.position = event.object.metadata.resourceVersion;
+    });
+    return Date.now() >= due && this.position !== resourceVersion;
+  }
+
+  /**
+   * A watch from a version that a restored etcd has not reached gets 200 and then silence, so only a read shows it.
+   * A server that does not answer may be under restore, and may have passed our version again when it is back.
+   */
+  private async checkPosition(): Promise<void> {
+    if (this.position === undefined) return;
+    try {
+      const now = await this.kube.versionNow(this.resource, { ...this.options, patience: LIST_PATIENCE });
+      if (Number(now) < Number(this.position)) this.position = undefined;
+    } catch (error) {
+      if (!hasCode(error, 429)) this.position = undefined;
+      throw error;
     }
   }
 
@@ -114,7 +144,9 @@ export class Informer<T extends KubeObject> {
   }
 
   private async skipToNow(): Promise<string> {
-    this.position = await this.kube.versionNow(this.resource, this.options.namespace);
+    this.position = await this.kube.versionNow(this.resource, this.options);
+    for (const undone of [...this.store.values()].filter((object) => versionOf(object) > Number(this.position)))
+      this.absorb({ type: "DELETED", object: undone });
     this.firstList.resolve();
     return this.position;
   }
@@ -134,7 +166,7 @@ export class Informer<T extends KubeObject> {
     for (const [index, item] of items.entries()) {
       const before = previous.get(item.metadata);
       // One that has been put in meanwhile was announced then.
-      const news = fresh.get(item.metadata) === item && (!before || versionOf(before) !== versionOf(item));
+      const news = fresh.get(item.metadata) === item && !(before && isSame(before, item));
       if (news) this.announce(before, item);
       if (index % ANNOUNCED_AT_ONCE === ANNOUNCED_AT_ONCE - 1) await nextTurn();
     }

@@ -3,22 +3,30 @@ import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { z } from "zod";
 import { messageOf } from "./errors.ts";
+import { isLoopback } from "./loopback.ts";
 import { parseYaml } from "./manifests.ts";
 
 const cluster = z.looseObject({
   server: z.string().optional(),
   "certificate-authority": z.string().optional(),
   "proxy-url": z.string().optional(),
+  extensions: z.array(z.looseObject({ name: z.string().optional() })).nullish(),
 });
 
 const user = z.looseObject({
   tokenFile: z.string().optional(),
   "client-certificate": z.string().optional(),
   "client-key": z.string().optional(),
+  "as-uid": z.string().nullish(),
+  "as-groups": z.array(z.string()).nullish(),
+  "as-user-extra": z.record(z.string(), z.array(z.string())).nullish(),
   exec: z
     .looseObject({
       apiVersion: z.string().optional(),
       command: z.string(),
+      args: z.array(z.string()).nullish(),
+      interactiveMode: z.string().nullish(),
+      installHint: z.string().nullish(),
       env: z.array(z.object({ name: z.string(), value: z.string() })).nullish(),
       provideClusterInfo: z.boolean().optional(),
     })
@@ -93,6 +101,12 @@ export function chooseTarget(files: z.infer<typeof file>[], where: string, conte
     namespace: chosen.namespace || undefined,
     context: current,
   };
+}
+
+/** False for no proxy, and undefined for that of the environment, which kubectl never uses for loopback. */
+export function proxyOf({ cluster }: Target): string | false | undefined {
+  const url = URL.parse(cluster.server);
+  return cluster["proxy-url"] || (url && isLoopback(url) ? false : undefined);
 }
 
 export function inCluster(directory: string, env: NodeJS.ProcessEnv): Target {

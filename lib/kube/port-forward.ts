@@ -1,7 +1,7 @@
 import type { Socket } from "node:net";
 import { sleep } from "./backoff.ts";
 import { Credentials } from "./credentials.ts";
-import type { Target } from "./kubeconfig.ts";
+import { proxyOf, type Target } from "./kubeconfig.ts";
 import { type Key, pathOf } from "./resource.ts";
 
 const PODS = { apiVersion: "v1", kind: "Pod", plural: "pods" };
@@ -33,9 +33,14 @@ export class PortForwarder {
   }
 
   private async open(pod: Key, port: number): Promise<Bun.WebSocket> {
-    const { server, "proxy-url": proxy } = this.target.cluster;
+    const { server } = this.target.cluster;
     const url = `${server.replace(/^http/, "ws").replace(/\/+$/, "")}${pathOf(PODS, pod)}/portforward?ports=${port}`;
-    return new WebSocket(url, { ...(await this.credentials.proof()), proxy, protocols: ["v4.channel.k8s.io"] });
+    const { headers, repeated, tls } = await this.credentials.proof();
+    if (Object.keys(repeated).length > 0)
+      throw new Error("a port cannot be forwarded with several as-groups, or several values of an as-user-extra");
+    // Bun's types lack the false that turns the environment's proxy off.
+    const proxy = proxyOf(this.target) as string | undefined;
+    return new WebSocket(url, { headers, tls, proxy, protocols: ["v4.channel.k8s.io"] });
   }
 }
 

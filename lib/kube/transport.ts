@@ -1,8 +1,9 @@
 import { type FetchOptions, ofetch } from "ofetch";
-import { sleep } from "./backoff.ts";
-import { Credentials } from "./credentials.ts";
+import { askedDelay, sleep } from "./backoff.ts";
+import { Credentials, type Proof } from "./credentials.ts";
 import { ApiError, messageOf, Unreachable } from "./errors.ts";
-import type { Target } from "./kubeconfig.ts";
+import { proxyOf, type Target } from "./kubeconfig.ts";
+import { sendRepeated } from "./repeated-headers.ts";
 
 export interface Call {
   method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
@@ -11,13 +12,15 @@ export interface Call {
   body?: unknown;
   contentType?: string;
   accept?: string;
-  /** Covers the whole exchange: credentials, retries and the body. */
+  /** Covers retries and the body, but not the wait for an exec plugin. */
   timeout: number;
   signal?: AbortSignal;
 }
 
 export interface TransportOptions {
   userAgent: string;
+  /** Cancels every request, present and future, and ends an exec plugin. */
+  signal?: AbortSignal;
   /** The longest answer that is read, other than a stream. */
   maxBytes?: number;
   /** Ignore the proxy settings of the environment. */
@@ -32,10 +35,8 @@ const MAX_ATTEMPTS = 10;
 
 /** How long the server asks us to stay away. It says so only when it has not acted on the request. */
 function retryAfter(response: Response): number | undefined {
-  const header = response.headers.get("retry-after");
-  if (header === null || (response.status !== 429 && response.status !== 503)) return undefined;
-  const delay = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
-  return Number.isNaN(delay) ? undefined : Math.min(Math.max(0, delay), 60_000);
+  const delay = response.status === 429 || response.status === 503 ? askedDelay(response) : undefined;
+  return delay && Math.min(delay, 60_000);
 }
 
 export async function textOf(response: Response, maxBytes?: number): Promise<string> {
@@ -78,8 +79,8 @@ export class Transport {
     private readonly options: TransportOptions,
   ) {
     this.server = target.cluster.server.replace(/\/+$/, "");
-    this.credentials = new Credentials(target);
-    this.proxy = options.direct ? false : target.cluster["proxy-url"];
+    this.credentials = new Credentials(target, options.signal);
+    this.proxy = options.direct ? false : proxyOf(target);
   }
 
   /** Hands a successful response to `consume`, and closes it whatever happens. */
@@ -88,11 +89,17 @@ export class Transport {
     const stop = new AbortController();
     const expire = (): void => stop.abort(new Error(`timed out after ${call.timeout / 1000} s`));
     const cancel = (): void => stop.abort(new Error("cancelled"));
-    const timer = setTimeout(expire, call.timeout);
+    let timer: Timer | undefined;
+    const prove = async (): Promise<Proof> => {
+      clearTimeout(timer);
+      const proof = await unlessAborted(this.credentials.proof(), stop.signal);
+      timer = setTimeout(expire, call.timeout);
+      return proof;
+    };
     if (call.signal?.aborted) cancel();
     call.signal?.addEventListener("abort", cancel);
     try {
-      const response = await this.respond(call, stop.signal);
+      const response = await this.respond(call, prove, stop.signal);
       if (!response.ok) throw new ApiError(response.status, await detailOf(response, this.options.maxBytes), step);
       return await consume(response);
     } catch (error) {
@@ -108,40 +115,48 @@ export class Transport {
     }
   }
 
-  private async respond(call: Call, signal: AbortSignal): Promise<Response> {
+  private async respond(call: Call, prove: () => Promise<Proof>, signal: AbortSignal): Promise<Response> {
+    let proof = await prove();
     for (let attempt = 1; ; attempt++) {
       let response: Response | undefined;
       try {
-        response = await this.send(call, signal);
+        response = await this.send(call, proof, signal);
       } finally {
         this.options.onAnswer?.(call.method, response?.status);
       }
       const stale = response.status === 401 && attempt === 1;
       const delay = stale ? 0 : retryAfter(response);
       if (delay === undefined || attempt === MAX_ATTEMPTS) return response;
-      if (stale) this.credentials.forget();
       await response.body?.cancel();
       await sleep(delay, signal);
+      if (!stale) continue;
+      this.credentials.forget(proof);
+      proof = await prove();
     }
   }
 
-  private async send(call: Call, signal: AbortSignal): Promise<Response> {
-    const { headers, tls } = await unlessAborted(this.credentials.proof(), signal);
+  private send(call: Call, proof: Proof, signal: AbortSignal): Promise<Response> {
     if (call.method !== "GET" && this.options.mayWrite?.() === false) throw new Error("this process is not the leader");
-    // ofetch passes Bun's own options on, though its types lack them. Bun would end an idle watch after 300 s.
-    const bunOptions = { tls, proxy: this.proxy, timeout: false } as unknown as FetchOptions<"stream">;
-    return ofetch.raw(this.server + call.path, {
-      ...bunOptions,
+    const outgoing = {
       method: call.method,
-      query: call.query,
       body: call.body === undefined ? undefined : JSON.stringify(call.body),
       headers: {
-        ...headers,
+        ...proof.headers,
         "user-agent": this.options.userAgent,
         accept: call.accept ?? "application/json",
         "content-type": call.contentType ?? "application/json",
       },
       signal,
+    };
+    // ofetch passes Bun's own options on, though its types lack them. Bun would end an idle watch after 300 s.
+    const bunOptions = { tls: proof.tls, proxy: this.proxy, timeout: false } as unknown as FetchOptions<"stream">;
+    const withRepeated = (url: string): Promise<Response> => sendRepeated(new URL(url), outgoing, proof, this.proxy);
+    const client =
+      Object.keys(proof.repeated).length > 0 ? ofetch.create({}, { fetch: withRepeated as typeof fetch }) : ofetch;
+    return client.raw(this.server + call.path, {
+      ...bunOptions,
+      ...outgoing,
+      query: call.query,
       retry: false,
       redirect: "error",
       ignoreResponseError: true,

@@ -7,8 +7,8 @@ import { Kube } from "../../lib/kube/client.ts";
 import { Informer } from "../../lib/kube/informer.ts";
 import { findTarget, inCluster } from "../../lib/kube/kubeconfig.ts";
 import { Recorder, referenceTo } from "../../lib/kube/recorder.ts";
-import { selfSigned } from "../support/certificates.ts";
-import { scratch } from "../support/programs.ts";
+import { selfSigned, signedBy } from "../support/certificates.ts";
+import { CAPTF, run, scratch } from "../support/programs.ts";
 import { FaultyProxy } from "../support/proxy.ts";
 import { until } from "../support/until.ts";
 import { World } from "../support/world.ts";
@@ -49,11 +49,13 @@ const clientAt = (path, options = {}) => new Kube(findTarget(path, {}), { userAg
 const clientFor = (user, cluster = {}, files = {}) =>
   clientAt(join(directoryWith({ ...files, config: configText(user, cluster) }), "config"));
 
-async function whoAmI(kube) {
+async function userOf(kube) {
   const body = { apiVersion: "authentication.k8s.io/v1", kind: "SelfSubjectReview" };
   return (await kube.request({ method: "POST", path: "/apis/authentication.k8s.io/v1/selfsubjectreviews", body }))
-    .status.userInfo.username;
+    .status.userInfo;
 }
+
+const whoAmI = async (kube) => (await userOf(kube)).username;
 
 const plugin = (answer) =>
   `#!/bin/sh\necho "$KUBERNETES_EXEC_INFO" >> "$(dirname "$0")/calls"\necho '${JSON.stringify({ status: answer })}'\n`;
@@ -64,6 +66,74 @@ describe.concurrent("a kubeconfig", () => {
     expect(await whoAmI(clientFor({ token }))).toBe("admin");
     expect(await whoAmI(clientFor({ tokenFile: "token" }, {}, { token: `${token}\n` }))).toBe("admin");
     expect(await whoAmI(clientFor({ token, as: "alice" }))).toBe("alice");
+  });
+
+  test.each([
+    [{ "as-groups": ["a, b"], "as-uid": "7" }],
+    [{ "as-groups": ["a", "b"], "as-user-extra": { "example.com/(Scopes)": ["x", "y"], one: ["z"] } }],
+  ])("with %j is the user that kubectl is", async (more) => {
+    const config = join(directoryWith({ config: configText({ token, as: "alice", ...more }) }), "config");
+    const { stdout } = await run(["kubectl", "--kubeconfig", config, "auth", "whoami", "-o=json"]);
+    expect(await userOf(clientAt(config))).toEqual(JSON.parse(stdout).status.userInfo);
+  });
+
+  test("with several groups watches, is refused and checks the certificate as any other", async () => {
+    const user = { token, as: "alice", "as-groups": ["a", "system:masters"] };
+    const { namespace, kube } = await World.create("unmanaged");
+    const [informer, stop] = [new Informer(clientFor(user), configMaps, { namespace }), new AbortController()];
+    const running = informer.run(stop.signal, console.error);
+    await informer.synced;
+    await kube.create(configMaps, { metadata: { namespace, name: "new" } });
+    await until("the event", () => informer.get({ namespace, name: "new" }));
+    stop.abort();
+    await running;
+    await expect(clientFor({ ...user, "as-groups": ["a", "b"] }).list(secrets, {})).rejects.toThrow(/alice.*\(403\)/);
+    const wrong = { "ca.crt": (await selfSigned("other")).cert };
+    await expect(whoAmI(clientFor(user, {}, wrong))).rejects.toThrow(/certificate/i);
+    await expect(whoAmI(clientFor(user, { "tls-server-name": "wrong.test" }))).rejects.toThrow();
+  });
+
+  test("may name an intermediate CA, which vouches only for what it has signed", async () => {
+    const root = await selfSigned("root");
+    const [own, other] = await Promise.all([signedBy(root, "own"), signedBy(root, "other")]);
+    const tls = await signedBy(own, "server");
+    await using peer = Bun.serve({ hostname: "127.0.0.1", port: 0, tls, fetch: () => new Response("let in") });
+    const knock = ({ cert }) =>
+      clientFor({}, { server: peer.url.href }, { "ca.crt": cert }).text({ method: "GET", path: "/" });
+    expect(await knock(own)).toBe("let in");
+    await expect(knock(other)).rejects.toThrow(/certificate/i);
+  });
+
+  test("gives an exec plugin longer than a request, and shows what it says", async () => {
+    const waiting = plugin({ token }).replace("\n", '\nuntil [ -e "$0.done" ]; do sleep 0.1; done\n');
+    const directory = directoryWith({ config: configText({ exec }), plugin: waiting });
+    const asked = whoAmI(clientAt(join(directory, "config"), { timeout: 3000 }));
+    using silent = new FaultyProxy(world.sandbox);
+    silent.intercept = () => new Promise(() => {});
+    await expect(whoAmI(clientAt(silent.kubeconfig, { timeout: 3100 }))).rejects.toThrow("timed out");
+    writeFileSync(join(directory, "plugin.done"), "");
+    expect(await asked).toBe("admin");
+
+    writeFileSync(join(directory, "plugin"), plugin({ token }).replace("\n", "\necho Enter the code ABCD >&2\n"));
+    const shown = await run([CAPTF, "ctl", "status", "--kubeconfig", join(directory, "config")]);
+    expect(shown).toMatchObject({ code: 0, stderr: expect.stringMatching(/^Enter the code ABCD\n/) });
+  });
+
+  test.each([
+    [{ command: "./absent", installHint: "See the wiki." }, "", /absent is not installed.*See the wiki\.$/],
+    [{}, "exit 3", /plugin failed with exit code 3$/],
+    [{}, "echo a-token", /printed no ExecCredential with a token or a certificate$/],
+  ])("names the fault of the exec plugin %j %p", (changes, script, message) =>
+    expect(
+      whoAmI(clientFor({ exec: { ...exec, ...changes } }, {}, { plugin: `#!/bin/sh\n${script}\n` })),
+    ).rejects.toThrow(message),
+  );
+
+  test("for loopback uses no proxy of the environment", async () => {
+    await using proxy = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response("", { status: 502 }) });
+    const env = { HTTPS_PROXY: proxy.url.href, https_proxy: proxy.url.href };
+    const status = await run([CAPTF, "ctl", "status", "--kubeconfig", world.sandbox.home.kubeconfig()], { env });
+    expect(status.code, status.stderr).toBe(0);
   });
 
   test("has the server's certificate checked as it says", async () => {
@@ -114,27 +184,30 @@ describe.concurrent("a kubeconfig", () => {
     });
   });
 
-  test("with a proxy-url goes through that proxy", async () => {
-    const tunnels = [];
-    const proxy = createServer((client) =>
-      client.once("data", (head) => {
-        tunnels.push(head.toString().split("\r\n")[0]);
-        const upstream = connect(Number(new URL(server).port), "127.0.0.1", () =>
-          client.write("HTTP/1.1 200 OK\r\n\r\n"),
-        );
-        client
-          .on("error", () => {})
-          .pipe(upstream.on("error", () => {}))
-          .pipe(client);
-      }),
-    );
-    await new Promise((resolve) => proxy.listen(0, "127.0.0.1", resolve));
-    expect(await whoAmI(clientFor({ token }, { "proxy-url": `http://127.0.0.1:${proxy.address().port}` }))).toBe(
-      "admin",
-    );
-    expect(tunnels).toEqual([`CONNECT ${new URL(server).host} HTTP/1.1`]);
-    proxy.close();
-  });
+  test.each([[{}], [{ as: "admin", "as-groups": ["a", "b"] }]])(
+    "with a proxy-url and %j goes through that proxy",
+    async (more) => {
+      const tunnels = [];
+      const proxy = createServer((client) =>
+        client.once("data", (head) => {
+          tunnels.push(head.toString().split("\r\n")[0]);
+          const upstream = connect(Number(new URL(server).port), "127.0.0.1", () =>
+            client.write("HTTP/1.1 200 OK\r\n\r\n"),
+          );
+          client
+            .on("error", () => {})
+            .pipe(upstream.on("error", () => {}))
+            .pipe(client);
+        }),
+      );
+      await new Promise((resolve) => proxy.listen(0, "127.0.0.1", resolve));
+      expect(
+        await whoAmI(clientFor({ token, ...more }, { "proxy-url": `http://127.0.0.1:${proxy.address().port}` })),
+      ).toBe("admin");
+      expect(tunnels).toEqual([`CONNECT ${new URL(server).host} HTTP/1.1`]);
+      proxy.close();
+    },
+  );
 
   test("in a list is merged, and the first file wins", async () => {
     const first = "\ufeff---\r\n# only a user\r\nusers:\r\n- name: a\r\n  user: {tokenFile: token}\r\n---\r\n";
@@ -215,6 +288,7 @@ describe.concurrent("an informer", () => {
     proxy.intercept = async (_request, url) => {
       if (url.searchParams.has("watch"))
         return new Response('{"type": "ERROR", "object": {"code": 410, "message": "too old"}}\n');
+      if (url.searchParams.get("limit") === "1") return undefined;
       proxy.intercept = async () => undefined;
       proxy.relay = async (chunk) => chunk;
       return undefined;
@@ -226,6 +300,25 @@ describe.concurrent("an informer", () => {
     stop.abort();
     await running;
     await until("the sockets to close", () => proxy.openWatches === 0);
+  });
+
+  test("lists again only after the server was away, whose etcd may since have passed its version", async () => {
+    const { sandbox, namespace, kube } = await World.create("unmanaged");
+    using proxy = new FaultyProxy(sandbox);
+    const informer = new Informer(clientAt(proxy.kubeconfig), configMaps, { namespace, watchSeconds: 1 });
+    const [stop, errors] = [new AbortController(), []];
+    const sent = (mark) => proxy.requests.filter((request) => request.includes(mark)).length;
+    void informer.run(stop.signal, (error) => errors.push(error));
+    await until("three watches", () => sent("watch=") >= 3);
+    expect(sent("limit=250")).toBe(1);
+
+    proxy.intercept = async () => new Response("", { status: 502 });
+    await until("two failures", () => errors.length >= 2);
+    await kube.create(configMaps, { metadata: { namespace, name: "new" } });
+    proxy.intercept = async () => undefined;
+    await until("the new object", () => informer.get({ namespace, name: "new" }));
+    expect(sent("limit=250")).toBeGreaterThan(1);
+    stop.abort();
   });
 
   test("waits longer for a page than for another answer", async () => {
