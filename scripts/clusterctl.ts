@@ -2,8 +2,8 @@ import { cpSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "yaml";
 import { installation } from "../lib/api/install/index.ts";
-import { toYaml } from "../lib/api/manifests.ts";
 import { VERSION } from "../lib/api/version.ts";
+import { yamlDocuments } from "../lib/kube/yaml-write.ts";
 
 const PROVIDER = "infrastructure-terraform";
 
@@ -15,7 +15,7 @@ const METADATA = {
 };
 
 function components(image: string): string {
-  return toYaml(
+  return yamlDocuments(
     installation({ image }).map(({ metadata, ...rest }) => ({
       ...rest,
       metadata: { ...metadata, labels: { ...metadata.labels, "cluster.x-k8s.io/provider": PROVIDER } },

@@ -1,6 +1,6 @@
 import { customResourceDefinitions } from "../lib/api/crds.ts";
-import { toYaml } from "../lib/api/manifests.ts";
 import { admissionPolicies } from "../lib/api/policies.ts";
+import { yamlDocuments } from "../lib/kube/yaml-write.ts";
 import { dashboard } from "./dashboard.ts";
 import { referencePages } from "./reference.ts";
 
@@ -16,9 +16,9 @@ export async function generatedFiles(): Promise<Record<string, string>> {
     ...Object.fromEntries(
       customResourceDefinitions().map((crd) => [
         `crds/${crd.metadata.name.split(".")[0]}.yaml`,
-        HEADER + toYaml([crd]),
+        HEADER + yamlDocuments([crd]),
       ]),
     ),
-    "crds/admission-policies.yaml": HEADER + toYaml(admissionPolicies()),
+    "crds/admission-policies.yaml": HEADER + yamlDocuments(admissionPolicies()),
   };
 }

@@ -19,7 +19,7 @@ export const install = command({
   },
   async run(flags, { passthrough: managerFlags }) {
     const { installation, LOCAL_IMAGE } = await import("../../lib/api/install/index.ts");
-    const { toYaml } = await import("../../lib/api/manifests.ts");
+    const { yamlDocuments } = await import("../../lib/kube/yaml-write.ts");
     const { image = LOCAL_IMAGE } = flags;
     await parse((await import("../manager.ts")).manager, "captf manager", managerFlags);
     const manifests = [
@@ -31,7 +31,7 @@ export const install = command({
       }),
       ...(flags.monitoring ? (await import("../../lib/api/install/monitoring.ts")).monitoring() : []),
     ];
-    (await import("../../lib/ctl/terminal.ts")).processTerminal().out.write(toYaml(manifests));
+    (await import("../../lib/ctl/terminal.ts")).processTerminal().out.write(yamlDocuments(manifests));
     return 0;
   },
 });

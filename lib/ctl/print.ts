@@ -1,6 +1,6 @@
-import { Document, Scalar, visit } from "yaml";
 import { isObject } from "../core/json.ts";
 import { escapeControls, printable } from "../core/text.ts";
+import { yamlText } from "../kube/yaml-write.ts";
 import type { Ctl } from "./context.ts";
 import type { Stream } from "./terminal.ts";
 import type { Style } from "./views/layout.ts";
@@ -24,16 +24,6 @@ export function escapedJson(json: string): string {
   return json.replace(/[^\n\r\t]+/g, escapeControls);
 }
 
-function toYaml(data: unknown): string {
-  const document = new Document(data, { version: "1.1", aliasDuplicateObjects: false });
-  visit(document, {
-    Scalar(_key, node) {
-      if (typeof node.value === "string" && escapeControls(node.value) !== node.value) node.type = Scalar.QUOTE_DOUBLE;
-    },
-  });
-  return escapedJson(document.toString({ lineWidth: 0 }));
-}
-
 export function isForPrograms({ output }: Printer): boolean {
   return output === "json" || output === "yaml";
 }
@@ -54,6 +44,6 @@ export function draw<T>(ctl: Printer, stream: Stream, data: T, view: View<T>): v
 export function show<T>(ctl: Printer, data: T, view: View<T>): undefined {
   const { out } = ctl.terminal;
   if (ctl.output === "json") out.write(`${escapedJson(JSON.stringify(data, null, 2))}\n`);
-  else if (ctl.output === "yaml") out.write(toYaml(data));
+  else if (ctl.output === "yaml") out.write(escapedJson(yamlText(data)));
   else draw(ctl, out, data, view);
 }

@@ -10,7 +10,13 @@ export function escapedForYaml(text: string): string {
 }
 
 function needsQuotes(text: string): boolean {
-  return plainValue(text) !== text || text === "<<" || escapedForYaml(text) !== text || /^\s|[ \t]\n*$/.test(text);
+  return (
+    plainValue(text) !== text ||
+    text === "<<" ||
+    /[\p{Cf}\r]/u.test(text) ||
+    escapedForYaml(text) !== text ||
+    /^\s|[ \t]\n*$/.test(text)
+  );
 }
 
 /** One document that kubectl reads back as the same value. */
@@ -22,4 +28,8 @@ export function yamlText(value: unknown): string {
     },
   });
   return escapedForYaml(document.toString({ lineWidth: 0, doubleQuotedAsJSON: true }));
+}
+
+export function yamlDocuments(values: unknown[]): string {
+  return values.map((value) => `---\n${yamlText(value)}`).join("");
 }

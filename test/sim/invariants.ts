@@ -110,6 +110,9 @@ export class Invariants {
 
   written(site, plural, before, after, text) {
     if (plural !== "secrets") this.noLeak(text);
+    const maker = !before && after?.metadata.annotations?.[ANNOTATION.createdFor];
+    if (maker && !site.objects().some(({ metadata }) => metadata.uid === maker))
+      this.world.count(after.metadata.name.includes("backup") ? "late backup" : "late record");
     if (plural === "roles" && after) {
       const names = after.rules.flatMap(({ resources, resourceNames = ["*"] }) =>
         resources[0] === "events" ? [] : resourceNames,

@@ -23,6 +23,7 @@ describe.concurrent("the simulation", () => {
           "foreign state",
         ],
         ...["crash before", "crash after", "lost request", "lost reply", "late write", "stall", "killed runner"],
+        ...["driven apply", "unknown outcome", "orphan of a killed runner", "misled apply"],
       ]),
     );
   });
@@ -81,9 +82,9 @@ describe.concurrent("the simulation", () => {
   });
 
   test.each([
-    ["record", 30],
-    ["backup", 37],
-  ])("a %s that lands after its machine is gone holds the next one, until it is discarded", async (_, writes) => {
+    ["record", 31],
+    ["backup", 38],
+  ])("a %s that lands after its machine is gone does not hold up the next one", async (what, writes) => {
     const steps = [
       { ...late(writes, 40_000), wait: 0 },
       { wait: 15_000, act: "delete", name: "m0" },
@@ -91,13 +92,27 @@ describe.concurrent("the simulation", () => {
     ];
     const { stdout, code } = await simulate("--schedules=2", `--steps=${JSON.stringify(steps)}`);
     expect(code, stdout).toBe(0);
-    expect(JSON.parse(stdout).counts["leftovers discarded"]).toBe(2);
+    expect(JSON.parse(stdout).counts[`late ${what}`]).toBe(2);
+  });
+
+  const after = (act, more) => ({ wait: 15_000, act, ...more });
+  const misleads = (name) => after("cloud misleads", { name, which: 0 });
+
+  test.each([
+    ["kept-resources", "no lost state", [misleads("m0"), check(0)]],
+    ["rebuild-check", "nothing made twice", [misleads("c"), after("edit tag", { to: 1 })]],
+    ["drift-check", "only what Cluster API drives", [after("add pool"), after("open firewall"), after("rotate token")]],
+  ])("holds with the %s, and breaks %s without", async (safeguard, breach, steps) => {
+    const flags = ["--schedules=10", `--steps=${JSON.stringify(steps)}`];
+    expect(await simulate(...flags)).toMatchObject({ code: 0 });
+    expect((await simulate(...flags, `--without=${safeguard}`)).stdout).toMatch(new RegExp(`breaks ${breach}`));
   });
 
   test.each([
     ["run-lease", /breaks (cluster gate|one run at a time)/],
-    ["lineage-check", /breaks no (blind apply|forgotten infrastructure)/],
+    ["lineage-check", /breaks (no blind apply|no forgotten infrastructure|settles: the cloud)/],
     ["approval-check", /breaks no unapproved change/],
+    ["outcome-check", /breaks (nothing made twice|no forgotten infrastructure)/],
   ])("fails without the %s, and shrinks", async (safeguard, breach) => {
     const { stdout, code } = await simulate(`--without=${safeguard}`);
     expect([code, stdout]).toEqual([1, expect.stringMatching(breach)]);

@@ -136,7 +136,7 @@ export class World {
         return !found || found.cidr !== cidr || (found.tag !== tag && address !== "firewall");
       };
       if (this.checks.resourcesOf(metadata.name).length !== wanted.length || wanted.some(differs))
-        throw new Breach("settles", `the cloud is not what ${metadata.name} asks for`);
+        this.breach("settles", `the cloud is not what ${metadata.name} asks for`);
     }
   }
 

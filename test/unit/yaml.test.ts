@@ -2,9 +2,9 @@ import { describe, expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { apiManifests, toYaml } from "../../lib/api/manifests.ts";
+import { apiManifests } from "../../lib/api/manifests.ts";
 import { parseYaml } from "../../lib/kube/manifests.ts";
-import { yamlText } from "../../lib/kube/yaml-write.ts";
+import { yamlDocuments, yamlText } from "../../lib/kube/yaml-write.ts";
 import { run, scratch } from "../support/programs.ts";
 import { form, text, word } from "../support/yaml-forms.ts";
 
@@ -110,6 +110,6 @@ describe("kubectl reads back", () => {
   });
 
   test("the CRDs and policies", async () => {
-    expect(await kubectlReads([toYaml(apiManifests())])).toEqual(asJson(apiManifests()));
+    expect(await kubectlReads([yamlDocuments(apiManifests())])).toEqual(asJson(apiManifests()));
   });
 });

@@ -1,9 +1,9 @@
 import { expect, test } from "bun:test";
 import { resource } from "../../../../lib/api/builtin.ts";
 import { installation } from "../../../../lib/api/install/index.ts";
-import { toYaml } from "../../../../lib/api/manifests.ts";
 import { VERSION } from "../../../../lib/api/version.ts";
 import { parseManifests, resourceOf } from "../../../../lib/kube/manifests.ts";
+import { yamlDocuments } from "../../../../lib/kube/yaml-write.ts";
 import { clusterctl, MANAGER_IMAGE } from "../../lab/clusterctl.ts";
 import { inLab } from "../../lab/suite.ts";
 import { management } from "../support/management.ts";
@@ -16,7 +16,7 @@ const idOf = ({ kind, metadata }) => `${kind}/${metadata.name}`;
 inLab("the release folder", () => {
   test("comes through clusterctl's substitution as the installation", async () => {
     const generated = new Map(parseManifests(await generate()).map((object) => [idOf(object), object]));
-    const wanted = parseManifests(toYaml(installation({ image: MANAGER_IMAGE })));
+    const wanted = parseManifests(yamlDocuments(installation({ image: MANAGER_IMAGE })));
     expect([...generated.keys()].sort()).toEqual(wanted.map(idOf).sort());
     for (const object of wanted) expect(generated.get(idOf(object))).toMatchObject(object);
   });
