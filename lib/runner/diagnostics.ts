@@ -6,7 +6,9 @@ const OWN_MESSAGE = /^(Invalid value for variable|(Resource|Module output value)
 function describe(block: string): string {
   const [heading = "", ...body] = block.split("\n");
   const address = body.map((line) => /^ {2}with (.+),$/.exec(line)?.[1]).find(Boolean);
-  const [, file, row] = body.map((line) => /^ {2}on (.+) line (\d+)[,:]/.exec(line)).find(Boolean) ?? [];
+  // A refused value is marked in the generated root, which nobody can edit.
+  const place = /validation rule at\s(.+):(\d+),/.exec(block) ?? /^ {2}on (.+) line (\d+)[,:]/m.exec(block);
+  const [, file, row] = place ?? [];
   const where = [address, file && `${file.replace(/^(\.\.\/)+module\//, "")}:${row}`].filter(Boolean).join(", ");
   // Source snippets and values are indented; the message is not.
   const prose = body.filter((line) => /^\S/.test(line)).join(" ");

@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
-import { readdirSync, statSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
+import { ANNOTATION } from "../../lib/api/keys.ts";
 import { ApiError, Unreachable } from "../../lib/kube/errors.ts";
 import { CAPI_CRDS, MANAGER_FLAGS, Sandbox } from "../support/sandbox.ts";
 import { World } from "../support/world.ts";
@@ -23,11 +24,33 @@ async function insist(work) {
 
 const remove = (machine) => insist(() => machine.delete().then(() => true));
 
+/** As a user does while the machine exists: deletes what an apply of unknown outcome has left, and says to go on. */
+async function clearOrphans(machine) {
+  let answered = "";
+  await insist(async () => {
+    const object = await machine.get();
+    const waiting = object?.status?.conditions.find(({ reason }) => reason === "ApplyOutcomeUnknown");
+    if (waiting && !object.metadata.annotations[ANNOTATION.blockMove] && object.metadata.resourceVersion !== answered) {
+      const recorded = await recordedFiles(machine);
+      for (const file of readdirSync(machine.cloud).filter((one) => !recorded.includes(one))) {
+        machine.cleared.push(file);
+        rmSync(join(machine.cloud, file));
+      }
+      const { resourceVersion } = object.metadata;
+      const annotations = { "captf.io/run": "retry" };
+      answered = (await machine.patch({ metadata: { resourceVersion, annotations } })).metadata.resourceVersion;
+    }
+    return !object;
+  });
+}
+
 /** Of three machines one stays, one goes when it is ready, and one goes at any moment. */
 async function live(world, index) {
   await Bun.sleep((index / MACHINES) * SPAN);
   const spec = { source: { image: "sandbox.local/tally:v1" } };
   const machine = await insist(() => world.machine({ name: `m-${index}`, spec }));
+  machine.cleared = [];
+  void clearOrphans(machine);
   if (index % 3 === 2) await Bun.sleep(Math.random() * 20_000);
   else await insist(async () => (await machine.condition("Ready"))?.status === "True");
   machine.stays = index % 3 === 0;
@@ -41,23 +64,10 @@ async function recordedFiles(machine) {
   return files.flatMap(({ instances }) => instances.map(({ attributes }) => basename(attributes.filename))).sort();
 }
 
-/** Fails unless the cloud is what the state says, but for the orphans of killed runtimes. Returns those. */
-async function audit(machine, expected, { killedRunners }) {
+async function audit(machine, expected) {
   const recorded = await recordedFiles(machine);
-  const existing = readdirSync(machine.cloud);
   expect(recorded.map((file) => file.split("-")[0])).toEqual(expected);
-  expect(existing).toEqual(expect.arrayContaining(recorded));
-  const orphans = existing.filter((file) => !recorded.includes(file));
-  const ofKilledRuntime = (file) => {
-    const made = statSync(join(machine.cloud, file)).mtimeMs;
-    const isOwn = (pod) => pod.includes(`-${machine.key.name}-apply-`);
-    return killedRunners.some(({ pod, from, to }) => isOwn(pod) && from <= made && made <= to);
-  };
-  expect(
-    orphans.filter((file) => !ofKilledRuntime(file)),
-    machine.key.name,
-  ).toEqual([]);
-  return orphans;
+  expect(readdirSync(machine.cloud).sort(), machine.key.name).toEqual(recorded);
 }
 
 test("what exists is what the states record, after everything has been killed at random", async () => {
@@ -75,13 +85,14 @@ test("what exists is what the states record, after everything has been killed at
   const machines = await lives;
   await insist(() => world.kube.text({ method: "GET", path: "/readyz" }));
 
-  const orphans = [];
   for (const machine of machines) {
     await (machine.stays ? machine.ready() : machine.gone());
-    orphans.push(...(await audit(machine, machine.stays ? ["disk", "server"] : [], killer)));
+    await audit(machine, machine.stays ? ["disk", "server"] : []);
   }
   await Promise.all(machines.filter(({ stays }) => stays).map((machine) => machine.destroy()));
-  expect(machines.flatMap(({ cloud }) => readdirSync(cloud)).sort()).toEqual(orphans.sort());
-  console.log(JSON.stringify({ killed: killer.counts, orphansOfKilledRuntimes: orphans.length }));
+  expect(machines.flatMap(({ cloud }) => readdirSync(cloud))).toEqual([]);
+  console.log(
+    JSON.stringify({ killed: killer.counts, reportedOrphans: machines.flatMap(({ cleared }) => cleared).length }),
+  );
   expect(Object.keys(killer.counts)).toHaveLength(5);
 });

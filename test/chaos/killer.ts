@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { Launcher } from "../../lib/sandbox/launcher.ts";
 import { isAlive, signal, stop } from "../../lib/sandbox/processes.ts";
 
@@ -7,8 +7,6 @@ const pick = (items) => items[Math.floor(Math.random() * items.length)];
 /** Kills the processes of one sandbox, and starts its components again. */
 export class Killer {
   counts = {};
-  /** The pod of each runner that was killed outright, and the time in which it ran. */
-  killedRunners = [];
 
   constructor({ home }) {
     this.home = home;
@@ -39,16 +37,13 @@ export class Killer {
   killRunner(name) {
     const runners = (existsSync(this.home.path("pods")) ? readdirSync(this.home.path("pods")) : []).flatMap((pod) => {
       const file = this.home.path("pods", pod, "process.json");
-      const from = statSync(file, { throwIfNoEntry: false })?.mtimeMs;
-      const started = from && JSON.parse(readFileSync(file, "utf8"));
-      return started && isAlive(started) ? [{ pod, from, pid: started.pid }] : [];
+      const started = existsSync(file) && JSON.parse(readFileSync(file, "utf8"));
+      return started && isAlive(started) ? [started] : [];
     });
     const victim = pick(runners);
     if (!victim) return;
     signal(victim.pid, name);
     this.count(`runner ${name}`);
-    // The runtime lives on until the node has seen the runner end.
-    if (name === "SIGKILL") this.killedRunners.push({ ...victim, to: Date.now() + 1000 });
   }
 
   count(what) {

@@ -202,6 +202,49 @@ describe.concurrent("a cluster", () => {
 
 const TEMPLATES = ["TerraformClusterTemplate", "TerraformMachineTemplate", "TerraformMachinePoolTemplate"];
 
+test.concurrent.each(["TerraformCluster", "TerraformMachine", "TerraformMachinePool"])(
+  "someone who may approve and patch a %s, but not update it, can only approve",
+  async (kind) => {
+    const user = `reviewer-${kind.toLowerCase()}`;
+    await grant(user, [{ ...EDIT, verbs: ["get", "patch", "approve"] }]);
+    const { name } = await make(kind, {}, { finalizers: ["example.test/keep"] });
+    const patch = (who, body) => as(who, ["patch", kind, name, "--type=merge", "-p", JSON.stringify(body)]);
+    const approval = { metadata: { annotations: { "captf.io/approve-plan": "a".repeat(64) } } };
+    expect((await patch("editor", approval)).stderr).toContain("needs the RBAC verb approve");
+    expect((await patch(user, approval)).code).toBe(0);
+    for (const body of [
+      { spec: { deletionPolicy: "Retain" } },
+      { metadata: { finalizers: null } },
+      { metadata: { labels: { a: "b" } } },
+      { metadata: { annotations: { "captf.io/restore-state": "1" } } },
+    ])
+      expect((await patch(user, body)).stderr).toContain("an approver may change only");
+  },
+);
+
+test.concurrent.each(["Cluster", "TerraformCluster"])(
+  "the protection of a %s covers its other half",
+  async (marked) => {
+    const key = world.key(`half-${marked.toLowerCase()}`);
+    const infrastructureRef = { apiGroup: EDIT.apiGroups[0], kind: "TerraformCluster", name: key.name };
+    const halves = {
+      Cluster: [CAPI_API, { infrastructureRef }],
+      TerraformCluster: [API_VERSION, { source, identityRef }],
+    };
+    for (const [kind, [apiVersion, spec]] of Object.entries(halves))
+      await world.apply(
+        apiVersion,
+        kind,
+        { ...key, annotations: { "captf.io/protect": `${kind === marked}` } },
+        { spec },
+      );
+    const other = Object.keys(halves).find((kind) => kind !== marked);
+    const remove = () => world.sandbox.kubectl(["-n", key.namespace, "delete", other, key.name, "--dry-run=server"]);
+    // The API server judges by its cache of the marked one.
+    await until("a refusal", async () => (await remove()).stderr.includes(`captf.io/protect from its ${marked} `));
+  },
+);
+
 test.concurrent.each(TEMPLATES)("a %s changes only in a dry run of the topology controller", async (kind) => {
   const { name, patch } = await make(kind, { variables: { a: 1 } });
   const change = (annotations, ...flags) => {

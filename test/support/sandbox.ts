@@ -6,9 +6,8 @@ import { isAlive } from "../../lib/sandbox/processes.ts";
 import { noteEvents, scrape } from "./census.ts";
 import { CAPTF, mustRun, pinnedPrefix, ROOT, run, scratch } from "./programs.ts";
 
-const realCrds = process.env.CAPTF_CAPI_CRDS ?? join(ROOT, "../shared/capi-crds");
 /** Cluster API's own CRDs, where they are to be had. Every shared sandbox then uses them. */
-export const CAPI_CRDS = existsSync(realCrds) ? realCrds : undefined;
+export const CAPI_CRDS = process.env.CAPTF_CAPI_CRDS;
 
 export const MANAGER_FLAGS = [
   "--retry-base-delay=1s",

@@ -36,11 +36,7 @@ test.each([
 
 test.each([
   ["at rest", [], undefined],
-  [
-    "running",
-    [IS.running, IS.paused],
-    "clusterctl would wait six minutes at most, and then leave every Cluster paused: a Job is running for",
-  ],
+  ["running", [IS.running, IS.paused], "a Job is running for"],
   ["deleted", [IS.deleting, IS.needed], "a deletion is under way for"],
   ["without its state", [LOST.gone], "the state is unusable for"],
   ["locked", [IS.locked], "the state is locked for"],

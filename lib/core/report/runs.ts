@@ -127,7 +127,7 @@ export function runEnded(after: Snapshot, before: InputsRecord, run: Run, outcom
     reports.push(
       notice(
         "ApplyOutcomeUnknown",
-        `The Job ${run.job} may have made resources that the state lacks. No apply runs until somebody has looked.`,
+        `The Job ${run.job} may have made resources that the state lacks. No apply or destroy runs until somebody has looked.`,
       ),
     );
   if (outcome.report?.forceUnlocked) {

@@ -47,7 +47,12 @@ export async function run(ctl: Ctl, text: string, request: string): Promise<Plan
       summary: SUMMARIES[request]?.(name) ?? "",
       already: `a ${request} of ${name} has been asked for`,
       warnings: [...warnings.filter((warning) => typeof warning === "string"), ...pauseWarning(ctl, target)],
-      goals: [answered(target, ANNOTATION.run)],
+      // What an apply waits for keeps no check from running.
+      goals: [
+        retry || request === "remediate"
+          ? answered(target, ANNOTATION.run)
+          : answered(target, ANNOTATION.run, "ApplyJobSucceeded"),
+      ],
     },
   );
 }

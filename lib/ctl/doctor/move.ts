@@ -26,7 +26,7 @@ function isDue(object: Workload): boolean {
  * and then gives up with every Cluster paused. The first that holds is told.
  */
 const HINDRANCES: [what: string, holds: (object: Workload) => boolean][] = [
-  ["clusterctl would wait six minutes at most, and then leave every Cluster paused: a Job is running for", isBusy],
+  ["a Job is running for", isBusy],
   ["a deletion is under way for", ({ metadata }) => metadata.deletionTimestamp !== undefined],
   ["the state is unusable for", (object) => whyUnusable(object) !== undefined],
   ["the state is locked for", ({ status }) => conditionOf(status, "StateReadable")?.reason === "StateLocked"],

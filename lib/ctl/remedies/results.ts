@@ -33,7 +33,7 @@ export const RESULTS: Remedies = {
     replaceMachine(situation, "If it is gone, replace the Machine"),
   ],
   MembersMissing: ({ target, suggest }) => [
-    look(
+    fix(
       "If this lasts, see whether the module would make the missing ones",
       suggest.ctl("run", target.name, "drift", "--wait"),
     ),

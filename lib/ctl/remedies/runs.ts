@@ -57,12 +57,12 @@ export const RUNS: Remedies = {
       "Read the log, which names each resource and its ID",
       situation.suggest.ctl("logs", situation.target.name, "--op", "apply"),
     ),
+    retry(situation, "Once you have deleted each, or if none exists, go on"),
     look(
       "To keep them, take the state and run terraform import on it",
       situation.suggest.ctl("state", "pull", situation.target.name),
     ),
-    look("Then put that state back", situation.suggest.ctl("state", "push", situation.target.name, "-f", "<FILE>")),
-    retry(situation, "Once each is imported or deleted, go on"),
+    fix("Then put that state back", situation.suggest.ctl("state", "push", situation.target.name, "-f", "<FILE>")),
   ],
   JobTerminating: (situation) => [
     fix(
@@ -70,7 +70,6 @@ export const RUNS: Remedies = {
       situation.suggest.kubectl("delete", `pod/${named(situation, /its pod (\S+)/)}`, "--force"),
     ),
   ],
-  StateNotStored: (situation) => [readLog(situation), ...liftRefusal(situation)],
   DestructivePlanBlocked: decideOnPlan,
   PlanAwaitingApproval: decideOnPlan,
   PlanChanged: decideOnPlan,

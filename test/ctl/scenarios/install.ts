@@ -75,7 +75,8 @@ describe.concurrent("install", () => {
     await cluster.offered();
     await mayNot(editor, "approve c --yes");
     await mayNot(editor, "mode c Automatic --yes");
-    await may(approver, "approve c --yes --wait", "mode c Automatic --yes");
+    await may(approver, "approve c --yes --wait");
+    await mayNot(approver, "mode c Automatic --yes");
     for (const user of [viewer, editor, approver]) await mayNot(user, "state pull c");
     expect(await mustCtl(world, ["state", "pull", "c"])).toContain("reviewed");
   });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { gzipSync } from "node:zlib";
-import { secrets } from "../../../lib/api/builtin.ts";
+import { pods, secrets } from "../../../lib/api/builtin.ts";
 import { CAPI_API, machines } from "../../../lib/api/capi.ts";
 import { API_VERSION, GROUP, identities } from "../../../lib/api/kinds.ts";
 import { backupName, inputsName, stateName } from "../../../lib/core/names.ts";
@@ -11,6 +11,7 @@ import { mustCtl } from "../../support/ctl.ts";
 import { publish } from "../../support/images.ts";
 import { startManager } from "../../support/manager.ts";
 import { editor, explained, fileWith, mend } from "../../support/remedies.ts";
+import { MANAGER_FLAGS, Sandbox } from "../../support/sandbox.ts";
 import { lockInfo, stateText } from "../../support/states.ts";
 import { forceDelete, loneMachine, Thing, World } from "../../support/world.ts";
 
@@ -306,6 +307,57 @@ describe.concurrent("explain's command ends", () => {
     await mend(second, "RetainedStateFound");
     await second.ready();
     expect(second.ledger()).toEqual(["first", "second"]);
+  });
+
+  test("a pod on a node that has stopped answering, and the apply whose outcome that leaves unknown", async () => {
+    const sandbox = await Sandbox.start([], MANAGER_FLAGS);
+    const machine = await loneMachine(sandbox, { files: ["hold-create"] });
+    const { pod, pid } = await machine.runnerAt("create");
+    const { node } = sandbox.home.read().pids;
+    process.kill(node, "SIGSTOP");
+    try {
+      process.kill(pid, "SIGKILL");
+      await machine.kube.delete(pods, pod.metadata);
+      await mend(machine, "JobTerminating");
+    } finally {
+      process.kill(node, "SIGCONT");
+    }
+    await mend(machine, "ApplyOutcomeUnknown", { first: () => machine.remove("hold-create") });
+    await machine.ready();
+    await sandbox.down();
+  });
+
+  test("an endpoint that has moved, and an instance that the cloud did not find", async () => {
+    const cluster = await readyCluster({});
+    await cluster.setVariables({ outputs: { control_plane_endpoint: { host: "moved.example.test", port: 6443 } } });
+    await mend(cluster, "EndpointChanged", { env: editor("s/moved.example/api.example/") });
+    const machine = await cluster.world.machine();
+    await machine.ready();
+    machine.remove("second");
+    await machine.check("refresh");
+    await mend(machine, "ProviderIDMissing", { first: () => machine.write("second", "second") });
+    await machine.ready();
+  });
+
+  test("a pool that lacks a member, its deletion apart from its owner, and the protection of its cluster", async () => {
+    const { cluster, pool } = await (await World.create()).examplePool();
+    await pool.ready();
+    pool.remove("instances/1.json");
+    await pool.check("refresh");
+    expect((await explained(cluster, "MembersMissing")).chain.at(-1).object).toBe("tmp/p");
+    await mend(pool, "MembersMissing");
+    await mend(pool, "DriftReported");
+    await pool.reaches("MembersComplete", "MembersComplete");
+
+    await cluster.world.sandbox.home.kube("capi").delete(pool.resource, pool.key);
+    await mend(pool, "WaitingForOwnerDeletion");
+    await pool.gone();
+    await cluster.annotate(HOLD);
+    await cluster.delete();
+    await cluster.until("the deletion", async () => (await cluster.get()).metadata.deletionTimestamp);
+    await cluster.annotate({ "captf.io/protect": "true", "captf.io/hold": null });
+    await mend(cluster, "Protected");
+    await cluster.gone();
   });
 
   test("half a pair of autoscaling bounds", async () => {

@@ -2,6 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { configMaps, leases, namespaces, rbacRoles, secrets, serviceAccounts } from "../../../lib/api/builtin.ts";
 import { inputsName, stateName } from "../../../lib/core/names.ts";
 import { emptyState, pack } from "../../../lib/state/codec.ts";
+import { inline, ledgered } from "../../support/inline.ts";
 import { forceDelete, loneMachine, World } from "../../support/world.ts";
 
 const variables = { "captf.io/variables": "true" };
@@ -256,4 +257,48 @@ describe.concurrent("a damaged store", () => {
     await machine.event("DigestUnknown");
     expect([machine.has("first"), machine.ledger()]).toEqual([false, ["first", "second"]]);
   });
+});
+
+describe.concurrent.each(["tofu", "terraform"])("a machine's destroy under %s", (runtime) => {
+  test("needs nobody though a data source finds nothing any more", async () => {
+    const world = await World.create(runtime);
+    await world.externalCluster();
+    const lookUp = `data "local_file" "image" { filename = "\${var.cloud}/image" }`;
+    const hcl = lookUp + ledgered("server", "triggers_replace = data.local_file.image.id");
+    const machine = await world.machine({ spec: inline(world, "machine", hcl), files: ["image"] });
+    await machine.ready();
+    machine.remove("image");
+    await machine.destroy();
+    expect([machine.ledger(), await machine.events("JobFailed")]).toEqual([["server", "-server"], []]);
+  });
+
+  test("goes on with the new value of a Secret, once the old one is refused", async () => {
+    const world = await World.create(runtime);
+    await world.externalCluster();
+    // A destroy's provisioner may use no variable, so this one reads them from the root.
+    const login = `variable "key" {}
+      resource "terraform_data" "login" {
+        provisioner "local-exec" {
+          when    = destroy
+          command = "grep -q 'the-new-key' terraform.tfvars.json"
+        }
+      }`;
+    await world.secret("key", { key: "old" }, { "captf.io/variables": "true" });
+    const variablesFrom = [{ secretRef: { name: "key" } }];
+    const machine = await world.machine({
+      spec: { ...inline(world, "machine", login + ledgered("server")), variablesFrom },
+    });
+    await machine.ready();
+    await world.secret("key", { key: "the-new-key" }, { "captf.io/variables": "true" });
+    await machine.destroy();
+    expect([machine.ledger(), (await machine.events("JobFailed")).length]).toEqual([["server", "-server"], 1]);
+  });
+});
+
+test.concurrent("an object that something else has come to manage goes with no destroy, and keeps its state", async () => {
+  const cluster = await (await World.create()).cluster();
+  await cluster.ready();
+  await cluster.annotate({ "cluster.x-k8s.io/managed-by": "another" });
+  await cluster.destroy();
+  expect([cluster.has("network"), (await cluster.state()).resources]).toEqual([true, 4]);
 });

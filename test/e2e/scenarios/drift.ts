@@ -131,6 +131,6 @@ describe.concurrent("checks", () => {
     const failed = await cluster.check("drift");
     expect([reasonIn(failed, "DriftJobSucceeded"), reasonIn(failed, "Ready")]).toEqual(["DriftJobFailed", "Ready"]);
     await cluster.annotate({ "captf.io/run": "nonsense" });
-    expect((await cluster.event("RunRequestIgnored")).message).toContain("it takes drift, refresh or retry");
+    expect((await cluster.event("RunRequestIgnored")).message).toContain("it takes drift, refresh, remediate or retry");
   });
 });

@@ -14,7 +14,7 @@ import {
 import { clusters, machines } from "../../../lib/api/capi.ts";
 import { identities } from "../../../lib/api/kinds.ts";
 import { ROOT, scratch } from "../../support/programs.ts";
-import { CAPI_CRDS, Sandbox, sandboxFor } from "../../support/sandbox.ts";
+import { Sandbox, sandboxFor } from "../../support/sandbox.ts";
 import { until } from "../../support/until.ts";
 import { Thing } from "../../support/world.ts";
 
@@ -137,8 +137,7 @@ describe.concurrent("the example cluster and its machines are provisioned and de
   test("with OpenTofu", async () => provisionAndDestroy(await sandboxFor("tofu"), "1.11.5"));
   test("with Terraform", async () => provisionAndDestroy(await sandboxFor("terraform"), "1.15.5"));
 
-  // Without Cluster API's own CRDs at hand, the two above have already used the minimal ones.
-  test.skipIf(!CAPI_CRDS)("with the sandbox's minimal CRDs in place of Cluster API's", async () => {
+  test("in a sandbox with no options, and with no warning in the manager's log", async () => {
     const sandbox = await Sandbox.start();
     await provisionAndDestroy(sandbox, "1.11.5");
     expect(await sandbox.metrics()).toContain(

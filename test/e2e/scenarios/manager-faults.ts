@@ -214,7 +214,7 @@ describe.concurrent("the manager", () => {
     });
     await using _manager = await startManager(machine.world, ["--retry-base-delay=2s"]);
     expect((await machine.event("JobFailed", 3)).message).toContain(
-      "Invalid value for variable: The size must be above zero.",
+      "Invalid value for variable (main.tf:29): The size must be above zero.",
     );
     const kept = await machine.until("the pruning", async () => {
       const all = await machine.jobs();

@@ -146,7 +146,7 @@ describe.concurrent("diagnostics", () => {
       expect(await prometheus.query(expr), alert).toMatchObject({ status: "success", data: { result: [] } });
       for (const selector of expr
         .match(/(captf|workqueue)_\w+(\{[^}]*\})?/g)
-        .filter((each) => !each.includes('op="drift"'))) {
+        .filter((each) => !/op="drift"|outcome_unknown/.test(each))) {
         expect((await prometheus.query(selector)).data.result.length, selector).toBeGreaterThan(0);
       }
     }
@@ -178,6 +178,13 @@ describe.concurrent("the alerts", () => {
       85,
       "0 1x60 2x60",
       "0 1x120",
+    ],
+    CAPTFApplyOutcomeUnknown: [
+      (values) => [["captf_apply_outcome_unknown", OBJECT, values]],
+      OBJECT,
+      8,
+      "1x10",
+      "1 _x10",
     ],
     CAPTFStateUnreadable: [
       (values) => [["captf_state_read_errors_total", { ...KIND, reason: "lost" }, values]],

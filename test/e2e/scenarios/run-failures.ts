@@ -3,6 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { leases, pods, roleBindings, serviceAccounts } from "../../../lib/api/builtin.ts";
 import { lockName, ownedMeta, runnerName } from "../../../lib/core/names.ts";
+import { resourceOf } from "../../../lib/kube/manifests.ts";
 import { requestToken } from "../../../lib/sandbox/control-plane.ts";
 import { holderOf, readLock, tryLock, unlock } from "../../../lib/state/lock.ts";
 import { lockInfo } from "../../support/states.ts";
@@ -13,7 +14,7 @@ describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
     const machine = await loneMachine(runtime, { files: ["fail-create"] });
     const failed = await machine.reaches("ApplyJobSucceeded", "ApplyFailed");
     expect(failed.message).toContain(
-      "failed in the step apply: local-exec provisioner error (module.role.terraform_data.gate)",
+      "failed in the step apply: local-exec provisioner error (module.role.terraform_data.gate, main.tf:59)",
     );
     expect(failed.message).not.toContain("while [");
     expect([machine.has("first"), machine.has("second")]).toEqual([true, false]);
@@ -53,7 +54,9 @@ describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
     );
 
     // A new account of the same name makes the old token worthless.
-    await kube.delete(serviceAccounts, account);
+    await expect(kube.delete(serviceAccounts, account)).rejects.toThrow("a running Job needs this");
+    const { uid } = (await kube.get(serviceAccounts, account)).metadata;
+    await kube.delete(serviceAccounts, account, { preconditions: { uid } });
     await kube.create(serviceAccounts, { metadata: account });
     await machine.until("the old token to fail", async () => /not stored yet.*\(401\)/.test(await machine.logs()));
     expect((await machine.get()).status.activeJob).toBeDefined();
@@ -79,19 +82,25 @@ describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
     expect(await machine.events("JobFailed")).toEqual([]);
   });
 
-  test("after SIGKILL in an apply and in a destroy, the lock is removed and the operation finishes", async () => {
+  test("after SIGKILL in an apply a person says when to go on, and after one in a destroy nobody has to", async () => {
     const machine = await loneMachine(runtime, { files: ["hold-create", "hold-destroy"] });
     const applying = await machine.runnerAt("create");
-    // OpenTofu has not written its state by now, so it makes "first" again. Terraform has.
-    if (runtime === "terraform")
-      await machine.until("the first resource to be stored", async () => (await machine.state()).resources >= 1);
+    // This fails if OpenTofu stops writing its state after each resource.
+    await machine.until("the first resource to be stored", async () => (await machine.state()).resources >= 1);
     expect(holderOf(await readLock(machine.kube, machine.ref)).who).toBe(`captf@${applying.pod.metadata.name}`);
     process.kill(applying.pid, "SIGKILL");
     expect((await machine.event("JobFailed")).message).toContain("exit code 137");
     machine.remove("hold-create");
+    await machine.reaches("ApplyJobSucceeded", "ApplyOutcomeUnknown");
+    await machine.event("ApplyOutcomeUnknown");
+    expect(await machine.world.sandbox.metrics()).toMatch(
+      new RegExp(`^captf_apply_outcome_unknown\\{.*"${machine.key.namespace}".* 1$`, "m"),
+    );
+    expect(await machine.jobs("apply")).toHaveLength(1);
+    await machine.annotate({ "captf.io/run": "retry" });
     await machine.ready();
     await machine.event("ForceUnlocked");
-    if (runtime === "terraform") expect(machine.ledger()).toEqual(["first", "second"]);
+    expect(machine.ledger()).toEqual(["first", "second"]);
 
     await machine.delete();
     process.kill((await machine.runnerAt("destroy")).pid, "SIGKILL");
@@ -102,6 +111,50 @@ describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
     await machine.event("OrphansPossible");
     expect([machine.has("first"), machine.has("second")]).toEqual([false, false]);
   });
+});
+
+test.concurrent("a state that the API server refuses shows in the status, with the cause", async () => {
+  const machine = await loneMachine("tofu", { files: ["hold-create"] });
+  const { kube, world } = machine;
+  await machine.runnerAt("create");
+  const api = "admissionregistration.k8s.io/v1";
+  const metadata = { name: world.namespace, namespace: undefined };
+  const matchConstraints = {
+    namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": world.namespace } },
+    resourceRules: [{ apiGroups: [""], apiVersions: ["v1"], operations: ["UPDATE"], resources: ["secrets"] }],
+  };
+  const validations = [{ expression: "false", message: "Secrets are frozen" }];
+  await world.apply(api, "ValidatingAdmissionPolicy", metadata, { spec: { matchConstraints, validations } });
+  const binding = { policyName: metadata.name, validationActions: ["Deny"] };
+  await world.apply(api, "ValidatingAdmissionPolicyBinding", metadata, { spec: binding });
+  await machine.until("the policy to hold", () =>
+    world.secret("probe", { at: crypto.randomUUID() }).then(
+      () => false,
+      () => true,
+    ),
+  );
+  machine.remove("hold-create");
+  expect((await machine.reaches("ApplyJobSucceeded", "StateNotStored")).message).toContain("Secrets are frozen");
+  await kube.delete(resourceOf({ apiVersion: api, kind: "ValidatingAdmissionPolicyBinding" }), metadata);
+  await machine.ready();
+  expect(await machine.jobs("apply")).toHaveLength(1);
+});
+
+test.concurrent("a machine whose apply has an unknown outcome names what was under way, and is not let go", async () => {
+  const machine = await loneMachine("tofu", { files: ["hold-create"] });
+  const { pid } = await machine.runnerAt("create");
+  await machine.until("the runner's note", async () =>
+    /terraform_data.gate/.test(JSON.stringify(await readLock(machine.kube, machine.ref))),
+  );
+  process.kill(pid, "SIGKILL");
+  await machine.event("ApplyOutcomeUnknown");
+  await machine.delete();
+  await machine.until("the deletion to wait", async () =>
+    (await machine.condition("Deleting")).message.includes("module.role.terraform_data.gate (under way)"),
+  );
+  expect(await machine.jobs("destroy")).toEqual([]);
+  await machine.annotate({ "captf.io/run": "retry" });
+  await machine.gone();
 });
 
 describe.concurrent("a lock", () => {
