@@ -53,10 +53,7 @@ export const RUNS: Remedies = {
     ),
   ],
   ApplyOutcomeUnknown: (situation) => [
-    look(
-      "Read the log, which names each resource and its ID",
-      situation.suggest.ctl("logs", situation.target.name, "--op", "apply"),
-    ),
+    look("See how the apply ended", situation.suggest.ctl("history", situation.target.name)),
     retry(situation, "Once you have deleted each, or if none exists, go on"),
     look(
       "To keep them, take the state and run terraform import on it",
@@ -66,8 +63,14 @@ export const RUNS: Remedies = {
   ],
   JobTerminating: (situation) => [
     fix(
-      "If its node is off for good, remove the pod",
-      situation.suggest.kubectl("delete", `pod/${named(situation, /its pod (\S+)/)}`, "--force"),
+      "If its node is off for good, remove the Job and its pod",
+      // The Job's finalizer keeps a pod that has not reported its end.
+      situation.suggest.kubectl(
+        "delete",
+        `job/${named(situation, / Job (\S+)/)}`,
+        `pod/${named(situation, /its pod (\S+)/)}`,
+        "--force",
+      ),
     ),
   ],
   DestructivePlanBlocked: decideOnPlan,

@@ -178,7 +178,7 @@ describe.concurrent("deletion", () => {
     await first.reaches("ApplyJobSucceeded", "DestroyFailed");
     await first.patch({ spec: { deletionPolicy: "Retain" } });
     await first.gone();
-    for (const file of ["locked", "network"]) first.remove(file);
+    first.remove("locked");
 
     const second = await world.cluster({ variables: { locked: true } });
     await second.reaches("StateReadable", "RetainedStateFound");

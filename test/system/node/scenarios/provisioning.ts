@@ -75,17 +75,19 @@ inLab("on a real node", () => {
     );
   });
 
-  test("an image that cannot be pulled says so once, and its object goes without a destroy", async () => {
+  test("an image that cannot be pulled says so, loses its Job, and its object goes without a destroy", async () => {
     const { registry } = await nodeCluster();
     const machine = await machineWith(running(`${registry.host}/absent:v1`));
     const first = await machine.reaches("ApplyJobSucceeded", "ImagePullFailed");
     expect(first.message).toMatch(/absent:v1.*not found/);
-    const waiting = async () => (await machine.owned(pods))[0].status.containerStatuses[0].state.waiting.reason;
+    const waiting = async () => (await machine.owned(pods))[0]?.status.containerStatuses?.[0].state.waiting?.reason;
     for (const reason of ["ImagePullBackOff", "ErrImagePull"]) {
       await machine.until(reason, async () => (await waiting()) === reason);
       await machine.annotate({ "example.test/look": reason });
-      expect(await machine.condition("ApplyJobSucceeded")).toEqual(first);
+      const { lastTransitionTime } = first;
+      expect(await machine.condition("ApplyJobSucceeded")).toMatchObject({ reason: first.reason, lastTransitionTime });
     }
+    await machine.event("StuckJobDeleted");
     await machine.destroy();
     expect([await machine.events("OrphansPossible"), await machine.events("Destroyed")]).toEqual([[], []]);
   });
@@ -109,8 +111,9 @@ inLab("on a real node", () => {
     const memory = (limit) => ({ jobs: { resources: { limits: { memory: limit } } } });
     const script = "head -c 400m /dev/zero | tail -c 400m > /dev/null";
     const machine = await machineWith(running(await scriptedImage(), { url: cloud.url, script }, memory("300Mi")));
-    expect((await machine.reaches("ApplyJobSucceeded", "ApplyFailed")).message).toContain("OOMKilled");
-    await machine.patch({ spec: memory("2Gi") });
+    expect((await machine.event("JobFailed")).message).toContain("OOMKilled");
+    await machine.reaches("ApplyJobSucceeded", "ApplyOutcomeUnknown");
+    await machine.patch({ metadata: { annotations: { "captf.io/run": "retry" } }, spec: memory("2Gi") });
     await machine.ready();
     expect(cloud.calls).toEqual(["first", "second"]);
   });
