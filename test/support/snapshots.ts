@@ -157,6 +157,8 @@ export const IS = {
       },
     },
   },
+  unknown: { record: { outcomeUnknown: { job: "j", unrecorded: ["a (id=1)"] } } },
+  restored: { record: { restored: true } },
   withoutInputs: { record: { inputs: undefined } },
   denied: { access: { identity: finding("IdentityAllowed", "NamespaceNotAllowed", "") } },
   locked: { lock: { is: "foreign", id: "1", who: "alice" } },

@@ -7,7 +7,19 @@ import { retryKey } from "../../lib/core/decide/launch.ts";
 import { machineRole } from "../../lib/core/roles/machine.ts";
 import { poolRole } from "../../lib/core/roles/pool.ts";
 import { describeRun, requestFor } from "../../lib/core/run.ts";
-import { annotated, anySnapshot, fresh, IS, LOST, merge, NOW, RUN, readState, settled } from "../support/snapshots.ts";
+import {
+  annotated,
+  anySnapshot,
+  fresh,
+  IS,
+  LOST,
+  merge,
+  NOW,
+  RUN,
+  readState,
+  rendered,
+  settled,
+} from "../support/snapshots.ts";
 
 const cluster = (...changes) => merge(settled(), ...changes);
 const machine = (...changes) => merge(settled(machineRole), ...changes);
@@ -21,6 +33,11 @@ const starting = (view = {}, run = {}) => ({
 const unpullable = { problem: { reason: "ImagePullFailed", message: "" } };
 const ended = { run: { is: "ended", run: RUN, outcome: { result: "succeeded", began: true } } };
 
+const pool = (...changes) => merge(settled(poolRole), ...changes);
+const rotated = { driven: { steps: [{ kind: "bootstrap", inputs: rendered("h3") }], finalHash: "h3" } };
+const protect = (where) => ({
+  family: { [where]: merge(annotated({ "captf.io/protect": "true" }), IS.deleting).object },
+});
 const holdFirst = { settings: { holdFirstApply: true } };
 const harmless = { record: { plan: { destroy: 0 } } };
 
@@ -42,6 +59,32 @@ test.each([
   ["a machine whose sources changed", machine(IS.edited), "wait UpToDate"],
   ["a machine whose sources are gone", machine(IS.waiting), "wait UpToDate"],
   ["a failed apply, with the inputs back", cluster(IS.failed), "apply LastApplyFailed"],
+  ["an apply of unknown outcome", machine(IS.failed, IS.unknown), "wait ApplyOutcomeUnknown"],
+  ["the same, with new inputs", cluster(IS.failed, IS.unknown, IS.edited), "wait ApplyOutcomeUnknown"],
+  ["the same, told to go on", machine(IS.failed, IS.unknown, IS.retrying), "apply LastApplyFailed"],
+  ["the same, deleted", cluster(IS.unknown, IS.deleting), "wait ApplyOutcomeUnknown"],
+  [
+    "the same, deleted with an empty state",
+    merge(fresh(), IS.unknown, IS.deleting, { state: readState({ resources: 0, inputsHash: undefined }) }),
+    "wait ApplyOutcomeUnknown",
+  ],
+  ["the same, retained", cluster(IS.unknown, IS.deleting, IS.retaining), "retain Retained"],
+  ["an edit after a restore", cluster(IS.restored, IS.edited), "plan InputsChanged"],
+  ["a machine's retry after a restore", machine(IS.restored, IS.failed), "plan LastApplyFailed"],
+  ["a pool's blocked plan", pool(IS.edited, IS.blocked), "wait AwaitingApproval"],
+  ["a new token beside that plan", pool(IS.edited, IS.blocked, IS.manual, rotated), "apply InputsChanged"],
+  ["a new token after a restore", pool(IS.edited, IS.restored, rotated), "plan InputsChanged"],
+  [
+    "drift that is to be undone once",
+    cluster(IS.drifted, annotated({ "captf.io/run": "remediate" })),
+    "apply DriftRemediation",
+  ],
+  [
+    "a machine of a protected Cluster that is going",
+    machine(IS.deleting, IS.drained, protect("cluster")),
+    "wait Protected",
+  ],
+  ["the same with the TerraformCluster", machine(IS.deleting, IS.drained, protect("infraCluster")), "wait Protected"],
   ["a blocked plan", cluster(IS.edited, IS.blocked), "wait AwaitingApproval"],
   ["a blocked plan of other inputs", cluster(IS.blocked), "wait UpToDate"],
   ["an externally managed object", cluster(IS.external, IS.edited, ended), "wait ExternallyManaged"],
@@ -82,6 +125,7 @@ test.each([
     "wait StateUnusable",
   ],
   ["a Job that is starting", cluster(starting(unpullable)), "wait JobActive"],
+  ["a Job that is stuck for long", cluster(starting(unpullable, { startedAt: NOW - 30_000 })), "withdraw JobStuck"],
   ["a stuck Job and an edit", cluster(starting(unpullable), IS.edited), "withdraw JobStuck"],
   ["a starting Job and an edit", cluster(starting(), IS.edited), "wait JobActive"],
   [
@@ -339,6 +383,14 @@ describe("whatever else is true", () => {
     const property = fc.property(anySnapshot, (snapshot) => {
       const decision = decide(merge(snapshot, IS.external));
       return decision.do === "wait" || ["retain", "leave"].includes(decision.stored);
+    });
+    fc.assert(property, RUNS);
+  });
+
+  test("after an unknown outcome nothing is applied, destroyed or let go until somebody says so", () => {
+    const property = fc.property(anySnapshot, (snapshot) => {
+      const { op, stored } = decide(merge(snapshot, IS.unknown, annotated({ "captf.io/run": undefined })));
+      return op !== "apply" && op !== "destroy" && stored !== "remove";
     });
     fc.assert(property, RUNS);
   });

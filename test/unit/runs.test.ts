@@ -1,5 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
+import { waitingPlan } from "../../lib/core/decide/apply.ts";
 import { digestOf } from "../../lib/core/image.ts";
 import { refOf } from "../../lib/core/names.ts";
 import { obstacleOf, outcomeOf } from "../../lib/core/outcome.ts";
@@ -8,7 +9,8 @@ import { decodeResult, encodeResult } from "../../lib/core/result.ts";
 import { backupsToPrune, jobsToPrune, stateToBackUp } from "../../lib/core/retention.ts";
 import { runnerRbac } from "../../lib/core/runner-rbac.ts";
 import { settle } from "../../lib/core/settle.ts";
-import { IS, LOST, merge, NOW, RUN, readState, settled } from "../support/snapshots.ts";
+import released from "../fixtures/record-v1.json";
+import { IS, LOST, merge, NOW, RUN, readState, rendered, settled } from "../support/snapshots.ts";
 
 const result = (more = {}) => ({ version: 1, job: RUN.job, began: true, steps: [], ...more });
 const error = (kind) => ({ error: { kind, summary: "why" } });
@@ -75,6 +77,30 @@ test.each([
   ["a run of which nothing is left, not even Leases", { leased: false }, "interrupted", true],
 ])("%s", (_name, remains, expected, began) => {
   expect(outcomeOf(RUN, { note: {}, leased: true, ...remains })).toMatchObject({ result: expected, began });
+});
+
+const killed = { job: job("Failed"), pod: pod({ reason: "OOMKilled" }) };
+const noted = (progress) => ({ ...killed, note: { progress: { job: RUN.job, unrecorded: [], ...progress } } });
+
+test.each([
+  ["was killed before it created anything", noted({ creating: false }), undefined],
+  ["was killed before it took the lock", noted({ job: "earlier", creating: true }), undefined],
+  ["was killed while it created", noted({ creating: true, unrecorded: ["a (id=1)"] }), ["a (id=1)"]],
+  ["was killed before it could say what it created", noted({ creating: true }), []],
+  ["was killed and left no note", killed, []],
+  ["failed with its state stored", { pod: said(result(error("step"))) }, undefined],
+  ["could not store what it created", { pod: said(result({ unsaved: true, unrecorded: ["a"] })) }, ["a"]],
+  ["could not store a state with nothing new", { pod: said(result({ unsaved: true, unrecorded: [] })) }, undefined],
+])("what the state may lack after an apply that %s", (_name, remains, unrecorded) => {
+  expect(outcomeOf(RUN, { note: {}, leased: true, ...remains }).unrecorded).toEqual(unrecorded);
+});
+
+test("a record that the first release wrote reads whole, and its plan waits under the same hash", () => {
+  const record = decodeRecord(JSON.stringify(released));
+  expect(record).toEqual(released);
+  const state = readState({ lineage: record.lineage, inputsHash: record.inputs.hash });
+  const snapshot = { ...settled(), record, state, desired: { rendered: rendered(record.plan.inputsHash) } };
+  expect(waitingPlan(snapshot).approvalHash).toBe(released.plan.hash);
 });
 
 test("an OOM kill and an unschedulable pod say so", () => {
