@@ -164,7 +164,7 @@ export function troubleOf(
   if (deletionTimestamp) {
     const node = pod?.spec?.nodeName;
     const message = `The ${run.op} Job ${run.job} ${late ? "is past its deadline" : "is being stopped"}, and its pod ${name} on the node ${node} is terminating. If that node no longer answers, make sure that it is off, and then delete the Job and the pod by force.`;
-    return { reason: "JobTerminating", message };
+    return { reason: "JobTerminating", message, due: Date.parse(deletionTimestamp) };
   }
   const problem = progress?.job === run.job && progress.problem;
   return problem

@@ -60,6 +60,8 @@ export type RunView = { run: Run } & (
 export interface Trouble {
   reason: "JobTerminating" | "StateNotStored";
   message: string;
+  /** When a terminating pod should be gone. */
+  due?: number;
 }
 
 /** Why a pod cannot start. */

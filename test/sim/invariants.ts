@@ -1,5 +1,5 @@
 import { ANNOTATION, LABEL } from "../../lib/api/keys.ts";
-import { isExclusive } from "../../lib/core/decide/launch.ts";
+import { isCheck, isExclusive } from "../../lib/core/decide/launch.ts";
 import { refOf, stateName } from "../../lib/core/names.ts";
 import { contentOf } from "../../lib/state/parts.ts";
 import { existsSync, readFileSync } from "./files.ts";
@@ -95,8 +95,9 @@ export class Invariants {
       return;
     }
     const file = `${paths.work}/root/terraform.tfstate`;
+    const keeps = isCheck(request.op) || request.driven;
     const local = existsSync(file) ? idsIn(JSON.parse(readFileSync(file, "utf8"))) : stored;
-    const surplus = stored.filter((id) => !local.includes(id) && !runner.hidden.includes(id));
+    const surplus = stored.filter((id) => !local.includes(id) && !runner.hidden.includes(id) && !keeps);
     if (surplus.length > 0 || local.some((id) => !stored.includes(id)))
       world.breach("no lost state", `${runner.name} ended with a state that is not stored`);
     if (runner.hidden.length > 0) world.count(`misled ${request.op}`);

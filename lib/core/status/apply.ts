@@ -42,6 +42,9 @@ export function applyJobFinding(snapshot: Snapshot, decision: Wait | Start): Fin
   )
     return before;
   if (run?.is === "starting" && run.problem) return say(run.problem.reason, obstacleMessage(run.run, run.problem));
+  // The Job is being withdrawn, and why is what matters as long as its pod goes in time.
+  if (run?.is === "running" && record.obstacle && snapshot.now < (run.trouble?.due ?? Infinity))
+    return say(record.obstacle.reason, obstacleMessage(run.run, record.obstacle));
   if (run?.is === "running" && run.trouble) return say(run.trouble.reason, run.trouble.message);
   const waiting = waitOf(decision, "apply", "plan", "destroy");
   const reason = waiting && waitReason(snapshot, waiting);

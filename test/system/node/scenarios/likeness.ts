@@ -49,6 +49,8 @@ async function story(machine, steps) {
 const waitingFor = (reason) => (status) => status.containerStatuses[0].state.waiting?.reason === reason;
 const ended = { when: ({ phase }) => ["Succeeded", "Failed"].includes(phase) };
 const remove = (pod, { kube }) => kube.delete(pods, pod.metadata);
+/** Or the manager would take the stuck Job away before the kubelet's next try. */
+const pause = (_pod, machine) => machine.annotate({ "cluster.x-k8s.io/paused": "" });
 const reaching = (reason, act) => async (pod, machine) => {
   const { message } = await machine.reaches("ApplyJobSucceeded", reason);
   expect(message).toContain("not found");
@@ -60,7 +62,11 @@ const CASES = {
   "a run that fails": { steps: [ended], script: "false" },
   "an image that cannot be pulled, and the pod's deletion": {
     absent: true,
-    steps: [{ when: waitingFor("ErrImagePull") }, { when: waitingFor("ImagePullBackOff"), act: remove }, ended],
+    steps: [
+      { when: waitingFor("ErrImagePull"), act: pause },
+      { when: waitingFor("ImagePullBackOff"), act: remove },
+      ended,
+    ],
   },
   "a volume that cannot be mounted, and the pod's deletion": {
     jobs: { caBundleRef: { name: "absent" } },

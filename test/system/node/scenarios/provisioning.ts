@@ -111,9 +111,8 @@ inLab("on a real node", () => {
     const memory = (limit) => ({ jobs: { resources: { limits: { memory: limit } } } });
     const script = "head -c 400m /dev/zero | tail -c 400m > /dev/null";
     const machine = await machineWith(running(await scriptedImage(), { url: cloud.url, script }, memory("300Mi")));
-    expect((await machine.event("JobFailed")).message).toContain("OOMKilled");
-    await machine.reaches("ApplyJobSucceeded", "ApplyOutcomeUnknown");
-    await machine.patch({ metadata: { annotations: { "captf.io/run": "retry" } }, spec: memory("2Gi") });
+    expect((await machine.reaches("ApplyJobSucceeded", "ApplyFailed")).message).toContain("OOMKilled");
+    await machine.patch({ spec: memory("2Gi") });
     await machine.ready();
     expect(cloud.calls).toEqual(["first", "second"]);
   });
