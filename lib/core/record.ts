@@ -127,7 +127,7 @@ const inputsRecord = z.object({
   samples: z.object({ unhealthy: z.number(), vanished: z.number(), pending: z.number() }).optional(),
   /** How the restore that the annotation asks for has ended. */
   restore: z.object({ serial: z.number(), ok: z.boolean() }).optional(),
-  /** The state is a restored one that no run has compared with the infrastructure yet. */
+  /** The outputs are in doubt: the state was restored, or the last check failed or missed a resource. */
   unverified: z.boolean().optional(),
   /** No apply has succeeded since the state was restored or pushed. */
   restored: z.boolean().optional(),

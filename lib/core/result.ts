@@ -66,6 +66,8 @@ const runResult = z.object({
   /** Comes with `unsaved`. If it is empty, nothing that was created is missing from the state. */
   unrecorded: unrecorded.optional(),
   health: healthMessage.optional(),
+  /** The outputs were worked out without some resource, which the provider may be wrong not to find. */
+  unverified: z.boolean().optional(),
 });
 
 export type RunResult = z.infer<typeof runResult>;

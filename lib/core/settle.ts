@@ -1,4 +1,5 @@
 import type { Operation } from "../api/contract.ts";
+import { isCheck } from "./decide/launch.ts";
 import type { Outcome } from "./outcome.ts";
 import { isPending, readOutputs } from "./reading.ts";
 import { type InputsRecord, kindOfRun, type Run, type Verdict } from "./record.ts";
@@ -145,7 +146,7 @@ function afterDriftCheck({ verdicts, failures, drift }: InputsRecord, outcome: O
 function afterSuccess(snapshot: Snapshot, record: InputsRecord, run: Run, outcome: Outcome): Partial<InputsRecord> {
   const { verdicts, failures, succeededAt } = record;
   // A check that ran with new values of its Secrets has shown that those are the ones to keep.
-  const checked = { unverified: undefined, inputs: snapshot.record.pending ?? record.inputs };
+  const checked = { unverified: outcome.report?.unverified, inputs: snapshot.record.pending ?? record.inputs };
   switch (kindOfRun(run)) {
     case "driven":
       return { verdicts: { ...verdicts, driven: undefined } };
@@ -209,6 +210,8 @@ export function settle(snapshot: Snapshot, run: Run, outcome: Outcome): InputsRe
   const ended: InputsRecord = {
     ...record,
     ...(op === "apply" && (run.driven ? afterDrivenApply : afterApply)(snapshot, run, outcome)),
+    // It may have stored its refresh before it failed.
+    ...(isCheck(op) && !ok && { unverified: true }),
     ...(backup && verdict && { restore: { serial: backup.serial, ok } }),
     run: undefined,
     pending: undefined,

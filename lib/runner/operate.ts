@@ -79,6 +79,7 @@ async function withSync(
     await reporting;
   }
   reportHealth(bench);
+  if (sync.lacksResources) result.unverified = true;
   if (request.op === "destroy" && sync.resources > 0)
     throw new Stop("step", `The destroy left ${sync.resources} resources in the state.`);
 }

@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { isObject, parseExact, same } from "../core/json.ts";
-import type { Plan } from "../core/plan.ts";
+import { changesOf, type Plan } from "../core/plan.ts";
 import type { Workbench } from "./commands.ts";
 import { checked, QUIET } from "./commands.ts";
 import { HAS_CHANGES, makePlan, PLAN_FILE, SAVED } from "./plan.ts";
@@ -54,5 +54,6 @@ export async function refresh(bench: Workbench): Promise<Plan | undefined> {
   session.print("captf: this runtime cannot refresh the module, so the outputs are taken from a plan");
   const plan = await makePlan(bench);
   takeOutputs(sync.file, plan);
+  if (changesOf(plan).length > 0) session.result.unverified = true;
   return plan;
 }

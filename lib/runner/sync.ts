@@ -24,6 +24,8 @@ export class StateSync {
   /** Whether the file, when last looked at, was a whole state. */
   private whole = true;
   private keeping = false;
+  /** Whether the file lacks resources that the stored state keeps. */
+  lacksResources = false;
   /** Why the last attempt to store a version failed, if it did. */
   problem?: string;
 
@@ -91,8 +93,8 @@ export class StateSync {
     this.whole = state.is === "read" && state.lineage === this.first.lineage;
     if (state.is !== "read" || !this.whole) return;
     const { latest } = this;
-    const dropped = this.keeping && state.resources < latest.resources;
-    const next = dropped ? { raw: withDropped(latest.raw, raw) } : { raw, resources: state.resources };
+    this.lacksResources = this.keeping && state.resources < latest.resources;
+    const next = this.lacksResources ? { raw: withDropped(latest.raw, raw) } : { raw, resources: state.resources };
     if (!next.raw.equals(latest.raw)) this.latest = { ...latest, ...next };
   }
 

@@ -81,7 +81,8 @@ function approve(world, object) {
   // A write of an earlier run may have landed on it.
   if (text?.metadata.annotations["captf.io/plan-hash"] !== hash) return again();
   const changes = JSON.parse(Buffer.from(Bun.gunzipSync(Buffer.from(text.data.plan, "base64"))).toString());
-  if (object.status.plan.recreate) return again();
+  const exists = ({ address }) => checks.resourcesOf(name).some((resource) => resource.address === address);
+  if (object.status.plan.recreate && changes.some((one) => !one.change.before && exists(one))) return again();
   for (const change of changes) checks.approved.add(textOf(change));
   site.annotate(name, { [ANNOTATION.approvePlan]: hash });
 }

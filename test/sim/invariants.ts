@@ -31,6 +31,7 @@ export class Invariants {
   private readonly lineages = new Map();
   /** The inputs that each object is known to have applied. */
   private readonly applied = new Map();
+  private readonly unfinished = new Set();
   /** The names whose resources an earlier object left, and that no run has taken up since. */
   private readonly retained = new Set();
 
@@ -87,6 +88,7 @@ export class Invariants {
     const { owner, result, request, paths } = runner;
     const stored = idsIn(storedState(runner.site, owner));
     if (!result) {
+      if (request.op === "apply") this.unfinished.add(owner);
       for (const [id, resource] of world.cloud) {
         if (resource.madeBy !== runner || stored.includes(id)) continue;
         resource.orphan = true;
@@ -101,7 +103,10 @@ export class Invariants {
     if (surplus.length > 0 || local.some((id) => !stored.includes(id)))
       world.breach("no lost state", `${runner.name} ended with a state that is not stored`);
     if (runner.hidden.length > 0) world.count(`misled ${request.op}`);
-    if (request.op === "apply" && !result.error && runner.noted) this.applied.set(owner, request.inputsHash);
+    if (request.op !== "apply") return;
+    // What Cluster API drives does not finish another apply that has failed.
+    if (!request.driven) this.unfinished[!result.error && runner.noted ? "delete" : "add"](owner);
+    if (!result.error && runner.noted && !this.unfinished.has(owner)) this.applied.set(owner, request.inputsHash);
   }
 
   told(line) {

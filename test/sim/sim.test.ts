@@ -108,6 +108,13 @@ describe.concurrent("the simulation", () => {
     expect((await simulate(...flags, `--without=${safeguard}`)).stdout).toMatch(new RegExp(`breaks ${breach}`));
   });
 
+  test("a check that is misled about the cluster's network gives a new pool no other exports", async () => {
+    const steps = [misleads("c"), { ...check(0), name: "c" }, after("add pool")];
+    const { stdout, code } = await simulate("--schedules=3", `--steps=${JSON.stringify(steps)}`);
+    expect(code, stdout).toBe(0);
+    expect(JSON.parse(stdout).counts["misled drift"]).toBe(3);
+  });
+
   test.each([
     ["run-lease", /breaks (cluster gate|one run at a time)/],
     ["lineage-check", /breaks (no blind apply|no forgotten infrastructure|settles: the cloud)/],
