@@ -48,7 +48,7 @@ function isLaunchTemplate({ address, action, change }: Change, whole: Plan): boo
   const named =
     typeof id === "string" && providerIds.some((one) => String(one).toLowerCase().includes(id.toLowerCase()));
   const alone = (whole.resource_changes ?? []).filter(({ mode }) => mode !== "data").length < 2;
-  return action === "replace" && change.actions.includes("delete") && !address.includes("]") && !named && !alone;
+  return action === "replace" && !address.includes("]") && !named && !alone;
 }
 
 /** What keeps a plan of Cluster API's inputs from being applied at once. `whole` is the same plan with no targets. */
@@ -60,7 +60,9 @@ export function refusedIn(
 ): Change[] {
   const risky = changesOf(plan).filter((change) => isLoss(change) || isUnrecognized(change));
   const drifted = new Set(drift.map(({ address }) => address));
+  // No input asks for a resource to be forgotten, or to be built again because it was not found.
   const asked = (change: Change): boolean =>
-    driven === "scaling" || (risky.length === 1 && isLaunchTemplate(change, whole));
+    change.change.actions.includes("delete") &&
+    (driven === "scaling" || (risky.length === 1 && isLaunchTemplate(change, whole)));
   return risky.filter((change) => drifted.has(change.address) || isUnrecognized(change) || !asked(change));
 }

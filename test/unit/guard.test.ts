@@ -99,6 +99,10 @@ describe("what Cluster API drives in a pool", () => {
     expect(refusedIn(driven, plan, plan, []).map(({ address }) => address)).toEqual(refused);
   });
 
+  test.each(["recreate", "vanished and undeclared", "forget"])("never covers the plan %s", (name) => {
+    expect(refusedIn("scaling", PLANS[name], PLANS[name], [])).toHaveLength(1);
+  });
+
   test("is told from drift, which is neither a target nor to be replaced along with one", () => {
     const drifted = change("firewall", "delete create");
     const whole = planOf([drifted, change("group", "update", { size: 1, tag: "x" }, { size: 2, tag: "y" })]);
