@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { parseOrUndefined } from "../../../../lib/core/json.ts";
 import { scratch } from "../../../support/programs.ts";
@@ -97,8 +97,9 @@ class Cloud {
     return [...files, ...this.balancers.keys()].filter((name) => basename(name).startsWith(namespace)).sort();
   }
 
+  /** Until the suite's files are removed. */
   async run() {
-    for (;;) {
+    while (existsSync(this.directory)) {
       this.reconcileBalancers();
       await this.reconcileGroups();
       await Bun.sleep(300);

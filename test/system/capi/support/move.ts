@@ -40,6 +40,14 @@ export async function expectCleanMove(source) {
     const { metadata } = await source.kube.get(namespaces, { name: source.namespace });
     return !metadata.annotations?.[ANNOTATION.inUse] && (await source.list(secrets, LABEL.managed)).length === 0;
   });
-  await (await target.things("TerraformCluster"))[0].annotate({ [ANNOTATION.protect]: null });
+  const [moved] = await target.things("TerraformCluster");
+  await moved.annotate({ [ANNOTATION.protect]: null });
+  // The policy for the Cluster reads the TerraformCluster from the API server's cache.
+  await moved.until("the protection to end", () =>
+    moved.delete({ dryRun: ["All"] }).then(
+      () => true,
+      () => false,
+    ),
+  );
   return target;
 }
