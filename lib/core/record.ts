@@ -129,7 +129,7 @@ const inputsRecord = z.object({
   restore: z.object({ serial: z.number(), ok: z.boolean() }).optional(),
   /** The outputs are in doubt: the state was restored, or the last check failed or missed a resource. */
   unverified: z.boolean().optional(),
-  /** No apply has succeeded since the state was restored or pushed. */
+  /** No apply has succeeded since the state was restored, pushed or imported. */
   restored: z.boolean().optional(),
   /** The highest serial that the state has had. */
   serial: z.number().optional(),

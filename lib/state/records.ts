@@ -39,6 +39,13 @@ export function recordIn(secret: Secret | undefined): InputsRecord | undefined {
   return decodeRecord(text && Buffer.from(text, "base64").toString());
 }
 
+/** The record's Secret for a state that comes back from a copy. One that does not read stays as it is. */
+export function asRestored(secret: Secret): Secret {
+  const record = recordIn(secret);
+  const text = Buffer.from(JSON.stringify({ ...record, restored: true })).toString("base64");
+  return record ? { ...secret, data: { ...secret.data, [RECORD_KEY]: text } } : secret;
+}
+
 async function packedBlob(kube: Kube, ref: Ref, main: Secret | undefined, id: string): Promise<string | undefined> {
   return main?.data?.[blobKey(id)] ?? (await readSecret(kube, ref, overflowName(ref, id)))?.data?.[blobKey(id)];
 }

@@ -82,7 +82,7 @@ export function approvalAdvice(snapshot: Snapshot, plan: WaitingPlan): string {
   const { ref, record } = snapshot;
   const command = `kubectl -n ${ref.namespace} annotate --overwrite ${ref.kind.toLowerCase()} ${ref.name} ${plan.key}=${plan.approvalHash}`;
   const counts = countsOf(plan);
-  const why = drivenRefusal(snapshot) ?? (record.restored && "The state was restored or pushed.");
+  const why = drivenRefusal(snapshot) ?? (record.restored && "The state was restored, pushed or imported.");
   return `${why ? `${why} ` : ""}A plan with ${counts.slice(0, -1).join(", ")} and ${counts.at(-1)} waits; see status.plan. Change the inputs, or approve it: ${command}`;
 }
 

@@ -6,6 +6,7 @@ import { fingerprint, same } from "../../core/json.ts";
 import { PIN_ANNOTATIONS, pinnedDigest } from "../../core/pin.ts";
 import type { Backup } from "../../core/snapshot.ts";
 import { backupSecretNames, listBackups } from "../../state/backup.ts";
+import { asRestored } from "../../state/records.ts";
 import { isBusy } from "../action/goal.ts";
 import type { Bundle } from "./bundle.ts";
 import { withAnnotations } from "./items.ts";
@@ -44,8 +45,10 @@ function backupsIn({ ref, secrets }: Bundle): Backup[] {
 }
 
 /** With the record there, a state that has yet to arrive reads as lost, which stops every apply. So it goes first. */
-function inputs({ secrets }: Bundle, takenAt: string): Secret[] {
-  const marked = secrets.record.map((record) => withAnnotations(record, { [ANNOTATION.imported]: takenAt }));
+function inputs({ secrets, version }: Bundle, takenAt: string): Secret[] {
+  const marked = secrets.record.map((record) =>
+    withAnnotations(version ? asRestored(record) : record, { [ANNOTATION.imported]: takenAt }),
+  );
   return [...secrets.overflow, ...marked];
 }
 

@@ -124,6 +124,11 @@ describe.concurrent("export and import", () => {
     expect(before.map((object) => pinOf(object)?.is)).toEqual(["admitted", undefined, "held"]);
     expect(await mustCtl(site, files.in)).toContain("Nothing to do");
 
+    // The pool may have been that large already after the export.
+    await twins[1].patchOwner({ spec: { replicas: 3 } });
+    expect((await twins[1].offered()).add).toBe(1);
+    expect(await twins[1].jobs("apply")).toEqual([]);
+
     await twins[0].destroy();
     expect([machine.has("first"), machine.ledger()]).toEqual([false, ["first", "second"]]);
   });
@@ -175,6 +180,8 @@ describe.concurrent("export and import", () => {
     await recreate(site, cluster.ownerResource, await cluster.owner());
     expect(await mustCtl(site, [...files.in, "--yes"])).toContain("will be held");
     const twin = twinOf(site, cluster);
+    const { planHash } = await twin.until("a plan", async () => (await twin.get()).status?.plan);
+    await twin.annotate({ "captf.io/approve-plan": planHash });
     await twin.reaches("ApplyJobSucceeded", "Held");
     expect(await twin.jobs("apply")).toEqual([]);
   });
