@@ -152,6 +152,9 @@ function unrecordedBy(
   return [];
 }
 
+/** A kubelet that has stopped a pod brings its deletionTimestamp forward to that moment, and the pod goes only later. */
+const REMOVAL_TIME = 60_000;
+
 /** What is wrong with a run that has not ended. */
 export function troubleOf(
   run: Run,
@@ -164,7 +167,7 @@ export function troubleOf(
   if (deletionTimestamp) {
     const node = pod?.spec?.nodeName;
     const message = `The ${run.op} Job ${run.job} ${late ? "is past its deadline" : "is being stopped"}, and its pod ${name} on the node ${node} is terminating. If that node no longer answers, make sure that it is off, and then delete the Job and the pod by force.`;
-    return { reason: "JobTerminating", message, due: Date.parse(deletionTimestamp) };
+    return { reason: "JobTerminating", message, due: Date.parse(deletionTimestamp) + REMOVAL_TIME };
   }
   const problem = progress?.job === run.job && progress.problem;
   return problem

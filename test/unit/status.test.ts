@@ -2,6 +2,7 @@ import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { CONDITIONS } from "../../lib/catalog/conditions.ts";
 import { decide } from "../../lib/core/decide/index.ts";
+import { troubleOf } from "../../lib/core/outcome.ts";
 import { readOutputs } from "../../lib/core/reading.ts";
 import { transitions } from "../../lib/core/report/transitions.ts";
 import { clusterRole } from "../../lib/core/roles/cluster.ts";
@@ -10,7 +11,7 @@ import { machineRole } from "../../lib/core/roles/machine.ts";
 import { ownState } from "../../lib/core/state-verdict.ts";
 import { conditionOf } from "../../lib/core/status/conditions.ts";
 import { statusOf } from "../../lib/core/status/index.ts";
-import { anySnapshot, fresh, HEALTHY, IS, LOST, merge, readState, settled } from "../support/snapshots.ts";
+import { anySnapshot, fresh, HEALTHY, IS, LOST, merge, NOW, RUN, readState, settled } from "../support/snapshots.ts";
 
 const status = (snapshot) => statusOf(snapshot, decide(snapshot));
 const withStatus = (snapshot) => merge(snapshot, { object: { status: status(snapshot) } });
@@ -20,6 +21,17 @@ const firstApplied = (role, outputs) =>
     record: { provisioned: false },
     state: readState({ outputs: { health: HEALTHY, provider_id: "x://1", ...outputs } }),
   });
+
+test("a stuck Job that is being withdrawn keeps its cause, unless its pod does not go", () => {
+  const obstacle = { reason: "ImagePullFailed", message: "No such image" };
+  const reasonAfter = (seconds) => {
+    const pod = { metadata: { deletionTimestamp: new Date(NOW - seconds * 1000).toISOString() } };
+    const run = { is: "running", run: RUN, trouble: troubleOf(RUN, undefined, pod, {}) };
+    const { conditions } = status(merge(fresh(), { run, record: { obstacle } }));
+    return conditions.find(({ type }) => type === "ApplyJobSucceeded").reason;
+  };
+  expect([-600, 1, 120].map(reasonAfter)).toEqual(["ImagePullFailed", "ImagePullFailed", "JobTerminating"]);
+});
 
 test("a status that has been written is not written again, and tells nothing twice", () => {
   const property = fc.property(atRest, (snapshot) => {

@@ -80,14 +80,10 @@ inLab("on a real node", () => {
     const machine = await machineWith(running(`${registry.host}/absent:v1`));
     const first = await machine.reaches("ApplyJobSucceeded", "ImagePullFailed");
     expect(first.message).toMatch(/absent:v1.*not found/);
-    const waiting = async () => (await machine.owned(pods))[0]?.status.containerStatuses?.[0].state.waiting?.reason;
-    for (const reason of ["ImagePullBackOff", "ErrImagePull"]) {
-      await machine.until(reason, async () => (await waiting()) === reason);
-      await machine.annotate({ "example.test/look": reason });
-      const { lastTransitionTime } = first;
-      expect(await machine.condition("ApplyJobSucceeded")).toMatchObject({ reason: first.reason, lastTransitionTime });
-    }
     await machine.event("StuckJobDeleted");
+    await machine.event("JobCreated", 2);
+    const { reason, lastTransitionTime } = first;
+    expect(await machine.condition("ApplyJobSucceeded")).toMatchObject({ reason, lastTransitionTime });
     await machine.destroy();
     expect([await machine.events("OrphansPossible"), await machine.events("Destroyed")]).toEqual([[], []]);
   });
