@@ -115,22 +115,25 @@ function outputsOf({ output_changes }: Plan): [string, z.infer<typeof change>][]
   );
 }
 
-/** What an approval is bound to. Without the values, it is the plan's shape. */
-function essence(plan: Plan, withValues: boolean): object {
-  const resources = changesOf(plan).map(({ address, previous_address, deposed, action, change, values }) => ({
+/** What an approval is bound to. The shape is the same without the values. */
+function essence(plan: Plan, changes: Change[]): { whole: object; shape: object } {
+  const resources = changes.map(({ address, previous_address, deposed, action, change, values }) => ({
     address,
     previous_address,
     deposed,
     actions: change.actions,
     importing: change.importing,
-    attributes: withValues ? values : undefined,
+    attributes: values,
     recreated: action === "recreate" || undefined,
   }));
   const outputs = outputsOf(plan).map(([name, output]) => [
     name,
     { actions: output.actions, attributes: valuesOf(output) },
   ]);
-  return { resources, outputs: withValues ? Object.fromEntries(outputs) : undefined };
+  return {
+    whole: { resources, outputs: Object.fromEntries(outputs) },
+    shape: { resources: resources.map((resource) => ({ ...resource, attributes: undefined })) },
+  };
 }
 
 /** What the two have in common. */
@@ -152,13 +155,13 @@ export function summarizePlan(plan: Plan, key: string, inputsHash: string, earli
     createHmac("sha256", key)
       .update(canonical({ inputsHash, ...(bound as object) }))
       .digest("hex");
-  const [shape, whole] = [essence(plan, false), essence(plan, true)];
-  const repeated = earlier && same(shape, essence(earlier, false));
+  const { whole, shape } = essence(plan, changes);
+  const before = earlier && essence(earlier, changesOf(earlier));
   const count = (action: string): number => changes.filter(({ change }) => change.actions.includes(action)).length;
   const some = (test: (change: Change) => boolean): number | undefined => changes.filter(test).length || undefined;
   const listed = changes.toSorted((a, b) => ACTIONS.indexOf(a.action) - ACTIONS.indexOf(b.action));
   return {
-    hash: hashOf(repeated ? shared(whole, essence(earlier, true)) : whole),
+    hash: hashOf(before && same(shape, before.shape) ? shared(whole, before.whole) : whole),
     shapeHash: hashOf(shape),
     add: count("create"),
     change: count("update"),

@@ -3,13 +3,12 @@ import { OPERATIONS } from "../api/contract.ts";
 import { clusterDefaults } from "../api/schemas/cluster.ts";
 import { changeCounts, lastRun } from "../api/schemas/common.ts";
 import { isObject, parseOrUndefined } from "./json.ts";
+import { driven } from "./request.ts";
 import { healthMessage, planSummary, unrecorded } from "./result.ts";
 
 const operation = z.enum(OPERATIONS);
 /** Applies of what Cluster API drives are counted apart, so that they neither hide nor delay any other. */
 const runKind = z.enum([...OPERATIONS, "driven"]);
-
-const driven = z.enum(["bootstrap", "scaling"]);
 
 const storedInputs = z.object({
   hash: z.string(),

@@ -31,7 +31,7 @@ export async function makePlan(bench: Bench, ...flags: string[]): Promise<Plan> 
   });
 }
 
-export function summarize({ session }: Bench, plan: Plan, earlier?: Plan): PlanSummary {
+function summarize({ session }: Bench, plan: Plan, earlier?: Plan): PlanSummary {
   const { planKey, inputsHash, baseHash = inputsHash } = session.request;
   const summary = summarizePlan(plan, planKey, baseHash, earlier);
   return { ...summary, resources: summary.resources.map(session.mask) };
