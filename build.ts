@@ -1,7 +1,7 @@
 import { command, parse } from "./cmd/command.ts";
 import { toggle } from "./cmd/flags.ts";
 import { imageTag } from "./cmd/image-flags.ts";
-import { UsageError } from "./lib/core/usage.ts";
+import { UsageError } from "./lib/term/usage-error.ts";
 import { compile } from "./scripts/compile.ts";
 
 const BINARY = "dist/captf";

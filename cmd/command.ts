@@ -1,5 +1,5 @@
 import { parseArgs } from "node:util";
-import { UsageError } from "../lib/core/usage.ts";
+import { UsageError } from "../lib/term/usage-error.ts";
 import type { Flag, Flags, Values } from "./flags.ts";
 
 export interface Argument {

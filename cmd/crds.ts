@@ -4,9 +4,9 @@ export const crds = command({
   description: "Print the CRDs and their admission policies, for kubectl apply -f -",
   examples: ["| kubectl apply -f -"],
   async run() {
-    const { apiManifests } = await import("../lib/api/manifests.ts");
-    const { yamlDocuments } = await import("../lib/kube/yaml-write.ts");
-    (await import("../lib/ctl/terminal.ts")).processTerminal().out.write(yamlDocuments(apiManifests()));
+    const { apiManifests } = await import("../lib/install/api.ts");
+    const { yamlDocuments } = await import("../lib/encoding/yaml/write.ts");
+    (await import("../lib/term/terminal.ts")).processTerminal().out.write(yamlDocuments(apiManifests()));
     return 0;
   },
 });

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { milliseconds } from "../lib/core/text.ts";
+import { milliseconds } from "../lib/encoding/text.ts";
 
 export interface Flag<T> {
   description: string;

@@ -1,4 +1,4 @@
-import { hanging } from "../lib/ctl/views/layout.ts";
+import { hanging } from "../lib/term/layout.ts";
 import type { Command, Invocation } from "./command.ts";
 import type { Flags } from "./flags.ts";
 

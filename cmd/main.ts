@@ -1,8 +1,8 @@
 import { basename } from "node:path";
 import { COMMIT, VERSION } from "../lib/api/version.ts";
-import { printable } from "../lib/core/text.ts";
-import { UsageError } from "../lib/core/usage.ts";
+import { printable } from "../lib/encoding/text.ts";
 import { messageOf } from "../lib/kube/errors.ts";
+import { UsageError } from "../lib/term/usage-error.ts";
 import { captf } from "./captf.ts";
 import { parse } from "./command.ts";
 

@@ -1,4 +1,4 @@
-import { UsageError } from "../lib/core/usage.ts";
+import { UsageError } from "../lib/term/usage-error.ts";
 import { command } from "./command.ts";
 import { address, choice, duration, kubeName, path, text, toggle, whole } from "./flags.ts";
 import { untilTerminated } from "./termination.ts";
@@ -49,11 +49,11 @@ export const manager = command({
       );
     }
     const { findOwnTarget } = await import("../lib/kube/kubeconfig.ts");
-    const { createLog } = await import("../lib/manager/log.ts");
+    const { createLog } = await import("../lib/term/logger.ts");
     const { runManager } = await import("../lib/manager/run.ts");
     const { readCaBundle, readJobDefaults } = await import("../lib/manager/flag-files.ts");
     const options = {
-      extension: (await import("../lib/addons/manager/index.ts")).addonExtension,
+      extension: (await import("../lib/controllers/addon/index.ts")).addonExtension,
       settings: {
         retryBaseDelay: flags["retry-base-delay"],
         driftInterval: flags["drift-default-interval"],

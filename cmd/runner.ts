@@ -1,4 +1,4 @@
-import { POD_PATHS } from "../lib/core/paths.ts";
+import { POD_PATHS } from "../lib/workspace/resources/pod-paths.ts";
 import { command } from "./command.ts";
 import { orElse, path, toggle } from "./flags.ts";
 import { untilTerminated } from "./termination.ts";
@@ -20,7 +20,7 @@ export const runner = command({
     install: path("DIR", "Only copy this binary, its loader and its libraries there"),
   },
   async run({ install, addon, ...paths }) {
-    if (addon) return (await import("../lib/addons/job-runner.ts")).runAddonJob(paths, untilTerminated());
+    if (addon) return (await import("../lib/runner/addon.ts")).runAddonJob(paths, untilTerminated());
     if (!install) return (await import("../lib/runner/run.ts")).run(paths);
     (await import("../lib/runner/install.ts")).install(install);
     return 0;

@@ -1,9 +1,9 @@
 import { cpSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "yaml";
-import { installation } from "../lib/api/install/index.ts";
 import { VERSION } from "../lib/api/version.ts";
-import { yamlDocuments } from "../lib/kube/yaml-write.ts";
+import { yamlDocuments } from "../lib/encoding/yaml/write.ts";
+import { installation } from "../lib/install/index.ts";
 
 const PROVIDER = "infrastructure-terraform";
 

@@ -1,6 +1,6 @@
-import { customResourceDefinitions } from "../lib/api/crds.ts";
-import { admissionPolicies } from "../lib/api/policies.ts";
-import { yamlDocuments } from "../lib/kube/yaml-write.ts";
+import { yamlDocuments } from "../lib/encoding/yaml/write.ts";
+import { admissionPolicies } from "../lib/install/admission-policies.ts";
+import { customResourceDefinitions } from "../lib/install/crds.ts";
 import { dashboard } from "./dashboard.ts";
 import { referencePages } from "./reference.ts";
 

@@ -4,13 +4,13 @@ import { ctl } from "../cmd/ctl.ts";
 import { usageOf } from "../cmd/help.ts";
 import { manager } from "../cmd/manager.ts";
 import { runner } from "../cmd/runner.ts";
-import { customResourceDefinitions } from "../lib/api/crds.ts";
 import { ADDON_CONDITIONS, ADDON_METRICS } from "../lib/catalog/addons.ts";
 import { CONDITIONS } from "../lib/catalog/conditions.ts";
 import { CONTROLLER_METRICS } from "../lib/catalog/controller-metrics.ts";
 import { DECISION_REASONS, DECISIONS } from "../lib/catalog/decisions.ts";
 import { ADDON_EVENTS, AUDIT_EVENTS, MANAGER_EVENTS, RUNNER_EVENTS } from "../lib/catalog/events.ts";
 import { METRICS, type MetricEntry } from "../lib/catalog/metrics.ts";
+import { customResourceDefinitions } from "../lib/install/crds.ts";
 
 interface Schema {
   type?: string;

@@ -1,7 +1,7 @@
 import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { LOCAL_IMAGE } from "../lib/api/install/index.ts";
-import { sha256 } from "../lib/core/json.ts";
+import { sha256 } from "../lib/encoding/json.ts";
+import { LOCAL_IMAGE } from "../lib/install/index.ts";
 import { writeArchive } from "../lib/oci/archive.ts";
 import type { Image } from "../lib/oci/image.ts";
 import { pushImage } from "../lib/oci/push.ts";

@@ -1,7 +1,7 @@
 import { ROLE_NAMES } from "../../lib/api/contract.ts";
-import { UsageError } from "../../lib/core/usage.ts";
-import type { Plan } from "../../lib/ctl/action/plan.ts";
 import type { Ctl } from "../../lib/ctl/context.ts";
+import type { Plan } from "../../lib/ctl/mutation/plan.ts";
+import { UsageError } from "../../lib/term/usage-error.ts";
 import { type Argument, type Command, command, type Invocation } from "../command.ts";
 import { choice, duration, type Flags, kubeName, path, required, text, toggle, type Values } from "../flags.ts";
 
@@ -70,7 +70,7 @@ export function writing<const F extends Flags>(
       withCtl(about, invocation, async (ctl) => {
         const { words, args, typed } = invocation;
         const { "dry-run": dryRun, yes, wait, timeout } = flags as Values<typeof CONSENT>;
-        const { perform } = await import("../../lib/ctl/action/perform.ts");
+        const { perform } = await import("../../lib/ctl/mutation/perform.ts");
         const consent = { dryRun, yes, wait: wait ? timeout : undefined, command: [...words, ...args, ...typed] };
         await perform(ctl, await plan(ctl, args, flags as Values<F>), consent);
         return 0;

@@ -18,8 +18,8 @@ export const install = command({
     "topology-approve": toggle("Give Cluster API's topology controller the verb approve"),
   },
   async run(flags, { passthrough: managerFlags }) {
-    const { installation, LOCAL_IMAGE } = await import("../../lib/api/install/index.ts");
-    const { yamlDocuments } = await import("../../lib/kube/yaml-write.ts");
+    const { installation, LOCAL_IMAGE } = await import("../../lib/install/index.ts");
+    const { yamlDocuments } = await import("../../lib/encoding/yaml/write.ts");
     const { image = LOCAL_IMAGE } = flags;
     await parse((await import("../manager.ts")).manager, "captf manager", managerFlags);
     const manifests = [
@@ -29,9 +29,9 @@ export const install = command({
         networkPolicy: flags["network-policy"],
         topologyApprove: flags["topology-approve"],
       }),
-      ...(flags.monitoring ? (await import("../../lib/api/install/monitoring.ts")).monitoring() : []),
+      ...(flags.monitoring ? (await import("../../lib/install/monitoring.ts")).monitoring() : []),
     ];
-    (await import("../../lib/ctl/terminal.ts")).processTerminal().out.write(yamlDocuments(manifests));
+    (await import("../../lib/term/terminal.ts")).processTerminal().out.write(yamlDocuments(manifests));
     return 0;
   },
 });

@@ -1,4 +1,4 @@
-import { printable } from "../../lib/core/text.ts";
+import { printable } from "../../lib/encoding/text.ts";
 import { command } from "../command.ts";
 import { type Flag, path, required, text, toggle } from "../flags.ts";
 import { imageTag } from "../image-flags.ts";
@@ -35,7 +35,7 @@ export const build = command({
     "machine --role machine -t localhost/machine:dev --capacity cpu=4,memory=16Gi",
   ],
   async run({ "node-info": nodeInfo, ...flags }, { args: [directory = ""] }) {
-    const { buildModule } = await import("../../lib/module/build.ts");
+    const { buildModule } = await import("../../lib/module/build/index.ts");
     const say = (line: string): void => void process.stderr.write(`${printable(line)}\n`);
     console.log(`${flags.tag}@${await buildModule({ ...flags, nodeInfo, directory, say, signal: untilTerminated() })}`);
     return 0;

@@ -1,7 +1,7 @@
-import { printable } from "../../lib/core/text.ts";
 import type { Printer, View } from "../../lib/ctl/print.ts";
-import { processTerminal } from "../../lib/ctl/terminal.ts";
+import { printable } from "../../lib/encoding/text.ts";
 import type { Caller } from "../../lib/module/test/index.ts";
+import { processTerminal } from "../../lib/term/terminal.ts";
 import { command, type Invocation } from "../command.ts";
 import { choice, duration, kubeName, matching, optional, path, repeated, text, toggle, whole } from "../flags.ts";
 import { untilTerminated } from "../termination.ts";

@@ -11,7 +11,7 @@ export const READS = {
       examples: ["-A", "prod --watch"],
       fleetWide: true,
     },
-    async (ctl, [cluster], { watch }) => (await import("../../lib/ctl/reads/status.ts")).status(ctl, cluster, watch),
+    async (ctl, [cluster], { watch }) => (await import("../../lib/ctl/commands/status.ts")).status(ctl, cluster, watch),
   ),
   explain: reading(
     {
@@ -21,13 +21,13 @@ export const READS = {
     },
     async (ctl, [ref = ""]) => {
       const addon = (await import("../../lib/ctl/refs.ts")).addonNameIn(ref);
-      if (addon) return (await import("../../lib/ctl/reads/explain-addon.ts")).explainAddon(ctl, addon);
-      return (await import("../../lib/ctl/reads/explain.ts")).explain(ctl, ref);
+      if (addon) return (await import("../../lib/ctl/commands/explain-addon.ts")).explainAddon(ctl, addon);
+      return (await import("../../lib/ctl/commands/explain.ts")).explain(ctl, ref);
     },
   ),
   plan: reading(
     { description: "Show the waiting plan, deletes and replacements first", args: [REF], examples: ["prod"] },
-    async (ctl, [ref = ""]) => (await import("../../lib/ctl/reads/plan.ts")).showPlan(ctl, ref),
+    async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/plan.ts")).showPlan(ctl, ref),
   ),
   history: reading(
     {
@@ -40,7 +40,7 @@ export const READS = {
       },
       examples: ["prod --since 2h", "tm/worker-0 --warnings", "prod --reason Approved"],
     },
-    async (ctl, [ref = ""], flags) => (await import("../../lib/ctl/reads/history.ts")).history(ctl, ref, flags),
+    async (ctl, [ref = ""], flags) => (await import("../../lib/ctl/commands/history.ts")).history(ctl, ref, flags),
   ),
   logs: reading(
     {
@@ -55,7 +55,7 @@ export const READS = {
       },
       examples: ["tm/worker-0 -f", "prod --op drift"],
     },
-    async (ctl, [ref = ""], flags) => (await import("../../lib/ctl/reads/logs.ts")).logs(ctl, ref, flags),
+    async (ctl, [ref = ""], flags) => (await import("../../lib/ctl/commands/logs.ts")).logs(ctl, ref, flags),
   ),
   inputs: reading(
     {
@@ -63,6 +63,6 @@ export const READS = {
       args: [REF],
       examples: ["prod", "tmp/pool-a -o wide"],
     },
-    async (ctl, [ref = ""]) => (await import("../../lib/ctl/reads/inputs.ts")).inputs(ctl, ref),
+    async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/inputs.ts")).inputs(ctl, ref),
   ),
 };

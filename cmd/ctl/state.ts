@@ -3,7 +3,8 @@ import { optional, path, required, text, whole } from "../flags.ts";
 import { REF, reading, writing } from "./common.ts";
 
 const serial = optional(whole("Read the backup of this serial", 0, 0));
-const reads = (): Promise<typeof import("../../lib/ctl/reads/state.ts")> => import("../../lib/ctl/reads/state.ts");
+const reads = (): Promise<typeof import("../../lib/ctl/commands/state.ts")> =>
+  import("../../lib/ctl/commands/state.ts");
 
 const backups = reading(
   { description: "List the backups", args: [REF], examples: ["tm/worker-0"] },
@@ -49,7 +50,7 @@ const push = writing(
     },
     examples: ["prod -f terraform.tfstate --wait", "prod -f terraform.tfstate --module module.network"],
   },
-  async (ctl, [ref = ""], flags) => (await import("../../lib/ctl/actions/state-push.ts")).statePush(ctl, ref, flags),
+  async (ctl, [ref = ""], flags) => (await import("../../lib/ctl/commands/state-push.ts")).statePush(ctl, ref, flags),
 );
 
 const rm = writing(
@@ -59,7 +60,7 @@ const rm = writing(
     examples: ["prod aws_eip.old --wait"],
   },
   async (ctl, [ref = "", address = ""]) =>
-    (await import("../../lib/ctl/actions/state-rm.ts")).stateRm(ctl, ref, address),
+    (await import("../../lib/ctl/commands/state-rm.ts")).stateRm(ctl, ref, address),
 );
 
 export const state = command({

@@ -1,11 +1,11 @@
 import { ADDON } from "../api/addons.ts";
-import type { Manifest, Meta } from "../api/builtin.ts";
 import { ANNOTATION } from "../api/keys.ts";
-import { isObject } from "../core/json.ts";
-import { valueAt } from "../core/ownership.ts";
+import { isObject } from "../encoding/json.ts";
+import { escapedForYaml } from "../encoding/yaml/write.ts";
+import type { Manifest, Meta } from "../kube/builtin.ts";
 import { ApiError, hasCode } from "../kube/errors.ts";
+import { valueAt } from "../kube/managed-fields.ts";
 import { pathOf } from "../kube/resource.ts";
-import { escapedForYaml } from "../kube/yaml-write.ts";
 import type { Connection, Kind } from "./connection.ts";
 import { hasBody, holders, isKubectlApply, isOurs, ownsWhole, takenOver } from "./core/managers.ts";
 import { groupKind, identityOf, podPath } from "./core/objects.ts";

@@ -1,5 +1,5 @@
-import type { Manifest } from "../api/builtin.ts";
 import { sleep } from "../kube/backoff.ts";
+import type { Manifest } from "../kube/builtin.ts";
 import { Applier } from "./applier.ts";
 import type { Connection, Kind } from "./connection.ts";
 import { faultsText } from "./core/faults.ts";

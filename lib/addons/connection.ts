@@ -1,6 +1,6 @@
 import { ADDON } from "../api/addons.ts";
-import type { Manifest, Resource, Stored } from "../api/builtin.ts";
-import { parseExact } from "../core/json.ts";
+import { parseExact } from "../encoding/json.ts";
+import type { Manifest, Resource, Stored } from "../kube/builtin.ts";
 import { Kube, type KubeOptions } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
 import type { Target } from "../kube/kubeconfig.ts";

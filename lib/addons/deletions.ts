@@ -1,6 +1,6 @@
 import { ADDON } from "../api/addons.ts";
-import { labelValue } from "../core/names.ts";
 import { ignoring } from "../kube/errors.ts";
+import { labelValue } from "../workspace/resources/names.ts";
 import type { Connection } from "./connection.ts";
 import { describe, groupKind, type Identity } from "./core/objects.ts";
 

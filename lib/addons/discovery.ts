@@ -1,5 +1,5 @@
 import type { ApplySpec } from "../api/addons.ts";
-import { type Meta, type Pod, pods } from "../api/builtin.ts";
+import { type Meta, type Pod, pods } from "../kube/builtin.ts";
 import { ignoring } from "../kube/errors.ts";
 import type { Connection } from "./connection.ts";
 import { describe, groupKind, type Identity, identity } from "./core/objects.ts";

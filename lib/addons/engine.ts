@@ -1,5 +1,5 @@
-import type { Manifest } from "../api/builtin.ts";
-import { clip, printable } from "../core/text.ts";
+import { clip, printable } from "../encoding/text.ts";
+import type { Manifest } from "../kube/builtin.ts";
 import type { KubeOptions } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
 import type { Target } from "../kube/kubeconfig.ts";

@@ -1,7 +1,7 @@
 import { gunzipSync, gzipSync } from "node:zlib";
 import { z } from "zod";
 import type { AddonCommand } from "../api/addons.ts";
-import { parseOrUndefined } from "../core/json.ts";
+import { parseOrUndefined } from "../encoding/json.ts";
 import type { Key } from "../kube/resource.ts";
 import { made } from "./core/record.ts";
 

@@ -1,5 +1,5 @@
-import type { Secret } from "../api/builtin.ts";
-import { clip, printable } from "../core/text.ts";
+import { clip, printable } from "../encoding/text.ts";
+import type { Secret } from "../kube/builtin.ts";
 import { messageOf } from "../kube/errors.ts";
 import { chooseTarget, parseKubeconfig, type Target } from "../kube/kubeconfig.ts";
 

@@ -1,5 +1,5 @@
 import { ADDON } from "../api/addons.ts";
-import type { Manifest, Meta } from "../api/builtin.ts";
+import type { Manifest, Meta } from "../kube/builtin.ts";
 import { ApiError, hasCode, ignoring } from "../kube/errors.ts";
 import type { Connection, Kind } from "./connection.ts";
 import { faultsText } from "./core/faults.ts";

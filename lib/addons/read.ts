@@ -1,6 +1,6 @@
-import type { Manifest } from "../api/builtin.ts";
+import { yamlDocuments } from "../encoding/yaml/read.ts";
 import { nextTurn } from "../kube/backoff.ts";
-import { yamlDocuments } from "../kube/yaml.ts";
+import type { Manifest } from "../kube/builtin.ts";
 import { MAX_OBJECTS, objectsIn } from "./core/objects.ts";
 
 export const MAX_YAML_BYTES = 32 * 1024 * 1024;

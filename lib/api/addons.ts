@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { type Meta, resource } from "./builtin.ts";
+import { type Meta, resource } from "../kube/builtin.ts";
 import type { addonSpec, addonStatus, applySpec, imageMapSpec, imageMapStatus } from "./schemas/addon.ts";
 
 export const ADDON_GROUP = "addons.captf.io";

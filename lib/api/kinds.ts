@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { type Meta, type Resource, resource } from "./builtin.ts";
+import { type Meta, type Resource, resource } from "../kube/builtin.ts";
 import type { RoleName } from "./contract.ts";
 import type { clusterSpec, clusterStatus } from "./schemas/cluster.ts";
 import type { commonSpec } from "./schemas/common.ts";

@@ -1,6 +1,6 @@
 import { type Addon, addons } from "../api/addons.ts";
 import type { AddonReason } from "../catalog/addons.ts";
-import { conditionOf } from "../core/status/conditions.ts";
+import { conditionOf } from "../workspace/status/conditions.ts";
 import { type Cause, isObserved, type Party } from "./cause.ts";
 import type { Row } from "./tree.ts";
 

@@ -1,11 +1,11 @@
-import type { Meta } from "../api/builtin.ts";
 import { ANNOTATION } from "../api/keys.ts";
 import type { Workload } from "../api/kinds.ts";
 import { type ConditionType, isBad } from "../catalog/conditions.ts";
-import { withoutKubectlAdvice } from "../core/decide/apply.ts";
-import { hasAnnotation } from "../core/family.ts";
-import type { Role } from "../core/roles/role.ts";
-import { conditionOf } from "../core/status/conditions.ts";
+import type { Role } from "../kinds/adapter.ts";
+import { hasAnnotation } from "../kinds/owners.ts";
+import type { Meta } from "../kube/builtin.ts";
+import { withoutKubectlAdvice } from "../workspace/decide/apply.ts";
+import { conditionOf } from "../workspace/status/conditions.ts";
 
 /** `cluster` and `members` are objects of ours. A `controller` is another provider's, or Cluster API's. */
 export type Party = "person" | "cluster" | "members" | "controller" | "manager" | "time";

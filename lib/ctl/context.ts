@@ -1,10 +1,10 @@
 import { CTL_FIELD_MANAGER } from "../api/keys.ts";
-import { parseExact } from "../core/json.ts";
+import { parseExact } from "../encoding/json.ts";
 import { Kube } from "../kube/client.ts";
 import { findTarget, type Target } from "../kube/kubeconfig.ts";
+import { type Suggester, suggester } from "../term/suggest.ts";
+import { processTerminal, type Terminal } from "../term/terminal.ts";
 import { withNextStep } from "./errors.ts";
-import { type Suggester, suggester } from "./suggest.ts";
-import { processTerminal, type Terminal } from "./terminal.ts";
 
 export interface Connection {
   namespace?: string;

@@ -1,6 +1,6 @@
-import type { Settings } from "../core/snapshot.ts";
-import { readCards, serves } from "../manager/card.ts";
-import { type Look, observeOnce } from "../manager/observe/once.ts";
+import { readCards, serves } from "../observe/manager-info.ts";
+import { type Look, observeOnce } from "../observe/once.ts";
+import type { Settings } from "../workspace/snapshot.ts";
 import type { Ctl } from "./context.ts";
 import { unlessForbidden } from "./errors.ts";
 import type { Target } from "./refs.ts";

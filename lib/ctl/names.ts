@@ -1,6 +1,6 @@
-import { namespaces, type Resource, type Stored } from "../api/builtin.ts";
-import { clusters } from "../api/capi.ts";
 import { WORKLOADS, type WorkloadKind } from "../api/kinds.ts";
+import { clusters } from "../kinds/capi.ts";
+import { namespaces, type Resource, type Stored } from "../kube/builtin.ts";
 import { contextNames } from "../kube/kubeconfig.ts";
 import { type Connection, connect } from "./context.ts";
 import { shortName } from "./refs.ts";

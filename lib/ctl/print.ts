@@ -1,9 +1,9 @@
-import { isObject } from "../core/json.ts";
-import { escapeControls, printable } from "../core/text.ts";
-import { yamlText } from "../kube/yaml-write.ts";
+import { isObject } from "../encoding/json.ts";
+import { escapeControls, printable } from "../encoding/text.ts";
+import { yamlText } from "../encoding/yaml/write.ts";
+import type { Style } from "../term/layout.ts";
+import type { Stream } from "../term/terminal.ts";
 import type { Ctl } from "./context.ts";
-import type { Stream } from "./terminal.ts";
-import type { Style } from "./views/layout.ts";
 
 /** All that printing needs, so that a command with no cluster can print too. */
 export type Printer = Pick<Ctl, "output" | "terminal">;

@@ -1,14 +1,14 @@
 import { ADDON_GROUP, addons } from "../api/addons.ts";
-import type { Resource, Stored } from "../api/builtin.ts";
-import { CAPI_GROUP, type Cluster, clusters, type Member, machineSpecOf } from "../api/capi.ts";
 import { LABEL } from "../api/keys.ts";
 import { GROUP, WORKLOADS, type Workload, type WorkloadKind } from "../api/kinds.ts";
-import { ownerReference, referredName } from "../core/family.ts";
-import { labelValue, type Owner, refOf } from "../core/names.ts";
-import { ROLES } from "../core/roles/index.ts";
-import type { Role } from "../core/roles/role.ts";
-import { UsageError } from "../core/usage.ts";
+import type { Role } from "../kinds/adapter.ts";
+import { CAPI_GROUP, type Cluster, clusters, type Member, machineSpecOf } from "../kinds/capi.ts";
+import { ROLES } from "../kinds/index.ts";
+import { ownerReference, referredName } from "../kinds/owners.ts";
+import type { Resource, Stored } from "../kube/builtin.ts";
 import { ignoring } from "../kube/errors.ts";
+import { UsageError } from "../term/usage-error.ts";
+import { labelValue, type Owner, refOf } from "../workspace/resources/names.ts";
 import type { Ctl } from "./context.ts";
 
 /** Any object that a command reads or writes. */

@@ -1,8 +1,8 @@
 import { ANNOTATION } from "../api/keys.ts";
 import type { ConditionType } from "../catalog/conditions.ts";
-import { hasAnnotation, ownerReference } from "../core/family.ts";
-import { conditionOf } from "../core/status/conditions.ts";
-import { compareText } from "../core/text.ts";
+import { compareText } from "../encoding/text.ts";
+import { hasAnnotation, ownerReference } from "../kinds/owners.ts";
+import { conditionOf } from "../workspace/status/conditions.ts";
 import { type Cause, causeOf } from "./cause.ts";
 import type { Target } from "./refs.ts";
 

@@ -1,5 +1,5 @@
 import type { Node } from "web-tree-sitter";
-import { parseOrUndefined } from "../core/json.ts";
+import { parseOrUndefined } from "../encoding/json.ts";
 import type { Expression } from "./block.ts";
 import { partsOf } from "./grammar.ts";
 import { pathsIn, piecesOf } from "./paths.ts";

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { RuntimeName } from "../api/contract.ts";
 import { MODULE_FILE } from "../api/contract.ts";
-import { compareText } from "../core/text.ts";
+import { compareText } from "../encoding/text.ts";
 import { type Block, type Body, Malformed } from "./block.ts";
 import { readJson } from "./json.ts";
 import { readNative } from "./native.ts";

@@ -1,5 +1,5 @@
 import type { Node } from "web-tree-sitter";
-import { isObject } from "../core/json.ts";
+import { isObject } from "../encoding/json.ts";
 import { parseExpression, partsOf } from "./grammar.ts";
 
 export type Type =

@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { yamlDocuments } from "../encoding/yaml/read.ts";
 import type { Kube } from "./client.ts";
 import type { KubeObject, Resource } from "./resource.ts";
-import { yamlDocuments } from "./yaml.ts";
 
 const manifest = z.looseObject({
   apiVersion: z.string(),

@@ -4,8 +4,8 @@ import { LABEL } from "../api/keys.ts";
 import type { WorkloadKind } from "../api/kinds.ts";
 import { COMMIT, CONTRACT, VERSION } from "../api/version.ts";
 import { type Sample, sample } from "../catalog/metrics.ts";
-import { jobEnd } from "../core/outcome.ts";
-import type { Caches } from "./caches.ts";
+import type { Caches } from "../observe/caches.ts";
+import { jobEnd } from "../workspace/run/outcome.ts";
 
 export function activeJobs({ jobs }: Caches): Sample[] {
   return [...jobs.values()]

@@ -1,7 +1,7 @@
+import type { Manager } from "../controllers/manager.ts";
 import { AccessReview } from "../kube/access-review.ts";
 import type { Kube } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
-import type { Manager } from "./context.ts";
 
 export interface Address {
   hostname: string;

@@ -1,12 +1,12 @@
 import { hostname } from "node:os";
-import { MANAGER_ACCOUNT } from "../api/manager-rbac.ts";
-import { fingerprint } from "../core/json.ts";
+import type { Scope } from "../controllers/manager.ts";
+import { fingerprint } from "../encoding/json.ts";
+import { MANAGER_ACCOUNT } from "../install/manager-rbac.ts";
 import type { Kube } from "../kube/client.ts";
 import { Election, type ElectionOptions } from "../kube/election.ts";
 import { messageOf } from "../kube/errors.ts";
 import { podNamespace } from "../kube/kubeconfig.ts";
-import type { Scope } from "./context.ts";
-import type { Log } from "./log.ts";
+import type { Log } from "../term/logger.ts";
 
 export type LeaderOptions = Omit<ElectionOptions, "lease" | "identity"> & { id?: string };
 

@@ -1,15 +1,15 @@
-import type { Resource } from "../api/builtin.ts";
-import { pods } from "../api/builtin.ts";
 import { POD_NAME_ENV } from "../api/keys.ts";
 import { identities, machineTemplates, WORKLOADS } from "../api/kinds.ts";
-import { MANAGER_CONTAINER } from "../api/manager-rbac.ts";
-import { ROLES } from "../core/roles/index.ts";
-import type { Role } from "../core/roles/role.ts";
+import { MANAGER_CONTAINER } from "../install/manager-rbac.ts";
+import type { Role } from "../kinds/adapter.ts";
+import { ROLES } from "../kinds/index.ts";
+import type { Resource } from "../kube/builtin.ts";
+import { pods } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
 import { servedIn } from "../kube/discovery.ts";
 import { hasCode, messageOf } from "../kube/errors.ts";
+import type { Log } from "../term/logger.ts";
 import { homeNamespace } from "./leadership.ts";
-import type { Log } from "./log.ts";
 
 async function isServed(kube: Kube, { apiVersion, plural }: Resource<unknown>): Promise<boolean> {
   try {

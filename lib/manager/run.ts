@@ -1,12 +1,14 @@
 import { hostname } from "node:os";
-import type { Stored } from "../api/builtin.ts";
 import { FIELD_MANAGER } from "../api/keys.ts";
 import { VERSION } from "../api/version.ts";
 import { REPORTERS } from "../catalog/events.ts";
 import { sample } from "../catalog/metrics.ts";
-import { parseExact } from "../core/json.ts";
-import { Slots } from "../core/slots.ts";
-import type { Settings } from "../core/snapshot.ts";
+import type { Manager, Scope } from "../controllers/manager.ts";
+import { Metrics } from "../controllers/metrics.ts";
+import { createQueues, type Queues, wedgedKey } from "../controllers/queues.ts";
+import { wire } from "../controllers/watches.ts";
+import { parseExact } from "../encoding/json.ts";
+import type { Stored } from "../kube/builtin.ts";
 import { Kube, type KubeOptions } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
 import type { Informer } from "../kube/informer.ts";
@@ -15,19 +17,17 @@ import type { WorkQueue } from "../kube/queue.ts";
 import { Recorder, referenceTo } from "../kube/recorder.ts";
 import { keyOf } from "../kube/resource.ts";
 import { whoami } from "../kube/whoami.ts";
-import { allInformers, createCaches } from "./caches.ts";
-import { publishCard } from "./card.ts";
+import { allInformers, createCaches } from "../observe/caches.ts";
+import { Interests } from "../observe/dependencies.ts";
+import { publishCard } from "../observe/manager-info.ts";
+import { preloadRecords } from "../observe/stored.ts";
+import type { Log } from "../term/logger.ts";
+import { Slots } from "../workspace/run/scheduler.ts";
+import type { Settings } from "../workspace/snapshot.ts";
 import { activeJobs, processSamples } from "./collectors.ts";
-import type { Manager, Scope } from "./context.ts";
 import { type Address, serveMetrics, serveProbes } from "./diagnostics.ts";
-import { Interests } from "./interests.ts";
 import { createElection, homeNamespace, type LeaderOptions, lead, leaderLeaseName } from "./leadership.ts";
-import type { Log } from "./log.ts";
-import { Metrics } from "./metrics.ts";
-import { preloadRecords } from "./observe/stored.ts";
 import { ownImage, preflight } from "./preflight.ts";
-import { createQueues, type Queues, wedgedKey } from "./queues.ts";
-import { wire } from "./wiring.ts";
 
 /** Further controllers. They bound their own work, so the liveness probe does not watch their queues. */
 export type Extension = (

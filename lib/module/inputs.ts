@@ -1,6 +1,6 @@
 import type { RoleName } from "../api/contract.ts";
-import { render, sensitiveValues, VALUES_FILE } from "../core/inputs.ts";
-import type { InputSources } from "../core/roles/role.ts";
+import type { InputSources } from "../kinds/adapter.ts";
+import { render, sensitiveValues, VALUES_FILE } from "../workspace/inputs/render.ts";
 import { roleNamed, sourcesOf } from "./subject.ts";
 
 export interface Input {

@@ -1,9 +1,9 @@
 import type { Workload } from "../api/kinds.ts";
-import { healthWords } from "../core/outputs.ts";
-import { readOutputs } from "../core/reading.ts";
-import { BLANK_RECORD } from "../core/record.ts";
-import type { InputSources, Reading, Role } from "../core/roles/role.ts";
-import { printable } from "../core/text.ts";
+import { printable } from "../encoding/text.ts";
+import type { InputSources, Reading, Role } from "../kinds/adapter.ts";
+import { readOutputs } from "../workspace/outputs/read.ts";
+import { healthWords } from "../workspace/outputs/validate.ts";
+import { BLANK_RECORD } from "../workspace/record/format.ts";
 
 /**
  * What the manager makes of the outputs of a successful apply.

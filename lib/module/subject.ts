@@ -1,8 +1,8 @@
 import type { RoleName } from "../api/contract.ts";
 import { LABEL } from "../api/keys.ts";
 import { WORKLOADS } from "../api/kinds.ts";
-import { ROLES } from "../core/roles/index.ts";
-import type { InputSources, MemberSources, Role } from "../core/roles/role.ts";
+import type { InputSources, MemberSources, Role } from "../kinds/adapter.ts";
+import { ROLES } from "../kinds/index.ts";
 
 const NAMESPACE = "default";
 const KUBERNETES_VERSION = "v1.34.3";

@@ -1,7 +1,7 @@
 import { text } from "node:stream/consumers";
 import { z } from "zod";
-import { parseOrUndefined } from "../core/json.ts";
-import { clip, printable } from "../core/text.ts";
+import { parseOrUndefined } from "../encoding/json.ts";
+import { clip, printable } from "../encoding/text.ts";
 import type { Chunks } from "./content.ts";
 
 const MAX_SHOWN_BYTES = 300;

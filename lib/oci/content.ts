@@ -3,7 +3,7 @@ import { createReadStream, openSync, read, rmSync, writeFileSync } from "node:fs
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Readable } from "node:stream";
-import { sha256 } from "../core/json.ts";
+import { sha256 } from "../encoding/json.ts";
 
 export type Chunks = AsyncIterable<Uint8Array>;
 

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
-import { parseOrUndefined } from "../core/json.ts";
+import { parseOrUndefined } from "../encoding/json.ts";
 import { canonicalHost, DOCKER_HUB, locate } from "./location.ts";
 import { IDENTITY_TOKEN_USER, type Login, loginsFor } from "./logins.ts";
 import { type Credentials, Repository } from "./repository.ts";

@@ -1,5 +1,5 @@
 import { rootCertificates } from "node:tls";
-import { canonical } from "../core/json.ts";
+import { canonical } from "../encoding/json.ts";
 import { type Content, contentOf, descriptorOf } from "./content.ts";
 import { type Layer, makeLayer } from "./layer.ts";
 import { HOST_ARCHITECTURE, type ImageConfig, MEDIA } from "./manifest.ts";

@@ -1,5 +1,5 @@
-import { parseImage, WHOLE_DIGEST } from "../core/image.ts";
-import { sha256 } from "../core/json.ts";
+import { sha256 } from "../encoding/json.ts";
+import { parseImage, WHOLE_DIGEST } from "../workspace/inputs/image.ts";
 import { locate } from "./location.ts";
 import type { Login } from "./logins.ts";
 import { anyManifest, findManifest, parseDocument, readConfig } from "./manifest.ts";

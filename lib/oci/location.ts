@@ -1,4 +1,4 @@
-import { parseImage } from "../core/image.ts";
+import { parseImage } from "../workspace/inputs/image.ts";
 
 export const DOCKER_HUB = "docker.io";
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import type { Secret } from "../api/builtin.ts";
-import { parseOrUndefined } from "../core/json.ts";
+import { parseOrUndefined } from "../encoding/json.ts";
+import type { Secret } from "../kube/builtin.ts";
 import { canonicalHost, type Location, locate } from "./location.ts";
 
 /** `user:password`, in base64. */

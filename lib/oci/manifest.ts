@@ -1,7 +1,7 @@
 import { buffer } from "node:stream/consumers";
 import { z } from "zod";
-import { WHOLE_DIGEST } from "../core/image.ts";
-import { parseOrUndefined } from "../core/json.ts";
+import { parseOrUndefined } from "../encoding/json.ts";
+import { WHOLE_DIGEST } from "../workspace/inputs/image.ts";
 import type { Chunks } from "./content.ts";
 
 export const MEDIA = {

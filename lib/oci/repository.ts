@@ -1,6 +1,6 @@
 import { buffer } from "node:stream/consumers";
-import { WHOLE_DIGEST } from "../core/image.ts";
 import { isLoopback } from "../kube/loopback.ts";
+import { WHOLE_DIGEST } from "../workspace/inputs/image.ts";
 import { challengesIn } from "./challenge.ts";
 import { type Chunks, type Content, verified } from "./content.ts";
 import { type Answer, type Connection, causeOf, checkNext, type Question, request } from "./http.ts";

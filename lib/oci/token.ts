@@ -1,6 +1,6 @@
 import { text } from "node:stream/consumers";
 import { z } from "zod";
-import { parseOrUndefined } from "../core/json.ts";
+import { parseOrUndefined } from "../encoding/json.ts";
 import type { Challenge } from "./challenge.ts";
 import { contentOf } from "./content.ts";
 import { type Answer, type Connection, causeOf, checkNext, request } from "./http.ts";

@@ -1,10 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { driftIn, isApproved, passesGuard, refusedIn, targetsIn } from "../core/guard.ts";
-import { canonical } from "../core/json.ts";
-import type { Plan } from "../core/plan.ts";
-import { countsOf } from "../core/plan-counts.ts";
-import type { Guard, RunRequest } from "../core/request.ts";
+import { canonical } from "../encoding/json.ts";
+import type { Plan } from "../workspace/plan/changes.ts";
+import { countsOf } from "../workspace/plan/counts.ts";
+import { driftIn, isApproved, passesGuard, refusedIn, targetsIn } from "../workspace/plan/guard.ts";
+import type { Guard, RunRequest } from "../workspace/run/request.ts";
 import type { Workbench } from "./commands.ts";
 import { applyChanges } from "./mutate.ts";
 import { announced, makePlan, NO_CHANGES, offer, planAgain } from "./plan.ts";

@@ -1,10 +1,10 @@
-import { sha256 } from "../core/json.ts";
-import type { Progress } from "../core/result.ts";
+import { sha256 } from "../encoding/json.ts";
 import { pack } from "../state/codec.ts";
 import { holderOf, noteProgress, readLock } from "../state/lock.ts";
 import { storePlanText } from "../state/plan-text.ts";
 import { rawOf, readState } from "../state/read.ts";
 import { tidyState, writeState } from "../state/write.ts";
+import type { Progress } from "../workspace/run/result.ts";
 import { fetchState, type Holding, persistently, takeLock } from "./locking.ts";
 import { Stop } from "./stop.ts";
 import type { Fetched, Store, Version } from "./store.ts";

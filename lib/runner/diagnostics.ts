@@ -1,4 +1,4 @@
-import type { RunResult } from "../core/result.ts";
+import type { RunResult } from "../workspace/run/result.ts";
 
 /** The errors whose body is the module's own error_message. Any other body may quote a provider's request. */
 const OWN_MESSAGE = /^(Invalid value for variable|(Resource|Module output value) (pre|post)condition failed)$/;

@@ -1,6 +1,6 @@
-import type { RootFiles } from "../core/inputs.ts";
-import type { RunnerPaths } from "../core/paths.ts";
 import { unlock } from "../state/lock.ts";
+import type { RootFiles } from "../workspace/inputs/render.ts";
+import type { RunnerPaths } from "../workspace/resources/pod-paths.ts";
 import { ClusterStore } from "./cluster-store.ts";
 import { type Holding, persistently } from "./locking.ts";
 import { initialize, operate, prepare } from "./operate.ts";

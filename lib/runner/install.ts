@@ -1,6 +1,6 @@
 import { chmodSync, copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { LOADER } from "../core/paths.ts";
+import { LOADER } from "../workspace/resources/pod-paths.ts";
 
 /** The libraries that this process has loaded, and so all that the binary needs. */
 function loadedLibraries(): string[] {

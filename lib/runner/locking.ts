@@ -1,11 +1,11 @@
-import type { Owner } from "../core/names.ts";
-import type { RunRequest } from "../core/request.ts";
 import { backoff, sleep } from "../kube/backoff.ts";
 import type { Kube } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
 import { tryLock } from "../state/lock.ts";
 import { type Readable, readState } from "../state/read.ts";
 import { tidyState } from "../state/write.ts";
+import type { Owner } from "../workspace/resources/names.ts";
+import type { RunRequest } from "../workspace/run/request.ts";
 import { Stop } from "./stop.ts";
 
 export interface Holding {

@@ -1,4 +1,4 @@
-import { isObject, MAX_DEPTH, nestsDeeperThan, parseOrUndefined } from "../core/json.ts";
+import { isObject, MAX_DEPTH, nestsDeeperThan, parseOrUndefined } from "../encoding/json.ts";
 
 const MASK = "***";
 /** Shorter text turns up by chance in ordinary output, so it is masked only if it is a whole value and a whole word. */

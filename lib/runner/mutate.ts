@@ -1,5 +1,5 @@
 import { notice } from "../catalog/events.ts";
-import { changesOf, type Plan } from "../core/plan.ts";
+import { changesOf, type Plan } from "../workspace/plan/changes.ts";
 import type { Workbench } from "./commands.ts";
 import { checked, QUIET } from "./commands.ts";
 import { PLAN_FILE } from "./plan.ts";

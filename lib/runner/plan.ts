@@ -1,9 +1,9 @@
 import { notice } from "../catalog/events.ts";
-import { parseOrUndefined } from "../core/json.ts";
-import { type Plan, planJson, summarizePlan } from "../core/plan.ts";
-import { countsOf } from "../core/plan-counts.ts";
-import type { PlanSummary } from "../core/result.ts";
+import { parseOrUndefined } from "../encoding/json.ts";
 import { sleep } from "../kube/backoff.ts";
+import { type Plan, planJson, summarizePlan } from "../workspace/plan/changes.ts";
+import { countsOf } from "../workspace/plan/counts.ts";
+import type { PlanSummary } from "../workspace/run/result.ts";
 import { type Bench, checked, command, QUIET } from "./commands.ts";
 import { runRuntime } from "./runtime.ts";
 import { Stop } from "./stop.ts";

@@ -1,8 +1,8 @@
-import { same } from "../core/json.ts";
-import { MAX_UNRECORDED, type Progress } from "../core/result.ts";
-import { clip, printable } from "../core/text.ts";
+import { same } from "../encoding/json.ts";
+import { clip, printable } from "../encoding/text.ts";
 import { sleep } from "../kube/backoff.ts";
 import { identitiesIn } from "../state/instances.ts";
+import { MAX_UNRECORDED, type Progress } from "../workspace/run/result.ts";
 import type { Session } from "./session.ts";
 import type { Store } from "./store.ts";
 import type { StateSync } from "./sync.ts";

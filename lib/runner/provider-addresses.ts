@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { MODULE_FILE } from "../api/contract.ts";
-import { isObject, parseExact } from "../core/json.ts";
+import { isObject, parseExact } from "../encoding/json.ts";
 
 /** A provider's default configuration in the generated root, which has no settings. */
 const IN_ROOT = /"provider":\s*"provider\[/;

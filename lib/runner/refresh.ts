@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
-import { isObject, parseExact, same } from "../core/json.ts";
-import { changesOf, type Plan } from "../core/plan.ts";
+import { isObject, parseExact, same } from "../encoding/json.ts";
+import { changesOf, type Plan } from "../workspace/plan/changes.ts";
 import type { Workbench } from "./commands.ts";
 import { checked, QUIET } from "./commands.ts";
 import { HAS_CHANGES, makePlan, PLAN_FILE, SAVED } from "./plan.ts";

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { RunnerPaths } from "../core/paths.ts";
-import type { RunRequest } from "../core/request.ts";
 import { STATE_KEY } from "../state/parts.ts";
 import { BadBackup, restoreBackup } from "../state/restore.ts";
+import type { RunnerPaths } from "../workspace/resources/pod-paths.ts";
+import type { RunRequest } from "../workspace/run/request.ts";
 import { type Bench, command } from "./commands.ts";
 import { type Holding, persistently } from "./locking.ts";
 import { withModuleProviders } from "./provider-addresses.ts";

@@ -1,7 +1,7 @@
-import type { RunResult } from "../core/result.ts";
 import { sleep } from "../kube/backoff.ts";
 import { messageOf } from "../kube/errors.ts";
 import { eachLine } from "../kube/lines.ts";
+import type { RunResult } from "../workspace/run/result.ts";
 import { changesIn } from "./diagnostics.ts";
 import { Stop } from "./stop.ts";
 

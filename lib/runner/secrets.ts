@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { type RootFiles, secretValues } from "../core/inputs.ts";
-import { parseExact } from "../core/json.ts";
-import type { RunnerPaths } from "../core/paths.ts";
-import { FORMER_SECRETS_FILE } from "../core/request.ts";
+import { parseExact } from "../encoding/json.ts";
+import { type RootFiles, secretValues } from "../workspace/inputs/render.ts";
+import type { RunnerPaths } from "../workspace/resources/pod-paths.ts";
+import { FORMER_SECRETS_FILE } from "../workspace/run/request.ts";
 import type { Secrets } from "./mask.ts";
 import { readBaselines } from "./workspace.ts";
 

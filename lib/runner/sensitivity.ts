@@ -1,6 +1,6 @@
 import { PLAIN_OUTPUT } from "../api/contract.ts";
-import { isObject } from "../core/json.ts";
-import { healthWords } from "../core/outputs.ts";
+import { isObject } from "../encoding/json.ts";
+import { healthWords } from "../workspace/outputs/validate.ts";
 import type { Mask } from "./mask.ts";
 
 /** Before there was `issensitive`, `nonsensitive` failed on a value that is not. Where neither holds, all is sensitive. */

@@ -1,9 +1,9 @@
 import type { Step } from "../api/contract.ts";
 import { type Notice, notice } from "../catalog/events.ts";
-import type { RunRequest } from "../core/request.ts";
-import { MAX_SUMMARY_BYTES, type RunResult } from "../core/result.ts";
-import { clip, printable } from "../core/text.ts";
+import { clip, printable } from "../encoding/text.ts";
 import { messageOf } from "../kube/errors.ts";
+import type { RunRequest } from "../workspace/run/request.ts";
+import { MAX_SUMMARY_BYTES, type RunResult } from "../workspace/run/result.ts";
 import type { Mask } from "./mask.ts";
 import { Stop } from "./stop.ts";
 

@@ -1,4 +1,4 @@
-import type { Progress } from "../core/result.ts";
+import type { Progress } from "../workspace/run/result.ts";
 
 /** A complete state file. */
 export interface Version {

@@ -10,10 +10,10 @@ import {
 } from "node:fs";
 import { join, relative } from "node:path";
 import { MODULE_FILE } from "../api/contract.ts";
-import { MAIN_FILE, type RootFiles, VALUES_FILE } from "../core/inputs.ts";
-import { parseExact } from "../core/json.ts";
-import type { RunnerPaths } from "../core/paths.ts";
-import { BASELINES_FILE } from "../core/request.ts";
+import { parseExact } from "../encoding/json.ts";
+import { MAIN_FILE, type RootFiles, VALUES_FILE } from "../workspace/inputs/render.ts";
+import type { RunnerPaths } from "../workspace/resources/pod-paths.ts";
+import { BASELINES_FILE } from "../workspace/run/request.ts";
 import { plainOutput } from "./sensitivity.ts";
 import { Stop } from "./stop.ts";
 

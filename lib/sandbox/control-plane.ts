@@ -1,6 +1,6 @@
 import { generateKeyPairSync } from "node:crypto";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { configMaps, serviceAccounts } from "../api/builtin.ts";
+import { configMaps, serviceAccounts } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
 import { pathOf } from "../kube/resource.ts";
 import type { Component } from "./home.ts";

@@ -1,13 +1,13 @@
 import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { clusters } from "../api/capi.ts";
 import { ANNOTATION } from "../api/keys.ts";
 import { WORKLOADS } from "../api/kinds.ts";
 import type { ConditionType } from "../catalog/conditions.ts";
-import { conditionOf } from "../core/status/conditions.ts";
+import { clusters } from "../kinds/capi.ts";
 import type { Kube } from "../kube/client.ts";
 import { applyAll } from "../kube/manifests.ts";
+import { conditionOf } from "../workspace/status/conditions.ts";
 import { down } from "./down.ts";
 import { exampleManifests } from "./examples.ts";
 import { Home } from "./home.ts";

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { parseOrUndefined } from "../core/json.ts";
+import { parseOrUndefined } from "../encoding/json.ts";
 import { Kube } from "../kube/client.ts";
 import { findTarget } from "../kube/kubeconfig.ts";
 import type { Started } from "./processes.ts";

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { clip } from "../core/text.ts";
+import { clip } from "../encoding/text.ts";
 import { sleep } from "../kube/backoff.ts";
 import type { Component, Description, Home } from "./home.ts";
 import { isAlive, startDetached } from "./processes.ts";

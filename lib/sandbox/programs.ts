@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, mkdtempSync, realpathSync, renameSync, rmSync } 
 import { homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import type { RuntimeName } from "../api/contract.ts";
-import { fingerprint } from "../core/json.ts";
+import { fingerprint } from "../encoding/json.ts";
 
 export interface Programs {
   etcd: string;

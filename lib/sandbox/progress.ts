@@ -1,11 +1,11 @@
-import { coreEvents } from "../api/builtin.ts";
 import { WORKLOADS, type Workload } from "../api/kinds.ts";
-import { withoutKubectlAdvice } from "../core/decide/apply.ts";
-import { conditionOf } from "../core/status/conditions.ts";
-import { printable } from "../core/text.ts";
+import { printable } from "../encoding/text.ts";
 import { sleep } from "../kube/backoff.ts";
+import { coreEvents } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
 import { Informer } from "../kube/informer.ts";
+import { withoutKubectlAdvice } from "../workspace/decide/apply.ts";
+import { conditionOf } from "../workspace/status/conditions.ts";
 
 const PATIENCE = 180_000;
 const SHOWN = [

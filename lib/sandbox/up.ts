@@ -1,15 +1,16 @@
 import { mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { resource, secrets } from "../api/builtin.ts";
 import type { RuntimeName } from "../api/contract.ts";
-import { MANAGER_ACCOUNT, managerRbac } from "../api/manager-rbac.ts";
-import { apiManifests } from "../api/manifests.ts";
 import { VERSION } from "../api/version.ts";
-import { refOf, stateName } from "../core/names.ts";
+import { apiManifests } from "../install/api.ts";
+import { MANAGER_ACCOUNT, managerRbac } from "../install/manager-rbac.ts";
+import { resource, secrets } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
 import { hasCode, messageOf } from "../kube/errors.ts";
 import { applyAll, type Document, parseManifests } from "../kube/manifests.ts";
 import { pathOf } from "../kube/resource.ts";
+import { mirrorProviders } from "../module/provider-mirror.ts";
+import { refOf, stateName } from "../workspace/resources/names.ts";
 import { minimalCapiCrds } from "./capi/crds.ts";
 import { controllersRun, requestToken, startApiServer, startControllers, writeKubeconfig } from "./control-plane.ts";
 import { down } from "./down.ts";
@@ -18,7 +19,6 @@ import type { Home } from "./home.ts";
 import { Launcher } from "./launcher.ts";
 import { freePorts, isAlive, selfCommand } from "./processes.ts";
 import { findPrograms, type Programs } from "./programs.ts";
-import { mirrorProviders } from "./providers.ts";
 
 export interface UpOptions {
   modules?: string;

@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { type Meta, secrets } from "../api/builtin.ts";
 import { ANNOTATION, LABEL } from "../api/keys.ts";
-import { parseOrUndefined } from "../core/json.ts";
-import { backupName, type Owner, ownedMeta, partName, type Ref } from "../core/names.ts";
-import type { Backup } from "../core/snapshot.ts";
-import { timestamp } from "../core/text.ts";
+import { parseOrUndefined } from "../encoding/json.ts";
+import { timestamp } from "../encoding/text.ts";
+import { type Meta, secrets } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
+import { backupName, type Owner, ownedMeta, partName, type Ref } from "../workspace/resources/names.ts";
+import type { Backup } from "../workspace/snapshot.ts";
 import { PART_BYTES, split, unpack } from "./codec.ts";
 import { bareMeta, MOVES, partSecret, readChain } from "./parts.ts";
 import type { Readable } from "./read.ts";

@@ -2,9 +2,9 @@ import { finished } from "node:stream/promises";
 import { promisify } from "node:util";
 import { createGunzip, gunzipSync, gzip, gzipSync } from "node:zlib";
 import { z } from "zod";
-import { isObject, parseOrUndefined } from "../core/json.ts";
-import { MAX_PARTS } from "../core/names.ts";
-import type { StateSummary, Unreadable } from "../core/snapshot.ts";
+import { isObject, parseOrUndefined } from "../encoding/json.ts";
+import { MAX_PARTS } from "../workspace/resources/names.ts";
+import type { StateSummary, Unreadable } from "../workspace/snapshot.ts";
 
 /** The stock backend cuts at exactly this size, so a shorter part is the last. */
 export const PART_BYTES = 1024 * 1024;

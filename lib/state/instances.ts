@@ -1,4 +1,4 @@
-import { isObject, parseExact, same } from "../core/json.ts";
+import { isObject, parseExact, same } from "../encoding/json.ts";
 
 interface Instance {
   index_key?: string | number;

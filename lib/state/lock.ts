@@ -1,12 +1,12 @@
 import { z } from "zod";
-import { type Lease, leases, pods } from "../api/builtin.ts";
-import { parseOrUndefined } from "../core/json.ts";
-import { isRunnerPodName, lockName, type Owner, ownedMeta, type Ref } from "../core/names.ts";
-import { podEnded, type Remains } from "../core/outcome.ts";
-import { decodeProgress, type Progress } from "../core/result.ts";
-import type { LockView } from "../core/snapshot.ts";
+import { parseOrUndefined } from "../encoding/json.ts";
+import { type Lease, leases, pods } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
+import { isRunnerPodName, lockName, type Owner, ownedMeta, type Ref } from "../workspace/resources/names.ts";
+import { podEnded, type Remains } from "../workspace/run/outcome.ts";
+import { decodeProgress, type Progress } from "../workspace/run/result.ts";
+import type { LockView } from "../workspace/snapshot.ts";
 import { backendLabels } from "./parts.ts";
 
 const LOCK_INFO = "app.terraform.io/lock-info";

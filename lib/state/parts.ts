@@ -1,9 +1,17 @@
 import { createHash } from "node:crypto";
-import { type Meta, type Secret, secrets } from "../api/builtin.ts";
 import { ANNOTATION, LABEL, STATE_PROTECTION } from "../api/keys.ts";
-import { MAX_PARTS, type OwnedMeta, type Owner, ownedMeta, partName, type Ref, stateName } from "../core/names.ts";
+import { type Meta, type Secret, secrets } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
+import {
+  MAX_PARTS,
+  type OwnedMeta,
+  type Owner,
+  ownedMeta,
+  partName,
+  type Ref,
+  stateName,
+} from "../workspace/resources/names.ts";
 import { PART_BYTES } from "./codec.ts";
 
 export const STATE_KEY = "tfstate";

@@ -1,8 +1,8 @@
-import { secrets } from "../api/builtin.ts";
-import { type Owner, ownedMeta, planName, type Ref } from "../core/names.ts";
-import { approvalHash } from "../core/plan-counts.ts";
-import { clip } from "../core/text.ts";
+import { clip } from "../encoding/text.ts";
+import { secrets } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
+import { approvalHash } from "../workspace/plan/counts.ts";
+import { type Owner, ownedMeta, planName, type Ref } from "../workspace/resources/names.ts";
 import { compress, unpack } from "./codec.ts";
 import { MOVES } from "./parts.ts";
 

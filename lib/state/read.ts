@@ -1,9 +1,9 @@
 import { StringDecoder } from "node:string_decoder";
-import { type Secret, secrets } from "../api/builtin.ts";
 import { ANNOTATION } from "../api/keys.ts";
-import { type Ref, stagingName, stateName } from "../core/names.ts";
-import type { StateSummary, Unreadable } from "../core/snapshot.ts";
+import { type Secret, secrets } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
+import { type Ref, stagingName, stateName } from "../workspace/resources/names.ts";
+import type { StateSummary, Unreadable } from "../workspace/snapshot.ts";
 import { parseState, unpack, unpackInPieces } from "./codec.ts";
 import { CHECKSUM, type Chain, readChain, readTail } from "./parts.ts";
 import { Skimmer } from "./skim.ts";

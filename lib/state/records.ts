@@ -1,7 +1,10 @@
-import { type Meta, type Secret, secrets } from "../api/builtin.ts";
 import { ANNOTATION, LABEL, STATE_PROTECTION } from "../api/keys.ts";
-import type { Draft } from "../core/draft.ts";
-import type { RootFiles } from "../core/inputs.ts";
+import { type Meta, type Secret, secrets } from "../kube/builtin.ts";
+import type { Kube } from "../kube/client.ts";
+import { ApiError } from "../kube/errors.ts";
+import type { RootFiles } from "../workspace/inputs/render.ts";
+import { blobsOf, decodeRecord, type InputsRecord, type StoredInputs } from "../workspace/record/format.ts";
+import type { Draft } from "../workspace/record/update.ts";
 import {
   inputsName,
   labelValue,
@@ -11,10 +14,7 @@ import {
   ownedMeta,
   ownerOf,
   type Ref,
-} from "../core/names.ts";
-import { blobsOf, decodeRecord, type InputsRecord, type StoredInputs } from "../core/record.ts";
-import type { Kube } from "../kube/client.ts";
-import { ApiError } from "../kube/errors.ts";
+} from "../workspace/resources/names.ts";
 import { compress, unpack } from "./codec.ts";
 import { bareMeta, MOVES, removeSecret } from "./parts.ts";
 

@@ -1,7 +1,7 @@
-import { parseExact, sha256 } from "../core/json.ts";
-import { MAX_PARTS, type Owner, partName, stateName } from "../core/names.ts";
-import type { RunRequest } from "../core/request.ts";
+import { parseExact, sha256 } from "../encoding/json.ts";
 import type { Kube } from "../kube/client.ts";
+import { MAX_PARTS, type Owner, partName, stateName } from "../workspace/resources/names.ts";
+import type { RunRequest } from "../workspace/run/request.ts";
 import { pack, parseState, unpack } from "./codec.ts";
 import { readState } from "./read.ts";
 import { writeState } from "./write.ts";

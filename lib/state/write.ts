@@ -1,8 +1,8 @@
-import { type Secret, secrets } from "../api/builtin.ts";
 import { ANNOTATION } from "../api/keys.ts";
-import { sha256 } from "../core/json.ts";
-import { type Owner, ownedMeta, partName, stagingName } from "../core/names.ts";
+import { sha256 } from "../encoding/json.ts";
+import { type Secret, secrets } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
+import { type Owner, ownedMeta, partName, stagingName } from "../workspace/resources/names.ts";
 import { split } from "./codec.ts";
 import { CHECKSUM, MOVES, partSecret, readTail, removeSecret, statePartMeta } from "./parts.ts";
 import { REPLACES, type StoredState } from "./read.ts";

@@ -1,7 +1,7 @@
-import { namespaces, secrets } from "../../lib/api/builtin.ts";
-import { CAPI_API, clusters, machines } from "../../lib/api/capi.ts";
 import { LABEL } from "../../lib/api/keys.ts";
 import { GROUP, identities, WORKLOADS } from "../../lib/api/kinds.ts";
+import { CAPI_API, clusters, machines } from "../../lib/kinds/capi.ts";
+import { namespaces, secrets } from "../../lib/kube/builtin.ts";
 import { noise } from "../support/states.ts";
 import { base64 } from "../support/world.ts";
 import { inParallel, upTo } from "./measure.ts";

@@ -1,7 +1,7 @@
-import { secrets } from "../../lib/api/builtin.ts";
-import { ROLES } from "../../lib/core/roles/index.ts";
+import { ROLES } from "../../lib/kinds/index.ts";
+import { secrets } from "../../lib/kube/builtin.ts";
 import { pathOf } from "../../lib/kube/resource.ts";
-import { allInformers, createCaches } from "../../lib/manager/caches.ts";
+import { allInformers, createCaches } from "../../lib/observe/caches.ts";
 import { RECORDS } from "../../lib/state/records.ts";
 import { noise } from "../support/states.ts";
 import { statusRatio } from "./commands.ts";

@@ -1,7 +1,7 @@
-import { jobs } from "../../lib/api/builtin.ts";
 import { LABEL } from "../../lib/api/keys.ts";
-import { jobEnd } from "../../lib/core/outcome.ts";
+import { jobs } from "../../lib/kube/builtin.ts";
 import { Informer } from "../../lib/kube/informer.ts";
+import { jobEnd } from "../../lib/workspace/run/outcome.ts";
 import { createBootstrap, createCluster, createMachine, terraformMachines } from "./fleet.ts";
 import { median, quantile, timed, upTo, waitFor } from "./measure.ts";
 

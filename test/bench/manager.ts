@@ -1,4 +1,4 @@
-import { COLLECTOR_ENV } from "../../lib/api/install/manager.ts";
+import { COLLECTOR_ENV } from "../../lib/install/manager.ts";
 import { freePorts, isAlive, signal, startDetached, stop } from "../../lib/sandbox/processes.ts";
 import { CAPTF } from "../support/programs.ts";
 import { memoryOf, say, sumOf, waitFor } from "./measure.ts";

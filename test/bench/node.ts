@@ -1,13 +1,13 @@
-import { leases, pods, secrets } from "../../lib/api/builtin.ts";
 import { ANNOTATION } from "../../lib/api/keys.ts";
-import { lockName, ownedMeta, refOf, stateName } from "../../lib/core/names.ts";
-import { REQUEST_FILE } from "../../lib/core/request.ts";
-import { encodeResult } from "../../lib/core/result.ts";
-import { timestamp } from "../../lib/core/text.ts";
+import { timestamp } from "../../lib/encoding/text.ts";
+import { leases, pods, secrets } from "../../lib/kube/builtin.ts";
 import { Informer } from "../../lib/kube/informer.ts";
 import { podStatus } from "../../lib/sandbox/node/pod-status.ts";
 import { pack } from "../../lib/state/codec.ts";
 import { backendLabels, partSecret } from "../../lib/state/parts.ts";
+import { lockName, ownedMeta, refOf, stateName } from "../../lib/workspace/resources/names.ts";
+import { REQUEST_FILE } from "../../lib/workspace/run/request.ts";
+import { encodeResult } from "../../lib/workspace/run/result.ts";
 import { noise, stateText } from "../support/states.ts";
 import { say } from "./measure.ts";
 

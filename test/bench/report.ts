@@ -1,4 +1,4 @@
-import { table } from "../../lib/ctl/views/layout.ts";
+import { table } from "../../lib/term/layout.ts";
 import { PER_CLUSTER } from "./fleet.ts";
 
 const shown = (value) => String(Number(value.toPrecision(3)));

@@ -1,8 +1,8 @@
 import { cpSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { MAIN_FILE, VALUES_FILE } from "../../lib/core/inputs.ts";
 import { prepare } from "../../lib/sandbox/node/container.ts";
 import { selfCommand } from "../../lib/sandbox/processes.ts";
+import { MAIN_FILE, VALUES_FILE } from "../../lib/workspace/inputs/render.ts";
 import { CAPTF } from "../support/programs.ts";
 import { createBootstrap, createCluster, createMachine } from "./fleet.ts";
 import { median, timed, upTo } from "./measure.ts";

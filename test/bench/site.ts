@@ -1,5 +1,5 @@
-import { namespaces } from "../../lib/api/builtin.ts";
 import { ANNOTATION } from "../../lib/api/keys.ts";
+import { namespaces } from "../../lib/kube/builtin.ts";
 import { scratch } from "../support/programs.ts";
 import { CAPI_CRDS, Sandbox } from "../support/sandbox.ts";
 import { createIdentity, terraformMachines } from "./fleet.ts";

@@ -1,10 +1,10 @@
 import { beforeAll, describe, expect, test } from "bun:test";
-import { secrets } from "../../lib/api/builtin.ts";
-import { CAPI_API } from "../../lib/api/capi.ts";
 import { API_VERSION } from "../../lib/api/kinds.ts";
-import { refOf } from "../../lib/core/names.ts";
-import { runnerSecretNames } from "../../lib/core/runner-rbac.ts";
+import { CAPI_API } from "../../lib/kinds/capi.ts";
+import { secrets } from "../../lib/kube/builtin.ts";
 import { resourceOf } from "../../lib/kube/manifests.ts";
+import { refOf } from "../../lib/workspace/resources/names.ts";
+import { runnerSecretNames } from "../../lib/workspace/resources/runner-rbac.ts";
 import { CAPTF, mustRun } from "../support/programs.ts";
 import { until } from "../support/until.ts";
 import { World } from "../support/world.ts";

@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, test } from "bun:test";
 import { chmodSync, readFileSync, writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
-import { configMaps, coreEvents, secrets } from "../../lib/api/builtin.ts";
+import { configMaps, coreEvents, secrets } from "../../lib/kube/builtin.ts";
 import { Kube } from "../../lib/kube/client.ts";
 import { Informer } from "../../lib/kube/informer.ts";
 import { findTarget, inCluster } from "../../lib/kube/kubeconfig.ts";

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { cpSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { configMaps } from "../../lib/api/builtin.ts";
+import { configMaps } from "../../lib/kube/builtin.ts";
 import { Kube } from "../../lib/kube/client.ts";
 import { Informer } from "../../lib/kube/informer.ts";
 import { findTarget } from "../../lib/kube/kubeconfig.ts";

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { coreEvents } from "../../lib/api/builtin.ts";
 import { API_VERSION, machineTemplates } from "../../lib/api/kinds.ts";
+import { coreEvents } from "../../lib/kube/builtin.ts";
 import { imageLabels } from "../../lib/oci/inspect.ts";
 import { selfSigned } from "../support/certificates.ts";
 import { startManager } from "../support/manager.ts";

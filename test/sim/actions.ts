@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { ANNOTATION, LABEL } from "../../lib/api/keys.ts";
-import { planName } from "../../lib/core/names.ts";
 import { listBackups } from "../../lib/state/backup.ts";
 import { emptyState } from "../../lib/state/codec.ts";
 import { partSecret } from "../../lib/state/parts.ts";
+import { planName } from "../../lib/workspace/resources/names.ts";
 import { refTo, stateSecret, storedState, textOf } from "./invariants.ts";
 import { startManager } from "./manager.ts";
 import { key, Site } from "./site.ts";

@@ -1,5 +1,5 @@
-import { isObject, same } from "../../lib/core/json.ts";
-import { timestamp } from "../../lib/core/text.ts";
+import { isObject, same } from "../../lib/encoding/json.ts";
+import { timestamp } from "../../lib/encoding/text.ts";
 import { ApiError } from "../../lib/kube/errors.ts";
 import { keyOf } from "../../lib/kube/resource.ts";
 

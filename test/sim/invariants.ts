@@ -1,7 +1,7 @@
 import { ANNOTATION, LABEL } from "../../lib/api/keys.ts";
-import { isCheck, isExclusive } from "../../lib/core/decide/launch.ts";
-import { refOf, stateName } from "../../lib/core/names.ts";
 import { contentOf } from "../../lib/state/parts.ts";
+import { isCheck, isExclusive } from "../../lib/workspace/decide/preconditions.ts";
+import { refOf, stateName } from "../../lib/workspace/resources/names.ts";
 import { existsSync, readFileSync } from "./files.ts";
 import { instancesIn } from "./runtime.ts";
 import { key, kindOf, SECRET } from "./site.ts";

@@ -4,16 +4,20 @@ import { join } from "node:path";
 /** Each takes one safeguard out of the source as it is loaded, to show that the simulation can fail. */
 const MUTATIONS = {
   "run-lease": [
-    ["manager/act/lease.ts", "const { kube, caches } = manager;", "return next; const { kube, caches } = manager;"],
+    [
+      "controllers/workspace/lease.ts",
+      "const { kube, caches } = manager;",
+      "return next; const { kube, caches } = manager;",
+    ],
   ],
   "lineage-check": [
-    ["core/state-verdict.ts", "(knownLineage(facts) ?? state.lineage) === state.lineage", "true"],
+    ["workspace/decide/state.ts", "(knownLineage(facts) ?? state.lineage) === state.lineage", "true"],
     ["runner/locking.ts", "content.lineage !== request.lineage", "false"],
   ],
-  "approval-check": [["core/guard.ts", "hash === approved", "true"]],
-  "outcome-check": [["core/decide/launch.ts", "snapshot.record.outcomeUnknown !== undefined", "false"]],
+  "approval-check": [["workspace/plan/guard.ts", "hash === approved", "true"]],
+  "outcome-check": [["workspace/decide/preconditions.ts", "snapshot.record.outcomeUnknown !== undefined", "false"]],
   "kept-resources": [["runner/refresh.ts", "sync.keepEveryResource();", ""]],
-  "rebuild-check": [["core/plan.ts", "gone.has(placeOf(resource))", "false"]],
+  "rebuild-check": [["workspace/plan/changes.ts", "gone.has(placeOf(resource))", "false"]],
   "drift-check": [["runner/apply.ts", "driftIn(whole, baselines)", "[]"]],
 };
 

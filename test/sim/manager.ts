@@ -1,11 +1,11 @@
-import { ROLES } from "../../lib/core/roles/index.ts";
-import { Slots } from "../../lib/core/slots.ts";
+import { createQueues } from "../../lib/controllers/queues.ts";
+import { wire } from "../../lib/controllers/watches.ts";
 import { DEFAULT_SETTINGS } from "../../lib/ctl/look.ts";
-import { allInformers, createCaches } from "../../lib/manager/caches.ts";
-import { Interests } from "../../lib/manager/interests.ts";
-import { preloadRecords } from "../../lib/manager/observe/stored.ts";
-import { createQueues } from "../../lib/manager/queues.ts";
-import { wire } from "../../lib/manager/wiring.ts";
+import { ROLES } from "../../lib/kinds/index.ts";
+import { allInformers, createCaches } from "../../lib/observe/caches.ts";
+import { Interests } from "../../lib/observe/dependencies.ts";
+import { preloadRecords } from "../../lib/observe/stored.ts";
+import { Slots } from "../../lib/workspace/run/scheduler.ts";
 import { ModelKube } from "./client.ts";
 import { Process } from "./clock.ts";
 

@@ -1,6 +1,6 @@
-import { VALUES_FILE } from "../../lib/core/inputs.ts";
 import { PLAN_FILE } from "../../lib/runner/plan.ts";
 import { Stop } from "../../lib/runner/stop.ts";
+import { VALUES_FILE } from "../../lib/workspace/inputs/render.ts";
 import { readFileSync, writeFileSync } from "./files.ts";
 
 /** The pods by their runtime's path. */

@@ -1,6 +1,6 @@
-import { CAPI_API } from "../../lib/api/capi.ts";
 import { ANNOTATION, LABEL } from "../../lib/api/keys.ts";
 import { API_VERSION, GROUP } from "../../lib/api/kinds.ts";
+import { CAPI_API } from "../../lib/kinds/capi.ts";
 import { ModelApi } from "./api.ts";
 import { startManager } from "./manager.ts";
 import { tendNode } from "./node.ts";

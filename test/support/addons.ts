@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { stringify } from "yaml";
 import { ADDON_API, addons, imageMaps } from "../../lib/api/addons.ts";
-import { CAPI_API, clusters } from "../../lib/api/capi.ts";
+import { CAPI_API, clusters } from "../../lib/kinds/capi.ts";
 import { applyAll, parseYaml, resourceOf } from "../../lib/kube/manifests.ts";
 import { sandboxFor } from "./sandbox.ts";
 import { Thing, World } from "./world.ts";

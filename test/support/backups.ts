@@ -1,5 +1,5 @@
-import { secrets } from "../../lib/api/builtin.ts";
-import { stateName } from "../../lib/core/names.ts";
+import { secrets } from "../../lib/kube/builtin.ts";
+import { stateName } from "../../lib/workspace/resources/names.ts";
 
 export const RESTORE = "captf.io/restore-state";
 export const MIB = 1024 * 1024;

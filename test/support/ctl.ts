@@ -1,8 +1,8 @@
 import { expect } from "bun:test";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { coreEvents, RBAC_API } from "../../lib/api/builtin.ts";
 import { AUDIT_EVENTS } from "../../lib/catalog/events.ts";
+import { coreEvents, RBAC_API } from "../../lib/kube/builtin.ts";
 import { applyAll, parseYaml } from "../../lib/kube/manifests.ts";
 import { CAPTF, run, scratch, testEnv } from "./programs.ts";
 import { until } from "./until.ts";

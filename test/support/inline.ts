@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { machinePools } from "../../lib/api/capi.ts";
+import { machinePools } from "../../lib/kinds/capi.ts";
 import { Thing } from "./world.ts";
 
 const MEMBER = "captf_cluster_outputs bootstrap_data bootstrap_format";

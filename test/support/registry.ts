@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { sha256 } from "../../lib/core/json.ts";
+import { sha256 } from "../../lib/encoding/json.ts";
 import { freePorts, startDetached, stop } from "../../lib/sandbox/processes.ts";
 import { installPinned } from "../../lib/sandbox/programs.ts";
 import { selfSigned } from "./certificates.ts";

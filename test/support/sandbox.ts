@@ -1,6 +1,6 @@
 import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { coreEvents } from "../../lib/api/builtin.ts";
+import { coreEvents } from "../../lib/kube/builtin.ts";
 import { Home } from "../../lib/sandbox/home.ts";
 import { isAlive } from "../../lib/sandbox/processes.ts";
 import { noteEvents, scrape } from "./census.ts";

@@ -2,10 +2,10 @@ import fc from "fast-check";
 import { finalizerOf } from "../../lib/api/keys.ts";
 import { GROUP } from "../../lib/api/kinds.ts";
 import { finding } from "../../lib/catalog/conditions.ts";
-import { refOf } from "../../lib/core/names.ts";
-import { BLANK_RECORD } from "../../lib/core/record.ts";
-import { clusterRole } from "../../lib/core/roles/cluster.ts";
-import { ROLES } from "../../lib/core/roles/index.ts";
+import { clusterRole } from "../../lib/kinds/cluster.ts";
+import { ROLES } from "../../lib/kinds/index.ts";
+import { BLANK_RECORD } from "../../lib/workspace/record/format.ts";
+import { refOf } from "../../lib/workspace/resources/names.ts";
 
 export const NOW = Date.parse("2030-01-01T00:00:00Z");
 

@@ -1,13 +1,13 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { coreEvents, jobs, pods, secrets } from "../../lib/api/builtin.ts";
-import { CAPI_API, clusters, machinePools, machines } from "../../lib/api/capi.ts";
 import { LABEL } from "../../lib/api/keys.ts";
 import { API_VERSION, GROUP, WORKLOADS } from "../../lib/api/kinds.ts";
-import { planName, refOf } from "../../lib/core/names.ts";
+import { CAPI_API, clusters, machinePools, machines } from "../../lib/kinds/capi.ts";
+import { coreEvents, jobs, pods, secrets } from "../../lib/kube/builtin.ts";
 import { applyAll } from "../../lib/kube/manifests.ts";
 import { podLog, podRoot } from "../../lib/sandbox/node/pod-files.ts";
 import { rawOf, readState } from "../../lib/state/read.ts";
+import { planName, refOf } from "../../lib/workspace/resources/names.ts";
 import { scratch } from "./programs.ts";
 import { sandboxFor } from "./sandbox.ts";
 import { until } from "./until.ts";

@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { installation } from "../../lib/api/install/index.ts";
 import { VERSION } from "../../lib/api/version.ts";
+import { installation } from "../../lib/install/index.ts";
 import { parseManifests, parseYaml } from "../../lib/kube/manifests.ts";
 import { writeClusterctlRelease } from "../../scripts/clusterctl.ts";
 import { ROOT, scratch } from "../support/programs.ts";

@@ -1,15 +1,15 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { CONDITIONS, finding } from "../../lib/catalog/conditions.ts";
-import { decide } from "../../lib/core/decide/index.ts";
-import { clusterRole } from "../../lib/core/roles/cluster.ts";
-import { ROLES } from "../../lib/core/roles/index.ts";
-import { machineRole } from "../../lib/core/roles/machine.ts";
-import { statusOf } from "../../lib/core/status/index.ts";
 import { causeOf, PARTIES } from "../../lib/ctl/cause.ts";
 import { targetOf } from "../../lib/ctl/refs.ts";
 import { REMEDIES, remediesFor } from "../../lib/ctl/remedies/index.ts";
-import { suggester } from "../../lib/ctl/suggest.ts";
+import { clusterRole } from "../../lib/kinds/cluster.ts";
+import { ROLES } from "../../lib/kinds/index.ts";
+import { machineRole } from "../../lib/kinds/machine.ts";
+import { suggester } from "../../lib/term/suggest.ts";
+import { decide } from "../../lib/workspace/decide/index.ts";
+import { statusOf } from "../../lib/workspace/status/index.ts";
 import { anySnapshot, fresh, IS, LOST, merge, settled } from "../support/snapshots.ts";
 
 /** The object with the status that the manager would write. */

@@ -5,11 +5,11 @@ import { complete } from "../../cmd/complete.ts";
 import { ctl } from "../../cmd/ctl.ts";
 import { matching } from "../../cmd/flags.ts";
 import { renderHelp } from "../../cmd/help.ts";
-import { UsageError } from "../../lib/core/usage.ts";
-import { auditNote } from "../../lib/ctl/action/audit.ts";
 import { DEFAULT_SETTINGS } from "../../lib/ctl/look.ts";
+import { auditNote } from "../../lib/ctl/mutation/audit.ts";
 import { addonNameIn, parseRef } from "../../lib/ctl/refs.ts";
-import { shellWord, suggester } from "../../lib/ctl/suggest.ts";
+import { shellWord, suggester } from "../../lib/term/suggest.ts";
+import { UsageError } from "../../lib/term/usage-error.ts";
 
 const DIGEST = `sha256:${"a".repeat(64)}`;
 const read = (line) => parse(captf, "captf", line.split(" "));

@@ -2,14 +2,14 @@ import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { VERSION } from "../../lib/api/version.ts";
-import { decide } from "../../lib/core/decide/index.ts";
-import { statusOf } from "../../lib/core/status/index.ts";
 import { asUnknown } from "../../lib/ctl/doctor/finding.ts";
 import { CHECKS } from "../../lib/ctl/doctor/index.ts";
 import { hindranceOf } from "../../lib/ctl/doctor/move.ts";
 import { judgeSize } from "../../lib/ctl/doctor/states.ts";
 import { judgeVersions } from "../../lib/ctl/doctor/versions.ts";
 import { ApiError, Unreachable } from "../../lib/kube/errors.ts";
+import { decide } from "../../lib/workspace/decide/index.ts";
+import { statusOf } from "../../lib/workspace/status/index.ts";
 import { ROOT } from "../support/programs.ts";
 import { IS, LOST, merge, settled } from "../support/snapshots.ts";
 

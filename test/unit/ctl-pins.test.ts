@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { ANNOTATION } from "../../lib/api/keys.ts";
-import { leftTo, narrowedTo, ownersOf, valueAt } from "../../lib/core/ownership.ts";
-import { imageToRun, PIN_PATH, pinFinding, pinOf } from "../../lib/core/pin.ts";
+import { leftTo, narrowedTo, ownersOf, valueAt } from "../../lib/kube/managed-fields.ts";
+import { imageToRun, PIN_PATH, pinFinding, pinOf } from "../../lib/workspace/inputs/pin.ts";
 
 const digest = `sha256:${"a".repeat(64)}`;
 const IMAGE = "example.test:5000/m:v2";

@@ -1,24 +1,16 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { finding } from "../../lib/catalog/conditions.ts";
-import { decide } from "../../lib/core/decide/index.ts";
-import { retryKey } from "../../lib/core/decide/launch.ts";
-import { MAIN_FILE, VALUES_FILE } from "../../lib/core/inputs.ts";
-import { machineRole } from "../../lib/core/roles/machine.ts";
-import { poolRole } from "../../lib/core/roles/pool.ts";
-import { statusOf } from "../../lib/core/status/index.ts";
 import { causeOf } from "../../lib/ctl/cause.ts";
 import { render, show } from "../../lib/ctl/print.ts";
 import { targetOf } from "../../lib/ctl/refs.ts";
 import { remediesFor } from "../../lib/ctl/remedies/index.ts";
-import { suggester } from "../../lib/ctl/suggest.ts";
 import { treeOf } from "../../lib/ctl/tree.ts";
 import { proposalView } from "../../lib/ctl/views/action.ts";
 import { doctorView } from "../../lib/ctl/views/doctor.ts";
 import { explainView, nextOf } from "../../lib/ctl/views/explain.ts";
 import { historyView } from "../../lib/ctl/views/history.ts";
 import { compareInputs, inputsView } from "../../lib/ctl/views/inputs.ts";
-import { size, span } from "../../lib/ctl/views/layout.ts";
 import { destructiveFirst, planView } from "../../lib/ctl/views/plan.ts";
 import {
   backupsView,
@@ -28,7 +20,15 @@ import {
   swapDetails,
 } from "../../lib/ctl/views/state.ts";
 import { statusView } from "../../lib/ctl/views/status.ts";
+import { machineRole } from "../../lib/kinds/machine.ts";
+import { poolRole } from "../../lib/kinds/pool.ts";
 import { parseYaml } from "../../lib/kube/manifests.ts";
+import { size, span } from "../../lib/term/layout.ts";
+import { suggester } from "../../lib/term/suggest.ts";
+import { decide } from "../../lib/workspace/decide/index.ts";
+import { retryKey } from "../../lib/workspace/decide/preconditions.ts";
+import { MAIN_FILE, VALUES_FILE } from "../../lib/workspace/inputs/render.ts";
+import { statusOf } from "../../lib/workspace/status/index.ts";
 import { fresh, IS, LOST, merge, NOW, settled } from "../support/snapshots.ts";
 
 const observedAt = "2030-01-01T00:00:00Z";

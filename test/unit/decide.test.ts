@@ -1,12 +1,12 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
-import { basisOf, CLAIM_GRACE } from "../../lib/core/decide/active.ts";
-import { specPrint } from "../../lib/core/decide/deletion.ts";
-import { decide } from "../../lib/core/decide/index.ts";
-import { retryKey } from "../../lib/core/decide/launch.ts";
-import { machineRole } from "../../lib/core/roles/machine.ts";
-import { poolRole } from "../../lib/core/roles/pool.ts";
-import { describeRun, requestFor } from "../../lib/core/run.ts";
+import { machineRole } from "../../lib/kinds/machine.ts";
+import { poolRole } from "../../lib/kinds/pool.ts";
+import { basisOf, CLAIM_GRACE } from "../../lib/workspace/decide/active-run.ts";
+import { specPrint } from "../../lib/workspace/decide/deletion.ts";
+import { decide } from "../../lib/workspace/decide/index.ts";
+import { retryKey } from "../../lib/workspace/decide/preconditions.ts";
+import { describeRun, requestFor } from "../../lib/workspace/run/start.ts";
 import {
   annotated,
   anySnapshot,

@@ -1,11 +1,11 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
-import { canonical, same } from "../../lib/core/json.ts";
+import { ObjectGauges } from "../../lib/controllers/object-gauges.ts";
+import { canonical, same } from "../../lib/encoding/json.ts";
 import { nextTurn } from "../../lib/kube/backoff.ts";
 import { intern } from "../../lib/kube/intern.ts";
 import { eachLine } from "../../lib/kube/lines.ts";
 import { Multimap } from "../../lib/kube/multimap.ts";
-import { ObjectGauges } from "../../lib/manager/object-gauges.ts";
 import { parseState } from "../../lib/state/codec.ts";
 import { Skimmer } from "../../lib/state/skim.ts";
 import { stateText } from "../support/states.ts";

@@ -1,14 +1,14 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { configMaps } from "../../lib/api/builtin.ts";
-import { parseOrUndefined } from "../../lib/core/json.ts";
-import { planJson, summarizePlan } from "../../lib/core/plan.ts";
-import { decodeResult, encodeResult, planSummary } from "../../lib/core/result.ts";
+import { parseOrUndefined } from "../../lib/encoding/json.ts";
+import { configMaps } from "../../lib/kube/builtin.ts";
 import { Kube } from "../../lib/kube/client.ts";
 import { Unreachable } from "../../lib/kube/errors.ts";
 import { eachLine } from "../../lib/kube/lines.ts";
 import { isReference, locate } from "../../lib/oci/location.ts";
 import { compress, parseState, unpack } from "../../lib/state/codec.ts";
+import { planJson, summarizePlan } from "../../lib/workspace/plan/changes.ts";
+import { decodeResult, encodeResult, planSummary } from "../../lib/workspace/run/result.ts";
 import { damagedJson, damagedText } from "../support/damage.ts";
 
 const RUNS = { numRuns: Number(process.env.CAPTF_FUZZ_RUNS ?? 500) };

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
-import { driftIn, isApproved, passesGuard, refusedIn, targetsIn } from "../../lib/core/guard.ts";
-import { planJson, summarizePlan } from "../../lib/core/plan.ts";
-import { approvalHash, isDestructive } from "../../lib/core/plan-counts.ts";
 import { withDropped } from "../../lib/state/instances.ts";
+import { planJson, summarizePlan } from "../../lib/workspace/plan/changes.ts";
+import { approvalHash, isDestructive } from "../../lib/workspace/plan/counts.ts";
+import { driftIn, isApproved, passesGuard, refusedIn, targetsIn } from "../../lib/workspace/plan/guard.ts";
 
 const change = (address, actions, before = { id: `id-of-${address}` }, after = {}, more = {}) => ({
   address,

@@ -3,9 +3,9 @@ import { existsSync, lstatSync, readdirSync, readFileSync, utimesSync, writeFile
 import { dirname, join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { pack } from "tar-stream";
-import { declaredLabels } from "../../lib/module/build-labels.ts";
-import { systemFiles } from "../../lib/module/build-system.ts";
-import { dropVersion } from "../../lib/module/build-versions.ts";
+import { declaredLabels } from "../../lib/module/build/labels.ts";
+import { systemFiles } from "../../lib/module/build/system.ts";
+import { dropVersion } from "../../lib/module/build/versions.ts";
 import { writeArchive } from "../../lib/oci/archive.ts";
 import { contentOf } from "../../lib/oci/content.ts";
 import { dockerLogins } from "../../lib/oci/docker-config.ts";

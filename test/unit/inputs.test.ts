@@ -3,16 +3,23 @@ import { createHash } from "node:crypto";
 import fc from "fast-check";
 import { reservedNames } from "../../lib/api/contract.ts";
 import { WORKLOADS } from "../../lib/api/kinds.ts";
-import { clusterProblem, ownerProblem } from "../../lib/core/family.ts";
-import { allows } from "../../lib/core/identity.ts";
-import { render } from "../../lib/core/inputs.ts";
-import { canonical, parseExact } from "../../lib/core/json.ts";
-import { inputsName, isRunnerPodName, jobName, labelValue, mirrorName, refOf } from "../../lib/core/names.ts";
-import { defaultsOf, resolvePolicy } from "../../lib/core/policy.ts";
-import { clusterRole } from "../../lib/core/roles/cluster.ts";
-import { ROLES } from "../../lib/core/roles/index.ts";
-import { machineRole } from "../../lib/core/roles/machine.ts";
-import { mergeVariables } from "../../lib/core/variables.ts";
+import { canonical, parseExact } from "../../lib/encoding/json.ts";
+import { clusterRole } from "../../lib/kinds/cluster.ts";
+import { ROLES } from "../../lib/kinds/index.ts";
+import { machineRole } from "../../lib/kinds/machine.ts";
+import { clusterProblem, ownerProblem } from "../../lib/kinds/owners.ts";
+import { allows } from "../../lib/workspace/decide/identity.ts";
+import { defaultsOf, resolvePolicy } from "../../lib/workspace/inputs/effective-spec.ts";
+import { render } from "../../lib/workspace/inputs/render.ts";
+import { mergeVariables } from "../../lib/workspace/inputs/variables.ts";
+import {
+  inputsName,
+  isRunnerPodName,
+  jobName,
+  labelValue,
+  mirrorName,
+  refOf,
+} from "../../lib/workspace/resources/names.ts";
 import { fresh, merge } from "../support/snapshots.ts";
 
 function renderFor(role, variables = {}, change = {}) {

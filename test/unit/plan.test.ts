@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
-import { canonical } from "../../lib/core/json.ts";
-import { planJson, summarizePlan } from "../../lib/core/plan.ts";
+import { canonical } from "../../lib/encoding/json.ts";
+import { planJson, summarizePlan } from "../../lib/workspace/plan/changes.ts";
 
 const change = (address, actions, before, after, more = {}, where = {}) => ({
   address,

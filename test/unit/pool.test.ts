@@ -1,13 +1,13 @@
 import { describe, expect, test } from "bun:test";
-import { readCapacity } from "../../lib/core/capacity.ts";
-import { draftRecord } from "../../lib/core/draft.ts";
-import { render } from "../../lib/core/inputs.ts";
-import { readOutputs } from "../../lib/core/reading.ts";
-import { autoscalingFinding, replicasPatch } from "../../lib/core/roles/autoscaling.ts";
-import { poolRole } from "../../lib/core/roles/pool.ts";
-import { settle } from "../../lib/core/settle.ts";
+import { readCapacity } from "../../lib/kinds/capacity.ts";
+import { poolRole } from "../../lib/kinds/pool.ts";
+import { autoscalingFinding, replicasPatch } from "../../lib/kinds/pool-autoscaling.ts";
 import { locate } from "../../lib/oci/location.ts";
 import { loginsFor } from "../../lib/oci/logins.ts";
+import { render } from "../../lib/workspace/inputs/render.ts";
+import { readOutputs } from "../../lib/workspace/outputs/read.ts";
+import { settle } from "../../lib/workspace/record/after-run.ts";
+import { draftRecord } from "../../lib/workspace/record/update.ts";
 import { HEALTHY, IS, merge, RUN, readState, settled } from "../support/snapshots.ts";
 
 const SIZE = "cluster.x-k8s.io/cluster-api-autoscaler-node-group";

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { command, parse } from "../../cmd/command.ts";
 import { address, duration, text, toggle, whole } from "../../cmd/flags.ts";
-import { customResourceDefinitions } from "../../lib/api/crds.ts";
+import { customResourceDefinitions } from "../../lib/install/crds.ts";
 import { parseYaml } from "../../lib/kube/manifests.ts";
 import { generatedFiles } from "../../scripts/generated.ts";
 import { ROOT } from "../support/programs.ts";

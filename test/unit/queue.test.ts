@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, jest, test } from "bun:test";
+import { wedgedKey } from "../../lib/controllers/queues.ts";
 import { nextTurn } from "../../lib/kube/backoff.ts";
 import { WorkQueue } from "../../lib/kube/queue.ts";
-import { wedgedKey } from "../../lib/manager/queues.ts";
 
 beforeEach(() => jest.useFakeTimers());
 afterEach(() => jest.useRealTimers());

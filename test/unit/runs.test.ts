@@ -1,14 +1,14 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
-import { waitingPlan } from "../../lib/core/decide/apply.ts";
-import { digestOf } from "../../lib/core/image.ts";
-import { refOf } from "../../lib/core/names.ts";
-import { obstacleOf, outcomeOf } from "../../lib/core/outcome.ts";
-import { decodeRecord } from "../../lib/core/record.ts";
-import { decodeResult, encodeResult } from "../../lib/core/result.ts";
-import { backupsToPrune, jobsToPrune, stateToBackUp } from "../../lib/core/retention.ts";
-import { runnerRbac } from "../../lib/core/runner-rbac.ts";
-import { settle } from "../../lib/core/settle.ts";
+import { waitingPlan } from "../../lib/workspace/decide/apply.ts";
+import { digestOf } from "../../lib/workspace/inputs/image.ts";
+import { settle } from "../../lib/workspace/record/after-run.ts";
+import { decodeRecord } from "../../lib/workspace/record/format.ts";
+import { refOf } from "../../lib/workspace/resources/names.ts";
+import { backupsToPrune, jobsToPrune, stateToBackUp } from "../../lib/workspace/resources/retention.ts";
+import { runnerRbac } from "../../lib/workspace/resources/runner-rbac.ts";
+import { obstacleOf, outcomeOf } from "../../lib/workspace/run/outcome.ts";
+import { decodeResult, encodeResult } from "../../lib/workspace/run/result.ts";
 import released from "../fixtures/record-v1.json";
 import { IS, LOST, merge, NOW, RUN, readState, rendered, settled } from "../support/snapshots.ts";
 

@@ -1,14 +1,14 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
-import { decide } from "../../lib/core/decide/index.ts";
-import { schedule } from "../../lib/core/decide/schedule.ts";
-import { refOf } from "../../lib/core/names.ts";
-import { readOutputs } from "../../lib/core/reading.ts";
-import { clusterRole } from "../../lib/core/roles/cluster.ts";
-import { machineRole } from "../../lib/core/roles/machine.ts";
-import { poolRole } from "../../lib/core/roles/pool.ts";
-import { settle } from "../../lib/core/settle.ts";
-import { Slots } from "../../lib/core/slots.ts";
+import { clusterRole } from "../../lib/kinds/cluster.ts";
+import { machineRole } from "../../lib/kinds/machine.ts";
+import { poolRole } from "../../lib/kinds/pool.ts";
+import { decide } from "../../lib/workspace/decide/index.ts";
+import { schedule } from "../../lib/workspace/decide/schedule.ts";
+import { readOutputs } from "../../lib/workspace/outputs/read.ts";
+import { settle } from "../../lib/workspace/record/after-run.ts";
+import { refOf } from "../../lib/workspace/resources/names.ts";
+import { Slots } from "../../lib/workspace/run/scheduler.ts";
 import { HEALTHY, merge, NOW, RUN, readState, settled } from "../support/snapshots.ts";
 
 const outputs = (more) => ({

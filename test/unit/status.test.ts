@@ -1,16 +1,16 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { CONDITIONS } from "../../lib/catalog/conditions.ts";
-import { decide } from "../../lib/core/decide/index.ts";
-import { troubleOf } from "../../lib/core/outcome.ts";
-import { readOutputs } from "../../lib/core/reading.ts";
-import { transitions } from "../../lib/core/report/transitions.ts";
-import { clusterRole } from "../../lib/core/roles/cluster.ts";
-import { ROLES } from "../../lib/core/roles/index.ts";
-import { machineRole } from "../../lib/core/roles/machine.ts";
-import { ownState } from "../../lib/core/state-verdict.ts";
-import { conditionOf } from "../../lib/core/status/conditions.ts";
-import { statusOf } from "../../lib/core/status/index.ts";
+import { clusterRole } from "../../lib/kinds/cluster.ts";
+import { ROLES } from "../../lib/kinds/index.ts";
+import { machineRole } from "../../lib/kinds/machine.ts";
+import { decide } from "../../lib/workspace/decide/index.ts";
+import { ownState } from "../../lib/workspace/decide/state.ts";
+import { readOutputs } from "../../lib/workspace/outputs/read.ts";
+import { transitions } from "../../lib/workspace/report/transitions.ts";
+import { troubleOf } from "../../lib/workspace/run/outcome.ts";
+import { conditionOf } from "../../lib/workspace/status/conditions.ts";
+import { statusOf } from "../../lib/workspace/status/index.ts";
 import { anySnapshot, fresh, HEALTHY, IS, LOST, merge, NOW, RUN, readState, settled } from "../support/snapshots.ts";
 
 const status = (snapshot) => statusOf(snapshot, decide(snapshot));

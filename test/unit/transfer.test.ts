@@ -3,20 +3,27 @@ import { readdirSync, readFileSync, symlinkSync, truncateSync, writeFileSync } f
 import { join } from "node:path";
 import { generateX25519Identity, identityToRecipient } from "age-encryption";
 import fc from "fast-check";
-import { secrets } from "../../lib/api/builtin.ts";
 import { WORKLOADS } from "../../lib/api/kinds.ts";
-import { fingerprint, parseExact, sha256 } from "../../lib/core/json.ts";
-import { backupName, inputsName, overflowName, ownedMeta, refOf, stateName } from "../../lib/core/names.ts";
-import { BLANK_RECORD } from "../../lib/core/record.ts";
-import { bundlesOf } from "../../lib/ctl/transfer/bundle.ts";
-import { MAX_BYTES, seal, unseal } from "../../lib/ctl/transfer/envelope.ts";
-import { linesOf, Reader } from "../../lib/ctl/transfer/format.ts";
-import { identitiesOf, portable, withAnnotations, withPlainPin } from "../../lib/ctl/transfer/items.ts";
-import { decrypterFrom, encrypterFor } from "../../lib/ctl/transfer/keys.ts";
-import { isUnsettled } from "../../lib/ctl/transfer/snapshot.ts";
-import { stepFor } from "../../lib/ctl/transfer/step.ts";
+import { bundlesOf } from "../../lib/ctl/export/bundle.ts";
+import { MAX_BYTES, seal, unseal } from "../../lib/ctl/export/envelope.ts";
+import { linesOf, Reader } from "../../lib/ctl/export/format.ts";
+import { identitiesOf, portable, withAnnotations, withPlainPin } from "../../lib/ctl/export/items.ts";
+import { decrypterFrom, encrypterFor } from "../../lib/ctl/export/keys.ts";
+import { isUnsettled } from "../../lib/ctl/export/snapshot.ts";
+import { stepFor } from "../../lib/ctl/export/step.ts";
+import { fingerprint, parseExact, sha256 } from "../../lib/encoding/json.ts";
+import { secrets } from "../../lib/kube/builtin.ts";
 import { pack, split } from "../../lib/state/codec.ts";
 import { partSecret, statePartMeta } from "../../lib/state/parts.ts";
+import { BLANK_RECORD } from "../../lib/workspace/record/format.ts";
+import {
+  backupName,
+  inputsName,
+  overflowName,
+  ownedMeta,
+  refOf,
+  stateName,
+} from "../../lib/workspace/resources/names.ts";
 import { scratch } from "../support/programs.ts";
 import { noise, stateText } from "../support/states.ts";
 

@@ -2,9 +2,9 @@ import { describe, expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { apiManifests } from "../../lib/api/manifests.ts";
+import { yamlDocuments, yamlText } from "../../lib/encoding/yaml/write.ts";
+import { apiManifests } from "../../lib/install/api.ts";
 import { parseYaml } from "../../lib/kube/manifests.ts";
-import { yamlDocuments, yamlText } from "../../lib/kube/yaml-write.ts";
 import { run, scratch } from "../support/programs.ts";
 import { form, text, word } from "../support/yaml-forms.ts";
 

@@ -1,7 +1,7 @@
 import { ADDON, type Addon } from "../../api/addons.ts";
-import type { Cluster } from "../../api/capi.ts";
 import { ANNOTATION } from "../../api/keys.ts";
 import type { Unapplied } from "../../catalog/addons.ts";
+import type { Cluster } from "../../kinds/capi.ts";
 import { backoff } from "../../kube/backoff.ts";
 import type { Switch } from "./disable.ts";
 import type { Injection } from "./images.ts";

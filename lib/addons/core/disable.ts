@@ -1,5 +1,5 @@
 import type { AddonStatus, ApplySpec } from "../../api/addons.ts";
-import { clip, printable } from "../../core/text.ts";
+import { clip, printable } from "../../encoding/text.ts";
 
 export type Switch = Pick<NonNullable<AddonStatus["disableStatus"]>, "state" | "reason">;
 

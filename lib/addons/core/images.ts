@@ -1,11 +1,11 @@
 import { RE2JS } from "re2js";
 import type { ApplySpec, ImageMap } from "../../api/addons.ts";
-import type { Manifest } from "../../api/builtin.ts";
-import { parseImage } from "../../core/image.ts";
-import { isObject } from "../../core/json.ts";
-import { valueAt } from "../../core/ownership.ts";
+import { isObject } from "../../encoding/json.ts";
+import type { Manifest } from "../../kube/builtin.ts";
 import { messageOf } from "../../kube/errors.ts";
+import { valueAt } from "../../kube/managed-fields.ts";
 import { locate } from "../../oci/location.ts";
+import { parseImage } from "../../workspace/inputs/image.ts";
 import { compilePath } from "./json-path.ts";
 import { podPath } from "./objects.ts";
 

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { ADDON } from "../../api/addons.ts";
-import type { Meta } from "../../api/builtin.ts";
-import { labelValue } from "../../core/names.ts";
+import type { Meta } from "../../kube/builtin.ts";
+import { labelValue } from "../../workspace/resources/names.ts";
 import { groupKind, type Identity, identity, isFoundation } from "./objects.ts";
 
 /** Something that is, or may be, in the target. It has no UID until its apply has been answered. */

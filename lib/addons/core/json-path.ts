@@ -1,5 +1,5 @@
-import { isObject } from "../../core/json.ts";
-import { valueAt } from "../../core/ownership.ts";
+import { isObject } from "../../encoding/json.ts";
+import { valueAt } from "../../kube/managed-fields.ts";
 
 /** Where a value is, so that it can be replaced. */
 export interface Place {

@@ -1,8 +1,8 @@
 import { ADDON } from "../../api/addons.ts";
-import type { Meta } from "../../api/builtin.ts";
 import { ANNOTATION } from "../../api/keys.ts";
-import { isObject, same } from "../../core/json.ts";
-import { valueAt } from "../../core/ownership.ts";
+import { isObject, same } from "../../encoding/json.ts";
+import type { Meta } from "../../kube/builtin.ts";
+import { valueAt } from "../../kube/managed-fields.ts";
 
 export type Manager = NonNullable<Meta["managedFields"]>[number];
 

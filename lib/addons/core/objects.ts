@@ -1,7 +1,7 @@
 import { z } from "zod";
-import type { Manifest } from "../../api/builtin.ts";
-import { isObject } from "../../core/json.ts";
-import type { YamlDocument } from "../../kube/yaml.ts";
+import { isObject } from "../../encoding/json.ts";
+import type { YamlDocument } from "../../encoding/yaml/read.ts";
+import type { Manifest } from "../../kube/builtin.ts";
 
 export const MAX_OBJECTS = 2000;
 

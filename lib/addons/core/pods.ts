@@ -1,6 +1,6 @@
 import type { ApplySpec } from "../../api/addons.ts";
-import type { Pod } from "../../api/builtin.ts";
-import { selects } from "../../core/selector.ts";
+import { selects } from "../../api/selector.ts";
+import type { Pod } from "../../kube/builtin.ts";
 
 export function isSelected({ kubernetesDiscoveryTemplateSpec }: ApplySpec, { metadata }: Pod): boolean {
   return (

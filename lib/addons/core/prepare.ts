@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import { ADDON, type ApplySpec } from "../../api/addons.ts";
-import type { Manifest } from "../../api/builtin.ts";
-import { canonical, isObject } from "../../core/json.ts";
-import { labelValue } from "../../core/names.ts";
-import { valueAt } from "../../core/ownership.ts";
-import { milliseconds } from "../../core/text.ts";
+import { canonical, isObject } from "../../encoding/json.ts";
+import { milliseconds } from "../../encoding/text.ts";
+import type { Manifest } from "../../kube/builtin.ts";
+import { valueAt } from "../../kube/managed-fields.ts";
+import { labelValue } from "../../workspace/resources/names.ts";
 import { type Injection, injectImages } from "./images.ts";
 import { groupKind, podPath } from "./objects.ts";
 

@@ -1,4 +1,4 @@
-import type { Meta } from "../../api/builtin.ts";
+import type { Meta } from "../../kube/builtin.ts";
 import { describe, groupKind, type Identity } from "./objects.ts";
 
 export function dyingText(object: Identity, { finalizers = [] }: Meta): string {

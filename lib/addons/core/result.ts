@@ -1,6 +1,6 @@
-import type { Manifest } from "../../api/builtin.ts";
 import { ANNOTATION } from "../../api/keys.ts";
-import { yamlText } from "../../kube/yaml-write.ts";
+import { yamlText } from "../../encoding/yaml/write.ts";
+import type { Manifest } from "../../kube/builtin.ts";
 import { groupKind } from "./objects.ts";
 
 export const MAX_RESULT_BYTES = 256 * 1024;

@@ -1,8 +1,8 @@
 import type { AddonStatus } from "../../api/addons.ts";
 import { type AddonFinding, addonFinding } from "../../catalog/addons.ts";
-import { stamp } from "../../core/status/conditions.ts";
-import { clip, printable, timestamp } from "../../core/text.ts";
+import { clip, printable, timestamp } from "../../encoding/text.ts";
 import { microTime } from "../../kube/resource.ts";
+import { stamp } from "../../workspace/status/conditions.ts";
 import { type Hindrance, hashOf, isPaused, type Situation } from "./decide.ts";
 import { faultsText } from "./faults.ts";
 

@@ -1,5 +1,5 @@
-import { CAPI_API } from "../../api/capi.ts";
-import { ROLES } from "../../core/roles/index.ts";
+import { CAPI_API } from "../../kinds/capi.ts";
+import { ROLES } from "../../kinds/index.ts";
 import { servedIn } from "../../kube/discovery.ts";
 import { ignoring } from "../../kube/errors.ts";
 import { type Finding, ok, problem } from "./finding.ts";

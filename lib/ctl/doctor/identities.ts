@@ -1,11 +1,11 @@
-import { secrets } from "../../api/builtin.ts";
 import { type Identity, identities } from "../../api/kinds.ts";
-import { conditionOf } from "../../core/status/conditions.ts";
+import { secrets } from "../../kube/builtin.ts";
 import { hasCode, ignoring } from "../../kube/errors.ts";
 import { keyOf } from "../../kube/resource.ts";
+import { counted } from "../../term/layout.ts";
+import { conditionOf } from "../../workspace/status/conditions.ts";
 import type { Ctl } from "../context.ts";
 import type { Target } from "../refs.ts";
-import { counted } from "../views/layout.ts";
 import { asUnknown, type Finding, orOk, problem, some } from "./finding.ts";
 import type { Survey } from "./survey.ts";
 

@@ -1,4 +1,4 @@
-import { timestamp } from "../../core/text.ts";
+import { timestamp } from "../../encoding/text.ts";
 import type { Ctl } from "../context.ts";
 import { show } from "../print.ts";
 import { doctorView } from "../views/doctor.ts";

@@ -1,9 +1,9 @@
-import { type Lease, leases } from "../../api/builtin.ts";
-import { lockName } from "../../core/names.ts";
+import { type Lease, leases } from "../../kube/builtin.ts";
 import { keyOf } from "../../kube/resource.ts";
 import { judgeLock } from "../../state/lock.ts";
+import { span } from "../../term/layout.ts";
+import { lockName } from "../../workspace/resources/names.ts";
 import type { Target } from "../refs.ts";
-import { span } from "../views/layout.ts";
 import { asUnknown, type Finding, orOk, problem } from "./finding.ts";
 import type { Survey } from "./survey.ts";
 

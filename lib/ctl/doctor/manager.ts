@@ -1,10 +1,10 @@
-import { leases } from "../../api/builtin.ts";
 import { LABEL } from "../../api/keys.ts";
-import { MANAGER_ACCOUNT } from "../../api/manager-rbac.ts";
+import { MANAGER_ACCOUNT } from "../../install/manager-rbac.ts";
 import { sleep } from "../../kube/backoff.ts";
+import { leases } from "../../kube/builtin.ts";
 import type { Key } from "../../kube/resource.ts";
+import { span } from "../../term/layout.ts";
 import type { Ctl } from "../context.ts";
-import { span } from "../views/layout.ts";
 import { asUnknown, type Finding, ok, problem, type Step } from "./finding.ts";
 import type { FoundCard, Survey } from "./survey.ts";
 

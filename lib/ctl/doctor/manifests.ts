@@ -1,10 +1,10 @@
 import { ADDON_API } from "../../api/addons.ts";
-import type { Manifest, Resource } from "../../api/builtin.ts";
-import { customResourceDefinitions } from "../../api/crds.ts";
 import { API_VERSION } from "../../api/kinds.ts";
-import { admissionPolicies } from "../../api/policies.ts";
 import { VERSION } from "../../api/version.ts";
-import { isObject, same } from "../../core/json.ts";
+import { isObject, same } from "../../encoding/json.ts";
+import { admissionPolicies } from "../../install/admission-policies.ts";
+import { customResourceDefinitions } from "../../install/crds.ts";
+import type { Manifest, Resource } from "../../kube/builtin.ts";
 import { servedIn } from "../../kube/discovery.ts";
 import { resourceOf } from "../../kube/manifests.ts";
 import { asUnknown, type Finding, orOk, problem, type Step, some } from "./finding.ts";

@@ -1,12 +1,12 @@
-import { configMaps, type Meta, type Resource, type Stored, secrets } from "../../api/builtin.ts";
 import { ANNOTATION, LABEL } from "../../api/keys.ts";
 import type { Workload } from "../../api/kinds.ts";
-import { hasAnnotation, ownerReference } from "../../core/family.ts";
-import { stateName } from "../../core/names.ts";
-import { conditionOf } from "../../core/status/conditions.ts";
+import { hasAnnotation, ownerReference } from "../../kinds/owners.ts";
+import { configMaps, type Meta, type Resource, type Stored, secrets } from "../../kube/builtin.ts";
 import { keyOf } from "../../kube/resource.ts";
-import { isBusy } from "../action/goal.ts";
+import { stateName } from "../../workspace/resources/names.ts";
+import { conditionOf } from "../../workspace/status/conditions.ts";
 import { isObserved } from "../cause.ts";
+import { isBusy } from "../mutation/goal.ts";
 import type { Target } from "../refs.ts";
 import { asUnknown, type Finding, ok, orOk, problem, some } from "./finding.ts";
 import { whyUnusable } from "./states.ts";

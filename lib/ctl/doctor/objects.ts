@@ -1,11 +1,11 @@
 import { LABEL } from "../../api/keys.ts";
 import type { Workload } from "../../api/kinds.ts";
-import { ownersOf } from "../../core/ownership.ts";
 import { ignoring } from "../../kube/errors.ts";
-import { serves } from "../../manager/card.ts";
+import { ownersOf } from "../../kube/managed-fields.ts";
+import { serves } from "../../observe/manager-info.ts";
+import { counted, span } from "../../term/layout.ts";
 import { isObserved } from "../cause.ts";
 import type { Target } from "../refs.ts";
-import { counted, span } from "../views/layout.ts";
 import { type Finding, orOk, problem, some } from "./finding.ts";
 import { lookAtPods } from "./manager.ts";
 import type { Survey } from "./survey.ts";

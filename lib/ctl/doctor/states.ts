@@ -1,10 +1,10 @@
 import type { Workload } from "../../api/kinds.ts";
-import { MAX_PARTS } from "../../core/names.ts";
-import { conditionOf } from "../../core/status/conditions.ts";
 import { MAX_STATE_BYTES, PART_BYTES } from "../../state/codec.ts";
 import { rawOf, readState } from "../../state/read.ts";
+import { size } from "../../term/layout.ts";
+import { MAX_PARTS } from "../../workspace/resources/names.ts";
+import { conditionOf } from "../../workspace/status/conditions.ts";
 import type { Target } from "../refs.ts";
-import { size } from "../views/layout.ts";
 import { asUnknown, type Finding, orOk, problem } from "./finding.ts";
 import type { Survey } from "./survey.ts";
 

@@ -1,10 +1,10 @@
-import type { Resource } from "../../api/builtin.ts";
 import { ANNOTATION } from "../../api/keys.ts";
 import { WORKLOADS } from "../../api/kinds.ts";
-import { hasAnnotation } from "../../core/family.ts";
-import { ROLES } from "../../core/roles/index.ts";
+import { ROLES } from "../../kinds/index.ts";
+import { hasAnnotation } from "../../kinds/owners.ts";
+import type { Resource } from "../../kube/builtin.ts";
 import { ignoring } from "../../kube/errors.ts";
-import { readCards } from "../../manager/card.ts";
+import { readCards } from "../../observe/manager-info.ts";
 import type { Ctl } from "../context.ts";
 import { type Target, targetOf } from "../refs.ts";
 import type { Step } from "./finding.ts";

@@ -1,5 +1,5 @@
 import { LABEL } from "../../api/keys.ts";
-import { MANAGER_ACCOUNT } from "../../api/manager-rbac.ts";
+import { MANAGER_ACCOUNT } from "../../install/manager-rbac.ts";
 import { fix, named, patch, type Remedies, type Remedy, type Situation } from "./situation.ts";
 
 const identityOf = (situation: Situation): string =>

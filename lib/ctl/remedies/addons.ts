@@ -2,8 +2,8 @@ import { switchKeys } from "../../addons/core/disable.ts";
 import { kubeconfigName } from "../../addons/kubeconfig.ts";
 import { ADDON, type Addon } from "../../api/addons.ts";
 import { ANNOTATION } from "../../api/keys.ts";
+import type { Suggester } from "../../term/suggest.ts";
 import type { Cause } from "../cause.ts";
-import type { Suggester } from "../suggest.ts";
 import { fix, look, type Remedy } from "./situation.ts";
 
 export function addonRemedies({ metadata, spec }: Addon, { reason, message }: Cause, suggest: Suggester): Remedy[] {

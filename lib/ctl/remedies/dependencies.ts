@@ -1,8 +1,8 @@
-import { CAPI_GROUP } from "../../api/capi.ts";
 import { ANNOTATION, LABEL } from "../../api/keys.ts";
 import { GROUP } from "../../api/kinds.ts";
-import { hasAnnotation } from "../../core/family.ts";
-import { labelValue } from "../../core/names.ts";
+import { CAPI_GROUP } from "../../kinds/capi.ts";
+import { hasAnnotation } from "../../kinds/owners.ts";
+import { labelValue } from "../../workspace/resources/names.ts";
 import {
   fix,
   look,

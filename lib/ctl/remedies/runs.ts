@@ -1,6 +1,6 @@
 import { ANNOTATION } from "../../api/keys.ts";
-import { hasAnnotation } from "../../core/family.ts";
-import { pinOf } from "../../core/pin.ts";
+import { hasAnnotation } from "../../kinds/owners.ts";
+import { pinOf } from "../../workspace/inputs/pin.ts";
 import { liftRefusal } from "./access.ts";
 import { editInputs } from "./dependencies.ts";
 import { fix, look, named, patch, type Remedies, type Remedy, retain, retry, type Situation } from "./situation.ts";

@@ -1,8 +1,8 @@
 import type { Identity } from "../../api/kinds.ts";
-import { ownerReference } from "../../core/family.ts";
+import { ownerReference } from "../../kinds/owners.ts";
+import type { Suggester } from "../../term/suggest.ts";
 import type { Cause } from "../cause.ts";
 import type { Target } from "../refs.ts";
-import type { Suggester } from "../suggest.ts";
 
 export interface Remedy {
   does: string;

@@ -1,4 +1,4 @@
-import { same } from "../../core/json.ts";
+import { same } from "../../encoding/json.ts";
 import { instancesOf, type StateFile } from "./file.ts";
 
 /** Names only: any attribute may hold a secret. */

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { parseExact } from "../../core/json.ts";
-import { compareText } from "../../core/text.ts";
+import { parseExact } from "../../encoding/json.ts";
+import { compareText } from "../../encoding/text.ts";
 import { parseState } from "../../state/codec.ts";
 import { instanceAddress, listedAddress, resourceAddress } from "../../state/instances.ts";
 

@@ -1,7 +1,7 @@
-import type { Backup } from "../../core/snapshot.ts";
 import { listBackups, listOwned, readBackup } from "../../state/backup.ts";
 import { type Content, rawOf, readState } from "../../state/read.ts";
 import { readRecord } from "../../state/records.ts";
+import type { Backup } from "../../workspace/snapshot.ts";
 import type { Ctl } from "../context.ts";
 import type { Target } from "../refs.ts";
 import { decodeState, type StateFile } from "./file.ts";

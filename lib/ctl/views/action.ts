@@ -1,5 +1,5 @@
-import type { Change, Proposal } from "../action/plan.ts";
-import { hanging, paint, paragraphs, type Style, warningLines } from "./layout.ts";
+import { hanging, paint, paragraphs, type Style, warningLines } from "../../term/layout.ts";
+import type { Change, Proposal } from "../mutation/plan.ts";
 import { planLine } from "./plan.ts";
 
 function changeLines(style: Style, { field, before, after }: Change): string[] {

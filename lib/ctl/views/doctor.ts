@@ -1,5 +1,5 @@
+import { hanging, paint, paragraphs, type Style, type Tone } from "../../term/layout.ts";
 import { type Finding, type Report, STATUSES, type Status } from "../doctor/finding.ts";
-import { hanging, paint, paragraphs, type Style, type Tone } from "./layout.ts";
 
 const TONES: Record<Status, Tone> = { ok: "good", warn: "warn", fail: "bad", unknown: "faint" };
 const WORST_FIRST: Status[] = ["fail", "warn", "unknown", "ok"];

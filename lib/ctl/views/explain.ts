@@ -1,10 +1,10 @@
 import { DECISIONS } from "../../catalog/decisions.ts";
-import { withoutKubectlAdvice } from "../../core/decide/apply.ts";
-import type { Decision } from "../../core/decide/decision.ts";
-import { timestamp } from "../../core/text.ts";
+import { timestamp } from "../../encoding/text.ts";
+import { hanging, paint, paragraphs, type Style, span, unseenLines } from "../../term/layout.ts";
+import { withoutKubectlAdvice } from "../../workspace/decide/apply.ts";
+import type { Decision } from "../../workspace/decide/decision.ts";
 import type { Cause } from "../cause.ts";
 import type { Remedy } from "../remedies/situation.ts";
-import { hanging, paint, paragraphs, type Style, span, unseenLines } from "./layout.ts";
 
 export interface Next {
   action: Decision["do"];

@@ -1,4 +1,4 @@
-import { hanging, paint, type Style, table } from "./layout.ts";
+import { hanging, paint, type Style, table } from "../../term/layout.ts";
 
 export interface Entry {
   time: string;

@@ -1,7 +1,7 @@
-import { type RootFiles, sensitiveValues, VALUES_FILE } from "../../core/inputs.ts";
-import { canonical, parseExact } from "../../core/json.ts";
-import { clip } from "../../core/text.ts";
-import { hanging, paint, paragraphs, type Style } from "./layout.ts";
+import { canonical, parseExact } from "../../encoding/json.ts";
+import { clip } from "../../encoding/text.ts";
+import { hanging, paint, paragraphs, type Style } from "../../term/layout.ts";
+import { type RootFiles, sensitiveValues, VALUES_FILE } from "../../workspace/inputs/render.ts";
 
 export interface Input {
   name: string;

@@ -1,5 +1,5 @@
-import { countsOf, type PlanCounts } from "../../core/plan-counts.ts";
-import { hanging, paint, paragraphs, type Style, unseenLines } from "./layout.ts";
+import { hanging, paint, paragraphs, type Style, unseenLines } from "../../term/layout.ts";
+import { countsOf, type PlanCounts } from "../../workspace/plan/counts.ts";
 
 export interface WaitingPlan extends PlanCounts {
   hash: string;

@@ -1,5 +1,5 @@
+import { counted, hanging, paint, type Style, size, span, table } from "../../term/layout.ts";
 import type { Difference } from "../state/compare.ts";
-import { counted, hanging, paint, type Style, size, span, table } from "./layout.ts";
 
 export interface BackupsReport {
   object: string;

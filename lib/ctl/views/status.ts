@@ -1,6 +1,6 @@
+import { hanging, paint, paragraphs, type Style, span, type Tone, table } from "../../term/layout.ts";
 import type { Row, Tree } from "../tree.ts";
 import { rowsOf } from "../tree.ts";
-import { hanging, paint, paragraphs, type Style, span, type Tone, table } from "./layout.ts";
 
 export interface StatusContext {
   allNamespaces: boolean;

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, join, relative, sep } from "node:path";
 import { MODULE_FILE } from "../../api/contract.ts";
-import { compareText } from "../../core/text.ts";
+import { compareText } from "../../encoding/text.ts";
 import { LOCK_FILE } from "../../runner/workspace.ts";
 import { isWithin } from "../given-paths.ts";
 import { IgnoreFiles } from "./ignore-files.ts";

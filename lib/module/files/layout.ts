@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { isAbsolute, join, normalize, relative, resolve } from "node:path";
-import { UsageError } from "../../core/usage.ts";
+import { UsageError } from "../../term/usage-error.ts";
 import { isWithin } from "../given-paths.ts";
 import { type Call, parentKey } from "./calls.ts";
 import { type Choice, type Contents, contentsOf } from "./contents.ts";

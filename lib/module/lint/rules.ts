@@ -1,9 +1,9 @@
 import type { RuntimeName } from "../../api/contract.ts";
 import { META_ARGUMENTS, type RoleName } from "../../api/contract.ts";
-import { nameFault } from "../../core/variables.ts";
 import { type Attribute, attributesIn, type Block, type Place } from "../../hcl/block.ts";
 import { type Configuration, loadConfiguration } from "../../hcl/load.ts";
 import { parseType, takes } from "../../hcl/types.ts";
+import { nameFault } from "../../workspace/inputs/variables.ts";
 import { CLUSTER_OUTPUTS, type Input, inputsOf } from "../inputs.ts";
 import { readAsManager } from "../outputs.ts";
 import { roleNamed, sourcesOf } from "../subject.ts";

@@ -1,4 +1,4 @@
-import { counted, paint, paragraphs, type Style } from "../../ctl/views/layout.ts";
+import { counted, paint, paragraphs, type Style } from "../../term/layout.ts";
 import type { LintReport } from "./index.ts";
 
 /** One line a finding, never wrapped, in the form that editors and CI systems link to the file. */

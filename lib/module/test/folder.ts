@@ -12,12 +12,12 @@ import {
 import { join } from "node:path";
 import { z } from "zod";
 import { ROLE_NAMES } from "../../api/contract.ts";
-import { MAIN_FILE, VALUES_FILE } from "../../core/inputs.ts";
-import { parseOrUndefined } from "../../core/json.ts";
-import { stateHome } from "../../ctl/state-home.ts";
+import { parseOrUndefined } from "../../encoding/json.ts";
 import type { Fetched, Store, Version } from "../../runner/store.ts";
 import { workspaceIn } from "../../runner/workspace.ts";
 import { emptyState, parseState, type StateFacts } from "../../state/codec.ts";
+import { stateHome } from "../../term/state-directory.ts";
+import { MAIN_FILE, VALUES_FILE } from "../../workspace/inputs/render.ts";
 
 const SETUP_FILE = "test.json";
 const STATE_FILE = "terraform.tfstate";

@@ -1,9 +1,9 @@
-import { escapeControls } from "../../core/text.ts";
-import { shellWord } from "../../ctl/suggest.ts";
-import { confirm, type Terminal } from "../../ctl/terminal.ts";
-import { counted } from "../../ctl/views/layout.ts";
+import { escapeControls } from "../../encoding/text.ts";
 import { messageOf } from "../../kube/errors.ts";
-import { mirrorProviders } from "../../sandbox/providers.ts";
+import { counted } from "../../term/layout.ts";
+import { shellWord } from "../../term/suggest.ts";
+import { confirm, type Terminal } from "../../term/terminal.ts";
+import { mirrorProviders } from "../provider-mirror.ts";
 import { Folder, leftovers } from "./folder.ts";
 import { Interrupts } from "./interrupts.ts";
 import type { Log } from "./local-run.ts";

@@ -1,14 +1,14 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import type { RunRequest } from "../../core/request.ts";
-import type { RunResult } from "../../core/result.ts";
 import { maskFor, SECRET_NAME } from "../../runner/mask.ts";
 import { operate, prepare } from "../../runner/operate.ts";
 import { knownSecrets } from "../../runner/secrets.ts";
 import { Session } from "../../runner/session.ts";
 import { stagedShutdown } from "../../runner/shutdown.ts";
 import { LOCK_FILE, workspaceIn } from "../../runner/workspace.ts";
+import type { RunRequest } from "../../workspace/run/request.ts";
+import type { RunResult } from "../../workspace/run/result.ts";
 import { roleNamed } from "../subject.ts";
 import type { Folder } from "./folder.ts";
 

@@ -1,5 +1,5 @@
 import type { RoleName } from "../../api/contract.ts";
-import { hanging, paint, paragraphs, type Style, table } from "../../ctl/views/layout.ts";
+import { hanging, paint, paragraphs, type Style, table } from "../../term/layout.ts";
 
 export interface Check {
   check: "apply" | "outputs" | "drift" | "destroy";

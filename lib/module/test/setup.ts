@@ -1,7 +1,7 @@
 import type { RoleName } from "../../api/contract.ts";
-import { MAX_INPUT_BYTES, render } from "../../core/inputs.ts";
-import type { InputSources } from "../../core/roles/role.ts";
-import { UsageError } from "../../core/usage.ts";
+import type { InputSources } from "../../kinds/adapter.ts";
+import { UsageError } from "../../term/usage-error.ts";
+import { MAX_INPUT_BYTES, render } from "../../workspace/inputs/render.ts";
 import { locateRuntime, requireDirectory, requireModule } from "../given-paths.ts";
 import { DEFAULT_BOOTSTRAP, roleNamed, sourcesOf } from "../subject.ts";
 import type { Setup } from "./folder.ts";

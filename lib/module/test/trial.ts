@@ -1,8 +1,8 @@
-import { isPending } from "../../core/reading.ts";
-import type { PlanSummary, RunResult } from "../../core/result.ts";
-import type { InputSources, Reading } from "../../core/roles/role.ts";
-import { counted } from "../../ctl/views/layout.ts";
+import type { InputSources, Reading } from "../../kinds/adapter.ts";
 import { backoff, sleep } from "../../kube/backoff.ts";
+import { counted } from "../../term/layout.ts";
+import { isPending } from "../../workspace/outputs/read.ts";
+import type { PlanSummary, RunResult } from "../../workspace/run/result.ts";
 import { readAsManager } from "../outputs.ts";
 import { roleNamed } from "../subject.ts";
 import type { Folder } from "./folder.ts";

@@ -1,12 +1,12 @@
 import { readFileSync } from "node:fs";
 import type { RoleName } from "../../api/contract.ts";
-import { isObject, MAX_DEPTH, nestsDeeperThan, parseOrUndefined } from "../../core/json.ts";
-import { clip } from "../../core/text.ts";
-import { nameFault, type Variables } from "../../core/variables.ts";
+import { isObject, MAX_DEPTH, nestsDeeperThan, parseOrUndefined } from "../../encoding/json.ts";
+import { clip } from "../../encoding/text.ts";
+import { decodeText } from "../../encoding/yaml/read.ts";
 import { Malformed } from "../../hcl/block.ts";
 import { messageOf } from "../../kube/errors.ts";
 import { parseYaml } from "../../kube/manifests.ts";
-import { decodeText } from "../../kube/yaml.ts";
+import { nameFault, type Variables } from "../../workspace/inputs/variables.ts";
 
 export interface VariableFlags {
   var?: string[];

@@ -1,14 +1,14 @@
-import type { Meta, Resource, Stored } from "../../api/builtin.ts";
-import { CAPI_API, machineSpecOf } from "../../api/capi.ts";
 import { ANNOTATION, LABEL } from "../../api/keys.ts";
 import { WORKLOADS, type Workload } from "../../api/kinds.ts";
-import { hasAnnotation, referredName } from "../../core/family.ts";
-import { same } from "../../core/json.ts";
-import { labelValue } from "../../core/names.ts";
-import { timestamp } from "../../core/text.ts";
+import { same } from "../../encoding/json.ts";
+import { timestamp } from "../../encoding/text.ts";
+import { CAPI_API, machineSpecOf } from "../../kinds/capi.ts";
+import { hasAnnotation, referredName } from "../../kinds/owners.ts";
+import type { Meta, Resource, Stored } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import { servedIn } from "../../kube/discovery.ts";
 import { Informer } from "../../kube/informer.ts";
+import { labelValue } from "../../workspace/resources/names.ts";
 import { runController } from "../controller.ts";
 import { CAPI_KINDS, type CapiKind, type CapiObject } from "./kinds.ts";
 

@@ -1,5 +1,5 @@
-import type { Manifest } from "../../api/builtin.ts";
-import { CAPI_GROUP, clusters, machinePools, machines } from "../../api/capi.ts";
+import { CAPI_GROUP, clusters, machinePools, machines } from "../../kinds/capi.ts";
+import type { Manifest } from "../../kube/builtin.ts";
 
 /** Cluster API's three kinds, with no schema. */
 export function minimalCapiCrds(): Manifest[] {

@@ -1,4 +1,4 @@
-import { clusters, machines } from "../../api/capi.ts";
+import { clusters, machines } from "../../kinds/capi.ts";
 import { sleep } from "../../kube/backoff.ts";
 import type { Kube } from "../../kube/client.ts";
 

@@ -1,6 +1,6 @@
-import type { Resource } from "../../api/builtin.ts";
-import { type Cluster, clusters, type Member, machinePools, machines } from "../../api/capi.ts";
 import type { Workload, WorkloadKind } from "../../api/kinds.ts";
+import { type Cluster, clusters, type Member, machinePools, machines } from "../../kinds/capi.ts";
+import type { Resource } from "../../kube/builtin.ts";
 
 export type CapiObject = Cluster & Member;
 

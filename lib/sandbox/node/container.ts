@@ -1,9 +1,9 @@
 import { cpSync, mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { type Container, configMaps, type Pod, secrets } from "../../api/builtin.ts";
-import { POD_PATHS } from "../../core/paths.ts";
+import { type Container, configMaps, type Pod, secrets } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import { messageOf } from "../../kube/errors.ts";
+import { POD_PATHS } from "../../workspace/resources/pod-paths.ts";
 import { requestToken } from "../control-plane.ts";
 import type { Description, Home } from "../home.ts";
 import { selfCommand } from "../processes.ts";

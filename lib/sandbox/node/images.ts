@@ -11,7 +11,7 @@ import {
   statSync,
 } from "node:fs";
 import { basename, join } from "node:path";
-import { parseImage } from "../../core/image.ts";
+import { parseImage } from "../../workspace/inputs/image.ts";
 
 const REGISTRY = "sandbox.local/";
 

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
-import { resource } from "../../api/builtin.ts";
 import { sleep } from "../../kube/backoff.ts";
+import { resource } from "../../kube/builtin.ts";
 import type { Key } from "../../kube/resource.ts";
 import type { NodeSetting } from "./container.ts";
 import { podLog } from "./pod-files.ts";

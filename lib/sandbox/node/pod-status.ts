@@ -1,5 +1,5 @@
-import type { ContainerStatus, Pod } from "../../api/builtin.ts";
-import { timestamp } from "../../core/text.ts";
+import { timestamp } from "../../encoding/text.ts";
+import type { ContainerStatus, Pod } from "../../kube/builtin.ts";
 
 export type State = NonNullable<ContainerStatus["state"]>;
 

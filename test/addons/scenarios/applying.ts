@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { ADDON } from "../../../lib/api/addons.ts";
-import { configMaps, secrets } from "../../../lib/api/builtin.ts";
+import { configMaps, secrets } from "../../../lib/kube/builtin.ts";
 import { configMap, definition, deployment, Pair, yamlOf } from "../../support/addons.ts";
 import { BULKY } from "../../support/backups.ts";
 import { ctl, ctlJson, mustCtl } from "../../support/ctl.ts";

@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { ADDON } from "../../../lib/api/addons.ts";
-import { jobs, rbacRoles, secrets, serviceAccounts } from "../../../lib/api/builtin.ts";
+import { jobs, rbacRoles, secrets, serviceAccounts } from "../../../lib/kube/builtin.ts";
 import { configMap, Pair, yamlOf } from "../../support/addons.ts";
 import { ctlJson, shell } from "../../support/ctl.ts";
 import { scratch } from "../../support/programs.ts";

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { CAPI_API, clusters } from "../../../lib/api/capi.ts";
+import { CAPI_API, clusters } from "../../../lib/kinds/capi.ts";
 import { configMap, Pair, yamlOf } from "../../support/addons.ts";
 import { ctlJson, shell } from "../../support/ctl.ts";
 import { startManager } from "../../support/manager.ts";

@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { applyYaml, removeApplied, takePrinted } from "../../../lib/addons/engine.ts";
 import { tenantTarget } from "../../../lib/addons/kubeconfig.ts";
 import { ADDON } from "../../../lib/api/addons.ts";
-import { configMaps, secrets } from "../../../lib/api/builtin.ts";
+import { configMaps, secrets } from "../../../lib/kube/builtin.ts";
 import { resourceOf } from "../../../lib/kube/manifests.ts";
 import { configMap, deployment, Pair, yamlOf } from "../../support/addons.ts";
 

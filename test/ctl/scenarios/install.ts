@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
-import { RBAC_API } from "../../../lib/api/builtin.ts";
-import { userRoles } from "../../../lib/api/install/roles.ts";
+import { userRoles } from "../../../lib/install/roles.ts";
+import { RBAC_API } from "../../../lib/kube/builtin.ts";
 import { applyAll, parseManifests } from "../../../lib/kube/manifests.ts";
 import { BULKY } from "../../support/backups.ts";
 import { ctl, mustCtl, userWith } from "../../support/ctl.ts";

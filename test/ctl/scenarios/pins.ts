@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { API_VERSION, GROUP } from "../../../lib/api/kinds.ts";
-import { annotationPath, ownersOf } from "../../../lib/core/ownership.ts";
+import { annotationPath, ownersOf } from "../../../lib/kube/managed-fields.ts";
 import { BULKY } from "../../support/backups.ts";
 import { audits, checkWrite, ctl, ctlJson, mustCtl, userWith } from "../../support/ctl.ts";
 import { publish } from "../../support/images.ts";

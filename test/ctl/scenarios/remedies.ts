@@ -1,11 +1,11 @@
 import { describe, expect, test } from "bun:test";
 import { gzipSync } from "node:zlib";
-import { pods, secrets } from "../../../lib/api/builtin.ts";
-import { CAPI_API, machines } from "../../../lib/api/capi.ts";
 import { API_VERSION, GROUP, identities } from "../../../lib/api/kinds.ts";
-import { backupName, inputsName, stateName } from "../../../lib/core/names.ts";
+import { CAPI_API, machines } from "../../../lib/kinds/capi.ts";
+import { pods, secrets } from "../../../lib/kube/builtin.ts";
 import { tryLock } from "../../../lib/state/lock.ts";
 import { partSecret, statePartMeta } from "../../../lib/state/parts.ts";
+import { backupName, inputsName, stateName } from "../../../lib/workspace/resources/names.ts";
 import { BULKY, overwrite, RESTORE, serials } from "../../support/backups.ts";
 import { mustCtl } from "../../support/ctl.ts";
 import { publish } from "../../support/images.ts";

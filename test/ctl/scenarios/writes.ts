@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
-import { lockName } from "../../../lib/core/names.ts";
 import { readLock, tryLock, unlock } from "../../../lib/state/lock.ts";
+import { lockName } from "../../../lib/workspace/resources/names.ts";
 import { BULKY, serials } from "../../support/backups.ts";
 import { audits, checkWrite, ctl, ctlJson, mustCtl, onTerminal } from "../../support/ctl.ts";
 import { lockInfo } from "../../support/states.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
-import { jobs, pods } from "../../../lib/api/builtin.ts";
+import { jobs, pods } from "../../../lib/kube/builtin.ts";
 import { ROOT } from "../../support/programs.ts";
 import { base64, World } from "../../support/world.ts";
 

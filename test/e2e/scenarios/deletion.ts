@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
-import { configMaps, leases, namespaces, rbacRoles, secrets, serviceAccounts } from "../../../lib/api/builtin.ts";
-import { inputsName, stateName } from "../../../lib/core/names.ts";
+import { configMaps, leases, namespaces, rbacRoles, secrets, serviceAccounts } from "../../../lib/kube/builtin.ts";
 import { emptyState, pack } from "../../../lib/state/codec.ts";
+import { inputsName, stateName } from "../../../lib/workspace/resources/names.ts";
 import { inline, ledgered } from "../../support/inline.ts";
 import { forceDelete, loneMachine, World } from "../../support/world.ts";
 

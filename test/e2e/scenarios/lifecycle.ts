@@ -1,8 +1,8 @@
 import { describe, expect, test } from "bun:test";
 import { appendFileSync, cpSync } from "node:fs";
 import { join } from "node:path";
-import { leases, pods, secrets, serviceAccounts } from "../../../lib/api/builtin.ts";
 import { API_VERSION, identities } from "../../../lib/api/kinds.ts";
+import { leases, pods, secrets, serviceAccounts } from "../../../lib/kube/builtin.ts";
 import { until } from "../../support/until.ts";
 import { base64, loneMachine, World } from "../../support/world.ts";
 

@@ -1,6 +1,8 @@
 import { describe, expect, test } from "bun:test";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { identities } from "../../../lib/api/kinds.ts";
+import { clusters, machines } from "../../../lib/kinds/capi.ts";
 import {
   jobs,
   leases,
@@ -10,9 +12,7 @@ import {
   roleBindings,
   secrets,
   serviceAccounts,
-} from "../../../lib/api/builtin.ts";
-import { clusters, machines } from "../../../lib/api/capi.ts";
-import { identities } from "../../../lib/api/kinds.ts";
+} from "../../../lib/kube/builtin.ts";
 import { ROOT, scratch } from "../../support/programs.ts";
 import { Sandbox, sandboxFor } from "../../support/sandbox.ts";
 import { until } from "../../support/until.ts";

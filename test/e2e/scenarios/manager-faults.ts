@@ -1,11 +1,11 @@
 import { describe, expect, test } from "bun:test";
-import { jobs, leases, pods, secrets } from "../../../lib/api/builtin.ts";
 import { LABEL } from "../../../lib/api/keys.ts";
 import { API_VERSION, identities } from "../../../lib/api/kinds.ts";
-import { backupName, stateName } from "../../../lib/core/names.ts";
-import { jobEnd } from "../../../lib/core/outcome.ts";
+import { jobs, leases, pods, secrets } from "../../../lib/kube/builtin.ts";
 import { Informer } from "../../../lib/kube/informer.ts";
 import { tryLock, unlock } from "../../../lib/state/lock.ts";
+import { backupName, stateName } from "../../../lib/workspace/resources/names.ts";
+import { jobEnd } from "../../../lib/workspace/run/outcome.ts";
 import { startManager } from "../../support/manager.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
 import { lockInfo } from "../../support/states.ts";

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { secrets } from "../../../lib/api/builtin.ts";
+import { secrets } from "../../../lib/kube/builtin.ts";
 import { startManager } from "../../support/manager.ts";
 import { sandboxFor } from "../../support/sandbox.ts";
 import { Thing, World } from "../../support/world.ts";

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "bun:test";
 import { gzipSync } from "node:zlib";
-import { secrets } from "../../../lib/api/builtin.ts";
-import { backupName, stateName } from "../../../lib/core/names.ts";
+import { secrets } from "../../../lib/kube/builtin.ts";
 import { split } from "../../../lib/state/codec.ts";
 import { partSecret, statePartMeta } from "../../../lib/state/parts.ts";
+import { backupName, stateName } from "../../../lib/workspace/resources/names.ts";
 import { BULKY, MIB, overwrite, RESTORE, restore, serials, stateParts } from "../../support/backups.ts";
 import { startManager } from "../../support/manager.ts";
 import { stateText } from "../../support/states.ts";

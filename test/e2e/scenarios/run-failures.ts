@@ -1,11 +1,11 @@
 import { describe, expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { leases, pods, roleBindings, serviceAccounts } from "../../../lib/api/builtin.ts";
-import { lockName, ownedMeta, runnerName } from "../../../lib/core/names.ts";
+import { leases, pods, roleBindings, serviceAccounts } from "../../../lib/kube/builtin.ts";
 import { resourceOf } from "../../../lib/kube/manifests.ts";
 import { requestToken } from "../../../lib/sandbox/control-plane.ts";
 import { holderOf, readLock, tryLock, unlock } from "../../../lib/state/lock.ts";
+import { lockName, ownedMeta, runnerName } from "../../../lib/workspace/resources/names.ts";
 import { lockInfo } from "../../support/states.ts";
 import { loneMachine, World } from "../../support/world.ts";
 

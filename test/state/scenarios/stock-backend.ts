@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { secrets } from "../../../lib/api/builtin.ts";
+import { secrets } from "../../../lib/kube/builtin.ts";
 import { mustRun, run, scratch } from "../../support/programs.ts";
 import { noise } from "../../support/states.ts";
 import { World } from "../../support/world.ts";

@@ -1,7 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { secrets } from "../../../lib/api/builtin.ts";
-import { partName, refOf, stateName } from "../../../lib/core/names.ts";
-import { BLANK_RECORD } from "../../../lib/core/record.ts";
+import { secrets } from "../../../lib/kube/builtin.ts";
 import { Kube } from "../../../lib/kube/client.ts";
 import { findTarget } from "../../../lib/kube/kubeconfig.ts";
 import { pack } from "../../../lib/state/codec.ts";
@@ -10,6 +8,8 @@ import { partSecret, statePartMeta } from "../../../lib/state/parts.ts";
 import { readState } from "../../../lib/state/read.ts";
 import { readBlob, readRecord, writeRecord } from "../../../lib/state/records.ts";
 import { writeState } from "../../../lib/state/write.ts";
+import { BLANK_RECORD } from "../../../lib/workspace/record/format.ts";
+import { partName, refOf, stateName } from "../../../lib/workspace/resources/names.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
 import { noise, stateText } from "../../support/states.ts";
 import { forceDelete, World } from "../../support/world.ts";

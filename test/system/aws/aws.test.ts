@@ -1,7 +1,7 @@
 import { expect } from "bun:test";
 import { addons } from "../../../lib/api/addons.ts";
-import { jobs, pods, secrets, serviceAccounts } from "../../../lib/api/builtin.ts";
 import { identities } from "../../../lib/api/kinds.ts";
+import { jobs, pods, secrets, serviceAccounts } from "../../../lib/kube/builtin.ts";
 import { parseYaml } from "../../../lib/kube/manifests.ts";
 import { mustCtl } from "../../support/ctl.ts";
 import { run } from "../../support/programs.ts";

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { fingerprint } from "../../../lib/core/json.ts";
+import { fingerprint } from "../../../lib/encoding/json.ts";
 import { cacheDirectory } from "../../../lib/sandbox/programs.ts";
 
 const PACKAGES = [

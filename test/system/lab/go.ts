@@ -1,6 +1,6 @@
 import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import { fingerprint } from "../../../lib/core/json.ts";
+import { fingerprint } from "../../../lib/encoding/json.ts";
 import { cacheDirectory } from "../../../lib/sandbox/programs.ts";
 
 const MODULE = join(import.meta.dir, "go");

@@ -1,5 +1,5 @@
-import { resource } from "../../../lib/api/builtin.ts";
-import { CAPI_API } from "../../../lib/api/capi.ts";
+import { CAPI_API } from "../../../lib/kinds/capi.ts";
+import { resource } from "../../../lib/kube/builtin.ts";
 import { resourceOf } from "../../../lib/kube/manifests.ts";
 
 export const nodes = resource("v1", "Node");

@@ -1,10 +1,10 @@
 // A benchmark, run by `npm run bench:node`. It has the form of a test so that it can use the node's launcher.
 import { expect, test } from "bun:test";
-import { configMaps, jobs, pods, secrets } from "../../../lib/api/builtin.ts";
-import { MAIN_FILE, VALUES_FILE } from "../../../lib/core/inputs.ts";
-import { podEnded } from "../../../lib/core/outcome.ts";
-import { POD_PATHS } from "../../../lib/core/paths.ts";
+import { configMaps, jobs, pods, secrets } from "../../../lib/kube/builtin.ts";
 import { Informer } from "../../../lib/kube/informer.ts";
+import { MAIN_FILE, VALUES_FILE } from "../../../lib/workspace/inputs/render.ts";
+import { POD_PATHS } from "../../../lib/workspace/resources/pod-paths.ts";
+import { podEnded } from "../../../lib/workspace/run/outcome.ts";
 import { median, upTo, waitFor } from "../../bench/measure.ts";
 import { inLab } from "../lab/suite.ts";
 import { nodeCluster } from "./cluster.ts";

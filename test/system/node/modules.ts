@@ -1,4 +1,4 @@
-import { machinePools } from "../../../lib/api/capi.ts";
+import { machinePools } from "../../../lib/kinds/capi.ts";
 import { Thing, World } from "../../support/world.ts";
 import { nodeCluster } from "./cluster.ts";
 import { pushModule } from "./images.ts";

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { mirrorProviders } from "../../../../lib/module/provider-mirror.ts";
 import { startControllers } from "../../../../lib/sandbox/control-plane.ts";
-import { mirrorProviders } from "../../../../lib/sandbox/providers.ts";
 import { scratch, testEnv } from "../../../support/programs.ts";
 import { World } from "../../../support/world.ts";
 import { installClusterApi } from "../../lab/cluster-api.ts";

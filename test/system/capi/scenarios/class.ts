@@ -1,8 +1,8 @@
 import { expect } from "bun:test";
-import { clusters } from "../../../../lib/api/capi.ts";
-import { capiRole } from "../../../../lib/api/install/roles.ts";
 import { ANNOTATION } from "../../../../lib/api/keys.ts";
 import { API_VERSION } from "../../../../lib/api/kinds.ts";
+import { capiRole } from "../../../../lib/install/roles.ts";
+import { clusters } from "../../../../lib/kinds/capi.ts";
 import { applyAll } from "../../../../lib/kube/manifests.ts";
 import { capiLog } from "../../lab/cluster-api.ts";
 import { classes } from "../../lab/kinds.ts";

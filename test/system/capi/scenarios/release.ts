@@ -1,9 +1,9 @@
 import { expect, test } from "bun:test";
-import { resource } from "../../../../lib/api/builtin.ts";
-import { installation } from "../../../../lib/api/install/index.ts";
 import { VERSION } from "../../../../lib/api/version.ts";
+import { yamlDocuments } from "../../../../lib/encoding/yaml/write.ts";
+import { installation } from "../../../../lib/install/index.ts";
+import { resource } from "../../../../lib/kube/builtin.ts";
 import { parseManifests, resourceOf } from "../../../../lib/kube/manifests.ts";
-import { yamlDocuments } from "../../../../lib/kube/yaml-write.ts";
 import { clusterctl, MANAGER_IMAGE } from "../../lab/clusterctl.ts";
 import { inLab } from "../../lab/suite.ts";
 import { management } from "../support/management.ts";

@@ -1,9 +1,9 @@
 import { expect } from "bun:test";
 import { addons } from "../../../../lib/api/addons.ts";
-import { pods } from "../../../../lib/api/builtin.ts";
-import { CAPI_API, clusters, machinePools, machines } from "../../../../lib/api/capi.ts";
 import { ANNOTATION } from "../../../../lib/api/keys.ts";
 import { API_VERSION, machineTemplates } from "../../../../lib/api/kinds.ts";
+import { CAPI_API, clusters, machinePools, machines } from "../../../../lib/kinds/capi.ts";
+import { pods } from "../../../../lib/kube/builtin.ts";
 import { mustRun } from "../../../support/programs.ts";
 import { deployments } from "../../lab/kinds.ts";
 import { inOrder } from "../../lab/suite.ts";

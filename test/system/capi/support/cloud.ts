@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { parseOrUndefined } from "../../../../lib/core/json.ts";
+import { parseOrUndefined } from "../../../../lib/encoding/json.ts";
 import { scratch } from "../../../support/programs.ts";
 import { startRegistry } from "../../../support/registry.ts";
 import { MachineHost } from "../../lab/machine/host.ts";

@@ -1,6 +1,6 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
-import { admissionPolicies } from "../../../../lib/api/policies.ts";
+import { admissionPolicies } from "../../../../lib/install/admission-policies.ts";
 import { resourceOf } from "../../../../lib/kube/manifests.ts";
 import { MANAGER_FLAGS, Sandbox } from "../../../support/sandbox.ts";
 import { installClusterApi } from "../../lab/cluster-api.ts";

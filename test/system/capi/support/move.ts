@@ -1,7 +1,7 @@
 import { expect } from "bun:test";
 import { addons } from "../../../../lib/api/addons.ts";
-import { coreEvents, namespaces, secrets } from "../../../../lib/api/builtin.ts";
 import { ANNOTATION, LABEL } from "../../../../lib/api/keys.ts";
+import { coreEvents, namespaces, secrets } from "../../../../lib/kube/builtin.ts";
 import { isTrue } from "../../lab/workload.ts";
 
 /** What a move must carry unchanged. A refresh may change a state's serial. */

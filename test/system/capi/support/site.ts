@@ -1,5 +1,5 @@
 import { expect } from "bun:test";
-import { clusters } from "../../../../lib/api/capi.ts";
+import { clusters } from "../../../../lib/kinds/capi.ts";
 import { applyAll } from "../../../../lib/kube/manifests.ts";
 import { World } from "../../../support/world.ts";
 import { clusterctl } from "../../lab/clusterctl.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { pods } from "../../../../lib/api/builtin.ts";
+import { pods } from "../../../../lib/kube/builtin.ts";
 import { Informer } from "../../../../lib/kube/informer.ts";
 import { loneMachine } from "../../../support/world.ts";
 import { inLab } from "../../lab/suite.ts";

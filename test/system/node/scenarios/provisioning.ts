@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { leases, pods } from "../../../../lib/api/builtin.ts";
+import { leases, pods } from "../../../../lib/kube/builtin.ts";
 import { pathOf } from "../../../../lib/kube/resource.ts";
 import { ctlJson, mustCtl } from "../../../support/ctl.ts";
 import { until } from "../../../support/until.ts";

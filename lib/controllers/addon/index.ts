@@ -1,0 +1,74 @@
+import { ADDON_API, addons, imageMaps } from "../../api/addons.ts";
+import { same } from "../../encoding/json.ts";
+import type { Stored } from "../../kube/builtin.ts";
+import { servedIn } from "../../kube/discovery.ts";
+import { Informer } from "../../kube/informer.ts";
+import { keyOf } from "../../kube/resource.ts";
+import type { Extension } from "../../manager/run.ts";
+import { cachesOf } from "../../observe/caches.ts";
+import { withoutLastApplied } from "../../observe/trim.ts";
+import { measuredQueue } from "../queues.ts";
+import { type AddonCaches, AddonController } from "./controller.ts";
+import { ImageMapController } from "./image-maps.ts";
+import { Targets } from "./workload-clusters.ts";
+
+const CONCURRENCY = 32;
+/** So that a cluster which answers slowly leaves workers for the others. */
+const PER_CLUSTER = 4;
+const CROWDED_DELAY = 250;
+
+/** The controllers of add-ons and ImageMaps, on queues of their own. */
+export const addonExtension: Extension = async (manager, registry) => {
+  const { kube, scope, log } = manager;
+  const served = await servedIn(kube, ADDON_API);
+  if (![addons, imageMaps].every(({ plural }) => served.includes(plural))) {
+    log.warn(
+      `The CRDs of ${ADDON_API} are missing, so no add-on is served. Install them with captf crds, and restart.`,
+    );
+    return { informers: [], queues: [] };
+  }
+  const { namespace } = scope;
+  const caches: AddonCaches = {
+    addons: new Informer(kube, addons, {
+      namespace,
+      trim: withoutLastApplied,
+      indexes: {
+        cluster: ({ metadata, spec }) => [keyOf({ ...metadata, name: spec.clusterName })],
+        imageMap: ({ metadata, spec }) => (spec.imageMaps ?? []).map((name) => keyOf({ ...metadata, name })),
+      },
+    }),
+    imageMaps: new Informer(kube, imageMaps, { namespace, trim: withoutLastApplied }),
+  };
+  const targets = new Targets(kube, (key) => queue.add(key), registry.signal);
+  const controller = new AddonController(manager, caches, targets, registry.signal);
+  const resolver = new ImageMapController(manager, caches.imageMaps, registry);
+  const working = new Map<string, string>();
+  const queue = measuredQueue(manager, ["kubernetesapply"], CONCURRENCY, async (key) => {
+    const [namespace, name = ""] = key.split("/");
+    const addon = caches.addons.get({ namespace, name });
+    const cluster = `${namespace}/${addon?.spec.clusterName}`;
+    const crowd = [...working.values()].filter((other) => other === cluster).length;
+    if (crowd >= PER_CLUSTER) return CROWDED_DELAY;
+    working.set(key, cluster);
+    return controller.reconcile(key).finally(() => working.delete(key));
+  });
+  const resolving = measuredQueue(manager, ["imagemap"], CONCURRENCY, (key) => resolver.reconcile(key));
+
+  const wakeBy = (index: string, { metadata }: Stored): void => {
+    for (const addon of caches.addons.by(index, keyOf(metadata))) queue.add(keyOf(addon.metadata));
+  };
+  const intent = (object?: Stored): unknown => ({ ...object?.metadata, resourceVersion: undefined });
+  caches.addons.onChange((before, after) => {
+    if (!same(intent(before), intent(after)) || !after?.status)
+      queue.add(keyOf(((after ?? before) as Stored).metadata));
+  });
+  caches.imageMaps.onChange((before, after) => {
+    const map = (after ?? before) as Stored;
+    if (!same(intent(before), intent(after))) resolving.add(keyOf(map.metadata));
+    wakeBy("imageMap", map);
+  });
+  cachesOf(manager.caches, "TerraformCluster").owners.onChange((before, after) =>
+    wakeBy("cluster", (after ?? before) as Stored),
+  );
+  return { informers: Object.values(caches), queues: [queue, resolving, targets.probes] };
+};

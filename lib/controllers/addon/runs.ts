@@ -1,0 +1,130 @@
+import { type Decision, type Hindrance, hashOf, type Situation, triggerOf } from "../../addons/core/decide.ts";
+import { describe, type Identity } from "../../addons/core/objects.ts";
+import { type Attempt, begun, ended } from "../../addons/core/record.ts";
+import { applyYaml, failure, type Outcome, removeApplied, takePrinted, type Workplace } from "../../addons/engine.ts";
+import type { CommandResult } from "../../addons/job-protocol.ts";
+import { addons } from "../../api/addons.ts";
+import { notice } from "../../catalog/events.ts";
+import { sample } from "../../catalog/metrics.ts";
+import { clip, printable } from "../../encoding/text.ts";
+import { jobs } from "../../kube/builtin.ts";
+import { hasCode } from "../../kube/errors.ts";
+import type { Target } from "../../kube/kubeconfig.ts";
+import type { Manager } from "../manager.ts";
+import { commandJobName, type JobState, removeGear, startJob } from "./jobs.ts";
+import type { StoredRecord } from "./records.ts";
+
+type Open = Attempt & { job: string };
+
+/** The starts and ends of one add-on's applies and removals. Each is in the record before it has any effect. */
+export class Runs {
+  constructor(
+    private readonly manager: Manager,
+    private readonly situation: Situation,
+    private readonly stored: StoredRecord,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** Tells whether it failed. */
+  async start({ action, why }: Extract<Decision, { do: "start" }>, target: Target): Promise<boolean> {
+    const { manager, situation, stored } = this;
+    const { addon, images } = situation;
+    const { metadata, spec } = addon;
+    const { last } = stored.value;
+    const job = (action === "apply" ? spec.applyCmd : spec.deleteCmd) && commandJobName(addon, action);
+    const open = {
+      action,
+      hash: hashOf(situation),
+      trigger: triggerOf(addon) ?? last?.trigger,
+      startedAt: manager.now(),
+      job,
+    };
+    await stored.write(begun(stored.value, open));
+    if (last?.job) await manager.kube.delete(jobs, { namespace: metadata.namespace, name: last.job });
+    if (!job)
+      return this.end(
+        open,
+        await (action === "apply" ? applyYaml : removeApplied)(this.workplace(target), {
+          name: metadata.name,
+          spec,
+          images,
+        }),
+      );
+    try {
+      await startJob(manager.kube, situation, { ...open, job }, { target, runnerImage: manager.settings.runnerImage });
+    } catch (error) {
+      if (!hasCode(error, 400, 403, 422)) throw error;
+      return this.end(open, failure(`the Job is refused: ${error.detail}`));
+    }
+    manager.report(addons, addon, notice("AddonJobCreated", `Created the Job ${job} to ${action} (${why}).`));
+    return false;
+  }
+
+  /** For a Job with no result. Undefined once it has been dropped. */
+  async tend(open: Open, state: JobState): Promise<Hindrance | undefined> {
+    const { manager, situation, stored } = this;
+    const { namespace, deletionTimestamp } = situation.addon.metadata;
+    const wanted = deletionTimestamp || situation.switch.state === "Disabled" ? "remove" : "apply";
+    const obstacle = state.is === "starting" ? state.obstacle : undefined;
+    if (state.is === "gone" || (obstacle && (open.hash !== hashOf(situation) || open.action !== wanted))) {
+      await manager.kube.delete(jobs, { namespace, name: open.job });
+      await removeGear(manager.kube, namespace, open.job);
+      await stored.write({ ...stored.value, open: { ...open, job: undefined } });
+      return undefined;
+    }
+    return obstacle
+      ? { reason: "JobCannotStart", message: `${obstacle} (Job ${open.job})` }
+      : { reason: "JobRunning", message: `The Job ${open.job} is running the command to ${open.action}.` };
+  }
+
+  /** `target` is needed only for what a command has printed. Tells whether it failed. */
+  async conclude(open: Open, { error, made }: CommandResult, target?: Target): Promise<boolean> {
+    const { metadata, spec } = this.situation.addon;
+    if (error !== undefined) return this.end(open, failure(error));
+    if (open.action === "remove") return this.end(open, { deleted: [], left: [] });
+    return this.end(
+      open,
+      made && target
+        ? await takePrinted(this.workplace(target), { name: metadata.name, spec }, made)
+        : failure("the Job's result is empty"),
+    );
+  }
+
+  private workplace(target: Target): Workplace {
+    return { target, ledger: this.stored, signal: this.signal, mayWrite: this.manager.mayWrite };
+  }
+
+  private async end(open: Attempt, outcome: Outcome): Promise<boolean> {
+    const { manager, stored } = this;
+    const { addon } = this.situation;
+    // A shutdown is no failure of the add-on's: the record still says that it has begun, so the next leader repeats it.
+    this.signal.throwIfAborted();
+    const { action, job, hash, trigger, startedAt } = open;
+    const { last } = stored.value;
+    if (job) await removeGear(manager.kube, addon.metadata.namespace, job);
+    await stored.write(ended(stored.value, open, outcome, manager.now()));
+
+    const tell = manager.report.bind(undefined, addons, addon);
+    const failed = "error" in outcome;
+    tell(
+      sample("captf_addon_runs_total", { action, result: failed ? "failed" : "succeeded" }),
+      sample("captf_addon_run_duration_seconds", { action }, (manager.now() - startedAt) / 1000),
+    );
+    if (failed) {
+      tell(notice("AddonFailed", `The ${action === "apply" ? "apply" : "removal"} failed: ${outcome.error}`));
+      return true;
+    }
+    const { deleted, left, made } = outcome;
+    const listed = (objects: Identity[]): string =>
+      clip(printable(objects.map(describe).join(", ")), left.length > 0 ? 420 : 900) || "nothing";
+    const stays = left.length > 0 ? ` Left in place, since it is not the add-on's alone: ${listed(left)}.` : "";
+    const names = `${listed(deleted)}.${stays}`;
+    const repair = last?.made && last.hash === hash && last.trigger === trigger;
+    tell(sample("captf_addon_deleted_objects_total", { action }, deleted.length));
+    if (action === "remove") tell(notice("AddonRemoved", job ? "The deleteCmd succeeded." : `Deleted: ${names}`));
+    if (made && !repair) tell(notice("AddonApplied", `Applied the inputs ${hash}. Objects: ${made.objects.length}.`));
+    if (made && deleted.length + left.length > 0)
+      tell(notice("AddonPruned", `Deleted what has left the YAML: ${names}`));
+    return false;
+  }
+}

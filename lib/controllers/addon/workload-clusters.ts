@@ -1,0 +1,100 @@
+import { Connection } from "../../addons/connection.ts";
+import type { Hindrance } from "../../addons/core/decide.ts";
+import { kubeconfigName, tenantTarget } from "../../addons/kubeconfig.ts";
+import { fingerprint } from "../../encoding/json.ts";
+import { clip, printable } from "../../encoding/text.ts";
+import { backoff } from "../../kube/backoff.ts";
+import { secrets } from "../../kube/builtin.ts";
+import type { Kube } from "../../kube/client.ts";
+import { ApiError, messageOf, Unreachable } from "../../kube/errors.ts";
+import type { Target } from "../../kube/kubeconfig.ts";
+import { WorkQueue } from "../../kube/queue.ts";
+import { type Key, keyOf } from "../../kube/resource.ts";
+
+const PROBE_TIMEOUT = 5000;
+/** Bun runs 256 requests at once, and the management cluster's must still get a turn. */
+const PROBES = 64;
+const RETRY = { base: 1000, cap: 60_000 };
+
+interface Known {
+  target: Target;
+  id: string;
+  /** Undefined before the first probe, and after a failure that raises doubt. */
+  answers?: boolean;
+  fault?: string;
+  failures: number;
+  retryAt: number;
+  waiting: Set<string>;
+}
+
+/** Undefined while the first probe is under way. */
+export type Reach = { target: Target } | Hindrance | undefined;
+
+/** Which workload clusters answer. Probes run apart from the reconciles, so that a dead cluster holds no worker. */
+export class Targets {
+  readonly probes: WorkQueue;
+  private readonly known = new Map<string, Known>();
+
+  constructor(
+    private readonly kube: Kube,
+    private readonly wake: (key: string) => void,
+    private readonly signal: AbortSignal,
+  ) {
+    this.probes = new WorkQueue({ concurrency: PROBES, work: (key) => this.probe(key), onError() {} });
+  }
+
+  /** `waiter` is woken by the probe, if there is one to wait for. */
+  async reach(cluster: Key, waiter: string): Promise<Reach> {
+    const name = kubeconfigName(cluster.name);
+    const secret = await this.kube.get(secrets, { namespace: cluster.namespace, name });
+    if (!secret) return { reason: "WaitingForCluster", message: `Waiting for the Secret ${name}.` };
+    let target: Target;
+    try {
+      target = tenantTarget(secret);
+    } catch (error) {
+      return { reason: "KubeconfigInvalid", message: messageOf(error) };
+    }
+    const [key, id] = [keyOf(cluster), fingerprint(target)];
+    const before = this.known.get(key);
+    const known =
+      before?.id === id ? before : { target, id, failures: 0, retryAt: 0, waiting: before?.waiting ?? new Set() };
+    this.known.set(key, known);
+    if (known.answers) return { target };
+    known.waiting.add(waiter);
+    if (Date.now() >= known.retryAt) this.probes.add(key, known.failures > 0 ? "low" : "high");
+    return known.answers === undefined ? undefined : { reason: "TargetUnreachable", message: known.fault ?? "" };
+  }
+
+  /** The next work on this cluster waits for a probe. */
+  forget(cluster: Key): void {
+    const known = this.known.get(keyOf(cluster));
+    this.known.delete(keyOf(cluster));
+    for (const waiter of known?.waiting ?? []) this.wake(waiter);
+  }
+
+  private async probe(key: string): Promise<undefined> {
+    const known = this.known.get(key);
+    if (!known || known.answers || Date.now() < known.retryAt) return;
+    const { target } = known;
+    try {
+      await new Connection(target, { timeout: PROBE_TIMEOUT, signal: this.signal }).kube.text({
+        method: "GET",
+        path: "/api",
+      });
+      known.answers = true;
+    } catch (error) {
+      // The address is the tenant's choice, so nothing of what answers there is quoted.
+      const cause =
+        error instanceof ApiError
+          ? `it answers ${error.code}`
+          : error instanceof Unreachable
+            ? error.detail
+            : messageOf(error);
+      known.fault = clip(printable(`cannot use the API server at ${target.cluster.server}: ${cause}`), 1000);
+      known.answers = false;
+      known.retryAt = Date.now() + backoff(++known.failures, RETRY.base, RETRY.cap);
+    }
+    for (const waiter of known.waiting) this.wake(waiter);
+    known.waiting.clear();
+  }
+}

@@ -1,0 +1,142 @@
+import { finalizerOf } from "../api/keys.ts";
+import { type Identity, identities, WORKLOADS } from "../api/kinds.ts";
+import { finding } from "../catalog/conditions.ts";
+import { notice } from "../catalog/events.ts";
+import { same } from "../encoding/json.ts";
+import { type Secret, secrets } from "../kube/builtin.ts";
+import { hasCode, messageOf } from "../kube/errors.ts";
+import { findObject, workKeyOf } from "../observe/caches.ts";
+import { RECHECK } from "../workspace/decide/decision.ts";
+import { allows } from "../workspace/decide/identity.ts";
+import { conditionOf, stamp } from "../workspace/status/conditions.ts";
+import type { Manager } from "./manager.ts";
+import { syncMirror, type User } from "./mirror.ts";
+
+const REFRESH = 60_000;
+const FINALIZER = finalizerOf(identities.kind);
+
+/** Keeps each identity's mirrors, finalizer and status. Its keys are identity names as they stand in a label. */
+export class IdentityController {
+  /** Who last used each mirror, to tell when it goes. */
+  private readonly lastUsers = new Map<string, Map<string, User>>();
+
+  constructor(private readonly manager: Manager) {}
+
+  async reconcile(key: string): Promise<number | undefined> {
+    const { kube, caches } = this.manager;
+    const [identity] = caches.identities.by("label", key);
+    const users = this.usersOf(key);
+    const ref = identity?.spec?.secretRef;
+    const source = ref && (await kube.get(secrets, ref));
+    const namespaces = await this.keepMirrors(key, identity, source, users);
+    if (users.size > 0) this.lastUsers.set(key, users);
+    else this.lastUsers.delete(key);
+    if (!identity) return undefined;
+    const missing = ref !== undefined && !source;
+    try {
+      await this.keepIdentity(identity, missing, namespaces, users.size > 0);
+    } catch (error) {
+      // The write that won, or the deletion, brings us back here.
+      if (!hasCode(error, 404, 409)) throw error;
+    }
+    return missing ? RECHECK : REFRESH;
+  }
+
+  /** One user per namespace: an object that names the identity, or one that has it on record from a cluster now gone. */
+  private usersOf(key: string): Map<string, User> {
+    const { caches } = this.manager;
+    const userIn = (group: string): User | undefined => {
+      for (const { role, objects } of caches.roles)
+        for (const object of objects.by("identity", group)) return { role, object };
+      return caches.ownSecrets
+        .by("identity", group)
+        .map((secret) => findObject(caches, workKeyOf(secret) ?? ""))
+        .find(Boolean);
+    };
+    const users = new Map<string, User>();
+    for (const { metadata } of caches.namespaces.values()) {
+      const user = userIn(`${metadata.name}/${key}`);
+      if (user) users.set(metadata.name, user);
+    }
+    return users;
+  }
+
+  /** Returns the namespaces that have a mirror afterwards. */
+  private async keepMirrors(
+    key: string,
+    identity: Identity | undefined,
+    source: Secret | undefined,
+    users: Map<string, User>,
+  ): Promise<string[]> {
+    const { kube, caches, log } = this.manager;
+    const entitled = (name = ""): boolean => {
+      const namespace = caches.namespaces.get({ name });
+      return Boolean(identity?.spec?.secretRef && namespace && users.has(name) && allows(identity, namespace.metadata));
+    };
+    for (const { metadata } of [...caches.ownSecrets.by("mirror", key)]) {
+      if (entitled(metadata.namespace) || !(await kube.delete(secrets, metadata))) continue;
+      const user = users.get(metadata.namespace ?? "") ?? this.lastUsers.get(key)?.get(metadata.namespace ?? "");
+      if (user)
+        this.manager.report(
+          WORKLOADS[user.role.kind].resource,
+          user.object,
+          notice("MirrorRemoved", `Deleted the Secret ${metadata.name}.`),
+        );
+    }
+    for (const [namespace, user] of users) {
+      if (!identity || !source || !entitled(namespace)) continue;
+      // One namespace's trouble is not the others'. It shows on the object that next starts a Job there.
+      await syncMirror(this.manager, identity.metadata.name, source, user).catch((error) => {
+        if (!hasCode(error, 409))
+          log.warn(`The credentials were not copied: ${messageOf(error)}`, {
+            identity: identity.metadata.name,
+            namespace,
+          });
+      });
+    }
+    return [...caches.ownSecrets.by("mirror", key)].map(({ metadata }) => metadata.namespace ?? "").filter(entitled);
+  }
+
+  private async keepIdentity(identity: Identity, missing: boolean, mirrored: string[], used: boolean): Promise<void> {
+    const { kube, caches, scope } = this.manager;
+    // A manager that sees one namespace leaves the others' entries to their managers.
+    const elsewhere = (identity.status?.namespaces ?? []).filter((name) => scope.namespace && name !== scope.namespace);
+    const namespaces = [...mirrored, ...elsewhere].sort();
+    const ref = identity.spec?.secretRef;
+    const ready = missing
+      ? finding(
+          "Ready",
+          "SecretNotFound",
+          `The Secret ${ref?.namespace}/${ref?.name} does not exist. Create it, or mend secretRef.`,
+        )
+      : finding(
+          "Ready",
+          "SecretFound",
+          ref ? "The Secret exists." : "The identity has no Secret; Jobs rely on workload identity.",
+        );
+    const status = {
+      conditions: stamp([ready], identity, this.manager.now()),
+      namespaces: namespaces.length > 0 ? namespaces : undefined,
+    };
+    let current = identity;
+    if (!same(status, identity.status)) {
+      current = caches.identities.put(await kube.replaceStatus(identities, identity, status));
+      if (conditionOf(identity.status, "Ready")?.reason !== ready.reason) {
+        this.manager.report(
+          identities,
+          identity,
+          notice(missing ? "IdentitySecretNotFound" : "IdentitySecretFound", ready.message),
+        );
+      }
+    }
+    const { finalizers = [], deletionTimestamp, resourceVersion } = current.metadata;
+    const held = used || elsewhere.length > 0;
+    // Which of several managers has a user without a mirror cannot be known, so each lets go only of a deleted identity.
+    if (held === finalizers.includes(FINALIZER) || (held ? deletionTimestamp : scope.namespace && !deletionTimestamp))
+      return;
+    const next = held ? [...finalizers, FINALIZER] : finalizers.filter((finalizer) => finalizer !== FINALIZER);
+    caches.identities.put(
+      await kube.patch(identities, current.metadata, { metadata: { resourceVersion, finalizers: next } }),
+    );
+  }
+}

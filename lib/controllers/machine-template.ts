@@ -1,0 +1,102 @@
+import { LABEL } from "../api/keys.ts";
+import { type MachineTemplate, machineTemplates } from "../api/kinds.ts";
+import { finding } from "../catalog/conditions.ts";
+import { notice } from "../catalog/events.ts";
+import { sample } from "../catalog/metrics.ts";
+import { same } from "../encoding/json.ts";
+import { clip, printable } from "../encoding/text.ts";
+import { readCapacity } from "../kinds/capacity.ts";
+import { ownerReference, referredName } from "../kinds/owners.ts";
+import { backoff } from "../kube/backoff.ts";
+import { secrets } from "../kube/builtin.ts";
+import { hasCode, ignoring, messageOf } from "../kube/errors.ts";
+import { cachesOf } from "../observe/caches.ts";
+import { imageLabels } from "../oci/inspect.ts";
+import { type Login, loginsInSecret } from "../oci/logins.ts";
+import { resolvePolicy } from "../workspace/inputs/effective-spec.ts";
+import { conditionOf, stamp } from "../workspace/status/conditions.ts";
+import { type Manager, passesFilter } from "./manager.ts";
+
+const MAX_BACKOFF = 600_000;
+const AFTER_CONFLICT = 1000;
+
+/** Reports each machine template's capacity. Its spec cannot change, so an image that has been read is not read again. */
+export class TemplateController {
+  private readonly failures = new Map<string, number>();
+
+  constructor(
+    private readonly manager: Manager,
+    private readonly registry: { ca?: string; signal: AbortSignal },
+  ) {}
+
+  async reconcile(key: string): Promise<number | undefined> {
+    const { caches, scope, settings } = this.manager;
+    const [namespace, name = ""] = key.split("/");
+    const template = caches.templates.get({ namespace, name });
+    const failures = (this.failures.get(key) ?? 0) + 1;
+    this.failures.delete(key);
+    if (!template || conditionOf(template.status, "CapacityResolved")?.status === "True") return undefined;
+    if (!passesFilter(scope, template.metadata)) return undefined;
+
+    const { image } = template.spec.template.spec.source;
+    const logins = await this.logins(template, image);
+    const reading = await imageLabels(image, { ...this.registry, logins }).then(readCapacity, (error) => ({
+      found: finding(
+        "CapacityResolved",
+        "ImageInspectFailed",
+        `Cannot read ${image}: ${clip(printable(messageOf(error)), 500)}. It will be tried again.`,
+      ),
+    }));
+    if (this.registry.signal.aborted) return undefined;
+    try {
+      await this.report(key, template, reading);
+    } catch (error) {
+      // Cluster API writes to a new template too, and its write wakes nobody here.
+      if (hasCode(error, 409)) return AFTER_CONFLICT;
+      throw error;
+    }
+    if (reading.found.status === "True") return undefined;
+    this.failures.set(key, failures);
+    return backoff(failures, settings.retryBaseDelay, MAX_BACKOFF);
+  }
+
+  /** From the pull secrets that a Job of one of the template's machines would have. */
+  private async logins({ metadata, spec }: MachineTemplate, image: string): Promise<Login[]> {
+    const { kube, caches, settings } = this.manager;
+    const { namespace } = metadata;
+    const { owners, objects, role } = cachesOf(caches, "TerraformCluster");
+    const cluster = owners.get({
+      namespace,
+      name: ownerReference(metadata, "Cluster")?.name ?? metadata.labels?.[LABEL.clusterName] ?? "",
+    });
+    const defaults = objects.get({ namespace, name: referredName(cluster?.spec?.infrastructureRef, role.kind) ?? "" })
+      ?.spec.defaults;
+    const { imagePullSecrets = [] } = resolvePolicy(spec.template.spec, defaults, settings.jobDefaults).jobs;
+    const found = await Promise.all(imagePullSecrets.map(({ name }) => kube.get(secrets, { namespace, name })));
+    return found.flatMap((secret) => loginsInSecret(image, secret));
+  }
+
+  private async report(
+    key: string,
+    seen: MachineTemplate,
+    { found, capacity, nodeInfo }: ReturnType<typeof readCapacity>,
+  ): Promise<void> {
+    const { kube, caches } = this.manager;
+    // The registry may have taken a while, and Cluster API adds an owner meanwhile.
+    const template = caches.templates.get(seen.metadata);
+    if (!template || template.metadata.uid !== seen.metadata.uid) return void this.failures.delete(key);
+    const tell = this.manager.report.bind(undefined, machineTemplates, template);
+    const { reason, message } = found;
+    if (reason === "ImageInspectFailed" || reason === "CapacityLabelInvalid")
+      tell(sample("captf_image_inspect_errors_total", { reason }));
+    const capacitySource = found.status === "True" ? { image: template.spec.template.spec.source.image } : undefined;
+    const status = { capacity, nodeInfo, capacitySource, conditions: stamp([found], template, this.manager.now()) };
+    if (same(status, template.status)) return;
+    const written = await kube.replaceStatus(machineTemplates, template, status).catch(ignoring(404));
+    if (!written) return;
+    caches.templates.put(written);
+    if (conditionOf(template.status, "CapacityResolved")?.reason === reason) return;
+    if (reason === "CapacityResolved") tell(notice(reason, `The capacity is ${JSON.stringify(capacity ?? {})}.`));
+    else if (found.status === "False") tell(notice("ImageInspectFailed", message));
+  }
+}

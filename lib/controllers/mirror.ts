@@ -1,0 +1,38 @@
+import { LABEL } from "../api/keys.ts";
+import { WORKLOADS, type Workload } from "../api/kinds.ts";
+import { notice } from "../catalog/events.ts";
+import { same } from "../encoding/json.ts";
+import type { Role } from "../kinds/adapter.ts";
+import { type Secret, secrets } from "../kube/builtin.ts";
+import { labelValue, mirrorName } from "../workspace/resources/names.ts";
+import type { Manager } from "./manager.ts";
+
+/** The object on whose behalf a mirror exists. */
+export interface User {
+  role: Role;
+  object: Workload;
+}
+
+/** Makes the user's namespace hold a current copy of the identity's Secret, and returns the copy's name. */
+export async function syncMirror(
+  manager: Manager,
+  identity: string,
+  { data }: Secret,
+  { role, object }: User,
+): Promise<string> {
+  const { kube, caches } = manager;
+  const key = { namespace: object.metadata.namespace, name: mirrorName(identity) };
+  const labels = { [LABEL.managed]: "true", [LABEL.identity]: labelValue(identity) };
+  const mirror = await kube.get(secrets, key);
+  if (!mirror) {
+    caches.ownSecrets.put(await kube.create(secrets, { metadata: { ...key, labels }, type: "Opaque", data }));
+    manager.report(
+      WORKLOADS[role.kind].resource,
+      object,
+      notice("MirrorCreated", `Copied the credentials to the Secret ${key.name}.`),
+    );
+  } else if (Object.entries(labels).some(([label, value]) => mirror.metadata.labels?.[label] !== value)) {
+    throw new Error(`the Secret ${key.namespace}/${key.name} exists and was not made by CAPTF; rename or delete it`);
+  } else if (!same(mirror.data, data)) await kube.update(secrets, { ...mirror, data });
+  return key.name;
+}

@@ -1,0 +1,97 @@
+import { WORKLOADS } from "../api/kinds.ts";
+import type { ControllerName } from "../catalog/controller-metrics.ts";
+import { type Sample, sample } from "../catalog/metrics.ts";
+import { messageOf } from "../kube/errors.ts";
+import { type Worker, WorkQueue } from "../kube/queue.ts";
+import { IdentityController } from "./identity.ts";
+import { TemplateController } from "./machine-template.ts";
+import type { Manager } from "./manager.ts";
+import { reconcileNamespace } from "./namespace.ts";
+import { reconcile } from "./workspace/reconcile.ts";
+
+export type Queues = Record<"objects" | "identities" | "templates" | "namespaces", WorkQueue>;
+
+const SIDE_CONCURRENCY = 4;
+/** Every request has a deadline, so a reconcile that takes this long will never end. */
+const WEDGED_AFTER = 10 * 60_000;
+
+const BY_CODE = new Map(
+  Object.entries(WORKLOADS).map(([kind, { code }]) => [code, kind.toLowerCase() as ControllerName]),
+);
+
+function queueSamples(
+  queue: WorkQueue,
+  concurrency: number,
+  controller: ControllerName,
+  isOwn: (key: string) => boolean,
+): Sample[] {
+  const labels = { controller, name: controller };
+  const { waiting, active } = queue.inspect();
+  const ages = active.filter(({ key }) => isOwn(key)).map(({ age }) => age / 1000);
+  return [
+    sample("workqueue_depth", labels, waiting.filter(isOwn).length),
+    sample(
+      "workqueue_unfinished_work_seconds",
+      labels,
+      ages.reduce((sum, age) => sum + age, 0),
+    ),
+    sample("workqueue_longest_running_processor_seconds", labels, Math.max(0, ...ages)),
+    sample("controller_runtime_active_workers", { controller }, ages.length),
+    sample("controller_runtime_max_concurrent_reconciles", { controller }, concurrency),
+  ];
+}
+
+/** A queue whose keys are reported under one controller, or under several by the code at the end of each key. */
+export function measuredQueue(
+  { metrics, log }: Manager,
+  names: ControllerName[],
+  concurrency: number,
+  work: Worker,
+): WorkQueue {
+  const nameOf = (key: string): ControllerName =>
+    (names.length > 1 && BY_CODE.get(key.slice(key.lastIndexOf("-") + 1))) || (names[0] as ControllerName);
+  const queue = new WorkQueue({
+    concurrency,
+    work,
+    onError: (key, error) => log.error(`A reconcile failed: ${messageOf(error)}`, { controller: nameOf(key), key }),
+    onAdded: (key) => metrics.add(sample("workqueue_adds_total", { controller: nameOf(key), name: nameOf(key) })),
+    onWorked(key, { waited, took, result }) {
+      const controller = nameOf(key);
+      const labels = { controller, name: controller };
+      metrics.add(sample("controller_runtime_reconcile_total", { controller, result }));
+      metrics.add(sample("controller_runtime_reconcile_errors_total", { controller }, Number(result === "error")));
+      metrics.add(sample("controller_runtime_reconcile_time_seconds", { controller }, took / 1000));
+      metrics.add(sample("workqueue_retries_total", labels, Number(result === "error")));
+      metrics.add(sample("workqueue_queue_duration_seconds", labels, waited / 1000));
+      metrics.add(sample("workqueue_work_duration_seconds", labels, took / 1000));
+    },
+  });
+  metrics.collectors.push(() =>
+    names.flatMap((name) => queueSamples(queue, concurrency, name, (key) => nameOf(key) === name)),
+  );
+  return queue;
+}
+
+export function createQueues(
+  manager: Manager,
+  concurrency: number,
+  registry: { ca?: string; signal: AbortSignal },
+): Queues {
+  const identities = new IdentityController(manager);
+  const templates = new TemplateController(manager, registry);
+  return {
+    objects: measuredQueue(manager, [...BY_CODE.values()], concurrency, (key) => reconcile(manager, key)),
+    identities: measuredQueue(manager, ["terraformclusteridentity"], SIDE_CONCURRENCY, (key) =>
+      identities.reconcile(key),
+    ),
+    templates: measuredQueue(manager, ["terraformmachinetemplate"], SIDE_CONCURRENCY, (key) =>
+      templates.reconcile(key),
+    ),
+    namespaces: measuredQueue(manager, ["namespace"], SIDE_CONCURRENCY, (key) => reconcileNamespace(manager, key)),
+  };
+}
+
+/** The key of a reconcile that is stuck for good, if there is one. Only a restart frees that object. */
+export function wedgedKey(queues: WorkQueue[]): string | undefined {
+  return queues.flatMap((queue) => queue.inspect().active).find(({ age }) => age > WEDGED_AFTER)?.key;
+}

@@ -1,0 +1,101 @@
+import { readFileSync } from "node:fs";
+import { dirname } from "node:path";
+import type { z } from "zod";
+import { objectsIn } from "../../addons/core/objects.ts";
+import { isObject } from "../../encoding/json.ts";
+import { yamlDocuments } from "../../encoding/yaml/read.ts";
+import type { Manifest } from "../../kube/builtin.ts";
+import { messageOf } from "../../kube/errors.ts";
+import { APIS, type Doc, type Kind, SCHEMAS, TILT_ONLY } from "./schemas.ts";
+
+/** The documents of a file, by kind and name. */
+export type AddonFile = { [K in Kind]: Map<string, Doc<K>> } & {
+  /** What its relative paths start from. */
+  directory: string;
+  warnings: string[];
+};
+
+/** The API server reads a null, such as a key with nothing after it, as absent. */
+function withoutNulls(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutNulls);
+  if (!isObject(value)) return value;
+  const present = Object.entries(value).filter(([, inner]) => inner !== null);
+  return Object.fromEntries(present.map(([key, inner]) => [key, withoutNulls(inner)]));
+}
+
+function fieldName(path: PropertyKey[]): string {
+  return path
+    .map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`))
+    .join("")
+    .slice(1);
+}
+
+/** The schemas also make the CRDs, so they drop an unknown field and do not refuse it. */
+function dropped(given: unknown, kept: unknown, path: PropertyKey[] = []): string[] {
+  if (kept === undefined) return [fieldName(path)];
+  const inner = Array.isArray(given) ? [...given.entries()] : isObject(given) ? Object.entries(given) : [];
+  const keptAt = (key: string | number): unknown => Object.getOwnPropertyDescriptor(kept, key)?.value;
+  return inner.flatMap(([key, value]) => dropped(value, keptAt(key), [...path, key]));
+}
+
+function wording(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.input === undefined) return "is missing";
+  const bare = issue.code === "invalid_type" && issue.expected === "string" && typeof issue.input !== "object";
+  if (bare) return "is not a string; put it in quotes";
+  if (issue.code !== "invalid_format") return undefined;
+  const field = issue.path?.findLast((key) => typeof key === "string");
+  if (field === "timeout") return "is not a duration such as 30s or 1m30s";
+  return field === "env" ? "is not NAME=value" : "is not a name of lower-case letters, digits, - and .";
+}
+
+function take(file: AddonFile, object: Manifest, where: string): void {
+  const kind = object.kind as Kind;
+  if (!Object.hasOwn(SCHEMAS, kind))
+    throw new Error(`a file holds only ${Object.keys(SCHEMAS).join(", ")}; manifests go into spec.yaml`);
+  const apis = kind === "ConfigMap" ? ["v1", ...APIS] : APIS;
+  if (!apis.includes(object.apiVersion)) throw new Error(`its apiVersion must be ${apis.join(" or ")}`);
+  const given = withoutNulls(object);
+  const { data, error } = SCHEMAS[kind].safeParse(given, { error: wording });
+  if (!data) throw new Error(`${fieldName(error.issues[0]?.path ?? [])}: ${error.issues[0]?.message}`);
+  const extra = dropped(given, data);
+  const unknown = extra.find((field) => !TILT_ONLY[kind].includes(field));
+  if (unknown) throw new Error(`unknown field ${unknown}`);
+  if (extra.length > 0) file.warnings.push(`${where}: only Tilt acts on ${extra.join(", ")}.`);
+  const known: Map<string, unknown> = file[kind];
+  if (known.has(data.metadata.name)) throw new Error("an earlier document has the same kind and name");
+  known.set(data.metadata.name, data);
+}
+
+function parse(content: Buffer, directory: string): AddonFile {
+  const file: AddonFile = {
+    KubernetesApply: new Map(),
+    ImageMap: new Map(),
+    FileWatch: new Map(),
+    UIButton: new Map(),
+    ConfigMap: new Map(),
+    directory,
+    warnings: [],
+  };
+  for (const document of yamlDocuments(content))
+    for (const object of objectsIn(document)) {
+      const where = `${document.label}, ${object.kind} ${object.metadata.name}`;
+      try {
+        take(file, object, where);
+      } catch (cause) {
+        throw new Error(`${where}: ${messageOf(cause)}`, { cause });
+      }
+    }
+  if (file.KubernetesApply.size === 0) throw new Error("it holds no KubernetesApply");
+  for (const [name, { spec }] of file.KubernetesApply)
+    for (const watch of spec.restartOn?.fileWatches ?? [])
+      if (!file.FileWatch.has(watch)) file.warnings.push(`${name} names the FileWatch ${watch}, which the file lacks.`);
+  return file;
+}
+
+export function readAddonFile(path: string): AddonFile {
+  try {
+    return parse(readFileSync(path), dirname(path));
+  } catch (cause) {
+    throw new Error(`cannot read ${path}: ${messageOf(cause)}`, { cause });
+  }
+}

@@ -1,0 +1,49 @@
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { z } from "zod";
+import { type Entry, entry } from "../../addons/core/inventory.ts";
+import type { Ledger } from "../../addons/engine.ts";
+import { fingerprint, parseOrUndefined } from "../../encoding/json.ts";
+import { namespaces } from "../../kube/builtin.ts";
+import type { Kube } from "../../kube/client.ts";
+import { ignoring } from "../../kube/errors.ts";
+import { stateHome } from "../../term/state-directory.ts";
+import { labelValue } from "../../workspace/resources/names.ts";
+
+const stored = z.object({ version: z.literal(1), inventory: z.array(entry) });
+
+/** Where the inventories of one cluster are. The UID of kube-system outlasts a context's name and a server's address. */
+export async function ledgerDirectory(kube: Kube): Promise<string> {
+  const system = await kube.get(namespaces, { name: "kube-system" }).catch(ignoring(403));
+  return stateHome("addons", fingerprint(system?.metadata.uid ?? kube.server));
+}
+
+/** An inventory in a file, which exists from the start of the first apply until the add-on is removed. */
+export class FileLedger implements Ledger {
+  inventory: Entry[] = [];
+  private readonly path: string;
+
+  constructor(directory: string, name: string) {
+    this.path = join(directory, `${labelValue(name)}.json`);
+    if (!this.exists) return;
+    const { data } = stored.safeParse(parseOrUndefined(readFileSync(this.path, "utf8")));
+    if (!data) throw new Error(`the inventory ${this.path} is damaged; delete it to forget what was applied`);
+    this.inventory = data.inventory;
+  }
+
+  get exists(): boolean {
+    return existsSync(this.path);
+  }
+
+  async save(inventory: Entry[]): Promise<void> {
+    const draft = `${this.path}.${process.pid}`;
+    mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
+    writeFileSync(draft, JSON.stringify({ version: 1, inventory }), { flush: true });
+    renameSync(draft, this.path);
+    this.inventory = inventory;
+  }
+
+  discard(): void {
+    rmSync(this.path, { force: true });
+  }
+}

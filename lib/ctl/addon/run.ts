@@ -1,0 +1,74 @@
+import { ADDON_API, addons } from "../../api/addons.ts";
+import { warningLines } from "../../term/layout.ts";
+import { shellWord } from "../../term/suggest.ts";
+import { confirm } from "../../term/terminal.ts";
+import { UsageError } from "../../term/usage-error.ts";
+import type { Ctl } from "../context.ts";
+import { draw, isForPrograms, show } from "../print.ts";
+import { LocalAddon, type Site } from "./addon.ts";
+import { type AddonFile, readAddonFile } from "./file.ts";
+import { refuseExposure } from "./forwards.ts";
+import { ledgerDirectory } from "./ledger.ts";
+import { Loop } from "./loop.ts";
+import { Voice } from "./voice.ts";
+
+export interface RunFlags {
+  file: string;
+  once: boolean;
+  delete: boolean;
+  expose: boolean;
+  yes: boolean;
+}
+
+/** Names the cluster, and every command that may run on this machine. */
+function proposal({ target, kube, namespace }: Ctl, file: AddonFile, flags: RunFlags): string[] {
+  const names = [...file.KubernetesApply.keys()].join(", ");
+  const context = target.context ? `the context ${target.context}` : "this pod's cluster";
+  const commands = [...file.KubernetesApply].flatMap(([name, { spec }]) =>
+    (flags.delete ? (["deleteCmd"] as const) : (["applyCmd", "deleteCmd"] as const)).flatMap((field) => {
+      const line = spec[field]?.args.map(shellWord).join(" ");
+      return line ? `The ${field} of ${name} runs on this machine: ${line}` : [];
+    }),
+  );
+  const deed = flags.delete ? `Remove ${names} from` : `Apply ${names} to`;
+  return [`${deed} ${context} (${kube.server}, namespace ${namespace}).`, ...commands];
+}
+
+async function runOnce(ctl: Ctl, site: Site, file: AddonFile, removing: boolean): Promise<void> {
+  const all = [...file.KubernetesApply.keys()].map((name) => new LocalAddon(name, site, new Voice(ctl, name)));
+  for (const addon of removing ? all.toReversed() : all) {
+    await (removing ? addon.remove(file, { evenUnknown: true }) : addon.sync(file, true));
+    if (site.signal.aborted) throw new Error(`interrupted at ${addon.name}; run the command again to finish`);
+  }
+  const items = all.map(({ name, status }) => ({
+    apiVersion: ADDON_API,
+    kind: addons.kind,
+    metadata: { name },
+    status,
+  }));
+  show(ctl, { apiVersion: "v1", kind: "List", items }, () => []);
+  const faults = all.flatMap(({ name, fault }) => (fault ? `${name}: ${fault}` : []));
+  if (faults.length > 0) throw new Error(faults.join("; "));
+}
+
+/** `untilStopped` is called only after the question, which Ctrl-C must end at once. */
+export async function run(ctl: Ctl, flags: RunFlags, untilStopped: () => AbortSignal): Promise<undefined> {
+  const ends = flags.once || flags.delete;
+  if (!ends && isForPrograms(ctl)) throw new UsageError(`-o ${ctl.output} prints one status; add --once`);
+  const read = (): AddonFile => {
+    const found = readAddonFile(flags.file);
+    if (!ends && !flags.expose) for (const [name, { spec }] of found.KubernetesApply) refuseExposure(name, spec);
+    return found;
+  };
+  const file = read();
+  const { err } = ctl.terminal;
+  draw(ctl, err, proposal(ctl, file, flags), (lines) => lines);
+  draw(ctl, err, file.warnings, (warnings, style) => warningLines(style, warnings));
+  if (!flags.yes) await confirm(ctl.terminal);
+  const target = { ...ctl.target, namespace: ctl.namespace };
+  const site = { target, ledgers: await ledgerDirectory(ctl.kube), signal: untilStopped() };
+  if (ends) return void (await runOnce(ctl, site, file, flags.delete));
+  await new Loop(ctl, site, flags.file, read).run(file);
+  const removal = ctl.suggest(ctl.namespace).ctl("addon", "run", "-f", flags.file, "--delete");
+  draw(ctl, err, `Stopped. What was applied stays; remove it with: ${removal}`, (line) => [line]);
+}

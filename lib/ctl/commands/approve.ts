@@ -1,0 +1,57 @@
+import { ANNOTATION } from "../../api/keys.ts";
+import { counted } from "../../term/layout.ts";
+import { isDestructive } from "../../workspace/plan/counts.ts";
+import { isObserved } from "../cause.ts";
+import type { Ctl } from "../context.ts";
+import { brakeWarnings } from "../mutation/brakes.ts";
+import { goalOf } from "../mutation/goal.ts";
+import { patchPlan } from "../mutation/patch-plan.ts";
+import { nothingToDo, type Plan } from "../mutation/plan.ts";
+import { findTarget } from "../refs.ts";
+import { planBody, planCounts } from "../views/plan.ts";
+import { readWaitingPlan } from "./plan.ts";
+
+export async function approve(ctl: Ctl, text: string, hash?: string): Promise<Plan> {
+  const target = await findTarget(ctl, text);
+  const { name, object } = target;
+  const suggest = ctl.suggest(ctl.namespace);
+  if (!isObserved(object))
+    throw new Error(
+      `the manager has not planned the current spec of ${name} yet; see: ${suggest.ctl("explain", name)}`,
+    );
+  const unseen: string[] = [];
+  const plan = await readWaitingPlan(ctl, target, unseen);
+  if (hash && hash !== plan?.hash) {
+    const found = plan ? `the waiting plan of ${name} is ${plan.hash}` : `no plan of ${name} waits`;
+    throw new Error(`that plan is not waiting: ${found}; see: ${suggest.ctl("plan", name)}`);
+  }
+  if (!plan) return nothingToDo("Approved", `no plan of ${name} waits for approval`);
+  const key =
+    object.spec.applyPolicy === "Manual" || !isDestructive(plan)
+      ? ANNOTATION.approvePlan
+      : ANNOTATION.approveDestructivePlan;
+  const goal = goalOf(target, ({ metadata }) => metadata.annotations?.[key] !== plan.hash);
+  return patchPlan(
+    target,
+    { annotations: { [key]: plan.hash } },
+    {
+      reason: "Approved",
+      summary: `Approve the plan of ${name}: ${planCounts(plan)}.`,
+      already: `the plan of ${name} is approved already`,
+      details: planBody(plan),
+      warnings: [
+        ...(plan.destroy > 0 ? [`This deletes or replaces ${counted(plan.destroy, "resource")}.`] : []),
+        ...(plan.forget ? [`This leaves ${counted(plan.forget, "resource")} in no state.`] : []),
+        ...(plan.recreate
+          ? [
+              `This makes ${counted(plan.recreate, "resource")} again. If the provider is wrong that they are gone, there will be two.`,
+            ]
+          : []),
+        ...unseen.map((what) => `Not seen: ${what}`),
+        ...brakeWarnings(ctl, target),
+      ],
+      goals: [goal],
+    },
+    ({ status }) => status?.plan?.planHash,
+  );
+}

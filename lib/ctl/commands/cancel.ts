@@ -1,0 +1,61 @@
+import { ANNOTATION } from "../../api/keys.ts";
+import type { Workload } from "../../api/kinds.ts";
+import { hasAnnotation } from "../../kinds/owners.ts";
+import { jobs } from "../../kube/builtin.ts";
+import { GRACE_SECONDS } from "../../workspace/resources/job.ts";
+import type { Ctl } from "../context.ts";
+import { editOf } from "../mutation/edit.ts";
+import { type Goal, isBusy } from "../mutation/goal.ts";
+import { nothingToDo, type Plan } from "../mutation/plan.ts";
+import { findTarget } from "../refs.ts";
+
+const jobOf = ({ status }: Workload): string | undefined => status?.activeJob?.name;
+
+export async function cancel(ctl: Ctl, text: string): Promise<Plan> {
+  const target = await findTarget(ctl, text);
+  const { name, object, ref } = target;
+  const active = object.status?.activeJob;
+  const job = active && (await ctl.kube.get(jobs, { namespace: ref.namespace, name: active.name }));
+  const running = job && !job.metadata.deletionTimestamp ? job : undefined;
+  const hold = editOf(target, {
+    annotations: hasAnnotation(object, ANNOTATION.hold) ? {} : { [ANNOTATION.hold]: "true" },
+  });
+  const goals: Goal[] = [
+    {
+      target,
+      judge: (now) =>
+        (active ? jobOf(now) === active.name : isBusy(now)) ? undefined : { ok: true, message: "Stopped." },
+    },
+  ];
+  if (!running && hold.changes.length === 0)
+    return nothingToDo("Cancelled", `${name} is held, and has no Job to stop`, { goals });
+  const changing = active?.operation === "apply" || active?.operation === "destroy";
+  const stop = changing
+    ? `The ${active.operation} stops part-way. It has ${GRACE_SECONDS / 60} minutes to finish what it has begun and save its state.`
+    : `A hold stops only applies and destroys, so the ${active?.operation} will run again.`;
+  return {
+    reason: "Cancelled",
+    summary: running ? `Hold ${name}, and stop its ${active?.operation}.` : `Hold ${name}. No Job is running.`,
+    details: [],
+    changes: [
+      ...hold.changes,
+      ...(running
+        ? [{ object: `job/${running.metadata.name}`, field: "state", before: "running", after: "deleted" }]
+        : []),
+    ],
+    warnings: [
+      ...(running ? [stop] : []),
+      `Nothing is applied or destroyed before: ${ctl.suggest(ref.namespace).ctl("run", name, "retry")}`,
+      ...hold.warnings,
+    ],
+    goals,
+    async apply(journal) {
+      // The hold comes first, since an interrupted Job is started again at once.
+      await (hold.changes.length > 0 ? journal.patch(target, () => hold.patch, jobOf) : journal.check(target, jobOf));
+      if (!running) return;
+      // In the foreground, so that the Job stays in the manager's sight until its pod has ended.
+      const options = { propagationPolicy: "Foreground", preconditions: { uid: running.metadata.uid } } as const;
+      if (await ctl.kube.delete(jobs, running.metadata, options)) journal.note(target);
+    },
+  };
+}

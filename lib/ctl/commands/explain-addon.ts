@@ -1,0 +1,35 @@
+import { addons } from "../../api/addons.ts";
+import { timestamp } from "../../encoding/text.ts";
+import { addonRow } from "../addons.ts";
+import type { Ctl } from "../context.ts";
+import { unlessForbidden } from "../errors.ts";
+import { show } from "../print.ts";
+import { familyOf, mustGet } from "../refs.ts";
+import { addonRemedies } from "../remedies/addons.ts";
+import { explainView } from "../views/explain.ts";
+import { explanationOf } from "./explain.ts";
+
+/** It goes by the status. A wait for the cluster is followed into that cluster's own explanation. */
+export async function explainAddon(ctl: Ctl, name: string): Promise<undefined> {
+  const addon = await mustGet(ctl, addons, name);
+  const { object, ready, waiting } = addonRow(addon);
+  const unseen: string[] = [];
+  const family =
+    waiting?.waitsFor === "cluster"
+      ? await familyOf(ctl, ctl.namespace, addon.spec.clusterName).catch(unlessForbidden(unseen, "the cluster"))
+      : [];
+  const cluster = family?.find(({ role }) => !role.member);
+  const deeper = cluster && (await explanationOf(ctl, cluster));
+  const explanation = {
+    object,
+    ready,
+    observedAt: timestamp(ctl.now()),
+    chain: [...(waiting ? [{ object, ...waiting }] : []), ...(deeper?.chain ?? [])],
+    remedies: [
+      ...(deeper?.remedies ?? []),
+      ...(waiting ? addonRemedies(addon, waiting, ctl.suggest(ctl.namespace)) : []),
+    ],
+    unseen: [...unseen, ...(deeper?.unseen ?? [])],
+  };
+  show(ctl, explanation, explainView);
+}

@@ -1,0 +1,130 @@
+import { identities, type Workload } from "../../api/kinds.ts";
+import { timestamp } from "../../encoding/text.ts";
+import { ignoring } from "../../kube/errors.ts";
+import type { Decision } from "../../workspace/decide/decision.ts";
+import { decide } from "../../workspace/decide/index.ts";
+import type { Snapshot } from "../../workspace/snapshot.ts";
+import { conditionOf } from "../../workspace/status/conditions.ts";
+import { statusOf } from "../../workspace/status/index.ts";
+import { type Cause, causeOf, isObserved } from "../cause.ts";
+import type { Ctl } from "../context.ts";
+import { unlessForbidden } from "../errors.ts";
+import { lookAt } from "../look.ts";
+import { show } from "../print.ts";
+import { familyOf, findTarget, type Target } from "../refs.ts";
+import { remediesFor } from "../remedies/index.ts";
+import { awaited } from "../tree.ts";
+import { type Explanation, explainView, type Link, nextOf } from "../views/explain.ts";
+
+interface Examined {
+  /** With the status that the manager would write now, where that can be worked out. */
+  target: Target;
+  cause?: Cause;
+  decision?: Decision;
+  snapshot?: Snapshot;
+}
+
+/** What the manager learns only by trying to start a Job, or from flags that may not have been seen. */
+const MET_AT_START = ["MirrorFailed", "RBACFailed", "JobRejected", "SecretNotFound", "WaitingForJobSlot", "Held"];
+
+async function examine(ctl: Ctl, target: Target, unseen: string[]): Promise<Examined> {
+  const stored = causeOf(target.role, target.object);
+  const flags: string[] = [];
+  const look = await lookAt(ctl, target, flags).catch(
+    unlessForbidden(unseen, "the state, inputs and Jobs, so this is the status that the manager last wrote"),
+  );
+  if (!look) return { target, cause: stored };
+  unseen.push(...flags);
+  const { snapshot } = look;
+  const decision = decide(snapshot);
+  if (decision.do !== "wait" && decision.do !== "start")
+    return { target, snapshot, decision, cause: isObserved(target.object) ? undefined : stored };
+  const object: Workload = { ...target.object, status: statusOf(snapshot, decision) };
+  const starting = decision.do === "start" && [...MET_AT_START, "NotObserved"].includes(stored?.reason ?? "");
+  return { target: { ...target, object }, snapshot, decision, cause: starting ? stored : causeOf(target.role, object) };
+}
+
+/** Of several, one that needs a person tells the most. */
+function mostTelling(candidates: Target[]): Target | undefined {
+  const rank = ({ role, object }: Target): number =>
+    causeOf(role, object)?.waitsFor === "person" ? 0 : object.metadata.deletionTimestamp ? 1 : 2;
+  return candidates.toSorted((a, b) => rank(a) - rank(b))[0];
+}
+
+function linkOf({ target: { name, object }, cause }: Examined): Link[] {
+  const job = object.status?.activeJob;
+  if (cause) return [{ object: name, ...cause }];
+  return job
+    ? [
+        {
+          object: name,
+          reason: "JobActive",
+          message: `The ${job.operation} Job ${job.name} is running.`,
+          waitsFor: "time",
+        },
+      ]
+    : [];
+}
+
+async function chainFrom(ctl: Ctl, first: Examined, unseen: string[]): Promise<Examined[]> {
+  const { ref } = first.target;
+  const chain = [first];
+  const unhindered = !first.cause && !first.target.role.member;
+  const waitsOnFamily = unhindered || ["cluster", "members"].includes(first.cause?.waitsFor ?? "");
+  const family =
+    waitsOnFamily && ref.cluster
+      ? await familyOf(ctl, ref.namespace, ref.cluster).catch(unlessForbidden(unseen, "the rest of the cluster"))
+      : [];
+  if (unhindered) {
+    const member = mostTelling(family?.filter(({ role, object }) => role.member && causeOf(role, object)) ?? []);
+    const examined = member && (await examine(ctl, member, unseen));
+    return examined?.cause ? [first, examined] : chain;
+  }
+  for (let { cause } = first; cause; ) {
+    const next = mostTelling(
+      awaited(cause, family ?? []).filter(({ name }) => !chain.some(({ target }) => target.name === name)),
+    );
+    const examined = next && (await examine(ctl, next, unseen));
+    // A member that nobody has deleted is not what a deletion waits on; the one who has to delete it is.
+    if (
+      !examined ||
+      linkOf(examined).length === 0 ||
+      (cause.reason === "DependentsExist" && !next.object.metadata.deletionTimestamp)
+    )
+      break;
+    chain.push(examined);
+    cause = examined.cause;
+  }
+  return chain;
+}
+
+export async function explanationOf(ctl: Ctl, subject: Target): Promise<Explanation> {
+  const unseen: string[] = [];
+  const first = await examine(ctl, subject, unseen);
+  const chain = await chainFrom(ctl, first, unseen);
+  const { target, cause, snapshot } = chain.at(-1) as Examined;
+  const identityName = snapshot?.policy.identity ?? /identity (\S+) does not/.exec(cause?.message ?? "")?.[1];
+  const identity =
+    cause?.condition === "IdentityAllowed" && identityName
+      ? await ctl.kube.get(identities, { name: identityName }).catch(ignoring(403))
+      : undefined;
+  const suggest = ctl.suggest(target.ref.namespace);
+  const following = [{ does: "Follow the Job", command: suggest.ctl("logs", target.name, "-f"), ends: false }];
+  return {
+    object: first.target.name,
+    ready: conditionOf(first.target.object.status, "Ready")?.status ?? "Unknown",
+    observedAt: timestamp(ctl.now()),
+    next: first.decision && nextOf(first.decision),
+    chain: chain.flatMap(linkOf),
+    remedies: cause
+      ? remediesFor({ target, cause, suggest, identity })
+      : target.object.status?.activeJob
+        ? following
+        : [],
+    unseen: [...new Set(unseen)],
+  };
+}
+
+export async function explain(ctl: Ctl, text: string): Promise<undefined> {
+  show(ctl, await explanationOf(ctl, await findTarget(ctl, text)), explainView);
+}

@@ -1,0 +1,69 @@
+import { addons } from "../../api/addons.ts";
+import { WORKLOADS } from "../../api/kinds.ts";
+import { REPORTERS } from "../../catalog/events.ts";
+import { compareText } from "../../encoding/text.ts";
+import { ownerReference } from "../../kinds/owners.ts";
+import type { Resource, Stored } from "../../kube/builtin.ts";
+import { type CoreEvent, coreEvents } from "../../kube/builtin.ts";
+import { ignoring } from "../../kube/errors.ts";
+import type { Ctl } from "../context.ts";
+import { show } from "../print.ts";
+import { addonNameIn, resolve, shortName } from "../refs.ts";
+import { type Entry, historyView } from "../views/history.ts";
+
+function entryOf(event: CoreEvent): Entry {
+  const {
+    eventTime,
+    lastTimestamp,
+    metadata,
+    reportingComponent,
+    type = "Normal",
+    reason = "",
+    message = "",
+    related,
+  } = event;
+  const [source = reportingComponent ?? ""] =
+    Object.entries(REPORTERS).find(([, name]) => name === reportingComponent) ?? [];
+  const time = new Date(eventTime ?? lastTimestamp ?? metadata.creationTimestamp ?? 0).toISOString();
+  return { time, source, type, reason, message, job: related?.name };
+}
+
+async function subjectOf(ctl: Ctl, text: string): Promise<{ resource: Resource<Stored>; name: string; shown: string }> {
+  const addon = addonNameIn(text);
+  if (addon) return { resource: addons, name: addon, shown: `kapp/${addon}` };
+  const { role, name } = await resolve(ctl, text);
+  return { resource: WORKLOADS[role.kind].resource, name, shown: shortName(role.kind, name) };
+}
+
+/** It works for an object that is gone, for as long as the API server keeps its Events. */
+export async function history(
+  ctl: Ctl,
+  text: string,
+  only: { since?: number; reason?: string[]; warnings: boolean },
+): Promise<undefined> {
+  const { kube, namespace } = ctl;
+  const { resource, name, shown } = await subjectOf(ctl, text);
+  const about = async (kind: string, of: string): Promise<CoreEvent[]> =>
+    (await kube.list(coreEvents, { namespace, fieldSelector: `involvedObject.kind=${kind},involvedObject.name=${of}` }))
+      .items;
+  const [own, object] = await Promise.all([
+    about(resource.kind, name),
+    kube.get(resource, { namespace, name }).catch(ignoring(403)),
+  ]);
+  const cluster = object && resource.kind === "TerraformCluster" && ownerReference(object.metadata, "Cluster")?.name;
+  const audits = cluster
+    ? (await about("Cluster", cluster)).filter(({ reportingComponent }) => reportingComponent === REPORTERS.ctl)
+    : [];
+  if (!object && own.length === 0)
+    throw new Error(`there is no ${resource.kind} ${name} in the namespace ${namespace}, nor any Event of one`);
+  const reasons = only.reason?.flatMap((list) => list.toLowerCase().split(","));
+  const events = [...own, ...audits]
+    .map(entryOf)
+    .filter(({ time }) => only.since === undefined || Date.parse(time) >= ctl.now() - only.since)
+    .filter(
+      ({ reason, type }) =>
+        (!reasons || reasons.includes(reason.toLowerCase())) && (!only.warnings || type === "Warning"),
+    )
+    .sort((a, b) => compareText(a.time, b.time));
+  show(ctl, { object: shown, events }, historyView);
+}

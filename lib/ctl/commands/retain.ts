@@ -1,0 +1,40 @@
+import { isObserved } from "../cause.ts";
+import type { Ctl } from "../context.ts";
+import { unlessForbidden } from "../errors.ts";
+import type { Goal } from "../mutation/goal.ts";
+import { patchPlan } from "../mutation/patch-plan.ts";
+import type { Plan } from "../mutation/plan.ts";
+import { findTarget } from "../refs.ts";
+import { instancesOf } from "../state/file.ts";
+import { Shelf } from "../state/shelf.ts";
+
+export async function retain(ctl: Ctl, text: string): Promise<Plan> {
+  const target = await findTarget(ctl, text);
+  const { name, object, role } = target;
+  const unseen: string[] = [];
+  const shelf = await Shelf.open(ctl, target).catch(unlessForbidden(unseen, "Not seen: what will keep running"));
+  const state = await shelf?.currentOrNone();
+  const kept = state ? instancesOf(state).map(({ address }) => `  ${address}`) : [];
+  const deleting = object.metadata.deletionTimestamp !== undefined;
+  const warnings = [
+    shelf && !state && "The state cannot be read, so what will keep running is not known.",
+    deleting && `${name} is being deleted, so it goes as soon as nothing else holds it up.`,
+    object.status?.activeJob?.operation === "destroy" && "The running destroy goes on. Stop it with cancel.",
+    !role.member &&
+      !object.spec.defaults?.deletionPolicy &&
+      "Once the cluster is deleted, its machines and pools are retained too, unless they set a policy.",
+  ];
+  const judge: Goal["judge"] = (now) => (isObserved(now) && !deleting ? { ok: true, message: "Done." } : undefined);
+  return patchPlan(
+    target,
+    { spec: { deletionPolicy: "Retain" } },
+    {
+      reason: "Retained",
+      summary: `Let ${name} be deleted without a destroy. Its state stays for a later object to adopt.`,
+      already: `${name} is set to Retain`,
+      details: kept.length > 0 ? ["These will keep running:", ...kept] : [],
+      warnings: [...unseen, ...warnings.filter((warning) => typeof warning === "string")],
+      goals: [{ target, judge }],
+    },
+  );
+}

@@ -1,0 +1,58 @@
+import { ANNOTATION } from "../../api/keys.ts";
+import { hasAnnotation } from "../../kinds/owners.ts";
+import { conditionOf } from "../../workspace/status/conditions.ts";
+import type { Ctl } from "../context.ts";
+import { pauseWarning } from "../mutation/brakes.ts";
+import { answered } from "../mutation/goal.ts";
+import { patchPlan } from "../mutation/patch-plan.ts";
+import type { Plan } from "../mutation/plan.ts";
+import { findTarget } from "../refs.ts";
+
+const SUMMARIES: Record<string, (name: string) => string> = {
+  drift: (name) => `Check ${name} for drift now.`,
+  refresh: (name) => `Refresh the state and health of ${name} now.`,
+  remediate: (name) => `Undo the reported drift of ${name}, this once.`,
+  retry: (name) => `Have ${name} try now whatever has failed or is held.`,
+};
+
+export async function run(ctl: Ctl, text: string, request: string): Promise<Plan> {
+  const target = await findTarget(ctl, text);
+  const { name, object } = target;
+  const retry = request === "retry";
+  if (hasAnnotation(object, ANNOTATION.managedBy))
+    throw new Error(`something else manages ${name}, so CAPTF runs no Job for it`);
+  if (!retry && !object.status?.observedStateSerial)
+    throw new Error(`${name} has no state to check yet; see: ${ctl.suggest(ctl.namespace).ctl("explain", name)}`);
+  if (
+    request === "remediate" &&
+    (!target.role.mutable || conditionOf(object.status, "DriftDetected")?.status !== "True")
+  )
+    throw new Error(
+      target.role.mutable ? `no drift of ${name} is reported` : `${name} is applied only once; replace its Machine`,
+    );
+  const unknown = conditionOf(object.status, "ApplyJobSucceeded")?.reason === "ApplyOutcomeUnknown";
+  const due = object.metadata.deletionTimestamp ? "the destroy" : "any apply that is due";
+  const warnings = [
+    retry && hasAnnotation(object, ANNOTATION.hold) && `This ends the hold, so ${due} starts.`,
+    retry &&
+      unknown &&
+      "Whatever the last apply made and the state lacks is made a second time, or outlives a deletion.",
+    retry && object.status?.plan && "The waiting plan is made again.",
+  ];
+  return patchPlan(
+    target,
+    { annotations: { [ANNOTATION.run]: request, ...(retry && { [ANNOTATION.hold]: null }) } },
+    {
+      reason: "RunRequested",
+      summary: SUMMARIES[request]?.(name) ?? "",
+      already: `a ${request} of ${name} has been asked for`,
+      warnings: [...warnings.filter((warning) => typeof warning === "string"), ...pauseWarning(ctl, target)],
+      // What an apply waits for keeps no check from running.
+      goals: [
+        retry || request === "remediate"
+          ? answered(target, ANNOTATION.run)
+          : answered(target, ANNOTATION.run, "ApplyJobSucceeded"),
+      ],
+    },
+  );
+}

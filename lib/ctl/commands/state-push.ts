@@ -1,0 +1,49 @@
+import { readFileSync, statSync } from "node:fs";
+import { decodeText } from "../../encoding/yaml/read.ts";
+import { messageOf } from "../../kube/errors.ts";
+import { MAX_STATE_BYTES } from "../../state/codec.ts";
+import { counted } from "../../term/layout.ts";
+import type { Ctl } from "../context.ts";
+import type { Plan } from "../mutation/plan.ts";
+import { replaceState } from "../mutation/replace-state.ts";
+import { findTarget } from "../refs.ts";
+import { adopt, decodeState, type StateFile } from "../state/file.ts";
+import { Shelf } from "../state/shelf.ts";
+
+function readStateFile(path: string): StateFile {
+  try {
+    if (statSync(path).size > MAX_STATE_BYTES) throw new Error(`it is above the limit of ${MAX_STATE_BYTES} bytes`);
+    return decodeState(Buffer.from(decodeText(readFileSync(path)).replace(/^\ufeff/, "")), "it");
+  } catch (cause) {
+    throw new Error(`cannot push ${path}: ${messageOf(cause)}; pass the output of: terraform state pull`, { cause });
+  }
+}
+
+export async function statePush(
+  ctl: Ctl,
+  text: string,
+  { file, module }: { file: string; module?: string },
+): Promise<Plan> {
+  const given = readStateFile(file);
+  const target = await findTarget(ctl, text);
+  const shelf = await Shelf.open(ctl, target);
+  const { state, left, moved } = adopt(given, target.role.outputs, module);
+  // What was known of the instance must not vanish before a refresh has made the outputs anew.
+  const outputs = { ...(await shelf.currentOrNone())?.outputs, ...state.outputs };
+  return replaceState(
+    ctl,
+    target,
+    shelf,
+    { ...state, outputs },
+    {
+      reason: "StatePushed",
+      summary: `Put ${file} in place of the state of ${target.name}${moved ? ", with its addresses moved under module.role" : ""}.`,
+      warnings: [
+        ...(left > 0 ? [`Outside ${module}, and so left out: ${counted(left, "resource")}.`] : []),
+        ...(moved
+          ? ["From now on two states list these resources. Never apply or destroy the one that this file came from."]
+          : []),
+      ],
+    },
+  );
+}

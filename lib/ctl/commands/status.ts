@@ -1,0 +1,141 @@
+import { addons } from "../../api/addons.ts";
+import { LABEL } from "../../api/keys.ts";
+import { WORKLOADS } from "../../api/kinds.ts";
+import { same } from "../../encoding/json.ts";
+import { compareText, timestamp } from "../../encoding/text.ts";
+import { clusters } from "../../kinds/capi.ts";
+import { ROLES } from "../../kinds/index.ts";
+import { referredName } from "../../kinds/owners.ts";
+import { sleep } from "../../kube/backoff.ts";
+import { type CoreEvent, coreEvents, type Stored } from "../../kube/builtin.ts";
+import { ignoring, messageOf } from "../../kube/errors.ts";
+import { Informer } from "../../kube/informer.ts";
+import { hanging } from "../../term/layout.ts";
+import { labelValue } from "../../workspace/resources/names.ts";
+import { addonRow } from "../addons.ts";
+import type { Ctl } from "../context.ts";
+import { isForPrograms, render, show, type View } from "../print.ts";
+import { findCluster, shortName, targetOf } from "../refs.ts";
+import { needsPerson, type Tree, treeOf, withAddons } from "../tree.ts";
+import { statusView } from "../views/status.ts";
+
+const NEEDS_PERSON = 3;
+const FRAME = 250;
+
+/** The caches that a tree is drawn from. */
+class Sources {
+  readonly objects;
+  readonly clusters;
+  readonly addons;
+  readonly steps;
+
+  constructor(
+    private readonly ctl: Ctl,
+    private readonly only?: string,
+  ) {
+    const namespace = ctl.allNamespaces ? undefined : ctl.namespace;
+    this.objects = ROLES.map((role) => {
+      // A TerraformCluster gets the label only once the manager has seen it.
+      const labelSelector = only && role.member ? `${LABEL.clusterName}=${labelValue(only)}` : undefined;
+      return { role, informer: new Informer(ctl.kube, WORKLOADS[role.kind].resource, { namespace, labelSelector }) };
+    });
+    this.clusters = new Informer(ctl.kube, clusters, { namespace });
+    this.addons = new Informer(ctl.kube, addons, { namespace });
+    this.steps = new Informer(ctl.kube, coreEvents, { namespace, fieldSelector: "reason=StepStarted" });
+  }
+
+  /** Resolves to those that the user may read. The tree does without Clusters, add-ons and steps. */
+  async fill(watch: boolean): Promise<Informer<Stored>[]> {
+    const optional = (informer: Informer<Stored>): Promise<Informer<Stored> | undefined> =>
+      informer.fill().then(() => informer, ignoring(403, 404));
+    const all = this.objects.map(({ informer }) => informer as unknown as Informer<Stored>);
+    const [owners, extras] = await Promise.all([
+      optional(this.clusters as Informer<Stored>),
+      optional(this.addons as unknown as Informer<Stored>),
+      ...all.map((informer) => informer.fill()),
+    ]);
+    const running = this.objects.some(({ informer }) => informer.values().some(({ status }) => status?.activeJob));
+    const steps = running || watch ? await optional(this.steps as unknown as Informer<Stored>) : undefined;
+    return [...all, owners, extras, steps].filter((informer) => informer !== undefined);
+  }
+
+  tree(): Tree {
+    const when = ({ eventTime }: CoreEvent): string => eventTime ?? "";
+    const steps = [...this.steps.values()]
+      .sort((a, b) => compareText(when(a), when(b)))
+      .map(({ metadata, related, message }): [string, string] => [
+        `${metadata.namespace}/${related?.name}`,
+        message?.split(" ")[2] ?? "",
+      ]);
+    const owners = [...this.clusters.values()].map(({ metadata, spec }): [string, string] => [
+      `${metadata.namespace}/${shortName("TerraformCluster", referredName(spec?.infrastructureRef, "TerraformCluster") ?? "")}`,
+      metadata.name,
+    ]);
+    const targets = this.objects.flatMap(({ role, informer }) =>
+      [...informer.values()].map((object) => targetOf(role, object)),
+    );
+    const rows = [...this.addons.values()].map((addon) => ({
+      namespace: addon.metadata.namespace,
+      cluster: addon.spec.clusterName,
+      row: addonRow(addon),
+    }));
+    const tree = withAddons(treeOf(targets, new Map(steps), new Map(owners), timestamp(this.ctl.now())), rows);
+    return { ...tree, clusters: tree.clusters.filter(({ name }) => !this.only || name === this.only) };
+  }
+}
+
+/** On a terminal the tree is drawn over the last one. Elsewhere it is printed again whenever it has changed. */
+async function follow(ctl: Ctl, sources: Sources, informers: Informer<Stored>[], view: View<Tree>): Promise<never> {
+  const { out, err } = ctl.terminal;
+  const forever = new AbortController().signal;
+  let stirred = true;
+  let fault: { text: string; at: number } | undefined;
+  for (const informer of informers) {
+    informer.onChange(() => (stirred = true));
+    void informer.run(forever, (error) => (fault = { text: `Out of date: ${messageOf(error)}`, at: ctl.now() }));
+  }
+  for (let drawn = 0, last: unknown, told = "", frames = 0; ; await sleep(FRAME), frames++) {
+    const complaint = fault && ctl.now() < fault.at + 10_000 ? fault.text : "";
+    if (!stirred && frames % (1000 / FRAME) > 0) continue;
+    stirred = false;
+    const tree = sources.tree();
+    if (out.rows !== undefined && !isForPrograms(ctl)) {
+      const lines = [
+        ...render(ctl, out, complaint, (text, style) => (text ? hanging(style, "", text) : [])),
+        ...render(ctl, out, tree, view),
+      ];
+      const fitting =
+        lines.length < out.rows
+          ? lines
+          : [...lines.slice(0, out.rows - 2), `... and ${lines.length - out.rows + 2} more lines`];
+      const text = fitting.map((line) => `${Bun.sliceAnsi(line, 0, out.width)}\n`).join("");
+      if (text !== last) out.write(`${drawn > 0 ? `\x1b[${drawn}F\x1b[J` : ""}${text}`);
+      [drawn, last] = [fitting.length, text];
+      continue;
+    }
+    if (complaint && !told) err.write(`${render(ctl, err, complaint, (text) => [text])}\n`);
+    told = complaint;
+    if (same(tree.clusters, last)) continue;
+    if (last) out.write(ctl.output === "yaml" ? "---\n" : "\n");
+    last = tree.clusters;
+    show(ctl, tree, view);
+  }
+}
+
+export async function status(ctl: Ctl, text: string | undefined, watch: boolean): Promise<number> {
+  const sources = new Sources(ctl, text && (await findCluster(ctl, text)).object.metadata.name);
+  const informers = await sources.fill(watch);
+  const { allNamespaces, namespace, suggest } = ctl;
+  const none = text
+    ? `The Cluster ${text} has no object of CAPTF.`
+    : allNamespaces
+      ? "No clusters."
+      : `No clusters in the namespace ${namespace}; -A looks in all.`;
+  const explain = (home: string, object: string): string => suggest(home).ctl("explain", object);
+  const view: View<Tree> = (tree, style) =>
+    tree.clusters.length > 0 ? statusView(tree, style, { allNamespaces, explain }) : [none];
+  if (watch) return follow(ctl, sources, informers, view);
+  const tree = sources.tree();
+  show(ctl, tree, view);
+  return needsPerson(tree) ? NEEDS_PERSON : 0;
+}

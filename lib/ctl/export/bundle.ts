@@ -1,0 +1,71 @@
+import { ANNOTATION } from "../../api/keys.ts";
+import { WORKLOADS, type Workload, type WorkloadKind } from "../../api/kinds.ts";
+import { sha256 } from "../../encoding/json.ts";
+import { type Secret, secrets } from "../../kube/builtin.ts";
+import { parseState, unpack } from "../../state/codec.ts";
+import { contentOf } from "../../state/parts.ts";
+import { recordIn } from "../../state/records.ts";
+import type { InputsRecord } from "../../workspace/record/format.ts";
+import { ownerOf, type Ref, refOf, stateName } from "../../workspace/resources/names.ts";
+import { type Item, type Purpose, purposeOf } from "./items.ts";
+
+/** What tells one readable state from another. */
+export interface Version {
+  lineage: string;
+  serial: number;
+  /** Of the unpacked text: two writers may compress it differently. */
+  digest: string;
+  inputsHash?: string;
+}
+
+/** All that an export holds of one cluster, machine or pool. */
+export interface Bundle {
+  ref: Ref;
+  /** None for what a deleted object has left. */
+  object?: Workload;
+  /** Each in the order of its parts. */
+  secrets: Record<Purpose, Secret[]>;
+  record?: InputsRecord;
+  /** None if the state was missing or broken. */
+  version?: Version;
+}
+
+export function packedState({ secrets: { state } }: Bundle): Buffer {
+  return Buffer.concat(state.map(contentOf));
+}
+
+async function versionIn(bundle: Bundle): Promise<Version | undefined> {
+  const head = bundle.secrets.state[0]?.metadata;
+  const raw = head?.name === stateName(bundle.ref) && (await unpack(packedState(bundle)));
+  if (!Buffer.isBuffer(raw)) return undefined;
+  const facts = parseState(raw);
+  if (facts.is !== "read") return undefined;
+  const { lineage, serial } = facts;
+  return { lineage, serial, digest: sha256(raw), inputsHash: head?.annotations?.[ANNOTATION.inputsHash] };
+}
+
+function refIn({ kind, metadata }: Item): Ref | undefined {
+  if (kind === secrets.kind) return ownerOf(metadata);
+  return Object.hasOwn(WORKLOADS, kind) ? refOf(kind as WorkloadKind, metadata as Workload["metadata"]) : undefined;
+}
+
+const byNumber = new Intl.Collator("en", { numeric: true }).compare;
+
+/** Machines and pools come before clusters, whose arrival is what sets them going. */
+export async function bundlesOf(items: Item[]): Promise<Bundle[]> {
+  const bundles = new Map<string, Bundle>();
+  for (const item of items.toSorted((a, b) => byNumber(a.metadata.name, b.metadata.name))) {
+    const ref = refIn(item);
+    if (!ref) continue;
+    const bundle = bundles.get(ref.suffix) ?? { ref, secrets: { overflow: [], record: [], backup: [], state: [] } };
+    bundles.set(ref.suffix, bundle);
+    if (item.kind === secrets.kind) bundle.secrets[purposeOf(ref, item.metadata.name) as Purpose].push(item);
+    else bundle.object = item as Item & Workload;
+  }
+  for (const bundle of bundles.values()) {
+    bundle.record = recordIn(bundle.secrets.record[0]);
+    bundle.version = await versionIn(bundle);
+  }
+  const rank = ({ ref }: Bundle): number => Number(ref.kind === "TerraformCluster");
+  return [...bundles.values()].sort((a, b) => rank(a) - rank(b));
+}

@@ -1,0 +1,101 @@
+import { LABEL } from "../../api/keys.ts";
+import { identities, WORKLOADS } from "../../api/kinds.ts";
+import { ROLES } from "../../kinds/index.ts";
+import { namespaces, secrets } from "../../kube/builtin.ts";
+import type { Kube } from "../../kube/client.ts";
+import { counted, hanging, size, warningLines } from "../../term/layout.ts";
+import { UsageError } from "../../term/usage-error.ts";
+import { type Owner, ownerOf } from "../../workspace/resources/names.ts";
+import type { Ctl } from "../context.ts";
+import { draw, show } from "../print.ts";
+import { familyOf, findCluster, targetOf } from "../refs.ts";
+import { fileError, seal, Unfit } from "./envelope.ts";
+import { linesOf } from "./format.ts";
+import { type Item, identitiesOf, portable, TEMPLATES } from "./items.ts";
+import { encrypterFor } from "./keys.ts";
+import { snapshotOf } from "./snapshot.ts";
+
+interface Tally {
+  objects: number;
+  secrets: number;
+  warnings: string[];
+}
+
+/** Every object, and every deleted one that has left Secrets. */
+async function everyOwner(kube: Kube): Promise<Owner[]> {
+  const owners = new Map<string, Owner>();
+  const labelSelector = `${LABEL.move},${LABEL.managed}=true`;
+  for (const { metadata } of (await kube.list(secrets, { labelSelector, metadataOnly: true })).items) {
+    const ref = ownerOf(metadata);
+    if (ref) owners.set(ref.suffix, { ...ref, cluster: metadata.labels?.[LABEL.clusterName] });
+  }
+  for (const role of ROLES)
+    for (const object of (await kube.list(WORKLOADS[role.kind].resource, { metadataOnly: true })).items) {
+      const { ref } = targetOf(role, object);
+      owners.set(ref.suffix, ref);
+    }
+  return [...owners.values()];
+}
+
+async function ownersIn(ctl: Ctl, cluster: string | undefined): Promise<Owner[]> {
+  if (cluster === undefined) return everyOwner(ctl.kube);
+  const { object } = await findCluster(ctl, cluster);
+  return (await familyOf(ctl, ctl.namespace, object.metadata.name)).map(({ ref }) => ref);
+}
+
+async function* gather(ctl: Ctl, owners: Owner[], tally: Tally, signal: AbortSignal): AsyncGenerator<Item> {
+  const { kube } = ctl;
+  const used = { namespaces: new Set<string>(), identities: new Set<string>() };
+  function* noting(items: Item[]): Generator<Item> {
+    for (const item of items) {
+      tally[item.kind === secrets.kind ? "secrets" : "objects"]++;
+      if (item.metadata.namespace) used.namespaces.add(item.metadata.namespace);
+      for (const name of identitiesOf(item)) used.identities.add(name);
+      yield item;
+    }
+  }
+  for (const owner of owners) {
+    const { items, warnings } = await snapshotOf(kube, owner, signal);
+    tally.warnings.push(...warnings);
+    yield* noting(items);
+  }
+  // Only Cluster API's objects tell which templates a cluster uses, so all of its namespace go along.
+  for (const resource of TEMPLATES) {
+    const { items } = await kube.list(resource, { namespace: ctl.allNamespaces ? undefined : ctl.namespace });
+    yield* noting(items.map((template) => portable(resource, template)));
+  }
+  for (const [resource, names] of [
+    [namespaces, used.namespaces],
+    [identities, used.identities],
+  ] as const)
+    for (const name of names) {
+      signal.throwIfAborted();
+      const found = await kube.get(resource, { name });
+      if (found) yield* noting([portable(resource, found)]);
+      else tally.warnings.push(`The ${resource.kind} ${name} does not exist, so the export lacks it.`);
+    }
+}
+
+export async function exportTo(
+  ctl: Ctl,
+  cluster: string | undefined,
+  { file, recipient }: { file: string; recipient: string[] },
+  signal: AbortSignal,
+): Promise<undefined> {
+  if (cluster === undefined && !ctl.allNamespaces) throw new UsageError("name a Cluster, or pass -A to export all");
+  const encrypter = encrypterFor(recipient);
+  const owners = await ownersIn(ctl, cluster);
+  // A schedule that runs on in a rebuilt management cluster must not replace the export that is needed there.
+  if (owners.length === 0)
+    throw new Error(`there is nothing of CAPTF's to export, so ${file} was not written; check the context`);
+  const tally: Tally = { objects: 0, secrets: 0, warnings: [] };
+  const bytes = await seal(file, encrypter, linesOf(gather(ctl, owners, tally, signal), ctl.now())).catch((error) => {
+    if (signal.aborted) throw new Error(`interrupted; ${file} was not written`);
+    throw error instanceof Unfit ? new Error(`${file} ${error.message}`) : fileError(`write ${file}`, error);
+  });
+  draw(ctl, ctl.terminal.err, tally.warnings, (all, style) => warningLines(style, all));
+  return show(ctl, { file, bytes, ...tally }, (done, style) => {
+    const what = `${counted(done.objects, "object")} and ${counted(done.secrets, "Secret")}`;
+    return hanging(style, "", `Exported ${what} to ${done.file} (${size(done.bytes)}).`);
+  });
+}

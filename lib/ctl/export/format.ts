@@ -1,0 +1,109 @@
+import { z } from "zod";
+import { identities, WORKLOADS } from "../../api/kinds.ts";
+import { VERSION } from "../../api/version.ts";
+import { parseOrUndefined } from "../../encoding/json.ts";
+import { clip } from "../../encoding/text.ts";
+import { namespaces, type Resource, secrets } from "../../kube/builtin.ts";
+import { valueAt } from "../../kube/managed-fields.ts";
+import { keyOf } from "../../kube/resource.ts";
+import { ownerOf } from "../../workspace/resources/names.ts";
+import { damaged, foreign, Unfit } from "./envelope.ts";
+import { type Item, portable, purposeOf, SHARED } from "./items.ts";
+
+const FORMAT = "captf-export";
+const FORMAT_VERSION = 1;
+
+const KINDS: Resource<unknown>[] = [...SHARED, secrets, ...Object.values(WORKLOADS).map(({ resource }) => resource)];
+
+const name = z.string().regex(/^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$/);
+const texts = z.record(z.string(), z.string()).optional();
+
+const anyHeader = z.object({ format: z.literal(FORMAT), version: z.int().min(1) });
+const header = z.object({ takenAt: z.iso.datetime() });
+const trailer = z.strictObject({ count: z.int() });
+const item = z.object({
+  apiVersion: z.string(),
+  kind: z.string(),
+  metadata: z.object({
+    name,
+    namespace: name.optional(),
+    labels: texts,
+    annotations: texts,
+    finalizers: z.array(z.string()).optional(),
+  }),
+  spec: z.record(z.string(), z.unknown()).optional(),
+  data: z.record(z.string(), z.string().regex(/^[A-Za-z0-9+/]*={0,2}$/)).optional(),
+});
+
+export interface Contents {
+  /** Also tells one export from another. */
+  takenAt: string;
+  items: Item[];
+}
+
+export async function* linesOf(items: AsyncIterable<Item> | Iterable<Item>, now: number): AsyncGenerator<string> {
+  const takenAt = new Date(now).toISOString();
+  yield JSON.stringify({ format: FORMAT, version: FORMAT_VERSION, takenAt, captf: VERSION });
+  let count = 0;
+  for await (const next of items) {
+    count++;
+    yield JSON.stringify(next);
+  }
+  yield JSON.stringify({ count });
+}
+
+function readHeader(value: unknown): string {
+  const version = anyHeader.safeParse(value).data?.version;
+  if (version === undefined) throw foreign();
+  if (version > FORMAT_VERSION)
+    throw new Unfit(`has the format version ${version}, and this release reads ${FORMAT_VERSION}; upgrade captf`);
+  const { data } = header.safeParse(value);
+  if (!data) throw damaged("has a damaged header");
+  return data.takenAt;
+}
+
+function isWellPlaced({ kind, metadata, spec }: Item): boolean {
+  if (kind === namespaces.kind || kind === identities.kind) return metadata.namespace === undefined;
+  if (!metadata.namespace) return false;
+  if (Object.hasOwn(WORKLOADS, kind)) return typeof valueAt(spec, ["source", "image"]) === "string";
+  if (kind !== secrets.kind) return spec !== undefined;
+  const owner = ownerOf(metadata);
+  return owner !== undefined && purposeOf(owner, metadata.name) !== undefined;
+}
+
+const describe = ({ kind, metadata }: Item): string => `the ${clip(kind, 64)} ${keyOf(metadata)}`;
+
+/** Takes an export line by line, and refuses it at the first fault. */
+export class Reader {
+  private takenAt?: string;
+  private count?: number;
+  private readonly items = new Map<string, Item>();
+
+  take(line: string): void {
+    const value = parseOrUndefined(line);
+    if (this.takenAt === undefined) this.takenAt = readHeader(value);
+    else if (this.count !== undefined) throw damaged("goes on after its trailer");
+    else {
+      this.count = trailer.safeParse(value).data?.count;
+      if (this.count === undefined) this.add(value);
+    }
+  }
+
+  finish(): Contents {
+    const { takenAt, count, items } = this;
+    if (takenAt === undefined) throw foreign();
+    if (count === undefined) throw damaged("is cut short");
+    if (count !== items.size) throw damaged(`holds ${items.size} of its ${count} items`);
+    return { takenAt, items: [...items.values()] };
+  }
+
+  private add(value: unknown): void {
+    const { data } = item.safeParse(value);
+    if (!data) throw damaged(`has no valid object in line ${this.items.size + 2}`);
+    const what = describe(data);
+    const resource = KINDS.find(({ apiVersion, kind }) => apiVersion === data.apiVersion && kind === data.kind);
+    if (!resource || !isWellPlaced(data)) throw damaged(`holds ${what}, which no export of CAPTF would`);
+    if (this.items.has(what)) throw damaged(`holds ${what} twice`);
+    this.items.set(what, portable(resource, data));
+  }
+}

@@ -1,0 +1,94 @@
+import { ANNOTATION, finalizerOf, STATE_PROTECTION } from "../../api/keys.ts";
+import { API_VERSION, identities, WORKLOADS, type Workload } from "../../api/kinds.ts";
+import { isObject } from "../../encoding/json.ts";
+import {
+  type Meta,
+  namespaces,
+  type Resource,
+  resource,
+  type Secret,
+  type Stored,
+  secrets,
+} from "../../kube/builtin.ts";
+import { valueAt } from "../../kube/managed-fields.ts";
+import { recordIn } from "../../state/records.ts";
+import { PIN_ANNOTATIONS, PROVENANCE, pinOf } from "../../workspace/inputs/pin.ts";
+import { backupName, inputsName, overflowName, type Ref, stateName } from "../../workspace/resources/names.ts";
+
+/** One object of an export. */
+export interface Item {
+  apiVersion: string;
+  kind: string;
+  metadata: Meta;
+  spec?: object;
+  type?: string;
+  data?: Record<string, string>;
+}
+
+export const TEMPLATES = Object.keys(WORKLOADS).map((kind) => resource(API_VERSION, `${kind}Template`));
+
+/** What clusters, machines and pools share, in the order in which it is created. */
+export const SHARED: Resource<Stored>[] = [namespaces, identities, ...TEMPLATES];
+
+/** Each asks for something, or marks something, that has a meaning only where and when it was set. */
+const TRANSIENT: string[] = [
+  ANNOTATION.approvePlan,
+  ANNOTATION.approveDestructivePlan,
+  ANNOTATION.forceAdmit,
+  ANNOTATION.run,
+  ANNOTATION.restoreState,
+  ANNOTATION.blockMove,
+  ANNOTATION.deleteForMove,
+  ANNOTATION.released,
+  ANNOTATION.lastApplied,
+  ANNOTATION.importing,
+  ANNOTATION.imported,
+];
+
+export function withAnnotations<T extends Stored>(object: T, changes: Record<string, string | undefined>): T {
+  const kept = Object.entries({ ...object.metadata.annotations, ...changes }).filter(([, text]) => text !== undefined);
+  const annotations = kept.length > 0 ? Object.fromEntries(kept) : undefined;
+  return { ...object, metadata: { ...object.metadata, annotations } };
+}
+
+export function withoutAnnotations<T extends Stored>(object: T, keys: string[]): T {
+  return withAnnotations(object, Object.fromEntries(keys.map((key) => [key, undefined])));
+}
+
+/** An object with nothing that ties it to one management cluster. Both an export and an import pass it through here. */
+export function portable({ apiVersion, kind }: Resource<unknown>, object: Stored & Partial<Item>): Item {
+  const { name, namespace, labels, annotations } = object.metadata;
+  if (kind === namespaces.kind) return { apiVersion, kind, metadata: { name, labels } };
+  // Nobody would ever remove another controller's finalizer from the copy.
+  const own = kind === secrets.kind ? STATE_PROTECTION : finalizerOf(kind);
+  const finalizers = object.metadata.finalizers?.includes(own) ? [own] : undefined;
+  const body = kind === secrets.kind ? { type: "Opaque", data: object.data } : { spec: object.spec };
+  const item = { apiVersion, kind, metadata: { name, namespace, labels, annotations, finalizers }, ...body };
+  const ownPause = annotations?.[ANNOTATION.importing] === "paused" ? [ANNOTATION.paused] : [];
+  return withoutAnnotations(item, [...TRANSIENT, ...ownPause]);
+}
+
+/** Who owns a pin does not travel, so in an export a pin is admitted exactly when it has a provenance. */
+export function withPlainPin(object: Workload): Workload {
+  const meaning = pinOf(object)?.is;
+  if (meaning === "admitted") return object;
+  return withoutAnnotations(object, meaning === "held" ? PROVENANCE : PIN_ANNOTATIONS);
+}
+
+export type Purpose = "overflow" | "record" | "backup" | "state";
+
+/** What a Secret of this name is to an object, if it is one that an export carries. */
+export function purposeOf(ref: Ref, name: string): Purpose | undefined {
+  const is = (prefix: string, rest: RegExp): boolean => name.startsWith(prefix) && rest.test(name.slice(prefix.length));
+  if (name === inputsName(ref)) return "record";
+  if (is(overflowName(ref, ""), /^[0-9a-f]{16}$/)) return "overflow";
+  if (is(backupName(ref, ""), /^\d+(-part-\d+)?$/)) return "backup";
+  return is(stateName(ref), /^(-part-\d+)?$/) ? "state" : undefined;
+}
+
+/** The names of the identities that an object, a template or a record runs with. */
+export function identitiesOf(item: Item): string[] {
+  const spec = valueAt(item.spec, ["template", "spec"]) ?? item.spec;
+  const named = [spec, isObject(spec) && spec.defaults].map((part) => valueAt(part, ["identityRef", "name"]));
+  return [...named, recordIn(item as Secret)?.identity].filter((name) => typeof name === "string");
+}

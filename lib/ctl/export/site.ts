@@ -1,0 +1,54 @@
+import { ANNOTATION } from "../../api/keys.ts";
+import { WORKLOADS, type Workload } from "../../api/kinds.ts";
+import { fingerprint, sha256 } from "../../encoding/json.ts";
+import type { Kube } from "../../kube/client.ts";
+import { listBackups, listOwned } from "../../state/backup.ts";
+import { judgeLock, readLock } from "../../state/lock.ts";
+import { rawOf, readState, type StoredState } from "../../state/read.ts";
+import { readRecord } from "../../state/records.ts";
+import type { InputsRecord } from "../../workspace/record/format.ts";
+import type { Ref } from "../../workspace/resources/names.ts";
+import type { Backup, LockView } from "../../workspace/snapshot.ts";
+import type { Version } from "./bundle.ts";
+
+/** What the management cluster has already, where a bundle is to go. */
+export interface Site {
+  object?: Workload;
+  /** None if the state is missing or broken. */
+  version?: Version;
+  /** A fingerprint of each of the state's Secrets, by name. */
+  parts: Record<string, string>;
+  record?: InputsRecord;
+  /** The export that the record came from. */
+  importedFrom?: string;
+  backups: Backup[];
+  lock: LockView["is"];
+}
+
+export async function stateAt({ content, parts, strays }: StoredState): Promise<Pick<Site, "version" | "parts">> {
+  const found = [...parts, ...strays].map(({ metadata, data }) => [metadata.name, fingerprint(data)]);
+  if (content.is !== "read") return { parts: Object.fromEntries(found) };
+  const { lineage, serial, inputsHash } = content;
+  return {
+    version: { lineage, serial, digest: sha256(await rawOf(content)), inputsHash },
+    parts: Object.fromEntries(found),
+  };
+}
+
+export async function surveySite(kube: Kube, ref: Ref): Promise<Site> {
+  const [object, state, { record, metadata }, owned, lease] = await Promise.all([
+    kube.get(WORKLOADS[ref.kind].resource, ref),
+    readState(kube, ref),
+    readRecord(kube, ref),
+    listOwned(kube, ref),
+    readLock(kube, ref),
+  ]);
+  return {
+    object,
+    ...(await stateAt(state)),
+    record,
+    importedFrom: metadata?.annotations?.[ANNOTATION.imported],
+    backups: listBackups(ref, owned),
+    lock: (await judgeLock(kube, ref, lease)).is,
+  };
+}

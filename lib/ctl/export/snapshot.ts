@@ -1,0 +1,113 @@
+import { ANNOTATION, LABEL } from "../../api/keys.ts";
+import { WORKLOADS, type Workload } from "../../api/kinds.ts";
+import { hasAnnotation } from "../../kinds/owners.ts";
+import { sleep } from "../../kube/backoff.ts";
+import { type Secret, secrets } from "../../kube/builtin.ts";
+import type { Kube } from "../../kube/client.ts";
+import { backupSecretNames, listBackups } from "../../state/backup.ts";
+import { split } from "../../state/codec.ts";
+import { partSecret, statePartMeta } from "../../state/parts.ts";
+import { readState, type StoredState } from "../../state/read.ts";
+import { recordIn } from "../../state/records.ts";
+import { isExclusive } from "../../workspace/decide/preconditions.ts";
+import type { InputsRecord } from "../../workspace/record/format.ts";
+import { inputsName, type Owner, ownerOf } from "../../workspace/resources/names.ts";
+import { conditionOf } from "../../workspace/status/conditions.ts";
+import { isObserved } from "../cause.ts";
+import { shortName } from "../refs.ts";
+import { type Item, portable, purposeOf, withAnnotations, withPlainPin } from "./items.ts";
+
+const ATTEMPTS = 20;
+/** How often a state must read as broken, with no write between, to count as broken. */
+const CONFIRMATIONS = 3;
+const PAUSE = 250;
+
+interface Moment {
+  /** The record, what has overflowed from it, and the backups. */
+  kept: Secret[];
+  state: StoredState;
+  object?: Workload;
+}
+
+/**
+ * A list is of one moment. A state that unpacks is of one write, which gzip's checksum vouches for. Every run starts
+ * and ends with a write of the record, so if that has not changed meanwhile, the three belong together.
+ */
+async function readMoment(kube: Kube, owner: Owner, signal: AbortSignal): Promise<Moment> {
+  const { namespace, suffix, kind, name } = owner;
+  const labelSelector = `${LABEL.move},${LABEL.suffix}=${suffix},!tfstate`;
+  const brokenAt: string[] = [];
+  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+    signal.throwIfAborted();
+    const { items: kept } = await kube.list(secrets, { namespace, labelSelector });
+    const state = await readState(kube, owner);
+    const object = await kube.get(WORKLOADS[kind].resource, owner);
+    const listed = kept.find(({ metadata }) => metadata.name === inputsName(owner));
+    const record = await kube.get(secrets, { namespace, name: inputsName(owner) });
+    const carried = record?.metadata.labels?.[LABEL.move] === undefined ? undefined : record;
+    if (listed?.metadata.resourceVersion !== carried?.metadata.resourceVersion) continue;
+    if (!("why" in state.content)) return { kept, state, object };
+    const versions = [...state.parts, ...state.strays].map(({ metadata }) => metadata.resourceVersion).join();
+    brokenAt.push(versions);
+    if (brokenAt.filter((seen) => seen === versions).length === CONFIRMATIONS) return { kept, state, object };
+    await sleep(PAUSE, signal);
+  }
+  throw new Error(`the state of ${shortName(kind, name)} in ${namespace} keeps changing; export again later`);
+}
+
+/** Marked anew, since a workstation writes parts without CAPTF's labels. A broken state goes as it is. */
+function stateSecrets(owner: Owner, { content, parts, strays }: StoredState): Secret[] {
+  const found = [...parts, ...strays];
+  const marked =
+    content.is === "read"
+      ? split(content.packed).map((part, index) => partSecret(statePartMeta(owner, index, content.inputsHash), part))
+      : found.map(({ metadata: { name, annotations }, data }) => ({
+          metadata: { ...statePartMeta(owner, 0, annotations?.[ANNOTATION.inputsHash]), name },
+          data,
+        }));
+  const retainer = found[0]?.metadata.labels?.[LABEL.retainedFrom];
+  if (!retainer) return marked;
+  return marked.map(({ metadata, data }) => ({
+    metadata: { ...metadata, labels: { ...metadata.labels, [LABEL.retainedFrom]: retainer }, finalizers: undefined },
+    data,
+  }));
+}
+
+/** Whether a copy of the object could start an apply, or the original may have gone on to one. */
+export function isUnsettled(object: Workload, record: InputsRecord | undefined): boolean {
+  if (hasAnnotation(object, ANNOTATION.managedBy)) return false;
+  return (
+    object.metadata.deletionTimestamp !== undefined ||
+    !isObserved(object) ||
+    conditionOf(object.status, "InputsApplied")?.status !== "True" ||
+    (record?.run !== undefined && isExclusive(record.run.op)) ||
+    (record?.drift !== undefined && object.spec.drift?.action === "Remediate")
+  );
+}
+
+/** One cluster, machine or pool, with its state, backups and inputs. */
+export async function snapshotOf(
+  kube: Kube,
+  owner: Owner,
+  signal: AbortSignal,
+): Promise<{ items: Item[]; warnings: string[] }> {
+  const { kept, state, object } = await readMoment(kube, owner, signal);
+  const own = kept.filter(({ metadata }) => ownerOf(metadata)?.suffix === owner.suffix);
+  const metas = own.map(({ metadata }) => metadata);
+  const whole = new Set(listBackups(owner, metas).flatMap((backup) => backupSecretNames(owner, backup)));
+  const carried = own.filter(
+    ({ metadata: { name } }) => whole.has(name) || ["record", "overflow"].includes(purposeOf(owner, name) ?? ""),
+  );
+  const items = [...carried, ...stateSecrets(owner, state)].map((secret) => portable(secrets, secret));
+  const record = recordIn(carried.find(({ metadata }) => metadata.name === inputsName(owner)));
+  const name = `${shortName(owner.kind, owner.name)} in ${owner.namespace}`;
+  const { content } = state;
+  const fault = "why" in content ? content.why : content.is === "missing" && record?.lineage && "is gone";
+  const warnings = fault ? [`The state of ${name} ${fault}. The export has what is left, and the backups.`] : [];
+  if (!object) return { items, warnings };
+
+  const hold = isUnsettled(object, record) && !hasAnnotation(object, ANNOTATION.hold);
+  if (hold) warnings.push(`${name} is not at rest, so an import of this file will hold it.`);
+  const copy = withAnnotations(withPlainPin(object), hold ? { [ANNOTATION.hold]: "true" } : {});
+  return { items: [...items, portable(WORKLOADS[owner.kind].resource, copy)], warnings };
+}

@@ -1,0 +1,36 @@
+import { hostname } from "node:os";
+import { type AuditReason, REPORTERS } from "../../catalog/events.ts";
+import { clip, printable } from "../../encoding/text.ts";
+import type { Kube } from "../../kube/client.ts";
+import { eventOf, events, referenceTo } from "../../kube/recorder.ts";
+import { whoami } from "../../kube/whoami.ts";
+import { shellWord } from "../../term/suggest.ts";
+import { causeIn } from "../errors.ts";
+import type { Subject } from "../refs.ts";
+
+export interface Deed {
+  reason: AuditReason;
+  command: string[];
+  /** Why the rest was not written. */
+  failure?: string;
+}
+
+export function auditNote(user: string | undefined, { command, failure }: Deed): string {
+  const [program, ...words] = command;
+  const line = clip([program, ...words.map(shellWord)].join(" "), 500);
+  return printable(`${user ?? "An unknown user"} ran: ${line}${failure ? ` (partial: ${clip(failure, 300)})` : ""}`);
+}
+
+/** Leaves an Event on each object that was written. The write stands either way, so a failure is only a warning. */
+export async function audit(kube: Kube, written: Subject[], deed: Deed): Promise<string[]> {
+  if (written.length === 0) return [];
+  const note = auditNote(await whoami(kube).catch(() => undefined), deed);
+  const reporter = { controller: REPORTERS.ctl, instance: hostname(), action: deed.reason };
+  const happening = { reason: deed.reason, type: deed.failure ? "Warning" : "Normal", note } as const;
+  const refusals = new Set<string>();
+  for (const { resource, object } of written)
+    await kube
+      .create(events, eventOf(reporter, referenceTo(resource, object), happening))
+      .catch((error) => refusals.add(causeIn(error)));
+  return [...refusals].map((cause) => `The change is made, but its audit Event is not recorded: ${cause}`);
+}

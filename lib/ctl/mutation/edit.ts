@@ -1,0 +1,73 @@
+import { ANNOTATION, CTL_FIELD_MANAGER, FIELD_MANAGER } from "../../api/keys.ts";
+import { parseOrUndefined } from "../../encoding/json.ts";
+import { annotationPath, type FieldPath, ownersOf, valueAt } from "../../kube/managed-fields.ts";
+import type { Subject } from "../refs.ts";
+import type { Change } from "./plan.ts";
+
+/** Null removes the field. */
+type Fields = Record<string, string | boolean | null>;
+
+export interface Wanted {
+  annotations?: Fields;
+  spec?: Fields;
+}
+
+/** The fields that differ from what is wanted: to show, to warn of, and as a merge patch. */
+export interface Edit {
+  changes: Change[];
+  warnings: string[];
+  patch: { metadata?: object; spec?: object };
+}
+
+/** Words a warning, if someone other than CAPTF sets the field by server-side apply. */
+export function appliersWarning({ object }: Subject, path: FieldPath, word: (appliers: string) => string): string[] {
+  const appliers = ownersOf(object.metadata, path)
+    .filter(
+      ({ operation, manager }) => operation === "Apply" && manager !== FIELD_MANAGER && manager !== CTL_FIELD_MANAGER,
+    )
+    .map(({ manager }) => manager);
+  return appliers.length > 0 ? [word(appliers.join(" and "))] : [];
+}
+
+/** What an applier, such as a GitOps tool, will do to a field that it sets. */
+function revertWarning(subject: Subject, path: FieldPath, field: string): string[] {
+  const { object, name } = subject;
+  const applied = appliersWarning(
+    subject,
+    path,
+    (appliers) =>
+      `${appliers} applies ${field} of ${name}. Its next apply will undo this if it is forced, as those of Flux and Argo CD are, and fail on a conflict otherwise. Make the change at its source too.`,
+  );
+  if (applied.length > 0) return applied;
+  return valueAt(parseOrUndefined(object.metadata.annotations?.[ANNOTATION.lastApplied]), path) === undefined
+    ? []
+    : [
+        `${field} of ${name} comes from kubectl apply or Argo CD, whose next apply will undo this. Make the change at its source too.`,
+      ];
+}
+
+export function editOf(subject: Subject, { annotations = {}, spec = {} }: Wanted): Edit {
+  const differing = (fields: Fields, pathOf: (key: string) => FieldPath) =>
+    Object.entries(fields)
+      .map(([key, after]) => ({ key, after, path: pathOf(key), before: valueAt(subject.object, pathOf(key)) ?? null }))
+      .filter(({ before, after }) => before !== after);
+  const marks = differing(annotations, annotationPath);
+  const settings = differing(spec, (key) => ["spec", key]);
+  const all = [...settings, ...marks].map((entry) => ({
+    ...entry,
+    field: entry.path[0] === "spec" ? `spec.${entry.key}` : entry.key,
+  }));
+  const text = (value: unknown): string | undefined => (value === null ? undefined : String(value));
+  const part = (entries: typeof marks): object | undefined =>
+    entries.length > 0 ? Object.fromEntries(entries.map(({ key, after }) => [key, after])) : undefined;
+  return {
+    changes: all.map(({ field, before, after }) => ({
+      object: subject.name,
+      field,
+      before: text(before),
+      after: text(after),
+    })),
+    warnings: all.flatMap(({ path, field }) => revertWarning(subject, path, field)),
+    patch: { metadata: { annotations: part(marks) }, spec: part(settings) },
+  };
+}

@@ -1,0 +1,95 @@
+import { ANNOTATION } from "../../api/keys.ts";
+import type { Workload } from "../../api/kinds.ts";
+import type { ConditionType, ReasonOf } from "../../catalog/conditions.ts";
+import { hasAnnotation } from "../../kinds/owners.ts";
+import type { Stored } from "../../kube/builtin.ts";
+import { conditionOf } from "../../workspace/status/conditions.ts";
+import { causeOf, isObserved } from "../cause.ts";
+import type { Subject, Target } from "../refs.ts";
+
+export interface Ending {
+  ok: boolean;
+  message: string;
+}
+
+export interface Goal<T extends Stored = Workload> {
+  target: Subject<T>;
+  /** Gets the target as it is now. Undefined while the effect is still on its way. */
+  judge(object: T): Ending | undefined;
+}
+
+/** Causes of these types stop every Job, so waiting beyond one is of no use. */
+const STOPS_ALL: string[] = ["Paused", "StateReadable", "IdentityAllowed", "CredentialsMirrored", "RunnerRBACReady"];
+
+/** The annotation is set before the status shows a Job. */
+export function isBusy(object: Workload): boolean {
+  return object.status?.activeJob !== undefined || hasAnnotation(object, ANNOTATION.blockMove);
+}
+
+/** Nothing more will be applied without someone's help. */
+export function isAtRest(target: Target, object: Workload): boolean {
+  if (causeOf(target.role, object)?.waitsFor === "person") return true;
+  return !object.metadata.deletionTimestamp && conditionOf(object.status, "InputsApplied")?.status === "True";
+}
+
+/**
+ * Met when the test holds with no Job running. Missed when a Job that the write caused fails, or when something needs
+ * a person that the write is not meant to end, which is what `clears` names.
+ */
+export function goalOf(target: Target, reached: (object: Workload) => boolean, ...clears: ConditionType[]): Goal {
+  const { lastRun, activeJob } = target.object.status ?? {};
+  const before = causeOf(target.role, target.object);
+  return {
+    target,
+    judge(object) {
+      if (!isObserved(object)) return undefined;
+      const found = causeOf(target.role, object);
+      const cause =
+        found?.waitsFor === "person" && !clears.includes(found.condition as ConditionType) ? found : undefined;
+      const running = object.status?.activeJob;
+      if (isBusy(object))
+        return cause && running && running.name !== activeJob?.name && cause.message.includes(running.name)
+          ? { ok: false, message: cause.message }
+          : undefined;
+      const last = object.status?.lastRun;
+      if (last?.error && ![lastRun?.job, activeJob?.name].includes(last.job))
+        return {
+          ok: false,
+          message:
+            cause && object.status?.plan
+              ? `It needs you: ${cause.message}`
+              : `The ${last.operation} did not succeed: ${last.error.summary}`,
+        };
+      if (reached(object)) return { ok: true, message: cause ? `Done, and it needs you: ${cause.message}` : "Done." };
+      const stuck = cause && (cause.reason !== before?.reason || STOPS_ALL.includes(cause.condition ?? ""));
+      return stuck ? { ok: false, message: cause.message } : undefined;
+    },
+  };
+}
+
+/** Met when the manager has used up an annotation that asked it for something. */
+export function answered(target: Target, key: string, ...clears: ConditionType[]): Goal {
+  return goalOf(target, (object) => !hasAnnotation(object, key), ...clears);
+}
+
+/** The manager may see the request a moment before the backup that it names, or before the end of a pause. */
+export function restored(target: Target): Goal {
+  return answered(
+    target,
+    ANNOTATION.restoreState,
+    "Paused",
+    "StateReadable",
+    "RestoreJobSucceeded",
+    "ApplyJobSucceeded",
+  );
+}
+
+export function showsPin({ status }: Workload, reason: ReasonOf<"SourcePinned">, digest = ""): boolean {
+  const found = conditionOf(status, "SourcePinned");
+  return found?.reason === reason && found.message.includes(digest);
+}
+
+/** Met when the status shows the pin, and whatever apply that brings has ended. */
+export function pinnedAs(target: Target, reason: ReasonOf<"SourcePinned">, digest?: string): Goal {
+  return goalOf(target, (object) => showsPin(object, reason, digest) && isAtRest(target, object), "Paused");
+}

@@ -1,0 +1,37 @@
+import { secrets } from "../../kube/builtin.ts";
+import { ignoring, messageOf } from "../../kube/errors.ts";
+import { dockerLogins } from "../../oci/docker-config.ts";
+import { imageDigest } from "../../oci/inspect.ts";
+import { type Login, loginsInSecret } from "../../oci/logins.ts";
+import { resolvePolicy } from "../../workspace/inputs/effective-spec.ts";
+import { atDigest } from "../../workspace/inputs/image.ts";
+import type { Ctl } from "../context.ts";
+import { familyOf, type Target } from "../refs.ts";
+
+/** Those of the user's own Docker config, and those that the object's Jobs pull with, if the user may read them. */
+async function loginsOf(ctl: Ctl, { role, object, ref }: Target, image: string): Promise<Login[]> {
+  const family = role.member && ref.cluster ? await familyOf(ctl, ref.namespace, ref.cluster).catch(ignoring(403)) : [];
+  const defaults = family?.find((relative) => !relative.role.member)?.object.spec.defaults;
+  const { imagePullSecrets = [] } = resolvePolicy(object.spec, defaults).jobs;
+  const found = await Promise.all(
+    imagePullSecrets.map(({ name }) => ctl.kube.get(secrets, { namespace: ref.namespace, name }).catch(ignoring(403))),
+  );
+  return [
+    ...found.flatMap((secret) => loginsInSecret(image, secret)),
+    // A broken helper must not stand in the way of a public image, or of one that a pull secret opens.
+    ...(await dockerLogins(image).catch(() => [])),
+  ];
+}
+
+/** Asks the registry for the given digest of the object's image, or else for what its tag points to. */
+export async function digestInRegistry(ctl: Ctl, target: Target, digest?: string): Promise<string> {
+  const image = atDigest(target.object.spec.source.image, digest);
+  const logins = await loginsOf(ctl, target, image);
+  try {
+    return await imageDigest(image, { logins });
+  } catch (cause) {
+    throw new Error(`cannot find ${image}: ${messageOf(cause)}; check it, or pass --digest with --unverified`, {
+      cause,
+    });
+  }
+}

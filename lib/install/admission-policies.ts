@@ -1,0 +1,299 @@
+import { DIGEST, RESERVED_PREFIX, reservedNames, VARIABLE_NAME } from "../api/contract.ts";
+import { ANNOTATION, APPROVALS, LABEL } from "../api/keys.ts";
+import { API_VERSION, GROUP, identities, WORKLOADS } from "../api/kinds.ts";
+import { frozenMessage } from "../api/schemas/machine.ts";
+import { CAPI_API, CAPI_GROUP } from "../kinds/capi.ts";
+import type { Manifest } from "../kube/builtin.ts";
+
+interface Policy {
+  name: string;
+  operations: ("CREATE" | "UPDATE" | "DELETE")[];
+  /** Plurals, by API group. */
+  resources: Record<string, string[]>;
+  /** Only objects with these labels are judged. */
+  labels?: Record<string, string>;
+  /** Each object of this kind in the namespace is `params` in turn. */
+  paramKind?: { apiVersion: string; kind: string };
+  variables?: Record<string, string>;
+  validations: ({ expression: string } & ({ message: string } | { messageExpression: string }))[];
+}
+
+/** Every Secret name that a runner's Role can hold. */
+const RUNNER_SECRET_NAME = "^(tfstate-default|captf-staging|captf-plan)-[0-9a-f]{16}-(c|m|mp)(-part-[0-9]+)?$";
+
+const clusters = WORKLOADS.TerraformCluster.resource.plural;
+const machines = WORKLOADS.TerraformMachine.resource.plural;
+const pools = WORKLOADS.TerraformMachinePool.resource.plural;
+const workloads = Object.values(WORKLOADS);
+
+const annotation = (object: string, key: string): string => `${object}.metadata.?annotations[?'${key}']`;
+const forMove = `${annotation("oldObject", ANNOTATION.deleteForMove)}.hasValue()`;
+
+const variableNames = workloads.map(
+  ({ role, resource }): Policy => ({
+    name: `${role}-variables`,
+    operations: ["CREATE", "UPDATE"],
+    resources: { [GROUP]: [resource.plural, `${resource.kind.toLowerCase()}templates`] },
+    variables: {
+      spec: "request.kind.kind.endsWith('Template') ? dyn(object.spec).template.spec : dyn(object.spec)",
+      names: "has(variables.spec.variables) ? variables.spec.variables.map(name, name) : []",
+      malformed: `variables.names.filter(name, !name.matches('${VARIABLE_NAME}'))`,
+      reserved: `variables.names.filter(name, name.startsWith('${RESERVED_PREFIX}') || name in ${JSON.stringify(reservedNames(role))})`,
+    },
+    validations: [
+      {
+        expression: "size(variables.malformed) == 0",
+        messageExpression:
+          "'variables: ' + strings.quote(string(variables.malformed[0])) + ' is not a Terraform identifier; use letters, digits, _ and -, and start with a letter or _'",
+      },
+      {
+        expression: "size(variables.reserved) == 0",
+        messageExpression:
+          "'variables: ' + strings.quote(string(variables.reserved[0])) + ' is reserved by the module contract; rename the variable'",
+      },
+    ],
+  }),
+);
+
+const may = (verb: string): string =>
+  `authorizer.group('${GROUP}').resource(request.resource.resource).namespace(request.namespace).name(object.metadata.name).check('${verb}').allowed()`;
+
+const NEEDS_APPROVE = "needs the RBAC verb approve on this kind; ask someone who has it";
+
+/** A machine's pin changes only what checks and destroys it, so that needs no approver. */
+const approval = (key: string, ofMachines: boolean): Policy["validations"][number] => ({
+  expression: `!${annotation("object", key)}.hasValue() || (oldObject != null && ${annotation("object", key)} == ${annotation("oldObject", key)})${ofMachines ? "" : ` || request.resource.resource == '${machines}'`} || variables.mayApprove`,
+  message: `setting the annotation ${key} ${NEEDS_APPROVE}`,
+});
+
+const sameIn = (field: string, none: string): string =>
+  `object.metadata.?${field}.orValue(${none}) == oldObject.metadata.?${field}.orValue(${none})`;
+
+const PROTECTED = `this cluster is protected; remove the annotation ${ANNOTATION.protect}`;
+const isProtected = (object: string): string => `${annotation(object, ANNOTATION.protect)}.orValue('') == 'true'`;
+const namesAsInfrastructure = (cluster: string, infrastructure: string): string =>
+  `${cluster}.?spec.?infrastructureRef.?kind.orValue('') == 'TerraformCluster' && ${cluster}.spec.infrastructureRef.name == ${infrastructure}.metadata.name`;
+
+/** Only Cluster API, the control plane and a move may delete an object whose owner is of that kind. */
+const deletedThrough = (name: string, plural: string, kind: string, why: string): Policy => ({
+  name,
+  operations: ["DELETE"],
+  resources: { [GROUP]: [plural] },
+  variables: {
+    owners: `oldObject.metadata.?ownerReferences.orValue([]).filter(o, o.kind == '${kind}' && o.apiVersion.startsWith('${CAPI_GROUP}/'))`,
+    user: "request.userInfo.username",
+  },
+  validations: [
+    {
+      expression: `size(variables.owners) == 0 || ${forMove} || variables.user.startsWith('system:serviceaccount:') || variables.user in ['system:kube-controller-manager', 'system:apiserver']`,
+      messageExpression: `'this Terraform${kind} belongs to a ${kind}; delete the ${kind} ' + string(variables.owners[0].name) + ' instead, ${why}'`,
+    },
+  ],
+});
+
+const POLICIES: Policy[] = [
+  ...variableNames,
+  {
+    name: "machine-immutable",
+    operations: ["UPDATE"],
+    resources: { [GROUP]: [machines] },
+    validations: [
+      {
+        expression: "dyn(object.spec).?variables.orValue({}) == dyn(oldObject.spec).?variables.orValue({})",
+        message: frozenMessage("variables"),
+      },
+    ],
+  },
+  {
+    name: "template-immutable",
+    operations: ["UPDATE"],
+    resources: { [GROUP]: workloads.map(({ resource }) => `${resource.kind.toLowerCase()}templates`) },
+    validations: [
+      {
+        expression: `object.spec.template.spec == oldObject.spec.template.spec || (request.?dryRun.orValue(false) && ${annotation("object", ANNOTATION.topologyDryRun)}.hasValue())`,
+        message: "spec.template.spec cannot change; create a new template and point its users at that",
+      },
+    ],
+  },
+  {
+    name: "identity-secret",
+    operations: ["CREATE", "UPDATE"],
+    resources: { [GROUP]: [identities.plural] },
+    validations: [
+      {
+        expression:
+          "!has(object.spec.secretRef) || (oldObject != null && object.spec == oldObject.spec) || authorizer.group('').resource('secrets').namespace(object.spec.secretRef.namespace).name(object.spec.secretRef.name).check('get').allowed()",
+        message:
+          "spec.secretRef names a Secret that you may not get; ask for that right, or have its owner make this change",
+      },
+    ],
+  },
+  {
+    name: "approval",
+    operations: ["CREATE", "UPDATE"],
+    resources: { [GROUP]: [clusters, machines, pools] },
+    variables: {
+      mayApprove: may("approve"),
+      annotations: "object.metadata.?annotations.orValue({})",
+      oldAnnotations: "oldObject.metadata.?annotations.orValue({})",
+      approvalsOnly: [
+        "object.spec == oldObject.spec",
+        sameIn("labels", "{}"),
+        sameIn("finalizers", "[]"),
+        sameIn("ownerReferences", "[]"),
+        ...["annotations", "oldAnnotations"].map(
+          (side) =>
+            `variables.${side}.all(key, key in ${JSON.stringify(APPROVALS)} || variables.annotations[?key] == variables.oldAnnotations[?key])`,
+        ),
+      ].join(" && "),
+    },
+    validations: [
+      ...APPROVALS.map((key) => approval(key, true)),
+      ...[ANNOTATION.pinnedDigest, ANNOTATION.forceAdmit].map((key) => approval(key, false)),
+      {
+        expression:
+          "oldObject == null || dyn(oldObject.spec).?applyPolicy.orValue('') != 'Manual' || dyn(object.spec).?applyPolicy.orValue('') == 'Manual' || variables.mayApprove",
+        message: `leaving applyPolicy: Manual ${NEEDS_APPROVE}`,
+      },
+      {
+        // An approval is a patch, and RBAC cannot keep a patch to two annotations.
+        expression: `oldObject == null || !variables.mayApprove || ${may("update")} || variables.approvalsOnly`,
+        message:
+          "an approver may change only the annotations that approve a plan; any other change needs the RBAC verb update",
+      },
+    ],
+  },
+  {
+    name: "pin-format",
+    operations: ["CREATE", "UPDATE"],
+    resources: { [GROUP]: workloads.map(({ resource }) => resource.plural) },
+    variables: { pin: annotation("object", ANNOTATION.pinnedDigest) },
+    validations: [
+      {
+        expression: `!variables.pin.hasValue() || variables.pin.value().matches('^(${DIGEST})$') || (oldObject != null && variables.pin == ${annotation("oldObject", ANNOTATION.pinnedDigest)})`,
+        message: `the annotation ${ANNOTATION.pinnedDigest} is not a digest; write it as sha256: and 64 hex digits`,
+      },
+    ],
+  },
+  {
+    name: "protect",
+    operations: ["DELETE"],
+    resources: { [GROUP]: [clusters], [CAPI_GROUP]: ["clusters"] },
+    validations: [
+      {
+        expression: `!(${isProtected("oldObject")}) || ${forMove}`,
+        message: `${PROTECTED} to delete it`,
+      },
+    ],
+  },
+  {
+    name: "protected-by-cluster",
+    operations: ["DELETE"],
+    resources: { [GROUP]: [clusters] },
+    paramKind: { apiVersion: CAPI_API, kind: "Cluster" },
+    validations: [
+      {
+        expression: `!(${isProtected("params")} && ${namesAsInfrastructure("params", "oldObject")}) || ${forMove}`,
+        message: `${PROTECTED} from its Cluster to delete it`,
+      },
+    ],
+  },
+  {
+    name: "protected-by-infrastructure",
+    operations: ["DELETE"],
+    resources: { [CAPI_GROUP]: ["clusters"] },
+    paramKind: { apiVersion: API_VERSION, kind: "TerraformCluster" },
+    validations: [
+      {
+        expression: `!(${isProtected("params")} && ${namesAsInfrastructure("oldObject", "params")}) || ${forMove}`,
+        message: `${PROTECTED} from its TerraformCluster to delete it`,
+      },
+    ],
+  },
+  {
+    name: "runner-rbac",
+    operations: ["DELETE"],
+    resources: { "": ["serviceaccounts"], "rbac.authorization.k8s.io": ["roles", "rolebindings"] },
+    labels: { [LABEL.managed]: "true" },
+    validations: [
+      {
+        // The manager names the UID of what it deletes. kubectl and the pruning of GitOps tools do not.
+        expression:
+          "!oldObject.metadata.name.startsWith('captf-runner-') || request.?options.?preconditions.?uid.hasValue() || has(namespaceObject.metadata.deletionTimestamp)",
+        message: "a running Job needs this to store its state; CAPTF removes it along with its object",
+      },
+    ],
+  },
+  {
+    name: "namespace-in-use",
+    operations: ["DELETE"],
+    resources: { "": ["namespaces"] },
+    validations: [
+      {
+        expression: `!${annotation("oldObject", ANNOTATION.inUse)}.hasValue()`,
+        message: `this namespace is annotated ${ANNOTATION.inUse}, and no destroy can run in a terminating namespace; delete its clusters first and wait until they are gone`,
+      },
+    ],
+  },
+  deletedThrough("machine-deletion", machines, "Machine", "so that its node is drained first"),
+  deletedThrough("machinepool-deletion", pools, "MachinePool", "so that Cluster API lets go of its nodes"),
+  {
+    name: "runner-secret-type",
+    operations: ["CREATE", "UPDATE"],
+    resources: { "": ["secrets"] },
+    validations: [
+      {
+        expression: `!object.metadata.name.matches('${RUNNER_SECRET_NAME}') || object.type == 'Opaque'`,
+        message:
+          "a Secret with the name of a CAPTF state or plan must have the type Opaque; change its type or its name",
+      },
+    ],
+  },
+];
+
+function manifests({ name, operations, resources, labels, paramKind, variables, validations }: Policy): Manifest[] {
+  const apiVersion = "admissionregistration.k8s.io/v1";
+  const metadata = { name: `captf-${name}` };
+  const resourceRules = Object.entries(resources).map(([group, plurals]) => ({
+    apiGroups: [group],
+    apiVersions: ["*"],
+    operations,
+    resources: plurals,
+    scope: "*",
+  }));
+  return [
+    {
+      apiVersion,
+      kind: "ValidatingAdmissionPolicy",
+      metadata,
+      spec: {
+        // The API server finds a new CRD only after some seconds, and Cluster API may not be installed yet.
+        failurePolicy: paramKind ? "Ignore" : "Fail",
+        ...(paramKind && { paramKind }),
+        // The defaults are spelled out, or kubectl would see a change on every apply.
+        matchConstraints: {
+          resourceRules,
+          matchPolicy: "Equivalent",
+          namespaceSelector: {},
+          objectSelector: labels ? { matchLabels: labels } : {},
+        },
+        ...(variables && { variables: Object.entries(variables).map(([name, expression]) => ({ name, expression })) }),
+        validations,
+      },
+    },
+    {
+      apiVersion,
+      kind: "ValidatingAdmissionPolicyBinding",
+      metadata,
+      spec: {
+        policyName: metadata.name,
+        validationActions: ["Deny"],
+        ...(paramKind && { paramRef: { selector: {}, parameterNotFoundAction: "Allow" } }),
+      },
+    },
+  ];
+}
+
+export function admissionPolicies(): Manifest[] {
+  return POLICIES.flatMap(manifests);
+}

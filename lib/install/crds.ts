@@ -1,0 +1,197 @@
+import { z } from "zod";
+import { ADDON_GROUP, addons, imageMaps } from "../api/addons.ts";
+import { LABEL } from "../api/keys.ts";
+import { API_VERSION, GROUP } from "../api/kinds.ts";
+import { addonSpec, addonStatus, imageMapSpec, imageMapStatus } from "../api/schemas/addon.ts";
+import { clusterRules, clusterSpec, clusterStatus } from "../api/schemas/cluster.ts";
+import { opt, stringMap, withRules } from "../api/schemas/fields.ts";
+import { identitySpec, identityStatus } from "../api/schemas/identity.ts";
+import { machineRules, machineSpec, machineStatus, machineTemplateStatus } from "../api/schemas/machine.ts";
+import { poolSpec, poolStatus } from "../api/schemas/pool.ts";
+import { type Manifest, resource } from "../kube/builtin.ts";
+
+interface Column {
+  name: string;
+  type: string;
+  jsonPath: string;
+  priority?: number;
+}
+
+interface Definition {
+  kind: string;
+  shortName?: string;
+  description: string;
+  spec: z.ZodType;
+  status?: z.ZodType;
+  columns: Column[];
+  clusterScoped?: boolean;
+  /** Set for a kind that Cluster API does not read. */
+  group?: string;
+  /** It has no owner, so clusterctl moves it only when told to. */
+  unowned?: boolean;
+}
+
+const column = (name: string, jsonPath: string, type = "string"): Column => ({ name, type, jsonPath });
+const wide = (name: string, jsonPath: string): Column => ({ ...column(name, jsonPath), priority: 1 });
+const condition = (type: string): string => `.status.conditions[?(@.type=="${type}")]`;
+
+const workloadColumns = (own: Column): Column[] => [
+  column("Cluster", `.metadata.labels['${LABEL.clusterName.replaceAll(".", "\\.")}']`),
+  column("Ready", `${condition("Ready")}.status`),
+  column("Apply", `${condition("ApplyJobSucceeded")}.reason`),
+  column("Running", ".status.activeJob.operation"),
+  own,
+  wide("Health", `${condition("InfrastructureHealthy")}.reason`),
+  wide("Drift", `${condition("DriftDetected")}.reason`),
+  wide("Image", ".spec.source.image"),
+];
+
+function template(of: string, spec: z.ZodType, status?: z.ZodType): Definition {
+  const metadata = z.object({
+    labels: opt(stringMap, "Labels for each object."),
+    annotations: opt(stringMap, "Annotations for each object."),
+  });
+  const body = z.object({
+    metadata: opt(metadata, "Metadata for each object."),
+    spec: spec.describe("The spec of each object. It cannot change."),
+  });
+  return {
+    kind: `${of}Template`,
+    description: `A pattern from which Cluster API makes ${of}s.`,
+    spec: z.object({ template: body.describe(`What each ${of} starts as.`) }),
+    status,
+    columns: [column("Image", ".spec.template.spec.source.image")],
+  };
+}
+
+const DEFINITIONS: Definition[] = [
+  {
+    kind: "TerraformCluster",
+    shortName: "tc",
+    description: "The shared infrastructure of a Cluster, made by a module. New inputs are applied again.",
+    spec: withRules(clusterSpec, ...clusterRules),
+    status: clusterStatus,
+    columns: workloadColumns(column("Endpoint", ".spec.controlPlaneEndpoint.host")),
+  },
+  {
+    kind: "TerraformMachine",
+    shortName: "tm",
+    description: "The instance behind a Machine, made by a module that is applied once.",
+    spec: withRules(machineSpec, ...machineRules),
+    status: machineStatus,
+    columns: workloadColumns(column("ProviderID", ".spec.providerID")),
+  },
+  {
+    kind: "TerraformMachinePool",
+    shortName: "tmp",
+    description: "The instance group behind a MachinePool, made by a module. New inputs are applied again.",
+    spec: poolSpec,
+    status: poolStatus,
+    columns: workloadColumns(column("Replicas", ".status.replicas", "integer")),
+  },
+  // A ClusterClass may patch the identity in, so the template need not name one.
+  template(
+    "TerraformCluster",
+    clusterSpec.extend({ identityRef: opt(clusterSpec.shape.identityRef, "The identity.") }),
+  ),
+  template("TerraformMachine", machineSpec, machineTemplateStatus),
+  template("TerraformMachinePool", poolSpec),
+  {
+    kind: "TerraformClusterIdentity",
+    description: "Credentials for modules, and the namespaces that may use them.",
+    spec: identitySpec,
+    status: identityStatus,
+    columns: [column("Ready", `${condition("Ready")}.status`), column("Secret", ".spec.secretRef.name")],
+    clusterScoped: true,
+    unowned: true,
+  },
+  {
+    kind: addons.kind,
+    group: ADDON_GROUP,
+    shortName: "kapp",
+    description: "Manifests that are kept applied to a workload cluster.",
+    spec: addonSpec,
+    status: addonStatus,
+    columns: [
+      column("Cluster", ".spec.clusterName"),
+      column("Ready", `${condition("Ready")}.status`),
+      column("Reason", `${condition("Ready")}.reason`),
+      column("Applied", ".status.lastApplyTime", "date"),
+    ],
+  },
+  {
+    kind: imageMaps.kind,
+    group: ADDON_GROUP,
+    description: "The image that add-ons run in place of those of a repository.",
+    spec: imageMapSpec,
+    status: imageMapStatus,
+    columns: [column("Selector", ".spec.selector"), column("Image", ".status.image")],
+    unowned: true,
+  },
+];
+
+/** The API server takes only structural schemas: no unions, and no typed values under a free-form object. */
+function structural(schema: z.ZodType): unknown {
+  return z.toJSONSchema(schema, {
+    target: "openapi-3.0",
+    io: "input",
+    override({ jsonSchema }) {
+      if (jsonSchema["x-kubernetes-preserve-unknown-fields"]) delete jsonSchema.additionalProperties;
+      if (jsonSchema["x-kubernetes-int-or-string"]) delete jsonSchema.anyOf;
+      // The server drops an empty list of properties, and kubectl would then see a change on every apply.
+      if (Object.keys(jsonSchema.properties ?? {}).length === 0) delete jsonSchema.properties;
+      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+      if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+    },
+  });
+}
+
+function crd(definition: Definition): Manifest {
+  const { kind, group = GROUP, shortName, description, spec, status, columns, clusterScoped, unowned } = definition;
+  const { plural } = resource(API_VERSION, kind);
+  const root = z.object({
+    apiVersion: opt(z.string(), "The group and version of this object's schema."),
+    kind: opt(z.string(), "The kind of this object."),
+    metadata: z.object({}).optional(),
+    spec: spec.describe("What is wanted."),
+    ...(status && { status: opt(status, "What was last observed. It is rebuilt when lost.") }),
+  });
+  return {
+    apiVersion: "apiextensions.k8s.io/v1",
+    kind: "CustomResourceDefinition",
+    metadata: {
+      name: `${plural}.${group}`,
+      labels: {
+        ...(group === GROUP && { "cluster.x-k8s.io/v1beta2": "v1alpha1" }),
+        "clusterctl.cluster.x-k8s.io": "",
+        ...(unowned && { [LABEL.move]: "" }),
+      },
+    },
+    spec: {
+      group,
+      scope: clusterScoped ? "Cluster" : "Namespaced",
+      names: {
+        kind,
+        listKind: `${kind}List`,
+        plural,
+        singular: kind.toLowerCase(),
+        categories: ["cluster-api"],
+        ...(shortName && { shortNames: [shortName] }),
+      },
+      versions: [
+        {
+          name: "v1alpha1",
+          served: true,
+          storage: true,
+          ...(status && { subresources: { status: {} } }),
+          additionalPrinterColumns: [...columns, column("Age", ".metadata.creationTimestamp", "date")],
+          schema: { openAPIV3Schema: structural(root.describe(description)) },
+        },
+      ],
+    },
+  };
+}
+
+export function customResourceDefinitions(): Manifest[] {
+  return DEFINITIONS.map(crd);
+}

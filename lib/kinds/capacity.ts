@@ -1,0 +1,55 @@
+import { z } from "zod";
+import { ARCHITECTURES, IMAGE_LABEL } from "../api/contract.ts";
+import type { MachineTemplate } from "../api/kinds.ts";
+import { type Finding, finding } from "../catalog/conditions.ts";
+import { parseOrUndefined } from "../encoding/json.ts";
+
+const QUANTITY = /^(\d{1,18}(\.\d{0,9})?|\.\d{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$/;
+const RESOURCE_NAME = /^([a-z0-9][a-z0-9.-]{0,252}\/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
+
+const capacity = z
+  .record(
+    z.string().regex(RESOURCE_NAME),
+    z.union([z.string(), z.number()]).transform(String).pipe(z.string().regex(QUANTITY)),
+  )
+  .refine((resources) => Object.keys(resources).length <= 100);
+
+const nodeInfo = z.object({
+  architecture: z.enum(ARCHITECTURES).optional(),
+  operatingSystem: z.string().min(1).max(64).optional(),
+});
+
+type Fields = Pick<NonNullable<MachineTemplate["status"]>, "capacity" | "nodeInfo">;
+
+/** What an image's labels say about the machines that it makes. */
+export function readCapacity(labels: Record<string, string>): Fields & { found: Finding } {
+  const invalid = (label: string, rule: string): { found: Finding } => ({
+    found: finding(
+      "CapacityResolved",
+      "CapacityLabelInvalid",
+      `The image's label ${label} must be ${rule}. Mend the image.`,
+    ),
+  });
+  const read = <T>(label: string, schema: z.ZodType<T>): z.ZodSafeParseResult<T> | undefined =>
+    labels[label] ? schema.safeParse(parseOrUndefined(labels[label])) : undefined;
+  const [resources, node] = [read(IMAGE_LABEL.capacity, capacity), read(IMAGE_LABEL.nodeInfo, nodeInfo)];
+  if (resources?.error)
+    return invalid(
+      IMAGE_LABEL.capacity,
+      'a JSON object of up to 100 quantities, such as {"cpu": "4", "memory": "16Gi"}',
+    );
+  if (node?.error)
+    return invalid(
+      IMAGE_LABEL.nodeInfo,
+      `a JSON object with operatingSystem and an architecture of ${ARCHITECTURES.join(", ")}`,
+    );
+  const found =
+    resources || node
+      ? finding("CapacityResolved", "CapacityResolved", "Read from the image's labels.")
+      : finding(
+          "CapacityResolved",
+          "CapacityNotDeclared",
+          `The image has no label ${IMAGE_LABEL.capacity}, so nothing can scale from zero with it.`,
+        );
+  return { found, capacity: resources?.data, nodeInfo: node?.data };
+}

@@ -1,0 +1,41 @@
+import { isObject } from "../encoding/json.ts";
+import type { Meta } from "./builtin.ts";
+
+export type ManagedEntry = NonNullable<Meta["managedFields"]>[number];
+export type FieldPath = readonly string[];
+
+export function annotationPath(key: string): FieldPath {
+  return ["metadata", "annotations", key];
+}
+
+export function valueAt(value: unknown, path: FieldPath): unknown {
+  return path.reduce((parent, key) => (isObject(parent) ? parent[key] : undefined), value);
+}
+
+/** The entries of `managedFields` that own a field. */
+export function ownersOf({ managedFields = [] }: Meta, path: FieldPath): ManagedEntry[] {
+  const keys = path.map((key) => `f:${key}`);
+  return managedFields.filter(({ fieldsV1 }) => valueAt(fieldsV1, keys) !== undefined);
+}
+
+/** The `managedFields` that still tell who owns one field, and nothing else. */
+export function narrowedTo(metadata: Meta, path: FieldPath): ManagedEntry[] {
+  const fieldsV1 = path.reduceRight<object>((inner, key) => ({ [`f:${key}`]: inner }), {});
+  return ownersOf(metadata, path).map(({ manager }) => ({ manager, fieldsV1 }));
+}
+
+function without(fields: unknown, [key, ...rest]: FieldPath): object | undefined {
+  if (key === undefined || !isObject(fields)) return undefined;
+  const { [`f:${key}`]: inner, ...others } = fields;
+  const left = without(inner, rest);
+  const kept = left ? { ...others, [`f:${key}`]: left } : others;
+  return Object.keys(kept).length > 0 ? kept : undefined;
+}
+
+/** The `managedFields` in which only `keeper` owns the field. Server-side apply has no verb for that. */
+export function leftTo({ managedFields = [] }: Meta, path: FieldPath, keeper: string): ManagedEntry[] {
+  return managedFields.flatMap((entry) => {
+    const fieldsV1 = entry.manager === keeper ? entry.fieldsV1 : without(entry.fieldsV1, path);
+    return fieldsV1 ? [{ ...entry, fieldsV1 }] : [];
+  });
+}

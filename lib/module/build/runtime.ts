@@ -1,0 +1,40 @@
+import { realpathSync } from "node:fs";
+import { messageOf } from "../../kube/errors.ts";
+import { HOST_ARCHITECTURE } from "../../oci/manifest.ts";
+import { locateRuntime } from "../given-paths.ts";
+import { needsOf } from "./elf.ts";
+
+export interface Runtime {
+  path: string;
+  name: "tofu" | "terraform";
+  version: string;
+}
+
+const OLDEST = { tofu: "1.6.0", terraform: "1.5.0" };
+
+/** With nothing of the user's environment, as in the image, where a version manager's shim finds nothing to run. */
+function versionLine(path: string, home: string): string {
+  try {
+    const env = { HOME: home, CHECKPOINT_DISABLE: "1" };
+    return Bun.spawnSync([path, "version"], { cwd: home, env, timeout: 60_000 }).stdout.toString();
+  } catch (cause) {
+    throw new Error(`cannot run ${path}: ${messageOf(cause)}`, { cause });
+  }
+}
+
+/** The program that goes into the image also fetches what goes with it, so it has to run both here and there. */
+export function findRuntime(wanted: string | undefined, scratch: string): Runtime {
+  if (process.platform !== "linux")
+    throw new Error("this machine's runtime cannot run in a Linux image; build on Linux, in CI or in a container");
+  const path = realpathSync(locateRuntime(wanted));
+  if (needsOf(path)?.architecture !== HOST_ARCHITECTURE)
+    throw new Error(
+      `${path} cannot run in the image: it is not a binary for linux/${HOST_ARCHITECTURE}; pass the real one with --runtime PATH`,
+    );
+  const [, product, version] = /^(OpenTofu|Terraform) v(\d+\.\d+\.\d+\S*)/m.exec(versionLine(path, scratch)) ?? [];
+  if (!version) throw new Error(`${path} is neither OpenTofu nor Terraform; pass the real binary with --runtime PATH`);
+  const name = product === "OpenTofu" ? "tofu" : "terraform";
+  if (Bun.semver.order(version, OLDEST[name]) < 0)
+    throw new Error(`${path} is ${product} ${version}, and the contract needs ${OLDEST[name]} or later`);
+  return { path, name, version };
+}

@@ -1,0 +1,32 @@
+import { basename } from "node:path";
+import { caRoots } from "../../oci/image.ts";
+import { HOST_ARCHITECTURE } from "../../oci/manifest.ts";
+import type { Entry } from "../../oci/tar.ts";
+import { type Directory, resolve } from "../../oci/tree.ts";
+import { needsOf } from "./elf.ts";
+
+/** Where Go programs look for roots. */
+const ROOT_FILES = [
+  "/etc/ssl/certs/ca-certificates.crt",
+  "/etc/pki/tls/certs/ca-bundle.crt",
+  "/etc/ssl/ca-bundle.pem",
+  "/etc/ssl/cert.pem",
+];
+
+/** What the programs need and the base lacks. Paths go through the base's links, which a directory would replace. */
+export function systemFiles(programs: string[], base: Directory): Entry[] {
+  const has = (path: string): boolean => resolve(base, path).node?.type === "file";
+  const files: Entry[] = ROOT_FILES.some(has) ? [] : [caRoots()];
+  for (const program of programs) {
+    const { architecture = HOST_ARCHITECTURE, loader, libraries = [] } = needsOf(program) ?? {};
+    const name = basename(program);
+    if (architecture !== HOST_ARCHITECTURE) throw new Error(`${name} is for ${architecture}, not ${HOST_ARCHITECTURE}`);
+    if (!loader || has(loader)) continue;
+    if (libraries.length > 0)
+      throw new Error(`${name} needs ${libraries.join(", ")}; pass a --base that has those and ${loader}`);
+    if (!/^\/lib(64)?\/ld-[\w.-]+$/.test(loader))
+      throw new Error(`${name} needs the loader ${loader}; pass a --base that has it`);
+    files.push({ path: loader, from: loader, executable: true });
+  }
+  return files.map((file) => ({ ...file, path: resolve(base, file.path).path }));
+}

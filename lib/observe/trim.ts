@@ -1,0 +1,122 @@
+import { ANNOTATION } from "../api/keys.ts";
+import type { Workload } from "../api/kinds.ts";
+import type { Cluster, MachineSpec, Member } from "../kinds/capi.ts";
+import type { CoreEvent, Job, Meta, Pod, Stored } from "../kube/builtin.ts";
+import { narrowedTo } from "../kube/managed-fields.ts";
+import { PIN_PATH } from "../workspace/inputs/pin.ts";
+
+export function withoutLastApplied<T extends { metadata: Meta }>(object: T): T {
+  if (!object.metadata.annotations?.[ANNOTATION.lastApplied]) return object;
+  const { [ANNOTATION.lastApplied]: _, ...annotations } = object.metadata.annotations;
+  return { ...object, metadata: { ...object.metadata, annotations } };
+}
+
+/** Of the managed fields, which would be the larger part of the object, only who owns a pin is kept. */
+export function trimWorkload(object: Workload, whole: Workload): Workload {
+  const managedFields = narrowedTo(whole.metadata, PIN_PATH);
+  return withoutLastApplied(
+    managedFields.length > 0 ? { ...object, metadata: { ...object.metadata, managedFields } } : object,
+  );
+}
+
+export function metadataOnly({ metadata }: Stored): Stored {
+  return withoutLastApplied({ metadata });
+}
+
+/** For objects of which it only matters that they exist, and when they change. */
+export function identityOnly({ metadata: { name, namespace, uid, resourceVersion } }: Stored): Stored {
+  return { metadata: { name, namespace, uid, resourceVersion } };
+}
+
+const OWNER_ANNOTATIONS: string[] = [
+  ANNOTATION.remediateMachine,
+  ANNOTATION.remediationRequested,
+  ANNOTATION.replicasManagedBy,
+  ANNOTATION.autoscalerMin,
+  ANNOTATION.autoscalerMax,
+  ANNOTATION.protect,
+];
+
+function trimMachineSpec({ infrastructureRef, bootstrap, version, failureDomain }: MachineSpec): MachineSpec {
+  return {
+    infrastructureRef,
+    bootstrap: bootstrap && { dataSecretName: bootstrap.dataSecretName },
+    version,
+    failureDomain,
+  };
+}
+
+export function trimCapi({ metadata, spec = {}, status = {} }: Cluster & Member): Cluster & Member {
+  const { name, namespace, uid, resourceVersion, labels, deletionTimestamp } = metadata;
+  const { paused, controlPlaneEndpoint, topology, clusterNetwork } = spec;
+  const { clusterName, replicas, failureDomains, template } = spec;
+  const marks = Object.entries(metadata.annotations ?? {}).filter(([key]) => OWNER_ANNOTATIONS.includes(key));
+  return {
+    metadata: {
+      name,
+      namespace,
+      uid,
+      resourceVersion,
+      labels,
+      deletionTimestamp,
+      annotations: Object.fromEntries(marks),
+    },
+    spec: {
+      ...trimMachineSpec(spec),
+      paused,
+      controlPlaneEndpoint,
+      clusterNetwork,
+      topology: topology && { version: topology.version },
+      clusterName,
+      replicas,
+      failureDomains,
+      template: template && {
+        metadata: { labels: template.metadata?.labels },
+        spec: trimMachineSpec(template.spec ?? {}),
+      },
+    },
+    status: {
+      initialization: status.initialization,
+      conditions: status.conditions?.flatMap(({ type, status, reason }) =>
+        type === "Deleting" ? [{ type, status, reason }] : [],
+      ),
+    },
+  };
+}
+
+export function trimJob({ metadata: { ownerReferences: _, ...metadata }, status }: Job): Job {
+  const conditions = status?.conditions?.filter(({ type }) => ["Complete", "Failed", "FailureTarget"].includes(type));
+  return { metadata, status: { conditions } };
+}
+
+export function trimPod({
+  metadata: { name, namespace, resourceVersion, labels, deletionTimestamp },
+  spec,
+  status = {},
+}: Pod): Pod {
+  const brief = (statuses: typeof status.containerStatuses): typeof statuses =>
+    statuses?.map(({ name, image, imageID, state, ready, restartCount }) => ({
+      name,
+      image,
+      imageID,
+      state,
+      ready,
+      restartCount,
+    }));
+  return {
+    metadata: { name, namespace, resourceVersion, labels, deletionTimestamp },
+    spec: deletionTimestamp ? { nodeName: spec?.nodeName, containers: [] } : undefined,
+    status: {
+      phase: status.phase,
+      reason: status.reason,
+      message: status.message,
+      conditions: status.conditions?.filter(({ type }) => type === "PodScheduled" || type === "DisruptionTarget"),
+      containerStatuses: brief(status.containerStatuses),
+      initContainerStatuses: brief(status.initContainerStatuses?.filter(({ state }) => state?.waiting)),
+    },
+  };
+}
+
+export function trimEvent({ metadata, involvedObject: { name }, message }: CoreEvent): CoreEvent {
+  return { ...identityOnly({ metadata }), involvedObject: { name }, message };
+}

@@ -1,0 +1,143 @@
+import { ANNOTATION, APPROVALS } from "../../api/keys.ts";
+import { approvalHash, countsOf, isDestructive } from "../plan/counts.ts";
+import type { InputsRecord } from "../record/format.ts";
+import type { Guard } from "../run/request.ts";
+import type { Snapshot } from "../snapshot.ts";
+import { RECHECK, type Start, type Wait, wait } from "./decision.ts";
+import { drivenDue, drivenRefusal } from "./driven.ts";
+import { isForced, isOutcomeUnknown, launch, requestedRun } from "./preconditions.ts";
+import { ownState } from "./state.ts";
+
+export const MAX_REMEDIATIONS = 3;
+
+/** Whether somebody has asked for the reported drift to be undone, this once. */
+export function remediationRequested(snapshot: Snapshot): boolean {
+  return requestedRun(snapshot) === "remediate" || snapshot.record.drift?.requested === true;
+}
+
+export function wantsRemediation(snapshot: Snapshot): boolean {
+  const { role, object, record } = snapshot;
+  if (!role.mutable || !record.drift) return false;
+  if (remediationRequested(snapshot)) return true;
+  return (
+    object.spec.drift?.action === "Remediate" &&
+    (record.drift.failures < MAX_REMEDIATIONS || requestedRun(snapshot) === "retry")
+  );
+}
+
+/** Why an apply is due, if one is. */
+export function applyCause(
+  snapshot: Snapshot,
+): "FirstApply" | "InputsChanged" | "LastApplyFailed" | "DriftRemediation" | undefined {
+  const { role, record, desired } = snapshot;
+  const applied = ownState(snapshot)?.inputsHash;
+  if (!applied) return "FirstApply";
+  if (role.mutable && desired?.rendered && desired.rendered.hash !== applied) return "InputsChanged";
+  if (record.verdicts.driven?.ok === false) return "LastApplyFailed";
+  const last = record.verdicts.apply;
+  // A failed remediation has a limit of its own.
+  if (last?.ok === false && (!last.remediation || (requestedRun(snapshot) === "retry" && !wantsRemediation(snapshot))))
+    return "LastApplyFailed";
+  // A restore can bring back the hash of inputs that others have replaced in the infrastructure since.
+  if (role.mutable && desired?.rendered && record.inputs && record.inputs.hash !== applied) return "InputsChanged";
+  return wantsRemediation(snapshot) ? "DriftRemediation" : undefined;
+}
+
+/** Whether the policy makes every change wait. A first apply on an empty state has nothing to harm. */
+function isManual(snapshot: Snapshot): boolean {
+  const state = ownState(snapshot);
+  const untouched = snapshot.state.is === "missing" || (state?.resources === 0 && !state.inputsHash);
+  return snapshot.object.spec.applyPolicy === "Manual" && !untouched;
+}
+
+/** Whether every change to a resource needs an approval. A restored state may not list all that exists. */
+const approvesAll = (snapshot: Snapshot): boolean => isManual(snapshot) || snapshot.record.restored === true;
+
+/** The recorded plan, as long as it is a plan of the current inputs. New bootstrap data does not count. */
+export function currentPlan({ record, desired }: Snapshot): InputsRecord["plan"] {
+  const current = desired?.rendered?.baseHash;
+  return current === undefined || record.plan?.inputsHash === current ? record.plan : undefined;
+}
+
+export type WaitingPlan = NonNullable<InputsRecord["plan"]> & {
+  /** The annotation that approves it, and the value that this needs. */
+  key: string;
+  approvalHash: string;
+};
+
+/** The plan that cannot be applied without an approval. */
+export function waitingPlan(snapshot: Snapshot): WaitingPlan | undefined {
+  const plan = currentPlan(snapshot);
+  if (!plan) return undefined;
+  const named = { ...plan, approvalHash: approvalHash(plan.hash, plan.digest) };
+  if (!approvesAll(snapshot))
+    return isDestructive(plan) ? { ...named, key: ANNOTATION.approveDestructivePlan } : undefined;
+  // A plan that the runner has refused waits, whatever its summary lists.
+  const changes =
+    plan.changed || plan.resources.length > 0 || plan.truncated || (isManual(snapshot) && plan.outputChanges > 0);
+  return changes ? { ...named, key: ANNOTATION.approvePlan } : undefined;
+}
+
+export function approvalAdvice(snapshot: Snapshot, plan: WaitingPlan): string {
+  const { ref, record } = snapshot;
+  const command = `kubectl -n ${ref.namespace} annotate --overwrite ${ref.kind.toLowerCase()} ${ref.name} ${plan.key}=${plan.approvalHash}`;
+  const counts = countsOf(plan);
+  const why = drivenRefusal(snapshot) ?? (record.restored && "The state was restored, pushed or imported.");
+  return `${why ? `${why} ` : ""}A plan with ${counts.slice(0, -1).join(", ")} and ${counts.at(-1)} waits; see status.plan. Change the inputs, or approve it: ${command}`;
+}
+
+/** What the runner may apply. `sameCredentials` says that they are those of the last apply. */
+export function guardOf(
+  snapshot: Snapshot,
+  { reason, inputs, approval }: Start,
+  sameCredentials: boolean,
+): Guard | undefined {
+  const { role, record } = snapshot;
+  const plan = approval && currentPlan(snapshot);
+  const approved = plan && {
+    approved: plan.hash,
+    approvedShape: (plan.exactInputsHash ?? inputs.hash) === inputs.hash ? undefined : plan.shapeHash,
+  };
+  if (isManual(snapshot) && !isForced(snapshot)) return { manual: true, ...approved };
+  if (record.restored) return { manual: true, allows: "outputs", ...approved };
+  if (role.mutable)
+    return {
+      manual: false,
+      allows: reason === "DriftRemediation" && sameCredentials ? "recreation" : undefined,
+      ...approved,
+    };
+  // A machine is applied again only to finish what its first apply began.
+  return ownState(snapshot)?.resources ? { manual: false, allows: "tainted", ...approved } : undefined;
+}
+
+/** The message of a waiting plan ends in a command for those who have only kubectl. */
+export function withoutKubectlAdvice(message: string): string {
+  return message.replace(/; see status\.plan.*/, ".");
+}
+
+export function applyDue(snapshot: Snapshot): Start | Wait | undefined {
+  const { role, record, desired, object, now } = snapshot;
+  const driven = drivenDue(snapshot);
+  if (driven) return driven;
+  const reason = applyCause(snapshot);
+  if (desired?.problem && (reason || role.mutable)) {
+    return wait("DependenciesNotReady", desired.problem.message, {
+      wanted: "apply",
+      until: desired.recheck ? now + RECHECK : undefined,
+    });
+  }
+  // What was applied once must not be applied again with other inputs, unless its kind is mutable.
+  const inputs = role.mutable || reason === "FirstApply" ? desired?.rendered : record.inputs;
+  if (!reason || !inputs) return undefined;
+
+  const waiting = waitingPlan(snapshot);
+  const key = waiting && APPROVALS.find((one) => object.metadata.annotations?.[one] === waiting.approvalHash);
+  if (key) return launch(snapshot, { op: "apply", reason, inputs, approval: { key, hash: waiting.approvalHash } });
+  if (isForced(snapshot) && !record.restored && !isDestructive(waiting ?? {}))
+    return launch(snapshot, { op: "apply", reason, inputs });
+  if (waiting && requestedRun(snapshot) !== "retry")
+    return wait("AwaitingApproval", approvalAdvice(snapshot, waiting), { wanted: "apply" });
+  // A plan that is made after an apply of unknown outcome would invite an approval of what that has made already.
+  const unplanned = approvesAll(snapshot) && (waiting || !currentPlan(snapshot)) && !isOutcomeUnknown(snapshot);
+  return launch(snapshot, { op: unplanned ? "plan" : "apply", reason, inputs });
+}

@@ -1,0 +1,235 @@
+import type { Operation } from "../../api/contract.ts";
+import { isCheck } from "../decide/preconditions.ts";
+import { isPending, readOutputs } from "../outputs/read.ts";
+import type { Outcome } from "../run/outcome.ts";
+import type { Snapshot } from "../snapshot.ts";
+import { type InputsRecord, kindOfRun, type Run, type Verdict } from "./format.ts";
+
+const APPLY = { ok: "ApplySucceeded", failed: "ApplyFailed", deadline: "JobDeadlineExceeded", causes: true };
+const CHECK = { ok: "DriftChecked", failed: "DriftJobFailed", deadline: "DriftJobDeadlineExceeded", causes: false };
+
+/** The reasons of each operation's condition, and whether that has reasons for a pod that could not run. */
+const REASONS: Record<Operation, typeof APPLY> = {
+  apply: APPLY,
+  plan: APPLY,
+  destroy: { ...APPLY, ok: "DestroySucceeded", failed: "DestroyFailed" },
+  refresh: CHECK,
+  drift: CHECK,
+  restore: { ok: "StateRestored", failed: "RestoreFailed", deadline: "RestoreFailed", causes: false },
+};
+
+const UNWELL = ["InstanceUnhealthy", "InstanceDegraded", "InstanceStopped"];
+
+export function countsAsFailure({ result }: Outcome): boolean {
+  return result === "failed" || result === "deadline";
+}
+
+export function describeEnd({ job, op }: Run, outcome: Outcome): string {
+  const { result, summary, report } = outcome;
+  if (result === "succeeded") return `The ${op} Job ${job} succeeded.`;
+  const step = report?.error?.step ? ` in the step ${report.error.step}` : "";
+  return `The ${op} Job ${job} ${countsAsFailure(outcome) ? "failed" : "stopped"}${step}: ${summary}`;
+}
+
+/** A run that was stopped before it touched anything leaves the last verdict standing. */
+function verdictOf(run: Run, outcome: Outcome): Verdict | undefined {
+  const reasons = REASONS[run.op];
+  const { result, cause, began } = outcome;
+  const message = describeEnd(run, outcome);
+  if (result === "succeeded") return { ok: true, reason: reasons.ok, message };
+  if (!countsAsFailure(outcome) && !(began && (run.op === "apply" || run.op === "destroy"))) return undefined;
+  const reason = result === "deadline" ? reasons.deadline : (reasons.causes && cause) || reasons.failed;
+  return { ok: false, reason, message, remediation: run.reason === "DriftRemediation" || undefined };
+}
+
+function plannedBy(run: Run, { result, report, digest }: Outcome, now: number): InputsRecord["plan"] {
+  return (
+    report?.plan && {
+      ...report.plan,
+      inputsHash: run.baseHash ?? run.inputsHash,
+      exactInputsHash: run.inputsHash,
+      digest,
+      job: run.job,
+      createdAt: now,
+      changed: result === "plan_changed",
+    }
+  );
+}
+
+/** The inputs of an apply become the recorded ones as soon as it may have changed something. */
+function afterChanges(
+  { object, record }: Snapshot,
+  run: Run,
+  { report, digest, unrecorded }: Outcome,
+): Partial<InputsRecord> {
+  const { pending, samples } = record;
+  // One that was moved in mid-run is held instead.
+  const unknown = unrecorded && (report || run.uid === object.metadata.uid);
+  return {
+    unsaved: record.unsaved || (unrecorded && true),
+    outcomeUnknown: unknown ? { job: run.job, unrecorded } : undefined,
+    samples: samples && { ...samples, pending: 0 },
+    ...(pending && {
+      inputs: {
+        ...pending,
+        digest: digest ?? pending.digest,
+        runtimeVersion: report?.runtimeVersion ?? pending.runtimeVersion,
+      },
+    }),
+  };
+}
+
+/** It has not looked at the rest of the pool, so reported drift and a waiting plan stand. */
+function afterDrivenApply(snapshot: Snapshot, run: Run, outcome: Outcome): Partial<InputsRecord> {
+  const { result, began, summary = "" } = outcome;
+  const { refused = [], previous, inputs } = snapshot.record;
+  if (result === "blocked") {
+    const others = refused.filter(({ inputsHash }) => inputsHash !== run.inputsHash);
+    return { refused: [...others.slice(-1), { inputsHash: run.inputsHash, why: summary }] };
+  }
+  if (result === "succeeded")
+    return { ...afterChanges(snapshot, run, outcome), previous: undefined, refused: undefined };
+  const from = previous ?? inputs;
+  const driven = previous?.driven === "scaling" ? "scaling" : run.driven;
+  return began ? { ...afterChanges(snapshot, run, outcome), previous: from && driven && { ...from, driven } } : {};
+}
+
+function afterApply(snapshot: Snapshot, run: Run, outcome: Outcome): Partial<InputsRecord> {
+  const { result, began } = outcome;
+  if (result === "blocked" || result === "plan_changed") return { plan: plannedBy(run, outcome, snapshot.now) };
+  const { drift } = snapshot.record;
+  const failed = run.reason === "DriftRemediation" && countsAsFailure(outcome);
+  const left = drift && {
+    ...drift,
+    failures: drift.failures + Number(failed),
+    requested: failed ? undefined : drift.requested,
+  };
+  if (!began && result !== "succeeded") return { drift: left };
+  // Whatever a failed apply left undone is a new plan.
+  return {
+    ...afterChanges(snapshot, run, outcome),
+    drift: result === "succeeded" ? undefined : left,
+    plan: undefined,
+    previous: undefined,
+  };
+}
+
+/** Each refresh or drift check that succeeds is one health sample. */
+function sampled(snapshot: Snapshot, run: Run): InputsRecord["samples"] {
+  const reading = readOutputs(snapshot);
+  const { unhealthy = 0, vanished = 0, pending = 0 } = snapshot.record.samples ?? {};
+  const health = reading?.health?.reason ?? "";
+  if (!reading) return snapshot.record.samples;
+  return {
+    unhealthy: health === "Healthy" ? 0 : unhealthy + Number(UNWELL.includes(health)),
+    vanished: reading.vanished ? vanished + 1 : 0,
+    pending: isPending(reading) ? pending + Number(run.reason !== "AfterApply") : 0,
+  };
+}
+
+export function driftFound({ report }: Outcome): NonNullable<InputsRecord["last"]>["drift"] {
+  const { add = 0, change = 0, destroy = 0, resources } = report?.plan ?? {};
+  return add + change + destroy > 0 ? { add, change, destroy, resources } : undefined;
+}
+
+function afterDriftCheck({ verdicts, failures, drift }: InputsRecord, outcome: Outcome): Partial<InputsRecord> {
+  const found = driftFound(outcome);
+  const mended = !found && verdicts.apply?.remediation;
+  return {
+    drift: found && { ...found, failures: 0, requested: drift?.requested },
+    // A drift check is a refresh too, and with no drift left a failed remediation no longer matters.
+    verdicts: { ...verdicts, refresh: undefined, apply: mended ? undefined : verdicts.apply },
+    failures: { ...failures, refresh: undefined },
+  };
+}
+
+function afterSuccess(snapshot: Snapshot, record: InputsRecord, run: Run, outcome: Outcome): Partial<InputsRecord> {
+  const { verdicts, failures, succeededAt } = record;
+  // A check that ran with new values of its Secrets has shown that those are the ones to keep.
+  const checked = { unverified: outcome.report?.unverified, inputs: snapshot.record.pending ?? record.inputs };
+  switch (kindOfRun(run)) {
+    case "driven":
+      return { verdicts: { ...verdicts, driven: undefined } };
+    case "plan":
+      return { plan: plannedBy(run, outcome, snapshot.now) };
+    case "apply":
+      // It has looked at everything, and puts the next check off, so a failed one must not stand until then.
+      return {
+        unverified: undefined,
+        restored: undefined,
+        refused: undefined,
+        verdicts: {
+          ...verdicts,
+          driven: undefined,
+          refresh: undefined,
+          drift: verdicts.drift?.ok ? verdicts.drift : undefined,
+        },
+        failures: { ...failures, driven: undefined, refresh: undefined, drift: undefined },
+      };
+    case "refresh":
+      return { ...checked, samples: sampled(snapshot, run) };
+    case "drift":
+      return { ...checked, samples: sampled(snapshot, run), ...afterDriftCheck(record, outcome) };
+    case "restore":
+      // Nothing that was known about the old state holds for this one.
+      return {
+        lineage: run.backup?.lineage,
+        unverified: true,
+        restored: true,
+        outcomeUnknown: undefined,
+        previous: undefined,
+        plan: undefined,
+        drift: undefined,
+        samples: undefined,
+        failures: {},
+        verdicts: { ...verdicts, drift: undefined },
+        succeededAt: { ...succeededAt, drift: undefined },
+      };
+    case "destroy":
+      return {};
+  }
+}
+
+/** The record after a run has ended. */
+export function settle(snapshot: Snapshot, run: Run, outcome: Outcome): InputsRecord {
+  const kind = kindOfRun(run);
+  const { record, now } = snapshot;
+  const { op, retryKey, backup } = run;
+  const { result, summary, report } = outcome;
+  const ok = result === "succeeded";
+  const verdict = verdictOf(run, outcome);
+  const before = record.failures[kind];
+  const failure = countsAsFailure(outcome)
+    ? {
+        count: (before?.retryKey === retryKey ? before.count : 0) + 1,
+        total: (before?.total ?? 0) + 1,
+        at: now,
+        retryKey,
+      }
+    : before;
+  const ended: InputsRecord = {
+    ...record,
+    ...(op === "apply" && (run.driven ? afterDrivenApply : afterApply)(snapshot, run, outcome)),
+    // It may have stored its refresh before it failed.
+    ...(isCheck(op) && !ok && { unverified: true }),
+    ...(backup && verdict && { restore: { serial: backup.serial, ok } }),
+    run: undefined,
+    pending: undefined,
+    obstacle: undefined,
+    healthMessage: report?.health ?? record.healthMessage,
+    last: {
+      job: run.job,
+      operation: op,
+      steps: report?.steps,
+      error:
+        summary === undefined
+          ? undefined
+          : { kind: result === "interrupted" ? "interrupted" : undefined, ...report?.error, summary },
+      drift: op === "drift" && ok ? (driftFound(outcome) ?? { add: 0, change: 0, destroy: 0 }) : undefined,
+    },
+    verdicts: { ...record.verdicts, ...(verdict && { [kind]: verdict }) },
+    failures: { ...record.failures, [kind]: ok ? undefined : failure },
+    succeededAt: { ...record.succeededAt, ...(ok && { [kind]: now }) },
+  };
+  return ok ? { ...ended, ...afterSuccess(snapshot, ended, run, outcome) } : ended;
+}

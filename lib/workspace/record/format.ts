@@ -1,0 +1,188 @@
+import { z } from "zod";
+import { OPERATIONS } from "../../api/contract.ts";
+import { clusterDefaults } from "../../api/schemas/cluster.ts";
+import { changeCounts, lastRun } from "../../api/schemas/common.ts";
+import { isObject, parseOrUndefined } from "../../encoding/json.ts";
+import { driven } from "../run/request.ts";
+import { healthMessage, planSummary, unrecorded } from "../run/result.ts";
+
+const operation = z.enum(OPERATIONS);
+/** Applies of what Cluster API drives are counted apart, so that they neither hide nor delay any other. */
+const runKind = z.enum([...OPERATIONS, "driven"]);
+
+const storedInputs = z.object({
+  hash: z.string(),
+  baseHash: z.string(),
+  image: z.string(),
+  digest: z.string().optional(),
+  runtimeVersion: z.string().optional(),
+  /** Tells whether the credentials are still those that these inputs were applied with. */
+  credentials: z.string().optional(),
+  /** The blob that holds the generated root. */
+  blob: z.string(),
+  bytes: z.number(),
+});
+
+const run = z.object({
+  job: z.string(),
+  op: operation,
+  attempt: z.number(),
+  startedAt: z.number(),
+  /** The image reference in the pod. */
+  image: z.string(),
+  inputsHash: z.string(),
+  baseHash: z.string().optional(),
+  /** Set when it applies only what Cluster API drives. */
+  driven: driven.optional(),
+  /** Covers the inputs and the policy. Failures under one key do not slow down another. */
+  retryKey: z.string(),
+  /** Covers all that the Job was made from. A Job that cannot start makes way when this changes. */
+  basis: z.string(),
+  reason: z.string(),
+  /** Of the object that started it. It differs after a move. */
+  uid: z.string().optional(),
+  deleting: z.boolean(),
+  /** The annotation that approved this apply. */
+  approval: z.string().optional(),
+  /** The backup to restore. */
+  backup: z.object({ serial: z.number(), lineage: z.string() }).optional(),
+});
+
+/** How an operation last ended, in the words of its condition. */
+const verdict = z.object({
+  ok: z.boolean(),
+  reason: z.string(),
+  message: z.string(),
+  remediation: z.boolean().optional(),
+});
+
+const failures = z.object({
+  /** In a row under `retryKey`. */
+  count: z.number(),
+  /** Since the operation last succeeded. */
+  total: z.number(),
+  at: z.number(),
+  retryKey: z.string(),
+});
+
+const stateSummary = z.object({
+  stamp: z.string(),
+  lineage: z.string(),
+  serial: z.number(),
+  resources: z.number(),
+  outputs: z.record(z.string(), z.unknown()),
+  bytes: z.number(),
+  inputsHash: z.string().optional(),
+});
+
+/** Everything about an object that must outlive its status. */
+const inputsRecord = z.object({
+  version: z.literal(1),
+  lineage: z.string().optional(),
+  planKey: z.string().optional(),
+  provisioned: z.boolean(),
+  /** The Cluster, its TerraformCluster and what that handed down, for when they are gone. */
+  family: z.object({
+    cluster: z.string().optional(),
+    infraCluster: z.string().optional(),
+    defaults: clusterDefaults.optional(),
+  }),
+  identity: z.string().optional(),
+  inputs: storedInputs.optional(),
+  /** The inputs of the apply in `run`. */
+  pending: storedInputs.optional(),
+  /** The inputs from before a driven apply that has not finished. */
+  previous: storedInputs.extend({ driven }).optional(),
+  /** The last driven applies that the runner refused. Their changes wait for approval with all the others. */
+  refused: z.array(z.object({ inputsHash: z.string(), why: z.string() })).optional(),
+  /** Why the manager deleted the Job of `run`, whose pod could not start. */
+  obstacle: z
+    .object({ reason: z.enum(["ImagePullFailed", "ImageInvalid", "JobRejected"]), message: z.string() })
+    .optional(),
+  /** The run whose end has not been recorded yet. */
+  run: run.optional(),
+  last: lastRun.optional(),
+  verdicts: z.partialRecord(runKind, verdict.optional()),
+  failures: z.partialRecord(runKind, failures.optional()),
+  succeededAt: z.partialRecord(runKind, z.number().optional()),
+  /** The plan that waits for approval. */
+  plan: planSummary
+    .extend({
+      /** Without the bootstrap data. */
+      inputsHash: z.string(),
+      /** With it. */
+      exactInputsHash: z.string().optional(),
+      /** Of the image that made it. */
+      digest: z.string().optional(),
+      job: z.string(),
+      createdAt: z.number(),
+      changed: z.boolean().optional(),
+    })
+    .optional(),
+  /** What the last drift check found, unless that was nothing, and how often remediating it has failed. */
+  drift: changeCounts.extend({ failures: z.number(), requested: z.boolean().optional() }).optional(),
+  healthMessage: healthMessage.optional(),
+  /** How many health samples in a row were of each kind. */
+  samples: z.object({ unhealthy: z.number(), vanished: z.number(), pending: z.number() }).optional(),
+  /** How the restore that the annotation asks for has ended. */
+  restore: z.object({ serial: z.number(), ok: z.boolean() }).optional(),
+  /** The outputs are in doubt: the state was restored, or the last check failed or missed a resource. */
+  unverified: z.boolean().optional(),
+  /** No apply has succeeded since the state was restored, pushed or imported. */
+  restored: z.boolean().optional(),
+  /** The highest serial that the state has had. */
+  serial: z.number().optional(),
+  /** What the state said while its Secret had this stamp. A restart then has no state to read. */
+  summary: stateSummary.optional(),
+  /** When this record was begun: what checks are timed from when no run is on record. */
+  since: z.number().optional(),
+  /** The blob that holds a cluster's last good exports and failure domains. */
+  exports: z.string().optional(),
+  /** What a role must not forget. */
+  memory: z.object({
+    controlPlaneInitialized: z.boolean().optional(),
+    endpointSource: z.string().optional(),
+    replicas: z.number().optional(),
+  }),
+  /** The spec as it was when the first destroy started. */
+  destroySpec: z.string().optional(),
+  /** An apply died without saving, so it may have made something that no state lists. */
+  unsaved: z.boolean().optional(),
+  /** That apply, until somebody lets the next one run. */
+  outcomeUnknown: z.object({ job: z.string(), unrecorded }).optional(),
+});
+
+export type InputsRecord = z.infer<typeof inputsRecord>;
+export type StoredInputs = z.infer<typeof storedInputs>;
+export type Run = z.infer<typeof run>;
+export type Verdict = z.infer<typeof verdict>;
+
+export function kindOfRun({ op, driven }: Pick<Run, "op" | "driven">): z.infer<typeof runKind> {
+  return driven ? "driven" : op;
+}
+
+export const BLANK_RECORD: InputsRecord = {
+  version: 1,
+  provisioned: false,
+  family: {},
+  verdicts: {},
+  failures: {},
+  succeededAt: {},
+  memory: {},
+};
+
+/** A damaged record reads as none. One from a later release is an error, so that it is not overwritten. */
+export function decodeRecord(text: string | undefined): InputsRecord | undefined {
+  const value = parseOrUndefined(text);
+  const later = isObject(value) && typeof value.version === "number" && value.version > 1;
+  if (later) throw new Error(`the recorded inputs have the format version ${value.version}; upgrade CAPTF`);
+  return inputsRecord.safeParse(value).data;
+}
+
+export function decodeRun(text: string | undefined): Run | undefined {
+  return run.safeParse(parseOrUndefined(text)).data;
+}
+
+export function blobsOf({ inputs, pending, previous, exports }: InputsRecord): string[] {
+  return [...new Set([inputs?.blob, pending?.blob, previous?.blob, exports].filter((id) => id !== undefined))];
+}

@@ -1,0 +1,190 @@
+import { ANNOTATION, LABEL, POD_NAME_ENV } from "../../api/keys.ts";
+import { API_VERSION, type Workload } from "../../api/kinds.ts";
+import type { JobPolicy } from "../../api/schemas/jobs.ts";
+import type { Container, Job, Meta, Volume } from "../../kube/builtin.ts";
+import type { Run } from "../record/format.ts";
+import { SOURCE_CONTAINER } from "../run/outcome.ts";
+import { type OwnedMeta, type Owner, ownedMeta, runnerName } from "./names.ts";
+import { BIN_DIR, LOADER, POD_PATHS } from "./pod-paths.ts";
+
+export const GRACE_SECONDS = 600;
+const USER = 65532;
+const CA_DIR = "/captf/ca";
+
+export interface JobPlan {
+  owner: Owner;
+  object: Workload;
+  run: Run;
+  jobs: JobPolicy;
+  runnerImage: string;
+  /** The Secret with the credentials, unless the identity has none. */
+  mirror?: string;
+  /** The Secrets of the backup to restore, in order. */
+  backup?: string[];
+}
+
+/** The metadata that a run's Job, Secret and Lease share. */
+export function runMeta(owner: Owner, name: string, run: Run): OwnedMeta {
+  return ownedMeta(owner, name, {
+    labels: { [LABEL.op]: run.op, [LABEL.attempt]: String(run.attempt) },
+    annotations: { [ANNOTATION.runInfo]: JSON.stringify(run) },
+  });
+}
+
+/** What any Job that runs `captf runner` in someone's image is made from. */
+export interface RunnerPlan {
+  /** Its name is also that of the Job's own Secret. */
+  metadata: Meta;
+  image: string;
+  imagePullPolicy?: string;
+  runnerImage: string;
+  jobs: JobPolicy;
+  graceSeconds: number;
+  /** For the runner, beyond the paths. */
+  flags?: string[];
+  /** Left out, it is the image's. */
+  workingDir?: string;
+  mirror?: string;
+  backup?: string[];
+}
+
+interface Mount {
+  path: string;
+  volume: Volume;
+  writable?: boolean;
+}
+
+function mountsOf({ metadata, jobs, mirror, backup = [] }: RunnerPlan): Mount[] {
+  const secret = (name: string, secretName: string): Volume => ({ name, secret: { secretName, defaultMode: 0o440 } });
+  return [
+    { path: BIN_DIR, volume: { name: "bin", emptyDir: {} } },
+    { path: POD_PATHS.work, volume: { name: "work", emptyDir: {} }, writable: true },
+    { path: "/tmp", volume: { name: "tmp", emptyDir: {} }, writable: true },
+    { path: POD_PATHS.config, volume: secret("config", metadata.name) },
+    ...(mirror ? [{ path: POD_PATHS.credentials, volume: secret("credentials", mirror) }] : []),
+    ...backup.map((part, index) => ({ path: `${POD_PATHS.backup}/${index}`, volume: secret(`backup-${index}`, part) })),
+    ...(jobs.caBundleRef ? [{ path: CA_DIR, volume: { name: "ca", configMap: jobs.caBundleRef } }] : []),
+  ];
+}
+
+function containersOf(plan: RunnerPlan, mounts: Mount[]): { init: Container; source: Container } {
+  const { image, imagePullPolicy = "IfNotPresent", flags = [], workingDir, jobs, runnerImage, mirror } = plan;
+  const securityContext = {
+    readOnlyRootFilesystem: true,
+    ...jobs.securityContext,
+    allowPrivilegeEscalation: false,
+    capabilities: { drop: ["ALL"] },
+  };
+  // Both containers ask for the same: a quota needs each to ask, and a pod costs only the larger of the two.
+  const resources = (jobs.resources ?? {
+    requests: { cpu: "250m", memory: "512Mi" },
+    limits: { memory: "2Gi" },
+  }) as Container["resources"];
+  // The binary obeys these two, and an image or a credentials Secret might set them.
+  const calmBun = ["BUN_OPTIONS", "BUN_BE_BUN"].map((name) => ({ name, value: "" }));
+  return {
+    init: {
+      name: "runner",
+      image: runnerImage,
+      args: ["runner", `--install=${BIN_DIR}`],
+      env: calmBun,
+      volumeMounts: [{ name: "bin", mountPath: BIN_DIR }],
+      securityContext,
+      resources,
+    },
+    source: {
+      name: SOURCE_CONTAINER,
+      image,
+      imagePullPolicy,
+      // The module's image may have another libc, or none.
+      command: [`${BIN_DIR}/${LOADER}`, "--library-path", BIN_DIR, `${BIN_DIR}/captf`],
+      args: ["runner", ...Object.entries(POD_PATHS).map(([flag, path]) => `--${flag}=${path}`), ...flags],
+      workingDir,
+      envFrom: mirror ? [{ secretRef: { name: mirror } }] : undefined,
+      env: [
+        ...(jobs.caBundleRef ? [{ name: "SSL_CERT_DIR", value: `${CA_DIR}:/etc/ssl/certs` }] : []),
+        ...(jobs.env ?? []),
+        ...calmBun,
+        { name: POD_NAME_ENV, valueFrom: { fieldRef: { fieldPath: "metadata.name" } } },
+      ],
+      volumeMounts: mounts.map(({ path, volume, writable }) => ({
+        name: volume.name,
+        mountPath: path,
+        readOnly: !writable,
+      })),
+      securityContext,
+      resources,
+    },
+  };
+}
+
+export function runnerJob(plan: RunnerPlan): Job {
+  const { metadata, jobs } = plan;
+  const mounts = mountsOf(plan);
+  const { init, source } = containersOf(plan, mounts);
+  return {
+    metadata,
+    spec: {
+      backoffLimit: 0,
+      activeDeadlineSeconds: jobs.activeDeadlineSeconds ?? 3600,
+      podReplacementPolicy: "Failed",
+      template: {
+        metadata: {
+          labels: { ...jobs.podLabels, ...metadata.labels },
+          annotations: {
+            "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+            "karpenter.sh/do-not-disrupt": "true",
+            ...jobs.podAnnotations,
+          },
+        },
+        spec: {
+          restartPolicy: "Never",
+          terminationGracePeriodSeconds: plan.graceSeconds,
+          serviceAccountName: jobs.serviceAccountName,
+          automountServiceAccountToken: true,
+          enableServiceLinks: false,
+          imagePullSecrets: jobs.imagePullSecrets,
+          priorityClassName: jobs.priorityClassName,
+          nodeSelector: jobs.nodeSelector,
+          tolerations: jobs.tolerations,
+          securityContext: {
+            runAsNonRoot: true,
+            runAsUser: USER,
+            runAsGroup: USER,
+            fsGroup: USER,
+            seccompProfile: { type: "RuntimeDefault" },
+            ...jobs.podSecurityContext,
+          },
+          initContainers: [init],
+          containers: [source],
+          volumes: mounts.map(({ volume }) => volume),
+        },
+      },
+    },
+  };
+}
+
+export function buildJob({ owner, object, run, jobs, ...rest }: JobPlan): Job {
+  return runnerJob({
+    ...rest,
+    metadata: {
+      ...runMeta(owner, run.job, run),
+      // It does not block, or foreground deletion would wait for a Job that waits for the finalizer.
+      ownerReferences: [
+        {
+          apiVersion: API_VERSION,
+          kind: owner.kind,
+          name: owner.name,
+          uid: object.metadata.uid ?? "",
+          controller: true,
+          blockOwnerDeletion: false,
+        },
+      ],
+    },
+    image: run.image,
+    imagePullPolicy: object.spec.source.imagePullPolicy,
+    jobs: { ...jobs, serviceAccountName: jobs.serviceAccountName ?? runnerName(owner) },
+    graceSeconds: GRACE_SECONDS,
+    workingDir: POD_PATHS.work,
+  });
+}

@@ -1,0 +1,56 @@
+import { z } from "zod";
+import { OPERATIONS } from "../../api/contract.ts";
+
+export const REQUEST_FILE = "run.json";
+/** The sensitive values of the inputs before these, which a plan may show as what it changes from. Null if they do not fit. */
+export const FORMER_SECRETS_FILE = "former-secrets.json";
+
+/** For an apply of what Cluster API drives: the values that those inputs had before, as a list of variable files. */
+export const BASELINES_FILE = "baselines.json";
+
+/** Unless it is approved, a plan may not lose anything, or under `manual` change anything, but what this allows. */
+const guard = z.object({
+  manual: z.boolean(),
+  allows: z.enum(["outputs", "recreation", "tainted"]).optional(),
+  approved: z.string().optional(),
+  /** Set when new bootstrap data has changed the values since the approved plan was made. */
+  approvedShape: z.string().optional(),
+});
+
+export const driven = z.enum(["bootstrap", "scaling"]);
+
+/** What the manager tells a runner, in the Job's Secret beside the generated root. */
+export const runRequest = z.object({
+  version: z.literal(1),
+  op: z.enum(OPERATIONS),
+  job: z.string(),
+  object: z.object({
+    kind: z.enum(["TerraformCluster", "TerraformMachine", "TerraformMachinePool"]),
+    namespace: z.string(),
+    name: z.string(),
+    uid: z.string().optional(),
+    cluster: z.string().optional(),
+  }),
+  image: z.string(),
+  lineage: z.string(),
+  inputsHash: z.string(),
+  /** The same without the bootstrap data. A plan is bound to this. */
+  baseHash: z.string().optional(),
+  planKey: z.string(),
+  /** Present when an apply must plan first. */
+  guard: guard.optional(),
+  /** Present when only inputs that Cluster API drives are new: the bootstrap data alone, or others too. */
+  driven: driven.optional(),
+  /** The backup that is mounted, and the serial that the restored state must be above. */
+  restore: z.object({ checksum: z.string(), above: z.number(), inputsHash: z.string().optional() }).optional(),
+  /** The ID of a stale lock to remove. */
+  forceUnlock: z.string().optional(),
+  lockTimeoutSeconds: z.number(),
+  graceSeconds: z.number(),
+  /** Environment variables that come from Secrets. */
+  secretEnv: z.array(z.string()),
+  events: z.boolean(),
+});
+
+export type RunRequest = z.infer<typeof runRequest>;
+export type Guard = z.infer<typeof guard>;

@@ -1,0 +1,97 @@
+import { z } from "zod";
+import { ERROR_KINDS, STEPS } from "../../api/contract.ts";
+import { parseOrUndefined } from "../../encoding/json.ts";
+import { printable } from "../../encoding/text.ts";
+
+/** The most that Kubernetes keeps of a termination message. */
+export const MAX_RESULT_BYTES = 4096;
+export const MAX_SUMMARY_BYTES = 512;
+export const MAX_LISTED_RESOURCES = 50;
+export const MAX_UNRECORDED = 50;
+export const MAX_HEALTH_BYTES = 1024;
+
+const count = z.int().min(0);
+const line = (max: number): z.ZodType<string, string> => z.string().max(max).transform(printable);
+
+export const planSummary = z.object({
+  hash: z.string().regex(/^[0-9a-f]{64}$/),
+  /** Covers the addresses and actions, and no value. */
+  shapeHash: z
+    .string()
+    .regex(/^[0-9a-f]{64}$/)
+    .optional(),
+  add: count,
+  change: count,
+  destroy: count,
+  forget: count.optional(),
+  /** Those of `add` that the state lists and the provider does not find. */
+  recreate: count.optional(),
+  unrecognized: count.optional(),
+  outputChanges: count,
+  resources: z.array(line(512)).max(MAX_LISTED_RESOURCES),
+  truncated: z.boolean(),
+});
+
+/** What an apply made, or had begun to make, and the stored state lacks. */
+export const unrecorded = z.array(line(512)).max(MAX_UNRECORDED);
+
+/** What a status may show of the health message in the state of this serial. */
+export const healthMessage = z.object({ serial: count, text: line(MAX_HEALTH_BYTES) });
+
+/** What a runner keeps on the lock Lease while it works. */
+const progress = z.object({
+  job: z.string(),
+  /** Set before an apply that may create something begins. */
+  creating: z.boolean(),
+  unrecorded,
+  /** Why the state cannot be stored at the moment. */
+  problem: line(512).optional(),
+});
+
+const runResult = z.object({
+  version: z.literal(1),
+  job: z.string(),
+  /** Whether a step that can change infrastructure was started. */
+  began: z.boolean(),
+  steps: z.array(z.object({ name: z.enum(STEPS), exitCode: z.int32(), durationMilliseconds: count })).max(STEPS.length),
+  error: z
+    .object({ kind: z.enum(ERROR_KINDS), step: z.enum(STEPS).optional(), summary: line(MAX_SUMMARY_BYTES) })
+    .optional(),
+  changes: z.object({ add: count, change: count, destroy: count, import: count, forget: count.optional() }).optional(),
+  plan: planSummary.optional(),
+  runtimeVersion: line(64).optional(),
+  forceUnlocked: z.boolean().optional(),
+  /** The runtime or a provider was killed, or the last state could not be stored. */
+  unsaved: z.boolean().optional(),
+  /** Comes with `unsaved`. If it is empty, nothing that was created is missing from the state. */
+  unrecorded: unrecorded.optional(),
+  health: healthMessage.optional(),
+  /** The outputs were worked out without some resource, which the provider may be wrong not to find. */
+  unverified: z.boolean().optional(),
+});
+
+export type RunResult = z.infer<typeof runResult>;
+export type PlanSummary = z.infer<typeof planSummary>;
+export type Progress = z.infer<typeof progress>;
+
+export function decodeProgress(text: string | undefined): Progress | undefined {
+  return progress.safeParse(parseOrUndefined(text)).data;
+}
+
+/** A module can write the termination message too, so anything off reads as no result. */
+export function decodeResult(text: string | undefined, job: string): RunResult | undefined {
+  if (text === undefined || text.length > MAX_RESULT_BYTES) return undefined;
+  const { data } = runResult.safeParse(parseOrUndefined(text));
+  return data?.job === job ? data : undefined;
+}
+
+/** Only the lists of resources can outgrow the limit. */
+export function encodeResult(result: RunResult): string {
+  const text = JSON.stringify(result);
+  const { plan, unrecorded = [] } = result;
+  if (Buffer.byteLength(text) <= MAX_RESULT_BYTES) return text;
+  if (plan?.resources.length)
+    return encodeResult({ ...result, plan: { ...plan, resources: plan.resources.slice(0, -1), truncated: true } });
+  if (unrecorded.length > 1) return encodeResult({ ...result, unrecorded: unrecorded.slice(0, -1) });
+  return result.health ? encodeResult({ ...result, health: undefined }) : text;
+}
