@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { milliseconds } from "../lib/encoding/text.ts";
+import { parseDuration } from "../lib/encoding/text.ts";
 
 export interface Flag<T> {
   description: string;
@@ -95,7 +95,7 @@ export function choice<const T extends string>(description: string, fallback: No
 export function duration(description: string, fallback: string, min = 1): Defaulted<number> {
   const read = (given: string): number | undefined => {
     if (!/^(0|(\d{1,9}(\.\d+)?(ms|s|m|h))+)$/.test(given)) return undefined;
-    const total = milliseconds(given);
+    const total = parseDuration(given);
     return total >= min ? total : undefined;
   };
   return {

@@ -49,11 +49,10 @@ export const manager = command({
       );
     }
     const { findOwnTarget } = await import("../lib/kube/kubeconfig.ts");
-    const { createLog } = await import("../lib/term/logger.ts");
+    const { createLogger: createLog } = await import("../lib/term/logger.ts");
     const { runManager } = await import("../lib/manager/run.ts");
     const { readCaBundle, readJobDefaults } = await import("../lib/manager/flag-files.ts");
     const options = {
-      extension: (await import("../lib/controllers/addon/index.ts")).addonExtension,
       settings: {
         retryBaseDelay: flags["retry-base-delay"],
         driftInterval: flags["drift-default-interval"],

@@ -4,12 +4,14 @@ import { ctl } from "../cmd/ctl.ts";
 import { usageOf } from "../cmd/help.ts";
 import { manager } from "../cmd/manager.ts";
 import { runner } from "../cmd/runner.ts";
+import { OPERATIONS } from "../lib/api/contract.ts";
 import { ADDON_CONDITIONS, ADDON_METRICS } from "../lib/catalog/addons.ts";
 import { CONDITIONS } from "../lib/catalog/conditions.ts";
 import { CONTROLLER_METRICS } from "../lib/catalog/controller-metrics.ts";
 import { DECISION_REASONS, DECISIONS } from "../lib/catalog/decisions.ts";
 import { ADDON_EVENTS, AUDIT_EVENTS, MANAGER_EVENTS, RUNNER_EVENTS } from "../lib/catalog/events.ts";
 import { METRICS, type MetricEntry } from "../lib/catalog/metrics.ts";
+import { LABEL_SETS } from "../lib/controllers/metrics.ts";
 import { customResourceDefinitions } from "../lib/install/crds.ts";
 
 interface Schema {
@@ -60,8 +62,11 @@ function events(): string {
 }
 
 function metrics(): string {
-  const label = ([name, values]: [string, readonly string[] | null]): string =>
-    !values || values === DECISION_REASONS || ["kind", "op", "controller", "name"].includes(name)
+  const label = ([name, values]: [string, MetricEntry["labels"][string]]): string =>
+    !values ||
+    typeof values === "string" ||
+    values === DECISION_REASONS ||
+    ["kind", "op", "controller", "name"].includes(name)
       ? code(name)
       : `${code(name)} (${values.join(", ")})`;
   const rows = (entries: Record<string, MetricEntry>): string[][] =>
@@ -72,15 +77,14 @@ function metrics(): string {
       help,
     ]);
   const head = ["Metric", "Type", "Labels", "Meaning"];
-  const { kind, op } = METRICS.captf_jobs_total.labels;
   return page(
     "Metrics",
-    `${code("kind")} is one of ${codes(kind)}, and ${code("op")} one of ${codes(op)}. A series with an object's name goes with that object.`,
+    `${code("kind")} is one of ${codes(LABEL_SETS.kinds)}, and ${code("op")} one of ${codes(OPERATIONS)}. A series with an object's name goes with that object.`,
     table(head, rows(METRICS)),
     "## Add-ons",
     table(head, rows(ADDON_METRICS)),
     "## Controller families",
-    `${code("controller")} is one of ${codes(CONTROLLER_METRICS.workqueue_depth.labels.controller)}.`,
+    `${code("controller")} is one of ${codes(LABEL_SETS.controllers)}.`,
     table(head, rows(CONTROLLER_METRICS)),
     "## Reasons for decisions",
     table(

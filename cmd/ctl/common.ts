@@ -1,6 +1,6 @@
-import { ROLE_NAMES } from "../../lib/api/contract.ts";
 import type { Ctl } from "../../lib/ctl/context.ts";
 import type { Plan } from "../../lib/ctl/mutation/plan.ts";
+import { ROLE_NAMES } from "../../lib/kinds/index.ts";
 import { UsageError } from "../../lib/term/usage-error.ts";
 import { type Argument, type Command, command, type Invocation } from "../command.ts";
 import { choice, duration, type Flags, kubeName, path, required, text, toggle, type Values } from "../flags.ts";

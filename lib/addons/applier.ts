@@ -2,9 +2,10 @@ import { ADDON } from "../api/addons.ts";
 import { ANNOTATION } from "../api/keys.ts";
 import { isObject } from "../encoding/json.ts";
 import { escapedForYaml } from "../encoding/yaml/write.ts";
-import type { Manifest, Meta } from "../kube/builtin.ts";
+import type { Manifest } from "../kube/builtin.ts";
 import { ApiError, hasCode } from "../kube/errors.ts";
 import { valueAt } from "../kube/managed-fields.ts";
+import type { ObjectMeta } from "../kube/resource.ts";
 import { pathOf } from "../kube/resource.ts";
 import type { Connection, Kind } from "./connection.ts";
 import { hasBody, holders, isKubectlApply, isOurs, ownsWhole, takenOver } from "./core/managers.ts";
@@ -23,7 +24,7 @@ function escaped(value: unknown): unknown {
 
 /** Applies one object. */
 export class Applier {
-  private ahead?: Promise<Meta | undefined>;
+  private ahead?: Promise<ObjectMeta | undefined>;
 
   constructor(
     private readonly connection: Connection,
@@ -41,7 +42,7 @@ export class Applier {
   async apply(): Promise<Manifest | string> {
     const identity = identityOf(this.object);
     for (let conflicts = 0; ; conflicts++) {
-      let live: Meta | undefined;
+      let live: ObjectMeta | undefined;
       try {
         live = await ((conflicts === 0 && this.ahead) || this.read());
         if (live?.deletionTimestamp) return dyingText(identity, live);
@@ -56,11 +57,11 @@ export class Applier {
     }
   }
 
-  private async read(): Promise<Meta | undefined> {
+  private async read(): Promise<ObjectMeta | undefined> {
     return (await this.connection.kube.get(this.resource, this.object.metadata, { metadataOnly: true }))?.metadata;
   }
 
-  private async applyOver(live: Meta | undefined): Promise<Manifest> {
+  private async applyOver(live: ObjectMeta | undefined): Promise<Manifest> {
     const fromKubectl = live?.managedFields?.some(isKubectlApply) ?? false;
     const assumed = !live || ownsWhole(await this.takeOver(live, fromKubectl && (await this.describesWhole())));
     const applied = await this.send(assumed);
@@ -88,7 +89,7 @@ export class Applier {
     }
   }
 
-  private async takeOver(live: Meta, all: boolean): Promise<Meta> {
+  private async takeOver(live: ObjectMeta, all: boolean): Promise<ObjectMeta> {
     const managedFields = takenOver(live, all);
     if (!managedFields) return live;
     const metadata = { resourceVersion: live.resourceVersion, managedFields };

@@ -1,9 +1,10 @@
 import { ADDON } from "../api/addons.ts";
 import { parseExact } from "../encoding/json.ts";
-import type { Manifest, Resource, Stored } from "../kube/builtin.ts";
+import type { Manifest } from "../kube/builtin.ts";
 import { Kube, type KubeOptions } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
 import type { Target } from "../kube/kubeconfig.ts";
+import type { KubeObject, Resource } from "../kube/resource.ts";
 import { groupOf, type Identity } from "./core/objects.ts";
 
 export type Kind = Resource<Manifest> & { namespaced: boolean };
@@ -40,7 +41,7 @@ export class Connection {
   }
 
   /** The metadata of an object, in whichever version of its group is served now. Undefined if it is gone. */
-  async find(object: Identity): Promise<{ resource: Kind; metadata: Stored["metadata"] } | undefined> {
+  async find(object: Identity): Promise<{ resource: Kind; metadata: KubeObject["metadata"] } | undefined> {
     const resource = (await this.kindOf(object)) ?? (await this.inAnyVersion(object));
     const key = {
       name: object.name,

@@ -1,6 +1,7 @@
 import type { ApplySpec } from "../api/addons.ts";
-import { type Meta, type Pod, pods } from "../kube/builtin.ts";
+import { type Pod, pods } from "../kube/builtin.ts";
 import { ignoring } from "../kube/errors.ts";
+import type { ObjectMeta } from "../kube/resource.ts";
 import type { Connection } from "./connection.ts";
 import { describe, groupKind, type Identity, identity } from "./core/objects.ts";
 import { isCurrent, isSelected, unreadiness } from "./core/pods.ts";
@@ -16,7 +17,7 @@ const ALWAYS_RUNNING = [
 ];
 
 interface Workload {
-  metadata: Meta;
+  metadata: ObjectMeta;
   spec?: { replicas?: number };
   status?: {
     observedGeneration?: number;
@@ -93,7 +94,7 @@ export class Discovery {
   }
 
   private async originOf(
-    { uid, namespace, ownerReferences = [] }: Meta,
+    { uid, namespace, ownerReferences = [] }: ObjectMeta,
     generation = 0,
   ): Promise<Identity | undefined> {
     const applied = (wanted?: string): Identity | undefined => this.roots.find((root) => root.uid === wanted);

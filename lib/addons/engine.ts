@@ -1,4 +1,4 @@
-import { clip, printable } from "../encoding/text.ts";
+import { printable, truncate } from "../encoding/text.ts";
 import type { Manifest } from "../kube/builtin.ts";
 import type { KubeOptions } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
@@ -38,7 +38,7 @@ export interface Made {
 export type Outcome = { error: string } | ({ made?: Made } & Removal);
 
 export function failure(error: unknown): { error: string } {
-  return { error: clip(printable(messageOf(error)), 4000) };
+  return { error: truncate(printable(messageOf(error)), 4000) };
 }
 
 export function madeOf(objects: Manifest[]): Made {

@@ -2,7 +2,7 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import { z } from "zod";
 import type { AddonCommand } from "../api/addons.ts";
 import { parseOrUndefined } from "../encoding/json.ts";
-import type { Key } from "../kube/resource.ts";
+import type { ObjectKey } from "../kube/resource.ts";
 import { made } from "./core/record.ts";
 
 /** The keys of a command's own Secret. The runner adds the result, which would not fit a termination message. */
@@ -10,7 +10,7 @@ export const JOB_FILES = { request: "request.json", kubeconfig: "kubeconfig", re
 
 export interface CommandRequest {
   version: 1;
-  secret: Key;
+  secret: ObjectKey;
   action: "apply" | "remove";
   command: AddonCommand;
   images: { name: string; image: string }[];

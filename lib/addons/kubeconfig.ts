@@ -1,4 +1,4 @@
-import { clip, printable } from "../encoding/text.ts";
+import { printable, truncate } from "../encoding/text.ts";
 import type { Secret } from "../kube/builtin.ts";
 import { messageOf } from "../kube/errors.ts";
 import { chooseTarget, parseKubeconfig, type Target } from "../kube/kubeconfig.ts";
@@ -27,7 +27,7 @@ function plainFields(entry: object, allowed: string[]): Record<string, string | 
   const [refused] =
     fields.find(([key, value]) => !allowed.includes(key) || !["string", "boolean"].includes(typeof value)) ?? [];
   if (refused !== undefined)
-    throw new Error(`it uses ${clip(refused, 64)}; only inline certificates, tokens and passwords are allowed`);
+    throw new Error(`it uses ${truncate(refused, 64)}; only inline certificates, tokens and passwords are allowed`);
   return Object.fromEntries(fields);
 }
 
@@ -51,7 +51,7 @@ export function tenantTarget({ metadata, data }: Secret): Target {
     };
   } catch (cause) {
     throw new Error(
-      `the kubeconfig in the Secret ${metadata.name} is refused: ${clip(printable(messageOf(cause)), 300)}`,
+      `the kubeconfig in the Secret ${metadata.name} is refused: ${truncate(printable(messageOf(cause)), 300)}`,
       { cause },
     );
   }

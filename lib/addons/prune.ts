@@ -1,6 +1,7 @@
 import { ADDON } from "../api/addons.ts";
-import type { Manifest, Meta } from "../kube/builtin.ts";
+import type { Manifest } from "../kube/builtin.ts";
 import { ApiError, hasCode, ignoring } from "../kube/errors.ts";
+import type { ObjectMeta } from "../kube/resource.ts";
 import type { Connection, Kind } from "./connection.ts";
 import { faultsText } from "./core/faults.ts";
 import { type Entry, mayRemove } from "./core/inventory.ts";
@@ -16,7 +17,7 @@ export interface Removal {
 }
 
 /** Takes the add-on's fields out of an object. If it would not be valid without them, they stay and lose their owner. */
-async function giveUp({ kube }: Connection, resource: Kind, live: Meta): Promise<void> {
+async function giveUp({ kube }: Connection, resource: Kind, live: ObjectMeta): Promise<void> {
   const { name, namespace, uid, resourceVersion } = live;
   const { apiVersion, kind } = resource;
   // The server would drop a map that is no longer applied together with the keys that have no owner.
@@ -39,7 +40,7 @@ async function giveUp({ kube }: Connection, resource: Kind, live: Meta): Promise
 async function removeIf(
   connection: Connection,
   known: Entry,
-  may: (live: Meta) => boolean,
+  may: (live: ObjectMeta) => boolean,
 ): Promise<keyof Removal | undefined> {
   for (let conflicts = 0; ; conflicts++) {
     const live = await connection.find(known);

@@ -1,5 +1,6 @@
 import type { z } from "zod";
-import { type Meta, resource } from "../kube/builtin.ts";
+import type { ObjectMeta } from "../kube/resource.ts";
+import { resource } from "../kube/resource.ts";
 import type { addonSpec, addonStatus, applySpec, imageMapSpec, imageMapStatus } from "./schemas/addon.ts";
 
 export const ADDON_GROUP = "addons.captf.io";
@@ -24,13 +25,13 @@ export type AddonStatus = z.infer<typeof addonStatus>;
 export type AddonCommand = NonNullable<ApplySpec["applyCmd"]>;
 
 export interface Addon {
-  metadata: Meta & { namespace: string };
+  metadata: ObjectMeta & { namespace: string };
   spec: z.infer<typeof addonSpec>;
   status?: AddonStatus;
 }
 
 export interface ImageMap {
-  metadata: Meta;
+  metadata: ObjectMeta;
   spec: z.infer<typeof imageMapSpec>;
   status?: z.infer<typeof imageMapStatus>;
 }

@@ -1,23 +1,25 @@
-export const ROLE_NAMES = ["cluster", "machine", "machinepool"] as const;
-export type RoleName = (typeof ROLE_NAMES)[number];
-
 export type RuntimeName = "tofu" | "terraform";
 
-const MEMBER_INPUTS = ["bootstrap_data", "bootstrap_format", "kubernetes_version"];
+/** The type that `module init` declares and `module lint` suggests, and the description. */
+export type InputDeclaration = [type: string, description: string];
 
-/** The inputs of each role, apart from those named captf_*. */
-const ROLE_INPUTS: Record<RoleName, string[]> = {
-  cluster: ["control_plane_endpoint", "kubernetes_version", "control_plane_initialized", "cluster_network"],
-  machine: [...MEMBER_INPUTS, "machine_name", "failure_domain", "control_plane"],
-  machinepool: [
-    ...MEMBER_INPUTS,
-    "machinepool_name",
-    "failure_domains",
-    "node_labels",
-    "cluster_failure_domains",
-    "autoscaling",
-    "replicas",
-  ],
+/** The one input whose type is up to the cluster's module. */
+export const CLUSTER_OUTPUTS = "captf_cluster_outputs";
+
+export const RESERVED_INPUTS: Record<string, InputDeclaration> = {
+  captf_contract: ["string", "The version of the module contract."],
+  captf_cluster: ["object({ name = string, namespace = string })", "The Cluster."],
+  captf_object: ["object({ kind = string, name = string, namespace = string })", "The object that runs this module."],
+  captf_tags: ["map(string)", "Tags for every resource, by which a lost one can be found."],
+  [CLUSTER_OUTPUTS]: ["any", "The exports of the cluster's module, or {}."],
+};
+
+export const KUBERNETES_VERSION_INPUT: InputDeclaration = ["string", "The version of Kubernetes, or null."];
+
+export const MEMBER_INPUTS: Record<string, InputDeclaration> = {
+  bootstrap_data: ["string", "What an instance needs to join the cluster, in base64."],
+  bootstrap_format: ["string", "The format of the bootstrap data, such as cloud-config or ignition."],
+  kubernetes_version: KUBERNETES_VERSION_INPUT,
 };
 
 /** An output of the root, which names the parts of the module's outputs that are not sensitive. */
@@ -38,16 +40,25 @@ export const VARIABLE_NAME = "^[a-zA-Z_][a-zA-Z0-9_-]*$";
 export const DIGEST = "sha256:[a-f0-9]{64}|sha512:[a-f0-9]{128}";
 export const RESERVED_PREFIX = "captf_";
 
-export function reservedNames(role: RoleName): string[] {
-  return [...ROLE_INPUTS[role], ...META_ARGUMENTS];
+export function reservedNames({ inputs }: { inputs: Record<string, InputDeclaration> }): string[] {
+  return [...Object.keys(inputs), ...META_ARGUMENTS];
 }
 
-/** Variables that would steer the runtime or Bun behind the runner's back, and the harmless ones among them. */
-export const STEERING_ENV = "^(TF_|KUBE_|BUN_)";
-export const HARMLESS_ENV = "^TF_(LOG|TOKEN_)";
+/** Variables that would reconfigure the runtime or Bun without the runner knowing, and the harmless ones among them. */
+export const RESERVED_ENV = "^(TF_|KUBE_|BUN_)";
+export const ALLOWED_ENV = "^TF_(LOG|TOKEN_)";
 
 export const OPERATIONS = ["apply", "destroy", "plan", "refresh", "drift", "restore"] as const;
 export type Operation = (typeof OPERATIONS)[number];
+
+/** The operations that change infrastructure or state, which the cluster gate keeps apart. */
+export function isExclusive(op: Operation): boolean {
+  return op === "apply" || op === "destroy" || op === "restore";
+}
+
+export function isCheck(op: Operation): boolean {
+  return op === "refresh" || op === "drift";
+}
 
 export const ERROR_KINDS = ["step", "image-layout", "interrupted", "blocked", "plan-changed"] as const;
 export type ErrorKind = (typeof ERROR_KINDS)[number];
@@ -81,8 +92,8 @@ export const IMAGE_LABEL = {
   nodeInfo: "io.captf.node-info",
 } as const;
 
-export function steersRuntime(name: string): boolean {
-  return new RegExp(STEERING_ENV).test(name) && !new RegExp(HARMLESS_ENV).test(name);
+export function isReservedEnv(name: string): boolean {
+  return new RegExp(RESERVED_ENV).test(name) && !new RegExp(ALLOWED_ENV).test(name);
 }
 
 /** What one runtime or the other reads as a module's configuration. */

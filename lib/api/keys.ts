@@ -4,7 +4,7 @@ export const LABEL = {
   identity: "captf.io/identity",
   variables: "captf.io/variables",
   runner: "captf.io/runner",
-  card: "captf.io/manager-card",
+  managerInfo: "captf.io/manager-card",
   retainedFrom: "captf.io/retained-from-uid",
   ownerKind: "captf.infrastructure.cluster.x-k8s.io/owner-kind",
   ownerName: "captf.infrastructure.cluster.x-k8s.io/owner-name",
@@ -71,3 +71,6 @@ export function finalizerOf(kind: string): string {
 }
 
 export const POD_NAME_ENV = "CAPTF_POD_NAME";
+
+export const MANAGER_ACCOUNT = { namespace: "captf-system", name: "captf-manager" } as const;
+export const MANAGER_CONTAINER = "manager";

@@ -1,52 +1,67 @@
 import type { z } from "zod";
-import { type Meta, type Resource, resource } from "../kube/builtin.ts";
-import type { RoleName } from "./contract.ts";
-import type { clusterSpec, clusterStatus } from "./schemas/cluster.ts";
-import type { commonSpec } from "./schemas/common.ts";
+import type { KubeObject, ObjectMeta, Resource } from "../kube/resource.ts";
+import { resource } from "../kube/resource.ts";
+import type { InputDeclaration } from "./contract.ts";
+import type { applyPolicy, commonSpec, commonStatus, driftAction } from "./schemas/common.ts";
 import type { identitySpec, identityStatus } from "./schemas/identity.ts";
-import type { machineSpec, machineStatus, machineTemplateStatus } from "./schemas/machine.ts";
-import type { poolSpec, poolStatus } from "./schemas/pool.ts";
 
 export const GROUP = "infrastructure.cluster.x-k8s.io";
 export const API_VERSION = `${GROUP}/v1alpha1`;
 
-export type WorkloadKind = "TerraformCluster" | "TerraformMachine" | "TerraformMachinePool";
+/** The part of a spec that the engine reads. A kind whose schema lacks one of the optional fields gets its default. */
+export type TerraformSpec = z.infer<typeof commonSpec> & {
+  applyPolicy?: z.infer<typeof applyPolicy>;
+  drift?: { action?: z.infer<typeof driftAction> };
+};
 
-export type WorkloadSpec = z.infer<typeof commonSpec> &
-  Partial<z.infer<typeof clusterSpec> & z.infer<typeof machineSpec> & z.infer<typeof poolSpec>>;
-export type WorkloadStatus = z.infer<typeof clusterStatus> & z.infer<typeof machineStatus> & z.infer<typeof poolStatus>;
+export type TerraformStatus = z.infer<typeof commonStatus>;
 
-/** An object that runs a module: a cluster, a machine or a pool. Each has only its own kind's fields. */
-export interface Workload {
-  metadata: Meta & { namespace: string };
-  spec: WorkloadSpec;
-  status?: WorkloadStatus;
+/** An object of any kind that runs a module. The parameters add the fields of one kind. */
+export interface TerraformObject<Spec = unknown, Status = unknown> {
+  metadata: ObjectMeta & { namespace: string };
+  spec: TerraformSpec & Partial<Spec>;
+  status?: TerraformStatus & Status;
+}
+
+export interface PrinterColumn {
+  name: string;
+  type: string;
+  jsonPath: string;
+  priority?: number;
+}
+
+/** The API of a kind that runs a module, and of its template kind. */
+export interface KindDefinition {
+  kind: string;
+  resource: Resource<TerraformObject>;
+  /** Stands for the kind in the names of stored things. With a t in front, it is the kind's short name. */
+  code: string;
+  /** The name of the kind in the module contract. */
+  role: string;
+  description: string;
+  spec: z.ZodType;
+  status: z.ZodType;
+  template: { resource: Resource<KubeObject>; spec: z.ZodType; status?: z.ZodType };
+  /** What `kubectl get` shows of this kind, beside the columns that all have. */
+  column: PrinterColumn;
+  /** The inputs of its module, apart from those named captf_*. */
+  inputs: Record<string, InputDeclaration>;
+}
+
+export function defineKind(
+  given: Omit<KindDefinition, "resource" | "template"> & { template: Omit<KindDefinition["template"], "resource"> },
+): KindDefinition {
+  return {
+    ...given,
+    resource: resource(API_VERSION, given.kind),
+    template: { ...given.template, resource: resource(API_VERSION, `${given.kind}Template`) },
+  };
 }
 
 export interface Identity {
-  metadata: Meta;
+  metadata: ObjectMeta;
   spec?: z.infer<typeof identitySpec>;
   status?: z.infer<typeof identityStatus>;
 }
 
-export interface MachineTemplate {
-  metadata: Meta;
-  spec: { template: { spec: z.infer<typeof machineSpec> } };
-  status?: z.infer<typeof machineTemplateStatus>;
-}
-
-interface KindFacts {
-  /** Stands for the kind in derived names. */
-  code: string;
-  role: RoleName;
-  resource: Resource<Workload>;
-}
-
-export const WORKLOADS: Record<WorkloadKind, KindFacts> = {
-  TerraformCluster: { code: "c", role: "cluster", resource: resource(API_VERSION, "TerraformCluster") },
-  TerraformMachine: { code: "m", role: "machine", resource: resource(API_VERSION, "TerraformMachine") },
-  TerraformMachinePool: { code: "mp", role: "machinepool", resource: resource(API_VERSION, "TerraformMachinePool") },
-};
-
 export const identities = resource<Identity>(API_VERSION, "TerraformClusterIdentity");
-export const machineTemplates = resource<MachineTemplate>(API_VERSION, "TerraformMachineTemplate");

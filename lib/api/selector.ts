@@ -3,7 +3,7 @@ import type { labelSelector } from "./schemas/fields.ts";
 
 type Selector = z.infer<typeof labelSelector>;
 
-export function selects(
+export function matchesSelector(
   { matchLabels = {}, matchExpressions = [] }: Selector,
   labels: Record<string, string>,
 ): boolean {

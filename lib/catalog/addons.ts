@@ -12,6 +12,7 @@ const UNAPPLIED = {
   Disabled: F,
   WaitingForCluster: U,
   WaitingForImages: U,
+  WaitingForJobSlot: U,
   JobRunning: U,
   ClusterDeleting: U,
   Paused: U,
@@ -29,21 +30,21 @@ export const ADDON_CONDITIONS = {
 
 export type AddonConditionType = keyof typeof ADDON_CONDITIONS;
 export type AddonReason<C extends AddonConditionType> = keyof (typeof ADDON_CONDITIONS)[C]["reasons"] & string;
-export type Unapplied = keyof typeof UNAPPLIED;
+export type NotAppliedReason = keyof typeof UNAPPLIED;
 
-export interface AddonFinding {
+export interface AddonCondition {
   type: AddonConditionType;
   status: "True" | "False" | "Unknown";
   reason: string;
   message: string;
 }
 
-export function addonFinding<C extends AddonConditionType>(
+export function addonCondition<C extends AddonConditionType>(
   type: C,
   reason: AddonReason<C>,
   message: string,
-): AddonFinding {
-  const reasons: Record<string, AddonFinding["status"]> = ADDON_CONDITIONS[type].reasons;
+): AddonCondition {
+  const reasons: Record<string, AddonCondition["status"]> = ADDON_CONDITIONS[type].reasons;
   return { type, status: reasons[reason] ?? U, reason, message };
 }
 

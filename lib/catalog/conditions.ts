@@ -189,19 +189,19 @@ export type ConditionType = keyof typeof CONDITIONS;
 export type ReasonOf<C extends ConditionType> = keyof (typeof CONDITIONS)[C]["reasons"] & string;
 
 /** A condition before it has a time and a generation. */
-export interface Finding {
+export interface Condition {
   type: ConditionType;
   status: ConditionStatus;
   reason: string;
   message: string;
 }
 
-export function finding<C extends ConditionType>(type: C, reason: ReasonOf<C>, message: string): Finding {
+export function newCondition<C extends ConditionType>(type: C, reason: ReasonOf<C>, message: string): Condition {
   const entry: ConditionEntry = CONDITIONS[type];
   return { type, status: entry.reasons[reason] ?? U, reason, message };
 }
 
-export function isBad({ type, status }: Pick<Finding, "type" | "status">): boolean {
+export function needsAttention({ type, status }: Pick<Condition, "type" | "status">): boolean {
   const entry: ConditionEntry | undefined = CONDITIONS[type];
   return entry?.bad === status;
 }

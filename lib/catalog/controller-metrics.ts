@@ -1,18 +1,15 @@
 import type { MetricEntry } from "./metrics.ts";
 
-const CONTROLLERS = [
-  "terraformcluster",
-  "terraformmachine",
-  "terraformmachinepool",
+/** Beside these, each kind that runs a module has a controller of its own name. */
+export const OTHER_CONTROLLERS = [
   "terraformmachinetemplate",
   "terraformclusteridentity",
   "namespace",
   "kubernetesapply",
   "imagemap",
-] as const;
-export type ControllerName = (typeof CONTROLLERS)[number];
+];
 
-const controller = CONTROLLERS;
+const controller = "controllers";
 const queue = { controller, name: controller } as const;
 const buckets = [0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 60, 300];
 

@@ -144,14 +144,14 @@ export const REPORTERS = { manager: "captf.io/manager", runner: "captf.io/runner
 
 const EVENTS: Record<EventReason, EventEntry> = { ...MANAGER_EVENTS, ...RUNNER_EVENTS, ...ADDON_EVENTS };
 
-export interface Notice {
+export interface EventSpec {
   reason: EventReason;
   type: EventType;
   note: string;
 }
 
 /** `bad` matters only for the reasons that come in either type. */
-export function notice(reason: EventReason, note: string, bad = false): Notice {
+export function newEvent(reason: EventReason, note: string, bad = false): EventSpec {
   const { type } = EVENTS[reason];
   if (type !== "Either") return { reason, type, note };
   return { reason, type: bad ? "Warning" : "Normal", note };

@@ -3,11 +3,13 @@ import type { ADDON_METRICS } from "./addons.ts";
 import type { CONTROLLER_METRICS } from "./controller-metrics.ts";
 import { DECISION_REASONS } from "./decisions.ts";
 
+export type LabelSets = Record<"kinds" | "controllers", string[]>;
+
 export interface MetricEntry {
   type: "counter" | "gauge" | "histogram";
   help: string;
-  /** Each label with its closed set of values, or null for free text. */
-  labels: Record<string, readonly string[] | null>;
+  /** Each label with its closed set of values, the name of a set that follows the list of kinds, or null for free text. */
+  labels: Record<string, readonly string[] | keyof LabelSets | null>;
   buckets?: readonly number[];
   /** Every series exists from the start, so that `increase` sees the first increment. */
   zeroed?: boolean;
@@ -18,7 +20,7 @@ export interface MetricEntry {
 const JOB_RESULTS = ["succeeded", "failed", "deadline", "interrupted", "blocked", "plan_changed"] as const;
 export type JobResult = (typeof JOB_RESULTS)[number];
 
-const kind = ["TerraformCluster", "TerraformMachine", "TerraformMachinePool"] as const;
+const kind = "kinds";
 const op = OPERATIONS;
 const object = { kind, namespace: null, name: null } as const;
 const SECONDS = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1200, 1800, 3600];
@@ -190,16 +192,18 @@ export function sample<M extends MetricName>(metric: M, labels: LabelsOf<M>, val
 }
 
 /** Every combination of a metric's closed labels. */
-export function everyLabelSet({ labels }: MetricEntry): Record<string, string>[] {
+export function everyLabelSet({ labels }: MetricEntry, named: LabelSets): Record<string, string>[] {
   let sets: Record<string, string>[] = [{}];
-  for (const [label, values] of Object.entries(labels))
-    sets = sets.flatMap((set) => (values ?? []).map((value) => ({ ...set, [label]: value })));
+  for (const [label, given] of Object.entries(labels)) {
+    const values = typeof given === "string" ? named[given] : (given ?? []);
+    sets = sets.flatMap((set) => values.map((value) => ({ ...set, [label]: value })));
+  }
   return sets;
 }
 
 /** The decisions that alerts watch for. The whole product of that counter's labels would be a thousand series. */
-export const WATCHED_DECISIONS = kind.flatMap((each) =>
-  (["AwaitingApproval", "StateUnusable"] as const).map((reason) =>
-    sample("captf_reconcile_op_decisions_total", { kind: each, op: "none", reason }, 0),
-  ),
-);
+export function watchedDecisions(kind: string): Sample[] {
+  return (["AwaitingApproval", "StateUnusable"] as const).map((reason) =>
+    sample("captf_reconcile_op_decisions_total", { kind, op: "none", reason }, 0),
+  );
+}

@@ -1,16 +1,17 @@
 import { finalizerOf } from "../api/keys.ts";
-import { type Identity, identities, WORKLOADS } from "../api/kinds.ts";
-import { finding } from "../catalog/conditions.ts";
-import { notice } from "../catalog/events.ts";
-import { same } from "../encoding/json.ts";
+import { type Identity, identities } from "../api/kinds.ts";
+import { newCondition } from "../catalog/conditions.ts";
+import { newEvent } from "../catalog/events.ts";
+import { jsonEqual } from "../encoding/json.ts";
+import type { AdaptedObject } from "../kinds/adapter.ts";
 import { type Secret, secrets } from "../kube/builtin.ts";
 import { hasCode, messageOf } from "../kube/errors.ts";
 import { findObject, workKeyOf } from "../observe/caches.ts";
-import { RECHECK } from "../workspace/decide/decision.ts";
-import { allows } from "../workspace/decide/identity.ts";
-import { conditionOf, stamp } from "../workspace/status/conditions.ts";
+import { POLL_INTERVAL } from "../workspace/decide/decision.ts";
+import { allowsNamespace } from "../workspace/decide/identity.ts";
+import { conditionOf, withTransitionTimes } from "../workspace/status/conditions.ts";
 import type { Manager } from "./manager.ts";
-import { syncMirror, type User } from "./mirror.ts";
+import { syncMirror } from "./mirror.ts";
 
 const REFRESH = 60_000;
 const FINALIZER = finalizerOf(identities.kind);
@@ -18,7 +19,7 @@ const FINALIZER = finalizerOf(identities.kind);
 /** Keeps each identity's mirrors, finalizer and status. Its keys are identity names as they stand in a label. */
 export class IdentityController {
   /** Who last used each mirror, to tell when it goes. */
-  private readonly lastUsers = new Map<string, Map<string, User>>();
+  private readonly lastUsers = new Map<string, Map<string, AdaptedObject>>();
 
   constructor(private readonly manager: Manager) {}
 
@@ -39,21 +40,21 @@ export class IdentityController {
       // The write that won, or the deletion, brings us back here.
       if (!hasCode(error, 404, 409)) throw error;
     }
-    return missing ? RECHECK : REFRESH;
+    return missing ? POLL_INTERVAL : REFRESH;
   }
 
   /** One user per namespace: an object that names the identity, or one that has it on record from a cluster now gone. */
-  private usersOf(key: string): Map<string, User> {
+  private usersOf(key: string): Map<string, AdaptedObject> {
     const { caches } = this.manager;
-    const userIn = (group: string): User | undefined => {
-      for (const { role, objects } of caches.roles)
-        for (const object of objects.by("identity", group)) return { role, object };
+    const userIn = (group: string): AdaptedObject | undefined => {
+      for (const { adapter, objects } of caches.kinds)
+        for (const object of objects.by("identity", group)) return { adapter, object };
       return caches.ownSecrets
         .by("identity", group)
         .map((secret) => findObject(caches, workKeyOf(secret) ?? ""))
         .find(Boolean);
     };
-    const users = new Map<string, User>();
+    const users = new Map<string, AdaptedObject>();
     for (const { metadata } of caches.namespaces.values()) {
       const user = userIn(`${metadata.name}/${key}`);
       if (user) users.set(metadata.name, user);
@@ -66,21 +67,23 @@ export class IdentityController {
     key: string,
     identity: Identity | undefined,
     source: Secret | undefined,
-    users: Map<string, User>,
+    users: Map<string, AdaptedObject>,
   ): Promise<string[]> {
     const { kube, caches, log } = this.manager;
     const entitled = (name = ""): boolean => {
       const namespace = caches.namespaces.get({ name });
-      return Boolean(identity?.spec?.secretRef && namespace && users.has(name) && allows(identity, namespace.metadata));
+      return Boolean(
+        identity?.spec?.secretRef && namespace && users.has(name) && allowsNamespace(identity, namespace.metadata),
+      );
     };
     for (const { metadata } of [...caches.ownSecrets.by("mirror", key)]) {
       if (entitled(metadata.namespace) || !(await kube.delete(secrets, metadata))) continue;
       const user = users.get(metadata.namespace ?? "") ?? this.lastUsers.get(key)?.get(metadata.namespace ?? "");
       if (user)
         this.manager.report(
-          WORKLOADS[user.role.kind].resource,
+          user.adapter.resource,
           user.object,
-          notice("MirrorRemoved", `Deleted the Secret ${metadata.name}.`),
+          newEvent("MirrorRemoved", `Deleted the Secret ${metadata.name}.`),
         );
     }
     for (const [namespace, user] of users) {
@@ -104,28 +107,28 @@ export class IdentityController {
     const namespaces = [...mirrored, ...elsewhere].sort();
     const ref = identity.spec?.secretRef;
     const ready = missing
-      ? finding(
+      ? newCondition(
           "Ready",
           "SecretNotFound",
           `The Secret ${ref?.namespace}/${ref?.name} does not exist. Create it, or mend secretRef.`,
         )
-      : finding(
+      : newCondition(
           "Ready",
           "SecretFound",
           ref ? "The Secret exists." : "The identity has no Secret; Jobs rely on workload identity.",
         );
     const status = {
-      conditions: stamp([ready], identity, this.manager.now()),
+      conditions: withTransitionTimes([ready], identity, this.manager.now()),
       namespaces: namespaces.length > 0 ? namespaces : undefined,
     };
     let current = identity;
-    if (!same(status, identity.status)) {
+    if (!jsonEqual(status, identity.status)) {
       current = caches.identities.put(await kube.replaceStatus(identities, identity, status));
       if (conditionOf(identity.status, "Ready")?.reason !== ready.reason) {
         this.manager.report(
           identities,
           identity,
-          notice(missing ? "IdentitySecretNotFound" : "IdentitySecretFound", ready.message),
+          newEvent(missing ? "IdentitySecretNotFound" : "IdentitySecretFound", ready.message),
         );
       }
     }

@@ -1,32 +1,36 @@
 import { LABEL } from "../api/keys.ts";
-import { type MachineTemplate, machineTemplates } from "../api/kinds.ts";
-import { finding } from "../catalog/conditions.ts";
-import { notice } from "../catalog/events.ts";
+import type { TerraformCluster } from "../api/schemas/cluster.ts";
+import { clusterKind } from "../api/schemas/cluster.ts";
+import type { MachineTemplate } from "../api/schemas/machine.ts";
+import { machineTemplates } from "../api/schemas/machine.ts";
+import { newCondition } from "../catalog/conditions.ts";
+import { newEvent } from "../catalog/events.ts";
 import { sample } from "../catalog/metrics.ts";
-import { same } from "../encoding/json.ts";
-import { clip, printable } from "../encoding/text.ts";
+import { jsonEqual } from "../encoding/json.ts";
+import { printable, truncate } from "../encoding/text.ts";
 import { readCapacity } from "../kinds/capacity.ts";
 import { ownerReference, referredName } from "../kinds/owners.ts";
 import { backoff } from "../kube/backoff.ts";
 import { secrets } from "../kube/builtin.ts";
 import { hasCode, ignoring, messageOf } from "../kube/errors.ts";
-import { cachesOf } from "../observe/caches.ts";
+import { informerOf } from "../observe/caches.ts";
+import { passesFilter } from "../observe/manager-info.ts";
 import { imageLabels } from "../oci/inspect.ts";
 import { type Login, loginsInSecret } from "../oci/logins.ts";
-import { resolvePolicy } from "../workspace/inputs/effective-spec.ts";
-import { conditionOf, stamp } from "../workspace/status/conditions.ts";
-import { type Manager, passesFilter } from "./manager.ts";
+import { effectiveSpec } from "../workspace/inputs/effective-spec.ts";
+import { MAX_BACKOFF } from "../workspace/settings.ts";
+import { conditionOf, withTransitionTimes } from "../workspace/status/conditions.ts";
+import type { Manager, RegistryAccess } from "./manager.ts";
 
-const MAX_BACKOFF = 600_000;
 const AFTER_CONFLICT = 1000;
 
 /** Reports each machine template's capacity. Its spec cannot change, so an image that has been read is not read again. */
-export class TemplateController {
+export class MachineTemplateController {
   private readonly failures = new Map<string, number>();
 
   constructor(
     private readonly manager: Manager,
-    private readonly registry: { ca?: string; signal: AbortSignal },
+    private readonly registry: RegistryAccess,
   ) {}
 
   async reconcile(key: string): Promise<number | undefined> {
@@ -41,10 +45,10 @@ export class TemplateController {
     const { image } = template.spec.template.spec.source;
     const logins = await this.logins(template, image);
     const reading = await imageLabels(image, { ...this.registry, logins }).then(readCapacity, (error) => ({
-      found: finding(
+      found: newCondition(
         "CapacityResolved",
         "ImageInspectFailed",
-        `Cannot read ${image}: ${clip(printable(messageOf(error)), 500)}. It will be tried again.`,
+        `Cannot read ${image}: ${truncate(printable(messageOf(error)), 500)}. It will be tried again.`,
       ),
     }));
     if (this.registry.signal.aborted) return undefined;
@@ -64,14 +68,20 @@ export class TemplateController {
   private async logins({ metadata, spec }: MachineTemplate, image: string): Promise<Login[]> {
     const { kube, caches, settings } = this.manager;
     const { namespace } = metadata;
-    const { owners, objects, role } = cachesOf(caches, "TerraformCluster");
-    const cluster = owners.get({
+    const cluster = caches.clusters.get({
       namespace,
       name: ownerReference(metadata, "Cluster")?.name ?? metadata.labels?.[LABEL.clusterName] ?? "",
     });
-    const defaults = objects.get({ namespace, name: referredName(cluster?.spec?.infrastructureRef, role.kind) ?? "" })
-      ?.spec.defaults;
-    const { imagePullSecrets = [] } = resolvePolicy(spec.template.spec, defaults, settings.jobDefaults).jobs;
+    const name = referredName(cluster?.spec?.infrastructureRef, clusterKind.kind) ?? "";
+    const infraCluster: TerraformCluster | undefined = informerOf(caches, clusterKind.resource).get({
+      namespace,
+      name,
+    });
+    const { imagePullSecrets = [] } = effectiveSpec(
+      spec.template.spec,
+      infraCluster?.spec.defaults,
+      settings.jobDefaults,
+    ).jobs;
     const found = await Promise.all(imagePullSecrets.map(({ name }) => kube.get(secrets, { namespace, name })));
     return found.flatMap((secret) => loginsInSecret(image, secret));
   }
@@ -85,18 +95,23 @@ export class TemplateController {
     // The registry may have taken a while, and Cluster API adds an owner meanwhile.
     const template = caches.templates.get(seen.metadata);
     if (!template || template.metadata.uid !== seen.metadata.uid) return void this.failures.delete(key);
-    const tell = this.manager.report.bind(undefined, machineTemplates, template);
+    const emit = this.manager.report.bind(undefined, machineTemplates, template);
     const { reason, message } = found;
     if (reason === "ImageInspectFailed" || reason === "CapacityLabelInvalid")
-      tell(sample("captf_image_inspect_errors_total", { reason }));
+      emit(sample("captf_image_inspect_errors_total", { reason }));
     const capacitySource = found.status === "True" ? { image: template.spec.template.spec.source.image } : undefined;
-    const status = { capacity, nodeInfo, capacitySource, conditions: stamp([found], template, this.manager.now()) };
-    if (same(status, template.status)) return;
+    const status = {
+      capacity,
+      nodeInfo,
+      capacitySource,
+      conditions: withTransitionTimes([found], template, this.manager.now()),
+    };
+    if (jsonEqual(status, template.status)) return;
     const written = await kube.replaceStatus(machineTemplates, template, status).catch(ignoring(404));
     if (!written) return;
     caches.templates.put(written);
     if (conditionOf(template.status, "CapacityResolved")?.reason === reason) return;
-    if (reason === "CapacityResolved") tell(notice(reason, `The capacity is ${JSON.stringify(capacity ?? {})}.`));
-    else if (found.status === "False") tell(notice("ImageInspectFailed", message));
+    if (reason === "CapacityResolved") emit(newEvent(reason, `The capacity is ${JSON.stringify(capacity ?? {})}.`));
+    else if (found.status === "False") emit(newEvent("ImageInspectFailed", message));
   }
 }

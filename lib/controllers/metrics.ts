@@ -1,15 +1,24 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import { ADDON_METRICS } from "../catalog/addons.ts";
-import { CONTROLLER_METRICS } from "../catalog/controller-metrics.ts";
+import { CONTROLLER_METRICS, OTHER_CONTROLLERS } from "../catalog/controller-metrics.ts";
+import type { LabelSets } from "../catalog/metrics.ts";
 import {
   everyLabelSet,
   METRICS,
   type MetricEntry,
   type MetricName,
   type Sample,
-  WATCHED_DECISIONS,
+  watchedDecisions,
 } from "../catalog/metrics.ts";
+import { ADAPTERS } from "../kinds/index.ts";
 import { ObjectGauges } from "./object-gauges.ts";
+
+const kinds = ADAPTERS.map(({ kind }) => kind);
+
+export const LABEL_SETS: LabelSets = {
+  kinds,
+  controllers: [...kinds.map((kind) => kind.toLowerCase()), ...OTHER_CONTROLLERS],
+};
 
 type Instrument = Counter | Gauge | Histogram;
 
@@ -34,7 +43,7 @@ export class Metrics {
       if (entry.type === "gauge" || entry.scraped) this.refilled.push([instrument, entry]);
       this.zero(instrument, entry);
     }
-    for (const zero of WATCHED_DECISIONS) this.add(zero);
+    for (const zero of kinds.flatMap(watchedDecisions)) this.add(zero);
   }
 
   get contentType(): string {
@@ -71,6 +80,6 @@ export class Metrics {
 
   private zero(instrument: Instrument, entry: MetricEntry): void {
     if (entry.zeroed && !(instrument instanceof Histogram))
-      for (const labels of everyLabelSet(entry)) instrument.inc(labels, 0);
+      for (const labels of everyLabelSet(entry, LABEL_SETS)) instrument.inc(labels, 0);
   }
 }

@@ -1,24 +1,17 @@
 import { LABEL } from "../api/keys.ts";
-import { WORKLOADS, type Workload } from "../api/kinds.ts";
-import { notice } from "../catalog/events.ts";
-import { same } from "../encoding/json.ts";
-import type { Role } from "../kinds/adapter.ts";
+import { newEvent } from "../catalog/events.ts";
+import { jsonEqual } from "../encoding/json.ts";
+import type { AdaptedObject } from "../kinds/adapter.ts";
 import { type Secret, secrets } from "../kube/builtin.ts";
 import { labelValue, mirrorName } from "../workspace/resources/names.ts";
 import type { Manager } from "./manager.ts";
-
-/** The object on whose behalf a mirror exists. */
-export interface User {
-  role: Role;
-  object: Workload;
-}
 
 /** Makes the user's namespace hold a current copy of the identity's Secret, and returns the copy's name. */
 export async function syncMirror(
   manager: Manager,
   identity: string,
   { data }: Secret,
-  { role, object }: User,
+  { adapter, object }: AdaptedObject,
 ): Promise<string> {
   const { kube, caches } = manager;
   const key = { namespace: object.metadata.namespace, name: mirrorName(identity) };
@@ -27,12 +20,12 @@ export async function syncMirror(
   if (!mirror) {
     caches.ownSecrets.put(await kube.create(secrets, { metadata: { ...key, labels }, type: "Opaque", data }));
     manager.report(
-      WORKLOADS[role.kind].resource,
+      adapter.resource,
       object,
-      notice("MirrorCreated", `Copied the credentials to the Secret ${key.name}.`),
+      newEvent("MirrorCreated", `Copied the credentials to the Secret ${key.name}.`),
     );
   } else if (Object.entries(labels).some(([label, value]) => mirror.metadata.labels?.[label] !== value)) {
     throw new Error(`the Secret ${key.namespace}/${key.name} exists and was not made by CAPTF; rename or delete it`);
-  } else if (!same(mirror.data, data)) await kube.update(secrets, { ...mirror, data });
+  } else if (!jsonEqual(mirror.data, data)) await kube.update(secrets, { ...mirror, data });
   return key.name;
 }

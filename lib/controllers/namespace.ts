@@ -1,13 +1,13 @@
 import { ANNOTATION } from "../api/keys.ts";
-import { hasAnnotation } from "../kinds/owners.ts";
 import { namespaces } from "../kube/builtin.ts";
 import { ignoring } from "../kube/errors.ts";
+import { hasAnnotation } from "../kube/resource.ts";
 import type { Manager } from "./manager.ts";
 
 /** Marks a namespace for as long as it holds a cluster, machine or pool. An admission policy then keeps it. */
 export async function reconcileNamespace({ kube, caches }: Manager, name: string): Promise<undefined> {
   const namespace = caches.namespaces.get({ name });
-  const used = caches.roles.some(({ objects }) => objects.count("namespace", name) > 0);
+  const used = caches.kinds.some(({ objects }) => objects.count("namespace", name) > 0);
   if (!namespace || used === hasAnnotation(namespace, ANNOTATION.inUse)) return;
   const patch = { metadata: { annotations: { [ANNOTATION.inUse]: used ? "true" : null } } };
   const patched = await kube.patch(namespaces, { name }, patch).catch(ignoring(404));

@@ -1,5 +1,5 @@
 import type { MetricName, Sample } from "../catalog/metrics.ts";
-import { same } from "../encoding/json.ts";
+import { jsonEqual } from "../encoding/json.ts";
 import { nextTurn } from "../kube/backoff.ts";
 
 const RENDERED_AT_ONCE = 1000;
@@ -32,9 +32,9 @@ export class ObjectGauges {
 
   set(key: string, samples: Sample[]): void {
     const before = this.samples.get(key) ?? [];
-    if (same(before, samples)) return;
+    if (jsonEqual(before, samples)) return;
     const lacking = (from: Sample[], among: Sample[]): Sample[] =>
-      from.filter((one) => !among.some((other) => same(one, other)));
+      from.filter((one) => !among.some((other) => jsonEqual(one, other)));
     for (const { metric } of [...lacking(before, samples), ...lacking(samples, before)]) this.rendered.delete(metric);
     if (samples.length > 0) this.samples.set(key, samples);
     else this.samples.delete(key);

@@ -1,28 +1,26 @@
-import { WORKLOADS } from "../api/kinds.ts";
-import type { ControllerName } from "../catalog/controller-metrics.ts";
 import { type Sample, sample } from "../catalog/metrics.ts";
+import { ADAPTERS } from "../kinds/index.ts";
 import { messageOf } from "../kube/errors.ts";
 import { type Worker, WorkQueue } from "../kube/queue.ts";
+import { kindCode } from "../workspace/resources/names.ts";
 import { IdentityController } from "./identity.ts";
-import { TemplateController } from "./machine-template.ts";
-import type { Manager } from "./manager.ts";
+import { MachineTemplateController } from "./machine-template.ts";
+import type { Manager, RegistryAccess } from "./manager.ts";
 import { reconcileNamespace } from "./namespace.ts";
-import { reconcile } from "./workspace/reconcile.ts";
+import { reconcileWorkspace } from "./workspace/reconcile.ts";
 
 export type Queues = Record<"objects" | "identities" | "templates" | "namespaces", WorkQueue>;
 
 const SIDE_CONCURRENCY = 4;
 /** Every request has a deadline, so a reconcile that takes this long will never end. */
-const WEDGED_AFTER = 10 * 60_000;
+const STUCK_AFTER = 10 * 60_000;
 
-const BY_CODE = new Map(
-  Object.entries(WORKLOADS).map(([kind, { code }]) => [code, kind.toLowerCase() as ControllerName]),
-);
+const BY_CODE = new Map(ADAPTERS.map(({ kind, code }) => [code, kind.toLowerCase()]));
 
 function queueSamples(
   queue: WorkQueue,
   concurrency: number,
-  controller: ControllerName,
+  controller: string,
   isOwn: (key: string) => boolean,
 ): Sample[] {
   const labels = { controller, name: controller };
@@ -44,12 +42,11 @@ function queueSamples(
 /** A queue whose keys are reported under one controller, or under several by the code at the end of each key. */
 export function measuredQueue(
   { metrics, log }: Manager,
-  names: ControllerName[],
+  names: string[],
   concurrency: number,
   work: Worker,
 ): WorkQueue {
-  const nameOf = (key: string): ControllerName =>
-    (names.length > 1 && BY_CODE.get(key.slice(key.lastIndexOf("-") + 1))) || (names[0] as ControllerName);
+  const nameOf = (key: string): string => (names.length > 1 && BY_CODE.get(kindCode(key))) || (names[0] as string);
   const queue = new WorkQueue({
     concurrency,
     work,
@@ -72,15 +69,13 @@ export function measuredQueue(
   return queue;
 }
 
-export function createQueues(
-  manager: Manager,
-  concurrency: number,
-  registry: { ca?: string; signal: AbortSignal },
-): Queues {
+export function createQueues(manager: Manager, concurrency: number, registry: RegistryAccess): Queues {
   const identities = new IdentityController(manager);
-  const templates = new TemplateController(manager, registry);
-  return {
-    objects: measuredQueue(manager, [...BY_CODE.values()], concurrency, (key) => reconcile(manager, key)),
+  const templates = new MachineTemplateController(manager, registry);
+  const queues: Queues = {
+    objects: measuredQueue(manager, [...BY_CODE.values()], concurrency, (key) =>
+      reconcileWorkspace(manager, key, () => queues.objects.add(key)),
+    ),
     identities: measuredQueue(manager, ["terraformclusteridentity"], SIDE_CONCURRENCY, (key) =>
       identities.reconcile(key),
     ),
@@ -89,9 +84,10 @@ export function createQueues(
     ),
     namespaces: measuredQueue(manager, ["namespace"], SIDE_CONCURRENCY, (key) => reconcileNamespace(manager, key)),
   };
+  return queues;
 }
 
 /** The key of a reconcile that is stuck for good, if there is one. Only a restart frees that object. */
-export function wedgedKey(queues: WorkQueue[]): string | undefined {
-  return queues.flatMap((queue) => queue.inspect().active).find(({ age }) => age > WEDGED_AFTER)?.key;
+export function stuckKey(queues: WorkQueue[]): string | undefined {
+  return queues.flatMap((queue) => queue.inspect().active).find(({ age }) => age > STUCK_AFTER)?.key;
 }

@@ -1,36 +1,35 @@
-import type { Operation } from "../api/contract.ts";
 import { ANNOTATION, LABEL } from "../api/keys.ts";
-import type { Workload } from "../api/kinds.ts";
-import { same } from "../encoding/json.ts";
-import type { Stored } from "../kube/builtin.ts";
+import type { TerraformObject } from "../api/kinds.ts";
+import type { TerraformCluster } from "../api/schemas/cluster.ts";
+import { jsonEqual } from "../encoding/json.ts";
 import type { Informer } from "../kube/informer.ts";
 import type { WorkQueue } from "../kube/queue.ts";
+import type { KubeObject } from "../kube/resource.ts";
 import { keyOf } from "../kube/resource.ts";
 import { allInformers, isMirror, namedIdentities, workKey, workKeyOf } from "../observe/caches.ts";
-import { inputsName, labelValue, refOf } from "../workspace/resources/names.ts";
-import { jobEnd } from "../workspace/run/outcome.ts";
+import { inputsName, labelValue, workspaceRef } from "../workspace/resources/names.ts";
 import type { Manager } from "./manager.ts";
 import type { Queues } from "./queues.ts";
 
 /** Calls `take` with the object before and after each change. */
-function onBoth<T extends Stored>(
+function onBoth<T extends KubeObject>(
   informer: Informer<T>,
   take: (object: T) => void,
   matters?: (object: T) => unknown,
 ): void {
   informer.onChange((before, after) => {
-    if (before && after && matters && same(matters(before), matters(after))) return;
+    if (before && after && matters && jsonEqual(matters(before), matters(after))) return;
     for (const object of [before, after]) if (object) take(object);
   });
 }
 
-const unversioned = ({ metadata, ...rest }: Stored): unknown => ({
+const unversioned = ({ metadata, ...rest }: KubeObject): unknown => ({
   ...rest,
   metadata: { ...metadata, resourceVersion: undefined },
 });
 
 /** What a cluster's members read of it. The rest of its status changes often. */
-const handedDown = ({ metadata, spec, status }: Workload): unknown => [
+const readByMembers = ({ metadata, spec, status }: TerraformCluster): unknown => [
   status?.failureDomains,
   spec,
   metadata.labels,
@@ -39,28 +38,36 @@ const handedDown = ({ metadata, spec, status }: Workload): unknown => [
   metadata.annotations?.[ANNOTATION.protect],
 ];
 
-function wakeObjects({ caches, interests }: Manager, queue: WorkQueue): void {
+function wakeObjects({ caches, dependencies }: Manager, queue: WorkQueue): void {
   const filters = new Map<unknown, unknown>([
-    ...caches.roles.flatMap(({ objects, owners }): [unknown, unknown][] => [
-      [objects, handedDown],
+    ...caches.kinds.flatMap(({ objects, owners }): [unknown, unknown][] => [
+      [objects, readByMembers],
       [owners, unversioned],
     ]),
     [
       caches.identities,
       ({ spec, status }: { spec?: unknown; status?: { conditions?: unknown } }) => [spec, status?.conditions],
     ],
-    [caches.namespaces, ({ metadata }: Stored) => metadata.labels],
+    [caches.namespaces, ({ metadata }: KubeObject) => metadata.labels],
   ]);
   for (const informer of allInformers(caches)) {
-    const wakeReaders = (object: Stored): void => {
-      for (const key of interests.concerned(informer, object)) queue.add(key);
+    const wakeReaders = (object: KubeObject): void => {
+      for (const key of dependencies.dependentsOf(informer, object)) queue.add(key);
     };
     onBoth(informer, wakeReaders, filters.get(informer) as Parameters<typeof onBoth>[2]);
   }
-  for (const { role, objects } of caches.roles)
-    onBoth(objects, ({ metadata }) => queue.add(workKey(refOf(role.kind, metadata))));
+  for (const { adapter, objects } of caches.kinds)
+    onBoth(objects, ({ metadata }) => queue.add(workKey(workspaceRef(adapter, metadata))));
   const { jobs, pods, runLeases, locks, stateSecrets, ownSecrets, runnerRoles } = caches;
-  for (const informer of [jobs, pods, runLeases, locks, stateSecrets, ownSecrets, runnerRoles] as Informer<Stored>[]) {
+  for (const informer of [
+    jobs,
+    pods,
+    runLeases,
+    locks,
+    stateSecrets,
+    ownSecrets,
+    runnerRoles,
+  ] as Informer<KubeObject>[]) {
     onBoth(informer, (owned) => {
       const key = workKeyOf(owned);
       if (key) queue.add(key);
@@ -71,24 +78,24 @@ function wakeObjects({ caches, interests }: Manager, queue: WorkQueue): void {
 function wakeIdentities({ caches }: Manager, queue: WorkQueue): void {
   // Only a namespace's first and last user change anything, and a fleet has thousands in between.
   const wakeAtEdge = (namespace: string | undefined, identity: string | undefined): void => {
-    const users = caches.roles.reduce(
+    const users = caches.kinds.reduce(
       (sum, { objects }) => sum + objects.count("identity", `${namespace}/${identity}`),
       0,
     );
     if (identity && users <= 1) queue.add(identity);
   };
-  const noOtherUser = (secret: Stored | undefined): void => {
+  const noOtherUser = (secret: KubeObject | undefined): void => {
     const { namespace, labels } = secret?.metadata ?? {};
     const identity = labels?.[LABEL.identity];
-    if (identity && !caches.roles.some(({ objects }) => objects.count("identity", `${namespace}/${identity}`) > 0))
+    if (identity && !caches.kinds.some(({ objects }) => objects.count("identity", `${namespace}/${identity}`) > 0))
       queue.add(identity);
   };
   onBoth(caches.identities, ({ metadata }) => queue.add(labelValue(metadata.name)));
-  for (const { role, objects } of caches.roles) {
-    const wake = (object: Workload): void => {
+  for (const { adapter, objects } of caches.kinds) {
+    const wake = (object: TerraformObject): void => {
       const { namespace } = object.metadata;
       for (const identity of namedIdentities(object)) wakeAtEdge(namespace, identity);
-      noOtherUser(caches.ownSecrets.get({ namespace, name: inputsName(refOf(role.kind, object.metadata)) }));
+      noOtherUser(caches.ownSecrets.get({ namespace, name: inputsName(workspaceRef(adapter, object.metadata)) }));
     };
     onBoth(objects, wake, namedIdentities);
   }
@@ -103,7 +110,7 @@ function wakeIdentities({ caches }: Manager, queue: WorkQueue): void {
 }
 
 /** Turns changes in the caches into work. Nothing is polled that a watch can tell. */
-export function wire(manager: Manager, queues: Queues): void {
+export function setUpWatches(manager: Manager, queues: Queues): void {
   const { caches } = manager;
   wakeObjects(manager, queues.objects);
   wakeIdentities(manager, queues.identities);
@@ -112,13 +119,8 @@ export function wire(manager: Manager, queues: Queues): void {
     ({ metadata }) => queues.templates.add(keyOf(metadata)),
     ({ metadata, status }) => [metadata.uid, metadata.labels, !status],
   );
-  caches.jobs.onChange((before, after) => {
-    const { metadata } = (after ?? before) as Stored;
-    if (after && !jobEnd(after)) manager.slots.occupy(keyOf(metadata), metadata.labels?.[LABEL.op] as Operation);
-    else manager.slots.leave(keyOf(metadata));
-  });
   onBoth(caches.namespaces, ({ metadata }) => queues.namespaces.add(metadata.name));
-  for (const { objects } of caches.roles)
+  for (const { objects } of caches.kinds)
     onBoth(
       objects,
       ({ metadata }) => queues.namespaces.add(metadata.namespace),

@@ -1,9 +1,9 @@
 import { ANNOTATION } from "../api/keys.ts";
-import type { Workload } from "../api/kinds.ts";
-import { type ConditionType, isBad } from "../catalog/conditions.ts";
-import type { Role } from "../kinds/adapter.ts";
-import { hasAnnotation } from "../kinds/owners.ts";
-import type { Meta } from "../kube/builtin.ts";
+import type { TerraformObject } from "../api/kinds.ts";
+import { type ConditionType, needsAttention } from "../catalog/conditions.ts";
+import type { KindAdapter } from "../kinds/adapter.ts";
+import type { ObjectMeta } from "../kube/resource.ts";
+import { hasAnnotation } from "../kube/resource.ts";
 import { withoutKubectlAdvice } from "../workspace/decide/apply.ts";
 import { conditionOf } from "../workspace/status/conditions.ts";
 
@@ -75,37 +75,37 @@ export function isObserved({
   metadata,
   status,
 }: {
-  metadata: Meta;
+  metadata: ObjectMeta;
   status?: { observedGeneration?: number };
 }): boolean {
   return status?.observedGeneration === metadata.generation;
 }
 
-function first({ status }: Workload, types: ConditionType[]): Cause | undefined {
+function first({ status }: TerraformObject, types: ConditionType[]): Cause | undefined {
   for (const type of types) {
     const found = conditionOf(status, type);
     if (!found) continue;
     const { reason } = found;
-    const waitsFor = Object.hasOwn(PARTIES, reason) ? PARTIES[reason] : isBad(found) && "person";
+    const waitsFor = Object.hasOwn(PARTIES, reason) ? PARTIES[reason] : needsAttention(found) && "person";
     if (waitsFor) return { reason, condition: type, message: withoutKubectlAdvice(found.message), waitsFor };
   }
   return undefined;
 }
 
-function deletionWait({ status }: Workload): Cause | undefined {
+function deletionWait({ status }: TerraformObject): Cause | undefined {
   const { message = "" } = conditionOf(status, "Deleting") ?? {};
   const [reason, , waitsFor] = DELETION_WAITS.find(([, start]) => message.startsWith(start)) ?? [];
   return reason && waitsFor ? { reason, condition: "Deleting", message, waitsFor } : undefined;
 }
 
 /** A Job that cannot start, stop or store its state is named in its condition. */
-function obstacle(object: Workload, job: string): Cause | undefined {
+function obstacle(object: TerraformObject, job: string): Cause | undefined {
   const named = new RegExp(`Job ${RegExp.escape(job)}[ )]`);
   return JOB_CONDITIONS.map((type) => first(object, [type])).find((cause) => named.test(cause?.message ?? ""));
 }
 
 /** The first thing in an object's way, from its status alone, so that it takes no right to read a Secret. */
-export function causeOf(role: Role, object: Workload): Cause | undefined {
+export function causeOf(adapter: KindAdapter, object: TerraformObject): Cause | undefined {
   const { metadata, status } = object;
   if (hasAnnotation(object, ANNOTATION.managedBy)) return undefined;
   if (!isObserved(object))
@@ -122,6 +122,6 @@ export function causeOf(role: Role, object: Workload): Cause | undefined {
   ];
   if (metadata.deletionTimestamp)
     return first(object, ["DeletionBlocked"]) ?? deletionWait(object) ?? first(object, [...state, ...BEFORE_A_JOB]);
-  const endpoint: ConditionType[] = !role.member && status?.initialization?.provisioned ? ["EndpointAvailable"] : [];
+  const endpoint: ConditionType[] = !adapter.member && status?.initialization?.provisioned ? ["EndpointAvailable"] : [];
   return first(object, [...state, "DependenciesReady", ...BEFORE_A_JOB, ...AFTER_AN_APPLY, ...endpoint]);
 }

@@ -1,7 +1,8 @@
-import { WORKLOADS, type WorkloadKind } from "../api/kinds.ts";
 import { clusters } from "../kinds/capi.ts";
-import { namespaces, type Resource, type Stored } from "../kube/builtin.ts";
+import { ADAPTERS } from "../kinds/index.ts";
+import { namespaces } from "../kube/builtin.ts";
 import { contextNames } from "../kube/kubeconfig.ts";
+import type { KubeObject, Resource } from "../kube/resource.ts";
 import { type Connection, connect } from "./context.ts";
 import { shortName } from "./refs.ts";
 
@@ -13,13 +14,11 @@ export async function namesFor(what: string, connection: Connection): Promise<st
   if (what === "CONTEXT")
     return contextNames(connection.kubeconfig, process.env).filter((name) => /^[\w@:./-]+$/.test(name));
   const ctl = connect(connection, "", PATIENCE);
-  const names = async (resource: Resource<Stored>, namespace?: string): Promise<string[]> =>
+  const names = async (resource: Resource<KubeObject>, namespace?: string): Promise<string[]> =>
     (await ctl.kube.list(resource, { namespace, metadataOnly: true })).items.map(({ metadata }) => metadata.name);
   if (what === "NAMESPACE") return names(namespaces);
-  const own = Object.entries(what === "REF" ? WORKLOADS : {}).map(async ([kind]) =>
-    (await names(WORKLOADS[kind as WorkloadKind].resource, ctl.namespace)).map((name) =>
-      shortName(kind as WorkloadKind, name),
-    ),
+  const own = (what === "REF" ? ADAPTERS : []).map(async ({ kind, resource }) =>
+    (await names(resource, ctl.namespace)).map((name) => shortName(kind, name)),
   );
   return (await Promise.all([names(clusters, ctl.namespace), ...own])).flat();
 }

@@ -1,18 +1,19 @@
 import { ADDON_GROUP, addons } from "../api/addons.ts";
 import { LABEL } from "../api/keys.ts";
-import { GROUP, WORKLOADS, type Workload, type WorkloadKind } from "../api/kinds.ts";
-import type { Role } from "../kinds/adapter.ts";
+import { GROUP, type TerraformObject } from "../api/kinds.ts";
+import type { KindAdapter } from "../kinds/adapter.ts";
 import { CAPI_GROUP, type Cluster, clusters, type Member, machineSpecOf } from "../kinds/capi.ts";
-import { ROLES } from "../kinds/index.ts";
+import { ADAPTERS, adapterOf, refOf } from "../kinds/index.ts";
 import { ownerReference, referredName } from "../kinds/owners.ts";
-import type { Resource, Stored } from "../kube/builtin.ts";
 import { ignoring } from "../kube/errors.ts";
+import type { KubeObject, Resource } from "../kube/resource.ts";
 import { UsageError } from "../term/usage-error.ts";
-import { labelValue, type Owner, refOf } from "../workspace/resources/names.ts";
+import type { WorkspaceRef } from "../workspace/resources/names.ts";
+import { labelValue } from "../workspace/resources/names.ts";
 import type { Ctl } from "./context.ts";
 
 /** Any object that a command reads or writes. */
-export interface Subject<T extends Stored = Stored> {
+export interface Subject<T extends KubeObject = KubeObject> {
   resource: Resource<T>;
   object: T;
   /** As a user types it, such as tc/prod. */
@@ -20,23 +21,23 @@ export interface Subject<T extends Stored = Stored> {
 }
 
 /** A cluster, machine or pool. */
-export interface Target extends Subject<Workload> {
-  role: Role;
-  ref: Owner;
+export interface Target extends Subject<TerraformObject> {
+  adapter: KindAdapter;
+  ref: WorkspaceRef;
 }
 
-export function shortName(kind: WorkloadKind, name: string): string {
-  return `t${WORKLOADS[kind].code}/${name}`;
+export function shortName(kind: string, name: string): string {
+  return `t${adapterOf(kind).code}/${name}`;
 }
 
-export function targetOf(role: Role, object: Workload): Target {
+export function targetOf(adapter: KindAdapter, object: TerraformObject): Target {
   const { metadata } = object;
   return {
-    role,
+    adapter,
     object,
-    resource: WORKLOADS[role.kind].resource,
-    name: shortName(role.kind, metadata.name),
-    ref: { ...refOf(role.kind, metadata), cluster: metadata.labels?.[LABEL.clusterName] },
+    resource: adapter.resource,
+    name: shortName(adapter.kind, metadata.name),
+    ref: { ...refOf(adapter.kind, metadata), cluster: metadata.labels?.[LABEL.clusterName] },
   };
 }
 
@@ -50,16 +51,14 @@ export function addonNameIn(text: string): string | undefined {
   return ["addon", ...spellings(addons, ADDON_GROUP, "kapp")].includes(kind.toLowerCase()) ? name : undefined;
 }
 
-const OWNER_SHORT_NAMES = { TerraformCluster: "cl", TerraformMachine: "ma", TerraformMachinePool: "mp" };
-
 /** `byOwner` says that the name is that of the Cluster, Machine or MachinePool. */
-export function parseRef(text: string): { role: Role; name: string; byOwner: boolean } {
+export function parseRef(text: string): { adapter: KindAdapter; name: string; byOwner: boolean } {
   const [, kind = "cluster", name] = /^(?:([^/]+)\/)?([a-z0-9](?:[-a-z0-9.]{0,251}[a-z0-9])?)$/.exec(text) ?? [];
-  for (const role of name ? ROLES : []) {
-    const { resource, code } = WORKLOADS[role.kind];
-    const byOwner = spellings(role.owner, CAPI_GROUP, OWNER_SHORT_NAMES[role.kind]).includes(kind.toLowerCase());
+  for (const adapter of name ? ADAPTERS : []) {
+    const { resource, code } = adapter;
+    const byOwner = spellings(adapter.owner, CAPI_GROUP, adapter.owner.shortName).includes(kind.toLowerCase());
     if (name && (byOwner || spellings(resource, GROUP, `t${code}`).includes(kind.toLowerCase())))
-      return { role, name, byOwner };
+      return { adapter, name, byOwner };
   }
   if (addonNameIn(text)) throw new UsageError(`${text} is an add-on; see: captf ctl addon --help`);
   throw new UsageError(`"${text}" names no object; write tc/NAME, tm/NAME, tmp/NAME or the name of a Cluster`);
@@ -75,24 +74,24 @@ export async function mustGet<T>({ kube, namespace, suggest }: Ctl, resource: Re
 }
 
 /** The kind and name that a text stands for, whether or not that object exists. */
-export async function resolve(ctl: Ctl, text: string): Promise<{ role: Role; name: string }> {
-  const { role, name, byOwner } = parseRef(text);
-  if (!byOwner) return { role, name };
-  const owner: Member = await mustGet(ctl, role.owner, name);
-  const own = referredName(machineSpecOf(owner).infrastructureRef, role.kind);
-  if (own) return { role, name: own };
+export async function resolve(ctl: Ctl, text: string): Promise<{ adapter: KindAdapter; name: string }> {
+  const { adapter, name, byOwner } = parseRef(text);
+  if (!byOwner) return { adapter, name };
+  const owner: Member = await mustGet(ctl, adapter.owner, name);
+  const own = referredName(machineSpecOf(owner).infrastructureRef, adapter.kind);
+  if (own) return { adapter, name: own };
   throw new Error(
-    `the infrastructureRef of the ${role.owner.kind} ${name} names no ${role.kind}; use its own provider's tools`,
+    `the infrastructureRef of the ${adapter.owner.kind} ${name} names no ${adapter.kind}; use its own provider's tools`,
   );
 }
 
 export async function findTarget(ctl: Ctl, text: string): Promise<Target> {
-  const { role, name } = await resolve(ctl, text);
-  return targetOf(role, await mustGet(ctl, WORKLOADS[role.kind].resource, name));
+  const { adapter, name } = await resolve(ctl, text);
+  return targetOf(adapter, await mustGet(ctl, adapter.resource, name));
 }
 
 function refuseMember(text: string): void {
-  if (parseRef(text).role.member) throw new UsageError(`${text} is not a cluster; name a Cluster, or tc/NAME`);
+  if (parseRef(text).adapter.member) throw new UsageError(`${text} is not a cluster; name a Cluster, or tc/NAME`);
 }
 
 /** The Cluster that a bare name, or a TerraformCluster, stands for. */
@@ -107,11 +106,15 @@ export async function findCluster(ctl: Ctl, text: string): Promise<Subject<Clust
 }
 
 /** A Cluster's TerraformCluster, machines and pools, as far as they bear its label. */
-export async function familyOf({ kube }: Ctl, namespace: string | undefined, cluster: string): Promise<Target[]> {
+export async function objectsOfCluster(
+  { kube }: Ctl,
+  namespace: string | undefined,
+  cluster: string,
+): Promise<Target[]> {
   const labelSelector = `${LABEL.clusterName}=${labelValue(cluster)}`;
-  const lists = ROLES.map(async (role) => {
-    const listed = await kube.list(WORKLOADS[role.kind].resource, { namespace, labelSelector }).catch(ignoring(404));
-    return (listed?.items ?? []).map((object) => targetOf(role, object));
+  const lists = ADAPTERS.map(async (adapter) => {
+    const listed = await kube.list(adapter.resource, { namespace, labelSelector }).catch(ignoring(404));
+    return (listed?.items ?? []).map((object) => targetOf(adapter, object));
   });
   return (await Promise.all(lists)).flat();
 }

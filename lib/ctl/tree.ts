@@ -1,7 +1,9 @@
 import { ANNOTATION } from "../api/keys.ts";
 import type { ConditionType } from "../catalog/conditions.ts";
 import { compareText } from "../encoding/text.ts";
-import { hasAnnotation, ownerReference } from "../kinds/owners.ts";
+import { ADAPTERS } from "../kinds/index.ts";
+import { ownerReference } from "../kinds/owners.ts";
+import { hasAnnotation } from "../kube/resource.ts";
 import { conditionOf } from "../workspace/status/conditions.ts";
 import { type Cause, causeOf } from "./cause.ts";
 import type { Target } from "./refs.ts";
@@ -33,24 +35,26 @@ export interface Tree {
   clusters: { namespace: string; name?: string; objects: Row[]; addons?: Row[] }[];
 }
 
-const KIND_ORDER = ["TerraformCluster", "TerraformMachine", "TerraformMachinePool"];
+const KIND_ORDER = ADAPTERS.map(({ kind }) => kind);
 
 /** The objects of a family that one of them waits for. */
 export function awaited({ waitsFor, reason }: Cause, family: Target[]): Target[] {
-  if (waitsFor === "cluster") return family.filter(({ role }) => !role.member);
+  if (waitsFor === "cluster") return family.filter(({ adapter }) => !adapter.member);
   if (waitsFor !== "members") return [];
-  return family.filter(({ role, object }) => role.member && (reason === "DependentsExist" || object.status?.activeJob));
+  return family.filter(
+    ({ adapter, object }) => adapter.member && (reason === "DependentsExist" || object.status?.activeJob),
+  );
 }
 
-function rowOf({ role, object, name }: Target, family: Target[], steps: Map<string, string>): Row {
+function rowOf({ adapter, object, name }: Target, family: Target[], steps: Map<string, string>): Row {
   const { metadata, spec, status } = object;
   const reason = (type: ConditionType): string | undefined => conditionOf(status, type)?.reason;
-  const cause = causeOf(role, object);
+  const cause = causeOf(adapter, object);
   const on = cause ? awaited(cause, family).map((other) => other.name) : [];
   const job = status?.activeJob;
   return {
     object: name,
-    kind: role.kind,
+    kind: adapter.kind,
     name: metadata.name,
     createdAt: metadata.creationTimestamp,
     ready: conditionOf(status, "Ready")?.status ?? "Unknown",
@@ -78,8 +82,8 @@ export function treeOf(
   owners: Map<string, string>,
   observedAt: string,
 ): Tree {
-  const clusterOf = ({ ref, role, object, name }: Target): string | undefined =>
-    (role.member ? undefined : ownerReference(object.metadata, "Cluster")?.name) ??
+  const clusterOf = ({ ref, adapter, object, name }: Target): string | undefined =>
+    (adapter.member ? undefined : ownerReference(object.metadata, "Cluster")?.name) ??
     ref.cluster ??
     owners.get(`${ref.namespace}/${name}`);
   const groups = Map.groupBy(targets, (target) => `${target.ref.namespace} ${clusterOf(target) ?? "~"}`);

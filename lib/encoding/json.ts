@@ -35,24 +35,24 @@ export function nestsDeeperThan(value: unknown, limit: number): boolean {
 }
 
 /** JSON with sorted keys and no white space. Stored hashes depend on every byte of it. */
-export function canonical(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(canonical).join(",")}]`;
+export function canonicalJson(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(canonicalJson).join(",")}]`;
   if (!isObject(value)) return JSON.stringify(value ?? null);
   const keys = Object.keys(value).filter((key) => value[key] !== undefined);
-  return `{${keys.sort().map((key) => `${JSON.stringify(key)}:${canonical(value[key])}`)}}`;
+  return `{${keys.sort().map((key) => `${JSON.stringify(key)}:${canonicalJson(value[key])}`)}}`;
 }
 
 /** Whether the two have the same canonical form, without making it. */
-export function same(left: unknown, right: unknown): boolean {
+export function jsonEqual(left: unknown, right: unknown): boolean {
   if (left === right) return true;
   if (Array.isArray(left))
-    return Array.isArray(right) && left.length === right.length && left.every((item, at) => same(item, right[at]));
+    return Array.isArray(right) && left.length === right.length && left.every((item, at) => jsonEqual(item, right[at]));
   if (!isObject(left)) return !isObject(right) && JSON.stringify(left ?? null) === JSON.stringify(right ?? null);
   if (!isObject(right)) return false;
   let unmatched = 0;
   for (const key in left) {
     if (left[key] === undefined) continue;
-    if (!Object.hasOwn(right, key) || right[key] === undefined || !same(left[key], right[key])) return false;
+    if (!Object.hasOwn(right, key) || right[key] === undefined || !jsonEqual(left[key], right[key])) return false;
     unmatched++;
   }
   for (const key in right) if (right[key] !== undefined) unmatched--;
@@ -65,7 +65,7 @@ export function sha256(content: string | Uint8Array): string {
 
 /** A short hash, to tell whether a value has changed. */
 export function fingerprint(value: unknown): string {
-  return sha256(canonical(value)).slice(0, 16);
+  return sha256(canonicalJson(value)).slice(0, 16);
 }
 
 /** For text that may be damaged: undefined in place of an error. */

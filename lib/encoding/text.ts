@@ -1,5 +1,5 @@
 /** Cuts to at most so many bytes of UTF-8, and shows that it did. */
-export function clip(text: string, bytes: number): string {
+export function truncate(text: string, bytes: number): string {
   if (Buffer.byteLength(text) <= bytes) return text;
   const { read } = new TextEncoder().encodeInto(text, new Uint8Array(bytes - 3));
   return `${text.slice(0, read)}...`;
@@ -35,7 +35,7 @@ export function compareText(left: string, right: string): number {
 const UNITS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 
 /** Reads a duration that is known to be in Go's notation, such as 1h30m. */
-export function milliseconds(duration: string): number {
+export function parseDuration(duration: string): number {
   const parts = [...duration.matchAll(/([\d.]+)(ms|s|m|h)/g)];
   return parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * UNITS[unit as keyof typeof UNITS], 0);
 }

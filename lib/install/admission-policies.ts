@@ -1,11 +1,14 @@
 import { DIGEST, RESERVED_PREFIX, reservedNames, VARIABLE_NAME } from "../api/contract.ts";
 import { ANNOTATION, APPROVALS, LABEL } from "../api/keys.ts";
-import { API_VERSION, GROUP, identities, WORKLOADS } from "../api/kinds.ts";
-import { frozenMessage } from "../api/schemas/machine.ts";
+import { API_VERSION, GROUP, identities } from "../api/kinds.ts";
+import { clusterKind } from "../api/schemas/cluster.ts";
+import { immutableFieldMessage, machineKind } from "../api/schemas/machine.ts";
+import { poolKind } from "../api/schemas/pool.ts";
 import { CAPI_API, CAPI_GROUP } from "../kinds/capi.ts";
+import { ADAPTERS } from "../kinds/index.ts";
 import type { Manifest } from "../kube/builtin.ts";
 
-interface Policy {
+interface AdmissionPolicy {
   name: string;
   operations: ("CREATE" | "UPDATE" | "DELETE")[];
   /** Plurals, by API group. */
@@ -19,26 +22,26 @@ interface Policy {
 }
 
 /** Every Secret name that a runner's Role can hold. */
-const RUNNER_SECRET_NAME = "^(tfstate-default|captf-staging|captf-plan)-[0-9a-f]{16}-(c|m|mp)(-part-[0-9]+)?$";
+const RUNNER_SECRET_NAME = `^(tfstate-default|captf-staging|captf-plan)-[0-9a-f]{16}-(${ADAPTERS.map(({ code }) => code).join("|")})(-part-[0-9]+)?$`;
 
-const clusters = WORKLOADS.TerraformCluster.resource.plural;
-const machines = WORKLOADS.TerraformMachine.resource.plural;
-const pools = WORKLOADS.TerraformMachinePool.resource.plural;
-const workloads = Object.values(WORKLOADS);
+const clusters = clusterKind.resource.plural;
+const machines = machineKind.resource.plural;
+const pools = poolKind.resource.plural;
+const everyKind = ADAPTERS.map(({ resource }) => resource.plural);
 
 const annotation = (object: string, key: string): string => `${object}.metadata.?annotations[?'${key}']`;
 const forMove = `${annotation("oldObject", ANNOTATION.deleteForMove)}.hasValue()`;
 
-const variableNames = workloads.map(
-  ({ role, resource }): Policy => ({
+const variableNames = ADAPTERS.map(
+  ({ role, resource, template, inputs }): AdmissionPolicy => ({
     name: `${role}-variables`,
     operations: ["CREATE", "UPDATE"],
-    resources: { [GROUP]: [resource.plural, `${resource.kind.toLowerCase()}templates`] },
+    resources: { [GROUP]: [resource.plural, template.resource.plural] },
     variables: {
       spec: "request.kind.kind.endsWith('Template') ? dyn(object.spec).template.spec : dyn(object.spec)",
       names: "has(variables.spec.variables) ? variables.spec.variables.map(name, name) : []",
       malformed: `variables.names.filter(name, !name.matches('${VARIABLE_NAME}'))`,
-      reserved: `variables.names.filter(name, name.startsWith('${RESERVED_PREFIX}') || name in ${JSON.stringify(reservedNames(role))})`,
+      reserved: `variables.names.filter(name, name.startsWith('${RESERVED_PREFIX}') || name in ${JSON.stringify(reservedNames({ inputs }))})`,
     },
     validations: [
       {
@@ -61,7 +64,7 @@ const may = (verb: string): string =>
 const NEEDS_APPROVE = "needs the RBAC verb approve on this kind; ask someone who has it";
 
 /** A machine's pin changes only what checks and destroys it, so that needs no approver. */
-const approval = (key: string, ofMachines: boolean): Policy["validations"][number] => ({
+const approval = (key: string, ofMachines: boolean): AdmissionPolicy["validations"][number] => ({
   expression: `!${annotation("object", key)}.hasValue() || (oldObject != null && ${annotation("object", key)} == ${annotation("oldObject", key)})${ofMachines ? "" : ` || request.resource.resource == '${machines}'`} || variables.mayApprove`,
   message: `setting the annotation ${key} ${NEEDS_APPROVE}`,
 });
@@ -75,7 +78,7 @@ const namesAsInfrastructure = (cluster: string, infrastructure: string): string 
   `${cluster}.?spec.?infrastructureRef.?kind.orValue('') == 'TerraformCluster' && ${cluster}.spec.infrastructureRef.name == ${infrastructure}.metadata.name`;
 
 /** Only Cluster API, the control plane and a move may delete an object whose owner is of that kind. */
-const deletedThrough = (name: string, plural: string, kind: string, why: string): Policy => ({
+const deletedThrough = (name: string, plural: string, kind: string, why: string): AdmissionPolicy => ({
   name,
   operations: ["DELETE"],
   resources: { [GROUP]: [plural] },
@@ -91,7 +94,7 @@ const deletedThrough = (name: string, plural: string, kind: string, why: string)
   ],
 });
 
-const POLICIES: Policy[] = [
+const POLICIES: AdmissionPolicy[] = [
   ...variableNames,
   {
     name: "machine-immutable",
@@ -100,14 +103,14 @@ const POLICIES: Policy[] = [
     validations: [
       {
         expression: "dyn(object.spec).?variables.orValue({}) == dyn(oldObject.spec).?variables.orValue({})",
-        message: frozenMessage("variables"),
+        message: immutableFieldMessage("variables"),
       },
     ],
   },
   {
     name: "template-immutable",
     operations: ["UPDATE"],
-    resources: { [GROUP]: workloads.map(({ resource }) => `${resource.kind.toLowerCase()}templates`) },
+    resources: { [GROUP]: ADAPTERS.map(({ template }) => template.resource.plural) },
     validations: [
       {
         expression: `object.spec.template.spec == oldObject.spec.template.spec || (request.?dryRun.orValue(false) && ${annotation("object", ANNOTATION.topologyDryRun)}.hasValue())`,
@@ -131,7 +134,7 @@ const POLICIES: Policy[] = [
   {
     name: "approval",
     operations: ["CREATE", "UPDATE"],
-    resources: { [GROUP]: [clusters, machines, pools] },
+    resources: { [GROUP]: everyKind },
     variables: {
       mayApprove: may("approve"),
       annotations: "object.metadata.?annotations.orValue({})",
@@ -166,7 +169,7 @@ const POLICIES: Policy[] = [
   {
     name: "pin-format",
     operations: ["CREATE", "UPDATE"],
-    resources: { [GROUP]: workloads.map(({ resource }) => resource.plural) },
+    resources: { [GROUP]: everyKind },
     variables: { pin: annotation("object", ANNOTATION.pinnedDigest) },
     validations: [
       {
@@ -251,7 +254,15 @@ const POLICIES: Policy[] = [
   },
 ];
 
-function manifests({ name, operations, resources, labels, paramKind, variables, validations }: Policy): Manifest[] {
+function manifests({
+  name,
+  operations,
+  resources,
+  labels,
+  paramKind,
+  variables,
+  validations,
+}: AdmissionPolicy): Manifest[] {
   const apiVersion = "admissionregistration.k8s.io/v1";
   const metadata = { name: `captf-${name}` };
   const resourceRules = Object.entries(resources).map(([group, plurals]) => ({

@@ -1,21 +1,14 @@
 import { z } from "zod";
 import { ADDON_GROUP, addons, imageMaps } from "../api/addons.ts";
 import { LABEL } from "../api/keys.ts";
+import type { KindDefinition, PrinterColumn } from "../api/kinds.ts";
 import { API_VERSION, GROUP } from "../api/kinds.ts";
 import { addonSpec, addonStatus, imageMapSpec, imageMapStatus } from "../api/schemas/addon.ts";
-import { clusterRules, clusterSpec, clusterStatus } from "../api/schemas/cluster.ts";
-import { opt, stringMap, withRules } from "../api/schemas/fields.ts";
+import { opt, stringMap } from "../api/schemas/fields.ts";
 import { identitySpec, identityStatus } from "../api/schemas/identity.ts";
-import { machineRules, machineSpec, machineStatus, machineTemplateStatus } from "../api/schemas/machine.ts";
-import { poolSpec, poolStatus } from "../api/schemas/pool.ts";
-import { type Manifest, resource } from "../kube/builtin.ts";
-
-interface Column {
-  name: string;
-  type: string;
-  jsonPath: string;
-  priority?: number;
-}
+import { ADAPTERS } from "../kinds/index.ts";
+import type { Manifest } from "../kube/builtin.ts";
+import { resource } from "../kube/resource.ts";
 
 interface Definition {
   kind: string;
@@ -23,7 +16,7 @@ interface Definition {
   description: string;
   spec: z.ZodType;
   status?: z.ZodType;
-  columns: Column[];
+  columns: PrinterColumn[];
   clusterScoped?: boolean;
   /** Set for a kind that Cluster API does not read. */
   group?: string;
@@ -31,11 +24,11 @@ interface Definition {
   unowned?: boolean;
 }
 
-const column = (name: string, jsonPath: string, type = "string"): Column => ({ name, type, jsonPath });
-const wide = (name: string, jsonPath: string): Column => ({ ...column(name, jsonPath), priority: 1 });
+const column = (name: string, jsonPath: string, type = "string"): PrinterColumn => ({ name, type, jsonPath });
+const wide = (name: string, jsonPath: string): PrinterColumn => ({ ...column(name, jsonPath), priority: 1 });
 const condition = (type: string): string => `.status.conditions[?(@.type=="${type}")]`;
 
-const workloadColumns = (own: Column): Column[] => [
+const objectColumns = (own: PrinterColumn): PrinterColumn[] => [
   column("Cluster", `.metadata.labels['${LABEL.clusterName.replaceAll(".", "\\.")}']`),
   column("Ready", `${condition("Ready")}.status`),
   column("Apply", `${condition("ApplyJobSucceeded")}.reason`),
@@ -46,7 +39,7 @@ const workloadColumns = (own: Column): Column[] => [
   wide("Image", ".spec.source.image"),
 ];
 
-function template(of: string, spec: z.ZodType, status?: z.ZodType): Definition {
+function templateOf({ kind: of, template: { resource, spec, status } }: KindDefinition): Definition {
   const metadata = z.object({
     labels: opt(stringMap, "Labels for each object."),
     annotations: opt(stringMap, "Annotations for each object."),
@@ -56,7 +49,7 @@ function template(of: string, spec: z.ZodType, status?: z.ZodType): Definition {
     spec: spec.describe("The spec of each object. It cannot change."),
   });
   return {
-    kind: `${of}Template`,
+    kind: resource.kind,
     description: `A pattern from which Cluster API makes ${of}s.`,
     spec: z.object({ template: body.describe(`What each ${of} starts as.`) }),
     status,
@@ -65,37 +58,15 @@ function template(of: string, spec: z.ZodType, status?: z.ZodType): Definition {
 }
 
 const DEFINITIONS: Definition[] = [
-  {
-    kind: "TerraformCluster",
-    shortName: "tc",
-    description: "The shared infrastructure of a Cluster, made by a module. New inputs are applied again.",
-    spec: withRules(clusterSpec, ...clusterRules),
-    status: clusterStatus,
-    columns: workloadColumns(column("Endpoint", ".spec.controlPlaneEndpoint.host")),
-  },
-  {
-    kind: "TerraformMachine",
-    shortName: "tm",
-    description: "The instance behind a Machine, made by a module that is applied once.",
-    spec: withRules(machineSpec, ...machineRules),
-    status: machineStatus,
-    columns: workloadColumns(column("ProviderID", ".spec.providerID")),
-  },
-  {
-    kind: "TerraformMachinePool",
-    shortName: "tmp",
-    description: "The instance group behind a MachinePool, made by a module. New inputs are applied again.",
-    spec: poolSpec,
-    status: poolStatus,
-    columns: workloadColumns(column("Replicas", ".status.replicas", "integer")),
-  },
-  // A ClusterClass may patch the identity in, so the template need not name one.
-  template(
-    "TerraformCluster",
-    clusterSpec.extend({ identityRef: opt(clusterSpec.shape.identityRef, "The identity.") }),
-  ),
-  template("TerraformMachine", machineSpec, machineTemplateStatus),
-  template("TerraformMachinePool", poolSpec),
+  ...ADAPTERS.map(({ kind, code, description, spec, status, column }) => ({
+    kind,
+    shortName: `t${code}`,
+    description,
+    spec,
+    status,
+    columns: objectColumns(column),
+  })),
+  ...ADAPTERS.map(templateOf),
   {
     kind: "TerraformClusterIdentity",
     description: "Credentials for modules, and the namespaces that may use them.",

@@ -1,15 +1,17 @@
 import { ADDON_GROUP, addons, imageMaps } from "../api/addons.ts";
-import { GROUP, identities, machineTemplates, WORKLOADS } from "../api/kinds.ts";
-import { CAPI_GROUP } from "../kinds/capi.ts";
+import { MANAGER_ACCOUNT } from "../api/keys.ts";
+import { GROUP, identities } from "../api/kinds.ts";
+import { machineTemplates } from "../api/schemas/machine.ts";
+import { CAPI_GROUP, clusters } from "../kinds/capi.ts";
+import { ADAPTERS } from "../kinds/index.ts";
 import { type Manifest, RBAC_API } from "../kube/builtin.ts";
-
-export const MANAGER_ACCOUNT = { namespace: "captf-system", name: "captf-manager" } as const;
-export const MANAGER_CONTAINER = "manager";
 
 export const READ = ["get", "list", "watch"];
 export const WRITE = ["create", "update", "patch", "delete"];
 
-const ours = [...Object.values(WORKLOADS).map(({ resource }) => resource.plural), identities.plural];
+const ours = [...ADAPTERS.map(({ resource }) => resource.plural), identities.plural];
+export const MEMBER_OWNERS = ADAPTERS.flatMap(({ owner }) => (owner === clusters ? [] : owner.plural));
+
 export const rule = (group: string, resources: string[], verbs: string[]): object => ({
   apiGroups: [group],
   resources,
@@ -43,7 +45,7 @@ export function managerRbac(): Manifest[] {
     rule(ADDON_GROUP, [imageMaps.plural], READ),
     rule(ADDON_GROUP, [`${addons.plural}/status`, `${imageMaps.plural}/status`], ["patch"]),
     rule(CAPI_GROUP, ["clusters"], READ),
-    rule(CAPI_GROUP, ["machines", "machinepools"], [...READ, "patch"]),
+    rule(CAPI_GROUP, MEMBER_OWNERS, [...READ, "patch"]),
     rule("", ["secrets"], [...READ, ...WRITE]),
     rule("", ["serviceaccounts"], [...READ, "create", "patch", "delete"]),
     rule("", ["configmaps", "pods", "events"], READ),

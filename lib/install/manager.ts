@@ -1,6 +1,5 @@
-import { POD_NAME_ENV } from "../api/keys.ts";
+import { MANAGER_ACCOUNT, MANAGER_CONTAINER, POD_NAME_ENV } from "../api/keys.ts";
 import type { Container, Manifest } from "../kube/builtin.ts";
-import { MANAGER_ACCOUNT, MANAGER_CONTAINER } from "./manager-rbac.ts";
 
 export const MANAGER_LABELS = { "app.kubernetes.io/name": "captf", "app.kubernetes.io/component": "manager" };
 export const METRICS_PORT = "metrics";

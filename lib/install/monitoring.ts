@@ -1,9 +1,10 @@
 import { parse } from "yaml";
 import dashboard from "../../monitoring/dashboard.json";
 import rules from "../../monitoring/rules.yaml" with { type: "text" };
+import { MANAGER_ACCOUNT } from "../api/keys.ts";
 import type { Manifest } from "../kube/builtin.ts";
 import { MANAGER_LABELS, METRICS_PORT } from "./manager.ts";
-import { bindingOf, MANAGER_ACCOUNT } from "./manager-rbac.ts";
+import { bindingOf } from "./manager-rbac.ts";
 import { clusterRole } from "./roles.ts";
 
 const OPERATOR_API = "monitoring.coreos.com/v1";

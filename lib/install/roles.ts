@@ -1,15 +1,13 @@
 import { ADDON_GROUP, addons, imageMaps } from "../api/addons.ts";
-import { GROUP, identities, WORKLOADS } from "../api/kinds.ts";
+import { GROUP, identities } from "../api/kinds.ts";
 import { CAPI_GROUP } from "../kinds/capi.ts";
+import { ADAPTERS } from "../kinds/index.ts";
 import { type Manifest, RBAC_API } from "../kube/builtin.ts";
-import { READ, rule, WRITE } from "./manager-rbac.ts";
+import { MEMBER_OWNERS, READ, rule, WRITE } from "./manager-rbac.ts";
 
 const ADDON_KINDS = [addons.plural, imageMaps.plural];
-const plurals = Object.values(WORKLOADS).map(({ resource }) => resource.plural);
-const namespaced = Object.values(WORKLOADS).flatMap(({ resource }) => [
-  resource.plural,
-  `${resource.kind.toLowerCase()}templates`,
-]);
+const plurals = ADAPTERS.map(({ resource }) => resource.plural);
+const namespaced = ADAPTERS.flatMap(({ resource, template }) => [resource.plural, template.resource.plural]);
 
 export function clusterRole(name: string, rules: object[], labels?: Record<string, string>): Manifest {
   return { apiVersion: RBAC_API, kind: "ClusterRole", metadata: { name: `captf-${name}`, labels }, rules };
@@ -25,7 +23,7 @@ export function capiRole(approve: boolean): Manifest {
 export function userRoles(): Manifest[] {
   const viewing = [
     rule(GROUP, [...namespaced, identities.plural], READ),
-    rule(CAPI_GROUP, ["clusters", "machines", "machinepools"], READ),
+    rule(CAPI_GROUP, ["clusters", ...MEMBER_OWNERS], READ),
     rule(ADDON_GROUP, ADDON_KINDS, READ),
     rule("batch", ["jobs"], READ),
     rule("", ["pods", "events"], READ),

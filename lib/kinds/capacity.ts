@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { ARCHITECTURES, IMAGE_LABEL } from "../api/contract.ts";
-import type { MachineTemplate } from "../api/kinds.ts";
-import { type Finding, finding } from "../catalog/conditions.ts";
+import type { MachineTemplate } from "../api/schemas/machine.ts";
+import { type Condition, newCondition } from "../catalog/conditions.ts";
 import { parseOrUndefined } from "../encoding/json.ts";
 
 const QUANTITY = /^(\d{1,18}(\.\d{0,9})?|\.\d{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$/;
@@ -22,9 +22,9 @@ const nodeInfo = z.object({
 type Fields = Pick<NonNullable<MachineTemplate["status"]>, "capacity" | "nodeInfo">;
 
 /** What an image's labels say about the machines that it makes. */
-export function readCapacity(labels: Record<string, string>): Fields & { found: Finding } {
-  const invalid = (label: string, rule: string): { found: Finding } => ({
-    found: finding(
+export function readCapacity(labels: Record<string, string>): Fields & { found: Condition } {
+  const invalid = (label: string, rule: string): { found: Condition } => ({
+    found: newCondition(
       "CapacityResolved",
       "CapacityLabelInvalid",
       `The image's label ${label} must be ${rule}. Mend the image.`,
@@ -45,8 +45,8 @@ export function readCapacity(labels: Record<string, string>): Fields & { found: 
     );
   const found =
     resources || node
-      ? finding("CapacityResolved", "CapacityResolved", "Read from the image's labels.")
-      : finding(
+      ? newCondition("CapacityResolved", "CapacityResolved", "Read from the image's labels.")
+      : newCondition(
           "CapacityResolved",
           "CapacityNotDeclared",
           `The image has no label ${IMAGE_LABEL.capacity}, so nothing can scale from zero with it.`,

@@ -1,9 +1,10 @@
-import { type Meta, resource } from "../kube/builtin.ts";
+import type { ObjectMeta, Resource } from "../kube/resource.ts";
+import { resource } from "../kube/resource.ts";
 
 export const CAPI_GROUP = "cluster.x-k8s.io";
 export const CAPI_API = `${CAPI_GROUP}/v1beta2`;
 
-export interface InfrastructureRef {
+export interface ContractRef {
   apiGroup?: string;
   kind?: string;
   name?: string;
@@ -15,10 +16,10 @@ interface CapiStatus {
 }
 
 export interface Cluster {
-  metadata: Meta;
+  metadata: ObjectMeta;
   spec?: {
     paused?: boolean;
-    infrastructureRef?: InfrastructureRef;
+    infrastructureRef?: ContractRef;
     controlPlaneEndpoint?: { host?: string; port?: number };
     topology?: { version?: string };
     clusterNetwork?: {
@@ -32,7 +33,7 @@ export interface Cluster {
 }
 
 export interface MachineSpec {
-  infrastructureRef?: InfrastructureRef;
+  infrastructureRef?: ContractRef;
   bootstrap?: { dataSecretName?: string };
   version?: string;
   failureDomain?: string;
@@ -40,7 +41,7 @@ export interface MachineSpec {
 
 /** A Machine or a MachinePool: what belongs to a Cluster and owns one of our objects. */
 export interface Member {
-  metadata: Meta;
+  metadata: ObjectMeta;
   spec?: MachineSpec & {
     clusterName?: string;
     replicas?: number;
@@ -50,9 +51,13 @@ export interface Member {
   status?: CapiStatus;
 }
 
-export const clusters = resource<Cluster>(CAPI_API, "Cluster");
-export const machines = resource<Member>(CAPI_API, "Machine");
-export const machinePools = resource<Member>(CAPI_API, "MachinePool");
+export type CapiOwner = Cluster & Member;
+
+export type OwnerResource = Resource<CapiOwner> & { shortName: string };
+
+export const clusters: OwnerResource = { ...resource(CAPI_API, "Cluster"), shortName: "cl" };
+export const machines: OwnerResource = { ...resource(CAPI_API, "Machine"), shortName: "ma" };
+export const machinePools: OwnerResource = { ...resource(CAPI_API, "MachinePool"), shortName: "mp" };
 
 export function machineSpecOf(member: Member): MachineSpec {
   return member.spec?.template?.spec ?? member.spec ?? {};

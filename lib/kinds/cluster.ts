@@ -1,19 +1,26 @@
 import { z } from "zod";
 import { PLAIN_OUTPUT } from "../api/contract.ts";
 import { ANNOTATION } from "../api/keys.ts";
-import type { Workload } from "../api/kinds.ts";
-import { type Finding, finding } from "../catalog/conditions.ts";
-import { notice } from "../catalog/events.ts";
-import { canonical, MAX_DEPTH, nestsDeeperThan, same } from "../encoding/json.ts";
+import type { TerraformObject } from "../api/kinds.ts";
+import type { TerraformCluster } from "../api/schemas/cluster.ts";
+import { clusterKind } from "../api/schemas/cluster.ts";
+import { type Condition, newCondition } from "../catalog/conditions.ts";
+import type { EventSpec } from "../catalog/events.ts";
+import { newEvent } from "../catalog/events.ts";
+import { canonicalJson, jsonEqual, MAX_DEPTH, nestsDeeperThan } from "../encoding/json.ts";
 import { compareText, printable } from "../encoding/text.ts";
 import { ownState, wasProvisioned } from "../workspace/decide/state.ts";
 import { MAX_INPUT_BYTES } from "../workspace/inputs/render.ts";
-import { checkOutputs, domainName, invalidOutput, OUTPUTS_VALID } from "../workspace/outputs/validate.ts";
-import type { InputsRecord } from "../workspace/record/format.ts";
+import { invalidOutput, OUTPUTS_VALID, validateOutputs } from "../workspace/outputs/validate.ts";
+import type { WorkspaceRecord } from "../workspace/record/format.ts";
 import type { OutputFacts, Snapshot } from "../workspace/snapshot.ts";
 import { conditionOf } from "../workspace/status/conditions.ts";
-import type { Role, RoleReading } from "./adapter.ts";
+import type { KindOutputs, ParsedOutputs, Workspace } from "../workspace/workspace.ts";
+import type { AdapterStatus, ClusterExports, KindAdapter } from "./adapter.ts";
 import { type Cluster, clusters } from "./capi.ts";
+import { domainName } from "./output-schemas.ts";
+import type { Owners } from "./owners.ts";
+import starterModule from "./starters/cluster.tf" with { type: "text" };
 
 interface Endpoint {
   host: string;
@@ -44,30 +51,30 @@ const plainKeys = z.object({ exports: z.array(z.string()) });
 /** Status must stay well under the size of one object in etcd. */
 const MAX_DOMAIN_BYTES = 256 * 1024;
 
-function whole(endpoint?: { host?: string | null; port?: number | null } | null): Endpoint | undefined {
+function completeEndpoint(endpoint?: { host?: string | null; port?: number | null } | null): Endpoint | undefined {
   return endpoint?.host && endpoint.port ? { host: endpoint.host, port: endpoint.port } : undefined;
 }
 
-function knownEndpoint(object: Workload, cluster?: Cluster): Endpoint | undefined {
-  return whole(cluster?.spec?.controlPlaneEndpoint) ?? whole(object.spec.controlPlaneEndpoint);
+function knownEndpoint(object: TerraformCluster, cluster?: Cluster): Endpoint | undefined {
+  return completeEndpoint(cluster?.spec?.controlPlaneEndpoint) ?? completeEndpoint(object.spec.controlPlaneEndpoint);
 }
 
 /** An object that came back before its record is marked `user`, so the record's `module` wins. */
-function endpointSource(object: Workload, memory: InputsRecord["memory"]): string | undefined {
+function endpointSource(object: TerraformCluster, memory: WorkspaceRecord["memory"]): string | undefined {
   if (memory.endpointSource === "module") return "module";
   return object.metadata.annotations?.[ANNOTATION.endpointSource] ?? memory.endpointSource;
 }
 
 /** An endpoint that the module made is never fed back: that would tell it to drop its load balancer. */
 function endpointInput(
-  object: Workload,
+  object: TerraformCluster,
   cluster: Cluster | undefined,
-  memory: InputsRecord["memory"],
+  memory: WorkspaceRecord["memory"],
 ): Endpoint | null {
   return endpointSource(object, memory) === "module" ? null : (knownEndpoint(object, cluster) ?? null);
 }
 
-function initialized(cluster: Cluster | undefined, memory: InputsRecord["memory"]): boolean {
+function initialized(cluster: Cluster | undefined, memory: WorkspaceRecord["memory"]): boolean {
   return memory.controlPlaneInitialized || cluster?.status?.initialization?.controlPlaneInitialized === true;
 }
 
@@ -82,16 +89,16 @@ function networkInput({ spec }: Cluster): object | null {
   };
 }
 
-function read(values: Record<string, unknown>, snapshot: OutputFacts): RoleReading {
-  const { object, family, record } = snapshot;
-  const { data, problem } = checkOutputs(outputs, values);
+function parseOutputs(values: Record<string, unknown>, facts: OutputFacts, { cluster }: Owners): KindOutputs {
+  const object: TerraformCluster = facts.object;
+  const { data, problem } = validateOutputs(outputs, values);
   if (problem) return { validity: problem };
-  const invalid = (path: string, rule: string): RoleReading => ({ validity: invalidOutput(path, rule) });
+  const invalid = (path: string, rule: string): KindOutputs => ({ validity: invalidOutput(path, rule) });
 
   const given = data.control_plane_endpoint;
-  const endpoint = whole(given);
-  const settled = wasProvisioned(snapshot) && knownEndpoint(object, family.cluster);
-  if (!endpoint && (given?.host || given?.port) && !settled) {
+  const endpoint = completeEndpoint(given);
+  const alreadySet = wasProvisioned(facts) && knownEndpoint(object, cluster);
+  if (!endpoint && (given?.host || given?.port) && !alreadySet) {
     return invalid("control_plane_endpoint", "it needs both a host and a port, or must be null");
   }
 
@@ -105,16 +112,16 @@ function read(values: Record<string, unknown>, snapshot: OutputFacts): RoleReadi
   });
   if (new Set(domains.map(({ name }) => name)).size < domains.length)
     return invalid("failure_domains", "names must differ");
-  if (canonical(domains).length > MAX_DOMAIN_BYTES)
+  if (canonicalJson(domains).length > MAX_DOMAIN_BYTES)
     return invalid("failure_domains", `it is above ${MAX_DOMAIN_BYTES} bytes`);
 
   const exports = data.exports ?? {};
   if (nestsDeeperThan(exports, MAX_DEPTH)) return invalid("exports", `it nests deeper than ${MAX_DEPTH} levels`);
-  if (Buffer.byteLength(canonical(exports)) > MAX_INPUT_BYTES)
+  if (Buffer.byteLength(canonicalJson(exports)) > MAX_INPUT_BYTES)
     return invalid("exports", `it is above ${MAX_INPUT_BYTES} bytes`);
 
   domains.sort((a, b) => compareText(a.name, b.name));
-  const open = !object.spec.controlPlaneEndpoint?.host && !endpointInput(object, family.cluster, record.memory);
+  const open = !object.spec.controlPlaneEndpoint?.host && !endpointInput(object, cluster, facts.record.memory);
   return {
     validity: OUTPUTS_VALID,
     status: { failureDomains: domains.length > 0 ? domains : undefined },
@@ -122,22 +129,25 @@ function read(values: Record<string, unknown>, snapshot: OutputFacts): RoleReadi
       exports,
       plainExports: plainKeys.safeParse(values[PLAIN_OUTPUT]).data?.exports,
       failureDomains: domains.map(({ name }) => name),
-    },
+    } satisfies ClusterExports,
     ...(open &&
       endpoint && {
         writeBack: {
           spec: { controlPlaneEndpoint: endpoint },
           annotations: { [ANNOTATION.endpointSource]: "module" },
-          notice: notice("ControlPlaneEndpointSet", `The control plane endpoint is ${endpoint.host}:${endpoint.port}.`),
+          event: newEvent(
+            "ControlPlaneEndpointSet",
+            `The control plane endpoint is ${endpoint.host}:${endpoint.port}.`,
+          ),
         },
       }),
   };
 }
 
-function endpointFinding(snapshot: Snapshot): Finding {
-  const { object, family, record, state } = snapshot;
-  const say = finding<"EndpointAvailable">;
-  const set = knownEndpoint(object, family.cluster);
+function endpointCondition(snapshot: Snapshot, { cluster }: Owners): Condition {
+  const { object, record, state } = snapshot;
+  const say = newCondition<"EndpointAvailable">;
+  const set = knownEndpoint(object, cluster);
   if (!set)
     return say(
       "EndpointAvailable",
@@ -146,50 +156,58 @@ function endpointFinding(snapshot: Snapshot): Finding {
     );
   const before = conditionOf(object.status, "EndpointAvailable");
   if (state.is === "unread" && before?.reason === "EndpointChanged") return before;
-  const given = whole(
+  const given = completeEndpoint(
     outputs.shape.control_plane_endpoint.safeParse(ownState(snapshot)?.outputs.control_plane_endpoint).data,
   );
-  if (!given || same(given, set) || endpointSource(object, record.memory) !== "module")
+  if (!given || jsonEqual(given, set) || endpointSource(object, record.memory) !== "module")
     return say("EndpointAvailable", "EndpointAvailable", "The control plane endpoint is set.");
   const [now, was] = [given, set].map(({ host, port }) => `${printable(host)}:${port}`);
   const message = `The output control_plane_endpoint is now ${now}, but the cluster keeps ${was}, which cannot change. Have the module serve that address again, or replace the cluster.`;
   return say("EndpointAvailable", "EndpointChanged", message);
 }
 
-function dependentsMessage({ dependents }: Snapshot): string {
-  return `Waiting until the cluster's machines and pools are gone; ${dependents} left.`;
+function deletionWait(_object: TerraformObject, { dependents }: Owners): Workspace["deletionWait"] {
+  const message = `Waiting until the cluster's machines and pools are gone; ${dependents} left.`;
+  return dependents ? { reason: "DependentsExist", message } : undefined;
 }
 
-export const clusterRole: Role = {
-  kind: "TerraformCluster",
+function domainEvents({ status }: TerraformCluster, parsed: ParsedOutputs | undefined): EventSpec[] {
+  const next: TerraformCluster["status"] = parsed?.status;
+  if (!next || jsonEqual(status?.failureDomains, next.failureDomains)) return [];
+  const names = next.failureDomains?.map(({ name }) => name).join(", ") ?? "none";
+  return [newEvent("FailureDomainsChanged", `The failure domains are: ${names}.`)];
+}
+
+function describe(snapshot: Snapshot, parsed: ParsedOutputs | undefined, owners: Owners): AdapterStatus {
+  const { object, record, deletionWait: blocked } = snapshot;
+  const source = endpointSource(object, record.memory) ?? (knownEndpoint(object, owners.cluster) && "user");
+  return {
+    memory: { controlPlaneInitialized: initialized(owners.cluster, record.memory), endpointSource: source },
+    annotations: source ? { [ANNOTATION.endpointSource]: source } : {},
+    events: domainEvents(object, parsed),
+    conditions: [
+      endpointCondition(snapshot, owners),
+      blocked
+        ? newCondition("DeletionBlocked", "DependentsExist", blocked.message)
+        : newCondition("DeletionBlocked", "NotBlocked", "No deletion waits for machines or pools."),
+    ],
+  };
+}
+
+export const clusterAdapter: KindAdapter = {
+  ...clusterKind,
   owner: clusters,
   member: false,
   mutable: true,
+  starterModule,
   outputs: ["health", ...Object.keys(outputs.shape)],
-  read,
-
-  inputs: ({ object, cluster, memory }) => ({
+  inputValues: ({ object, cluster, memory }) => ({
     control_plane_endpoint: endpointInput(object, cluster, memory),
     kubernetes_version: cluster.spec?.topology?.version ?? null,
     control_plane_initialized: initialized(cluster, memory),
     cluster_network: networkInput(cluster),
   }),
-
-  remember({ object, family: { cluster }, record: { memory } }) {
-    const source = endpointSource(object, memory) ?? (knownEndpoint(object, cluster) && "user");
-    return {
-      memory: { controlPlaneInitialized: initialized(cluster, memory), endpointSource: source },
-      annotations: Object.fromEntries(source ? [[ANNOTATION.endpointSource, source]] : []),
-    };
-  },
-
-  deletionWait: (snapshot) =>
-    snapshot.dependents > 0 ? { reason: "DependentsExist", message: dependentsMessage(snapshot) } : undefined,
-
-  conditions: (snapshot) => [
-    endpointFinding(snapshot),
-    snapshot.dependents > 0
-      ? finding("DeletionBlocked", "DependentsExist", dependentsMessage(snapshot))
-      : finding("DeletionBlocked", "NotBlocked", "No deletion waits for machines or pools."),
-  ],
+  parseOutputs,
+  deletionWait,
+  describe,
 };

@@ -1,15 +1,23 @@
 import { z } from "zod";
 import { ANNOTATION, LABEL } from "../api/keys.ts";
-import { type Finding, finding } from "../catalog/conditions.ts";
-import { notice } from "../catalog/events.ts";
+import type { TerraformMachine } from "../api/schemas/machine.ts";
+import { machineKind } from "../api/schemas/machine.ts";
+import { type Condition, newCondition } from "../catalog/conditions.ts";
+import { newEvent } from "../catalog/events.ts";
 import { sample } from "../catalog/metrics.ts";
+import { hasAnnotation } from "../kube/resource.ts";
 import { wasProvisioned } from "../workspace/decide/state.ts";
-import { addressList, checkOutputs, OUTPUTS_VALID, providerId } from "../workspace/outputs/validate.ts";
+import { OUTPUTS_VALID, validateOutputs } from "../workspace/outputs/validate.ts";
+import type { WorkspaceRecord } from "../workspace/record/format.ts";
 import type { OutputFacts, Snapshot } from "../workspace/snapshot.ts";
-import type { OwnerPatch, Reading, Role, RoleReading } from "./adapter.ts";
+import type { KindOutputs, ParsedOutputs } from "../workspace/workspace.ts";
+import type { AdapterStatus, KindAdapter, OwnerChange } from "./adapter.ts";
 import { type Member, machines } from "./capi.ts";
 import { memberInputs } from "./member.ts";
-import { hasAnnotation, pointsBack } from "./owners.ts";
+import { addressList, providerId } from "./output-schemas.ts";
+import type { Owners } from "./owners.ts";
+import { refersTo } from "./owners.ts";
+import starterModule from "./starters/machine.tf" with { type: "text" };
 
 const outputs = z.object({
   provider_id: providerId.nullish(),
@@ -19,30 +27,38 @@ const outputs = z.object({
 });
 
 /** One sample without the instance may be a hiccup of the cloud's API. Two are not. */
-function vanishedHealth({ record }: OutputFacts): Finding {
+function vanishedHealth({ record }: OutputFacts): Condition {
   return (record.samples?.vanished ?? 0) >= 2
-    ? finding("InfrastructureHealthy", "InstanceTerminated", "The instance is gone. Delete the Machine to replace it.")
-    : finding(
+    ? newCondition(
+        "InfrastructureHealthy",
+        "InstanceTerminated",
+        "The instance is gone. Delete the Machine to replace it.",
+      )
+    : newCondition(
         "InfrastructureHealthy",
         "ProviderIDMissing",
         "The output provider_id has vanished; the next sample will tell whether the instance is gone.",
       );
 }
 
-function remediation({ object, record }: Snapshot, owner: Member, reading?: Reading): OwnerPatch | undefined {
+function remediation(
+  object: TerraformMachine,
+  record: WorkspaceRecord,
+  owner: Member,
+  health?: Condition,
+): OwnerChange | undefined {
   const { annotateMachine, unhealthyThreshold = 3 } = object.spec.remediation ?? {};
-  const marks = (value: string | null): OwnerPatch["annotations"] => ({
+  const requests = (value: string | null): OwnerChange["annotations"] => ({
     [ANNOTATION.remediateMachine]: value,
     [ANNOTATION.remediationRequested]: value,
   });
-  const health = reading?.health;
   if (health?.reason === "Healthy") {
     if (!hasAnnotation(owner, ANNOTATION.remediationRequested)) return undefined;
     const note = `The instance is healthy again, so the Machine ${owner.metadata.name} need not be replaced.`;
     return {
-      annotations: marks(null),
+      annotations: requests(null),
       reports: [
-        notice("RemediationWithdrawn", note),
+        newEvent("RemediationWithdrawn", note),
         sample("captf_remediation_requests_total", { action: "withdrawn" }),
       ],
     };
@@ -51,34 +67,38 @@ function remediation({ object, record }: Snapshot, owner: Member, reading?: Read
   if (!health || !annotateMachine || !lost || hasAnnotation(owner, ANNOTATION.remediateMachine)) return undefined;
   const note = `Asked for the Machine ${owner.metadata.name} to be replaced. ${health.message}`;
   return {
-    annotations: marks(""),
+    annotations: requests(""),
     reports: [
-      notice("RemediationRequested", note),
+      newEvent("RemediationRequested", note),
       sample("captf_remediation_requests_total", { action: "requested" }),
     ],
   };
 }
 
-function read(values: Record<string, unknown>, snapshot: OutputFacts): RoleReading {
-  const { object, family } = snapshot;
-  const { data, problem } = checkOutputs(outputs, values);
-  const provisioned = wasProvisioned(snapshot);
+function parseOutputs(values: Record<string, unknown>, facts: OutputFacts, { owner }: Owners): KindOutputs {
+  const object: TerraformMachine = facts.object;
+  const { data, problem } = validateOutputs(outputs, values);
+  const provisioned = wasProvisioned(facts);
   if (provisioned && !values.provider_id)
-    return { validity: problem ?? OUTPUTS_VALID, health: vanishedHealth(snapshot), vanished: true };
+    return { validity: problem ?? OUTPUTS_VALID, health: vanishedHealth(facts), vanished: true };
   if (problem) return { validity: problem };
   const id = data.provider_id;
   if (!id)
     return {
-      validity: finding("OutputsValid", "OutputsPending", "Waiting for the module to give the output provider_id."),
+      validity: newCondition(
+        "OutputsValid",
+        "OutputsPending",
+        "Waiting for the module to give the output provider_id.",
+      ),
     };
   if (object.spec.providerID && object.spec.providerID !== id) {
     const message = "The output provider_id differs from spec.providerID, which cannot change. Replace the Machine.";
-    return { validity: finding("OutputsValid", "ProviderIDChanged", message) };
+    return { validity: newCondition("OutputsValid", "ProviderIDChanged", message) };
   }
-  const requested = family.owner?.spec?.failureDomain;
+  const requested = owner?.spec?.failureDomain;
   if (requested && data.failure_domain !== requested && (data.failure_domain || !provisioned)) {
     const message = `The Machine asks for the failure domain ${requested}, and the output failure_domain is not that. Mend the module.`;
-    return { validity: finding("OutputsValid", "FailureDomainMismatch", message) };
+    return { validity: newCondition("OutputsValid", "FailureDomainMismatch", message) };
   }
   return {
     validity: OUTPUTS_VALID,
@@ -88,39 +108,42 @@ function read(values: Record<string, unknown>, snapshot: OutputFacts): RoleReadi
       interruptible: data.interruptible ?? undefined,
     },
     ...(!object.spec.providerID && {
-      writeBack: { spec: { providerID: id }, notice: notice("ProviderIDSet", `The provider ID is ${id}.`) },
+      writeBack: { spec: { providerID: id }, event: newEvent("ProviderIDSet", `The provider ID is ${id}.`) },
     }),
   };
 }
 
-export const machineRole: Role = {
-  kind: "TerraformMachine",
+function describe(snapshot: Snapshot, parsed: ParsedOutputs | undefined, { owner }: Owners): AdapterStatus {
+  const object: TerraformMachine = snapshot.object;
+  const { namespace, name } = snapshot.ref;
+  const { annotateMachine, healthCheckIntervalSeconds = 300 } = object.spec.remediation ?? {};
+  const { unhealthy = 0 } = snapshot.record.samples ?? {};
+  return {
+    status: { unhealthySamples: unhealthy || undefined },
+    gauges: [sample("captf_unhealthy_samples", { namespace, name }, unhealthy)],
+    refresh: annotateMachine ? { reason: "HealthCheckDue", seconds: healthCheckIntervalSeconds } : undefined,
+    ownerChange: owner && remediation(object, snapshot.record, owner, parsed?.health),
+  };
+}
+
+export const machineAdapter: KindAdapter = {
+  ...machineKind,
   owner: machines,
   member: true,
   mutable: false,
+  starterModule,
   outputs: ["health", ...Object.keys(outputs.shape)],
-  read,
-  ownerPatch: remediation,
-  status: ({ record }) => ({ unhealthySamples: record.samples?.unhealthy || undefined }),
-  gauges: ({ record, ref: { namespace, name } }) => [
-    sample("captf_unhealthy_samples", { namespace, name }, record.samples?.unhealthy ?? 0),
-  ],
-
-  refresh({ object }) {
-    const { annotateMachine, healthCheckIntervalSeconds = 300 } = object.spec.remediation ?? {};
-    return annotateMachine ? { reason: "HealthCheckDue", seconds: healthCheckIntervalSeconds } : undefined;
-  },
-
-  inputs: (sources) => ({
+  inputValues: (sources) => ({
     ...memberInputs(sources),
     machine_name: sources.owner.metadata.name,
     failure_domain: sources.owner.spec?.failureDomain ?? null,
     control_plane: sources.owner.metadata.labels?.[LABEL.controlPlane] !== undefined,
   }),
-
+  parseOutputs,
+  describe,
   // The UID is not compared: after a restore it differs, and the node must still be drained.
-  deletionWait({ role, object, family: { owner } }) {
-    if (!owner || !pointsBack(owner, role, object)) return undefined;
+  deletionWait(object, { owner }) {
+    if (!owner || !refersTo(owner, machineKind.kind, object)) return undefined;
     const drained = owner.status?.conditions?.some(
       ({ type, reason }) => type === "Deleting" && reason === "WaitingForInfrastructureDeletion",
     );

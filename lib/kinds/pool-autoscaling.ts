@@ -1,9 +1,9 @@
 import { ANNOTATION } from "../api/keys.ts";
-import { type Finding, finding } from "../catalog/conditions.ts";
-import { notice } from "../catalog/events.ts";
-import type { OwnerPatch } from "./adapter.ts";
+import { type Condition, newCondition } from "../catalog/conditions.ts";
+import { newEvent } from "../catalog/events.ts";
+import { hasAnnotation } from "../kube/resource.ts";
+import type { OwnerChange } from "./adapter.ts";
 import type { Member } from "./capi.ts";
-import { hasAnnotation } from "./owners.ts";
 
 const CLAIM = "captf";
 
@@ -21,25 +21,25 @@ export function autoscalingOf(pool: Member | undefined): Autoscaling {
   return min <= max ? { enabled: true, min, max } : { enabled: false, min: 0, max: 0 };
 }
 
-export function autoscalingFinding(pool: Member | undefined): Finding {
+export function autoscalingCondition(pool: Member | undefined): Condition {
   const { enabled, min, max } = autoscalingOf(pool);
   if (enabled)
-    return finding(
+    return newCondition(
       "AutoscalingActive",
       "ReplicasManagedByModule",
       `The module keeps between ${min} and ${max} instances.`,
     );
   if (!pool || ![ANNOTATION.autoscalerMin, ANNOTATION.autoscalerMax].some((key) => hasAnnotation(pool, key))) {
-    return finding("AutoscalingActive", "AutoscalingDisabled", "The MachinePool's replicas set the size.");
+    return newCondition("AutoscalingActive", "AutoscalingDisabled", "The MachinePool's replicas set the size.");
   }
   const message = `The MachinePool needs both ${ANNOTATION.autoscalerMin} and -max-size, as whole numbers with the minimum not above the maximum.`;
-  return finding("AutoscalingActive", "AutoscalingAnnotationsInvalid", message);
+  return newCondition("AutoscalingActive", "AutoscalingAnnotationsInvalid", message);
 }
 
 /** Claims the MachinePool's replicas while the module scales, and keeps them at what it reports. Another's claim stands. */
-export function replicasPatch(pool: Member, observed: number | undefined): OwnerPatch | undefined {
+export function replicasPatch(pool: Member, observed: number | undefined): OwnerChange | undefined {
   const holder = pool.metadata.annotations?.[ANNOTATION.replicasManagedBy];
-  const claim = (value: string | null): OwnerPatch => ({
+  const claim = (value: string | null): OwnerChange => ({
     annotations: { [ANNOTATION.replicasManagedBy]: value },
     reports: [],
   });
@@ -50,6 +50,6 @@ export function replicasPatch(pool: Member, observed: number | undefined): Owner
   if (holder !== CLAIM || observed === undefined || observed === wanted) return undefined;
   return {
     spec: { replicas: observed },
-    reports: [notice("ReplicasWrittenBack", `The MachinePool's replicas: ${wanted} → ${observed}.`)],
+    reports: [newEvent("ReplicasWrittenBack", `The MachinePool's replicas: ${wanted} → ${observed}.`)],
   };
 }

@@ -1,26 +1,33 @@
 import { z } from "zod";
-import type { WorkloadStatus } from "../api/kinds.ts";
-import { type Finding, finding } from "../catalog/conditions.ts";
-import { notice } from "../catalog/events.ts";
-import { same } from "../encoding/json.ts";
+import { isCheck } from "../api/contract.ts";
+import type { TerraformMachinePool } from "../api/schemas/pool.ts";
+import { poolKind } from "../api/schemas/pool.ts";
+import { type Condition, newCondition } from "../catalog/conditions.ts";
+import { newEvent } from "../catalog/events.ts";
+import { jsonEqual } from "../encoding/json.ts";
 import { compareText } from "../encoding/text.ts";
-import { isCheck } from "../workspace/decide/preconditions.ts";
 import { wasProvisioned } from "../workspace/decide/state.ts";
 import { outputsTrusted } from "../workspace/outputs/read.ts";
-import { addressList, checkOutputs, invalidOutput, OUTPUTS_VALID, providerId } from "../workspace/outputs/validate.ts";
+import { invalidOutput, OUTPUTS_VALID, validateOutputs } from "../workspace/outputs/validate.ts";
 import type { OutputFacts, Snapshot } from "../workspace/snapshot.ts";
-import type { InputSources, Reading, Role, RoleReading } from "./adapter.ts";
+import type { KindOutputs, ParsedOutputs } from "../workspace/workspace.ts";
+import type { AdapterStatus, InputSources, KindAdapter } from "./adapter.ts";
+import type { Member } from "./capi.ts";
 import { machinePools } from "./capi.ts";
 import { memberInputs } from "./member.ts";
-import { pointsBack } from "./owners.ts";
-import { type Autoscaling, autoscalingFinding, autoscalingOf, replicasPatch } from "./pool-autoscaling.ts";
+import { addressList, providerId } from "./output-schemas.ts";
+import type { Owners } from "./owners.ts";
+import { refersTo } from "./owners.ts";
+import { type Autoscaling, autoscalingCondition, autoscalingOf, replicasPatch } from "./pool-autoscaling.ts";
+import { poolSteps } from "./pool-steps.ts";
+import starterModule from "./starters/machinepool.tf" with { type: "text" };
 
 const MAX_IDS = 10_000;
 const MAX_INSTANCES = 1000;
 /** Together these keep the object within what etcd stores. */
 const MAX_ID_BYTES = 1_000_000;
 const MAX_INSTANCE_BYTES = 400_000;
-const SETTLING_SECONDS = 30;
+const SCALING_REFRESH_SECONDS = 30;
 
 const instance = z.object({
   provider_id: providerId.nullish(),
@@ -39,7 +46,7 @@ const outputs = z.object({
 });
 
 function instancesOf(given: z.infer<typeof outputs>["instances"]): {
-  instances: WorkloadStatus["instances"];
+  instances: NonNullable<TerraformMachinePool["status"]>["instances"];
   truncated: boolean;
 } {
   const all = (given ?? []).flatMap((entry) =>
@@ -64,25 +71,21 @@ function instancesOf(given: z.infer<typeof outputs>["instances"]): {
   return { instances: kept.length > 0 ? kept : undefined, truncated: kept.length < all.length };
 }
 
-/** What a failed apply wrote, or a restore brought back, may lack instances that run, until a refresh has looked. */
+/** What a failed apply wrote, or a restore brought back, may lack instances that run, until the next refresh. */
 function membersKnown(snapshot: OutputFacts): boolean {
   const { last } = snapshot.record;
   return outputsTrusted(snapshot) || (last?.operation !== undefined && isCheck(last.operation) && !last.error);
 }
 
-function observedReplicas(snapshot: Snapshot, reading?: Reading): number | undefined {
-  return reading?.provisioned && membersKnown(snapshot) ? reading.status?.replicas : undefined;
-}
-
-function read(values: Record<string, unknown>, snapshot: OutputFacts): RoleReading {
-  const { spec } = snapshot.object;
-  const { data, problem } = checkOutputs(outputs, values);
+function parseOutputs(values: Record<string, unknown>, snapshot: OutputFacts): KindOutputs {
+  const { spec }: TerraformMachinePool = snapshot.object;
+  const { data, problem } = validateOutputs(outputs, values);
   if (problem) return { validity: problem };
   if (!data.provider_id_list) {
     const message = wasProvisioned(snapshot)
       ? "The output provider_id_list has vanished, so the last one stands."
       : "The module gives no output provider_id_list. Add it.";
-    return { validity: finding("OutputsValid", "OutputsMissing", message) };
+    return { validity: newCondition("OutputsValid", "OutputsMissing", message) };
   }
   const kept = membersKnown(snapshot) ? [] : (spec.providerIDList ?? []);
   const providerIDList = [...new Set([...data.provider_id_list, ...kept])].sort();
@@ -92,23 +95,23 @@ function read(values: Record<string, unknown>, snapshot: OutputFacts): RoleReadi
 
   const { instances, truncated } = instancesOf(data.instances);
   const providerID = data.provider_id || spec.providerID;
-  const current = providerID === spec.providerID && same(providerIDList, spec.providerIDList ?? []);
+  const current = providerID === spec.providerID && jsonEqual(providerIDList, spec.providerIDList ?? []);
   return {
     validity: truncated
-      ? finding("OutputsValid", "InstancesTruncated", "status.instances lists only the first instances.")
+      ? newCondition("OutputsValid", "InstancesTruncated", "status.instances lists only the first instances.")
       : OUTPUTS_VALID,
     status: { replicas: data.replicas ?? providerIDList.length, instances },
     ...(!current && {
       writeBack: {
         spec: { providerID, providerIDList },
-        notice:
-          providerID === spec.providerID ? undefined : notice("ProviderIDSet", `The provider ID is ${providerID}.`),
+        event:
+          providerID === spec.providerID ? undefined : newEvent("ProviderIDSet", `The provider ID is ${providerID}.`),
       },
     }),
   };
 }
 
-function inputs(sources: InputSources): Record<string, unknown> {
+function inputValues(sources: InputSources): Record<string, unknown> {
   const { owner, member, memory } = sources;
   const autoscaling = autoscalingOf(owner);
   const wanted = owner.spec?.replicas ?? 1;
@@ -125,47 +128,55 @@ function inputs(sources: InputSources): Record<string, unknown> {
   };
 }
 
-function membersFinding({ object, family: { owner } }: Snapshot): Finding {
+function membersCondition(object: TerraformMachinePool, owner: Member | undefined): Condition {
   const [members, wanted] = [object.spec.providerIDList?.length ?? 0, owner?.spec?.replicas ?? 1];
   return members < wanted
-    ? finding(
+    ? newCondition(
         "MembersComplete",
         "MembersMissing",
         `The module lists ${members} instances, and the MachinePool asks for ${wanted}.`,
       )
-    : finding("MembersComplete", "MembersComplete", "The module lists as many instances as the MachinePool asks for.");
+    : newCondition(
+        "MembersComplete",
+        "MembersComplete",
+        "The module lists as many instances as the MachinePool asks for.",
+      );
 }
 
-export const poolRole: Role = {
-  kind: "TerraformMachinePool",
+function describe(snapshot: Snapshot, parsed: ParsedOutputs | undefined, { owner }: Owners): AdapterStatus {
+  const object: TerraformMachinePool = snapshot.object;
+  const { membershipRefreshIntervalSeconds: seconds = 60, providerIDList = [] } = object.spec;
+  const replicas = parsed?.status?.replicas as number | undefined;
+  const observed = parsed?.provisioned && membersKnown(snapshot) ? replicas : undefined;
+  const scaling = replicas !== undefined && replicas !== providerIDList.length;
+  return {
+    memory: { replicas: observed ?? snapshot.record.memory.replicas },
+    conditions: [autoscalingCondition(owner), membersCondition(object, owner)],
+    // Cluster API 1.14 reads only this field of a pool.
+    status: { ready: parsed?.provisioned ?? wasProvisioned(snapshot) },
+    refresh: { reason: "MembershipDue", seconds: scaling ? Math.min(seconds, SCALING_REFRESH_SECONDS) : seconds },
+    ownerChange: owner && replicasPatch(owner, observed),
+  };
+}
+
+export const poolAdapter: KindAdapter = {
+  ...poolKind,
   owner: machinePools,
   member: true,
   mutable: true,
-  driven: true,
   optional: true,
   alwaysChecked: true,
   readyNeeds: ["ApplyJobSucceeded"],
+  starterModule,
   outputs: ["health", ...Object.keys(outputs.shape)],
-  inputs,
-  read,
+  inputValues,
   unhashed: ({ autoscaling }) => ((autoscaling as Autoscaling).enabled ? ["replicas"] : []),
-  remember: (snapshot, reading) => ({
-    memory: { replicas: observedReplicas(snapshot, reading) ?? snapshot.record.memory.replicas },
-  }),
-  conditions: (snapshot) => [autoscalingFinding(snapshot.family.owner), membersFinding(snapshot)],
-  // Cluster API 1.14 reads only this field of a pool.
-  status: (_snapshot, provisioned) => ({ ready: provisioned }),
-  ownerPatch: (snapshot, owner, reading) => replicasPatch(owner, observedReplicas(snapshot, reading)),
-
-  deletionWait({ role, object, family: { owner } }) {
-    if (!owner || owner.metadata.deletionTimestamp || !pointsBack(owner, role, object)) return undefined;
+  drivenSteps: (applied, current, unfinished) => poolSteps(poolAdapter, applied, current, unfinished),
+  parseOutputs,
+  describe,
+  deletionWait(object, { owner }) {
+    if (!owner || owner.metadata.deletionTimestamp || !refersTo(owner, poolKind.kind, object)) return undefined;
     const message = `Waiting for the MachinePool ${owner.metadata.name} to be deleted. Delete it, if you mean to end its instances.`;
     return { reason: "WaitingForOwnerDeletion", message };
-  },
-
-  refresh({ object: { spec } }, reading) {
-    const seconds = spec.membershipRefreshIntervalSeconds ?? 60;
-    const settling = reading?.status && reading.status.replicas !== (spec.providerIDList?.length ?? 0);
-    return { reason: "MembershipDue", seconds: settling ? Math.min(seconds, SETTLING_SECONDS) : seconds };
   },
 };

@@ -1,20 +1,16 @@
 import type * as k8s from "@kubernetes/client-node";
+import type { KubeObject, ObjectMeta, Wire } from "./resource.ts";
+import { resource } from "./resource.ts";
 
-/** A client-node model as it travels in JSON, where times are strings. */
-type Wire<T> = T extends Date ? string : T extends object ? { [K in keyof T]: Wire<T[K]> } : T;
-
-export type Meta = Wire<k8s.V1ObjectMeta> & { name: string };
-export type Stored<T = unknown> = Omit<Wire<T>, "metadata"> & { metadata: Meta };
-
-export type Secret = Stored<k8s.V1Secret>;
-export type ConfigMap = Stored<k8s.V1ConfigMap>;
-export type Pod = Stored<k8s.V1Pod>;
-export type Job = Stored<k8s.V1Job>;
-export type Lease = Stored<k8s.V1Lease>;
-export type CoreEvent = Stored<k8s.CoreV1Event>;
-export type ServiceAccount = Stored<k8s.V1ServiceAccount>;
-export type RbacRole = Stored<k8s.V1Role>;
-export type RoleBinding = Stored<k8s.V1RoleBinding>;
+export type Secret = KubeObject<k8s.V1Secret>;
+export type ConfigMap = KubeObject<k8s.V1ConfigMap>;
+export type Pod = KubeObject<k8s.V1Pod>;
+export type Job = KubeObject<k8s.V1Job>;
+export type Lease = KubeObject<k8s.V1Lease>;
+export type CoreEvent = KubeObject<k8s.CoreV1Event>;
+export type ServiceAccount = KubeObject<k8s.V1ServiceAccount>;
+export type RbacRole = KubeObject<k8s.V1Role>;
+export type RoleBinding = KubeObject<k8s.V1RoleBinding>;
 export type Container = Wire<k8s.V1Container>;
 export type ContainerStatus = Wire<k8s.V1ContainerStatus>;
 export type Volume = Wire<k8s.V1Volume>;
@@ -23,20 +19,8 @@ export type Volume = Wire<k8s.V1Volume>;
 export interface Manifest {
   apiVersion: string;
   kind: string;
-  metadata: Meta;
+  metadata: ObjectMeta;
   [field: string]: unknown;
-}
-
-export interface Resource<T> {
-  apiVersion: string;
-  kind: string;
-  plural: string;
-  /** Never set: it only carries the type. */
-  type?: T;
-}
-
-export function resource<T = Stored>(apiVersion: string, kind: string): Resource<T> {
-  return { apiVersion, kind, plural: `${kind.toLowerCase().replace(/y$/, "ie")}s` };
 }
 
 export const RBAC_API = "rbac.authorization.k8s.io/v1";

@@ -2,7 +2,7 @@ import { nextTurn } from "./backoff.ts";
 import { ApiError, ignoring } from "./errors.ts";
 import type { Target } from "./kubeconfig.ts";
 import { eachLine } from "./lines.ts";
-import { type Key, type KubeObject, pathOf, type Resource, type Selection } from "./resource.ts";
+import { type KubeObject, type ObjectKey, pathOf, type Resource, type Selection } from "./resource.ts";
 import { type Call, Transport, type TransportOptions, textOf } from "./transport.ts";
 
 export interface KubeOptions extends TransportOptions {
@@ -23,7 +23,7 @@ export interface WatchWindow {
   signal: AbortSignal;
 }
 
-type Inquiry = Omit<Call, "timeout"> & Pick<Selection, "patience">;
+type Inquiry = Omit<Call, "timeout"> & Pick<Selection, "timeoutFactor">;
 
 interface DeleteOptions {
   propagationPolicy?: "Background" | "Foreground";
@@ -59,7 +59,7 @@ export class Kube {
     return this.transport.server;
   }
 
-  text({ patience = 1, ...call }: Inquiry): Promise<string> {
+  text({ timeoutFactor: patience = 1, ...call }: Inquiry): Promise<string> {
     const timeout = patience * this.timeout;
     return this.transport.exchange({ signal: this.options.signal, ...call, timeout }, (response) =>
       textOf(response, this.options.maxBytes),
@@ -72,7 +72,7 @@ export class Kube {
     return this.parse(text) as T;
   }
 
-  get<T>(resource: Resource<T>, key: Key, { metadataOnly = false } = {}): Promise<T | undefined> {
+  get<T>(resource: Resource<T>, key: ObjectKey, { metadataOnly = false } = {}): Promise<T | undefined> {
     // An aggregated server may know only whole objects.
     const accept = metadataOnly ? `${metadataAccept("PartialObjectMetadata")},application/json` : undefined;
     return this.request<T>({ method: "GET", path: pathOf(resource, key), accept }).catch(ignoring(404));
@@ -81,7 +81,7 @@ export class Kube {
   /** Reads page by page; `keep` cuts each item down before the next page is fetched. */
   async list<T>(
     resource: Resource<T>,
-    { namespace, labelSelector, fieldSelector, metadataOnly, pageSize = PAGE, patience }: Selection,
+    { namespace, labelSelector, fieldSelector, metadataOnly, pageSize = PAGE, timeoutFactor: patience }: Selection,
     keep: (item: T) => T = (item) => item,
   ): Promise<{ items: T[]; resourceVersion: string }> {
     const items: T[] = [];
@@ -91,7 +91,7 @@ export class Kube {
         path: pathOf(resource, { namespace }),
         query: { labelSelector, fieldSelector, limit: pageSize, continue: next },
         accept: metadataOnly ? metadataAccept("PartialObjectMetadataList") : undefined,
-        patience,
+        timeoutFactor: patience,
       });
       for (const item of page.items ?? []) {
         if (items.length > 0 && items.length % KEPT_AT_ONCE === 0) await this.ownTurn();
@@ -103,7 +103,10 @@ export class Kube {
   }
 
   /** The server's present version, at the cost of one object's metadata. */
-  async versionNow(resource: Resource<unknown>, { namespace, fieldSelector, patience }: Selection): Promise<string> {
+  async versionNow(
+    resource: Resource<unknown>,
+    { namespace, fieldSelector, timeoutFactor: patience }: Selection,
+  ): Promise<string> {
     // Any other selector makes the server read on until something matches. A Role may allow only the one name.
     const byName = /^metadata\.name=[^,]+$/.test(fieldSelector ?? "") ? fieldSelector : undefined;
     const { metadata } = await this.request<{ metadata: { resourceVersion: string } }>({
@@ -111,7 +114,7 @@ export class Kube {
       path: pathOf(resource, { namespace }),
       query: { limit: 1, fieldSelector: byName },
       accept: `${metadataAccept("PartialObjectMetadataList")},application/json`,
-      patience,
+      timeoutFactor: patience,
     });
     return metadata.resourceVersion;
   }
@@ -179,7 +182,7 @@ export class Kube {
   }
 
   /** A merge patch. With `metadata.resourceVersion` in it, it is conditional. */
-  patch<T>(resource: Resource<T>, key: Key, body: object, subresource?: string): Promise<T> {
+  patch<T>(resource: Resource<T>, key: ObjectKey, body: object, subresource?: string): Promise<T> {
     const path = pathOf(resource, key) + (subresource ? `/${subresource}` : "");
     return this.write({ method: "PATCH", path, contentType: "application/merge-patch+json", body });
   }
@@ -198,7 +201,7 @@ export class Kube {
   }
 
   /** Tells whether there was something to delete. */
-  async delete(resource: Resource<unknown>, key: Key, options: DeleteOptions = {}): Promise<boolean> {
+  async delete(resource: Resource<unknown>, key: ObjectKey, options: DeleteOptions = {}): Promise<boolean> {
     const body = { propagationPolicy: "Background", ...options };
     const answer = await this.request({ method: "DELETE", path: pathOf(resource, key), body }).catch(ignoring(404));
     return answer !== undefined;

@@ -2,11 +2,11 @@ import { sleep } from "./backoff.ts";
 import type { Kube } from "./client.ts";
 import { ignoring } from "./errors.ts";
 import { Informer } from "./informer.ts";
-import { type Key, type KubeObject, microTime, type Resource } from "./resource.ts";
+import { type KubeObject, microTime, type ObjectKey, type Resource } from "./resource.ts";
 
 /** Times are milliseconds, and each must be longer than the next. */
 export interface ElectionOptions {
-  lease: Key;
+  lease: ObjectKey;
   identity: string;
   leaseDuration: number;
   renewDeadline: number;

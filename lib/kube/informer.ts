@@ -2,7 +2,7 @@ import { backoff, nextTurn, sleep } from "./backoff.ts";
 import type { Kube, WatchEvent } from "./client.ts";
 import { hasCode } from "./errors.ts";
 import { intern } from "./intern.ts";
-import type { Key, KubeObject, Resource, Selection } from "./resource.ts";
+import type { KubeObject, ObjectKey, Resource, Selection } from "./resource.ts";
 import { type Indexers, Store } from "./store.ts";
 
 export interface InformerOptions<T> extends Selection {
@@ -20,7 +20,7 @@ export type ChangeHandler<T> = (before: T | undefined, after: T | undefined) => 
 
 const ANNOUNCED_AT_ONCE = 250;
 /** To fill one page, the server reads on until that many objects match, which may be through all that it has. */
-const LIST_PATIENCE = 4;
+const LIST_TIMEOUT_FACTOR = 4;
 
 const versionOf = (object: KubeObject): number => Number(object.metadata.resourceVersion);
 /** A restored etcd hands out its versions a second time. */
@@ -50,7 +50,7 @@ export class Informer<T extends KubeObject> {
     return this.firstList.promise;
   }
 
-  get(key: Key): T | undefined {
+  get(key: ObjectKey): T | undefined {
     return this.store.get(key);
   }
 
@@ -129,7 +129,7 @@ export class Informer<T extends KubeObject> {
   private async checkPosition(): Promise<void> {
     if (this.position === undefined) return;
     try {
-      const now = await this.kube.versionNow(this.resource, { ...this.options, patience: LIST_PATIENCE });
+      const now = await this.kube.versionNow(this.resource, { ...this.options, timeoutFactor: LIST_TIMEOUT_FACTOR });
       if (Number(now) < Number(this.position)) this.position = undefined;
     } catch (error) {
       if (!hasCode(error, 429)) this.position = undefined;
@@ -153,7 +153,7 @@ export class Informer<T extends KubeObject> {
 
   private async relist(): Promise<string> {
     const fresh = new Store(this.options.indexes);
-    const selection = { ...this.options, patience: LIST_PATIENCE };
+    const selection = { ...this.options, patience: LIST_TIMEOUT_FACTOR };
     const { items, resourceVersion } = await this.kube.list(this.resource, selection, (item) => {
       const trimmed = intern(this.trim(item));
       fresh.set(trimmed);

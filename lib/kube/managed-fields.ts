@@ -1,7 +1,7 @@
 import { isObject } from "../encoding/json.ts";
-import type { Meta } from "./builtin.ts";
+import type { ObjectMeta } from "./resource.ts";
 
-export type ManagedEntry = NonNullable<Meta["managedFields"]>[number];
+export type ManagedEntry = NonNullable<ObjectMeta["managedFields"]>[number];
 export type FieldPath = readonly string[];
 
 export function annotationPath(key: string): FieldPath {
@@ -13,15 +13,15 @@ export function valueAt(value: unknown, path: FieldPath): unknown {
 }
 
 /** The entries of `managedFields` that own a field. */
-export function ownersOf({ managedFields = [] }: Meta, path: FieldPath): ManagedEntry[] {
+export function fieldOwners({ managedFields = [] }: ObjectMeta, path: FieldPath): ManagedEntry[] {
   const keys = path.map((key) => `f:${key}`);
   return managedFields.filter(({ fieldsV1 }) => valueAt(fieldsV1, keys) !== undefined);
 }
 
 /** The `managedFields` that still tell who owns one field, and nothing else. */
-export function narrowedTo(metadata: Meta, path: FieldPath): ManagedEntry[] {
+export function managedFieldsFor(metadata: ObjectMeta, path: FieldPath): ManagedEntry[] {
   const fieldsV1 = path.reduceRight<object>((inner, key) => ({ [`f:${key}`]: inner }), {});
-  return ownersOf(metadata, path).map(({ manager }) => ({ manager, fieldsV1 }));
+  return fieldOwners(metadata, path).map(({ manager }) => ({ manager, fieldsV1 }));
 }
 
 function without(fields: unknown, [key, ...rest]: FieldPath): object | undefined {
@@ -33,7 +33,7 @@ function without(fields: unknown, [key, ...rest]: FieldPath): object | undefined
 }
 
 /** The `managedFields` in which only `keeper` owns the field. Server-side apply has no verb for that. */
-export function leftTo({ managedFields = [] }: Meta, path: FieldPath, keeper: string): ManagedEntry[] {
+export function withSoleOwner({ managedFields = [] }: ObjectMeta, path: FieldPath, keeper: string): ManagedEntry[] {
   return managedFields.flatMap((entry) => {
     const fieldsV1 = entry.manager === keeper ? entry.fieldsV1 : without(entry.fieldsV1, path);
     return fieldsV1 ? [{ ...entry, fieldsV1 }] : [];

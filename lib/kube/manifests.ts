@@ -2,6 +2,7 @@ import { z } from "zod";
 import { yamlDocuments } from "../encoding/yaml/read.ts";
 import type { Kube } from "./client.ts";
 import type { KubeObject, Resource } from "./resource.ts";
+import { resource } from "./resource.ts";
 
 const manifest = z.looseObject({
   apiVersion: z.string(),
@@ -23,9 +24,8 @@ export function parseManifests(content: Buffer | string): Document[] {
   });
 }
 
-/** Right for every kind whose plural is regular, which spares a discovery request. */
 export function resourceOf({ apiVersion, kind }: Pick<Document, "apiVersion" | "kind">): Resource<KubeObject> {
-  return { apiVersion, kind, plural: `${kind.toLowerCase().replace(/y$/, "ie").replace(/s$/, "se")}s` };
+  return resource(apiVersion, kind);
 }
 
 export async function applyAll(kube: Kube, documents: Document[]): Promise<void> {

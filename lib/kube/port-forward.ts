@@ -2,7 +2,7 @@ import type { Socket } from "node:net";
 import { sleep } from "./backoff.ts";
 import { Credentials } from "./credentials.ts";
 import { proxyOf, type Target } from "./kubeconfig.ts";
-import { type Key, pathOf } from "./resource.ts";
+import { type ObjectKey, pathOf } from "./resource.ts";
 
 const PODS = { apiVersion: "v1", kind: "Pod", plural: "pods" };
 /** The first byte of each message. */
@@ -23,7 +23,7 @@ export class PortForwarder {
   }
 
   /** Takes over a paused socket that allows half-open connections, and settles when that connection is over. */
-  async carry(client: Socket, pod: Key, port: number): Promise<void> {
+  async carry(client: Socket, pod: ObjectKey, port: number): Promise<void> {
     try {
       await relay(client, await this.open(pod, port));
     } catch (error) {
@@ -32,7 +32,7 @@ export class PortForwarder {
     }
   }
 
-  private async open(pod: Key, port: number): Promise<Bun.WebSocket> {
+  private async open(pod: ObjectKey, port: number): Promise<Bun.WebSocket> {
     const { server } = this.target.cluster;
     const url = `${server.replace(/^http/, "ws").replace(/\/+$/, "")}${pathOf(PODS, pod)}/portforward?ports=${port}`;
     const { headers, repeated, tls } = await this.credentials.proof();

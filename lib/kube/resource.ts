@@ -1,11 +1,16 @@
-export interface Key {
+import type { V1ObjectMeta } from "@kubernetes/client-node";
+
+export interface ObjectKey {
   namespace?: string;
   name: string;
 }
 
-export interface KubeObject {
-  metadata: Key & { uid?: string; resourceVersion?: string };
-}
+/** A client-node model as it travels in JSON, where times are strings. */
+export type Wire<T> = T extends Date ? string : T extends object ? { [K in keyof T]: Wire<T[K]> } : T;
+
+export type ObjectMeta = Wire<V1ObjectMeta> & { name: string };
+
+export type KubeObject<T = unknown> = Omit<Wire<T>, "metadata"> & { metadata: ObjectMeta };
 
 export interface Resource<T> {
   apiVersion: string;
@@ -13,6 +18,11 @@ export interface Resource<T> {
   plural: string;
   /** Never set: it only carries the type. */
   type?: T;
+}
+
+/** Right for every kind whose plural is regular, which spares a discovery request. */
+export function resource<T = KubeObject>(apiVersion: string, kind: string): Resource<T> {
+  return { apiVersion, kind, plural: `${kind.toLowerCase().replace(/y$/, "ie").replace(/s$/, "se")}s` };
 }
 
 export interface Selection {
@@ -23,10 +33,10 @@ export interface Selection {
   metadataOnly?: boolean;
   pageSize?: number;
   /** How many times the usual timeout a page may take. */
-  patience?: number;
+  timeoutFactor?: number;
 }
 
-export function keyOf({ namespace, name }: Key): string {
+export function keyOf({ namespace, name }: ObjectKey): string {
   return namespace ? `${namespace}/${name}` : name;
 }
 
@@ -36,7 +46,7 @@ function segment(text: string): string {
   return encodeURIComponent(text);
 }
 
-export function pathOf({ apiVersion, plural }: Resource<unknown>, { namespace, name }: Partial<Key>): string {
+export function pathOf({ apiVersion, plural }: Resource<unknown>, { namespace, name }: Partial<ObjectKey>): string {
   const root = apiVersion.includes("/") ? "/apis" : "/api";
   const scope = namespace ? `/namespaces/${segment(namespace)}` : "";
   return `${root}/${apiVersion}${scope}/${plural}${name === undefined ? "" : `/${segment(name)}`}`;
@@ -45,4 +55,8 @@ export function pathOf({ apiVersion, plural }: Resource<unknown>, { namespace, n
 /** Leases and Events want six fractional digits. */
 export function microTime(time: number): string {
   return new Date(time).toISOString().replace("Z", "000Z");
+}
+
+export function hasAnnotation({ metadata }: KubeObject, key: string): boolean {
+  return metadata.annotations?.[key] !== undefined;
 }

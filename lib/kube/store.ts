@@ -1,5 +1,5 @@
 import { Multimap } from "./multimap.ts";
-import { type Key, type KubeObject, keyOf } from "./resource.ts";
+import { type KubeObject, keyOf, type ObjectKey } from "./resource.ts";
 
 export type Indexers<T> = Record<string, (object: T) => (string | undefined)[]>;
 
@@ -10,7 +10,7 @@ export class Store<T extends KubeObject> {
 
   constructor(private readonly indexers: Indexers<T> = {}) {}
 
-  get(key: Key): T | undefined {
+  get(key: ObjectKey): T | undefined {
     return this.objects.get(keyOf(key));
   }
 
@@ -34,7 +34,7 @@ export class Store<T extends KubeObject> {
     for (const name of this.bucketsOf(object)) this.buckets.add(name, key);
   }
 
-  delete(of: Key): void {
+  delete(of: ObjectKey): void {
     const key = keyOf(of);
     const object = this.objects.get(key);
     if (!object) return;

@@ -1,7 +1,6 @@
 import { readdirSync } from "node:fs";
 import type { Operation } from "../api/contract.ts";
 import { LABEL } from "../api/keys.ts";
-import type { WorkloadKind } from "../api/kinds.ts";
 import { COMMIT, CONTRACT, VERSION } from "../api/version.ts";
 import { type Sample, sample } from "../catalog/metrics.ts";
 import type { Caches } from "../observe/caches.ts";
@@ -12,7 +11,7 @@ export function activeJobs({ jobs }: Caches): Sample[] {
     .filter((job) => !jobEnd(job))
     .map(({ metadata: { labels } }) =>
       sample("captf_jobs_active", {
-        kind: labels?.[LABEL.ownerKind] as WorkloadKind,
+        kind: labels?.[LABEL.ownerKind] ?? "",
         op: labels?.[LABEL.op] as Operation,
       }),
     );

@@ -1,6 +1,6 @@
 import { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { steersRuntime } from "../api/contract.ts";
+import { isReservedEnv } from "../api/contract.ts";
 import { type JobPolicy, jobPolicy } from "../api/schemas/jobs.ts";
 import { messageOf } from "../kube/errors.ts";
 import { parseYaml } from "../kube/manifests.ts";
@@ -33,7 +33,7 @@ export function readJobDefaults(path: string): JobPolicy {
     if (!data) throw new Error(`${error.issues[0]?.path.join(".") || "the document"}: ${error.issues[0]?.message}`);
     const unknown = unknownField(given, data);
     if (unknown) throw new Error(`${unknown} is not a field of spec.jobs`);
-    const steering = data.env?.find(({ name }) => steersRuntime(name));
+    const steering = data.env?.find(({ name }) => isReservedEnv(name));
     if (steering) throw new Error(`env may not set ${steering.name}`);
     const { privileged, allowPrivilegeEscalation, capabilities } = data.securityContext ?? {};
     if (privileged || allowPrivilegeEscalation || capabilities?.add?.length)

@@ -1,27 +1,27 @@
 import { hostname } from "node:os";
-import type { Scope } from "../controllers/manager.ts";
+import { MANAGER_ACCOUNT } from "../api/keys.ts";
+import type { ManagerScope } from "../controllers/manager.ts";
 import { fingerprint } from "../encoding/json.ts";
-import { MANAGER_ACCOUNT } from "../install/manager-rbac.ts";
 import type { Kube } from "../kube/client.ts";
 import { Election, type ElectionOptions } from "../kube/election.ts";
 import { messageOf } from "../kube/errors.ts";
 import { podNamespace } from "../kube/kubeconfig.ts";
-import type { Log } from "../term/logger.ts";
+import type { Logger } from "../term/logger.ts";
 
 export type LeaderOptions = Omit<ElectionOptions, "lease" | "identity"> & { id?: string };
 
 /** Managers that split a fleet must not wait for each other, so the default name follows the scope. */
-export function leaderLeaseName({ id }: LeaderOptions, { namespace, watchFilter }: Scope): string {
+export function leaderLeaseName({ id }: LeaderOptions, { namespace, watchFilter }: ManagerScope): string {
   return id ?? [MANAGER_ACCOUNT.name, namespace, watchFilter && fingerprint(watchFilter)].filter(Boolean).join("-");
 }
 
 /** Where the manager keeps its own Leases. */
-export function homeNamespace(): string {
+export function managerNamespace(): string {
   return podNamespace(process.env) ?? MANAGER_ACCOUNT.namespace;
 }
 
-export function createElection(kube: Kube, options: LeaderOptions, scope: Scope, log: Log): Election {
-  const lease = { namespace: homeNamespace(), name: leaderLeaseName(options, scope) };
+export function createElection(kube: Kube, options: LeaderOptions, scope: ManagerScope, log: Logger): Election {
+  const lease = { namespace: managerNamespace(), name: leaderLeaseName(options, scope) };
   const identity = `${hostname()}_${crypto.randomUUID()}`;
   return new Election(kube, { ...options, lease, identity }, (error) =>
     log.warn(`Leader election: ${messageOf(error)}`),
@@ -29,9 +29,9 @@ export function createElection(kube: Kube, options: LeaderOptions, scope: Scope,
 }
 
 /** Does the work once this manager leads, and then hands over. The Lease is renewed while the work drains. */
-export async function lead(
+export async function runAsLeader(
   election: Election,
-  log: Log,
+  log: Logger,
   signal: AbortSignal,
   work: () => Promise<unknown>,
 ): Promise<void> {

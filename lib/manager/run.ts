@@ -3,43 +3,34 @@ import { FIELD_MANAGER } from "../api/keys.ts";
 import { VERSION } from "../api/version.ts";
 import { REPORTERS } from "../catalog/events.ts";
 import { sample } from "../catalog/metrics.ts";
-import type { Manager, Scope } from "../controllers/manager.ts";
+import { setUpAddons } from "../controllers/addon/index.ts";
+import { JobEngine } from "../controllers/jobs.ts";
+import type { Manager, ManagerScope } from "../controllers/manager.ts";
 import { Metrics } from "../controllers/metrics.ts";
-import { createQueues, type Queues, wedgedKey } from "../controllers/queues.ts";
-import { wire } from "../controllers/watches.ts";
+import { createQueues, type Queues, stuckKey } from "../controllers/queues.ts";
+import { setUpWatches } from "../controllers/watches.ts";
 import { parseExact } from "../encoding/json.ts";
-import type { Stored } from "../kube/builtin.ts";
 import { Kube, type KubeOptions } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
-import type { Informer } from "../kube/informer.ts";
 import type { Target } from "../kube/kubeconfig.ts";
-import type { WorkQueue } from "../kube/queue.ts";
 import { Recorder, referenceTo } from "../kube/recorder.ts";
 import { keyOf } from "../kube/resource.ts";
 import { whoami } from "../kube/whoami.ts";
 import { allInformers, createCaches } from "../observe/caches.ts";
-import { Interests } from "../observe/dependencies.ts";
-import { publishCard } from "../observe/manager-info.ts";
+import { DependencyTracker } from "../observe/dependencies.ts";
+import { publishManagerInfo } from "../observe/manager-info.ts";
 import { preloadRecords } from "../observe/stored.ts";
-import type { Log } from "../term/logger.ts";
-import { Slots } from "../workspace/run/scheduler.ts";
-import type { Settings } from "../workspace/snapshot.ts";
+import type { Logger } from "../term/logger.ts";
+import type { ManagerSettings } from "../workspace/settings.ts";
 import { activeJobs, processSamples } from "./collectors.ts";
 import { type Address, serveMetrics, serveProbes } from "./diagnostics.ts";
-import { createElection, homeNamespace, type LeaderOptions, lead, leaderLeaseName } from "./leadership.ts";
+import { createElection, type LeaderOptions, leaderLeaseName, managerNamespace, runAsLeader } from "./leadership.ts";
 import { ownImage, preflight } from "./preflight.ts";
 
-/** Further controllers. They bound their own work, so the liveness probe does not watch their queues. */
-export type Extension = (
-  manager: Manager,
-  registry: { ca?: string; signal: AbortSignal },
-) => Promise<{ informers: Informer<Stored>[]; queues: WorkQueue[] }>;
-
 export interface ManagerOptions {
-  extension: Extension;
   target: Target;
-  settings: Settings;
-  scope: Scope;
+  settings: ManagerSettings;
+  scope: ManagerScope;
   concurrency: number;
   maxActiveJobs: number;
   /** Further roots to trust when reading images. */
@@ -48,12 +39,12 @@ export interface ManagerOptions {
   healthAddress?: Address;
   metricsAddress?: Address;
   insecureMetrics: boolean;
-  log: Log;
+  log: Logger;
 }
 
 const EVENT_FLUSH = 2000;
 
-function reporter(recorder: Recorder, metrics: Metrics, log: Log): Manager["report"] {
+function reporter(recorder: Recorder, metrics: Metrics, log: Logger): Manager["report"] {
   return (resource, object, ...reports) => {
     for (const report of reports) {
       if ("metric" in report) metrics.add(report);
@@ -66,8 +57,8 @@ function reporter(recorder: Recorder, metrics: Metrics, log: Log): Manager["repo
   };
 }
 
-async function introduce(kube: Kube, { settings, scope, leader }: ManagerOptions): Promise<void> {
-  await publishCard(kube, homeNamespace(), {
+async function publishInfo(kube: Kube, { settings, scope, leader }: ManagerOptions): Promise<void> {
+  await publishManagerInfo(kube, managerNamespace(), {
     version: VERSION,
     user: await whoami(kube),
     scope: { namespace: scope.namespace, watchFilter: scope.watchFilter },
@@ -104,17 +95,17 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
     scope,
     log,
     metrics,
-    interests: new Interests(),
-    slots: new Slots(options.maxActiveJobs, (key) => queues.objects.add(key)),
+    dependencies: new DependencyTracker(),
+    jobs: new JobEngine(kube, caches, options.maxActiveJobs),
     mayWrite,
-    memos: new Map(),
+    readCaches: new Map(),
     now: Date.now,
     report: reporter(recorder, metrics, log),
   };
   const registry = { ca: options.registryCa, signal };
   const queues: Queues = createQueues(manager, options.concurrency, registry);
-  wire(manager, queues);
-  const extension = await options.extension(manager, registry);
+  setUpWatches(manager, queues);
+  const addons = await setUpAddons(manager, registry);
   metrics.collectors.push(processSamples, () => activeJobs(caches));
   if (leader)
     metrics.collectors.push(() => [
@@ -123,7 +114,7 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
 
   let synced = false;
   const healthz = (): string | undefined => {
-    const key = wedgedKey(Object.values(queues));
+    const key = stuckKey(Object.values(queues));
     return key && `the reconcile of ${key} does not end`;
   };
   const servers = [
@@ -135,7 +126,7 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
     options.metricsAddress &&
       (await serveMetrics(options.metricsAddress, manager, options.insecureMetrics ? undefined : unfenced)),
   ];
-  const informers = [...allInformers(caches), ...extension.informers];
+  const informers = [...allInformers(caches), ...addons.informers];
   const watching = Promise.all(
     informers.map((informer) => informer.run(signal, (error) => log.warn(`A watch failed: ${messageOf(error)}`))),
   );
@@ -147,16 +138,13 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
   log.info("Started", { version: VERSION, server: kube.server });
 
   const work = async (): Promise<void> => {
-    const introduced = introduce(kube, { ...options, settings }).catch((error) =>
+    const published = publishInfo(kube, { ...options, settings }).catch((error) =>
       log.warn(`ctl cannot learn the flags: ${messageOf(error)}`),
     );
-    await Promise.all([
-      introduced,
-      ...[...Object.values(queues), ...extension.queues].map((queue) => queue.run(signal)),
-    ]);
+    await Promise.all([published, ...[...Object.values(queues), ...addons.queues].map((queue) => queue.run(signal))]);
     await recorder.flush(EVENT_FLUSH);
   };
-  await (election ? lead(election, log, signal, work) : work());
+  await (election ? runAsLeader(election, log, signal, work) : work());
   await watching;
   for (const server of servers) await server?.stop(true);
 }

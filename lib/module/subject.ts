@@ -1,8 +1,5 @@
-import type { RoleName } from "../api/contract.ts";
 import { LABEL } from "../api/keys.ts";
-import { WORKLOADS } from "../api/kinds.ts";
-import type { InputSources, MemberSources, Role } from "../kinds/adapter.ts";
-import { ROLES } from "../kinds/index.ts";
+import type { InputSources, MemberSources } from "../kinds/adapter.ts";
 
 const NAMESPACE = "default";
 const KUBERNETES_VERSION = "v1.34.3";
@@ -15,12 +12,6 @@ export interface Subject extends Partial<MemberSources> {
   kubernetesVersion?: string;
   controlPlane?: boolean;
   replicas?: number;
-}
-
-export function roleNamed(name: RoleName): Role {
-  const role = ROLES.find(({ kind }) => WORKLOADS[kind].role === name);
-  if (!role) throw new Error(`there is no role ${name}`);
-  return role;
 }
 
 /** The objects as they are at a first apply. A machine asks for the first of the failure domains. */

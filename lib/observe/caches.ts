@@ -1,20 +1,19 @@
 import type { Operation } from "../api/contract.ts";
+import { isExclusive } from "../api/contract.ts";
 import { LABEL } from "../api/keys.ts";
-import {
-  type Identity,
-  identities,
-  type MachineTemplate,
-  machineTemplates,
-  WORKLOADS,
-  type Workload,
-} from "../api/kinds.ts";
-import type { Role } from "../kinds/adapter.ts";
-import type { Cluster, Member } from "../kinds/capi.ts";
+import { type Identity, identities, type TerraformObject } from "../api/kinds.ts";
+import type { MachineTemplate } from "../api/schemas/machine.ts";
+import { machineTemplates } from "../api/schemas/machine.ts";
+import type { AdaptedObject, KindAdapter } from "../kinds/adapter.ts";
+import type { CapiOwner } from "../kinds/capi.ts";
+import { clusters } from "../kinds/capi.ts";
+import { findAdapter } from "../kinds/index.ts";
 import * as builtin from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
 import { Informer, type InformerOptions } from "../kube/informer.ts";
-import { isExclusive } from "../workspace/decide/preconditions.ts";
-import { labelValue, mirrorName, type Ref, refOf } from "../workspace/resources/names.ts";
+import type { KubeObject, Resource } from "../kube/resource.ts";
+import type { MemberDefaults } from "../workspace/inputs/effective-spec.ts";
+import { labelValue, mirrorName, type WorkspaceRef, workspaceRef } from "../workspace/resources/names.ts";
 import {
   identityOnly,
   metadataOnly,
@@ -22,23 +21,22 @@ import {
   trimEvent,
   trimJob,
   trimPod,
-  trimWorkload,
+  trimTerraformObject,
   withoutLastApplied,
 } from "./trim.ts";
 
-type Stored = builtin.Stored;
-
-export interface RoleCaches {
-  role: Role;
-  objects: Informer<Workload>;
-  owners: Informer<Cluster & Member>;
+export interface KindCaches {
+  adapter: KindAdapter;
+  objects: Informer<TerraformObject>;
+  owners: Informer<CapiOwner>;
 }
 
 export interface Caches {
-  roles: RoleCaches[];
+  kinds: KindCaches[];
+  clusters: Informer<CapiOwner>;
   identities: Informer<Identity>;
   templates: Informer<MachineTemplate>;
-  namespaces: Informer<Stored>;
+  namespaces: Informer<KubeObject>;
   jobs: Informer<builtin.Job>;
   pods: Informer<builtin.Pod>;
   /** That a pod could not be created, or its volumes mounted, shows only in Events. */
@@ -46,83 +44,85 @@ export interface Caches {
   mountFailures: Informer<builtin.CoreEvent>;
   runLeases: Informer<builtin.Lease>;
   locks: Informer<builtin.Lease>;
-  stateSecrets: Informer<Stored>;
+  stateSecrets: Informer<KubeObject>;
   /** CAPTF's other Secrets: inputs, backups, staging, the Jobs' own, and credential mirrors. */
-  ownSecrets: Informer<Stored>;
-  runnerRoles: Informer<Stored>;
-  bootstrapSecrets: Informer<Stored>;
-  variableSecrets: Informer<Stored>;
-  variableConfigMaps: Informer<Stored>;
-  optedInAccounts: Informer<Stored>;
+  ownSecrets: Informer<KubeObject>;
+  runnerRoles: Informer<KubeObject>;
+  bootstrapSecrets: Informer<KubeObject>;
+  variableSecrets: Informer<KubeObject>;
+  variableConfigMaps: Informer<KubeObject>;
+  optedInAccounts: Informer<KubeObject>;
 }
 
 /** An object's key in the work queue, and in the index `key` of everything that is made for it. */
-export function workKey({ namespace, suffix }: Pick<Ref, "namespace" | "suffix">): string {
+export function workKey({ namespace, suffix }: Pick<WorkspaceRef, "namespace" | "suffix">): string {
   return `${namespace}/${suffix}`;
 }
 
 /** The stock backend does not set CAPTF's labels, so what it can create is known by its name. */
 const BACKEND_NAME = /^(?:lock-)?tfstate-default-([0-9a-f]{16}-[a-z]+)(?:-part-\d+)?$/;
 
-export function workKeyOf({ metadata: { name, namespace, labels } }: Stored): string | undefined {
+export function workKeyOf({ metadata: { name, namespace, labels } }: KubeObject): string | undefined {
   const suffix = BACKEND_NAME.exec(name)?.[1] ?? labels?.[LABEL.suffix];
   return suffix && namespace && workKey({ namespace, suffix });
 }
 
 /** The value of an index that groups by namespace and label. */
-export function within(namespace: string | undefined, name: string | undefined): string | undefined {
+export function indexKey(namespace: string | undefined, name: string | undefined): string | undefined {
   return name ? `${namespace}/${labelValue(name)}` : undefined;
 }
 
-export function namedIdentities({ spec }: Workload): string[] {
+export function namedIdentities({ spec }: TerraformObject<{ defaults: MemberDefaults }>): string[] {
   return [spec.identityRef, spec.defaults?.identityRef].flatMap((ref) => (ref ? labelValue(ref.name) : []));
 }
 
-export function isMirror({ metadata }: Stored): boolean {
+export function isMirror({ metadata }: KubeObject): boolean {
   return metadata.name.startsWith(mirrorName(""));
 }
 
-export function closesGate(lease: Stored | undefined): boolean {
+export function closesGate(lease: KubeObject | undefined): boolean {
   return lease !== undefined && isExclusive(lease.metadata.labels?.[LABEL.op] as Operation);
 }
 
 /** The cluster whose gate a run Lease closes, if it is one of a machine or pool. */
-export function gateOf(lease: Stored): string | undefined {
+export function gateOf(lease: KubeObject): string | undefined {
   const { namespace, labels = {} } = lease.metadata;
-  const closes = labels[LABEL.ownerKind] !== "TerraformCluster" && closesGate(lease);
-  return closes ? within(namespace, labels[LABEL.clusterName]) : undefined;
+  const closes = findAdapter(labels[LABEL.ownerKind])?.member !== false && closesGate(lease);
+  return closes ? indexKey(namespace, labels[LABEL.clusterName]) : undefined;
 }
 
-export function createCaches(kube: Kube, roles: Role[], namespace: string | undefined): Caches {
-  const inform = <T extends Stored>(resource: builtin.Resource<T>, options: InformerOptions<T>): Informer<T> =>
+export function createCaches(kube: Kube, adapters: KindAdapter[], namespace: string | undefined): Caches {
+  const inform = <T extends KubeObject>(resource: Resource<T>, options: InformerOptions<T>): Informer<T> =>
     new Informer(kube, resource, { namespace, ...options });
   const metadata = (
-    resource: builtin.Resource<Stored>,
+    resource: Resource<KubeObject>,
     labelSelector: string,
-    options: InformerOptions<Stored>,
-  ): Informer<Stored> => inform(resource, { labelSelector, metadataOnly: true, trim: metadataOnly, ...options });
+    options: InformerOptions<KubeObject>,
+  ): Informer<KubeObject> => inform(resource, { labelSelector, metadataOnly: true, trim: metadataOnly, ...options });
   const events = (kind: string, reason: string): Informer<builtin.CoreEvent> =>
     inform(builtin.coreEvents, {
       fieldSelector: `reason=${reason},involvedObject.kind=${kind}`,
       // To find these the server would read every Event, which with a fleet outlasts any timeout. They recur anyway.
       changesOnly: true,
       trim: trimEvent,
-      indexes: { about: ({ metadata, involvedObject }) => [within(metadata.namespace, involvedObject.name)] },
+      indexes: { about: ({ metadata, involvedObject }) => [indexKey(metadata.namespace, involvedObject.name)] },
     });
   const managed = `${LABEL.managed}=true`;
-  const key = (object: Stored): (string | undefined)[] => [workKeyOf(object)];
-  const identityLabel = ({ metadata }: Stored): string | undefined => metadata.labels?.[LABEL.identity];
+  const key = (object: KubeObject): (string | undefined)[] => [workKeyOf(object)];
+  const identityLabel = ({ metadata }: KubeObject): string | undefined => metadata.labels?.[LABEL.identity];
+  const clusterCache = inform(clusters, { trim: trimCapi });
   return {
-    roles: roles.map((role) => ({
-      role,
-      owners: inform(role.owner, { trim: trimCapi }),
-      objects: inform(WORKLOADS[role.kind].resource, {
-        trim: trimWorkload,
+    clusters: clusterCache,
+    kinds: adapters.map((adapter) => ({
+      adapter,
+      owners: adapter.owner === clusters ? clusterCache : inform(adapter.owner, { trim: trimCapi }),
+      objects: inform(adapter.resource, {
+        trim: trimTerraformObject,
         indexes: {
-          key: ({ metadata }) => [workKey(refOf(role.kind, metadata))],
+          key: ({ metadata }) => [workKey(workspaceRef(adapter, metadata))],
           namespace: ({ metadata }) => [metadata.namespace],
-          cluster: ({ metadata }) => [within(metadata.namespace, metadata.labels?.[LABEL.clusterName])],
-          identity: (object) => namedIdentities(object).map((name) => within(object.metadata.namespace, name)),
+          cluster: ({ metadata }) => [indexKey(metadata.namespace, metadata.labels?.[LABEL.clusterName])],
+          identity: (object) => namedIdentities(object).map((name) => indexKey(object.metadata.namespace, name)),
         },
       }),
     })),
@@ -136,7 +136,11 @@ export function createCaches(kube: Kube, roles: Role[], namespace: string | unde
       fieldSelector: namespace && `metadata.name=${namespace}`,
     }),
     jobs: inform(builtin.jobs, { labelSelector: managed, trim: trimJob, indexes: { key } }),
-    pods: inform(builtin.pods, { labelSelector: managed, trim: trimPod, indexes: { key } }),
+    pods: inform(builtin.pods, {
+      labelSelector: managed,
+      trim: trimPod,
+      indexes: { key, job: ({ metadata }) => [indexKey(metadata.namespace, metadata.labels?.[LABEL.jobName])] },
+    }),
     createFailures: events("Job", "FailedCreate"),
     mountFailures: events("Pod", "FailedMount"),
     runLeases: inform(builtin.leases, {
@@ -149,7 +153,9 @@ export function createCaches(kube: Kube, roles: Role[], namespace: string | unde
       indexes: {
         key,
         mirror: (secret) => [isMirror(secret) ? identityLabel(secret) : undefined],
-        identity: (secret) => [isMirror(secret) ? undefined : within(secret.metadata.namespace, identityLabel(secret))],
+        identity: (secret) => [
+          isMirror(secret) ? undefined : indexKey(secret.metadata.namespace, identityLabel(secret)),
+        ],
       },
     }),
     runnerRoles: metadata(builtin.rbacRoles, managed, { indexes: { key } }),
@@ -160,20 +166,20 @@ export function createCaches(kube: Kube, roles: Role[], namespace: string | unde
   };
 }
 
-export function allInformers({ roles, ...others }: Caches): Informer<Stored>[] {
-  return [
-    ...roles.flatMap(({ objects, owners }) => [objects, owners]),
-    ...Object.values(others),
-  ] as unknown as Informer<Stored>[];
+export function allInformers({ kinds, ...others }: Caches): Informer<KubeObject>[] {
+  const all = [...kinds.flatMap(({ objects, owners }) => [objects, owners]), ...Object.values(others)];
+  return [...new Set(all)] as unknown as Informer<KubeObject>[];
 }
 
-export function findObject({ roles }: Caches, key: string): { role: Role; object: Workload } | undefined {
-  for (const { role, objects } of roles) for (const object of objects.by("key", key)) return { role, object };
+export function findObject({ kinds }: Caches, key: string): AdaptedObject | undefined {
+  for (const { adapter, objects } of kinds) for (const object of objects.by("key", key)) return { adapter, object };
   return undefined;
 }
 
-export function cachesOf({ roles }: Caches, kind: Role["kind"]): RoleCaches {
-  const found = roles.find(({ role }) => role.kind === kind);
-  if (!found) throw new Error(`the kind ${kind} is not served`);
-  return found;
+/** The cache of a kind that runs a module, or of its owner. */
+export function informerOf<T extends KubeObject>({ kinds }: Caches, resource: Resource<T>): Informer<T> {
+  for (const { objects, owners } of kinds)
+    for (const informer of [objects, owners])
+      if (informer.resource === resource) return informer as unknown as Informer<T>;
+  throw new Error(`the kind ${resource.kind} is not served`);
 }

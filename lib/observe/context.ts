@@ -1,32 +1,31 @@
-import type { Workload } from "../api/kinds.ts";
-import type { Observer } from "../controllers/manager.ts";
-import type { Role } from "../kinds/adapter.ts";
-import type { Stored } from "../kube/builtin.ts";
+import type { TerraformObject } from "../api/kinds.ts";
+import type { KindAdapter } from "../kinds/adapter.ts";
 import type { Informer } from "../kube/informer.ts";
-import type { Key } from "../kube/resource.ts";
-import { type Ref, refOf } from "../workspace/resources/names.ts";
+import type { KubeObject, ObjectKey } from "../kube/resource.ts";
+import { type WorkspaceRef, workspaceRef } from "../workspace/resources/names.ts";
 import { workKey } from "./caches.ts";
-import type { Reader } from "./dependencies.ts";
+import type { TrackedReader } from "./dependencies.ts";
+import type { Observer } from "./observer.ts";
 
-/** One look at one object. */
-export interface View {
+/** One observation of one object. */
+export interface ObserveContext {
   manager: Observer;
-  read: Reader;
-  role: Role;
-  object: Workload;
-  ref: Ref;
+  read: TrackedReader;
+  adapter: KindAdapter;
+  object: TerraformObject;
+  ref: WorkspaceRef;
   key: string;
 }
 
-export function viewOf(manager: Observer, role: Role, object: Workload): View {
-  const ref = refOf(role.kind, object.metadata);
+export function observeContext(manager: Observer, adapter: KindAdapter, object: TerraformObject): ObserveContext {
+  const ref = workspaceRef(adapter, object.metadata);
   const key = workKey(ref);
-  return { manager, read: manager.interests.reader(key), role, object, ref, key };
+  return { manager, read: manager.dependencies.reader(key), adapter, object, ref, key };
 }
 
 /** Reads from the API server, and lets the cache know. */
-export async function readLive<T extends Stored>(
-  { manager, ref }: Pick<View, "manager" | "ref">,
+export async function readLive<T extends KubeObject>(
+  { manager, ref }: Pick<ObserveContext, "manager" | "ref">,
   informer: Informer<T>,
   name: string,
 ): Promise<T | undefined> {
@@ -38,10 +37,10 @@ export async function readLive<T extends Stored>(
  * A cache that lags must not pass for an object that is missing. A cache that selects by a label holds only the objects
  * that have it set to true, and only those count.
  */
-export async function readOrConfirm<T extends Stored>(
-  { manager, read }: View,
+export async function readOrConfirm<T extends KubeObject>(
+  { manager, read }: ObserveContext,
   informer: Informer<T>,
-  { namespace, name }: Partial<Key>,
+  { namespace, name }: Partial<ObjectKey>,
   label?: string,
 ): Promise<T | undefined> {
   if (!name) return undefined;

@@ -1,22 +1,22 @@
 import type { Informer } from "../kube/informer.ts";
 import { Multimap } from "../kube/multimap.ts";
-import { type Key, type KubeObject, keyOf } from "../kube/resource.ts";
+import { type KubeObject, keyOf, type ObjectKey } from "../kube/resource.ts";
 
 /** Reads the caches for one object, and has that object woken when anything it read changes. */
-export interface Reader {
-  get<T extends KubeObject>(informer: Informer<T>, key: Key): T | undefined;
+export interface TrackedReader {
+  get<T extends KubeObject>(informer: Informer<T>, key: ObjectKey): T | undefined;
   by<T extends KubeObject>(informer: Informer<T>, index: string, value?: string): Generator<T>;
   count<T extends KubeObject>(informer: Informer<T>, index: string, value?: string): number;
 }
 
 /** Who read what in their last reconcile. It takes the place of a hand-written mapping for each kind. */
-export class Interests {
+export class DependencyTracker {
   private readonly ids = new Map<unknown, number>();
   private readonly readers = new Multimap();
   private readonly topics = new Multimap();
 
   /** Starts a reconcile: what the key read before no longer counts. */
-  reader(key: string): Reader {
+  reader(key: string): TrackedReader {
     this.forget(key);
     const note = (informer: unknown, subject: string): void => {
       const topic = this.topic(informer, subject);
@@ -47,7 +47,7 @@ export class Interests {
   }
 
   /** The keys whose last reconcile would have seen this object. */
-  concerned<T extends KubeObject>(informer: Informer<T>, object: T): string[] {
+  dependentsOf<T extends KubeObject>(informer: Informer<T>, object: T): string[] {
     const subjects = [keyOf(object.metadata), ...informer.bucketsOf(object)];
     return subjects.flatMap((subject) => [...this.readers.get(this.topic(informer, subject))]);
   }
@@ -57,3 +57,10 @@ export class Interests {
     return `${this.ids.get(informer)} ${subject}`;
   }
 }
+
+/** For a controller that polls. */
+export const UNTRACKED: TrackedReader = {
+  get: (informer, key) => informer.get(key),
+  by: (informer, index, value = "") => informer.by(index, value),
+  count: (informer, index, value = "") => informer.count(index, value),
+};

@@ -1,30 +1,31 @@
 import { ANNOTATION } from "../api/keys.ts";
-import type { Workload } from "../api/kinds.ts";
-import type { Cluster, MachineSpec, Member } from "../kinds/capi.ts";
-import type { CoreEvent, Job, Meta, Pod, Stored } from "../kube/builtin.ts";
-import { narrowedTo } from "../kube/managed-fields.ts";
+import type { TerraformObject } from "../api/kinds.ts";
+import type { CapiOwner, MachineSpec } from "../kinds/capi.ts";
+import type { CoreEvent, Job, Pod } from "../kube/builtin.ts";
+import { managedFieldsFor } from "../kube/managed-fields.ts";
+import type { KubeObject, ObjectMeta } from "../kube/resource.ts";
 import { PIN_PATH } from "../workspace/inputs/pin.ts";
 
-export function withoutLastApplied<T extends { metadata: Meta }>(object: T): T {
+export function withoutLastApplied<T extends { metadata: ObjectMeta }>(object: T): T {
   if (!object.metadata.annotations?.[ANNOTATION.lastApplied]) return object;
   const { [ANNOTATION.lastApplied]: _, ...annotations } = object.metadata.annotations;
   return { ...object, metadata: { ...object.metadata, annotations } };
 }
 
 /** Of the managed fields, which would be the larger part of the object, only who owns a pin is kept. */
-export function trimWorkload(object: Workload, whole: Workload): Workload {
-  const managedFields = narrowedTo(whole.metadata, PIN_PATH);
+export function trimTerraformObject(object: TerraformObject, whole: TerraformObject): TerraformObject {
+  const managedFields = managedFieldsFor(whole.metadata, PIN_PATH);
   return withoutLastApplied(
     managedFields.length > 0 ? { ...object, metadata: { ...object.metadata, managedFields } } : object,
   );
 }
 
-export function metadataOnly({ metadata }: Stored): Stored {
+export function metadataOnly({ metadata }: KubeObject): KubeObject {
   return withoutLastApplied({ metadata });
 }
 
 /** For objects of which it only matters that they exist, and when they change. */
-export function identityOnly({ metadata: { name, namespace, uid, resourceVersion } }: Stored): Stored {
+export function identityOnly({ metadata: { name, namespace, uid, resourceVersion } }: KubeObject): KubeObject {
   return { metadata: { name, namespace, uid, resourceVersion } };
 }
 
@@ -46,7 +47,7 @@ function trimMachineSpec({ infrastructureRef, bootstrap, version, failureDomain 
   };
 }
 
-export function trimCapi({ metadata, spec = {}, status = {} }: Cluster & Member): Cluster & Member {
+export function trimCapi({ metadata, spec = {}, status = {} }: CapiOwner): CapiOwner {
   const { name, namespace, uid, resourceVersion, labels, deletionTimestamp } = metadata;
   const { paused, controlPlaneEndpoint, topology, clusterNetwork } = spec;
   const { clusterName, replicas, failureDomains, template } = spec;

@@ -1,7 +1,7 @@
 import { text } from "node:stream/consumers";
 import { z } from "zod";
 import { parseOrUndefined } from "../encoding/json.ts";
-import { clip, printable } from "../encoding/text.ts";
+import { printable, truncate } from "../encoding/text.ts";
 import type { Chunks } from "./content.ts";
 
 const MAX_SHOWN_BYTES = 300;
@@ -29,5 +29,5 @@ export async function complaintIn(body: Chunks, authorization: string | undefine
   const [first] = errorBody.safeParse(parseOrUndefined(await text(body).catch(() => ""))).data?.errors ?? [];
   if (!first) return undefined;
   const message = secretsIn(authorization).reduce((rest, secret) => rest.replaceAll(secret, "***"), first.message);
-  return clip(printable([first.code, message.trim()].filter(Boolean).join(": ")), MAX_SHOWN_BYTES);
+  return truncate(printable([first.code, message.trim()].filter(Boolean).join(": ")), MAX_SHOWN_BYTES);
 }

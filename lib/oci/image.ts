@@ -1,5 +1,5 @@
 import { rootCertificates } from "node:tls";
-import { canonical } from "../encoding/json.ts";
+import { canonicalJson } from "../encoding/json.ts";
 import { type Content, contentOf, descriptorOf } from "./content.ts";
 import { type Layer, makeLayer } from "./layer.ts";
 import { HOST_ARCHITECTURE, type ImageConfig, MEDIA } from "./manifest.ts";
@@ -39,7 +39,7 @@ export async function makeImage(
   return { ...base, settings: { ...base.settings, ...settings }, layers: [...base.layers, ...added] };
 }
 
-const document = (mediaType: string, value: object): Content => contentOf(mediaType, Buffer.from(canonical(value)));
+const document = (mediaType: string, value: object): Content => contentOf(mediaType, Buffer.from(canonicalJson(value)));
 
 export function configOf({ architecture, settings, layers }: Image): Content {
   const rootfs = { type: "layers", diff_ids: layers.map(({ diffId }) => diffId) };

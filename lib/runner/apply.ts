@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { canonical } from "../encoding/json.ts";
+import { canonicalJson } from "../encoding/json.ts";
 import type { Plan } from "../workspace/plan/changes.ts";
-import { countsOf } from "../workspace/plan/counts.ts";
+import { describeCounts } from "../workspace/plan/counts.ts";
 import { driftIn, isApproved, passesGuard, refusedIn, targetsIn } from "../workspace/plan/guard.ts";
 import type { Guard, RunRequest } from "../workspace/run/request.ts";
 import type { Workbench } from "./commands.ts";
@@ -25,14 +25,14 @@ export async function applyGuarded(bench: Workbench, guard: Guard): Promise<void
   await offer(bench, summary);
   throw guard.manual
     ? new Stop("plan-changed", "The plan is no longer the one that was approved.")
-    : new Stop("blocked", `The plan has ${countsOf(summary).join(", ")}, and is not approved.`);
+    : new Stop("blocked", `The plan has ${describeCounts(summary).join(", ")}, and is not approved.`);
 }
 
 /** Applies what Cluster API's new inputs change in a pool, and leaves alone what the earlier inputs would change too. */
 export async function applyDriven(bench: Workbench, driven: NonNullable<RunRequest["driven"]>): Promise<void> {
   const baselines: Plan[] = [];
   for (const values of bench.baselines) {
-    writeFileSync(join(bench.runtime.cwd, BASELINE_FILE), canonical(values));
+    writeFileSync(join(bench.runtime.cwd, BASELINE_FILE), canonicalJson(values));
     baselines.push(await makePlan(bench, `-var-file=${BASELINE_FILE}`));
   }
   const whole = await makePlan(bench);

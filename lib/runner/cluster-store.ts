@@ -4,7 +4,7 @@ import { holderOf, noteProgress, readLock } from "../state/lock.ts";
 import { storePlanText } from "../state/plan-text.ts";
 import { rawOf, readState } from "../state/read.ts";
 import { tidyState, writeState } from "../state/write.ts";
-import type { Progress } from "../workspace/run/result.ts";
+import type { RunProgress } from "../workspace/run/result.ts";
 import { fetchState, type Holding, persistently, takeLock } from "./locking.ts";
 import { Stop } from "./stop.ts";
 import type { Fetched, Store, Version } from "./store.ts";
@@ -41,7 +41,7 @@ export class ClusterStore implements Store {
     await (arrived ? tidyState(kube, owner, found) : writeState(kube, owner, found, { packed, inputsHash }));
   }
 
-  report(progress: Progress, insist: boolean): Promise<void> {
+  report(progress: RunProgress, insist: boolean): Promise<void> {
     const { kube, owner, lockId } = this.holding;
     const note = (): Promise<void> => noteProgress(kube, owner, lockId, progress);
     return insist ? persistently(this.holding, note) : note();

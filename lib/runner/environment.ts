@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { steersRuntime } from "../api/contract.ts";
+import { isReservedEnv } from "../api/contract.ts";
 
 /** The runtime's whole environment, and the names of what it does not inherit. */
 export function runtimeEnvironment(
@@ -10,7 +10,7 @@ export function runtimeEnvironment(
   const entries = Object.entries(inherited).filter((entry): entry is [string, string] => entry[1] !== undefined);
   return {
     env: {
-      ...Object.fromEntries(entries.filter(([name]) => !steersRuntime(name))),
+      ...Object.fromEntries(entries.filter(([name]) => !isReservedEnv(name))),
       HOME: work,
       TF_DATA_DIR: join(work, "data"),
       // OpenTofu has no timer, and refuses fewer than 20 seconds. This many overflow, so it writes after every resource.
@@ -20,6 +20,6 @@ export function runtimeEnvironment(
       CHECKPOINT_DISABLE: "1",
       ...(cliConfig && { TF_CLI_CONFIG_FILE: cliConfig }),
     },
-    dropped: entries.filter(([name, value]) => steersRuntime(name) && value !== "").map(([name]) => name),
+    dropped: entries.filter(([name, value]) => isReservedEnv(name) && value !== "").map(([name]) => name),
   };
 }

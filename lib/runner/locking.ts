@@ -4,13 +4,13 @@ import { messageOf } from "../kube/errors.ts";
 import { tryLock } from "../state/lock.ts";
 import { type Readable, readState } from "../state/read.ts";
 import { tidyState } from "../state/write.ts";
-import type { Owner } from "../workspace/resources/names.ts";
+import type { WorkspaceRef } from "../workspace/resources/names.ts";
 import type { RunRequest } from "../workspace/run/request.ts";
 import { Stop } from "./stop.ts";
 
 export interface Holding {
   kube: Kube;
-  owner: Owner;
+  owner: WorkspaceRef;
   request: RunRequest;
   lockId: string;
   pod: string;

@@ -1,4 +1,4 @@
-import { notice } from "../catalog/events.ts";
+import { newEvent } from "../catalog/events.ts";
 import { changesOf, type Plan } from "../workspace/plan/changes.ts";
 import type { Workbench } from "./commands.ts";
 import { checked, QUIET } from "./commands.ts";
@@ -23,7 +23,7 @@ async function mutate(bench: Workbench, step: "apply" | "destroy", run: () => Pr
   const { add, change, destroy, import: imported, forget } = changes;
   const forgotten = forget ? `, ${forget} forgotten` : "";
   session.announce(
-    notice(
+    newEvent(
       "ResourcesChanged",
       `${add} added, ${change} changed, ${destroy} destroyed, ${imported} imported${forgotten}.`,
     ),

@@ -1,9 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { z } from "zod";
 import type { Operation } from "../api/contract.ts";
-import { notice } from "../catalog/events.ts";
+import { newEvent } from "../catalog/events.ts";
 import { parseOrUndefined } from "../encoding/json.ts";
-import { clip, printable } from "../encoding/text.ts";
+import { printable, truncate } from "../encoding/text.ts";
 import { parseState } from "../state/codec.ts";
 import type { RootFiles } from "../workspace/inputs/render.ts";
 import { MAX_HEALTH_BYTES } from "../workspace/run/result.ts";
@@ -41,7 +41,7 @@ async function runtimeVersion(runtime: RuntimeSetting): Promise<string> {
 function reportHealth({ session, sync }: Workbench): void {
   const state = parseState(sync.storedState);
   const text = state.is === "read" && shownHealthWords(state.outputs, session.mask);
-  if (text) session.result.health = { serial: state.serial, text: clip(printable(text), MAX_HEALTH_BYTES) };
+  if (text) session.result.health = { serial: state.serial, text: truncate(printable(text), MAX_HEALTH_BYTES) };
 }
 
 /** Runs the operation's steps while the state follows, and stores the last state however they end. */
@@ -109,7 +109,7 @@ export async function prepare(
     return { runtime, file: stateFile, version: await runtimeVersion(runtime) };
   });
   result.runtimeVersion = version;
-  session.announce(notice("RunStarted", `Running ${request.op} with ${request.image}, runtime version ${version}.`));
+  session.announce(newEvent("RunStarted", `Running ${request.op} with ${request.image}, runtime version ${version}.`));
   return { runtime, file, module: paths.module, version };
 }
 

@@ -1,8 +1,8 @@
-import { notice } from "../catalog/events.ts";
+import { newEvent } from "../catalog/events.ts";
 import { parseOrUndefined } from "../encoding/json.ts";
 import { sleep } from "../kube/backoff.ts";
 import { type Plan, planJson, summarizePlan } from "../workspace/plan/changes.ts";
-import { countsOf } from "../workspace/plan/counts.ts";
+import { describeCounts } from "../workspace/plan/counts.ts";
 import type { PlanSummary } from "../workspace/run/result.ts";
 import { type Bench, checked, command, QUIET } from "./commands.ts";
 import { runRuntime } from "./runtime.ts";
@@ -40,7 +40,7 @@ function summarize({ session }: Bench, plan: Plan, earlier?: Plan): PlanSummary 
 /** Sums up the plan that the run goes by, in an Event too. */
 export function announced(bench: Bench, plan: Plan): PlanSummary {
   const summary = summarize(bench, plan);
-  if (plan !== NO_CHANGES) bench.session.announce(notice("PlanSummary", `${countsOf(summary).join(", ")}.`));
+  if (plan !== NO_CHANGES) bench.session.announce(newEvent("PlanSummary", `${describeCounts(summary).join(", ")}.`));
   return summary;
 }
 

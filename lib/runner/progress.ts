@@ -1,8 +1,8 @@
-import { same } from "../encoding/json.ts";
-import { clip, printable } from "../encoding/text.ts";
+import { jsonEqual } from "../encoding/json.ts";
+import { printable, truncate } from "../encoding/text.ts";
 import { sleep } from "../kube/backoff.ts";
 import { identitiesIn } from "../state/instances.ts";
-import { MAX_UNRECORDED, type Progress } from "../workspace/run/result.ts";
+import { MAX_UNRECORDED, type RunProgress } from "../workspace/run/result.ts";
 import type { Session } from "./session.ts";
 import type { Store } from "./store.ts";
 import type { StateSync } from "./sync.ts";
@@ -44,7 +44,7 @@ export class ProgressReporter {
       this.atStart ??= identitiesIn(this.sync.firstState);
       const { identities } = this.parsed;
       for (const address of this.begun.keys())
-        if (identities.has(address) && !same(identities.get(address), this.atStart.get(address)))
+        if (identities.has(address) && !jsonEqual(identities.get(address), this.atStart.get(address)))
           this.begun.delete(address);
     }
     return [...this.begun]
@@ -56,7 +56,7 @@ export class ProgressReporter {
   async follow(stop: AbortSignal): Promise<void> {
     for (let told = this.progress(); !stop.aborted; await sleep(POLL, stop)) {
       const now = this.progress();
-      if (same([now.unrecorded, now.problem], [told.unrecorded, told.problem])) continue;
+      if (jsonEqual([now.unrecorded, now.problem], [told.unrecorded, told.problem])) continue;
       told = await this.store.report(now, false).then(
         () => now,
         () => told,
@@ -65,10 +65,10 @@ export class ProgressReporter {
   }
 
   private shown(text: string): string {
-    return clip(printable(this.session.mask(text)), 400);
+    return truncate(printable(this.session.mask(text)), 400);
   }
 
-  private progress(): Progress {
+  private progress(): RunProgress {
     const { problem } = this.sync;
     return {
       job: this.session.request.job,

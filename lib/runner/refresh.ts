@@ -1,5 +1,5 @@
 import { readFileSync, writeFileSync } from "node:fs";
-import { isObject, parseExact, same } from "../encoding/json.ts";
+import { isObject, jsonEqual, parseExact } from "../encoding/json.ts";
 import { changesOf, type Plan } from "../workspace/plan/changes.ts";
 import type { Workbench } from "./commands.ts";
 import { checked, QUIET } from "./commands.ts";
@@ -28,7 +28,7 @@ function takeOutputs(file: string, { output_changes }: Plan): void {
   };
   const changed = Object.entries(output_changes ?? {})
     .map(([name, { after = null }]) => [name, { value: after, type: typeOf(after), sensitive: true }] as const)
-    .filter(([name, { value }]) => !same(value, state.outputs[name]?.value));
+    .filter(([name, { value }]) => !jsonEqual(value, state.outputs[name]?.value));
   if (changed.length === 0) return;
   const outputs = { ...state.outputs, ...Object.fromEntries(changed) };
   writeFileSync(file, JSON.stringify({ ...state, serial: state.serial + 1, outputs }));

@@ -2,9 +2,9 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { POD_NAME_ENV } from "../api/keys.ts";
-import { WORKLOADS } from "../api/kinds.ts";
-import { type Notice, notice, REPORTERS } from "../catalog/events.ts";
+import { type EventSpec, newEvent, REPORTERS } from "../catalog/events.ts";
 import { parseOrUndefined } from "../encoding/json.ts";
+import { adapterOf, refOf } from "../kinds/index.ts";
 import { backoff, sleep } from "../kube/backoff.ts";
 import { jobs } from "../kube/builtin.ts";
 import { Kube } from "../kube/client.ts";
@@ -12,7 +12,6 @@ import { messageOf } from "../kube/errors.ts";
 import { inCluster } from "../kube/kubeconfig.ts";
 import { Recorder, referenceTo } from "../kube/recorder.ts";
 import { unlock } from "../state/lock.ts";
-import { refOf } from "../workspace/resources/names.ts";
 import type { RunnerPaths } from "../workspace/resources/pod-paths.ts";
 import { REQUEST_FILE, type RunRequest, runRequest } from "../workspace/run/request.ts";
 import { encodeResult } from "../workspace/run/result.ts";
@@ -66,9 +65,9 @@ export async function run(paths: RunnerPaths): Promise<number> {
   });
 
   const recorder = new Recorder(kube, { controller: REPORTERS.runner, instance: pod, action: op }, () => {});
-  const regarding = referenceTo(WORKLOADS[object.kind].resource, { metadata: object });
+  const regarding = referenceTo(adapterOf(object.kind).resource, { metadata: object });
   const related = referenceTo(jobs, { metadata: { namespace: object.namespace, name: job } });
-  const announce = (news: Notice): void => (request.events ? recorder.record(regarding, news, related) : undefined);
+  const announce = (news: EventSpec): void => (request.events ? recorder.record(regarding, news, related) : undefined);
   const mask = maskFor(knownSecrets(files, paths, process.env, request.secretEnv));
   const session = new Session(request, {
     mask,
@@ -86,7 +85,7 @@ export async function run(paths: RunnerPaths): Promise<number> {
   writeFileSync(paths.result, encodeResult(session.result));
   const ending = `The ${op} ${error ? `ended with ${error.kind}` : "succeeded"} after ${Math.round(performance.now())} ms.`;
   session.print(`captf: ${ending}${error ? ` ${error.summary}` : ""}`);
-  announce(notice("RunFinished", ending, error !== undefined));
+  announce(newEvent("RunFinished", ending, error !== undefined));
   if (steps.some(({ name }) => name === "init")) await giveBack(holding, session, shutdown.deadline);
   await recorder.flush(EVENT_FLUSH);
   return error ? 1 : 0;

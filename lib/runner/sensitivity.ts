@@ -1,6 +1,6 @@
 import { PLAIN_OUTPUT } from "../api/contract.ts";
 import { isObject } from "../encoding/json.ts";
-import { healthWords } from "../workspace/outputs/validate.ts";
+import { healthText } from "../workspace/outputs/validate.ts";
 import type { Mask } from "./mask.ts";
 
 /** Before there was `issensitive`, `nonsensitive` failed on a value that is not. Where neither holds, all is sensitive. */
@@ -22,7 +22,7 @@ export function plainOutput(): object {
 
 /** What a status may show of the module's health message and reasons. */
 export function shownHealthWords(outputs: Record<string, unknown>, mask: Mask): string | undefined {
-  const [words, plain] = [healthWords(outputs), outputs[PLAIN_OUTPUT]];
+  const [words, plain] = [healthText(outputs), outputs[PLAIN_OUTPUT]];
   if (!words) return undefined;
   return isObject(plain) && plain.health === true ? mask(words) : "(sensitive value)";
 }

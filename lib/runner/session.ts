@@ -1,6 +1,6 @@
 import type { Step } from "../api/contract.ts";
-import { type Notice, notice } from "../catalog/events.ts";
-import { clip, printable } from "../encoding/text.ts";
+import { type EventSpec, newEvent } from "../catalog/events.ts";
+import { printable, truncate } from "../encoding/text.ts";
 import { messageOf } from "../kube/errors.ts";
 import type { RunRequest } from "../workspace/run/request.ts";
 import { MAX_SUMMARY_BYTES, type RunResult } from "../workspace/run/result.ts";
@@ -12,7 +12,7 @@ export interface Surroundings {
   /** Set when a plan may show old secrets that the mask does not know. */
   withholdOutput?: boolean;
   write: (line: string) => void;
-  announce: (notice: Notice) => void;
+  announce: (notice: EventSpec) => void;
   interrupt: AbortSignal;
 }
 
@@ -31,7 +31,7 @@ export class Session {
   /** What may be shown of the runtime's own output, once that has been masked. */
   readonly output = (text: string): string => (this.surroundings.withholdOutput ? "(withheld)" : text);
   readonly mask: Mask = (text) => this.surroundings.mask(text);
-  readonly announce = (news: Notice): void => this.surroundings.announce(news);
+  readonly announce = (news: EventSpec): void => this.surroundings.announce(news);
 
   /** Times a step and records how it ended. After an interrupt no further step begins. */
   async step<T>(name: Step, work: () => T | Promise<T>): Promise<T> {
@@ -47,14 +47,14 @@ export class Session {
       return durationMilliseconds;
     };
     this.print(`captf: step ${name}`);
-    this.announce(notice("StepStarted", `The step ${name} started.`));
+    this.announce(newEvent("StepStarted", `The step ${name} started.`));
     try {
       const value = await work();
-      this.announce(notice("StepSucceeded", `The step ${name} succeeded in ${ended(0)} ms.`));
+      this.announce(newEvent("StepSucceeded", `The step ${name} succeeded in ${ended(0)} ms.`));
       return value;
     } catch (error) {
       ended(error instanceof Stop ? error.exitCode : 1);
-      this.announce(notice("StepFailed", `The step ${name} failed: ${this.fail(error, name)}`));
+      this.announce(newEvent("StepFailed", `The step ${name} failed: ${this.fail(error, name)}`));
       throw error;
     }
   }
@@ -62,7 +62,7 @@ export class Session {
   /** Records why the run ends, unless that is known already, and returns the summary. */
   fail(error: unknown, step?: Step): string {
     const kind = error instanceof Stop ? error.kind : "step";
-    this.result.error ??= { kind, step, summary: clip(printable(this.mask(messageOf(error))), MAX_SUMMARY_BYTES) };
+    this.result.error ??= { kind, step, summary: truncate(printable(this.mask(messageOf(error))), MAX_SUMMARY_BYTES) };
     return this.result.error.summary;
   }
 }

@@ -1,4 +1,4 @@
-import type { Progress } from "../workspace/run/result.ts";
+import type { RunProgress } from "../workspace/run/result.ts";
 
 /** A complete state file. */
 export interface Version {
@@ -16,7 +16,7 @@ export interface Store {
   /** A `Stop` is final. After any other error the caller tries again. */
   save(version: Version): Promise<void>;
   /** Keeps what the run has got to, for after its death. With `insist`, it tries for as long as it would for the lock. */
-  report(progress: Progress, insist: boolean): Promise<void>;
+  report(progress: RunProgress, insist: boolean): Promise<void>;
   /** Keeps the text of a plan that waits for approval. */
   offer(hash: string, text: string): Promise<void>;
 }

@@ -2,7 +2,7 @@ import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ANNOTATION } from "../api/keys.ts";
-import { WORKLOADS } from "../api/kinds.ts";
+import { clusterKind } from "../api/schemas/cluster.ts";
 import type { ConditionType } from "../catalog/conditions.ts";
 import { clusters } from "../kinds/capi.ts";
 import type { Kube } from "../kube/client.ts";
@@ -26,7 +26,7 @@ function filesIn(directory: string): string[] {
 
 /** Shows drift being found, and a replacement being stopped, approved and applied. */
 async function dayTwo(kube: Kube, progress: Progress, files: string, say: (line: string) => void): Promise<void> {
-  const { resource } = WORKLOADS.TerraformCluster;
+  const { resource } = clusterKind;
   const annotate = (key: string, value = ""): Promise<unknown> =>
     kube.patch(resource, CLUSTER, { metadata: { annotations: { [key]: value } } });
   const reaches = (type: ConditionType, reason: string): Promise<void> =>

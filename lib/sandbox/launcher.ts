@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { clip } from "../encoding/text.ts";
+import { truncate } from "../encoding/text.ts";
 import { sleep } from "../kube/backoff.ts";
 import type { Component, Description, Home } from "./home.ts";
 import { isAlive, startDetached } from "./processes.ts";
@@ -32,7 +32,7 @@ export class Launcher {
       const [dead] = this.home.started().find(([, started]) => !isAlive(started)) ?? [];
       if (dead) {
         const lastWords = readFileSync(this.home.log(dead), "utf8").trim().split("\n").at(-1) ?? "";
-        throw new Error(`${dead} ended while starting: ${clip(lastWords, 400)} (see ${this.home.log(dead)})`);
+        throw new Error(`${dead} ended while starting: ${truncate(lastWords, 400)} (see ${this.home.log(dead)})`);
       }
       if (Date.now() > deadline)
         throw new Error(`gave up waiting for ${what}; see the logs in ${this.home.path("logs")}`);

@@ -1,5 +1,6 @@
-import { WORKLOADS, type Workload } from "../api/kinds.ts";
+import type { TerraformObject } from "../api/kinds.ts";
 import { printable } from "../encoding/text.ts";
+import { ADAPTERS, findAdapter } from "../kinds/index.ts";
 import { sleep } from "../kube/backoff.ts";
 import { coreEvents } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
@@ -21,11 +22,11 @@ const SHOWN = [
 
 /** Prints what happens to CAPTF's objects as it happens, one line each. */
 export class Progress {
-  private readonly objects: Informer<Workload>[];
+  private readonly objects: Informer<TerraformObject>[];
   private readonly done = new AbortController();
   private readonly began = Date.now();
 
-  static isReady({ status }: Workload): boolean {
+  static isReady({ status }: TerraformObject): boolean {
     return conditionOf(status, "Ready")?.status === "True";
   }
 
@@ -38,9 +39,9 @@ export class Progress {
     events.onChange((before, after) => {
       const { kind = "", name = "" } = after?.involvedObject ?? {};
       const shown = after?.type === "Warning" || SHOWN.includes(after?.reason ?? "");
-      if (!before && shown && kind in WORKLOADS) this.print(kind, name, after?.message ?? "");
+      if (!before && shown && findAdapter(kind)) this.print(kind, name, after?.message ?? "");
     });
-    this.objects = Object.values(WORKLOADS).map(({ resource }) => {
+    this.objects = ADAPTERS.map(({ resource }) => {
       const informer = new Informer(kube, resource);
       informer.onChange((before, after) => {
         if (after && Progress.isReady(after) && !(before && Progress.isReady(before)))
@@ -51,8 +52,8 @@ export class Progress {
     for (const informer of [events, ...this.objects]) void informer.run(this.done.signal, () => {});
   }
 
-  async until(holds: (objects: Workload[]) => boolean): Promise<void> {
-    const all = (): Workload[] => this.objects.flatMap((informer) => [...informer.values()]);
+  async until(holds: (objects: TerraformObject[]) => boolean): Promise<void> {
+    const all = (): TerraformObject[] => this.objects.flatMap((informer) => [...informer.values()]);
     for (const deadline = Date.now() + PATIENCE; !holds(all()); await sleep(50)) {
       if (this.signal.aborted) throw new Error("interrupted");
       const failed = all()

@@ -2,9 +2,10 @@ import { z } from "zod";
 import { ANNOTATION, LABEL } from "../api/keys.ts";
 import { parseOrUndefined } from "../encoding/json.ts";
 import { timestamp } from "../encoding/text.ts";
-import { type Meta, secrets } from "../kube/builtin.ts";
+import { secrets } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
-import { backupName, type Owner, ownedMeta, partName, type Ref } from "../workspace/resources/names.ts";
+import type { ObjectMeta } from "../kube/resource.ts";
+import { backupName, ownedMeta, partName, type WorkspaceRef } from "../workspace/resources/names.ts";
 import type { Backup } from "../workspace/snapshot.ts";
 import { PART_BYTES, split, unpack } from "./codec.ts";
 import { bareMeta, MOVES, partSecret, readChain } from "./parts.ts";
@@ -23,16 +24,16 @@ const backupInfo = z.object({
   baseHash: z.string().optional(),
 });
 
-export function backupSecretNames(ref: Ref, { serial, bytes }: Backup): string[] {
+export function backupSecretNames(ref: WorkspaceRef, { serial, bytes }: Backup): string[] {
   return Array.from({ length: Math.ceil(bytes / PART_BYTES) }, (_, index) => partName(backupName(ref, serial), index));
 }
 
-export function lineageOfBackup({ annotations }: Meta): string | undefined {
+export function lineageOfBackup({ annotations }: ObjectMeta): string | undefined {
   return backupInfo.safeParse(parseOrUndefined(annotations?.[BACKUP_INFO])).data?.lineage;
 }
 
 /** The complete backups among an object's Secrets, newest first. */
-export function listBackups(ref: Ref, owned: Meta[]): Backup[] {
+export function listBackups(ref: WorkspaceRef, owned: ObjectMeta[]): Backup[] {
   const names = new Set(owned.map(({ name }) => name));
   return owned
     .flatMap(({ name, annotations }) => {
@@ -48,7 +49,12 @@ export function listBackups(ref: Ref, owned: Meta[]): Backup[] {
  * The Secrets of backups that are not among those to keep: pruned ones, and copies that were cut short. A copy above
  * every known serial is one that `ctl` is still writing.
  */
-export function surplusBackupSecrets(ref: Ref, owned: Meta[], keep: Backup[], highest: number): Meta[] {
+export function surplusBackupSecrets(
+  ref: WorkspaceRef,
+  owned: ObjectMeta[],
+  keep: Backup[],
+  highest: number,
+): ObjectMeta[] {
   const kept = new Set(keep.flatMap((backup) => backupSecretNames(ref, backup)));
   const prefix = backupName(ref, "");
   return owned.filter(
@@ -58,13 +64,13 @@ export function surplusBackupSecrets(ref: Ref, owned: Meta[], keep: Backup[], hi
 }
 
 /** The metadata of an object's Secrets, other than its state. */
-export async function listOwned(kube: Kube, { namespace, suffix }: Ref): Promise<Meta[]> {
+export async function listOwned(kube: Kube, { namespace, suffix }: WorkspaceRef): Promise<ObjectMeta[]> {
   const labelSelector = `${LABEL.suffix}=${suffix},!tfstate`;
   const { items } = await kube.list(secrets, { namespace, labelSelector, metadataOnly: true });
   return items.map(({ metadata }) => metadata);
 }
 
-export async function readBackup(kube: Kube, ref: Ref, backup: Backup): Promise<Buffer> {
+export async function readBackup(kube: Kube, ref: WorkspaceRef, backup: Backup): Promise<Buffer> {
   const { packed, checksum } = await readChain(kube, ref.namespace, backupName(ref, backup.serial));
   const raw = checksum === backup.checksum && (await unpack(packed));
   if (!Buffer.isBuffer(raw)) throw new Error(`the backup of serial ${backup.serial} is damaged; choose another`);
@@ -74,16 +80,16 @@ export async function readBackup(kube: Kube, ref: Ref, backup: Backup): Promise<
 /** The head is written last, so a copy that is cut short is never listed. */
 export async function takeBackup(
   kube: Kube,
-  owner: Owner,
+  owner: WorkspaceRef,
   state: Omit<Readable, "outputs" | "is">,
   baseHash: string | undefined,
   now: number,
   createdFor?: string,
-): Promise<Meta[]> {
+): Promise<ObjectMeta[]> {
   const { serial, lineage, bytes, resources, inputsHash, checksum, packed } = state;
   const backup: Backup = { serial, lineage, takenAt: timestamp(now), checksum, bytes, resources, inputsHash, baseHash };
   const marks = { [BACKUP_INFO]: JSON.stringify(backup), ...(createdFor && { [ANNOTATION.createdFor]: createdFor }) };
-  const written: Meta[] = [];
+  const written: ObjectMeta[] = [];
   for (const [index, content] of [...split(packed).entries()].reverse()) {
     const metadata = ownedMeta(owner, partName(backupName(owner, serial), index), {
       labels: MOVES,

@@ -4,7 +4,7 @@ import { createGunzip, gunzipSync, gzip, gzipSync } from "node:zlib";
 import { z } from "zod";
 import { isObject, parseOrUndefined } from "../encoding/json.ts";
 import { MAX_PARTS } from "../workspace/resources/names.ts";
-import type { StateSummary, Unreadable } from "../workspace/snapshot.ts";
+import type { StateSummary, UnreadableState } from "../workspace/snapshot.ts";
 
 /** The stock backend cuts at exactly this size, so a shorter part is the last. */
 export const PART_BYTES = 1024 * 1024;
@@ -24,7 +24,7 @@ const stateFile = z.object({
   resources: z.unknown().optional(),
 });
 
-const corrupt = (why: string): Unreadable => ({ is: "corrupt", why });
+const corrupt = (why: string): UnreadableState => ({ is: "corrupt", why });
 
 export function emptyState(lineage: string): Buffer {
   // The oldest version that the contract allows, since a runtime may refuse a state from a newer one.
@@ -39,7 +39,7 @@ export function countManaged(resources: unknown): number | undefined {
     .data?.reduce((sum, { mode, instances }) => sum + (mode === "data" ? 0 : (instances?.length ?? 0)), 0);
 }
 
-export function parseState(raw: Buffer | string): ({ is: "read" } & StateFacts) | Unreadable {
+export function parseState(raw: Buffer | string): ({ is: "read" } & StateFacts) | UnreadableState {
   const value = parseOrUndefined(raw.toString());
   if (!isObject(value)) return corrupt("is not a JSON object");
   if ("encrypted_data" in value) return { is: "encrypted", why: "is encrypted by OpenTofu, which CAPTF cannot read" };
@@ -73,7 +73,10 @@ async function gunzipInPieces(packed: Buffer, take: (piece: Buffer) => void): Pr
 }
 
 /** Hands the content over piece by piece. If it turns out to be unreadable, the pieces count for nothing. */
-export async function unpackInPieces(packed: Buffer, take: (piece: Buffer) => void): Promise<Unreadable | undefined> {
+export async function unpackInPieces(
+  packed: Buffer,
+  take: (piece: Buffer) => void,
+): Promise<UnreadableState | undefined> {
   try {
     await gunzipInPieces(packed, take);
     return undefined;
@@ -89,7 +92,7 @@ export async function unpackInPieces(packed: Buffer, take: (piece: Buffer) => vo
   }
 }
 
-export async function unpack(packed: Buffer): Promise<Buffer | Unreadable> {
+export async function unpack(packed: Buffer): Promise<Buffer | UnreadableState> {
   const pieces: Buffer[] = [];
   return (await unpackInPieces(packed, (piece) => pieces.push(piece))) ?? Buffer.concat(pieces);
 }

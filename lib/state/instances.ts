@@ -1,4 +1,4 @@
-import { isObject, parseExact, same } from "../encoding/json.ts";
+import { isObject, jsonEqual, parseExact } from "../encoding/json.ts";
 
 interface Instance {
   index_key?: string | number;
@@ -52,7 +52,9 @@ export function withDropped(before: Buffer, refreshed: Buffer): Buffer {
   // A `moved` block takes effect in a refresh too.
   const moved = managed(fresh).filter(([of, one]) => !known.has(listedAddress(of, one)));
   const hasMoved = (of: Resource, { attributes }: Instance): boolean =>
-    moved.some(([to, one]) => to.type === of.type && isObject(attributes) && same(one.attributes?.id, attributes.id));
+    moved.some(
+      ([to, one]) => to.type === of.type && isObject(attributes) && jsonEqual(one.attributes?.id, attributes.id),
+    );
   const resources = new Map((fresh.resources ?? []).map((of) => [resourceAddress(of), of]));
   for (const [of, one] of managed(old)) {
     if (addresses.has(listedAddress(of, one)) || hasMoved(of, one)) continue;
@@ -60,5 +62,5 @@ export function withDropped(before: Buffer, refreshed: Buffer): Buffer {
     home.instances = [...(home.instances ?? []), one];
   }
   const merged = { ...fresh, resources: [...resources.values()] };
-  return same({ ...merged, serial: 0 }, { ...old, serial: 0 }) ? before : Buffer.from(JSON.stringify(merged));
+  return jsonEqual({ ...merged, serial: 0 }, { ...old, serial: 0 }) ? before : Buffer.from(JSON.stringify(merged));
 }

@@ -3,10 +3,10 @@ import { parseOrUndefined } from "../encoding/json.ts";
 import { type Lease, leases, pods } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
-import { isRunnerPodName, lockName, type Owner, ownedMeta, type Ref } from "../workspace/resources/names.ts";
-import { podEnded, type Remains } from "../workspace/run/outcome.ts";
-import { decodeProgress, type Progress } from "../workspace/run/result.ts";
-import type { LockView } from "../workspace/snapshot.ts";
+import { isRunnerPodName, lockName, ownedMeta, type WorkspaceRef } from "../workspace/resources/names.ts";
+import { podEnded, type RunEvidence } from "../workspace/run/outcome.ts";
+import { decodeProgress, type RunProgress } from "../workspace/run/result.ts";
+import type { ObservedLock } from "../workspace/snapshot.ts";
 import { backendLabels } from "./parts.ts";
 
 const LOCK_INFO = "app.terraform.io/lock-info";
@@ -46,7 +46,7 @@ export function holderPod({ who }: Holder): string {
 }
 
 /** The runner's note outlives its pod, which may be collected before the manager has seen the result. */
-export function noteOf(lease: Lease | undefined): Remains["note"] {
+export function noteOf(lease: Lease | undefined): RunEvidence["note"] {
   const annotations = lease?.metadata.annotations;
   return {
     job: annotations?.[NOTE_JOB],
@@ -56,7 +56,7 @@ export function noteOf(lease: Lease | undefined): Remains["note"] {
 }
 
 /** Conditional, so that a report which is held up cannot take the place of a later one. */
-export async function noteProgress(kube: Kube, ref: Ref, id: string, progress: Progress): Promise<void> {
+export async function noteProgress(kube: Kube, ref: WorkspaceRef, id: string, progress: RunProgress): Promise<void> {
   const lease = await readLock(kube, ref);
   if (!lease || holderOf(lease)?.id !== id) throw new Error("the state lock is no longer this run's");
   const { resourceVersion } = lease.metadata;
@@ -65,12 +65,12 @@ export async function noteProgress(kube: Kube, ref: Ref, id: string, progress: P
   });
 }
 
-export function readLock(kube: Kube, ref: Ref): Promise<Lease | undefined> {
+export function readLock(kube: Kube, ref: WorkspaceRef): Promise<Lease | undefined> {
   return kube.get(leases, { namespace: ref.namespace, name: lockName(ref) });
 }
 
 /** A lock is stale only when a live read shows that its holder, one of this object's pods, has ended or gone. */
-export async function judgeLock(kube: Kube, ref: Ref, lease: Lease | undefined): Promise<LockView> {
+export async function classifyLock(kube: Kube, ref: WorkspaceRef, lease: Lease | undefined): Promise<ObservedLock> {
   const holder = holderOf(lease);
   if (!holder) return { is: "free" };
   const name = holderPod(holder);
@@ -80,8 +80,8 @@ export async function judgeLock(kube: Kube, ref: Ref, lease: Lease | undefined):
 }
 
 /** Takes the lock if it is free, and returns whoever holds it afterwards. */
-export async function tryLock(kube: Kube, owner: Owner, info: LockInfo, job: string): Promise<Holder> {
-  const progress: Progress = { job, creating: false, unrecorded: [] };
+export async function tryLock(kube: Kube, owner: WorkspaceRef, info: LockInfo, job: string): Promise<Holder> {
+  const progress: RunProgress = { job, creating: false, unrecorded: [] };
   const annotations = { [LOCK_INFO]: JSON.stringify(info), [NOTE_JOB]: job, [NOTE_PROGRESS]: JSON.stringify(progress) };
   const metadata = ownedMeta(owner, lockName(owner), { labels: backendLabels(owner), annotations });
   const spec = { holderIdentity: info.ID };
@@ -102,7 +102,7 @@ export async function tryLock(kube: Kube, owner: Owner, info: LockInfo, job: str
 }
 
 /** Removes exactly the lock with this ID, and tells whether it was still there. */
-export async function unlock(kube: Kube, ref: Ref, id: string, result?: string): Promise<boolean> {
+export async function unlock(kube: Kube, ref: WorkspaceRef, id: string, result?: string): Promise<boolean> {
   for (;;) {
     const lease = await readLock(kube, ref);
     if (!lease || holderOf(lease)?.id !== id) return false;

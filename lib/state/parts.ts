@@ -1,16 +1,16 @@
 import { createHash } from "node:crypto";
 import { ANNOTATION, LABEL, STATE_PROTECTION } from "../api/keys.ts";
-import { type Meta, type Secret, secrets } from "../kube/builtin.ts";
+import { type Secret, secrets } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
+import type { ObjectMeta } from "../kube/resource.ts";
 import {
   MAX_PARTS,
   type OwnedMeta,
-  type Owner,
   ownedMeta,
   partName,
-  type Ref,
   stateName,
+  type WorkspaceRef,
 } from "../workspace/resources/names.ts";
 import { PART_BYTES } from "./codec.ts";
 
@@ -19,7 +19,7 @@ const SUFFIX_LABEL = "tfstateSecretSuffix";
 export const CHECKSUM = "captf.io/checksum";
 
 /** The labels by which the stock backend finds a state. It lists by them, so no other Secret may have them. */
-export function backendLabels({ suffix }: Ref): Record<string, string> {
+export function backendLabels({ suffix }: WorkspaceRef): Record<string, string> {
   return {
     tfstate: "true",
     [SUFFIX_LABEL]: suffix,
@@ -31,7 +31,7 @@ export function backendLabels({ suffix }: Ref): Record<string, string> {
 /** For what must go along with `clusterctl move`. */
 export const MOVES = { [LABEL.move]: "" };
 
-export function statePartMeta(owner: Owner, index: number, inputsHash?: string): OwnedMeta {
+export function statePartMeta(owner: WorkspaceRef, index: number, inputsHash?: string): OwnedMeta {
   return ownedMeta(owner, partName(stateName(owner), index), {
     labels: { ...backendLabels(owner), ...MOVES },
     annotations: { encoding: "gzip", ...(index === 0 && inputsHash && { [ANNOTATION.inputsHash]: inputsHash }) },
@@ -40,11 +40,11 @@ export function statePartMeta(owner: Owner, index: number, inputsHash?: string):
 }
 
 /** Whether a Secret has all of an owner's labels, and is not marked as left behind by another. */
-export function isClaimed({ labels }: Meta, wanted: Record<string, string> = {}): boolean {
+export function isClaimed({ labels }: ObjectMeta, wanted: Record<string, string> = {}): boolean {
   return !labels?.[LABEL.retainedFrom] && Object.entries(wanted).every(([key, value]) => labels?.[key] === value);
 }
 
-export function partSecret(metadata: Meta, content: Buffer): Secret {
+export function partSecret(metadata: ObjectMeta, content: Buffer): Secret {
   return { metadata, type: "Opaque", data: { [STATE_KEY]: content.toString("base64") } };
 }
 
@@ -87,16 +87,16 @@ export async function readTail(kube: Kube, namespace: string, head: string, from
 }
 
 /** For metadata that is kept in memory, of which the managed fields would be the larger part. */
-export function bareMeta({ metadata: { managedFields: _, ...metadata } }: Secret): Meta {
+export function bareMeta({ metadata: { managedFields: _, ...metadata } }: Secret): ObjectMeta {
   return metadata;
 }
 
-export function withoutProtection({ finalizers = [] }: Meta): string[] {
+export function withoutProtection({ finalizers = [] }: ObjectMeta): string[] {
   return finalizers.filter((finalizer) => finalizer !== STATE_PROTECTION);
 }
 
 /** Deletes a Secret as it was read, its protection included. */
-export async function removeSecret(kube: Kube, metadata: Meta): Promise<void> {
+export async function removeSecret(kube: Kube, metadata: ObjectMeta): Promise<void> {
   if (metadata.finalizers?.includes(STATE_PROTECTION)) {
     const patch = { metadata: { resourceVersion: metadata.resourceVersion, finalizers: withoutProtection(metadata) } };
     await kube.patch(secrets, metadata, patch).catch(ignoring(404));

@@ -1,8 +1,8 @@
-import { clip } from "../encoding/text.ts";
+import { truncate } from "../encoding/text.ts";
 import { secrets } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
 import { approvalHash } from "../workspace/plan/counts.ts";
-import { type Owner, ownedMeta, planName, type Ref } from "../workspace/resources/names.ts";
+import { ownedMeta, planName, type WorkspaceRef } from "../workspace/resources/names.ts";
 import { compress, unpack } from "./codec.ts";
 import { MOVES } from "./parts.ts";
 
@@ -11,11 +11,11 @@ const MAX_PLAN_BYTES = 1_000_000;
 const PLAN_HASH = "captf.io/plan-hash";
 
 /** Keeps the readable text of the plan with this hash, which must be masked already. */
-export async function storePlanText(kube: Kube, owner: Owner, hash: string, text: string): Promise<void> {
+export async function storePlanText(kube: Kube, owner: WorkspaceRef, hash: string, text: string): Promise<void> {
   const bytes = Buffer.byteLength(text);
   const cut = bytes > MAX_PLAN_BYTES;
   const kept = cut
-    ? `${clip(text, MAX_PLAN_BYTES)}\n\n[Cut here: the whole plan has ${bytes} bytes, and is in the Job's log.]\n`
+    ? `${truncate(text, MAX_PLAN_BYTES)}\n\n[Cut here: the whole plan has ${bytes} bytes, and is in the Job's log.]\n`
     : text;
   const annotations = { [PLAN_HASH]: hash, "captf.io/truncated": String(cut), encoding: "gzip" };
   const metadata = ownedMeta(owner, planName(owner), { labels: MOVES, annotations });
@@ -25,7 +25,7 @@ export async function storePlanText(kube: Kube, owner: Owner, hash: string, text
 /** Undefined unless the stored text is that of the plan with this hash. */
 export async function readPlanText(
   kube: Kube,
-  ref: Ref,
+  ref: WorkspaceRef,
   hash: string,
   imageDigest?: string,
 ): Promise<string | undefined> {

@@ -2,11 +2,11 @@ import { StringDecoder } from "node:string_decoder";
 import { ANNOTATION } from "../api/keys.ts";
 import { type Secret, secrets } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
-import { type Ref, stagingName, stateName } from "../workspace/resources/names.ts";
-import type { StateSummary, Unreadable } from "../workspace/snapshot.ts";
+import { stagingName, stateName, type WorkspaceRef } from "../workspace/resources/names.ts";
+import type { StateSummary, UnreadableState } from "../workspace/snapshot.ts";
 import { parseState, unpack, unpackInPieces } from "./codec.ts";
 import { CHECKSUM, type Chain, readChain, readTail } from "./parts.ts";
-import { Skimmer } from "./skim.ts";
+import { StateSummarizer } from "./summarize.ts";
 
 /** On the head of a staging set: the checksum of the state that it replaces. */
 export const REPLACES = "captf.io/replaces";
@@ -17,7 +17,7 @@ export interface Readable extends StateSummary {
   checksum: string;
 }
 
-export type Content = Readable | Unreadable | { is: "missing" };
+export type Content = Readable | UnreadableState | { is: "missing" };
 
 /** A state and the Secrets that it was read from. */
 export interface StoredState {
@@ -32,7 +32,7 @@ export interface StoredState {
 
 async function decodeChain({ parts: [head], packed, checksum }: Chain): Promise<Content> {
   if (!head) return { is: "missing" };
-  const [decoder, skimmer] = [new StringDecoder(), new Skimmer()];
+  const [decoder, skimmer] = [new StringDecoder(), new StateSummarizer()];
   const fault = await unpackInPieces(packed, (piece) => skimmer.take(decoder.write(piece)));
   const facts = fault ?? parseState(skimmer.text + decoder.end());
   if (facts.is !== "read") return facts;
@@ -58,7 +58,7 @@ async function newerInStaging(staging: Chain, main: Content): Promise<Readable |
  * Reads an object's state. Reading by name stops at a gap, so a caller that can list passes the names of all the
  * state's Secrets, and parts beyond a gap are found too.
  */
-export async function readState(kube: Kube, ref: Ref, listed: string[] = []): Promise<StoredState> {
+export async function readState(kube: Kube, ref: WorkspaceRef, listed: string[] = []): Promise<StoredState> {
   const { namespace } = ref;
   // Staging first: it is removed last, so a write that finishes meanwhile cannot leave both reads incomplete.
   const staging = await readChain(kube, namespace, stagingName(ref));

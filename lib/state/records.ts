@@ -1,19 +1,18 @@
 import { ANNOTATION, LABEL, STATE_PROTECTION } from "../api/keys.ts";
-import { type Meta, type Secret, secrets } from "../kube/builtin.ts";
+import { type Secret, secrets } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
 import { ApiError } from "../kube/errors.ts";
+import type { ObjectMeta } from "../kube/resource.ts";
 import type { RootFiles } from "../workspace/inputs/render.ts";
-import { blobsOf, decodeRecord, type InputsRecord, type StoredInputs } from "../workspace/record/format.ts";
-import type { Draft } from "../workspace/record/update.ts";
+import { blobsOf, decodeRecord, type StoredInputs, type WorkspaceRecord } from "../workspace/record/format.ts";
+import type { RecordUpdate } from "../workspace/record/update.ts";
 import {
   inputsName,
   labelValue,
   type OwnedMeta,
-  type Owner,
   overflowName,
   ownedMeta,
-  ownerOf,
-  type Ref,
+  type WorkspaceRef,
 } from "../workspace/resources/names.ts";
 import { compress, unpack } from "./codec.ts";
 import { bareMeta, MOVES, removeSecret } from "./parts.ts";
@@ -26,15 +25,15 @@ const blobKey = (id: string): string => `${id}.json.gz`;
 
 export interface StoredRecord {
   /** Undefined when the Secret is missing or damaged. */
-  record?: InputsRecord;
-  metadata?: Meta;
+  record?: WorkspaceRecord;
+  metadata?: ObjectMeta;
 }
 
-function readSecret(kube: Kube, { namespace }: Ref, name: string): Promise<Secret | undefined> {
+function readSecret(kube: Kube, { namespace }: WorkspaceRef, name: string): Promise<Secret | undefined> {
   return kube.get(secrets, { namespace, name });
 }
 
-export function recordIn(secret: Secret | undefined): InputsRecord | undefined {
+export function recordIn(secret: Secret | undefined): WorkspaceRecord | undefined {
   const text = secret?.data?.[RECORD_KEY];
   return decodeRecord(text && Buffer.from(text, "base64").toString());
 }
@@ -46,12 +45,17 @@ export function asRestored(secret: Secret): Secret {
   return record ? { ...secret, data: { ...secret.data, [RECORD_KEY]: text } } : secret;
 }
 
-async function packedBlob(kube: Kube, ref: Ref, main: Secret | undefined, id: string): Promise<string | undefined> {
+async function packedBlob(
+  kube: Kube,
+  ref: WorkspaceRef,
+  main: Secret | undefined,
+  id: string,
+): Promise<string | undefined> {
   return main?.data?.[blobKey(id)] ?? (await readSecret(kube, ref, overflowName(ref, id)))?.data?.[blobKey(id)];
 }
 
 /** What refers to a blob that is gone is dropped, so that it counts as lost and is made again. */
-export async function readRecord(kube: Kube, ref: Ref): Promise<StoredRecord> {
+export async function readRecord(kube: Kube, ref: WorkspaceRef): Promise<StoredRecord> {
   const secret = await readSecret(kube, ref, inputsName(ref));
   if (!secret) return {};
   const metadata = bareMeta(secret);
@@ -77,7 +81,8 @@ export const RECORDS = { labelSelector: `${LABEL.managed}=true,${LABEL.suffix},$
 export async function eachRecord(
   kube: Kube,
   namespace: string | undefined,
-  take: (ref: Ref, stored: StoredRecord) => void,
+  ownerOf: (metadata: ObjectMeta) => WorkspaceRef | undefined,
+  take: (ref: WorkspaceRef, stored: StoredRecord) => void,
 ): Promise<void> {
   await kube.list(secrets, { ...RECORDS, namespace }, (secret) => {
     const ref = ownerOf(secret.metadata);
@@ -88,13 +93,13 @@ export async function eachRecord(
   });
 }
 
-async function blobText(kube: Kube, ref: Ref, id: string): Promise<string | undefined> {
+async function blobText(kube: Kube, ref: WorkspaceRef, id: string): Promise<string | undefined> {
   const packed = await packedBlob(kube, ref, await readSecret(kube, ref, inputsName(ref)), id);
   const raw = packed && (await unpack(Buffer.from(packed, "base64")));
   return Buffer.isBuffer(raw) ? raw.toString() : undefined;
 }
 
-export async function readBlob(kube: Kube, ref: Ref, id: string): Promise<string> {
+export async function readBlob(kube: Kube, ref: WorkspaceRef, id: string): Promise<string> {
   const text = await blobText(kube, ref, id);
   if (text === undefined)
     throw new Error(`the Secret ${inputsName(ref)} is damaged; delete it to have the inputs rendered again`);
@@ -102,12 +107,12 @@ export async function readBlob(kube: Kube, ref: Ref, id: string): Promise<string
 }
 
 /** Undefined if the Secret is damaged. */
-export async function readRoot(kube: Kube, ref: Ref, { blob }: StoredInputs): Promise<RootFiles | undefined> {
+export async function readRoot(kube: Kube, ref: WorkspaceRef, { blob }: StoredInputs): Promise<RootFiles | undefined> {
   const text = await blobText(kube, ref, blob);
   return text === undefined ? undefined : JSON.parse(text);
 }
 
-function protectedMeta(owner: Owner, name: string, labels: Record<string, string> = {}): OwnedMeta {
+function protectedMeta(owner: WorkspaceRef, name: string, labels: Record<string, string> = {}): OwnedMeta {
   return ownedMeta(owner, name, { labels: { ...labels, ...MOVES }, finalizers: [STATE_PROTECTION] });
 }
 
@@ -117,9 +122,9 @@ function protectedMeta(owner: Owner, name: string, labels: Record<string, string
  */
 export async function writeRecord(
   kube: Kube,
-  owner: Owner,
+  owner: WorkspaceRef,
   { metadata: read }: StoredRecord,
-  { record, blobs }: Draft,
+  { record, blobs }: RecordUpdate,
   createdFor?: string,
 ): Promise<Secret> {
   const current = read && (await readSecret(kube, owner, read.name));

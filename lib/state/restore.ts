@@ -1,6 +1,7 @@
 import { parseExact, sha256 } from "../encoding/json.ts";
 import type { Kube } from "../kube/client.ts";
-import { MAX_PARTS, type Owner, partName, stateName } from "../workspace/resources/names.ts";
+import type { WorkspaceRef } from "../workspace/resources/names.ts";
+import { MAX_PARTS, partName, stateName } from "../workspace/resources/names.ts";
 import type { RunRequest } from "../workspace/run/request.ts";
 import { pack, parseState, unpack } from "./codec.ts";
 import { readState } from "./read.ts";
@@ -15,7 +16,7 @@ export class BadBackup extends Error {}
  */
 export async function restoreBackup(
   kube: Kube,
-  owner: Owner,
+  owner: WorkspaceRef,
   packed: Buffer,
   { checksum, above, inputsHash }: NonNullable<RunRequest["restore"]>,
   adjust: (raw: Buffer) => Promise<Buffer>,

@@ -2,7 +2,8 @@ import { ANNOTATION } from "../api/keys.ts";
 import { sha256 } from "../encoding/json.ts";
 import { type Secret, secrets } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
-import { type Owner, ownedMeta, partName, stagingName } from "../workspace/resources/names.ts";
+import type { WorkspaceRef } from "../workspace/resources/names.ts";
+import { ownedMeta, partName, stagingName } from "../workspace/resources/names.ts";
 import { split } from "./codec.ts";
 import { CHECKSUM, MOVES, partSecret, readTail, removeSecret, statePartMeta } from "./parts.ts";
 import { REPLACES, type StoredState } from "./read.ts";
@@ -34,7 +35,7 @@ function replacing(existing: Secret, wanted: Secret): Secret {
 /** The head goes first, on the condition that it is as it was read: that is what shuts out a writer who is behind. */
 async function writeMain(
   kube: Kube,
-  owner: Owner,
+  owner: WorkspaceRef,
   present: Secret[],
   { packed, inputsHash }: NewState,
 ): Promise<Secret[]> {
@@ -55,7 +56,12 @@ async function writeMain(
   return written;
 }
 
-async function stage(kube: Kube, owner: Owner, { packed, inputsHash }: NewState, replaces: string): Promise<void> {
+async function stage(
+  kube: Kube,
+  owner: WorkspaceRef,
+  { packed, inputsHash }: NewState,
+  replaces: string,
+): Promise<void> {
   const marks = {
     [CHECKSUM]: sha256(packed),
     [REPLACES]: replaces,
@@ -70,7 +76,7 @@ async function stage(kube: Kube, owner: Owner, { packed, inputsHash }: NewState,
   }
 }
 
-async function unstage(kube: Kube, owner: Owner): Promise<void> {
+async function unstage(kube: Kube, owner: WorkspaceRef): Promise<void> {
   const set = await readTail(kube, owner.namespace, stagingName(owner), 0);
   for (const { metadata } of set.reverse()) await removeSecret(kube, metadata);
 }
@@ -78,7 +84,7 @@ async function unstage(kube: Kube, owner: Owner): Promise<void> {
 /** Finishes or discards what a cut write left, and returns the main Secrets as they then are. */
 export async function tidyState(
   kube: Kube,
-  owner: Owner,
+  owner: WorkspaceRef,
   { content, parts, strays, staging }: StoredState,
 ): Promise<Secret[]> {
   let present = [...parts, ...strays];
@@ -95,7 +101,7 @@ export async function tidyState(
  * Replaces the state that was read. Cut anywhere, it leaves the old or the new state readable. It fails with 409 when
  * the state has changed since; after any failure, read again.
  */
-export async function writeState(kube: Kube, owner: Owner, stored: StoredState, next: NewState): Promise<void> {
+export async function writeState(kube: Kube, owner: WorkspaceRef, stored: StoredState, next: NewState): Promise<void> {
   const present = await tidyState(kube, owner, stored);
   const single = present.length <= 1 && split(next.packed).length === 1;
   if (!single) await stage(kube, owner, next, stored.content.is === "read" ? stored.content.checksum : "");

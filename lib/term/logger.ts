@@ -1,7 +1,7 @@
 import { createConsola, type LogObject } from "consola/core";
 import { printable } from "../encoding/text.ts";
 
-export type Log = Record<
+export type Logger = Record<
   "error" | "warn" | "info" | "debug",
   (message: string, fields?: Record<string, unknown>) => void
 >;
@@ -12,7 +12,7 @@ function render(format: "text" | "json", { date, type, args: [message, fields = 
   return printable(`${date.toISOString()} ${type.toUpperCase().padEnd(5)} ${message}${pairs.join("")}`);
 }
 
-export function createLog(format: "text" | "json", verbose: boolean): Log {
+export function createLogger(format: "text" | "json", verbose: boolean): Logger {
   const reporter = { log: (entry: LogObject): void => void process.stderr.write(`${render(format, entry)}\n`) };
   return createConsola({ level: verbose ? 4 : 3, throttle: 0, reporters: [reporter] });
 }

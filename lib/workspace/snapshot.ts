@@ -1,27 +1,8 @@
-import type { Workload } from "../api/kinds.ts";
-import type { JobPolicy } from "../api/schemas/jobs.ts";
-import type { Finding } from "../catalog/conditions.ts";
-import type { Role } from "../kinds/adapter.ts";
-import type { Family } from "../kinds/owners.ts";
-import type { Driven } from "../kinds/pool-steps.ts";
-import type { Policy } from "./inputs/effective-spec.ts";
-import type { Rendered } from "./inputs/render.ts";
-import type { InputsRecord, Run } from "./record/format.ts";
-import type { Owner } from "./resources/names.ts";
-import type { Outcome } from "./run/outcome.ts";
-
-/** The manager's flags that decisions depend on. Times are milliseconds. */
-export interface Settings {
-  retryBaseDelay: number;
-  driftInterval: number;
-  holdFirstApply: boolean;
-  /** A policy under all others. */
-  jobDefaults?: JobPolicy;
-  stateBackups: number;
-  clusterOperationGate: boolean;
-  runnerImage: string;
-  runnerEvents: boolean;
-}
+import type { Condition } from "../catalog/conditions.ts";
+import type { Run, WorkspaceRecord } from "./record/format.ts";
+import type { RunOutcome } from "./run/outcome.ts";
+import type { ManagerSettings } from "./settings.ts";
+import type { Workspace } from "./workspace.ts";
 
 export interface StateSummary {
   lineage: string;
@@ -36,28 +17,28 @@ export interface StateSummary {
   stamp?: string;
 }
 
-export interface Unreadable {
+export interface UnreadableState {
   is: "corrupt" | "inconsistent" | "encrypted";
   why: string;
 }
 
 /** A state is left `unread` while a run may be writing it. */
-export type StateView = { is: "unread" } | { is: "missing" } | Unreadable | ({ is: "read" } & StateSummary);
+export type ObservedState = { is: "unread" } | { is: "missing" } | UnreadableState | ({ is: "read" } & StateSummary);
 
-export type LockView =
+export type ObservedLock =
   | { is: "free" }
   /** Held by one of the object's pods, which has or has not ended, or by someone else. */
   | { is: "stale" | "running" | "foreign"; id: string; who: string; since?: string };
 
-export type RunView = { run: Run } & (
+export type ObservedRun = { run: Run } & (
   | /** Claimed, with no Job to be found yet. */ { is: "claimed" }
-  | /** The module's container has not started. */ { is: "starting"; problem?: Obstacle; secretMissing: boolean }
-  | { is: "running"; trouble?: Trouble }
-  | { is: "ended"; outcome: Outcome }
+  | /** The module's container has not started. */ { is: "starting"; problem?: StartProblem; secretMissing: boolean }
+  | { is: "running"; trouble?: RunProblem }
+  | { is: "ended"; outcome: RunOutcome }
 );
 
 /** What is wrong with a run that has started and not ended. */
-export interface Trouble {
+export interface RunProblem {
   reason: "JobTerminating" | "StateNotStored";
   message: string;
   /** When a terminating pod should be gone. */
@@ -65,9 +46,10 @@ export interface Trouble {
 }
 
 /** Why a pod cannot start. */
-export interface Obstacle {
+export interface StartProblem {
   reason: "ImagePullFailed" | "ImageInvalid" | "JobRejected";
   message: string;
+  unschedulable?: boolean;
 }
 
 export interface Backup {
@@ -81,49 +63,29 @@ export interface Backup {
   baseHash?: string;
 }
 
-/** The current inputs, or why there are none. `recheck` says that no watch will announce the change. */
-export type Desired =
-  { rendered: Rendered; problem?: undefined } | { rendered?: undefined; problem: Finding; recheck?: boolean };
-
 export interface Access {
-  identity: Finding;
-  mirror: Finding;
-  rbac: Finding;
+  identity: Condition;
+  mirror: Condition;
+  rbac: Condition;
   /** A Secret in jobs.env that may not be used. */
-  env?: Finding;
+  env?: Condition;
 }
 
-/** Everything that one decision rests on. */
-export interface Snapshot {
+/** Everything that one decision rests on: a workspace, and what was observed of it. */
+export interface Snapshot extends Workspace {
   now: number;
-  settings: Settings;
-  role: Role;
-  ref: Owner;
-  object: Workload;
-  family: Family;
-  policy: Policy;
+  settings: ManagerSettings;
   access: Access;
-  record: InputsRecord;
+  record: WorkspaceRecord;
   /** The UID of the object that retained the state, if one did. */
   retainedFrom?: string;
-  state: StateView;
-  lock: LockView;
+  state: ObservedState;
+  lock: ObservedLock;
   backups: Backup[];
-  run?: RunView;
-  /** Left out where nothing could come of it, as for a machine that has been applied. */
-  desired?: Desired;
-  /** For a pool whose inputs have changed, or whose last driven apply failed. */
-  driven?: Driven;
-  /** The recorded inputs with their Secrets' current values, if those differ and a run with the old ones has failed. */
-  rotated?: Rendered;
-  /** Whether the other side of the cluster gate is busy: a cluster's members, or a member's cluster. */
+  run?: ObservedRun;
+  /** Whether the other side of the workspace's gate is busy. */
   gateClosed: boolean;
-  /** A cluster's machines and pools, counted only while it is being deleted. */
-  dependents: number;
 }
 
 /** The part of a snapshot that outputs are judged by. */
-export type OutputFacts = Pick<
-  Snapshot,
-  "role" | "object" | "family" | "record" | "state" | "retainedFrom" | "backups"
->;
+export type OutputFacts = Pick<Snapshot, "object" | "parseOutputs" | "record" | "state" | "retainedFrom" | "backups">;

@@ -1,13 +1,15 @@
 import { LABEL } from "../../lib/api/keys.ts";
-import { GROUP, identities, WORKLOADS } from "../../lib/api/kinds.ts";
+import { GROUP, identities } from "../../lib/api/kinds.ts";
+import { machineKind } from "../../lib/api/schemas/machine.ts";
 import { CAPI_API, clusters, machines } from "../../lib/kinds/capi.ts";
+import { adapterOf } from "../../lib/kinds/index.ts";
 import { namespaces, secrets } from "../../lib/kube/builtin.ts";
 import { noise } from "../support/states.ts";
 import { base64 } from "../support/world.ts";
 import { inParallel, upTo } from "./measure.ts";
 
 export const PER_CLUSTER = 100;
-export const terraformMachines = WORKLOADS.TerraformMachine.resource;
+export const terraformMachines = machineKind.resource;
 const labels = { [LABEL.clusterName]: "c" };
 
 export async function createIdentity(kube) {
@@ -24,7 +26,7 @@ async function createOwned(kube, owners, kind, key, ownerSpec, spec) {
   const infrastructureRef = { apiGroup: GROUP, kind, name: key.name };
   const owner = await kube.create(owners, { metadata: { ...key, labels }, spec: { infrastructureRef, ...ownerSpec } });
   const ownerReferences = [{ apiVersion: CAPI_API, kind: owners.kind, name: key.name, uid: owner.metadata.uid }];
-  await kube.create(WORKLOADS[kind].resource, { metadata: { ...key, labels, ownerReferences }, spec });
+  await kube.create(adapterOf(kind).resource, { metadata: { ...key, labels, ownerReferences }, spec });
 }
 
 export async function createCluster(kube, namespace) {

@@ -1,4 +1,4 @@
-import { ROLES } from "../../lib/kinds/index.ts";
+import { ADAPTERS } from "../../lib/kinds/index.ts";
 import { secrets } from "../../lib/kube/builtin.ts";
 import { pathOf } from "../../lib/kube/resource.ts";
 import { allInformers, createCaches } from "../../lib/observe/caches.ts";
@@ -88,7 +88,7 @@ function listRaw(kube) {
       next = /"continue":"([^"]+)"/.exec(page)?.[1];
     }
   };
-  const listed = allInformers(createCaches(kube, ROLES, undefined)).filter(({ options }) => !options.changesOnly);
+  const listed = allInformers(createCaches(kube, ADAPTERS, undefined)).filter(({ options }) => !options.changesOnly);
   return timed(() => Promise.all([...listed, { resource: secrets, options: RECORDS }].map(list)));
 }
 

@@ -1,11 +1,12 @@
 import { ANNOTATION } from "../../lib/api/keys.ts";
 import { timestamp } from "../../lib/encoding/text.ts";
+import { refOf } from "../../lib/kinds/index.ts";
 import { leases, pods, secrets } from "../../lib/kube/builtin.ts";
 import { Informer } from "../../lib/kube/informer.ts";
 import { podStatus } from "../../lib/sandbox/node/pod-status.ts";
 import { pack } from "../../lib/state/codec.ts";
 import { backendLabels, partSecret } from "../../lib/state/parts.ts";
-import { lockName, ownedMeta, refOf, stateName } from "../../lib/workspace/resources/names.ts";
+import { lockName, ownedMeta, stateName } from "../../lib/workspace/resources/names.ts";
 import { REQUEST_FILE } from "../../lib/workspace/run/request.ts";
 import { encodeResult } from "../../lib/workspace/run/result.ts";
 import { noise, stateText } from "../support/states.ts";

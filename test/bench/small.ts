@@ -1,8 +1,8 @@
+import { refOf } from "../../lib/kinds/index.ts";
 import { secrets } from "../../lib/kube/builtin.ts";
 import { MAX_STATE_BYTES, pack } from "../../lib/state/codec.ts";
 import { readState } from "../../lib/state/read.ts";
 import { writeState } from "../../lib/state/write.ts";
-import { refOf } from "../../lib/workspace/resources/names.ts";
 import { noise, stateText } from "../support/states.ts";
 import { helpRatio } from "./commands.ts";
 import { terraformMachines } from "./fleet.ts";

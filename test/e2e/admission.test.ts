@@ -1,9 +1,9 @@
 import { beforeAll, describe, expect, test } from "bun:test";
 import { API_VERSION } from "../../lib/api/kinds.ts";
 import { CAPI_API } from "../../lib/kinds/capi.ts";
+import { refOf } from "../../lib/kinds/index.ts";
 import { secrets } from "../../lib/kube/builtin.ts";
 import { resourceOf } from "../../lib/kube/manifests.ts";
-import { refOf } from "../../lib/workspace/resources/names.ts";
 import { runnerSecretNames } from "../../lib/workspace/resources/runner-rbac.ts";
 import { CAPTF, mustRun } from "../support/programs.ts";
 import { until } from "../support/until.ts";

@@ -1,7 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { API_VERSION, machineTemplates } from "../../lib/api/kinds.ts";
+import { API_VERSION } from "../../lib/api/kinds.ts";
+import { machineTemplates } from "../../lib/api/schemas/machine.ts";
 import { coreEvents } from "../../lib/kube/builtin.ts";
 import { imageLabels } from "../../lib/oci/inspect.ts";
 import { selfSigned } from "../support/certificates.ts";

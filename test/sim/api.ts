@@ -1,4 +1,4 @@
-import { isObject, same } from "../../lib/encoding/json.ts";
+import { isObject, jsonEqual } from "../../lib/encoding/json.ts";
 import { timestamp } from "../../lib/encoding/text.ts";
 import { ApiError } from "../../lib/kube/errors.ts";
 import { keyOf } from "../../lib/kube/resource.ts";
@@ -111,9 +111,9 @@ export class ModelApi {
       refuse(422, "no new finalizer may be added");
     const { uid, creationTimestamp } = before.metadata;
     const kept = { uid, creationTimestamp, deletionTimestamp, resourceVersion };
-    const next = generation + Number(!same(before.spec, given.spec));
+    const next = generation + Number(!jsonEqual(before.spec, given.spec));
     const after = { ...given, metadata: { ...given.metadata, ...kept, generation: next } };
-    return same(before, after) ? before : this.store(plural, before, after);
+    return jsonEqual(before, after) ? before : this.store(plural, before, after);
   }
 
   private store(plural, before, given) {

@@ -1,7 +1,8 @@
+import { isCheck, isExclusive } from "../../lib/api/contract.ts";
 import { ANNOTATION, LABEL } from "../../lib/api/keys.ts";
+import { refOf } from "../../lib/kinds/index.ts";
 import { contentOf } from "../../lib/state/parts.ts";
-import { isCheck, isExclusive } from "../../lib/workspace/decide/preconditions.ts";
-import { refOf, stateName } from "../../lib/workspace/resources/names.ts";
+import { stateName } from "../../lib/workspace/resources/names.ts";
 import { existsSync, readFileSync } from "./files.ts";
 import { instancesIn } from "./runtime.ts";
 import { key, kindOf, SECRET } from "./site.ts";

@@ -15,7 +15,7 @@ const MUTATIONS = {
     ["runner/locking.ts", "content.lineage !== request.lineage", "false"],
   ],
   "approval-check": [["workspace/plan/guard.ts", "hash === approved", "true"]],
-  "outcome-check": [["workspace/decide/preconditions.ts", "snapshot.record.outcomeUnknown !== undefined", "false"]],
+  "outcome-check": [["workspace/decide/requests.ts", "snapshot.record.outcomeUnknown !== undefined", "false"]],
   "kept-resources": [["runner/refresh.ts", "sync.keepEveryResource();", ""]],
   "rebuild-check": [["workspace/plan/changes.ts", "gone.has(placeOf(resource))", "false"]],
   "drift-check": [["runner/apply.ts", "driftIn(whole, baselines)", "[]"]],

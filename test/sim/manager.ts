@@ -1,11 +1,11 @@
+import { JobEngine } from "../../lib/controllers/jobs.ts";
 import { createQueues } from "../../lib/controllers/queues.ts";
-import { wire } from "../../lib/controllers/watches.ts";
-import { DEFAULT_SETTINGS } from "../../lib/ctl/look.ts";
-import { ROLES } from "../../lib/kinds/index.ts";
+import { setUpWatches } from "../../lib/controllers/watches.ts";
+import { ADAPTERS } from "../../lib/kinds/index.ts";
 import { allInformers, createCaches } from "../../lib/observe/caches.ts";
-import { Interests } from "../../lib/observe/dependencies.ts";
+import { DependencyTracker } from "../../lib/observe/dependencies.ts";
 import { preloadRecords } from "../../lib/observe/stored.ts";
-import { Slots } from "../../lib/workspace/run/scheduler.ts";
+import { DEFAULT_SETTINGS } from "../../lib/workspace/settings.ts";
 import { ModelKube } from "./client.ts";
 import { Process } from "./clock.ts";
 
@@ -17,17 +17,18 @@ export function startManager(site) {
   const process = new Process(`manager-${++world.managers}`);
   const kube = new ModelKube(site, process);
   const say = (message, fields) => world.checks.told(`${process.name} ${message} ${JSON.stringify(fields)}`);
+  const caches = createCaches(kube, ADAPTERS, undefined);
   const manager = {
     kube,
-    caches: createCaches(kube, ROLES, undefined),
+    caches,
     settings: SETTINGS,
     scope: { syncPeriod: 600_000 },
     log: { error: say, warn: say, info: say, debug() {} },
     metrics: { add() {}, perObject: new Map(), collectors: [] },
-    interests: new Interests(),
-    slots: new Slots(3, (key) => queues.objects.add(key)),
+    dependencies: new DependencyTracker(),
+    jobs: new JobEngine(kube, caches, 3),
     mayWrite: () => true,
-    memos: new Map(),
+    readCaches: new Map(),
     now: () => clock.now,
     report(_resource, { metadata }, ...reports) {
       for (const { reason, note } of reports)
@@ -36,7 +37,7 @@ export function startManager(site) {
   };
   const { signal } = new AbortController();
   const queues = createQueues(manager, 4, { signal });
-  wire(manager, queues);
+  setUpWatches(manager, queues);
   const boot = async () => {
     const informers = allInformers(manager.caches);
     for (const informer of informers) void informer.run(signal, (error) => world.breach("model", error.stack));

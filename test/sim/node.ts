@@ -1,11 +1,11 @@
 import { LABEL } from "../../lib/api/keys.ts";
 import { timestamp } from "../../lib/encoding/text.ts";
+import { refOf } from "../../lib/kinds/index.ts";
 import { execute } from "../../lib/runner/execute.ts";
 import { Session } from "../../lib/runner/session.ts";
 import { stagedShutdown } from "../../lib/runner/shutdown.ts";
 import { readRootFiles } from "../../lib/runner/workspace.ts";
 import { unlock } from "../../lib/state/lock.ts";
-import { refOf } from "../../lib/workspace/resources/names.ts";
 import { POD_PATHS } from "../../lib/workspace/resources/pod-paths.ts";
 import { jobEnd, podEnded, SOURCE_CONTAINER } from "../../lib/workspace/run/outcome.ts";
 import { REQUEST_FILE } from "../../lib/workspace/run/request.ts";

@@ -1,11 +1,12 @@
 import fc from "fast-check";
 import { finalizerOf } from "../../lib/api/keys.ts";
 import { GROUP } from "../../lib/api/kinds.ts";
-import { finding } from "../../lib/catalog/conditions.ts";
-import { clusterRole } from "../../lib/kinds/cluster.ts";
-import { ROLES } from "../../lib/kinds/index.ts";
-import { BLANK_RECORD } from "../../lib/workspace/record/format.ts";
-import { refOf } from "../../lib/workspace/resources/names.ts";
+import { newCondition } from "../../lib/catalog/conditions.ts";
+import { clusterAdapter } from "../../lib/kinds/cluster.ts";
+import { ADAPTERS, refOf } from "../../lib/kinds/index.ts";
+import { resolveWorkspace } from "../../lib/kinds/resolve.ts";
+import { EMPTY_RECORD } from "../../lib/workspace/record/format.ts";
+import { DEFAULT_SETTINGS } from "../../lib/workspace/settings.ts";
 
 export const NOW = Date.parse("2030-01-01T00:00:00Z");
 
@@ -20,7 +21,14 @@ function overlay(under, over) {
 }
 
 /** Lays changes over a snapshot, field by field. A tagged union, marked by `is`, is replaced whole. */
-export const merge = (base, ...changes) => changes.reduce(overlay, base);
+export const merge = (base, ...changes) => resolved(changes.reduce(overlay, base));
+
+/** A test's snapshot keeps its `adapter` and `owners`, so that its workspace follows each change to those. */
+function resolved(snapshot) {
+  if (!snapshot?.adapter) return snapshot;
+  const { adapter, object, owners, record, ref, effective } = snapshot;
+  return { ...snapshot, ...resolveWorkspace(adapter, object, owners, record), ref, effective };
+}
 
 export const rendered = (hash, bytes = 100) => ({ hash, baseHash: hash, bytes, image: "example.test/m:v1", files: {} });
 export const HEALTHY = { state: "running", healthy: true };
@@ -39,50 +47,41 @@ export const RUN = {
 };
 
 /** An object that has all it needs and has never been applied. */
-export function fresh(role = clusterRole) {
+export function fresh(adapter = clusterAdapter) {
   const object = {
     metadata: {
       namespace: "ns",
       name: "it",
       uid: "uid",
       generation: 1,
-      ownerReferences: [{ apiVersion: "cluster.x-k8s.io/v1beta2", kind: role.owner.kind, name: "c", uid: "owner" }],
+      ownerReferences: [{ apiVersion: "cluster.x-k8s.io/v1beta2", kind: adapter.owner.kind, name: "c", uid: "owner" }],
     },
     spec: { source: { image: "example.test/m:v1" } },
   };
   const owner = {
     metadata: { name: "c", uid: "owner" },
-    spec: { infrastructureRef: { apiGroup: GROUP, kind: role.kind, name: "it" } },
+    spec: { infrastructureRef: { apiGroup: GROUP, kind: adapter.kind, name: "it" } },
   };
-  return {
+  return resolved({
     now: NOW,
-    settings: {
-      retryBaseDelay: 30_000,
-      driftInterval: 1_800_000,
-      holdFirstApply: false,
-      stateBackups: 5,
-      clusterOperationGate: true,
-      runnerImage: "runner",
-      runnerEvents: true,
-    },
-    role,
-    ref: refOf(role.kind, object.metadata),
+    settings: { ...DEFAULT_SETTINGS, runnerImage: "runner" },
+    adapter,
+    ref: refOf(adapter.kind, object.metadata),
     object,
-    family: { clusterName: "c", cluster: owner, owner },
-    policy: { identity: "id", jobs: {}, deletionPolicy: "Destroy" },
+    owners: { clusterName: "c", cluster: owner, owner },
+    effective: { identity: "id", jobs: {}, deletionPolicy: "Destroy" },
     access: {
-      identity: finding("IdentityAllowed", "IdentityAllowed", ""),
-      mirror: finding("CredentialsMirrored", "Mirrored", ""),
-      rbac: finding("RunnerRBACReady", "RBACReady", ""),
+      identity: newCondition("IdentityAllowed", "IdentityAllowed", ""),
+      mirror: newCondition("CredentialsMirrored", "Mirrored", ""),
+      rbac: newCondition("RunnerRBACReady", "RBACReady", ""),
     },
-    record: BLANK_RECORD,
+    record: EMPTY_RECORD,
     state: { is: "missing" },
     lock: { is: "free" },
     backups: [],
     desired: { rendered: rendered("h1") },
     gateClosed: false,
-    dependents: 0,
-  };
+  });
 }
 
 export const readState = (changes = {}) => ({
@@ -97,7 +96,7 @@ export const readState = (changes = {}) => ({
 });
 
 /** An object whose first apply has succeeded. */
-export function settled(role = clusterRole) {
+export function settled(adapter = clusterAdapter) {
   const inputs = {
     hash: "h1",
     baseHash: "h1",
@@ -113,7 +112,7 @@ export function settled(role = clusterRole) {
     verdicts: { apply: { ok: true, reason: "ApplySucceeded", message: "" } },
     succeededAt: { apply: NOW },
   };
-  return merge(fresh(role), { record, state: readState() });
+  return merge(fresh(adapter), { record, state: readState() });
 }
 
 export const annotated = (annotations) => ({ object: { metadata: { annotations } } });
@@ -121,25 +120,27 @@ export const annotated = (annotations) => ({ object: { metadata: { annotations }
 /** Things that can be true of an object, to be combined at will. */
 export const IS = {
   external: annotated({ "cluster.x-k8s.io/managed-by": "" }),
-  paused: { family: { cluster: { spec: { paused: true } } } },
+  paused: { owners: { cluster: { spec: { paused: true } } } },
   moving: annotated({ "clusterctl.cluster.x-k8s.io/delete-for-move": "" }),
   held: annotated({ "captf.io/hold": "" }),
   deleting: { object: { metadata: { deletionTimestamp: "2030-01-01T00:00:00Z" } } },
   drained: {
-    family: {
+    owners: {
       owner: {
         status: { conditions: [{ type: "Deleting", status: "True", reason: "WaitingForInfrastructureDeletion" }] },
       },
     },
   },
-  retaining: { policy: { deletionPolicy: "Retain" } },
+  retaining: { effective: { deletionPolicy: "Retain" } },
   retained: { retainedFrom: "another-uid" },
   adopting: {
     object: { metadata: { finalizers: [finalizerOf("TerraformCluster")] }, spec: { adoptRetainedState: true } },
   },
   edited: { desired: { rendered: rendered("h2") } },
   oversized: { desired: { rendered: rendered("h2", 1_000_001) } },
-  waiting: { desired: { rendered: undefined, problem: finding("DependenciesReady", "WaitingForBootstrapData", "") } },
+  waiting: {
+    desired: { rendered: undefined, problem: newCondition("DependenciesReady", "WaitingForBootstrapData", "") },
+  },
   failed: { record: { verdicts: { apply: { ok: false, reason: "ApplyFailed", message: "" } } } },
   blocked: {
     record: {
@@ -160,11 +161,11 @@ export const IS = {
   unknown: { record: { outcomeUnknown: { job: "j", unrecorded: ["a (id=1)"] } } },
   restored: { record: { restored: true } },
   withoutInputs: { record: { inputs: undefined } },
-  denied: { access: { identity: finding("IdentityAllowed", "NamespaceNotAllowed", "") } },
+  denied: { access: { identity: newCondition("IdentityAllowed", "NamespaceNotAllowed", "") } },
   locked: { lock: { is: "foreign", id: "1", who: "alice" } },
   staleLocked: { lock: { is: "stale", id: "1", who: "pod" } },
   gated: { gateClosed: true },
-  needed: { dependents: 2 },
+  needed: { owners: { dependents: 2 } },
   manual: { object: { spec: { applyPolicy: "Manual" } } },
   approved: annotated({ "captf.io/approve-plan": "plan", "captf.io/approve-destructive-plan": "plan" }),
   drifted: { record: { drift: { add: 1, change: 0, destroy: 0, resources: [], failures: 0 } } },
@@ -208,5 +209,5 @@ export const LOST = {
 
 /** Any settled object, with any mix of things true of it. */
 export const anySnapshot = fc
-  .tuple(fc.constantFrom(...ROLES), fc.uniqueArray(fc.constantFrom(...Object.keys(IS)), { maxLength: 7 }))
-  .map(([role, names]) => merge(settled(role), ...names.map((name) => IS[name])));
+  .tuple(fc.constantFrom(...ADAPTERS), fc.uniqueArray(fc.constantFrom(...Object.keys(IS)), { maxLength: 7 }))
+  .map(([adapter, names]) => merge(settled(adapter), ...names.map((name) => IS[name])));

@@ -1,13 +1,14 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { LABEL } from "../../lib/api/keys.ts";
-import { API_VERSION, GROUP, WORKLOADS } from "../../lib/api/kinds.ts";
+import { API_VERSION, GROUP } from "../../lib/api/kinds.ts";
 import { CAPI_API, clusters, machinePools, machines } from "../../lib/kinds/capi.ts";
+import { adapterOf, refOf } from "../../lib/kinds/index.ts";
 import { coreEvents, jobs, pods, secrets } from "../../lib/kube/builtin.ts";
 import { applyAll } from "../../lib/kube/manifests.ts";
 import { podLog, podRoot } from "../../lib/sandbox/node/pod-files.ts";
 import { rawOf, readState } from "../../lib/state/read.ts";
-import { planName, refOf } from "../../lib/workspace/resources/names.ts";
+import { planName } from "../../lib/workspace/resources/names.ts";
 import { scratch } from "./programs.ts";
 import { sandboxFor } from "./sandbox.ts";
 import { until } from "./until.ts";
@@ -17,7 +18,7 @@ export const base64 = (text) => Buffer.from(text).toString("base64");
 /** One cluster, machine or pool, its owner, and the directory that its module makes files in. */
 export class Thing {
   constructor(world, kind, name, ownerResource, ownerName = name) {
-    Object.assign(this, { world, kube: world.kube, ownerResource, resource: WORKLOADS[kind].resource });
+    Object.assign(this, { world, kube: world.kube, ownerResource, resource: adapterOf(kind).resource });
     this.key = { namespace: world.namespace, name };
     this.ownerKey = { namespace: world.namespace, name: ownerName };
     this.ref = refOf(kind, this.key);

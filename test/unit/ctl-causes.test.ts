@@ -1,12 +1,12 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
-import { CONDITIONS, finding } from "../../lib/catalog/conditions.ts";
+import { CONDITIONS, newCondition } from "../../lib/catalog/conditions.ts";
 import { causeOf, PARTIES } from "../../lib/ctl/cause.ts";
 import { targetOf } from "../../lib/ctl/refs.ts";
 import { REMEDIES, remediesFor } from "../../lib/ctl/remedies/index.ts";
-import { clusterRole } from "../../lib/kinds/cluster.ts";
-import { ROLES } from "../../lib/kinds/index.ts";
-import { machineRole } from "../../lib/kinds/machine.ts";
+import { clusterAdapter } from "../../lib/kinds/cluster.ts";
+import { ADAPTERS } from "../../lib/kinds/index.ts";
+import { machineAdapter } from "../../lib/kinds/machine.ts";
 import { suggester } from "../../lib/term/suggest.ts";
 import { decide } from "../../lib/workspace/decide/index.ts";
 import { statusOf } from "../../lib/workspace/status/index.ts";
@@ -50,19 +50,19 @@ describe("the cause in the status that the manager writes", () => {
       "RestoreOutstanding person",
     ],
   ])("of a cluster that is %s", (_name, changes, expected) => {
-    expect(brief(causeOf(clusterRole, observed(merge(settled(), endpoint, ...changes))))).toBe(expected);
+    expect(brief(causeOf(clusterAdapter, observed(merge(settled(), endpoint, ...changes))))).toBe(expected);
   });
 
   test.each([
-    ["at rest", settled(machineRole), undefined],
-    ["not drained", merge(settled(machineRole), IS.deleting), "WaitingForDrain controller"],
-    ["without bootstrap data", merge(fresh(machineRole), IS.waiting), "WaitingForBootstrapData controller"],
+    ["at rest", settled(machineAdapter), undefined],
+    ["not drained", merge(settled(machineAdapter), IS.deleting), "WaitingForDrain controller"],
+    ["without bootstrap data", merge(fresh(machineAdapter), IS.waiting), "WaitingForBootstrapData controller"],
   ])("of a machine that is %s", (_name, snapshot, expected) => {
-    expect(brief(causeOf(machineRole, observed(snapshot)))).toBe(expected);
+    expect(brief(causeOf(machineAdapter, observed(snapshot)))).toBe(expected);
   });
 
   test("gives no advice for kubectl on a waiting plan", () => {
-    const { message } = causeOf(clusterRole, observed(merge(settled(), IS.edited, IS.blocked)));
+    const { message } = causeOf(clusterAdapter, observed(merge(settled(), IS.edited, IS.blocked)));
     expect(message).toMatch(/^[^;]+\.$/);
     expect(message).not.toContain("kubectl");
   });
@@ -79,16 +79,16 @@ describe("the cause in the status that the manager writes", () => {
     ];
     const waiting = anySnapshot.filter((snapshot) => NEEDY.includes(decide(snapshot).reason));
     fc.assert(
-      fc.property(waiting, (snapshot) => causeOf(snapshot.role, observed(snapshot)) !== undefined),
+      fc.property(waiting, (snapshot) => causeOf(snapshot.adapter, observed(snapshot)) !== undefined),
       { numRuns: 1000 },
     );
   });
 });
 
 describe("the cause", () => {
-  const failed = finding("ApplyJobSucceeded", "ApplyFailed", "It failed.");
-  const pull = finding("ApplyJobSucceeded", "ImagePullFailed", "No such image (Job a1). Mend it.");
-  const restore = finding("RestoreJobSucceeded", "RestoreFailed", "");
+  const failed = newCondition("ApplyJobSucceeded", "ApplyFailed", "It failed.");
+  const pull = newCondition("ApplyJobSucceeded", "ImagePullFailed", "No such image (Job a1). Mend it.");
+  const restore = newCondition("RestoreJobSucceeded", "RestoreFailed", "");
   const running = (name) => ({ status: { activeJob: { name } } });
   test.each([
     ["of a new spec", [failed], { metadata: { generation: 2 } }, "NotObserved manager"],
@@ -99,12 +99,12 @@ describe("the cause", () => {
     ["of a restore that was taken back", [restore], {}, undefined],
     [
       "of a deletion, which drift is not",
-      [finding("DriftDetected", "DriftReported", "")],
+      [newCondition("DriftDetected", "DriftReported", "")],
       IS.deleting.object,
       undefined,
     ],
   ])("%s", (_name, findings, changes, expected) => {
-    expect(brief(causeOf(clusterRole, withConditions(findings, changes)))).toBe(expected);
+    expect(brief(causeOf(clusterAdapter, withConditions(findings, changes)))).toBe(expected);
   });
 });
 
@@ -112,7 +112,7 @@ describe("remedies", () => {
   const causes = Object.entries(CONDITIONS).flatMap(([type, { reasons }]) =>
     Object.keys(reasons).flatMap((reason) =>
       [IS.restoring.object, IS.deleting.object].flatMap(
-        (changes) => causeOf(clusterRole, withConditions([finding(type, reason, "")], changes)) ?? [],
+        (changes) => causeOf(clusterAdapter, withConditions([newCondition(type, reason, "")], changes)) ?? [],
       ),
     ),
   );
@@ -128,8 +128,12 @@ describe("remedies", () => {
   needy.delete("IdentityNotAllowed");
 
   test.each([...needy])("%s has one that ends it, for every kind", (_reason, cause) => {
-    for (const role of ROLES) {
-      const situation = { target: targetOf(role, fresh(role).object), cause, suggest: suggester("captf ctl", {}) };
+    for (const adapter of ADAPTERS) {
+      const situation = {
+        target: targetOf(adapter, fresh(adapter).object),
+        cause,
+        suggest: suggester("captf ctl", {}),
+      };
       expect(remediesFor(situation).some(({ ends }) => ends)).toBe(true);
     }
   });
@@ -138,7 +142,7 @@ describe("remedies", () => {
     fc.assert(
       fc.property(
         anySnapshot.map((snapshot) => merge(snapshot, IS.denied)),
-        (snapshot) => causeOf(snapshot.role, observed(snapshot))?.reason !== "IdentityNotAllowed",
+        (snapshot) => causeOf(snapshot.adapter, observed(snapshot))?.reason !== "IdentityNotAllowed",
       ),
     );
   });

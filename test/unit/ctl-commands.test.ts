@@ -5,11 +5,11 @@ import { complete } from "../../cmd/complete.ts";
 import { ctl } from "../../cmd/ctl.ts";
 import { matching } from "../../cmd/flags.ts";
 import { renderHelp } from "../../cmd/help.ts";
-import { DEFAULT_SETTINGS } from "../../lib/ctl/look.ts";
 import { auditNote } from "../../lib/ctl/mutation/audit.ts";
 import { addonNameIn, parseRef } from "../../lib/ctl/refs.ts";
 import { shellWord, suggester } from "../../lib/term/suggest.ts";
 import { UsageError } from "../../lib/term/usage-error.ts";
+import { DEFAULT_SETTINGS } from "../../lib/workspace/settings.ts";
 
 const DIGEST = `sha256:${"a".repeat(64)}`;
 const read = (line) => parse(captf, "captf", line.split(" "));
@@ -50,7 +50,7 @@ describe("a reference", () => {
     [`tc/${"a".repeat(253)}`, "TerraformCluster", "a".repeat(253), false],
   ])("%s is read", (text, kind, name, byOwner) => {
     const found = parseRef(text);
-    expect([found.role.kind, found.name, found.byOwner]).toEqual([kind, name, byOwner]);
+    expect([found.adapter.kind, found.name, found.byOwner]).toEqual([kind, name, byOwner]);
   });
 
   test.each([

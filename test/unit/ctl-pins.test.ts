@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { ANNOTATION } from "../../lib/api/keys.ts";
-import { leftTo, narrowedTo, ownersOf, valueAt } from "../../lib/kube/managed-fields.ts";
-import { imageToRun, PIN_PATH, pinFinding, pinOf } from "../../lib/workspace/inputs/pin.ts";
+import { fieldOwners, managedFieldsFor, valueAt, withSoleOwner } from "../../lib/kube/managed-fields.ts";
+import { imageToRun, PIN_PATH, pinCondition, pinOf } from "../../lib/workspace/inputs/pin.ts";
 
 const digest = `sha256:${"a".repeat(64)}`;
 const IMAGE = "example.test:5000/m:v2";
@@ -32,7 +32,7 @@ test.each([
   ["nobody's", [], "m:v1", held(), "HandPinned"],
 ])("a pin that is %s", (_name, managers, admittedFor, pin, reason) => {
   const object = pinned(managers, admittedFor);
-  expect([pinOf(object), pinFinding(object).reason]).toEqual([pin, reason]);
+  expect([pinOf(object), pinCondition(object).reason]).toEqual([pin, reason]);
   expect(imageToRun(object)).toBe(reason === "Floating" ? IMAGE : PINNED);
 });
 
@@ -40,13 +40,13 @@ test.each([undefined, {}, { [ANNOTATION.pinnedDigest]: "" }, { [ANNOTATION.admit
   "the annotations %j are no pin",
   (annotations) => {
     const object = { metadata: { annotations }, spec: { source: { image: IMAGE } } };
-    expect([pinOf(object), imageToRun(object), pinFinding(object).reason]).toEqual([undefined, IMAGE, "Floating"]);
+    expect([pinOf(object), imageToRun(object), pinCondition(object).reason]).toEqual([undefined, IMAGE, "Floating"]);
   },
 );
 
 test("a holder's name is shown as bounded text", () => {
-  expect(pinFinding(pinned([])).message).toContain("held by an unknown holder");
-  expect(pinFinding(pinned([`\x1b[2J${"x".repeat(999)}`])).message).toMatch(/held by \\u001b\[2Jx{1,200}\.\.\./);
+  expect(pinCondition(pinned([])).message).toContain("held by an unknown holder");
+  expect(pinCondition(pinned([`\x1b[2J${"x".repeat(999)}`])).message).toMatch(/held by \\u001b\[2Jx{1,200}\.\.\./);
 });
 
 test.each([
@@ -71,12 +71,12 @@ const anyObject = fc
     const { metadata, spec } = pinned([], admittedFor);
     return { metadata: { ...metadata, managedFields: entries.map(([name, keys]) => owning(name, ...keys)) }, spec };
   });
-const managersOf = (managedFields, path) => ownersOf({ managedFields }, path).map(({ manager }) => manager);
+const managersOf = (managedFields, path) => fieldOwners({ managedFields }, path).map(({ manager }) => manager);
 
 test("the managed fields that the cache keeps give the same pin, and nothing else", () => {
   fc.assert(
     fc.property(anyObject, (object) => {
-      const managedFields = narrowedTo(object.metadata, PIN_PATH);
+      const managedFields = managedFieldsFor(object.metadata, PIN_PATH);
       expect(pinOf({ ...object, metadata: { ...object.metadata, managedFields } })).toEqual(pinOf(object));
       expect(managersOf(managedFields, OTHER)).toEqual([]);
     }),
@@ -86,7 +86,7 @@ test("the managed fields that the cache keeps give the same pin, and nothing els
 test("leaving a field to one manager changes no other field's owners, and leaves no empty entry", () => {
   fc.assert(
     fc.property(anyObject, ({ metadata }) => {
-      const [before, after] = [metadata.managedFields, leftTo(metadata, PIN_PATH, MANAGER)];
+      const [before, after] = [metadata.managedFields, withSoleOwner(metadata, PIN_PATH, MANAGER)];
       expect(managersOf(after, PIN_PATH)).toEqual(managersOf(before, PIN_PATH).filter((name) => name === MANAGER));
       expect(managersOf(after, OTHER)).toEqual(managersOf(before, OTHER));
       for (const entry of after)

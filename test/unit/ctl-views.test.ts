@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
-import { finding } from "../../lib/catalog/conditions.ts";
+import { newCondition } from "../../lib/catalog/conditions.ts";
 import { causeOf } from "../../lib/ctl/cause.ts";
 import { render, show } from "../../lib/ctl/print.ts";
 import { targetOf } from "../../lib/ctl/refs.ts";
@@ -20,14 +20,14 @@ import {
   swapDetails,
 } from "../../lib/ctl/views/state.ts";
 import { statusView } from "../../lib/ctl/views/status.ts";
-import { machineRole } from "../../lib/kinds/machine.ts";
-import { poolRole } from "../../lib/kinds/pool.ts";
+import { machineAdapter } from "../../lib/kinds/machine.ts";
+import { poolAdapter } from "../../lib/kinds/pool.ts";
 import { parseYaml } from "../../lib/kube/manifests.ts";
 import { size, span } from "../../lib/term/layout.ts";
 import { suggester } from "../../lib/term/suggest.ts";
 import { decide } from "../../lib/workspace/decide/index.ts";
-import { retryKey } from "../../lib/workspace/decide/preconditions.ts";
 import { MAIN_FILE, VALUES_FILE } from "../../lib/workspace/inputs/render.ts";
+import { retryKey } from "../../lib/workspace/run/fingerprints.ts";
 import { statusOf } from "../../lib/workspace/status/index.ts";
 import { fresh, IS, LOST, merge, NOW, settled } from "../support/snapshots.ts";
 
@@ -47,11 +47,11 @@ function observed(name, base, ...changes) {
   const owner = { metadata: { name }, spec: { infrastructureRef: { name } } };
   const snapshot = merge(
     base,
-    { object: { metadata, spec }, ref: { name }, family: { owner, clusterName: "prod" } },
+    { object: { metadata, spec }, ref: { name }, owners: { owner, clusterName: "prod" } },
     ...changes,
   );
   const decision = decide(snapshot);
-  return { ...targetOf(snapshot.role, { ...snapshot.object, status: statusOf(snapshot, decision) }), decision };
+  return { ...targetOf(snapshot.adapter, { ...snapshot.object, status: statusOf(snapshot, decision) }), decision };
 }
 
 const failing = {
@@ -62,21 +62,21 @@ const failing = {
     },
   },
 };
-const problem = finding(
+const problem = newCondition(
   "DependenciesReady",
   "WaitingForClusterInfrastructure",
   "Waiting for the cluster to be provisioned.",
 );
 const blocked = observed("prod", settled(), IS.edited, IS.blocked);
-const waiting = observed("worker-2", fresh(machineRole), { desired: { rendered: undefined, problem } });
+const waiting = observed("worker-2", fresh(machineAdapter), { desired: { rendered: undefined, problem } });
 const FAMILY = [
-  observed("pool-a", settled(poolRole), IS.drifted, IS.held, {
+  observed("pool-a", settled(poolAdapter), IS.drifted, IS.held, {
     record: { drift: { resources: ["module.role.vm.a (create)"] } },
   }),
-  observed("worker-0", settled(machineRole)),
-  observed("worker-1", fresh(machineRole), IS.running),
+  observed("worker-0", settled(machineAdapter)),
+  observed("worker-1", fresh(machineAdapter), IS.running),
   waiting,
-  observed("worker-3", fresh(machineRole), failing),
+  observed("worker-3", fresh(machineAdapter), failing),
   blocked,
 ];
 const tree = (targets) => treeOf(targets, new Map([["ns/the-job", "init"]]), new Map(), observedAt);
@@ -84,8 +84,8 @@ const asStatus = (allNamespaces) => (data, style) =>
   statusView(data, style, { allNamespaces, explain: (_, object) => suggest.ctl("explain", object) });
 
 function explanation(chain, unseen = []) {
-  const links = chain.flatMap(({ name, role, object }) =>
-    [causeOf(role, object) ?? []].flat().map((cause) => ({ object: name, ...cause })),
+  const links = chain.flatMap(({ name, adapter, object }) =>
+    [causeOf(adapter, object) ?? []].flat().map((cause) => ({ object: name, ...cause })),
   );
   const [{ name, object, decision }] = chain;
   return {
@@ -230,19 +230,19 @@ const CASES = [
   [
     "status -A, with long names",
     asStatus(true),
-    tree([blocked, observed("prod-md-general-purpose-7d9f8c6b5x-k2j4h", settled(machineRole), IS.deleting)]),
+    tree([blocked, observed("prod-md-general-purpose-7d9f8c6b5x-k2j4h", settled(machineAdapter), IS.deleting)]),
   ],
   [
     "status of a suspended cluster",
     asStatus(false),
-    tree([..."abc"].map((name) => observed(name, settled(machineRole), IS.paused))),
+    tree([..."abc"].map((name) => observed(name, settled(machineAdapter), IS.paused))),
   ],
   [
     "status with many causes",
     asStatus(false),
     tree(
       [..."abcdef"].map((name) =>
-        observed(name, settled(machineRole), { lock: { is: "foreign", id: "1", who: `${name}@laptop` } }),
+        observed(name, settled(machineAdapter), { lock: { is: "foreign", id: "1", who: `${name}@laptop` } }),
       ),
     ),
   ],

@@ -1,11 +1,10 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
-import { machineRole } from "../../lib/kinds/machine.ts";
-import { poolRole } from "../../lib/kinds/pool.ts";
-import { basisOf, CLAIM_GRACE } from "../../lib/workspace/decide/active-run.ts";
-import { specPrint } from "../../lib/workspace/decide/deletion.ts";
+import { machineAdapter } from "../../lib/kinds/machine.ts";
+import { poolAdapter } from "../../lib/kinds/pool.ts";
+import { CLAIM_GRACE } from "../../lib/workspace/decide/active-run.ts";
 import { decide } from "../../lib/workspace/decide/index.ts";
-import { retryKey } from "../../lib/workspace/decide/preconditions.ts";
+import { jobFingerprint, retryKey, specFingerprint } from "../../lib/workspace/run/fingerprints.ts";
 import { describeRun, requestFor } from "../../lib/workspace/run/start.ts";
 import {
   annotated,
@@ -22,21 +21,25 @@ import {
 } from "../support/snapshots.ts";
 
 const cluster = (...changes) => merge(settled(), ...changes);
-const machine = (...changes) => merge(settled(machineRole), ...changes);
+const machine = (...changes) => merge(settled(machineAdapter), ...changes);
 const key = (hash) => retryKey(fresh(), hash);
 const failures = (op, count, ago, hash = "h1") => ({
   record: { failures: { [op]: { count, total: count, at: NOW - ago, retryKey: key(hash) } } },
 });
 const starting = (view = {}, run = {}) => ({
-  run: { is: "starting", secretMissing: false, run: { ...RUN, basis: basisOf(settled()), ...run }, ...view },
+  run: { is: "starting", secretMissing: false, run: { ...RUN, basis: jobFingerprint(settled()), ...run }, ...view },
 });
 const unpullable = { problem: { reason: "ImagePullFailed", message: "" } };
 const ended = { run: { is: "ended", run: RUN, outcome: { result: "succeeded", began: true } } };
 
-const pool = (...changes) => merge(settled(poolRole), ...changes);
+const pool = (...changes) => merge(settled(poolAdapter), ...changes);
 const rotated = { driven: { steps: [{ kind: "bootstrap", inputs: rendered("h3") }], finalHash: "h3" } };
 const protect = (where) => ({
-  family: { [where]: merge(annotated({ "captf.io/protect": "true" }), IS.deleting).object },
+  owners: {
+    [where]: merge(annotated({ "captf.io/protect": "true" }), IS.deleting, {
+      object: { metadata: { namespace: "ns", name: "c" }, spec: {} },
+    }).object,
+  },
 });
 const holdFirst = { settings: { holdFirstApply: true } };
 const harmless = { record: { plan: { destroy: 0 } } };
@@ -53,7 +56,7 @@ test.each([
     merge(fresh(), { record: { lineage: "L" }, state: readState({ resources: 0, inputsHash: undefined }) }),
     "apply FirstApply",
   ],
-  ["a new machine that lacks something", merge(fresh(machineRole), IS.waiting), "wait DependenciesNotReady"],
+  ["a new machine that lacks something", merge(fresh(machineAdapter), IS.waiting), "wait DependenciesNotReady"],
   ["a settled cluster", cluster(), "wait UpToDate"],
   ["an edited cluster", cluster(IS.edited), "apply InputsChanged"],
   ["a machine whose sources changed", machine(IS.edited), "wait UpToDate"],
@@ -90,7 +93,7 @@ test.each([
   ["an externally managed object", cluster(IS.external, IS.edited, ended), "wait ExternallyManaged"],
   ["one that is deleted", cluster(IS.external, IS.deleting), "retain Retained"],
   ["one that is deleted during a pause", cluster(IS.external, IS.deleting, IS.paused), "wait ExternallyManaged"],
-  ["a paused object with an ended Job", cluster(IS.paused, ended), "settle JobEnded"],
+  ["a paused object with an ended Job", cluster(IS.paused, ended), "recordResult JobEnded"],
   ["a paused deletion", cluster(IS.paused, IS.deleting), "wait Paused"],
   ["a deletion for a move", cluster(IS.moving, IS.deleting), "wait Paused"],
   ["a deletion during a run", cluster(IS.deleting, IS.running), "wait JobActive"],
@@ -100,7 +103,7 @@ test.each([
   ["a workstation's lock", cluster(IS.edited, IS.locked), "wait StateUnusable"],
   ["a stale lock", cluster(IS.edited, IS.staleLocked), "apply InputsChanged"],
   ["a cluster behind the gate", cluster(IS.edited, IS.gated), "wait WaitingForMachineOperations"],
-  ["a machine behind the gate", merge(fresh(machineRole), IS.gated), "wait WaitingForClusterOperation"],
+  ["a machine behind the gate", merge(fresh(machineAdapter), IS.gated), "wait WaitingForClusterOperation"],
   [
     "a gate that is turned off",
     cluster(IS.edited, IS.gated, { settings: { clusterOperationGate: false } }),
@@ -114,7 +117,7 @@ test.each([
   ["new inputs after a failure", cluster(IS.failed, IS.edited, failures("apply", 9, 0)), "apply InputsChanged"],
   [
     "a new Job policy after a failure",
-    cluster(IS.failed, failures("apply", 9, 0), { policy: { jobs: { activeDeadlineSeconds: 9 } } }),
+    cluster(IS.failed, failures("apply", 9, 0), { effective: { jobs: { activeDeadlineSeconds: 9 } } }),
     "apply LastApplyFailed",
   ],
   ["retained state", merge(fresh(), IS.retained), "wait StateUnusable"],
@@ -125,18 +128,26 @@ test.each([
     "wait StateUnusable",
   ],
   ["a Job that is starting", cluster(starting(unpullable)), "wait JobActive"],
-  ["a Job that is stuck for long", cluster(starting(unpullable, { startedAt: NOW - 30_000 })), "withdraw JobStuck"],
-  ["a stuck Job and an edit", cluster(starting(unpullable), IS.edited), "withdraw JobStuck"],
+  [
+    "a Job that is stuck for long",
+    cluster(starting(unpullable, { startedAt: NOW - 30_000 })),
+    "cancelStuckJob JobStuck",
+  ],
+  ["a stuck Job and an edit", cluster(starting(unpullable), IS.edited), "cancelStuckJob JobStuck"],
   ["a starting Job and an edit", cluster(starting(), IS.edited), "wait JobActive"],
   [
     "a long-starting Job and an edit",
     cluster(starting({}, { startedAt: NOW - 30_000 }), IS.edited),
-    "withdraw JobStuck",
+    "cancelStuckJob JobStuck",
   ],
-  ["a Job without its Secret", cluster(starting({ secretMissing: true })), "withdraw JobStuck"],
-  ["a Job without its Secret, in a pause", cluster(IS.paused, starting({ secretMissing: true })), "withdraw JobStuck"],
+  ["a Job without its Secret", cluster(starting({ secretMissing: true })), "cancelStuckJob JobStuck"],
+  [
+    "a Job without its Secret, in a pause",
+    cluster(IS.paused, starting({ secretMissing: true })),
+    "cancelStuckJob JobStuck",
+  ],
   ["a Job that starts in a pause", cluster(IS.paused, IS.held, starting({})), "wait Paused"],
-  ["a starting Job and a later deletion", cluster(starting(), IS.deleting), "withdraw JobStuck"],
+  ["a starting Job and a later deletion", cluster(starting(), IS.deleting), "cancelStuckJob JobStuck"],
   ["a stuck destroy", cluster(starting(unpullable, { op: "destroy", deleting: true }), IS.deleting), "wait JobActive"],
   ["a held first apply", merge(fresh(), holdFirst), "wait Held"],
   ["a held first apply that is asked for", merge(fresh(), holdFirst, IS.retrying), "apply FirstApply"],
@@ -225,14 +236,14 @@ test.each([
   [
     "a starting Job whose approval is gone",
     cluster(starting({}, { approval: "captf.io/approve-plan" })),
-    "withdraw JobStuck",
+    "cancelStuckJob JobStuck",
   ],
   [
     "a starting Job whose approval stands",
     cluster(starting({}, { approval: "captf.io/approve-plan" }), IS.approved),
     "wait JobActive",
   ],
-  ["a starting apply under a new hold", cluster(starting(), IS.held), "withdraw JobStuck"],
+  ["a starting apply under a new hold", cluster(starting(), IS.held), "cancelStuckJob JobStuck"],
   [
     "a changed plan that lists nothing",
     cluster(IS.manual, IS.edited, IS.blocked, harmless, { record: { plan: { resources: [], changed: true } } }),
@@ -243,18 +254,18 @@ test.each([
     cluster(IS.drifted, IS.failed, IS.retrying, { record: { verdicts: { apply: { remediation: true } } } }),
     "apply LastApplyFailed",
   ],
-  ["an edited pool", merge(settled(poolRole), IS.edited), "apply InputsChanged"],
-  ["a deleted pool whose MachinePool stays", merge(settled(poolRole), IS.deleting), "wait WaitingForOwnerDeletion"],
+  ["an edited pool", merge(settled(poolAdapter), IS.edited), "apply InputsChanged"],
+  ["a deleted pool whose MachinePool stays", merge(settled(poolAdapter), IS.deleting), "wait WaitingForOwnerDeletion"],
   [
     "a pool that goes with its MachinePool",
-    merge(settled(poolRole), IS.deleting, { family: { owner: IS.deleting.object } }),
+    merge(settled(poolAdapter), IS.deleting, { owners: { owner: IS.deleting.object } }),
     "destroy Deleting",
   ],
   ["a deleted cluster", cluster(IS.deleting), "destroy Deleting"],
   ["a deleted cluster with machines", cluster(IS.deleting, IS.needed, IS.retaining), "wait DependentsExist"],
   ["a deleted machine before its drain", machine(IS.deleting), "wait WaitingForDrain"],
   ["a drained machine", machine(IS.deleting, IS.drained), "destroy Deleting"],
-  ["a machine whose Machine is gone", machine(IS.deleting, { family: { owner: undefined } }), "destroy Deleting"],
+  ["a machine whose Machine is gone", machine(IS.deleting, { owners: { owner: undefined } }), "destroy Deleting"],
   ["a held destroy", cluster(IS.deleting, IS.held), "wait Held"],
   ["a deletion under Retain, with the state lost", cluster(IS.deleting, IS.retaining, LOST.gone), "retain Retained"],
   ["a deletion beside another's retained state", merge(fresh(), IS.deleting, IS.retained), "leave Retained"],
@@ -320,7 +331,7 @@ describe("the code that runs", () => {
 
   test("destroys with edited inputs only when the edit came after a destroy was tried", () => {
     const tried = (destroySpec) => runOf(cluster(IS.deleting, IS.edited, { record: { destroySpec } }));
-    expect(tried(specPrint(fresh().object)).inputsHash).toBe("h1");
+    expect(tried(specFingerprint(fresh().object)).inputsHash).toBe("h1");
     expect(tried("before the edit")).toMatchObject({ inputsHash: "h2", image: pinned });
   });
 });
@@ -344,7 +355,7 @@ describe("whatever else is true", () => {
       (base, facts) => {
         const snapshot = merge(base, ...facts);
         const decision = decide(snapshot);
-        if (decision.op !== "apply" || !snapshot.role.guarded) return;
+        if (decision.op !== "apply" || !snapshot.mutable || snapshot.record.restored) return;
         const { guard } = requestFor(snapshot, decision, describeRun(snapshot, decision, "id"), snapshot.record);
         const { annotations = {} } = snapshot.object.metadata;
         expect(guard.manual).toBe(snapshot.object.spec.applyPolicy === "Manual");
@@ -398,7 +409,7 @@ describe("whatever else is true", () => {
   test("a machine that has been applied never gets other inputs", () => {
     const property = fc.property(
       anySnapshot,
-      (snapshot) => snapshot.role.mutable || decide(snapshot).inputs?.hash !== "h2",
+      (snapshot) => snapshot.adapter.mutable || decide(snapshot).inputs?.hash !== "h2",
     );
     fc.assert(property, RUNS);
   });

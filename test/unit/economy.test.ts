@@ -1,20 +1,20 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { ObjectGauges } from "../../lib/controllers/object-gauges.ts";
-import { canonical, same } from "../../lib/encoding/json.ts";
+import { canonicalJson, jsonEqual } from "../../lib/encoding/json.ts";
 import { nextTurn } from "../../lib/kube/backoff.ts";
 import { intern } from "../../lib/kube/intern.ts";
 import { eachLine } from "../../lib/kube/lines.ts";
 import { Multimap } from "../../lib/kube/multimap.ts";
 import { parseState } from "../../lib/state/codec.ts";
-import { Skimmer } from "../../lib/state/skim.ts";
+import { StateSummarizer } from "../../lib/state/summarize.ts";
 import { stateText } from "../support/states.ts";
 
 const RUNS = { seed: 8, numRuns: 300 };
 const anyJson = fc.json({ maxDepth: 3 }).map((text) => JSON.parse(text));
 
 function skim(text, slice, pieceLength) {
-  const skimmer = new Skimmer(slice);
+  const skimmer = new StateSummarizer(slice);
   for (let at = 0; at < text.length; at += pieceLength) skimmer.take(text.slice(at, at + pieceLength));
   return skimmer.text;
 }
@@ -40,12 +40,15 @@ describe("a shortcut gives what the long way gives:", () => {
         fc.dictionary(fc.constantFrom("a", "b"), tie("value")),
       ),
     })).value;
-    const property = fc.property(small, small, (a, b) => same(a, b) === (canonical(a) === canonical(b)));
+    const property = fc.property(small, small, (a, b) => jsonEqual(a, b) === (canonicalJson(a) === canonicalJson(b)));
     fc.assert(property, { ...RUNS, numRuns: 5000 });
   });
 
   test("a value with shared strings, and the value", () => {
-    const property = fc.property(anyJson, (value) => canonical(intern(structuredClone(value))) === canonical(value));
+    const property = fc.property(
+      anyJson,
+      (value) => canonicalJson(intern(structuredClone(value))) === canonicalJson(value),
+    );
     fc.assert(property, RUNS);
   });
 

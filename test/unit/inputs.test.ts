@@ -2,31 +2,25 @@ import { describe, expect, test } from "bun:test";
 import { createHash } from "node:crypto";
 import fc from "fast-check";
 import { reservedNames } from "../../lib/api/contract.ts";
-import { WORKLOADS } from "../../lib/api/kinds.ts";
-import { canonical, parseExact } from "../../lib/encoding/json.ts";
-import { clusterRole } from "../../lib/kinds/cluster.ts";
-import { ROLES } from "../../lib/kinds/index.ts";
-import { machineRole } from "../../lib/kinds/machine.ts";
+import { canonicalJson, parseExact } from "../../lib/encoding/json.ts";
+import { clusterAdapter } from "../../lib/kinds/cluster.ts";
+import { ADAPTERS, adapterOfRole, refOf } from "../../lib/kinds/index.ts";
+import { contractInputs } from "../../lib/kinds/inputs.ts";
+import { machineAdapter } from "../../lib/kinds/machine.ts";
 import { clusterProblem, ownerProblem } from "../../lib/kinds/owners.ts";
-import { allows } from "../../lib/workspace/decide/identity.ts";
-import { defaultsOf, resolvePolicy } from "../../lib/workspace/inputs/effective-spec.ts";
-import { render } from "../../lib/workspace/inputs/render.ts";
+import { inheritedDefaults } from "../../lib/kinds/resolve.ts";
+import { allowsNamespace } from "../../lib/workspace/decide/identity.ts";
+import { effectiveSpec } from "../../lib/workspace/inputs/effective-spec.ts";
+import { renderInputs } from "../../lib/workspace/inputs/render.ts";
 import { mergeVariables } from "../../lib/workspace/inputs/variables.ts";
-import {
-  inputsName,
-  isRunnerPodName,
-  jobName,
-  labelValue,
-  mirrorName,
-  refOf,
-} from "../../lib/workspace/resources/names.ts";
+import { inputsName, isRunnerPodName, jobName, labelValue, mirrorName } from "../../lib/workspace/resources/names.ts";
 import { fresh, merge } from "../support/snapshots.ts";
 
-function renderFor(role, variables = {}, change = {}) {
-  const { object, family } = fresh(role);
+function renderFor(adapter, variables = {}, change = {}) {
+  const { object, owners } = fresh(adapter);
   const member = { exports: {}, failureDomains: [], bootstrap: { data: "ZGF0YQ==", format: "cloud-config" } };
-  const sources = merge({ object, cluster: family.cluster, owner: family.owner, memory: {}, member }, change);
-  return render(role, sources, mergeVariables(WORKLOADS[role.kind].role, [], variables).variables);
+  const sources = merge({ object, cluster: owners.cluster, owner: owners.owner, memory: {}, member }, change);
+  return renderInputs(adapter, contractInputs(adapter, sources), mergeVariables(adapter, [], variables).variables);
 }
 
 describe("the inputs hash", () => {
@@ -36,7 +30,7 @@ describe("the inputs hash", () => {
       '"captf.io/cluster":"c","captf.io/kind":"TerraformCluster","captf.io/managed-by":"captf","captf.io/name":"it","captf.io/namespace":"ns","captf.io/template":""';
     const inputs = `"a":[1.5,{"b":null}],"captf_cluster":{"name":"c","namespace":"ns"},"captf_contract":"v1alpha1","captf_object":{"kind":"TerraformCluster","name":"it","namespace":"ns"},"captf_tags":{${tags}},"cluster_network":null,"control_plane_endpoint":null,"control_plane_initialized":false,"kubernetes_version":null`;
     const text = `{"contract":"v1alpha1","image":"example.test/m:v1","inputs":{${inputs}},"role":"cluster"}`;
-    expect(renderFor(clusterRole, { a: [1.5, { b: null }] }).hash).toBe(
+    expect(renderFor(clusterAdapter, { a: [1.5, { b: null }] }).hash).toBe(
       createHash("sha256").update(text).digest("hex"),
     );
   });
@@ -46,29 +40,29 @@ describe("the inputs hash", () => {
       metadata: { uid: "new", labels: { a: "b" }, annotations: { "captf.io/endpoint-source": "module" } },
       spec: { jobs: { lockTimeoutSeconds: 1 }, controlPlaneEndpoint: { host: "h", port: 1 } },
     };
-    expect(renderFor(clusterRole, {}, { object: written }).hash).toBe(renderFor(clusterRole).hash);
+    expect(renderFor(clusterAdapter, {}, { object: written }).hash).toBe(renderFor(clusterAdapter).hash);
   });
 
   test("follows every value, and not the order of keys", () => {
     const property = fc.property(fc.jsonValue({ maxDepth: 3 }), fc.jsonValue({ maxDepth: 3 }), (a, b) => {
-      expect(renderFor(clusterRole, { a, b }).hash).toBe(renderFor(clusterRole, { b, a }).hash);
-      expect(renderFor(clusterRole, { a }).hash === renderFor(clusterRole, { a: b }).hash).toBe(
-        canonical(a) === canonical(b),
+      expect(renderFor(clusterAdapter, { a, b }).hash).toBe(renderFor(clusterAdapter, { b, a }).hash);
+      expect(renderFor(clusterAdapter, { a }).hash === renderFor(clusterAdapter, { a: b }).hash).toBe(
+        canonicalJson(a) === canonicalJson(b),
       );
     });
     fc.assert(property);
   });
 });
 
-test("the root holds no value, and every input of a role is a reserved name", () => {
-  for (const role of ROLES) {
-    const { files } = renderFor(role, JSON.parse('{"own": "the-value", "__proto__": "kept"}'));
+test("the root holds no value, and every input of a adapter is a reserved name", () => {
+  for (const adapter of ADAPTERS) {
+    const { files } = renderFor(adapter, JSON.parse('{"own": "the-value", "__proto__": "kept"}'));
     const { variable, module } = JSON.parse(files["main.tf.json"]);
     expect(files["main.tf.json"]).not.toContain("the-value");
     expect(files["terraform.tfvars.json"]).toContain('"__proto__":"kept"');
     expect(Object.keys(module.role).sort()).toEqual([...Object.keys(variable), "source"].sort());
     const unreserved = Object.keys(variable).filter(
-      (name) => !name.startsWith("captf_") && !reservedNames(WORKLOADS[role.kind].role).includes(name),
+      (name) => !name.startsWith("captf_") && !reservedNames(adapter).includes(name),
     );
     expect(unreserved).toEqual(["__proto__", "own"]);
   }
@@ -77,11 +71,11 @@ test("the root holds no value, and every input of a role is a reserved name", ()
 test("numbers keep their digits", () => {
   const digits = fc.stringMatching(/^-?[1-9]\d{0,30}(\.\d{0,30}[1-9])?$/);
   fc.assert(
-    fc.property(digits, (number) => canonical(parseExact(`{"n": [${number}]}`)) === `{"n":[${number}]}`),
+    fc.property(digits, (number) => canonicalJson(parseExact(`{"n": [${number}]}`)) === `{"n":[${number}]}`),
     { numRuns: 1000 },
   );
   for (const text of ["1e400", '{"a":1e400}', '{"a\\"" \n:\t1e400}', "[0, 1e400]"])
-    expect(canonical(parseExact(text))).toBe(text.replace(/\s/g, ""));
+    expect(canonicalJson(parseExact(text))).toBe(text.replace(/\s/g, ""));
 });
 
 describe("variables", () => {
@@ -94,7 +88,7 @@ describe("variables", () => {
 
   test("are sensitive when the winner came from a Secret", () => {
     const { variables } = mergeVariables(
-      "machine",
+      adapterOfRole("machine"),
       [source({ a: "1", b: "1", c: "1" }), source({ b: "2" }, "JSON", "ConfigMap")],
       { c: 3 },
     );
@@ -113,7 +107,7 @@ describe("variables", () => {
     [source({ a: `${"[".repeat(65)}${"]".repeat(65)}` }, "JSON"), "nests deeper than 64"],
     [source({ a: `${"[".repeat(400_000)}1234567890123456789${"]".repeat(400_000)}` }, "JSON"), "The variable a"],
   ])("are refused by name, never by value (%#)", (bad, fault) => {
-    const { message } = mergeVariables("machine", [bad]).problem;
+    const { message } = mergeVariables(adapterOfRole("machine"), [bad]).problem;
     expect(message).toContain(fault);
     expect(message).not.toContain("the-value");
   });
@@ -165,16 +159,18 @@ test("defaults reach a machine field by field", () => {
     jobs: { priorityClassName: "not-handed-down" },
     defaults: { jobs },
   };
-  expect(resolvePolicy(own, defaultsOf(cluster, false))).toMatchObject({ identity: "own", deletionPolicy: "Destroy" });
-  expect(resolvePolicy(own, defaultsOf(cluster, false)).jobs).toEqual({
+  const defaultsOf = (spec, deleting) =>
+    inheritedDefaults({ cluster: deleting ? undefined : { metadata: {} }, infraCluster: { spec } });
+  expect(effectiveSpec(own, defaultsOf(cluster, false))).toMatchObject({ identity: "own", deletionPolicy: "Destroy" });
+  expect(effectiveSpec(own, defaultsOf(cluster, false)).jobs).toEqual({
     env: [...jobs.env, ...own.jobs.env],
     imagePullSecrets: [{ name: "a" }, { name: "b" }],
     nodeSelector: { b: "2" },
     lockTimeoutSeconds: 1,
   });
-  expect(resolvePolicy({}, defaultsOf(cluster, true)).deletionPolicy).toBe("Retain");
+  expect(effectiveSpec({}, defaultsOf(cluster, true)).deletionPolicy).toBe("Retain");
   const explicit = merge(cluster, { defaults: { identityRef: { name: "default" }, deletionPolicy: "Destroy" } });
-  expect(resolvePolicy({}, defaultsOf(explicit, true))).toMatchObject({
+  expect(effectiveSpec({}, defaultsOf(explicit, true))).toMatchObject({
     identity: "default",
     deletionPolicy: "Destroy",
   });
@@ -183,14 +179,14 @@ test("defaults reach a machine field by field", () => {
 test.each([
   [{}, undefined],
   [{ object: { metadata: { ownerReferences: [] } } }, "WaitingForOwner"],
-  [{ family: { owner: undefined } }, "OwnerNotFound"],
-  [{ family: { cluster: undefined } }, "OwnerNotFound"],
-  [{ family: { owner: { metadata: { uid: "other" } } } }, "OwnerMismatch"],
-  [{ family: { owner: { spec: { infrastructureRef: { name: "other" } } } } }, "OwnerMismatch"],
+  [{ owners: { owner: undefined } }, "OwnerNotFound"],
+  [{ owners: { cluster: undefined } }, "OwnerNotFound"],
+  [{ owners: { owner: { metadata: { uid: "other" } } } }, "OwnerMismatch"],
+  [{ owners: { owner: { spec: { infrastructureRef: { name: "other" } } } } }, "OwnerMismatch"],
   [{ object: { metadata: { labels: { "cluster.x-k8s.io/cluster-name": "other" } } } }, "OwnerMismatch"],
 ])("an owner with %j", (change, reason) => {
-  const { role, object, family } = merge(fresh(machineRole), change);
-  expect(ownerProblem(role, object, family)?.reason).toBe(reason);
+  const { adapter, object, owners } = merge(fresh(machineAdapter), change);
+  expect(ownerProblem(adapter, object, owners)?.reason).toBe(reason);
 });
 
 test("a Cluster of another provider takes no TerraformMachine", () => {
@@ -219,5 +215,5 @@ test.each([
   [{ selector: { matchExpressions: [{ key: "constructor", operator: "Exists" }] } }, false],
   [{ selector: { matchExpressions: [{ key: "team", operator: "DoesNotExist" }] } }, false],
 ])("allowedNamespaces %j", (allowedNamespaces, allowed) => {
-  expect(allows({ spec: { allowedNamespaces } }, { name: "ns", labels: { team: "a" } })).toBe(allowed);
+  expect(allowsNamespace({ spec: { allowedNamespaces } }, { name: "ns", labels: { team: "a" } })).toBe(allowed);
 });

@@ -1,8 +1,9 @@
 import { describe, expect, test } from "bun:test";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { ROLE_NAMES, reservedNames } from "../../lib/api/contract.ts";
+import { reservedNames } from "../../lib/api/contract.ts";
 import { parseType, takes } from "../../lib/hcl/types.ts";
+import { adapterOfRole, ROLE_NAMES } from "../../lib/kinds/index.ts";
 import { initModule } from "../../lib/module/init.ts";
 import { inputsOf } from "../../lib/module/inputs.ts";
 import { SEVERITIES } from "../../lib/module/lint/findings.ts";
@@ -25,7 +26,7 @@ describe("init", () => {
   test.each([...ROLE_NAMES])("each input of a %s is described, reserved, and of a type that takes it", (role) => {
     for (const { name, type, description, samples } of inputsOf(role)) {
       expect(description, name).not.toBe("");
-      expect(name.startsWith("captf_") || reservedNames(role).includes(name), name).toBe(true);
+      expect(name.startsWith("captf_") || reservedNames(adapterOfRole(role)).includes(name), name).toBe(true);
       expect(samples.filter((sample) => !takes(parseType(type), sample))).toEqual([]);
     }
   });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
-import { canonical } from "../../lib/encoding/json.ts";
+import { canonicalJson } from "../../lib/encoding/json.ts";
 import { planJson, summarizePlan } from "../../lib/workspace/plan/changes.ts";
 
 const change = (address, actions, before, after, more = {}, where = {}) => ({
@@ -89,7 +89,9 @@ describe("the plan hash", () => {
     const property = fc.property(value, value, value, (old, one, other) => {
       // The runtime does not tell an attribute that is null from one that is absent.
       const plain = (each) =>
-        canonical(JSON.parse(JSON.stringify(each, (key, inner) => (key !== "" && inner === null ? undefined : inner))));
+        canonicalJson(
+          JSON.parse(JSON.stringify(each, (key, inner) => (key !== "" && inner === null ? undefined : inner))),
+        );
       fc.pre(plain(one) !== plain(other));
       const to = (fresh) => hash(update({ a: [{ b: old }] }, { a: [{ b: fresh }] }));
       return to(one) !== to(other);

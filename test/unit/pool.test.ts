@@ -1,13 +1,14 @@
 import { describe, expect, test } from "bun:test";
 import { readCapacity } from "../../lib/kinds/capacity.ts";
-import { poolRole } from "../../lib/kinds/pool.ts";
-import { autoscalingFinding, replicasPatch } from "../../lib/kinds/pool-autoscaling.ts";
+import { contractInputs } from "../../lib/kinds/inputs.ts";
+import { poolAdapter } from "../../lib/kinds/pool.ts";
+import { autoscalingCondition, replicasPatch } from "../../lib/kinds/pool-autoscaling.ts";
 import { locate } from "../../lib/oci/location.ts";
 import { loginsFor } from "../../lib/oci/logins.ts";
-import { render } from "../../lib/workspace/inputs/render.ts";
+import { renderInputs } from "../../lib/workspace/inputs/render.ts";
 import { readOutputs } from "../../lib/workspace/outputs/read.ts";
-import { settle } from "../../lib/workspace/record/after-run.ts";
-import { draftRecord } from "../../lib/workspace/record/update.ts";
+import { recordAfterRun } from "../../lib/workspace/record/after-run.ts";
+import { updateRecord } from "../../lib/workspace/record/update.ts";
 import { HEALTHY, IS, merge, RUN, readState, settled } from "../support/snapshots.ts";
 
 const SIZE = "cluster.x-k8s.io/cluster-api-autoscaler-node-group";
@@ -21,7 +22,7 @@ describe("a pool's members", () => {
   const read = (outputs, ...changes) =>
     readOutputs(
       merge(
-        settled(poolRole),
+        settled(poolAdapter),
         {
           object: { spec: { providerIDList: ["a", "b"] } },
           state: readState({ outputs: { health: HEALTHY, ...outputs } }),
@@ -65,7 +66,7 @@ describe("a pool's members", () => {
     };
     const after = (snapshot, op) => ({
       ...snapshot,
-      record: settle(
+      record: recordAfterRun(
         snapshot,
         { ...RUN, op, backup: op === "restore" && { serial: 1, lineage: "L" } },
         { result: "succeeded" },
@@ -73,18 +74,17 @@ describe("a pool's members", () => {
     });
     const seen = (snapshot) => [
       readOutputs(snapshot).writeBack?.spec.providerIDList,
-      draftRecord(snapshot).record.memory.replicas,
+      updateRecord(snapshot).record.memory.replicas,
     ];
-    const restored = after(merge(settled(poolRole), known), "restore");
+    const restored = after(merge(settled(poolAdapter), known), "restore");
     expect([seen(restored), seen(after(restored, "refresh"))]).toEqual([
       [undefined, 2],
       [["a"], 1],
     ]);
     const cluster = after(merge(settled(), known), "restore");
-    expect([cluster, after(cluster, "refresh")].map((each) => draftRecord(each).record.exports === "current")).toEqual([
-      true,
-      false,
-    ]);
+    expect([cluster, after(cluster, "refresh")].map((each) => updateRecord(each).record.exports === "current")).toEqual(
+      [true, false],
+    );
   });
 
   test("are listed up to a thousand", () => {
@@ -105,13 +105,17 @@ describe("autoscaling", () => {
     ["-1", "2", "AutoscalingAnnotationsInvalid"],
     ["", "2", "AutoscalingAnnotationsInvalid"],
   ])("from %p to %p is %s", (min, max, reason) => {
-    expect(autoscalingFinding(pool(min, max)).reason).toBe(reason);
+    expect(autoscalingCondition(pool(min, max)).reason).toBe(reason);
   });
 
   test("passes the observed count within its bounds, and applies nothing for it", () => {
-    const { object, family } = settled(poolRole);
+    const { object, owners } = settled(poolAdapter);
     const rendered = (owner, replicas) =>
-      render(poolRole, { object, cluster: family.cluster, owner, memory: { replicas } }, new Map());
+      renderInputs(
+        poolAdapter,
+        contractInputs(poolAdapter, { object, cluster: owners.cluster, owner, memory: { replicas } }),
+        new Map(),
+      );
     const counts = [undefined, 0, 4, 9].map((observed) => rendered(pool("2", "5"), observed));
     expect(counts.map(({ files }) => JSON.parse(files["terraform.tfvars.json"]).replicas)).toEqual([3, 2, 4, 5]);
     expect(new Set(counts.map(({ hash }) => hash)).size).toBe(1);

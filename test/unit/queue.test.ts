@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, jest, test } from "bun:test";
-import { wedgedKey } from "../../lib/controllers/queues.ts";
+import { stuckKey } from "../../lib/controllers/queues.ts";
 import { nextTurn } from "../../lib/kube/backoff.ts";
 import { WorkQueue } from "../../lib/kube/queue.ts";
 
@@ -105,7 +105,7 @@ test("a manager counts as wedged only once a reconcile has gone on for ten minut
   for (const key of ["stuck", "waiting"]) queue.add(key);
   void run();
   await pass(599_000);
-  expect([wedgedKey([queue]), queue.inspect().waiting]).toEqual([undefined, ["waiting"]]);
+  expect([stuckKey([queue]), queue.inspect().waiting]).toEqual([undefined, ["waiting"]]);
   await pass(2000);
-  expect(wedgedKey([queue])).toBe("stuck");
+  expect(stuckKey([queue])).toBe("stuck");
 });

@@ -1,13 +1,13 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
+import { refOf } from "../../lib/kinds/index.ts";
 import { waitingPlan } from "../../lib/workspace/decide/apply.ts";
 import { digestOf } from "../../lib/workspace/inputs/image.ts";
-import { settle } from "../../lib/workspace/record/after-run.ts";
+import { recordAfterRun } from "../../lib/workspace/record/after-run.ts";
 import { decodeRecord } from "../../lib/workspace/record/format.ts";
-import { refOf } from "../../lib/workspace/resources/names.ts";
 import { backupsToPrune, jobsToPrune, stateToBackUp } from "../../lib/workspace/resources/retention.ts";
 import { runnerRbac } from "../../lib/workspace/resources/runner-rbac.ts";
-import { obstacleOf, outcomeOf } from "../../lib/workspace/run/outcome.ts";
+import { outcomeOf, startProblemOf } from "../../lib/workspace/run/outcome.ts";
 import { decodeResult, encodeResult } from "../../lib/workspace/run/result.ts";
 import released from "../fixtures/record-v1.json";
 import { IS, LOST, merge, NOW, RUN, readState, rendered, settled } from "../support/snapshots.ts";
@@ -108,9 +108,10 @@ test("an OOM kill and an unschedulable pod say so", () => {
     "out of memory",
   );
   const conditions = [{ type: "PodScheduled", reason: "Unschedulable", message: "0/3 nodes" }];
-  expect(obstacleOf({ metadata: {}, status: { conditions } })).toEqual({
+  expect(startProblemOf({ metadata: {}, status: { conditions } })).toEqual({
     reason: "JobRejected",
-    message: "No node takes the pod: 0/3 nodes",
+    message: "The pod cannot be scheduled: 0/3 nodes",
+    unschedulable: true,
   });
 });
 
@@ -131,7 +132,7 @@ describe("the record", () => {
     pending: { hash: "h2", baseHash: "h2", image: "i", blob: "b2", bytes: 1 },
   };
   const after = (outcome, record = before, run = RUN) =>
-    settle({ ...settled(), record }, run, { summary: "why", ...outcome });
+    recordAfterRun({ ...settled(), record }, run, { summary: "why", ...outcome });
 
   test.each([
     ["succeeded", true, "h2", true],

@@ -1,14 +1,14 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
-import { clusterRole } from "../../lib/kinds/cluster.ts";
-import { machineRole } from "../../lib/kinds/machine.ts";
-import { poolRole } from "../../lib/kinds/pool.ts";
+import { clusterAdapter } from "../../lib/kinds/cluster.ts";
+import { refOf } from "../../lib/kinds/index.ts";
+import { machineAdapter } from "../../lib/kinds/machine.ts";
+import { poolAdapter } from "../../lib/kinds/pool.ts";
 import { decide } from "../../lib/workspace/decide/index.ts";
-import { schedule } from "../../lib/workspace/decide/schedule.ts";
+import { scheduledChecks } from "../../lib/workspace/decide/schedule.ts";
 import { readOutputs } from "../../lib/workspace/outputs/read.ts";
-import { settle } from "../../lib/workspace/record/after-run.ts";
-import { refOf } from "../../lib/workspace/resources/names.ts";
-import { Slots } from "../../lib/workspace/run/scheduler.ts";
+import { recordAfterRun } from "../../lib/workspace/record/after-run.ts";
+import { JobScheduler } from "../../lib/workspace/run/scheduler.ts";
 import { HEALTHY, merge, NOW, RUN, readState, settled } from "../support/snapshots.ts";
 
 const outputs = (more) => ({
@@ -23,45 +23,50 @@ const named = (name) => ({ ref: refOf("TerraformMachine", { namespace: "ns", nam
 const noDrift = { settings: { driftInterval: 0 } };
 
 test.each([
-  ["a cluster", clusterRole, [], { DriftCheckDue: 1800 }],
-  ["its own interval", clusterRole, [{ policy: { driftSeconds: 60 } }], { DriftCheckDue: 60 }],
-  ["checks turned off", machineRole, [{ policy: { driftSeconds: 0 } }], {}],
-  ["a pool that inherits 0", poolRole, [{ policy: { driftSeconds: 0 } }], { DriftCheckDue: 1800, MembershipDue: 60 }],
-  ["a pool under a manager with no default", poolRole, [noDrift], { DriftCheckDue: 1800, MembershipDue: 60 }],
-  ["a pool whose list lags", poolRole, [outputs({ replicas: 2 })], { DriftCheckDue: 1800, MembershipDue: 30 }],
+  ["a cluster", clusterAdapter, [], { DriftCheckDue: 1800 }],
+  ["its own interval", clusterAdapter, [{ effective: { driftSeconds: 60 } }], { DriftCheckDue: 60 }],
+  ["checks turned off", machineAdapter, [{ effective: { driftSeconds: 0 } }], {}],
+  [
+    "a pool that inherits 0",
+    poolAdapter,
+    [{ effective: { driftSeconds: 0 } }],
+    { DriftCheckDue: 1800, MembershipDue: 60 },
+  ],
+  ["a pool under a manager with no default", poolAdapter, [noDrift], { DriftCheckDue: 1800, MembershipDue: 60 }],
+  ["a pool whose list lags", poolAdapter, [outputs({ replicas: 2 })], { DriftCheckDue: 1800, MembershipDue: 30 }],
   [
     "a pool's own interval",
-    poolRole,
+    poolAdapter,
     [outputs({ replicas: 2 }), spec({ membershipRefreshIntervalSeconds: 15 })],
     { DriftCheckDue: 1800, MembershipDue: 15 },
   ],
-  ["a machine with no definite health", machineRole, [noDrift, health("unknown")], { AfterApply: 0 }],
-  ["the same after that refresh", machineRole, [noDrift, health("unknown"), refreshed()], {}],
-  ["a cluster with no definite health", clusterRole, [noDrift, health("unknown")], {}],
-  ["a pending cluster", clusterRole, [noDrift, health("pending")], { HealthPending: 30 }],
-  ["a machine that stays pending", machineRole, [noDrift, health("pending"), refreshed(2)], { HealthPending: 120 }],
+  ["a machine with no definite health", machineAdapter, [noDrift, health("unknown")], { AfterApply: 0 }],
+  ["the same after that refresh", machineAdapter, [noDrift, health("unknown"), refreshed()], {}],
+  ["a cluster with no definite health", clusterAdapter, [noDrift, health("unknown")], {}],
+  ["a pending cluster", clusterAdapter, [noDrift, health("pending")], { HealthPending: 30 }],
+  ["a machine that stays pending", machineAdapter, [noDrift, health("pending"), refreshed(2)], { HealthPending: 120 }],
   [
     "a machine that is pending for long",
-    machineRole,
+    machineAdapter,
     [noDrift, health("pending"), refreshed(2000)],
     { HealthPending: 300 },
   ],
   [
     "a machine that may be remediated",
-    machineRole,
+    machineAdapter,
     [noDrift, spec({ remediation: { annotateMachine: true } })],
     { HealthCheckDue: 300 },
   ],
-])("the schedule of %s", (_name, role, changes, expected) => {
-  const due = schedule(merge(settled(role), ...changes));
+])("the schedule of %s", (_name, adapter, changes, expected) => {
+  const due = scheduledChecks(merge(settled(adapter), ...changes));
   expect(due.map(({ reason }) => reason)).toEqual(Object.keys(expected));
   for (const { reason, at } of due) expect(at - NOW).toBeWithin(expected[reason] * 1000, expected[reason] * 1100 + 1);
 });
 
 test("a check comes between one interval and a tenth more after the last, whatever the time is now", () => {
   const property = fc.property(fc.string(), fc.integer({ min: 1, max: 10 ** 6 }), fc.nat(), (name, seconds, later) => {
-    const snapshot = merge(settled(machineRole), named(name), { policy: { driftSeconds: seconds } });
-    const [{ at }] = schedule(snapshot);
+    const snapshot = merge(settled(machineAdapter), named(name), { effective: { driftSeconds: seconds } });
+    const [{ at }] = scheduledChecks(snapshot);
     expect(at - NOW).toBeWithin(seconds * 1000, seconds * 1100 + 1);
     expect(decide(merge(snapshot, { now: NOW + later }))).toMatchObject(
       NOW + later < at ? { do: "wait", until: at } : { op: "drift" },
@@ -73,7 +78,7 @@ test("a check comes between one interval and a tenth more after the last, whatev
 test("a fleet with no last time is spread over one interval", () => {
   const lost = { record: { since: NOW, succeededAt: { apply: undefined } } };
   const tenths = Array.from({ length: 1000 }, (_, index) =>
-    Math.floor((schedule(merge(settled(machineRole), lost, named(`m${index}`)))[0].at - NOW) / 180_000),
+    Math.floor((scheduledChecks(merge(settled(machineAdapter), lost, named(`m${index}`)))[0].at - NOW) / 180_000),
   );
   const counts = Object.values(Object.groupBy(tenths, String)).map(({ length }) => length);
   expect(counts).toHaveLength(10);
@@ -81,17 +86,17 @@ test("a fleet with no last time is spread over one interval", () => {
 });
 
 describe("health samples", () => {
-  function story(states, base = settled(machineRole)) {
+  function story(states, base = settled(machineAdapter)) {
     let snapshot = base;
     return states.map((state) => {
       snapshot = merge(snapshot, state === "vanished" ? outputs({ provider_id: null }) : health(state));
-      snapshot = { ...snapshot, record: settle(snapshot, { ...RUN, op: "refresh" }, { result: "succeeded" }) };
+      snapshot = { ...snapshot, record: recordAfterRun(snapshot, { ...RUN, op: "refresh" }, { result: "succeeded" }) };
       const reading = readOutputs(snapshot);
-      const asked = machineRole.ownerPatch(snapshot, snapshot.family.owner, reading) ? " replace" : "";
+      const asked = snapshot.describe(snapshot, reading).ownerPatch ? " replace" : "";
       return `${snapshot.record.samples.unhealthy} ${reading.health.reason}${asked}`;
     });
   }
-  const remediated = merge(settled(machineRole), spec({ remediation: { annotateMachine: true } }));
+  const remediated = merge(settled(machineAdapter), spec({ remediation: { annotateMachine: true } }));
 
   test("add up until a healthy one, and ask for a replacement at the threshold", () => {
     expect(story(["degraded", "running", "stopped", "unknown", "degraded", "stopped"], remediated)).toEqual([
@@ -118,7 +123,7 @@ describe("health samples", () => {
     const owner = { metadata: { annotations: { "cluster.x-k8s.io/remediate-machine": "" } } };
     for (const state of ["running", "terminated"]) {
       const snapshot = merge(remediated, health(state));
-      expect(machineRole.ownerPatch(snapshot, owner, readOutputs(snapshot))).toBeUndefined();
+      expect(machineAdapter.describe(snapshot, readOutputs(snapshot), { owner }).ownerChange).toBeUndefined();
     }
   });
 });
@@ -127,11 +132,11 @@ describe("Job slots", () => {
   /** Queues the requests behind a full house, and gives the order in which they are served. */
   function served(requests) {
     const order = [];
-    const slots = new Slots(1, (key) => order.push(key));
+    const slots = new JobScheduler(1, (key) => order.push(key));
     slots.occupy("ns/job", "apply");
     for (const [key, op] of requests) expect(slots.request(key, op)).toBe(false);
-    slots.leave("ns/job");
-    for (const key of order) slots.leave(key);
+    slots.release("ns/job");
+    for (const key of order) slots.release(key);
     return order;
   }
 
@@ -163,8 +168,8 @@ describe("Job slots", () => {
       fc.array(step, { maxLength: 80, size: "max" }),
       (limit, steps) => {
         const [wanted, holding] = [new Map(), new Set()];
-        const slots = new Slots(limit, (key) => holding.add(key));
-        const leave = (key) => [wanted.delete(key), holding.delete(key), slots.leave(key)];
+        const slots = new JobScheduler(limit, (key) => holding.add(key));
+        const leave = (key) => [wanted.delete(key), holding.delete(key), slots.release(key)];
         for (const [namespace, name, op] of steps) {
           const key = `${namespace}/${name}`;
           if (wanted.get(key) !== op) holding.delete(key);

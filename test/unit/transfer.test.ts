@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, symlinkSync, truncateSync, writeFileSync } f
 import { join } from "node:path";
 import { generateX25519Identity, identityToRecipient } from "age-encryption";
 import fc from "fast-check";
-import { WORKLOADS } from "../../lib/api/kinds.ts";
+import { machineKind } from "../../lib/api/schemas/machine.ts";
 import { bundlesOf } from "../../lib/ctl/export/bundle.ts";
 import { MAX_BYTES, seal, unseal } from "../../lib/ctl/export/envelope.ts";
 import { linesOf, Reader } from "../../lib/ctl/export/format.ts";
@@ -12,18 +12,12 @@ import { decrypterFrom, encrypterFor } from "../../lib/ctl/export/keys.ts";
 import { isUnsettled } from "../../lib/ctl/export/snapshot.ts";
 import { stepFor } from "../../lib/ctl/export/step.ts";
 import { fingerprint, parseExact, sha256 } from "../../lib/encoding/json.ts";
+import { refOf } from "../../lib/kinds/index.ts";
 import { secrets } from "../../lib/kube/builtin.ts";
 import { pack, split } from "../../lib/state/codec.ts";
 import { partSecret, statePartMeta } from "../../lib/state/parts.ts";
-import { BLANK_RECORD } from "../../lib/workspace/record/format.ts";
-import {
-  backupName,
-  inputsName,
-  overflowName,
-  ownedMeta,
-  refOf,
-  stateName,
-} from "../../lib/workspace/resources/names.ts";
+import { EMPTY_RECORD } from "../../lib/workspace/record/format.ts";
+import { backupName, inputsName, overflowName, ownedMeta, stateName } from "../../lib/workspace/resources/names.ts";
 import { scratch } from "../support/programs.ts";
 import { noise, stateText } from "../support/states.ts";
 
@@ -32,7 +26,7 @@ const key = await generateX25519Identity();
 const recipient = await identityToRecipient(key);
 const TAKEN = "1970-01-01T00:00:00.000Z";
 const ref = refOf("TerraformMachine", { namespace: "ns", name: "m" });
-const machines = WORKLOADS.TerraformMachine.resource;
+const machines = machineKind.resource;
 const spec = { source: { image: "r/m:v1" } };
 const machine = portable(machines, { metadata: { namespace: "ns", name: "m" }, spec });
 const secret = (name, data = {}, annotations = {}) =>
@@ -209,7 +203,7 @@ describe("an exported object", () => {
 });
 
 const packed = await pack(stateText({ serial: 5, bytes: 2_200_000 }));
-const record = { ...BLANK_RECORD, lineage: "the-lineage", serial: 5 };
+const record = { ...EMPTY_RECORD, lineage: "the-lineage", serial: 5 };
 const backup = {
   serial: 4,
   lineage: "the-lineage",

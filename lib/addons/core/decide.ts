@@ -1,14 +1,13 @@
 import { ADDON, type Addon } from "../../api/addons.ts";
 import { ANNOTATION } from "../../api/keys.ts";
-import type { Unapplied } from "../../catalog/addons.ts";
+import type { NotAppliedReason } from "../../catalog/addons.ts";
 import type { Cluster } from "../../kinds/capi.ts";
 import { backoff } from "../../kube/backoff.ts";
+import { MAX_BACKOFF } from "../../workspace/settings.ts";
 import type { Switch } from "./disable.ts";
 import type { Injection } from "./images.ts";
 import { inputHash } from "./prepare.ts";
 import type { AddonRecord, Attempt } from "./record.ts";
-
-const MAX_BACKOFF = 600_000;
 
 export interface Situation {
   addon: Addon;
@@ -23,7 +22,7 @@ export interface Situation {
 }
 
 export interface Hindrance {
-  reason: Unapplied;
+  reason: NotAppliedReason;
   message: string;
 }
 
@@ -34,7 +33,12 @@ export type Decision =
   | { do: "rest"; until: number }
   | { do: "finalize" };
 
-const wait = (reason: Unapplied, message: string, until?: number): Decision => ({ do: "wait", reason, message, until });
+const wait = (reason: NotAppliedReason, message: string, until?: number): Decision => ({
+  do: "wait",
+  reason,
+  message,
+  until,
+});
 
 export function hashOf({ addon, images }: Pick<Situation, "addon" | "images">): string {
   return inputHash({ name: addon.metadata.name, spec: addon.spec, images });

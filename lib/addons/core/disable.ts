@@ -1,5 +1,5 @@
 import type { AddonStatus, ApplySpec } from "../../api/addons.ts";
-import { clip, printable } from "../../encoding/text.ts";
+import { printable, truncate } from "../../encoding/text.ts";
 
 export type Switch = Pick<NonNullable<AddonStatus["disableStatus"]>, "state" | "reason">;
 
@@ -14,7 +14,7 @@ export function judgeSwitch(spec: ApplySpec, dataOf: (name: string) => Record<st
   const readings = switchKeys(spec).map(({ name, key }): Switch => {
     const data = dataOf(name);
     if (!data) return { state: "Error", reason: `The ConfigMap ${name} does not exist.` };
-    const where = printable(`${clip(key, 253)} in the ConfigMap ${name}`);
+    const where = printable(`${truncate(key, 253)} in the ConfigMap ${name}`);
     if (!Object.hasOwn(data, key)) return { state: "Error", reason: `There is no ${where}.` };
     const value = data[key]?.trim() ?? "";
     if (/^(1|t|true)$/i.test(value)) return { state: "Disabled", reason: `The key ${where} is true.` };

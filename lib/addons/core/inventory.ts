@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { ADDON } from "../../api/addons.ts";
-import type { Meta } from "../../kube/builtin.ts";
+import type { ObjectMeta } from "../../kube/resource.ts";
 import { labelValue } from "../../workspace/resources/names.ts";
 import { groupKind, type Identity, identity, isFoundation } from "./objects.ts";
 
@@ -29,7 +29,7 @@ export function leftBehind(inventory: Entry[], current: Entry[]): Entry[] {
 }
 
 /** Whether an add-on may remove what it finds under an entry's name. One object can have names in two API groups. */
-export function mayRemove(name: string, known: Entry, live: Meta, current: Entry[]): boolean {
+export function mayRemove(name: string, known: Entry, live: ObjectMeta, current: Entry[]): boolean {
   if (isFoundation(known) || live.annotations?.[ADDON.downPolicy] === "keep") return false;
   if (current.some(({ uid }) => uid === live.uid)) return false;
   const owner = live.labels?.[ADDON.label];

@@ -1,10 +1,10 @@
 import { ADDON } from "../../api/addons.ts";
 import { ANNOTATION } from "../../api/keys.ts";
-import { isObject, same } from "../../encoding/json.ts";
-import type { Meta } from "../../kube/builtin.ts";
+import { isObject, jsonEqual } from "../../encoding/json.ts";
 import { valueAt } from "../../kube/managed-fields.ts";
+import type { ObjectMeta } from "../../kube/resource.ts";
 
-export type Manager = NonNullable<Meta["managedFields"]>[number];
+export type Manager = NonNullable<ObjectMeta["managedFields"]>[number];
 
 /** A set of fields as `managedFields` spells it. The key `.` stands for the map or list item itself. */
 interface Fields {
@@ -54,7 +54,7 @@ export function isKubectlApply(entry: Manager): boolean {
 }
 
 /** The managers that own a part of the object. A status, a scale and finalizers are no part of what was declared. */
-export function holders({ managedFields = [] }: Meta): Manager[] {
+export function holders({ managedFields = [] }: ObjectMeta): Manager[] {
   return managedFields.filter((entry) => {
     const fields = without(fieldsOf(entry), isKubectlApply(entry) ? INCIDENTAL : {});
     const { "f:status": _status, "f:metadata": metadata = {}, ...body } = fields;
@@ -67,7 +67,7 @@ export function holders({ managedFields = [] }: Meta): Manager[] {
  * The managers after the add-on has taken over from `kubectl apply`, or undefined if nothing changes. With `all` it
  * takes every field, so that the next apply removes those that the YAML lacks. Otherwise it takes those that both own.
  */
-export function takenOver({ managedFields = [] }: Meta, all: boolean): Manager[] | undefined {
+export function takenOver({ managedFields = [] }: ObjectMeta, all: boolean): Manager[] | undefined {
   const applied = managedFields.find((entry) => isOurs(entry) && entry.operation === "Apply");
   const absorbed = managedFields.filter((entry) => isOurs(entry) || (all && isKubectlApply(entry)));
   const fieldsV1 = absorbed.map(fieldsOf).reduce(union, {});
@@ -82,11 +82,11 @@ export function takenOver({ managedFields = [] }: Meta, all: boolean): Manager[]
     const rest = without(fieldsOf(entry), fieldsV1);
     return Object.keys(rest).length > 0 ? [{ ...entry, fieldsV1: rest }] : [];
   });
-  return same(next, managedFields) ? undefined : next;
+  return jsonEqual(next, managedFields) ? undefined : next;
 }
 
 /** Whether the object is the add-on's alone, so that a removal may delete it. */
-export function ownsWhole(live: Meta): boolean {
+export function ownsWhole(live: ObjectMeta): boolean {
   const stated = live.annotations?.[ADDON.owns];
   if (stated !== undefined) return stated === "whole";
   // Release 0.1.0 wrote no annotation. A manager's time is that of its last change, so it may still show who came first.
@@ -100,6 +100,6 @@ export function ownsWhole(live: Meta): boolean {
 export function hasBody(manifest: Record<string, unknown>): boolean {
   const shared = ["apiVersion", "kind", "metadata", "data", "binaryData", "stringData", "type", "immutable"];
   return Object.entries(manifest).some(
-    ([field, value]) => !shared.includes(field) && value != null && !(isObject(value) && same(value, {})),
+    ([field, value]) => !shared.includes(field) && value != null && !(isObject(value) && jsonEqual(value, {})),
   );
 }

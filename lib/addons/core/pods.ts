@@ -1,11 +1,12 @@
 import type { ApplySpec } from "../../api/addons.ts";
-import { selects } from "../../api/selector.ts";
+import { matchesSelector } from "../../api/selector.ts";
 import type { Pod } from "../../kube/builtin.ts";
 
 export function isSelected({ kubernetesDiscoveryTemplateSpec }: ApplySpec, { metadata }: Pod): boolean {
   return (
-    kubernetesDiscoveryTemplateSpec?.extraSelectors?.some((selector) => selects(selector, metadata.labels ?? {})) ??
-    false
+    kubernetesDiscoveryTemplateSpec?.extraSelectors?.some((selector) =>
+      matchesSelector(selector, metadata.labels ?? {}),
+    ) ?? false
   );
 }
 

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { ADDON, type ApplySpec } from "../../api/addons.ts";
-import { canonical, isObject } from "../../encoding/json.ts";
-import { milliseconds } from "../../encoding/text.ts";
+import { canonicalJson, isObject } from "../../encoding/json.ts";
+import { parseDuration } from "../../encoding/text.ts";
 import type { Manifest } from "../../kube/builtin.ts";
 import { valueAt } from "../../kube/managed-fields.ts";
 import { labelValue } from "../../workspace/resources/names.ts";
@@ -19,12 +19,12 @@ export interface Inputs {
 export function inputHash({ spec, images }: Inputs): string {
   const mapped = images.map(({ selector, matchExact = false, image }) => [selector, matchExact, image]);
   return createHash("sha256")
-    .update(canonical({ spec, images: mapped }))
+    .update(canonicalJson({ spec, images: mapped }))
     .digest("base64");
 }
 
 export function timeoutOf({ timeout = "" }: ApplySpec): number {
-  return Math.min(milliseconds(timeout) || 30_000, 24 * 3_600_000);
+  return Math.min(parseDuration(timeout) || 30_000, 24 * 3_600_000);
 }
 
 function label(holder: unknown, name: string): void {

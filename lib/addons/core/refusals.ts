@@ -1,7 +1,7 @@
-import type { Meta } from "../../kube/builtin.ts";
+import type { ObjectMeta } from "../../kube/resource.ts";
 import { describe, groupKind, type Identity } from "./objects.ts";
 
-export function dyingText(object: Identity, { finalizers = [] }: Meta): string {
+export function dyingText(object: Identity, { finalizers = [] }: ObjectMeta): string {
   const cause = finalizers.length > 0 ? ` (it waits for the finalizers ${finalizers.join(", ")})` : "";
   return `${describe(object)} is being deleted${cause}, and is applied once it is gone`;
 }

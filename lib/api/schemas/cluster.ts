@@ -1,16 +1,11 @@
 import { z } from "zod";
-import { applyPolicy, commonSpec, commonStatus, deletionPolicy, driftAction, driftSchedule } from "./common.ts";
-import { between, nameRef, opt, type Rule, stringMap, text } from "./fields.ts";
-import { jobPolicy } from "./jobs.ts";
+import { KUBERNETES_VERSION_INPUT } from "../contract.ts";
+import type { TerraformObject } from "../kinds.ts";
+import { defineKind } from "../kinds.ts";
+import { applyPolicy, commonSpec, commonStatus, driftAction, driftSchedule, memberDefaults } from "./common.ts";
+import { between, type CelRule, nameRef, opt, stringMap, text, withRules } from "./fields.ts";
 
-export const clusterDefaults = z.object({
-  identityRef: opt(nameRef, "Their identity. Default: the cluster's own."),
-  jobs: opt(jobPolicy, "How their Jobs run. env merges by name and imagePullSecrets add up."),
-  drift: opt(driftSchedule, "Their drift checks."),
-  deletionPolicy: opt(deletionPolicy, "Their deletion policy."),
-});
-
-export const clusterSpec = commonSpec.extend({
+const clusterSpec = commonSpec.extend({
   identityRef: nameRef.describe("The TerraformClusterIdentity to run with."),
   controlPlaneEndpoint: opt(
     z.object({
@@ -21,17 +16,17 @@ export const clusterSpec = commonSpec.extend({
   ),
   applyPolicy: opt(applyPolicy, "Manual makes every change wait for approval. Default Automatic."),
   drift: opt(driftSchedule.extend({ action: driftAction }), "Drift checks."),
-  defaults: opt(clusterDefaults, "Defaults for the cluster's machines and pools, never for the cluster itself."),
+  defaults: opt(memberDefaults, "Defaults for the cluster's machines and pools, never for the cluster itself."),
 });
 
-export const clusterRules: Rule[] = [
+const clusterRules: CelRule[] = [
   [
     "oldSelf.?controlPlaneEndpoint.?host.orValue('') == '' || (has(self.controlPlaneEndpoint) && self.controlPlaneEndpoint == oldSelf.controlPlaneEndpoint)",
     "controlPlaneEndpoint cannot change once it has a host; keep it, or create a new cluster",
   ],
 ];
 
-export const clusterStatus = commonStatus.extend({
+const clusterStatus = commonStatus.extend({
   failureDomains: opt(
     z
       .array(
@@ -45,4 +40,30 @@ export const clusterStatus = commonStatus.extend({
       .meta({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"] }),
     "Where machines can be placed.",
   ),
+});
+
+export type TerraformCluster = TerraformObject<z.infer<typeof clusterSpec>, z.infer<typeof clusterStatus>>;
+
+export const clusterKind = defineKind({
+  kind: "TerraformCluster",
+  code: "c",
+  role: "cluster",
+  description: "The shared infrastructure of a Cluster, made by a module. New inputs are applied again.",
+  spec: withRules(clusterSpec, ...clusterRules),
+  status: clusterStatus,
+  // A ClusterClass may patch the identity in, so the template need not name one.
+  template: { spec: clusterSpec.extend({ identityRef: opt(clusterSpec.shape.identityRef, "The identity.") }) },
+  column: { name: "Endpoint", type: "string", jsonPath: ".spec.controlPlaneEndpoint.host" },
+  inputs: {
+    control_plane_endpoint: [
+      "object({ host = string, port = number })",
+      "Null if this module is to make the endpoint.",
+    ],
+    kubernetes_version: KUBERNETES_VERSION_INPUT,
+    control_plane_initialized: ["bool", "Whether the control plane has come up."],
+    cluster_network: [
+      "object({ pods = list(string), services = list(string), service_domain = string, api_server_port = number })",
+      "The Cluster's spec.clusterNetwork, or null.",
+    ],
+  },
 });

@@ -57,6 +57,13 @@ export const commonSpec = z.object({
   adoptRetainedState: opt(z.boolean(), "Take over the state that an earlier object of this name retained."),
 });
 
+export const memberDefaults = z.object({
+  identityRef: opt(nameRef, "Their identity. Default: the cluster's own."),
+  jobs: opt(jobPolicy, "How their Jobs run. env merges by name and imagePullSecrets add up."),
+  drift: opt(driftSchedule, "Their drift checks."),
+  deletionPolicy: opt(deletionPolicy, "Their deletion policy."),
+});
+
 const operation = opt(z.enum(OPERATIONS), "The operation.");
 
 export const changeCounts = z.object({

@@ -1,9 +1,9 @@
 import { z } from "zod";
 
 /** A CEL rule and what to say when it refuses. */
-export type Rule = [rule: string, message: string];
+export type CelRule = [rule: string, message: string];
 
-export function withRules<T extends z.ZodType>(schema: T, ...rules: Rule[]): T {
+export function withRules<T extends z.ZodType>(schema: T, ...rules: CelRule[]): T {
   return schema.meta({ "x-kubernetes-validations": rules.map(([rule, message]) => ({ rule, message })) });
 }
 
@@ -48,7 +48,7 @@ export const conditions = opt(
   "The latest findings about this object.",
 );
 
-export type Condition = NonNullable<z.infer<typeof conditions>>[number];
+export type StatusCondition = NonNullable<z.infer<typeof conditions>>[number];
 
 export const labelSelector = z.object({
   matchLabels: opt(stringMap, "Labels that must have these values."),

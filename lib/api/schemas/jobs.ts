@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { HARMLESS_ENV, STEERING_ENV } from "../contract.ts";
+import { ALLOWED_ENV, RESERVED_ENV } from "../contract.ts";
 import { between, count, nameRef, objectName, opt, quantities, stringMap, text, withRules } from "./fields.ts";
 
 const keyRef = nameRef.extend({
@@ -9,7 +9,7 @@ const keyRef = nameRef.extend({
 
 const envVar = z.object({
   name: withRules(text(253), [
-    `!self.matches('${STEERING_ENV}') || self.matches('${HARMLESS_ENV}')`,
+    `!self.matches('${RESERVED_ENV}') || self.matches('${ALLOWED_ENV}')`,
     "jobs.env may not set TF_*, KUBE_* or BUN_* (TF_LOG* and TF_TOKEN_* are allowed); use spec.variables for module inputs",
   ]).describe("The variable's name."),
   value: opt(z.string(), "A literal value."),

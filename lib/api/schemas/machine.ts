@@ -1,9 +1,12 @@
 import { z } from "zod";
-import { ARCHITECTURES } from "../contract.ts";
+import type { ObjectMeta, Resource } from "../../kube/resource.ts";
+import { ARCHITECTURES, MEMBER_INPUTS } from "../contract.ts";
+import type { TerraformObject } from "../kinds.ts";
+import { defineKind } from "../kinds.ts";
 import { addresses, commonSpec, commonStatus, providerID } from "./common.ts";
-import { between, conditions, count, opt, quantities, type Rule, text } from "./fields.ts";
+import { between, type CelRule, conditions, count, opt, quantities, text, withRules } from "./fields.ts";
 
-export const machineSpec = commonSpec.extend({
+const machineSpec = commonSpec.extend({
   providerID: opt(providerID, "The instance's provider ID, from the module."),
   remediation: opt(
     z.object({
@@ -15,34 +18,34 @@ export const machineSpec = commonSpec.extend({
   ),
 });
 
-export function frozenMessage(field: string): string {
+export function immutableFieldMessage(field: string): string {
   return `${field} of a TerraformMachine cannot change; replace the Machine, for example by rolling out a new template`;
 }
 
-const frozen = (field: string): Rule => [
+const immutable = (field: string): CelRule => [
   `has(self.${field}) == has(oldSelf.${field}) && (!has(self.${field}) || self.${field} == oldSelf.${field})`,
-  frozenMessage(field),
+  immutableFieldMessage(field),
 ];
 
 // variables is free-form, which only an admission policy can compare.
-export const machineRules: Rule[] = [
-  frozen("source"),
-  frozen("identityRef"),
-  frozen("variablesFrom"),
+const machineRules: CelRule[] = [
+  immutable("source"),
+  immutable("identityRef"),
+  immutable("variablesFrom"),
   [
     "!has(oldSelf.providerID) || (has(self.providerID) && self.providerID == oldSelf.providerID)",
-    frozenMessage("providerID"),
+    immutableFieldMessage("providerID"),
   ],
 ];
 
-export const machineStatus = commonStatus.extend({
+const machineStatus = commonStatus.extend({
   addresses: opt(addresses, "The instance's addresses."),
   failureDomain: opt(text(256), "Where the instance was placed."),
   interruptible: opt(z.boolean(), "Whether the cloud may take the instance back."),
   unhealthySamples: opt(count, "Unhealthy samples in a row."),
 });
 
-export const machineTemplateStatus = z.object({
+const machineTemplateStatus = z.object({
   conditions,
   capacity: opt(quantities, "What a machine of this template offers, for scaling from zero."),
   nodeInfo: opt(
@@ -54,3 +57,30 @@ export const machineTemplateStatus = z.object({
   ),
   capacitySource: opt(z.object({ image: opt(z.string(), "The image reference.") }), "Where capacity was read from."),
 });
+
+export type TerraformMachine = TerraformObject<z.infer<typeof machineSpec>, z.infer<typeof machineStatus>>;
+
+export const machineKind = defineKind({
+  kind: "TerraformMachine",
+  code: "m",
+  role: "machine",
+  description: "The instance behind a Machine, made by a module that is applied once.",
+  spec: withRules(machineSpec, ...machineRules),
+  status: machineStatus,
+  template: { spec: machineSpec, status: machineTemplateStatus },
+  column: { name: "ProviderID", type: "string", jsonPath: ".spec.providerID" },
+  inputs: {
+    ...MEMBER_INPUTS,
+    machine_name: ["string", "The name of the Machine."],
+    failure_domain: ["string", "The failure domain that the Machine asks for, or null."],
+    control_plane: ["bool", "Whether this is a control plane machine."],
+  },
+});
+
+export interface MachineTemplate {
+  metadata: ObjectMeta;
+  spec: { template: { spec: z.infer<typeof machineSpec> } };
+  status?: z.infer<typeof machineTemplateStatus>;
+}
+
+export const machineTemplates = machineKind.template.resource as Resource<MachineTemplate>;

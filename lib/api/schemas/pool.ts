@@ -1,8 +1,11 @@
 import { z } from "zod";
+import { MEMBER_INPUTS } from "../contract.ts";
+import type { TerraformObject } from "../kinds.ts";
+import { defineKind } from "../kinds.ts";
 import { addresses, applyPolicy, commonSpec, commonStatus, driftAction, providerID } from "./common.ts";
 import { between, count, opt, text } from "./fields.ts";
 
-export const poolSpec = commonSpec.extend({
+const poolSpec = commonSpec.extend({
   providerID: opt(providerID, "The group's provider ID, from the module."),
   providerIDList: opt(z.array(providerID).max(10000), "The provider IDs of its instances, from the module."),
   applyPolicy: opt(
@@ -19,7 +22,7 @@ export const poolSpec = commonSpec.extend({
   membershipRefreshIntervalSeconds: opt(between(15, 86400), "Seconds between reads of the member list. Default 60."),
 });
 
-export const poolStatus = commonStatus.extend({
+const poolStatus = commonStatus.extend({
   replicas: opt(count, "How many instances the module reports."),
   ready: opt(z.boolean(), "The same as initialization.provisioned, for Cluster API's MachinePool controller."),
   instances: opt(
@@ -36,4 +39,26 @@ export const poolStatus = commonStatus.extend({
       .max(1000),
     "The first 1000 instances.",
   ),
+});
+
+export type TerraformMachinePool = TerraformObject<z.infer<typeof poolSpec>, z.infer<typeof poolStatus>>;
+
+export const poolKind = defineKind({
+  kind: "TerraformMachinePool",
+  code: "mp",
+  role: "machinepool",
+  description: "The instance group behind a MachinePool, made by a module. New inputs are applied again.",
+  spec: poolSpec,
+  status: poolStatus,
+  template: { spec: poolSpec },
+  column: { name: "Replicas", type: "integer", jsonPath: ".status.replicas" },
+  inputs: {
+    ...MEMBER_INPUTS,
+    machinepool_name: ["string", "The name of the MachinePool."],
+    failure_domains: ["list(string)", "The failure domains that the MachinePool asks for."],
+    node_labels: ["map(string)", "The labels of the MachinePool's template."],
+    cluster_failure_domains: ["list(string)", "The names of all the cluster's failure domains."],
+    autoscaling: ["object({ enabled = bool, min = number, max = number })", "When enabled, the module sets the size."],
+    replicas: ["number", "How many instances are wanted."],
+  },
 });

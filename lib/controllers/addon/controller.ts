@@ -1,31 +1,32 @@
 import { type Decision, decide, type Hindrance, type Situation } from "../../addons/core/decide.ts";
 import { judgeSwitch, switchKeys } from "../../addons/core/disable.ts";
 import { injectionOf } from "../../addons/core/images.ts";
+import type { Attempt } from "../../addons/core/record.ts";
 import { type Pods, statusOf } from "../../addons/core/status.ts";
 import { failure } from "../../addons/engine.ts";
 import { ADDON, type Addon, addons, type ImageMap } from "../../api/addons.ts";
-import { notice } from "../../catalog/events.ts";
+import { newEvent } from "../../catalog/events.ts";
 import { sample } from "../../catalog/metrics.ts";
-import { same } from "../../encoding/json.ts";
+import { jsonEqual } from "../../encoding/json.ts";
 import { CAPI_API } from "../../kinds/capi.ts";
 import { configMaps, secrets } from "../../kube/builtin.ts";
 import { hasCode, ignoring } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
-import { type Key, keyOf } from "../../kube/resource.ts";
-import { cachesOf } from "../../observe/caches.ts";
-import { type Manager, passesFilter } from "../manager.ts";
-import { lookAtJob } from "./jobs.ts";
-import { Lookout } from "./readiness.ts";
-import { recordKey, StoredRecord } from "./records.ts";
-import { Runs } from "./runs.ts";
-import type { Targets } from "./workload-clusters.ts";
+import { keyOf, type ObjectKey } from "../../kube/resource.ts";
+import { passesFilter } from "../../observe/manager-info.ts";
+import type { Manager } from "../manager.ts";
+import { commandOf, commandOperation, observeCommand } from "./jobs.ts";
+import { ReadinessChecker } from "./readiness.ts";
+import { addonRecordKey, StoredAddonRecord } from "./records.ts";
+import { AddonRuns } from "./runs.ts";
+import type { WorkloadClusters } from "./workload-clusters.ts";
 
 export interface AddonCaches {
   addons: Informer<Addon>;
   imageMaps: Informer<ImageMap>;
 }
 
-/** Pods, Jobs, kubeconfigs and ConfigMaps are polled: a watch for each would use up the process's connections. */
+/** Pods, kubeconfigs, ConfigMaps and the results of Jobs are polled: a watch for each would use up the process's connections. */
 const POLL = { least: 500, most: 10_000 };
 const MAX_ROUNDS = 6;
 
@@ -34,11 +35,21 @@ type Step = Hindrance | Pods | "again" | "asleep";
 
 interface Memo {
   uid?: string;
-  stored: StoredRecord;
-  lookout: Lookout;
+  stored: StoredAddonRecord;
+  readiness: ReadinessChecker;
 }
 
-const clusterKey = ({ metadata, spec }: Addon): Key => ({ namespace: metadata.namespace, name: spec.clusterName });
+const clusterKey = ({ metadata, spec }: Addon): ObjectKey => ({
+  namespace: metadata.namespace,
+  name: spec.clusterName,
+});
+
+const slotKey = (key: string): string => `${key}/addon`;
+
+const WAITING_FOR_SLOT: Hindrance = {
+  reason: "WaitingForJobSlot",
+  message: "The command waits for its turn under --max-active-jobs.",
+};
 
 export class AddonController {
   private readonly memos = new Map<string, Memo>();
@@ -46,7 +57,8 @@ export class AddonController {
   constructor(
     private readonly manager: Manager,
     private readonly caches: AddonCaches,
-    private readonly targets: Targets,
+    private readonly targets: WorkloadClusters,
+    private readonly wake: (key: string) => void,
     private readonly signal: AbortSignal,
   ) {}
 
@@ -59,15 +71,17 @@ export class AddonController {
         const situation = await this.observe(addon);
         const decision = decide(situation);
         const step = await this.act(situation, decision);
+        if (step !== WAITING_FOR_SLOT) this.manager.jobs.release(slotKey(key));
         if (step === "again") continue;
         if (step !== "asleep") await this.show(situation, step);
         return this.delay(situation, decision);
       } catch (error) {
         this.memos.delete(key);
+        this.manager.jobs.release(slotKey(key));
         if (this.signal.aborted) return undefined;
         // The cache is behind, and its next event brings us back.
         if (hasCode(error, 409)) return POLL.least;
-        this.manager.report(addons, addon, notice("AddonFailed", failure(error).error));
+        this.manager.report(addons, addon, newEvent("AddonFailed", failure(error).error));
         throw error;
       }
     }
@@ -76,6 +90,7 @@ export class AddonController {
 
   private forget(key: string): undefined {
     this.memos.delete(key);
+    this.manager.jobs.release(slotKey(key));
     this.manager.metrics.perObject.delete(`addon ${key}`);
   }
 
@@ -83,7 +98,11 @@ export class AddonController {
     const { uid } = addon.metadata;
     const known = this.memos.get(keyOf(addon.metadata));
     if (known && known.uid === uid) return known;
-    const memo = { uid, stored: await StoredRecord.read(this.manager.kube, addon), lookout: new Lookout() };
+    const memo = {
+      uid,
+      stored: await StoredAddonRecord.read(this.manager.kube, addon),
+      readiness: new ReadinessChecker(),
+    };
     this.memos.set(keyOf(addon.metadata), memo);
     return memo;
   }
@@ -91,7 +110,7 @@ export class AddonController {
   private async observe(addon: Addon): Promise<Situation> {
     const { kube, caches, settings, scope, now } = this.manager;
     const { namespace } = addon.metadata;
-    const cluster = cachesOf(caches, "TerraformCluster").owners.get(clusterKey(addon));
+    const cluster = caches.clusters.get(clusterKey(addon));
     const { stored } = await this.memoOf(addon);
     // A move brings the record while the Cluster is paused, perhaps after the add-on.
     if (!cluster || cluster.spec?.paused) this.memos.delete(keyOf(addon.metadata));
@@ -122,28 +141,39 @@ export class AddonController {
     // The collector would take a Job at once.
     if (metadata.finalizers?.includes("foregroundDeletion") && decision.do === "start") return "asleep";
 
-    const { stored, lookout } = await this.memoOf(addon);
-    const runs = new Runs(this.manager, situation, stored, this.signal);
+    const { stored, readiness } = await this.memoOf(addon);
+    const runs = new AddonRuns(this.manager, situation, stored, this.signal);
     const job =
-      decision.do === "follow" ? await lookAtJob(this.manager.kube, metadata.namespace, decision.open.job) : undefined;
+      decision.do === "follow"
+        ? await observeCommand(this.manager, { namespace: metadata.namespace, name: decision.open.job })
+        : undefined;
     if (decision.do === "follow" && job?.is !== "ended")
-      return (job && (await runs.tend(decision.open, job))) ?? "again";
+      return (job && (await runs.follow(decision.open, job))) ?? "again";
     const result = job?.is === "ended" ? job.result : {};
     const reach =
       decision.do === "follow" && !result.made
         ? { target: undefined }
-        : await this.targets.reach(clusterKey(addon), keyOf(metadata));
+        : await this.targets.connect(clusterKey(addon), keyOf(metadata));
     if (!reach) return "asleep";
     if ("reason" in reach) return decision.do === "rest" ? { error: reach.message } : reach;
 
     const { target } = reach;
+    if (decision.do === "start" && !this.mayStart(addon, decision.action)) return WAITING_FOR_SLOT;
     let step: Step = "again";
     let failed = false;
-    if (decision.do === "follow") failed = await runs.conclude(decision.open, result, target);
+    if (decision.do === "follow") failed = await runs.recordResult(decision.open, result, target);
     else if (target && decision.do === "start") failed = await runs.start(decision, target);
-    else if (target) step = await lookout.look(target, situation, this.signal);
+    else if (target) step = await readiness.check(target, situation, this.signal);
     if (failed || (step !== "again" && "error" in step)) this.targets.forget(clusterKey(addon));
     return step;
+  }
+
+  private mayStart({ metadata, spec }: Addon, action: Attempt["action"]): boolean {
+    const key = keyOf(metadata);
+    return (
+      !commandOf(spec, action) ||
+      this.manager.jobs.request(slotKey(key), commandOperation(action), () => this.wake(key))
+    );
   }
 
   /** The owner makes the add-on move and go with its Cluster, without ever holding up that deletion. */
@@ -165,7 +195,7 @@ export class AddonController {
   private async finalize(addon: Addon): Promise<Step> {
     const { finalizers = [], resourceVersion } = addon.metadata;
     if (!finalizers.includes(ADDON.finalizer)) return "asleep";
-    await this.manager.kube.delete(secrets, recordKey(addon.metadata));
+    await this.manager.kube.delete(secrets, addonRecordKey(addon.metadata));
     this.forget(keyOf(addon.metadata));
     this.targets.forget(clusterKey(addon));
     await this.patch(addon, { resourceVersion, finalizers: finalizers.filter((name) => name !== ADDON.finalizer) });
@@ -187,7 +217,7 @@ export class AddonController {
     );
     const gauge = sample("captf_addon_ready", { namespace, name }, Number(ready?.status === "True"));
     metrics.perObject.set(`addon ${keyOf(addon.metadata)}`, ready?.reason === "Disabled" ? [] : [gauge]);
-    if (same(status, addon.status)) return;
+    if (jsonEqual(status, addon.status)) return;
     const written = await kube.replaceStatus(addons, addon, status).catch(ignoring(404));
     if (!written) return;
     this.caches.addons.put(written);
@@ -196,7 +226,7 @@ export class AddonController {
     this.manager.report(
       addons,
       addon,
-      notice("AddonReadyChanged", `Ready is ${ready.status} (${ready.reason}): ${ready.message}`, bad),
+      newEvent("AddonReadyChanged", `Ready is ${ready.status} (${ready.reason}): ${ready.message}`, bad),
     );
   }
 

@@ -1,16 +1,17 @@
 import { failure } from "../../addons/engine.ts";
 import { type ImageMap, imageMaps } from "../../api/addons.ts";
-import { addonFinding } from "../../catalog/addons.ts";
-import { notice } from "../../catalog/events.ts";
-import { same } from "../../encoding/json.ts";
+import { addonCondition } from "../../catalog/addons.ts";
+import { newEvent } from "../../catalog/events.ts";
+import { jsonEqual } from "../../encoding/json.ts";
 import { backoff } from "../../kube/backoff.ts";
 import { secrets } from "../../kube/builtin.ts";
 import { ignoring } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
+import { passesFilter } from "../../observe/manager-info.ts";
 import { withDigest } from "../../oci/inspect.ts";
 import { loginsInSecret } from "../../oci/logins.ts";
-import { stamp } from "../../workspace/status/conditions.ts";
-import { type Manager, passesFilter } from "../manager.ts";
+import { withTransitionTimes } from "../../workspace/status/conditions.ts";
+import type { Manager, RegistryAccess } from "../manager.ts";
 
 /** Follows the tag of each ImageMap that has a spec.image. While the registry fails, the last digest stands. */
 export class ImageMapController {
@@ -19,7 +20,7 @@ export class ImageMapController {
   constructor(
     private readonly manager: Manager,
     private readonly cache: Informer<ImageMap>,
-    private readonly registry: { ca?: string; signal: AbortSignal },
+    private readonly registry: RegistryAccess,
   ) {}
 
   async reconcile(key: string): Promise<number | undefined> {
@@ -34,15 +35,15 @@ export class ImageMapController {
     if (this.registry.signal.aborted) return undefined;
     const failed = typeof outcome !== "string";
     const found = failed
-      ? addonFinding("Resolved", "ResolveFailed", `Cannot resolve spec.image: ${outcome.error}.`)
-      : addonFinding("Resolved", "Resolved", `The image is ${outcome}.`);
+      ? addonCondition("Resolved", "ResolveFailed", `Cannot resolve spec.image: ${outcome.error}.`)
+      : addonCondition("Resolved", "Resolved", `The image is ${outcome}.`);
     const resolved = failed ? map.status : { image: outcome, observedGeneration: map.metadata.generation };
-    const status = { ...resolved, conditions: stamp([found], map, now()) };
+    const status = { ...resolved, conditions: withTransitionTimes([found], map, now()) };
     const written =
-      !same(status, map.status) && (await kube.replaceStatus(imageMaps, map, status).catch(ignoring(404)));
+      !jsonEqual(status, map.status) && (await kube.replaceStatus(imageMaps, map, status).catch(ignoring(404)));
     if (written) {
       this.cache.put(written);
-      this.manager.report(imageMaps, map, notice(failed ? "ImageResolveFailed" : "ImageResolved", found.message));
+      this.manager.report(imageMaps, map, newEvent(failed ? "ImageResolveFailed" : "ImageResolved", found.message));
     }
     if (!failed) return scope.syncPeriod;
     this.failures.set(key, failures);

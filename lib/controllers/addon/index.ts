@@ -1,24 +1,27 @@
 import { ADDON_API, addons, imageMaps } from "../../api/addons.ts";
-import { same } from "../../encoding/json.ts";
-import type { Stored } from "../../kube/builtin.ts";
+import { jsonEqual } from "../../encoding/json.ts";
 import { servedIn } from "../../kube/discovery.ts";
 import { Informer } from "../../kube/informer.ts";
+import type { WorkQueue } from "../../kube/queue.ts";
+import type { KubeObject } from "../../kube/resource.ts";
 import { keyOf } from "../../kube/resource.ts";
-import type { Extension } from "../../manager/run.ts";
-import { cachesOf } from "../../observe/caches.ts";
 import { withoutLastApplied } from "../../observe/trim.ts";
+import type { Manager, RegistryAccess } from "../manager.ts";
 import { measuredQueue } from "../queues.ts";
 import { type AddonCaches, AddonController } from "./controller.ts";
 import { ImageMapController } from "./image-maps.ts";
-import { Targets } from "./workload-clusters.ts";
+import { WorkloadClusters } from "./workload-clusters.ts";
 
 const CONCURRENCY = 32;
 /** So that a cluster which answers slowly leaves workers for the others. */
 const PER_CLUSTER = 4;
 const CROWDED_DELAY = 250;
 
-/** The controllers of add-ons and ImageMaps, on queues of their own. */
-export const addonExtension: Extension = async (manager, registry) => {
+/** The controllers of add-ons and ImageMaps, on queues of their own. They bound their own work, so no probe watches those. */
+export async function setUpAddons(
+  manager: Manager,
+  registry: RegistryAccess,
+): Promise<{ informers: Informer<KubeObject>[]; queues: WorkQueue[] }> {
   const { kube, scope, log } = manager;
   const served = await servedIn(kube, ADDON_API);
   if (![addons, imageMaps].every(({ plural }) => served.includes(plural))) {
@@ -39,8 +42,9 @@ export const addonExtension: Extension = async (manager, registry) => {
     }),
     imageMaps: new Informer(kube, imageMaps, { namespace, trim: withoutLastApplied }),
   };
-  const targets = new Targets(kube, (key) => queue.add(key), registry.signal);
-  const controller = new AddonController(manager, caches, targets, registry.signal);
+  const wake = (key: string): void => queue.add(key);
+  const targets = new WorkloadClusters(kube, wake, registry.signal);
+  const controller = new AddonController(manager, caches, targets, wake, registry.signal);
   const resolver = new ImageMapController(manager, caches.imageMaps, registry);
   const working = new Map<string, string>();
   const queue = measuredQueue(manager, ["kubernetesapply"], CONCURRENCY, async (key) => {
@@ -54,21 +58,19 @@ export const addonExtension: Extension = async (manager, registry) => {
   });
   const resolving = measuredQueue(manager, ["imagemap"], CONCURRENCY, (key) => resolver.reconcile(key));
 
-  const wakeBy = (index: string, { metadata }: Stored): void => {
+  const wakeBy = (index: string, { metadata }: KubeObject): void => {
     for (const addon of caches.addons.by(index, keyOf(metadata))) queue.add(keyOf(addon.metadata));
   };
-  const intent = (object?: Stored): unknown => ({ ...object?.metadata, resourceVersion: undefined });
+  const intent = (object?: KubeObject): unknown => ({ ...object?.metadata, resourceVersion: undefined });
   caches.addons.onChange((before, after) => {
-    if (!same(intent(before), intent(after)) || !after?.status)
-      queue.add(keyOf(((after ?? before) as Stored).metadata));
+    if (!jsonEqual(intent(before), intent(after)) || !after?.status)
+      queue.add(keyOf(((after ?? before) as KubeObject).metadata));
   });
   caches.imageMaps.onChange((before, after) => {
-    const map = (after ?? before) as Stored;
-    if (!same(intent(before), intent(after))) resolving.add(keyOf(map.metadata));
+    const map = (after ?? before) as KubeObject;
+    if (!jsonEqual(intent(before), intent(after))) resolving.add(keyOf(map.metadata));
     wakeBy("imageMap", map);
   });
-  cachesOf(manager.caches, "TerraformCluster").owners.onChange((before, after) =>
-    wakeBy("cluster", (after ?? before) as Stored),
-  );
+  manager.caches.clusters.onChange((before, after) => wakeBy("cluster", (after ?? before) as KubeObject));
   return { informers: Object.values(caches), queues: [queue, resolving, targets.probes] };
-};
+}

@@ -1,89 +1,93 @@
 import type { Situation } from "../../addons/core/decide.ts";
 import { timeoutOf } from "../../addons/core/prepare.ts";
 import type { Attempt } from "../../addons/core/record.ts";
-import { type CommandRequest, type CommandResult, JOB_FILES, readCommandResult } from "../../addons/job-protocol.ts";
+import type { CommandRequest, CommandResult } from "../../addons/job-protocol.ts";
+import { JOB_FILES, readCommandResult } from "../../addons/job-protocol.ts";
 import { kubeconfigText } from "../../addons/kubeconfig.ts";
-import { ADDON, ADDON_API, type Addon, addons } from "../../api/addons.ts";
+import type { Addon, AddonCommand, ApplySpec } from "../../api/addons.ts";
+import { ADDON, addons } from "../../api/addons.ts";
+import type { Operation } from "../../api/contract.ts";
 import { LABEL } from "../../api/keys.ts";
-import { jobs, type Meta, pods, rbacRoles, roleBindings, secrets, serviceAccounts } from "../../kube/builtin.ts";
+import { rbacRoles, roleBindings, secrets, serviceAccounts } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import type { Target } from "../../kube/kubeconfig.ts";
-import { runnerJob } from "../../workspace/resources/job.ts";
+import type { ObjectKey } from "../../kube/resource.ts";
+import { UNTRACKED } from "../../observe/dependencies.ts";
+import { observeJob } from "../../observe/jobs.ts";
+import { controllerReference, jobSecret, runnerJob } from "../../workspace/resources/job.ts";
 import { labelValue } from "../../workspace/resources/names.ts";
-import { jobEnd, obstacleOf, startedAt } from "../../workspace/run/outcome.ts";
+import { jobRbac } from "../../workspace/resources/runner-rbac.ts";
+import { jobEnd } from "../../workspace/run/outcome.ts";
+import type { StartProblem } from "../../workspace/snapshot.ts";
+import type { Manager } from "../manager.ts";
 
 /** Beyond the command's own timeout, for scheduling and pulling. */
 const START_SECONDS = 300;
-const GRACE_SECONDS = 60;
+const COMMAND_GRACE_SECONDS = 60;
 
-export type JobState =
-  { is: "starting"; obstacle?: string } | { is: "running" } | { is: "gone" } | { is: "ended"; result: CommandResult };
+export type CommandState =
+  { is: "pending"; problem?: StartProblem } | { is: "gone" } | { is: "ended"; result: CommandResult };
+
+export const commandOf = (spec: ApplySpec, action: Attempt["action"]): AddonCommand | undefined =>
+  action === "apply" ? spec.applyCmd : spec.deleteCmd;
+
+export const commandOperation = (action: Attempt["action"]): Operation => (action === "apply" ? "apply" : "destroy");
 
 export function commandJobName({ metadata }: Addon, action: Attempt["action"]): string {
   const stem = metadata.name.replaceAll(".", "-").slice(0, 28).replace(/-+$/, "");
   return `captf-addon-${stem}-${action}-${crypto.randomUUID().slice(0, 8)}`;
 }
 
-function metadataOf({ metadata: { namespace, name, uid = "" } }: Addon, job: string): Meta {
-  const owner = { apiVersion: ADDON_API, kind: addons.kind, name, uid, controller: true, blockOwnerDeletion: false };
-  return { namespace, name: job, labels: { [ADDON.label]: labelValue(name) }, ownerReferences: [owner] };
-}
-
 /** The Job's account may write its own Secret, and can do nothing else in the management cluster. */
-export async function startJob(
-  kube: Kube,
+export async function startCommand(
+  { jobs, settings }: Manager,
   { addon, images }: Situation,
   { action, job: name }: Attempt & { job: string },
-  { target, runnerImage }: { target: Target; runnerImage: string },
+  target: Target,
 ): Promise<void> {
   const { spec } = addon;
-  const metadata = metadataOf(addon, name);
-  const secret = { namespace: metadata.namespace, name };
-  const command = (action === "apply" ? spec.applyCmd : spec.deleteCmd) ?? { args: [] };
-  const request: CommandRequest = { version: 1, secret, action, command, images, timeout: timeoutOf(spec) };
-  const stringData = { [JOB_FILES.request]: JSON.stringify(request), [JOB_FILES.kubeconfig]: kubeconfigText(target) };
-  const rules = [{ apiGroups: [""], resources: ["secrets"], resourceNames: [name], verbs: ["patch"] }];
-  await kube.create(secrets, { metadata, stringData });
-  await kube.create(serviceAccounts, { metadata });
-  await kube.create(rbacRoles, { metadata, rules });
-  await kube.create(roleBindings, {
-    metadata,
-    roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "Role", name },
-    subjects: [{ kind: "ServiceAccount", ...secret }],
-  });
-  const policy = {
-    ...spec.jobs,
-    serviceAccountName: name,
-    activeDeadlineSeconds: Math.ceil(request.timeout / 1000) + START_SECONDS,
+  const secret = { namespace: addon.metadata.namespace, name };
+  const labels = {
+    [ADDON.label]: labelValue(addon.metadata.name),
+    [LABEL.managed]: "true",
+    [LABEL.ownerKind]: addons.kind,
+    [LABEL.op]: commandOperation(action),
   };
-  await kube.create(
-    jobs,
+  const metadata = { ...secret, labels, ownerReferences: controllerReference(addons, addon.metadata) };
+  const command = commandOf(spec, action) ?? { args: [] };
+  const request: CommandRequest = { version: 1, secret, action, command, images, timeout: timeoutOf(spec) };
+  const files = { [JOB_FILES.request]: JSON.stringify(request), [JOB_FILES.kubeconfig]: kubeconfigText(target) };
+  const activeDeadlineSeconds = Math.ceil(request.timeout / 1000) + START_SECONDS;
+  await jobs.createSecret(jobSecret(metadata, files));
+  await jobs.ensureRbac(
+    jobRbac(metadata, [{ apiGroups: [""], resources: ["secrets"], resourceNames: [name], verbs: ["patch"] }]),
+  );
+  await jobs.create(
     runnerJob({
       metadata,
       image: spec.commandImage ?? "",
-      runnerImage,
-      jobs: policy,
+      runnerImage: settings.runnerImage,
+      jobs: { ...spec.jobs, serviceAccountName: name, activeDeadlineSeconds },
       flags: ["--addon"],
-      graceSeconds: GRACE_SECONDS,
+      graceSeconds: COMMAND_GRACE_SECONDS,
     }),
   );
 }
 
-export async function lookAtJob(kube: Kube, namespace: string, name: string): Promise<JobState> {
+export async function observeCommand(manager: Manager, key: ObjectKey): Promise<CommandState> {
   // The Job first: once that has ended, a result that is not there will never come.
-  const job = await kube.get(jobs, { namespace, name });
-  const result = (await kube.get(secrets, { namespace, name }))?.data?.[JOB_FILES.result];
+  const observed = await observeJob(manager, key, UNTRACKED);
+  const result = (await manager.kube.get(secrets, key))?.data?.[JOB_FILES.result];
   if (result) return { is: "ended", result: readCommandResult(result) };
+  if (observed.is !== "ended")
+    return { is: "pending", problem: observed.is === "starting" ? observed.problem : undefined };
+  const { job, pod } = observed;
   if (!job) return { is: "gone" };
-  const [pod] = (await kube.list(pods, { namespace, labelSelector: `${LABEL.jobName}=${name}` })).items;
-  const end = jobEnd(job);
-  const cause = pod?.status?.containerStatuses?.[0]?.state?.terminated?.reason ?? end?.reason;
-  if (end) return { is: "ended", result: { error: `the Job ${name} ended without a result (${cause})` } };
-  return startedAt(pod) ? { is: "running" } : { is: "starting", obstacle: obstacleOf(pod)?.message };
+  const cause = pod?.status?.containerStatuses?.[0]?.state?.terminated?.reason ?? jobEnd(job)?.reason;
+  return { is: "ended", result: { error: `the Job ${key.name} ended without a result (${cause})` } };
 }
 
 /** The Job itself stays for its log, until the next one. */
-export async function removeGear(kube: Kube, namespace: string, name: string): Promise<void> {
-  for (const resource of [secrets, roleBindings, rbacRoles, serviceAccounts])
-    await kube.delete(resource, { namespace, name });
+export async function deleteCommandResources(kube: Kube, key: ObjectKey): Promise<void> {
+  for (const resource of [secrets, roleBindings, rbacRoles, serviceAccounts]) await kube.delete(resource, key);
 }

@@ -7,13 +7,13 @@ import { failure } from "../../addons/engine.ts";
 import { fingerprint } from "../../encoding/json.ts";
 import type { Target } from "../../kube/kubeconfig.ts";
 
-const PATIENCE = 20_000;
+const TIMEOUT = 20_000;
 
 /** Looks at one add-on's pods again and again, and remembers their owners until the next apply. */
-export class Lookout {
+export class ReadinessChecker {
   private current?: { id: string; discovery: Discovery; deletions: Deletions; stop: AbortController };
 
-  async look(target: Target, { addon, record: { last } }: Situation, signal: AbortSignal): Promise<Pods> {
+  async check(target: Target, { addon, record: { last } }: Situation, signal: AbortSignal): Promise<Pods> {
     const id = fingerprint([target, last?.endedAt]);
     if (this.current?.id !== id) {
       const stop = new AbortController();
@@ -24,7 +24,7 @@ export class Lookout {
     }
     const { discovery, deletions, stop } = this.current;
     const giveUp = (): void => stop.abort();
-    const timer = setTimeout(giveUp, PATIENCE);
+    const timer = setTimeout(giveUp, TIMEOUT);
     signal.addEventListener("abort", giveUp);
     try {
       const deleted = await deletions.look();
@@ -32,7 +32,7 @@ export class Lookout {
     } catch (error) {
       this.current = undefined;
       signal.throwIfAborted();
-      return failure(stop.signal.aborted ? `the cluster took more than ${PATIENCE / 1000} s to list them` : error);
+      return failure(stop.signal.aborted ? `the cluster took more than ${TIMEOUT / 1000} s to list them` : error);
     } finally {
       clearTimeout(timer);
       signal.removeEventListener("abort", giveUp);

@@ -4,27 +4,27 @@ import type { Ledger } from "../../addons/engine.ts";
 import { packed, unpacked } from "../../addons/job-protocol.ts";
 import { ADDON, type Addon } from "../../api/addons.ts";
 import { LABEL } from "../../api/keys.ts";
-import { fingerprint, same } from "../../encoding/json.ts";
+import { fingerprint, jsonEqual } from "../../encoding/json.ts";
 import { secrets } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
-import type { Key } from "../../kube/resource.ts";
+import type { ObjectKey } from "../../kube/resource.ts";
 import { labelValue } from "../../workspace/resources/names.ts";
 
-export function recordKey({ namespace, name }: Key): Key {
+export function addonRecordKey({ namespace, name }: ObjectKey): ObjectKey {
   return { namespace, name: `captf-addon-${fingerprint(name)}` };
 }
 
 /** An add-on's record in its Secret. That has no owner, since foreground deletion would take it before the removal. */
-export class StoredRecord implements Ledger {
+export class StoredAddonRecord implements Ledger {
   private constructor(
     private readonly kube: Kube,
-    private readonly owner: Key,
+    private readonly owner: ObjectKey,
     public value: AddonRecord,
     private resourceVersion?: string,
   ) {}
 
-  static async read(kube: Kube, { metadata: { namespace, name }, spec }: Addon): Promise<StoredRecord> {
-    const secret = await kube.get(secrets, recordKey({ namespace, name }));
+  static async read(kube: Kube, { metadata: { namespace, name }, spec }: Addon): Promise<StoredAddonRecord> {
+    const secret = await kube.get(secrets, addonRecordKey({ namespace, name }));
     const found = secret && unpacked(addonRecord, secret.data?.record ?? "");
     if (secret && !found)
       throw new Error(
@@ -32,7 +32,7 @@ export class StoredRecord implements Ledger {
       );
     // An earlier add-on of this name, whose finalizer was removed by hand, may have gone to another cluster.
     const value = found?.cluster === spec.clusterName ? found : emptyRecord(spec.clusterName);
-    return new StoredRecord(kube, { namespace, name }, value, secret?.metadata.resourceVersion);
+    return new StoredAddonRecord(kube, { namespace, name }, value, secret?.metadata.resourceVersion);
   }
 
   get inventory(): Entry[] {
@@ -45,10 +45,10 @@ export class StoredRecord implements Ledger {
 
   /** Conditional, so that a manager with an old record changes nothing. */
   async write(value: AddonRecord): Promise<void> {
-    if (same(value, this.value)) return;
+    if (jsonEqual(value, this.value)) return;
     const { resourceVersion, owner } = this;
     const labels = { [ADDON.label]: labelValue(owner.name), [LABEL.move]: "" };
-    const secret = { metadata: { ...recordKey(owner), labels, resourceVersion }, data: { record: packed(value) } };
+    const secret = { metadata: { ...addonRecordKey(owner), labels, resourceVersion }, data: { record: packed(value) } };
     const written = await (resourceVersion ? this.kube.update(secrets, secret) : this.kube.create(secrets, secret));
     [this.value, this.resourceVersion] = [value, written.metadata.resourceVersion];
   }

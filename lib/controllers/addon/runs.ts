@@ -4,24 +4,26 @@ import { type Attempt, begun, ended } from "../../addons/core/record.ts";
 import { applyYaml, failure, type Outcome, removeApplied, takePrinted, type Workplace } from "../../addons/engine.ts";
 import type { CommandResult } from "../../addons/job-protocol.ts";
 import { addons } from "../../api/addons.ts";
-import { notice } from "../../catalog/events.ts";
+import { newEvent } from "../../catalog/events.ts";
 import { sample } from "../../catalog/metrics.ts";
-import { clip, printable } from "../../encoding/text.ts";
+import { printable, truncate } from "../../encoding/text.ts";
 import { jobs } from "../../kube/builtin.ts";
 import { hasCode } from "../../kube/errors.ts";
 import type { Target } from "../../kube/kubeconfig.ts";
+import { startTimeout } from "../../workspace/run/outcome.ts";
 import type { Manager } from "../manager.ts";
-import { commandJobName, type JobState, removeGear, startJob } from "./jobs.ts";
-import type { StoredRecord } from "./records.ts";
+import type { CommandState } from "./jobs.ts";
+import { commandJobName, commandOf, deleteCommandResources, startCommand } from "./jobs.ts";
+import type { StoredAddonRecord } from "./records.ts";
 
 type Open = Attempt & { job: string };
 
 /** The starts and ends of one add-on's applies and removals. Each is in the record before it has any effect. */
-export class Runs {
+export class AddonRuns {
   constructor(
     private readonly manager: Manager,
     private readonly situation: Situation,
-    private readonly stored: StoredRecord,
+    private readonly stored: StoredAddonRecord,
     private readonly signal: AbortSignal,
   ) {}
 
@@ -31,7 +33,7 @@ export class Runs {
     const { addon, images } = situation;
     const { metadata, spec } = addon;
     const { last } = stored.value;
-    const job = (action === "apply" ? spec.applyCmd : spec.deleteCmd) && commandJobName(addon, action);
+    const job = commandOf(spec, action) && commandJobName(addon, action);
     const open = {
       action,
       hash: hashOf(situation),
@@ -51,34 +53,39 @@ export class Runs {
         }),
       );
     try {
-      await startJob(manager.kube, situation, { ...open, job }, { target, runnerImage: manager.settings.runnerImage });
+      await startCommand(manager, situation, { ...open, job }, target);
     } catch (error) {
       if (!hasCode(error, 400, 403, 422)) throw error;
       return this.end(open, failure(`the Job is refused: ${error.detail}`));
     }
-    manager.report(addons, addon, notice("AddonJobCreated", `Created the Job ${job} to ${action} (${why}).`));
+    manager.report(addons, addon, newEvent("AddonJobCreated", `Created the Job ${job} to ${action} (${why}).`));
     return false;
   }
 
-  /** For a Job with no result. Undefined once it has been dropped. */
-  async tend(open: Open, state: JobState): Promise<Hindrance | undefined> {
+  /** For a Job with no result. Undefined once it has been given up. */
+  async follow(open: Open, state: Exclude<CommandState, { is: "ended" }>): Promise<Hindrance | undefined> {
     const { manager, situation, stored } = this;
     const { namespace, deletionTimestamp } = situation.addon.metadata;
+    const key = { namespace, name: open.job };
     const wanted = deletionTimestamp || situation.switch.state === "Disabled" ? "remove" : "apply";
-    const obstacle = state.is === "starting" ? state.obstacle : undefined;
-    if (state.is === "gone" || (obstacle && (open.hash !== hashOf(situation) || open.action !== wanted))) {
-      await manager.kube.delete(jobs, { namespace, name: open.job });
-      await removeGear(manager.kube, namespace, open.job);
+    const problem = state.is === "pending" ? state.problem : undefined;
+    if (state.is === "gone" || (problem && (open.hash !== hashOf(situation) || open.action !== wanted))) {
+      await manager.jobs.cancel(key);
+      await deleteCommandResources(manager.kube, key);
       await stored.write({ ...stored.value, open: { ...open, job: undefined } });
       return undefined;
     }
-    return obstacle
-      ? { reason: "JobCannotStart", message: `${obstacle} (Job ${open.job})` }
-      : { reason: "JobRunning", message: `The Job ${open.job} is running the command to ${open.action}.` };
+    if (!problem)
+      return { reason: "JobRunning", message: `The Job ${open.job} is running the command to ${open.action}.` };
+    const message = `${problem.message} (Job ${open.job})`;
+    if (situation.now < open.startedAt + startTimeout(problem)) return { reason: "JobCannotStart", message };
+    await manager.jobs.cancel(key);
+    await this.end(open, failure(message));
+    return undefined;
   }
 
   /** `target` is needed only for what a command has printed. Tells whether it failed. */
-  async conclude(open: Open, { error, made }: CommandResult, target?: Target): Promise<boolean> {
+  async recordResult(open: Open, { error, made }: CommandResult, target?: Target): Promise<boolean> {
     const { metadata, spec } = this.situation.addon;
     if (error !== undefined) return this.end(open, failure(error));
     if (open.action === "remove") return this.end(open, { deleted: [], left: [] });
@@ -101,30 +108,30 @@ export class Runs {
     this.signal.throwIfAborted();
     const { action, job, hash, trigger, startedAt } = open;
     const { last } = stored.value;
-    if (job) await removeGear(manager.kube, addon.metadata.namespace, job);
+    if (job) await deleteCommandResources(manager.kube, { namespace: addon.metadata.namespace, name: job });
     await stored.write(ended(stored.value, open, outcome, manager.now()));
 
-    const tell = manager.report.bind(undefined, addons, addon);
+    const emit = manager.report.bind(undefined, addons, addon);
     const failed = "error" in outcome;
-    tell(
+    emit(
       sample("captf_addon_runs_total", { action, result: failed ? "failed" : "succeeded" }),
       sample("captf_addon_run_duration_seconds", { action }, (manager.now() - startedAt) / 1000),
     );
     if (failed) {
-      tell(notice("AddonFailed", `The ${action === "apply" ? "apply" : "removal"} failed: ${outcome.error}`));
+      emit(newEvent("AddonFailed", `The ${action === "apply" ? "apply" : "removal"} failed: ${outcome.error}`));
       return true;
     }
     const { deleted, left, made } = outcome;
     const listed = (objects: Identity[]): string =>
-      clip(printable(objects.map(describe).join(", ")), left.length > 0 ? 420 : 900) || "nothing";
+      truncate(printable(objects.map(describe).join(", ")), left.length > 0 ? 420 : 900) || "nothing";
     const stays = left.length > 0 ? ` Left in place, since it is not the add-on's alone: ${listed(left)}.` : "";
     const names = `${listed(deleted)}.${stays}`;
     const repair = last?.made && last.hash === hash && last.trigger === trigger;
-    tell(sample("captf_addon_deleted_objects_total", { action }, deleted.length));
-    if (action === "remove") tell(notice("AddonRemoved", job ? "The deleteCmd succeeded." : `Deleted: ${names}`));
-    if (made && !repair) tell(notice("AddonApplied", `Applied the inputs ${hash}. Objects: ${made.objects.length}.`));
+    emit(sample("captf_addon_deleted_objects_total", { action }, deleted.length));
+    if (action === "remove") emit(newEvent("AddonRemoved", job ? "The deleteCmd succeeded." : `Deleted: ${names}`));
+    if (made && !repair) emit(newEvent("AddonApplied", `Applied the inputs ${hash}. Objects: ${made.objects.length}.`));
     if (made && deleted.length + left.length > 0)
-      tell(notice("AddonPruned", `Deleted what has left the YAML: ${names}`));
+      emit(newEvent("AddonPruned", `Deleted what has left the YAML: ${names}`));
     return false;
   }
 }

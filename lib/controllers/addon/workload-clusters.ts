@@ -2,14 +2,14 @@ import { Connection } from "../../addons/connection.ts";
 import type { Hindrance } from "../../addons/core/decide.ts";
 import { kubeconfigName, tenantTarget } from "../../addons/kubeconfig.ts";
 import { fingerprint } from "../../encoding/json.ts";
-import { clip, printable } from "../../encoding/text.ts";
+import { printable, truncate } from "../../encoding/text.ts";
 import { backoff } from "../../kube/backoff.ts";
 import { secrets } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import { ApiError, messageOf, Unreachable } from "../../kube/errors.ts";
 import type { Target } from "../../kube/kubeconfig.ts";
 import { WorkQueue } from "../../kube/queue.ts";
-import { type Key, keyOf } from "../../kube/resource.ts";
+import { keyOf, type ObjectKey } from "../../kube/resource.ts";
 
 const PROBE_TIMEOUT = 5000;
 /** Bun runs 256 requests at once, and the management cluster's must still get a turn. */
@@ -28,10 +28,10 @@ interface Known {
 }
 
 /** Undefined while the first probe is under way. */
-export type Reach = { target: Target } | Hindrance | undefined;
+export type ClusterAccess = { target: Target } | Hindrance | undefined;
 
 /** Which workload clusters answer. Probes run apart from the reconciles, so that a dead cluster holds no worker. */
-export class Targets {
+export class WorkloadClusters {
   readonly probes: WorkQueue;
   private readonly known = new Map<string, Known>();
 
@@ -44,7 +44,7 @@ export class Targets {
   }
 
   /** `waiter` is woken by the probe, if there is one to wait for. */
-  async reach(cluster: Key, waiter: string): Promise<Reach> {
+  async connect(cluster: ObjectKey, waiter: string): Promise<ClusterAccess> {
     const name = kubeconfigName(cluster.name);
     const secret = await this.kube.get(secrets, { namespace: cluster.namespace, name });
     if (!secret) return { reason: "WaitingForCluster", message: `Waiting for the Secret ${name}.` };
@@ -66,7 +66,7 @@ export class Targets {
   }
 
   /** The next work on this cluster waits for a probe. */
-  forget(cluster: Key): void {
+  forget(cluster: ObjectKey): void {
     const known = this.known.get(keyOf(cluster));
     this.known.delete(keyOf(cluster));
     for (const waiter of known?.waiting ?? []) this.wake(waiter);
@@ -90,7 +90,7 @@ export class Targets {
           : error instanceof Unreachable
             ? error.detail
             : messageOf(error);
-      known.fault = clip(printable(`cannot use the API server at ${target.cluster.server}: ${cause}`), 1000);
+      known.fault = truncate(printable(`cannot use the API server at ${target.cluster.server}: ${cause}`), 1000);
       known.answers = false;
       known.retryAt = Date.now() + backoff(++known.failures, RETRY.base, RETRY.cap);
     }

@@ -1,121 +1,90 @@
-import { same } from "../../encoding/json.ts";
-import { ownerProblem } from "../../kinds/owners.ts";
+import type { Operation } from "../../api/contract.ts";
+import { jsonEqual } from "../../encoding/json.ts";
+import type { Job } from "../../kube/builtin.ts";
 import { jobs, secrets } from "../../kube/builtin.ts";
-import { cachesOf, workKey } from "../../observe/caches.ts";
-import { type Observation, outdated } from "../../observe/index.ts";
+import { informerOf, workKey } from "../../observe/caches.ts";
+import { isOutdated } from "../../observe/index.ts";
 import { runOf } from "../../observe/run.ts";
 import { removeSecret } from "../../state/parts.ts";
+import type { StoredEffects } from "../../workspace/auxiliary.ts";
+import { auxiliaryEffects } from "../../workspace/auxiliary.ts";
 import type { Start, Wait } from "../../workspace/decide/decision.ts";
-import { ownState, retainedByAnother } from "../../workspace/decide/state.ts";
-import { readOutputs } from "../../workspace/outputs/read.ts";
-import { draftRecord } from "../../workspace/record/update.ts";
 import { planName } from "../../workspace/resources/names.ts";
-import { objectPatch } from "../../workspace/resources/object-patch.ts";
-import { jobsToPrune } from "../../workspace/resources/retention.ts";
-import { keepBackups } from "./backups.ts";
-import { release, reserve } from "./lease.ts";
-import { protect } from "./protect.ts";
-import { mayBeLetGo, patchObject, saveRecord, tell } from "./writes.ts";
+import type { OwnerPatch } from "../../workspace/workspace.ts";
+import type { ManagerObservation } from "../manager.ts";
+import { backUpState, pruneBackups } from "./backups.ts";
+import { releaseRunLease, reserveGate } from "./lease.ts";
+import { protectSecrets } from "./protect.ts";
+import { emit, mayBeDeleted, patchObject, saveRecord } from "./writes.ts";
 
-/** Does one piece of bookkeeping, and tells whether that has outdated the snapshot. */
-type Chore = (observation: Observation, decision: Wait | Start) => Promise<boolean>;
+// Each of these tells whether it has written something that outdates the snapshot.
 
-const keepLease: Chore = async (observation, decision) => {
+async function ensureLease(
+  observation: ManagerObservation,
+  decision: Wait | Start,
+  reserveFor?: Operation,
+): Promise<boolean> {
   const { lease, snapshot } = observation;
   if (snapshot.run) return false;
-  const reserving = decision.do === "wait" && decision.reason === "WaitingForMachineOperations" && decision.wanted;
   const reserved = lease !== undefined && !runOf(lease);
-  if (reserving && !reserved) await reserve(observation, reserving, lease);
-  else if (lease && !reserving && !(reserved && decision.do === "start")) await release(observation, lease);
+  if (reserveFor && !reserved) await reserveGate(observation, reserveFor, lease);
+  else if (lease && !reserveFor && !(reserved && decision.do === "start")) await releaseRunLease(observation, lease);
   else return false;
   return true;
-};
+}
 
-/** Retained Secrets outlast their object. Taken back for one that only the cache still has, they would fall to the next. */
-const confirmRetainer: Chore = async (observation) =>
-  observation.snapshot.retainedFrom !== undefined && outdated(observation);
-
-const keepRecord: Chore = async (observation) => {
+async function ensureRecord(observation: ManagerObservation, { update, ownsState }: StoredEffects): Promise<boolean> {
   const { snapshot, stored } = observation;
-  const { run } = snapshot;
-  const draft = draftRecord(snapshot);
   // Without a state, there is nothing worth a new Secret.
-  if ((!stored.metadata && !ownState(snapshot)) || run?.is === "claimed" || same(draft.record, stored.record))
+  if ((!stored.metadata && !ownsState) || snapshot.run?.is === "claimed" || jsonEqual(update.record, stored.record))
     return false;
-  if (await mayBeLetGo(observation)) return true;
-  await saveRecord(observation, draft);
+  if (!(await mayBeDeleted(observation))) await saveRecord(observation, update);
   return true;
-};
+}
 
-const keepObject: Chore = async (observation, decision) => {
-  const patch = objectPatch(observation.snapshot, decision);
-  if (!patch) return false;
-  await patchObject(observation, patch);
-  tell(observation, ...patch.notices);
-  return true;
-};
-
-const keepOwner: Chore = async (observation) => {
-  const { manager, snapshot } = observation;
-  const { role, object, family } = snapshot;
-  const { owner } = family;
-  if (
-    !owner ||
-    owner.metadata.deletionTimestamp ||
-    object.metadata.deletionTimestamp ||
-    ownerProblem(role, object, family)
-  )
-    return false;
-  const patch = role.ownerPatch?.(snapshot, owner, readOutputs(snapshot));
-  if (!patch) return false;
-  const { owners } = cachesOf(manager.caches, role.kind);
-  const metadata = { resourceVersion: owner.metadata.resourceVersion, annotations: patch.annotations };
-  owners.put(await manager.kube.patch(role.owner, owner.metadata, { metadata, spec: patch.spec }));
-  tell(observation, ...patch.reports);
-  return true;
-};
-
-const dropPlanText: Chore = async ({ manager, snapshot: { run, record, ref }, secrets: owned }) => {
-  const text = owned.find(({ name }) => name === planName(ref));
-  if (text && !run && !record.plan) await manager.kube.delete(secrets, text);
-  return false;
-};
-
-/** The stock backend has deleted these parts, and would go on reading them while our finalizer keeps them. */
-const releaseStrays: Chore = async ({ manager, snapshot, state }) => {
-  if (!ownState(snapshot)) return false;
+async function ensureSecrets(
+  observation: ManagerObservation,
+  { ownsState, backUp, prune }: StoredEffects,
+): Promise<boolean> {
+  const { manager, snapshot, state } = observation;
+  if (!ownsState) return false;
+  // The stock backend has deleted these parts, and would go on reading them while our finalizer keeps them.
   for (const meta of state.strays) if (meta.deletionTimestamp) await removeSecret(manager.kube, meta);
+  if (snapshot.lock.is !== "foreign" && (await protectSecrets(observation))) return true;
+  if (prune) await pruneBackups(observation, prune.kept, prune.newest);
+  return backUp !== undefined && backUpState(observation, backUp);
+}
+
+async function patchOwner(observation: ManagerObservation, patch: OwnerPatch): Promise<true> {
+  const { kube, caches } = observation.manager;
+  const { resource, annotations, spec } = patch;
+  const metadata = { resourceVersion: patch.metadata.resourceVersion, annotations };
+  informerOf(caches, resource).put(await kube.patch(resource, patch.metadata, { metadata, spec }));
+  emit(observation, ...patch.reports);
+  return true;
+}
+
+async function deleteUnneeded(
+  { manager: { kube }, snapshot, secrets: owned }: ManagerObservation,
+  oldJobs: Job[],
+): Promise<false> {
+  const planText = owned.find(({ name }) => name === planName(snapshot.ref));
+  if (planText && !snapshot.run && !snapshot.record.plan) await kube.delete(secrets, planText);
+  for (const { metadata } of oldJobs) await kube.delete(jobs, metadata);
   return false;
-};
+}
 
-const keepProtection: Chore = async (observation) =>
-  ownState(observation.snapshot) !== undefined && observation.snapshot.lock.is !== "foreign" && protect(observation);
-
-const pruneJobs: Chore = async ({ manager, snapshot }) => {
-  if (snapshot.run) return false;
+/** The writes that come before any new run, up to the first that outdates the snapshot. Tells whether there was one. */
+export async function reconcileAuxiliary(observation: ManagerObservation, decision: Wait | Start): Promise<boolean> {
+  const { manager, snapshot } = observation;
   const history = [...manager.caches.jobs.by("key", workKey(snapshot.ref))];
-  for (const { metadata } of jobsToPrune(history, snapshot.policy.jobs)) await manager.kube.delete(jobs, metadata);
-  return false;
-};
-
-/** The bookkeeping that comes before any new run. Tells whether to observe again. */
-export async function upkeep(observation: Observation, decision: Wait | Start): Promise<boolean> {
-  // A move may be copying the Secrets of a paused object, and retained ones belong to another.
-  const handsOff = decision.reason === "Paused" || retainedByAnother(observation.snapshot);
-  const chores = handsOff
-    ? [keepLease, keepObject]
-    : [
-        confirmRetainer,
-        keepLease,
-        keepRecord,
-        keepObject,
-        releaseStrays,
-        keepProtection,
-        keepBackups,
-        keepOwner,
-        dropPlanText,
-        pruneJobs,
-      ];
-  for (const chore of chores) if (await chore(observation, decision)) return true;
-  return false;
+  const { reserveFor, patch, stored } = auxiliaryEffects(snapshot, decision, history);
+  // Retained Secrets outlast their object. Taken back for one that only the cache still has, they would pass to the next.
+  if (stored && snapshot.retainedFrom !== undefined && (await isOutdated(observation))) return true;
+  if (await ensureLease(observation, decision, reserveFor)) return true;
+  if (stored && (await ensureRecord(observation, stored))) return true;
+  if (patch) return patchObject(observation, patch).then(() => true);
+  if (!stored) return false;
+  if (await ensureSecrets(observation, stored)) return true;
+  return stored.ownerPatch ? patchOwner(observation, stored.ownerPatch) : deleteUnneeded(observation, stored.oldJobs);
 }

@@ -1,14 +1,13 @@
-import { notice } from "../../catalog/events.ts";
-import { jobs } from "../../kube/builtin.ts";
+import { newEvent } from "../../catalog/events.ts";
 import { readLive } from "../../observe/context.ts";
-import type { Observation } from "../../observe/index.ts";
 import type { Decision } from "../../workspace/decide/decision.ts";
-import { saveRecord, tell } from "./writes.ts";
+import type { ManagerObservation } from "../manager.ts";
+import { emit, saveRecord } from "./writes.ts";
 
-/** Deletes a Job that has not started. It stays in sight until its pod is gone, and is then recorded like any other. */
-export async function withdraw(
-  observation: Observation,
-  { run: { job }, why, obstacle }: Extract<Decision, { do: "withdraw" }>,
+/** Deletes a Job that has not started. Once its pod is gone, it is recorded like any other. */
+export async function cancelStuckJob(
+  observation: ManagerObservation,
+  { run: { job }, why, obstacle }: Extract<Decision, { do: "cancelStuckJob" }>,
 ): Promise<void> {
   const {
     manager,
@@ -16,12 +15,8 @@ export async function withdraw(
   } = observation;
   if (obstacle && record.run?.job === job)
     await saveRecord(observation, { record: { ...record, obstacle }, blobs: {} });
-  const deleted = await manager.kube.delete(
-    jobs,
-    { namespace: ref.namespace, name: job },
-    { propagationPolicy: "Foreground" },
-  );
+  const deleted = await manager.jobs.cancel({ namespace: ref.namespace, name: job });
   if (deleted)
-    tell(observation, notice("StuckJobDeleted", `Deleted the Job ${job}, which had not started, because ${why}.`));
+    emit(observation, newEvent("StuckJobDeleted", `Deleted the Job ${job}, which had not started, because ${why}.`));
   await readLive({ manager, ref }, manager.caches.jobs, job);
 }

@@ -1,26 +1,19 @@
 import { ANNOTATION } from "../../api/keys.ts";
-import { WORKLOADS } from "../../api/kinds.ts";
-import {
-  leases,
-  type Resource,
-  rbacRoles,
-  roleBindings,
-  type Stored,
-  secrets,
-  serviceAccounts,
-} from "../../kube/builtin.ts";
+import { adapterOf, ownerOf } from "../../kinds/index.ts";
+import { leases, rbacRoles, roleBindings, secrets, serviceAccounts } from "../../kube/builtin.ts";
+import type { KubeObject, Resource } from "../../kube/resource.ts";
 import { workKey } from "../../observe/caches.ts";
 import { holderOf, holderPod, readLock } from "../../state/lock.ts";
-import { isRunnerPodName, ownerOf, type Ref, runLeaseName, runnerName } from "../../workspace/resources/names.ts";
+import { isRunnerPodName, runLeaseName, runnerName, type WorkspaceRef } from "../../workspace/resources/names.ts";
 import { podEnded } from "../../workspace/run/outcome.ts";
 import type { Manager } from "../manager.ts";
 
 /** Deletes the one that was found, and not a later one of its name. */
-export type Removal = () => Promise<unknown>;
+export type PendingDelete = () => Promise<unknown>;
 
 /** Finds what only Jobs need: the Leases, the Jobs' own Secrets and the RBAC. A workstation's lock stays. */
-export async function findRunGear({ kube, caches }: Manager, ref: Ref): Promise<Removal[]> {
-  const find = async (resource: Resource<Stored>, name: string): Promise<Removal[]> => {
+export async function findRunResources({ kube, caches }: Manager, ref: WorkspaceRef): Promise<PendingDelete[]> {
+  const find = async (resource: Resource<KubeObject>, name: string): Promise<PendingDelete[]> => {
     const found = await kube.get(resource, { namespace: ref.namespace, name }, { metadataOnly: true });
     return found ? [() => kube.delete(resource, found.metadata, { preconditions: { uid: found.metadata.uid } })] : [];
   };
@@ -29,7 +22,7 @@ export async function findRunGear({ kube, caches }: Manager, ref: Ref): Promise<
     find(leases, runLeaseName(ref)),
     ...[serviceAccounts, roleBindings, rbacRoles].map((resource) => find(resource, runnerName(ref))),
   ]);
-  const removals: Removal[] = [];
+  const removals: PendingDelete[] = [];
   const holder = holderOf(lock);
   if (lock && (!holder || isRunnerPodName(ref, holderPod(holder)))) {
     const preconditions = { resourceVersion: lock.metadata.resourceVersion };
@@ -41,12 +34,12 @@ export async function findRunGear({ kube, caches }: Manager, ref: Ref): Promise<
 }
 
 /** Cleans up after an object that vanished without its finalizer having run. Its state, backups and inputs stay. */
-export async function sweep(manager: Manager, key: string): Promise<undefined> {
+export async function cleanUpDeleted(manager: Manager, key: string): Promise<undefined> {
   const { runLeases, locks, runnerRoles, pods } = manager.caches;
   const left = [...runnerRoles.by("key", key), ...runLeases.by("key", key), ...locks.by("key", key)];
   const ref = left.map(({ metadata }) => ownerOf(metadata)).find((owner) => owner && workKey(owner) === key);
   // A runner that is still stopping needs its rights to save the state. Its end brings us back here.
   if (!ref || !pods.by("key", key).every(podEnded)) return;
-  const gear = await findRunGear(manager, ref);
-  if (!(await manager.kube.get(WORKLOADS[ref.kind].resource, ref))) for (const remove of gear) await remove();
+  const found = await findRunResources(manager, ref);
+  if (!(await manager.kube.get(adapterOf(ref.kind).resource, ref))) for (const remove of found) await remove();
 }

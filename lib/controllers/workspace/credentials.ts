@@ -1,42 +1,40 @@
-import { finding } from "../../catalog/conditions.ts";
+import { newCondition } from "../../catalog/conditions.ts";
 import { fingerprint } from "../../encoding/json.ts";
-import {
-  type ConfigMap,
-  configMaps,
-  rbacRoles,
-  roleBindings,
-  type Secret,
-  secrets,
-  serviceAccounts,
-} from "../../kube/builtin.ts";
+import { type ConfigMap, configMaps, type Secret, secrets } from "../../kube/builtin.ts";
 import { hasCode, messageOf } from "../../kube/errors.ts";
-import type { Observation } from "../../observe/index.ts";
-import { secretMissing } from "../../workspace/decide/identity.ts";
+import { identitySecretMissing } from "../../workspace/decide/identity.ts";
 import { runnerRbac } from "../../workspace/resources/runner-rbac.ts";
+import type { ManagerObservation } from "../manager.ts";
 import { syncMirror } from "../mirror.ts";
-import { Setback } from "./writes.ts";
+import { ConditionError } from "./writes.ts";
 
 /** Copies the identity's Secret afresh, and returns the copy's name. An identity may have no Secret. */
-async function mirrorIdentity({ manager, snapshot }: Observation): Promise<{ mirror?: string; data?: unknown }> {
-  const name = snapshot.policy.identity ?? "";
+async function mirrorIdentity({
+  manager,
+  adapter,
+  snapshot,
+}: ManagerObservation): Promise<{ mirror?: string; data?: unknown }> {
+  const name = snapshot.effective.identity ?? "";
   const identity = manager.caches.identities.get({ name });
   if (!identity) throw new Error(`the identity ${name} has just been deleted`);
   if (!identity.spec?.secretRef) return {};
   const source = await manager.kube.get(secrets, identity.spec.secretRef);
-  if (!source) throw new Setback(secretMissing(name));
-  const mirror = await syncMirror(manager, name, source, snapshot).catch((error) => {
+  if (!source) throw new ConditionError(identitySecretMissing(name));
+  const mirror = await syncMirror(manager, name, source, { adapter, object: snapshot.object }).catch((error) => {
     if (hasCode(error, 409)) throw error;
-    throw new Setback(
-      finding("CredentialsMirrored", "MirrorFailed", `The credentials cannot be copied: ${messageOf(error)}`),
+    throw new ConditionError(
+      newCondition("CredentialsMirrored", "MirrorFailed", `The credentials cannot be copied: ${messageOf(error)}`),
     );
   });
   return { mirror, data: source.data };
 }
 
 /** The copy of the credentials, and a fingerprint of all that may decide which account a Job works in. */
-export async function equipCredentials(observation: Observation): Promise<{ mirror?: string; credentials: string }> {
+export async function ensureCredentials(
+  observation: ManagerObservation,
+): Promise<{ mirror?: string; credentials: string }> {
   const { manager, snapshot } = observation;
-  const { env = [], serviceAccountName, serviceAccountAnnotations } = snapshot.policy.jobs;
+  const { env = [], serviceAccountName, serviceAccountAnnotations } = snapshot.effective.jobs;
   const { mirror, data } = await mirrorIdentity(observation);
   const referred = env.map(async ({ valueFrom: { secretKeyRef, configMapKeyRef } = {} }) => {
     const { name, key = "" } = secretKeyRef ?? configMapKeyRef ?? {};
@@ -51,19 +49,15 @@ export async function equipCredentials(observation: Observation): Promise<{ mirr
   };
 }
 
-/** Applied before every Job, which also undoes any tampering. */
-export async function equipAccount({ manager: { kube, caches }, snapshot }: Observation): Promise<void> {
-  const { role, binding, account } = runnerRbac(snapshot.ref, snapshot.policy.jobs);
+export async function ensureRunnerRbac({ manager, snapshot }: ManagerObservation): Promise<void> {
   try {
-    // The Role comes first and goes last, since it is what the sweep finds the others by.
-    caches.runnerRoles.put(await kube.apply(rbacRoles, role));
-    await Promise.all([kube.apply(roleBindings, binding), account && kube.apply(serviceAccounts, account)]);
+    await manager.jobs.ensureRbac(runnerRbac(snapshot.ref, snapshot.effective.jobs));
   } catch (error) {
     if (!hasCode(error, 400, 403, 422)) throw error;
-    throw new Setback(
+    throw new ConditionError(
       error.detail.includes("is being terminated")
-        ? finding("ApplyJobSucceeded", "JobRejected", `No Job can run in a terminating namespace: ${error.detail}`)
-        : finding("RunnerRBACReady", "RBACFailed", `The runner's RBAC was refused: ${error.detail}`),
+        ? newCondition("ApplyJobSucceeded", "JobRejected", `No Job can run in a terminating namespace: ${error.detail}`)
+        : newCondition("RunnerRBACReady", "RBACFailed", `The runner's RBAC was refused: ${error.detail}`),
     );
   }
 }

@@ -1,45 +1,36 @@
 import { ANNOTATION, finalizerOf, LABEL } from "../../api/keys.ts";
-import type { Workload } from "../../api/kinds.ts";
-import { type Notice, notice } from "../../catalog/events.ts";
+import type { TerraformObject } from "../../api/kinds.ts";
+import type { EventSpec } from "../../catalog/events.ts";
 import { jobs, secrets } from "../../kube/builtin.ts";
 import { ApiError } from "../../kube/errors.ts";
 import { workKey } from "../../observe/caches.ts";
-import { type Observation, outdated } from "../../observe/index.ts";
+import { isOutdated } from "../../observe/index.ts";
 import { removeSecret } from "../../state/parts.ts";
 import type { Finalize } from "../../workspace/decide/decision.ts";
-import { isReleased } from "../../workspace/decide/deletion.ts";
-import { planName, stagingName, stateName } from "../../workspace/resources/names.ts";
-import type { Snapshot } from "../../workspace/snapshot.ts";
-import { conditionOf } from "../../workspace/status/conditions.ts";
-import { findRunGear, type Removal } from "./cleanup.ts";
-import { retain } from "./protect.ts";
-import { patchObject, tell } from "./writes.ts";
-
-/** What only the record can tell, so it is told before that goes. */
-function lastWords({ record, ref }: Snapshot): Notice[] {
-  const orphans = `An apply was killed before it could save its state. Look for leftover resources tagged captf.io/namespace=${ref.namespace} and captf.io/name=${ref.name}.`;
-  return [
-    ...(record.verdicts.destroy?.ok
-      ? [notice("Destroyed", "The infrastructure is destroyed, and its state is removed.")]
-      : []),
-    ...(record.unsaved ? [notice("OrphansPossible", orphans)] : []),
-  ];
-}
+import { cleanupStarted } from "../../workspace/decide/deletion.ts";
+import { finalizeEvents } from "../../workspace/report/finalize.ts";
+import { planName, stagingName } from "../../workspace/resources/names.ts";
+import type { ManagerObservation } from "../manager.ts";
+import { findRunResources, type PendingDelete } from "./cleanup.ts";
+import { retainSecrets } from "./protect.ts";
+import { patchObject } from "./writes.ts";
 
 /** From here on, a missing state is not a lost one. */
-async function markReleased(observation: Observation): Promise<Workload> {
+async function markCleanupStarted(observation: ManagerObservation, events: EventSpec[]): Promise<TerraformObject> {
   const { snapshot, state, stored } = observation;
   const { object } = snapshot;
   const bare = state.view.is === "missing" && !stored.metadata && observation.secrets.length === 0;
-  if (bare || isReleased(object)) return object;
+  if (bare || cleanupStarted(object)) return object;
   const annotations = { [ANNOTATION.released]: object.metadata.uid };
-  const marked = await patchObject(observation, { metadata: { annotations } });
-  tell(observation, ...lastWords(snapshot));
-  return marked;
+  return patchObject(observation, { metadata: { annotations }, events });
 }
 
 /** Read live: a backup that the cache does not show would make the next object of this name think its state lost. */
-async function findStored({ manager: { kube }, snapshot: { ref }, state }: Observation): Promise<Removal[]> {
+async function findStored({
+  manager: { kube },
+  snapshot: { ref },
+  state,
+}: ManagerObservation): Promise<PendingDelete[]> {
   const { namespace } = ref;
   const labelSelector = `${LABEL.managed}=true,!tfstate,${LABEL.suffix}=${ref.suffix}`;
   const { items } = await kube.list(secrets, { namespace, labelSelector, metadataOnly: true });
@@ -55,32 +46,21 @@ async function findStored({ manager: { kube }, snapshot: { ref }, state }: Obser
 }
 
 /** Removes what CAPTF made for the object, and then the finalizer. Each step can be repeated, and no Event is. */
-export async function finalize(observation: Observation, { stored }: Finalize): Promise<void> {
+export async function finalize(observation: ManagerObservation, decision: Finalize): Promise<void> {
   const { manager, snapshot } = observation;
   const { ref } = snapshot;
-  const object = stored === "remove" ? await markReleased(observation) : snapshot.object;
-  const removals: Removal[] = [
+  const { stored } = decision;
+  const events = finalizeEvents(snapshot, decision);
+  const object = stored === "remove" ? await markCleanupStarted(observation, events.cleanup) : snapshot.object;
+  const removals: PendingDelete[] = [
     ...(stored === "remove" ? await findStored(observation) : []),
-    ...(await findRunGear(manager, ref)),
+    ...(await findRunResources(manager, ref)),
     ...manager.caches.jobs.by("key", workKey(ref)).map((job) => () => manager.kube.delete(jobs, job.metadata)),
   ];
   // What was found is this object's, and not that of a later one of its name, only if it is still there afterwards.
-  if (await outdated(observation, object)) throw new ApiError(409, "it has changed", "let go of the object");
-  if (stored === "retain") await retain(observation);
+  if (await isOutdated(observation, object)) throw new ApiError(409, "it has changed", "remove the finalizer");
+  if (stored === "retain") await retainSecrets(observation);
   for (const remove of removals) await remove();
   const finalizers = object.metadata.finalizers?.filter((finalizer) => finalizer !== finalizerOf(ref.kind));
-  await patchObject(observation, { metadata: { finalizers } }, object);
-
-  if (conditionOf(object.status, "Deleting")?.status !== "True")
-    tell(observation, notice("DeletionStarted", "No Job is needed."));
-  if (stored === "retain" && snapshot.state.is !== "missing") {
-    tell(
-      observation,
-      notice(
-        "StateRetained",
-        `The infrastructure is left running, and its state stays in the Secret ${stateName(ref)}.`,
-      ),
-    );
-  }
-  tell(observation, notice("FinalizerRemoved", "CAPTF has let go of the object."));
+  await patchObject(observation, { metadata: { finalizers }, events: events.removal }, object);
 }

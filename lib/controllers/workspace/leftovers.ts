@@ -1,16 +1,17 @@
 import { ANNOTATION, LABEL } from "../../api/keys.ts";
 import { workKey } from "../../observe/caches.ts";
-import { type Observation, outdated } from "../../observe/index.ts";
+import { isOutdated } from "../../observe/index.ts";
+import { invalidateStored } from "../../observe/observer.ts";
 import { lineageOfBackup } from "../../state/backup.ts";
 import { removeSecret } from "../../state/parts.ts";
 import { readState } from "../../state/read.ts";
-import { forgetStored } from "../manager.ts";
+import type { ManagerObservation } from "../manager.ts";
 
 /**
  * A create is conditional on nothing, so it can land after its object is gone. Such a record or backup was never
  * confirmed, and belongs to no state that this object has or had. Tells whether there was any.
  */
-export async function discardLeftovers(observation: Observation): Promise<boolean> {
+export async function discardLeftovers(observation: ManagerObservation): Promise<boolean> {
   const { manager, snapshot, stored, secrets } = observation;
   const { uid, annotations } = snapshot.object.metadata;
   const suspects = [
@@ -30,8 +31,8 @@ export async function discardLeftovers(observation: Observation): Promise<boolea
   );
   if (leftovers.length === 0) return false;
   // To an object that only the cache still has, those of its successor would look the same.
-  if (await outdated(observation)) return true;
+  if (await isOutdated(observation)) return true;
   for (const { meta } of leftovers) await removeSecret(manager.kube, meta);
-  forgetStored(manager, workKey(snapshot.ref));
+  invalidateStored(manager, workKey(snapshot.ref));
   return true;
 }

@@ -1,50 +1,55 @@
 import { ANNOTATION } from "../../api/keys.ts";
-import { WORKLOADS, type Workload } from "../../api/kinds.ts";
-import type { Finding } from "../../catalog/conditions.ts";
-import { hasAnnotation } from "../../kinds/owners.ts";
-import { cachesOf } from "../../observe/caches.ts";
-import { type Observation, outdated } from "../../observe/index.ts";
+import type { TerraformObject } from "../../api/kinds.ts";
+import type { Condition } from "../../catalog/conditions.ts";
+import { hasAnnotation } from "../../kube/resource.ts";
+import { informerOf } from "../../observe/caches.ts";
+import { isOutdated } from "../../observe/index.ts";
 import { rememberRecord } from "../../observe/stored.ts";
 import { bareMeta } from "../../state/parts.ts";
 import { writeRecord } from "../../state/records.ts";
-import type { Draft } from "../../workspace/record/update.ts";
+import type { RecordUpdate } from "../../workspace/record/update.ts";
 import type { Report } from "../../workspace/report/report.ts";
+import type { ObjectPatch } from "../../workspace/resources/object-patch.ts";
+import type { ManagerObservation } from "../manager.ts";
 
 /** An action was refused for a cause that one of the object's conditions can name. */
-export class Setback extends Error {
-  constructor(readonly finding: Finding) {
-    super(finding.message);
+export class ConditionError extends Error {
+  constructor(readonly condition: Condition) {
+    super(condition.message);
   }
 }
 
-export function tell({ manager, snapshot }: Observation, ...reports: Report[]): void {
-  manager.report(WORKLOADS[snapshot.role.kind].resource, snapshot.object, ...reports);
+export function emit({ manager, adapter, snapshot }: ManagerObservation, ...reports: Report[]): void {
+  manager.report(adapter.resource, snapshot.object, ...reports);
 }
 
 /** Fails with 409 if the object is no longer the one that was observed. */
 export async function patchObject(
-  { manager, snapshot }: Observation,
-  { metadata, spec }: { metadata: object; spec?: object },
-  object = snapshot.object,
-): Promise<Workload> {
-  const { objects } = cachesOf(manager.caches, snapshot.role.kind);
+  observation: ManagerObservation,
+  { metadata, spec, events }: ObjectPatch,
+  object = observation.snapshot.object,
+): Promise<TerraformObject> {
+  const { manager, adapter } = observation;
   const patch = { metadata: { ...metadata, resourceVersion: object.metadata.resourceVersion }, spec };
-  return objects.put(await manager.kube.patch(objects.resource, object.metadata, patch));
+  const patched = await manager.kube.patch(adapter.resource, object.metadata, patch);
+  informerOf(manager.caches, adapter.resource).put(patched);
+  emit(observation, ...events);
+  return patched;
 }
 
 /** A create is conditional on nothing, so neither it nor the write that confirms it may be for an object that has gone. */
-export async function mayBeLetGo(observation: Observation): Promise<boolean> {
+export async function mayBeDeleted(observation: ManagerObservation): Promise<boolean> {
   const { metadata } = observation.stored;
-  return (!metadata || hasAnnotation({ metadata }, ANNOTATION.createdFor)) && outdated(observation);
+  return (!metadata || hasAnnotation({ metadata }, ANNOTATION.createdFor)) && isOutdated(observation);
 }
 
 /** Returns the observation as it is after the write, so that another can follow. */
-export async function saveRecord(observation: Observation, draft: Draft): Promise<Observation> {
+export async function saveRecord(observation: ManagerObservation, update: RecordUpdate): Promise<ManagerObservation> {
   const { manager, snapshot } = observation;
   const metadata = bareMeta(
-    await writeRecord(manager.kube, snapshot.ref, observation.stored, draft, snapshot.object.metadata.uid),
+    await writeRecord(manager.kube, snapshot.ref, observation.stored, update, snapshot.object.metadata.uid),
   );
-  const stored = { record: draft.record, metadata };
+  const stored = { record: update.record, metadata };
   rememberRecord(manager, snapshot.ref, stored);
-  return { ...observation, stored, snapshot: { ...snapshot, record: draft.record } };
+  return { ...observation, stored, snapshot: { ...snapshot, record: update.record } };
 }

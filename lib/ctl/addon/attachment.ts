@@ -2,7 +2,7 @@ import { Connection } from "../../addons/connection.ts";
 import type { Identity } from "../../addons/core/objects.ts";
 import { Discovery } from "../../addons/discovery.ts";
 import type { ApplySpec } from "../../api/addons.ts";
-import { same } from "../../encoding/json.ts";
+import { jsonEqual } from "../../encoding/json.ts";
 import { type Pod, pods } from "../../kube/builtin.ts";
 import { Informer } from "../../kube/informer.ts";
 import type { Target } from "../../kube/kubeconfig.ts";
@@ -33,7 +33,7 @@ export class Attachment {
   }
 
   follow(applied: Applied): void {
-    if (same(applied, this.current?.applied)) return;
+    if (jsonEqual(applied, this.current?.applied)) return;
     this.current?.over.abort();
     this.current = { applied, over: new AbortController() };
     void this.track(applied, this.current.over.signal);

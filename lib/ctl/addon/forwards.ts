@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer, isIPv4, isIPv6, type Server, type Socket } from "node:net";
 import type { ApplySpec } from "../../api/addons.ts";
-import { canonical } from "../../encoding/json.ts";
+import { canonicalJson } from "../../encoding/json.ts";
 import { compareText } from "../../encoding/text.ts";
 import type { Pod } from "../../kube/builtin.ts";
 import { messageOf } from "../../kube/errors.ts";
@@ -46,7 +46,7 @@ export class Forwards {
 
   /** Keeps the ports that are still wanted, and tries again those that could not be opened. */
   async listen(forwards: Forward[]): Promise<void> {
-    const wanted = new Map(forwards.map((forward) => [canonical(forward), forward]));
+    const wanted = new Map(forwards.map((forward) => [canonicalJson(forward), forward]));
     for (const [key, server] of this.servers) {
       if (wanted.has(key)) continue;
       server.close();

@@ -1,5 +1,5 @@
 import type { ApplySpec } from "../../api/addons.ts";
-import { same } from "../../encoding/json.ts";
+import { jsonEqual } from "../../encoding/json.ts";
 import { backoff } from "../../kube/backoff.ts";
 import { type ContainerStatus, type Pod, pods } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
@@ -36,7 +36,7 @@ class ContainerLog {
   }
 
   update(kube: Kube, status: ContainerStatus): void {
-    if (!same(status, this.status)) this.bell.ring();
+    if (!jsonEqual(status, this.status)) this.bell.ring();
     [this.kube, this.status] = [kube, status];
   }
 

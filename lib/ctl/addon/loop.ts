@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { same } from "../../encoding/json.ts";
+import { jsonEqual } from "../../encoding/json.ts";
 import { backoff } from "../../kube/backoff.ts";
 import { messageOf } from "../../kube/errors.ts";
 import { span } from "../../term/layout.ts";
@@ -117,7 +117,7 @@ export class Loop {
       const users = [...file.KubernetesApply].filter(([, addon]) => addon.spec.restartOn?.fileWatches?.includes(name));
       return users.length > 0 ? { spec, addons: users.map(([addon]) => addon) } : [];
     });
-    if (same(watches, this.watches?.of)) return;
+    if (jsonEqual(watches, this.watches?.of)) return;
     this.watches?.over.abort();
     this.watches = { of: watches, over: new AbortController() };
     const signal = AbortSignal.any([this.site.signal, this.watches.over.signal]);
@@ -126,7 +126,7 @@ export class Loop {
   }
 
   private adoptButtons(buttons: Button[]): void {
-    if (same(buttons, this.buttons)) return;
+    if (jsonEqual(buttons, this.buttons)) return;
     this.buttons = buttons;
     if (this.ctl.terminal.ask) for (const { key, text } of buttons) this.voice.say(`Press ${key} for: ${text}`);
     else this.voice.warn("There is no terminal, so no key presses a button.");

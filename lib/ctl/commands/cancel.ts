@@ -1,7 +1,7 @@
 import { ANNOTATION } from "../../api/keys.ts";
-import type { Workload } from "../../api/kinds.ts";
-import { hasAnnotation } from "../../kinds/owners.ts";
+import type { TerraformObject } from "../../api/kinds.ts";
 import { jobs } from "../../kube/builtin.ts";
+import { hasAnnotation } from "../../kube/resource.ts";
 import { GRACE_SECONDS } from "../../workspace/resources/job.ts";
 import type { Ctl } from "../context.ts";
 import { editOf } from "../mutation/edit.ts";
@@ -9,7 +9,7 @@ import { type Goal, isBusy } from "../mutation/goal.ts";
 import { nothingToDo, type Plan } from "../mutation/plan.ts";
 import { findTarget } from "../refs.ts";
 
-const jobOf = ({ status }: Workload): string | undefined => status?.activeJob?.name;
+const jobOf = ({ status }: TerraformObject): string | undefined => status?.activeJob?.name;
 
 export async function cancel(ctl: Ctl, text: string): Promise<Plan> {
   const target = await findTarget(ctl, text);

@@ -4,7 +4,7 @@ import { addonRow } from "../addons.ts";
 import type { Ctl } from "../context.ts";
 import { unlessForbidden } from "../errors.ts";
 import { show } from "../print.ts";
-import { familyOf, mustGet } from "../refs.ts";
+import { mustGet, objectsOfCluster } from "../refs.ts";
 import { addonRemedies } from "../remedies/addons.ts";
 import { explainView } from "../views/explain.ts";
 import { explanationOf } from "./explain.ts";
@@ -16,9 +16,9 @@ export async function explainAddon(ctl: Ctl, name: string): Promise<undefined> {
   const unseen: string[] = [];
   const family =
     waiting?.waitsFor === "cluster"
-      ? await familyOf(ctl, ctl.namespace, addon.spec.clusterName).catch(unlessForbidden(unseen, "the cluster"))
+      ? await objectsOfCluster(ctl, ctl.namespace, addon.spec.clusterName).catch(unlessForbidden(unseen, "the cluster"))
       : [];
-  const cluster = family?.find(({ role }) => !role.member);
+  const cluster = family?.find(({ adapter }) => !adapter.member);
   const deeper = cluster && (await explanationOf(ctl, cluster));
   const explanation = {
     object,

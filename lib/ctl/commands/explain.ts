@@ -1,4 +1,4 @@
-import { identities, type Workload } from "../../api/kinds.ts";
+import { identities, type TerraformObject } from "../../api/kinds.ts";
 import { timestamp } from "../../encoding/text.ts";
 import { ignoring } from "../../kube/errors.ts";
 import type { Decision } from "../../workspace/decide/decision.ts";
@@ -9,9 +9,9 @@ import { statusOf } from "../../workspace/status/index.ts";
 import { type Cause, causeOf, isObserved } from "../cause.ts";
 import type { Ctl } from "../context.ts";
 import { unlessForbidden } from "../errors.ts";
-import { lookAt } from "../look.ts";
+import { observeTarget } from "../observe.ts";
 import { show } from "../print.ts";
-import { familyOf, findTarget, type Target } from "../refs.ts";
+import { findTarget, objectsOfCluster, type Target } from "../refs.ts";
 import { remediesFor } from "../remedies/index.ts";
 import { awaited } from "../tree.ts";
 import { type Explanation, explainView, type Link, nextOf } from "../views/explain.ts";
@@ -28,9 +28,9 @@ interface Examined {
 const MET_AT_START = ["MirrorFailed", "RBACFailed", "JobRejected", "SecretNotFound", "WaitingForJobSlot", "Held"];
 
 async function examine(ctl: Ctl, target: Target, unseen: string[]): Promise<Examined> {
-  const stored = causeOf(target.role, target.object);
+  const stored = causeOf(target.adapter, target.object);
   const flags: string[] = [];
-  const look = await lookAt(ctl, target, flags).catch(
+  const look = await observeTarget(ctl, target, flags).catch(
     unlessForbidden(unseen, "the state, inputs and Jobs, so this is the status that the manager last wrote"),
   );
   if (!look) return { target, cause: stored };
@@ -39,15 +39,20 @@ async function examine(ctl: Ctl, target: Target, unseen: string[]): Promise<Exam
   const decision = decide(snapshot);
   if (decision.do !== "wait" && decision.do !== "start")
     return { target, snapshot, decision, cause: isObserved(target.object) ? undefined : stored };
-  const object: Workload = { ...target.object, status: statusOf(snapshot, decision) };
+  const object: TerraformObject = { ...target.object, status: statusOf(snapshot, decision) };
   const starting = decision.do === "start" && [...MET_AT_START, "NotObserved"].includes(stored?.reason ?? "");
-  return { target: { ...target, object }, snapshot, decision, cause: starting ? stored : causeOf(target.role, object) };
+  return {
+    target: { ...target, object },
+    snapshot,
+    decision,
+    cause: starting ? stored : causeOf(target.adapter, object),
+  };
 }
 
 /** Of several, one that needs a person tells the most. */
 function mostTelling(candidates: Target[]): Target | undefined {
-  const rank = ({ role, object }: Target): number =>
-    causeOf(role, object)?.waitsFor === "person" ? 0 : object.metadata.deletionTimestamp ? 1 : 2;
+  const rank = ({ adapter, object }: Target): number =>
+    causeOf(adapter, object)?.waitsFor === "person" ? 0 : object.metadata.deletionTimestamp ? 1 : 2;
   return candidates.toSorted((a, b) => rank(a) - rank(b))[0];
 }
 
@@ -69,14 +74,18 @@ function linkOf({ target: { name, object }, cause }: Examined): Link[] {
 async function chainFrom(ctl: Ctl, first: Examined, unseen: string[]): Promise<Examined[]> {
   const { ref } = first.target;
   const chain = [first];
-  const unhindered = !first.cause && !first.target.role.member;
+  const unhindered = !first.cause && !first.target.adapter.member;
   const waitsOnFamily = unhindered || ["cluster", "members"].includes(first.cause?.waitsFor ?? "");
   const family =
     waitsOnFamily && ref.cluster
-      ? await familyOf(ctl, ref.namespace, ref.cluster).catch(unlessForbidden(unseen, "the rest of the cluster"))
+      ? await objectsOfCluster(ctl, ref.namespace, ref.cluster).catch(
+          unlessForbidden(unseen, "the rest of the cluster"),
+        )
       : [];
   if (unhindered) {
-    const member = mostTelling(family?.filter(({ role, object }) => role.member && causeOf(role, object)) ?? []);
+    const member = mostTelling(
+      family?.filter(({ adapter, object }) => adapter.member && causeOf(adapter, object)) ?? [],
+    );
     const examined = member && (await examine(ctl, member, unseen));
     return examined?.cause ? [first, examined] : chain;
   }
@@ -103,7 +112,7 @@ export async function explanationOf(ctl: Ctl, subject: Target): Promise<Explanat
   const first = await examine(ctl, subject, unseen);
   const chain = await chainFrom(ctl, first, unseen);
   const { target, cause, snapshot } = chain.at(-1) as Examined;
-  const identityName = snapshot?.policy.identity ?? /identity (\S+) does not/.exec(cause?.message ?? "")?.[1];
+  const identityName = snapshot?.effective.identity ?? /identity (\S+) does not/.exec(cause?.message ?? "")?.[1];
   const identity =
     cause?.condition === "IdentityAllowed" && identityName
       ? await ctl.kube.get(identities, { name: identityName }).catch(ignoring(403))

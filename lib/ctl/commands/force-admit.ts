@@ -1,6 +1,6 @@
 import { ANNOTATION, FIELD_MANAGER } from "../../api/keys.ts";
 import { timestamp } from "../../encoding/text.ts";
-import { hasAnnotation } from "../../kinds/owners.ts";
+import { hasAnnotation } from "../../kube/resource.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import { describeHolders, pinOf } from "../../workspace/inputs/pin.ts";
 import type { Ctl } from "../context.ts";
@@ -20,7 +20,7 @@ export async function forceAdmit(
   if (options.unverified && !options.digest)
     throw new UsageError("only the registry knows the tag's digest; pass --digest with --unverified");
   const target = await findTarget(ctl, text);
-  const { name, object, role } = target;
+  const { name, object, adapter } = target;
   const pin = pinOf(object);
   if (pin?.is === "held")
     throw new Error(
@@ -35,7 +35,7 @@ export async function forceAdmit(
     options.unverified && UNVERIFIED,
     object.spec.applyPolicy === "Manual" &&
       "One apply runs without approval, unless it would delete or replace something.",
-    !role.mutable &&
+    !adapter.mutable &&
       object.status?.initialization?.provisioned &&
       `${name} is not applied again; its checks and its destroy run this digest.`,
   ];

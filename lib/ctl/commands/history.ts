@@ -1,11 +1,10 @@
 import { addons } from "../../api/addons.ts";
-import { WORKLOADS } from "../../api/kinds.ts";
 import { REPORTERS } from "../../catalog/events.ts";
 import { compareText } from "../../encoding/text.ts";
 import { ownerReference } from "../../kinds/owners.ts";
-import type { Resource, Stored } from "../../kube/builtin.ts";
 import { type CoreEvent, coreEvents } from "../../kube/builtin.ts";
 import { ignoring } from "../../kube/errors.ts";
+import type { KubeObject, Resource } from "../../kube/resource.ts";
 import type { Ctl } from "../context.ts";
 import { show } from "../print.ts";
 import { addonNameIn, resolve, shortName } from "../refs.ts";
@@ -28,11 +27,14 @@ function entryOf(event: CoreEvent): Entry {
   return { time, source, type, reason, message, job: related?.name };
 }
 
-async function subjectOf(ctl: Ctl, text: string): Promise<{ resource: Resource<Stored>; name: string; shown: string }> {
+async function subjectOf(
+  ctl: Ctl,
+  text: string,
+): Promise<{ resource: Resource<KubeObject>; name: string; shown: string }> {
   const addon = addonNameIn(text);
   if (addon) return { resource: addons, name: addon, shown: `kapp/${addon}` };
-  const { role, name } = await resolve(ctl, text);
-  return { resource: WORKLOADS[role.kind].resource, name, shown: shortName(role.kind, name) };
+  const { adapter, name } = await resolve(ctl, text);
+  return { resource: adapter.resource, name, shown: shortName(adapter.kind, name) };
 }
 
 /** It works for an object that is gone, for as long as the API server keeps its Events. */

@@ -1,14 +1,14 @@
 import { readBlob } from "../../state/records.ts";
 import type { RootFiles } from "../../workspace/inputs/render.ts";
 import type { Ctl } from "../context.ts";
-import { lookAt } from "../look.ts";
+import { observeTarget } from "../observe.ts";
 import { show } from "../print.ts";
 import { findTarget } from "../refs.ts";
 import { compareInputs, inputsView } from "../views/inputs.ts";
 
 export async function inputs(ctl: Ctl, text: string): Promise<undefined> {
   const target = await findTarget(ctl, text);
-  const { snapshot, desired } = await lookAt(ctl, target, []);
+  const { snapshot, desired } = await observeTarget(ctl, target, []);
   const stored = snapshot.record.inputs;
   const files: RootFiles | undefined = stored && JSON.parse(await readBlob(ctl.kube, target.ref, stored.blob));
   const { rendered, problem } = await desired();
@@ -16,7 +16,7 @@ export async function inputs(ctl: Ctl, text: string): Promise<undefined> {
     object: target.name,
     recordedHash: stored?.hash,
     currentHash: rendered?.hash,
-    mutable: target.role.mutable,
+    mutable: target.adapter.mutable,
     problem: problem?.message,
     inputs: compareInputs(stored && files && { image: stored.image, files }, rendered),
   };

@@ -7,7 +7,7 @@ import type { Plan } from "../mutation/plan.ts";
 import { findTarget, parseRef } from "../refs.ts";
 
 export async function mode(ctl: Ctl, text: string, applyPolicy: string): Promise<Plan> {
-  if (!parseRef(text).role.mutable)
+  if (!parseRef(text).adapter.mutable)
     throw new UsageError(`${text} is a machine, which is applied once; name a cluster or a pool`);
   const target = await findTarget(ctl, text);
   const { name, object } = target;

@@ -1,11 +1,11 @@
 import { ANNOTATION } from "../../api/keys.ts";
-import { hasAnnotation } from "../../kinds/owners.ts";
+import { hasAnnotation } from "../../kube/resource.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import type { Ctl } from "../context.ts";
 import { type Goal, goalOf } from "../mutation/goal.ts";
 import { patchPlan } from "../mutation/patch-plan.ts";
 import { inTurn, type Plan } from "../mutation/plan.ts";
-import { familyOf, findCluster, findTarget, parseRef, type Target } from "../refs.ts";
+import { findCluster, findTarget, objectsOfCluster, parseRef, type Target } from "../refs.ts";
 
 function pauseShows(target: Target, status: string): Goal[] {
   if (hasAnnotation(target.object, ANNOTATION.managedBy)) return [];
@@ -44,9 +44,9 @@ function resumeOwn(target: Target, clusterPaused: boolean): Plan {
 }
 
 export async function suspend(ctl: Ctl, text: string): Promise<Plan> {
-  const subject = await (parseRef(text).role.member ? findTarget(ctl, text) : findCluster(ctl, text));
+  const subject = await (parseRef(text).adapter.member ? findTarget(ctl, text) : findCluster(ctl, text));
   const own = "role" in subject;
-  const targets = own ? [subject as Target] : await familyOf(ctl, ctl.namespace, subject.object.metadata.name);
+  const targets = own ? [subject as Target] : await objectsOfCluster(ctl, ctl.namespace, subject.object.metadata.name);
   const paused: Record<string, string> = hasAnnotation(subject.object, ANNOTATION.paused)
     ? {}
     : { [ANNOTATION.paused]: "true" };
@@ -63,22 +63,22 @@ export async function suspend(ctl: Ctl, text: string): Promise<Plan> {
 }
 
 export async function resume(ctl: Ctl, text: string): Promise<Plan> {
-  if (parseRef(text).role.member) {
+  if (parseRef(text).adapter.member) {
     const target = await findTarget(ctl, text);
     const cluster = target.ref.cluster ? await findCluster(ctl, target.ref.cluster).catch(() => undefined) : undefined;
     return resumeOwn(target, cluster?.object.spec?.paused === true);
   }
   const cluster = await findCluster(ctl, text);
-  const family = await familyOf(ctl, ctl.namespace, cluster.object.metadata.name);
+  const family = await objectsOfCluster(ctl, ctl.namespace, cluster.object.metadata.name);
   const suspended = family.filter(({ object }) => hasAnnotation(object, ANNOTATION.paused));
   const plan = patchPlan(cluster, cluster.object.spec?.paused ? { spec: { paused: false } } : {}, {
     reason: "Resumed",
     summary: `Resume ${cluster.name}: whatever is due starts at once.`,
     already: `${cluster.name} is not suspended`,
-    warnings: suspended.flatMap(({ role, name }) =>
-      role.member ? [`${name} is suspended itself, and stays so.`] : [],
+    warnings: suspended.flatMap(({ adapter, name }) =>
+      adapter.member ? [`${name} is suspended itself, and stays so.`] : [],
     ),
     goals: family.filter((target) => !suspended.includes(target)).flatMap((target) => pauseShows(target, "False")),
   });
-  return inTurn(plan, ...suspended.filter(({ role }) => !role.member).map((target) => resumeOwn(target, false)));
+  return inTurn(plan, ...suspended.filter(({ adapter }) => !adapter.member).map((target) => resumeOwn(target, false)));
 }

@@ -1,5 +1,5 @@
 import { ANNOTATION } from "../../api/keys.ts";
-import { hasAnnotation } from "../../kinds/owners.ts";
+import { hasAnnotation } from "../../kube/resource.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import type { Ctl } from "../context.ts";
 import { pauseWarning } from "../mutation/brakes.ts";
@@ -13,14 +13,15 @@ import { forgettingWarning, swapDetails } from "../views/state.ts";
 
 export async function restore(ctl: Ctl, text: string, serial: number): Promise<Plan> {
   const target = await findTarget(ctl, text);
-  const { name, object, role } = target;
+  const { name, object, adapter } = target;
   const shelf = await Shelf.open(ctl, target);
   const backup = shelf.backup(serial);
   const current = await shelf.currentOrNone();
   const difference = compareStates(current, await shelf.read(serial));
   const failed = conditionOf(object.status, "RestoreJobSucceeded")?.reason === "RestoreFailed";
   const again = failed && object.metadata.annotations?.[ANNOTATION.restoreState] === String(serial);
-  const reapplied = role.mutable && !hasAnnotation(object, ANNOTATION.hold) && backup.inputsHash !== shelf.inputsHash;
+  const reapplied =
+    adapter.mutable && !hasAnnotation(object, ANNOTATION.hold) && backup.inputsHash !== shelf.inputsHash;
   const hold = ctl.suggest(ctl.namespace).ctl("cancel", name);
   return patchPlan(
     target,

@@ -1,3 +1,4 @@
+import type { TerraformCluster } from "../../api/schemas/cluster.ts";
 import { isObserved } from "../cause.ts";
 import type { Ctl } from "../context.ts";
 import { unlessForbidden } from "../errors.ts";
@@ -10,7 +11,7 @@ import { Shelf } from "../state/shelf.ts";
 
 export async function retain(ctl: Ctl, text: string): Promise<Plan> {
   const target = await findTarget(ctl, text);
-  const { name, object, role } = target;
+  const { name, object, adapter } = target;
   const unseen: string[] = [];
   const shelf = await Shelf.open(ctl, target).catch(unlessForbidden(unseen, "Not seen: what will keep running"));
   const state = await shelf?.currentOrNone();
@@ -20,8 +21,8 @@ export async function retain(ctl: Ctl, text: string): Promise<Plan> {
     shelf && !state && "The state cannot be read, so what will keep running is not known.",
     deleting && `${name} is being deleted, so it goes as soon as nothing else holds it up.`,
     object.status?.activeJob?.operation === "destroy" && "The running destroy goes on. Stop it with cancel.",
-    !role.member &&
-      !object.spec.defaults?.deletionPolicy &&
+    !adapter.member &&
+      !(object as TerraformCluster).spec.defaults?.deletionPolicy &&
       "Once the cluster is deleted, its machines and pools are retained too, unless they set a policy.",
   ];
   const judge: Goal["judge"] = (now) => (isObserved(now) && !deleting ? { ok: true, message: "Done." } : undefined);

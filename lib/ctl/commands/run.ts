@@ -1,5 +1,5 @@
 import { ANNOTATION } from "../../api/keys.ts";
-import { hasAnnotation } from "../../kinds/owners.ts";
+import { hasAnnotation } from "../../kube/resource.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import type { Ctl } from "../context.ts";
 import { pauseWarning } from "../mutation/brakes.ts";
@@ -25,10 +25,10 @@ export async function run(ctl: Ctl, text: string, request: string): Promise<Plan
     throw new Error(`${name} has no state to check yet; see: ${ctl.suggest(ctl.namespace).ctl("explain", name)}`);
   if (
     request === "remediate" &&
-    (!target.role.mutable || conditionOf(object.status, "DriftDetected")?.status !== "True")
+    (!target.adapter.mutable || conditionOf(object.status, "DriftDetected")?.status !== "True")
   )
     throw new Error(
-      target.role.mutable ? `no drift of ${name} is reported` : `${name} is applied only once; replace its Machine`,
+      target.adapter.mutable ? `no drift of ${name} is reported` : `${name} is applied only once; replace its Machine`,
     );
   const unknown = conditionOf(object.status, "ApplyJobSucceeded")?.reason === "ApplyOutcomeUnknown";
   const due = object.metadata.deletionTimestamp ? "the destroy" : "any apply that is due";

@@ -27,7 +27,7 @@ export async function statePush(
   const given = readStateFile(file);
   const target = await findTarget(ctl, text);
   const shelf = await Shelf.open(ctl, target);
-  const { state, left, moved } = adopt(given, target.role.outputs, module);
+  const { state, left, moved } = adopt(given, target.adapter.outputs, module);
   // What was known of the instance must not vanish before a refresh has made the outputs anew.
   const outputs = { ...(await shelf.currentOrNone())?.outputs, ...state.outputs };
   return replaceState(

@@ -16,6 +16,6 @@ export async function stateRm(ctl: Ctl, text: string, address: string): Promise<
   return replaceState(ctl, target, shelf, state, {
     reason: "StateEdited",
     summary: `Take ${address} out of the state of ${target.name}.`,
-    warnings: target.role.mutable ? ["If the module still declares it, the next apply creates it again."] : [],
+    warnings: target.adapter.mutable ? ["If the module still declares it, the next apply creates it again."] : [],
   });
 }

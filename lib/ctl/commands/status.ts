@@ -1,15 +1,15 @@
 import { addons } from "../../api/addons.ts";
 import { LABEL } from "../../api/keys.ts";
-import { WORKLOADS } from "../../api/kinds.ts";
-import { same } from "../../encoding/json.ts";
+import { jsonEqual } from "../../encoding/json.ts";
 import { compareText, timestamp } from "../../encoding/text.ts";
 import { clusters } from "../../kinds/capi.ts";
-import { ROLES } from "../../kinds/index.ts";
+import { ADAPTERS } from "../../kinds/index.ts";
 import { referredName } from "../../kinds/owners.ts";
 import { sleep } from "../../kube/backoff.ts";
-import { type CoreEvent, coreEvents, type Stored } from "../../kube/builtin.ts";
+import { type CoreEvent, coreEvents } from "../../kube/builtin.ts";
 import { ignoring, messageOf } from "../../kube/errors.ts";
 import { Informer } from "../../kube/informer.ts";
+import type { KubeObject } from "../../kube/resource.ts";
 import { hanging } from "../../term/layout.ts";
 import { labelValue } from "../../workspace/resources/names.ts";
 import { addonRow } from "../addons.ts";
@@ -34,10 +34,10 @@ class Sources {
     private readonly only?: string,
   ) {
     const namespace = ctl.allNamespaces ? undefined : ctl.namespace;
-    this.objects = ROLES.map((role) => {
+    this.objects = ADAPTERS.map((adapter) => {
       // A TerraformCluster gets the label only once the manager has seen it.
-      const labelSelector = only && role.member ? `${LABEL.clusterName}=${labelValue(only)}` : undefined;
-      return { role, informer: new Informer(ctl.kube, WORKLOADS[role.kind].resource, { namespace, labelSelector }) };
+      const labelSelector = only && adapter.member ? `${LABEL.clusterName}=${labelValue(only)}` : undefined;
+      return { adapter, informer: new Informer(ctl.kube, adapter.resource, { namespace, labelSelector }) };
     });
     this.clusters = new Informer(ctl.kube, clusters, { namespace });
     this.addons = new Informer(ctl.kube, addons, { namespace });
@@ -45,17 +45,17 @@ class Sources {
   }
 
   /** Resolves to those that the user may read. The tree does without Clusters, add-ons and steps. */
-  async fill(watch: boolean): Promise<Informer<Stored>[]> {
-    const optional = (informer: Informer<Stored>): Promise<Informer<Stored> | undefined> =>
+  async fill(watch: boolean): Promise<Informer<KubeObject>[]> {
+    const optional = (informer: Informer<KubeObject>): Promise<Informer<KubeObject> | undefined> =>
       informer.fill().then(() => informer, ignoring(403, 404));
-    const all = this.objects.map(({ informer }) => informer as unknown as Informer<Stored>);
+    const all = this.objects.map(({ informer }) => informer as unknown as Informer<KubeObject>);
     const [owners, extras] = await Promise.all([
-      optional(this.clusters as Informer<Stored>),
-      optional(this.addons as unknown as Informer<Stored>),
+      optional(this.clusters as Informer<KubeObject>),
+      optional(this.addons as unknown as Informer<KubeObject>),
       ...all.map((informer) => informer.fill()),
     ]);
     const running = this.objects.some(({ informer }) => informer.values().some(({ status }) => status?.activeJob));
-    const steps = running || watch ? await optional(this.steps as unknown as Informer<Stored>) : undefined;
+    const steps = running || watch ? await optional(this.steps as unknown as Informer<KubeObject>) : undefined;
     return [...all, owners, extras, steps].filter((informer) => informer !== undefined);
   }
 
@@ -71,8 +71,8 @@ class Sources {
       `${metadata.namespace}/${shortName("TerraformCluster", referredName(spec?.infrastructureRef, "TerraformCluster") ?? "")}`,
       metadata.name,
     ]);
-    const targets = this.objects.flatMap(({ role, informer }) =>
-      [...informer.values()].map((object) => targetOf(role, object)),
+    const targets = this.objects.flatMap(({ adapter, informer }) =>
+      [...informer.values()].map((object) => targetOf(adapter, object)),
     );
     const rows = [...this.addons.values()].map((addon) => ({
       namespace: addon.metadata.namespace,
@@ -85,7 +85,7 @@ class Sources {
 }
 
 /** On a terminal the tree is drawn over the last one. Elsewhere it is printed again whenever it has changed. */
-async function follow(ctl: Ctl, sources: Sources, informers: Informer<Stored>[], view: View<Tree>): Promise<never> {
+async function follow(ctl: Ctl, sources: Sources, informers: Informer<KubeObject>[], view: View<Tree>): Promise<never> {
   const { out, err } = ctl.terminal;
   const forever = new AbortController().signal;
   let stirred = true;
@@ -115,7 +115,7 @@ async function follow(ctl: Ctl, sources: Sources, informers: Informer<Stored>[],
     }
     if (complaint && !told) err.write(`${render(ctl, err, complaint, (text) => [text])}\n`);
     told = complaint;
-    if (same(tree.clusters, last)) continue;
+    if (jsonEqual(tree.clusters, last)) continue;
     if (last) out.write(ctl.output === "yaml" ? "---\n" : "\n");
     last = tree.clusters;
     show(ctl, tree, view);

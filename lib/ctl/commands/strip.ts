@@ -6,7 +6,7 @@ import { pinnedAs } from "../mutation/goal.ts";
 import { patchPlan } from "../mutation/patch-plan.ts";
 import { UNPINNED, unpinWarning } from "../mutation/pins.ts";
 import { inTurn, nothingToDo, type Plan } from "../mutation/plan.ts";
-import { familyOf, findCluster } from "../refs.ts";
+import { findCluster, objectsOfCluster } from "../refs.ts";
 import { suspend } from "./pause.ts";
 
 export async function strip(
@@ -15,7 +15,7 @@ export async function strip(
   options: { "include-held": boolean; suspend: boolean },
 ): Promise<Plan> {
   const cluster = await findCluster(ctl, text);
-  const family = await familyOf(ctl, ctl.namespace, cluster.object.metadata.name);
+  const family = await objectsOfCluster(ctl, ctl.namespace, cluster.object.metadata.name);
   const paused = options.suspend || cluster.object.spec?.paused;
   const skipped: string[] = [];
   const parts = family.flatMap((target) => {

@@ -1,4 +1,4 @@
-import { judgeLock, readLock, unlock as removeLock } from "../../state/lock.ts";
+import { classifyLock, readLock, unlock as removeLock } from "../../state/lock.ts";
 import { span } from "../../term/layout.ts";
 import { lockName } from "../../workspace/resources/names.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
@@ -11,7 +11,7 @@ import { findTarget } from "../refs.ts";
 export async function unlock(ctl: Ctl, text: string): Promise<Plan> {
   const target = await findTarget(ctl, text);
   const { name, ref } = target;
-  const lock = await judgeLock(ctl.kube, ref, await readLock(ctl.kube, ref));
+  const lock = await classifyLock(ctl.kube, ref, await readLock(ctl.kube, ref));
   if (lock.is === "free") return nothingToDo("Unlocked", `the state of ${name} is not locked`);
   if (lock.is === "running")
     throw new Error(

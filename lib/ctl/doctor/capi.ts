@@ -1,5 +1,5 @@
 import { CAPI_API } from "../../kinds/capi.ts";
-import { ROLES } from "../../kinds/index.ts";
+import { ADAPTERS } from "../../kinds/index.ts";
 import { servedIn } from "../../kube/discovery.ts";
 import { ignoring } from "../../kube/errors.ts";
 import { type Finding, ok, problem } from "./finding.ts";
@@ -8,11 +8,11 @@ import type { Survey } from "./survey.ts";
 /** The CRD of an optional kind is needed only once an object has that kind for its owner. */
 export async function checkCapi(survey: Survey): Promise<Finding[]> {
   const served = await servedIn(survey.ctl.kube, CAPI_API);
-  const absent = ROLES.filter(({ owner }) => !served.includes(owner.plural));
+  const absent = ADAPTERS.filter(({ owner }) => !served.includes(owner.plural));
   if (absent.length === 0) return [ok(`${CAPI_API} is served.`)];
   const lacks = `${CAPI_API} lacks ${absent.map(({ owner }) => owner.kind).join(", ")}`;
   const targets = (await survey.targets().catch(ignoring(403))) ?? [];
-  const needed = absent.some((role) => !role.optional || targets.some((target) => target.role === role));
+  const needed = absent.some((adapter) => !adapter.optional || targets.some((target) => target.adapter === adapter));
   const next = { does: "Install Cluster API 1.11 or later, and then restart the manager" };
   return [needed ? problem("fail", `${lacks}.`, next) : ok(`${lacks}, which nothing here needs.`)];
 }

@@ -1,6 +1,6 @@
 import { type Lease, leases } from "../../kube/builtin.ts";
 import { keyOf } from "../../kube/resource.ts";
-import { judgeLock } from "../../state/lock.ts";
+import { classifyLock } from "../../state/lock.ts";
 import { span } from "../../term/layout.ts";
 import { lockName } from "../../workspace/resources/names.ts";
 import type { Target } from "../refs.ts";
@@ -12,7 +12,7 @@ const LONGEST_RUN = 3_600_000;
 
 async function judge(survey: Survey, target: Target, lease: Lease | undefined): Promise<Finding[]> {
   const { kube, now, suggest } = survey.ctl;
-  const lock = await judgeLock(kube, target.ref, lease);
+  const lock = await classifyLock(kube, target.ref, lease);
   if (lock.is === "free" || lock.is === "running") return [];
   const subject = survey.nameOf(target);
   const command = suggest(target.ref.namespace).ctl("unlock", target.name);

@@ -1,8 +1,7 @@
-import { LABEL } from "../../api/keys.ts";
-import { MANAGER_ACCOUNT } from "../../install/manager-rbac.ts";
+import { LABEL, MANAGER_ACCOUNT } from "../../api/keys.ts";
 import { sleep } from "../../kube/backoff.ts";
 import { leases } from "../../kube/builtin.ts";
-import type { Key } from "../../kube/resource.ts";
+import type { ObjectKey } from "../../kube/resource.ts";
 import { span } from "../../term/layout.ts";
 import type { Ctl } from "../context.ts";
 import { asUnknown, type Finding, ok, problem, type Step } from "./finding.ts";
@@ -26,7 +25,7 @@ function covers(wider: FoundCard, { scope }: FoundCard): boolean {
 }
 
 /** Why nobody leads, if so. This machine's clock may be ahead, so a Lease that looks old is watched for a renewal. */
-async function silence({ kube, now }: Ctl, key: Key): Promise<string | undefined> {
+async function silence({ kube, now }: Ctl, key: ObjectKey): Promise<string | undefined> {
   const lease = await kube.get(leases, key);
   if (!lease?.spec?.holderIdentity) return `nobody holds its Lease ${key.name}`;
   const { renewTime = "", leaseDurationSeconds = 0 } = lease.spec;
@@ -55,7 +54,7 @@ export async function checkManager(survey: Survey): Promise<Finding[]> {
   const cards = await survey.cards();
   if (cards.length === 0) {
     // Refused for someone who sees only the usual namespace, and so cannot know that there is none.
-    await ctl.kube.list(leases, { labelSelector: `${LABEL.card}=true`, metadataOnly: true });
+    await ctl.kube.list(leases, { labelSelector: `${LABEL.managerInfo}=true`, metadataOnly: true });
     return [
       problem("fail", `No manager has announced itself${namespace ? ` for ${namespace}` : ""}.`, lookAtPods(ctl)),
     ];

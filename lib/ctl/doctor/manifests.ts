@@ -1,18 +1,19 @@
 import { ADDON_API } from "../../api/addons.ts";
 import { API_VERSION } from "../../api/kinds.ts";
 import { VERSION } from "../../api/version.ts";
-import { isObject, same } from "../../encoding/json.ts";
+import { isObject, jsonEqual } from "../../encoding/json.ts";
 import { admissionPolicies } from "../../install/admission-policies.ts";
 import { customResourceDefinitions } from "../../install/crds.ts";
-import type { Manifest, Resource } from "../../kube/builtin.ts";
+import type { Manifest } from "../../kube/builtin.ts";
 import { servedIn } from "../../kube/discovery.ts";
 import { resourceOf } from "../../kube/manifests.ts";
+import type { Resource } from "../../kube/resource.ts";
 import { asUnknown, type Finding, orOk, problem, type Step, some } from "./finding.ts";
 import type { Survey } from "./survey.ts";
 import { managerVersions } from "./versions.ts";
 
 function firstDifference(shipped: unknown, found: unknown, path: string): string | undefined {
-  if (same(shipped, found)) return undefined;
+  if (jsonEqual(shipped, found)) return undefined;
   const lists = Array.isArray(shipped) && Array.isArray(found);
   if (!lists && !(isObject(shipped) && isObject(found))) return path;
   const [ours, theirs] = [shipped, found] as [Record<string, unknown>, Record<string, unknown>];
@@ -26,7 +27,7 @@ function firstDifference(shipped: unknown, found: unknown, path: string): string
 /** Where the stored object departs from the shipped one. Further labels are no difference, nor is the server's default. */
 function departure(shipped: Manifest, found: Manifest): string | undefined {
   const { conversion, ...spec } = found.spec as Record<string, unknown>;
-  const stored = same(conversion, { strategy: "None" }) ? spec : found.spec;
+  const stored = jsonEqual(conversion, { strategy: "None" }) ? spec : found.spec;
   const [label] =
     Object.entries(shipped.metadata.labels ?? {}).find(([key, value]) => found.metadata.labels?.[key] !== value) ?? [];
   return firstDifference(shipped.spec, stored, "spec") ?? (label && `the label ${label}`);

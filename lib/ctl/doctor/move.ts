@@ -1,8 +1,9 @@
 import { ANNOTATION, LABEL } from "../../api/keys.ts";
-import type { Workload } from "../../api/kinds.ts";
-import { hasAnnotation, ownerReference } from "../../kinds/owners.ts";
-import { configMaps, type Meta, type Resource, type Stored, secrets } from "../../kube/builtin.ts";
-import { keyOf } from "../../kube/resource.ts";
+import type { TerraformObject } from "../../api/kinds.ts";
+import { ownerReference } from "../../kinds/owners.ts";
+import { configMaps, secrets } from "../../kube/builtin.ts";
+import type { KubeObject, ObjectMeta, Resource } from "../../kube/resource.ts";
+import { hasAnnotation, keyOf } from "../../kube/resource.ts";
 import { stateName } from "../../workspace/resources/names.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import { isObserved } from "../cause.ts";
@@ -12,7 +13,7 @@ import { asUnknown, type Finding, ok, orOk, problem, some } from "./finding.ts";
 import { whyUnusable } from "./states.ts";
 import type { Survey } from "./survey.ts";
 
-function isDue(object: Workload): boolean {
+function isDue(object: TerraformObject): boolean {
   const { status } = object;
   if (conditionOf(status, "Paused")?.status === "True") return false;
   if (hasAnnotation(object, ANNOTATION.restoreState) || hasAnnotation(object, ANNOTATION.run)) return true;
@@ -25,7 +26,7 @@ function isDue(object: Workload): boolean {
  * clusterctl lists the Secrets before it pauses, so nothing may be writing one. It waits about six minutes for a Job,
  * and then gives up with every Cluster paused. The first that holds is told.
  */
-const HINDRANCES: [what: string, holds: (object: Workload) => boolean][] = [
+const HINDRANCES: [what: string, holds: (object: TerraformObject) => boolean][] = [
   ["a Job is running for", isBusy],
   ["a deletion is under way for", ({ metadata }) => metadata.deletionTimestamp !== undefined],
   ["the state is unusable for", (object) => whyUnusable(object) !== undefined],
@@ -34,18 +35,22 @@ const HINDRANCES: [what: string, holds: (object: Workload) => boolean][] = [
   ["a Job may start at any time for", isDue],
 ];
 
-export function hindranceOf(object: Workload): string | undefined {
+export function hindranceOf(object: TerraformObject): string | undefined {
   return HINDRANCES.find(([, holds]) => holds(object))?.[0];
 }
 
-function leftBehind({ ctl }: Survey, what: string, kind: string, { name, namespace = "" }: Meta): Finding {
+function leftBehind({ ctl }: Survey, what: string, kind: string, { name, namespace = "" }: ObjectMeta): Finding {
   return problem("warn", `Not now: a move would leave ${what} ${kind} ${name} behind.`, {
     does: "Label it",
     command: ctl.suggest(namespace).kubectl("label", `${kind.toLowerCase()}/${name}`, `${LABEL.move}=`),
   });
 }
 
-async function unlabelled({ ctl, namespace }: Survey, resource: Resource<Stored>, label: string): Promise<Meta[]> {
+async function unlabelled(
+  { ctl, namespace }: Survey,
+  resource: Resource<KubeObject>,
+  label: string,
+): Promise<ObjectMeta[]> {
   const labelSelector = `${label}=true,!${LABEL.move}`;
   const { items } = await ctl.kube.list(resource, { namespace, labelSelector, metadataOnly: true });
   return items.map(({ metadata }) => metadata);

@@ -1,8 +1,8 @@
 import { LABEL } from "../../api/keys.ts";
-import type { Workload } from "../../api/kinds.ts";
+import type { TerraformObject } from "../../api/kinds.ts";
 import { ignoring } from "../../kube/errors.ts";
-import { ownersOf } from "../../kube/managed-fields.ts";
-import { serves } from "../../observe/manager-info.ts";
+import { fieldOwners } from "../../kube/managed-fields.ts";
+import { managesObject } from "../../observe/manager-info.ts";
 import { counted, span } from "../../term/layout.ts";
 import { isObserved } from "../cause.ts";
 import type { Target } from "../refs.ts";
@@ -13,8 +13,8 @@ import type { Survey } from "./survey.ts";
 /** Enough for a restart, or for a standby to take over. */
 const GRACE = 60_000;
 
-function specChangedAt({ metadata }: Workload): number {
-  const times = [metadata.creationTimestamp, ...ownersOf(metadata, ["spec"]).map(({ time }) => time)];
+function specChangedAt({ metadata }: TerraformObject): number {
+  const times = [metadata.creationTimestamp, ...fieldOwners(metadata, ["spec"]).map(({ time }) => time)];
   return Math.max(...times.map((time) => Date.parse(time ?? "") || 0));
 }
 
@@ -24,7 +24,7 @@ export async function checkObjects(survey: Survey): Promise<Finding[]> {
   const cards = (await survey.cards().catch(ignoring(403))) ?? [];
   const names = (chosen: Target[]): string => some(chosen.map((target) => survey.nameOf(target)));
   const unserved = targets.filter(
-    (target) => cards.length > 0 && !cards.some((card) => serves(card, target.object.metadata)),
+    (target) => cards.length > 0 && !cards.some((card) => managesObject(card, target.object.metadata)),
   );
   const behind = targets.filter((target) => !unserved.includes(target) && !isObserved(target.object));
   const findings: Finding[] = [];

@@ -1,5 +1,6 @@
+import { MANAGER_ACCOUNT } from "../../api/keys.ts";
 import { identities } from "../../api/kinds.ts";
-import { MANAGER_ACCOUNT, managerRbac } from "../../install/manager-rbac.ts";
+import { managerRbac } from "../../install/manager-rbac.ts";
 import type { Kube } from "../../kube/client.ts";
 import { ignoring } from "../../kube/errors.ts";
 import { type Finding, ok, problem, some } from "./finding.ts";

@@ -1,4 +1,4 @@
-import type { Workload } from "../../api/kinds.ts";
+import type { TerraformObject } from "../../api/kinds.ts";
 import { MAX_STATE_BYTES, PART_BYTES } from "../../state/codec.ts";
 import { rawOf, readState } from "../../state/read.ts";
 import { size } from "../../term/layout.ts";
@@ -17,7 +17,7 @@ const USUAL_RATIO = 8;
 const UNUSABLE = ["StateLost", "StateCorrupt", "StateInconsistent", "StateEncrypted"];
 const SHRINK = { does: "Take large data out of the module: a run that crosses the limit loses what it made" };
 
-export function whyUnusable({ status }: Workload): string | undefined {
+export function whyUnusable({ status }: TerraformObject): string | undefined {
   const found = conditionOf(status, "StateReadable");
   return found && UNUSABLE.includes(found.reason) ? found.message : undefined;
 }

@@ -1,15 +1,14 @@
 import { ANNOTATION } from "../../api/keys.ts";
-import { WORKLOADS } from "../../api/kinds.ts";
-import { ROLES } from "../../kinds/index.ts";
-import { hasAnnotation } from "../../kinds/owners.ts";
-import type { Resource } from "../../kube/builtin.ts";
+import { ADAPTERS } from "../../kinds/index.ts";
 import { ignoring } from "../../kube/errors.ts";
-import { readCards } from "../../observe/manager-info.ts";
+import type { Resource } from "../../kube/resource.ts";
+import { hasAnnotation } from "../../kube/resource.ts";
+import { readManagerInfos } from "../../observe/manager-info.ts";
 import type { Ctl } from "../context.ts";
 import { type Target, targetOf } from "../refs.ts";
 import type { Step } from "./finding.ts";
 
-export type FoundCard = Awaited<ReturnType<typeof readCards>>[number];
+export type FoundCard = Awaited<ReturnType<typeof readManagerInfos>>[number];
 
 /** What several checks need. Each part is read once, and its refusal reaches every check that asks for it. */
 export class Survey {
@@ -25,9 +24,9 @@ export class Survey {
   /** The clusters, machines and pools that CAPTF manages. A kind without a CRD has none. */
   targets(): Promise<Target[]> {
     this.listed ??= Promise.all(
-      ROLES.map(async (role) => {
-        const found = await this.list(WORKLOADS[role.kind].resource);
-        return found.filter((one) => !hasAnnotation(one, ANNOTATION.managedBy)).map((one) => targetOf(role, one));
+      ADAPTERS.map(async (adapter) => {
+        const found = await this.list(adapter.resource);
+        return found.filter((one) => !hasAnnotation(one, ANNOTATION.managedBy)).map((one) => targetOf(adapter, one));
       }),
     ).then((lists) => lists.flat());
     return this.listed;
@@ -35,7 +34,7 @@ export class Survey {
 
   /** The cards of the managers that may serve these objects. */
   cards(): Promise<FoundCard[]> {
-    this.announced ??= readCards(this.ctl.kube).then((all) =>
+    this.announced ??= readManagerInfos(this.ctl.kube).then((all) =>
       all.filter(({ scope }) => !this.namespace || !scope.namespace || scope.namespace === this.namespace),
     );
     return this.announced;

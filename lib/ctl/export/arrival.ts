@@ -1,12 +1,12 @@
 import { ANNOTATION, CTL_FIELD_MANAGER, FIELD_MANAGER } from "../../api/keys.ts";
-import type { Workload } from "../../api/kinds.ts";
-import { same } from "../../encoding/json.ts";
-import type { Role } from "../../kinds/adapter.ts";
-import { ROLES } from "../../kinds/index.ts";
-import { hasAnnotation } from "../../kinds/owners.ts";
+import type { TerraformObject } from "../../api/kinds.ts";
+import { jsonEqual } from "../../encoding/json.ts";
+import type { KindAdapter } from "../../kinds/adapter.ts";
+import { ADAPTERS } from "../../kinds/index.ts";
 import { type Secret, secrets } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import { hasCode } from "../../kube/errors.ts";
+import { hasAnnotation } from "../../kube/resource.ts";
 import { readState } from "../../state/read.ts";
 import { writeState } from "../../state/write.ts";
 import { PIN_ANNOTATIONS } from "../../workspace/inputs/pin.ts";
@@ -28,7 +28,7 @@ export function orChanged(what: string): (error: unknown) => never {
 }
 
 /** The mark tells a later run that the import is not finished, and whether the pause is its own. */
-function pausing(object: Workload): Record<string, string> {
+function pausing(object: TerraformObject): Record<string, string> {
   if (!hasAnnotation(object, ANNOTATION.paused))
     return { [ANNOTATION.paused]: "true", [ANNOTATION.importing]: "paused" };
   return hasAnnotation(object, ANNOTATION.importing) ? {} : { [ANNOTATION.importing]: "was-paused" };
@@ -44,9 +44,9 @@ export class Arrival {
     readonly step: Step,
   ) {
     const { ref, object } = step.bundle;
-    const role = ROLES.find(({ kind }) => kind === ref.kind) as Role;
-    const absent = { metadata: { namespace: ref.namespace, name: ref.name } } as Workload;
-    this.target = targetOf(role, step.site.object ?? object ?? absent);
+    const adapter = ADAPTERS.find(({ kind }) => kind === ref.kind) as KindAdapter;
+    const absent = { metadata: { namespace: ref.namespace, name: ref.name } } as TerraformObject;
+    this.target = targetOf(adapter, step.site.object ?? object ?? absent);
   }
 
   private get hold(): Record<string, string> {
@@ -56,7 +56,9 @@ export class Arrival {
   /** A start marks the object busy in a conditional write, so after this one no Job runs and none can start. */
   async pause(journal: Journal): Promise<void> {
     if (this.step.object !== "pause") return;
-    const patchOf = (fresh: Workload): object => ({ metadata: { annotations: { ...this.hold, ...pausing(fresh) } } });
+    const patchOf = (fresh: TerraformObject): object => ({
+      metadata: { annotations: { ...this.hold, ...pausing(fresh) } },
+    });
     this.target.object = await journal.patch(this.target, patchOf, isBusy);
   }
 
@@ -66,7 +68,7 @@ export class Arrival {
     if (step.secrets.length === 0 && !step.replace) return;
     const what = `the state of ${target.name}`;
     const stored = await readState(kube, bundle.ref);
-    if (!same(await stateAt(stored), { version: site.version, parts: site.parts })) throw changedSincePlan(what);
+    if (!jsonEqual(await stateAt(stored), { version: site.version, parts: site.parts })) throw changedSincePlan(what);
     for (const secret of step.secrets) {
       await this.put(secret).catch(orChanged(what));
       journal.note(target);
@@ -89,7 +91,7 @@ export class Arrival {
     if (!step.pin) return;
     const { name, namespace, uid } = target.object.metadata;
     const fieldManager = step.pin[ANNOTATION.admittedFor] ? FIELD_MANAGER : CTL_FIELD_MANAGER;
-    const pinned = { metadata: { name, namespace, uid, annotations: step.pin } } as Workload;
+    const pinned = { metadata: { name, namespace, uid, annotations: step.pin } } as TerraformObject;
     await kube.apply(target.resource, pinned, { fieldManager });
   }
 

@@ -1,12 +1,13 @@
 import { ANNOTATION } from "../../api/keys.ts";
-import { WORKLOADS, type Workload, type WorkloadKind } from "../../api/kinds.ts";
+import type { TerraformObject } from "../../api/kinds.ts";
 import { sha256 } from "../../encoding/json.ts";
+import { findAdapter, ownerOf, refOf } from "../../kinds/index.ts";
 import { type Secret, secrets } from "../../kube/builtin.ts";
 import { parseState, unpack } from "../../state/codec.ts";
 import { contentOf } from "../../state/parts.ts";
 import { recordIn } from "../../state/records.ts";
-import type { InputsRecord } from "../../workspace/record/format.ts";
-import { ownerOf, type Ref, refOf, stateName } from "../../workspace/resources/names.ts";
+import type { WorkspaceRecord } from "../../workspace/record/format.ts";
+import { stateName, type WorkspaceRef } from "../../workspace/resources/names.ts";
 import { type Item, type Purpose, purposeOf } from "./items.ts";
 
 /** What tells one readable state from another. */
@@ -20,12 +21,12 @@ export interface Version {
 
 /** All that an export holds of one cluster, machine or pool. */
 export interface Bundle {
-  ref: Ref;
+  ref: WorkspaceRef;
   /** None for what a deleted object has left. */
-  object?: Workload;
+  object?: TerraformObject;
   /** Each in the order of its parts. */
   secrets: Record<Purpose, Secret[]>;
-  record?: InputsRecord;
+  record?: WorkspaceRecord;
   /** None if the state was missing or broken. */
   version?: Version;
 }
@@ -44,9 +45,9 @@ async function versionIn(bundle: Bundle): Promise<Version | undefined> {
   return { lineage, serial, digest: sha256(raw), inputsHash: head?.annotations?.[ANNOTATION.inputsHash] };
 }
 
-function refIn({ kind, metadata }: Item): Ref | undefined {
+function refIn({ kind, metadata }: Item): WorkspaceRef | undefined {
   if (kind === secrets.kind) return ownerOf(metadata);
-  return Object.hasOwn(WORKLOADS, kind) ? refOf(kind as WorkloadKind, metadata as Workload["metadata"]) : undefined;
+  return findAdapter(kind) ? refOf(kind, metadata as TerraformObject["metadata"]) : undefined;
 }
 
 const byNumber = new Intl.Collator("en", { numeric: true }).compare;
@@ -60,7 +61,7 @@ export async function bundlesOf(items: Item[]): Promise<Bundle[]> {
     const bundle = bundles.get(ref.suffix) ?? { ref, secrets: { overflow: [], record: [], backup: [], state: [] } };
     bundles.set(ref.suffix, bundle);
     if (item.kind === secrets.kind) bundle.secrets[purposeOf(ref, item.metadata.name) as Purpose].push(item);
-    else bundle.object = item as Item & Workload;
+    else bundle.object = item as Item & TerraformObject;
   }
   for (const bundle of bundles.values()) {
     bundle.record = recordIn(bundle.secrets.record[0]);

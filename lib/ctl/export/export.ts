@@ -1,14 +1,14 @@
 import { LABEL } from "../../api/keys.ts";
-import { identities, WORKLOADS } from "../../api/kinds.ts";
-import { ROLES } from "../../kinds/index.ts";
+import { identities } from "../../api/kinds.ts";
+import { ADAPTERS, ownerOf } from "../../kinds/index.ts";
 import { namespaces, secrets } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import { counted, hanging, size, warningLines } from "../../term/layout.ts";
 import { UsageError } from "../../term/usage-error.ts";
-import { type Owner, ownerOf } from "../../workspace/resources/names.ts";
+import type { WorkspaceRef } from "../../workspace/resources/names.ts";
 import type { Ctl } from "../context.ts";
 import { draw, show } from "../print.ts";
-import { familyOf, findCluster, targetOf } from "../refs.ts";
+import { findCluster, objectsOfCluster, targetOf } from "../refs.ts";
 import { fileError, seal, Unfit } from "./envelope.ts";
 import { linesOf } from "./format.ts";
 import { type Item, identitiesOf, portable, TEMPLATES } from "./items.ts";
@@ -22,28 +22,28 @@ interface Tally {
 }
 
 /** Every object, and every deleted one that has left Secrets. */
-async function everyOwner(kube: Kube): Promise<Owner[]> {
-  const owners = new Map<string, Owner>();
+async function everyOwner(kube: Kube): Promise<WorkspaceRef[]> {
+  const owners = new Map<string, WorkspaceRef>();
   const labelSelector = `${LABEL.move},${LABEL.managed}=true`;
   for (const { metadata } of (await kube.list(secrets, { labelSelector, metadataOnly: true })).items) {
     const ref = ownerOf(metadata);
     if (ref) owners.set(ref.suffix, { ...ref, cluster: metadata.labels?.[LABEL.clusterName] });
   }
-  for (const role of ROLES)
-    for (const object of (await kube.list(WORKLOADS[role.kind].resource, { metadataOnly: true })).items) {
-      const { ref } = targetOf(role, object);
+  for (const adapter of ADAPTERS)
+    for (const object of (await kube.list(adapter.resource, { metadataOnly: true })).items) {
+      const { ref } = targetOf(adapter, object);
       owners.set(ref.suffix, ref);
     }
   return [...owners.values()];
 }
 
-async function ownersIn(ctl: Ctl, cluster: string | undefined): Promise<Owner[]> {
+async function ownersIn(ctl: Ctl, cluster: string | undefined): Promise<WorkspaceRef[]> {
   if (cluster === undefined) return everyOwner(ctl.kube);
   const { object } = await findCluster(ctl, cluster);
-  return (await familyOf(ctl, ctl.namespace, object.metadata.name)).map(({ ref }) => ref);
+  return (await objectsOfCluster(ctl, ctl.namespace, object.metadata.name)).map(({ ref }) => ref);
 }
 
-async function* gather(ctl: Ctl, owners: Owner[], tally: Tally, signal: AbortSignal): AsyncGenerator<Item> {
+async function* gather(ctl: Ctl, owners: WorkspaceRef[], tally: Tally, signal: AbortSignal): AsyncGenerator<Item> {
   const { kube } = ctl;
   const used = { namespaces: new Set<string>(), identities: new Set<string>() };
   function* noting(items: Item[]): Generator<Item> {

@@ -1,19 +1,20 @@
 import { z } from "zod";
-import { identities, WORKLOADS } from "../../api/kinds.ts";
+import { identities } from "../../api/kinds.ts";
 import { VERSION } from "../../api/version.ts";
 import { parseOrUndefined } from "../../encoding/json.ts";
-import { clip } from "../../encoding/text.ts";
-import { namespaces, type Resource, secrets } from "../../kube/builtin.ts";
+import { truncate } from "../../encoding/text.ts";
+import { ADAPTERS, findAdapter, ownerOf } from "../../kinds/index.ts";
+import { namespaces, secrets } from "../../kube/builtin.ts";
 import { valueAt } from "../../kube/managed-fields.ts";
+import type { Resource } from "../../kube/resource.ts";
 import { keyOf } from "../../kube/resource.ts";
-import { ownerOf } from "../../workspace/resources/names.ts";
 import { damaged, foreign, Unfit } from "./envelope.ts";
 import { type Item, portable, purposeOf, SHARED } from "./items.ts";
 
 const FORMAT = "captf-export";
 const FORMAT_VERSION = 1;
 
-const KINDS: Resource<unknown>[] = [...SHARED, secrets, ...Object.values(WORKLOADS).map(({ resource }) => resource)];
+const KINDS: Resource<unknown>[] = [...SHARED, secrets, ...ADAPTERS.map(({ resource }) => resource)];
 
 const name = z.string().regex(/^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$/);
 const texts = z.record(z.string(), z.string()).optional();
@@ -65,13 +66,13 @@ function readHeader(value: unknown): string {
 function isWellPlaced({ kind, metadata, spec }: Item): boolean {
   if (kind === namespaces.kind || kind === identities.kind) return metadata.namespace === undefined;
   if (!metadata.namespace) return false;
-  if (Object.hasOwn(WORKLOADS, kind)) return typeof valueAt(spec, ["source", "image"]) === "string";
+  if (findAdapter(kind)) return typeof valueAt(spec, ["source", "image"]) === "string";
   if (kind !== secrets.kind) return spec !== undefined;
   const owner = ownerOf(metadata);
   return owner !== undefined && purposeOf(owner, metadata.name) !== undefined;
 }
 
-const describe = ({ kind, metadata }: Item): string => `the ${clip(kind, 64)} ${keyOf(metadata)}`;
+const describe = ({ kind, metadata }: Item): string => `the ${truncate(kind, 64)} ${keyOf(metadata)}`;
 
 /** Takes an export line by line, and refuses it at the first fault. */
 export class Reader {

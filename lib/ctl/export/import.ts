@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { identities } from "../../api/kinds.ts";
-import { same } from "../../encoding/json.ts";
+import { jsonEqual } from "../../encoding/json.ts";
 import { namespaces } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import { messageOf } from "../../kube/errors.ts";
@@ -64,7 +64,9 @@ async function surveyShared(kube: Kube, items: Item[]): Promise<{ missing: Subje
       const found = (await kube.get(resource, metadata)) as Item | undefined;
       const labels = found?.metadata.labels;
       if (!found) missing.push({ resource, object, name });
-      else if (resource === namespaces ? !same({ ...labels, ...metadata.labels }, labels) : !same(spec, found.spec))
+      else if (
+        resource === namespaces ? !jsonEqual({ ...labels, ...metadata.labels }, labels) : !jsonEqual(spec, found.spec)
+      )
         warnings.push(`${name} differs from the exported one, and stays as it is.`);
     }
   return { missing, warnings };
@@ -129,7 +131,7 @@ export async function importFrom(ctl: Ctl, source: Source): Promise<Plan> {
     ],
     goals: arrivals.flatMap(({ step, target }) => goalsOf(step, target)),
     async apply(journal) {
-      if (!same((await survey()).basis, basis)) throw changedSincePlan("what is here of the export");
+      if (!jsonEqual((await survey()).basis, basis)) throw changedSincePlan("what is here of the export");
       for (const { step, target } of arrivals) if (step.object === "pause") await journal.check(target);
       await write(kube, journal, missing, arrivals).catch((error) => {
         if (journal.written.length === 0) throw error;

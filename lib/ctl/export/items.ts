@@ -1,34 +1,28 @@
 import { ANNOTATION, finalizerOf, STATE_PROTECTION } from "../../api/keys.ts";
-import { API_VERSION, identities, WORKLOADS, type Workload } from "../../api/kinds.ts";
+import { identities, type TerraformObject } from "../../api/kinds.ts";
 import { isObject } from "../../encoding/json.ts";
-import {
-  type Meta,
-  namespaces,
-  type Resource,
-  resource,
-  type Secret,
-  type Stored,
-  secrets,
-} from "../../kube/builtin.ts";
+import { ADAPTERS } from "../../kinds/index.ts";
+import { namespaces, type Secret, secrets } from "../../kube/builtin.ts";
 import { valueAt } from "../../kube/managed-fields.ts";
+import type { KubeObject, ObjectMeta, Resource } from "../../kube/resource.ts";
 import { recordIn } from "../../state/records.ts";
 import { PIN_ANNOTATIONS, PROVENANCE, pinOf } from "../../workspace/inputs/pin.ts";
-import { backupName, inputsName, overflowName, type Ref, stateName } from "../../workspace/resources/names.ts";
+import { backupName, inputsName, overflowName, stateName, type WorkspaceRef } from "../../workspace/resources/names.ts";
 
 /** One object of an export. */
 export interface Item {
   apiVersion: string;
   kind: string;
-  metadata: Meta;
+  metadata: ObjectMeta;
   spec?: object;
   type?: string;
   data?: Record<string, string>;
 }
 
-export const TEMPLATES = Object.keys(WORKLOADS).map((kind) => resource(API_VERSION, `${kind}Template`));
+export const TEMPLATES = ADAPTERS.map(({ template }) => template.resource);
 
 /** What clusters, machines and pools share, in the order in which it is created. */
-export const SHARED: Resource<Stored>[] = [namespaces, identities, ...TEMPLATES];
+export const SHARED: Resource<KubeObject>[] = [namespaces, identities, ...TEMPLATES];
 
 /** Each asks for something, or marks something, that has a meaning only where and when it was set. */
 const TRANSIENT: string[] = [
@@ -45,18 +39,18 @@ const TRANSIENT: string[] = [
   ANNOTATION.imported,
 ];
 
-export function withAnnotations<T extends Stored>(object: T, changes: Record<string, string | undefined>): T {
+export function withAnnotations<T extends KubeObject>(object: T, changes: Record<string, string | undefined>): T {
   const kept = Object.entries({ ...object.metadata.annotations, ...changes }).filter(([, text]) => text !== undefined);
   const annotations = kept.length > 0 ? Object.fromEntries(kept) : undefined;
   return { ...object, metadata: { ...object.metadata, annotations } };
 }
 
-export function withoutAnnotations<T extends Stored>(object: T, keys: string[]): T {
+export function withoutAnnotations<T extends KubeObject>(object: T, keys: string[]): T {
   return withAnnotations(object, Object.fromEntries(keys.map((key) => [key, undefined])));
 }
 
 /** An object with nothing that ties it to one management cluster. Both an export and an import pass it through here. */
-export function portable({ apiVersion, kind }: Resource<unknown>, object: Stored & Partial<Item>): Item {
+export function portable({ apiVersion, kind }: Resource<unknown>, object: KubeObject & Partial<Item>): Item {
   const { name, namespace, labels, annotations } = object.metadata;
   if (kind === namespaces.kind) return { apiVersion, kind, metadata: { name, labels } };
   // Nobody would ever remove another controller's finalizer from the copy.
@@ -69,7 +63,7 @@ export function portable({ apiVersion, kind }: Resource<unknown>, object: Stored
 }
 
 /** Who owns a pin does not travel, so in an export a pin is admitted exactly when it has a provenance. */
-export function withPlainPin(object: Workload): Workload {
+export function withPlainPin(object: TerraformObject): TerraformObject {
   const meaning = pinOf(object)?.is;
   if (meaning === "admitted") return object;
   return withoutAnnotations(object, meaning === "held" ? PROVENANCE : PIN_ANNOTATIONS);
@@ -78,7 +72,7 @@ export function withPlainPin(object: Workload): Workload {
 export type Purpose = "overflow" | "record" | "backup" | "state";
 
 /** What a Secret of this name is to an object, if it is one that an export carries. */
-export function purposeOf(ref: Ref, name: string): Purpose | undefined {
+export function purposeOf(ref: WorkspaceRef, name: string): Purpose | undefined {
   const is = (prefix: string, rest: RegExp): boolean => name.startsWith(prefix) && rest.test(name.slice(prefix.length));
   if (name === inputsName(ref)) return "record";
   if (is(overflowName(ref, ""), /^[0-9a-f]{16}$/)) return "overflow";

@@ -1,28 +1,29 @@
 import { ANNOTATION } from "../../api/keys.ts";
-import { WORKLOADS, type Workload } from "../../api/kinds.ts";
+import type { TerraformObject } from "../../api/kinds.ts";
 import { fingerprint, sha256 } from "../../encoding/json.ts";
+import { adapterOf } from "../../kinds/index.ts";
 import type { Kube } from "../../kube/client.ts";
 import { listBackups, listOwned } from "../../state/backup.ts";
-import { judgeLock, readLock } from "../../state/lock.ts";
+import { classifyLock, readLock } from "../../state/lock.ts";
 import { rawOf, readState, type StoredState } from "../../state/read.ts";
 import { readRecord } from "../../state/records.ts";
-import type { InputsRecord } from "../../workspace/record/format.ts";
-import type { Ref } from "../../workspace/resources/names.ts";
-import type { Backup, LockView } from "../../workspace/snapshot.ts";
+import type { WorkspaceRecord } from "../../workspace/record/format.ts";
+import type { WorkspaceRef } from "../../workspace/resources/names.ts";
+import type { Backup, ObservedLock } from "../../workspace/snapshot.ts";
 import type { Version } from "./bundle.ts";
 
 /** What the management cluster has already, where a bundle is to go. */
 export interface Site {
-  object?: Workload;
+  object?: TerraformObject;
   /** None if the state is missing or broken. */
   version?: Version;
   /** A fingerprint of each of the state's Secrets, by name. */
   parts: Record<string, string>;
-  record?: InputsRecord;
+  record?: WorkspaceRecord;
   /** The export that the record came from. */
   importedFrom?: string;
   backups: Backup[];
-  lock: LockView["is"];
+  lock: ObservedLock["is"];
 }
 
 export async function stateAt({ content, parts, strays }: StoredState): Promise<Pick<Site, "version" | "parts">> {
@@ -35,9 +36,9 @@ export async function stateAt({ content, parts, strays }: StoredState): Promise<
   };
 }
 
-export async function surveySite(kube: Kube, ref: Ref): Promise<Site> {
+export async function surveySite(kube: Kube, ref: WorkspaceRef): Promise<Site> {
   const [object, state, { record, metadata }, owned, lease] = await Promise.all([
-    kube.get(WORKLOADS[ref.kind].resource, ref),
+    kube.get(adapterOf(ref.kind).resource, ref),
     readState(kube, ref),
     readRecord(kube, ref),
     listOwned(kube, ref),
@@ -49,6 +50,6 @@ export async function surveySite(kube: Kube, ref: Ref): Promise<Site> {
     record,
     importedFrom: metadata?.annotations?.[ANNOTATION.imported],
     backups: listBackups(ref, owned),
-    lock: (await judgeLock(kube, ref, lease)).is,
+    lock: (await classifyLock(kube, ref, lease)).is,
   };
 }

@@ -1,17 +1,19 @@
+import { isExclusive } from "../../api/contract.ts";
 import { ANNOTATION, LABEL } from "../../api/keys.ts";
-import { WORKLOADS, type Workload } from "../../api/kinds.ts";
-import { hasAnnotation } from "../../kinds/owners.ts";
+import type { TerraformObject } from "../../api/kinds.ts";
+import { adapterOf, ownerOf } from "../../kinds/index.ts";
 import { sleep } from "../../kube/backoff.ts";
 import { type Secret, secrets } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
+import { hasAnnotation } from "../../kube/resource.ts";
 import { backupSecretNames, listBackups } from "../../state/backup.ts";
 import { split } from "../../state/codec.ts";
 import { partSecret, statePartMeta } from "../../state/parts.ts";
 import { readState, type StoredState } from "../../state/read.ts";
 import { recordIn } from "../../state/records.ts";
-import { isExclusive } from "../../workspace/decide/preconditions.ts";
-import type { InputsRecord } from "../../workspace/record/format.ts";
-import { inputsName, type Owner, ownerOf } from "../../workspace/resources/names.ts";
+import type { WorkspaceRecord } from "../../workspace/record/format.ts";
+import type { WorkspaceRef } from "../../workspace/resources/names.ts";
+import { inputsName } from "../../workspace/resources/names.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import { isObserved } from "../cause.ts";
 import { shortName } from "../refs.ts";
@@ -26,14 +28,14 @@ interface Moment {
   /** The record, what has overflowed from it, and the backups. */
   kept: Secret[];
   state: StoredState;
-  object?: Workload;
+  object?: TerraformObject;
 }
 
 /**
  * A list is of one moment. A state that unpacks is of one write, which gzip's checksum vouches for. Every run starts
  * and ends with a write of the record, so if that has not changed meanwhile, the three belong together.
  */
-async function readMoment(kube: Kube, owner: Owner, signal: AbortSignal): Promise<Moment> {
+async function readMoment(kube: Kube, owner: WorkspaceRef, signal: AbortSignal): Promise<Moment> {
   const { namespace, suffix, kind, name } = owner;
   const labelSelector = `${LABEL.move},${LABEL.suffix}=${suffix},!tfstate`;
   const brokenAt: string[] = [];
@@ -41,7 +43,7 @@ async function readMoment(kube: Kube, owner: Owner, signal: AbortSignal): Promis
     signal.throwIfAborted();
     const { items: kept } = await kube.list(secrets, { namespace, labelSelector });
     const state = await readState(kube, owner);
-    const object = await kube.get(WORKLOADS[kind].resource, owner);
+    const object = await kube.get(adapterOf(kind).resource, owner);
     const listed = kept.find(({ metadata }) => metadata.name === inputsName(owner));
     const record = await kube.get(secrets, { namespace, name: inputsName(owner) });
     const carried = record?.metadata.labels?.[LABEL.move] === undefined ? undefined : record;
@@ -56,7 +58,7 @@ async function readMoment(kube: Kube, owner: Owner, signal: AbortSignal): Promis
 }
 
 /** Marked anew, since a workstation writes parts without CAPTF's labels. A broken state goes as it is. */
-function stateSecrets(owner: Owner, { content, parts, strays }: StoredState): Secret[] {
+function stateSecrets(owner: WorkspaceRef, { content, parts, strays }: StoredState): Secret[] {
   const found = [...parts, ...strays];
   const marked =
     content.is === "read"
@@ -74,7 +76,7 @@ function stateSecrets(owner: Owner, { content, parts, strays }: StoredState): Se
 }
 
 /** Whether a copy of the object could start an apply, or the original may have gone on to one. */
-export function isUnsettled(object: Workload, record: InputsRecord | undefined): boolean {
+export function isUnsettled(object: TerraformObject, record: WorkspaceRecord | undefined): boolean {
   if (hasAnnotation(object, ANNOTATION.managedBy)) return false;
   return (
     object.metadata.deletionTimestamp !== undefined ||
@@ -88,7 +90,7 @@ export function isUnsettled(object: Workload, record: InputsRecord | undefined):
 /** One cluster, machine or pool, with its state, backups and inputs. */
 export async function snapshotOf(
   kube: Kube,
-  owner: Owner,
+  owner: WorkspaceRef,
   signal: AbortSignal,
 ): Promise<{ items: Item[]; warnings: string[] }> {
   const { kept, state, object } = await readMoment(kube, owner, signal);
@@ -109,5 +111,5 @@ export async function snapshotOf(
   const hold = isUnsettled(object, record) && !hasAnnotation(object, ANNOTATION.hold);
   if (hold) warnings.push(`${name} is not at rest, so an import of this file will hold it.`);
   const copy = withAnnotations(withPlainPin(object), hold ? { [ANNOTATION.hold]: "true" } : {});
-  return { items: [...items, portable(WORKLOADS[owner.kind].resource, copy)], warnings };
+  return { items: [...items, portable(adapterOf(owner.kind).resource, copy)], warnings };
 }

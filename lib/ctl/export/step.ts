@@ -1,8 +1,8 @@
 import { ANNOTATION } from "../../api/keys.ts";
-import type { Workload } from "../../api/kinds.ts";
-import { fingerprint, same } from "../../encoding/json.ts";
-import { hasAnnotation } from "../../kinds/owners.ts";
+import type { TerraformObject } from "../../api/kinds.ts";
+import { fingerprint, jsonEqual } from "../../encoding/json.ts";
 import type { Secret } from "../../kube/builtin.ts";
+import { hasAnnotation } from "../../kube/resource.ts";
 import { backupSecretNames, listBackups } from "../../state/backup.ts";
 import { asRestored } from "../../state/records.ts";
 import { PIN_ANNOTATIONS, pinnedDigest } from "../../workspace/inputs/pin.ts";
@@ -91,7 +91,7 @@ function overNoState(bundle: Bundle, site: Site, takenAt: string): Writes {
     throw new Clash(`has a backup here that is newer than the export; restore its serial ${newest.serial} instead`);
 
   const parts = secrets.state.filter(({ metadata }) => !Object.hasOwn(site.parts, metadata.name)).reverse();
-  if (parts.length === 0 && (site.importedFrom === takenAt || (record && same(record, site.record)))) {
+  if (parts.length === 0 && (site.importedFrom === takenAt || (record && jsonEqual(record, site.record)))) {
     return { ...NO_WRITES, secrets: lackingBackups(bundle, site) };
   }
   const reached = site.record?.serial ?? 0;
@@ -104,10 +104,10 @@ function overNoState(bundle: Bundle, site: Site, takenAt: string): Writes {
 }
 
 /** Leaves out what the manager writes back from the state. */
-function sameSpec(object: Workload, exported: Workload): boolean {
+function sameSpec(object: TerraformObject, exported: TerraformObject): boolean {
   const derived = exported.metadata.annotations?.[ANNOTATION.endpointSource] === "module";
   const ignored = { providerID: null, providerIDList: null, ...(derived && { controlPlaneEndpoint: null }) };
-  return same({ ...object.spec, ...ignored }, { ...exported.spec, ...ignored });
+  return jsonEqual({ ...object.spec, ...ignored }, { ...exported.spec, ...ignored });
 }
 
 /** Why the object might apply, or destroy, as soon as it has its state. */
@@ -127,7 +127,7 @@ function holdCause({ object: exported, version }: Bundle, { object }: Site): str
   return alike ? undefined : "its pin differs from the exported one";
 }
 
-function pinIn(object: Workload | undefined): Step["pin"] {
+function pinIn(object: TerraformObject | undefined): Step["pin"] {
   const marks = object?.metadata.annotations ?? {};
   if (!marks[ANNOTATION.pinnedDigest]) return undefined;
   return Object.fromEntries(PIN_ANNOTATIONS.flatMap((key) => (marks[key] ? [[key, marks[key]]] : [])));

@@ -1,6 +1,6 @@
 import { hostname } from "node:os";
 import { type AuditReason, REPORTERS } from "../../catalog/events.ts";
-import { clip, printable } from "../../encoding/text.ts";
+import { printable, truncate } from "../../encoding/text.ts";
 import type { Kube } from "../../kube/client.ts";
 import { eventOf, events, referenceTo } from "../../kube/recorder.ts";
 import { whoami } from "../../kube/whoami.ts";
@@ -17,8 +17,10 @@ export interface Deed {
 
 export function auditNote(user: string | undefined, { command, failure }: Deed): string {
   const [program, ...words] = command;
-  const line = clip([program, ...words.map(shellWord)].join(" "), 500);
-  return printable(`${user ?? "An unknown user"} ran: ${line}${failure ? ` (partial: ${clip(failure, 300)})` : ""}`);
+  const line = truncate([program, ...words.map(shellWord)].join(" "), 500);
+  return printable(
+    `${user ?? "An unknown user"} ran: ${line}${failure ? ` (partial: ${truncate(failure, 300)})` : ""}`,
+  );
 }
 
 /** Leaves an Event on each object that was written. The write stands either way, so a failure is only a warning. */

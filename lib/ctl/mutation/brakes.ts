@@ -1,5 +1,5 @@
 import { ANNOTATION } from "../../api/keys.ts";
-import { hasAnnotation } from "../../kinds/owners.ts";
+import { hasAnnotation } from "../../kube/resource.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import type { Ctl } from "../context.ts";
 import type { Target } from "../refs.ts";

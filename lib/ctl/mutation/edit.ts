@@ -1,6 +1,6 @@
 import { ANNOTATION, CTL_FIELD_MANAGER, FIELD_MANAGER } from "../../api/keys.ts";
 import { parseOrUndefined } from "../../encoding/json.ts";
-import { annotationPath, type FieldPath, ownersOf, valueAt } from "../../kube/managed-fields.ts";
+import { annotationPath, type FieldPath, fieldOwners, valueAt } from "../../kube/managed-fields.ts";
 import type { Subject } from "../refs.ts";
 import type { Change } from "./plan.ts";
 
@@ -21,7 +21,7 @@ export interface Edit {
 
 /** Words a warning, if someone other than CAPTF sets the field by server-side apply. */
 export function appliersWarning({ object }: Subject, path: FieldPath, word: (appliers: string) => string): string[] {
-  const appliers = ownersOf(object.metadata, path)
+  const appliers = fieldOwners(object.metadata, path)
     .filter(
       ({ operation, manager }) => operation === "Apply" && manager !== FIELD_MANAGER && manager !== CTL_FIELD_MANAGER,
     )

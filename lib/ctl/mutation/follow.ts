@@ -1,8 +1,9 @@
 import { REPORTERS } from "../../catalog/events.ts";
 import { sleep } from "../../kube/backoff.ts";
-import { type CoreEvent, coreEvents, type Resource, type Stored } from "../../kube/builtin.ts";
+import { type CoreEvent, coreEvents } from "../../kube/builtin.ts";
 import { hasCode } from "../../kube/errors.ts";
 import { Informer } from "../../kube/informer.ts";
+import type { KubeObject, Resource } from "../../kube/resource.ts";
 import { hanging, span } from "../../term/layout.ts";
 import type { Stream } from "../../term/terminal.ts";
 import { withoutKubectlAdvice } from "../../workspace/decide/apply.ts";
@@ -99,7 +100,7 @@ export class Follower {
 
   /** A watch only says when to look: what it holds may be older than the write. */
   private async look({ target, judge }: Goal): Promise<Ending | undefined> {
-    let object: Stored | undefined;
+    let object: KubeObject | undefined;
     try {
       object = await this.ctl.kube.get(target.resource, target.object.metadata);
     } catch (error) {
@@ -109,7 +110,7 @@ export class Follower {
     return object ? judge(object) : GONE;
   }
 
-  private async watch<T extends Stored>(
+  private async watch<T extends KubeObject>(
     resource: Resource<T>,
     namespace: string | undefined,
     fieldSelector: string | undefined,

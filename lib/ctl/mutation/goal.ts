@@ -1,8 +1,8 @@
 import { ANNOTATION } from "../../api/keys.ts";
-import type { Workload } from "../../api/kinds.ts";
+import type { TerraformObject } from "../../api/kinds.ts";
 import type { ConditionType, ReasonOf } from "../../catalog/conditions.ts";
-import { hasAnnotation } from "../../kinds/owners.ts";
-import type { Stored } from "../../kube/builtin.ts";
+import type { KubeObject } from "../../kube/resource.ts";
+import { hasAnnotation } from "../../kube/resource.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import { causeOf, isObserved } from "../cause.ts";
 import type { Subject, Target } from "../refs.ts";
@@ -12,7 +12,7 @@ export interface Ending {
   message: string;
 }
 
-export interface Goal<T extends Stored = Workload> {
+export interface Goal<T extends KubeObject = TerraformObject> {
   target: Subject<T>;
   /** Gets the target as it is now. Undefined while the effect is still on its way. */
   judge(object: T): Ending | undefined;
@@ -22,13 +22,13 @@ export interface Goal<T extends Stored = Workload> {
 const STOPS_ALL: string[] = ["Paused", "StateReadable", "IdentityAllowed", "CredentialsMirrored", "RunnerRBACReady"];
 
 /** The annotation is set before the status shows a Job. */
-export function isBusy(object: Workload): boolean {
+export function isBusy(object: TerraformObject): boolean {
   return object.status?.activeJob !== undefined || hasAnnotation(object, ANNOTATION.blockMove);
 }
 
 /** Nothing more will be applied without someone's help. */
-export function isAtRest(target: Target, object: Workload): boolean {
-  if (causeOf(target.role, object)?.waitsFor === "person") return true;
+export function isAtRest(target: Target, object: TerraformObject): boolean {
+  if (causeOf(target.adapter, object)?.waitsFor === "person") return true;
   return !object.metadata.deletionTimestamp && conditionOf(object.status, "InputsApplied")?.status === "True";
 }
 
@@ -36,14 +36,18 @@ export function isAtRest(target: Target, object: Workload): boolean {
  * Met when the test holds with no Job running. Missed when a Job that the write caused fails, or when something needs
  * a person that the write is not meant to end, which is what `clears` names.
  */
-export function goalOf(target: Target, reached: (object: Workload) => boolean, ...clears: ConditionType[]): Goal {
+export function goalOf(
+  target: Target,
+  reached: (object: TerraformObject) => boolean,
+  ...clears: ConditionType[]
+): Goal {
   const { lastRun, activeJob } = target.object.status ?? {};
-  const before = causeOf(target.role, target.object);
+  const before = causeOf(target.adapter, target.object);
   return {
     target,
     judge(object) {
       if (!isObserved(object)) return undefined;
-      const found = causeOf(target.role, object);
+      const found = causeOf(target.adapter, object);
       const cause =
         found?.waitsFor === "person" && !clears.includes(found.condition as ConditionType) ? found : undefined;
       const running = object.status?.activeJob;
@@ -84,7 +88,7 @@ export function restored(target: Target): Goal {
   );
 }
 
-export function showsPin({ status }: Workload, reason: ReasonOf<"SourcePinned">, digest = ""): boolean {
+export function showsPin({ status }: TerraformObject, reason: ReasonOf<"SourcePinned">, digest = ""): boolean {
   const found = conditionOf(status, "SourcePinned");
   return found?.reason === reason && found.message.includes(digest);
 }

@@ -1,8 +1,8 @@
 import { ANNOTATION } from "../../api/keys.ts";
-import { same } from "../../encoding/json.ts";
-import type { Stored } from "../../kube/builtin.ts";
+import { jsonEqual } from "../../encoding/json.ts";
 import type { Kube } from "../../kube/client.ts";
 import { hasCode } from "../../kube/errors.ts";
+import type { KubeObject } from "../../kube/resource.ts";
 import { pinHolders } from "../../workspace/inputs/pin.ts";
 import type { Subject } from "../refs.ts";
 
@@ -15,7 +15,7 @@ const BOOKKEEPING = Object.fromEntries(
 const MAX_CONFLICTS = 10;
 
 /** What people can change. The resourceVersion would not do: every refresh moves it while someone reads the plan. */
-function intent({ metadata }: Stored): unknown {
+function intent({ metadata }: KubeObject): unknown {
   const { uid, generation, labels, annotations, deletionTimestamp } = metadata;
   return [uid, generation, labels, { ...annotations, ...BOOKKEEPING }, deletionTimestamp, pinHolders(metadata)];
 }
@@ -27,7 +27,7 @@ export function changedSincePlan(what: string): Error {
 /** Makes each write conditional on what the plan read, and remembers which objects were written. */
 export class Journal {
   /** Each as the last write left it. */
-  private readonly latest = new Map<Subject, Stored>();
+  private readonly latest = new Map<Subject, KubeObject>();
 
   constructor(private readonly kube: Kube) {}
 
@@ -41,15 +41,15 @@ export class Journal {
   }
 
   /** The object as it is now, if that is as the plan read it or the last write left it. */
-  async check<T extends Stored>(subject: Subject<T>, reliance?: Reliance<T>): Promise<T> {
+  async check<T extends KubeObject>(subject: Subject<T>, reliance?: Reliance<T>): Promise<T> {
     const known = (this.latest.get(subject) ?? subject.object) as T;
     const fresh = await this.kube.get(subject.resource, known.metadata);
-    if (fresh && same([intent(fresh), reliance?.(fresh)], [intent(known), reliance?.(known)])) return fresh;
+    if (fresh && jsonEqual([intent(fresh), reliance?.(fresh)], [intent(known), reliance?.(known)])) return fresh;
     throw changedSincePlan(subject.name);
   }
 
   /** A merge patch, which leaves an applier the owner of everything else. */
-  patch<T extends Stored>(
+  patch<T extends KubeObject>(
     subject: Subject<T>,
     patchOf: (fresh: T) => { metadata?: object; spec?: object },
     reliance?: Reliance<T>,
@@ -62,7 +62,7 @@ export class Journal {
   }
 
   /** Server-side apply, for annotations whose meaning depends on who owns them. */
-  applyAs<T extends Stored>(subject: Subject<T>, fieldManager: string, annotations: object): Promise<T> {
+  applyAs<T extends KubeObject>(subject: Subject<T>, fieldManager: string, annotations: object): Promise<T> {
     return this.write(subject, undefined, ({ metadata: { name, namespace, resourceVersion } }) =>
       this.kube.apply(subject.resource, { metadata: { name, namespace, resourceVersion, annotations } } as T, {
         fieldManager,
@@ -70,7 +70,7 @@ export class Journal {
     );
   }
 
-  private async write<T extends Stored>(
+  private async write<T extends KubeObject>(
     subject: Subject<T>,
     reliance: Reliance<T> | undefined,
     send: (fresh: T) => Promise<T>,

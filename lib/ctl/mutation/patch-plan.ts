@@ -1,4 +1,4 @@
-import type { Stored } from "../../kube/builtin.ts";
+import type { KubeObject } from "../../kube/resource.ts";
 import type { Subject } from "../refs.ts";
 import { editOf, type Wanted } from "./edit.ts";
 import type { Reliance } from "./journal.ts";
@@ -10,7 +10,7 @@ interface Wording extends Pick<Plan, "reason" | "summary" | "goals">, Partial<Pi
 }
 
 /** The plan of a command that is one merge patch. */
-export function patchPlan<T extends Stored>(
+export function patchPlan<T extends KubeObject>(
   subject: Subject<T>,
   wanted: Wanted,
   { already, details = [], warnings = [], ...wording }: Wording,

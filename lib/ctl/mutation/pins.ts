@@ -1,6 +1,6 @@
 import { ANNOTATION, FIELD_MANAGER } from "../../api/keys.ts";
 import { timestamp } from "../../encoding/text.ts";
-import { leftTo, ownersOf } from "../../kube/managed-fields.ts";
+import { fieldOwners, withSoleOwner } from "../../kube/managed-fields.ts";
 import { PIN_ANNOTATIONS, PIN_PATH, pinHolders, pinOf } from "../../workspace/inputs/pin.ts";
 import type { Target } from "../refs.ts";
 import { appliersWarning } from "./edit.ts";
@@ -22,7 +22,7 @@ export function admission({ object }: Target, digest: string, now: number): Reco
 }
 
 export function ownerChange({ object, name }: Target, after: string): Change[] {
-  const owners = new Set(ownersOf(object.metadata, PIN_PATH).map(({ manager }) => manager));
+  const owners = new Set(fieldOwners(object.metadata, PIN_PATH).map(({ manager }) => manager));
   const before = [...owners].sort().join(", ") || undefined;
   return before === after ? [] : [{ object: name, field: "owner of the pin", before, after }];
 }
@@ -45,9 +45,11 @@ export async function makeSoleOwner(
   drop: string[] = [],
 ): Promise<void> {
   const { metadata } = await journal.check(target);
-  const shared = ownersOf(metadata, PIN_PATH).some(({ manager }) => manager !== keeper);
+  const shared = fieldOwners(metadata, PIN_PATH).some(({ manager }) => manager !== keeper);
   if (shared)
-    await journal.patch(target, (fresh) => ({ metadata: { managedFields: leftTo(fresh.metadata, PIN_PATH, keeper) } }));
+    await journal.patch(target, (fresh) => ({
+      metadata: { managedFields: withSoleOwner(fresh.metadata, PIN_PATH, keeper) },
+    }));
   if (drop.some((key) => metadata.annotations?.[key] !== undefined))
     await journal.patch(target, () => ({ metadata: { annotations: removing(drop) } }));
 }
@@ -57,8 +59,8 @@ export function otherHolders({ object }: Target, own = FIELD_MANAGER): string[] 
 }
 
 /** What the manager does about a change of the image that new inputs run. */
-export function imageWarning({ role, object, name }: Target, image: string): string[] {
-  if (!role.mutable) return [];
+export function imageWarning({ adapter, object, name }: Target, image: string): string[] {
+  if (!adapter.mutable) return [];
   const how =
     object.spec.applyPolicy === "Manual" ? "plan it, and the plan will wait for approval" : "apply it at once";
   return [`${name} gets ${image} as a new input, and the manager will ${how}.`];

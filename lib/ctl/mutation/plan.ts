@@ -1,5 +1,5 @@
 import type { AuditReason } from "../../catalog/events.ts";
-import type { Stored } from "../../kube/builtin.ts";
+import type { KubeObject } from "../../kube/resource.ts";
 import type { Goal } from "./goal.ts";
 import type { Journal } from "./journal.ts";
 
@@ -25,7 +25,7 @@ export interface Plan extends Proposal {
   /** Whatever it writes goes into the journal, also when it then fails. */
   apply(journal: Journal): Promise<void>;
   /** What `--wait` waits for. */
-  goals: Goal<Stored>[];
+  goals: Goal<KubeObject>[];
 }
 
 export function nothingToDo(

@@ -1,18 +1,20 @@
+import type { TerraformCluster } from "../../api/schemas/cluster.ts";
 import { secrets } from "../../kube/builtin.ts";
 import { ignoring, messageOf } from "../../kube/errors.ts";
 import { dockerLogins } from "../../oci/docker-config.ts";
 import { imageDigest } from "../../oci/inspect.ts";
 import { type Login, loginsInSecret } from "../../oci/logins.ts";
-import { resolvePolicy } from "../../workspace/inputs/effective-spec.ts";
+import { effectiveSpec } from "../../workspace/inputs/effective-spec.ts";
 import { atDigest } from "../../workspace/inputs/image.ts";
 import type { Ctl } from "../context.ts";
-import { familyOf, type Target } from "../refs.ts";
+import { objectsOfCluster, type Target } from "../refs.ts";
 
 /** Those of the user's own Docker config, and those that the object's Jobs pull with, if the user may read them. */
-async function loginsOf(ctl: Ctl, { role, object, ref }: Target, image: string): Promise<Login[]> {
-  const family = role.member && ref.cluster ? await familyOf(ctl, ref.namespace, ref.cluster).catch(ignoring(403)) : [];
-  const defaults = family?.find((relative) => !relative.role.member)?.object.spec.defaults;
-  const { imagePullSecrets = [] } = resolvePolicy(object.spec, defaults).jobs;
+async function loginsOf(ctl: Ctl, { adapter, object, ref }: Target, image: string): Promise<Login[]> {
+  const family =
+    adapter.member && ref.cluster ? await objectsOfCluster(ctl, ref.namespace, ref.cluster).catch(ignoring(403)) : [];
+  const cluster: TerraformCluster | undefined = family?.find((relative) => !relative.adapter.member)?.object;
+  const { imagePullSecrets = [] } = effectiveSpec(object.spec, cluster?.spec.defaults).jobs;
   const found = await Promise.all(
     imagePullSecrets.map(({ name }) => ctl.kube.get(secrets, { namespace: ref.namespace, name }).catch(ignoring(403))),
   );

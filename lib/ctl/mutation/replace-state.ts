@@ -1,6 +1,6 @@
 import { ANNOTATION } from "../../api/keys.ts";
 import { sha256 } from "../../encoding/json.ts";
-import { hasAnnotation } from "../../kinds/owners.ts";
+import { hasAnnotation } from "../../kube/resource.ts";
 import { takeBackup } from "../../state/backup.ts";
 import { pack } from "../../state/codec.ts";
 import { counted } from "../../term/layout.ts";

@@ -1,5 +1,4 @@
-import { LABEL } from "../../api/keys.ts";
-import { MANAGER_ACCOUNT } from "../../install/manager-rbac.ts";
+import { LABEL, MANAGER_ACCOUNT } from "../../api/keys.ts";
 import { fix, named, patch, type Remedies, type Remedy, type Situation } from "./situation.ts";
 
 const identityOf = (situation: Situation): string =>

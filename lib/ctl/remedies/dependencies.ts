@@ -1,7 +1,7 @@
 import { ANNOTATION, LABEL } from "../../api/keys.ts";
 import { GROUP } from "../../api/kinds.ts";
 import { CAPI_GROUP } from "../../kinds/capi.ts";
-import { hasAnnotation } from "../../kinds/owners.ts";
+import { hasAnnotation } from "../../kube/resource.ts";
 import { labelValue } from "../../workspace/resources/names.ts";
 import {
   fix,
@@ -16,15 +16,15 @@ import {
 } from "./situation.ts";
 
 /** Everything that the object's own variables come from. A machine's spec cannot change. */
-export function editInputs({ target: { role, object, name }, suggest }: Situation, does: string): Remedy {
+export function editInputs({ target: { adapter, object, name }, suggest }: Situation, does: string): Remedy {
   const sources = (object.spec.variablesFrom ?? []).map(({ secretRef, configMapRef }) =>
     secretRef ? `secret/${secretRef.name}` : `configmap/${configMapRef?.name}`,
   );
-  return fix(does, suggest.kubectl("edit", ...sources, ...(role.mutable || sources.length === 0 ? [name] : [])));
+  return fix(does, suggest.kubectl("edit", ...sources, ...(adapter.mutable || sources.length === 0 ? [name] : [])));
 }
 
 function createOwner({ target, suggest }: Situation): Remedy {
-  const { kind } = target.role.owner;
+  const { kind } = target.adapter.owner;
   return fix(
     `Create the ${kind} whose infrastructureRef names ${target.name}`,
     suggest.kubectl("apply", "-f", "<FILE>"),
@@ -84,7 +84,7 @@ export const DEPENDENCIES: Remedies = {
         ),
       ];
     const own = { infrastructureRef: { apiGroup: GROUP, kind: target.ref.kind, name: target.ref.name } };
-    const spec = target.role.owner.kind === "MachinePool" ? { template: { spec: own } } : own;
+    const spec = target.adapter.owner.kind === "MachinePool" ? { template: { spec: own } } : own;
     return [fix("Point the owner at this object", patch(situation, { spec }, ownerName(situation)))];
   },
   ClusterNotTerraform: (situation) => [
@@ -95,7 +95,7 @@ export const DEPENDENCIES: Remedies = {
     const { suggest, target } = situation;
     const secret = named(situation, /the Secret (\S+) with the key/, "");
     const own = { bootstrap: { dataSecretName: "<SECRET>" } };
-    const spec = target.role.owner.kind === "MachinePool" ? { template: { spec: own } } : own;
+    const spec = target.adapter.owner.kind === "MachinePool" ? { template: { spec: own } } : own;
     return [
       look("See what the bootstrap provider waits for", suggest.kubectl("describe", ownerName(situation))),
       secret

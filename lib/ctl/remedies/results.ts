@@ -4,7 +4,7 @@ import { fix, look, type Remedies, type Remedy, replaceMachine, type Situation }
 
 function mendModule(situation: Situation): Remedy[] {
   return [
-    situation.target.role.mutable
+    situation.target.adapter.mutable
       ? changeImage(situation, "Mend the module, and run its new image")
       : replaceMachine(situation, "Mend the module or the template, and replace the Machine"),
   ];
@@ -13,7 +13,7 @@ function mendModule(situation: Situation): Remedy[] {
 function recover(situation: Situation): Remedy[] {
   const { target, suggest } = situation;
   const sample = fix("Once it has recovered, read its health again", suggest.ctl("run", target.name, "refresh"));
-  return target.role.mutable ? [sample] : [sample, replaceMachine(situation, "Or replace the Machine")];
+  return target.adapter.mutable ? [sample] : [sample, replaceMachine(situation, "Or replace the Machine")];
 }
 
 export const RESULTS: Remedies = {
@@ -41,11 +41,12 @@ export const RESULTS: Remedies = {
   InstanceUnhealthy: recover,
   InstanceDegraded: recover,
   InstanceStopped: recover,
-  InstanceTerminated: (situation) => (situation.target.role.mutable ? recover(situation) : [replaceMachine(situation)]),
+  InstanceTerminated: (situation) =>
+    situation.target.adapter.mutable ? recover(situation) : [replaceMachine(situation)],
   DriftReported(situation) {
     const { target, suggest } = situation;
     const check = fix("Undo the change, and check again", suggest.ctl("run", target.name, "drift"));
-    if (!target.role.mutable) return [check, replaceMachine(situation, "Or replace the Machine")];
+    if (!target.adapter.mutable) return [check, replaceMachine(situation, "Or replace the Machine")];
     return target.object.spec.drift?.action === "Remediate"
       ? [fix("Mend what fails the apply, and try again", suggest.ctl("run", target.name, "retry"))]
       : [fix("Have an apply undo it, this once", suggest.ctl("run", target.name, "remediate")), check];

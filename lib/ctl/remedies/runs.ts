@@ -1,5 +1,5 @@
 import { ANNOTATION } from "../../api/keys.ts";
-import { hasAnnotation } from "../../kinds/owners.ts";
+import { hasAnnotation } from "../../kube/resource.ts";
 import { pinOf } from "../../workspace/inputs/pin.ts";
 import { liftRefusal } from "./access.ts";
 import { editInputs } from "./dependencies.ts";
@@ -22,8 +22,8 @@ function pinAnother({ target, suggest }: Situation, does: string): Remedy {
 }
 
 export function changeImage(situation: Situation, does: string): Remedy {
-  const { role, object } = situation.target;
-  if (!role.mutable || pinOf(object)?.is === "held") return pinAnother(situation, does);
+  const { adapter, object } = situation.target;
+  if (!adapter.mutable || pinOf(object)?.is === "held") return pinAnother(situation, does);
   return fix(does, patch(situation, { spec: { source: { image: "<IMAGE>" } } }));
 }
 

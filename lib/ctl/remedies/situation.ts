@@ -36,8 +36,8 @@ export function named({ cause }: Situation, pattern: RegExp, placeholder = "<NAM
   return pattern.exec(cause.message)?.[1] ?? placeholder;
 }
 
-export function ownerName({ target: { role, object } }: Situation): string {
-  return `${role.owner.kind.toLowerCase()}/${ownerReference(object.metadata, role.owner.kind)?.name ?? "<NAME>"}`;
+export function ownerName({ target: { adapter, object } }: Situation): string {
+  return `${adapter.owner.kind.toLowerCase()}/${ownerReference(object.metadata, adapter.owner.kind)?.name ?? "<NAME>"}`;
 }
 
 export function patch({ suggest, target }: Situation, body: object, of = target.name): string {

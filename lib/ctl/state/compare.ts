@@ -1,4 +1,4 @@
-import { same } from "../../encoding/json.ts";
+import { jsonEqual } from "../../encoding/json.ts";
 import { instancesOf, type StateFile } from "./file.ts";
 
 /** Names only: any attribute may hold a secret. */
@@ -11,7 +11,7 @@ export interface Difference {
 
 function differingKeys(before: Record<string, unknown> = {}, after: Record<string, unknown> = {}): string[] {
   return Object.keys({ ...before, ...after })
-    .filter((key) => !same(before[key], after[key]))
+    .filter((key) => !jsonEqual(before[key], after[key]))
     .sort();
 }
 

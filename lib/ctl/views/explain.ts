@@ -45,10 +45,10 @@ export function nextOf(decision: Decision): Next {
 const ACTIONS: Record<Decision["do"], string> = {
   wait: "wait",
   start: "start",
-  settle: "record how the Job ended",
-  withdraw: "delete the Job",
+  recordResult: "record how the Job ended",
+  cancelStuckJob: "delete the Job",
   adopt: "adopt the retained state",
-  finalize: "let the object go",
+  finalize: "remove the finalizer",
 };
 
 function nextLine({ action, operation, reason, message, at }: Next, { chain, observedAt }: Explanation): string {

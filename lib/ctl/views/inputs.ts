@@ -1,7 +1,8 @@
-import { canonical, parseExact } from "../../encoding/json.ts";
-import { clip } from "../../encoding/text.ts";
+import { canonicalJson, parseExact } from "../../encoding/json.ts";
+import { truncate } from "../../encoding/text.ts";
 import { hanging, paint, paragraphs, type Style } from "../../term/layout.ts";
-import { type RootFiles, sensitiveValues, VALUES_FILE } from "../../workspace/inputs/render.ts";
+import { type RootFiles, VALUES_FILE } from "../../workspace/inputs/render.ts";
+import { sensitiveValues } from "../../workspace/inputs/secrets.ts";
 
 export interface Input {
   name: string;
@@ -32,7 +33,7 @@ const INDENT = "    ";
 export function compareInputs(recorded: Side, current: Side): Input[] {
   const [before, after] = [recorded, current].map((side) => {
     const values = side ? { "(image)": side.image, ...(parseExact(side.files[VALUES_FILE]) as object) } : {};
-    return new Map(Object.entries(values).map(([name, value]) => [name, canonical(value)]));
+    return new Map(Object.entries(values).map(([name, value]) => [name, canonicalJson(value)]));
   }) as [Map<string, string>, Map<string, string>];
   const masked = new Set([
     ...ALWAYS_MASKED,
@@ -63,7 +64,9 @@ function valueLines({ width }: Style, line: string): string[] {
 export function inputsView(report: InputsReport, style: Style): string[] {
   const lines = report.inputs.flatMap(({ name, recorded, current, sensitive, changed }) => {
     const line = (mark: string, value?: string): string[] =>
-      value === undefined ? [] : valueLines(style, `${mark} ${name} = ${style.wide ? value : clip(value, LONGEST)}`);
+      value === undefined
+        ? []
+        : valueLines(style, `${mark} ${name} = ${style.wide ? value : truncate(value, LONGEST)}`);
     if (sensitive) return line(changed ? "~" : " ", changed ? "(sensitive, changed)" : "(sensitive)");
     if (!changed) return line(" ", current ?? recorded);
     return [

@@ -1,5 +1,5 @@
 import { hanging, paint, paragraphs, type Style, unseenLines } from "../../term/layout.ts";
-import { countsOf, type PlanCounts } from "../../workspace/plan/counts.ts";
+import { describeCounts, type PlanCounts } from "../../workspace/plan/counts.ts";
 
 export interface WaitingPlan extends PlanCounts {
   hash: string;
@@ -50,7 +50,7 @@ export function planBody({ text, resources, truncated }: WaitingPlan): string[] 
 }
 
 export function planCounts(plan: WaitingPlan): string {
-  return countsOf(plan).join(", ");
+  return describeCounts(plan).join(", ");
 }
 
 export function planView({ object, plan, approve, unseen }: PlanReport, style: Style): string[] {

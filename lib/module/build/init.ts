@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { z } from "zod";
-import { clip } from "../../encoding/text.ts";
+import { truncate } from "../../encoding/text.ts";
 import { type Call, isLocal, parentKey } from "../files/calls.ts";
 
 export interface Setting {
@@ -19,7 +19,7 @@ const manifest = z.object({
 /** The last error, since the first is often only a preamble. */
 function complaintIn(stderr: string): string {
   const last = stderr.split(/^\W*Error: /m).at(-1) ?? "";
-  return clip(
+  return truncate(
     last
       .replace(/[│╷╵]/g, "")
       .trim()

@@ -1,12 +1,12 @@
-import { ARCHITECTURES, IMAGE_LABEL, type RoleName } from "../../api/contract.ts";
+import { ARCHITECTURES, IMAGE_LABEL } from "../../api/contract.ts";
 import { CONTRACT } from "../../api/version.ts";
-import { canonical, same } from "../../encoding/json.ts";
+import { canonicalJson, jsonEqual } from "../../encoding/json.ts";
 import { readCapacity } from "../../kinds/capacity.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import type { Runtime } from "./runtime.ts";
 
 export interface Declared {
-  role: RoleName;
+  role: string;
   capacity?: Record<string, string>;
   nodeInfo?: Record<string, string>;
 }
@@ -16,11 +16,11 @@ export function declaredLabels({ role, capacity, nodeInfo }: Declared): Record<s
   if ((capacity || nodeInfo) && role !== "machine")
     throw new UsageError("--capacity and --node-info are for --role machine");
   const labels: Record<string, string> = { [IMAGE_LABEL.role]: role };
-  if (capacity) labels[IMAGE_LABEL.capacity] = canonical(capacity);
-  if (!same(readCapacity(labels).capacity, capacity))
+  if (capacity) labels[IMAGE_LABEL.capacity] = canonicalJson(capacity);
+  if (!jsonEqual(readCapacity(labels).capacity, capacity))
     throw new UsageError("--capacity takes up to 100 quantities, such as cpu=4,memory=16Gi");
-  if (nodeInfo) labels[IMAGE_LABEL.nodeInfo] = canonical(nodeInfo);
-  if (!same(readCapacity(labels).nodeInfo, nodeInfo))
+  if (nodeInfo) labels[IMAGE_LABEL.nodeInfo] = canonicalJson(nodeInfo);
+  if (!jsonEqual(readCapacity(labels).nodeInfo, nodeInfo))
     throw new UsageError(`--node-info takes operatingSystem and an architecture of ${ARCHITECTURES.join(", ")}`);
   return labels;
 }

@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
-import { canonical } from "../../encoding/json.ts";
+import { canonicalJson } from "../../encoding/json.ts";
 import { parentKey } from "../files/calls.ts";
 import { type Layout, packedPath } from "../files/layout.ts";
 import { copyContents } from "./files.ts";
@@ -30,5 +30,6 @@ export function vendor({ folders, top, children }: Layout, target: string): void
     if (version) dropVersion(parent, name);
     overrides.set(parent, { ...overrides.get(parent), [name]: { source: relativeSource(parent, directory) } });
   }
-  for (const [directory, module] of overrides) writeFileSync(join(directory, OVERRIDE), `${canonical({ module })}\n`);
+  for (const [directory, module] of overrides)
+    writeFileSync(join(directory, OVERRIDE), `${canonicalJson({ module })}\n`);
 }

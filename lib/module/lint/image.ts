@@ -2,9 +2,9 @@ import { mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, posix } from "node:path";
 import type { RuntimeName } from "../../api/contract.ts";
-import { IMAGE_LABEL, type RoleName } from "../../api/contract.ts";
+import { IMAGE_LABEL } from "../../api/contract.ts";
 import { CONTRACT } from "../../api/version.ts";
-import { clip } from "../../encoding/text.ts";
+import { truncate } from "../../encoding/text.ts";
 import { readCapacity } from "../../kinds/capacity.ts";
 import { type Unpacked, unpackImage } from "../../oci/unpack.ts";
 import { BIN_DIR, POD_PATHS } from "../../workspace/resources/pod-paths.ts";
@@ -23,7 +23,7 @@ function runtimeIn(labels: Record<string, string>): RuntimeName | undefined {
   return name === "tofu" || name === "terraform" ? name : undefined;
 }
 
-export function* labelFindings(labels: Record<string, string>, role: RoleName): Iterable<Finding> {
+export function* labelFindings(labels: Record<string, string>, role: string): Iterable<Finding> {
   const runtime = runtimeIn(labels);
   const oldest = OLDEST[runtime ?? "terraform"];
   const recent = (version: string): boolean => {
@@ -40,7 +40,7 @@ export function* labelFindings(labels: Record<string, string>, role: RoleName): 
     const value = labels[label];
     if (!value) yield found("label-missing", undefined, `The image has no label ${label}. Set it to ${expected}.`);
     else if (!holds(value))
-      yield found("label-invalid", undefined, `The label ${label} is ${clip(value, 64)}, but must be ${expected}.`);
+      yield found("label-invalid", undefined, `The label ${label} is ${truncate(value, 64)}, but must be ${expected}.`);
   }
   const capacity = readCapacity(labels).found;
   if (capacity.reason === "CapacityLabelInvalid") yield found("label-invalid", undefined, capacity.message);
@@ -71,7 +71,7 @@ function* layoutFindings({ modes }: Unpacked, kindOf: KindOf): Iterable<Finding>
 /** Nothing in the image is run. Without a runtime given, its module is read as the one in its label would. */
 export async function lintImage(
   source: string,
-  role: RoleName,
+  role: string,
   given: RuntimeName | undefined,
   signal: AbortSignal,
 ): Promise<Finding[]> {

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { RuntimeName } from "../../api/contract.ts";
-import { MODULE_FILE, type RoleName } from "../../api/contract.ts";
+import { MODULE_FILE } from "../../api/contract.ts";
 import { compareText } from "../../encoding/text.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import { parseImage } from "../../workspace/inputs/image.ts";
@@ -10,7 +10,7 @@ import type { Finding } from "./findings.ts";
 import { lintDirectory } from "./rules.ts";
 
 export interface LintOptions {
-  role: RoleName;
+  role: string;
   runtime?: RuntimeName;
   strict: boolean;
   include?: string[];
@@ -18,7 +18,7 @@ export interface LintOptions {
 
 export interface LintReport {
   target: string;
-  role: RoleName;
+  role: string;
   passed: boolean;
   errors: number;
   warnings: number;

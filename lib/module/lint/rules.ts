@@ -1,16 +1,17 @@
 import type { RuntimeName } from "../../api/contract.ts";
-import { META_ARGUMENTS, type RoleName } from "../../api/contract.ts";
+import { CLUSTER_OUTPUTS, META_ARGUMENTS } from "../../api/contract.ts";
 import { type Attribute, attributesIn, type Block, type Place } from "../../hcl/block.ts";
 import { type Configuration, loadConfiguration } from "../../hcl/load.ts";
 import { parseType, takes } from "../../hcl/types.ts";
-import { nameFault } from "../../workspace/inputs/variables.ts";
-import { CLUSTER_OUTPUTS, type Input, inputsOf } from "../inputs.ts";
+import { adapterOfRole } from "../../kinds/index.ts";
+import { variableNameError } from "../../workspace/inputs/variables.ts";
+import { type Input, inputsOf } from "../inputs.ts";
 import { readAsManager } from "../outputs.ts";
-import { roleNamed, sourcesOf } from "../subject.ts";
+import { sourcesOf } from "../subject.ts";
 import { type Finding, found } from "./findings.ts";
 
 interface Module extends Configuration {
-  role: RoleName;
+  role: string;
   runtime: RuntimeName;
   inputs: Input[];
 }
@@ -60,7 +61,7 @@ function* inputs(module: Module): Iterable<Finding> {
 function* reservedNames(module: Module): Iterable<Finding> {
   for (const { labels, attributes, place } of blocksOf(module, "variable")) {
     const [name = ""] = labels;
-    const fault = nameFault(module.role, name);
+    const fault = variableNameError(adapterOfRole(module.role), name);
     if (!fault || module.inputs.some((input) => input.name === name)) continue;
     // The runtimes refuse the name of a meta-argument even with a default.
     yield attributes.has("default") && !META_ARGUMENTS.includes(name)
@@ -70,7 +71,7 @@ function* reservedNames(module: Module): Iterable<Finding> {
 }
 
 function* outputs(module: Module): Iterable<Finding> {
-  const role = roleNamed(module.role);
+  const role = adapterOfRole(module.role);
   const sources = sourcesOf({ name: "name", clusterName: "name" });
   for (const name of role.outputs) {
     const block = declared(module, "output", name);
@@ -131,7 +132,7 @@ function* unmasked({ blocks, inputs }: Module): Iterable<Finding> {
 const RULES: Rule[] = [inputs, reservedNames, outputs, backends, imports, variableFiles, unusedTags, unmasked];
 
 /** Files are named relative to the directory. A module that does not load is not judged further. */
-export function lintDirectory(directory: string, role: RoleName, runtime: RuntimeName): Finding[] {
+export function lintDirectory(directory: string, role: string, runtime: RuntimeName): Finding[] {
   const configuration = loadConfiguration(directory, runtime);
   const { read, faults } = configuration;
   if (read.length === 0) return [found("module-missing", { file: "" }, `There is no file here that ${runtime} reads.`)];

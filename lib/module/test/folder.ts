@@ -11,8 +11,8 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { ROLE_NAMES } from "../../api/contract.ts";
 import { parseOrUndefined } from "../../encoding/json.ts";
+import { ROLE_NAMES } from "../../kinds/index.ts";
 import type { Fetched, Store, Version } from "../../runner/store.ts";
 import { workspaceIn } from "../../runner/workspace.ts";
 import { emptyState, parseState, type StateFacts } from "../../state/codec.ts";

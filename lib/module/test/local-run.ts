@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { adapterOfRole } from "../../kinds/index.ts";
 import { maskFor, SECRET_NAME } from "../../runner/mask.ts";
 import { operate, prepare } from "../../runner/operate.ts";
 import { knownSecrets } from "../../runner/secrets.ts";
@@ -9,7 +10,6 @@ import { stagedShutdown } from "../../runner/shutdown.ts";
 import { LOCK_FILE, workspaceIn } from "../../runner/workspace.ts";
 import type { RunRequest } from "../../workspace/run/request.ts";
 import type { RunResult } from "../../workspace/run/result.ts";
-import { roleNamed } from "../subject.ts";
 import type { Folder } from "./folder.ts";
 
 const GRACE_SECONDS = 600;
@@ -30,7 +30,7 @@ function requestFor({ setup: { role, name, module } }: Folder, op: LocalOperatio
     version: 1,
     op,
     job: name,
-    object: { kind: roleNamed(role).kind, namespace: "", name },
+    object: { kind: adapterOfRole(role).kind, namespace: "", name },
     image: module,
     lineage: "",
     inputsHash: "",

@@ -1,4 +1,3 @@
-import type { RoleName } from "../../api/contract.ts";
 import { hanging, paint, paragraphs, type Style, table } from "../../term/layout.ts";
 
 export interface Check {
@@ -9,7 +8,7 @@ export interface Check {
 
 export interface TestReport {
   module: string;
-  role: RoleName;
+  role: string;
   name: string;
   passed: boolean;
   checks: Check[];

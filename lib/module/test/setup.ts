@@ -1,14 +1,15 @@
-import type { RoleName } from "../../api/contract.ts";
 import type { InputSources } from "../../kinds/adapter.ts";
+import { adapterOfRole } from "../../kinds/index.ts";
+import { contractInputs } from "../../kinds/inputs.ts";
 import { UsageError } from "../../term/usage-error.ts";
-import { MAX_INPUT_BYTES, render } from "../../workspace/inputs/render.ts";
+import { MAX_INPUT_BYTES, renderInputs } from "../../workspace/inputs/render.ts";
 import { locateRuntime, requireDirectory, requireModule } from "../given-paths.ts";
-import { DEFAULT_BOOTSTRAP, roleNamed, sourcesOf } from "../subject.ts";
+import { DEFAULT_BOOTSTRAP, sourcesOf } from "../subject.ts";
 import type { Setup } from "./folder.ts";
 import { readGiven, readValue, readVariables, type VariableFlags } from "./values.ts";
 
 export interface SetupFlags extends VariableFlags {
-  role: RoleName;
+  role: string;
   runtime?: string;
   providers?: string;
   name?: string;
@@ -22,8 +23,8 @@ export interface SetupFlags extends VariableFlags {
   replicas?: number;
 }
 
-const MEMBERS: RoleName[] = ["machine", "machinepool"];
-const ONLY_FOR: [flag: keyof SetupFlags, roles: RoleName[]][] = [
+const MEMBERS: string[] = ["machine", "machinepool"];
+const ONLY_FOR: [flag: keyof SetupFlags, roles: string[]][] = [
   ["exports", MEMBERS],
   ["bootstrap-data", MEMBERS],
   ["bootstrap-format", MEMBERS],
@@ -62,7 +63,8 @@ export async function setUp(given: string, flags: SetupFlags): Promise<{ setup: 
       format: flags["bootstrap-format"] || DEFAULT_BOOTSTRAP.format,
     },
   });
-  const { files, bytes } = render(roleNamed(role), sources, await readVariables(role, flags));
+  const adapter = adapterOfRole(role);
+  const { files, bytes } = renderInputs(adapter, contractInputs(adapter, sources), await readVariables(role, flags));
   if (bytes > MAX_INPUT_BYTES) throw new Error(`the inputs take ${bytes} bytes, and a Job takes ${MAX_INPUT_BYTES}`);
   return { setup: { version: 1, role, name, module, runtime: locateRuntime(flags.runtime), files }, sources };
 }

@@ -1,10 +1,11 @@
-import type { InputSources, Reading } from "../../kinds/adapter.ts";
+import type { InputSources } from "../../kinds/adapter.ts";
+import { adapterOfRole } from "../../kinds/index.ts";
 import { backoff, sleep } from "../../kube/backoff.ts";
 import { counted } from "../../term/layout.ts";
 import { isPending } from "../../workspace/outputs/read.ts";
 import type { PlanSummary, RunResult } from "../../workspace/run/result.ts";
+import type { ParsedOutputs } from "../../workspace/workspace.ts";
 import { readAsManager } from "../outputs.ts";
-import { roleNamed } from "../subject.ts";
 import type { Folder } from "./folder.ts";
 import { type LocalOperation, type Log, runLocally } from "./local-run.ts";
 import type { Check } from "./report.ts";
@@ -81,11 +82,16 @@ export class Trial {
   }
 
   /** Like the manager, it refreshes for as long as the outputs say that more is to come. */
-  private async outputs(sources: InputSources, wait: number, stop: AbortSignal, earlier?: Reading): Promise<Reading> {
+  private async outputs(
+    sources: InputSources,
+    wait: number,
+    stop: AbortSignal,
+    earlier?: ParsedOutputs,
+  ): Promise<ParsedOutputs> {
     const until = Date.now() + wait;
     for (let attempt = 1; ; attempt++) {
       const { outputs } = await this.folder.fetch();
-      const reading = readAsManager(roleNamed(this.folder.setup.role), sources, outputs, earlier);
+      const reading = readAsManager(adapterOfRole(this.folder.setup.role), sources, outputs, earlier);
       const { validity, health } = reading;
       if (validity.status === "True" && health?.reason === "Healthy") return reading;
       const { message } = validity.status === "True" && health ? health : validity;

@@ -1,12 +1,12 @@
 import { readFileSync } from "node:fs";
-import type { RoleName } from "../../api/contract.ts";
 import { isObject, MAX_DEPTH, nestsDeeperThan, parseOrUndefined } from "../../encoding/json.ts";
-import { clip } from "../../encoding/text.ts";
+import { truncate } from "../../encoding/text.ts";
 import { decodeText } from "../../encoding/yaml/read.ts";
 import { Malformed } from "../../hcl/block.ts";
+import { adapterOfRole } from "../../kinds/index.ts";
 import { messageOf } from "../../kube/errors.ts";
 import { parseYaml } from "../../kube/manifests.ts";
-import { nameFault, type Variables } from "../../workspace/inputs/variables.ts";
+import { type Variables, variableNameError } from "../../workspace/inputs/variables.ts";
 
 export interface VariableFlags {
   var?: string[];
@@ -71,11 +71,11 @@ export async function readValue(file: string): Promise<unknown> {
 }
 
 /** A later source wins, and --var wins over all. */
-export async function readVariables(role: RoleName, flags: VariableFlags): Promise<Variables> {
+export async function readVariables(role: string, flags: VariableFlags): Promise<Variables> {
   const variables: Variables = new Map();
   const add = (where: string, name: string, value: unknown, sensitive: boolean): void => {
-    const fault = nameFault(role, name);
-    if (fault) throw new Error(`the variable ${clip(name, 100)} in ${where} ${fault}`);
+    const fault = variableNameError(adapterOfRole(role), name);
+    if (fault) throw new Error(`the variable ${truncate(name, 100)} in ${where} ${fault}`);
     variables.set(name, { value, sensitive });
   };
   for (const flag of ["var-file", "secret-var-file"] as const) {

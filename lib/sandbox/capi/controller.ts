@@ -1,20 +1,22 @@
 import { ANNOTATION, LABEL } from "../../api/keys.ts";
-import { WORKLOADS, type Workload } from "../../api/kinds.ts";
-import { same } from "../../encoding/json.ts";
+import type { TerraformObject } from "../../api/kinds.ts";
+import { jsonEqual } from "../../encoding/json.ts";
 import { timestamp } from "../../encoding/text.ts";
 import { CAPI_API, machineSpecOf } from "../../kinds/capi.ts";
-import { hasAnnotation, referredName } from "../../kinds/owners.ts";
-import type { Meta, Resource, Stored } from "../../kube/builtin.ts";
+import { adapterOf } from "../../kinds/index.ts";
+import { referredName } from "../../kinds/owners.ts";
 import type { Kube } from "../../kube/client.ts";
 import { servedIn } from "../../kube/discovery.ts";
 import { Informer } from "../../kube/informer.ts";
+import type { KubeObject, ObjectMeta, Resource } from "../../kube/resource.ts";
+import { hasAnnotation } from "../../kube/resource.ts";
 import { labelValue } from "../../workspace/resources/names.ts";
 import { runController } from "../controller.ts";
 import { CAPI_KINDS, type CapiKind, type CapiObject } from "./kinds.ts";
 
 interface Served extends CapiKind {
   owners: Informer<CapiObject>;
-  objects: Informer<Workload>;
+  objects: Informer<TerraformObject>;
 }
 
 const HOOKS = [
@@ -22,11 +24,11 @@ const HOOKS = [
   ["pre-terminate.delete.hook.machine.cluster.x-k8s.io", "WaitingForPreTerminateHook"],
 ] as const;
 
-const scoped = ({ namespace }: Meta, name = ""): string => `${namespace}/${name}`;
+const scoped = ({ namespace }: ObjectMeta, name = ""): string => `${namespace}/${name}`;
 
 function differs(current: object | undefined, wanted: object): boolean {
   return Object.entries(wanted).some(
-    ([key, value]) => value !== undefined && !same(Reflect.get(current ?? {}, key), value),
+    ([key, value]) => value !== undefined && !jsonEqual(Reflect.get(current ?? {}, key), value),
   );
 }
 
@@ -40,7 +42,7 @@ class StandIn {
   ) {
     this.served = kinds.map((kind) => ({
       ...kind,
-      objects: new Informer(kube, WORKLOADS[kind.infrastructure].resource),
+      objects: new Informer(kube, adapterOf(kind.infrastructure).resource),
       owners: new Informer(kube, kind.resource, {
         indexes: {
           cluster: ({ metadata, spec }) => [spec?.clusterName && scoped(metadata, spec.clusterName)],
@@ -78,7 +80,7 @@ class StandIn {
     else if (cluster) await this.buildUp(kind, owner, cluster, infra);
   }
 
-  private async patch<T extends Stored>(
+  private async patch<T extends KubeObject>(
     informer: Informer<T>,
     object: T,
     body: { metadata?: object; spec?: object; status?: object },
@@ -89,7 +91,7 @@ class StandIn {
     );
   }
 
-  private async own<T extends Stored>(
+  private async own<T extends KubeObject>(
     informer: Informer<T>,
     object: T,
     [{ kind }, owner]: [Resource<unknown>, CapiObject],
@@ -121,7 +123,7 @@ class StandIn {
     kind: Served,
     found: CapiObject,
     cluster: CapiObject,
-    infra: Workload | undefined,
+    infra: TerraformObject | undefined,
   ): Promise<void> {
     const { owners, objects, resource } = kind;
     const { finalizers = [] } = found.metadata;
@@ -200,7 +202,7 @@ export async function runCapi(kube: Kube, signal: AbortSignal): Promise<void> {
         else if (!after) queue.add(`Cluster/${scoped(owner.metadata, owner.spec.clusterName)}`);
       });
       kind.objects.onChange((before, after) => {
-        const { metadata } = (after ?? before) as Workload;
+        const { metadata } = (after ?? before) as TerraformObject;
         for (const owner of kind.owners.by("infrastructure", scoped(metadata, metadata.name))) wake(kind, owner);
       });
     }

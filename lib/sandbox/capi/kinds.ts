@@ -1,21 +1,24 @@
-import type { Workload, WorkloadKind } from "../../api/kinds.ts";
+import type { TerraformObject } from "../../api/kinds.ts";
+import type { TerraformCluster } from "../../api/schemas/cluster.ts";
+import type { TerraformMachine } from "../../api/schemas/machine.ts";
+import type { TerraformMachinePool } from "../../api/schemas/pool.ts";
 import { type Cluster, clusters, type Member, machinePools, machines } from "../../kinds/capi.ts";
-import type { Resource } from "../../kube/builtin.ts";
+import type { Resource } from "../../kube/resource.ts";
 
 export type CapiObject = Cluster & Member;
 
 export interface CapiKind {
   resource: Resource<CapiObject>;
-  infrastructure: WorkloadKind;
+  infrastructure: string;
   /** What is copied from provisioned infrastructure. */
-  upward(infrastructure: Workload, owner: CapiObject): { spec: object; status: object };
+  upward(infrastructure: TerraformObject, owner: CapiObject): { spec: object; status: object };
 }
 
 export const CAPI_KINDS: CapiKind[] = [
   {
     resource: clusters,
     infrastructure: "TerraformCluster",
-    upward: ({ spec, status }, owner) => ({
+    upward: ({ spec, status }: TerraformCluster, owner) => ({
       spec:
         owner.spec?.controlPlaneEndpoint?.host || !spec.controlPlaneEndpoint?.host
           ? {}
@@ -26,7 +29,7 @@ export const CAPI_KINDS: CapiKind[] = [
   {
     resource: machines,
     infrastructure: "TerraformMachine",
-    upward: ({ spec, status }) => ({
+    upward: ({ spec, status }: TerraformMachine) => ({
       spec: { providerID: spec.providerID },
       status: { addresses: status?.addresses ?? null, failureDomain: status?.failureDomain ?? null },
     }),
@@ -34,7 +37,7 @@ export const CAPI_KINDS: CapiKind[] = [
   {
     resource: machinePools,
     infrastructure: "TerraformMachinePool",
-    upward: ({ spec, status }) => ({
+    upward: ({ spec, status }: TerraformMachinePool) => ({
       spec: { providerIDList: spec.providerIDList?.length ? spec.providerIDList : null },
       status: { replicas: status?.replicas },
     }),

@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { same } from "../../encoding/json.ts";
+import { jsonEqual } from "../../encoding/json.ts";
 import { timestamp } from "../../encoding/text.ts";
 import { type Container, type Pod, pods } from "../../kube/builtin.ts";
 import { Informer } from "../../kube/informer.ts";
@@ -121,7 +121,7 @@ class Kubelet {
   }
 
   private async report(pod: Pod, state: State, imageID = ""): Promise<undefined> {
-    if (same(stateOf(pod), state)) return;
+    if (jsonEqual(stateOf(pod), state)) return;
     const status = podStatus(pod, state, imageID);
     this.pods.put(
       await this.setting.kube.patch(pods, pod.metadata, { metadata: { uid: pod.metadata.uid }, status }, "status"),

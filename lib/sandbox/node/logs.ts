@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { sleep } from "../../kube/backoff.ts";
-import { resource } from "../../kube/builtin.ts";
-import type { Key } from "../../kube/resource.ts";
+import type { ObjectKey } from "../../kube/resource.ts";
+import { resource } from "../../kube/resource.ts";
 import type { NodeSetting } from "./container.ts";
 import { podLog } from "./pod-files.ts";
 
@@ -24,7 +24,7 @@ async function* readLog(file: string, goesOn: () => boolean): AsyncGenerator<Uin
 export async function serveLogs(
   { home, kube }: NodeSetting,
   name: string,
-  runs: (pod: Key) => boolean,
+  runs: (pod: ObjectKey) => boolean,
 ): Promise<Bun.Server<undefined>> {
   const server = Bun.serve({
     hostname: "127.0.0.1",

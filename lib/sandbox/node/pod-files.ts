@@ -1,17 +1,17 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { Key } from "../../kube/resource.ts";
+import type { ObjectKey } from "../../kube/resource.ts";
 import type { Home } from "../home.ts";
 import { isAlive, type Started, signal } from "../processes.ts";
 
 const PROCESS_FILE = "process.json";
 
 /** Stands for the container's `/`. */
-export function podRoot(home: Home, { namespace, name }: Key): string {
+export function podRoot(home: Home, { namespace, name }: ObjectKey): string {
   return home.path("pods", `${namespace}_${name}`);
 }
 
-export function podLog(home: Home, { namespace, name }: Key): string {
+export function podLog(home: Home, { namespace, name }: ObjectKey): string {
   return home.path("logs", "pods", `${namespace}_${name}.log`);
 }
 

@@ -1,11 +1,12 @@
 import { ANNOTATION, APPROVALS } from "../../api/keys.ts";
-import { approvalHash, countsOf, isDestructive } from "../plan/counts.ts";
-import type { InputsRecord } from "../record/format.ts";
+import { approvalHash, describeCounts, isDestructive } from "../plan/counts.ts";
+import type { WorkspaceRecord } from "../record/format.ts";
 import type { Guard } from "../run/request.ts";
 import type { Snapshot } from "../snapshot.ts";
-import { RECHECK, type Start, type Wait, wait } from "./decision.ts";
+import { POLL_INTERVAL, type Start, type Wait, wait } from "./decision.ts";
 import { drivenDue, drivenRefusal } from "./driven.ts";
-import { isForced, isOutcomeUnknown, launch, requestedRun } from "./preconditions.ts";
+import { startOrWait } from "./preconditions.ts";
+import { isForced, isOutcomeUnknown, requestedRun } from "./requests.ts";
 import { ownState } from "./state.ts";
 
 export const MAX_REMEDIATIONS = 3;
@@ -16,8 +17,8 @@ export function remediationRequested(snapshot: Snapshot): boolean {
 }
 
 export function wantsRemediation(snapshot: Snapshot): boolean {
-  const { role, object, record } = snapshot;
-  if (!role.mutable || !record.drift) return false;
+  const { mutable, object, record } = snapshot;
+  if (!mutable || !record.drift) return false;
   if (remediationRequested(snapshot)) return true;
   return (
     object.spec.drift?.action === "Remediate" &&
@@ -26,20 +27,20 @@ export function wantsRemediation(snapshot: Snapshot): boolean {
 }
 
 /** Why an apply is due, if one is. */
-export function applyCause(
+export function applyReason(
   snapshot: Snapshot,
 ): "FirstApply" | "InputsChanged" | "LastApplyFailed" | "DriftRemediation" | undefined {
-  const { role, record, desired } = snapshot;
+  const { mutable, record, desired } = snapshot;
   const applied = ownState(snapshot)?.inputsHash;
   if (!applied) return "FirstApply";
-  if (role.mutable && desired?.rendered && desired.rendered.hash !== applied) return "InputsChanged";
+  if (mutable && desired?.rendered && desired.rendered.hash !== applied) return "InputsChanged";
   if (record.verdicts.driven?.ok === false) return "LastApplyFailed";
   const last = record.verdicts.apply;
   // A failed remediation has a limit of its own.
   if (last?.ok === false && (!last.remediation || (requestedRun(snapshot) === "retry" && !wantsRemediation(snapshot))))
     return "LastApplyFailed";
   // A restore can bring back the hash of inputs that others have replaced in the infrastructure since.
-  if (role.mutable && desired?.rendered && record.inputs && record.inputs.hash !== applied) return "InputsChanged";
+  if (mutable && desired?.rendered && record.inputs && record.inputs.hash !== applied) return "InputsChanged";
   return wantsRemediation(snapshot) ? "DriftRemediation" : undefined;
 }
 
@@ -54,12 +55,12 @@ function isManual(snapshot: Snapshot): boolean {
 const approvesAll = (snapshot: Snapshot): boolean => isManual(snapshot) || snapshot.record.restored === true;
 
 /** The recorded plan, as long as it is a plan of the current inputs. New bootstrap data does not count. */
-export function currentPlan({ record, desired }: Snapshot): InputsRecord["plan"] {
+export function currentPlan({ record, desired }: Snapshot): WorkspaceRecord["plan"] {
   const current = desired?.rendered?.baseHash;
   return current === undefined || record.plan?.inputsHash === current ? record.plan : undefined;
 }
 
-export type WaitingPlan = NonNullable<InputsRecord["plan"]> & {
+export type WaitingPlan = NonNullable<WorkspaceRecord["plan"]> & {
   /** The annotation that approves it, and the value that this needs. */
   key: string;
   approvalHash: string;
@@ -81,7 +82,7 @@ export function waitingPlan(snapshot: Snapshot): WaitingPlan | undefined {
 export function approvalAdvice(snapshot: Snapshot, plan: WaitingPlan): string {
   const { ref, record } = snapshot;
   const command = `kubectl -n ${ref.namespace} annotate --overwrite ${ref.kind.toLowerCase()} ${ref.name} ${plan.key}=${plan.approvalHash}`;
-  const counts = countsOf(plan);
+  const counts = describeCounts(plan);
   const why = drivenRefusal(snapshot) ?? (record.restored && "The state was restored, pushed or imported.");
   return `${why ? `${why} ` : ""}A plan with ${counts.slice(0, -1).join(", ")} and ${counts.at(-1)} waits; see status.plan. Change the inputs, or approve it: ${command}`;
 }
@@ -92,7 +93,7 @@ export function guardOf(
   { reason, inputs, approval }: Start,
   sameCredentials: boolean,
 ): Guard | undefined {
-  const { role, record } = snapshot;
+  const { mutable, record } = snapshot;
   const plan = approval && currentPlan(snapshot);
   const approved = plan && {
     approved: plan.hash,
@@ -100,7 +101,7 @@ export function guardOf(
   };
   if (isManual(snapshot) && !isForced(snapshot)) return { manual: true, ...approved };
   if (record.restored) return { manual: true, allows: "outputs", ...approved };
-  if (role.mutable)
+  if (mutable)
     return {
       manual: false,
       allows: reason === "DriftRemediation" && sameCredentials ? "recreation" : undefined,
@@ -116,28 +117,28 @@ export function withoutKubectlAdvice(message: string): string {
 }
 
 export function applyDue(snapshot: Snapshot): Start | Wait | undefined {
-  const { role, record, desired, object, now } = snapshot;
+  const { mutable, record, desired, object, now } = snapshot;
   const driven = drivenDue(snapshot);
   if (driven) return driven;
-  const reason = applyCause(snapshot);
-  if (desired?.problem && (reason || role.mutable)) {
+  const reason = applyReason(snapshot);
+  if (desired?.problem && (reason || mutable)) {
     return wait("DependenciesNotReady", desired.problem.message, {
       wanted: "apply",
-      until: desired.recheck ? now + RECHECK : undefined,
+      until: desired.recheck ? now + POLL_INTERVAL : undefined,
     });
   }
   // What was applied once must not be applied again with other inputs, unless its kind is mutable.
-  const inputs = role.mutable || reason === "FirstApply" ? desired?.rendered : record.inputs;
+  const inputs = mutable || reason === "FirstApply" ? desired?.rendered : record.inputs;
   if (!reason || !inputs) return undefined;
 
   const waiting = waitingPlan(snapshot);
   const key = waiting && APPROVALS.find((one) => object.metadata.annotations?.[one] === waiting.approvalHash);
-  if (key) return launch(snapshot, { op: "apply", reason, inputs, approval: { key, hash: waiting.approvalHash } });
+  if (key) return startOrWait(snapshot, { op: "apply", reason, inputs, approval: { key, hash: waiting.approvalHash } });
   if (isForced(snapshot) && !record.restored && !isDestructive(waiting ?? {}))
-    return launch(snapshot, { op: "apply", reason, inputs });
+    return startOrWait(snapshot, { op: "apply", reason, inputs });
   if (waiting && requestedRun(snapshot) !== "retry")
     return wait("AwaitingApproval", approvalAdvice(snapshot, waiting), { wanted: "apply" });
   // A plan that is made after an apply of unknown outcome would invite an approval of what that has made already.
   const unplanned = approvesAll(snapshot) && (waiting || !currentPlan(snapshot)) && !isOutcomeUnknown(snapshot);
-  return launch(snapshot, { op: unplanned ? "plan" : "apply", reason, inputs });
+  return startOrWait(snapshot, { op: unplanned ? "plan" : "apply", reason, inputs });
 }

@@ -1,9 +1,9 @@
 import type { Operation } from "../../api/contract.ts";
 import type { DecisionReason } from "../../catalog/decisions.ts";
-import type { Rendered } from "../inputs/render.ts";
+import type { RenderedInputs } from "../inputs/render.ts";
 import type { Run, StoredInputs } from "../record/format.ts";
-import type { Outcome } from "../run/outcome.ts";
-import type { Backup, Obstacle, Snapshot } from "../snapshot.ts";
+import type { RunOutcome } from "../run/outcome.ts";
+import type { Backup, Snapshot, StartProblem } from "../snapshot.ts";
 
 export interface Wait {
   do: "wait";
@@ -12,7 +12,7 @@ export interface Wait {
   message: string;
   /** The operation that would start otherwise. */
   wanted?: Operation;
-  /** When to look again, if no watch will say so. */
+  /** When to reconcile again, if no watch will say so. */
   until?: number;
   /** What the next check waits for, while this is the wait of an apply. */
   also?: Wait;
@@ -22,7 +22,7 @@ export interface Start {
   do: "start";
   reason: DecisionReason;
   op: Operation;
-  inputs: Rendered | StoredInputs;
+  inputs: RenderedInputs | StoredInputs;
   /** The annotation that approves this apply, and the plan that it names. */
   approval?: { key: string; hash: string };
   driven?: Run["driven"];
@@ -42,19 +42,19 @@ export type Decision =
   | Wait
   | Start
   | Finalize
-  | { do: "settle"; reason: "JobEnded"; run: Run; outcome: Outcome }
-  | { do: "withdraw"; reason: "JobStuck"; run: Run; why: string; obstacle?: Obstacle }
+  | { do: "recordResult"; reason: "JobEnded"; run: Run; outcome: RunOutcome }
+  | { do: "cancelStuckJob"; reason: "JobStuck"; run: Run; why: string; obstacle?: StartProblem }
   | { do: "adopt"; reason: "AdoptingState" };
 
-/** Decides, or leaves the matter to the next check. */
-export type Check = (snapshot: Snapshot) => Decision | undefined;
+/** Decides, or leaves the matter to the next rule. */
+export type DecisionRule = (snapshot: Snapshot) => Decision | undefined;
 
 export function wait(reason: DecisionReason, message: string, more: Pick<Wait, "wanted" | "until"> = {}): Wait {
   return { do: "wait", reason, message, ...more };
 }
 
-/** How often to look at something that no watch covers. */
-export const RECHECK = 10_000;
+/** How often to read something that no watch covers. */
+export const POLL_INTERVAL = 10_000;
 
 /** Why one of the given operations has not started, if that is part of the decision. */
 export function waitOf(decision: Wait | Start, ...ops: Operation[]): Wait | undefined {

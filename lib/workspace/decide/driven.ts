@@ -1,7 +1,8 @@
-import type { DrivenStep } from "../../kinds/pool-steps.ts";
 import type { Snapshot } from "../snapshot.ts";
+import type { DrivenStep } from "../workspace.ts";
 import type { Start, Wait } from "./decision.ts";
-import { launch, requestedRun } from "./preconditions.ts";
+import { startOrWait } from "./preconditions.ts";
+import { requestedRun } from "./requests.ts";
 import { ownState } from "./state.ts";
 
 /** The next change of Cluster API's that may be applied with no approval. */
@@ -21,7 +22,12 @@ export function drivenRefusal({ driven, record }: Snapshot): string | undefined 
 export function drivenDue(snapshot: Snapshot): Start | Wait | undefined {
   const step = drivenStep(snapshot);
   if (!step) return undefined;
-  const decision = launch(snapshot, { op: "apply", reason: "InputsChanged", inputs: step.inputs, driven: step.kind });
+  const decision = startOrWait(snapshot, {
+    op: "apply",
+    reason: "InputsChanged",
+    inputs: step.inputs,
+    driven: step.kind,
+  });
   // An edit may be what fixes a step that keeps failing.
   const { desired, driven } = snapshot;
   const edited = desired?.rendered && desired.rendered.hash !== driven?.finalHash;

@@ -1,26 +1,27 @@
 import type { Identity } from "../../api/kinds.ts";
-import { selects } from "../../api/selector.ts";
-import { type Finding, finding } from "../../catalog/conditions.ts";
-import type { Meta } from "../../kube/builtin.ts";
+import { matchesSelector } from "../../api/selector.ts";
+import { type Condition, newCondition } from "../../catalog/conditions.ts";
+import type { ObjectMeta } from "../../kube/resource.ts";
 
-export function allows(identity: Identity, namespace: Meta): boolean {
+export function allowsNamespace(identity: Identity, namespace: ObjectMeta): boolean {
   const { list, selector } = identity.spec?.allowedNamespaces ?? {};
   return (
-    Boolean(list?.includes(namespace.name)) || (selector !== undefined && selects(selector, namespace.labels ?? {}))
+    Boolean(list?.includes(namespace.name)) ||
+    (selector !== undefined && matchesSelector(selector, namespace.labels ?? {}))
   );
 }
 
-export function secretMissing(identity: string): Finding {
+export function identitySecretMissing(identity: string): Condition {
   const message = `The Secret of the identity ${identity} does not exist. Create it, or mend the identity's secretRef.`;
-  return finding("IdentityAllowed", "SecretNotFound", message);
+  return newCondition("IdentityAllowed", "SecretNotFound", message);
 }
 
-export function judgeIdentity(
+export function identityCondition(
   name: string | undefined,
   identity: Identity | undefined,
-  namespace: Meta | undefined,
-): Finding {
-  const found = finding<"IdentityAllowed">;
+  namespace: ObjectMeta | undefined,
+): Condition {
+  const found = newCondition<"IdentityAllowed">;
   if (!name) {
     return found(
       "IdentityAllowed",
@@ -36,10 +37,11 @@ export function judgeIdentity(
     );
   }
   if (!namespace) return found("IdentityAllowed", "IdentityCheckFailed", "The namespace has not been read yet.");
-  if (!allows(identity, namespace)) {
+  if (!allowsNamespace(identity, namespace)) {
     const message = `The identity ${name} does not allow the namespace ${namespace.name}. Add it to allowedNamespaces.`;
     return found("IdentityAllowed", "NamespaceNotAllowed", message);
   }
-  if (identity.status?.conditions?.some(({ reason }) => reason === "SecretNotFound")) return secretMissing(name);
+  if (identity.status?.conditions?.some(({ reason }) => reason === "SecretNotFound"))
+    return identitySecretMissing(name);
   return found("IdentityAllowed", "IdentityAllowed", `This namespace may use the identity ${name}.`);
 }

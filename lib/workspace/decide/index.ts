@@ -1,25 +1,25 @@
 import { ANNOTATION, finalizerOf } from "../../api/keys.ts";
-import { hasAnnotation, isPaused } from "../../kinds/owners.ts";
+import { hasAnnotation } from "../../kube/resource.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { CLAIM_GRACE, runActive, runEnded } from "./active-run.ts";
 import { applyDue } from "./apply.ts";
-import { type Check, type Decision, wait } from "./decision.ts";
-import { deleting } from "./deletion.ts";
-import { restoreAsked } from "./restore.ts";
+import { type Decision, type DecisionRule, wait } from "./decision.ts";
+import { deletionDue } from "./deletion.ts";
+import { restoreDue } from "./restore.ts";
 import { checkDue } from "./schedule.ts";
-import { judgeState, retainedByAnother } from "./state.ts";
+import { retainedByAnother, stateCondition } from "./state.ts";
 
 /** One that was CAPTF's before still has the finalizer. Its infrastructure is another's now, and its state is kept. */
-const externallyManaged: Check = (snapshot) => {
-  const { object, family, run } = snapshot;
+const externallyManaged: DecisionRule = (snapshot) => {
+  const { object, paused, run } = snapshot;
   if (!hasAnnotation(object, ANNOTATION.managedBy)) return undefined;
-  return object.metadata.deletionTimestamp && !isPaused(object, family) && (!run || run.is === "ended")
+  return object.metadata.deletionTimestamp && !paused && (!run || run.is === "ended")
     ? { do: "finalize", reason: "Retained", stored: retainedByAnother(snapshot) ? "leave" : "retain" }
     : wait("ExternallyManaged", "Something else manages this object.");
 };
 
-const paused: Check = ({ object, family, run }) => {
-  if (!isPaused(object, family)) return undefined;
+const pauseActive: DecisionRule = ({ paused, run }) => {
+  if (!paused) return undefined;
   // Such a Job can never start, and would block a move until its deadline.
   if (run?.is === "starting" && run.secretMissing) return undefined;
   // No watch tells when a claim runs out, and until it has been ended it blocks a move.
@@ -28,14 +28,14 @@ const paused: Check = ({ object, family, run }) => {
 };
 
 /** The finalizer comes first, or a deletion could take the object and leave what it adopted to nobody. */
-const adoptionAsked: Check = (snapshot) => {
+const adoptionDue: DecisionRule = (snapshot) => {
   const { metadata, spec } = snapshot.object;
-  const asked = spec.adoptRetainedState && metadata.finalizers?.includes(finalizerOf(snapshot.role.kind));
+  const asked = spec.adoptRetainedState && metadata.finalizers?.includes(finalizerOf(snapshot.ref.kind));
   return asked && retainedByAnother(snapshot) ? { do: "adopt", reason: "AdoptingState" } : undefined;
 };
 
-const stateUnusable: Check = (snapshot) => {
-  const state = judgeState(snapshot);
+const stateUnusable: DecisionRule = (snapshot) => {
+  const state = stateCondition(snapshot);
   return state?.status === "False" ? wait("StateUnusable", state.message) : undefined;
 };
 
@@ -50,21 +50,21 @@ function applyOrCheck(snapshot: Snapshot): Decision {
   return { ...apply, also: check, until: times.length > 0 ? Math.min(...times) : undefined };
 }
 
-/** The first check to fire wins. */
-const CHECKS: Check[] = [
+/** The first rule that decides wins. */
+const RULES: DecisionRule[] = [
   externallyManaged,
   runEnded,
-  paused,
+  pauseActive,
   runActive,
-  deleting,
-  adoptionAsked,
-  restoreAsked,
+  deletionDue,
+  adoptionDue,
+  restoreDue,
   stateUnusable,
 ];
 
 export function decide(snapshot: Snapshot): Decision {
-  for (const check of CHECKS) {
-    const decision = check(snapshot);
+  for (const rule of RULES) {
+    const decision = rule(snapshot);
     if (decision) return decision;
   }
   return applyOrCheck(snapshot);

@@ -1,83 +1,35 @@
-import type { Operation } from "../../api/contract.ts";
+import { isExclusive } from "../../api/contract.ts";
 import { ANNOTATION } from "../../api/keys.ts";
-import type { Finding } from "../../catalog/conditions.ts";
-import { fingerprint } from "../../encoding/json.ts";
-import { clip, timestamp } from "../../encoding/text.ts";
-import { hasAnnotation } from "../../kinds/owners.ts";
-import { pinnedDigest, pinOf } from "../inputs/pin.ts";
+import type { Condition } from "../../catalog/conditions.ts";
+import { timestamp, truncate } from "../../encoding/text.ts";
+import { backoff } from "../../kube/backoff.ts";
 import { MAX_INPUT_BYTES } from "../inputs/render.ts";
-import { kindOfRun, type Run } from "../record/format.ts";
+import { runCategory } from "../record/format.ts";
+import { retryKey } from "../run/fingerprints.ts";
+import { MAX_BACKOFF } from "../settings.ts";
 import type { Snapshot } from "../snapshot.ts";
-import { RECHECK, type Start, type Wait, wait } from "./decision.ts";
+import { POLL_INTERVAL, type Start, type Wait, wait } from "./decision.ts";
+import { fulfillsRequest, isForced, isHeld, isOutcomeUnknown, requestedRun } from "./requests.ts";
 import { knownLineage } from "./state.ts";
 
-const MAX_BACKOFF = 600_000;
-
-/** The operations that the cluster gate keeps apart. */
-export function isExclusive(op: Operation): boolean {
-  return op === "apply" || op === "destroy" || op === "restore";
-}
-
-export function isCheck(op: Operation): boolean {
-  return op === "refresh" || op === "drift";
-}
-
-export function isHeld({ object }: Snapshot, op: Operation): boolean {
-  return (op === "apply" || op === "destroy") && hasAnnotation(object, ANNOTATION.hold);
-}
-
-export function requestedRun({ object }: Snapshot): string | undefined {
-  return object.metadata.annotations?.[ANNOTATION.run];
-}
-
-/** Whether an apply may have made what no state lists, and nobody has said to go on. */
-export function isOutcomeUnknown(snapshot: Snapshot): boolean {
-  return snapshot.record.outcomeUnknown !== undefined && requestedRun(snapshot) !== "retry";
-}
-
-/** Whether starting the operation answers the annotation captf.io/run. */
-export function takesUpRequest(snapshot: Snapshot, { op, driven }: Pick<Run, "op" | "driven">): boolean {
-  const request = requestedRun(snapshot);
-  if (!isCheck(op))
-    return request === "retry" || (request === "remediate" && !driven && (op === "apply" || op === "plan"));
-  // A retry is for what has failed, and not for a check that happens to be due.
-  return request === op || (request === "retry" && snapshot.record.failures[op] !== undefined);
-}
-
-/** Whether the next apply may pass its backoff and `Manual`. */
-export function isForced({ object }: Snapshot): boolean {
-  return hasAnnotation(object, ANNOTATION.forceAdmit) && pinOf(object)?.is !== "outdated";
-}
-
-/** Stored fingerprints cover a pin only where there is one, so that those of other objects stay what they were. */
-export function fingerprintWithPin({ object }: Snapshot, parts: unknown[]): string {
-  const digest = pinnedDigest(object);
-  return fingerprint(digest ? [...parts, digest] : parts);
-}
-
-export function retryKey(snapshot: Snapshot, inputsHash: string): string {
-  const { identity, jobs } = snapshot.policy;
-  return fingerprintWithPin(snapshot, [inputsHash, identity, jobs]);
-}
-
-function accessProblem({ access }: Snapshot): Finding | undefined {
+function accessProblem({ access }: Snapshot): Condition | undefined {
   if (access.identity.status !== "True") return access.identity;
   return access.rbac.status === "False" ? access.rbac : access.env;
 }
 
-type Brake = (snapshot: Snapshot, start: Start) => Wait | undefined;
+type Precondition = (snapshot: Snapshot, start: Start) => Wait | undefined;
 
-const held: Brake = (snapshot, { op }) =>
+const held: Precondition = (snapshot, { op }) =>
   isHeld(snapshot, op)
     ? wait("Held", `The ${op} is held. Remove the annotation ${ANNOTATION.hold} to let it run.`)
     : undefined;
 
 // For a management cluster that is rebuilt from Git, and must not build the fleet a second time.
-const firstApplyHeld: Brake = (snapshot, { op }) =>
+const firstApplyHeld: Precondition = (snapshot, { op }) =>
   op === "apply" && snapshot.settings.holdFirstApply && !knownLineage(snapshot) && requestedRun(snapshot) !== "retry"
     ? wait(
         "Held",
-        `The manager holds first applies. Restore this object's state, or build it anew with the annotation ${ANNOTATION.run}=retry.`,
+        `The manager holds first applies. Restore this object's state, or create it from scratch with the annotation ${ANNOTATION.run}=retry.`,
       )
     : undefined;
 
@@ -85,35 +37,28 @@ const firstApplyHeld: Brake = (snapshot, { op }) =>
 export function outcomeUnknownWait(snapshot: Snapshot): Wait | undefined {
   if (!isOutcomeUnknown(snapshot)) return undefined;
   const { job, unrecorded = [] } = snapshot.record.outcomeUnknown ?? {};
-  const known = unrecorded.length > 0 ? `, such as ${clip(unrecorded.join(", "), 8000)}` : "";
+  const known = unrecorded.length > 0 ? `, such as ${truncate(unrecorded.join(", "), 8000)}` : "";
   const message = `The apply Job ${job} ended before its state was stored, so it may have made resources that the state lacks${known}. Import or delete them, and then set the annotation ${ANNOTATION.run}=retry.`;
   return wait("ApplyOutcomeUnknown", message, { wanted: "apply" });
 }
 
-const outcomeUnknown: Brake = (snapshot, { op }) =>
+const outcomeUnknown: Precondition = (snapshot, { op }) =>
   op === "apply" || op === "destroy" ? outcomeUnknownWait(snapshot) : undefined;
 
-/** Admission refuses such a deletion, but not one that came before the annotation, or that deletes the CRD. */
-const protectedCluster: Brake = ({ role, object, family }, { op }) => {
-  const parts = Object.entries({
-    cluster: family.cluster,
-    terraformcluster: role.member ? family.infraCluster : object,
-  });
-  const [kind, marked] = parts.find(([, part]) => part?.metadata.annotations?.[ANNOTATION.protect] === "true") ?? [];
-  return op === "destroy" && marked && parts.some(([, part]) => part?.metadata.deletionTimestamp)
+const protectedCluster: Precondition = ({ protectedBy }, { op }) =>
+  op === "destroy" && protectedBy
     ? wait(
         "Protected",
-        `The cluster is protected. To have it destroyed, remove the annotation ${ANNOTATION.protect} from ${kind}/${marked.metadata.name}.`,
+        `The cluster is protected. To have it destroyed, remove the annotation ${ANNOTATION.protect} from ${protectedBy}.`,
       )
     : undefined;
-};
 
-const noAccess: Brake = (snapshot) => {
+const noAccess: Precondition = (snapshot) => {
   const problem = accessProblem(snapshot);
   return problem && wait("AccessNotReady", problem.message);
 };
 
-const tooLarge: Brake = (_snapshot, { inputs: { bytes } }) =>
+const tooLarge: Precondition = (_snapshot, { inputs: { bytes } }) =>
   bytes > MAX_INPUT_BYTES
     ? wait(
         "InputsTooLarge",
@@ -121,28 +66,28 @@ const tooLarge: Brake = (_snapshot, { inputs: { bytes } }) =>
       )
     : undefined;
 
-const backingOff: Brake = (snapshot, start) => {
+const backingOff: Precondition = (snapshot, start) => {
   const { op, inputs } = start;
-  const failed = snapshot.record.failures[kindOfRun(start)];
-  const urged = takesUpRequest(snapshot, start) || (kindOfRun(start) === "apply" && isForced(snapshot));
-  if (failed?.retryKey !== retryKey(snapshot, inputs.hash) || urged) return undefined;
-  const until = failed.at + Math.min(MAX_BACKOFF, snapshot.settings.retryBaseDelay * 2 ** (failed.count - 1));
+  const failed = snapshot.record.failures[runCategory(start)];
+  const forced = fulfillsRequest(snapshot, start) || (runCategory(start) === "apply" && isForced(snapshot));
+  if (failed?.retryKey !== retryKey(snapshot, inputs.hash) || forced) return undefined;
+  const until = failed.at + backoff(failed.count, snapshot.settings.retryBaseDelay, MAX_BACKOFF);
   return snapshot.now < until
     ? wait("Backoff", `The ${op} failed and will be tried again at ${timestamp(until)}.`, { until })
     : undefined;
 };
 
-const podStillRuns: Brake = ({ lock, now }) =>
+const podStillRuns: Precondition = ({ lock, now }) =>
   lock.is === "running"
     ? wait("WaitingForRunLease", `Waiting for the pod of an earlier run to end (${lock.who}).`, {
-        until: now + RECHECK,
+        until: now + POLL_INTERVAL,
       })
     : undefined;
 
-// The last brake: a cluster that waits here shuts out its machines, so nothing else may be holding it up.
-const gate: Brake = ({ settings, gateClosed, role }, { op }) => {
+// This comes last: a cluster that waits here blocks its machines, so nothing else may be holding it up.
+const gateBusy: Precondition = ({ settings, gateClosed, gate }, { op }) => {
   if (!settings.clusterOperationGate || !gateClosed || !isExclusive(op)) return undefined;
-  return role.member
+  return gate.shared
     ? wait("WaitingForClusterOperation", "Waiting for the cluster's own operation to end.")
     : wait(
         "WaitingForMachineOperations",
@@ -150,7 +95,7 @@ const gate: Brake = ({ settings, gateClosed, role }, { op }) => {
       );
 };
 
-const BRAKES = [
+const PRECONDITIONS = [
   held,
   firstApplyHeld,
   outcomeUnknown,
@@ -159,14 +104,14 @@ const BRAKES = [
   tooLarge,
   backingOff,
   podStillRuns,
-  gate,
+  gateBusy,
 ];
 
 /** Starts the operation, unless something stands in its way. */
-export function launch(snapshot: Snapshot, wanted: Omit<Start, "do">): Start | Wait {
+export function startOrWait(snapshot: Snapshot, wanted: Omit<Start, "do">): Start | Wait {
   const start: Start = { do: "start", ...wanted };
-  for (const brake of BRAKES) {
-    const waiting = brake(snapshot, start);
+  for (const precondition of PRECONDITIONS) {
+    const waiting = precondition(snapshot, start);
     if (waiting) return { ...waiting, wanted: start.op };
   }
   return start;

@@ -2,8 +2,9 @@ import { ANNOTATION } from "../../api/keys.ts";
 import type { StoredInputs } from "../record/format.ts";
 import type { Backup, Snapshot } from "../snapshot.ts";
 import { type Start, type Wait, wait } from "./decision.ts";
-import { launch, requestedRun } from "./preconditions.ts";
-import { judgeState, retainedByAnother } from "./state.ts";
+import { startOrWait } from "./preconditions.ts";
+import { requestedRun } from "./requests.ts";
+import { retainedByAnother, stateCondition } from "./state.ts";
 
 /** The annotation's text, whether or not it names a backup. */
 export function restoreRequest({ object }: Snapshot): string | undefined {
@@ -16,18 +17,19 @@ export function requestedBackup(snapshot: Snapshot): Backup | undefined {
 }
 
 /** How the restore that the annotation asks for has ended, if it has. */
-export function restoreAnswer(snapshot: Snapshot): Snapshot["record"]["restore"] {
+export function restoreResult(snapshot: Snapshot): Snapshot["record"]["restore"] {
   const { restore } = snapshot.record;
   return restore && String(restore.serial) === restoreRequest(snapshot) ? restore : undefined;
 }
 
-export function restoreAsked(snapshot: Snapshot): Start | Wait | undefined {
+export function restoreDue(snapshot: Snapshot): Start | Wait | undefined {
   const { record, object, lock } = snapshot;
   const backup = requestedBackup(snapshot);
-  const answer = restoreAnswer(snapshot);
+  const answer = restoreResult(snapshot);
   if (!backup || retainedByAnother(snapshot) || (answer && (answer.ok || requestedRun(snapshot) !== "retry")))
     return undefined;
-  if (lock.is === "foreign") return wait("StateUnusable", judgeState(snapshot)?.message ?? "", { wanted: "restore" });
+  if (lock.is === "foreign")
+    return wait("StateUnusable", stateCondition(snapshot)?.message ?? "", { wanted: "restore" });
   // Only the image's runtime is needed, so lost inputs do not stand in the way.
   const inputs: StoredInputs = record.inputs ?? {
     hash: "",
@@ -36,5 +38,5 @@ export function restoreAsked(snapshot: Snapshot): Start | Wait | undefined {
     bytes: 0,
     image: object.spec.source.image,
   };
-  return launch(snapshot, { op: "restore", reason: "RestoreRequested", inputs, backup });
+  return startOrWait(snapshot, { op: "restore", reason: "RestoreRequested", inputs, backup });
 }

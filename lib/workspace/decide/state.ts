@@ -1,7 +1,6 @@
 import { ANNOTATION } from "../../api/keys.ts";
-import { type Finding, finding, type ReasonOf } from "../../catalog/conditions.ts";
-import { clip, printable } from "../../encoding/text.ts";
-import { isPaused } from "../../kinds/owners.ts";
+import { type Condition, newCondition, type ReasonOf } from "../../catalog/conditions.ts";
+import { printable, truncate } from "../../encoding/text.ts";
 import { lockName, stateName } from "../resources/names.ts";
 import type { Snapshot, StateSummary } from "../snapshot.ts";
 
@@ -38,18 +37,18 @@ function howLost(facts: Facts): string | undefined {
 const UNREADABLE = { corrupt: "StateCorrupt", inconsistent: "StateInconsistent", encrypted: "StateEncrypted" } as const;
 
 /** Undefined while a run is active, when the state is not looked at. */
-export function judgeState(snapshot: Snapshot): Finding | undefined {
-  const { state, lock, ref, backups, object, family } = snapshot;
-  const say = (reason: ReasonOf<"StateReadable">, message: string): Finding =>
-    finding("StateReadable", reason, message);
+export function stateCondition(snapshot: Snapshot): Condition | undefined {
+  const { state, lock, ref, backups, object, paused } = snapshot;
+  const condition = (reason: ReasonOf<"StateReadable">, message: string): Condition =>
+    newCondition("StateReadable", reason, message);
   if (retainedByAnother(snapshot)) {
     const message =
       "An earlier object of this name retained its state. Set spec.adoptRetainedState to take it over, or use another name.";
-    return say("RetainedStateFound", message);
+    return condition("RetainedStateFound", message);
   }
   if (state.is === "unread") return undefined;
-  if (state.is !== "read" && isPaused(object, family) && object.status?.observedStateSerial === undefined) {
-    return say(
+  if (state.is !== "read" && paused && object.status?.observedStateSerial === undefined) {
+    return condition(
       "StateNotFound",
       "There is no whole state yet. The object is paused, so a move may still be bringing it.",
     );
@@ -59,16 +58,16 @@ export function judgeState(snapshot: Snapshot): Finding | undefined {
     : "Restore the Secret from a copy";
   const waysOut = `No Job will run. ${restore}, or set deletionPolicy: Retain to let the object go without a destroy.`;
   const lost = howLost(snapshot);
-  if (lost) return say("StateLost", `The state ${stateName(ref)} ${lost}. ${waysOut}`);
+  if (lost) return condition("StateLost", `The state ${stateName(ref)} ${lost}. ${waysOut}`);
   // A state that someone is writing may look broken for a moment, so the lock is judged first.
   if (lock.is === "foreign") {
-    const holder = clip(printable(`${lock.who} (ID ${lock.id}${lock.since ? `, since ${lock.since}` : ""})`), 300);
-    return say(
+    const holder = truncate(printable(`${lock.who} (ID ${lock.id}${lock.since ? `, since ${lock.since}` : ""})`), 300);
+    return condition(
       "StateLocked",
       `The state is locked by ${holder}. Wait for that run; if it is dead, use captf ctl unlock or delete the Lease ${lockName(ref)}.`,
     );
   }
-  if (state.is === "missing") return say("StateNotFound", "There is no state yet; the first apply creates it.");
-  if (state.is === "read") return say("StateRead", "The state reads.");
-  return say(UNREADABLE[state.is], `The state ${stateName(ref)} ${state.why}. ${waysOut}`);
+  if (state.is === "missing") return condition("StateNotFound", "There is no state yet; the first apply creates it.");
+  if (state.is === "read") return condition("StateRead", "The state reads.");
+  return condition(UNREADABLE[state.is], `The state ${stateName(ref)} ${state.why}. ${waysOut}`);
 }

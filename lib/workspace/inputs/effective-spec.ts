@@ -1,10 +1,12 @@
-import type { WorkloadSpec } from "../../api/kinds.ts";
+import type { z } from "zod";
+import type { TerraformSpec } from "../../api/kinds.ts";
+import type { memberDefaults } from "../../api/schemas/common.ts";
 import type { JobPolicy } from "../../api/schemas/jobs.ts";
 
-export type Defaults = NonNullable<WorkloadSpec["defaults"]>;
+export type MemberDefaults = z.infer<typeof memberDefaults>;
 
 /** An object's settings, with everything that it inherits filled in. */
-export interface Policy {
+export interface EffectiveSpec {
   identity?: string;
   jobs: JobPolicy;
   deletionPolicy: "Destroy" | "Retain";
@@ -26,22 +28,11 @@ function mergeJobs(under: JobPolicy = {}, over: JobPolicy = {}): JobPolicy {
   };
 }
 
-/**
- * What a cluster hands down to its machines and pools. Its own deletion policy goes down only while it is being
- * deleted: a standing Retain would leave the old instances of every rollout running.
- */
-export function defaultsOf(
-  { defaults, identityRef, deletionPolicy }: WorkloadSpec,
-  clusterDeleting: boolean,
-): Defaults {
-  return {
-    ...defaults,
-    identityRef: defaults?.identityRef ?? identityRef,
-    deletionPolicy: defaults?.deletionPolicy ?? (clusterDeleting ? deletionPolicy : undefined),
-  };
-}
-
-export function resolvePolicy(spec: WorkloadSpec, inherited: Defaults = {}, jobDefaults?: JobPolicy): Policy {
+export function effectiveSpec(
+  spec: TerraformSpec,
+  inherited: MemberDefaults = {},
+  jobDefaults?: JobPolicy,
+): EffectiveSpec {
   return {
     identity: (spec.identityRef ?? inherited.identityRef)?.name,
     jobs: mergeJobs(mergeJobs(jobDefaults, inherited.jobs), spec.jobs),

@@ -1,9 +1,9 @@
 import { ANNOTATION, FIELD_MANAGER } from "../../api/keys.ts";
-import type { Workload } from "../../api/kinds.ts";
-import { type Finding, finding } from "../../catalog/conditions.ts";
-import { clip, printable } from "../../encoding/text.ts";
-import type { Meta } from "../../kube/builtin.ts";
-import { annotationPath, ownersOf } from "../../kube/managed-fields.ts";
+import type { TerraformObject } from "../../api/kinds.ts";
+import { type Condition, newCondition } from "../../catalog/conditions.ts";
+import { printable, truncate } from "../../encoding/text.ts";
+import { annotationPath, fieldOwners } from "../../kube/managed-fields.ts";
+import type { ObjectMeta } from "../../kube/resource.ts";
 import { atDigest } from "./image.ts";
 
 export const PIN_PATH = annotationPath(ANNOTATION.pinnedDigest);
@@ -18,27 +18,28 @@ export type Pin = { digest: string } & (
   | /** Admitted for an image that the spec no longer names, and so without effect. */ { is: "outdated" }
 );
 
-export function pinHolders(metadata: Meta): string[] {
-  const managers = ownersOf(metadata, PIN_PATH).map(({ manager = "" }) => manager);
+export function pinHolders(metadata: ObjectMeta): string[] {
+  const managers = fieldOwners(metadata, PIN_PATH).map(({ manager = "" }) => manager);
   return [...new Set(managers)].filter((manager) => manager !== FIELD_MANAGER).sort();
 }
 
 /** Who owns the annotation decides what it means. In doubt it is a hold, which nothing drops by itself. */
-export function pinOf({ metadata, spec }: Workload): Pin | undefined {
+export function pinOf({ metadata, spec }: TerraformObject): Pin | undefined {
   const { [ANNOTATION.pinnedDigest]: digest, [ANNOTATION.admittedFor]: image } = metadata.annotations ?? {};
   if (!digest) return undefined;
   const holders = pinHolders(metadata);
-  if (holders.length > 0 || !image || ownersOf(metadata, PIN_PATH).length === 0) return { is: "held", digest, holders };
+  if (holders.length > 0 || !image || fieldOwners(metadata, PIN_PATH).length === 0)
+    return { is: "held", digest, holders };
   return { is: image === spec.source.image ? "admitted" : "outdated", digest };
 }
 
-export function pinnedDigest(object: Workload): string | undefined {
+export function pinnedDigest(object: TerraformObject): string | undefined {
   const pin = pinOf(object);
   return pin?.is === "outdated" ? undefined : pin?.digest;
 }
 
 /** The reference that new inputs run. */
-export function imageToRun(object: Workload): string {
+export function imageToRun(object: TerraformObject): string {
   return atDigest(object.spec.source.image, pinnedDigest(object));
 }
 
@@ -46,14 +47,15 @@ export function describeHolders(holders: string[]): string {
   return holders.join(" and ") || "an unknown holder";
 }
 
-export function pinFinding(object: Workload): Finding {
+export function pinCondition(object: TerraformObject): Condition {
   const pin = pinOf(object);
-  if (!pin || pin.is === "outdated") return finding("SourcePinned", "Floating", "New inputs run spec.source.image.");
-  const image = clip(printable(imageToRun(object)), 700);
+  if (!pin || pin.is === "outdated")
+    return newCondition("SourcePinned", "Floating", "New inputs run spec.source.image.");
+  const image = truncate(printable(imageToRun(object)), 700);
   if (pin.is === "admitted")
-    return finding("SourcePinned", "Admitted", `Jobs run ${image} until spec.source.image changes.`);
-  const holders = clip(printable(describeHolders(pin.holders)), 200);
-  return finding(
+    return newCondition("SourcePinned", "Admitted", `Jobs run ${image} until spec.source.image changes.`);
+  const holders = truncate(printable(describeHolders(pin.holders)), 200);
+  return newCondition(
     "SourcePinned",
     "HandPinned",
     `Jobs run ${image}, held by ${holders}. End that with captf ctl release.`,

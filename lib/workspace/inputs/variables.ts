@@ -1,7 +1,8 @@
-import { RESERVED_PREFIX, type RoleName, reservedNames, VARIABLE_NAME } from "../../api/contract.ts";
-import { type Finding, finding } from "../../catalog/conditions.ts";
+import { RESERVED_PREFIX, reservedNames, VARIABLE_NAME } from "../../api/contract.ts";
+import type { KindDefinition } from "../../api/kinds.ts";
+import { type Condition, newCondition } from "../../catalog/conditions.ts";
 import { MAX_DEPTH, nestsDeeperThan, parseOrUndefined } from "../../encoding/json.ts";
-import { clip } from "../../encoding/text.ts";
+import { truncate } from "../../encoding/text.ts";
 
 export interface VariableSource {
   kind: "ConfigMap" | "Secret";
@@ -12,9 +13,9 @@ export interface VariableSource {
 
 export type Variables = Map<string, { value: unknown; sensitive: boolean }>;
 
-export function nameFault(role: RoleName, name: string): string | undefined {
+export function variableNameError(kind: KindDefinition, name: string): string | undefined {
   if (!new RegExp(VARIABLE_NAME).test(name)) return "is not a Terraform identifier; rename it";
-  if (name.startsWith(RESERVED_PREFIX) || reservedNames(role).includes(name)) return "is reserved; rename it";
+  if (name.startsWith(RESERVED_PREFIX) || reservedNames(kind).includes(name)) return "is reserved; rename it";
   return undefined;
 }
 
@@ -29,18 +30,22 @@ function decode(bytes: Uint8Array): string | undefined {
 
 /** A later source wins, and the inline variables win over all. A refusal never quotes a value. */
 export function mergeVariables(
-  role: RoleName,
+  definition: KindDefinition,
   sources: VariableSource[],
   inline: Record<string, unknown> = {},
-): { variables: Variables } | { problem: Finding } {
+): { variables: Variables } | { problem: Condition } {
   const variables: Variables = new Map();
-  const refuse = (where: string, name: string, fault: string): { problem: Finding } => ({
-    problem: finding("DependenciesReady", "VariablesInvalid", `The variable ${clip(name, 100)} in ${where} ${fault}.`),
+  const refuse = (where: string, name: string, fault: string): { problem: Condition } => ({
+    problem: newCondition(
+      "DependenciesReady",
+      "VariablesInvalid",
+      `The variable ${truncate(name, 100)} in ${where} ${fault}.`,
+    ),
   });
   const add = (name: string, value: unknown, sensitive: boolean): string | undefined => {
     variables.set(name, { value, sensitive });
     if (nestsDeeperThan(value, MAX_DEPTH)) return `nests deeper than ${MAX_DEPTH} levels; flatten it`;
-    return nameFault(role, name);
+    return variableNameError(definition, name);
   };
   for (const { kind, name: source, format, data } of sources) {
     const where = `the ${kind} ${source}`;

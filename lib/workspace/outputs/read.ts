@@ -1,13 +1,13 @@
-import { type Finding, finding } from "../../catalog/conditions.ts";
-import type { Reading } from "../../kinds/adapter.ts";
+import { type Condition, newCondition } from "../../catalog/conditions.ts";
 import { ownState, wasProvisioned } from "../decide/state.ts";
 import type { OutputFacts } from "../snapshot.ts";
+import type { ParsedOutputs } from "../workspace.ts";
 import { readHealth } from "./validate.ts";
 
-const NOT_YET: Finding = finding("OutputsValid", "OutputsPending", "No apply has succeeded yet.");
+const NOT_YET: Condition = newCondition("OutputsValid", "OutputsPending", "No apply has succeeded yet.");
 
 /** What the outputs say. Undefined when there is no state to ask, so that what was known before stands. */
-export function readOutputs(snapshot: OutputFacts): Reading | undefined {
+export function readOutputs(snapshot: OutputFacts): ParsedOutputs | undefined {
   const state = ownState(snapshot);
   const before = wasProvisioned(snapshot);
   if (!state?.inputsHash) return state && !before ? { validity: NOT_YET, provisioned: false } : undefined;
@@ -15,7 +15,7 @@ export function readOutputs(snapshot: OutputFacts): Reading | undefined {
   const { healthMessage } = snapshot.record;
   const words = healthMessage?.serial === state.serial ? healthMessage.text : undefined;
   const { health, problem } = readHealth(state.outputs, before, words);
-  const own = snapshot.role.read(state.outputs, snapshot);
+  const own = snapshot.parseOutputs(state.outputs, snapshot);
   // Nothing is written from outputs of which any is invalid.
   if (problem) return { validity: problem, health: own.health, vanished: own.vanished, provisioned: before };
   const complete = own.validity.status === "True" && health?.reason !== "InstancePending";
@@ -23,7 +23,7 @@ export function readOutputs(snapshot: OutputFacts): Reading | undefined {
 }
 
 /** The infrastructure is still coming up, so the outputs will say more later. */
-export function isPending({ health, validity }: Reading): boolean {
+export function isPending({ health, validity }: ParsedOutputs): boolean {
   return health?.reason === "InstancePending" || validity.reason === "OutputsPending";
 }
 

@@ -1,35 +1,18 @@
 import { z } from "zod";
-import { ADDRESS_TYPES, HEALTH_STATES } from "../../api/contract.ts";
-import { type Finding, finding } from "../../catalog/conditions.ts";
-import { compareText } from "../../encoding/text.ts";
+import { HEALTH_STATES } from "../../api/contract.ts";
+import { type Condition, newCondition } from "../../catalog/conditions.ts";
 
-export const OUTPUTS_VALID = finding("OutputsValid", "OutputsValid", "The outputs keep the contract.");
+export const OUTPUTS_VALID = newCondition("OutputsValid", "OutputsValid", "The outputs keep the contract.");
 
-/** Cluster API's own limits, so that what passes here can be copied upward. */
-export const providerId = z.string().max(512);
-export const domainName = z.string().min(1).max(256);
-
-export const addressList = z
-  .array(z.object({ type: z.enum(ADDRESS_TYPES), address: z.string().min(1).max(256).nullish() }).nullable())
-  .max(256)
-  .transform((entries) =>
-    entries
-      // A resource that has vanished leaves nulls at any depth.
-      .flatMap((entry) => (entry?.address ? [{ type: entry.type, address: entry.address }] : []))
-      .sort(
-        (a, b) => ADDRESS_TYPES.indexOf(a.type) - ADDRESS_TYPES.indexOf(b.type) || compareText(a.address, b.address),
-      ),
-  );
-
-export function invalidOutput(path: string, rule: string): Finding {
-  return finding("OutputsValid", "OutputsInvalid", `The output ${path} is invalid: ${rule}. Mend the module.`);
+export function invalidOutput(path: string, rule: string): Condition {
+  return newCondition("OutputsValid", "OutputsInvalid", `The output ${path} is invalid: ${rule}. Mend the module.`);
 }
 
 /** A refusal names the output and the rule. zod's messages hold no values, and a map's keys are left out. */
-export function checkOutputs<T>(
+export function validateOutputs<T>(
   schema: z.ZodType<T>,
   outputs: unknown,
-): { data: T; problem?: undefined } | { data?: undefined; problem: Finding } {
+): { data: T; problem?: undefined } | { data?: undefined; problem: Condition } {
   const parsed = schema.safeParse(outputs);
   if (parsed.success) return { data: parsed.data };
   const { path = [], message = "" } = parsed.error.issues[0] ?? {};
@@ -58,7 +41,7 @@ const HEALTH_REASONS = {
 } as const;
 
 /** The message and reasons of the health output, as the module gave them. */
-export function healthWords(outputs: Record<string, unknown>): string {
+export function healthText(outputs: Record<string, unknown>): string {
   const { message, reasons } = healthOutput.safeParse(outputs).data?.health ?? {};
   return [message, ...(reasons ?? []).slice(0, 20)].filter(Boolean).join("; ");
 }
@@ -68,17 +51,17 @@ export function readHealth(
   outputs: Record<string, unknown>,
   provisioned: boolean,
   words?: string,
-): { health?: Finding; problem?: Finding } {
-  const { data, problem } = checkOutputs(healthOutput, outputs);
+): { health?: Condition; problem?: Condition } {
+  const { data, problem } = validateOutputs(healthOutput, outputs);
   if (problem) return { problem };
   if (!data.health && !provisioned) {
-    return { problem: finding("OutputsValid", "OutputsMissing", "The module gives no output health. Add it.") };
+    return { problem: newCondition("OutputsValid", "OutputsMissing", "The module gives no output health. Add it.") };
   }
   const { healthy } = data.health ?? {};
   const state = data.health?.state ?? "unknown";
   const reason = state === "running" && healthy ? "Healthy" : HEALTH_REASONS[state];
   const said = `The module reports the state ${state}${reason === "InstanceUnhealthy" ? ", but not healthy" : ""}`;
   return {
-    health: finding("InfrastructureHealthy", reason, words ? `${said}: ${words}` : `${said}.`),
+    health: newCondition("InfrastructureHealthy", reason, words ? `${said}: ${words}` : `${said}.`),
   };
 }

@@ -1,8 +1,8 @@
 import { createHmac } from "node:crypto";
 import { z } from "zod";
 import { PLAIN_OUTPUT } from "../../api/contract.ts";
-import { canonical, isObject, same } from "../../encoding/json.ts";
-import { clip, compareText } from "../../encoding/text.ts";
+import { canonicalJson, isObject, jsonEqual } from "../../encoding/json.ts";
+import { compareText, truncate } from "../../encoding/text.ts";
 import { MAX_LISTED_RESOURCES, type PlanSummary } from "../run/result.ts";
 
 const change = z.object({
@@ -35,7 +35,7 @@ export type Plan = z.infer<typeof planJson>;
 export type ResourceChange = z.infer<typeof resourceChange>;
 
 /** One thing that applying a plan does. */
-export interface Change extends ResourceChange {
+export interface PlanChange extends ResourceChange {
   /** One of ACTIONS, or else the runtime's own words. */
   action: string;
   /** The attributes that it changes, with their old and new values. */
@@ -47,17 +47,17 @@ const ACTIONS = ["delete", "replace", "forget", "recreate", "update", "create", 
 const LOSSES = ACTIONS.slice(0, 4);
 const REPLACEMENTS = ["delete-create", "create-delete", "forget-create", "create-forget"];
 
-export const isUnrecognized = ({ action }: Change): boolean => !ACTIONS.includes(action);
+export const isUnrecognized = ({ action }: PlanChange): boolean => !ACTIONS.includes(action);
 
 /** Whether something that exists, or that the state says exists, is given up or built again. */
-export const isLoss = ({ action }: Change): boolean => LOSSES.includes(action);
+export const isLoss = ({ action }: PlanChange): boolean => LOSSES.includes(action);
 
 const hasUnknown = (marks: unknown): boolean =>
   marks === true || (typeof marks === "object" && marks !== null && Object.values(marks).some(hasUnknown));
 
 /** Leaves out what the change leaves alone, so that an attribute which moves by itself does not void an approval. */
 function difference(before: unknown, after: unknown, unknown: unknown): unknown {
-  if (!hasUnknown(unknown) && same(before, after)) return undefined;
+  if (!hasUnknown(unknown) && jsonEqual(before, after)) return undefined;
   const alike =
     (isObject(before) && isObject(after)) ||
     (Array.isArray(before) && Array.isArray(after) && before.length === after.length);
@@ -83,7 +83,7 @@ function actionOf({ change: { actions, importing }, previous_address }: Resource
 const placeOf = ({ address, deposed = "" }: ResourceChange): string => `${address} ${deposed}`;
 
 /** What the plan does to resources, by address, and then the provider's actions that it invokes. */
-export function changesOf({ resource_changes, resource_drift, action_invocations }: Plan): Change[] {
+export function changesOf({ resource_changes, resource_drift, action_invocations }: Plan): PlanChange[] {
   const planned = new Map((resource_changes ?? []).map((resource) => [placeOf(resource), resource]));
   const vanished = (resource_drift ?? []).filter(
     ({ mode, change }) => mode !== "data" && change.actions[0] === "delete",
@@ -105,7 +105,7 @@ export function changesOf({ resource_changes, resource_drift, action_invocations
     change: { actions: ["invoke"] },
     values,
   }));
-  return [...resources, ...invoked.sort((a, b) => compareText(canonical(a), canonical(b)))];
+  return [...resources, ...invoked.sort((a, b) => compareText(canonicalJson(a), canonicalJson(b)))];
 }
 
 /** The outputs that change, other than the one that the runner adds. */
@@ -116,7 +116,7 @@ function outputsOf({ output_changes }: Plan): [string, z.infer<typeof change>][]
 }
 
 /** What an approval is bound to. The shape is the same without the values. */
-function essence(plan: Plan, changes: Change[]): { whole: object; shape: object } {
+function approvedContent(plan: Plan, changes: PlanChange[]): { whole: object; shape: object } {
   const resources = changes.map(({ address, previous_address, deposed, action, change, values }) => ({
     address,
     previous_address,
@@ -138,7 +138,7 @@ function essence(plan: Plan, changes: Change[]): { whole: object; shape: object 
 
 /** What the two have in common. */
 function shared(one: unknown, other: unknown): unknown {
-  if (same(one, other)) return one;
+  if (jsonEqual(one, other)) return one;
   if (Array.isArray(one) && Array.isArray(other) && one.length === other.length)
     return one.map((item, index) => shared(item, other[index]));
   if (!isObject(one) || !isObject(other)) return { differs: true };
@@ -153,15 +153,15 @@ export function summarizePlan(plan: Plan, key: string, inputsHash: string, earli
   const changes = changesOf(plan);
   const hashOf = (bound: unknown): string =>
     createHmac("sha256", key)
-      .update(canonical({ inputsHash, ...(bound as object) }))
+      .update(canonicalJson({ inputsHash, ...(bound as object) }))
       .digest("hex");
-  const { whole, shape } = essence(plan, changes);
-  const before = earlier && essence(earlier, changesOf(earlier));
+  const { whole, shape } = approvedContent(plan, changes);
+  const before = earlier && approvedContent(earlier, changesOf(earlier));
   const count = (action: string): number => changes.filter(({ change }) => change.actions.includes(action)).length;
-  const some = (test: (change: Change) => boolean): number | undefined => changes.filter(test).length || undefined;
+  const some = (test: (change: PlanChange) => boolean): number | undefined => changes.filter(test).length || undefined;
   const listed = changes.toSorted((a, b) => ACTIONS.indexOf(a.action) - ACTIONS.indexOf(b.action));
   return {
-    hash: hashOf(before && same(shape, before.shape) ? shared(whole, before.whole) : whole),
+    hash: hashOf(before && jsonEqual(shape, before.shape) ? shared(whole, before.whole) : whole),
     shapeHash: hashOf(shape),
     add: count("create"),
     change: count("update"),
@@ -172,7 +172,7 @@ export function summarizePlan(plan: Plan, key: string, inputsHash: string, earli
     outputChanges: outputsOf(plan).length,
     resources: listed
       .slice(0, MAX_LISTED_RESOURCES)
-      .map(({ address, action }) => `${clip(address, 400)} (${clip(action, 100)})`),
+      .map(({ address, action }) => `${truncate(address, 400)} (${truncate(action, 100)})`),
     truncated: listed.length > MAX_LISTED_RESOURCES,
   };
 }

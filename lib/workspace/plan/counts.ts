@@ -8,7 +8,14 @@ export function isDestructive({ destroy, forget, recreate, unrecognized }: PlanC
 }
 
 /** Such as `1 to add`. The first three are always there. */
-export function countsOf({ add = 0, change = 0, destroy = 0, forget, recreate, unrecognized }: PlanCounts): string[] {
+export function describeCounts({
+  add = 0,
+  change = 0,
+  destroy = 0,
+  forget,
+  recreate,
+  unrecognized,
+}: PlanCounts): string[] {
   return [
     `${add} to add${recreate ? ` (${recreate} of them again, since the provider no longer finds what the state lists)` : ""}`,
     `${change} to change`,

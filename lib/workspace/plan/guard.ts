@@ -1,7 +1,7 @@
-import { isObject, same } from "../../encoding/json.ts";
+import { isObject, jsonEqual } from "../../encoding/json.ts";
 import type { Guard, RunRequest } from "../run/request.ts";
 import type { PlanSummary } from "../run/result.ts";
-import { type Change, changesOf, isLoss, isUnrecognized, type Plan } from "./changes.ts";
+import { changesOf, isLoss, isUnrecognized, type Plan, type PlanChange } from "./changes.ts";
 
 /** Whether the plan is the approved one. */
 export function isApproved({ approved, approvedShape }: Guard, { hash, shapeHash }: PlanSummary): boolean {
@@ -12,24 +12,24 @@ export function isApproved({ approved, approvedShape }: Guard, { hash, shapeHash
 export function passesGuard({ manual, allows }: Guard, plan: Plan, { outputChanges }: PlanSummary): boolean {
   const changes = changesOf(plan);
   if (manual) return allows === "outputs" ? changes.every(isRead) : changes.length + outputChanges === 0;
-  const allowed = ({ action, action_reason }: Change): boolean =>
+  const allowed = ({ action, action_reason }: PlanChange): boolean =>
     (allows === "recreation" && action === "recreate") ||
     (allows === "tainted" && action === "replace" && action_reason === "replace_because_tainted");
   return changes.every((change) => !isUnrecognized(change) && (!isLoss(change) || allowed(change)));
 }
 
-const isRead = ({ action }: Change): boolean => action === "read";
+const isRead = ({ action }: PlanChange): boolean => action === "read";
 
 /** The changes that the pool's earlier inputs call for too, so that the new ones did not cause them. */
-export function driftIn(plan: Plan, baselines: Plan[]): Change[] {
+export function driftIn(plan: Plan, baselines: Plan[]): PlanChange[] {
   const known = baselines.map((baseline) => Map.groupBy(changesOf(baseline), ({ address }) => address));
-  const isIn = (baseline: Map<string, Change[]>, { address, action, values }: Change): boolean =>
-    baseline.get(address)?.some((other) => other.action === action && same(other.values, values)) ?? false;
+  const isIn = (baseline: Map<string, PlanChange[]>, { address, action, values }: PlanChange): boolean =>
+    baseline.get(address)?.some((other) => other.action === action && jsonEqual(other.values, values)) ?? false;
   return changesOf(plan).filter((change) => !isRead(change) && known.every((baseline) => isIn(baseline, change)));
 }
 
 /** The addresses that the new inputs change. */
-export function targetsIn(plan: Plan, drift: Change[]): string[] {
+export function targetsIn(plan: Plan, drift: PlanChange[]): string[] {
   const spared = new Set(drift.map(({ address }) => address));
   return [
     ...new Set(
@@ -42,7 +42,7 @@ export function targetsIn(plan: Plan, drift: Change[]): string[] {
  * Nothing in a plan says which resources are a pool's instances. A launch template is told from them by being one
  * resource among others, with no `count` or `for_each`, whose ID is no part of a provider ID.
  */
-function isLaunchTemplate({ address, action, change }: Change, whole: Plan): boolean {
+function isLaunchTemplate({ address, action, change }: PlanChange, whole: Plan): boolean {
   const id = isObject(change.before) && change.before.id;
   const providerIds = ["provider_id", "provider_id_list"].flatMap((name) => whole.output_changes?.[name]?.before ?? []);
   const named =
@@ -56,12 +56,12 @@ export function refusedIn(
   driven: NonNullable<RunRequest["driven"]>,
   plan: Plan,
   whole: Plan,
-  drift: Change[],
-): Change[] {
+  drift: PlanChange[],
+): PlanChange[] {
   const risky = changesOf(plan).filter((change) => isLoss(change) || isUnrecognized(change));
   const drifted = new Set(drift.map(({ address }) => address));
   // No input asks for a resource to be forgotten, or to be built again because it was not found.
-  const asked = (change: Change): boolean =>
+  const asked = (change: PlanChange): boolean =>
     change.change.actions.includes("delete") &&
     (driven === "scaling" || (risky.length === 1 && isLaunchTemplate(change, whole)));
   return risky.filter((change) => drifted.has(change.address) || isUnrecognized(change) || !asked(change));

@@ -1,9 +1,9 @@
 import type { Operation } from "../../api/contract.ts";
-import { isCheck } from "../decide/preconditions.ts";
+import { isCheck } from "../../api/contract.ts";
 import { isPending, readOutputs } from "../outputs/read.ts";
-import type { Outcome } from "../run/outcome.ts";
+import type { RunOutcome } from "../run/outcome.ts";
 import type { Snapshot } from "../snapshot.ts";
-import { type InputsRecord, kindOfRun, type Run, type Verdict } from "./format.ts";
+import { type OperationResult, type Run, runCategory, type WorkspaceRecord } from "./format.ts";
 
 const APPLY = { ok: "ApplySucceeded", failed: "ApplyFailed", deadline: "JobDeadlineExceeded", causes: true };
 const CHECK = { ok: "DriftChecked", failed: "DriftJobFailed", deadline: "DriftJobDeadlineExceeded", causes: false };
@@ -18,13 +18,13 @@ const REASONS: Record<Operation, typeof APPLY> = {
   restore: { ok: "StateRestored", failed: "RestoreFailed", deadline: "RestoreFailed", causes: false },
 };
 
-const UNWELL = ["InstanceUnhealthy", "InstanceDegraded", "InstanceStopped"];
+const UNHEALTHY = ["InstanceUnhealthy", "InstanceDegraded", "InstanceStopped"];
 
-export function countsAsFailure({ result }: Outcome): boolean {
+export function countsAsFailure({ result }: RunOutcome): boolean {
   return result === "failed" || result === "deadline";
 }
 
-export function describeEnd({ job, op }: Run, outcome: Outcome): string {
+export function describeEnd({ job, op }: Run, outcome: RunOutcome): string {
   const { result, summary, report } = outcome;
   if (result === "succeeded") return `The ${op} Job ${job} succeeded.`;
   const step = report?.error?.step ? ` in the step ${report.error.step}` : "";
@@ -32,7 +32,7 @@ export function describeEnd({ job, op }: Run, outcome: Outcome): string {
 }
 
 /** A run that was stopped before it touched anything leaves the last verdict standing. */
-function verdictOf(run: Run, outcome: Outcome): Verdict | undefined {
+function operationResultOf(run: Run, outcome: RunOutcome): OperationResult | undefined {
   const reasons = REASONS[run.op];
   const { result, cause, began } = outcome;
   const message = describeEnd(run, outcome);
@@ -42,7 +42,7 @@ function verdictOf(run: Run, outcome: Outcome): Verdict | undefined {
   return { ok: false, reason, message, remediation: run.reason === "DriftRemediation" || undefined };
 }
 
-function plannedBy(run: Run, { result, report, digest }: Outcome, now: number): InputsRecord["plan"] {
+function plannedBy(run: Run, { result, report, digest }: RunOutcome, now: number): WorkspaceRecord["plan"] {
   return (
     report?.plan && {
       ...report.plan,
@@ -60,8 +60,8 @@ function plannedBy(run: Run, { result, report, digest }: Outcome, now: number): 
 function afterChanges(
   { object, record }: Snapshot,
   run: Run,
-  { report, digest, unrecorded }: Outcome,
-): Partial<InputsRecord> {
+  { report, digest, unrecorded }: RunOutcome,
+): Partial<WorkspaceRecord> {
   const { pending, samples } = record;
   // One that was moved in mid-run is held instead.
   const unknown = unrecorded && (report || run.uid === object.metadata.uid);
@@ -80,7 +80,7 @@ function afterChanges(
 }
 
 /** It has not looked at the rest of the pool, so reported drift and a waiting plan stand. */
-function afterDrivenApply(snapshot: Snapshot, run: Run, outcome: Outcome): Partial<InputsRecord> {
+function afterDrivenApply(snapshot: Snapshot, run: Run, outcome: RunOutcome): Partial<WorkspaceRecord> {
   const { result, began, summary = "" } = outcome;
   const { refused = [], previous, inputs } = snapshot.record;
   if (result === "blocked") {
@@ -94,7 +94,7 @@ function afterDrivenApply(snapshot: Snapshot, run: Run, outcome: Outcome): Parti
   return began ? { ...afterChanges(snapshot, run, outcome), previous: from && driven && { ...from, driven } } : {};
 }
 
-function afterApply(snapshot: Snapshot, run: Run, outcome: Outcome): Partial<InputsRecord> {
+function afterApply(snapshot: Snapshot, run: Run, outcome: RunOutcome): Partial<WorkspaceRecord> {
   const { result, began } = outcome;
   if (result === "blocked" || result === "plan_changed") return { plan: plannedBy(run, outcome, snapshot.now) };
   const { drift } = snapshot.record;
@@ -115,24 +115,27 @@ function afterApply(snapshot: Snapshot, run: Run, outcome: Outcome): Partial<Inp
 }
 
 /** Each refresh or drift check that succeeds is one health sample. */
-function sampled(snapshot: Snapshot, run: Run): InputsRecord["samples"] {
-  const reading = readOutputs(snapshot);
+function sampled(snapshot: Snapshot, run: Run): WorkspaceRecord["samples"] {
+  const outputs = readOutputs(snapshot);
   const { unhealthy = 0, vanished = 0, pending = 0 } = snapshot.record.samples ?? {};
-  const health = reading?.health?.reason ?? "";
-  if (!reading) return snapshot.record.samples;
+  const health = outputs?.health?.reason ?? "";
+  if (!outputs) return snapshot.record.samples;
   return {
-    unhealthy: health === "Healthy" ? 0 : unhealthy + Number(UNWELL.includes(health)),
-    vanished: reading.vanished ? vanished + 1 : 0,
-    pending: isPending(reading) ? pending + Number(run.reason !== "AfterApply") : 0,
+    unhealthy: health === "Healthy" ? 0 : unhealthy + Number(UNHEALTHY.includes(health)),
+    vanished: outputs.vanished ? vanished + 1 : 0,
+    pending: isPending(outputs) ? pending + Number(run.reason !== "AfterApply") : 0,
   };
 }
 
-export function driftFound({ report }: Outcome): NonNullable<InputsRecord["last"]>["drift"] {
+export function driftFound({ report }: RunOutcome): NonNullable<WorkspaceRecord["last"]>["drift"] {
   const { add = 0, change = 0, destroy = 0, resources } = report?.plan ?? {};
   return add + change + destroy > 0 ? { add, change, destroy, resources } : undefined;
 }
 
-function afterDriftCheck({ verdicts, failures, drift }: InputsRecord, outcome: Outcome): Partial<InputsRecord> {
+function afterDriftCheck(
+  { verdicts, failures, drift }: WorkspaceRecord,
+  outcome: RunOutcome,
+): Partial<WorkspaceRecord> {
   const found = driftFound(outcome);
   const mended = !found && verdicts.apply?.remediation;
   return {
@@ -143,11 +146,16 @@ function afterDriftCheck({ verdicts, failures, drift }: InputsRecord, outcome: O
   };
 }
 
-function afterSuccess(snapshot: Snapshot, record: InputsRecord, run: Run, outcome: Outcome): Partial<InputsRecord> {
+function afterSuccess(
+  snapshot: Snapshot,
+  record: WorkspaceRecord,
+  run: Run,
+  outcome: RunOutcome,
+): Partial<WorkspaceRecord> {
   const { verdicts, failures, succeededAt } = record;
   // A check that ran with new values of its Secrets has shown that those are the ones to keep.
   const checked = { unverified: outcome.report?.unverified, inputs: snapshot.record.pending ?? record.inputs };
-  switch (kindOfRun(run)) {
+  switch (runCategory(run)) {
     case "driven":
       return { verdicts: { ...verdicts, driven: undefined } };
     case "plan":
@@ -191,13 +199,13 @@ function afterSuccess(snapshot: Snapshot, record: InputsRecord, run: Run, outcom
 }
 
 /** The record after a run has ended. */
-export function settle(snapshot: Snapshot, run: Run, outcome: Outcome): InputsRecord {
-  const kind = kindOfRun(run);
+export function recordAfterRun(snapshot: Snapshot, run: Run, outcome: RunOutcome): WorkspaceRecord {
+  const kind = runCategory(run);
   const { record, now } = snapshot;
   const { op, retryKey, backup } = run;
   const { result, summary, report } = outcome;
   const ok = result === "succeeded";
-  const verdict = verdictOf(run, outcome);
+  const verdict = operationResultOf(run, outcome);
   const before = record.failures[kind];
   const failure = countsAsFailure(outcome)
     ? {
@@ -207,7 +215,7 @@ export function settle(snapshot: Snapshot, run: Run, outcome: Outcome): InputsRe
         retryKey,
       }
     : before;
-  const ended: InputsRecord = {
+  const ended: WorkspaceRecord = {
     ...record,
     ...(op === "apply" && (run.driven ? afterDrivenApply : afterApply)(snapshot, run, outcome)),
     // It may have stored its refresh before it failed.

@@ -1,14 +1,13 @@
 import { z } from "zod";
 import { OPERATIONS } from "../../api/contract.ts";
-import { clusterDefaults } from "../../api/schemas/cluster.ts";
-import { changeCounts, lastRun } from "../../api/schemas/common.ts";
+import { changeCounts, lastRun, memberDefaults } from "../../api/schemas/common.ts";
 import { isObject, parseOrUndefined } from "../../encoding/json.ts";
-import { driven } from "../run/request.ts";
+import { drivenKind } from "../run/request.ts";
 import { healthMessage, planSummary, unrecorded } from "../run/result.ts";
 
 const operation = z.enum(OPERATIONS);
 /** Applies of what Cluster API drives are counted apart, so that they neither hide nor delay any other. */
-const runKind = z.enum([...OPERATIONS, "driven"]);
+const category = z.enum([...OPERATIONS, "driven"]);
 
 const storedInputs = z.object({
   hash: z.string(),
@@ -33,7 +32,7 @@ const run = z.object({
   inputsHash: z.string(),
   baseHash: z.string().optional(),
   /** Set when it applies only what Cluster API drives. */
-  driven: driven.optional(),
+  driven: drivenKind.optional(),
   /** Covers the inputs and the policy. Failures under one key do not slow down another. */
   retryKey: z.string(),
   /** Covers all that the Job was made from. A Job that cannot start makes way when this changes. */
@@ -49,7 +48,7 @@ const run = z.object({
 });
 
 /** How an operation last ended, in the words of its condition. */
-const verdict = z.object({
+const operationResult = z.object({
   ok: z.boolean(),
   reason: z.string(),
   message: z.string(),
@@ -76,23 +75,23 @@ const stateSummary = z.object({
 });
 
 /** Everything about an object that must outlive its status. */
-const inputsRecord = z.object({
+const workspaceRecord = z.object({
   version: z.literal(1),
   lineage: z.string().optional(),
   planKey: z.string().optional(),
   provisioned: z.boolean(),
-  /** The Cluster, its TerraformCluster and what that handed down, for when they are gone. */
+  /** The Cluster, its TerraformCluster and the defaults of that, for when they are gone. */
   family: z.object({
     cluster: z.string().optional(),
     infraCluster: z.string().optional(),
-    defaults: clusterDefaults.optional(),
+    defaults: memberDefaults.optional(),
   }),
   identity: z.string().optional(),
   inputs: storedInputs.optional(),
   /** The inputs of the apply in `run`. */
   pending: storedInputs.optional(),
   /** The inputs from before a driven apply that has not finished. */
-  previous: storedInputs.extend({ driven }).optional(),
+  previous: storedInputs.extend({ driven: drivenKind }).optional(),
   /** The last driven applies that the runner refused. Their changes wait for approval with all the others. */
   refused: z.array(z.object({ inputsHash: z.string(), why: z.string() })).optional(),
   /** Why the manager deleted the Job of `run`, whose pod could not start. */
@@ -102,9 +101,9 @@ const inputsRecord = z.object({
   /** The run whose end has not been recorded yet. */
   run: run.optional(),
   last: lastRun.optional(),
-  verdicts: z.partialRecord(runKind, verdict.optional()),
-  failures: z.partialRecord(runKind, failures.optional()),
-  succeededAt: z.partialRecord(runKind, z.number().optional()),
+  verdicts: z.partialRecord(category, operationResult.optional()),
+  failures: z.partialRecord(category, failures.optional()),
+  succeededAt: z.partialRecord(category, z.number().optional()),
   /** The plan that waits for approval. */
   plan: planSummary
     .extend({
@@ -138,7 +137,7 @@ const inputsRecord = z.object({
   since: z.number().optional(),
   /** The blob that holds a cluster's last good exports and failure domains. */
   exports: z.string().optional(),
-  /** What a role must not forget. */
+  /** What a kind must not forget. */
   memory: z.object({
     controlPlaneInitialized: z.boolean().optional(),
     endpointSource: z.string().optional(),
@@ -152,16 +151,16 @@ const inputsRecord = z.object({
   outcomeUnknown: z.object({ job: z.string(), unrecorded }).optional(),
 });
 
-export type InputsRecord = z.infer<typeof inputsRecord>;
+export type WorkspaceRecord = z.infer<typeof workspaceRecord>;
 export type StoredInputs = z.infer<typeof storedInputs>;
 export type Run = z.infer<typeof run>;
-export type Verdict = z.infer<typeof verdict>;
+export type OperationResult = z.infer<typeof operationResult>;
 
-export function kindOfRun({ op, driven }: Pick<Run, "op" | "driven">): z.infer<typeof runKind> {
+export function runCategory({ op, driven }: Pick<Run, "op" | "driven">): z.infer<typeof category> {
   return driven ? "driven" : op;
 }
 
-export const BLANK_RECORD: InputsRecord = {
+export const EMPTY_RECORD: WorkspaceRecord = {
   version: 1,
   provisioned: false,
   family: {},
@@ -172,17 +171,17 @@ export const BLANK_RECORD: InputsRecord = {
 };
 
 /** A damaged record reads as none. One from a later release is an error, so that it is not overwritten. */
-export function decodeRecord(text: string | undefined): InputsRecord | undefined {
+export function decodeRecord(text: string | undefined): WorkspaceRecord | undefined {
   const value = parseOrUndefined(text);
   const later = isObject(value) && typeof value.version === "number" && value.version > 1;
   if (later) throw new Error(`the recorded inputs have the format version ${value.version}; upgrade CAPTF`);
-  return inputsRecord.safeParse(value).data;
+  return workspaceRecord.safeParse(value).data;
 }
 
 export function decodeRun(text: string | undefined): Run | undefined {
   return run.safeParse(parseOrUndefined(text)).data;
 }
 
-export function blobsOf({ inputs, pending, previous, exports }: InputsRecord): string[] {
+export function blobsOf({ inputs, pending, previous, exports }: WorkspaceRecord): string[] {
   return [...new Set([inputs?.blob, pending?.blob, previous?.blob, exports].filter((id) => id !== undefined))];
 }

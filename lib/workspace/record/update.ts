@@ -1,35 +1,31 @@
 import { ANNOTATION } from "../../api/keys.ts";
-import { canonical, sha256 } from "../../encoding/json.ts";
-import { applyCause, currentPlan } from "../decide/apply.ts";
-import { restoreAnswer } from "../decide/restore.ts";
+import { canonicalJson, sha256 } from "../../encoding/json.ts";
+import { applyReason, currentPlan } from "../decide/apply.ts";
+import { restoreResult } from "../decide/restore.ts";
 import { ownState } from "../decide/state.ts";
-import { type Defaults, defaultsOf } from "../inputs/effective-spec.ts";
-import type { Rendered } from "../inputs/render.ts";
+import type { RenderedInputs } from "../inputs/render.ts";
 import { outputsTrusted, readOutputs } from "../outputs/read.ts";
 import type { Snapshot } from "../snapshot.ts";
-import type { InputsRecord, StoredInputs } from "./format.ts";
+import type { StoredInputs, WorkspaceRecord } from "./format.ts";
 
 /** A record, with the text of the blobs that it may newly refer to. */
-export interface Draft {
-  record: InputsRecord;
+export interface RecordUpdate {
+  record: WorkspaceRecord;
   blobs: Record<string, string>;
 }
 
-function addBlob(blobs: Draft["blobs"], value: unknown): string {
-  const text = canonical(value);
+function addBlob(blobs: RecordUpdate["blobs"], value: unknown): string {
+  const text = canonicalJson(value);
   const id = sha256(text).slice(0, 16);
   blobs[id] = text;
   return id;
 }
 
-export function storeInputs(blobs: Draft["blobs"], { files, bytes, image, hash, baseHash }: Rendered): StoredInputs {
+export function storeInputs(
+  blobs: RecordUpdate["blobs"],
+  { files, bytes, image, hash, baseHash }: RenderedInputs,
+): StoredInputs {
   return { hash, baseHash, image, bytes, blob: addBlob(blobs, files) };
-}
-
-export function inheritedDefaults({ family, record }: Pick<Snapshot, "family" | "record">): Defaults | undefined {
-  const { cluster, infraCluster } = family;
-  if (!infraCluster) return record.family.defaults;
-  return defaultsOf(infraCluster.spec, !cluster || cluster.metadata.deletionTimestamp !== undefined);
 }
 
 const HALF_DESTROYED = {
@@ -39,15 +35,15 @@ const HALF_DESTROYED = {
 };
 
 /** Drops what no longer bears on anything. */
-function withoutTheSpent(snapshot: Snapshot): InputsRecord {
+function withoutObsolete(snapshot: Snapshot): WorkspaceRecord {
   const { record, object, desired } = snapshot;
   const deleting = object.metadata.deletionTimestamp !== undefined;
-  const nothingToApply = ownState(snapshot) && desired?.rendered && !applyCause(snapshot);
+  const nothingToApply = ownState(snapshot) && desired?.rendered && !applyReason(snapshot);
   return {
     ...record,
     plan: nothingToApply ? undefined : currentPlan(snapshot),
     refused: nothingToApply ? undefined : record.refused,
-    restore: restoreAnswer(snapshot),
+    restore: restoreResult(snapshot),
     // The record of a deletion that ended in Retain may be taken up by an object that is not being deleted.
     destroySpec: deleting ? record.destroySpec : undefined,
     verdicts: {
@@ -61,7 +57,7 @@ function withoutTheSpent(snapshot: Snapshot): InputsRecord {
   };
 }
 
-function summaryOf(snapshot: Snapshot): InputsRecord["summary"] {
+function summaryOf(snapshot: Snapshot): WorkspaceRecord["summary"] {
   if (snapshot.state.is === "unread") return snapshot.record.summary;
   const state = ownState(snapshot);
   if (!state?.stamp) return undefined;
@@ -70,30 +66,26 @@ function summaryOf(snapshot: Snapshot): InputsRecord["summary"] {
 }
 
 /** The record, brought up to date with what the snapshot shows. */
-export function draftRecord(snapshot: Snapshot): Draft {
-  const { role, record, family, policy, desired, object, now } = snapshot;
-  const blobs: Draft["blobs"] = {};
+export function updateRecord(snapshot: Snapshot): RecordUpdate {
+  const { record, recordedOwners, effective, desired, object, now } = snapshot;
+  const blobs: RecordUpdate["blobs"] = {};
   const state = ownState(snapshot);
-  const reading = readOutputs(snapshot);
+  const outputs = readOutputs(snapshot);
   const built = state && (state.inputsHash || state.resources > 0);
   // Old exports are better than none, which would keep every new machine waiting.
-  const exported = outputsTrusted(snapshot) || (record.unverified && !record.exports) ? reading?.exported : undefined;
+  const exported = outputsTrusted(snapshot) || (record.unverified && !record.exports) ? outputs?.exported : undefined;
   return {
     blobs,
     record: {
-      ...withoutTheSpent(snapshot),
+      ...withoutObsolete(snapshot),
       since: record.since ?? now,
       lineage: record.lineage ?? state?.lineage ?? object.metadata.annotations?.[ANNOTATION.lineage],
       serial: Math.max(record.serial ?? 0, state?.serial ?? 0),
       summary: summaryOf(snapshot),
-      provisioned: reading?.provisioned ?? record.provisioned,
-      identity: policy.identity,
-      family: {
-        cluster: family.clusterName,
-        infraCluster: family.infraCluster?.metadata.name ?? record.family.infraCluster,
-        defaults: inheritedDefaults(snapshot),
-      },
-      memory: role.remember?.(snapshot, reading).memory ?? record.memory,
+      provisioned: outputs?.provisioned ?? record.provisioned,
+      identity: effective.identity,
+      family: recordedOwners,
+      memory: snapshot.describe(snapshot, outputs).memory ?? record.memory,
       inputs: record.inputs ?? (built && desired?.rendered ? storeInputs(blobs, desired.rendered) : undefined),
       exports: exported ? addBlob(blobs, exported) : record.exports,
     },

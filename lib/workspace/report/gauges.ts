@@ -1,32 +1,29 @@
-import { OPERATIONS, type Operation } from "../../api/contract.ts";
-import type { WorkloadStatus } from "../../api/kinds.ts";
+import { isCheck, OPERATIONS, type Operation } from "../../api/contract.ts";
+import type { TerraformStatus } from "../../api/kinds.ts";
 import type { ConditionType } from "../../catalog/conditions.ts";
 import { type Sample, sample } from "../../catalog/metrics.ts";
-import { isPaused } from "../../kinds/owners.ts";
-import { isCheck } from "../decide/preconditions.ts";
 import { driftInterval } from "../decide/schedule.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { conditionOf } from "../status/conditions.ts";
+import type { KindStatus } from "../workspace.ts";
 
 const LEVEL = { True: 1, False: 0, Unknown: -1 };
 
 /** The checks that are on a schedule. The last success of any other would only grow old and set off alerts. */
-function scheduledOps(snapshot: Snapshot): Operation[] {
-  const { role, object, family } = snapshot;
-  if (object.metadata.deletionTimestamp || isPaused(object, family)) return [];
-  return [
-    ...(driftInterval(snapshot) > 0 ? (["drift"] as const) : []),
-    ...(role.refresh?.(snapshot) ? (["refresh"] as const) : []),
-  ];
+function scheduledOps(snapshot: Snapshot, { refresh }: KindStatus): Operation[] {
+  const { object, paused } = snapshot;
+  if (object.metadata.deletionTimestamp || paused) return [];
+  return [...(driftInterval(snapshot) > 0 ? (["drift"] as const) : []), ...(refresh ? (["refresh"] as const) : [])];
 }
 
 /** One object's gauges. Those of the state keep their `previous` value while it is not read. */
-export function gaugesOf(snapshot: Snapshot, status: WorkloadStatus, previous: Sample[] = []): Sample[] {
-  const { role, ref, state, record, desired } = snapshot;
+export function gaugesOf(snapshot: Snapshot, status: TerraformStatus, previous: Sample[] = []): Sample[] {
+  const { ref, state, record, desired } = snapshot;
   const labels = { kind: ref.kind, namespace: ref.namespace, name: ref.name };
   const level = (type: ConditionType): number => LEVEL[conditionOf(status, type)?.status ?? "Unknown"];
   const inputs = desired?.rendered ?? record.inputs;
-  const scheduled = scheduledOps(snapshot);
+  const own = snapshot.describe(snapshot);
+  const scheduled = scheduledOps(snapshot, own);
   return [
     sample("captf_ready", labels, level("Ready")),
     sample("captf_infrastructure_healthy", labels, level("InfrastructureHealthy")),
@@ -41,6 +38,6 @@ export function gaugesOf(snapshot: Snapshot, status: WorkloadStatus, previous: S
       const shown = at && (!isCheck(op) || scheduled.includes(op));
       return shown ? [sample("captf_last_success_timestamp_seconds", { ...labels, op }, Math.floor(at / 1000))] : [];
     }),
-    ...(role.gauges?.(snapshot) ?? []),
+    ...(own.gauges ?? []),
   ];
 }

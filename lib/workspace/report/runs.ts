@@ -1,42 +1,41 @@
 import { ANNOTATION } from "../../api/keys.ts";
-import type { WorkloadKind } from "../../api/kinds.ts";
 import { DECISIONS } from "../../catalog/decisions.ts";
-import { notice } from "../../catalog/events.ts";
+import { newEvent } from "../../catalog/events.ts";
 import { sample } from "../../catalog/metrics.ts";
 import { approvalAdvice, waitingPlan } from "../decide/apply.ts";
 import type { Start } from "../decide/decision.ts";
 import { parseImage } from "../inputs/image.ts";
 import { countsAsFailure, describeEnd, driftFound } from "../record/after-run.ts";
-import type { InputsRecord, Run } from "../record/format.ts";
-import type { Outcome } from "../run/outcome.ts";
+import type { Run, WorkspaceRecord } from "../record/format.ts";
+import type { RunOutcome } from "../run/outcome.ts";
 import type { Snapshot } from "../snapshot.ts";
 import type { Report } from "./report.ts";
 
-export function runStarted(
-  kind: WorkloadKind,
+export function runStartReports(
+  kind: string,
   { reason, inputs, approval }: Start,
   { job, op, attempt, image }: Run,
 ): Report[] {
   const reports: Report[] = [
     sample("captf_reconcile_op_decisions_total", { kind, op, reason }),
-    notice(
+    newEvent(
       "JobCreated",
       `Created the ${op} Job ${job}, attempt ${attempt}, with ${image}. ${reason}: ${DECISIONS[reason]}`,
     ),
   ];
   if (approval?.key === ANNOTATION.approvePlan)
-    reports.push(notice("PlanApproved", `Applying the approved plan ${approval.hash}.`));
+    reports.push(newEvent("PlanApproved", `Applying the approved plan ${approval.hash}.`));
   if (op === "apply" && reason === "DriftRemediation")
-    reports.push(notice("DriftRemediationStarted", `The Job ${job} undoes the drift.`));
+    reports.push(newEvent("DriftRemediationStarted", `The Job ${job} undoes the drift.`));
   // An approved apply carries on with the change that a blocked one began, and that was counted then.
   if (op === "apply" && reason === "InputsChanged" && approval?.key !== ANNOTATION.approveDestructivePlan) {
     reports.push(
-      notice("InputsChanged", `Applying the inputs ${inputs.hash}.`),
+      newEvent("InputsChanged", `Applying the inputs ${inputs.hash}.`),
       sample("captf_inputs_hash_changes_total", { kind }),
     );
   }
   if ("blob" in inputs && !parseImage(image).digest) {
-    reports.push(notice("DigestUnknown", `No digest is recorded, so the ${op} runs whatever ${image} is now.`));
+    reports.push(newEvent("DigestUnknown", `No digest is recorded, so the ${op} runs whatever ${image} is now.`));
   }
   return reports;
 }
@@ -50,7 +49,7 @@ const END_EVENTS = {
   plan_changed: "PlanChanged",
 } as const;
 
-function endSamples(kind: WorkloadKind, { op, attempt }: Run, { result, report, took, queued }: Outcome): Report[] {
+function endSamples(kind: string, { op, attempt }: Run, { result, report, took, queued }: RunOutcome): Report[] {
   const reports: Report[] = [sample("captf_jobs_total", { kind, op, result })];
   if (took !== undefined) reports.push(sample("captf_job_duration_seconds", { kind, op, result }, took));
   if (queued !== undefined) reports.push(sample("captf_job_queue_seconds", { kind, op }, queued));
@@ -69,70 +68,76 @@ function endSamples(kind: WorkloadKind, { op, attempt }: Run, { result, report, 
   return reports;
 }
 
-function approvalReports(kind: WorkloadKind, { approval }: Run, { result }: Outcome): Report[] {
+function approvalReports(kind: string, { approval }: Run, { result }: RunOutcome): Report[] {
   if (result === "plan_changed") return [sample("captf_plan_approvals_total", { kind, result: "changed" })];
   if (!approval || result !== "succeeded") return [];
   const note = `The approved plan was applied, and ${approval} is removed.`;
   return approval === ANNOTATION.approvePlan
-    ? [notice("PlanApplied", note), sample("captf_plan_approvals_total", { kind, result: "approved" })]
+    ? [newEvent("PlanApplied", note), sample("captf_plan_approvals_total", { kind, result: "approved" })]
     : [
-        notice("DestructivePlanApprovalConsumed", note),
+        newEvent("DestructivePlanApprovalConsumed", note),
         sample("captf_destructive_plan_approvals_consumed_total", { kind }),
       ];
 }
 
-function applyReports(run: Run, { result, began }: Outcome, before: InputsRecord, after: InputsRecord): Report[] {
+function applyReports(
+  run: Run,
+  { result, began }: RunOutcome,
+  before: WorkspaceRecord,
+  after: WorkspaceRecord,
+): Report[] {
   if (!began && result !== "succeeded") return [];
   const digest = after.inputs?.digest;
   const reports: Report[] = [];
   if (!digest)
     reports.push(
-      notice("DigestUnknown", `The pod named no digest for ${run.image}, so later Jobs run that reference.`),
+      newEvent("DigestUnknown", `The pod named no digest for ${run.image}, so later Jobs run that reference.`),
     );
   else if (digest !== before.inputs?.digest)
-    reports.push(notice("DigestPinned", `Later Jobs run the digest ${digest}.`));
+    reports.push(newEvent("DigestPinned", `Later Jobs run the digest ${digest}.`));
   if (result === "succeeded")
-    reports.push(notice("StateAdopted", `The state carries the inputs hash ${run.inputsHash}.`));
+    reports.push(newEvent("StateAdopted", `The state carries the inputs hash ${run.inputsHash}.`));
   return reports;
 }
 
 /** The one Event that stands for the end, with the counts that go with it. */
-function headline(snapshot: Snapshot, run: Run, outcome: Outcome): Report[] {
+function endEvent(snapshot: Snapshot, run: Run, outcome: RunOutcome): Report[] {
   const { kind } = snapshot.ref;
   const { result } = outcome;
   const end = describeEnd(run, outcome);
   if (run.backup && result === "succeeded") {
     return [
-      notice("StateRestored", `Restored serial ${run.backup.serial}.`),
+      newEvent("StateRestored", `Restored serial ${run.backup.serial}.`),
       sample("captf_state_restores_total", { kind, result }),
     ];
   }
   if (run.backup && countsAsFailure(outcome))
-    return [notice("StateRestoreFailed", end), sample("captf_state_restores_total", { kind, result: "failed" })];
+    return [newEvent("StateRestoreFailed", end), sample("captf_state_restores_total", { kind, result: "failed" })];
   const plan = outcome.report?.plan && run.op !== "drift" ? waitingPlan(snapshot) : undefined;
   const advice = plan && approvalAdvice(snapshot, plan);
-  if (run.op === "plan" && result === "succeeded") return [notice("PlanReady", advice ?? `${end} No approval is due.`)];
-  return [notice(END_EVENTS[result], advice ? `The Job ${run.job} changed nothing. ${advice}` : end)];
+  if (run.op === "plan" && result === "succeeded")
+    return [newEvent("PlanReady", advice ?? `${end} No approval is due.`)];
+  return [newEvent(END_EVENTS[result], advice ? `The Job ${run.job} changed nothing. ${advice}` : end)];
 }
 
 /** What the end of a run has to tell, given the record before it and a snapshot with the record after it. */
-export function runEnded(after: Snapshot, before: InputsRecord, run: Run, outcome: Outcome): Report[] {
+export function runEndReports(after: Snapshot, before: WorkspaceRecord, run: Run, outcome: RunOutcome): Report[] {
   const { kind } = after.ref;
   const reports = [
-    ...headline(after, run, outcome),
+    ...endEvent(after, run, outcome),
     ...endSamples(kind, run, outcome),
     ...approvalReports(kind, run, outcome),
   ];
   if (after.record.outcomeUnknown?.job === run.job)
     reports.push(
-      notice(
+      newEvent(
         "ApplyOutcomeUnknown",
         `The Job ${run.job} may have made resources that the state lacks. No apply or destroy runs until somebody has looked.`,
       ),
     );
   if (outcome.report?.forceUnlocked) {
     reports.push(
-      notice("ForceUnlocked", `The Job ${run.job} removed the state lock of a runner that had died.`),
+      newEvent("ForceUnlocked", `The Job ${run.job} removed the state lock of a runner that had died.`),
       sample("captf_lock_force_unlocks_total", { kind }),
     );
   }

@@ -1,19 +1,21 @@
 import { ANNOTATION, LABEL, POD_NAME_ENV } from "../../api/keys.ts";
-import { API_VERSION, type Workload } from "../../api/kinds.ts";
+import { API_VERSION, type TerraformObject } from "../../api/kinds.ts";
 import type { JobPolicy } from "../../api/schemas/jobs.ts";
-import type { Container, Job, Meta, Volume } from "../../kube/builtin.ts";
+import type { Container, Job, Secret, Volume } from "../../kube/builtin.ts";
+import type { ObjectMeta, Resource } from "../../kube/resource.ts";
 import type { Run } from "../record/format.ts";
 import { SOURCE_CONTAINER } from "../run/outcome.ts";
-import { type OwnedMeta, type Owner, ownedMeta, runnerName } from "./names.ts";
+import type { WorkspaceRef } from "./names.ts";
+import { type OwnedMeta, ownedMeta, runnerName } from "./names.ts";
 import { BIN_DIR, LOADER, POD_PATHS } from "./pod-paths.ts";
 
 export const GRACE_SECONDS = 600;
 const USER = 65532;
 const CA_DIR = "/captf/ca";
 
-export interface JobPlan {
-  owner: Owner;
-  object: Workload;
+interface ModuleJobOptions {
+  owner: WorkspaceRef;
+  object: TerraformObject;
   run: Run;
   jobs: JobPolicy;
   runnerImage: string;
@@ -24,7 +26,7 @@ export interface JobPlan {
 }
 
 /** The metadata that a run's Job, Secret and Lease share. */
-export function runMeta(owner: Owner, name: string, run: Run): OwnedMeta {
+export function runMeta(owner: WorkspaceRef, name: string, run: Run): OwnedMeta {
   return ownedMeta(owner, name, {
     labels: { [LABEL.op]: run.op, [LABEL.attempt]: String(run.attempt) },
     annotations: { [ANNOTATION.runInfo]: JSON.stringify(run) },
@@ -32,9 +34,9 @@ export function runMeta(owner: Owner, name: string, run: Run): OwnedMeta {
 }
 
 /** What any Job that runs `captf runner` in someone's image is made from. */
-export interface RunnerPlan {
+export interface RunnerJobOptions {
   /** Its name is also that of the Job's own Secret. */
-  metadata: Meta;
+  metadata: ObjectMeta;
   image: string;
   imagePullPolicy?: string;
   runnerImage: string;
@@ -54,7 +56,7 @@ interface Mount {
   writable?: boolean;
 }
 
-function mountsOf({ metadata, jobs, mirror, backup = [] }: RunnerPlan): Mount[] {
+function mountsOf({ metadata, jobs, mirror, backup = [] }: RunnerJobOptions): Mount[] {
   const secret = (name: string, secretName: string): Volume => ({ name, secret: { secretName, defaultMode: 0o440 } });
   return [
     { path: BIN_DIR, volume: { name: "bin", emptyDir: {} } },
@@ -67,8 +69,8 @@ function mountsOf({ metadata, jobs, mirror, backup = [] }: RunnerPlan): Mount[] 
   ];
 }
 
-function containersOf(plan: RunnerPlan, mounts: Mount[]): { init: Container; source: Container } {
-  const { image, imagePullPolicy = "IfNotPresent", flags = [], workingDir, jobs, runnerImage, mirror } = plan;
+function containersOf(options: RunnerJobOptions, mounts: Mount[]): { init: Container; source: Container } {
+  const { image, imagePullPolicy = "IfNotPresent", flags = [], workingDir, jobs, runnerImage, mirror } = options;
   const securityContext = {
     readOnlyRootFilesystem: true,
     ...jobs.securityContext,
@@ -81,13 +83,13 @@ function containersOf(plan: RunnerPlan, mounts: Mount[]): { init: Container; sou
     limits: { memory: "2Gi" },
   }) as Container["resources"];
   // The binary obeys these two, and an image or a credentials Secret might set them.
-  const calmBun = ["BUN_OPTIONS", "BUN_BE_BUN"].map((name) => ({ name, value: "" }));
+  const neutralBunEnv = ["BUN_OPTIONS", "BUN_BE_BUN"].map((name) => ({ name, value: "" }));
   return {
     init: {
       name: "runner",
       image: runnerImage,
       args: ["runner", `--install=${BIN_DIR}`],
-      env: calmBun,
+      env: neutralBunEnv,
       volumeMounts: [{ name: "bin", mountPath: BIN_DIR }],
       securityContext,
       resources,
@@ -104,7 +106,7 @@ function containersOf(plan: RunnerPlan, mounts: Mount[]): { init: Container; sou
       env: [
         ...(jobs.caBundleRef ? [{ name: "SSL_CERT_DIR", value: `${CA_DIR}:/etc/ssl/certs` }] : []),
         ...(jobs.env ?? []),
-        ...calmBun,
+        ...neutralBunEnv,
         { name: POD_NAME_ENV, valueFrom: { fieldRef: { fieldPath: "metadata.name" } } },
       ],
       volumeMounts: mounts.map(({ path, volume, writable }) => ({
@@ -118,10 +120,23 @@ function containersOf(plan: RunnerPlan, mounts: Mount[]): { init: Container; sou
   };
 }
 
-export function runnerJob(plan: RunnerPlan): Job {
-  const { metadata, jobs } = plan;
-  const mounts = mountsOf(plan);
-  const { init, source } = containersOf(plan, mounts);
+export function jobSecret(metadata: ObjectMeta, files: Record<string, string>): Secret {
+  const data = Object.entries(files).map(([name, text]) => [name, Buffer.from(text).toString("base64")]);
+  return { metadata, type: "Opaque", data: Object.fromEntries(data) };
+}
+
+/** It does not block, or foreground deletion would wait for a Job that waits for the finalizer. */
+export function controllerReference(
+  { apiVersion, kind }: Omit<Resource<unknown>, "plural">,
+  { name, uid = "" }: ObjectMeta,
+): ObjectMeta["ownerReferences"] {
+  return [{ apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: false }];
+}
+
+export function runnerJob(options: RunnerJobOptions): Job {
+  const { metadata, jobs } = options;
+  const mounts = mountsOf(options);
+  const { init, source } = containersOf(options, mounts);
   return {
     metadata,
     spec: {
@@ -139,7 +154,7 @@ export function runnerJob(plan: RunnerPlan): Job {
         },
         spec: {
           restartPolicy: "Never",
-          terminationGracePeriodSeconds: plan.graceSeconds,
+          terminationGracePeriodSeconds: options.graceSeconds,
           serviceAccountName: jobs.serviceAccountName,
           automountServiceAccountToken: true,
           enableServiceLinks: false,
@@ -164,22 +179,12 @@ export function runnerJob(plan: RunnerPlan): Job {
   };
 }
 
-export function buildJob({ owner, object, run, jobs, ...rest }: JobPlan): Job {
+export function buildJob({ owner, object, run, jobs, ...rest }: ModuleJobOptions): Job {
   return runnerJob({
     ...rest,
     metadata: {
       ...runMeta(owner, run.job, run),
-      // It does not block, or foreground deletion would wait for a Job that waits for the finalizer.
-      ownerReferences: [
-        {
-          apiVersion: API_VERSION,
-          kind: owner.kind,
-          name: owner.name,
-          uid: object.metadata.uid ?? "",
-          controller: true,
-          blockOwnerDeletion: false,
-        },
-      ],
+      ownerReferences: controllerReference({ apiVersion: API_VERSION, kind: owner.kind }, object.metadata),
     },
     image: run.image,
     imagePullPolicy: object.spec.source.imagePullPolicy,

@@ -1,29 +1,27 @@
-import { ANNOTATION, finalizerOf, LABEL } from "../../api/keys.ts";
-import { type Notice, notice } from "../../catalog/events.ts";
-import { clip, printable } from "../../encoding/text.ts";
-import { ownerProblem } from "../../kinds/owners.ts";
-import { applyCause, currentPlan, waitingPlan, wantsRemediation } from "../decide/apply.ts";
+import { ANNOTATION, finalizerOf } from "../../api/keys.ts";
+import { type EventSpec, newEvent } from "../../catalog/events.ts";
+import { printable, truncate } from "../../encoding/text.ts";
+import { applyReason, currentPlan, waitingPlan, wantsRemediation } from "../decide/apply.ts";
 import type { Start, Wait } from "../decide/decision.ts";
-import { requestedRun } from "../decide/preconditions.ts";
-import { restoreAnswer } from "../decide/restore.ts";
+import { requestedRun } from "../decide/requests.ts";
+import { restoreResult } from "../decide/restore.ts";
 import { ownState, retainedByAnother } from "../decide/state.ts";
 import { PIN_ANNOTATIONS, pinOf } from "../inputs/pin.ts";
 import { readOutputs } from "../outputs/read.ts";
 import { approvalHash, isDestructive } from "../plan/counts.ts";
 import type { Snapshot } from "../snapshot.ts";
-import { labelValue } from "./names.ts";
 
 export interface ObjectPatch {
   metadata: object;
   spec?: object;
-  notices: Notice[];
+  events: EventSpec[];
 }
 
-type Marks = Record<string, string | null | undefined>;
+type MetadataPatch = Record<string, string | null | undefined>;
 
 const RUN_REQUESTS = ["drift", "refresh", "remediate", "retry"];
 
-function changed(current: Record<string, string> | undefined, wanted: Marks): object | undefined {
+function changed(current: Record<string, string> | undefined, wanted: MetadataPatch): object | undefined {
   const entries = Object.entries(wanted).filter(
     ([key, value]) => value !== undefined && value !== (current?.[key] ?? null),
   );
@@ -31,67 +29,66 @@ function changed(current: Record<string, string> | undefined, wanted: Marks): ob
 }
 
 /** The user's annotations that have been answered, or can never be. An approval is good only for the waiting plan. */
-function spentRequests(snapshot: Snapshot, decision: Wait | Start): Marks {
+function obsoleteRequests(snapshot: Snapshot, decision: Wait | Start): MetadataPatch {
   const { annotations } = snapshot.object.metadata;
   const request = requestedRun(snapshot);
   const idle = decision.reason === "UpToDate";
   const plan = currentPlan(snapshot);
   const planned = plan && approvalHash(plan.hash, plan.digest);
-  const moot = (request === "retry" && idle) || (request === "remediate" && !wantsRemediation(snapshot));
-  const approval = (key: string): Marks => ({
+  const pointless = (request === "retry" && idle) || (request === "remediate" && !wantsRemediation(snapshot));
+  const approval = (key: string): MetadataPatch => ({
     [key]: annotations?.[key] === planned ? undefined : null,
   });
   return {
     ...approval(ANNOTATION.approvePlan),
     ...approval(ANNOTATION.approveDestructivePlan),
-    ...spentPin(snapshot),
-    [ANNOTATION.restoreState]: restoreAnswer(snapshot)?.ok ? null : undefined,
-    [ANNOTATION.run]: !RUN_REQUESTS.includes(request ?? "") || moot ? null : undefined,
+    ...obsoletePin(snapshot),
+    [ANNOTATION.restoreState]: restoreResult(snapshot)?.ok ? null : undefined,
+    [ANNOTATION.run]: !RUN_REQUESTS.includes(request ?? "") || pointless ? null : undefined,
   };
 }
 
-/** An admission ends with its image. A force with no apply to let through must not lie in wait for a later change. */
-function spentPin(snapshot: Snapshot): Marks {
+/** A temporary pin ends with its image. A force with no apply to let through must not stay for a later change. */
+function obsoletePin(snapshot: Snapshot): MetadataPatch {
   const { object, desired } = snapshot;
   if (pinOf(object)?.is === "outdated") return Object.fromEntries(PIN_ANNOTATIONS.map((key) => [key, null]));
   const known = ownState(snapshot) && !desired?.problem;
-  return known && (!applyCause(snapshot) || isDestructive(waitingPlan(snapshot) ?? {}))
+  return known && (!applyReason(snapshot) || isDestructive(waitingPlan(snapshot) ?? {}))
     ? { [ANNOTATION.forceAdmit]: null }
     : {};
 }
 
-/** The merge patch that brings the object's own marks and written-back fields up to date, if any is due. */
+/** The merge patch that brings the object's own metadata and written-back fields up to date, if any is due. */
 export function objectPatch(snapshot: Snapshot, decision: Wait | Start): ObjectPatch | undefined {
-  const { role, object, family, record, run } = snapshot;
+  const { ref, object, record, run } = snapshot;
   const { finalizers = [], deletionTimestamp, annotations, labels } = object.metadata;
-  const finalizer = finalizerOf(role.kind);
-  const reading = readOutputs(snapshot);
-  const writeBack = deletionTimestamp ? undefined : reading?.writeBack;
-  const owned = !ownerProblem(role, object, family);
+  const finalizer = finalizerOf(ref.kind);
+  const outputs = readOutputs(snapshot);
+  const writeBack = deletionTimestamp ? undefined : outputs?.writeBack;
   // During a move the record that a request refers to may not have arrived yet.
-  const spent = decision.reason === "Paused" ? {} : spentRequests(snapshot, decision);
+  const obsolete = decision.reason === "Paused" ? {} : obsoleteRequests(snapshot, decision);
   const metadata = {
     finalizers: deletionTimestamp || finalizers.includes(finalizer) ? undefined : [...finalizers, finalizer],
-    labels: changed(labels, { [LABEL.clusterName]: owned ? labelValue(family.clusterName ?? "") : undefined }),
+    labels: changed(labels, snapshot.labels),
     annotations: changed(annotations, {
       // What there is to remember is in the retained record, which is not ours yet.
-      ...(!retainedByAnother(snapshot) && role.remember?.(snapshot, reading).annotations),
+      ...(!retainedByAnother(snapshot) && snapshot.describe(snapshot, outputs).annotations),
       ...writeBack?.annotations,
-      ...spent,
+      ...obsolete,
       [ANNOTATION.lineage]: record.lineage,
       [ANNOTATION.blockMove]: run ? "true" : null,
     }),
   };
   if (!writeBack && Object.values(metadata).every((part) => part === undefined)) return undefined;
   const request = requestedRun(snapshot);
-  const unknown = request !== undefined && spent[ANNOTATION.run] === null && !RUN_REQUESTS.includes(request);
-  const ignored = `Removed ${ANNOTATION.run}=${clip(printable(request ?? ""), 64)}: it takes drift, refresh, remediate or retry.`;
+  const unknown = request !== undefined && obsolete[ANNOTATION.run] === null && !RUN_REQUESTS.includes(request);
+  const ignored = `Removed ${ANNOTATION.run}=${truncate(printable(request ?? ""), 64)}: it takes drift, refresh, remediate or retry.`;
   return {
     metadata,
     spec: writeBack?.spec,
-    notices: [
-      ...(writeBack?.notice ? [writeBack.notice] : []),
-      ...(unknown ? [notice("RunRequestIgnored", ignored)] : []),
+    events: [
+      ...(writeBack?.event ? [writeBack.event] : []),
+      ...(unknown ? [newEvent("RunRequestIgnored", ignored)] : []),
     ],
   };
 }

@@ -1,7 +1,7 @@
 import { ANNOTATION } from "../../api/keys.ts";
 import type { JobPolicy } from "../../api/schemas/jobs.ts";
 import type { Job } from "../../kube/builtin.ts";
-import { judgeState, ownState } from "../decide/state.ts";
+import { ownState, stateCondition } from "../decide/state.ts";
 import { decodeRun } from "../record/format.ts";
 import { jobEnd } from "../run/outcome.ts";
 import type { Backup, Snapshot, StateSummary } from "../snapshot.ts";
@@ -33,7 +33,7 @@ export function stateToBackUp(snapshot: Snapshot, restoring: boolean): StateSumm
   if (!state || restoring) return state;
   // The backups are about to be removed, and a late one would be left to the next object of this name.
   if (snapshot.object.metadata.deletionTimestamp && state.resources === 0) return undefined;
-  return judgeState(snapshot)?.status === "True" ? state : undefined;
+  return stateCondition(snapshot)?.status === "True" ? state : undefined;
 }
 
 /**

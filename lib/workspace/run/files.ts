@@ -1,49 +1,38 @@
-import { canonical, same } from "../../encoding/json.ts";
-import { DRIVEN_INPUTS, pick } from "../../kinds/pool-steps.ts";
-import type { Secret } from "../../kube/builtin.ts";
-import type { Observation } from "../../observe/index.ts";
-import { readBlob, readRoot } from "../../state/records.ts";
+import { canonicalJson, jsonEqual } from "../../encoding/json.ts";
 import type { Start } from "../decide/decision.ts";
-import { formerSecrets, MAX_INPUT_BYTES, type RootFiles, valuesIn } from "../inputs/render.ts";
-import type { Run } from "../record/format.ts";
-import { runMeta } from "../resources/job.ts";
-import type { Owner } from "../resources/names.ts";
-import { BASELINES_FILE, FORMER_SECRETS_FILE, REQUEST_FILE, type RunRequest } from "./request.ts";
+import type { RootFiles } from "../inputs/render.ts";
+import { MAX_INPUT_BYTES, valuesIn } from "../inputs/render.ts";
+import { formerSecrets } from "../inputs/secrets.ts";
+import { BASELINES_FILE, FORMER_SECRETS_FILE } from "./request.ts";
 
-/** What the Secret may hold beside the request. */
-const BUDGET = MAX_INPUT_BYTES + 16_000;
+/** What the Job's Secret may hold beside the request. */
+const MAX_FILE_BYTES = MAX_INPUT_BYTES + 16_000;
 
-/** The values that Cluster API's inputs had in each root that the pool may have been left in. */
-function baselines(roots: RootFiles[], current: RootFiles): string {
+/** The generated roots that bear on a run. A restore has none. */
+export interface RunRoots {
+  root?: RootFiles;
+  /** That of the last apply, if this run has new inputs. */
+  former?: RootFiles;
+  /** That from before a driven apply that has not finished. */
+  previous?: RootFiles;
+}
+
+/** For each root that the infrastructure may have been left in, its values that differ from the current ones. */
+function baselines(roots: RootFiles[], current: RootFiles): object[] {
   const now = valuesIn(current);
-  const changed = (before: Record<string, unknown>): string[] =>
-    DRIVEN_INPUTS.filter((name) => !same(before[name], now[name]));
-  return canonical(roots.map(valuesIn).map((before) => pick(before, changed(before))));
+  return roots.map((root) =>
+    Object.fromEntries(Object.entries(valuesIn(root)).filter(([name, value]) => !jsonEqual(value, now[name]))),
+  );
 }
 
-/** The files that a run needs. A restore needs none. */
-export async function runFiles(
-  { manager: { kube }, snapshot: { ref, record } }: Observation,
-  { inputs, backup, driven }: Start,
-): Promise<Record<string, string>> {
-  if (backup) return {};
-  if ("blob" in inputs) return JSON.parse(await readBlob(kube, ref, inputs.blob));
-  // A damaged record must not stand in the way of the apply that replaces it.
-  const former = record.inputs && (await readRoot(kube, ref, record.inputs));
-  if (!former) return { ...inputs.files };
-  if (driven) {
-    const previous = record.previous && (await readRoot(kube, ref, record.previous));
-    return { ...inputs.files, [BASELINES_FILE]: baselines(previous ? [former, previous] : [former], inputs.files) };
-  }
-  const secrets = canonical(formerSecrets(former, inputs.files));
+/** The files of the Job's Secret, apart from the request. */
+export function runFiles({ inputs, driven }: Start, { root, former, previous }: RunRoots): Record<string, string> {
+  if (!root || !former) return { ...root };
+  if (driven)
+    return { ...root, [BASELINES_FILE]: canonicalJson(baselines(previous ? [former, previous] : [former], root)) };
+  const secrets = canonicalJson(formerSecrets(former, root));
   return {
-    ...inputs.files,
-    [FORMER_SECRETS_FILE]: inputs.bytes + Buffer.byteLength(secrets) <= BUDGET ? secrets : "null",
+    ...root,
+    [FORMER_SECRETS_FILE]: inputs.bytes + Buffer.byteLength(secrets) <= MAX_FILE_BYTES ? secrets : "null",
   };
-}
-
-export function runSecret(owner: Owner, run: Run, files: Record<string, string>, request: RunRequest): Secret {
-  const entries = Object.entries({ ...files, [REQUEST_FILE]: JSON.stringify(request) });
-  const data = Object.fromEntries(entries.map(([name, text]) => [name, Buffer.from(text).toString("base64")]));
-  return { metadata: runMeta(owner, run.job, run), type: "Opaque", immutable: true, data };
 }

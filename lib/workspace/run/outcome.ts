@@ -1,22 +1,22 @@
 import type { JobResult } from "../../catalog/metrics.ts";
-import { clip, printable } from "../../encoding/text.ts";
+import { printable, truncate } from "../../encoding/text.ts";
 import type { ContainerStatus, Job, Pod } from "../../kube/builtin.ts";
 import { digestOf } from "../inputs/image.ts";
 import type { Run } from "../record/format.ts";
-import type { Obstacle, Trouble } from "../snapshot.ts";
-import { decodeResult, type Progress, type RunResult } from "./result.ts";
+import type { RunProblem, StartProblem } from "../snapshot.ts";
+import { decodeResult, type RunProgress, type RunResult } from "./result.ts";
 
 export const SOURCE_CONTAINER = "source";
 
 /** How a run ended. */
-export interface Outcome {
+export interface RunOutcome {
   result: JobResult;
   /** False only when it is proven that no infrastructure was touched. */
   began: boolean;
   /** Why it did not succeed. */
   summary?: string;
   /** The condition's reason, where one says more than that the operation failed. */
-  cause?: Obstacle["reason"];
+  cause?: StartProblem["reason"];
   report?: RunResult;
   /** Set unless it is proven that the stored state has all that was created. It lists what is known to be missing. */
   unrecorded?: string[];
@@ -27,11 +27,11 @@ export interface Outcome {
 }
 
 /** What is left to judge a run by. Any of it may have been collected. */
-export interface Remains {
+export interface RunEvidence {
   job?: Job;
   pod?: Pod;
   /** The note that a runner leaves on the lock Lease: its Job when it locks, its result when it unlocks. */
-  note: { job?: string; result?: string; progress?: Progress };
+  note: { job?: string; result?: string; progress?: RunProgress };
   /** Whether the run Lease is still there. If it is not, a missing note proves nothing. */
   leased: boolean;
 }
@@ -55,7 +55,7 @@ export function startedAt(pod?: Pod): string | undefined {
   return (state?.running ?? state?.terminated)?.startedAt ?? undefined;
 }
 
-const WAITING: Record<string, Obstacle["reason"]> = {
+const WAITING: Record<string, StartProblem["reason"]> = {
   ErrImagePull: "ImagePullFailed",
   ImagePullBackOff: "ImagePullFailed",
   ErrImageNeverPull: "ImagePullFailed",
@@ -67,32 +67,38 @@ const WAITING: Record<string, Obstacle["reason"]> = {
 /** The kubelet alternates between a pull's error and its backoff. Without their leads, the two read the same. */
 const PULL_NOISE = /^(Back-off pulling image "[^"]*": ErrImagePull: )?(rpc error: code = \w+ desc = )?/;
 
-export function obstacle(reason: Obstacle["reason"], what: string, detail = ""): Obstacle {
-  return { reason, message: clip(printable(`${what}: ${detail}`), 900) };
+export function startProblem(reason: StartProblem["reason"], what: string, detail = ""): StartProblem {
+  return { reason, message: truncate(printable(`${what}: ${detail}`), 900) };
 }
 
-export const UNSCHEDULABLE = "No node takes the pod";
+/** How long a pod that cannot start keeps its slot, and its side of the cluster gate. A node takes a while to be added. */
+export const STUCK_POD_TIMEOUT = { unschedulable: 300_000, other: 30_000 };
+
+export function startTimeout({ unschedulable }: StartProblem): number {
+  return unschedulable ? STUCK_POD_TIMEOUT.unschedulable : STUCK_POD_TIMEOUT.other;
+}
 
 /** Why a pod does not start. `refusal` is an Event's word on why it could not be created, or its volumes mounted. */
-export function obstacleOf(pod: Pod | undefined, refusal?: string): Obstacle | undefined {
+export function startProblemOf(pod: Pod | undefined, refusal?: string): StartProblem | undefined {
   // Each attempt names a new pod, which would make the condition change every time.
   if (!pod)
     return refusal
-      ? obstacle("JobRejected", "The pod was refused", refusal.replace(/^.*? is forbidden: /, ""))
+      ? startProblem("JobRejected", "The pod was refused", refusal.replace(/^.*? is forbidden: /, ""))
       : undefined;
   const { initContainerStatuses = [], containerStatuses = [], conditions = [] } = pod.status ?? {};
   for (const { state, image } of [...initContainerStatuses, ...containerStatuses]) {
     const reason = WAITING[state?.waiting?.reason ?? ""];
     if (reason)
-      return obstacle(
+      return startProblem(
         reason,
         `The container of ${image} cannot start`,
         state?.waiting?.message?.replace(PULL_NOISE, ""),
       );
   }
   const unplaced = conditions.find(({ type, reason }) => type === "PodScheduled" && reason === "Unschedulable");
-  if (unplaced) return obstacle("JobRejected", UNSCHEDULABLE, unplaced.message);
-  return refusal ? obstacle("JobRejected", "A volume cannot be mounted", refusal) : undefined;
+  if (unplaced)
+    return { ...startProblem("JobRejected", "The pod cannot be scheduled", unplaced.message), unschedulable: true };
+  return refusal ? startProblem("JobRejected", "A volume cannot be mounted", refusal) : undefined;
 }
 
 const BY_ERROR = {
@@ -103,7 +109,10 @@ const BY_ERROR = {
   "plan-changed": "plan_changed",
 } as const;
 
-function classify(report: RunResult | undefined, { job, pod }: Remains): Pick<Outcome, "result" | "summary" | "cause"> {
+function classify(
+  report: RunResult | undefined,
+  { job, pod }: RunEvidence,
+): Pick<RunOutcome, "result" | "summary" | "cause"> {
   if (report && !report.error) return { result: "succeeded" };
   const ended = sourceStatus(pod)?.state?.terminated;
   if (job && jobEnd(job)?.reason === "DeadlineExceeded") {
@@ -123,7 +132,7 @@ function classify(report: RunResult | undefined, { job, pod }: Remains): Pick<Ou
   );
   // The kubelet evicts a pod for its own use of disk without marking it disrupted, and would do so on every retry.
   if (pod?.status?.reason === "Evicted" && !disrupted) {
-    return { result: "failed", summary: clip(printable(`The pod was evicted: ${pod.status.message}`), 400) };
+    return { result: "failed", summary: truncate(printable(`The pod was evicted: ${pod.status.message}`), 400) };
   }
   if (report?.error) {
     const { kind, summary } = report.error;
@@ -136,15 +145,15 @@ function classify(report: RunResult | undefined, { job, pod }: Remains): Pick<Ou
   const how = ended
     ? `exit code ${ended.exitCode}, ${ended.reason}`
     : (pod.status?.message ?? "the runner did not start");
-  return { result: "failed", summary: `The pod ended without a result (${clip(printable(how), 300)}).` };
+  return { result: "failed", summary: `The pod ended without a result (${truncate(printable(how), 300)}).` };
 }
 
 function unrecordedBy(
   { job }: Run,
   report: RunResult | undefined,
   began: boolean,
-  { progress }: Remains["note"],
-): Outcome["unrecorded"] {
+  { progress }: RunEvidence["note"],
+): RunOutcome["unrecorded"] {
   if (report) return report.unsaved && report.unrecorded?.length !== 0 ? (report.unrecorded ?? []) : undefined;
   if (!began) return undefined;
   // A runner writes its progress when it takes the lock, so that of an earlier Job shows that this one never did.
@@ -156,12 +165,12 @@ function unrecordedBy(
 const REMOVAL_TIME = 60_000;
 
 /** What is wrong with a run that has not ended. */
-export function troubleOf(
+export function runProblemOf(
   run: Run,
   job: Job | undefined,
   pod: Pod | undefined,
-  { progress }: Remains["note"],
-): Trouble | undefined {
+  { progress }: RunEvidence["note"],
+): RunProblem | undefined {
   const late = job?.status?.conditions?.some(({ reason }) => reason === "DeadlineExceeded");
   const { name, deletionTimestamp } = pod?.metadata ?? {};
   if (deletionTimestamp) {
@@ -179,8 +188,8 @@ export function troubleOf(
 }
 
 /** A missing result never reads as success. */
-export function outcomeOf(run: Run, remains: Remains): Outcome {
-  const { job, pod, note, leased } = remains;
+export function outcomeOf(run: Run, evidence: RunEvidence): RunOutcome {
+  const { job, pod, note, leased } = evidence;
   const status = sourceStatus(pod);
   const report = decodeResult(status?.state?.terminated?.message, run.job) ?? decodeResult(note.result, run.job);
   const started = startedAt(pod);
@@ -190,7 +199,7 @@ export function outcomeOf(run: Run, remains: Remains): Outcome {
       : undefined;
   const began = report?.began ?? (started !== undefined || note.job === run.job || !leased);
   return {
-    ...classify(report, remains),
+    ...classify(report, evidence),
     began,
     report,
     unrecorded: unrecordedBy(run, report, began, note),

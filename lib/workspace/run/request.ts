@@ -17,7 +17,7 @@ const guard = z.object({
   approvedShape: z.string().optional(),
 });
 
-export const driven = z.enum(["bootstrap", "scaling"]);
+export const drivenKind = z.enum(["bootstrap", "scaling"]);
 
 /** What the manager tells a runner, in the Job's Secret beside the generated root. */
 export const runRequest = z.object({
@@ -25,7 +25,7 @@ export const runRequest = z.object({
   op: z.enum(OPERATIONS),
   job: z.string(),
   object: z.object({
-    kind: z.enum(["TerraformCluster", "TerraformMachine", "TerraformMachinePool"]),
+    kind: z.string(),
     namespace: z.string(),
     name: z.string(),
     uid: z.string().optional(),
@@ -40,7 +40,7 @@ export const runRequest = z.object({
   /** Present when an apply must plan first. */
   guard: guard.optional(),
   /** Present when only inputs that Cluster API drives are new: the bootstrap data alone, or others too. */
-  driven: driven.optional(),
+  driven: drivenKind.optional(),
   /** The backup that is mounted, and the serial that the restored state must be above. */
   restore: z.object({ checksum: z.string(), above: z.number(), inputsHash: z.string().optional() }).optional(),
   /** The ID of a stale lock to remove. */

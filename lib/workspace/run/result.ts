@@ -72,9 +72,9 @@ const runResult = z.object({
 
 export type RunResult = z.infer<typeof runResult>;
 export type PlanSummary = z.infer<typeof planSummary>;
-export type Progress = z.infer<typeof progress>;
+export type RunProgress = z.infer<typeof progress>;
 
-export function decodeProgress(text: string | undefined): Progress | undefined {
+export function decodeProgress(text: string | undefined): RunProgress | undefined {
   return progress.safeParse(parseOrUndefined(text)).data;
 }
 

@@ -1,17 +1,26 @@
-import { basisOf } from "../decide/active-run.ts";
+import { isCheck } from "../../api/contract.ts";
+import { ANNOTATION } from "../../api/keys.ts";
+import type { Job, Lease, Secret } from "../../kube/builtin.ts";
+import { microTime } from "../../kube/resource.ts";
 import { currentPlan, guardOf } from "../decide/apply.ts";
 import type { Start } from "../decide/decision.ts";
-import { specPrint } from "../decide/deletion.ts";
-import { isCheck, requestedRun, retryKey, takesUpRequest } from "../decide/preconditions.ts";
+import { fulfillsRequest, requestedRun } from "../decide/requests.ts";
 import { wasProvisioned } from "../decide/state.ts";
 import { atDigest } from "../inputs/image.ts";
 import { imageToRun, pinnedDigest } from "../inputs/pin.ts";
-import { type InputsRecord, kindOfRun, type Run } from "../record/format.ts";
-import { type Draft, draftRecord, storeInputs } from "../record/update.ts";
-import { GRACE_SECONDS } from "../resources/job.ts";
-import { jobName } from "../resources/names.ts";
+import { type Run, runCategory, type WorkspaceRecord } from "../record/format.ts";
+import { type RecordUpdate, storeInputs, updateRecord } from "../record/update.ts";
+import type { Report } from "../report/report.ts";
+import { runStartReports } from "../report/runs.ts";
+import { buildJob, GRACE_SECONDS, jobSecret, runMeta } from "../resources/job.ts";
+import { jobName, runLeaseName } from "../resources/names.ts";
+import type { ObjectPatch } from "../resources/object-patch.ts";
 import type { Backup, Snapshot } from "../snapshot.ts";
+import type { RunRoots } from "./files.ts";
+import { runFiles } from "./files.ts";
+import { jobFingerprint, retryKey, specFingerprint } from "./fingerprints.ts";
 import type { RunRequest } from "./request.ts";
+import { REQUEST_FILE } from "./request.ts";
 
 /**
  * A pin wins. Without one, only new inputs run the tag, and only until they are planned: a moved tag must never change
@@ -36,7 +45,7 @@ function sourceFor(snapshot: Snapshot, { op, inputs, driven }: Start): { image: 
 export function describeRun(snapshot: Snapshot, start: Start, runId: string): Run {
   const { ref, record, object, now } = snapshot;
   const { op, inputs } = start;
-  const attempt = (record.failures[kindOfRun(start)]?.total ?? 0) + 1;
+  const attempt = (record.failures[runCategory(start)]?.total ?? 0) + 1;
   const { image, digest } = sourceFor(snapshot, start);
   return {
     job: jobName(ref, op, attempt, runId),
@@ -48,7 +57,7 @@ export function describeRun(snapshot: Snapshot, start: Start, runId: string): Ru
     baseHash: inputs.baseHash,
     driven: start.driven,
     retryKey: retryKey(snapshot, inputs.hash),
-    basis: basisOf(snapshot),
+    basis: jobFingerprint(snapshot),
     reason: start.reason,
     uid: object.metadata.uid,
     approval: start.approval?.key,
@@ -63,8 +72,8 @@ export function beginRun(
   start: Start,
   run: Run,
   fresh: { lineage: string; planKey: string; credentials: string },
-): Draft {
-  const { record, blobs } = draftRecord(snapshot);
+): RecordUpdate {
+  const { record, blobs } = updateRecord(snapshot);
   const { op, inputs, driven } = start;
   const stored = "files" in inputs && (op === "apply" || isCheck(op)) ? storeInputs(blobs, inputs) : inputs;
   const credentials = driven ? record.inputs?.credentials : fresh.credentials;
@@ -74,7 +83,7 @@ export function beginRun(
     inputs === snapshot.rotated &&
     "blob" in stored &&
     record.inputs && { ...record.inputs, blob: stored.blob };
-  const answered = takesUpRequest(snapshot, start) ? requestedRun(snapshot) : undefined;
+  const answered = fulfillsRequest(snapshot, start) ? requestedRun(snapshot) : undefined;
   return {
     blobs,
     record: {
@@ -87,7 +96,7 @@ export function beginRun(
       pending: applying || rotating || undefined,
       drift: answered === "remediate" ? record.drift && { ...record.drift, requested: true } : record.drift,
       outcomeUnknown: answered === "retry" && !isCheck(op) && op !== "restore" ? undefined : record.outcomeUnknown,
-      destroySpec: record.destroySpec ?? (op === "destroy" ? specPrint(snapshot.object) : undefined),
+      destroySpec: record.destroySpec ?? (op === "destroy" ? specFingerprint(snapshot.object) : undefined),
     },
   };
 }
@@ -106,10 +115,10 @@ export function requestFor(
   snapshot: Snapshot,
   start: Start,
   run: Run,
-  record: InputsRecord,
+  record: WorkspaceRecord,
   credentials: string,
 ): RunRequest {
-  const { ref, object, policy, lock, settings } = snapshot;
+  const { ref, object, effective, lock, settings } = snapshot;
   const { backup, driven } = start;
   const { kind, namespace, name, cluster } = ref;
   return {
@@ -127,11 +136,62 @@ export function requestFor(
     driven,
     restore: backup && restoreRequest(snapshot, backup),
     forceUnlock: lock.is === "stale" ? lock.id : undefined,
-    lockTimeoutSeconds: policy.jobs.lockTimeoutSeconds ?? 300,
+    lockTimeoutSeconds: effective.jobs.lockTimeoutSeconds ?? 300,
     graceSeconds: GRACE_SECONDS,
-    secretEnv: (policy.jobs.env ?? [])
+    secretEnv: (effective.jobs.env ?? [])
       .filter(({ valueFrom }) => valueFrom?.secretKeyRef)
       .map((variable) => variable.name),
     events: settings.runnerEvents,
+  };
+}
+
+/** What the manager has read, drawn or created for a run. */
+export interface RunMaterials extends RunRoots {
+  runId: string;
+  lineage: string;
+  planKey: string;
+  /** A fingerprint of all that may decide which account the Job works in. */
+  credentials: string;
+  /** The Secret with the credentials, unless the identity has none. */
+  mirror?: string;
+  /** The Secrets of the backup to restore, in order. */
+  backup?: string[];
+}
+
+/** The writes that start a run, in order. */
+export interface StartEffects {
+  run: Run;
+  lease: Lease;
+  patch: ObjectPatch;
+  secret: Secret;
+  update: RecordUpdate;
+  job: Job;
+  reports: Report[];
+}
+
+export function startEffects(snapshot: Snapshot, start: Start, materials: RunMaterials): StartEffects {
+  const { ref, object, effective, settings } = snapshot;
+  const { runId, lineage, credentials, mirror, backup } = materials;
+  const run = describeRun(snapshot, start, runId);
+  const update = beginRun(snapshot, start, run, materials);
+  const request = requestFor(snapshot, start, run, update.record, credentials);
+  const annotations = {
+    [ANNOTATION.blockMove]: "true",
+    [ANNOTATION.lineage]: lineage,
+    [ANNOTATION.run]: fulfillsRequest(snapshot, run) ? null : undefined,
+    [ANNOTATION.forceAdmit]: run.op === "apply" && !run.driven ? null : undefined,
+  };
+  const files = { ...runFiles(start, materials), [REQUEST_FILE]: JSON.stringify(request) };
+  return {
+    run,
+    lease: {
+      metadata: runMeta(ref, runLeaseName(ref), run),
+      spec: { holderIdentity: run.job, acquireTime: microTime(run.startedAt) },
+    },
+    patch: { metadata: { annotations }, events: [] },
+    secret: { ...jobSecret(runMeta(ref, run.job, run), files), immutable: true },
+    update,
+    job: buildJob({ owner: ref, object, run, jobs: effective.jobs, runnerImage: settings.runnerImage, mirror, backup }),
+    reports: runStartReports(ref.kind, start, run),
   };
 }

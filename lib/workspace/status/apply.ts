@@ -1,16 +1,16 @@
+import { isCheck } from "../../api/contract.ts";
 import { ANNOTATION } from "../../api/keys.ts";
-import { type Finding, finding, type ReasonOf } from "../../catalog/conditions.ts";
-import { applyCause, waitingPlan } from "../decide/apply.ts";
+import { type Condition, newCondition, type ReasonOf } from "../../catalog/conditions.ts";
+import { applyReason, waitingPlan } from "../decide/apply.ts";
 import { type Start, type Wait, waitOf } from "../decide/decision.ts";
-import { isCheck } from "../decide/preconditions.ts";
 import { ownState, wasProvisioned } from "../decide/state.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { conditionOf } from "./conditions.ts";
-import { obstacleMessage, turnWait } from "./waits.ts";
+import { queueReason, startProblemMessage } from "./waits.ts";
 
 type Reason = ReasonOf<"ApplyJobSucceeded">;
 
-const say = (reason: Reason, message: string): Finding => finding("ApplyJobSucceeded", reason, message);
+const condition = (reason: Reason, message: string): Condition => newCondition("ApplyJobSucceeded", reason, message);
 
 /** The waits that this condition reports. The others have a condition of their own. */
 function waitReason(snapshot: Snapshot, waiting: Wait): Reason | undefined {
@@ -23,13 +23,13 @@ function waitReason(snapshot: Snapshot, waiting: Wait): Reason | undefined {
     return waiting.reason;
   if (waiting.reason === "AccessNotReady")
     return snapshot.access.identity.status === "False" ? "IdentityNotAllowed" : undefined;
-  if (waiting.reason !== "AwaitingApproval") return turnWait(waiting);
+  if (waiting.reason !== "AwaitingApproval") return queueReason(waiting);
   const plan = waitingPlan(snapshot);
   if (plan?.key === ANNOTATION.approveDestructivePlan) return "DestructivePlanBlocked";
   return plan?.changed ? "PlanChanged" : "PlanAwaitingApproval";
 }
 
-export function applyJobFinding(snapshot: Snapshot, decision: Wait | Start): Finding {
+export function applyJobCondition(snapshot: Snapshot, decision: Wait | Start): Condition {
   const { run, record, object } = snapshot;
   const before = conditionOf(object.status, "ApplyJobSucceeded");
   // What an apply waits for is not worked out during another kind of run.
@@ -41,37 +41,38 @@ export function applyJobFinding(snapshot: Snapshot, decision: Wait | Start): Fin
       run.run.op === "restore")
   )
     return before;
-  if (run?.is === "starting" && run.problem) return say(run.problem.reason, obstacleMessage(run.run, run.problem));
+  if (run?.is === "starting" && run.problem)
+    return condition(run.problem.reason, startProblemMessage(run.run, run.problem));
   // The Job is being withdrawn, and why is what matters as long as its pod goes in time.
   if (run?.is === "running" && record.obstacle && snapshot.now < (run.trouble?.due ?? Infinity))
-    return say(record.obstacle.reason, obstacleMessage(run.run, record.obstacle));
-  if (run?.is === "running" && run.trouble) return say(run.trouble.reason, run.trouble.message);
+    return condition(record.obstacle.reason, startProblemMessage(run.run, record.obstacle));
+  if (run?.is === "running" && run.trouble) return condition(run.trouble.reason, run.trouble.message);
   const waiting = waitOf(decision, "apply", "plan", "destroy");
   const reason = waiting && waitReason(snapshot, waiting);
-  if (reason) return say(reason, waiting.message);
+  if (reason) return condition(reason, waiting.message);
   const { destroy, plan, driven, apply } = record.verdicts;
   const verdict = destroy ?? (plan?.ok === false ? plan : (driven ?? apply));
-  if (verdict) return say(verdict.reason as Reason, verdict.message);
+  if (verdict) return condition(verdict.reason as Reason, verdict.message);
   if (wasProvisioned(snapshot) || ownState(snapshot)?.inputsHash)
-    return say("ApplySucceeded", "The state is that of a successful apply.");
-  return say("NoApplyYet", "No apply has ended yet.");
+    return condition("ApplySucceeded", "The state is that of a successful apply.");
+  return condition("NoApplyYet", "No apply has ended yet.");
 }
 
-export function inputsAppliedFinding(snapshot: Snapshot, decision: Wait | Start): Finding {
-  const { run, object, role, desired, record } = snapshot;
-  const pending = finding(
+export function inputsAppliedCondition(snapshot: Snapshot, decision: Wait | Start): Condition {
+  const { run, object, mutable, desired, record } = snapshot;
+  const pending = newCondition(
     "InputsApplied",
     "ApplyPending",
     progressOf(decision.also?.wanted === "apply" ? decision.also : decision),
   );
-  const applied = finding("InputsApplied", "InputsApplied", "The current inputs have been applied.");
-  if (role.mutable && desired?.problem) return pending;
-  if (!run) return [undefined, "DriftRemediation"].includes(applyCause(snapshot)) ? applied : pending;
+  const applied = newCondition("InputsApplied", "InputsApplied", "The current inputs have been applied.");
+  if (mutable && desired?.problem) return pending;
+  if (!run) return [undefined, "DriftRemediation"].includes(applyReason(snapshot)) ? applied : pending;
   if ((run.run.op === "apply" || run.run.op === "plan") && run.run.reason !== "DriftRemediation") return pending;
   // The state is not read during a run, but the record tells whether the inputs have moved on meanwhile.
   const before = conditionOf(object.status, "InputsApplied");
   if (before?.status === "False") return before;
-  return role.mutable && desired?.rendered?.hash !== record.inputs?.hash ? pending : applied;
+  return mutable && desired?.rendered?.hash !== record.inputs?.hash ? pending : applied;
 }
 
 export function progressOf(decision: Wait | Start): string {

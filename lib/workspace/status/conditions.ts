@@ -1,21 +1,21 @@
-import type { Condition } from "../../api/schemas/fields.ts";
-import type { Finding } from "../../catalog/conditions.ts";
+import type { StatusCondition } from "../../api/schemas/fields.ts";
+import type { Condition } from "../../catalog/conditions.ts";
 import { timestamp } from "../../encoding/text.ts";
 
 export function conditionOf(
-  status: { conditions?: Condition[] } | undefined,
-  type: Finding["type"],
-): (Condition & Finding) | undefined {
-  return status?.conditions?.find((condition): condition is Condition & Finding => condition.type === type);
+  status: { conditions?: StatusCondition[] } | undefined,
+  type: Condition["type"],
+): (StatusCondition & Condition) | undefined {
+  return status?.conditions?.find((condition): condition is StatusCondition & Condition => condition.type === type);
 }
 
-/** Dates each finding: a condition keeps its time for as long as it keeps its status. */
-export function stamp(
-  findings: Omit<Condition, "lastTransitionTime">[],
-  object: { metadata: { generation?: number }; status?: { conditions?: Condition[] } },
+/** A condition keeps its time for as long as it keeps its status. */
+export function withTransitionTimes(
+  conditions: Omit<StatusCondition, "lastTransitionTime">[],
+  object: { metadata: { generation?: number }; status?: { conditions?: StatusCondition[] } },
   now: number,
-): Condition[] {
-  return findings.map(({ type, status, reason, message }) => {
+): StatusCondition[] {
+  return conditions.map(({ type, status, reason, message }) => {
     const before = object.status?.conditions?.find((condition) => condition.type === type);
     const lastTransitionTime = before?.status === status ? before.lastTransitionTime : timestamp(now);
     return { type, status, reason, message, observedGeneration: object.metadata.generation, lastTransitionTime };

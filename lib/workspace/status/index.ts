@@ -1,126 +1,109 @@
-import type { WorkloadStatus } from "../../api/kinds.ts";
-import { type Finding, finding } from "../../catalog/conditions.ts";
+import type { TerraformObject, TerraformStatus } from "../../api/kinds.ts";
+import { commonStatus } from "../../api/schemas/common.ts";
+import { type Condition, newCondition } from "../../catalog/conditions.ts";
+import type { Sample } from "../../catalog/metrics.ts";
+import { jsonEqual } from "../../encoding/json.ts";
 import { timestamp } from "../../encoding/text.ts";
-import type { Reading } from "../../kinds/adapter.ts";
-import { isPaused, ownerProblem } from "../../kinds/owners.ts";
+import type { WaitingPlan } from "../decide/apply.ts";
 import { waitingPlan } from "../decide/apply.ts";
 import type { Start, Wait } from "../decide/decision.ts";
-import { judgeState, ownState, wasProvisioned } from "../decide/state.ts";
-import { pinFinding } from "../inputs/pin.ts";
+import { ownState, stateCondition, wasProvisioned } from "../decide/state.ts";
+import { pinCondition } from "../inputs/pin.ts";
 import { readOutputs } from "../outputs/read.ts";
+import { gaugesOf } from "../report/gauges.ts";
+import type { Report } from "../report/report.ts";
+import { transitionReports } from "../report/transitions.ts";
 import type { Snapshot } from "../snapshot.ts";
-import { applyJobFinding, inputsAppliedFinding, progressOf } from "./apply.ts";
-import { driftFinding, driftJobFinding, restoreFinding } from "./checks.ts";
-import { conditionOf, stamp } from "./conditions.ts";
-import { readyFinding } from "./ready.ts";
+import type { ParsedOutputs } from "../workspace.ts";
+import { applyJobCondition, inputsAppliedCondition, progressOf } from "./apply.ts";
+import { driftCondition, driftJobCondition, restoreConditions } from "./checks.ts";
+import { conditionOf, withTransitionTimes } from "./conditions.ts";
+import { readyCondition } from "./ready.ts";
 
-function healthFinding(snapshot: Snapshot, reading: Reading | undefined, provisioned: boolean): Finding {
+function healthCondition(snapshot: Snapshot, outputs: ParsedOutputs | undefined, provisioned: boolean): Condition {
   const { object, run, record } = snapshot;
-  const say = finding<"InfrastructureHealthy">;
+  const condition = newCondition<"InfrastructureHealthy">;
   if (provisioned) {
-    const unknown = say("InfrastructureHealthy", "HealthUnknown", "The module's health output has not been read.");
-    return reading?.health ?? conditionOf(object.status, "InfrastructureHealthy") ?? unknown;
+    const unknown = condition(
+      "InfrastructureHealthy",
+      "HealthUnknown",
+      "The module's health output has not been read.",
+    );
+    return outputs?.health ?? conditionOf(object.status, "InfrastructureHealthy") ?? unknown;
   }
-  const health = reading ? reading.health : conditionOf(object.status, "InfrastructureHealthy");
+  const health = outputs ? outputs.health : conditionOf(object.status, "InfrastructureHealthy");
   if (health?.reason === "InstancePending") return health;
   return run || record.inputs
-    ? say("InfrastructureHealthy", "Provisioning", "The infrastructure is being provisioned.")
-    : say("InfrastructureHealthy", "WaitingForProvisioning", "Provisioning has not begun.");
+    ? condition("InfrastructureHealthy", "Provisioning", "The infrastructure is being provisioned.")
+    : condition("InfrastructureHealthy", "WaitingForProvisioning", "Provisioning has not begun.");
 }
 
-function findingsOf(
+function conditionsOf(
   snapshot: Snapshot,
   decision: Wait | Start,
-  reading: Reading | undefined,
+  outputs: ParsedOutputs | undefined,
   provisioned: boolean,
-): Finding[] {
-  const { role, object, family, access, desired } = snapshot;
+): Condition[] {
+  const { object, ownerProblem, paused, access, desired } = snapshot;
   return [
-    ownerProblem(role, object, family) ??
+    ownerProblem ??
       desired?.problem ??
       access.env ??
-      finding("DependenciesReady", "DependenciesReady", "Everything that the inputs come from is there."),
+      newCondition("DependenciesReady", "DependenciesReady", "Everything that the inputs come from is there."),
     access.identity,
     access.mirror,
     access.rbac,
-    applyJobFinding(snapshot, decision),
-    judgeState(snapshot) ??
+    applyJobCondition(snapshot, decision),
+    stateCondition(snapshot) ??
       conditionOf(object.status, "StateReadable") ??
-      finding("StateReadable", "StateNotFound", "The state will be read when the running Job has ended."),
-    reading?.validity ??
+      newCondition("StateReadable", "StateNotFound", "The state will be read when the running Job has ended."),
+    outputs?.validity ??
       conditionOf(object.status, "OutputsValid") ??
-      finding("OutputsValid", "OutputsPending", "No outputs have been read yet."),
-    healthFinding(snapshot, reading, provisioned),
-    inputsAppliedFinding(snapshot, decision),
-    driftJobFinding(snapshot, decision),
-    driftFinding(snapshot),
-    ...restoreFinding(snapshot, decision),
-    pinFinding(object),
-    isPaused(object, family)
-      ? finding("Paused", "Paused", "No Job starts until the object and its Cluster are resumed.")
-      : finding("Paused", "NotPaused", "Not paused."),
+      newCondition("OutputsValid", "OutputsPending", "No outputs have been read yet."),
+    healthCondition(snapshot, outputs, provisioned),
+    inputsAppliedCondition(snapshot, decision),
+    driftJobCondition(snapshot, decision),
+    driftCondition(snapshot),
+    ...restoreConditions(snapshot, decision),
+    pinCondition(object),
+    paused
+      ? newCondition("Paused", "Paused", "No Job starts until the object and its Cluster are resumed.")
+      : newCondition("Paused", "NotPaused", "Not paused."),
     object.metadata.deletionTimestamp
-      ? finding("Deleting", "Deleting", progressOf(decision))
-      : finding("Deleting", "NotDeleting", "Not being deleted."),
-    ...(role.conditions?.(snapshot) ?? []),
+      ? newCondition("Deleting", "Deleting", progressOf(decision))
+      : newCondition("Deleting", "NotDeleting", "Not being deleted."),
   ];
 }
 
-function planStatus(snapshot: Snapshot): WorkloadStatus["plan"] {
-  const plan = waitingPlan(snapshot);
-  if (!plan) return undefined;
-  const {
-    createdAt,
-    inputsHash,
-    job,
-    add,
-    change,
-    destroy,
-    forget,
-    recreate,
-    unrecognized,
-    outputChanges,
-    resources,
-    truncated,
-  } = plan;
-  return {
-    planHash: plan.approvalHash,
-    imageDigest: plan.digest,
-    inputsHash,
-    job,
-    add,
-    change,
-    destroy,
-    forget,
-    recreate,
-    unrecognized,
-    outputChanges,
-    resources,
-    truncated,
-    createdAt: timestamp(createdAt),
-  };
+/** A waiting plan as `status.plan` shows it. */
+export function planStatus(plan: WaitingPlan): NonNullable<TerraformStatus["plan"]> {
+  const { approvalHash: planHash, digest: imageDigest, createdAt } = plan;
+  // The schema drops the fields that only the record has.
+  return commonStatus.shape.plan.unwrap().parse({ ...plan, planHash, imageDigest, createdAt: timestamp(createdAt) });
 }
 
 /**
  * The whole status. What only the state can tell stays as it was while the
- * state cannot be asked. A `setback` is what stopped the last action, and replaces the finding of its type.
+ * state cannot be asked. An `override` is what stopped the last action, and replaces the condition of its type.
  */
-export function statusOf(snapshot: Snapshot, decision: Wait | Start, setback?: Finding): WorkloadStatus {
-  const { role, object, record, run, ref, backups, now } = snapshot;
-  const reading = readOutputs(snapshot);
-  const provisioned = reading?.provisioned ?? wasProvisioned(snapshot);
-  const findings = findingsOf(snapshot, decision, reading, provisioned).map((found) =>
-    found.type === setback?.type ? setback : found,
+export function statusOf(snapshot: Snapshot, decision: Wait | Start, override?: Condition): TerraformStatus {
+  const { object, readyNeeds, record, run, ref, backups, now } = snapshot;
+  const outputs = readOutputs(snapshot);
+  const provisioned = outputs?.provisioned ?? wasProvisioned(snapshot);
+  const own = snapshot.describe(snapshot, outputs);
+  const conditions = [...conditionsOf(snapshot, decision, outputs, provisioned), ...(own.conditions ?? [])].map(
+    (found) => (found.type === override?.type ? override : found),
   );
   const {
     inputs,
     succeededAt: { drift = 0, refresh = 0 },
   } = record;
+  const plan = waitingPlan(snapshot);
   return {
     ...object.status,
-    ...reading?.status,
-    ...role.status?.(snapshot, provisioned),
-    conditions: stamp([readyFinding(findings, provisioned, role.readyNeeds), ...findings], object, now),
+    ...outputs?.status,
+    ...own.status,
+    conditions: withTransitionTimes([readyCondition(conditions, provisioned, readyNeeds), ...conditions], object, now),
     initialization: provisioned ? { provisioned } : undefined,
     observedGeneration: object.metadata.generation,
     activeJob:
@@ -141,6 +124,28 @@ export function statusOf(snapshot: Snapshot, decision: Wait | Start, setback?: F
     source: inputs && { image: inputs.image, imageDigest: inputs.digest, runtimeVersion: inputs.runtimeVersion },
     stateBackups:
       backups.length > 0 ? backups.map(({ serial, takenAt, bytes }) => ({ serial, takenAt, bytes })) : undefined,
-    plan: planStatus(snapshot),
+    plan: plan && planStatus(plan),
   };
+}
+
+/** The status to write, if it has changed, with the Events and metrics that follow from it. */
+export function statusEffects(
+  snapshot: Snapshot,
+  decision: Wait | Start,
+  override: Condition | undefined,
+  previousGauges: Sample[] | undefined,
+): { status?: TerraformStatus; gauges: Sample[]; reports: Report[] } {
+  const { ref, object } = snapshot;
+  const status = statusOf(snapshot, decision, override);
+  const gauges = gaugesOf(snapshot, status, previousGauges);
+  if (jsonEqual(status, object.status)) return { gauges, reports: [] };
+  const { events = [] } = snapshot.describe(snapshot, readOutputs(snapshot));
+  return { status, gauges, reports: [...transitionReports(ref.kind, object.status, status), ...events] };
+}
+
+/** Shows why a reconcile failed, in the message of Ready. Its status stays: a slow API server makes no machine unready. */
+export function withReconcileError(object: TerraformObject, message: string, now: number): TerraformStatus {
+  const ready = { ...(conditionOf(object.status, "Ready") ?? newCondition("Ready", "ReadyUnknown", "")), message };
+  const others = object.status?.conditions?.filter(({ type }) => type !== "Ready") ?? [];
+  return { ...object.status, conditions: [...withTransitionTimes([ready], object, now), ...others] };
 }

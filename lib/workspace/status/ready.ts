@@ -1,4 +1,4 @@
-import { type ConditionType, type Finding, finding } from "../../catalog/conditions.ts";
+import { type Condition, type ConditionType, newCondition } from "../../catalog/conditions.ts";
 
 const BEFORE_PROVISIONING: ConditionType[] = [
   "DependenciesReady",
@@ -15,17 +15,21 @@ const BEFORE_PROVISIONING: ConditionType[] = [
 const AWAITING_APPROVAL = ["DestructivePlanBlocked", "PlanAwaitingApproval", "PlanChanged"];
 
 /**
- * Once provisioned, only health and what the role `needs` count. A MachineHealthCheck replaces machines on Ready, so expired credentials or a
- * failed check must never turn a fleet unready.
+ * Once provisioned, only health and what the kind `needs` count. A MachineHealthCheck replaces machines on Ready, so
+ * expired credentials or a failed check must never turn a fleet unready.
  */
-export function readyFinding(findings: Finding[], provisioned: boolean, needs: ConditionType[] = []): Finding {
-  const deleting = findings.find(({ type, status }) => type === "Deleting" && status === "True");
-  if (deleting) return finding("Ready", "NotReady", `Deleting: ${deleting.message}`);
+export function readyCondition(conditions: Condition[], provisioned: boolean, needs: ConditionType[] = []): Condition {
+  const deleting = conditions.find(({ type, status }) => type === "Deleting" && status === "True");
+  if (deleting) return newCondition("Ready", "NotReady", `Deleting: ${deleting.message}`);
   const types: ConditionType[] = provisioned ? ["InfrastructureHealthy", ...needs] : BEFORE_PROVISIONING;
   const counted = types.flatMap((type) =>
-    findings.filter((found) => found.type === type && !(provisioned && AWAITING_APPROVAL.includes(found.reason))),
+    conditions.filter((found) => found.type === type && !(provisioned && AWAITING_APPROVAL.includes(found.reason))),
   );
   const worst = counted.find(({ status }) => status === "False") ?? counted.find(({ status }) => status === "Unknown");
-  if (!worst) return finding("Ready", "Ready", "The infrastructure is provisioned and healthy.");
-  return finding("Ready", worst.status === "False" ? "NotReady" : "ReadyUnknown", `${worst.type}: ${worst.message}`);
+  if (!worst) return newCondition("Ready", "Ready", "The infrastructure is provisioned and healthy.");
+  return newCondition(
+    "Ready",
+    worst.status === "False" ? "NotReady" : "ReadyUnknown",
+    `${worst.type}: ${worst.message}`,
+  );
 }

@@ -1,8 +1,8 @@
 import type { Wait } from "../decide/decision.ts";
 import type { Run } from "../record/format.ts";
-import type { Obstacle } from "../snapshot.ts";
+import type { StartProblem } from "../snapshot.ts";
 
-const TURN_WAITS = [
+const QUEUE_REASONS = [
   "WaitingForRunLease",
   "WaitingForClusterOperation",
   "WaitingForMachineOperations",
@@ -10,10 +10,10 @@ const TURN_WAITS = [
 ] as const;
 
 /** The reason for a wait on other Jobs, which every Job's condition can have. */
-export function turnWait(waiting: Wait | undefined): (typeof TURN_WAITS)[number] | undefined {
-  return TURN_WAITS.find((reason) => reason === waiting?.reason);
+export function queueReason(waiting: Wait | undefined): (typeof QUEUE_REASONS)[number] | undefined {
+  return QUEUE_REASONS.find((reason) => reason === waiting?.reason);
 }
 
-export function obstacleMessage({ job }: Run, { message }: Obstacle): string {
+export function startProblemMessage({ job }: Run, { message }: StartProblem): string {
   return `${message} (Job ${job}). Mend the cause, or edit the spec to replace the Job.`;
 }

@@ -4,18 +4,18 @@ import { API_VERSION, identities } from "../../../lib/api/kinds.ts";
 import { VERSION } from "../../../lib/api/version.ts";
 import { connect } from "../../../lib/ctl/context.ts";
 import { CHECKS, examine } from "../../../lib/ctl/doctor/index.ts";
-import { DEFAULT_SETTINGS } from "../../../lib/ctl/look.ts";
 import { apiManifests } from "../../../lib/install/api.ts";
 import { managerRbac } from "../../../lib/install/manager-rbac.ts";
-import { leases, resource, secrets } from "../../../lib/kube/builtin.ts";
+import { leases, secrets } from "../../../lib/kube/builtin.ts";
 import { applyAll, parseYaml, resourceOf } from "../../../lib/kube/manifests.ts";
-import { microTime } from "../../../lib/kube/resource.ts";
-import { publishCard } from "../../../lib/observe/manager-info.ts";
+import { microTime, resource } from "../../../lib/kube/resource.ts";
+import { publishManagerInfo } from "../../../lib/observe/manager-info.ts";
 import { minimalCapiCrds } from "../../../lib/sandbox/capi/crds.ts";
 import { compress } from "../../../lib/state/codec.ts";
 import { tryLock, unlock } from "../../../lib/state/lock.ts";
 import { partSecret, statePartMeta } from "../../../lib/state/parts.ts";
 import { jobName, stateName } from "../../../lib/workspace/resources/names.ts";
+import { DEFAULT_SETTINGS } from "../../../lib/workspace/settings.ts";
 import { ctl, ctlJson, kubeconfigOf, onTerminal, shell, userWith } from "../../support/ctl.ts";
 import { startManager } from "../../support/manager.ts";
 import { Sandbox } from "../../support/sandbox.ts";
@@ -236,7 +236,7 @@ describe.concurrent("doctor", () => {
     expect(statuses(await ctlJson(bare, ["doctor"]))).toMatchObject({ crds: "ok", policies: "ok" });
 
     const card = (scope, rest) =>
-      publishCard(kube, HOME, { version: VERSION, scope, settings: DEFAULT_SETTINGS, ...rest });
+      publishManagerInfo(kube, HOME, { version: VERSION, scope, settings: DEFAULT_SETTINGS, ...rest });
     const stray = await World.create(sandbox, { namespace: "stray" });
     await stray.apply(API_VERSION, "TerraformMachinePool", { name: "p" }, { spec: { source: { image: "m:v1" } } });
     await says(stray, "capi", /^fail .* lacks MachinePool\.$/);

@@ -1,14 +1,14 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { ROLE_NAMES } from "../../../lib/api/contract.ts";
+import { adapterOfRole, ROLE_NAMES } from "../../../lib/kinds/index.ts";
 import { inputsOf } from "../../../lib/module/inputs.ts";
-import { roleNamed, sourcesOf } from "../../../lib/module/subject.ts";
+import { sourcesOf } from "../../../lib/module/subject.ts";
 import { writeArchive } from "../../../lib/oci/archive.ts";
 import { makeImage } from "../../../lib/oci/image.ts";
 import { pushImage } from "../../../lib/oci/push.ts";
 import { writeWorkspace } from "../../../lib/runner/workspace.ts";
-import { render, VALUES_FILE } from "../../../lib/workspace/inputs/render.ts";
+import { renderInputs, VALUES_FILE } from "../../../lib/workspace/inputs/render.ts";
 import { onTerminal } from "../../support/ctl.ts";
 import { LINT_CASES, moduleWith, output, REFUSED } from "../../support/modules.ts";
 import { CAPTF, pinnedPrefix, ROOT, run, scratch } from "../../support/programs.ts";
@@ -55,7 +55,7 @@ const PASSED = ["apply ok", "outputs ok", "drift ok", "destroy ok"];
 
 describe.concurrent("module lint", () => {
   test.each(RUNTIMES)("%s refuses exactly the modules that lint says it does", async (runtime) => {
-    const { files } = render(roleNamed("cluster"), sourcesOf({ name: "a", clusterName: "a" }), new Map());
+    const { files } = renderInputs(adapterOfRole("cluster"), sourcesOf({ name: "a", clusterName: "a" }), new Map());
     for (const [name, changes, findings] of LINT_CASES) {
       const sample = findings[runtime].some((finding) => finding.startsWith("input-nullable")) ? -1 : 0;
       const values = Object.fromEntries(inputsOf("cluster").map(({ name, samples }) => [name, samples.at(sample)]));

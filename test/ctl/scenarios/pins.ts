@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { API_VERSION, GROUP } from "../../../lib/api/kinds.ts";
-import { annotationPath, ownersOf } from "../../../lib/kube/managed-fields.ts";
+import { annotationPath, fieldOwners } from "../../../lib/kube/managed-fields.ts";
 import { BULKY } from "../../support/backups.ts";
 import { audits, checkWrite, ctl, ctlJson, mustCtl, userWith } from "../../support/ctl.ts";
 import { publish } from "../../support/images.ts";
@@ -12,7 +12,7 @@ const HELD = { metadata: { annotations: { "captf.io/hold": "" } } };
 const digest = (digit) => `sha256:${digit.repeat(64)}`;
 const marks = async (thing) => (await thing.get()).metadata.annotations ?? {};
 const owners = async (thing, path = annotationPath(PIN)) =>
-  ownersOf((await thing.get()).metadata, path).map(({ manager, operation }) => `${manager} ${operation}`);
+  fieldOwners((await thing.get()).metadata, path).map(({ manager, operation }) => `${manager} ${operation}`);
 
 /** What Flux does with a manifest from Git. */
 function fromGit(thing, { annotations = undefined, spec = {} }, flags = ["--force-conflicts"]) {

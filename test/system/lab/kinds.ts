@@ -1,6 +1,6 @@
 import { CAPI_API } from "../../../lib/kinds/capi.ts";
-import { resource } from "../../../lib/kube/builtin.ts";
 import { resourceOf } from "../../../lib/kube/manifests.ts";
+import { resource } from "../../../lib/kube/resource.ts";
 
 export const nodes = resource("v1", "Node");
 export const deployments = resource(CAPI_API, "MachineDeployment");

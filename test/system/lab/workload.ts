@@ -3,8 +3,8 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { addons } from "../../../lib/api/addons.ts";
 import { LABEL } from "../../../lib/api/keys.ts";
-import { WORKLOADS } from "../../../lib/api/kinds.ts";
 import { clusters, machinePools, machines } from "../../../lib/kinds/capi.ts";
+import { adapterOf } from "../../../lib/kinds/index.ts";
 import { coreEvents, jobs, secrets } from "../../../lib/kube/builtin.ts";
 import { Kube } from "../../../lib/kube/client.ts";
 import { findTarget } from "../../../lib/kube/kubeconfig.ts";
@@ -58,7 +58,7 @@ export class WorkloadCluster {
   async things(...kinds) {
     const found = [];
     for (const kind of kinds.length > 0 ? kinds : Object.keys(OWNERS)) {
-      for (const { metadata } of await this.list(WORKLOADS[kind].resource))
+      for (const { metadata } of await this.list(adapterOf(kind).resource))
         found.push(new Thing(this.world, kind, metadata.name, OWNERS[kind], metadata.ownerReferences?.[0].name));
     }
     return found;

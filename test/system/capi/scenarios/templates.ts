@@ -1,7 +1,8 @@
 import { expect } from "bun:test";
 import { addons } from "../../../../lib/api/addons.ts";
 import { ANNOTATION } from "../../../../lib/api/keys.ts";
-import { API_VERSION, machineTemplates } from "../../../../lib/api/kinds.ts";
+import { API_VERSION } from "../../../../lib/api/kinds.ts";
+import { machineTemplates } from "../../../../lib/api/schemas/machine.ts";
 import { CAPI_API, clusters, machinePools, machines } from "../../../../lib/kinds/capi.ts";
 import { pods } from "../../../../lib/kube/builtin.ts";
 import { mustRun } from "../../../support/programs.ts";

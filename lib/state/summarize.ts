@@ -26,7 +26,7 @@ function standIn(elements: string, depth: number): string {
  * Takes a state piece by piece, and keeps a short text that has the same summary. To parse a large state whole would
  * stall the process for a second, and take ten times its size in memory. Outputs and single instances are not cut.
  */
-export class Skimmer {
+export class StateSummarizer {
   /** What is kept of the file, and then the unparsed elements of each long list that is open. */
   private readonly texts = [""];
   private depth = 0;

@@ -1,0 +1,66 @@
+import type { Operation } from "../api/contract.ts";
+import { LABEL } from "../api/keys.ts";
+import type { Job, Secret } from "../kube/builtin.ts";
+import { jobs, rbacRoles, roleBindings, secrets, serviceAccounts } from "../kube/builtin.ts";
+import type { Kube } from "../kube/client.ts";
+import type { ObjectKey } from "../kube/resource.ts";
+import { keyOf } from "../kube/resource.ts";
+import type { Caches } from "../observe/caches.ts";
+import type { JobRbac } from "../workspace/resources/runner-rbac.ts";
+import { jobEnd } from "../workspace/run/outcome.ts";
+import { JobScheduler } from "../workspace/run/scheduler.ts";
+
+/** Starts, caps and cancels every Job, whether it runs a module or an add-on's command. */
+export class JobEngine {
+  private readonly scheduler: JobScheduler;
+  private readonly waiters = new Map<string, () => void>();
+
+  constructor(
+    private readonly kube: Kube,
+    private readonly caches: Caches,
+    limit: number,
+  ) {
+    this.scheduler = new JobScheduler(limit, (key) => this.waiters.get(key)?.());
+    caches.jobs.onChange((before, after) => {
+      const { metadata } = (after ?? before) as Job;
+      if (after && !jobEnd(after)) this.scheduler.occupy(keyOf(metadata), metadata.labels?.[LABEL.op] as Operation);
+      else this.scheduler.release(keyOf(metadata));
+    });
+  }
+
+  /**
+   * Whether a Job may start now. If not, `wake` is called when it may. The key starts with the namespace. Its holder
+   * must `release` it when the Job exists, which then has a slot of its own, or is no longer wanted.
+   */
+  request(key: string, op: Operation, wake: () => void): boolean {
+    this.waiters.set(key, wake);
+    return this.scheduler.request(key, op);
+  }
+
+  release(key: string): void {
+    this.waiters.delete(key);
+    this.scheduler.release(key);
+  }
+
+  /** Applied before every Job, which also undoes any tampering. */
+  async ensureRbac({ role, binding, account }: JobRbac): Promise<void> {
+    const { kube, caches } = this;
+    // The Role is made first and deleted last, since it is what a cleanup finds the others by.
+    caches.runnerRoles.put(await kube.apply(rbacRoles, role));
+    await Promise.all([kube.apply(roleBindings, binding), account && kube.apply(serviceAccounts, account)]);
+  }
+
+  /** The Secret of the Job's own name. A Job without it can never start. */
+  async createSecret(secret: Secret): Promise<void> {
+    this.caches.ownSecrets.put(await this.kube.create(secrets, secret));
+  }
+
+  async create(job: Job): Promise<void> {
+    this.caches.jobs.put(await this.kube.create(jobs, job));
+  }
+
+  /** The Job stays, and keeps its slot, until its pod is gone. Tells whether there was one. */
+  cancel(key: ObjectKey): Promise<boolean> {
+    return this.kube.delete(jobs, key, { propagationPolicy: "Foreground" });
+  }
+}

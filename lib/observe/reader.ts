@@ -1,0 +1,40 @@
+import { LABEL } from "../api/keys.ts";
+import { parseExact } from "../encoding/json.ts";
+import type { ObjectReader } from "../kinds/adapter.ts";
+import { secrets } from "../kube/builtin.ts";
+import { readBlob } from "../state/records.ts";
+import type { WorkspaceRef } from "../workspace/resources/names.ts";
+import { indexKey, informerOf, workKey } from "./caches.ts";
+import type { ObserveContext } from "./context.ts";
+import { readOrConfirm } from "./context.ts";
+import { readCacheOf } from "./observer.ts";
+import { observeRecord } from "./stored.ts";
+
+async function exportedBy(context: ObserveContext, ref: WorkspaceRef): Promise<unknown> {
+  const { record, metadata } = await observeRecord(context, ref);
+  const id = record?.exports;
+  // The exports of a retained object are not those of the new one that has its name.
+  if (!id || metadata?.labels?.[LABEL.retainedFrom]) return undefined;
+  const cache = readCacheOf(context.manager, workKey(ref));
+  if (cache.exports?.id !== id)
+    cache.exports = { id, value: parseExact(await readBlob(context.manager.kube, ref, id)) };
+  return cache.exports.value;
+}
+
+/** What a kind adapter reads through. */
+export function objectReader(context: ObserveContext): ObjectReader {
+  const { manager, read } = context;
+  const { namespace } = context.ref;
+  return {
+    get: (resource, name) => readOrConfirm(context, informerOf(manager.caches, resource), { namespace, name }),
+    countMembers: (cluster) =>
+      manager.caches.kinds
+        .filter(({ adapter }) => adapter.member)
+        .reduce((sum, { objects }) => sum + read.count(objects, "cluster", indexKey(namespace, cluster)), 0),
+    bootstrapSecret(name) {
+      read.get(manager.caches.bootstrapSecrets, { namespace, name });
+      return manager.kube.get(secrets, { namespace, name });
+    },
+    exported: (ref) => exportedBy(context, ref),
+  };
+}
