@@ -1,0 +1,391 @@
+import { describe, expect, test } from "bun:test";
+import fc from "fast-check";
+import { decide, hashOf } from "../../../lib/addons/core/decide.ts";
+import { judgeSwitch } from "../../../lib/addons/core/disable.ts";
+import { injectImages, injectionOf, matches } from "../../../lib/addons/core/images.ts";
+import { including, keyOfEntry, leftBehind, mayRemove } from "../../../lib/addons/core/inventory.ts";
+import { compilePath } from "../../../lib/addons/core/json-path.ts";
+import { inputHash, prepare } from "../../../lib/addons/core/prepare.ts";
+import { addonRecord, begun, emptyRecord, ended } from "../../../lib/addons/core/record.ts";
+import { MAX_RESULT_BYTES, resultYaml } from "../../../lib/addons/core/result.ts";
+import { statusOf } from "../../../lib/addons/core/status.ts";
+import { tenantTarget } from "../../../lib/addons/kubeconfig.ts";
+import { readObjects } from "../../../lib/addons/read.ts";
+import { ADDON } from "../../../lib/api/addons.ts";
+import { parseYaml } from "../../../lib/kube/manifests.ts";
+import { configMap, deployment, yamlOf } from "../../support/addons.ts";
+
+const NOW = 1_000_000_000;
+const CLUSTER = { metadata: { name: "c" }, spec: {}, status: { initialization: { controlPlaneInitialized: true } } };
+const ENTRY = { apiVersion: "v1", kind: "ConfigMap", namespace: "n", name: "a", uid: "1" };
+const GONE = { deletionTimestamp: "now" };
+
+/** An add-on that was applied a second ago. */
+function situation({ metadata = {}, spec = {}, last = {}, record = {}, ...rest } = {}) {
+  const addon = {
+    metadata: { name: "a", ...metadata },
+    spec: { clusterName: "c", yaml: "y", restartOn: { uiButtons: ["b"] }, ...spec },
+  };
+  const applied = {
+    action: "apply",
+    hash: hashOf({ addon, images: [] }),
+    startedAt: NOW - 2000,
+    endedAt: NOW - 1000,
+    failures: 0,
+  };
+  return {
+    addon,
+    cluster: CLUSTER,
+    record: {
+      ...emptyRecord("c"),
+      inventory: [ENTRY],
+      last: last && { ...applied, made: { yaml: "made", objects: [] }, ...last },
+      ...record,
+    },
+    switch: { state: "Enabled", reason: "on" },
+    images: [],
+    now: NOW,
+    retryBaseDelay: 30_000,
+    syncPeriod: 600_000,
+    ...rest,
+  };
+}
+
+const brief = (decision) => [decision.do, decision.action, decision.why ?? decision.reason].filter(Boolean).join(" ");
+const trigger = (value) => ({ annotations: { [ADDON.trigger]: value } });
+const off = { switch: { state: "Disabled", reason: "off" } };
+const failed = { error: "no", failures: 1, made: undefined };
+
+describe("the decision", () => {
+  test.each([
+    ["applied", {}, "rest"],
+    ["new", { last: null }, "start apply InputsChanged"],
+    ["edited", { last: { hash: "old" } }, "start apply InputsChanged"],
+    ["cut short", { record: { open: { action: "apply" } } }, "start apply Retry"],
+    ["cut short in a removal", { record: { open: { action: "remove" } } }, "start apply Retry"],
+    ["with a Job", { record: { open: { job: "j" } } }, "follow"],
+    ["triggered", { metadata: trigger("b@1") }, "start apply Triggered"],
+    ["triggered before", { metadata: trigger("b@1"), last: { trigger: "b@1" } }, "rest"],
+    ["triggered by no button of its own", { metadata: trigger("other@1") }, "rest"],
+    ["due for repair", { now: NOW + 599_000 }, "start apply Repair"],
+    ["failed", { last: failed }, "wait ApplyFailed"],
+    ["failed a while ago", { last: failed, now: NOW + 29_000 }, "start apply Retry"],
+    ["failed twice", { last: { ...failed, failures: 2 }, now: NOW + 29_000 }, "wait ApplyFailed"],
+    ["failed and triggered", { last: failed, metadata: trigger("b@1") }, "start apply Triggered"],
+    ["without a Cluster", { cluster: undefined }, "wait WaitingForCluster"],
+    ["before the control plane", { last: null, cluster: { ...CLUSTER, status: {} } }, "wait WaitingForCluster"],
+    ["just moved", { cluster: { ...CLUSTER, status: {} } }, "rest"],
+    ["without an image", { spec: { imageMaps: ["m"] } }, "wait WaitingForImages"],
+    ["disabled", off, "start remove Unwanted"],
+    ["disabled and removed", { ...off, record: { inventory: [] } }, "wait Disabled"],
+    ["disabled after a command", { ...off, record: { inventory: [], commanded: true } }, "start remove Unwanted"],
+    ["enabled again", { last: { action: "remove" } }, "start apply InputsChanged"],
+    ["with a broken switch", { switch: { state: "Error", reason: "?" }, last: null }, "wait DisableSourceInvalid"],
+    ["deleted", { metadata: GONE }, "start remove Unwanted"],
+    ["deleted, and failing to go", { metadata: GONE, last: { ...failed, action: "remove" } }, "wait RemoveFailed"],
+    ["deleted with nothing applied", { metadata: GONE, record: { inventory: [] } }, "finalize"],
+    ["deleted while paused", { metadata: GONE, cluster: { ...CLUSTER, spec: { paused: true } } }, "wait Paused"],
+    [
+      "deleted for a move",
+      { metadata: { ...GONE, annotations: { "clusterctl.cluster.x-k8s.io/delete-for-move": "" } } },
+      "finalize",
+    ],
+  ])("for an add-on that is %s", (_, given, expected) => {
+    expect(brief(decide(situation(given)))).toBe(expected);
+  });
+
+  const anySituation = fc
+    .record({
+      metadata: fc.constantFrom({}, GONE, trigger("b@1"), { annotations: { "cluster.x-k8s.io/paused": "" } }),
+      last: fc.constantFrom(null, {}, failed, { hash: "old" }, { action: "remove", made: undefined }),
+      record: fc.constantFrom(
+        {},
+        { inventory: [] },
+        { open: { action: "apply" } },
+        { open: { action: "apply", job: "j" } },
+      ),
+      cluster: fc.constantFrom(
+        undefined,
+        CLUSTER,
+        { ...CLUSTER, spec: { paused: true } },
+        { ...CLUSTER, metadata: GONE },
+      ),
+      switch: fc.constantFrom("Enabled", "Disabled", "Error").map((state) => ({ state, reason: "r" })),
+      now: fc.integer({ min: NOW, max: NOW + 2_000_000 }),
+    })
+    .map(situation);
+
+  test("starts nothing under a pause, and never holds a deletion for a Cluster that is going", () => {
+    fc.assert(
+      fc.property(anySituation, (given) => {
+        const going = !given.cluster || given.cluster.metadata.deletionTimestamp;
+        const decision = decide(given);
+        if (going || given.cluster.spec.paused) expect(decision.do).not.toBe("start");
+        if (going && given.addon.metadata.deletionTimestamp) expect(decision.do).toBe("finalize");
+      }),
+    );
+  });
+
+  test("starts nothing right after a run, however that ended, and its status has an error or a result", () => {
+    fc.assert(
+      fc.property(anySituation, fc.boolean(), (given, succeeds) => {
+        const { do: step, action } = decide(given);
+        fc.pre(step === "start");
+        const open = { action, hash: hashOf(given), trigger: "b@1", startedAt: given.now };
+        const outcome = succeeds
+          ? { made: action === "apply" ? { yaml: "made", objects: [] } : undefined }
+          : { error: "no" };
+        const after = {
+          ...given,
+          record: addonRecord.parse(ended(begun(given.record, open), open, outcome, given.now)),
+        };
+        const next = decide(after);
+        expect(next.do).not.toBe("start");
+        const { error, resultYAML } = statusOf(after, next.do === "wait" ? next : { pods: 0, faults: [] });
+        expect([error, resultYAML]).toEqual([outcome.error, outcome.made?.yaml]);
+      }),
+    );
+  });
+
+  test("the input hash never changes", () => {
+    const images = [{ name: "m", selector: "app", image: "app:1" }];
+    expect(inputHash({ name: "a", spec: { yaml: "y", clusterName: "c" }, images })).toBe(
+      new Bun.CryptoHasher("sha256")
+        .update('{"images":[["app",false,"app:1"]],"spec":{"clusterName":"c","yaml":"y"}}')
+        .digest("base64"),
+    );
+  });
+});
+
+describe("the inventory", () => {
+  const mine = { uid: "1", labels: { [ADDON.label]: "a" } };
+  test.each([
+    ["its own", ENTRY, mine, true],
+    ["its own, made anew", ENTRY, { ...mine, uid: "2" }, true],
+    ["another add-on's", ENTRY, { uid: "1", labels: { [ADDON.label]: "b" } }, false],
+    ["one that it never got to apply", { ...ENTRY, uid: undefined }, { uid: "1" }, false],
+    ["one to keep", ENTRY, { ...mine, annotations: { [ADDON.downPolicy]: "keep" } }, false],
+    ["a Namespace", { ...ENTRY, kind: "Namespace" }, mine, false],
+    ["a CRD", { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", name: "a" }, mine, false],
+    ["one that a command printed", { ...ENTRY, printed: true }, { uid: "1" }, true],
+    ["a later one of that name", { ...ENTRY, printed: true }, { uid: "2" }, false],
+    ["one that is applied under another group", ENTRY, { ...mine, uid: "current" }, false],
+  ])("decides whether to remove %s", (_, known, live, expected) => {
+    expect(mayRemove("a", known, live, [{ uid: "current" }])).toBe(expected);
+  });
+
+  test("forgets nothing when it grows, and leaves behind exactly what is no longer listed, in any version", () => {
+    const entries = fc.array(
+      fc.record({
+        apiVersion: fc.constantFrom("v1", "a.test/v1", "a.test/v2"),
+        kind: fc.constantFrom("A", "B"),
+        namespace: fc.constantFrom(undefined, "n"),
+        name: fc.constantFrom("x", "y"),
+      }),
+    );
+    const same = (a, b) =>
+      a.apiVersion.includes("/") === b.apiVersion.includes("/") &&
+      ["kind", "namespace", "name"].every((key) => a[key] === b[key]);
+    const keys = (list) => [...new Set(list.map(keyOfEntry))].sort();
+    fc.assert(
+      fc.property(entries, entries, (before, current) => {
+        const left = leftBehind(including(before, current), current);
+        expect(keys(left)).toEqual(keys(before.filter((old) => !current.some((kept) => same(old, kept)))));
+      }),
+    );
+  });
+});
+
+describe("images", () => {
+  test.each([
+    ["app", false, "docker.io/library/app:v2", true],
+    ["app:v1", false, "app:v2", true],
+    ["app", false, "app-two", false],
+    ["app", false, "r.test/app", false],
+    ["r.test:5000/app", false, `r.test:5000/app@sha256:${"a".repeat(64)}`, true],
+    ["app:v1", true, "app:v1", true],
+    ["app:v1", true, "app:v2", false],
+  ])("the selector %s (exact: %p) and %s", (selector, matchExact, reference, expected) => {
+    expect(matches({ selector, matchExact }, reference)).toBe(expected);
+  });
+
+  test("no map acts on another's result, and an exact one wins", () => {
+    const objects = [deployment("one", "a:1"), deployment("two", "b"), deployment("three", "a:2")];
+    injectImages(objects, [
+      { name: "a", selector: "a", image: "b:new" },
+      { name: "b", selector: "b", image: "c" },
+      { name: "exact", selector: "a:2", matchExact: true, image: "d" },
+    ]);
+    expect(objects.map(({ spec }) => spec.template.spec.containers[0].image)).toEqual(["b:new", "c", "d"]);
+  });
+
+  test("a status from before spec.image changed is not used", () => {
+    const map = (observedGeneration) => ({
+      metadata: { generation: 2 },
+      spec: { image: "new" },
+      status: { image: "i", observedGeneration },
+    });
+    expect([injectionOf(map(1)), injectionOf(map(2))?.image]).toEqual([undefined, "i"]);
+  });
+
+  const tree = {
+    spec: {
+      "a.b": "dotted",
+      "my-image": "dashed",
+      list: [
+        { name: "x", image: "one" },
+        { name: "y", image: "two" },
+      ],
+    },
+  };
+  test.each([
+    ["{.spec.my-image}", ["dashed"]],
+    ["$.spec['a.b']", ["dotted"]],
+    [String.raw`{.spec.a\.b}`, ["dotted"]],
+    ["{.spec.list[*].image}", ["one", "two"]],
+    ["{.spec.list[-1].image}", ["two"]],
+    ['{.spec.list[?(@.name=="y")].image}', ["two"]],
+    ["{..image}", ["one", "two"]],
+    ["{.spec.absent[3].image}", []],
+    ["{.spec.constructor}", []],
+  ])("the path %s", (path, expected) => {
+    expect(compilePath(path)(tree).map(({ parent, key }) => parent[key])).toEqual(expected);
+  });
+
+  test.each([
+    [{ objectSelector: {}, path: "{.spec[}" }, "imageLocators[0]: the path"],
+    [{ objectSelector: {}, path: "{}" }, "imageLocators[0]: the path"],
+    [{ objectSelector: {}, path: "..a..b" }, "imageLocators[0]: the path"],
+    [{ objectSelector: { kindRegexp: "(" }, path: ".a" }, "imageLocators[0]: error parsing regexp"],
+  ])("the locator %j is refused", (locator, message) => {
+    expect(() => injectImages([], [], [locator])).toThrow(message);
+  });
+
+  test("a CronJob's pods get the image and the label, and what kubectl get adds is dropped", () => {
+    const template = () => ({ spec: { containers: [{ image: "app" }] } });
+    const metadata = { name: "n", uid: "u", resourceVersion: "1" };
+    const cron = {
+      apiVersion: "batch/v1",
+      kind: "CronJob",
+      metadata,
+      spec: { jobTemplate: { spec: { template: template() } } },
+      status: {},
+    };
+    const custom = { apiVersion: "a.test/v1", kind: "Deployment", metadata, spec: { template: template() } };
+    const labels = { [ADDON.label]: "a" };
+    const pod = { metadata: { labels }, spec: { containers: [{ image: "new", imagePullPolicy: "IfNotPresent" }] } };
+    expect(
+      prepare([cron, custom], { name: "a", spec: {}, images: [{ name: "m", selector: "app", image: "new" }] }),
+    ).toEqual([
+      {
+        apiVersion: "batch/v1",
+        kind: "CronJob",
+        metadata: { name: "n", labels },
+        spec: { jobTemplate: { spec: { template: pod } } },
+      },
+      { ...custom, metadata: { name: "n", labels }, spec: { template: template() } },
+    ]);
+  });
+});
+
+describe("reading", () => {
+  const one = yamlOf(configMap("a"));
+  test.each([
+    ["a fault", `${one}---\na: [secret\n`, /^document 2 \(line 6\): line \d+ is not valid YAML$/],
+    ["a text", `${one}---\nhello\n`, /^document 2 \(line 6\) is not a Kubernetes object$/],
+    [
+      "no name",
+      "apiVersion: v1\nkind: Pod\nmetadata: {generateName: a}",
+      /^document 1 \(line 1\) lacks a valid metadata.name$/,
+    ],
+    ["a path as a version", one.replace("v1", "../v1"), /lacks a valid apiVersion$/],
+    [
+      "a bare yes in a label",
+      "apiVersion: v1\nkind: Pod\nmetadata: {name: a, labels: {b: yes}}",
+      /metadata.labels.b is not a string/,
+    ],
+    ["a bad item", "kind: List\nitems: [{}]", /^item 1 of document 1/],
+    ["too much", `${one}---\na: ${"x".repeat(3 << 20)}`, /^document 2 \(line 6\): it is above the limit/],
+    ["an alias to itself", "a: &a [*a]", /refers to itself$/],
+    ["an alias to nothing", "a: *b", /has no anchor/],
+    ["deep nesting", `a: ${"[".repeat(300)}${"]".repeat(300)}`, /nests deeper than 200/],
+    ["deeper nesting", `a: ${"[".repeat(50_000)}${"]".repeat(50_000)}`, /nests deeper than 200/],
+    [
+      "too many objects",
+      JSON.stringify({ kind: "List", items: Array(2001).fill(configMap("a")) }),
+      /takes the objects past 2000$/,
+    ],
+  ])("YAML with %s is refused", async (_, text, message) => {
+    await expect(readObjects(text)).rejects.toThrow(message);
+  });
+
+  test("a typed list gives its items their type, and one anchor may be used often", async () => {
+    const data = Array.from({ length: 300 }, (_, index) => `k${index}: *v`).join(", ");
+    const [item] = await readObjects(
+      `apiVersion: v1\nkind: ConfigMapList\nitems:\n- metadata: {name: &v a}\n  data: {${data}}`,
+    );
+    expect([item.kind, item.apiVersion, item.data.k299]).toEqual(["ConfigMap", "v1", "a"]);
+  });
+
+  test("a result never passes its limit, and never holds a Secret's data", () => {
+    const copy = { "kubectl.kubernetes.io/last-applied-configuration": "hunter2" };
+    const secret = {
+      apiVersion: "v1",
+      kind: "Secret",
+      metadata: { name: "s", uid: "u", annotations: copy },
+      data: { a: "hunter2" },
+      type: "Opaque",
+    };
+    expect(parseYaml(resultYaml([secret]))).toEqual([
+      { apiVersion: "v1", kind: "Secret", metadata: { name: "s", uid: "u" }, type: "Opaque" },
+    ]);
+    const many = resultYaml(Array.from({ length: 2000 }, (_, index) => configMap(`${index}`.padEnd(250, "x"))));
+    expect(Buffer.byteLength(many)).toBeWithin(MAX_RESULT_BYTES - 1000, MAX_RESULT_BYTES + 1);
+  });
+
+  test.each([
+    [{ a: { k: "TRUE\n" }, b: { k: "1" } }, "Disabled"],
+    [{ a: { k: "true" }, b: { k: "false" } }, "Enabled"],
+    [{ a: { k: "false" } }, "Error"],
+    [{ a: { k: "true" }, b: {} }, "Error"],
+    [{ a: { k: "true" }, b: { k: "yes" } }, "Error"],
+  ])("the switches %j are %s", (maps, state) => {
+    const everyConfigMap = ["a", "b"].map((name) => ({ name, key: "k" }));
+    expect(judgeSwitch({ disableSource: { everyConfigMap } }, (name) => maps[name]).state).toBe(state);
+  });
+});
+
+describe("a tenant's kubeconfig", () => {
+  const secretOf = (user, cluster = {}, users = []) => {
+    const config = {
+      "current-context": "x",
+      contexts: [{ name: "x", context: { cluster: "x", user: "x" } }],
+      clusters: [{ name: "x", cluster: { server: "https://api.test", ...cluster } }],
+      users: [{ name: "x", user }, ...users],
+    };
+    return { metadata: { name: "s" }, data: { value: btoa(JSON.stringify(config)) } };
+  };
+
+  test("with inline credentials is taken", () => {
+    const user = { "client-certificate-data": "c", "client-key-data": "k" };
+    expect(tenantTarget(secretOf({ ...user, exec: null }, { extensions: [] }))).toEqual({
+      cluster: { server: "https://api.test" },
+      user,
+    });
+  });
+
+  test.each([
+    ["auth-provider", secretOf({ "auth-provider": { name: "gcp" } })],
+    ["token-file", secretOf({ "token-file": "/f" })],
+    ["client-key", secretOf({ "client-key": "/f" })],
+    ["client-certificate", secretOf({ "client-certificate": "/f" })],
+    ["uses token", secretOf({ token: { toString: 1 } })],
+    ["exec", secretOf({ token: "t" }, {}, [{ name: "unused", user: { exec: { command: "c" } } }])],
+    ["https://", secretOf({}, { server: "http://api.test" })],
+    ["https://", secretOf({}, { server: "https://api.test/other?ignored=" })],
+    ["above the limit", secretOf({ token: "t".repeat(70_000) })],
+    ["no key value", { metadata: { name: "s" } }],
+  ])("is refused for %s", (cause, secret) => {
+    expect(() => tenantTarget(secret)).toThrow(cause);
+  });
+});

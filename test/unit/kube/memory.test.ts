@@ -1,0 +1,134 @@
+import { describe, expect, test } from "bun:test";
+import fc from "fast-check";
+import { ObjectGauges } from "../../../lib/controllers/object-gauges.ts";
+import { canonicalJson, jsonEqual } from "../../../lib/encoding/json.ts";
+import { nextTurn } from "../../../lib/kube/backoff.ts";
+import { intern } from "../../../lib/kube/intern.ts";
+import { eachLine } from "../../../lib/kube/lines.ts";
+import { Multimap } from "../../../lib/kube/multimap.ts";
+import { parseState } from "../../../lib/state/codec.ts";
+import { StateSummarizer } from "../../../lib/state/summarize.ts";
+import { stateText } from "../../support/states.ts";
+
+const RUNS = { seed: 8, numRuns: 300 };
+const anyJson = fc.json({ maxDepth: 3 }).map((text) => JSON.parse(text));
+
+function skim(text, slice, pieceLength) {
+  const skimmer = new StateSummarizer(slice);
+  for (let at = 0; at < text.length; at += pieceLength) skimmer.take(text.slice(at, at + pieceLength));
+  return skimmer.text;
+}
+
+test.each([
+  ["many resources", 5000, 1],
+  ["many instances", 1, 5000],
+])("little is kept of a state of %s", (_, resources, instances) => {
+  const resource = { mode: "managed", instances: Array(instances).fill({ attributes: { id: "x".repeat(200) } }) };
+  const text = stateText({ resources: Array(resources).fill(resource) }).toString();
+  const kept = skim(text, 10_000, 4096);
+  expect(kept.length).toBeLessThan(text.length / 25);
+  expect(parseState(kept).resources).toBe(5000);
+});
+
+describe("a shortcut gives what the long way gives:", () => {
+  test("comparing values, and comparing their canonical text", () => {
+    const small = fc.letrec((tie) => ({
+      value: fc.oneof(
+        { maxDepth: 2 },
+        fc.constantFrom(null, undefined, 0, "0"),
+        fc.array(tie("value"), { maxLength: 1 }),
+        fc.dictionary(fc.constantFrom("a", "b"), tie("value")),
+      ),
+    })).value;
+    const property = fc.property(small, small, (a, b) => jsonEqual(a, b) === (canonicalJson(a) === canonicalJson(b)));
+    fc.assert(property, { ...RUNS, numRuns: 5000 });
+  });
+
+  test("a value with shared strings, and the value", () => {
+    const property = fc.property(
+      anyJson,
+      (value) => canonicalJson(intern(structuredClone(value))) === canonicalJson(value),
+    );
+    fc.assert(property, RUNS);
+  });
+
+  test("a multimap, and a set of pairs", () => {
+    const step = fc.tuple(fc.constantFrom("add", "delete"), fc.constantFrom("a", "b"), fc.constantFrom("x", "y", "z"));
+    const property = fc.property(fc.array(step, { maxLength: 30 }), (steps) => {
+      const [map, pairs] = [new Multimap(), new Set()];
+      for (const [verb, name, member] of steps) {
+        map[verb](name, member);
+        pairs[verb](name + member);
+        const members = [...pairs].filter((pair) => pair[0] === name).map((pair) => pair[1]);
+        expect([[...map.get(name)], map.count(name)]).toEqual([members, members.length]);
+      }
+    });
+    fc.assert(property, RUNS);
+  });
+
+  test("a skimmed state, and the whole one, also when a byte is damaged", () => {
+    const instances = fc.array(fc.record({ attributes: anyJson, text: fc.constantFrom('"]}', "\\", "{[é") }));
+    const state = fc.record({
+      version: fc.constant(4),
+      lineage: fc.constant("L"),
+      serial: fc.nat(),
+      outputs: fc.record({ deep: fc.record({ value: anyJson.map((value) => [[[value]]]) }) }),
+      resources: fc.array(fc.record({ mode: fc.constantFrom("managed", "data"), instances }), { maxLength: 3 }),
+    });
+    const damage = fc.option(fc.tuple(fc.nat(), fc.constantFrom(...'"\\{}[],0')), { freq: 2 });
+    const size = fc.integer({ min: 1, max: 200 });
+    const property = fc.property(state, damage, size, size, (value, hit, slice, pieceLength) => {
+      const characters = [...JSON.stringify(value)];
+      if (hit) characters[hit[0] % characters.length] = hit[1];
+      const text = characters.join("");
+      expect(parseState(skim(text, slice, pieceLength))).toEqual(parseState(text));
+    });
+    fc.assert(property, { ...RUNS, numRuns: 2000 });
+  });
+
+  test.each([
+    ["a comma before the end", '[{"mode":"managed"},]'],
+    ["a comma alone", '[ ,{"mode":"managed"}]'],
+    ["a resource that is a number", '[0,{"mode":"managed"}]'],
+    ["instances that are no list", '[{"mode":"managed","instances":{"a":1,"b":2}},{"mode":"data"}]'],
+    ["a list that ends as an object", '[{"mode":"managed","instances":[1,2}}]'],
+  ])("a skimmed state, and the whole one, with %s", (_, resources) => {
+    const text = `{"version":4,"lineage":"L","serial":1,"resources":${resources}}`;
+    expect(parseState(text).is).toBe("corrupt");
+    expect(parseState(skim(text, 1, 1))).toEqual(parseState(text));
+  });
+});
+
+test("the gauges of objects follow each change", async () => {
+  const gauges = new ObjectGauges();
+  const ready = (name, value) => [{ metric: "captf_ready", labels: { name }, value }];
+  const rendered = async () => String(await gauges.render("captf_ready"));
+  gauges.set("a", ready("a", 0));
+  expect(await rendered()).toBe('captf_ready{name="a"} 0\n');
+  gauges.set("a", ready("a", 1));
+  gauges.set("b", ready("b", 0));
+  expect(await rendered()).toBe('captf_ready{name="a"} 1\ncaptf_ready{name="b"} 0\n');
+  gauges.delete("a");
+  expect(await rendered()).toBe('captf_ready{name="b"} 0\n');
+});
+
+test("a scrape that takes several turns shows one moment, and the next one what changed meanwhile", async () => {
+  const gauges = new ObjectGauges();
+  const set = (name, value) => gauges.set(name, [{ metric: "captf_ready", labels: { name }, value }]);
+  const names = Array.from({ length: 2500 }, (_, index) => `m${index}`);
+  const series = (value) => names.map((name) => `captf_ready{name="${name}"} ${value}\n`).join("");
+  for (const name of names) set(name, 0);
+  const first = gauges.render("captf_ready");
+  for (const name of names) set(name, 1);
+  expect(String(await first)).toBe(series(0));
+  expect(String(await gauges.render("captf_ready"))).toBe(series(1));
+});
+
+test("a backlog of lines lets the event loop turn, and keeps its order", async () => {
+  const lines = Array.from({ length: 500 }, (_, index) => String(index));
+  const taken = [];
+  const turn = nextTurn().then(() => taken.length);
+  await eachLine([Buffer.from(`${lines.join("\n")}\n`)], (line) => taken.push(line));
+  expect(await turn).toBeWithin(1, 50);
+  expect(taken).toEqual(lines);
+});
