@@ -125,7 +125,7 @@ async function flagSections(name: string, command: Command): Promise<string[]> {
     `## ${code(usageOf(name, command))}`,
     description +
       (flags.yes === CONSENT.yes
-        ? `${description.endsWith(".") ? "" : "."} It takes the [flags of a write](../ctl.md#writing).`
+        ? `${description.endsWith(".") ? "" : "."} It takes the [flags of a write](../guides/ctl.md#writing).`
         : ""),
     ...(rows.length > 0 ? [table(["Flag", "Default", "Meaning"], rows)] : []),
     ...below.flat(),

@@ -24,7 +24,7 @@ export const textOf = ({ address, change }) =>
 
 const idsIn = (state) => (state ? Object.values(instancesIn(state)).map(({ id }) => id) : []);
 
-/** The invariants of docs/development.md, judged by what happens to the cloud and not by what CAPTF says. */
+/** The invariants of CONTRIBUTING.md, judged by what happens to the cloud and not by what CAPTF says. */
 export class Invariants {
   /** The changes that the user has approved, as text. */
   approved = new Set();

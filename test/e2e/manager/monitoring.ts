@@ -228,8 +228,8 @@ describe.concurrent("the alerts", () => {
   test("each have a case here and a runbook", () => {
     expect(RULES.map(({ alert }) => alert)).toEqual(Object.keys(CASES));
     for (const { alert, annotations } of RULES) {
-      expect(annotations.runbook_url).toBe(`docs/runbooks.md#${alert.toLowerCase()}`);
-      expect(read("docs/runbooks.md")).toContain(`\n## ${alert}\n`);
+      expect(annotations.runbook_url).toBe(`docs/guides/runbooks.md#${alert.toLowerCase()}`);
+      expect(read("docs/guides/runbooks.md")).toContain(`\n## ${alert}\n`);
     }
   });
 

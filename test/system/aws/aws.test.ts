@@ -99,7 +99,7 @@ inOrder("the tutorial, with the AWS provider in Jobs on a real node and moto as 
   },
 
   async "takes a role in place of the key, as the manual says"() {
-    const [{ spec }] = parseYaml(codeBlocks("security.md", "yaml").get("Workload identity")[0]);
+    const [{ spec }] = parseYaml(codeBlocks("concepts/security.md", "yaml").get("Workload identity")[0]);
     const env = Object.entries(endpoint.env).map(([name, value]) => ({ name, value }));
     const network = await thing("TerraformCluster");
     await network.patch({ spec });
@@ -164,7 +164,8 @@ inOrder("the tutorial, with the AWS provider in Jobs on a real node and moto as 
     expect((await cluster.warnings()).filter((warning) => warning.startsWith("JobFailed"))).toEqual([]);
     expect([...tutorial.sections.keys()]).toEqual([]);
 
-    const { Condition } = JSON.parse(codeBlocks("security.md", "json").get("Workload identity")[0]).Statement[0];
+    const { Condition } = JSON.parse(codeBlocks("concepts/security.md", "json").get("Workload identity")[0])
+      .Statement[0];
     const subjects = new Set(endpoint.claims.map(({ sub }) => sub));
     const trusted = new Bun.Glob(Condition.StringLike["ISSUER:sub"].replace("team-a", "default"));
     expect([...subjects].filter((subject) => trusted.match(subject)).sort()).toEqual(

@@ -61,7 +61,7 @@ test("one failing request spoils only its check, but a lost connection ends the 
 });
 
 test("the documentation lists the checks in their order", () => {
-  const [, table] = /## The checks\n\n(.*?)\n\n/s.exec(readFileSync(join(ROOT, "docs/doctor.md"), "utf8"));
+  const [, table] = /## The checks\n\n(.*?)\n\n/s.exec(readFileSync(join(ROOT, "docs/guides/doctor.md"), "utf8"));
   const listed = table.split("\n").flatMap((row) => row.split("|")[1].match(/(?<=`)\w+(?=`)/g) ?? []);
   expect(listed).toEqual(Object.keys(CHECKS));
 });

@@ -39,7 +39,7 @@ test("the components are the installation, with nothing that clusterctl would su
 });
 
 test("the manual names every variable of the templates", () => {
-  const manual = readFileSync(join(ROOT, "docs/clusterctl.md"), "utf8");
+  const manual = readFileSync(join(ROOT, "docs/guides/clusterctl.md"), "utf8");
   const templates = readdirSync(join(ROOT, "templates")).map(read).join("");
   const names = new Set([...templates.matchAll(/\$\{(\w+)/g)].map(([, name]) => name));
   expect(names).toContain("CLUSTER_NAME");

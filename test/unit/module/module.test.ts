@@ -91,7 +91,9 @@ describe("lint", () => {
   );
 
   test("the manual lists each ID with its severity", () => {
-    const rows = readFileSync(join(ROOT, "docs/modules.md"), "utf8").matchAll(/^\| `(.+?)` \| (error|warning) \|/gm);
+    const rows = readFileSync(join(ROOT, "docs/guides/modules.md"), "utf8").matchAll(
+      /^\| `(.+?)` \| (error|warning) \|/gm,
+    );
     expect(Object.fromEntries([...rows].map(([, id, severity]) => [id, severity]))).toEqual(SEVERITIES);
   });
 });
