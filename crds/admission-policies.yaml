@@ -597,7 +597,7 @@ spec:
       expression: request.userInfo.username
   validations:
     - expression: size(variables.owners) == 0 || oldObject.metadata.?annotations[?'clusterctl.cluster.x-k8s.io/delete-for-move'].hasValue() || variables.user.startsWith('system:serviceaccount:') || variables.user in ['system:kube-controller-manager', 'system:apiserver']
-      messageExpression: "'this TerraformMachinePool belongs to a MachinePool; delete the MachinePool ' + string(variables.owners[0].name) + ' instead, so that Cluster API lets go of its nodes'"
+      messageExpression: "'this TerraformMachinePool belongs to a MachinePool; delete the MachinePool ' + string(variables.owners[0].name) + ' instead, so that Cluster API removes its nodes'"
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -78,7 +78,7 @@ spec:
                       - name
               required:
                 - selector
-              description: What is wanted.
+              description: The desired state.
             status:
               description: What was last observed. It is rebuilt when lost.
               type: object
@@ -93,7 +93,7 @@ spec:
                   type: integer
                   minimum: 0
                 conditions:
-                  description: The latest findings about this object.
+                  description: The latest observations of this object.
                   maxItems: 32
                   type: array
                   items:
@@ -121,7 +121,7 @@ spec:
                         maxLength: 32768
                         description: Why, and what to do next.
                       observedGeneration:
-                        description: The generation that was judged.
+                        description: The generation that this condition is about.
                         type: integer
                         minimum: 0
                       lastTransitionTime:

@@ -439,17 +439,17 @@ spec:
                   message: set exactly one of yaml and applyCmd
                 - rule: has(self.commandImage) || !(has(self.applyCmd) || has(self.deleteCmd))
                   message: applyCmd and deleteCmd run in a Job; name its image in commandImage
-              description: What is wanted.
+              description: The desired state.
             status:
               description: What was last observed. It is rebuilt when lost.
               type: object
               properties:
                 observedGeneration:
-                  description: The generation that was last looked at.
+                  description: The generation that was last reconciled.
                   type: integer
                   minimum: 0
                 conditions:
-                  description: The latest findings about this object.
+                  description: The latest observations of this object.
                   maxItems: 32
                   type: array
                   items:
@@ -477,7 +477,7 @@ spec:
                         maxLength: 32768
                         description: Why, and what to do next.
                       observedGeneration:
-                        description: The generation that was judged.
+                        description: The generation that this condition is about.
                         type: integer
                         minimum: 0
                       lastTransitionTime:

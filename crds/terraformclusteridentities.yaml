@@ -116,13 +116,13 @@ spec:
                   x-kubernetes-validations:
                     - rule: has(self.list) || has(self.selector)
                       message: "allowedNamespaces: {} is ambiguous; leave it out to allow no namespace, or write selector: {} to allow all"
-              description: What is wanted.
+              description: The desired state.
             status:
               description: What was last observed. It is rebuilt when lost.
               type: object
               properties:
                 conditions:
-                  description: The latest findings about this object.
+                  description: The latest observations of this object.
                   maxItems: 32
                   type: array
                   items:
@@ -150,7 +150,7 @@ spec:
                         maxLength: 32768
                         description: Why, and what to do next.
                       observedGeneration:
-                        description: The generation that was judged.
+                        description: The generation that this condition is about.
                         type: integer
                         minimum: 0
                       lastTransitionTime:

@@ -974,7 +974,7 @@ spec:
                   description: What each TerraformCluster starts as.
               required:
                 - template
-              description: What is wanted.
+              description: The desired state.
           required:
             - spec
-          description: A pattern from which Cluster API makes TerraformClusters.
+          description: A template from which Cluster API creates TerraformClusters.

@@ -574,7 +574,7 @@ spec:
                   description: What each TerraformMachinePool starts as.
               required:
                 - template
-              description: What is wanted.
+              description: The desired state.
           required:
             - spec
-          description: A pattern from which Cluster API makes TerraformMachinePools.
+          description: A template from which Cluster API creates TerraformMachinePools.

@@ -577,13 +577,13 @@ spec:
                   message: variablesFrom of a TerraformMachine cannot change; replace the Machine, for example by rolling out a new template
                 - rule: "!has(oldSelf.providerID) || (has(self.providerID) && self.providerID == oldSelf.providerID)"
                   message: providerID of a TerraformMachine cannot change; replace the Machine, for example by rolling out a new template
-              description: What is wanted.
+              description: The desired state.
             status:
               description: What was last observed. It is rebuilt when lost.
               type: object
               properties:
                 conditions:
-                  description: The latest findings about this object.
+                  description: The latest observations of this object.
                   maxItems: 32
                   type: array
                   items:
@@ -611,7 +611,7 @@ spec:
                         maxLength: 32768
                         description: Why, and what to do next.
                       observedGeneration:
-                        description: The generation that was judged.
+                        description: The generation that this condition is about.
                         type: integer
                         minimum: 0
                       lastTransitionTime:

@@ -568,13 +568,13 @@ spec:
                   description: What each TerraformMachine starts as.
               required:
                 - template
-              description: What is wanted.
+              description: The desired state.
             status:
               description: What was last observed. It is rebuilt when lost.
               type: object
               properties:
                 conditions:
-                  description: The latest findings about this object.
+                  description: The latest observations of this object.
                   maxItems: 32
                   type: array
                   items:
@@ -602,7 +602,7 @@ spec:
                         maxLength: 32768
                         description: Why, and what to do next.
                       observedGeneration:
-                        description: The generation that was judged.
+                        description: The generation that this condition is about.
                         type: integer
                         minimum: 0
                       lastTransitionTime:
@@ -649,4 +649,4 @@ spec:
                       type: string
           required:
             - spec
-          description: A pattern from which Cluster API makes TerraformMachines.
+          description: A template from which Cluster API creates TerraformMachines.

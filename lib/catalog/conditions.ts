@@ -104,7 +104,7 @@ export const CONDITIONS = {
     reasons: { StateRestored: T, RestoreFailed: F, RestoreBackupNotFound: F, ...WAITS },
   },
   StateReadable: {
-    about: "The state is there, is this object's, and is free.",
+    about: "The state is there, belongs to this object, and is not locked.",
     bad: F,
     reasons: {
       StateRead: T,
@@ -118,7 +118,7 @@ export const CONDITIONS = {
     },
   },
   OutputsValid: {
-    about: "The module's outputs keep the contract.",
+    about: "The module's outputs meet the module contract.",
     bad: F,
     reasons: {
       OutputsValid: T,

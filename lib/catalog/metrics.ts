@@ -69,7 +69,7 @@ export const METRICS = {
   },
   captf_drift_resources_total: {
     type: "counter",
-    help: "Resources that drift checks found out of line.",
+    help: "Resources that drift checks found to differ.",
     labels: { kind, action: ["add", "change", "destroy"] },
   },
   captf_reconcile_op_decisions_total: {
@@ -86,7 +86,7 @@ export const METRICS = {
   captf_outputs_invalid_total: {
     type: "counter",
     zeroed: true,
-    help: "Times a module's outputs stopped keeping the contract.",
+    help: "Times a module's outputs became invalid.",
     labels: { kind, reason: ["OutputsMissing", "OutputsInvalid", "FailureDomainMismatch", "ProviderIDChanged"] },
   },
   captf_drift_detected: { type: "gauge", help: "Whether the object has drifted: 1 or 0.", labels: object },
@@ -111,7 +111,7 @@ export const METRICS = {
   },
   captf_unhealthy_samples: {
     type: "gauge",
-    help: "Health samples in a row that found the machine unwell.",
+    help: "Health samples in a row that found the machine unhealthy.",
     labels: { namespace: null, name: null },
   },
   captf_lock_force_unlocks_total: {
@@ -131,11 +131,15 @@ export const METRICS = {
     help: "Failed attempts to read a machine template's capacity.",
     labels: { reason: ["ImageInspectFailed", "CapacityLabelInvalid"] },
   },
-  captf_inputs_hash_changes_total: { type: "counter", help: "Applies that new inputs set off.", labels: { kind } },
+  captf_inputs_hash_changes_total: {
+    type: "counter",
+    help: "Applies that were started by new inputs.",
+    labels: { kind },
+  },
   captf_remediation_requests_total: {
     type: "counter",
     zeroed: true,
-    help: "Requests to replace a Machine, made and taken back.",
+    help: "Requests to replace a Machine, made and withdrawn.",
     labels: { action: ["requested", "withdrawn"] },
   },
   captf_destructive_plan_approvals_consumed_total: {
@@ -151,7 +155,7 @@ export const METRICS = {
   captf_state_backups_total: {
     type: "counter",
     zeroed: true,
-    help: "Backups taken, pruned and passed over.",
+    help: "Backups taken, pruned and skipped.",
     labels: { kind, result: ["taken", "pruned", "skipped"] },
   },
   captf_state_restores_total: {
@@ -162,7 +166,7 @@ export const METRICS = {
   },
   captf_plan_approvals_total: {
     type: "counter",
-    help: "Approvals under applyPolicy Manual, by whether the plan still held.",
+    help: "Approvals under applyPolicy Manual, by whether the plan was still the same.",
     labels: { kind, result: ["approved", "changed"] },
   },
   captf_build_info: {

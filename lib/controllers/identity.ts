@@ -110,7 +110,7 @@ export class IdentityController {
       ? newCondition(
           "Ready",
           "SecretNotFound",
-          `The Secret ${ref?.namespace}/${ref?.name} does not exist. Create it, or mend secretRef.`,
+          `The Secret ${ref?.namespace}/${ref?.name} does not exist. Create it, or fix secretRef.`,
         )
       : newCondition(
           "Ready",
@@ -134,7 +134,7 @@ export class IdentityController {
     }
     const { finalizers = [], deletionTimestamp, resourceVersion } = current.metadata;
     const held = used || elsewhere.length > 0;
-    // Which of several managers has a user without a mirror cannot be known, so each lets go only of a deleted identity.
+    // Which of several managers has a user without a mirror cannot be known, so each removes the finalizer only from a deleted identity.
     if (held === finalizers.includes(FINALIZER) || (held ? deletionTimestamp : scope.namespace && !deletionTimestamp))
       return;
     const next = held ? [...finalizers, FINALIZER] : finalizers.filter((finalizer) => finalizer !== FINALIZER);

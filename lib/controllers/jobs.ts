@@ -59,7 +59,7 @@ export class JobEngine {
     this.caches.jobs.put(await this.kube.create(jobs, job));
   }
 
-  /** The Job stays, and keeps its slot, until its pod is gone. Tells whether there was one. */
+  /** The Job stays, and keeps its slot, until its pod is gone. Returns whether there was one. */
   cancel(key: ObjectKey): Promise<boolean> {
     return this.kube.delete(jobs, key, { propagationPolicy: "Foreground" });
   }

@@ -239,7 +239,7 @@ const POLICIES: AdmissionPolicy[] = [
     ],
   },
   deletedThrough("machine-deletion", machines, "Machine", "so that its node is drained first"),
-  deletedThrough("machinepool-deletion", pools, "MachinePool", "so that Cluster API lets go of its nodes"),
+  deletedThrough("machinepool-deletion", pools, "MachinePool", "so that Cluster API removes its nodes"),
   {
     name: "runner-secret-type",
     operations: ["CREATE", "UPDATE"],

@@ -50,7 +50,7 @@ function templateOf({ kind: of, template: { resource, spec, status } }: KindDefi
   });
   return {
     kind: resource.kind,
-    description: `A pattern from which Cluster API makes ${of}s.`,
+    description: `A template from which Cluster API creates ${of}s.`,
     spec: z.object({ template: body.describe(`What each ${of} starts as.`) }),
     status,
     columns: [column("Image", ".spec.template.spec.source.image")],
@@ -124,7 +124,7 @@ function crd(definition: Definition): Manifest {
     apiVersion: opt(z.string(), "The group and version of this object's schema."),
     kind: opt(z.string(), "The kind of this object."),
     metadata: z.object({}).optional(),
-    spec: spec.describe("What is wanted."),
+    spec: spec.describe("The desired state."),
     ...(status && { status: opt(status, "What was last observed. It is rebuilt when lost.") }),
   });
   return {

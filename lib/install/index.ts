@@ -1,7 +1,7 @@
 import { VERSION } from "../api/version.ts";
 import type { Manifest } from "../kube/builtin.ts";
 import { apiManifests } from "./api.ts";
-import { managerWorkload, networkPolicy } from "./manager.ts";
+import { managerDeployment, networkPolicy } from "./manager.ts";
 import { managerRbac } from "./manager-rbac.ts";
 import { capiRole, userRoles } from "./roles.ts";
 
@@ -23,7 +23,7 @@ export function installation(options: InstallOptions): Manifest[] {
     ...apiManifests(),
     capiRole(options.topologyApprove ?? false),
     ...userRoles(),
-    ...managerWorkload(options.image, options.managerFlags ?? []),
+    ...managerDeployment(options.image, options.managerFlags ?? []),
     ...(options.networkPolicy ? [networkPolicy()] : []),
   ];
 }

@@ -6,13 +6,13 @@ import { CAPI_GROUP, clusters } from "../kinds/capi.ts";
 import { ADAPTERS } from "../kinds/index.ts";
 import { type Manifest, RBAC_API } from "../kube/builtin.ts";
 
-export const READ = ["get", "list", "watch"];
-export const WRITE = ["create", "update", "patch", "delete"];
+export const READ_VERBS = ["get", "list", "watch"];
+export const WRITE_VERBS = ["create", "update", "patch", "delete"];
 
 const ours = [...ADAPTERS.map(({ resource }) => resource.plural), identities.plural];
 export const MEMBER_OWNERS = ADAPTERS.flatMap(({ owner }) => (owner === clusters ? [] : owner.plural));
 
-export const rule = (group: string, resources: string[], verbs: string[]): object => ({
+export const policyRule = (group: string, resources: string[], verbs: string[]): object => ({
   apiGroups: [group],
   resources,
   verbs,
@@ -33,29 +33,29 @@ export function bindingOf(account: { namespace: string; name: string }): Manifes
 export function managerRbac(): Manifest[] {
   const metadata = { name: MANAGER_ACCOUNT.name };
   const rules = [
-    rule(GROUP, ours, [...READ, "patch"]),
-    rule(
+    policyRule(GROUP, ours, [...READ_VERBS, "patch"]),
+    policyRule(
       GROUP,
       ours.map((plural) => `${plural}/status`),
       ["patch"],
     ),
-    rule(GROUP, [machineTemplates.plural], READ),
-    rule(GROUP, [`${machineTemplates.plural}/status`], ["patch"]),
-    rule(ADDON_GROUP, [addons.plural], [...READ, "patch"]),
-    rule(ADDON_GROUP, [imageMaps.plural], READ),
-    rule(ADDON_GROUP, [`${addons.plural}/status`, `${imageMaps.plural}/status`], ["patch"]),
-    rule(CAPI_GROUP, ["clusters"], READ),
-    rule(CAPI_GROUP, MEMBER_OWNERS, [...READ, "patch"]),
-    rule("", ["secrets"], [...READ, ...WRITE]),
-    rule("", ["serviceaccounts"], [...READ, "create", "patch", "delete"]),
-    rule("", ["configmaps", "pods", "events"], READ),
-    rule("", ["namespaces"], [...READ, "patch"]),
-    rule("batch", ["jobs"], [...READ, "create", "delete"]),
-    rule("coordination.k8s.io", ["leases"], [...READ, ...WRITE]),
-    rule("authentication.k8s.io", ["tokenreviews"], ["create"]),
-    rule("authorization.k8s.io", ["subjectaccessreviews"], ["create"]),
-    rule("events.k8s.io", ["events"], ["create"]),
-    rule("rbac.authorization.k8s.io", ["roles", "rolebindings"], [...READ, "create", "patch", "delete"]),
+    policyRule(GROUP, [machineTemplates.plural], READ_VERBS),
+    policyRule(GROUP, [`${machineTemplates.plural}/status`], ["patch"]),
+    policyRule(ADDON_GROUP, [addons.plural], [...READ_VERBS, "patch"]),
+    policyRule(ADDON_GROUP, [imageMaps.plural], READ_VERBS),
+    policyRule(ADDON_GROUP, [`${addons.plural}/status`, `${imageMaps.plural}/status`], ["patch"]),
+    policyRule(CAPI_GROUP, ["clusters"], READ_VERBS),
+    policyRule(CAPI_GROUP, MEMBER_OWNERS, [...READ_VERBS, "patch"]),
+    policyRule("", ["secrets"], [...READ_VERBS, ...WRITE_VERBS]),
+    policyRule("", ["serviceaccounts"], [...READ_VERBS, "create", "patch", "delete"]),
+    policyRule("", ["configmaps", "pods", "events"], READ_VERBS),
+    policyRule("", ["namespaces"], [...READ_VERBS, "patch"]),
+    policyRule("batch", ["jobs"], [...READ_VERBS, "create", "delete"]),
+    policyRule("coordination.k8s.io", ["leases"], [...READ_VERBS, ...WRITE_VERBS]),
+    policyRule("authentication.k8s.io", ["tokenreviews"], ["create"]),
+    policyRule("authorization.k8s.io", ["subjectaccessreviews"], ["create"]),
+    policyRule("events.k8s.io", ["events"], ["create"]),
+    policyRule("rbac.authorization.k8s.io", ["roles", "rolebindings"], [...READ_VERBS, "create", "patch", "delete"]),
   ];
   return [
     {

@@ -5,7 +5,7 @@ export const MANAGER_LABELS = { "app.kubernetes.io/name": "captf", "app.kubernet
 export const METRICS_PORT = "metrics";
 
 /** Settings of the garbage collector, which can only be given in the environment. */
-export const COLLECTOR_ENV = {
+export const GC_ENV = {
   // A heap that is smaller than the memory it believes to have may double and more. A larger one grows by a quarter.
   BUN_JSC_forceRAMSize: String(32 * 1024 * 1024),
   // With so little room, the default of a third would make every second collection a full one.
@@ -27,7 +27,7 @@ function container(image: string, flags: string[]): Container {
     args: ["manager", "--leader-elect", ...flags.map((flag) => flag.replace(/\$(?=[$(])/g, "$$$$"))],
     env: [
       { name: POD_NAME_ENV, valueFrom: { fieldRef: { fieldPath: "metadata.name" } } },
-      ...Object.entries(COLLECTOR_ENV).map(([name, value]) => ({ name, value })),
+      ...Object.entries(GC_ENV).map(([name, value]) => ({ name, value })),
     ],
     ports: [
       { name: METRICS_PORT, containerPort: 8443, protocol: "TCP" },
@@ -41,7 +41,7 @@ function container(image: string, flags: string[]): Container {
   };
 }
 
-export function managerWorkload(image: string, flags: string[]): Manifest[] {
+export function managerDeployment(image: string, flags: string[]): Manifest[] {
   const pod = {
     serviceAccountName: MANAGER_ACCOUNT.name,
     enableServiceLinks: false,

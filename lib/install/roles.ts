@@ -3,7 +3,7 @@ import { GROUP, identities } from "../api/kinds.ts";
 import { CAPI_GROUP } from "../kinds/capi.ts";
 import { ADAPTERS } from "../kinds/index.ts";
 import { type Manifest, RBAC_API } from "../kube/builtin.ts";
-import { MEMBER_OWNERS, READ, rule, WRITE } from "./manager-rbac.ts";
+import { MEMBER_OWNERS, policyRule, READ_VERBS, WRITE_VERBS } from "./manager-rbac.ts";
 
 const ADDON_KINDS = [addons.plural, imageMaps.plural];
 const plurals = ADAPTERS.map(({ resource }) => resource.plural);
@@ -15,31 +15,34 @@ export function clusterRole(name: string, rules: object[], labels?: Record<strin
 
 /** What Cluster API's own controllers do with CAPTF's kinds. */
 export function capiRole(approve: boolean): Manifest {
-  const rules = [rule(GROUP, namespaced, [...READ, ...WRITE]), ...(approve ? [rule(GROUP, plurals, ["approve"])] : [])];
+  const rules = [
+    policyRule(GROUP, namespaced, [...READ_VERBS, ...WRITE_VERBS]),
+    ...(approve ? [policyRule(GROUP, plurals, ["approve"])] : []),
+  ];
   return clusterRole("capi", rules, { "cluster.x-k8s.io/aggregate-to-manager": "true" });
 }
 
 /** None reads a Secret. None is aggregated into `edit`, since whoever creates an object runs a module with its credentials. */
 export function userRoles(): Manifest[] {
   const viewing = [
-    rule(GROUP, [...namespaced, identities.plural], READ),
-    rule(CAPI_GROUP, ["clusters", ...MEMBER_OWNERS], READ),
-    rule(ADDON_GROUP, ADDON_KINDS, READ),
-    rule("batch", ["jobs"], READ),
-    rule("", ["pods", "events"], READ),
-    rule("", ["pods/log"], ["get"]),
+    policyRule(GROUP, [...namespaced, identities.plural], READ_VERBS),
+    policyRule(CAPI_GROUP, ["clusters", ...MEMBER_OWNERS], READ_VERBS),
+    policyRule(ADDON_GROUP, ADDON_KINDS, READ_VERBS),
+    policyRule("batch", ["jobs"], READ_VERBS),
+    policyRule("", ["pods", "events"], READ_VERBS),
+    policyRule("", ["pods/log"], ["get"]),
   ];
-  const auditing = rule("events.k8s.io", ["events"], ["create"]);
+  const auditing = policyRule("events.k8s.io", ["events"], ["create"]);
   return [
     clusterRole("viewer", viewing),
     clusterRole("editor", [
       ...viewing,
       auditing,
-      rule(GROUP, namespaced, WRITE),
-      rule(CAPI_GROUP, ["clusters"], ["patch"]),
-      rule(ADDON_GROUP, [...ADDON_KINDS, `${imageMaps.plural}/status`], WRITE),
-      rule("batch", ["jobs"], ["delete"]),
+      policyRule(GROUP, namespaced, WRITE_VERBS),
+      policyRule(CAPI_GROUP, ["clusters"], ["patch"]),
+      policyRule(ADDON_GROUP, [...ADDON_KINDS, `${imageMaps.plural}/status`], WRITE_VERBS),
+      policyRule("batch", ["jobs"], ["delete"]),
     ]),
-    clusterRole("approver", [...viewing, auditing, rule(GROUP, plurals, ["patch", "approve"])]),
+    clusterRole("approver", [...viewing, auditing, policyRule(GROUP, plurals, ["patch", "approve"])]),
   ];
 }

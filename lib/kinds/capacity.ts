@@ -27,7 +27,7 @@ export function readCapacity(labels: Record<string, string>): Fields & { found: 
     found: newCondition(
       "CapacityResolved",
       "CapacityLabelInvalid",
-      `The image's label ${label} must be ${rule}. Mend the image.`,
+      `The image's label ${label} must be ${rule}. Fix the image.`,
     ),
   });
   const read = <T>(label: string, schema: z.ZodType<T>): z.ZodSafeParseResult<T> | undefined =>

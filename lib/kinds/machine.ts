@@ -37,7 +37,7 @@ function vanishedHealth({ record }: OutputFacts): Condition {
     : newCondition(
         "InfrastructureHealthy",
         "ProviderIDMissing",
-        "The output provider_id has vanished; the next sample will tell whether the instance is gone.",
+        "The output provider_id has vanished; the next refresh will show whether the instance is gone.",
       );
 }
 
@@ -85,11 +85,7 @@ function parseOutputs(values: Record<string, unknown>, facts: OutputFacts, { own
   const id = data.provider_id;
   if (!id)
     return {
-      validity: newCondition(
-        "OutputsValid",
-        "OutputsPending",
-        "Waiting for the module to give the output provider_id.",
-      ),
+      validity: newCondition("OutputsValid", "OutputsPending", "Waiting for the module to set the output provider_id."),
     };
   if (object.spec.providerID && object.spec.providerID !== id) {
     const message = "The output provider_id differs from spec.providerID, which cannot change. Replace the Machine.";
@@ -97,7 +93,7 @@ function parseOutputs(values: Record<string, unknown>, facts: OutputFacts, { own
   }
   const requested = owner?.spec?.failureDomain;
   if (requested && data.failure_domain !== requested && (data.failure_domain || !provisioned)) {
-    const message = `The Machine asks for the failure domain ${requested}, and the output failure_domain is not that. Mend the module.`;
+    const message = `The Machine asks for the failure domain ${requested}, but the output failure_domain differs. Fix the module.`;
     return { validity: newCondition("OutputsValid", "FailureDomainMismatch", message) };
   }
   return {

@@ -81,10 +81,10 @@ export function ownerProblem(
   if (!owner) return missing(`${kind} ${reference.name}`);
   if (owner.metadata.uid !== reference.uid)
     return mismatch("has another UID than the owner reference; remove that reference");
-  if (!refersTo(owner, adapter.kind, object)) return mismatch("does not name this object; mend its infrastructureRef");
+  if (!refersTo(owner, adapter.kind, object)) return mismatch("does not name this object; fix its infrastructureRef");
   const label = object.metadata.labels?.[LABEL.clusterName];
   if (label !== undefined && label !== labelValue(clusterName ?? "")) {
-    return mismatch(`belongs to the cluster ${clusterName}; mend this object's label ${LABEL.clusterName}`);
+    return mismatch(`belongs to the cluster ${clusterName}; fix this object's label ${LABEL.clusterName}`);
   }
   return cluster ? undefined : missing(`Cluster ${clusterName}`);
 }

@@ -83,8 +83,8 @@ function parseOutputs(values: Record<string, unknown>, snapshot: OutputFacts): K
   if (problem) return { validity: problem };
   if (!data.provider_id_list) {
     const message = wasProvisioned(snapshot)
-      ? "The output provider_id_list has vanished, so the last one stands."
-      : "The module gives no output provider_id_list. Add it.";
+      ? "The output provider_id_list has vanished, so the last list is kept."
+      : "The module has no output provider_id_list. Add it.";
     return { validity: newCondition("OutputsValid", "OutputsMissing", message) };
   }
   const kept = membersKnown(snapshot) ? [] : (spec.providerIDList ?? []);

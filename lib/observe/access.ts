@@ -12,7 +12,7 @@ async function rbacCondition(context: ObserveContext, { serviceAccountName: name
   const { caches } = context.manager;
   const { namespace } = context.ref;
   if (name && !(await readOrConfirm(context, caches.optedInAccounts, { namespace, name }, LABEL.runner))) {
-    const message = `The ServiceAccount ${name} does not exist or lacks the label ${LABEL.runner}=true. Mend that, or drop jobs.serviceAccountName.`;
+    const message = `The ServiceAccount ${name} does not exist or lacks the label ${LABEL.runner}=true. Fix that, or remove jobs.serviceAccountName.`;
     return newCondition("RunnerRBACReady", "ServiceAccountNotOptedIn", message);
   }
   return caches.runnerRoles.get({ namespace, name: runnerName(context.ref) })
@@ -60,7 +60,7 @@ export async function observeAccess(
     access: {
       identity: identityCondition(name, identity, home?.metadata),
       mirror: mirrored
-        ? newCondition("CredentialsMirrored", "Mirrored", "Jobs have whatever credentials the identity holds.")
+        ? newCondition("CredentialsMirrored", "Mirrored", "Jobs get the identity's credentials, if it has any.")
         : newCondition(
             "CredentialsMirrored",
             "MirrorPending",

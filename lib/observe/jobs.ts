@@ -3,7 +3,7 @@ import type { Job, Pod } from "../kube/builtin.ts";
 import { jobs, pods, secrets } from "../kube/builtin.ts";
 import type { ObjectKey } from "../kube/resource.ts";
 import { keyOf } from "../kube/resource.ts";
-import { jobEnd, podEnded, startedAt, startProblemOf } from "../workspace/run/outcome.ts";
+import { containerStartTime, jobEnd, podEnded, startProblemOf } from "../workspace/run/outcome.ts";
 import type { StartProblem } from "../workspace/snapshot.ts";
 import { indexKey } from "./caches.ts";
 import type { TrackedReader } from "./dependencies.ts";
@@ -31,7 +31,7 @@ export async function observeActiveJob(observer: Observer, job: Job, read: Track
   const { kube, caches } = observer;
   const { namespace, name, deletionTimestamp } = job.metadata;
   const pod = cachedPod(observer, job.metadata);
-  if (deletionTimestamp || startedAt(pod) || (pod && podEnded(pod))) return { is: "running", job, pod };
+  if (deletionTimestamp || containerStartTime(pod) || (pod && podEnded(pod))) return { is: "running", job, pod };
   const secret = caches.ownSecrets.get({ namespace, name }) ?? (await kube.get(secrets, { namespace, name }));
   const failures = pod ? caches.mountFailures : caches.createFailures;
   const [refusal] = read.by(failures, "about", indexKey(namespace, pod?.metadata.name ?? name));

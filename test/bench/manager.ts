@@ -1,4 +1,4 @@
-import { COLLECTOR_ENV } from "../../lib/install/manager.ts";
+import { GC_ENV } from "../../lib/install/manager.ts";
 import { freePorts, isAlive, signal, startDetached, stop } from "../../lib/sandbox/processes.ts";
 import { CAPTF } from "../support/programs.ts";
 import { memoryOf, say, sumOf, waitFor } from "./measure.ts";
@@ -21,7 +21,7 @@ export class BenchManager {
       "--insecure-diagnostics",
       `--drift-default-interval=${driftInterval}`,
     ];
-    const options = { cwd: home.directory, env: COLLECTOR_ENV };
+    const options = { cwd: home.directory, env: GC_ENV };
     this.process = startDetached([CAPTF, "manager", ...flags], home.log("manager"), options);
     this.pid = this.process.pid;
     process.once("exit", () => isAlive(this.process) && signal(this.pid, "SIGKILL"));

@@ -135,7 +135,7 @@ export const addonSpec = withRules(
 );
 
 export const addonStatus = z.object({
-  observedGeneration: opt(count, "The generation that was last looked at."),
+  observedGeneration: opt(count, "The generation that was last reconciled."),
   conditions,
   appliedInputHash: opt(
     z.string(),

@@ -39,13 +39,13 @@ export const conditions = opt(
         status: z.enum(["True", "False", "Unknown"]).describe("Whether it holds."),
         reason: text(1024).describe("Why, as one word for programs."),
         message: z.string().max(32768).describe("Why, and what to do next."),
-        observedGeneration: opt(count, "The generation that was judged."),
+        observedGeneration: opt(count, "The generation that this condition is about."),
         lastTransitionTime: time.describe("When the status last changed."),
       }),
     )
     .max(32)
     .meta({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"] }),
-  "The latest findings about this object.",
+  "The latest observations of this object.",
 );
 
 export type StatusCondition = NonNullable<z.infer<typeof conditions>>[number];

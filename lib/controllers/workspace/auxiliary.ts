@@ -17,7 +17,7 @@ import { releaseRunLease, reserveGate } from "./lease.ts";
 import { protectSecrets } from "./protect.ts";
 import { emit, mayBeDeleted, patchObject, saveRecord } from "./writes.ts";
 
-// Each of these tells whether it has written something that outdates the snapshot.
+// Each of these returns whether it has written something that outdates the snapshot.
 
 async function ensureLease(
   observation: ManagerObservation,
@@ -74,7 +74,7 @@ async function deleteUnneeded(
   return false;
 }
 
-/** The writes that come before any new run, up to the first that outdates the snapshot. Tells whether there was one. */
+/** The writes that come before any new run, up to the first that outdates the snapshot. Returns whether there was one. */
 export async function reconcileAuxiliary(observation: ManagerObservation, decision: Wait | Start): Promise<boolean> {
   const { manager, snapshot } = observation;
   const history = [...manager.caches.jobs.by("key", workKey(snapshot.ref))];

@@ -10,7 +10,7 @@ import type { Backup, StateSummary } from "../../workspace/snapshot.ts";
 import type { ManagerObservation } from "../manager.ts";
 import { emit } from "./writes.ts";
 
-/** Copies the state, if that still is the one that was observed. Tells whether it did. */
+/** Copies the state, if that still is the one that was observed. Returns whether it did. */
 export async function backUpState(observation: ManagerObservation, state: StateSummary): Promise<boolean> {
   const { kube, caches, log } = observation.manager;
   const { ref, record, object, now } = observation.snapshot;

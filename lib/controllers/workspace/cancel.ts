@@ -7,14 +7,14 @@ import { emit, saveRecord } from "./writes.ts";
 /** Deletes a Job that has not started. Once its pod is gone, it is recorded like any other. */
 export async function cancelStuckJob(
   observation: ManagerObservation,
-  { run: { job }, why, obstacle }: Extract<Decision, { do: "cancelStuckJob" }>,
+  { run: { job }, why, problem }: Extract<Decision, { do: "cancelStuckJob" }>,
 ): Promise<void> {
   const {
     manager,
     snapshot: { ref, record },
   } = observation;
-  if (obstacle && record.run?.job === job)
-    await saveRecord(observation, { record: { ...record, obstacle }, blobs: {} });
+  if (problem && record.run?.job === job)
+    await saveRecord(observation, { record: { ...record, obstacle: problem }, blobs: {} });
   const deleted = await manager.jobs.cancel({ namespace: ref.namespace, name: job });
   if (deleted)
     emit(observation, newEvent("StuckJobDeleted", `Deleted the Job ${job}, which had not started, because ${why}.`));

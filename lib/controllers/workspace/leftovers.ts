@@ -9,7 +9,7 @@ import type { ManagerObservation } from "../manager.ts";
 
 /**
  * A create is conditional on nothing, so it can land after its object is gone. Such a record or backup was never
- * confirmed, and belongs to no state that this object has or had. Tells whether there was any.
+ * confirmed, and belongs to no state that this object has or had. Returns whether there was any.
  */
 export async function discardLeftovers(observation: ManagerObservation): Promise<boolean> {
   const { manager, snapshot, stored, secrets } = observation;

@@ -39,7 +39,7 @@ async function mark(
   invalidateStored(manager, workKey(snapshot.ref));
 }
 
-/** Marks state, backups and inputs as this object's, confirms and guards them. Tells whether anything had to change. */
+/** Marks state, backups and inputs as this object's, confirms and guards them. Returns whether anything had to change. */
 export async function protectSecrets(observation: ManagerObservation): Promise<boolean> {
   let changed = false;
   for (const { meta, labels, guarded } of durableSecrets(observation)) {

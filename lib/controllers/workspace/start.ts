@@ -90,7 +90,7 @@ function recordRejection(observation: ManagerObservation, run: Run, { detail }: 
 }
 
 /**
- * Starts a Job, and tells whether it got that far. The order is Lease, Secret, record, Job. Whoever takes over a claim
+ * Starts a Job, and returns whether it got that far. The order is Lease, Secret, record, Job. Whoever takes over a claim
  * deletes the Secret and rewrites the record, so a manager that wakes up late either fails on the record or creates a
  * Job whose pod can never start.
  */

@@ -4,7 +4,7 @@ import { sleep } from "../../kube/backoff.ts";
 import { type Job, jobs, type Pod, pods } from "../../kube/builtin.ts";
 import { pathOf } from "../../kube/resource.ts";
 import { runOf } from "../../observe/run.ts";
-import { jobEnd, SOURCE_CONTAINER, startedAt, startProblemOf } from "../../workspace/run/outcome.ts";
+import { containerStartTime, jobEnd, SOURCE_CONTAINER, startProblemOf } from "../../workspace/run/outcome.ts";
 import type { Ctl } from "../context.ts";
 import { isForPrograms, show } from "../print.ts";
 import { findTarget } from "../refs.ts";
@@ -17,7 +17,7 @@ async function startedPod({ kube }: Ctl, { metadata }: Job, follow: boolean): Pr
   for (; ; await sleep(POLL)) {
     const job = await kube.get(jobs, metadata);
     const [pod] = (await kube.list(pods, { namespace: metadata.namespace, labelSelector })).items;
-    if (pod && startedAt(pod)) return pod;
+    if (pod && containerStartTime(pod)) return pod;
     const why =
       startProblemOf(pod)?.message ??
       (!job || jobEnd(job) ? "its pod is gone, or never ran" : !follow && "it has not started; pass -f to wait");

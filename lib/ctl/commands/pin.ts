@@ -1,7 +1,7 @@
 import { ANNOTATION, CTL_FIELD_MANAGER } from "../../api/keys.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import { atDigest } from "../../workspace/inputs/image.ts";
-import { describeHolders, imageToRun, PROVENANCE, pinOf } from "../../workspace/inputs/pin.ts";
+import { describeHolders, imageToRun, pinOf, TEMPORARY_PIN_ANNOTATIONS } from "../../workspace/inputs/pin.ts";
 import type { Ctl } from "../context.ts";
 import { brakeWarnings } from "../mutation/brakes.ts";
 import { editOf } from "../mutation/edit.ts";
@@ -42,7 +42,7 @@ export async function pin(ctl: Ctl, text: string, { digest, verify, unverified, 
   const previous = before?.digest ?? object.status?.source?.imageDigest;
   const displaced = previous === digest ? object.metadata.annotations?.[ANNOTATION.displacedDigest] : previous;
   const marks = { [ANNOTATION.pinnedDigest]: digest, ...(displaced && { [ANNOTATION.displacedDigest]: displaced }) };
-  const provenance = editOf(target, { annotations: removing(PROVENANCE) });
+  const provenance = editOf(target, { annotations: removing(TEMPORARY_PIN_ANNOTATIONS) });
   const edit = editOf(target, { annotations: marks });
   const image = atDigest(object.spec.source.image, digest);
   return {

@@ -6,7 +6,7 @@ import { namespaces, type Secret, secrets } from "../../kube/builtin.ts";
 import { valueAt } from "../../kube/managed-fields.ts";
 import type { KubeObject, ObjectMeta, Resource } from "../../kube/resource.ts";
 import { recordIn } from "../../state/records.ts";
-import { PIN_ANNOTATIONS, PROVENANCE, pinOf } from "../../workspace/inputs/pin.ts";
+import { PIN_ANNOTATIONS, pinOf, TEMPORARY_PIN_ANNOTATIONS } from "../../workspace/inputs/pin.ts";
 import { backupName, inputsName, overflowName, stateName, type WorkspaceRef } from "../../workspace/resources/names.ts";
 
 /** One object of an export. */
@@ -66,7 +66,7 @@ export function portable({ apiVersion, kind }: Resource<unknown>, object: KubeOb
 export function withPlainPin(object: TerraformObject): TerraformObject {
   const meaning = pinOf(object)?.is;
   if (meaning === "admitted") return object;
-  return withoutAnnotations(object, meaning === "held" ? PROVENANCE : PIN_ANNOTATIONS);
+  return withoutAnnotations(object, meaning === "held" ? TEMPORARY_PIN_ANNOTATIONS : PIN_ANNOTATIONS);
 }
 
 export type Purpose = "overflow" | "record" | "backup" | "state";

@@ -36,12 +36,12 @@ export const runActive: DecisionRule = (snapshot) => {
   // A check does not always fulfill the request, and would be cancelled again and again.
   if (view.problem && !isCheck(run.op) && requestedRun(snapshot) === "retry") return cancel("a retry was asked for");
   if (run.basis === jobFingerprint(snapshot)) {
-    const { problem: obstacle } = view;
-    if (!obstacle) return active();
-    const until = run.startedAt + startTimeout(obstacle);
+    const { problem } = view;
+    if (!problem) return active();
+    const until = run.startedAt + startTimeout(problem);
     return now < until
       ? active(until)
-      : { do: "cancelStuckJob", reason: "JobStuck", run, why: "its pod cannot start", obstacle };
+      : { do: "cancelStuckJob", reason: "JobStuck", run, why: "its pod cannot start", problem };
   }
   return view.problem || now >= run.startedAt + START_TIMEOUT
     ? cancel("the spec has changed")

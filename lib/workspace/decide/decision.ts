@@ -43,7 +43,7 @@ export type Decision =
   | Start
   | Finalize
   | { do: "recordResult"; reason: "JobEnded"; run: Run; outcome: RunOutcome }
-  | { do: "cancelStuckJob"; reason: "JobStuck"; run: Run; why: string; obstacle?: StartProblem }
+  | { do: "cancelStuckJob"; reason: "JobStuck"; run: Run; why: string; problem?: StartProblem }
   | { do: "adopt"; reason: "AdoptingState" };
 
 /** Decides, or leaves the matter to the next rule. */

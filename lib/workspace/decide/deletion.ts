@@ -6,7 +6,7 @@ import { outcomeUnknownWait, startOrWait } from "./preconditions.ts";
 import { restoreDue, restoreRequest, restoreResult } from "./restore.ts";
 import { retainedByAnother, stateCondition } from "./state.ts";
 
-/** Editing the spec is the way to mend a destroy that the recorded inputs cannot carry out. */
+/** Editing the spec is the way to fix a destroy that the recorded inputs cannot carry out. */
 function destroyInputs({ mutable, record, desired, rotated, object }: Snapshot): Start["inputs"] | undefined {
   const edited = mutable && record.destroySpec !== undefined && record.destroySpec !== specFingerprint(object);
   return (edited ? desired?.rendered : undefined) ?? rotated ?? record.inputs;
@@ -46,7 +46,7 @@ export const deletionDue: DecisionRule = (snapshot) => {
   const restore = restoreDue(snapshot);
   if (restore) return restore;
   if (nothingToDestroy(snapshot)) {
-    const message = `The state is empty, but the restore that was asked for has not succeeded. Mend or remove the annotation ${ANNOTATION.restoreState}.`;
+    const message = `The state is empty, but the restore that was asked for has not succeeded. Fix or remove the annotation ${ANNOTATION.restoreState}.`;
     return restoreOutstanding(snapshot)
       ? wait("StateUnusable", message)
       : (outcomeUnknownWait(snapshot) ?? { do: "finalize", reason: "NothingToDestroy", stored: "remove" });
@@ -60,7 +60,7 @@ export const deletionDue: DecisionRule = (snapshot) => {
     return wait("InputsLost", message, { until: now + POLL_INTERVAL });
   }
   if (object.metadata.finalizers?.includes("foregroundDeletion")) {
-    return wait("WaitingForCollection", "Waiting for foreground deletion to collect the object's old Jobs.");
+    return wait("WaitingForCollection", "Waiting for foreground deletion to remove the object's old Jobs.");
   }
   return startOrWait(snapshot, { op: "destroy", reason: "Deleting", inputs });
 };

@@ -12,7 +12,7 @@ export function allowsNamespace(identity: Identity, namespace: ObjectMeta): bool
 }
 
 export function identitySecretMissing(identity: string): Condition {
-  const message = `The Secret of the identity ${identity} does not exist. Create it, or mend the identity's secretRef.`;
+  const message = `The Secret of the identity ${identity} does not exist. Create it, or fix the identity's secretRef.`;
   return newCondition("IdentityAllowed", "SecretNotFound", message);
 }
 

@@ -33,7 +33,7 @@ const firstApplyHeld: Precondition = (snapshot, { op }) =>
       )
     : undefined;
 
-/** A deletion waits too, since the object is all that still tells of those resources. */
+/** A deletion waits too, since the object is the only trace of those resources. */
 export function outcomeUnknownWait(snapshot: Snapshot): Wait | undefined {
   if (!isOutcomeUnknown(snapshot)) return undefined;
   const { job, unrecorded = [] } = snapshot.record.outcomeUnknown ?? {};
@@ -118,6 +118,6 @@ export function startOrWait(snapshot: Snapshot, wanted: Omit<Start, "do">): Star
 }
 
 export function waitForSlot({ op, also }: Start): Wait {
-  const waiting = wait("WaitingForJobSlot", `The ${op} waits for its turn under --max-active-jobs.`, { wanted: op });
+  const waiting = wait("WaitingForJobSlot", `The ${op} waits for a free slot under --max-active-jobs.`, { wanted: op });
   return also ? { ...also, also: waiting } : waiting;
 }

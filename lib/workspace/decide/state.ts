@@ -50,13 +50,13 @@ export function stateCondition(snapshot: Snapshot): Condition | undefined {
   if (state.is !== "read" && paused && object.status?.observedStateSerial === undefined) {
     return condition(
       "StateNotFound",
-      "There is no whole state yet. The object is paused, so a move may still be bringing it.",
+      "There is no complete state yet. The object is paused, so clusterctl move may still be copying it.",
     );
   }
   const restore = backups[0]
     ? `Restore a backup with the annotation ${ANNOTATION.restoreState}=${backups[0].serial} (the newest)`
     : "Restore the Secret from a copy";
-  const waysOut = `No Job will run. ${restore}, or set deletionPolicy: Retain to let the object go without a destroy.`;
+  const waysOut = `No Job will run. ${restore}, or set deletionPolicy: Retain to delete the object without a destroy.`;
   const lost = howLost(snapshot);
   if (lost) return condition("StateLost", `The state ${stateName(ref)} ${lost}. ${waysOut}`);
   // A state that someone is writing may look broken for a moment, so the lock is judged first.
@@ -68,6 +68,6 @@ export function stateCondition(snapshot: Snapshot): Condition | undefined {
     );
   }
   if (state.is === "missing") return condition("StateNotFound", "There is no state yet; the first apply creates it.");
-  if (state.is === "read") return condition("StateRead", "The state reads.");
+  if (state.is === "read") return condition("StateRead", "The state is readable.");
   return condition(UNREADABLE[state.is], `The state ${stateName(ref)} ${state.why}. ${waysOut}`);
 }

@@ -8,9 +8,9 @@ import { atDigest } from "./image.ts";
 
 export const PIN_PATH = annotationPath(ANNOTATION.pinnedDigest);
 
-/** What only an admission has. */
-export const PROVENANCE = [ANNOTATION.admittedFor, ANNOTATION.admittedAt, ANNOTATION.forceAdmit];
-export const PIN_ANNOTATIONS = [ANNOTATION.pinnedDigest, ANNOTATION.displacedDigest, ...PROVENANCE];
+/** What only a temporary pin has. */
+export const TEMPORARY_PIN_ANNOTATIONS = [ANNOTATION.admittedFor, ANNOTATION.admittedAt, ANNOTATION.forceAdmit];
+export const PIN_ANNOTATIONS = [ANNOTATION.pinnedDigest, ANNOTATION.displacedDigest, ...TEMPORARY_PIN_ANNOTATIONS];
 
 export type Pin = { digest: string } & (
   | /** Stays whatever the spec's image becomes. */ { is: "held"; holders: string[] }
@@ -58,6 +58,6 @@ export function pinCondition(object: TerraformObject): Condition {
   return newCondition(
     "SourcePinned",
     "HandPinned",
-    `Jobs run ${image}, held by ${holders}. End that with captf ctl release.`,
+    `Jobs run ${image}, pinned by ${holders}. Use captf ctl release to end that.`,
   );
 }

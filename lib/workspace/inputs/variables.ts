@@ -53,7 +53,7 @@ export function mergeVariables(
       const text = decode(bytes);
       if (text === undefined) return refuse(where, name, "is not UTF-8 text; save it as that, or encode it as base64");
       const value = format === "JSON" ? parseOrUndefined(text) : text;
-      if (value === undefined) return refuse(where, name, "is not valid JSON; mend it, or use format: String");
+      if (value === undefined) return refuse(where, name, "is not valid JSON; fix it, or use format: String");
       const fault = add(name, value, kind === "Secret");
       if (fault) return refuse(where, name, fault);
     }

@@ -2,10 +2,10 @@ import { z } from "zod";
 import { HEALTH_STATES } from "../../api/contract.ts";
 import { type Condition, newCondition } from "../../catalog/conditions.ts";
 
-export const OUTPUTS_VALID = newCondition("OutputsValid", "OutputsValid", "The outputs keep the contract.");
+export const OUTPUTS_VALID = newCondition("OutputsValid", "OutputsValid", "The outputs meet the module contract.");
 
 export function invalidOutput(path: string, rule: string): Condition {
-  return newCondition("OutputsValid", "OutputsInvalid", `The output ${path} is invalid: ${rule}. Mend the module.`);
+  return newCondition("OutputsValid", "OutputsInvalid", `The output ${path} is invalid: ${rule}. Fix the module.`);
 }
 
 /** A refusal names the output and the rule. zod's messages hold no values, and a map's keys are left out. */
@@ -55,7 +55,7 @@ export function readHealth(
   const { data, problem } = validateOutputs(healthOutput, outputs);
   if (problem) return { problem };
   if (!data.health && !provisioned) {
-    return { problem: newCondition("OutputsValid", "OutputsMissing", "The module gives no output health. Add it.") };
+    return { problem: newCondition("OutputsValid", "OutputsMissing", "The module has no output health. Add it.") };
   }
   const { healthy } = data.health ?? {};
   const state = data.health?.state ?? "unknown";

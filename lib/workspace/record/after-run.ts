@@ -31,7 +31,7 @@ export function describeEnd({ job, op }: Run, outcome: RunOutcome): string {
   return `The ${op} Job ${job} ${countsAsFailure(outcome) ? "failed" : "stopped"}${step}: ${summary}`;
 }
 
-/** A run that was stopped before it touched anything leaves the last verdict standing. */
+/** A run that was stopped before it touched anything does not replace the last result. */
 function operationResultOf(run: Run, outcome: RunOutcome): OperationResult | undefined {
   const reasons = REASONS[run.op];
   const { result, cause, began } = outcome;
@@ -79,7 +79,7 @@ function afterChanges(
   };
 }
 
-/** It has not looked at the rest of the pool, so reported drift and a waiting plan stand. */
+/** It has not planned the other resources, so reported drift and a waiting plan remain. */
 function afterDrivenApply(snapshot: Snapshot, run: Run, outcome: RunOutcome): Partial<WorkspaceRecord> {
   const { result, began, summary = "" } = outcome;
   const { refused = [], previous, inputs } = snapshot.record;
@@ -137,11 +137,11 @@ function afterDriftCheck(
   outcome: RunOutcome,
 ): Partial<WorkspaceRecord> {
   const found = driftFound(outcome);
-  const mended = !found && verdicts.apply?.remediation;
+  const resolved = !found && verdicts.apply?.remediation;
   return {
     drift: found && { ...found, failures: 0, requested: drift?.requested },
     // A drift check is a refresh too, and with no drift left a failed remediation no longer matters.
-    verdicts: { ...verdicts, refresh: undefined, apply: mended ? undefined : verdicts.apply },
+    verdicts: { ...verdicts, refresh: undefined, apply: resolved ? undefined : verdicts.apply },
     failures: { ...failures, refresh: undefined },
   };
 }
@@ -161,7 +161,7 @@ function afterSuccess(
     case "plan":
       return { plan: plannedBy(run, outcome, snapshot.now) };
     case "apply":
-      // It has looked at everything, and puts the next check off, so a failed one must not stand until then.
+      // It has refreshed everything, and postpones the next check, so a failed one must not show until then.
       return {
         unverified: undefined,
         restored: undefined,

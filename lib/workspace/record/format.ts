@@ -15,7 +15,7 @@ const storedInputs = z.object({
   image: z.string(),
   digest: z.string().optional(),
   runtimeVersion: z.string().optional(),
-  /** Tells whether the credentials are still those that these inputs were applied with. */
+  /** Returns whether the credentials are still those that these inputs were applied with. */
   credentials: z.string().optional(),
   /** The blob that holds the generated root. */
   blob: z.string(),
@@ -47,7 +47,7 @@ const run = z.object({
   backup: z.object({ serial: z.number(), lineage: z.string() }).optional(),
 });
 
-/** How an operation last ended, in the words of its condition. */
+/** How an operation last ended, as its condition reports it. */
 const operationResult = z.object({
   ok: z.boolean(),
   reason: z.string(),

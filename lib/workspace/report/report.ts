@@ -1,5 +1,5 @@
 import type { EventSpec } from "../../catalog/events.ts";
 import type { Sample } from "../../catalog/metrics.ts";
 
-/** Something to tell the world: an Event, or a metric's sample. */
+/** An Event, or a metric's sample. */
 export type Report = EventSpec | Sample;

@@ -91,7 +91,7 @@ function applyReports(
   const reports: Report[] = [];
   if (!digest)
     reports.push(
-      newEvent("DigestUnknown", `The pod named no digest for ${run.image}, so later Jobs run that reference.`),
+      newEvent("DigestUnknown", `The pod reported no digest for ${run.image}, so later Jobs run that reference.`),
     );
   else if (digest !== before.inputs?.digest)
     reports.push(newEvent("DigestPinned", `Later Jobs run the digest ${digest}.`));
@@ -116,11 +116,11 @@ function endEvent(snapshot: Snapshot, run: Run, outcome: RunOutcome): Report[] {
   const plan = outcome.report?.plan && run.op !== "drift" ? waitingPlan(snapshot) : undefined;
   const advice = plan && approvalAdvice(snapshot, plan);
   if (run.op === "plan" && result === "succeeded")
-    return [newEvent("PlanReady", advice ?? `${end} No approval is due.`)];
+    return [newEvent("PlanReady", advice ?? `${end} No approval is needed.`)];
   return [newEvent(END_EVENTS[result], advice ? `The Job ${run.job} changed nothing. ${advice}` : end)];
 }
 
-/** What the end of a run has to tell, given the record before it and a snapshot with the record after it. */
+/** The Events and metrics for the end of a run, given the record before it and a snapshot with the record after it. */
 export function runEndReports(after: Snapshot, before: WorkspaceRecord, run: Run, outcome: RunOutcome): Report[] {
   const { kind } = after.ref;
   const reports = [
@@ -132,7 +132,7 @@ export function runEndReports(after: Snapshot, before: WorkspaceRecord, run: Run
     reports.push(
       newEvent(
         "ApplyOutcomeUnknown",
-        `The Job ${run.job} may have made resources that the state lacks. No apply or destroy runs until somebody has looked.`,
+        `The Job ${run.job} may have made resources that the state lacks. No apply or destroy runs until somebody has checked and asked for a retry.`,
       ),
     );
   if (outcome.report?.forceUnlocked) {

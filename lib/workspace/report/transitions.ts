@@ -112,13 +112,13 @@ function isExpected({ type, reason }: Condition, status: TerraformStatus): boole
   );
 }
 
-/** What a change of status has to tell. Since the status is stored, a restart repeats none of it. */
+/** The Events and metrics for a change of status. Since the status is stored, a restart repeats none of it. */
 export function transitionReports(kind: string, before: TerraformStatus | undefined, after: TerraformStatus): Report[] {
   const reports: Report[] = [];
   for (const found of (after.conditions ?? []) as Condition[]) {
     const previous = conditionOf(before, found.type);
     if (previous?.reason === found.reason) continue;
-    // A condition that starts out well is no news.
+    // A condition that is fine from the start gets no Event.
     const news = previous !== undefined || needsAttention(found);
     const note = `${found.type} is ${found.status} (${found.reason}): ${found.message}`;
     const bad = needsAttention(found) && !isExpected(found, after);

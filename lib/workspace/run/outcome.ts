@@ -50,7 +50,7 @@ function sourceStatus(pod?: Pod): ContainerStatus | undefined {
   return pod?.status?.containerStatuses?.find(({ name }) => name === SOURCE_CONTAINER);
 }
 
-export function startedAt(pod?: Pod): string | undefined {
+export function containerStartTime(pod?: Pod): string | undefined {
   const state = sourceStatus(pod)?.state;
   return (state?.running ?? state?.terminated)?.startedAt ?? undefined;
 }
@@ -78,7 +78,7 @@ export function startTimeout({ unschedulable }: StartProblem): number {
   return unschedulable ? STUCK_POD_TIMEOUT.unschedulable : STUCK_POD_TIMEOUT.other;
 }
 
-/** Why a pod does not start. `refusal` is an Event's word on why it could not be created, or its volumes mounted. */
+/** Why a pod does not start. `refusal` is an Event's message on why it could not be created, or its volumes mounted. */
 export function startProblemOf(pod: Pod | undefined, refusal?: string): StartProblem | undefined {
   // Each attempt names a new pod, which would make the condition change every time.
   if (!pod)
@@ -192,7 +192,7 @@ export function outcomeOf(run: Run, evidence: RunEvidence): RunOutcome {
   const { job, pod, note, leased } = evidence;
   const status = sourceStatus(pod);
   const report = decodeResult(status?.state?.terminated?.message, run.job) ?? decodeResult(note.result, run.job);
-  const started = startedAt(pod);
+  const started = containerStartTime(pod);
   const since = (time?: string): number | undefined =>
     time && job?.metadata.creationTimestamp
       ? Math.max(0, Date.parse(time) - Date.parse(job.metadata.creationTimestamp)) / 1000

@@ -25,7 +25,7 @@ export class JobScheduler {
     private readonly wake: (key: string) => void,
   ) {}
 
-  /** Tells whether the object may start a Job. If not, it is woken when it may. Either way it must `release`. */
+  /** Returns whether the object may start a Job. If not, it is woken when it may. Either way it must `release`. */
   request(key: string, op: Operation): boolean {
     const priority = priorityOf(op);
     if (this.taken[priority].has(key)) return true;

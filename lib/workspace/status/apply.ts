@@ -43,7 +43,7 @@ export function applyJobCondition(snapshot: Snapshot, decision: Wait | Start): C
     return before;
   if (run?.is === "starting" && run.problem)
     return condition(run.problem.reason, startProblemMessage(run.run, run.problem));
-  // The Job is being withdrawn, and why is what matters as long as its pod goes in time.
+  // The Job is being cancelled, and why is what matters as long as its pod goes in time.
   if (run?.is === "running" && record.obstacle && snapshot.now < (run.trouble?.due ?? Infinity))
     return condition(record.obstacle.reason, startProblemMessage(run.run, record.obstacle));
   if (run?.is === "running" && run.trouble) return condition(run.trouble.reason, run.trouble.message);
@@ -54,7 +54,7 @@ export function applyJobCondition(snapshot: Snapshot, decision: Wait | Start): C
   const verdict = destroy ?? (plan?.ok === false ? plan : (driven ?? apply));
   if (verdict) return condition(verdict.reason as Reason, verdict.message);
   if (wasProvisioned(snapshot) || ownState(snapshot)?.inputsHash)
-    return condition("ApplySucceeded", "The state is that of a successful apply.");
+    return condition("ApplySucceeded", "The state comes from a successful apply.");
   return condition("NoApplyYet", "No apply has ended yet.");
 }
 

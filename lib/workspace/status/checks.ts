@@ -63,11 +63,11 @@ export function restoreConditions(snapshot: Snapshot, decision: Wait | Start): C
   const reason = queueReason(waiting);
   if (waiting && reason) return condition(reason, waiting.message);
   if (request !== undefined && !restoreResult(snapshot)) {
-    // The verdict of an earlier restore must not pass for that of this one.
+    // The result of an earlier restore must not be taken for that of this one.
     if (requestedBackup(snapshot)) return [];
     return condition(
       "RestoreBackupNotFound",
-      `${ANNOTATION.restoreState} names no backup (${truncate(printable(request), 32)}). Take a serial from status.stateBackups.`,
+      `${ANNOTATION.restoreState} names no backup (${truncate(printable(request), 32)}). Use a serial from status.stateBackups.`,
     );
   }
   const verdict = record.verdicts.restore;

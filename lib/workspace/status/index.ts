@@ -49,7 +49,7 @@ function conditionsOf(
     ownerProblem ??
       desired?.problem ??
       access.env ??
-      newCondition("DependenciesReady", "DependenciesReady", "Everything that the inputs come from is there."),
+      newCondition("DependenciesReady", "DependenciesReady", "All sources of the inputs exist."),
     access.identity,
     access.mirror,
     access.rbac,

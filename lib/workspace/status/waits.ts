@@ -15,5 +15,5 @@ export function queueReason(waiting: Wait | undefined): (typeof QUEUE_REASONS)[n
 }
 
 export function startProblemMessage({ job }: Run, { message }: StartProblem): string {
-  return `${message} (Job ${job}). Mend the cause, or edit the spec to replace the Job.`;
+  return `${message} (Job ${job}). Fix the cause, or edit the spec to replace the Job.`;
 }
