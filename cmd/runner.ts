@@ -21,8 +21,8 @@ export const runner = command({
   },
   async run({ install, addon, ...paths }) {
     if (addon) return (await import("../lib/runner/addon.ts")).runAddonJob(paths, untilTerminated());
-    if (!install) return (await import("../lib/runner/run.ts")).run(paths);
-    (await import("../lib/runner/install.ts")).install(install);
+    if (!install) return (await import("../lib/runner/run.ts")).runModuleJob(paths);
+    (await import("../lib/runner/install.ts")).installRunner(install);
     return 0;
   },
 });

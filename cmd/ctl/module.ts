@@ -1,6 +1,6 @@
 import type { Printer, View } from "../../lib/ctl/print.ts";
 import { printable } from "../../lib/encoding/text.ts";
-import type { Caller } from "../../lib/module/test/index.ts";
+import type { TestCaller } from "../../lib/module/test/index.ts";
 import { processTerminal } from "../../lib/term/terminal.ts";
 import { command, type Invocation } from "../command.ts";
 import { choice, duration, kubeName, matching, optional, path, repeated, text, toggle, whole } from "../flags.ts";
@@ -33,7 +33,7 @@ async function report<T extends { passed: boolean }>(
   return data.passed ? 0 : 1;
 }
 
-function callerOf({ words }: Invocation, consent: boolean): Caller {
+function callerOf({ words }: Invocation, consent: boolean): TestCaller {
   return { terminal: processTerminal(), program: words.slice(0, -1).join(" "), yes: consent };
 }
 
@@ -100,8 +100,8 @@ const destroy = command({
   flags: { yes, output },
   examples: ["~/.local/state/captf/module-tests/captf-test-3f9a1c-Xk2pQz"],
   async run(flags, invocation) {
-    const { destroyLeftover } = await import("../../lib/module/test/index.ts");
-    const done = await destroyLeftover(callerOf(invocation, flags.yes), invocation.args[0] ?? "");
+    const { destroyUnfinishedTest } = await import("../../lib/module/test/index.ts");
+    const done = await destroyUnfinishedTest(callerOf(invocation, flags.yes), invocation.args[0] ?? "");
     return report(flags.output, done, (await import("../../lib/module/test/report.ts")).testView);
   },
 });

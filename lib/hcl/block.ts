@@ -1,15 +1,15 @@
-export interface Place {
+export interface SourceLocation {
   file: string;
   line?: number;
 }
 
 /** A part of a text: written out, taken from `path.NAME` or `local.NAME`, or else not known. */
-export type Piece = string | { reference?: string };
+export type TextPart = string | { reference?: string };
 
 export interface PathUse {
   /** A function fails without a `required` file. A `pattern` is that of `fileset`, and a `mention` any other text. */
   kind: "required" | "optional" | "pattern" | "mention";
-  pieces: Piece[];
+  pieces: TextPart[];
   /** How many lines below the start of the expression it stands. */
   row: number;
 }
@@ -23,12 +23,12 @@ export interface Expression {
   /** The variables that it hands to `nonsensitive` as they are, or only decoded. */
   unmasked: string[];
   /** Its value as a text. */
-  pieces: Piece[];
+  pieces: TextPart[];
   paths: PathUse[];
 }
 
 export interface Attribute extends Expression {
-  place: Place;
+  place: SourceLocation;
   /** In the native syntax. For a JSON string, that is its content. */
   source: string;
 }
@@ -42,13 +42,13 @@ export interface Body {
 export interface Block extends Body {
   type: string;
   labels: string[];
-  place: Place;
+  place: SourceLocation;
 }
 
 /** A file that does not parse. The message never quotes it. */
-export class Malformed extends Error {
+export class HclSyntaxError extends Error {
   constructor(
-    readonly place: Place,
+    readonly place: SourceLocation,
     message: string,
   ) {
     super(message);

@@ -1,5 +1,5 @@
 import { getNodeValue, type Node, type ParseError, parseTree } from "jsonc-parser/lib/esm/main.js";
-import { type Attribute, type Block, type Body, Malformed, type Place } from "./block.ts";
+import { type Attribute, type Block, type Body, HclSyntaxError, type SourceLocation } from "./block.ts";
 import { describeExpression } from "./expression.ts";
 import { parseExpression } from "./grammar.ts";
 
@@ -25,13 +25,13 @@ const BLOCKS = new Map([
 ]);
 const COMMENT = "//";
 
-type Locate = (node: Node) => Place;
+type Locate = (node: Node) => SourceLocation;
 
 function stringsIn(node: Node): string[] {
   return node.type === "string" ? [node.value] : (node.children ?? []).flatMap(stringsIn);
 }
 
-function attributeOf(node: Node, place: Place): Attribute {
+function attributeOf(node: Node, place: SourceLocation): Attribute {
   const templates = stringsIn(node).filter((text) => /[$%]\{/.test(text));
   const expressions = templates.flatMap((text) => {
     const heredoc = parseExpression(`<<CAPTF_END\n${text}\nCAPTF_END`);
@@ -53,7 +53,7 @@ function attributeOf(node: Node, place: Place): Attribute {
 function objectsIn(node: Node, locate: Locate): Node[] {
   const objects = node.type === "array" ? (node.children ?? []) : node.type === "null" ? [] : [node];
   const stray = objects.find(({ type }) => type !== "object");
-  if (stray) throw new Malformed(locate(stray), "A JSON object is needed here.");
+  if (stray) throw new HclSyntaxError(locate(stray), "A JSON object is needed here.");
   return objects;
 }
 
@@ -84,15 +84,15 @@ function bodyOf(parent: string, object: Node, locate: Locate): Body {
 /** Reads a file in HCL's JSON syntax. */
 export function readJson(file: string, text: string): Body {
   const breaks = [...text.matchAll(/\n/g)].map(({ index }) => index);
-  const locate = ({ offset }: { offset: number }): Place => ({
+  const locate = ({ offset }: { offset: number }): SourceLocation => ({
     file,
     line: breaks.findLastIndex((index) => index < offset) + 2,
   });
   if (text.startsWith("\ufeff"))
-    throw new Malformed({ file, line: 1 }, "The runtimes refuse a byte order mark in JSON. Save it without one.");
+    throw new HclSyntaxError({ file, line: 1 }, "The runtimes refuse a byte order mark in JSON. Save it without one.");
   const errors: ParseError[] = [];
   const root = parseTree(text, errors, { disallowComments: true });
-  if (!root || errors[0]) throw new Malformed(locate(errors[0] ?? { offset: 0 }), "This is not valid JSON.");
+  if (!root || errors[0]) throw new HclSyntaxError(locate(errors[0] ?? { offset: 0 }), "This is not valid JSON.");
   const bodies = objectsIn(root, locate).map((object) => bodyOf("", object, locate));
   return { attributes: new Map(), blocks: bodies.flatMap(({ blocks }) => blocks) };
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { RuntimeName } from "../api/contract.ts";
 import { MODULE_FILE } from "../api/contract.ts";
 import { compareText } from "../encoding/text.ts";
-import { type Block, type Body, Malformed } from "./block.ts";
+import { type Block, type Body, HclSyntaxError } from "./block.ts";
 import { readJson } from "./json.ts";
 import { readNative } from "./native.ts";
 
@@ -19,7 +19,7 @@ export interface Configuration {
   read: string[];
   /** With the overrides applied. */
   blocks: Block[];
-  faults: Malformed[];
+  errors: HclSyntaxError[];
 }
 
 /** Terraform reads no .tofu file. For OpenTofu one hides the .tf file of the same name. */
@@ -37,7 +37,7 @@ function readFile(directory: string, file: string): Body {
   const bytes = readFileSync(join(directory, file));
   // UTF-16, as Windows PowerShell writes it.
   if (bytes.subarray(0, 4).includes(0))
-    throw new Malformed({ file, line: 1 }, "The runtimes read only UTF-8. Save it as that.");
+    throw new HclSyntaxError({ file, line: 1 }, "The runtimes read only UTF-8. Save it as that.");
   return (file.endsWith(".json") ? readJson : readNative)(file, bytes.toString());
 }
 
@@ -48,7 +48,7 @@ function override(base: Body, { attributes, blocks }: Body): void {
   base.blocks = [...base.blocks.filter((old) => !blocks.some(({ type }) => type === old.type)), ...blocks];
 }
 
-function merge(blocks: Block[], faults: Malformed[]): Block[] {
+function merge(blocks: Block[], errors: HclSyntaxError[]): Block[] {
   const named = new Map<string, Block>();
   const others: Block[] = [];
   for (const block of blocks) {
@@ -56,8 +56,9 @@ function merge(blocks: Block[], faults: Malformed[]): Block[] {
     const base = named.get(address);
     if (!NAMED.includes(block.type)) others.push(block);
     else if (base && overrides) override(base, block);
-    else if (base) faults.push(new Malformed(block.place, `The ${address} is also declared in ${base.place.file}.`));
-    else if (overrides) faults.push(new Malformed(block.place, `There is no ${address} for this to override.`));
+    else if (base)
+      errors.push(new HclSyntaxError(block.place, `The ${address} is also declared in ${base.place.file}.`));
+    else if (overrides) errors.push(new HclSyntaxError(block.place, `There is no ${address} for this to override.`));
     else named.set(address, block);
   }
   return [...named.values(), ...others];
@@ -68,18 +69,18 @@ export function loadConfiguration(directory: string, runtime: RuntimeName): Conf
     .filter((name) => statSync(join(directory, name), { throwIfNoEntry: false })?.isFile())
     .sort(compareText);
   const read = readBy(runtime, names).sort((a, b) => Number(OVERRIDE_FILE.test(a)) - Number(OVERRIDE_FILE.test(b)));
-  const faults: Malformed[] = [];
+  const errors: HclSyntaxError[] = [];
   const blocks = read.flatMap((file) => {
     try {
       const { attributes, blocks } = readFile(directory, file);
       const [stray] = attributes.values();
-      if (stray) throw new Malformed(stray.place, "Only blocks may stand at the top of a file.");
+      if (stray) throw new HclSyntaxError(stray.place, "Only blocks may stand at the top of a file.");
       return blocks;
     } catch (error) {
-      if (!(error instanceof Malformed)) throw error;
-      faults.push(error);
+      if (!(error instanceof HclSyntaxError)) throw error;
+      errors.push(error);
       return [];
     }
   });
-  return { names, read, faults, blocks: faults.length > 0 ? [] : merge(blocks, faults) };
+  return { names, read, errors, blocks: errors.length > 0 ? [] : merge(blocks, errors) };
 }

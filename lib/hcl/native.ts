@@ -1,13 +1,13 @@
 import type { Node } from "web-tree-sitter";
-import { type Body, Malformed, type Place } from "./block.ts";
+import { type Body, HclSyntaxError, type SourceLocation } from "./block.ts";
 import { describeExpression, literalOf } from "./expression.ts";
 import { parseTree, partsOf } from "./grammar.ts";
 
-const placeOf = (file: string, node: Node): Place => ({ file, line: node.startPosition.row + 1 });
+const placeOf = (file: string, node: Node): SourceLocation => ({ file, line: node.startPosition.row + 1 });
 
-function firstFault(node: Node): Node {
+function firstError(node: Node): Node {
   const inner = node.children.find((child) => child.hasError || child.isMissing);
-  return inner ? firstFault(inner) : node;
+  return inner ? firstError(inner) : node;
 }
 
 function bodyOf(file: string, parent: Node): Body {
@@ -18,7 +18,7 @@ function bodyOf(file: string, parent: Node): Body {
     if (node.type === "block") {
       const labels = rest.filter(({ type }) => type !== "body").map((label) => String(literalOf(label) ?? label.text));
       body.blocks.push({ type: name, labels, place, ...bodyOf(file, node) });
-    } else if (body.attributes.has(name)) throw new Malformed(place, `The argument ${name} is set twice.`);
+    } else if (body.attributes.has(name)) throw new HclSyntaxError(place, `The argument ${name} is set twice.`);
     else if (rest[0]) body.attributes.set(name, { ...describeExpression(rest[0]), place, source: rest[0].text });
   }
   return body;
@@ -31,9 +31,9 @@ export function readNative(file: string, content: string): Body {
     .replaceAll("\r\n", "\n")
     .replaceAll("\0", "\ufffd");
   if (text.includes("\r") && !text.trimEnd().includes("\n"))
-    throw new Malformed({ file, line: 1 }, "Its lines end with CR alone. Save it with LF or CRLF.");
+    throw new HclSyntaxError({ file, line: 1 }, "Its lines end with CR alone. Save it with LF or CRLF.");
   const root = parseTree(text);
   if (root.hasError || partsOf(root)[0]?.type === "object")
-    throw new Malformed(placeOf(file, firstFault(root)), "This is not valid HCL.");
+    throw new HclSyntaxError(placeOf(file, firstError(root)), "This is not valid HCL.");
   return bodyOf(file, root);
 }

@@ -1,11 +1,11 @@
 import type { Node } from "web-tree-sitter";
 import { parseOrUndefined } from "../encoding/json.ts";
-import type { PathUse, Piece } from "./block.ts";
+import type { PathUse, TextPart } from "./block.ts";
 import { partsOf } from "./grammar.ts";
 
 const READERS = /^(templatefile|file(base64)?(md5|sha1|sha256|sha512)?)$/;
 const TEMPLATES = ["string_lit", "quoted_template", "heredoc_template"];
-const UNKNOWN: Piece = {};
+const UNKNOWN: TextPart = {};
 
 function callOf(node: Node): [name: string, args: Node[]] {
   const [name, args] = node.type === "function_call" ? partsOf(node) : [];
@@ -13,14 +13,14 @@ function callOf(node: Node): [name: string, args: Node[]] {
 }
 
 /** The grammar leaves blanks out of a literal, so the text is cut from between the other parts. */
-function templatePieces(node: Node): Piece[] {
+function templatePieces(node: Node): TextPart[] {
   const { text, startIndex } = node;
   const heredoc = node.type === "heredoc_template";
   const between = (from: number, to: number): string => {
     const raw = text.slice(from, to).replace(/([$%])\1\{/g, "$1{");
     return heredoc ? raw : String(parseOrUndefined(`"${raw}"`) ?? raw);
   };
-  const pieces: Piece[] = [];
+  const pieces: TextPart[] = [];
   let from = heredoc ? text.indexOf("\n") + 1 : 1;
   for (const part of partsOf(node).filter(({ type }) => /^template_(interpolation|directive)$/.test(type))) {
     const inner = part.type === "template_interpolation" && partsOf(part).find(({ type }) => type === "expression");
@@ -30,7 +30,7 @@ function templatePieces(node: Node): Piece[] {
   return [...pieces, between(from, heredoc ? text.lastIndexOf("\n") : -1)].filter((piece) => piece !== "");
 }
 
-function callPieces(node: Node): Piece[] {
+function callPieces(node: Node): TextPart[] {
   const [name, [first, ...rest]] = callOf(node);
   const head = first ? piecesOf(first) : [UNKNOWN];
   if (name === "abspath") return head;
@@ -47,7 +47,7 @@ function callPieces(node: Node): Piece[] {
 }
 
 /** The text that an expression gives, as far as its own words tell. */
-export function piecesOf(node: Node): Piece[] {
+export function piecesOf(node: Node): TextPart[] {
   if (TEMPLATES.includes(node.type)) return templatePieces(node);
   if (node.type === "function_call") return callPieces(node);
   if (/^(path|local)\.[\w-]+$/.test(node.text)) return [{ reference: node.text }];
@@ -67,7 +67,7 @@ export function pathsIn(top: Node): PathUse[] {
   const pending = /file|path\.|local\./.test(top.text) ? [{ node: top, optional: false, inPath: false }] : [];
   for (const { node, optional, inPath } of pending) {
     const [name, [first, second]] = callOf(node);
-    const add = (kind: PathUse["kind"], pieces: Piece[]): void =>
+    const add = (kind: PathUse["kind"], pieces: TextPart[]): void =>
       void uses.push({ kind, pieces, row: node.startPosition.row - top.startPosition.row });
     const before = uses.length;
     if (first && READERS.test(name)) add(optional ? "optional" : "required", piecesOf(first));

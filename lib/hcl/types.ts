@@ -2,11 +2,11 @@ import type { Node } from "web-tree-sitter";
 import { isObject } from "../encoding/json.ts";
 import { parseExpression, partsOf } from "./grammar.ts";
 
-export type Type =
+export type TypeConstraint =
   | { is: "any" | "string" | "number" | "bool" }
-  | { is: "list" | "set" | "map"; of: Type }
-  | { is: "tuple"; of: Type[] }
-  | { is: "object"; of: [name: string, type: Type, optional: boolean][] };
+  | { is: "list" | "set" | "map"; of: TypeConstraint }
+  | { is: "tuple"; of: TypeConstraint[] }
+  | { is: "object"; of: [name: string, type: TypeConstraint, optional: boolean][] };
 
 class NoType extends Error {}
 
@@ -30,14 +30,14 @@ function itemsOf(expression: Node | undefined, kind: "object" | "tuple"): Node[]
   return collection.type === kind ? partsOf(collection) : refuse();
 }
 
-function fieldOf(element: Node): [string, Type, boolean] {
+function fieldOf(element: Node): [string, TypeConstraint, boolean] {
   const [key, value] = partsOf(element);
   const [name, [inner]] = callOf(value);
   const optional = name === "optional";
   return [sole(key).type === "variable_expr" ? sole(key).text : refuse(), typeOf(optional ? inner : value), optional];
 }
 
-function typeOf(expression: Node | undefined): Type {
+function typeOf(expression: Node | undefined): TypeConstraint {
   const word = expression?.text;
   if (word === "any" || word === "string" || word === "number" || word === "bool") return { is: word };
   const [name, [argument, ...more]] = callOf(expression);
@@ -48,7 +48,7 @@ function typeOf(expression: Node | undefined): Type {
 }
 
 /** Undefined for what is no type constraint. */
-export function parseType(source: string): Type | undefined {
+export function parseType(source: string): TypeConstraint | undefined {
   // The runtimes still take these two without an element type, though not inside another type.
   if (source === "list" || source === "map") return { is: source, of: { is: "any" } };
   try {
@@ -65,12 +65,12 @@ function unifies(values: unknown[]): boolean {
   return kinds.size <= 1 || (kinds.has("string") && !kinds.has("object"));
 }
 
-function takesEach(type: Type, values: unknown[]): boolean {
-  return type.is === "any" ? unifies(values) : values.every((value) => takes(type, value));
+function takesEach(type: TypeConstraint, values: unknown[]): boolean {
+  return type.is === "any" ? unifies(values) : values.every((value) => acceptsValue(type, value));
 }
 
 /** Whether the runtimes convert the value to the type. */
-export function takes(type: Type, value: unknown): boolean {
+export function acceptsValue(type: TypeConstraint, value: unknown): boolean {
   if (value === null) return true;
   switch (type.is) {
     case "any":
@@ -92,7 +92,9 @@ export function takes(type: Type, value: unknown): boolean {
     case "object":
       return (
         isObject(value) &&
-        type.of.every(([name, inner, optional]) => (Object.hasOwn(value, name) ? takes(inner, value[name]) : optional))
+        type.of.every(([name, inner, optional]) =>
+          Object.hasOwn(value, name) ? acceptsValue(inner, value[name]) : optional,
+        )
       );
   }
 }

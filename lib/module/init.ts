@@ -2,9 +2,9 @@ import { mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { MODULE_FILE } from "../api/contract.ts";
 import { adapterOfRole } from "../kinds/index.ts";
-import { type Input, inputsOf } from "./inputs.ts";
+import { type ContractInput, inputsOf } from "./inputs.ts";
 
-function declaration({ name, type, description, sensitive }: Input): string {
+function declaration({ name, type, description, sensitive }: ContractInput): string {
   const lines = [
     `description = "${description}"`,
     `type        = ${type}`,

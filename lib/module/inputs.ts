@@ -4,9 +4,9 @@ import { adapterOfRole } from "../kinds/index.ts";
 import { contractInputs } from "../kinds/inputs.ts";
 import { renderInputs, VALUES_FILE } from "../workspace/inputs/render.ts";
 import { sensitiveValues } from "../workspace/inputs/secrets.ts";
-import { sourcesOf } from "./subject.ts";
+import { sampleSourcesOf } from "./sample-objects.ts";
 
-export interface Input {
+export interface ContractInput {
   name: string;
   /** The type that `init` declares, and that `lint` suggests. */
   type: string;
@@ -17,7 +17,7 @@ export interface Input {
 }
 
 function sampleSources(): InputSources[] {
-  const { cluster, owner, ...rest } = sourcesOf({ name: "name", clusterName: "name", failureDomains: ["zone"] });
+  const { cluster, owner, ...rest } = sampleSourcesOf({ name: "name", clusterName: "name", failureDomains: ["zone"] });
   const controlPlaneEndpoint = { host: "example.test", port: 6443 };
   const template = { metadata: { labels: { label: "value" } } };
   const bare = { ...rest, cluster: { metadata: cluster.metadata }, owner: { metadata: owner.metadata } };
@@ -33,7 +33,7 @@ function sampleSources(): InputSources[] {
 }
 
 /** A role's inputs, read off what the manager renders, so that the two cannot differ. */
-export function inputsOf(role: string): Input[] {
+export function inputsOf(role: string): ContractInput[] {
   const adapter = adapterOfRole(role);
   const roots = sampleSources().map(
     (sources) => renderInputs(adapter, contractInputs(adapter, sources), new Map()).files,

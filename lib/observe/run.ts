@@ -1,7 +1,7 @@
 import { ANNOTATION, LABEL } from "../api/keys.ts";
 import type { Lease } from "../kube/builtin.ts";
 import type { KubeObject } from "../kube/resource.ts";
-import { noteOf, readLock } from "../state/lock.ts";
+import { readLock, runnerNoteOf } from "../state/lock.ts";
 import { CLAIM_GRACE } from "../workspace/decide/active-run.ts";
 import { decodeRun, type Run, type WorkspaceRecord } from "../workspace/record/format.ts";
 import { lockName, runLeaseName } from "../workspace/resources/names.ts";
@@ -31,7 +31,7 @@ function activeRun({ manager, ref }: ObserveContext, run: Run, observed: Observe
   if (observed.is === "starting")
     return { is: "starting", run, problem: observed.problem, secretMissing: observed.secretMissing };
   const lock = manager.caches.locks.get({ namespace: ref.namespace, name: lockName(ref) });
-  return { is: "running", run, trouble: runProblemOf(run, observed.job, observed.pod, noteOf(lock)) };
+  return { is: "running", run, trouble: runProblemOf(run, observed.job, observed.pod, runnerNoteOf(lock)) };
 }
 
 async function follow(context: ObserveContext, run: Run, lease: Lease | undefined): Promise<ObservedRun> {
@@ -44,7 +44,7 @@ async function follow(context: ObserveContext, run: Run, lease: Lease | undefine
   const evidence = { job, pod: cache.pod, note: {}, leased: runOf(lease)?.job === run.job };
   const outcome = outcomeOf(run, evidence);
   if (outcome.report) return { is: "ended", run, outcome };
-  const note = noteOf(await readLock(manager.kube, ref));
+  const note = runnerNoteOf(await readLock(manager.kube, ref));
   const existed = job || evidence.pod || note.job === run.job || object.status?.activeJob?.name === run.job;
   if (!existed && manager.now() < run.startedAt + CLAIM_GRACE) return { is: "claimed", run };
   return { is: "ended", run, outcome: outcomeOf(run, { ...evidence, note }) };

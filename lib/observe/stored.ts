@@ -4,7 +4,7 @@ import { ownerOf } from "../kinds/index.ts";
 import type { Secret } from "../kube/builtin.ts";
 import { intern } from "../kube/intern.ts";
 import type { ObjectMeta } from "../kube/resource.ts";
-import { bareMeta, isClaimed, statePartMeta } from "../state/parts.ts";
+import { isClaimed, statePartMeta, withoutManagedFields } from "../state/parts.ts";
 import { readState, type StoredState } from "../state/read.ts";
 import { eachRecord, readRecord, type StoredRecord } from "../state/records.ts";
 import type { WorkspaceRecord } from "../workspace/record/format.ts";
@@ -52,7 +52,7 @@ function isProtected(owner: WorkspaceRef, { parts, strays, staging }: StoredStat
 
 function withoutContent(owner: WorkspaceRef, stored: StoredState, lastJob: string | undefined): StateSecrets {
   const { content } = stored;
-  const secrets = { parts: stored.parts.map(bareMeta), strays: stored.strays.map(bareMeta) };
+  const secrets = { parts: stored.parts.map(withoutManagedFields), strays: stored.strays.map(withoutManagedFields) };
   if (content.is !== "read") return { view: content, ...secrets };
   const { packed: _packed, checksum: _checksum, ...view } = content;
   const keepable = isProtected(owner, stored) && JSON.stringify(view.outputs).length <= MAX_SUMMARY_BYTES;

@@ -23,7 +23,7 @@ export function summarizeErrors(stderr: string): string {
 }
 
 /** Reads the line that ends an apply or a destroy. */
-export function changesIn(line: string): RunResult["changes"] {
+export function parseChangeCounts(line: string): RunResult["changes"] {
   if (!/^(Apply|Destroy) complete! Resources: /.test(line)) return undefined;
   const count = (verb: string): number => Number(new RegExp(`(\\d{1,9}) ${verb}`).exec(line)?.[1] ?? 0);
   return {

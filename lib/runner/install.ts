@@ -9,7 +9,7 @@ function loadedLibraries(): string[] {
 }
 
 /** Copies this binary with its loader and libc, so that it runs in a module image that has neither. */
-export function install(directory: string): void {
+export function installRunner(directory: string): void {
   const libraries = loadedLibraries();
   const isLoader = (path: string): boolean => basename(path).startsWith("ld-");
   if (!libraries.some(isLoader)) throw new Error("cannot find the ELF loader that this program was started with");

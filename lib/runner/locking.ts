@@ -2,13 +2,13 @@ import { backoff, sleep } from "../kube/backoff.ts";
 import type { Kube } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
 import { tryLock } from "../state/lock.ts";
-import { type Readable, readState } from "../state/read.ts";
-import { tidyState } from "../state/write.ts";
+import { type ReadableState, readState } from "../state/read.ts";
+import { repairState } from "../state/write.ts";
 import type { WorkspaceRef } from "../workspace/resources/names.ts";
 import type { RunRequest } from "../workspace/run/request.ts";
-import { Stop } from "./stop.ts";
+import { RunFailure } from "./failure.ts";
 
-export interface Holding {
+export interface LockContext {
   kube: Kube;
   owner: WorkspaceRef;
   request: RunRequest;
@@ -19,26 +19,29 @@ export interface Holding {
 }
 
 /** Even with no lock timeout, the runner's new RoleBinding needs a moment to take effect. */
-const MIN_PATIENCE = 10;
+const MIN_RETRY_SECONDS = 10;
 
 /** Tries until it works, the lock timeout is over, or the run is interrupted. A `Stop` is final. */
-export async function persistently<T>({ request, interrupt, print }: Holding, work: () => Promise<T>): Promise<T> {
-  const until = Date.now() + Math.max(MIN_PATIENCE, request.lockTimeoutSeconds) * 1000;
+export async function retryUntilLockTimeout<T>(
+  { request, interrupt, print }: LockContext,
+  work: () => Promise<T>,
+): Promise<T> {
+  const until = Date.now() + Math.max(MIN_RETRY_SECONDS, request.lockTimeoutSeconds) * 1000;
   for (let failures = 1, told = ""; ; failures++) {
     try {
       return await work();
     } catch (error) {
-      if (error instanceof Stop || Date.now() >= until) throw error;
+      if (error instanceof RunFailure || Date.now() >= until) throw error;
       if (messageOf(error) !== told) print(`captf: retrying: ${messageOf(error)}`);
       told = messageOf(error);
       await sleep(backoff(failures, 100, 3000), interrupt);
-      if (interrupt.aborted) throw new Stop("interrupted", `Interrupted while waiting: ${messageOf(error)}`);
+      if (interrupt.aborted) throw new RunFailure("interrupted", `Interrupted while waiting: ${messageOf(error)}`);
     }
   }
 }
 
-export function takeLock(holding: Holding, version: string): Promise<void> {
-  const { kube, owner, request, lockId, pod } = holding;
+export function takeLock(lockContext: LockContext, version: string): Promise<void> {
+  const { kube, owner, request, lockId, pod } = lockContext;
   const until = Date.now() + request.lockTimeoutSeconds * 1000;
   const info = {
     ID: lockId,
@@ -49,25 +52,28 @@ export function takeLock(holding: Holding, version: string): Promise<void> {
     Created: new Date().toISOString(),
     Path: "",
   };
-  return persistently(holding, async () => {
+  return retryUntilLockTimeout(lockContext, async () => {
     const holder = await tryLock(kube, owner, info, request.job);
     if (holder.id === lockId) return;
     const message = `The state is locked by ${holder.who}.`;
-    throw Date.now() >= until ? new Stop("step", message) : new Error(message);
+    throw Date.now() >= until ? new RunFailure("step", message) : new Error(message);
   });
 }
 
 /** The state to work on. Without the one that the manager expects, nothing may run. */
-export function fetchState(holding: Holding): Promise<Readable> {
-  const { kube, owner, request } = holding;
-  return persistently(holding, async () => {
+export function fetchState(lockContext: LockContext): Promise<ReadableState> {
+  const { kube, owner, request } = lockContext;
+  return retryUntilLockTimeout(lockContext, async () => {
     const found = await readState(kube, owner);
     const { content } = found;
     if (content.is !== "read")
-      throw new Stop("step", `The state ${content.is === "missing" ? "is gone" : content.why}, so nothing was run.`);
+      throw new RunFailure(
+        "step",
+        `The state ${content.is === "missing" ? "is gone" : content.why}, so nothing was run.`,
+      );
     if (content.lineage !== request.lineage)
-      throw new Stop("step", "The state has another lineage, so nothing was run.");
-    await tidyState(kube, owner, found);
+      throw new RunFailure("step", "The state has another lineage, so nothing was run.");
+    await repairState(kube, owner, found);
     return content;
   });
 }

@@ -78,14 +78,14 @@ function spellingsOf(value: string): string[] {
 
 export type Mask = (text: string) => string;
 
-export interface Secrets {
+export interface KnownSecrets {
   /** Credentials by name. Those named like plain settings stay readable. */
   named: Record<string, string>;
   /** Values that are secret whatever they are called. */
   values: unknown[];
 }
 
-export function maskFor({ named, values }: Secrets): Mask {
+export function maskFor({ named, values }: KnownSecrets): Mask {
   const never = (): boolean => false;
   const pieces = [...leavesOf(named, isPlain), ...leavesOf(values, never)].map((piece) => piece.trim());
   const wholes = [...scalarsOf(named, isPlain), ...scalarsOf(values, never)].filter(

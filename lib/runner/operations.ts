@@ -1,31 +1,32 @@
 import type { Operation } from "../api/contract.ts";
 import { applyDriven, applyGuarded } from "./apply.ts";
-import { type Bench, command, type Workbench } from "./commands.ts";
-import { applyChanges, destroy } from "./mutate.ts";
-import { announced, makePlan, NO_CHANGES, offer, planAgain } from "./plan.ts";
-import { refresh } from "./refresh.ts";
+import { type OperationContext, type RunContext, runCommandStep } from "./context.ts";
+import { applyChanges, destroyResources } from "./mutate.ts";
+import { makePlan, NO_CHANGES, offerPlan, planAgain, reportPlan } from "./plan.ts";
+import { refreshState } from "./refresh.ts";
 
-const validate = (bench: Bench): Promise<unknown> => command(bench, "validate", ["validate", "-no-color"]);
+const validate = (context: RunContext): Promise<unknown> =>
+  runCommandStep(context, "validate", ["validate", "-no-color"]);
 
 /** The steps that follow `init`, for each operation that works on the module. */
-export const OPERATION_STEPS: Record<Exclude<Operation, "restore">, (bench: Workbench) => Promise<unknown>> = {
-  async apply(bench) {
-    const { guard, driven } = bench.session.request;
-    await validate(bench);
-    if (driven) return applyDriven(bench, driven);
-    return guard ? applyGuarded(bench, guard) : applyChanges(bench);
+export const OPERATION_STEPS: Record<Exclude<Operation, "restore">, (context: OperationContext) => Promise<unknown>> = {
+  async apply(context) {
+    const { guard, driven } = context.session.request;
+    await validate(context);
+    if (driven) return applyDriven(context, driven);
+    return guard ? applyGuarded(context, guard) : applyChanges(context);
   },
-  refresh,
-  destroy,
-  async plan(bench) {
-    await validate(bench);
-    const first = await makePlan(bench);
-    const summary = announced(bench, first);
-    if (first === NO_CHANGES) bench.session.result.plan = summary;
-    else await offer(bench, (await planAgain(bench, first)).summary);
+  refresh: refreshState,
+  destroy: destroyResources,
+  async plan(context) {
+    await validate(context);
+    const first = await makePlan(context);
+    const summary = reportPlan(context, first);
+    if (first === NO_CHANGES) context.session.result.plan = summary;
+    else await offerPlan(context, (await planAgain(context, first)).summary);
   },
-  async drift(bench) {
-    const plan = (await refresh(bench)) ?? (await makePlan(bench, "-refresh=false"));
-    bench.session.result.plan = announced(bench, plan);
+  async drift(context) {
+    const plan = (await refreshState(context)) ?? (await makePlan(context, "-refresh=false"));
+    context.session.result.plan = reportPlan(context, plan);
   },
 };

@@ -3,8 +3,8 @@ import { printable, truncate } from "../encoding/text.ts";
 import { sleep } from "../kube/backoff.ts";
 import { identitiesIn } from "../state/instances.ts";
 import { MAX_UNRECORDED, type RunProgress } from "../workspace/run/result.ts";
-import type { Session } from "./session.ts";
-import type { Store } from "./store.ts";
+import type { StateBackend } from "./backend.ts";
+import type { RunSession } from "./session.ts";
 import type { StateSync } from "./sync.ts";
 
 const POLL = 300;
@@ -19,13 +19,13 @@ export class ProgressReporter {
   private parsed?: { raw: Buffer; identities: Map<string, unknown> };
 
   constructor(
-    private readonly session: Session,
-    private readonly store: Store,
+    private readonly session: RunSession,
+    private readonly backend: StateBackend,
     private readonly sync: StateSync,
   ) {}
 
   /** Takes a line of the apply's output. The runtime prints it before it calls the provider. */
-  readonly take = (line: string): void => {
+  readonly onLine = (line: string): void => {
     const [, address, id] = CREATION.exec(line) ?? [];
     if (address) this.begun.set(address, id);
   };
@@ -33,7 +33,7 @@ export class ProgressReporter {
   /** Resolves once a manager that finds no result would know that something may have been created. */
   async beginCreating(): Promise<void> {
     this.creating = true;
-    await this.store.report(this.progress(), true);
+    await this.backend.saveProgress(this.progress(), true);
   }
 
   /** What was made, or is under way, and is not in the stored state. */
@@ -57,7 +57,7 @@ export class ProgressReporter {
     for (let told = this.progress(); !stop.aborted; await sleep(POLL, stop)) {
       const now = this.progress();
       if (jsonEqual([now.unrecorded, now.problem], [told.unrecorded, told.problem])) continue;
-      told = await this.store.report(now, false).then(
+      told = await this.backend.saveProgress(now, false).then(
         () => now,
         () => told,
       );

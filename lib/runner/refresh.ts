@@ -1,9 +1,9 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { isObject, jsonEqual, parseExact } from "../encoding/json.ts";
 import { changesOf, type Plan } from "../workspace/plan/changes.ts";
-import type { Workbench } from "./commands.ts";
-import { checked, QUIET } from "./commands.ts";
-import { HAS_CHANGES, makePlan, PLAN_FILE, SAVED } from "./plan.ts";
+import type { OperationContext } from "./context.ts";
+import { checkExit, NON_INTERACTIVE } from "./context.ts";
+import { HAS_CHANGES, makePlan, PLAN_FILE, SAVE_PLAN } from "./plan.ts";
 import { runRuntime } from "./runtime.ts";
 
 /** OpenTofu 1.11.0 to 1.11.5 say this of every refresh of a module that has an ephemeral resource. */
@@ -39,20 +39,21 @@ function takeOutputs(file: string, { output_changes }: Plan): void {
  * Neither single command will do once a resource has vanished. `refresh` keeps the old value of an output that refers
  * to it, and Terraform's `apply -refresh-only` fails when its plan has nothing to apply.
  */
-export async function refresh(bench: Workbench): Promise<Plan | undefined> {
-  const { session, runtime, sync } = bench;
-  const run = async (...args: string[]): Promise<unknown> => checked(bench, await runRuntime(runtime, args));
+export async function refreshState(context: OperationContext): Promise<Plan | undefined> {
+  const { session, runtime, sync } = context;
+  const run = async (...args: string[]): Promise<unknown> => checkExit(context, await runRuntime(runtime, args));
   sync.keepEveryResource();
   const refreshed = await session.step("apply-refresh-only", async () => {
-    const planned = await runRuntime(runtime, ["plan", ...QUIET, "-refresh-only", ...SAVED]);
+    const planned = await runRuntime(runtime, ["plan", ...NON_INTERACTIVE, "-refresh-only", ...SAVE_PLAN]);
     if (REFRESH_BROKEN.test(planned.stderr)) return false;
-    if (checked(bench, planned, HAS_CHANGES).code === HAS_CHANGES) await run("apply", ...QUIET, PLAN_FILE);
-    else if (IGNORES_OUTPUTS.test(session.result.runtimeVersion ?? "")) await run("refresh", ...QUIET);
+    if (checkExit(context, planned, HAS_CHANGES).code === HAS_CHANGES)
+      await run("apply", ...NON_INTERACTIVE, PLAN_FILE);
+    else if (IGNORES_OUTPUTS.test(session.result.runtimeVersion ?? "")) await run("refresh", ...NON_INTERACTIVE);
     return true;
   });
   if (refreshed) return undefined;
   session.print("captf: this runtime cannot refresh the module, so the outputs are taken from a plan");
-  const plan = await makePlan(bench);
+  const plan = await makePlan(context);
   takeOutputs(sync.file, plan);
   if (changesOf(plan).length > 0) session.result.unverified = true;
   return plan;

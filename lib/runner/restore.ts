@@ -1,13 +1,13 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { STATE_KEY } from "../state/parts.ts";
-import { BadBackup, restoreBackup } from "../state/restore.ts";
+import { InvalidBackup, restoreBackup } from "../state/restore.ts";
 import type { RunnerPaths } from "../workspace/resources/pod-paths.ts";
 import type { RunRequest } from "../workspace/run/request.ts";
-import { type Bench, command } from "./commands.ts";
-import { type Holding, persistently } from "./locking.ts";
+import { type RunContext, runCommandStep } from "./context.ts";
+import { RunFailure } from "./failure.ts";
+import { type LockContext, retryUntilLockTimeout } from "./locking.ts";
 import { withModuleProviders } from "./provider-addresses.ts";
-import { Stop } from "./stop.ts";
 
 function mountedBackup(directory: string): Buffer {
   const parts: Buffer[] = [];
@@ -17,23 +17,23 @@ function mountedBackup(directory: string): Buffer {
 }
 
 /** Writes the mounted backup as the state, and has the runtime show that it can read it. */
-export async function restore(
-  bench: Bench,
-  holding: Holding,
+export async function restoreFromBackup(
+  context: RunContext,
+  lockContext: LockContext,
   wanted: NonNullable<RunRequest["restore"]>,
   { backup, module }: RunnerPaths,
   stateFile: string,
 ): Promise<void> {
-  const { session } = bench;
+  const { session } = context;
   const restored = await session.step("state-push", () =>
-    persistently(holding, () =>
-      restoreBackup(holding.kube, holding.owner, mountedBackup(backup), wanted, (raw) =>
+    retryUntilLockTimeout(lockContext, () =>
+      restoreBackup(lockContext.kube, lockContext.owner, mountedBackup(backup), wanted, (raw) =>
         withModuleProviders(raw, module),
       ).catch((error) => {
-        throw error instanceof BadBackup ? new Stop("step", error.message) : error;
+        throw error instanceof InvalidBackup ? new RunFailure("step", error.message) : error;
       }),
     ),
   );
   writeFileSync(stateFile, restored);
-  await command(bench, "state-list", ["state", "list"]);
+  await runCommandStep(context, "state-list", ["state", "list"]);
 }

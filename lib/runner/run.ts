@@ -11,17 +11,17 @@ import { Kube } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
 import { inCluster } from "../kube/kubeconfig.ts";
 import { Recorder, referenceTo } from "../kube/recorder.ts";
-import { unlock } from "../state/lock.ts";
+import { unlockState } from "../state/lock.ts";
 import type { RunnerPaths } from "../workspace/resources/pod-paths.ts";
 import { REQUEST_FILE, type RunRequest, runRequest } from "../workspace/run/request.ts";
 import { encodeResult } from "../workspace/run/result.ts";
-import { execute } from "./execute.ts";
-import type { Holding } from "./locking.ts";
+import { executeJob } from "./execute.ts";
+import type { LockContext } from "./locking.ts";
 import { maskFor } from "./mask.ts";
 import { knownSecrets, readFormerSecrets } from "./secrets.ts";
-import { Session } from "./session.ts";
+import { RunSession } from "./session.ts";
 import { onTermination } from "./shutdown.ts";
-import { readRootFiles } from "./workspace.ts";
+import { readRootFiles } from "./working-directory.ts";
 
 const UNLOCK_ATTEMPTS = 5;
 const EVENT_FLUSH = 500;
@@ -37,10 +37,14 @@ function readRequest(config: string): RunRequest {
 }
 
 /** A lock that cannot be given back is no failure: the next Job finds its holder dead and removes it. */
-async function giveBack({ kube, owner, lockId }: Holding, session: Session, deadline: AbortSignal): Promise<void> {
+async function releaseLock(
+  { kube, owner, lockId }: LockContext,
+  session: RunSession,
+  deadline: AbortSignal,
+): Promise<void> {
   for (let attempt = 1; attempt <= UNLOCK_ATTEMPTS && !deadline.aborted; attempt++) {
     try {
-      await unlock(kube, owner, lockId, encodeResult(session.result));
+      await unlockState(kube, owner, lockId, encodeResult(session.result));
       return;
     } catch (error) {
       session.print(`captf: could not unlock the state: ${messageOf(error)}`);
@@ -50,7 +54,7 @@ async function giveBack({ kube, owner, lockId }: Holding, session: Session, dead
 }
 
 /** Runs the one operation that the Job's Secret asks for, and returns the exit code. */
-export async function run(paths: RunnerPaths): Promise<number> {
+export async function runModuleJob(paths: RunnerPaths): Promise<number> {
   const request = readRequest(paths.config);
   const { object, op, job } = request;
   const shutdown = onTermination(request.graceSeconds);
@@ -67,26 +71,26 @@ export async function run(paths: RunnerPaths): Promise<number> {
   const recorder = new Recorder(kube, { controller: REPORTERS.runner, instance: pod, action: op }, () => {});
   const regarding = referenceTo(adapterOf(object.kind).resource, { metadata: object });
   const related = referenceTo(jobs, { metadata: { namespace: object.namespace, name: job } });
-  const announce = (news: EventSpec): void => (request.events ? recorder.record(regarding, news, related) : undefined);
+  const emit = (event: EventSpec): void => (request.events ? recorder.record(regarding, event, related) : undefined);
   const mask = maskFor(knownSecrets(files, paths, process.env, request.secretEnv));
-  const session = new Session(request, {
+  const session = new RunSession(request, {
     mask,
     withholdOutput: readFormerSecrets(paths.config) === null,
-    announce,
+    emit,
     interrupt,
     write: (line) => console.log(line),
   });
 
   const owner = { ...refOf(object.kind, object), cluster: object.cluster };
-  const holding = { kube, owner, request, pod, interrupt, print: session.print, lockId: crypto.randomUUID() };
-  await execute(session, holding, paths, files, shutdown).catch((error) => session.fail(error));
+  const lockContext = { kube, owner, request, pod, interrupt, print: session.print, lockId: crypto.randomUUID() };
+  await executeJob(session, lockContext, paths, files, shutdown).catch((error) => session.fail(error));
 
   const { error, steps } = session.result;
   writeFileSync(paths.result, encodeResult(session.result));
   const ending = `The ${op} ${error ? `ended with ${error.kind}` : "succeeded"} after ${Math.round(performance.now())} ms.`;
   session.print(`captf: ${ending}${error ? ` ${error.summary}` : ""}`);
-  announce(newEvent("RunFinished", ending, error !== undefined));
-  if (steps.some(({ name }) => name === "init")) await giveBack(holding, session, shutdown.deadline);
+  emit(newEvent("RunFinished", ending, error !== undefined));
+  if (steps.some(({ name }) => name === "init")) await releaseLock(lockContext, session, shutdown.deadline);
   await recorder.flush(EVENT_FLUSH);
   return error ? 1 : 0;
 }

@@ -2,17 +2,17 @@ import { sleep } from "../kube/backoff.ts";
 import { messageOf } from "../kube/errors.ts";
 import { eachLine } from "../kube/lines.ts";
 import type { RunResult } from "../workspace/run/result.ts";
-import { changesIn } from "./diagnostics.ts";
-import { Stop } from "./stop.ts";
+import { parseChangeCounts } from "./diagnostics.ts";
+import { RunFailure } from "./failure.ts";
 
-export interface RuntimeSetting {
+export interface RuntimeOptions {
   path: string;
   cwd: string;
   env: Record<string, string>;
   /** Takes one line for the log, and masks it. */
   print: (line: string) => void;
   /** Sees each line of the standard output. */
-  watch?: (line: string) => void;
+  onLine?: (line: string) => void;
   /** Asks the runtime to stop, once. */
   interrupt: AbortSignal;
   /** Ends it. */
@@ -21,7 +21,7 @@ export interface RuntimeSetting {
   detached?: boolean;
 }
 
-export interface Exit {
+export interface RuntimeExit {
   code: number;
   /** It died by a signal, and so could not write its state. */
   killed: boolean;
@@ -36,11 +36,11 @@ const STDERR_KEPT = 256 * 1024;
 /** A process that the runtime left behind can hold its pipes open for ever. */
 const PIPE_GRACE = 2000;
 
-function spawn({ path, cwd, env, detached }: RuntimeSetting, args: string[]): Bun.Subprocess<"ignore", "pipe", "pipe"> {
+function spawn({ path, cwd, env, detached }: RuntimeOptions, args: string[]): Bun.Subprocess<"ignore", "pipe", "pipe"> {
   try {
     return Bun.spawn([path, ...args], { cwd, env, detached, stdin: "ignore", stdout: "pipe", stderr: "pipe" });
   } catch (error) {
-    throw new Stop(
+    throw new RunFailure(
       "image-layout",
       `/captf/runtime cannot be run; it may need a libc that the image lacks (${messageOf(error)}).`,
     );
@@ -48,23 +48,23 @@ function spawn({ path, cwd, env, detached }: RuntimeSetting, args: string[]): Bu
 }
 
 /** Runs one command of the runtime, with no shell. Captured output holds values, so it is never logged. */
-export async function runRuntime(setting: RuntimeSetting, args: string[], capture = false): Promise<Exit> {
-  if (setting.interrupt.aborted) throw new Stop("interrupted", "The run was told to stop.");
-  const child = spawn(setting, args);
-  const exit: Exit = { code: 0, killed: false, stderr: "", stdout: "" };
+export async function runRuntime(options: RuntimeOptions, args: string[], capture = false): Promise<RuntimeExit> {
+  if (options.interrupt.aborted) throw new RunFailure("interrupted", "The run was told to stop.");
+  const child = spawn(options, args);
+  const exit: RuntimeExit = { code: 0, killed: false, stderr: "", stdout: "" };
   const done = new AbortController();
   // To the process and not its group: a provider that got the signal too would drop what it is creating.
-  setting.interrupt.addEventListener("abort", () => child.kill("SIGTERM"), { signal: done.signal });
-  setting.kill.addEventListener("abort", () => child.kill("SIGKILL"), { signal: done.signal });
+  options.interrupt.addEventListener("abort", () => child.kill("SIGTERM"), { signal: done.signal });
+  options.kill.addEventListener("abort", () => child.kill("SIGKILL"), { signal: done.signal });
   const output = Promise.all([
     eachLine(child.stdout, (line) => {
       if (capture) exit.stdout += `${line}\n`;
-      else setting.print(line);
-      setting.watch?.(line);
-      exit.changes = changesIn(line) ?? exit.changes;
+      else options.print(line);
+      options.onLine?.(line);
+      exit.changes = parseChangeCounts(line) ?? exit.changes;
     }),
     eachLine(child.stderr, (line) => {
-      setting.print(line);
+      options.print(line);
       exit.stderr += `${line}\n`;
       if (exit.stderr.length > 2 * STDERR_KEPT) exit.stderr = exit.stderr.slice(-STDERR_KEPT);
     }),

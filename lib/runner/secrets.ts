@@ -6,8 +6,8 @@ import type { RootFiles } from "../workspace/inputs/render.ts";
 import { secretValues } from "../workspace/inputs/secrets.ts";
 import type { RunnerPaths } from "../workspace/resources/pod-paths.ts";
 import { FORMER_SECRETS_FILE } from "../workspace/run/request.ts";
-import type { Secrets } from "./mask.ts";
-import { readBaselines } from "./workspace.ts";
+import type { KnownSecrets } from "./mask.ts";
+import { readBaselines } from "./working-directory.ts";
 
 function credentialsIn(directory: string): Record<string, string> {
   if (!existsSync(directory)) return {};
@@ -41,7 +41,7 @@ export function knownSecrets(
   { credentials, config }: Pick<RunnerPaths, "credentials" | "config">,
   env: NodeJS.ProcessEnv,
   secretEnv: string[],
-): Secrets {
+): KnownSecrets {
   const former = [
     readFormerSecrets(config) ?? {},
     ...readBaselines(config).map(({ bootstrap_data }) => ({ bootstrap_data })),

@@ -21,7 +21,7 @@ export function plainOutput(): object {
 }
 
 /** What a status may show of the module's health message and reasons. */
-export function shownHealthWords(outputs: Record<string, unknown>, mask: Mask): string | undefined {
+export function shownHealthText(outputs: Record<string, unknown>, mask: Mask): string | undefined {
   const [words, plain] = [healthText(outputs), outputs[PLAIN_OUTPUT]];
   if (!words) return undefined;
   return isObject(plain) && plain.health === true ? mask(words) : "(sensitive value)";

@@ -4,38 +4,38 @@ import { printable, truncate } from "../encoding/text.ts";
 import { messageOf } from "../kube/errors.ts";
 import type { RunRequest } from "../workspace/run/request.ts";
 import { MAX_SUMMARY_BYTES, type RunResult } from "../workspace/run/result.ts";
+import { RunFailure } from "./failure.ts";
 import type { Mask } from "./mask.ts";
-import { Stop } from "./stop.ts";
 
-export interface Surroundings {
+export interface SessionOptions {
   mask: Mask;
   /** Set when a plan may show old secrets that the mask does not know. */
   withholdOutput?: boolean;
   write: (line: string) => void;
-  announce: (notice: EventSpec) => void;
+  emit: (event: EventSpec) => void;
   interrupt: AbortSignal;
 }
 
 /** Keeps the account of one run: its steps, its log and its result. */
-export class Session {
+export class RunSession {
   readonly result: RunResult;
 
   constructor(
     readonly request: RunRequest,
-    private readonly surroundings: Surroundings,
+    private readonly options: SessionOptions,
   ) {
     this.result = { version: 1, job: request.job, began: false, steps: [] };
   }
 
-  readonly print = (line: string): void => this.surroundings.write(this.mask(line));
+  readonly print = (line: string): void => this.options.write(this.mask(line));
   /** What may be shown of the runtime's own output, once that has been masked. */
-  readonly output = (text: string): string => (this.surroundings.withholdOutput ? "(withheld)" : text);
-  readonly mask: Mask = (text) => this.surroundings.mask(text);
-  readonly announce = (news: EventSpec): void => this.surroundings.announce(news);
+  readonly shownOutput = (text: string): string => (this.options.withholdOutput ? "(withheld)" : text);
+  readonly mask: Mask = (text) => this.options.mask(text);
+  readonly emit = (event: EventSpec): void => this.options.emit(event);
 
   /** Times a step and records how it ended. After an interrupt no further step begins. */
   async step<T>(name: Step, work: () => T | Promise<T>): Promise<T> {
-    if (this.surroundings.interrupt.aborted) throw new Stop("interrupted", `Interrupted before the step ${name}.`);
+    if (this.options.interrupt.aborted) throw new RunFailure("interrupted", `Interrupted before the step ${name}.`);
     const began = performance.now();
     const ended = (exitCode: number): number => {
       const durationMilliseconds = Math.round(performance.now() - began);
@@ -47,21 +47,21 @@ export class Session {
       return durationMilliseconds;
     };
     this.print(`captf: step ${name}`);
-    this.announce(newEvent("StepStarted", `The step ${name} started.`));
+    this.emit(newEvent("StepStarted", `The step ${name} started.`));
     try {
       const value = await work();
-      this.announce(newEvent("StepSucceeded", `The step ${name} succeeded in ${ended(0)} ms.`));
+      this.emit(newEvent("StepSucceeded", `The step ${name} succeeded in ${ended(0)} ms.`));
       return value;
     } catch (error) {
-      ended(error instanceof Stop ? error.exitCode : 1);
-      this.announce(newEvent("StepFailed", `The step ${name} failed: ${this.fail(error, name)}`));
+      ended(error instanceof RunFailure ? error.exitCode : 1);
+      this.emit(newEvent("StepFailed", `The step ${name} failed: ${this.fail(error, name)}`));
       throw error;
     }
   }
 
   /** Records why the run ends, unless that is known already, and returns the summary. */
   fail(error: unknown, step?: Step): string {
-    const kind = error instanceof Stop ? error.kind : "step";
+    const kind = error instanceof RunFailure ? error.kind : "step";
     this.result.error ??= { kind, step, summary: truncate(printable(this.mask(messageOf(error))), MAX_SUMMARY_BYTES) };
     return this.result.error.summary;
   }

@@ -2,12 +2,12 @@ import { readFileSync, statSync } from "node:fs";
 import { backoff, sleep } from "../kube/backoff.ts";
 import { messageOf } from "../kube/errors.ts";
 import { parseState, StateTooLarge } from "../state/codec.ts";
-import { withDropped } from "../state/instances.ts";
-import { Stop } from "./stop.ts";
-import type { Fetched, Store, Version } from "./store.ts";
+import { withDroppedInstances } from "../state/instances.ts";
+import type { FetchedState, StateBackend, StateVersion } from "./backend.ts";
+import { RunFailure } from "./failure.ts";
 
-export interface SyncSetting {
-  store: Store;
+export interface SyncOptions {
+  backend: StateBackend;
   file: string;
   print: (line: string) => void;
   /** When to give up retrying. */
@@ -18,11 +18,11 @@ const POLL = 100;
 
 /** Carries each complete version of the runtime's local state file to the store. */
 export class StateSync {
-  private latest: Version;
-  private stored: Version;
+  private latest: StateVersion;
+  private stored: StateVersion;
   private fileStamp = "";
   /** Whether the file, when last looked at, was a whole state. */
-  private whole = true;
+  private complete = true;
   private keeping = false;
   /** Whether the file lacks resources that the stored state keeps. */
   lacksResources = false;
@@ -30,8 +30,8 @@ export class StateSync {
   problem?: string;
 
   constructor(
-    private readonly setting: SyncSetting,
-    private readonly first: Fetched,
+    private readonly options: SyncOptions,
+    private readonly first: FetchedState,
   ) {
     this.latest = this.stored = first;
   }
@@ -41,7 +41,7 @@ export class StateSync {
   }
 
   get file(): string {
-    return this.setting.file;
+    return this.options.file;
   }
 
   get firstState(): Buffer {
@@ -54,14 +54,14 @@ export class StateSync {
 
   /** From here on, a resource that leaves the file stays in the stored state. A provider may be wrong that it is gone. */
   keepEveryResource(): void {
-    this.look();
+    this.readFile();
     this.keeping = true;
   }
 
   /** Uploads until told to stop. It rejects only when no retry could help. */
   async follow(stop: AbortSignal): Promise<void> {
     while (!stop.aborted) {
-      await this.catchUp(stop);
+      await this.saveLatest(stop);
       await sleep(POLL, stop);
     }
   }
@@ -69,51 +69,56 @@ export class StateSync {
   /** Stores the last version, under a new inputs hash if one is given. It resolves only once that is done. */
   async finish(inputsHash?: string): Promise<void> {
     this.fileStamp = "";
-    this.look();
-    if (inputsHash && this.whole && inputsHash !== this.latest.inputsHash) this.latest = { ...this.latest, inputsHash };
-    await this.catchUp(this.setting.deadline);
+    this.readFile();
+    if (inputsHash && this.complete && inputsHash !== this.latest.inputsHash)
+      this.latest = { ...this.latest, inputsHash };
+    await this.saveLatest(this.options.deadline);
     if (this.stored !== this.latest)
-      throw new Stop(
+      throw new RunFailure(
         "step",
         `The state could not be stored before the deadline${this.problem ? `: ${this.problem}` : "."}`,
       );
-    if (!this.whole)
-      throw new Stop("step", "The runtime left no complete state file; the last complete one is stored.");
+    if (!this.complete)
+      throw new RunFailure("step", "The runtime left no complete state file; the last complete one is stored.");
   }
 
-  private look(): void {
-    const stat = statSync(this.setting.file, { throwIfNoEntry: false });
+  private readFile(): void {
+    const stat = statSync(this.options.file, { throwIfNoEntry: false });
     const stamp = `${stat?.ino}/${stat?.size}/${stat?.mtimeMs}`;
     if (stamp === this.fileStamp) return;
     this.fileStamp = stamp;
     // The runtime truncates the file and then writes it, and OpenTofu can leave it empty for minutes.
-    const raw = stat ? readFileSync(this.setting.file) : Buffer.alloc(0);
+    const raw = stat ? readFileSync(this.options.file) : Buffer.alloc(0);
     const state = parseState(raw);
-    if (state.is === "encrypted") throw new Stop("step", "The runtime encrypted the state, which CAPTF cannot store.");
-    this.whole = state.is === "read" && state.lineage === this.first.lineage;
-    if (state.is !== "read" || !this.whole) return;
+    if (state.is === "encrypted")
+      throw new RunFailure("step", "The runtime encrypted the state, which CAPTF cannot store.");
+    this.complete = state.is === "read" && state.lineage === this.first.lineage;
+    if (state.is !== "read" || !this.complete) return;
     const { latest } = this;
     this.lacksResources = this.keeping && state.resources < latest.resources;
-    const next = this.lacksResources ? { raw: withDropped(latest.raw, raw) } : { raw, resources: state.resources };
+    const next = this.lacksResources
+      ? { raw: withDroppedInstances(latest.raw, raw) }
+      : { raw, resources: state.resources };
     if (!next.raw.equals(latest.raw)) this.latest = { ...latest, ...next };
   }
 
-  private async catchUp(giveUp: AbortSignal): Promise<void> {
+  private async saveLatest(giveUp: AbortSignal): Promise<void> {
     for (let failures = 1; !giveUp.aborted; failures++) {
-      this.look();
+      this.readFile();
       const version = this.latest;
       if (version === this.stored) return;
       try {
-        await this.setting.store.save(version);
+        await this.options.backend.save(version);
         this.stored = version;
         this.problem = undefined;
         return;
       } catch (error) {
-        if (error instanceof Stop) throw error;
-        if (error instanceof StateTooLarge) throw new Stop("step", `The state cannot be stored: ${error.message}.`);
+        if (error instanceof RunFailure) throw error;
+        if (error instanceof StateTooLarge)
+          throw new RunFailure("step", `The state cannot be stored: ${error.message}.`);
         // An attempt that the deadline cut short says less than the one before it.
         if (!giveUp.aborted) this.problem = messageOf(error);
-        this.setting.print(`captf: the state is not stored yet, retrying: ${messageOf(error)}`);
+        this.options.print(`captf: the state is not stored yet, retrying: ${messageOf(error)}`);
         await sleep(backoff(failures, 200, 5000), giveUp);
       }
     }

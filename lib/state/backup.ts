@@ -7,9 +7,9 @@ import type { Kube } from "../kube/client.ts";
 import type { ObjectMeta } from "../kube/resource.ts";
 import { backupName, ownedMeta, partName, type WorkspaceRef } from "../workspace/resources/names.ts";
 import type { Backup } from "../workspace/snapshot.ts";
-import { PART_BYTES, split, unpack } from "./codec.ts";
-import { bareMeta, MOVES, partSecret, readChain } from "./parts.ts";
-import type { Readable } from "./read.ts";
+import { decompress, PART_BYTES, splitIntoParts } from "./codec.ts";
+import { MOVE_LABELS, partSecret, readChain, withoutManagedFields } from "./parts.ts";
+import type { ReadableState } from "./read.ts";
 
 const BACKUP_INFO = "captf.io/backup";
 
@@ -72,7 +72,7 @@ export async function listOwned(kube: Kube, { namespace, suffix }: WorkspaceRef)
 
 export async function readBackup(kube: Kube, ref: WorkspaceRef, backup: Backup): Promise<Buffer> {
   const { packed, checksum } = await readChain(kube, ref.namespace, backupName(ref, backup.serial));
-  const raw = checksum === backup.checksum && (await unpack(packed));
+  const raw = checksum === backup.checksum && (await decompress(packed));
   if (!Buffer.isBuffer(raw)) throw new Error(`the backup of serial ${backup.serial} is damaged; choose another`);
   return raw;
 }
@@ -81,7 +81,7 @@ export async function readBackup(kube: Kube, ref: WorkspaceRef, backup: Backup):
 export async function takeBackup(
   kube: Kube,
   owner: WorkspaceRef,
-  state: Omit<Readable, "outputs" | "is">,
+  state: Omit<ReadableState, "outputs" | "is">,
   baseHash: string | undefined,
   now: number,
   createdFor?: string,
@@ -90,12 +90,12 @@ export async function takeBackup(
   const backup: Backup = { serial, lineage, takenAt: timestamp(now), checksum, bytes, resources, inputsHash, baseHash };
   const marks = { [BACKUP_INFO]: JSON.stringify(backup), ...(createdFor && { [ANNOTATION.createdFor]: createdFor }) };
   const written: ObjectMeta[] = [];
-  for (const [index, content] of [...split(packed).entries()].reverse()) {
+  for (const [index, content] of [...splitIntoParts(packed).entries()].reverse()) {
     const metadata = ownedMeta(owner, partName(backupName(owner, serial), index), {
-      labels: MOVES,
+      labels: MOVE_LABELS,
       annotations: index === 0 ? marks : {},
     });
-    written.push(bareMeta(await kube.apply(secrets, partSecret(metadata, content))));
+    written.push(withoutManagedFields(await kube.apply(secrets, partSecret(metadata, content))));
   }
   return written;
 }

@@ -73,7 +73,7 @@ async function gunzipInPieces(packed: Buffer, take: (piece: Buffer) => void): Pr
 }
 
 /** Hands the content over piece by piece. If it turns out to be unreadable, the pieces count for nothing. */
-export async function unpackInPieces(
+export async function decompressInPieces(
   packed: Buffer,
   take: (piece: Buffer) => void,
 ): Promise<UnreadableState | undefined> {
@@ -92,9 +92,9 @@ export async function unpackInPieces(
   }
 }
 
-export async function unpack(packed: Buffer): Promise<Buffer | UnreadableState> {
+export async function decompress(packed: Buffer): Promise<Buffer | UnreadableState> {
   const pieces: Buffer[] = [];
-  return (await unpackInPieces(packed, (piece) => pieces.push(piece))) ?? Buffer.concat(pieces);
+  return (await decompressInPieces(packed, (piece) => pieces.push(piece))) ?? Buffer.concat(pieces);
 }
 
 export async function compress(raw: Buffer | string): Promise<Buffer> {
@@ -104,14 +104,14 @@ export async function compress(raw: Buffer | string): Promise<Buffer> {
 /** A state that no retry will make fit. */
 export class StateTooLarge extends Error {}
 
-export async function pack(raw: Buffer): Promise<Buffer> {
+export async function packState(raw: Buffer): Promise<Buffer> {
   if (raw.length > MAX_STATE_BYTES) throw new StateTooLarge(`the state is above the limit of ${MAX_STATE_BYTES} bytes`);
   const packed = await compress(raw);
   if (packed.length > MAX_PARTS * PART_BYTES) throw new StateTooLarge(`the state needs more than ${MAX_PARTS} Secrets`);
   return packed;
 }
 
-export function split(packed: Buffer): Buffer[] {
+export function splitIntoParts(packed: Buffer): Buffer[] {
   const count = Math.ceil(packed.length / PART_BYTES);
   return Array.from({ length: count }, (_, index) => packed.subarray(index * PART_BYTES, (index + 1) * PART_BYTES));
 }

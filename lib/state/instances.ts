@@ -45,7 +45,7 @@ export function identitiesIn(raw: Buffer): Map<string, unknown> {
 }
 
 /** A refreshed state, with the instances that it dropped put back as they were. If that is no news, it is `before`. */
-export function withDropped(before: Buffer, refreshed: Buffer): Buffer {
+export function withDroppedInstances(before: Buffer, refreshed: Buffer): Buffer {
   const [old, fresh] = [before, refreshed].map((raw) => parseExact(raw.toString())) as [State, State];
   const addresses = new Set(managed(fresh).map(([of, one]) => listedAddress(of, one)));
   const known = new Set(managed(old).map(([of, one]) => listedAddress(of, one)));

@@ -25,7 +25,7 @@ export interface LockInfo {
   Path: string;
 }
 
-export interface Holder {
+export interface LockHolder {
   id: string;
   who: string;
   since?: string;
@@ -33,7 +33,7 @@ export interface Holder {
 
 const described = z.object({ Who: z.string().optional(), Created: z.string().optional() });
 
-export function holderOf(lease: Lease | undefined): Holder | undefined {
+export function holderOf(lease: Lease | undefined): LockHolder | undefined {
   const id = lease?.spec?.holderIdentity;
   if (!id) return undefined;
   const info = described.safeParse(parseOrUndefined(lease.metadata.annotations?.[LOCK_INFO])).data;
@@ -41,12 +41,12 @@ export function holderOf(lease: Lease | undefined): Holder | undefined {
 }
 
 /** A runner signs as `captf@<pod>`, the way the runtimes sign as `user@host`. */
-export function holderPod({ who }: Holder): string {
+export function holderPod({ who }: LockHolder): string {
   return who.slice(who.lastIndexOf("@") + 1);
 }
 
 /** The runner's note outlives its pod, which may be collected before the manager has seen the result. */
-export function noteOf(lease: Lease | undefined): RunEvidence["note"] {
+export function runnerNoteOf(lease: Lease | undefined): RunEvidence["note"] {
   const annotations = lease?.metadata.annotations;
   return {
     job: annotations?.[NOTE_JOB],
@@ -56,7 +56,7 @@ export function noteOf(lease: Lease | undefined): RunEvidence["note"] {
 }
 
 /** Conditional, so that a report which is held up cannot take the place of a later one. */
-export async function noteProgress(kube: Kube, ref: WorkspaceRef, id: string, progress: RunProgress): Promise<void> {
+export async function writeProgress(kube: Kube, ref: WorkspaceRef, id: string, progress: RunProgress): Promise<void> {
   const lease = await readLock(kube, ref);
   if (!lease || holderOf(lease)?.id !== id) throw new Error("the state lock is no longer this run's");
   const { resourceVersion } = lease.metadata;
@@ -80,7 +80,7 @@ export async function classifyLock(kube: Kube, ref: WorkspaceRef, lease: Lease |
 }
 
 /** Takes the lock if it is free, and returns whoever holds it afterwards. */
-export async function tryLock(kube: Kube, owner: WorkspaceRef, info: LockInfo, job: string): Promise<Holder> {
+export async function tryLock(kube: Kube, owner: WorkspaceRef, info: LockInfo, job: string): Promise<LockHolder> {
   const progress: RunProgress = { job, creating: false, unrecorded: [] };
   const annotations = { [LOCK_INFO]: JSON.stringify(info), [NOTE_JOB]: job, [NOTE_PROGRESS]: JSON.stringify(progress) };
   const metadata = ownedMeta(owner, lockName(owner), { labels: backendLabels(owner), annotations });
@@ -102,7 +102,7 @@ export async function tryLock(kube: Kube, owner: WorkspaceRef, info: LockInfo, j
 }
 
 /** Removes exactly the lock with this ID, and tells whether it was still there. */
-export async function unlock(kube: Kube, ref: WorkspaceRef, id: string, result?: string): Promise<boolean> {
+export async function unlockState(kube: Kube, ref: WorkspaceRef, id: string, result?: string): Promise<boolean> {
   for (;;) {
     const lease = await readLock(kube, ref);
     if (!lease || holderOf(lease)?.id !== id) return false;

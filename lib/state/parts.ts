@@ -16,7 +16,7 @@ import { PART_BYTES } from "./codec.ts";
 
 export const STATE_KEY = "tfstate";
 const SUFFIX_LABEL = "tfstateSecretSuffix";
-export const CHECKSUM = "captf.io/checksum";
+export const CHECKSUM_ANNOTATION = "captf.io/checksum";
 
 /** The labels by which the stock backend finds a state. It lists by them, so no other Secret may have them. */
 export function backendLabels({ suffix }: WorkspaceRef): Record<string, string> {
@@ -29,11 +29,11 @@ export function backendLabels({ suffix }: WorkspaceRef): Record<string, string> 
 }
 
 /** For what must go along with `clusterctl move`. */
-export const MOVES = { [LABEL.move]: "" };
+export const MOVE_LABELS = { [LABEL.move]: "" };
 
 export function statePartMeta(owner: WorkspaceRef, index: number, inputsHash?: string): OwnedMeta {
   return ownedMeta(owner, partName(stateName(owner), index), {
-    labels: { ...backendLabels(owner), ...MOVES },
+    labels: { ...backendLabels(owner), ...MOVE_LABELS },
     annotations: { encoding: "gzip", ...(index === 0 && inputsHash && { [ANNOTATION.inputsHash]: inputsHash }) },
     finalizers: [STATE_PROTECTION],
   });
@@ -48,11 +48,11 @@ export function partSecret(metadata: ObjectMeta, content: Buffer): Secret {
   return { metadata, type: "Opaque", data: { [STATE_KEY]: content.toString("base64") } };
 }
 
-export function contentOf(secret: Secret): Buffer {
+export function partContent(secret: Secret): Buffer {
   return Buffer.from(secret.data?.[STATE_KEY] ?? "", "base64");
 }
 
-export interface Chain {
+export interface SecretChain {
   /** The head and its parts, up to the first short one. */
   parts: Secret[];
   packed: Buffer;
@@ -60,7 +60,7 @@ export interface Chain {
 }
 
 /** Reads by name, since a runner may not list. */
-export async function readChain(kube: Kube, namespace: string, head: string): Promise<Chain> {
+export async function readChain(kube: Kube, namespace: string, head: string): Promise<SecretChain> {
   const parts: Secret[] = [];
   const contents: Buffer[] = [];
   const hash = createHash("sha256");
@@ -68,7 +68,7 @@ export async function readChain(kube: Kube, namespace: string, head: string): Pr
     const secret = await kube.get(secrets, { namespace, name: partName(head, parts.length) });
     if (!secret) break;
     parts.push(secret);
-    const content = contentOf(secret);
+    const content = partContent(secret);
     contents.push(content);
     hash.update(content);
   }
@@ -76,7 +76,7 @@ export async function readChain(kube: Kube, namespace: string, head: string): Pr
 }
 
 /** The unbroken run of parts from the given index on. */
-export async function readTail(kube: Kube, namespace: string, head: string, from: number): Promise<Secret[]> {
+export async function readPartsFrom(kube: Kube, namespace: string, head: string, from: number): Promise<Secret[]> {
   const tail: Secret[] = [];
   for (let index = from; index < MAX_PARTS; index++) {
     const secret = await kube.get(secrets, { namespace, name: partName(head, index) });
@@ -87,7 +87,7 @@ export async function readTail(kube: Kube, namespace: string, head: string, from
 }
 
 /** For metadata that is kept in memory, of which the managed fields would be the larger part. */
-export function bareMeta({ metadata: { managedFields: _, ...metadata } }: Secret): ObjectMeta {
+export function withoutManagedFields({ metadata: { managedFields: _, ...metadata } }: Secret): ObjectMeta {
   return metadata;
 }
 

@@ -4,24 +4,24 @@ import { type Secret, secrets } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
 import { stagingName, stateName, type WorkspaceRef } from "../workspace/resources/names.ts";
 import type { StateSummary, UnreadableState } from "../workspace/snapshot.ts";
-import { parseState, unpack, unpackInPieces } from "./codec.ts";
-import { CHECKSUM, type Chain, readChain, readTail } from "./parts.ts";
+import { decompress, decompressInPieces, parseState } from "./codec.ts";
+import { CHECKSUM_ANNOTATION, readChain, readPartsFrom, type SecretChain } from "./parts.ts";
 import { StateSummarizer } from "./summarize.ts";
 
 /** On the head of a staging set: the checksum of the state that it replaces. */
-export const REPLACES = "captf.io/replaces";
+export const REPLACES_ANNOTATION = "captf.io/replaces";
 
-export interface Readable extends StateSummary {
+export interface ReadableState extends StateSummary {
   is: "read";
   packed: Buffer;
   checksum: string;
 }
 
-export type Content = Readable | UnreadableState | { is: "missing" };
+export type StateContent = ReadableState | UnreadableState | { is: "missing" };
 
 /** A state and the Secrets that it was read from. */
 export interface StoredState {
-  content: Content;
+  content: StateContent;
   /** The main Secrets that belong to it. */
   parts: Secret[];
   /** Main Secrets beyond its end. */
@@ -30,24 +30,25 @@ export interface StoredState {
   staging: "none" | "newest" | "obsolete";
 }
 
-async function decodeChain({ parts: [head], packed, checksum }: Chain): Promise<Content> {
+async function decodeChain({ parts: [head], packed, checksum }: SecretChain): Promise<StateContent> {
   if (!head) return { is: "missing" };
-  const [decoder, skimmer] = [new StringDecoder(), new StateSummarizer()];
-  const fault = await unpackInPieces(packed, (piece) => skimmer.take(decoder.write(piece)));
-  const facts = fault ?? parseState(skimmer.text + decoder.end());
+  const [decoder, summarizer] = [new StringDecoder(), new StateSummarizer()];
+  const fault = await decompressInPieces(packed, (piece) => summarizer.write(decoder.write(piece)));
+  const facts = fault ?? parseState(summarizer.text + decoder.end());
   if (facts.is !== "read") return facts;
   const inputsHash = head.metadata.annotations?.[ANNOTATION.inputsHash];
   return { ...facts, packed, bytes: packed.length, checksum, inputsHash };
 }
 
 /** The state file itself. The manager never needs it. */
-export async function rawOf({ packed }: Readable): Promise<Buffer> {
-  return (await unpack(packed)) as Buffer;
+export async function stateFileOf({ packed }: ReadableState): Promise<Buffer> {
+  return (await decompress(packed)) as Buffer;
 }
 
 /** A complete set is the newest state, unless someone who does not know about staging has written since. */
-async function newerInStaging(staging: Chain, main: Content): Promise<Readable | undefined> {
-  const { [CHECKSUM]: checksum, [REPLACES]: replaces } = staging.parts[0]?.metadata.annotations ?? {};
+async function newerInStaging(staging: SecretChain, main: StateContent): Promise<ReadableState | undefined> {
+  const { [CHECKSUM_ANNOTATION]: checksum, [REPLACES_ANNOTATION]: replaces } =
+    staging.parts[0]?.metadata.annotations ?? {};
   if (!checksum || checksum !== staging.checksum) return undefined;
   if (main.is === "read" && main.checksum !== checksum && main.checksum !== replaces) return undefined;
   const content = await decodeChain(staging);
@@ -64,7 +65,7 @@ export async function readState(kube: Kube, ref: WorkspaceRef, listed: string[] 
   const staging = await readChain(kube, namespace, stagingName(ref));
   const chain = await readChain(kube, namespace, stateName(ref));
   const { parts } = chain;
-  const strays = await readTail(kube, namespace, stateName(ref), Math.max(1, parts.length));
+  const strays = await readPartsFrom(kube, namespace, stateName(ref), Math.max(1, parts.length));
   for (const name of listed) {
     if (
       !name.startsWith(`${stateName(ref)}-part-`) ||

@@ -14,8 +14,8 @@ import {
   ownedMeta,
   type WorkspaceRef,
 } from "../workspace/resources/names.ts";
-import { compress, unpack } from "./codec.ts";
-import { bareMeta, MOVES, removeSecret } from "./parts.ts";
+import { compress, decompress } from "./codec.ts";
+import { MOVE_LABELS, removeSecret, withoutManagedFields } from "./parts.ts";
 
 const RECORD_KEY = "record.json";
 /** A Secret holds 1 MiB. A blob that would take the main one beyond this gets a Secret of its own. */
@@ -58,7 +58,7 @@ async function packedBlob(
 export async function readRecord(kube: Kube, ref: WorkspaceRef): Promise<StoredRecord> {
   const secret = await readSecret(kube, ref, inputsName(ref));
   if (!secret) return {};
-  const metadata = bareMeta(secret);
+  const metadata = withoutManagedFields(secret);
   if (metadata.labels?.[LABEL.suffix] !== ref.suffix || metadata.labels[LABEL.managed] !== "true") {
     throw new Error(`the Secret ${metadata.name} was not made by CAPTF for this object; rename or delete it`);
   }
@@ -75,7 +75,10 @@ export async function readRecord(kube: Kube, ref: WorkspaceRef): Promise<StoredR
 }
 
 /** In small pages, since a record may take a megabyte. */
-export const RECORDS = { labelSelector: `${LABEL.managed}=true,${LABEL.suffix},${LABEL.identity}`, pageSize: 100 };
+export const RECORD_LIST_OPTIONS = {
+  labelSelector: `${LABEL.managed}=true,${LABEL.suffix},${LABEL.identity}`,
+  pageSize: 100,
+};
 
 /** Hands over each record that needs no further read. */
 export async function eachRecord(
@@ -84,18 +87,18 @@ export async function eachRecord(
   ownerOf: (metadata: ObjectMeta) => WorkspaceRef | undefined,
   take: (ref: WorkspaceRef, stored: StoredRecord) => void,
 ): Promise<void> {
-  await kube.list(secrets, { ...RECORDS, namespace }, (secret) => {
+  await kube.list(secrets, { ...RECORD_LIST_OPTIONS, namespace }, (secret) => {
     const ref = ownerOf(secret.metadata);
     const record = ref && secret.metadata.name === inputsName(ref) && recordIn(secret);
     if (record && blobsOf(record).every((id) => secret.data?.[blobKey(id)]))
-      take(ref, { record, metadata: bareMeta(secret) });
+      take(ref, { record, metadata: withoutManagedFields(secret) });
     return { metadata: { name: secret.metadata.name } };
   });
 }
 
 async function blobText(kube: Kube, ref: WorkspaceRef, id: string): Promise<string | undefined> {
   const packed = await packedBlob(kube, ref, await readSecret(kube, ref, inputsName(ref)), id);
-  const raw = packed && (await unpack(Buffer.from(packed, "base64")));
+  const raw = packed && (await decompress(Buffer.from(packed, "base64")));
   return Buffer.isBuffer(raw) ? raw.toString() : undefined;
 }
 
@@ -113,7 +116,7 @@ export async function readRoot(kube: Kube, ref: WorkspaceRef, { blob }: StoredIn
 }
 
 function protectedMeta(owner: WorkspaceRef, name: string, labels: Record<string, string> = {}): OwnedMeta {
-  return ownedMeta(owner, name, { labels: { ...labels, ...MOVES }, finalizers: [STATE_PROTECTION] });
+  return ownedMeta(owner, name, { labels: { ...labels, ...MOVE_LABELS }, finalizers: [STATE_PROTECTION] });
 }
 
 /**

@@ -9,7 +9,7 @@ const [QUOTE, COMMA, BACKSLASH, LIST, LIST_END, OBJECT, OBJECT_END] = [0x22, 0x2
 const zeros = (count: number): number[] => new Array(count).fill(0);
 
 /** Shorter elements that count the same. Those that are not JSON, or are no resources, stay so. */
-function standIn(elements: string, depth: number): string {
+function placeholderFor(elements: string, depth: number): string {
   let items: unknown[];
   try {
     items = JSON.parse(`[${elements}]`);
@@ -39,7 +39,7 @@ export class StateSummarizer {
     return this.texts.join("");
   }
 
-  take(piece: string): void {
+  write(piece: string): void {
     let copied = 0;
     const copyUpTo = (end: number): void => {
       this.append(piece.slice(copied, end));
@@ -66,7 +66,7 @@ export class StateSummarizer {
       ) {
         copyUpTo(at);
         copied++;
-        this.append(`${standIn(this.texts.pop() as string, this.depth)},`);
+        this.append(`${placeholderFor(this.texts.pop() as string, this.depth)},`);
         this.texts.push("");
       }
     }

@@ -4,9 +4,9 @@ import { type Secret, secrets } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
 import type { WorkspaceRef } from "../workspace/resources/names.ts";
 import { ownedMeta, partName, stagingName } from "../workspace/resources/names.ts";
-import { split } from "./codec.ts";
-import { CHECKSUM, MOVES, partSecret, readTail, removeSecret, statePartMeta } from "./parts.ts";
-import { REPLACES, type StoredState } from "./read.ts";
+import { splitIntoParts } from "./codec.ts";
+import { CHECKSUM_ANNOTATION, MOVE_LABELS, partSecret, readPartsFrom, removeSecret, statePartMeta } from "./parts.ts";
+import { REPLACES_ANNOTATION, type StoredState } from "./read.ts";
 
 export interface NewState {
   packed: Buffer;
@@ -41,7 +41,7 @@ async function writeMain(
 ): Promise<Secret[]> {
   const left = new Map(present.map((secret) => [secret.metadata.name, secret]));
   const written: Secret[] = [];
-  for (const [index, content] of split(packed).entries()) {
+  for (const [index, content] of splitIntoParts(packed).entries()) {
     const wanted = partSecret(statePartMeta(owner, index, inputsHash), content);
     const existing = left.get(wanted.metadata.name);
     left.delete(wanted.metadata.name);
@@ -63,13 +63,13 @@ async function stage(
   replaces: string,
 ): Promise<void> {
   const marks = {
-    [CHECKSUM]: sha256(packed),
-    [REPLACES]: replaces,
+    [CHECKSUM_ANNOTATION]: sha256(packed),
+    [REPLACES_ANNOTATION]: replaces,
     ...(inputsHash && { [ANNOTATION.inputsHash]: inputsHash }),
   };
-  for (const [index, content] of split(packed).entries()) {
+  for (const [index, content] of splitIntoParts(packed).entries()) {
     const metadata = ownedMeta(owner, partName(stagingName(owner), index), {
-      labels: MOVES,
+      labels: MOVE_LABELS,
       annotations: index === 0 ? marks : {},
     });
     await kube.apply(secrets, partSecret(metadata, content), FIELDS);
@@ -77,12 +77,12 @@ async function stage(
 }
 
 async function unstage(kube: Kube, owner: WorkspaceRef): Promise<void> {
-  const set = await readTail(kube, owner.namespace, stagingName(owner), 0);
+  const set = await readPartsFrom(kube, owner.namespace, stagingName(owner), 0);
   for (const { metadata } of set.reverse()) await removeSecret(kube, metadata);
 }
 
 /** Finishes or discards what a cut write left, and returns the main Secrets as they then are. */
-export async function tidyState(
+export async function repairState(
   kube: Kube,
   owner: WorkspaceRef,
   { content, parts, strays, staging }: StoredState,
@@ -102,8 +102,8 @@ export async function tidyState(
  * the state has changed since; after any failure, read again.
  */
 export async function writeState(kube: Kube, owner: WorkspaceRef, stored: StoredState, next: NewState): Promise<void> {
-  const present = await tidyState(kube, owner, stored);
-  const single = present.length <= 1 && split(next.packed).length === 1;
+  const present = await repairState(kube, owner, stored);
+  const single = present.length <= 1 && splitIntoParts(next.packed).length === 1;
   if (!single) await stage(kube, owner, next, stored.content.is === "read" ? stored.content.checksum : "");
   await writeMain(kube, owner, present, next);
   if (!single) await unstage(kube, owner);

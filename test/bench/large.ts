@@ -2,7 +2,7 @@ import { ADAPTERS } from "../../lib/kinds/index.ts";
 import { secrets } from "../../lib/kube/builtin.ts";
 import { pathOf } from "../../lib/kube/resource.ts";
 import { allInformers, createCaches } from "../../lib/observe/caches.ts";
-import { RECORDS } from "../../lib/state/records.ts";
+import { RECORD_LIST_OPTIONS } from "../../lib/state/records.ts";
 import { noise } from "../support/states.ts";
 import { statusRatio } from "./commands.ts";
 import { createFleet, PER_CLUSTER } from "./fleet.ts";
@@ -89,7 +89,7 @@ function listRaw(kube) {
     }
   };
   const listed = allInformers(createCaches(kube, ADAPTERS, undefined)).filter(({ options }) => !options.changesOnly);
-  return timed(() => Promise.all([...listed, { resource: secrets, options: RECORDS }].map(list)));
+  return timed(() => Promise.all([...listed, { resource: secrets, options: RECORD_LIST_OPTIONS }].map(list)));
 }
 
 async function restart({ kube, sandbox }, size, restSeconds) {

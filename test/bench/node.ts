@@ -4,7 +4,7 @@ import { refOf } from "../../lib/kinds/index.ts";
 import { leases, pods, secrets } from "../../lib/kube/builtin.ts";
 import { Informer } from "../../lib/kube/informer.ts";
 import { podStatus } from "../../lib/sandbox/node/pod-status.ts";
-import { pack } from "../../lib/state/codec.ts";
+import { packState } from "../../lib/state/codec.ts";
 import { backendLabels, partSecret } from "../../lib/state/parts.ts";
 import { lockName, ownedMeta, stateName } from "../../lib/workspace/resources/names.ts";
 import { REQUEST_FILE } from "../../lib/workspace/run/request.ts";
@@ -42,7 +42,7 @@ async function finish(kube, pod, home) {
   const { object, lineage, inputsHash, job } = JSON.parse(atob(data[REQUEST_FILE]));
   const owner = { ...refOf(object.kind, object), cluster: object.cluster };
   const resources = ["disk", "server", "address"].map((name) => resourceOf(name, 600));
-  const state = await pack(stateText({ lineage, resources, outputs: outputsOf(object, home) }));
+  const state = await packState(stateText({ lineage, resources, outputs: outputsOf(object, home) }));
   const head = { namespace, name: stateName(owner), annotations: { [ANNOTATION.inputsHash]: inputsHash } };
   await kube.patch(secrets, head, partSecret(head, state));
   const steps = ["prepare", "init", "validate", "apply"].map((name) => ({

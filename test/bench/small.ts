@@ -1,6 +1,6 @@
 import { refOf } from "../../lib/kinds/index.ts";
 import { secrets } from "../../lib/kube/builtin.ts";
-import { MAX_STATE_BYTES, pack } from "../../lib/state/codec.ts";
+import { MAX_STATE_BYTES, packState } from "../../lib/state/codec.ts";
 import { readState } from "../../lib/state/read.ts";
 import { writeState } from "../../lib/state/write.ts";
 import { noise, stateText } from "../support/states.ts";
@@ -28,7 +28,7 @@ async function largeState({ kube }, manager, key) {
   const count = Math.floor(MAX_STATE_BYTES / (JSON.stringify(resourceOf("r00000", 100)).length + 1)) - 10;
   const resources = upTo(count).map((index) => resourceOf(`r${String(index % 1e5).padStart(5, "0")}`, 100, index));
   const raw = stateText({ serial: 2, lineage, resources, outputs: outputsOf(ref) });
-  const packed = await pack(raw);
+  const packed = await packState(raw);
   using _ = manager.probe();
   await writeState(kube, ref, stored, { packed, inputsHash });
   await waitFor(async () => (await kube.get(terraformMachines, key)).status.stateBackups[0].serial === 2);

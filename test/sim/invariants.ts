@@ -1,7 +1,7 @@
 import { isCheck, isExclusive } from "../../lib/api/contract.ts";
 import { ANNOTATION, LABEL } from "../../lib/api/keys.ts";
 import { refOf } from "../../lib/kinds/index.ts";
-import { contentOf } from "../../lib/state/parts.ts";
+import { partContent } from "../../lib/state/parts.ts";
 import { stateName } from "../../lib/workspace/resources/names.ts";
 import { existsSync, readFileSync } from "./files.ts";
 import { instancesIn } from "./runtime.ts";
@@ -15,7 +15,7 @@ export function stateSecret({ api }, name) {
 
 export function storedState(site, name) {
   const secret = stateSecret(site, name);
-  return secret && JSON.parse(Buffer.from(Bun.gunzipSync(contentOf(secret))).toString());
+  return secret && JSON.parse(Buffer.from(Bun.gunzipSync(partContent(secret))).toString());
 }
 
 /** A pool's approval holds at another size. */

@@ -1,11 +1,11 @@
 import { LABEL } from "../../lib/api/keys.ts";
 import { timestamp } from "../../lib/encoding/text.ts";
 import { refOf } from "../../lib/kinds/index.ts";
-import { execute } from "../../lib/runner/execute.ts";
-import { Session } from "../../lib/runner/session.ts";
+import { executeJob } from "../../lib/runner/execute.ts";
+import { RunSession } from "../../lib/runner/session.ts";
 import { stagedShutdown } from "../../lib/runner/shutdown.ts";
-import { readRootFiles } from "../../lib/runner/workspace.ts";
-import { unlock } from "../../lib/state/lock.ts";
+import { readRootFiles } from "../../lib/runner/working-directory.ts";
+import { unlockState } from "../../lib/state/lock.ts";
 import { POD_PATHS } from "../../lib/workspace/resources/pod-paths.ts";
 import { jobEnd, podEnded, SOURCE_CONTAINER } from "../../lib/workspace/run/outcome.ts";
 import { REQUEST_FILE } from "../../lib/workspace/run/request.ts";
@@ -51,13 +51,13 @@ class Runner extends Process {
     const { request, kube, paths, shutdown, world } = this;
     const interrupt = shutdown.interrupt.signal;
     const write = (line) => world.trace(`${this.name} ${line}`);
-    const session = new Session(request, { mask: (text) => text, announce() {}, interrupt, write });
+    const session = new RunSession(request, { mask: (text) => text, emit() {}, interrupt, write });
     const owner = { ...refOf(request.object.kind, request.object), cluster: request.object.cluster };
     const holding = { kube, owner, request, pod: this.name, interrupt, print: write, lockId: crypto.randomUUID() };
     const files = request.op === "restore" ? undefined : readRootFiles(paths.config);
-    await execute(session, holding, paths, files, shutdown).catch((error) => session.fail(error));
+    await executeJob(session, holding, paths, files, shutdown).catch((error) => session.fail(error));
     const message = encodeResult(session.result);
-    this.noted = await unlock(kube, owner, holding.lockId, message).catch(() => false);
+    this.noted = await unlockState(kube, owner, holding.lockId, message).catch(() => false);
     this.result = session.result;
     this.end({ exitCode: session.result.error ? 1 : 0, message });
   }

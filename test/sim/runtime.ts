@@ -1,5 +1,5 @@
+import { RunFailure } from "../../lib/runner/failure.ts";
 import { PLAN_FILE } from "../../lib/runner/plan.ts";
-import { Stop } from "../../lib/runner/stop.ts";
 import { VALUES_FILE } from "../../lib/workspace/inputs/render.ts";
 import { readFileSync, writeFileSync } from "./files.ts";
 
@@ -77,8 +77,8 @@ class Workspace {
     checks.beforeChanges(runner, this.state, changes);
     for (const { address, change } of changes) {
       for (const action of change.actions) {
-        if (action === "create") this.setting.watch?.(`model.${address}: Creating...`);
-        if (action === "delete") this.setting.watch?.(`model.${address}: Destroying...`);
+        if (action === "create") this.setting.onLine?.(`model.${address}: Creating...`);
+        if (action === "delete") this.setting.onLine?.(`model.${address}: Destroying...`);
         await clock.sleep(20 + clock.upTo(150));
         if (this.setting.interrupt.aborted || runner.world.cloudFails()) return { code: 1 };
         const id = action === "create" ? `${address}-${clock.uuid()}` : present[address].id;
@@ -126,6 +126,6 @@ async function perform(setting, [verb, ...flags]) {
 
 /** What lib/runner gets in place of OpenTofu. */
 export async function runRuntime(setting, args) {
-  if (setting.interrupt.aborted) throw new Stop("interrupted", "The run was told to stop.");
+  if (setting.interrupt.aborted) throw new RunFailure("interrupted", "The run was told to stop.");
   return { code: 0, killed: false, stdout: "", stderr: "", ...(await perform(setting, args)) };
 }

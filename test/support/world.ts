@@ -7,7 +7,7 @@ import { adapterOf, refOf } from "../../lib/kinds/index.ts";
 import { coreEvents, jobs, pods, secrets } from "../../lib/kube/builtin.ts";
 import { applyAll } from "../../lib/kube/manifests.ts";
 import { podLog, podRoot } from "../../lib/sandbox/node/pod-files.ts";
-import { rawOf, readState } from "../../lib/state/read.ts";
+import { readState, stateFileOf } from "../../lib/state/read.ts";
 import { planName } from "../../lib/workspace/resources/names.ts";
 import { scratch } from "./programs.ts";
 import { sandboxFor } from "./sandbox.ts";
@@ -50,7 +50,7 @@ export class Thing {
   }
   async state() {
     const { content } = await readState(this.kube, this.ref);
-    return content.is === "read" ? { ...content, raw: await rawOf(content) } : content;
+    return content.is === "read" ? { ...content, raw: await stateFileOf(content) } : content;
   }
 
   until(what, probe) {

@@ -6,7 +6,7 @@ import { Kube } from "../../lib/kube/client.ts";
 import { Unreachable } from "../../lib/kube/errors.ts";
 import { eachLine } from "../../lib/kube/lines.ts";
 import { isReference, locate } from "../../lib/oci/location.ts";
-import { compress, parseState, unpack } from "../../lib/state/codec.ts";
+import { compress, decompress, parseState } from "../../lib/state/codec.ts";
 import { planJson, summarizePlan } from "../../lib/workspace/plan/changes.ts";
 import { decodeResult, encodeResult, planSummary } from "../../lib/workspace/run/result.ts";
 import { damagedJson, damagedText } from "../support/damage.ts";
@@ -42,7 +42,7 @@ test("a damaged state is read, or said to be unreadable", () =>
 test("a damaged archive of a state never unpacks to another state", async () => {
   const raw = Buffer.from(JSON.stringify(STATE));
   await fuzz(damagedText((await compress(raw)).toString("latin1")), async (text) => {
-    const unpacked = await unpack(Buffer.from(text, "latin1"));
+    const unpacked = await decompress(Buffer.from(text, "latin1"));
     expect(Buffer.isBuffer(unpacked) ? unpacked.equals(raw) : unpacked.is === "corrupt").toBe(true);
     return Buffer.isBuffer(unpacked);
   });

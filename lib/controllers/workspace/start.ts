@@ -2,7 +2,7 @@ import { type Lease, secrets } from "../../kube/builtin.ts";
 import { type ApiError, hasCode } from "../../kube/errors.ts";
 import { isForbiddenByOwners } from "../../observe/index.ts";
 import { backupSecretNames } from "../../state/backup.ts";
-import { emptyState, pack } from "../../state/codec.ts";
+import { emptyState, packState } from "../../state/codec.ts";
 import { classifyLock, readLock } from "../../state/lock.ts";
 import { partSecret, statePartMeta } from "../../state/parts.ts";
 import { readBlob, readRoot } from "../../state/records.ts";
@@ -23,7 +23,7 @@ import { emit, patchObject, saveRecord } from "./writes.ts";
 /** From here on, a missing state is a lost one. */
 async function createEmptyState({ manager, snapshot }: ManagerObservation): Promise<string> {
   const lineage = crypto.randomUUID();
-  const secret = partSecret(statePartMeta(snapshot.ref, 0), await pack(emptyState(lineage)));
+  const secret = partSecret(statePartMeta(snapshot.ref, 0), await packState(emptyState(lineage)));
   manager.caches.stateSecrets.put(await manager.kube.create(secrets, secret));
   return lineage;
 }

@@ -5,7 +5,7 @@ import { hasAnnotation } from "../../kube/resource.ts";
 import { informerOf } from "../../observe/caches.ts";
 import { isOutdated } from "../../observe/index.ts";
 import { rememberRecord } from "../../observe/stored.ts";
-import { bareMeta } from "../../state/parts.ts";
+import { withoutManagedFields } from "../../state/parts.ts";
 import { writeRecord } from "../../state/records.ts";
 import type { RecordUpdate } from "../../workspace/record/update.ts";
 import type { Report } from "../../workspace/report/report.ts";
@@ -46,7 +46,7 @@ export async function mayBeDeleted(observation: ManagerObservation): Promise<boo
 /** Returns the observation as it is after the write, so that another can follow. */
 export async function saveRecord(observation: ManagerObservation, update: RecordUpdate): Promise<ManagerObservation> {
   const { manager, snapshot } = observation;
-  const metadata = bareMeta(
+  const metadata = withoutManagedFields(
     await writeRecord(manager.kube, snapshot.ref, observation.stored, update, snapshot.object.metadata.uid),
   );
   const stored = { record: update.record, metadata };

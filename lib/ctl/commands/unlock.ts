@@ -1,4 +1,4 @@
-import { classifyLock, readLock, unlock as removeLock } from "../../state/lock.ts";
+import { classifyLock, readLock, unlockState as removeLock } from "../../state/lock.ts";
 import { span } from "../../term/layout.ts";
 import { lockName } from "../../workspace/resources/names.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";

@@ -1,6 +1,6 @@
 import type { TerraformObject } from "../../api/kinds.ts";
 import { MAX_STATE_BYTES, PART_BYTES } from "../../state/codec.ts";
-import { rawOf, readState } from "../../state/read.ts";
+import { readState, stateFileOf } from "../../state/read.ts";
 import { size } from "../../term/layout.ts";
 import { MAX_PARTS } from "../../workspace/resources/names.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
@@ -43,7 +43,7 @@ async function judge(survey: Survey, target: Target): Promise<Finding[]> {
   if (conditionOf(status, "StateReadable")?.reason === "StateNotFound") return [];
   try {
     const { content } = await readState(survey.ctl.kube, target.ref);
-    if (content.is === "read") return judgeSize((await rawOf(content)).length, content.bytes, subject);
+    if (content.is === "read") return judgeSize((await stateFileOf(content)).length, content.bytes, subject);
     return content.is === "missing"
       ? []
       : [problem("fail", `Its state ${content.why}.`, survey.explain(target), subject)];

@@ -3,8 +3,8 @@ import type { TerraformObject } from "../../api/kinds.ts";
 import { sha256 } from "../../encoding/json.ts";
 import { findAdapter, ownerOf, refOf } from "../../kinds/index.ts";
 import { type Secret, secrets } from "../../kube/builtin.ts";
-import { parseState, unpack } from "../../state/codec.ts";
-import { contentOf } from "../../state/parts.ts";
+import { decompress, parseState } from "../../state/codec.ts";
+import { partContent } from "../../state/parts.ts";
 import { recordIn } from "../../state/records.ts";
 import type { WorkspaceRecord } from "../../workspace/record/format.ts";
 import { stateName, type WorkspaceRef } from "../../workspace/resources/names.ts";
@@ -32,12 +32,12 @@ export interface Bundle {
 }
 
 export function packedState({ secrets: { state } }: Bundle): Buffer {
-  return Buffer.concat(state.map(contentOf));
+  return Buffer.concat(state.map(partContent));
 }
 
 async function versionIn(bundle: Bundle): Promise<Version | undefined> {
   const head = bundle.secrets.state[0]?.metadata;
-  const raw = head?.name === stateName(bundle.ref) && (await unpack(packedState(bundle)));
+  const raw = head?.name === stateName(bundle.ref) && (await decompress(packedState(bundle)));
   if (!Buffer.isBuffer(raw)) return undefined;
   const facts = parseState(raw);
   if (facts.is !== "read") return undefined;

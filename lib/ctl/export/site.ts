@@ -5,7 +5,7 @@ import { adapterOf } from "../../kinds/index.ts";
 import type { Kube } from "../../kube/client.ts";
 import { listBackups, listOwned } from "../../state/backup.ts";
 import { classifyLock, readLock } from "../../state/lock.ts";
-import { rawOf, readState, type StoredState } from "../../state/read.ts";
+import { readState, type StoredState, stateFileOf } from "../../state/read.ts";
 import { readRecord } from "../../state/records.ts";
 import type { WorkspaceRecord } from "../../workspace/record/format.ts";
 import type { WorkspaceRef } from "../../workspace/resources/names.ts";
@@ -31,7 +31,7 @@ export async function stateAt({ content, parts, strays }: StoredState): Promise<
   if (content.is !== "read") return { parts: Object.fromEntries(found) };
   const { lineage, serial, inputsHash } = content;
   return {
-    version: { lineage, serial, digest: sha256(await rawOf(content)), inputsHash },
+    version: { lineage, serial, digest: sha256(await stateFileOf(content)), inputsHash },
     parts: Object.fromEntries(found),
   };
 }

@@ -7,7 +7,7 @@ import { type Secret, secrets } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { backupSecretNames, listBackups } from "../../state/backup.ts";
-import { split } from "../../state/codec.ts";
+import { splitIntoParts } from "../../state/codec.ts";
 import { partSecret, statePartMeta } from "../../state/parts.ts";
 import { readState, type StoredState } from "../../state/read.ts";
 import { recordIn } from "../../state/records.ts";
@@ -62,7 +62,9 @@ function stateSecrets(owner: WorkspaceRef, { content, parts, strays }: StoredSta
   const found = [...parts, ...strays];
   const marked =
     content.is === "read"
-      ? split(content.packed).map((part, index) => partSecret(statePartMeta(owner, index, content.inputsHash), part))
+      ? splitIntoParts(content.packed).map((part, index) =>
+          partSecret(statePartMeta(owner, index, content.inputsHash), part),
+        )
       : found.map(({ metadata: { name, annotations }, data }) => ({
           metadata: { ...statePartMeta(owner, 0, annotations?.[ANNOTATION.inputsHash]), name },
           data,

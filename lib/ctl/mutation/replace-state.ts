@@ -2,7 +2,7 @@ import { ANNOTATION } from "../../api/keys.ts";
 import { sha256 } from "../../encoding/json.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { takeBackup } from "../../state/backup.ts";
-import { pack } from "../../state/codec.ts";
+import { packState } from "../../state/codec.ts";
 import { counted } from "../../term/layout.ts";
 import { backupName } from "../../workspace/resources/names.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
@@ -41,7 +41,7 @@ export async function replaceState(
   refuseUnfit(ctl, target);
   const current = await shelf.currentOrNone();
   const serial = Math.max(shelf.highestSerial, state.serial) + 1;
-  const packed = await pack(Buffer.from(JSON.stringify({ ...state, serial })));
+  const packed = await packState(Buffer.from(JSON.stringify({ ...state, serial })));
   const { lineage } = state;
   const resources = instancesOf(state).length;
   // Another lineage has never been applied with any inputs of this object.

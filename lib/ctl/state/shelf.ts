@@ -1,5 +1,5 @@
 import { listBackups, listOwned, readBackup } from "../../state/backup.ts";
-import { type Content, rawOf, readState } from "../../state/read.ts";
+import { readState, type StateContent, stateFileOf } from "../../state/read.ts";
 import { readRecord } from "../../state/records.ts";
 import type { Backup } from "../../workspace/snapshot.ts";
 import type { Ctl } from "../context.ts";
@@ -11,7 +11,7 @@ export class Shelf {
   private constructor(
     private readonly ctl: Ctl,
     private readonly target: Target,
-    private readonly content: Content,
+    private readonly content: StateContent,
     readonly backups: Backup[],
     /** No state of this object has had a higher one. */
     readonly highestSerial: number,
@@ -63,7 +63,7 @@ export class Shelf {
       content.is === "read" &&
       (serial === undefined || (serial === content.serial && !this.backups.some((backup) => backup.serial === serial)))
     )
-      return rawOf(content);
+      return stateFileOf(content);
     if (serial !== undefined) return readBackup(ctl.kube, target.ref, this.backup(serial));
     const why = "why" in content ? content.why : "does not exist";
     throw new Error(

@@ -1,7 +1,7 @@
 import { closeSync, openSync, readSync } from "node:fs";
 
 /** What a program for Linux needs of the image that it runs in. */
-export interface Needs {
+export interface ElfRequirements {
   architecture: string;
   loader?: string;
   libraries: string[];
@@ -21,7 +21,7 @@ function rows(table: Buffer, size: number): Buffer[] {
   return Array.from({ length: Math.floor(table.length / size) }, (_, index) => table.subarray(index * size));
 }
 
-function parse(read: Read): Needs | undefined {
+function parse(read: Read): ElfRequirements | undefined {
   const header = read(0, 64);
   if (!header.toString("hex").startsWith(MAGIC)) return undefined;
   const text = (position: number): string => read(position, 256).toString().split("\0")[0] ?? "";
@@ -45,7 +45,7 @@ function parse(read: Read): Needs | undefined {
 }
 
 /** Undefined for a file that is no 64-bit program for Linux. */
-export function needsOf(file: string): Needs | undefined {
+export function elfRequirements(file: string): ElfRequirements | undefined {
   const descriptor = openSync(file, "r");
   try {
     return parse((position, length) => {

@@ -1,10 +1,10 @@
 import { chmodSync, copyFileSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Entry } from "../../oci/tar.ts";
-import type { Contents } from "../files/contents.ts";
+import type { FileSelection } from "../files/selection.ts";
 
 /** Each link is replaced by what it points to. */
-export function copyContents(from: string, { packed }: Contents, to: string): void {
+export function copyContents(from: string, { packed }: FileSelection, to: string): void {
   mkdirSync(to, { recursive: true });
   for (const path of packed) {
     const [source, target] = [join(from, path), join(to, path)];

@@ -10,13 +10,13 @@ import type { Entry } from "../../oci/tar.ts";
 import { OPAQUE, resolve, treeOf } from "../../oci/tree.ts";
 import { POD_PATHS } from "../../workspace/resources/pod-paths.ts";
 import { DEFAULT_ARCHIVE } from "../files/names.ts";
-import { requireDirectory, requireModule } from "../given-paths.ts";
-import { type Declared, declaredLabels, imageLabels } from "./labels.ts";
+import { requireDirectory, requireModule } from "../paths.ts";
+import { declaredLabels, type LabelOptions, moduleImageLabels } from "./labels.ts";
 import { findRuntime } from "./runtime.ts";
-import { stage } from "./stage.ts";
+import { stageFiles } from "./stage.ts";
 import { systemFiles } from "./system.ts";
 
-export interface BuildOptions extends Declared {
+export interface BuildOptions extends LabelOptions {
   directory: string;
   tag: string;
   /** A name on PATH, or a path. */
@@ -52,7 +52,7 @@ async function assemble(options: BuildOptions, scratch: string): Promise<Image> 
   const base = options.base === undefined ? undefined : await pullBase(options.base, signal);
   const tree = await treeOf(base?.layers ?? []);
   say(`Runtime ${runtime.name} ${runtime.version}`);
-  const { module, providers } = await stage({
+  const { module, providers } = await stageFiles({
     ...options,
     module: realpathSync(options.directory),
     runtime: runtime.path,
@@ -71,7 +71,7 @@ async function assemble(options: BuildOptions, scratch: string): Promise<Image> 
       ...providers,
       [{ path: POD_PATHS.providers, directory: true }, ...module],
     ],
-    { User: NON_ROOT, Labels: imageLabels(declared, runtime, base?.settings.Labels ?? {}) },
+    { User: NON_ROOT, Labels: moduleImageLabels(declared, runtime, base?.settings.Labels ?? {}) },
     base,
   );
 }

@@ -2,9 +2,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { z } from "zod";
 import { truncate } from "../../encoding/text.ts";
-import { type Call, isLocal, parentKey } from "../files/calls.ts";
+import { isLocalSource, type ModuleCall, parentKey } from "../files/calls.ts";
 
-export interface Setting {
+export interface InitOptions {
   runtime: string;
   module: string;
   /** Takes the place of .terraform. */
@@ -17,7 +17,7 @@ const manifest = z.object({
 });
 
 /** The last error, since the first is often only a preamble. */
-function complaintIn(stderr: string): string {
+function lastErrorIn(stderr: string): string {
   const last = stderr.split(/^\W*Error: /m).at(-1) ?? "";
   return truncate(
     last
@@ -30,10 +30,10 @@ function complaintIn(stderr: string): string {
 }
 
 /** Parents first. What the module's own tests call has no parent, and is left out. */
-function callsIn({ module, data }: Setting): Call[] {
+function callsIn({ module, data }: InitOptions): ModuleCall[] {
   const file = join(data, "modules/modules.json");
   const records = existsSync(file) ? manifest.parse(JSON.parse(readFileSync(file, "utf8"))).Modules : [];
-  const calls = new Map<string, Call>();
+  const calls = new Map<string, ModuleCall>();
   for (const { Key: key, Source, Version, Dir } of records.sort((a, b) => (a.Key < b.Key ? -1 : 1))) {
     if (key !== "" && (parentKey(key) === "" || calls.has(parentKey(key))))
       calls.set(key, {
@@ -41,15 +41,19 @@ function callsIn({ module, data }: Setting): Call[] {
         source: Source,
         version: Version,
         directory: resolve(module, Dir),
-        download: isLocal(Source) ? undefined : join(data, "modules", key),
+        download: isLocalSource(Source) ? undefined : join(data, "modules", key),
       });
   }
   return [...calls.values()];
 }
 
 /** Runs get or init with the user's own logins and mirrors, and returns every module call that it found. */
-export async function install(setting: Setting, command: "get" | "init", flags: string[] = []): Promise<Call[]> {
-  const { runtime, module, data, signal } = setting;
+export async function fetchDependencies(
+  options: InitOptions,
+  command: "get" | "init",
+  flags: string[] = [],
+): Promise<ModuleCall[]> {
+  const { runtime, module, data, signal } = options;
   const inherited = Object.entries(process.env).filter(([name]) => !/^TF_(CLI_ARGS|WORKSPACE|LOG)/.test(name));
   const env = { ...Object.fromEntries(inherited), TF_DATA_DIR: data, TF_INPUT: "0", CHECKPOINT_DISABLE: "1" };
   const child = Bun.spawn([runtime, command, "-no-color", ...flags], {
@@ -61,6 +65,6 @@ export async function install(setting: Setting, command: "get" | "init", flags: 
   });
   const [stderr, code] = await Promise.all([child.stderr.text(), child.exited]);
   if (signal.aborted) throw new Error("interrupted");
-  if (code !== 0) throw new Error(`${command} failed: ${complaintIn(stderr)}`);
-  return callsIn(setting);
+  if (code !== 0) throw new Error(`${command} failed: ${lastErrorIn(stderr)}`);
+  return callsIn(options);
 }

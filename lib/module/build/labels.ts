@@ -3,16 +3,16 @@ import { CONTRACT } from "../../api/version.ts";
 import { canonicalJson, jsonEqual } from "../../encoding/json.ts";
 import { readCapacity } from "../../kinds/capacity.ts";
 import { UsageError } from "../../term/usage-error.ts";
-import type { Runtime } from "./runtime.ts";
+import type { RuntimeBinary } from "./runtime.ts";
 
-export interface Declared {
+export interface LabelOptions {
   role: string;
   capacity?: Record<string, string>;
   nodeInfo?: Record<string, string>;
 }
 
 /** The labels that the author chooses, checked by the code that the manager reads them with. */
-export function declaredLabels({ role, capacity, nodeInfo }: Declared): Record<string, string> {
+export function declaredLabels({ role, capacity, nodeInfo }: LabelOptions): Record<string, string> {
   if ((capacity || nodeInfo) && role !== "machine")
     throw new UsageError("--capacity and --node-info are for --role machine");
   const labels: Record<string, string> = { [IMAGE_LABEL.role]: role };
@@ -26,9 +26,9 @@ export function declaredLabels({ role, capacity, nodeInfo }: Declared): Record<s
 }
 
 /** A base's own io.captf labels describe another module. */
-export function imageLabels(
+export function moduleImageLabels(
   declared: Record<string, string>,
-  runtime: Runtime,
+  runtime: RuntimeBinary,
   inherited: Record<string, string>,
 ): Record<string, string> {
   return {

@@ -1,10 +1,10 @@
 import { realpathSync } from "node:fs";
 import { messageOf } from "../../kube/errors.ts";
 import { HOST_ARCHITECTURE } from "../../oci/manifest.ts";
-import { locateRuntime } from "../given-paths.ts";
-import { needsOf } from "./elf.ts";
+import { locateRuntime } from "../paths.ts";
+import { elfRequirements } from "./elf.ts";
 
-export interface Runtime {
+export interface RuntimeBinary {
   path: string;
   name: "tofu" | "terraform";
   version: string;
@@ -23,11 +23,11 @@ function versionLine(path: string, home: string): string {
 }
 
 /** The program that goes into the image also fetches what goes with it, so it has to run both here and there. */
-export function findRuntime(wanted: string | undefined, scratch: string): Runtime {
+export function findRuntime(wanted: string | undefined, scratch: string): RuntimeBinary {
   if (process.platform !== "linux")
     throw new Error("this machine's runtime cannot run in a Linux image; build on Linux, in CI or in a container");
   const path = realpathSync(locateRuntime(wanted));
-  if (needsOf(path)?.architecture !== HOST_ARCHITECTURE)
+  if (elfRequirements(path)?.architecture !== HOST_ARCHITECTURE)
     throw new Error(
       `${path} cannot run in the image: it is not a binary for linux/${HOST_ARCHITECTURE}; pass the real one with --runtime PATH`,
     );

@@ -3,15 +3,15 @@ import { join } from "node:path";
 import type { RuntimeName } from "../../api/contract.ts";
 import { HOST_ARCHITECTURE } from "../../oci/manifest.ts";
 import type { Entry } from "../../oci/tar.ts";
-import { LOCK_FILE } from "../../runner/workspace.ts";
+import { DEPENDENCY_LOCK_FILE } from "../../runner/working-directory.ts";
 import { POD_PATHS } from "../../workspace/resources/pod-paths.ts";
-import { type Layout, layOut } from "../files/layout.ts";
+import { layOutModule, type ModuleLayout } from "../files/layout.ts";
 import { missingFiles } from "../files/missing.ts";
-import { isWithin } from "../given-paths.ts";
+import { isWithin } from "../paths.ts";
 import { mirrorProviders } from "../provider-mirror.ts";
 import { entriesOf } from "./files.ts";
-import { install } from "./init.ts";
-import { vendor } from "./vendor.ts";
+import { fetchDependencies } from "./init.ts";
+import { vendorModules } from "./vendor.ts";
 
 export interface StageOptions {
   module: string;
@@ -28,7 +28,7 @@ export interface StageOptions {
   say: (line: string) => void;
 }
 
-export interface Stage {
+export interface StagedFiles {
   module: Entry[];
   providers: Entry[][];
 }
@@ -36,12 +36,14 @@ export interface Stage {
 /** Unpacked, so that a Job links to them and unzips nothing. */
 function stageProviders(installed: string, { module, say }: StageOptions): Entry[][] {
   if (!existsSync(installed)) return [];
-  const locked = existsSync(join(module, LOCK_FILE)) ? readFileSync(join(module, LOCK_FILE), "utf8") : "";
+  const locked = existsSync(join(module, DEPENDENCY_LOCK_FILE))
+    ? readFileSync(join(module, DEPENDENCY_LOCK_FILE), "utf8")
+    : "";
   const versions = [...new Bun.Glob("*/*/*/*").scanSync({ cwd: installed, onlyFiles: false })].sort();
   return versions.map((found) => {
     const [, namespace, type, version] = found.split("/");
     const pinned = locked.includes(`/${namespace}/${type}"`);
-    say(`Provider ${namespace}/${type} ${version}${pinned ? "" : `, which no ${LOCK_FILE} pins`}`);
+    say(`Provider ${namespace}/${type} ${version}${pinned ? "" : `, which no ${DEPENDENCY_LOCK_FILE} pins`}`);
     const platform = join(found, `linux_${HOST_ARCHITECTURE}`);
     return entriesOf(join(installed, platform), join(POD_PATHS.providers, platform));
   });
@@ -55,7 +57,7 @@ function mirrorFlags({ providers, scratch }: StageOptions): string[] {
   return [`-plugin-dir=${mirror}`];
 }
 
-function requireComplete(layout: Layout, runtime: RuntimeName): void {
+function requireComplete(layout: ModuleLayout, runtime: RuntimeName): void {
   const [first, ...more] = missingFiles(layout, runtime);
   if (!first) return;
   const others =
@@ -63,22 +65,25 @@ function requireComplete(layout: Layout, runtime: RuntimeName): void {
   throw new Error(`${first.place.file}:${first.place.line}: ${first.message}${others}`);
 }
 
-function reportLeftOut({ folders }: Layout, say: StageOptions["say"]): void {
+function reportLeftOut({ folders }: ModuleLayout, say: StageOptions["say"]): void {
   for (const { to, contents } of folders)
     for (const [path, { why, notable }] of contents.leftOut) if (notable) say(`Left out ${join(to, path)}: ${why}`);
 }
 
 /** Fetches the child modules and providers, and lays them out as the image will hold them. */
-export async function stage(options: StageOptions): Promise<Stage> {
+export async function stageFiles(options: StageOptions): Promise<StagedFiles> {
   const { module, runtime, runtimeName, include = [], file, scratch, signal, say } = options;
   const original = { runtime, signal, module, data: join(scratch, "fetched") };
   const copy = { runtime, signal, module: join(scratch, "image", POD_PATHS.module), data: join(scratch, "installed") };
-  const layout = layOut(module, await install(original, "get"), { include, own: [scratch, ...(file ? [file] : [])] });
+  const layout = layOutModule(module, await fetchDependencies(original, "get"), {
+    include,
+    own: [scratch, ...(file ? [file] : [])],
+  });
   requireComplete(layout, runtimeName);
   reportLeftOut(layout, say);
-  vendor(layout, copy.module);
+  vendorModules(layout, copy.module);
   // On the copy, init adds this platform's hashes to the lock file, and shows whether a Job would fetch a module.
-  const calls = await install(copy, "init", ["-backend=false", ...mirrorFlags(options)]);
+  const calls = await fetchDependencies(copy, "init", ["-backend=false", ...mirrorFlags(options)]);
   const stray = calls.find((call) => call.download || !isWithin(copy.module, call.directory));
   if (stray)
     throw new Error(`cannot point module ${stray.key} at its copy; take its source out of your override files`);

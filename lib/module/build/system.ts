@@ -3,7 +3,7 @@ import { caRoots } from "../../oci/image.ts";
 import { HOST_ARCHITECTURE } from "../../oci/manifest.ts";
 import type { Entry } from "../../oci/tar.ts";
 import { type Directory, resolve } from "../../oci/tree.ts";
-import { needsOf } from "./elf.ts";
+import { elfRequirements } from "./elf.ts";
 
 /** Where Go programs look for roots. */
 const ROOT_FILES = [
@@ -18,7 +18,7 @@ export function systemFiles(programs: string[], base: Directory): Entry[] {
   const has = (path: string): boolean => resolve(base, path).node?.type === "file";
   const files: Entry[] = ROOT_FILES.some(has) ? [] : [caRoots()];
   for (const program of programs) {
-    const { architecture = HOST_ARCHITECTURE, loader, libraries = [] } = needsOf(program) ?? {};
+    const { architecture = HOST_ARCHITECTURE, loader, libraries = [] } = elfRequirements(program) ?? {};
     const name = basename(program);
     if (architecture !== HOST_ARCHITECTURE) throw new Error(`${name} is for ${architecture}, not ${HOST_ARCHITECTURE}`);
     if (!loader || has(loader)) continue;

@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { canonicalJson } from "../../encoding/json.ts";
 import { parentKey } from "../files/calls.ts";
-import { type Layout, packedPath } from "../files/layout.ts";
+import { type ModuleLayout, packedPath } from "../files/layout.ts";
 import { copyContents } from "./files.ts";
 import { dropVersion } from "./versions.ts";
 
@@ -18,7 +18,7 @@ function relativeSource(from: string, to: string): string {
  * Copies the module to `target`, and into it every child that lies elsewhere. An override file points each call
  * at its copy.
  */
-export function vendor({ folders, top, children }: Layout, target: string): void {
+export function vendorModules({ folders, top, children }: ModuleLayout, target: string): void {
   for (const { from, to, contents } of folders) copyContents(from, contents, join(target, to));
   const overrides = new Map<string, Record<string, object>>();
   for (const child of children.values()) {

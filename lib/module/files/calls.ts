@@ -4,7 +4,7 @@ import type { RuntimeName } from "../../api/contract.ts";
 import { loadConfiguration } from "../../hcl/load.ts";
 
 /** One `module` block, and where its files are. */
-export interface Call {
+export interface ModuleCall {
   /** The names of the blocks that lead to it, with dots between them. */
   key: string;
   source: string;
@@ -17,14 +17,14 @@ export interface Call {
 
 export const parentKey = (key: string): string => key.split(".").slice(0, -1).join(".");
 
-export const isLocal = (source: string): boolean => /^\.\.?(\/|$)/.test(source);
+export const isLocalSource = (source: string): boolean => /^\.\.?(\/|$)/.test(source);
 
 /** The calls that can be followed without a runtime, parents first. */
-export function localCalls(module: string, runtime: RuntimeName, prefix = "", callers: string[] = []): Call[] {
+export function localCalls(module: string, runtime: RuntimeName, prefix = "", callers: string[] = []): ModuleCall[] {
   const trail = [...callers, module];
   return loadConfiguration(module, runtime).blocks.flatMap(({ type, labels, attributes }) => {
     const source = attributes.get("source")?.literal?.value;
-    if (type !== "module" || typeof source !== "string" || !isLocal(source)) return [];
+    if (type !== "module" || typeof source !== "string" || !isLocalSource(source)) return [];
     if (!statSync(resolve(module, source), { throwIfNoEntry: false })?.isDirectory()) return [];
     const [key, directory] = [`${prefix}${labels[0]}`, realpathSync(resolve(module, source))];
     if (trail.includes(directory)) return [];

@@ -4,14 +4,14 @@ import dockerIgnore from "@balena/dockerignore";
 import gitIgnore, { type Ignore } from "ignore";
 import { messageOf } from "../../kube/errors.ts";
 
-export interface Ignored {
+export interface IgnoreMatch {
   /** The ignore file that says so. */
   file: string;
   /** Whether a later pattern could still take in something below this folder. */
   exceptions: boolean;
 }
 
-interface Listing<T> {
+interface IgnoreFile<T> {
   file: string;
   rules: T;
 }
@@ -35,7 +35,7 @@ function linesOf(file: string): string[] | undefined {
   return new TextDecoder().decode(bytes).split(/\r\n|\r|\n/);
 }
 
-function flatListing(file: string, translate: (line: string) => string): Listing<FlatRules>[] {
+function flatListing(file: string, translate: (line: string) => string): IgnoreFile<FlatRules>[] {
   // The library would read these characters as a regular expression does.
   const patterns = linesOf(file)?.map((line) => translate(line).replace(/(?<!\\)[+(){}|]/g, "\\$&"));
   if (!patterns) return [];
@@ -49,7 +49,7 @@ function flatListing(file: string, translate: (line: string) => string): Listing
   return [{ file, rules: { ignores: (path) => matcher.ignores(path), exceptions } }];
 }
 
-function gitListing(directory: string): Listing<Ignore>[] {
+function gitListing(directory: string): IgnoreFile<Ignore>[] {
   const file = join(directory, ".gitignore");
   const lines = linesOf(file);
   return lines ? [{ file, rules: gitIgnore({ ignorecase: false, allowRelativePaths: true }).add(lines) }] : [];
@@ -65,25 +65,25 @@ function parentsInCheckout(folder: string): string[] {
   return parents;
 }
 
-const below = ({ file }: Listing<unknown>, path: string): string => relative(dirname(file), path);
+const below = ({ file }: IgnoreFile<unknown>, path: string): string => relative(dirname(file), path);
 
 /** Undoes what a .gitignore says of one folder, which it would otherwise go on to say of all that is in it. */
-function takeBack(listing: Listing<Ignore>, directory: string): void {
+function unignore(listing: IgnoreFile<Ignore>, directory: string): void {
   listing.rules.add(`!/${below(listing, directory).replace(/[\\*?[\]]/g, "\\$&")}/`);
 }
 
 /** A build may run in an ignored folder. The other patterns still count there, unless they ignore a module as well. */
-function appliesIn(listing: Listing<Ignore>, folder: string): boolean {
+function appliesIn(listing: IgnoreFile<Ignore>, folder: string): boolean {
   if (!listing.rules.ignores(`${below(listing, folder)}/`)) return true;
-  for (let at = folder; at !== dirname(listing.file); at = dirname(at)) takeBack(listing, at);
+  for (let at = folder; at !== dirname(listing.file); at = dirname(at)) unignore(listing, at);
   return !listing.rules.ignores(below(listing, join(folder, "main.tf")));
 }
 
 /** The ignore files that apply to one folder. None from further up can leave out the whole of it. */
 export class IgnoreFiles {
-  private readonly flat: Listing<FlatRules>[];
+  private readonly flat: IgnoreFile<FlatRules>[];
   /** For each folder, the .gitignore files that apply in it, nearest first. */
-  private readonly git = new Map<string, Listing<Ignore>[]>();
+  private readonly git = new Map<string, IgnoreFile<Ignore>[]>();
 
   constructor(private readonly folder: string) {
     const parents = parentsInCheckout(folder);
@@ -95,14 +95,14 @@ export class IgnoreFiles {
   }
 
   /** The path is absolute, and below the folder. */
-  ignored(path: string, directory: boolean): Ignored | undefined {
+  ignored(path: string, directory: boolean): IgnoreMatch | undefined {
     const byGit = this.ignoredByGit(path, directory);
     if (byGit) return { file: byGit, exceptions: false };
     const found = this.flat.find((listing) => listing.rules.ignores(below(listing, path)));
     return found && { file: found.file, exceptions: found.rules.exceptions };
   }
 
-  private gitListings(directory: string): Listing<Ignore>[] {
+  private gitListings(directory: string): IgnoreFile<Ignore>[] {
     return this.git.getOrInsertComputed(directory, () => [
       ...gitListing(directory),
       ...this.gitListings(dirname(directory)),
@@ -119,7 +119,7 @@ export class IgnoreFiles {
     const deciding = verdicts.findIndex(({ ignored, unignored }) => ignored || unignored);
     if (verdicts[deciding]?.ignored) return listings[deciding]?.file;
     for (const overruled of listings.filter((_, index) => directory && verdicts[index]?.ignored))
-      takeBack(overruled, path);
+      unignore(overruled, path);
     return undefined;
   }
 }

@@ -1,52 +1,52 @@
 import { existsSync, realpathSync } from "node:fs";
 import { isAbsolute, join, normalize, relative, resolve } from "node:path";
 import { UsageError } from "../../term/usage-error.ts";
-import { isWithin } from "../given-paths.ts";
-import { type Call, parentKey } from "./calls.ts";
-import { type Choice, type Contents, contentsOf } from "./contents.ts";
+import { isWithin } from "../paths.ts";
+import { type ModuleCall, parentKey } from "./calls.ts";
+import { type FileSelection, type SelectionOptions, selectFiles } from "./selection.ts";
 
 /** A directory that is copied in one piece, so that the paths within it hold. */
-export interface Folder {
+export interface SourceDirectory {
   from: string;
   /** Relative to the module's directory in the image. */
   to: string;
   fetched: boolean;
-  contents: Contents;
+  contents: FileSelection;
 }
 
-export interface Placed {
-  folder: Folder;
+export interface PlacedModule {
+  folder: SourceDirectory;
   /** Where the module's files are on this machine. */
   directory: string;
 }
 
 /** Where a module and its children go in the image. */
-export interface Layout {
-  folders: Folder[];
-  top: Placed;
+export interface ModuleLayout {
+  folders: SourceDirectory[];
+  top: PlacedModule;
   /** By key, parents first. */
-  children: Map<string, Placed & { call: Call }>;
+  children: Map<string, PlacedModule & { call: ModuleCall }>;
 }
 
 const VENDOR = "captf-vendor";
 
 /** Relative to the module's directory in the image. */
-export function packedPath({ folder, directory }: Placed, path: string = directory): string {
+export function packedPath({ folder, directory }: PlacedModule, path: string = directory): string {
   return join(folder.to, relative(folder.from, path));
 }
 
 /** `include` names paths as the image has them, so one of a child from elsewhere starts with captf-vendor. */
-export function layOut(module: string, calls: Call[], { include, own }: Choice): Layout {
-  const folders: Folder[] = [];
+export function layOutModule(module: string, calls: ModuleCall[], { include, own }: SelectionOptions): ModuleLayout {
+  const folders: SourceDirectory[] = [];
   const wanted = include.map((path) => normalize(isAbsolute(path) ? relative(module, path) : path));
-  function addFolder(from: string, to: string, fetched: boolean): Folder {
+  function addFolder(from: string, to: string, fetched: boolean): SourceDirectory {
     const inside = wanted.filter((path) => isWithin(to, path)).map((path) => resolve(from, relative(to, path)));
-    const folder = { from, to, fetched, contents: contentsOf(from, fetched, { include: inside, own }) };
+    const folder = { from, to, fetched, contents: selectFiles(from, fetched, { include: inside, own }) };
     folders.push(folder);
     return folder;
   }
   const top = { folder: addFolder(module, ".", false), directory: module };
-  const children: Layout["children"] = new Map();
+  const children: ModuleLayout["children"] = new Map();
   for (const call of calls) {
     const { key, download } = call;
     const directory = realpathSync(call.directory);

@@ -1,25 +1,25 @@
 import { existsSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { RuntimeName } from "../../api/contract.ts";
-import type { Place } from "../../hcl/block.ts";
+import type { SourceLocation } from "../../hcl/block.ts";
 import { loadConfiguration } from "../../hcl/load.ts";
-import { LOCK_FILE } from "../../runner/workspace.ts";
-import { isWithin } from "../given-paths.ts";
-import type { Omission } from "./contents.ts";
-import { type Layout, type Placed, packedPath } from "./layout.ts";
-import { type Read, readsIn } from "./reads.ts";
+import { DEPENDENCY_LOCK_FILE } from "../../runner/working-directory.ts";
+import { isWithin } from "../paths.ts";
+import { type ModuleLayout, type PlacedModule, packedPath } from "./layout.ts";
+import { type FileRead, fileReadsIn } from "./reads.ts";
+import type { Omission } from "./selection.ts";
 
-export interface Missing {
-  place: Place;
+export interface MissingFile {
+  place: SourceLocation;
   message: string;
 }
 
-function omissionOf({ folder }: Placed, path: string): [path: string, Omission] | undefined {
+function omissionOf({ folder }: PlacedModule, path: string): [path: string, Omission] | undefined {
   const name = relative(folder.from, path);
   return folder.contents.leftOut.entries().find(([omitted]) => `${name}/`.startsWith(`${omitted}/`));
 }
 
-function leftOut(module: Placed, path: string): string | undefined {
+function leftOut(module: PlacedModule, path: string): string | undefined {
   const [omitted, omission] = omissionOf(module, path) ?? [];
   if (!omitted || !omission) return undefined;
   const [name, cause] = [packedPath(module, path), join(module.folder.to, omitted)];
@@ -28,7 +28,7 @@ function leftOut(module: Placed, path: string): string | undefined {
   return `The image would lack ${name}, since ${subject}${omission.why}.${advice}`;
 }
 
-function lackOfFile(module: Placed, path: string, required: boolean): string | undefined {
+function lackOfFile(module: PlacedModule, path: string, required: boolean): string | undefined {
   const [name, exists] = [relative(module.directory, path), existsSync(path)];
   if (!exists) return required ? `The module reads ${name}, which does not exist.` : undefined;
   if (isWithin(module.folder.from, path)) return leftOut(module, path);
@@ -44,7 +44,7 @@ function matchesOf(directory: string, glob: string): string[] {
   return [...names].sort().map((name) => join(cwd, name));
 }
 
-function lackOf(module: Placed, { kind, start, path }: Read): string | undefined {
+function lackOf(module: PlacedModule, { kind, start, path }: FileRead): string | undefined {
   if (start === "root") {
     const name = join(path);
     const fails = kind === "required" && !name.startsWith("..");
@@ -59,15 +59,15 @@ function lackOf(module: Placed, { kind, start, path }: Read): string | undefined
 }
 
 /** What the modules read and the image would lack. Files are named relative to the top module. */
-export function missingFiles({ top, children }: Layout, runtime: RuntimeName): Missing[] {
+export function missingFiles({ top, children }: ModuleLayout, runtime: RuntimeName): MissingFile[] {
   const modules = new Map([...children.values(), top].map((module) => [module.directory, module]));
   return [...modules.values()].flatMap((module) => {
     const { directory, folder } = module;
     const { names, read, blocks } = loadConfiguration(directory, runtime);
-    const sources = [...read, ...names.filter((name) => module === top && name === LOCK_FILE)];
+    const sources = [...read, ...names.filter((name) => module === top && name === DEPENDENCY_LOCK_FILE)];
     const lacks = [
       ...sources.map((file) => ({ place: { file, line: 1 }, message: leftOut(module, join(directory, file)) })),
-      ...readsIn(blocks).map((one) => ({ place: one.place, message: lackOf(module, one) })),
+      ...fileReadsIn(blocks).map((one) => ({ place: one.place, message: lackOf(module, one) })),
     ];
     const shown = folder.fetched ? packedPath(module) : relative(top.directory, directory);
     const distinct = new Map(lacks.map((lack) => [JSON.stringify(lack), lack]));

@@ -1,8 +1,8 @@
-import { attributesIn, type Block, type PathUse, type Piece, type Place } from "../../hcl/block.ts";
+import { attributesIn, type Block, type PathUse, type SourceLocation, type TextPart } from "../../hcl/block.ts";
 
 /** A path that a module reads, or hands to a provider or a program. */
-export interface Read {
-  place: Place;
+export interface FileRead {
+  place: SourceLocation;
   /** `one` and `all` have a glob for a path: the module reads one of its matches, or all of them. */
   kind: "required" | "optional" | "one" | "all";
   /** Whether the path starts from the module's directory or from the working directory. */
@@ -13,10 +13,10 @@ export interface Read {
 const MAX_PIECES = 1000;
 const WRITERS = ["local_file", "local_sensitive_file"];
 
-const isModulePath = (piece: Piece): boolean => typeof piece !== "string" && piece.reference === "path.module";
+const isModulePath = (piece: TextPart): boolean => typeof piece !== "string" && piece.reference === "path.module";
 
-function expand(pieces: Piece[], locals: Map<string, Piece[]>): Piece[] {
-  const [done, pending] = [[] as Piece[], [...pieces]];
+function expand(pieces: TextPart[], locals: Map<string, TextPart[]>): TextPart[] {
+  const [done, pending] = [[] as TextPart[], [...pieces]];
   for (let steps = 0, piece = pending.shift(); piece !== undefined; piece = pending.shift()) {
     // Locals may refer to each other in a circle.
     if (++steps > MAX_PIECES) return [{}];
@@ -28,7 +28,7 @@ function expand(pieces: Piece[], locals: Map<string, Piece[]>): Piece[] {
 }
 
 /** In a command, a path ends at the first blank or quote. */
-function wordsIn(pieces: Piece[]): Piece[][] {
+function wordsIn(pieces: TextPart[]): TextPart[][] {
   return pieces.flatMap((start, index) => {
     if (!isModulePath(start)) return [];
     const word = [start];
@@ -41,7 +41,7 @@ function wordsIn(pieces: Piece[]): Piece[][] {
   });
 }
 
-function readOf(kind: PathUse["kind"], pieces: Piece[], place: Place): Read[] {
+function readOf(kind: PathUse["kind"], pieces: TextPart[], place: SourceLocation): FileRead[] {
   const [first = {}, ...others] = pieces;
   const relative = typeof first === "string";
   // What an absolute path names may come from the base or from a volume.
@@ -55,7 +55,7 @@ function readOf(kind: PathUse["kind"], pieces: Piece[], place: Place): Read[] {
   return [{ place, kind: known ? exact : "one", start: isModulePath(first) ? "module" : "root", path: `.${text}` }];
 }
 
-export function readsIn(blocks: Block[]): Read[] {
+export function fileReadsIn(blocks: Block[]): FileRead[] {
   const locals = new Map(
     blocks
       .flatMap(({ type, attributes }) => (type === "locals" ? [...attributes] : []))

@@ -1,6 +1,6 @@
-import type { Place } from "../../hcl/block.ts";
+import type { SourceLocation } from "../../hcl/block.ts";
 
-export type Severity = "error" | "warning";
+export type LintSeverity = "error" | "warning";
 
 /** The IDs are stable. An error breaks the contract; a warning is a likely mistake. */
 export const SEVERITIES = {
@@ -27,14 +27,14 @@ export const SEVERITIES = {
   "image-path-hidden": "warning",
   "label-missing": "warning",
   "label-invalid": "error",
-} as const satisfies Record<string, Severity>;
+} as const satisfies Record<string, LintSeverity>;
 
-export interface Finding extends Partial<Place> {
+export interface LintFinding extends Partial<SourceLocation> {
   id: keyof typeof SEVERITIES;
-  severity: Severity;
+  severity: LintSeverity;
   message: string;
 }
 
-export function found(id: Finding["id"], place: Place | undefined, message: string): Finding {
+export function lintFinding(id: LintFinding["id"], place: SourceLocation | undefined, message: string): LintFinding {
   return { id, severity: SEVERITIES[id], ...place, message };
 }

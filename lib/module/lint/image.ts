@@ -9,7 +9,7 @@ import { readCapacity } from "../../kinds/capacity.ts";
 import { type Unpacked, unpackImage } from "../../oci/unpack.ts";
 import { BIN_DIR, POD_PATHS } from "../../workspace/resources/pod-paths.ts";
 import { lintPackedFiles } from "./files.ts";
-import { type Finding, found } from "./findings.ts";
+import { type LintFinding, lintFinding } from "./findings.ts";
 import { lintDirectory } from "./rules.ts";
 
 /** The oldest minor version of 1.x that the contract allows. */
@@ -23,7 +23,7 @@ function runtimeIn(labels: Record<string, string>): RuntimeName | undefined {
   return name === "tofu" || name === "terraform" ? name : undefined;
 }
 
-export function* labelFindings(labels: Record<string, string>, role: string): Iterable<Finding> {
+export function* labelFindings(labels: Record<string, string>, role: string): Iterable<LintFinding> {
   const runtime = runtimeIn(labels);
   const oldest = OLDEST[runtime ?? "terraform"];
   const recent = (version: string): boolean => {
@@ -38,25 +38,38 @@ export function* labelFindings(labels: Record<string, string>, role: string): It
   ];
   for (const [label, expected, holds] of wanted) {
     const value = labels[label];
-    if (!value) yield found("label-missing", undefined, `The image has no label ${label}. Set it to ${expected}.`);
+    if (!value)
+      yield lintFinding("label-missing", undefined, `The image has no label ${label}. Set it to ${expected}.`);
     else if (!holds(value))
-      yield found("label-invalid", undefined, `The label ${label} is ${truncate(value, 64)}, but must be ${expected}.`);
+      yield lintFinding(
+        "label-invalid",
+        undefined,
+        `The label ${label} is ${truncate(value, 64)}, but must be ${expected}.`,
+      );
   }
   const capacity = readCapacity(labels).found;
-  if (capacity.reason === "CapacityLabelInvalid") yield found("label-invalid", undefined, capacity.message);
+  if (capacity.reason === "CapacityLabelInvalid") yield lintFinding("label-invalid", undefined, capacity.message);
 }
 
-function* layoutFindings({ modes }: Unpacked, kindOf: KindOf): Iterable<Finding> {
+function* layoutFindings({ modes }: Unpacked, kindOf: KindOf): Iterable<LintFinding> {
   const { module, runtime, providers } = POD_PATHS;
   const under = (top: string): string[] => [...modes.keys()].filter((path) => path.startsWith(`${top}/`));
   const holdsFiles = (top: string): boolean => under(top).some((path) => kindOf(path) === "file");
   const runnable = kindOf(runtime) === "file" && ((modes.get(runtime) ?? 0) & 0o111) !== 0;
   if (!runnable)
-    yield found("image-runtime", { file: runtime }, "This must be an executable tofu or terraform, or a link to one.");
+    yield lintFinding(
+      "image-runtime",
+      { file: runtime },
+      "This must be an executable tofu or terraform, or a link to one.",
+    );
   if (kindOf(providers) === "file")
-    yield found("image-providers", { file: providers }, "This must be a directory, as providers mirror writes it.");
+    yield lintFinding(
+      "image-providers",
+      { file: providers },
+      "This must be a directory, as providers mirror writes it.",
+    );
   for (const file of MOUNTS.filter(holdsFiles))
-    yield found("image-path-hidden", { file }, "The Job mounts a volume here, which hides the image's files.");
+    yield lintFinding("image-path-hidden", { file }, "The Job mounts a volume here, which hides the image's files.");
   const needed = [posix.dirname(module), module, ...under(module), providers, ...under(providers)];
   const closed = [...needed, ...(runnable ? [runtime] : [])].find((path) => {
     const rights = kindOf(path) === "directory" || path === runtime ? 0o5 : 0o4;
@@ -64,7 +77,7 @@ function* layoutFindings({ modes }: Unpacked, kindOf: KindOf): Iterable<Finding>
   });
   if (closed) {
     const message = "Not every user may use this, and a Job runs as 65532 by default. Apply chmod -R a+rX to /captf.";
-    yield found("image-permissions", { file: closed }, message);
+    yield lintFinding("image-permissions", { file: closed }, message);
   }
 }
 
@@ -74,7 +87,7 @@ export async function lintImage(
   role: string,
   given: RuntimeName | undefined,
   signal: AbortSignal,
-): Promise<Finding[]> {
+): Promise<LintFinding[]> {
   const root = mkdtempSync(join(tmpdir(), "captf-lint-"));
   try {
     const image = await unpackImage(source, root, { signal });
@@ -86,7 +99,7 @@ export async function lintImage(
     const inModule =
       kindOf(POD_PATHS.module) === "directory"
         ? [...lintDirectory(module, role, runtime), ...lintPackedFiles(module, runtime)]
-        : [found("module-missing", { file: "" }, "The image has no such directory.")];
+        : [lintFinding("module-missing", { file: "" }, "The image has no such directory.")];
     return [
       ...labelFindings(image.labels, role),
       ...layoutFindings(image, kindOf),

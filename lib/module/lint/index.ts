@@ -6,7 +6,7 @@ import { compareText } from "../../encoding/text.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import { parseImage } from "../../workspace/inputs/image.ts";
 import { lintSourceFiles } from "./files.ts";
-import type { Finding } from "./findings.ts";
+import type { LintFinding } from "./findings.ts";
 import { lintDirectory } from "./rules.ts";
 
 export interface LintOptions {
@@ -22,10 +22,10 @@ export interface LintReport {
   passed: boolean;
   errors: number;
   warnings: number;
-  findings: Finding[];
+  findings: LintFinding[];
 }
 
-async function findingsIn(target: string, options: LintOptions, stop: () => AbortSignal): Promise<Finding[]> {
+async function findingsIn(target: string, options: LintOptions, stop: () => AbortSignal): Promise<LintFinding[]> {
   const { role, runtime, include = [] } = options;
   const stat = statSync(target, { throwIfNoEntry: false });
   if (stat?.isDirectory())

@@ -1,4 +1,4 @@
-import type { Log } from "./local-run.ts";
+import type { LogLine } from "./local-run.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
@@ -9,7 +9,7 @@ export class Interrupts {
   private phase: "checks" | "destroy" | "warned" = "checks";
   readonly checks: AbortSignal = this.checking.signal;
 
-  constructor(private readonly log: Log) {
+  constructor(private readonly log: LogLine) {
     for (const signal of SIGNALS) process.on(signal, () => this.receive(signal));
   }
 

@@ -3,29 +3,29 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { adapterOfRole } from "../../kinds/index.ts";
 import { maskFor, SECRET_NAME } from "../../runner/mask.ts";
-import { operate, prepare } from "../../runner/operate.ts";
+import { prepareRun, runOperation } from "../../runner/operate.ts";
 import { knownSecrets } from "../../runner/secrets.ts";
-import { Session } from "../../runner/session.ts";
+import { RunSession } from "../../runner/session.ts";
 import { stagedShutdown } from "../../runner/shutdown.ts";
-import { LOCK_FILE, workspaceIn } from "../../runner/workspace.ts";
+import { DEPENDENCY_LOCK_FILE, workingDirectoryIn } from "../../runner/working-directory.ts";
 import type { RunRequest } from "../../workspace/run/request.ts";
 import type { RunResult } from "../../workspace/run/result.ts";
-import type { Folder } from "./folder.ts";
+import type { TestDirectory } from "./directory.ts";
 
 const GRACE_SECONDS = 600;
 
 export type LocalOperation = "apply" | "refresh" | "drift" | "destroy";
-export type Log = (line: string) => void;
+export type LogLine = (line: string) => void;
 
 /** Each Job starts in an empty directory, so nothing that a module wrote there may last. The providers may. */
-async function clearRoot(folder: Folder): Promise<void> {
-  const { root } = workspaceIn(folder.work);
+async function clearRoot(folder: TestDirectory): Promise<void> {
+  const { root } = workingDirectoryIn(folder.work);
   await folder.save(await folder.fetch());
   for (const name of existsSync(root) ? readdirSync(root) : [])
-    if (name !== LOCK_FILE) rmSync(join(root, name), { recursive: true, force: true });
+    if (name !== DEPENDENCY_LOCK_FILE) rmSync(join(root, name), { recursive: true, force: true });
 }
 
-function requestFor({ setup: { role, name, module } }: Folder, op: LocalOperation): RunRequest {
+function requestFor({ setup: { role, name, module } }: TestDirectory, op: LocalOperation): RunRequest {
   return {
     version: 1,
     op,
@@ -44,7 +44,12 @@ function requestFor({ setup: { role, name, module } }: Folder, op: LocalOperatio
 }
 
 /** Runs one operation through the runner, with the folder in place of the cluster. */
-export async function runLocally(folder: Folder, op: LocalOperation, log: Log, stop: AbortSignal): Promise<RunResult> {
+export async function runLocally(
+  folder: TestDirectory,
+  op: LocalOperation,
+  log: LogLine,
+  stop: AbortSignal,
+): Promise<RunResult> {
   const { module, runtime, files } = folder.setup;
   const request = requestFor(folder, op);
   const shutdown = stagedShutdown(request.graceSeconds);
@@ -52,18 +57,18 @@ export async function runLocally(folder: Folder, op: LocalOperation, log: Log, s
   stop.addEventListener("abort", shutdown.begin);
   const mounts = { credentials: join(folder.path, "credentials"), config: folder.path };
   const mask = maskFor(knownSecrets(files, mounts, process.env, request.secretEnv));
-  const session = new Session(request, { mask, write: log, announce: () => {}, interrupt: shutdown.interrupt.signal });
+  const session = new RunSession(request, { mask, write: log, emit: () => {}, interrupt: shutdown.interrupt.signal });
   try {
     await clearRoot(folder);
-    const prepared = await prepare(
+    const prepared = await prepareRun(
       session,
       { module, runtime, work: folder.work, providers: folder.providers },
       files,
       shutdown,
     );
     // Providers look for the user's credentials under HOME.
-    const setting = { ...prepared.runtime, env: { ...prepared.runtime.env, HOME: homedir() }, detached: true };
-    await operate({ session, runtime: setting, store: folder }, op, prepared, shutdown);
+    const options = { ...prepared.runtime, env: { ...prepared.runtime.env, HOME: homedir() }, detached: true };
+    await runOperation({ session, runtime: options, backend: folder }, op, prepared, shutdown);
   } catch (error) {
     session.fail(error);
   }

@@ -1,6 +1,6 @@
 import { hanging, paint, paragraphs, type Style, table } from "../../term/layout.ts";
 
-export interface Check {
+export interface TestCheck {
   check: "apply" | "outputs" | "drift" | "destroy";
   status: "ok" | "warn" | "fail";
   message: string;
@@ -11,7 +11,7 @@ export interface TestReport {
   role: string;
   name: string;
   passed: boolean;
-  checks: Check[];
+  checks: TestCheck[];
   /** Set when something is still to be destroyed. */
   kept?: { folder: string; command: string };
 }

@@ -3,10 +3,10 @@ import { adapterOfRole } from "../../kinds/index.ts";
 import { contractInputs } from "../../kinds/inputs.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import { MAX_INPUT_BYTES, renderInputs } from "../../workspace/inputs/render.ts";
-import { locateRuntime, requireDirectory, requireModule } from "../given-paths.ts";
-import { DEFAULT_BOOTSTRAP, sourcesOf } from "../subject.ts";
-import type { Setup } from "./folder.ts";
-import { readGiven, readValue, readVariables, type VariableFlags } from "./values.ts";
+import { locateRuntime, requireDirectory, requireModule } from "../paths.ts";
+import { DEFAULT_BOOTSTRAP, sampleSourcesOf } from "../sample-objects.ts";
+import type { TestSetup } from "./directory.ts";
+import { readUserFile, readValueFile, readVariables, type VariableFlags } from "./values.ts";
 
 export interface SetupFlags extends VariableFlags {
   role: string;
@@ -43,23 +43,26 @@ function checkFlags(flags: SetupFlags): void {
 }
 
 /** Reads and checks all that the user gave, before anything is written. */
-export async function setUp(given: string, flags: SetupFlags): Promise<{ setup: Setup; sources: InputSources }> {
+export async function readTestSetup(
+  given: string,
+  flags: SetupFlags,
+): Promise<{ setup: TestSetup; sources: InputSources }> {
   checkFlags(flags);
   const { role, exports, "bootstrap-data": bootstrap } = flags;
   const module = requireModule(given);
   if (flags.providers) requireDirectory(flags.providers);
   // A name of its own keeps a test from colliding with real objects and with other tests.
   const name = flags.name || `captf-test-${crypto.randomUUID().slice(0, 6)}`;
-  const sources = sourcesOf({
+  const sources = sampleSourcesOf({
     name,
     clusterName: flags.cluster || name,
     kubernetesVersion: flags["kubernetes-version"],
     controlPlane: flags["control-plane"],
     replicas: flags.replicas,
     failureDomains: flags["failure-domain"],
-    exports: exports && (await readValue(exports)),
+    exports: exports && (await readValueFile(exports)),
     bootstrap: {
-      data: bootstrap ? readGiven(bootstrap).toString("base64") : DEFAULT_BOOTSTRAP.data,
+      data: bootstrap ? readUserFile(bootstrap).toString("base64") : DEFAULT_BOOTSTRAP.data,
       format: flags["bootstrap-format"] || DEFAULT_BOOTSTRAP.format,
     },
   });

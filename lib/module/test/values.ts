@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { isObject, MAX_DEPTH, nestsDeeperThan, parseOrUndefined } from "../../encoding/json.ts";
 import { truncate } from "../../encoding/text.ts";
 import { decodeText } from "../../encoding/yaml/read.ts";
-import { Malformed } from "../../hcl/block.ts";
+import { HclSyntaxError } from "../../hcl/block.ts";
 import { adapterOfRole } from "../../kinds/index.ts";
 import { messageOf } from "../../kube/errors.ts";
 import { parseYaml } from "../../kube/manifests.ts";
@@ -14,7 +14,7 @@ export interface VariableFlags {
   "secret-var-file"?: string[];
 }
 
-export function readGiven(file: string): Buffer {
+export function readUserFile(file: string): Buffer {
   try {
     return readFileSync(file);
   } catch (cause) {
@@ -26,10 +26,10 @@ export function readGiven(file: string): Buffer {
 
 async function tfvars(file: string, text: string): Promise<unknown> {
   const { attributes, blocks } = (await import("../../hcl/native.ts")).readNative(file, text);
-  if (blocks[0]) throw new Malformed(blocks[0].place, "Only NAME = VALUE may stand here.");
+  if (blocks[0]) throw new HclSyntaxError(blocks[0].place, "Only NAME = VALUE may stand here.");
   return Object.fromEntries(
     [...attributes].map(([name, { literal, place }]) => {
-      if (!literal) throw new Malformed(place, `Write ${name} as a plain value, with any text in quotes.`);
+      if (!literal) throw new HclSyntaxError(place, `Write ${name} as a plain value, with any text in quotes.`);
       return [name, literal.value];
     }),
   );
@@ -57,15 +57,15 @@ async function parsed(file: string, text: string): Promise<unknown> {
 }
 
 /** Reads JSON, YAML or a .tfvars file. No refusal quotes a value. */
-export async function readValue(file: string): Promise<unknown> {
-  const text = decodeText(readGiven(file)).replace(/^\ufeff/, "");
+export async function readValueFile(file: string): Promise<unknown> {
+  const text = decodeText(readUserFile(file)).replace(/^\ufeff/, "");
   try {
     if (/[\ufffd\0]/.test(text)) throw new Error("it is not UTF-8 text; save it as that");
     const value = await parsed(file, text);
     if (nestsDeeperThan(value, MAX_DEPTH + 1)) throw new Error(`it nests deeper than ${MAX_DEPTH} levels`);
     return value;
   } catch (cause) {
-    const where = cause instanceof Malformed ? `${file}:${cause.place.line}` : file;
+    const where = cause instanceof HclSyntaxError ? `${file}:${cause.place.line}` : file;
     throw new Error(`cannot read ${where}: ${messageOf(cause)}`, { cause });
   }
 }
@@ -80,7 +80,7 @@ export async function readVariables(role: string, flags: VariableFlags): Promise
   };
   for (const flag of ["var-file", "secret-var-file"] as const) {
     for (const file of flags[flag] ?? []) {
-      const values = await readValue(file);
+      const values = await readValueFile(file);
       if (!isObject(values))
         throw new Error(`${file} must map names to values, in YAML or JSON; a file in HCL must be named *.tfvars`);
       for (const [name, value] of Object.entries(values)) add(file, name, value, flag === "secret-var-file");

@@ -5,7 +5,7 @@ import { generateX25519Identity, identityToRecipient } from "age-encryption";
 import { API_VERSION, identities } from "../../../lib/api/kinds.ts";
 import { machineTemplates } from "../../../lib/api/schemas/machine.ts";
 import { namespaces, secrets } from "../../../lib/kube/builtin.ts";
-import { pack } from "../../../lib/state/codec.ts";
+import { packState } from "../../../lib/state/codec.ts";
 import { readState } from "../../../lib/state/read.ts";
 import { writeState } from "../../../lib/state/write.ts";
 import { pinOf } from "../../../lib/workspace/inputs/pin.ts";
@@ -57,7 +57,7 @@ function recreate(site, resource, { metadata: { name, namespace }, spec }) {
 const atRest = (thing) => thing.until("its rest", async () => !(await thing.get()).status.activeJob);
 
 async function putState(thing, options) {
-  const packed = await pack(stateText(options));
+  const packed = await packState(stateText(options));
   await writeState(thing.kube, thing.ref, await readState(thing.kube, thing.ref), { packed, inputsHash: "hash" });
 }
 

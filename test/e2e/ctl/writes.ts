@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { readLock, tryLock, unlock } from "../../../lib/state/lock.ts";
+import { readLock, tryLock, unlockState } from "../../../lib/state/lock.ts";
 import { lockName } from "../../../lib/workspace/resources/names.ts";
 import { BULKY, serials } from "../../support/backups.ts";
 import { audits, checkWrite, ctl, ctlJson, mustCtl, onTerminal } from "../../support/ctl.ts";
@@ -170,7 +170,7 @@ describe.concurrent("the write", () => {
       reason: "Unlocked",
       written: async () => !(await readLock(kube, ref))?.spec.holderIdentity,
       async disturb() {
-        await unlock(kube, ref, "first");
+        await unlockState(kube, ref, "first");
         await lock("second");
       },
       again: () => lock("third"),

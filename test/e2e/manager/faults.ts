@@ -3,7 +3,7 @@ import { LABEL } from "../../../lib/api/keys.ts";
 import { API_VERSION, identities } from "../../../lib/api/kinds.ts";
 import { jobs, leases, pods, secrets } from "../../../lib/kube/builtin.ts";
 import { Informer } from "../../../lib/kube/informer.ts";
-import { tryLock, unlock } from "../../../lib/state/lock.ts";
+import { tryLock, unlockState } from "../../../lib/state/lock.ts";
 import { backupName, stateName } from "../../../lib/workspace/resources/names.ts";
 import { jobEnd } from "../../../lib/workspace/run/outcome.ts";
 import { startManager } from "../../support/manager.ts";
@@ -304,7 +304,7 @@ describe.concurrent("the manager", () => {
     await using second = await startManager(machine.world);
     await machine.reaches("StateReadable", "StateLocked");
     await second.kill();
-    await unlock(kube, ref, lock.ID);
+    await unlockState(kube, ref, lock.ID);
     await using _third = await startManager(machine.world);
     await machine.reaches("StateReadable", "StateRead");
     expect((await kube.get(secrets, head)).metadata.labels[LABEL.move]).toBe("");

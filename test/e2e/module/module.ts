@@ -3,11 +3,11 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, wri
 import { join } from "node:path";
 import { adapterOfRole, ROLE_NAMES } from "../../../lib/kinds/index.ts";
 import { inputsOf } from "../../../lib/module/inputs.ts";
-import { sourcesOf } from "../../../lib/module/subject.ts";
+import { sampleSourcesOf } from "../../../lib/module/sample-objects.ts";
 import { writeArchive } from "../../../lib/oci/archive.ts";
 import { makeImage } from "../../../lib/oci/image.ts";
 import { pushImage } from "../../../lib/oci/push.ts";
-import { writeWorkspace } from "../../../lib/runner/workspace.ts";
+import { writeWorkingDirectory } from "../../../lib/runner/working-directory.ts";
 import { renderInputs, VALUES_FILE } from "../../../lib/workspace/inputs/render.ts";
 import { onTerminal } from "../../support/ctl.ts";
 import { LINT_CASES, moduleWith, output, REFUSED } from "../../support/modules.ts";
@@ -55,12 +55,16 @@ const PASSED = ["apply ok", "outputs ok", "drift ok", "destroy ok"];
 
 describe.concurrent("module lint", () => {
   test.each(RUNTIMES)("%s refuses exactly the modules that lint says it does", async (runtime) => {
-    const { files } = renderInputs(adapterOfRole("cluster"), sourcesOf({ name: "a", clusterName: "a" }), new Map());
+    const { files } = renderInputs(
+      adapterOfRole("cluster"),
+      sampleSourcesOf({ name: "a", clusterName: "a" }),
+      new Map(),
+    );
     for (const [name, changes, findings] of LINT_CASES) {
       const sample = findings[runtime].some((finding) => finding.startsWith("input-nullable")) ? -1 : 0;
       const values = Object.fromEntries(inputsOf("cluster").map(({ name, samples }) => [name, samples.at(sample)]));
       const paths = { work: scratch("work"), module: moduleWith("cluster", changes), providers: "" };
-      const { root } = writeWorkspace(paths, { ...files, [VALUES_FILE]: JSON.stringify(values) });
+      const { root } = writeWorkingDirectory(paths, { ...files, [VALUES_FILE]: JSON.stringify(values) });
       const script = `${runtime} init -no-color && ${runtime} plan -no-color -input=false`;
       const { code, stderr } = await run(["sh", "-c", script], { cwd: root, env: { CHECKPOINT_DISABLE: "1" } });
       expect(code !== 0, `${name}: ${stderr}`).toBe(findings[runtime].some((finding) => REFUSED.test(finding)));

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { configMaps, leases, namespaces, rbacRoles, secrets, serviceAccounts } from "../../../lib/kube/builtin.ts";
-import { emptyState, pack } from "../../../lib/state/codec.ts";
+import { emptyState, packState } from "../../../lib/state/codec.ts";
 import { inputsName, stateName } from "../../../lib/workspace/resources/names.ts";
 import { inline, ledgered } from "../../support/inline.ts";
 import { forceDelete, loneMachine, World } from "../../support/world.ts";
@@ -219,7 +219,7 @@ describe.concurrent("a damaged store", () => {
     expect(stateBackups).toHaveLength(1);
     const foreign = JSON.stringify({ ...JSON.parse(emptyState("another-lineage").toString()), serial: 99 });
     await cluster.kube.patch(secrets, cluster.world.key(stateName(cluster.ref)), {
-      data: { tfstate: (await pack(Buffer.from(foreign))).toString("base64") },
+      data: { tfstate: (await packState(Buffer.from(foreign))).toString("base64") },
     });
     await cluster.setVariables({ note: "changed" });
     expect((await cluster.reaches("StateReadable", "StateLost")).message).toContain("another lineage");

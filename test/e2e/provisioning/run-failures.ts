@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { leases, pods, roleBindings, serviceAccounts } from "../../../lib/kube/builtin.ts";
 import { resourceOf } from "../../../lib/kube/manifests.ts";
 import { requestToken } from "../../../lib/sandbox/control-plane.ts";
-import { holderOf, readLock, tryLock, unlock } from "../../../lib/state/lock.ts";
+import { holderOf, readLock, tryLock, unlockState } from "../../../lib/state/lock.ts";
 import { lockName, ownedMeta, runnerName } from "../../../lib/workspace/resources/names.ts";
 import { lockInfo } from "../../support/states.ts";
 import { loneMachine, World } from "../../support/world.ts";
@@ -194,7 +194,7 @@ describe.concurrent("a lock", () => {
     expect((await cluster.reaches("Deleting", "Deleting")).message).toContain("alice@laptop");
     expect(await cluster.jobs()).toHaveLength(1);
     expect((await kube.get(leases, cluster.world.key(lockName(ref)))).spec.holderIdentity).toBe("the-lock-id");
-    await unlock(kube, ref, "the-lock-id");
+    await unlockState(kube, ref, "the-lock-id");
     await cluster.gone();
     expect(cluster.has("network")).toBe(false);
     expect(await cluster.events("StateLocked")).toHaveLength(1);

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { gzipSync } from "node:zlib";
 import { secrets } from "../../../lib/kube/builtin.ts";
-import { split } from "../../../lib/state/codec.ts";
+import { splitIntoParts } from "../../../lib/state/codec.ts";
 import { partSecret, statePartMeta } from "../../../lib/state/parts.ts";
 import { backupName, stateName } from "../../../lib/workspace/resources/names.ts";
 import { BULKY, MIB, overwrite, RESTORE, restore, serials, stateParts } from "../../support/backups.ts";
@@ -115,7 +115,7 @@ describe.concurrent("a state", () => {
       const cluster = await world.cluster(BULKY);
       await cluster.ready();
       const bomb = Buffer.concat(Array(512).fill(gzipSync(Buffer.alloc(16 * MIB))));
-      for (const [index, part] of [...split(bomb).entries()].reverse())
+      for (const [index, part] of [...splitIntoParts(bomb).entries()].reverse())
         await world.kube.apply(secrets, partSecret(statePartMeta(cluster.ref, index), part));
       expect((await cluster.reaches("StateReadable", "StateCorrupt")).message).toContain(
         "unpacks to more than 67108864 bytes",

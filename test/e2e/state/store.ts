@@ -3,8 +3,8 @@ import { refOf } from "../../../lib/kinds/index.ts";
 import { secrets } from "../../../lib/kube/builtin.ts";
 import { Kube } from "../../../lib/kube/client.ts";
 import { findTarget } from "../../../lib/kube/kubeconfig.ts";
-import { pack } from "../../../lib/state/codec.ts";
-import { tryLock, unlock } from "../../../lib/state/lock.ts";
+import { packState } from "../../../lib/state/codec.ts";
+import { tryLock, unlockState } from "../../../lib/state/lock.ts";
 import { partSecret, statePartMeta } from "../../../lib/state/parts.ts";
 import { readState } from "../../../lib/state/read.ts";
 import { readBlob, readRecord, writeRecord } from "../../../lib/state/records.ts";
@@ -23,7 +23,7 @@ async function setUp() {
   const ref = refOf("TerraformMachine", world.key("m"));
   const write = async (options, through = kube) =>
     writeState(through, ref, await readState(kube, ref), {
-      packed: await pack(stateText(options)),
+      packed: await packState(stateText(options)),
       inputsHash: `hash-${options.serial}`,
     });
   const read = async (listed = []) => (await readState(kube, ref, listed)).content;
@@ -70,7 +70,7 @@ describe.concurrent("a state write", () => {
     const behind = await readState(kube, ref);
     await write({ serial: 2 });
     await expect(
-      writeState(kube, ref, behind, { packed: await pack(stateText({ serial: 3, bytes })) }),
+      writeState(kube, ref, behind, { packed: await packState(stateText({ serial: 3, bytes })) }),
     ).rejects.toThrow("409");
     expect(await read()).toMatchObject({ serial: 2 });
   });
@@ -95,8 +95,8 @@ test.concurrent("of many who want a new lock at once, one gets it", async () => 
   const { kube, ref } = await setUp();
   const holders = await Promise.all([..."abcdefgh"].map((ID) => tryLock(kube, ref, { ID, Who: ID }, "job")));
   expect(new Set(holders.map(({ id }) => id)).size).toBe(1);
-  expect(await unlock(kube, ref, "somebody-else")).toBe(false);
-  expect(await unlock(kube, ref, holders[0].id)).toBe(true);
+  expect(await unlockState(kube, ref, "somebody-else")).toBe(false);
+  expect(await unlockState(kube, ref, holders[0].id)).toBe(true);
   expect((await tryLock(kube, ref, { ID: "next", Who: "next" }, "job")).id).toBe("next");
 });
 

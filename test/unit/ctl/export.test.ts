@@ -14,7 +14,7 @@ import { stepFor } from "../../../lib/ctl/export/step.ts";
 import { fingerprint, parseExact, sha256 } from "../../../lib/encoding/json.ts";
 import { refOf } from "../../../lib/kinds/index.ts";
 import { secrets } from "../../../lib/kube/builtin.ts";
-import { pack, split } from "../../../lib/state/codec.ts";
+import { packState, splitIntoParts } from "../../../lib/state/codec.ts";
 import { partSecret, statePartMeta } from "../../../lib/state/parts.ts";
 import { EMPTY_RECORD } from "../../../lib/workspace/record/format.ts";
 import { backupName, inputsName, overflowName, ownedMeta, stateName } from "../../../lib/workspace/resources/names.ts";
@@ -202,7 +202,7 @@ describe("an exported object", () => {
   });
 });
 
-const packed = await pack(stateText({ serial: 5, bytes: 2_200_000 }));
+const packed = await packState(stateText({ serial: 5, bytes: 2_200_000 }));
 const record = { ...EMPTY_RECORD, lineage: "the-lineage", serial: 5 };
 const backup = {
   serial: 4,
@@ -217,7 +217,7 @@ const carried = [
   secret(inputsName(ref), { "record.json": btoa(JSON.stringify(record)) }),
   secret(`${backupName(ref, 4)}-part-1`),
   secret(backupName(ref, 4), {}, { "captf.io/backup": JSON.stringify(backup) }),
-  ...split(packed)
+  ...splitIntoParts(packed)
     .map((part, index) => portable(secrets, partSecret(statePartMeta(ref, index, "hash"), part)))
     .reverse(),
 ];

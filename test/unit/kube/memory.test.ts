@@ -14,9 +14,9 @@ const RUNS = { seed: 8, numRuns: 300 };
 const anyJson = fc.json({ maxDepth: 3 }).map((text) => JSON.parse(text));
 
 function skim(text, slice, pieceLength) {
-  const skimmer = new StateSummarizer(slice);
-  for (let at = 0; at < text.length; at += pieceLength) skimmer.take(text.slice(at, at + pieceLength));
-  return skimmer.text;
+  const summarizer = new StateSummarizer(slice);
+  for (let at = 0; at < text.length; at += pieceLength) summarizer.write(text.slice(at, at + pieceLength));
+  return summarizer.text;
 }
 
 test.each([

@@ -3,7 +3,7 @@ import { describe, expect, test } from "bun:test";
 import { realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { layOut } from "../../../lib/module/files/layout.ts";
+import { layOutModule } from "../../../lib/module/files/layout.ts";
 import { lintPackedFiles, lintSourceFiles } from "../../../lib/module/lint/files.ts";
 import { mustRun } from "../../support/programs.ts";
 import { tree } from "../../support/tree.ts";
@@ -13,7 +13,7 @@ const empty = (names) => Object.fromEntries(names.split(" ").map((name) => [name
 
 function packedIn(root, include = []) {
   const module = realpathSync(root);
-  const { packed } = layOut(module, [], { include, own: [] }).top.folder.contents;
+  const { packed } = layOutModule(module, [], { include, own: [] }).top.folder.contents;
   return packed.filter((path) => !path.endsWith("ignore") && statSync(join(module, path)).isFile()).sort();
 }
 

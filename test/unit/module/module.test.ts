@@ -2,14 +2,14 @@ import { describe, expect, test } from "bun:test";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { reservedNames } from "../../../lib/api/contract.ts";
-import { parseType, takes } from "../../../lib/hcl/types.ts";
+import { acceptsValue, parseType } from "../../../lib/hcl/types.ts";
 import { adapterOfRole, ROLE_NAMES } from "../../../lib/kinds/index.ts";
 import { initModule } from "../../../lib/module/init.ts";
 import { inputsOf } from "../../../lib/module/inputs.ts";
 import { SEVERITIES } from "../../../lib/module/lint/findings.ts";
 import { labelFindings } from "../../../lib/module/lint/image.ts";
 import { lintDirectory } from "../../../lib/module/lint/rules.ts";
-import { readValue, readVariables } from "../../../lib/module/test/values.ts";
+import { readValueFile, readVariables } from "../../../lib/module/test/values.ts";
 import { LINT_CASES, moduleWith, output, without } from "../../support/modules.ts";
 import { ROOT, scratch } from "../../support/programs.ts";
 
@@ -27,7 +27,7 @@ describe("init", () => {
     for (const { name, type, description, samples } of inputsOf(role)) {
       expect(description, name).not.toBe("");
       expect(name.startsWith("captf_") || reservedNames(adapterOfRole(role)).includes(name), name).toBe(true);
-      expect(samples.filter((sample) => !takes(parseType(type), sample))).toEqual([]);
+      expect(samples.filter((sample) => !acceptsValue(parseType(type), sample))).toEqual([]);
     }
   });
 
@@ -106,7 +106,7 @@ describe("the values of a test", () => {
     ["a.yaml", '\ufeffzone: "é $\u007ba}\\n"\r\nsizes: [10, -2]\r\ntags: {a: yes, b c: ~}\r\n'],
     ["a.json", '\ufeff{"zone": "é $\u007ba}\\n",\t"sizes": [10, -2], "tags": {"a": true, "b c": null}}'],
   ])("%s is read, form %#", async (name, content) =>
-    expect(await readValue(saved(name, content))).toEqual({
+    expect(await readValueFile(saved(name, content))).toEqual({
       zone: "é $\u007ba}\n",
       sizes: [10, -2],
       tags: { a: true, "b c": null },
@@ -117,7 +117,7 @@ describe("the values of a test", () => {
     ["a.json", '{"n": 12345678901234567890.5}'],
     ["a.tfvars", "n = 12345678901234567890.5"],
   ])("%s keeps every digit", async (name, content) =>
-    expect(JSON.stringify(await readValue(saved(name, content)))).toBe('{"n":12345678901234567890.5}'),
+    expect(JSON.stringify(await readValueFile(saved(name, content)))).toBe('{"n":12345678901234567890.5}'),
   );
 
   test.each([

@@ -1,10 +1,10 @@
 import { describe, expect, test } from "bun:test";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
-import { changesIn, summarizeErrors } from "../../../lib/runner/diagnostics.ts";
+import { parseChangeCounts, summarizeErrors } from "../../../lib/runner/diagnostics.ts";
 import { runtimeEnvironment } from "../../../lib/runner/environment.ts";
 import { maskFor } from "../../../lib/runner/mask.ts";
-import { PART_BYTES, parseState, unpack } from "../../../lib/state/codec.ts";
+import { decompress, PART_BYTES, parseState } from "../../../lib/state/codec.ts";
 import { noise, stateText } from "../../support/states.ts";
 
 describe("masking", () => {
@@ -89,7 +89,7 @@ no.
   expect(summarizeErrors(stderr)).toBe(
     'creating instance (module.role.cloud_instance.a["x"], main.tf:1); Resource precondition failed (main.tf:14): The module says no.',
   );
-  expect(changesIn("Apply complete! Resources: 4 imported, 1 added, 2 changed, 3 destroyed.")).toEqual({
+  expect(parseChangeCounts("Apply complete! Resources: 4 imported, 1 added, 2 changed, 3 destroyed.")).toEqual({
     add: 1,
     change: 2,
     destroy: 3,
@@ -145,11 +145,11 @@ describe("a state", () => {
 
   test("that does not unpack is corrupt, unless it ends where a part does", async () => {
     const packed = gzipSync(noise(1.2 * PART_BYTES));
-    expect(await unpack(packed.subarray(0, PART_BYTES))).toEqual({ is: "inconsistent", why: "lacks part 1" });
+    expect(await decompress(packed.subarray(0, PART_BYTES))).toEqual({ is: "inconsistent", why: "lacks part 1" });
     for (const bad of [packed.subarray(0, 100), Buffer.from("plain"), Buffer.alloc(0)]) {
-      const unpacked = await unpack(bad);
+      const unpacked = await decompress(bad);
       expect((Buffer.isBuffer(unpacked) ? parseState(unpacked) : unpacked).is).toBe("corrupt");
     }
-    expect((await unpack(gzipSync(Buffer.alloc(64 * PART_BYTES + 1)))).why).toContain("unpacks to more than");
+    expect((await decompress(gzipSync(Buffer.alloc(64 * PART_BYTES + 1)))).why).toContain("unpacks to more than");
   });
 });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
-import { withDropped } from "../../../lib/state/instances.ts";
+import { withDroppedInstances } from "../../../lib/state/instances.ts";
 import { planJson, summarizePlan } from "../../../lib/workspace/plan/changes.ts";
 import { approvalHash, isDestructive } from "../../../lib/workspace/plan/counts.ts";
 import { driftIn, isApproved, passesGuard, refusedIn, targetsIn } from "../../../lib/workspace/plan/guard.ts";
@@ -126,17 +126,17 @@ describe("a refreshed state", () => {
     const before = state(1, resource("a", 1, 2, 3), resource("b", 4));
     const property = fc.property(fc.subarray([1, 2, 3]), fc.boolean(), (found, other) => {
       const refreshed = state(2, resource("a", ...found), ...(other ? [resource("b", 4)] : []));
-      const kept = JSON.parse(withDropped(before, refreshed));
+      const kept = JSON.parse(withDroppedInstances(before, refreshed));
       expect(kept.resources.flatMap(({ instances }) => instances.map(({ index_key }) => index_key)).sort()).toEqual([
         1, 2, 3, 4,
       ]);
     });
     fc.assert(property);
-    expect(withDropped(before, state(2, resource("a", 1, 2, 3)))).toBe(before);
+    expect(withDroppedInstances(before, state(2, resource("a", 1, 2, 3)))).toBe(before);
   });
 
   test("does not get back an instance that has only moved", () => {
     const moved = state(2, resource("new", 1));
-    expect(withDropped(state(1, resource("old", 1)), moved)).toEqual(moved);
+    expect(withDroppedInstances(state(1, resource("old", 1)), moved)).toEqual(moved);
   });
 });

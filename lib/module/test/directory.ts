@@ -13,8 +13,8 @@ import { join } from "node:path";
 import { z } from "zod";
 import { parseOrUndefined } from "../../encoding/json.ts";
 import { ROLE_NAMES } from "../../kinds/index.ts";
-import type { Fetched, Store, Version } from "../../runner/store.ts";
-import { workspaceIn } from "../../runner/workspace.ts";
+import type { FetchedState, StateBackend, StateVersion } from "../../runner/backend.ts";
+import { workingDirectoryIn } from "../../runner/working-directory.ts";
 import { emptyState, parseState, type StateFacts } from "../../state/codec.ts";
 import { stateHome } from "../../term/state-directory.ts";
 import { MAIN_FILE, VALUES_FILE } from "../../workspace/inputs/render.ts";
@@ -34,9 +34,9 @@ const setupFile = z.object({
   files: z.object({ [MAIN_FILE]: z.string(), [VALUES_FILE]: z.string() }),
 });
 
-export type Setup = z.infer<typeof setupFile>;
+export type TestSetup = z.infer<typeof setupFile>;
 
-const shelf = (): string => stateHome("module-tests");
+const testsHome = (): string => stateHome("module-tests");
 
 const contentOf = (file: string): Buffer => (existsSync(file) ? readFileSync(file) : Buffer.alloc(0));
 
@@ -50,38 +50,38 @@ function liveHolder(path: string): number | undefined {
 }
 
 /** The folders of tests that ended with something left, or that were killed. */
-export function leftovers(): string[] {
-  const paths = existsSync(shelf()) ? readdirSync(shelf()).map((name) => join(shelf(), name)) : [];
+export function unfinishedTests(): string[] {
+  const paths = existsSync(testsHome()) ? readdirSync(testsHome()).map((name) => join(testsHome(), name)) : [];
   return paths.filter((path) => existsSync(join(path, SETUP_FILE)) && !liveHolder(path));
 }
 
 /** One test's directory, which only its owner can read: the inputs, the state, the lock and the runtime's files. */
-export class Folder implements Store {
+export class TestDirectory implements StateBackend {
   readonly work: string;
   readonly providers: string;
 
   private constructor(
     readonly path: string,
-    readonly setup: Setup,
+    readonly setup: TestSetup,
   ) {
     this.work = join(path, "work");
     this.providers = join(path, "providers");
   }
 
-  static async create(setup: Setup): Promise<Folder> {
-    mkdirSync(shelf(), { recursive: true });
+  static async create(setup: TestSetup): Promise<TestDirectory> {
+    mkdirSync(testsHome(), { recursive: true });
     // The root finds the module by a relative path, which a link on the way would mislead.
-    const folder = new Folder(realpathSync(mkdtempSync(join(shelf(), `${setup.name}-`))), setup);
+    const folder = new TestDirectory(realpathSync(mkdtempSync(join(testsHome(), `${setup.name}-`))), setup);
     await folder.lock();
     await folder.save({ raw: emptyState(crypto.randomUUID()), resources: 0 });
     writeFileSync(join(folder.path, SETUP_FILE), JSON.stringify(setup));
     return folder;
   }
 
-  static async open(path: string): Promise<Folder> {
+  static async open(path: string): Promise<TestDirectory> {
     const { data } = setupFile.safeParse(parseOrUndefined(contentOf(join(path, SETUP_FILE)).toString()));
-    if (!data) throw new Error(`${path} is not a folder that module test has left; those are in ${shelf()}`);
-    const folder = new Folder(realpathSync(path), data);
+    if (!data) throw new Error(`${path} is not a folder that module test has left; those are in ${testsHome()}`);
+    const folder = new TestDirectory(realpathSync(path), data);
     await folder.lock();
     return folder;
   }
@@ -107,9 +107,9 @@ export class Folder implements Store {
   }
 
   /** If captf was killed, the runtime's own file can be ahead of the stored one. */
-  async fetch(): Promise<Fetched & StateFacts> {
+  async fetch(): Promise<FetchedState & StateFacts> {
     const stored = join(this.path, STATE_FILE);
-    const [kept, working] = [stored, workspaceIn(this.work).stateFile].map(contentOf).map((raw) => {
+    const [kept, working] = [stored, workingDirectoryIn(this.work).stateFile].map(contentOf).map((raw) => {
       const state = parseState(raw);
       return state.is === "read" ? { ...state, raw } : undefined;
     });
@@ -117,17 +117,17 @@ export class Folder implements Store {
     return working?.lineage === kept.lineage && working.serial > kept.serial ? working : kept;
   }
 
-  async save({ raw }: Version): Promise<void> {
+  async save({ raw }: StateVersion): Promise<void> {
     const file = join(this.path, STATE_FILE);
     writeFileSync(`${file}.new`, raw, { flush: true });
     renameSync(`${file}.new`, file);
   }
 
   /** `unsaved` does this job here. */
-  async report(): Promise<void> {}
+  async saveProgress(): Promise<void> {}
 
   /** The plan is in the log, and nobody is there to approve it. */
-  async offer(): Promise<void> {}
+  async savePlanText(): Promise<void> {}
 
   remove(): void {
     rmSync(this.path, { recursive: true, force: true });

@@ -6,7 +6,7 @@ const KUBERNETES_VERSION = "v1.34.3";
 export const DEFAULT_BOOTSTRAP = { data: btoa("#cloud-config\n"), format: "cloud-config" };
 
 /** What stands in for the objects of a management cluster, so that the manager's own code can render the inputs. */
-export interface Subject extends Partial<MemberSources> {
+export interface SampleOptions extends Partial<MemberSources> {
   name: string;
   clusterName: string;
   kubernetesVersion?: string;
@@ -15,7 +15,7 @@ export interface Subject extends Partial<MemberSources> {
 }
 
 /** The objects as they are at a first apply. A machine asks for the first of the failure domains. */
-export function sourcesOf(subject: Subject): InputSources {
+export function sampleSourcesOf(subject: SampleOptions): InputSources {
   const { name, clusterName, kubernetesVersion: version = KUBERNETES_VERSION, replicas } = subject;
   const { exports = {}, failureDomains = [], bootstrap = DEFAULT_BOOTSTRAP } = subject;
   return {

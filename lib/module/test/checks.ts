@@ -6,14 +6,14 @@ import { isPending } from "../../workspace/outputs/read.ts";
 import type { PlanSummary, RunResult } from "../../workspace/run/result.ts";
 import type { ParsedOutputs } from "../../workspace/workspace.ts";
 import { readAsManager } from "../outputs.ts";
-import type { Folder } from "./folder.ts";
-import { type LocalOperation, type Log, runLocally } from "./local-run.ts";
-import type { Check } from "./report.ts";
+import type { TestDirectory } from "./directory.ts";
+import { type LocalOperation, type LogLine, runLocally } from "./local-run.ts";
+import type { TestCheck } from "./report.ts";
 
 /** Ends the checks. */
-class Failed extends Error {
+class CheckFailed extends Error {
   constructor(
-    readonly check: Check["check"],
+    readonly check: TestCheck["check"],
     message: string,
   ) {
     super(message);
@@ -27,28 +27,28 @@ function changesIn({ plan }: RunResult): string | undefined {
 }
 
 /** The life of one object, from its first apply to its destroy. */
-export class Trial {
-  readonly checks: Check[] = [];
+export class ModuleTest {
+  readonly checks: TestCheck[] = [];
   /** Whether an apply has got as far as to be able to create anything. */
   began = false;
 
   constructor(
-    private readonly folder: Folder,
-    private readonly log: Log,
+    private readonly folder: TestDirectory,
+    private readonly log: LogLine,
   ) {}
 
   /** Applies, and checks the outputs and the next plan, until something fails. */
-  async examine(sources: InputSources, wait: number, stop: AbortSignal): Promise<void> {
+  async runChecks(sources: InputSources, wait: number, stop: AbortSignal): Promise<void> {
     try {
       const { changes } = await this.run("apply", "apply", stop);
-      this.note("apply", "ok", `Created ${counted(changes?.add ?? 0, "resource")}.`);
+      this.record("apply", "ok", `Created ${counted(changes?.add ?? 0, "resource")}.`);
       const first = await this.outputs(sources, wait, stop);
-      this.note("outputs", "ok", "They keep the contract, and the module reports good health.");
-      await this.settle(stop);
+      this.record("outputs", "ok", "They keep the contract, and the module reports good health.");
+      await this.checkDrift(stop);
       await this.outputs(sources, wait, stop, first);
     } catch (error) {
-      if (!(error instanceof Failed)) throw error;
-      this.note(error.check, "fail", error.message);
+      if (!(error instanceof CheckFailed)) throw error;
+      this.record(error.check, "fail", error.message);
     }
   }
 
@@ -59,25 +59,25 @@ export class Trial {
       ({ resources }) => resources > 0,
       () => true,
     );
-    if (error) this.note("destroy", "fail", left ? error.summary : `${error.summary} The state lists no resources.`);
-    else this.note("destroy", "ok", `Destroyed ${counted(changes?.destroy ?? 0, "resource")}.`);
+    if (error) this.record("destroy", "fail", left ? error.summary : `${error.summary} The state lists no resources.`);
+    else this.record("destroy", "ok", `Destroyed ${counted(changes?.destroy ?? 0, "resource")}.`);
     if (this.folder.unsaved) {
       const advice = `Look for resources with the tag captf.io/name=${this.folder.setup.name}.`;
-      this.note("destroy", "warn", `An apply was killed, so it may have made more than its state lists. ${advice}`);
+      this.record("destroy", "warn", `An apply was killed, so it may have made more than its state lists. ${advice}`);
     }
     return !left;
   }
 
-  private note(check: Check["check"], status: Check["status"], message: string): void {
+  private record(check: TestCheck["check"], status: TestCheck["status"], message: string): void {
     this.checks.push({ check, status, message });
   }
 
-  private async run(check: Check["check"], op: LocalOperation, stop: AbortSignal): Promise<RunResult> {
+  private async run(check: TestCheck["check"], op: LocalOperation, stop: AbortSignal): Promise<RunResult> {
     if (op === "apply") this.folder.unsaved = true;
     const result = await runLocally(this.folder, op, this.log, stop);
     this.began ||= result.began;
     if (op === "apply") this.folder.unsaved = result.unsaved === true;
-    if (result.error) throw new Failed(check, result.error.summary);
+    if (result.error) throw new CheckFailed(check, result.error.summary);
     return result;
   }
 
@@ -96,19 +96,19 @@ export class Trial {
       if (validity.status === "True" && health?.reason === "Healthy") return reading;
       const { message } = validity.status === "True" && health ? health : validity;
       if (!isPending(reading) || validity.reason === "OutputsInvalid" || Date.now() >= until)
-        throw new Failed("outputs", earlier ? `After the drift check: ${message}` : message);
+        throw new CheckFailed("outputs", earlier ? `After the drift check: ${message}` : message);
       this.log(`captf: not ready yet. ${message}`);
       await sleep(Math.min(backoff(attempt, 500, 15_000), until - Date.now()), stop);
       await this.run("outputs", "refresh", stop);
     }
   }
 
-  private async settle(stop: AbortSignal): Promise<void> {
+  private async checkDrift(stop: AbortSignal): Promise<void> {
     const first = changesIn(await this.run("drift", "drift", stop));
-    if (!first) return this.note("drift", "ok", "The next plan is empty.");
+    if (!first) return this.record("drift", "ok", "The next plan is empty.");
     await this.run("drift", "apply", stop);
     const second = changesIn(await this.run("drift", "drift", stop));
-    if (second) throw new Failed("drift", `The plan never settles. After two applies it still changes ${second}.`);
-    this.note("drift", "warn", `The plan is empty only after a second apply, so a new object would drift: ${first}.`);
+    if (second) throw new CheckFailed("drift", `The plan never settles. After two applies it still changes ${second}.`);
+    this.record("drift", "warn", `The plan is empty only after a second apply, so a new object would drift: ${first}.`);
   }
 }

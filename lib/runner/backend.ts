@@ -1,22 +1,22 @@
 import type { RunProgress } from "../workspace/run/result.ts";
 
 /** A complete state file. */
-export interface Version {
+export interface StateVersion {
   raw: Buffer;
   resources: number;
   inputsHash?: string;
 }
 
-export type Fetched = Version & { lineage: string };
+export type FetchedState = StateVersion & { lineage: string };
 
 /** Where a run's lock and state are: in the cluster for a Job, on disk for `ctl module test`. */
-export interface Store {
+export interface StateBackend {
   lock(runtimeVersion: string): Promise<void>;
-  fetch(): Promise<Fetched>;
+  fetch(): Promise<FetchedState>;
   /** A `Stop` is final. After any other error the caller tries again. */
-  save(version: Version): Promise<void>;
+  save(version: StateVersion): Promise<void>;
   /** Keeps what the run has got to, for after its death. With `insist`, it tries for as long as it would for the lock. */
-  report(progress: RunProgress, insist: boolean): Promise<void>;
+  saveProgress(progress: RunProgress, insist: boolean): Promise<void>;
   /** Keeps the text of a plan that waits for approval. */
-  offer(hash: string, text: string): Promise<void>;
+  savePlanText(hash: string, text: string): Promise<void>;
 }

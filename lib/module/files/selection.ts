@@ -2,8 +2,8 @@ import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, join, relative, sep } from "node:path";
 import { MODULE_FILE } from "../../api/contract.ts";
 import { compareText } from "../../encoding/text.ts";
-import { LOCK_FILE } from "../../runner/workspace.ts";
-import { isWithin } from "../given-paths.ts";
+import { DEPENDENCY_LOCK_FILE } from "../../runner/working-directory.ts";
+import { isWithin } from "../paths.ts";
 import { IgnoreFiles } from "./ignore-files.ts";
 import { isUnused, PRIVATE_KINDS, privateName } from "./names.ts";
 import { privateContent } from "./private-content.ts";
@@ -20,12 +20,12 @@ export interface Omission {
 }
 
 /** What of one folder goes into the image. Paths are relative to it, and a folder stands for what is not listed in it. */
-export interface Contents {
+export interface FileSelection {
   packed: string[];
   leftOut: Map<string, Omission>;
 }
 
-export interface Choice {
+export interface SelectionOptions {
   /** Absolute paths that are packed on purpose. */
   include: string[];
   /** What the build itself writes. */
@@ -56,12 +56,13 @@ function privacyOf(folder: string, { path, real, directory }: Found): Omission |
 }
 
 /** A fetched package is taken as its author published it, so its ignore files do not count. */
-export function contentsOf(folder: string, fetched: boolean, { include, own }: Choice): Contents {
-  const contents: Contents = { packed: [], leftOut: new Map() };
+export function selectFiles(folder: string, fetched: boolean, { include, own }: SelectionOptions): FileSelection {
+  const contents: FileSelection = { packed: [], leftOut: new Map() };
   const ignoreFiles = fetched ? undefined : new IgnoreFiles(folder);
 
   function ignoredOf({ path, real, directory }: Found): Omission | undefined {
-    if (path === join(folder, LOCK_FILE) || include.some((wanted) => isWithin(wanted, path))) return undefined;
+    if (path === join(folder, DEPENDENCY_LOCK_FILE) || include.some((wanted) => isWithin(wanted, path)))
+      return undefined;
     const ignored = [...new Set([path, real])]
       .filter((one) => one !== folder && isWithin(folder, one))
       .map((one) => ignoreFiles?.ignored(one, directory))

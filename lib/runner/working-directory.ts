@@ -14,14 +14,14 @@ import { parseExact } from "../encoding/json.ts";
 import { MAIN_FILE, type RootFiles, VALUES_FILE } from "../workspace/inputs/render.ts";
 import type { RunnerPaths } from "../workspace/resources/pod-paths.ts";
 import { BASELINES_FILE } from "../workspace/run/request.ts";
+import { RunFailure } from "./failure.ts";
 import { plainOutput } from "./sensitivity.ts";
-import { Stop } from "./stop.ts";
 
-export const LOCK_FILE = ".terraform.lock.hcl";
+export const DEPENDENCY_LOCK_FILE = ".terraform.lock.hcl";
 
 export type WorkPaths = Pick<RunnerPaths, "module" | "runtime" | "providers" | "work">;
 
-export interface Workspace {
+export interface WorkingDirectory {
   root: string;
   stateFile: string;
   /** Set when the image has a provider mirror. */
@@ -38,7 +38,7 @@ function holds(test: () => boolean): boolean {
 
 export function checkModule({ module }: WorkPaths): void {
   if (!holds(() => readdirSync(module).some((name) => MODULE_FILE.test(name)))) {
-    throw new Stop(
+    throw new RunFailure(
       "image-layout",
       "The image has no module: /captf/module needs a readable .tf, .tf.json, .tofu or .tofu.json file.",
     );
@@ -51,7 +51,7 @@ export function checkRuntime({ runtime }: WorkPaths): void {
     return statSync(runtime).isFile();
   };
   if (!holds(executable)) {
-    throw new Stop(
+    throw new RunFailure(
       "image-layout",
       "The image has no runtime: /captf/runtime must be an executable tofu or terraform, or a link to one.",
     );
@@ -75,17 +75,21 @@ function writeRoot(root: string, module: string, files: RootFiles): void {
   main.output = { ...main.output, ...plainOutput() };
   writeFileSync(join(root, MAIN_FILE), JSON.stringify(main, null, 1));
   writeFileSync(join(root, VALUES_FILE), files[VALUES_FILE]);
-  if (existsSync(join(module, LOCK_FILE))) writeFileSync(join(root, LOCK_FILE), readFileSync(join(module, LOCK_FILE)));
+  if (existsSync(join(module, DEPENDENCY_LOCK_FILE)))
+    writeFileSync(join(root, DEPENDENCY_LOCK_FILE), readFileSync(join(module, DEPENDENCY_LOCK_FILE)));
 }
 
-export function workspaceIn(work: string): Workspace {
+export function workingDirectoryIn(work: string): WorkingDirectory {
   const root = join(work, "root");
   return { root, stateFile: join(root, "terraform.tfstate") };
 }
 
 /** Without files, as for a restore, the root has no module. */
-export function writeWorkspace({ work, module, providers }: WorkPaths, files: RootFiles | undefined): Workspace {
-  const workspace = workspaceIn(work);
+export function writeWorkingDirectory(
+  { work, module, providers }: WorkPaths,
+  files: RootFiles | undefined,
+): WorkingDirectory {
+  const workspace = workingDirectoryIn(work);
   const { root } = workspace;
   mkdirSync(root, { recursive: true, mode: 0o700 });
   if (files) writeRoot(root, module, files);

@@ -1,7 +1,7 @@
 import type { ErrorKind } from "../api/contract.ts";
 
 /** Ends a run with a cause that is fit for the object's status. */
-export class Stop extends Error {
+export class RunFailure extends Error {
   constructor(
     readonly kind: ErrorKind,
     summary: string,

@@ -1,0 +1,57 @@
+import { sha256 } from "../encoding/json.ts";
+import { packState } from "../state/codec.ts";
+import { holderOf, readLock, writeProgress } from "../state/lock.ts";
+import { storePlanText } from "../state/plan-text.ts";
+import { readState, stateFileOf } from "../state/read.ts";
+import { repairState, writeState } from "../state/write.ts";
+import type { RunProgress } from "../workspace/run/result.ts";
+import type { FetchedState, StateBackend, StateVersion } from "./backend.ts";
+import { RunFailure } from "./failure.ts";
+import { fetchState, type LockContext, retryUntilLockTimeout, takeLock } from "./locking.ts";
+
+/** The object's Lease and Secrets. */
+export class ClusterBackend implements StateBackend {
+  /** The states that this run has read or tried to write. Any other is someone else's work. */
+  private readonly ours = new Set<string>();
+
+  constructor(private readonly lockContext: LockContext) {}
+
+  lock(runtimeVersion: string): Promise<void> {
+    return takeLock(this.lockContext, runtimeVersion);
+  }
+
+  async fetch(): Promise<FetchedState> {
+    const state = await fetchState(this.lockContext);
+    this.ours.add(state.checksum);
+    return { ...state, raw: await stateFileOf(state) };
+  }
+
+  async save({ raw, inputsHash }: StateVersion): Promise<void> {
+    const { kube, owner, lockId } = this.lockContext;
+    const [packed, found] = await Promise.all([packState(raw), readState(kube, owner)]);
+    const { content } = found;
+    // A state that was removed or damaged under a lock we still hold is best replaced by ours.
+    const mine =
+      content.is === "read" ? this.ours.has(content.checksum) : holderOf(await readLock(kube, owner))?.id === lockId;
+    if (!mine)
+      throw new RunFailure(
+        "step",
+        "Someone else wrote the state during this run, so the run's own state was not stored.",
+      );
+    const checksum = sha256(packed);
+    this.ours.add(checksum);
+    const arrived = content.is === "read" && content.checksum === checksum && content.inputsHash === inputsHash;
+    await (arrived ? repairState(kube, owner, found) : writeState(kube, owner, found, { packed, inputsHash }));
+  }
+
+  saveProgress(progress: RunProgress, insist: boolean): Promise<void> {
+    const { kube, owner, lockId } = this.lockContext;
+    const note = (): Promise<void> => writeProgress(kube, owner, lockId, progress);
+    return insist ? retryUntilLockTimeout(this.lockContext, note) : note();
+  }
+
+  savePlanText(hash: string, text: string): Promise<void> {
+    const { kube, owner } = this.lockContext;
+    return retryUntilLockTimeout(this.lockContext, () => storePlanText(kube, owner, hash, text));
+  }
+}
