@@ -90,7 +90,7 @@ describe.concurrent("a pin", () => {
     const { world } = machine;
     const git = { annotations: { [PIN]: digest("a") } };
     await fromGit(machine, git);
-    expect((await machine.reaches("SourcePinned", "HandPinned")).message).toContain("held by kustomize-controller");
+    expect((await machine.reaches("SourcePinned", "HandPinned")).message).toContain("pinned by kustomize-controller");
     const pin = ["pin", "tm/m", "--digest", digest("b"), "--unverified", "--yes"];
     expect(await ctl(world, pin)).toMatchObject({
       code: 1,

@@ -46,7 +46,7 @@ test.each([undefined, {}, { [ANNOTATION.pinnedDigest]: "" }, { [ANNOTATION.admit
 
 test("a holder's name is shown as bounded text", () => {
   expect(pinCondition(pinned([])).message).toContain("pinned by an unknown holder");
-  expect(pinCondition(pinned([`\x1b[2J${"x".repeat(999)}`])).message).toMatch(/held by \\u001b\[2Jx{1,200}\.\.\./);
+  expect(pinCondition(pinned([`\x1b[2J${"x".repeat(999)}`])).message).toMatch(/pinned by \\u001b\[2Jx{1,200}\.\.\./);
 });
 
 test.each([
