@@ -5,7 +5,7 @@ export const crds = command({
   examples: ["| kubectl apply -f -"],
   async run() {
     const { apiManifests } = await import("../lib/install/api.ts");
-    const { yamlDocuments } = await import("../lib/encoding/yaml/write.ts");
+    const { yamlStream: yamlDocuments } = await import("../lib/encoding/yaml/write.ts");
     (await import("../lib/term/terminal.ts")).processTerminal().out.write(yamlDocuments(apiManifests()));
     return 0;
   },

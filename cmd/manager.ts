@@ -48,7 +48,7 @@ export const manager = command({
         "--leader-elect-lease-duration must be above the renew deadline, and that above the retry period",
       );
     }
-    const { findOwnTarget } = await import("../lib/kube/kubeconfig.ts");
+    const { findControllerTarget: findOwnTarget } = await import("../lib/kube/kubeconfig.ts");
     const { createLogger: createLog } = await import("../lib/term/logger.ts");
     const { runManager } = await import("../lib/manager/run.ts");
     const { readCaBundle, readJobDefaults } = await import("../lib/manager/flag-files.ts");

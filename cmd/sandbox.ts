@@ -1,4 +1,4 @@
-import type { Home } from "../lib/sandbox/home.ts";
+import type { SandboxDirectory } from "../lib/sandbox/directory.ts";
 import { command, parse } from "./command.ts";
 import { choice, path, toggle } from "./flags.ts";
 import { manager } from "./manager.ts";
@@ -7,9 +7,9 @@ import { untilTerminated } from "./termination.ts";
 const dir = path("DIR", "Where the sandbox keeps its files (default ~/.cache/captf/sandbox)");
 const say = (line: string): void => console.log(line);
 
-async function homeIn(directory: string | undefined): Promise<Home> {
+async function sandboxIn(directory: string | undefined): Promise<SandboxDirectory> {
   const { cacheDirectory } = await import("../lib/sandbox/programs.ts");
-  return new (await import("../lib/sandbox/home.ts")).Home(directory ?? `${cacheDirectory()}/sandbox`);
+  return new (await import("../lib/sandbox/directory.ts")).SandboxDirectory(directory ?? `${cacheDirectory()}/sandbox`);
 }
 
 const demo = command({
@@ -38,16 +38,16 @@ const up = command({
   passthrough: "MANAGER FLAGS",
   async run(flags, { passthrough: managerFlags }) {
     await parse(manager, "captf manager", managerFlags);
-    const home = await homeIn(flags.dir);
+    const sandbox = await sandboxIn(flags.dir);
     const { modules, providers, runtime, "capi-crds": capiCrds } = flags;
     const parts = { capi: !flags["no-capi"], manager: !flags["no-manager"], node: !flags["no-node"] };
     await (await import("../lib/sandbox/up.ts")).up(
-      home,
+      sandbox,
       { modules, providers, runtime, capiCrds, managerFlags, ...parts },
       say,
       untilTerminated(),
     );
-    say(`The sandbox is ready.\n  export KUBECONFIG=${home.kubeconfig()}`);
+    say(`The sandbox is ready.\n  export KUBECONFIG=${sandbox.kubeconfig()}`);
     return 0;
   },
 });
@@ -57,9 +57,9 @@ const down = command({
   examples: [""],
   flags: { dir },
   async run(flags) {
-    const home = await homeIn(flags.dir);
-    const ran = await (await import("../lib/sandbox/down.ts")).down(home);
-    say(ran ? "The sandbox is down." : `No sandbox is running in ${home.directory}.`);
+    const sandbox = await sandboxIn(flags.dir);
+    const ran = await (await import("../lib/sandbox/down.ts")).down(sandbox);
+    say(ran ? "The sandbox is down." : `No sandbox is running in ${sandbox.directory}.`);
     return 0;
   },
 });
@@ -69,11 +69,11 @@ const node = command({
   hidden: true,
   flags: { dir },
   async run(flags) {
-    const home = await homeIn(flags.dir);
-    const description = home.read();
-    if (!description) throw new Error(`there is no sandbox in ${home.directory}`);
+    const sandbox = await sandboxIn(flags.dir);
+    const info = sandbox.read();
+    if (!info) throw new Error(`there is no sandbox in ${sandbox.directory}`);
     await (await import("../lib/sandbox/node/kubelet.ts")).runNode(
-      { home, description, kube: home.kube("node") },
+      { sandbox, info, kube: sandbox.kube("node") },
       untilTerminated(),
     );
     return 0;
@@ -86,7 +86,7 @@ const capi = command({
   flags: { dir },
   async run(flags) {
     await (await import("../lib/sandbox/capi/controller.ts")).runCapi(
-      (await homeIn(flags.dir)).kube("capi"),
+      (await sandboxIn(flags.dir)).kube("capi"),
       untilTerminated(),
     );
     return 0;
@@ -100,7 +100,7 @@ const lateManager = command({
   passthrough: "MANAGER FLAGS",
   async run(flags, { passthrough: managerFlags }) {
     say("Waiting for the CRDs of Cluster API.");
-    await (await import("../lib/sandbox/capi/installed.ts")).capiInstalled((await homeIn(flags.dir)).kube());
+    await (await import("../lib/sandbox/capi/installed.ts")).waitForCapi((await sandboxIn(flags.dir)).kube());
     const invocation = await parse(manager, "captf manager", managerFlags);
     return manager.run?.(invocation.values, invocation);
   },

@@ -2,7 +2,7 @@ import { cpSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "yaml";
 import { VERSION } from "../lib/api/version.ts";
-import { yamlDocuments } from "../lib/encoding/yaml/write.ts";
+import { yamlStream } from "../lib/encoding/yaml/write.ts";
 import { installation } from "../lib/install/index.ts";
 
 const PROVIDER = "infrastructure-terraform";
@@ -15,7 +15,7 @@ const METADATA = {
 };
 
 function components(image: string): string {
-  return yamlDocuments(
+  return yamlStream(
     installation({ image }).map(({ metadata, ...rest }) => ({
       ...rest,
       metadata: { ...metadata, labels: { ...metadata.labels, "cluster.x-k8s.io/provider": PROVIDER } },

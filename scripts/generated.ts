@@ -1,4 +1,4 @@
-import { yamlDocuments } from "../lib/encoding/yaml/write.ts";
+import { yamlStream } from "../lib/encoding/yaml/write.ts";
 import { admissionPolicies } from "../lib/install/admission-policies.ts";
 import { customResourceDefinitions } from "../lib/install/crds.ts";
 import { dashboard } from "./dashboard.ts";
@@ -16,9 +16,9 @@ export async function generatedFiles(): Promise<Record<string, string>> {
     ...Object.fromEntries(
       customResourceDefinitions().map((crd) => [
         `crds/${crd.metadata.name.split(".")[0]}.yaml`,
-        HEADER + yamlDocuments([crd]),
+        HEADER + yamlStream([crd]),
       ]),
     ),
-    "crds/admission-policies.yaml": HEADER + yamlDocuments(admissionPolicies()),
+    "crds/admission-policies.yaml": HEADER + yamlStream(admissionPolicies()),
   };
 }

@@ -19,7 +19,7 @@ export const install = command({
   },
   async run(flags, { passthrough: managerFlags }) {
     const { installation, LOCAL_IMAGE } = await import("../../lib/install/index.ts");
-    const { yamlDocuments } = await import("../../lib/encoding/yaml/write.ts");
+    const { yamlStream: yamlDocuments } = await import("../../lib/encoding/yaml/write.ts");
     const { image = LOCAL_IMAGE } = flags;
     await parse((await import("../manager.ts")).manager, "captf manager", managerFlags);
     const manifests = [

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import type { AddonCommand } from "../api/addons.ts";
+import { readLimited } from "../io/bounded.ts";
 import { messageOf } from "../kube/errors.ts";
 import { eachLine } from "../kube/lines.ts";
 import type { Injection } from "./core/images.ts";
@@ -70,25 +71,19 @@ export async function runCommand(run: CommandRun): Promise<string> {
   const interrupt = (): void => stop("was interrupted");
   run.signal.addEventListener("abort", interrupt);
 
-  const chunks: Uint8Array[] = [];
-  let [bytes, lastWords] = [0, ""];
-  const collect = async (): Promise<void> => {
-    for await (const chunk of child.stdout) {
-      bytes += chunk.length;
-      if (bytes > MAX_YAML_BYTES) return stop(`printed more than ${MAX_YAML_BYTES} bytes`);
-      chunks.push(chunk);
-    }
-  };
+  let lastWords = "";
+  const tooLarge = (): Error => new Error(`printed more than ${MAX_YAML_BYTES} bytes`);
+  const output = readLimited(child.stdout, MAX_YAML_BYTES, tooLarge).catch((error) => stop(messageOf(error)));
   const listen = eachLine(child.stderr, (line) => {
     lastWords = line.trim() || lastWords;
     run.log(line);
   });
-  const [code] = await Promise.all([child.exited, collect(), listen]);
+  const [code, printed] = await Promise.all([child.exited, output, listen]);
   timers.forEach(clearTimeout);
   run.signal.removeEventListener("abort", interrupt);
   if (stopped || code !== 0)
     throw new Error(`${program} ${stopped ?? `exited with ${code}`}${lastWords ? `: ${lastWords}` : ""}`);
-  return Buffer.concat(chunks).toString();
+  return printed ?? "";
 }
 
 export async function runApplyCommand(run: CommandRun): Promise<Made> {

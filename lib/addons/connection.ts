@@ -3,7 +3,7 @@ import { parseExact } from "../encoding/json.ts";
 import type { Manifest } from "../kube/builtin.ts";
 import { Kube, type KubeOptions } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
-import type { Target } from "../kube/kubeconfig.ts";
+import type { ApiTarget } from "../kube/kubeconfig.ts";
 import type { KubeObject, Resource } from "../kube/resource.ts";
 import { groupOf, type Identity } from "./core/objects.ts";
 
@@ -20,7 +20,7 @@ export class Connection {
   readonly namespace: string;
   private readonly versions = new Map<string, Kind[]>();
 
-  constructor(target: Target, options: Pick<KubeOptions, "signal" | "mayWrite" | "timeout"> = {}) {
+  constructor(target: ApiTarget, options: Pick<KubeOptions, "signal" | "mayWrite" | "timeout"> = {}) {
     this.kube = new Kube(target, {
       ...options,
       userAgent: ADDON.fieldManager,

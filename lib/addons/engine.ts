@@ -2,7 +2,7 @@ import { printable, truncate } from "../encoding/text.ts";
 import type { Manifest } from "../kube/builtin.ts";
 import type { KubeOptions } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
-import type { Target } from "../kube/kubeconfig.ts";
+import type { ApiTarget } from "../kube/kubeconfig.ts";
 import { applyObjects } from "./apply.ts";
 import { Connection } from "./connection.ts";
 import { faultsText } from "./core/faults.ts";
@@ -25,7 +25,7 @@ export interface Ledger {
 }
 
 export interface Workplace extends Pick<KubeOptions, "signal" | "mayWrite"> {
-  target: Target;
+  target: ApiTarget;
   ledger: Ledger;
 }
 

@@ -1,7 +1,7 @@
 import { printable, truncate } from "../encoding/text.ts";
 import type { Secret } from "../kube/builtin.ts";
 import { messageOf } from "../kube/errors.ts";
-import { chooseTarget, parseKubeconfig, type Target } from "../kube/kubeconfig.ts";
+import { type ApiTarget, chooseApiTarget, parseKubeconfig } from "../kube/kubeconfig.ts";
 
 const MAX_BYTES = 64 * 1024;
 
@@ -32,7 +32,7 @@ function plainFields(entry: object, allowed: string[]): Record<string, string | 
 }
 
 /** The target in a kubeconfig Secret, which is a tenant's data. */
-export function tenantTarget({ metadata, data }: Secret): Target {
+export function tenantTarget({ metadata, data }: Secret): ApiTarget {
   try {
     const content = Buffer.from(data?.value ?? "", "base64");
     if (content.length === 0) throw new Error("it has no key value");
@@ -40,7 +40,7 @@ export function tenantTarget({ metadata, data }: Secret): Target {
     const config = parseKubeconfig(content);
     for (const { cluster } of config.clusters ?? []) plainFields(cluster, ALLOWED.cluster);
     for (const { user } of config.users ?? []) plainFields(user ?? {}, ALLOWED.user);
-    const { cluster, user, namespace } = chooseTarget([config], "it");
+    const { cluster, user, namespace } = chooseApiTarget([config], "it");
     const url = URL.parse(cluster.server);
     if (url?.protocol !== "https:" || url.search || url.hash || url.username)
       throw new Error("its server is not a plain https:// address");
@@ -58,7 +58,7 @@ export function tenantTarget({ metadata, data }: Secret): Target {
 }
 
 /** A kubeconfig that has only this target. */
-export function kubeconfigText({ cluster, user, namespace, context: name = "target" }: Target): string {
+export function kubeconfigText({ cluster, user, namespace, context: name = "target" }: ApiTarget): string {
   return JSON.stringify({
     apiVersion: "v1",
     kind: "Config",

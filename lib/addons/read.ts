@@ -1,4 +1,4 @@
-import { yamlDocuments } from "../encoding/yaml/read.ts";
+import { readYamlDocuments } from "../encoding/yaml/read.ts";
 import { nextTurn } from "../kube/backoff.ts";
 import type { Manifest } from "../kube/builtin.ts";
 import { MAX_OBJECTS, objectsIn } from "./core/objects.ts";
@@ -9,7 +9,7 @@ export const MAX_YAML_BYTES = 32 * 1024 * 1024;
 export async function readObjects(text: string): Promise<Manifest[]> {
   const objects: Manifest[] = [];
   let bytes = 0;
-  for (const document of yamlDocuments(text)) {
+  for (const document of readYamlDocuments(text)) {
     bytes += JSON.stringify(document.value).length;
     if (bytes > MAX_YAML_BYTES) throw new Error(`${document.label} takes the objects past ${MAX_YAML_BYTES} bytes`);
     for (const object of objectsIn(document))

@@ -1,7 +1,7 @@
 import { CTL_FIELD_MANAGER } from "../api/keys.ts";
 import { parseExact } from "../encoding/json.ts";
 import { Kube } from "../kube/client.ts";
-import { findTarget, type Target } from "../kube/kubeconfig.ts";
+import { type ApiTarget, findApiTarget } from "../kube/kubeconfig.ts";
 import { type Suggester, suggester } from "../term/suggest.ts";
 import { processTerminal, type Terminal } from "../term/terminal.ts";
 import { withNextStep } from "./errors.ts";
@@ -18,7 +18,7 @@ export interface Connection {
 export interface Ctl {
   kube: Kube;
   /** The server and user behind `kube`. */
-  target: Target;
+  target: ApiTarget;
   namespace: string;
   allNamespaces: boolean;
   output: Connection["output"];
@@ -29,7 +29,7 @@ export interface Ctl {
 }
 
 export function connect(connection: Connection, program: string, timeout?: number): Ctl {
-  const target = findTarget(connection.kubeconfig, process.env, connection.context);
+  const target = findApiTarget(connection.kubeconfig, process.env, connection.context);
   const home = target.namespace ?? "default";
   return {
     kube: new Kube(target, {

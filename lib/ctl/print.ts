@@ -2,7 +2,7 @@ import { isObject } from "../encoding/json.ts";
 import { escapeControls, printable } from "../encoding/text.ts";
 import { yamlText } from "../encoding/yaml/write.ts";
 import type { Style } from "../term/layout.ts";
-import type { Stream } from "../term/terminal.ts";
+import type { OutputStream } from "../term/terminal.ts";
 import type { Ctl } from "./context.ts";
 
 /** All that printing needs, so that a command with no cluster can print too. */
@@ -28,11 +28,11 @@ export function isForPrograms({ output }: Printer): boolean {
   return output === "json" || output === "yaml";
 }
 
-export function render<T>({ output }: Printer, { width, colour }: Stream, data: T, view: View<T>): string[] {
+export function render<T>({ output }: Printer, { width, colour }: OutputStream, data: T, view: View<T>): string[] {
   return view(defused(data), { width, colour, wide: output === "wide" });
 }
 
-export function draw<T>(ctl: Printer, stream: Stream, data: T, view: View<T>): void {
+export function draw<T>(ctl: Printer, stream: OutputStream, data: T, view: View<T>): void {
   stream.write(
     render(ctl, stream, data, view)
       .map((line) => `${line}\n`)

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import type { Kube } from "./client.ts";
 
 /** The HTTP status that a caller deserves. */
-export type Verdict = 200 | 401 | 403 | 429;
+export type AccessStatus = 200 | 401 | 403 | 429;
 
 interface UserInfo {
   username?: string;
@@ -18,7 +18,7 @@ const MAX_UNDER_REVIEW = 8;
 
 /** Asks the API server who bears a token and whether they may get a path, and briefly remembers the answer. */
 export class AccessReview {
-  private readonly known = new Map<string, { verdict: Promise<Verdict>; until: number }>();
+  private readonly known = new Map<string, { verdict: Promise<AccessStatus>; until: number }>();
   private underReview = 0;
 
   constructor(
@@ -26,7 +26,7 @@ export class AccessReview {
     private readonly path: string,
   ) {}
 
-  async judge(authorization: string | null): Promise<Verdict> {
+  async check(authorization: string | null): Promise<AccessStatus> {
     const token = /^Bearer (\S{1,16384})$/i.exec(authorization ?? "")?.[1];
     if (!token) return 401;
     const key = createHash("sha256").update(token).digest("base64");
@@ -50,19 +50,21 @@ export class AccessReview {
     }
   }
 
-  private async ask<T>(group: string, kind: string, spec: object): Promise<T | undefined> {
+  private async createReview<T>(group: string, kind: string, spec: object): Promise<T | undefined> {
     const apiVersion = `${group}.k8s.io/v1`;
     const path = `/apis/${apiVersion}/${kind.toLowerCase()}s`;
     return (await this.kube.request<{ status?: T }>({ method: "POST", path, body: { apiVersion, kind, spec } })).status;
   }
 
-  private async review(token: string): Promise<Verdict> {
-    const who = await this.ask<{ authenticated?: boolean; user?: UserInfo }>("authentication", "TokenReview", {
+  private async review(token: string): Promise<AccessStatus> {
+    const who = await this.createReview<{ authenticated?: boolean; user?: UserInfo }>("authentication", "TokenReview", {
       token,
     });
     if (!who?.authenticated) return 401;
     const { username: user, ...more } = who.user ?? {};
     const spec = { user, ...more, nonResourceAttributes: { path: this.path, verb: "get" } };
-    return (await this.ask<{ allowed?: boolean }>("authorization", "SubjectAccessReview", spec))?.allowed ? 200 : 403;
+    return (await this.createReview<{ allowed?: boolean }>("authorization", "SubjectAccessReview", spec))?.allowed
+      ? 200
+      : 403;
   }
 }

@@ -23,7 +23,7 @@ export function backoff(failures: number, base: number, cap: number): number {
 }
 
 /** The milliseconds that a response's Retry-After asks for. */
-export function askedDelay({ headers }: Response): number | undefined {
+export function retryAfterOf({ headers }: Response): number | undefined {
   const header = headers.get("retry-after") ?? "";
   const delay = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
   return Number.isNaN(delay) ? undefined : Math.max(0, delay);

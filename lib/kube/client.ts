@@ -1,9 +1,9 @@
 import { nextTurn } from "./backoff.ts";
 import { ApiError, ignoring } from "./errors.ts";
-import type { Target } from "./kubeconfig.ts";
+import type { ApiTarget } from "./kubeconfig.ts";
 import { eachLine } from "./lines.ts";
 import { type KubeObject, type ObjectKey, pathOf, type Resource, type Selection } from "./resource.ts";
-import { type Call, Transport, type TransportOptions, textOf } from "./transport.ts";
+import { type ApiRequest, responseText, Transport, type TransportOptions } from "./transport.ts";
 
 export interface KubeOptions extends TransportOptions {
   /** Milliseconds for one request. */
@@ -23,7 +23,7 @@ export interface WatchWindow {
   signal: AbortSignal;
 }
 
-type Inquiry = Omit<Call, "timeout"> & Pick<Selection, "timeoutFactor">;
+type RequestOptions = Omit<ApiRequest, "timeout"> & Pick<Selection, "timeoutFactor">;
 
 interface DeleteOptions {
   propagationPolicy?: "Background" | "Foreground";
@@ -47,7 +47,7 @@ export class Kube {
   private lastTurn = Promise.resolve();
 
   constructor(
-    target: Target,
+    target: ApiTarget,
     private readonly options: KubeOptions,
   ) {
     this.transport = new Transport(target, options);
@@ -59,14 +59,14 @@ export class Kube {
     return this.transport.server;
   }
 
-  text({ timeoutFactor: patience = 1, ...call }: Inquiry): Promise<string> {
-    const timeout = patience * this.timeout;
+  text({ timeoutFactor = 1, ...call }: RequestOptions): Promise<string> {
+    const timeout = timeoutFactor * this.timeout;
     return this.transport.exchange({ signal: this.options.signal, ...call, timeout }, (response) =>
-      textOf(response, this.options.maxBytes),
+      responseText(response, this.options.maxBytes),
     );
   }
 
-  async request<T>(call: Inquiry): Promise<T> {
+  async request<T>(call: RequestOptions): Promise<T> {
     const text = await this.text(call);
     if (text.length > LONG_ANSWER) await this.ownTurn();
     return this.parse(text) as T;
@@ -81,7 +81,7 @@ export class Kube {
   /** Reads page by page; `keep` cuts each item down before the next page is fetched. */
   async list<T>(
     resource: Resource<T>,
-    { namespace, labelSelector, fieldSelector, metadataOnly, pageSize = PAGE, timeoutFactor: patience }: Selection,
+    { namespace, labelSelector, fieldSelector, metadataOnly, pageSize = PAGE, timeoutFactor }: Selection,
     keep: (item: T) => T = (item) => item,
   ): Promise<{ items: T[]; resourceVersion: string }> {
     const items: T[] = [];
@@ -91,7 +91,7 @@ export class Kube {
         path: pathOf(resource, { namespace }),
         query: { labelSelector, fieldSelector, limit: pageSize, continue: next },
         accept: metadataOnly ? metadataAccept("PartialObjectMetadataList") : undefined,
-        timeoutFactor: patience,
+        timeoutFactor,
       });
       for (const item of page.items ?? []) {
         if (items.length > 0 && items.length % KEPT_AT_ONCE === 0) await this.ownTurn();
@@ -103,9 +103,9 @@ export class Kube {
   }
 
   /** The server's present version, at the cost of one object's metadata. */
-  async versionNow(
+  async currentVersion(
     resource: Resource<unknown>,
-    { namespace, fieldSelector, timeoutFactor: patience }: Selection,
+    { namespace, fieldSelector, timeoutFactor }: Selection,
   ): Promise<string> {
     // Any other selector makes the server read on until something matches. A Role may allow only the one name.
     const byName = /^metadata\.name=[^,]+$/.test(fieldSelector ?? "") ? fieldSelector : undefined;
@@ -114,7 +114,7 @@ export class Kube {
       path: pathOf(resource, { namespace }),
       query: { limit: 1, fieldSelector: byName },
       accept: `${metadataAccept("PartialObjectMetadataList")},application/json`,
-      timeoutFactor: patience,
+      timeoutFactor,
     });
     return metadata.resourceVersion;
   }
@@ -127,7 +127,7 @@ export class Kube {
     onEvent: (event: WatchEvent<T>) => void,
   ): Promise<void> {
     const path = pathOf(resource, { namespace });
-    const call: Call = {
+    const call: ApiRequest = {
       method: "GET",
       path,
       query: {
@@ -152,7 +152,7 @@ export class Kube {
   }
 
   /** For an answer that goes on, such as a log. */
-  lines(call: Call, take: (line: string, whole: boolean) => void): Promise<void> {
+  lines(call: ApiRequest, take: (line: string, whole: boolean) => void): Promise<void> {
     return this.transport.exchange(call, (response) => eachLine(response.body, take));
   }
 
@@ -214,7 +214,7 @@ export class Kube {
   }
 
   /** By default the server parses a body twice, to warn of unknown fields. We read no warnings, and states are large. */
-  private write<T>(call: Inquiry): Promise<T> {
+  private write<T>(call: RequestOptions): Promise<T> {
     return this.request({ ...call, query: { ...call.query, fieldValidation: "Ignore" } });
   }
 }

@@ -2,9 +2,9 @@ import { readFileSync } from "node:fs";
 import type { RequestOptions } from "node:https";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { type ExecCredential, runPlugin } from "./exec-plugin.ts";
-import type { Target } from "./kubeconfig.ts";
+import type { ApiTarget } from "./kubeconfig.ts";
 
-export interface Proof {
+export interface AuthOptions {
   headers: Record<string, string>;
   /** Headers with several values, each of which needs a line of its own. */
   repeated: Record<string, string[]>;
@@ -14,7 +14,7 @@ export interface Proof {
 }
 
 /** client-node sends only `as`. */
-function impersonation(user: Target["user"]): [name: string, values: string[]][] {
+function impersonation(user: ApiTarget["user"]): [name: string, values: string[]][] {
   const extras = Object.entries(user["as-user-extra"] ?? {}).map(([key, values]): [string, string[]] => [
     `Impersonate-Extra-${encodeURIComponent(key).replace(/[()]/g, (char) => `%${char.charCodeAt(0).toString(16)}`)}`,
     values,
@@ -24,14 +24,14 @@ function impersonation(user: Target["user"]): [name: string, values: string[]][]
 }
 
 /** client-node's own HTTP stack cannot do TLS under Bun, so it only supplies what `fetch` needs. */
-export class Credentials {
+export class KubeCredentials {
   private readonly config = new KubeConfig();
-  private pending?: Promise<Proof>;
+  private pending?: Promise<AuthOptions>;
   private issued?: ExecCredential;
 
   /** The signal ends a plugin that is still running. */
   constructor(
-    private readonly target: Target,
+    private readonly target: ApiTarget,
     private readonly signal?: AbortSignal,
   ) {
     const { cluster, user } = target;
@@ -49,7 +49,7 @@ export class Credentials {
   }
 
   /** Concurrent requests share one answer, so that an exec plugin runs once. */
-  proof(): Promise<Proof> {
+  authOptions(): Promise<AuthOptions> {
     this.pending ??= this.gather().finally(() => {
       this.pending = undefined;
     });
@@ -57,7 +57,7 @@ export class Credentials {
   }
 
   /** Drops what a plugin returned, after the server has refused it. A later answer of the plugin stays. */
-  forget({ issued }: Proof): void {
+  forget({ issued }: AuthOptions): void {
     if (issued === this.issued) this.issued = undefined;
   }
 
@@ -68,7 +68,7 @@ export class Credentials {
     return this.issued;
   }
 
-  private async gather(): Promise<Proof> {
+  private async gather(): Promise<AuthOptions> {
     const options: RequestOptions = {};
     await this.config.applyToHTTPSOptions(options);
     const headers = { ...(options.headers as Record<string, string>) };
@@ -79,7 +79,7 @@ export class Credentials {
     // As for kubectl, a credential that is written out wins over a plugin.
     const issued = headers.Authorization || options.cert ? undefined : await this.fromPlugin();
     if (issued?.token) headers.Authorization = `Bearer ${issued.token}`;
-    const repeated: Proof["repeated"] = {};
+    const repeated: AuthOptions["repeated"] = {};
     for (const [name, values] of impersonation(this.target.user)) {
       if (values.length > 1) repeated[name] = values;
       else if (values[0]) headers[name] = values[0];

@@ -1,8 +1,10 @@
 import { sleep } from "./backoff.ts";
+import type { Lease } from "./builtin.ts";
+import { leases } from "./builtin.ts";
 import type { Kube } from "./client.ts";
 import { ignoring } from "./errors.ts";
 import { Informer } from "./informer.ts";
-import { type KubeObject, microTime, type ObjectKey, type Resource } from "./resource.ts";
+import { microTime, type ObjectKey } from "./resource.ts";
 
 /** Times are milliseconds, and each must be longer than the next. */
 export interface ElectionOptions {
@@ -12,18 +14,6 @@ export interface ElectionOptions {
   renewDeadline: number;
   retryPeriod: number;
 }
-
-interface Lease extends KubeObject {
-  spec?: {
-    holderIdentity?: string;
-    leaseDurationSeconds?: number;
-    acquireTime?: string;
-    renewTime?: string;
-    leaseTransitions?: number;
-  };
-}
-
-const leases: Resource<Lease> = { apiVersion: "coordination.k8s.io/v1", kind: "Lease", plural: "leases" };
 
 /**
  * Leader election on a Lease. A rival takes over once it has seen no change for the lease duration, by its own clock.

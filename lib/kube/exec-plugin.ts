@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { isatty } from "node:tty";
 import { z } from "zod";
-import type { Target } from "./kubeconfig.ts";
+import type { ApiTarget } from "./kubeconfig.ts";
 
-type Exec = NonNullable<Target["user"]["exec"]>;
+type Exec = NonNullable<ApiTarget["user"]["exec"]>;
 
 const answer = z.object({
   status: z.object({
@@ -17,7 +17,7 @@ const answer = z.object({
 export type ExecCredential = z.infer<typeof answer>["status"];
 
 /** Without KUBERNETES_EXEC_INFO many plugins answer in the wrong version. */
-function execInfo(cluster: Target["cluster"], exec: Exec, interactive: boolean): string {
+function execInfo(cluster: ApiTarget["cluster"], exec: Exec, interactive: boolean): string {
   const authority = cluster["certificate-authority"];
   const about = {
     server: cluster.server,
@@ -42,7 +42,11 @@ function credentialIn(stdout: string): ExecCredential | undefined {
 }
 
 /** As kubectl does, shows what the plugin says and gives it all the time it takes: a person may be logging in. */
-export async function runPlugin(cluster: Target["cluster"], exec: Exec, signal?: AbortSignal): Promise<ExecCredential> {
+export async function runPlugin(
+  cluster: ApiTarget["cluster"],
+  exec: Exec,
+  signal?: AbortSignal,
+): Promise<ExecCredential> {
   const { command, args, interactiveMode, installHint } = exec;
   const name = `the kubeconfig's exec plugin ${command}`;
   const interactive = interactiveMode !== "Never" && isatty(0);

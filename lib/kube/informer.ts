@@ -3,7 +3,7 @@ import type { Kube, WatchEvent } from "./client.ts";
 import { hasCode } from "./errors.ts";
 import { intern } from "./intern.ts";
 import type { KubeObject, ObjectKey, Resource, Selection } from "./resource.ts";
-import { type Indexers, Store } from "./store.ts";
+import { IndexedStore, type Indexers } from "./store.ts";
 
 export interface InformerOptions<T> extends Selection {
   /** Cuts an object down to what is read from the cache. Only `whole` still has the managed fields. */
@@ -32,7 +32,7 @@ const isSame = (a: KubeObject, b: KubeObject): boolean =>
  * old, and whenever the server's etcd may have been restored.
  */
 export class Informer<T extends KubeObject> {
-  private store: Store<T>;
+  private store: IndexedStore<T>;
   private readonly handlers: ChangeHandler<T>[] = [];
   private readonly firstList = Promise.withResolvers<void>();
   /** The version up to which the cache is complete; undefined while a list is needed. */
@@ -43,7 +43,7 @@ export class Informer<T extends KubeObject> {
     readonly resource: Resource<T>,
     private readonly options: InformerOptions<T> = {},
   ) {
-    this.store = new Store(options.indexes);
+    this.store = new IndexedStore(options.indexes);
   }
 
   get synced(): Promise<void> {
@@ -80,7 +80,7 @@ export class Informer<T extends KubeObject> {
    */
   put(object: T): T {
     // If the watch is already past this version, it may also have seen the object's deletion.
-    if (versionOf(object) > Number(this.position)) this.absorb({ type: "MODIFIED", object });
+    if (versionOf(object) > Number(this.position)) this.applyEvent({ type: "MODIFIED", object });
     return object;
   }
 
@@ -116,7 +116,7 @@ export class Informer<T extends KubeObject> {
     const seconds = Math.ceil((this.options.watchSeconds ?? 90) * (1 - Math.random() / 3));
     const due = Date.now() + seconds * 1000;
     await this.kube.watch(this.resource, this.options, { resourceVersion, seconds, signal }, (event) => {
-      if (event.type !== "BOOKMARK") this.absorb(event);
+      if (event.type !== "BOOKMARK") this.applyEvent(event);
       this.position = event.object.metadata.resourceVersion;
     });
     return Date.now() >= due && this.position !== resourceVersion;
@@ -129,7 +129,10 @@ export class Informer<T extends KubeObject> {
   private async checkPosition(): Promise<void> {
     if (this.position === undefined) return;
     try {
-      const now = await this.kube.versionNow(this.resource, { ...this.options, timeoutFactor: LIST_TIMEOUT_FACTOR });
+      const now = await this.kube.currentVersion(this.resource, {
+        ...this.options,
+        timeoutFactor: LIST_TIMEOUT_FACTOR,
+      });
       if (Number(now) < Number(this.position)) this.position = undefined;
     } catch (error) {
       if (!hasCode(error, 429)) this.position = undefined;
@@ -144,16 +147,16 @@ export class Informer<T extends KubeObject> {
   }
 
   private async skipToNow(): Promise<string> {
-    this.position = await this.kube.versionNow(this.resource, this.options);
+    this.position = await this.kube.currentVersion(this.resource, this.options);
     for (const undone of [...this.store.values()].filter((object) => versionOf(object) > Number(this.position)))
-      this.absorb({ type: "DELETED", object: undone });
+      this.applyEvent({ type: "DELETED", object: undone });
     this.firstList.resolve();
     return this.position;
   }
 
   private async relist(): Promise<string> {
-    const fresh = new Store(this.options.indexes);
-    const selection = { ...this.options, patience: LIST_TIMEOUT_FACTOR };
+    const fresh = new IndexedStore(this.options.indexes);
+    const selection = { ...this.options, timeoutFactor: LIST_TIMEOUT_FACTOR };
     const { items, resourceVersion } = await this.kube.list(this.resource, selection, (item) => {
       const trimmed = intern(this.trim(item));
       fresh.set(trimmed);
@@ -162,32 +165,32 @@ export class Informer<T extends KubeObject> {
     const previous = this.store;
     this.store = fresh;
     this.position = resourceVersion;
-    for (const before of previous.values()) if (!fresh.get(before.metadata)) this.announce(before, undefined);
+    for (const before of previous.values()) if (!fresh.get(before.metadata)) this.notify(before, undefined);
     for (const [index, item] of items.entries()) {
       const before = previous.get(item.metadata);
       // One that has been put in meanwhile was announced then.
       const news = fresh.get(item.metadata) === item && !(before && isSame(before, item));
-      if (news) this.announce(before, item);
+      if (news) this.notify(before, item);
       if (index % ANNOUNCED_AT_ONCE === ANNOUNCED_AT_ONCE - 1) await nextTurn();
     }
     this.firstList.resolve();
     return resourceVersion;
   }
 
-  private absorb({ type, object }: WatchEvent<T>): void {
+  private applyEvent({ type, object }: WatchEvent<T>): void {
     const before = this.store.get(object.metadata);
     if (type === "DELETED") {
       if (!before || versionOf(before) > versionOf(object)) return;
       this.store.delete(object.metadata);
-      this.announce(before, undefined);
+      this.notify(before, undefined);
     } else if (!before || versionOf(before) < versionOf(object)) {
       const after = intern(this.trim(object));
       this.store.set(after);
-      this.announce(before, after);
+      this.notify(before, after);
     }
   }
 
-  private announce(before: T | undefined, after: T | undefined): void {
+  private notify(before: T | undefined, after: T | undefined): void {
     for (const handler of this.handlers) handler(before, after);
   }
 }

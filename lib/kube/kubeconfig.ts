@@ -47,7 +47,7 @@ const file = z.object({
 });
 
 /** One server and one user, in the kubeconfig's own vocabulary, with absolute paths. */
-export interface Target {
+export interface ApiTarget {
   cluster: z.infer<typeof cluster> & { server: string };
   user: z.infer<typeof user>;
   /** Where a command works unless it is told otherwise. */
@@ -85,7 +85,7 @@ function readFile(path: string): z.infer<typeof file> {
 }
 
 /** Merges as kubectl does: the first file to define something wins. */
-export function chooseTarget(files: z.infer<typeof file>[], where: string, context?: string): Target {
+export function chooseApiTarget(files: z.infer<typeof file>[], where: string, context?: string): ApiTarget {
   const current = context || files.map((config) => config["current-context"]).find(Boolean);
   if (!current) throw new Error(`${where} has no current-context; choose one with kubectl config use-context`);
   const chosen = files.flatMap((config) => config.contexts ?? []).find(({ name }) => name === current)?.context;
@@ -104,12 +104,12 @@ export function chooseTarget(files: z.infer<typeof file>[], where: string, conte
 }
 
 /** False for no proxy, and undefined for that of the environment, which kubectl never uses for loopback. */
-export function proxyOf({ cluster }: Target): string | false | undefined {
+export function proxyOf({ cluster }: ApiTarget): string | false | undefined {
   const url = URL.parse(cluster.server);
   return cluster["proxy-url"] || (url && isLoopback(url) ? false : undefined);
 }
 
-export function inCluster(directory: string, env: NodeJS.ProcessEnv): Target {
+export function inCluster(directory: string, env: NodeJS.ProcessEnv): ApiTarget {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = "443" } = env;
   if (!host) throw new Error("KUBERNETES_SERVICE_HOST is not set, so this is not a pod");
   return {
@@ -140,9 +140,9 @@ export function contextNames(path: string | undefined, env: NodeJS.ProcessEnv): 
 }
 
 /** Takes the first of: the given file, $KUBECONFIG, ~/.kube/config, the pod's own account. */
-export function findTarget(path: string | undefined, env: NodeJS.ProcessEnv, context?: string): Target {
+export function findApiTarget(path: string | undefined, env: NodeJS.ProcessEnv, context?: string): ApiTarget {
   const files = filesOf(path, env);
-  if (files.length > 0) return chooseTarget(files.map(readFile), `the kubeconfig ${files.join(delimiter)}`, context);
+  if (files.length > 0) return chooseApiTarget(files.map(readFile), `the kubeconfig ${files.join(delimiter)}`, context);
   if (context)
     throw new Error(`there is no kubeconfig with the context ${context}; pass --kubeconfig or set KUBECONFIG`);
   if (env.KUBERNETES_SERVICE_HOST) return { ...inCluster(SERVICE_ACCOUNT_DIR, env), namespace: podNamespace(env) };
@@ -150,8 +150,8 @@ export function findTarget(path: string | undefined, env: NodeJS.ProcessEnv, con
 }
 
 /** For a controller, which in a pod acts as that pod even if its home has a kubeconfig. */
-export function findOwnTarget(path: string | undefined, env: NodeJS.ProcessEnv): Target {
+export function findControllerTarget(path: string | undefined, env: NodeJS.ProcessEnv): ApiTarget {
   return !path && !env.KUBECONFIG && env.KUBERNETES_SERVICE_HOST
     ? inCluster(SERVICE_ACCOUNT_DIR, env)
-    : findTarget(path, env);
+    : findApiTarget(path, env);
 }

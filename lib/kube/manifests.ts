@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { yamlDocuments } from "../encoding/yaml/read.ts";
+import { readYamlDocuments } from "../encoding/yaml/read.ts";
 import type { Kube } from "./client.ts";
 import type { KubeObject, Resource } from "./resource.ts";
 import { resource } from "./resource.ts";
@@ -10,13 +10,13 @@ const manifest = z.looseObject({
   metadata: z.looseObject({ name: z.string() }),
 });
 
-export type Document = KubeObject & { apiVersion: string; kind: string };
+export type ParsedManifest = KubeObject & { apiVersion: string; kind: string };
 
 export function parseYaml(content: Buffer | string): unknown[] {
-  return [...yamlDocuments(content)].map(({ value }) => value);
+  return [...readYamlDocuments(content)].map(({ value }) => value);
 }
 
-export function parseManifests(content: Buffer | string): Document[] {
+export function parseManifests(content: Buffer | string): ParsedManifest[] {
   return parseYaml(content).map((value, index) => {
     const { data } = manifest.safeParse(value);
     if (!data) throw new Error(`document ${index + 1} lacks apiVersion, kind or metadata.name`);
@@ -24,10 +24,10 @@ export function parseManifests(content: Buffer | string): Document[] {
   });
 }
 
-export function resourceOf({ apiVersion, kind }: Pick<Document, "apiVersion" | "kind">): Resource<KubeObject> {
+export function resourceOf({ apiVersion, kind }: Pick<ParsedManifest, "apiVersion" | "kind">): Resource<KubeObject> {
   return resource(apiVersion, kind);
 }
 
-export async function applyAll(kube: Kube, documents: Document[]): Promise<void> {
+export async function applyAll(kube: Kube, documents: ParsedManifest[]): Promise<void> {
   for (const document of documents) await kube.apply(resourceOf(document), document);
 }

@@ -1,10 +1,10 @@
 import type { Socket } from "node:net";
 import { sleep } from "./backoff.ts";
-import { Credentials } from "./credentials.ts";
-import { proxyOf, type Target } from "./kubeconfig.ts";
+import { pods } from "./builtin.ts";
+import { KubeCredentials } from "./credentials.ts";
+import { type ApiTarget, proxyOf } from "./kubeconfig.ts";
 import { type ObjectKey, pathOf } from "./resource.ts";
 
-const PODS = { apiVersion: "v1", kind: "Pod", plural: "pods" };
 /** The first byte of each message. */
 const DATA = 0;
 /** The server opens each channel with the port's number. */
@@ -16,10 +16,10 @@ const LINGER = 5000;
 
 /** Carries TCP connections to the ports of pods, each over a WebSocket of its own. */
 export class PortForwarder {
-  private readonly credentials: Credentials;
+  private readonly credentials: KubeCredentials;
 
-  constructor(private readonly target: Target) {
-    this.credentials = new Credentials(target);
+  constructor(private readonly target: ApiTarget) {
+    this.credentials = new KubeCredentials(target);
   }
 
   /** Takes over a paused socket that allows half-open connections, and settles when that connection is over. */
@@ -34,8 +34,8 @@ export class PortForwarder {
 
   private async open(pod: ObjectKey, port: number): Promise<Bun.WebSocket> {
     const { server } = this.target.cluster;
-    const url = `${server.replace(/^http/, "ws").replace(/\/+$/, "")}${pathOf(PODS, pod)}/portforward?ports=${port}`;
-    const { headers, repeated, tls } = await this.credentials.proof();
+    const url = `${server.replace(/^http/, "ws").replace(/\/+$/, "")}${pathOf(pods, pod)}/portforward?ports=${port}`;
+    const { headers, repeated, tls } = await this.credentials.authOptions();
     if (Object.keys(repeated).length > 0)
       throw new Error("a port cannot be forwarded with several as-groups, or several values of an as-user-extra");
     // Bun's types lack the false that turns the environment's proxy off.

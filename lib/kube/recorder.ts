@@ -2,7 +2,7 @@ import { sleep } from "./backoff.ts";
 import type { Kube } from "./client.ts";
 import { type KubeObject, microTime, type Resource } from "./resource.ts";
 
-export interface Reference {
+export interface ObjectReference {
   apiVersion: string;
   kind: string;
   name: string;
@@ -10,13 +10,13 @@ export interface Reference {
   uid?: string;
 }
 
-export interface Happening {
+export interface EventDetails {
   reason: string;
   type: "Normal" | "Warning";
   note: string;
 }
 
-export interface Reporter {
+export interface EventReporter {
   controller: string;
   instance: string;
   action: string;
@@ -27,7 +27,7 @@ const NOTE_BYTES = 1024;
 const BACKLOG = 10_000;
 const SENDERS = 4;
 
-export function referenceTo({ apiVersion, kind }: Resource<unknown>, { metadata }: KubeObject): Reference {
+export function referenceTo({ apiVersion, kind }: Resource<unknown>, { metadata }: KubeObject): ObjectReference {
   return { apiVersion, kind, name: metadata.name, namespace: metadata.namespace, uid: metadata.uid };
 }
 
@@ -37,10 +37,10 @@ function fit(note: string): string {
 }
 
 export function eventOf(
-  reporter: Reporter,
-  regarding: Reference,
-  { reason, type, note }: Happening,
-  related?: Reference,
+  reporter: EventReporter,
+  regarding: ObjectReference,
+  { reason, type, note }: EventDetails,
+  related?: ObjectReference,
 ): KubeObject {
   const stem = regarding.name.slice(0, 200).replace(/[.-]+$/, "");
   const event = {
@@ -66,11 +66,11 @@ export class Recorder {
 
   constructor(
     private readonly kube: Kube,
-    private readonly reporter: Reporter,
+    private readonly reporter: EventReporter,
     private readonly onError: (error: unknown) => void,
   ) {}
 
-  record(regarding: Reference, happening: Happening, related?: Reference): void {
+  record(regarding: ObjectReference, happening: EventDetails, related?: ObjectReference): void {
     if (this.backlog.length >= BACKLOG) return;
     this.backlog.push(eventOf(this.reporter, regarding, happening, related));
     if (this.senders.size < SENDERS) {

@@ -1,9 +1,9 @@
 import http from "node:http";
 import https from "node:https";
 import { Readable } from "node:stream";
-import type { Proof } from "./credentials.ts";
+import type { AuthOptions } from "./credentials.ts";
 
-export interface Outgoing {
+export interface OutgoingRequest {
   method: string;
   headers: Record<string, string>;
   body?: string;
@@ -16,8 +16,8 @@ export interface Outgoing {
  */
 export function sendRepeated(
   url: URL,
-  { method, headers, body, signal }: Outgoing,
-  { repeated, tls: { serverName, ...tls } }: Proof,
+  { method, headers, body, signal }: OutgoingRequest,
+  { repeated, tls: { serverName, ...tls } }: AuthOptions,
   proxy: string | false | undefined,
 ): Promise<Response> {
   const client = url.protocol === "https:" ? https : http;

@@ -4,7 +4,7 @@ import { type KubeObject, keyOf, type ObjectKey } from "./resource.ts";
 export type Indexers<T> = Record<string, (object: T) => (string | undefined)[]>;
 
 /** Objects by key, with indexes whose lookups cost only as much as they return. */
-export class Store<T extends KubeObject> {
+export class IndexedStore<T extends KubeObject> {
   private readonly objects = new Map<string, T>();
   private readonly buckets = new Multimap();
 

@@ -68,7 +68,7 @@ export async function serveMetrics(
   const review = reviewer && new AccessReview(reviewer, "/metrics");
   const scrape = async (request: Request): Promise<Response> => {
     try {
-      const verdict = (await review?.judge(request.headers.get("authorization"))) ?? 200;
+      const verdict = (await review?.check(request.headers.get("authorization"))) ?? 200;
       if (verdict !== 200) return plain(verdict, REFUSALS[verdict]);
       return new Response(await metrics.render(), { headers: { "content-type": metrics.contentType } });
     } catch (error) {

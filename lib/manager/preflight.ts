@@ -5,7 +5,7 @@ import type { KindAdapter } from "../kinds/adapter.ts";
 import { ADAPTERS } from "../kinds/index.ts";
 import { pods } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
-import { servedIn } from "../kube/discovery.ts";
+import { servedResources } from "../kube/discovery.ts";
 import { hasCode, messageOf } from "../kube/errors.ts";
 import type { Resource } from "../kube/resource.ts";
 import type { Logger } from "../term/logger.ts";
@@ -13,7 +13,7 @@ import { managerNamespace } from "./leadership.ts";
 
 async function isServed(kube: Kube, { apiVersion, plural }: Resource<unknown>): Promise<boolean> {
   try {
-    return (await servedIn(kube, apiVersion)).includes(plural);
+    return (await servedResources(kube, apiVersion)).includes(plural);
   } catch (cause) {
     const advice = hasCode(cause, 401, 403)
       ? "check the credentials"

@@ -12,7 +12,7 @@ import { setUpWatches } from "../controllers/watches.ts";
 import { parseExact } from "../encoding/json.ts";
 import { Kube, type KubeOptions } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
-import type { Target } from "../kube/kubeconfig.ts";
+import type { ApiTarget } from "../kube/kubeconfig.ts";
 import { Recorder, referenceTo } from "../kube/recorder.ts";
 import { keyOf } from "../kube/resource.ts";
 import { whoami } from "../kube/whoami.ts";
@@ -28,7 +28,7 @@ import { createElection, type LeaderOptions, leaderLeaseName, managerNamespace, 
 import { ownImage, preflight } from "./preflight.ts";
 
 export interface ManagerOptions {
-  target: Target;
+  target: ApiTarget;
   settings: ManagerSettings;
   scope: ManagerScope;
   concurrency: number;
@@ -75,7 +75,7 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
   const connection: KubeOptions = {
     userAgent: FIELD_MANAGER,
     parse: parseExact,
-    onAnswer: (method, code) =>
+    onResponse: (method, code) =>
       metrics.add(sample("rest_client_requests_total", { method, host, code: String(code ?? "<error>") })),
   };
   // For the election and the reviews of scrapes, which a standby needs too.

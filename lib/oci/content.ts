@@ -8,7 +8,7 @@ import { sha256 } from "../encoding/json.ts";
 export type Chunks = AsyncIterable<Uint8Array>;
 
 /** A blob or manifest, and the descriptor that names it. */
-export interface Content {
+export interface OciContent {
   mediaType: string;
   digest: string;
   size: number;
@@ -18,12 +18,12 @@ export interface Content {
 
 export const CHUNK_BYTES = 256 * 1024;
 
-export function contentOf(mediaType: string, bytes: Buffer): Content {
+export function contentInMemory(mediaType: string, bytes: Buffer): OciContent {
   return { mediaType, digest: `sha256:${sha256(bytes)}`, size: bytes.length, read: () => Readable.from([bytes]) };
 }
 
 /** Keeps content of any size on disk. The file has no name, so it goes with this process however that ends. */
-export async function contentOnDisk(mediaType: string, chunks: Chunks): Promise<Content> {
+export async function contentOnDisk(mediaType: string, chunks: Chunks): Promise<OciContent> {
   const path = join(tmpdir(), `captf-blob-${crypto.randomUUID()}`);
   const fd = openSync(path, "wx+", 0o600);
   rmSync(path);
@@ -44,7 +44,7 @@ export async function contentOnDisk(mediaType: string, chunks: Chunks): Promise<
   };
 }
 
-export function descriptorOf({ mediaType, digest, size }: Content): object {
+export function descriptorOf({ mediaType, digest, size }: OciContent): object {
   return { mediaType, digest, size };
 }
 

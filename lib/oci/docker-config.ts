@@ -3,11 +3,11 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
 import { parseOrUndefined } from "../encoding/json.ts";
-import { canonicalHost, DOCKER_HUB, locate } from "./location.ts";
+import { canonicalHost, DOCKER_HUB, locateImage } from "./location.ts";
 import { IDENTITY_TOKEN_USER, type Login, loginsFor } from "./logins.ts";
-import { type Credentials, Repository } from "./repository.ts";
+import { type RegistryCredentials, Repository } from "./repository.ts";
 
-export interface Access {
+export interface RegistryAccess {
   /** Roots to trust beside the usual ones. */
   ca?: string;
   signal?: AbortSignal;
@@ -32,7 +32,11 @@ function forHost<T>(table: Record<string, T> | null | undefined, host: string): 
 }
 
 /** What a helper prints may hold a secret, so no error quotes it. */
-async function askHelper(helper: string, host: string, { env = process.env, signal }: Access): Promise<Login[]> {
+async function askHelper(
+  helper: string,
+  host: string,
+  { env = process.env, signal }: RegistryAccess,
+): Promise<Login[]> {
   const name = `docker-credential-${helper}`;
   const program = Bun.which(name, { PATH: env.PATH });
   if (!program) throw new Error(`Docker's config.json names the helper ${name}, which is not on PATH`);
@@ -46,13 +50,13 @@ async function askHelper(helper: string, host: string, { env = process.env, sign
 }
 
 /** The user's own logins for an image: that of a credential helper first, then those in Docker's config.json. */
-export async function dockerLogins(image: string, access: Access = {}): Promise<Login[]> {
+export async function dockerLogins(image: string, access: RegistryAccess = {}): Promise<Login[]> {
   const { env = process.env } = access;
   const file = join(env.DOCKER_CONFIG || join(homedir(), ".docker"), "config.json");
   const text = existsSync(file) ? readFileSync(file, "utf8").trim() : "";
   const { data } = dockerConfig.safeParse(parseOrUndefined(text || "{}"));
   if (!data) throw new Error(`${file} is not a Docker configuration`);
-  const { host } = locate(image);
+  const { host } = locateImage(image);
   const helper = forHost(data.credHelpers, host) ?? data.credsStore;
   const token = forHost(data.auths, host)?.identitytoken;
   return [
@@ -62,8 +66,12 @@ export async function dockerLogins(image: string, access: Access = {}): Promise<
 }
 
 /** A repository as the user at this machine may use it. Helpers run only if the registry asks for a login. */
-export function openRepository(image: string, actions: Credentials["actions"], access: Access): Repository {
-  const location = locate(image);
+export function openRepository(
+  image: string,
+  actions: RegistryCredentials["actions"],
+  access: RegistryAccess,
+): Repository {
+  const location = locateImage(image);
   const found = new Map<string, Promise<Login[]>>();
   return new Repository(location, access, {
     actions,

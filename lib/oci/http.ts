@@ -1,14 +1,15 @@
 import { Readable } from "node:stream";
 import { getCACertificates } from "node:tls";
 import { FetchError, type FetchOptions, ofetch } from "ofetch";
+import { limitBytes } from "../io/bounded.ts";
 import { messageOf } from "../kube/errors.ts";
 import { isLoopback } from "../kube/loopback.ts";
-import { complaintIn } from "./complaint.ts";
-import type { Chunks, Content } from "./content.ts";
-import { MAX_DOCUMENT_BYTES } from "./manifest.ts";
+import type { Chunks, OciContent } from "./content.ts";
+import { MAX_MANIFEST_BYTES } from "./manifest.ts";
+import { registryErrorIn } from "./registry-error.ts";
 import { retrying } from "./retry.ts";
 
-export interface Connection {
+export interface HttpOptions {
   /** Roots to trust beside the usual ones. */
   ca?: string;
   signal?: AbortSignal;
@@ -16,15 +17,15 @@ export interface Connection {
   longestWait?: number;
 }
 
-export interface Question {
+export interface HttpRequest {
   method?: string;
   headers?: Record<string, string>;
-  body?: Content;
+  body?: OciContent;
   /** How many bytes the answer may have. */
   limit?: number;
 }
 
-export interface Answer {
+export interface HttpResponse {
   /** Where the redirects ended. */
   url: URL;
   status: number;
@@ -32,7 +33,7 @@ export interface Answer {
   /** Empty unless the request succeeded. */
   body: Chunks;
   /** Why it failed, if the registry says so. */
-  complaint?: string;
+  detail?: string;
   /** Whether the request was sent more than once. */
   retried: boolean;
 }
@@ -41,28 +42,23 @@ const MAX_REDIRECTS = 5;
 const MAX_ERROR_BYTES = 64 * 1024;
 
 /** For the end of an error's message. */
-export const causeOf = ({ complaint }: Pick<Answer, "complaint">): string => (complaint ? ` (${complaint})` : "");
+export const detailSuffix = ({ detail }: Pick<HttpResponse, "detail">): string => (detail ? ` (${detail})` : "");
 
 /** Plain HTTP is for a registry on this machine, and only from one. */
-export function checkNext(from: URL, next: URL): URL {
+export function requireSecure(from: URL, next: URL): URL {
   if (next.protocol === "https:" || (from.protocol === "http:" && next.protocol === "http:" && isLoopback(next)))
     return next;
   throw new Error(`${from.host} points to ${next.protocol}//${next.host}, which is not HTTPS`);
 }
 
-async function* bounded(body: Chunks | null, url: URL, limit = MAX_DOCUMENT_BYTES): Chunks {
-  let bytes = 0;
-  for await (const chunk of body ?? []) {
-    bytes += chunk.length;
-    if (bytes > limit) throw new Error(`${url.host} sent more than ${limit} bytes`);
-    yield chunk;
-  }
+function bounded(body: Chunks | null, url: URL, limit = MAX_MANIFEST_BYTES): Chunks {
+  return limitBytes(body, limit, () => new Error(`${url.host} sent more than ${limit} bytes`));
 }
 
 async function send(
-  { ca, signal, longestWait }: Connection,
+  { ca, signal, longestWait }: HttpOptions,
   url: URL,
-  { method, headers, body }: Question,
+  { method, headers, body }: HttpRequest,
 ): Promise<{ response: Response; retried: boolean }> {
   // ofetch passes Bun's own options on, though its types lack them. Go trusts an intermediate CA that it is given.
   const bunOptions = {
@@ -95,26 +91,26 @@ async function send(
 }
 
 /** Follows redirects, and shows each origin only the authorization that is meant for it. */
-export async function request(
-  connection: Connection,
+export async function registryRequest(
+  connection: HttpOptions,
   first: URL,
-  question: Question,
+  outgoing: HttpRequest,
   authorizations: ReadonlyMap<string, string> = new Map(),
-): Promise<Answer> {
+): Promise<HttpResponse> {
   for (let url = first, hops = 0; hops <= MAX_REDIRECTS; hops++) {
     const authorization = authorizations.get(url.origin);
-    const sent = { ...question, headers: { ...question.headers, ...(authorization && { authorization }) } };
+    const sent = { ...outgoing, headers: { ...outgoing.headers, ...(authorization && { authorization }) } };
     const { response, retried } = await send(connection, url, sent);
     const { status, headers } = response;
     const answer = { url, status, headers, retried };
-    if (response.ok) return { ...answer, body: bounded(response.body, url, question.limit) };
+    if (response.ok) return { ...answer, body: bounded(response.body, url, outgoing.limit) };
     const location = status < 400 && headers.get("location");
     if (!location) {
-      const complaint = await complaintIn(bounded(response.body, url, MAX_ERROR_BYTES), authorization);
-      return { ...answer, body: bounded(null, url), complaint };
+      const detail = await registryErrorIn(bounded(response.body, url, MAX_ERROR_BYTES), authorization);
+      return { ...answer, body: bounded(null, url), detail };
     }
     await response.body?.cancel();
-    url = checkNext(url, new URL(location, url));
+    url = requireSecure(url, new URL(location, url));
   }
   throw new Error(`${first.host} redirects more than ${MAX_REDIRECTS} times`);
 }

@@ -1,9 +1,9 @@
 import { rootCertificates } from "node:tls";
 import { canonicalJson } from "../encoding/json.ts";
-import { type Content, contentOf, descriptorOf } from "./content.ts";
+import { contentInMemory, descriptorOf, type OciContent } from "./content.ts";
 import { type Layer, makeLayer } from "./layer.ts";
 import { HOST_ARCHITECTURE, type ImageConfig, MEDIA } from "./manifest.ts";
-import type { Entry } from "./tar.ts";
+import type { TarEntry } from "./tar.ts";
 
 /** An image for Linux on one architecture. */
 export interface Image {
@@ -14,24 +14,24 @@ export interface Image {
 }
 
 /** What a registry or an archive holds for one name. */
-export interface Bundle {
+export interface ImageBundle {
   /** What the name points to: the one image's manifest, or an index of several. */
-  root: Content;
+  root: OciContent;
   /** Those that an index lists. */
-  manifests: Content[];
-  blobs: Content[];
+  manifests: OciContent[];
+  blobs: OciContent[];
 }
 
 export const NON_ROOT = "65532:65532";
 
 /** Mozilla's roots as Bun carries them, so that no CA of the building machine gets into an image. */
-export function caRoots(): Entry {
+export function caRoots(): TarEntry {
   return { path: "/etc/ssl/certs/ca-certificates.crt", content: `${rootCertificates.join("\n")}\n` };
 }
 
 /** Makes one layer of each list of files, on top of the base if there is one. */
 export async function makeImage(
-  layers: Entry[][],
+  layers: TarEntry[][],
   settings: Image["settings"] = {},
   base: Image = { architecture: HOST_ARCHITECTURE, settings: {}, layers: [] },
 ): Promise<Image> {
@@ -39,23 +39,24 @@ export async function makeImage(
   return { ...base, settings: { ...base.settings, ...settings }, layers: [...base.layers, ...added] };
 }
 
-const document = (mediaType: string, value: object): Content => contentOf(mediaType, Buffer.from(canonicalJson(value)));
+const document = (mediaType: string, value: object): OciContent =>
+  contentInMemory(mediaType, Buffer.from(canonicalJson(value)));
 
-export function configOf({ architecture, settings, layers }: Image): Content {
+export function configOf({ architecture, settings, layers }: Image): OciContent {
   const rootfs = { type: "layers", diff_ids: layers.map(({ diffId }) => diffId) };
   return document(MEDIA.config, { os: "linux", architecture, config: settings, rootfs });
 }
 
-function manifestOf(image: Image): Content {
+function manifestOf(image: Image): OciContent {
   const parts = { config: descriptorOf(configOf(image)), layers: image.layers.map(descriptorOf) };
   return document(MEDIA.manifest, { schemaVersion: 2, mediaType: MEDIA.manifest, ...parts });
 }
 
-export function indexOf(manifests: object[]): Content {
+export function indexOf(manifests: object[]): OciContent {
   return document(MEDIA.index, { schemaVersion: 2, mediaType: MEDIA.index, manifests });
 }
 
-export function bundle(images: Image[]): Bundle {
+export function bundleImages(images: Image[]): ImageBundle {
   const all = images.flatMap((image) => [...image.layers, configOf(image)]);
   const blobs = [...new Map(all.map((blob) => [blob.digest, blob])).values()];
   const [only, second] = images;

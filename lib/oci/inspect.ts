@@ -1,6 +1,6 @@
 import { sha256 } from "../encoding/json.ts";
 import { parseImage, WHOLE_DIGEST } from "../workspace/inputs/image.ts";
-import { locate } from "./location.ts";
+import { locateImage } from "./location.ts";
 import type { Login } from "./logins.ts";
 import { anyManifest, findManifest, parseDocument, readConfig } from "./manifest.ts";
 import { Repository } from "./repository.ts";
@@ -27,7 +27,7 @@ async function ask<T>(
   { ca, logins = [], signal, timeout = 30_000 }: InspectOptions,
   read: (repository: Repository, version: string) => Promise<T>,
 ): Promise<T> {
-  const location = locate(image);
+  const location = locateImage(image);
   const deadline = AbortSignal.timeout(timeout);
   const connection = { ca, longestWait: LONGEST_WAIT, signal: signal ? AbortSignal.any([signal, deadline]) : deadline };
   try {

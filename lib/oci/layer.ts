@@ -2,18 +2,18 @@ import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
-import { CHUNK_BYTES, type Chunks, type Content, contentOnDisk } from "./content.ts";
+import { CHUNK_BYTES, type Chunks, contentOnDisk, type OciContent } from "./content.ts";
 import { MEDIA } from "./manifest.ts";
-import { type Entry, writeTar } from "./tar.ts";
+import { type TarEntry, writeTar } from "./tar.ts";
 
-export interface Layer extends Content {
+export interface Layer extends OciContent {
   /** The digest of the tar file before compression. */
   diffId: string;
 }
 
 /** Sorted, and with every directory named, so that neither the order given nor a runtime's umask matters. */
-function arranged(files: Entry[]): Entry[] {
-  const entries = new Map<string, Entry>();
+function arranged(files: TarEntry[]): TarEntry[] {
+  const entries = new Map<string, TarEntry>();
   for (const file of files) {
     const path = posix.join("/", file.path).slice(1);
     entries.set(path, { ...file, path });
@@ -24,7 +24,7 @@ function arranged(files: Entry[]): Entry[] {
 }
 
 /** The same files always give the same digest. */
-export async function makeLayer(files: Entry[]): Promise<Layer> {
+export async function makeLayer(files: TarEntry[]): Promise<Layer> {
   const hash = createHash("sha256");
   async function* hashed(chunks: Chunks): Chunks {
     for await (const chunk of chunks) {

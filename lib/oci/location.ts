@@ -2,7 +2,7 @@ import { parseImage } from "../workspace/inputs/image.ts";
 
 export const DOCKER_HUB = "docker.io";
 
-export interface Location {
+export interface ImageLocation {
   /** The registry as a reference names it, with its port. */
   host: string;
   repository: string;
@@ -15,7 +15,7 @@ export function canonicalHost(host: string): string {
 }
 
 /** As a container runtime does: a first segment is a registry only if it looks like a host. */
-export function locate(image: string): Location {
+export function locateImage(image: string): ImageLocation {
   const { repository: name, tag = "latest", digest } = parseImage(image);
   const [first = "", ...rest] = name.split("/");
   const hosted = rest.length > 0 && (/[.:A-Z]/.test(first) || first === "localhost");
@@ -32,7 +32,7 @@ const HOST = /^([a-z0-9]([a-z0-9.-]*[a-z0-9])?|\[[a-f0-9:]+\])(:\d{1,5})?$/;
 const PATH_SEGMENT = /^[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*$/;
 
 export function isReference(image: string): boolean {
-  const { host, repository } = locate(image);
+  const { host, repository } = locateImage(image);
   return (
     HOST.test(host) &&
     URL.canParse(`https://${host}`) &&

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { parseOrUndefined } from "../encoding/json.ts";
 import type { Secret } from "../kube/builtin.ts";
-import { canonicalHost, type Location, locate } from "./location.ts";
+import { canonicalHost, type ImageLocation, locateImage } from "./location.ts";
 
 /** `user:password`, in base64. */
 export type Login = string;
@@ -15,7 +15,7 @@ const entries = z.record(
 const dockerConfig = z.union([z.object({ auths: entries }).transform(({ auths }) => auths), entries]);
 
 /** The kubelet's rules: a `*` stands within one label of the host, and a path limits the entry to what is below it. */
-function covers(key: string, { host, repository }: Location): boolean {
+function covers(key: string, { host, repository }: ImageLocation): boolean {
   const [pattern = "", ...path] = key
     .replace(/^https?:\/\//, "")
     .replace(/\/v[12]\/?$|\/$/, "")
@@ -29,7 +29,7 @@ function covers(key: string, { host, repository }: Location): boolean {
 
 /** The logins for an image in the text of a Docker config, the most specific first. A damaged config has none. */
 export function loginsFor(image: string, config: string): Login[] {
-  const location = locate(image);
+  const location = locateImage(image);
   return Object.entries(dockerConfig.safeParse(parseOrUndefined(config.replace(/^\ufeff/, ""))).data ?? {})
     .filter(([key]) => covers(key, location))
     .sort(([a], [b]) => b.length - a.length)

@@ -19,11 +19,11 @@ export const MANIFEST_TYPES = [
 ].join(", ");
 
 export const HOST_ARCHITECTURE: string = process.arch === "x64" ? "amd64" : process.arch;
-export const MAX_DOCUMENT_BYTES = 4 * 1024 * 1024;
+export const MAX_MANIFEST_BYTES = 4 * 1024 * 1024;
 const MAX_INDEX_DEPTH = 3;
 
 /** A registry's repository, or an archive. What is asked for by digest is checked against it. */
-export interface Store {
+export interface ImageStore {
   /** What an error calls something that it has read. */
   readonly noun: string;
   manifest(version: string): Promise<Buffer>;
@@ -44,7 +44,7 @@ const imageConfig = z.object({
 });
 export type ImageConfig = z.infer<typeof imageConfig>;
 
-export function parseDocument<T>({ noun }: Store, schema: z.ZodType<T>, body: Buffer, what: string): T {
+export function parseDocument<T>({ noun }: ImageStore, schema: z.ZodType<T>, body: Buffer, what: string): T {
   const { data } = schema.safeParse(parseOrUndefined(body.toString()));
   if (!data) throw new Error(`${noun} is not ${what}`);
   return data;
@@ -59,13 +59,17 @@ function choose(entries: z.infer<typeof entry>[]): string {
 }
 
 /** Follows indexes down to one image. */
-export async function findManifest(store: Store, version: string, depth = 0): Promise<z.infer<typeof imageManifest>> {
+export async function findManifest(
+  store: ImageStore,
+  version: string,
+  depth = 0,
+): Promise<z.infer<typeof imageManifest>> {
   const found = parseDocument(store, anyManifest, await store.manifest(version), "an image manifest");
   if ("config" in found) return found;
   if (depth === MAX_INDEX_DEPTH) throw new Error(`the index nests deeper than ${MAX_INDEX_DEPTH} levels`);
   return findManifest(store, choose(found.manifests), depth + 1);
 }
 
-export async function readConfig(store: Store, digest: string): Promise<ImageConfig> {
+export async function readConfig(store: ImageStore, digest: string): Promise<ImageConfig> {
   return parseDocument(store, imageConfig, await buffer(await store.blob(digest)), "an image's configuration");
 }

@@ -2,17 +2,17 @@ import { statSync } from "node:fs";
 import { messageOf } from "../kube/errors.ts";
 import { ARCHIVE_INDEX, openArchive } from "./archive.ts";
 import { contentOnDisk } from "./content.ts";
-import { type Access, openRepository } from "./docker-config.ts";
+import { openRepository, type RegistryAccess } from "./docker-config.ts";
 import type { Image } from "./image.ts";
 import type { Layer } from "./layer.ts";
-import { isReference, locate } from "./location.ts";
-import { findManifest, HOST_ARCHITECTURE, MEDIA, readConfig, type Store } from "./manifest.ts";
+import { isReference, locateImage } from "./location.ts";
+import { findManifest, HOST_ARCHITECTURE, type ImageStore, MEDIA, readConfig } from "./manifest.ts";
 
 /** Of the compressed layers, which are kept on disk. */
 const MAX_IMAGE_BYTES = 2 * 1024 ** 3;
 const DOCKER_LAYER = "application/vnd.docker.image.rootfs.diff.tar.gzip";
 
-async function imageIn(store: Store, version: string): Promise<Image> {
+async function imageIn(store: ImageStore, version: string): Promise<Image> {
   const manifest = await findManifest(store, version);
   const { architecture = HOST_ARCHITECTURE, config, rootfs } = await readConfig(store, manifest.config.digest);
   const listed = manifest.layers ?? [];
@@ -32,13 +32,13 @@ async function imageIn(store: Store, version: string): Promise<Image> {
 }
 
 /** Reads the OCI archive at that path if there is one, and else the image of that name from its registry. */
-export async function pullImage(source: string, access: Access = {}): Promise<Image> {
+export async function pullImage(source: string, access: RegistryAccess = {}): Promise<Image> {
   try {
     if (statSync(source, { throwIfNoEntry: false })?.isFile())
       return await imageIn(await openArchive(source), ARCHIVE_INDEX);
     // A mistyped file name would otherwise be asked of Docker Hub.
     if (source.endsWith(".tar") || !isReference(source)) throw new Error("it is neither a file nor an image's name");
-    return await imageIn(openRepository(source, "pull", access), locate(source).version);
+    return await imageIn(openRepository(source, "pull", access), locateImage(source).version);
   } catch (cause) {
     throw new Error(`cannot read the image ${source}: ${messageOf(cause)}`, { cause });
   }

@@ -1,16 +1,16 @@
 import { messageOf } from "../kube/errors.ts";
-import { type Access, openRepository } from "./docker-config.ts";
-import { bundle, type Image } from "./image.ts";
-import { locate } from "./location.ts";
+import { openRepository, type RegistryAccess } from "./docker-config.ts";
+import { bundleImages, type Image } from "./image.ts";
+import { locateImage } from "./location.ts";
 
 /** Sends what the registry lacks, moves the tag last, and returns the digest. Several images go under one index. */
-export async function pushImage(name: string, images: Image[], access: Access = {}): Promise<string> {
-  const { root, manifests, blobs } = bundle(images);
+export async function pushImage(name: string, images: Image[], access: RegistryAccess = {}): Promise<string> {
+  const { root, manifests, blobs } = bundleImages(images);
   try {
     const repository = openRepository(name, "pull,push", access);
     for (const blob of blobs) await repository.putBlob(blob);
     for (const manifest of manifests) await repository.putManifest(manifest.digest, manifest);
-    await repository.putManifest(locate(name).version, root);
+    await repository.putManifest(locateImage(name).version, root);
   } catch (cause) {
     throw new Error(`cannot push ${name}: ${messageOf(cause)}`, { cause });
   }

@@ -2,14 +2,21 @@ import { buffer } from "node:stream/consumers";
 import { isLoopback } from "../kube/loopback.ts";
 import { WHOLE_DIGEST } from "../workspace/inputs/image.ts";
 import { challengesIn } from "./challenge.ts";
-import { type Chunks, type Content, verified } from "./content.ts";
-import { type Answer, type Connection, causeOf, checkNext, type Question, request } from "./http.ts";
-import { DOCKER_HUB, type Location } from "./location.ts";
+import { type Chunks, type OciContent, verified } from "./content.ts";
+import {
+  detailSuffix,
+  type HttpOptions,
+  type HttpRequest,
+  type HttpResponse,
+  registryRequest,
+  requireSecure,
+} from "./http.ts";
+import { DOCKER_HUB, type ImageLocation } from "./location.ts";
 import type { Login } from "./logins.ts";
-import { MANIFEST_TYPES, type Store } from "./manifest.ts";
-import { authorize, refused } from "./token.ts";
+import { type ImageStore, MANIFEST_TYPES } from "./manifest.ts";
+import { authorize, isDenied } from "./token.ts";
 
-export interface Credentials {
+export interface RegistryCredentials {
   actions: "pull" | "pull,push";
   /** Those for the image's own registry, or for another host that it has sent us to. */
   logins(otherHost?: string): Promise<Login[]> | Login[];
@@ -20,21 +27,22 @@ export interface Credentials {
 
 const MAX_UPLOADS = 3;
 
-function expectSuccess(answer: Answer, what: string): void {
-  if (answer.status >= 300) throw new Error(`${answer.url.host} answers ${answer.status} to ${what}${causeOf(answer)}`);
+function expectSuccess(answer: HttpResponse, what: string): void {
+  if (answer.status >= 300)
+    throw new Error(`${answer.url.host} answers ${answer.status} to ${what}${detailSuffix(answer)}`);
 }
 
 /** One repository of a registry. */
-export class Repository implements Store {
+export class Repository implements ImageStore {
   readonly noun = "the registry's answer";
   private origin: URL;
   /** By origin. */
   private readonly authorizations = new Map<string, string>();
 
   constructor(
-    private readonly location: Location,
-    private readonly connection: Connection,
-    private readonly credentials: Credentials,
+    private readonly location: ImageLocation,
+    private readonly connection: HttpOptions,
+    private readonly credentials: RegistryCredentials,
   ) {
     this.origin = new URL(`https://${location.host === DOCKER_HUB ? "registry-1.docker.io" : location.host}`);
   }
@@ -45,8 +53,8 @@ export class Repository implements Store {
 
   /** By HEAD, which pull limits do not count. Undefined unless the answer says that it is a manifest, and which. */
   async digestOf(version: string): Promise<string | undefined> {
-    const question = { method: "HEAD", headers: { accept: MANIFEST_TYPES } };
-    const { status, headers } = await this.ask(`manifests/${version}`, question);
+    const outgoing = { method: "HEAD", headers: { accept: MANIFEST_TYPES } };
+    const { status, headers } = await this.request(`manifests/${version}`, outgoing);
     const [digest, type] = [headers.get("docker-content-digest") ?? "", headers.get("content-type")?.split(";")[0]];
     const sound = status === 200 && MANIFEST_TYPES.split(", ").includes(type ?? "") && WHOLE_DIGEST.test(digest);
     return sound ? digest : undefined;
@@ -56,9 +64,9 @@ export class Repository implements Store {
     return this.read("blobs", digest, { limit });
   }
 
-  async putBlob(blob: Content): Promise<void> {
+  async putBlob(blob: OciContent): Promise<void> {
     for (let uploads = 1; ; uploads++) {
-      if ((await this.ask(`blobs/${blob.digest}`, { method: "HEAD" })).status === 200) return;
+      if ((await this.request(`blobs/${blob.digest}`, { method: "HEAD" })).status === 200) return;
       const answer = await this.upload(blob);
       // The attempt that failed may have used up the upload's address, or left a part of the blob there.
       const spoilt = answer.retried && [400, 404, 416].includes(answer.status);
@@ -66,26 +74,26 @@ export class Repository implements Store {
     }
   }
 
-  async putManifest(version: string, body: Content): Promise<void> {
-    expectSuccess(await this.ask(`manifests/${version}`, { method: "PUT", body }), `the manifest for ${version}`);
+  async putManifest(version: string, body: OciContent): Promise<void> {
+    expectSuccess(await this.request(`manifests/${version}`, { method: "PUT", body }), `the manifest for ${version}`);
   }
 
-  private async upload(blob: Content): Promise<Answer> {
-    const started = await this.ask("blobs/uploads/", { method: "POST" });
+  private async upload(blob: OciContent): Promise<HttpResponse> {
+    const started = await this.request("blobs/uploads/", { method: "POST" });
     expectSuccess(started, "the start of an upload");
     const location = started.headers.get("location");
     if (!location) throw new Error(`${started.url.host} does not say where to upload`);
-    const target = checkNext(started.url, new URL(location, started.url));
+    const target = requireSecure(started.url, new URL(location, started.url));
     target.search += `${target.search ? "&" : ""}digest=${blob.digest}`;
-    return this.ask(target, { method: "PUT", body: { ...blob, mediaType: "application/octet-stream" } });
+    return this.request(target, { method: "PUT", body: { ...blob, mediaType: "application/octet-stream" } });
   }
 
-  private async read(kind: "manifests" | "blobs", version: string, question: Question): Promise<Chunks> {
-    const answer = await this.ask(`${kind}/${version}`, question);
+  private async read(kind: "manifests" | "blobs", version: string, outgoing: HttpRequest): Promise<Chunks> {
+    const answer = await this.request(`${kind}/${version}`, outgoing);
     const { url, status, body } = answer;
     if (status !== 200)
       throw new Error(
-        `${url.host} answers ${status}${status === 404 ? `: it has no ${version}` : ""}${causeOf(answer)}`,
+        `${url.host} answers ${status}${status === 404 ? `: it has no ${version}` : ""}${detailSuffix(answer)}`,
       );
     return verified(version, body);
   }
@@ -94,17 +102,17 @@ export class Repository implements Store {
    * Logs in whenever a host asks for it, since a token may expire between two requests. A refused HEAD is returned:
    * it has no body, so the request that follows it is the one to name the cause.
    */
-  private async ask(target: string | URL, question: Question): Promise<Answer> {
-    const again = (): Promise<Answer> => this.send(target, question);
+  private async request(target: string | URL, outgoing: HttpRequest): Promise<HttpResponse> {
+    const again = (): Promise<HttpResponse> => this.send(target, outgoing);
     let answer = await again();
     for (const asked = new Set<string>(); answer.status === 401 && !asked.has(answer.url.origin); ) {
       asked.add(answer.url.origin);
       answer = await this.logIn(answer, again);
     }
-    if (!refused(answer) || question.method === "HEAD") return answer;
+    if (!isDenied(answer) || outgoing.method === "HEAD") return answer;
     const { wrong, absent } = this.credentials;
     const logins = await this.loginsAt(answer.url);
-    throw new Error(`${answer.url.host} refuses ${logins.length > 0 ? wrong : absent}${causeOf(answer)}`);
+    throw new Error(`${answer.url.host} refuses ${logins.length > 0 ? wrong : absent}${detailSuffix(answer)}`);
   }
 
   /** A host that a redirect leads to never sees the registry's login. */
@@ -113,34 +121,34 @@ export class Repository implements Store {
   }
 
   /** Tries each scheme with each login, until the host that asked lets the request through. */
-  private async logIn(asking: Answer, again: () => Promise<Answer>): Promise<Answer> {
+  private async logIn(asking: HttpResponse, again: () => Promise<HttpResponse>): Promise<HttpResponse> {
     const { url, headers } = asking;
     const { repository } = this.location;
     const logins = await this.loginsAt(url);
     // After a redirect the repository may have another name.
     const moved = !url.href.startsWith(`${this.origin}v2/${repository}/`);
-    let [answer, cause]: [Answer, string?] = [asking];
+    let [answer, cause]: [HttpResponse, string?] = [asking];
     for (const challenge of challengesIn(headers.get("www-authenticate") ?? "")) {
       const scope =
         (moved && challenge.parameters.get("scope")) || `repository:${repository}:${this.credentials.actions}`;
       for (const login of [...logins, undefined]) {
-        const { authorization, complaint } = await authorize(this.connection, url, challenge, scope, login);
+        const { authorization, detail } = await authorize(this.connection, url, challenge, scope, login);
         if (authorization) {
           this.authorizations.set(url.origin, authorization);
           answer = await again();
-          if (!refused(answer) || answer.url.origin !== url.origin) return answer;
+          if (!isDenied(answer) || answer.url.origin !== url.origin) return answer;
         }
         // Why the first login failed says more than why the last resort did.
-        cause ??= authorization ? answer.complaint : complaint;
+        cause ??= authorization ? answer.detail : detail;
       }
     }
-    return { ...answer, complaint: cause ?? answer.complaint };
+    return { ...answer, detail: cause ?? answer.detail };
   }
 
-  private async send(target: string | URL, question: Question): Promise<Answer> {
-    const send = (): Promise<Answer> => {
+  private async send(target: string | URL, outgoing: HttpRequest): Promise<HttpResponse> {
+    const send = (): Promise<HttpResponse> => {
       const url = new URL(target, `${this.origin}v2/${this.location.repository}/`);
-      return request(this.connection, url, question, this.authorizations);
+      return registryRequest(this.connection, url, outgoing, this.authorizations);
     };
     try {
       return await send();

@@ -1,5 +1,5 @@
 import type { FetchContext, FetchOptions } from "ofetch";
-import { askedDelay, backoff, sleep } from "../kube/backoff.ts";
+import { backoff, retryAfterOf, sleep } from "../kube/backoff.ts";
 
 const RETRIES = 5;
 const FIRST_WAIT = 500;
@@ -12,7 +12,7 @@ const BROKEN_OFF = ["ECONNRESET", "EPIPE", "ETIMEDOUT"];
 export function retrying(longestWait = 60_000, signal?: AbortSignal): FetchOptions<"stream"> {
   async function wait({ options, response }: FetchContext<unknown, "stream">, passing: boolean): Promise<void> {
     const left = Number(options.retry);
-    const delay = (response && askedDelay(response)) ?? backoff(RETRIES - left + 1, FIRST_WAIT, Infinity);
+    const delay = (response && retryAfterOf(response)) ?? backoff(RETRIES - left + 1, FIRST_WAIT, Infinity);
     if (!passing || left === 0 || delay > longestWait) {
       options.retry = false;
       return;

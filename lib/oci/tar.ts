@@ -2,20 +2,20 @@ import { createReadStream, statSync } from "node:fs";
 import { PassThrough, type Readable, type Transform } from "node:stream";
 import { createGunzip, createZstdDecompress } from "node:zlib";
 import { extract, type Header, pack } from "tar-stream";
-import { CHUNK_BYTES, type Chunks, type Content } from "./content.ts";
+import { CHUNK_BYTES, type Chunks, type OciContent } from "./content.ts";
 
 /** One entry of a tar file. Its owner is root and its time is zero, so that equal entries give equal bytes. */
-export type Entry = { path: string } & (
+export type TarEntry = { path: string } & (
   | { content: string | Uint8Array; executable?: boolean }
   | { from: string; executable?: boolean }
-  | { blob: Content }
+  | { blob: OciContent }
   | { link: string }
   | { directory: true }
 );
 
 const HEADER_BYTES = 512;
 
-async function add(archive: ReturnType<typeof pack>, entry: Entry): Promise<void> {
+async function add(archive: ReturnType<typeof pack>, entry: TarEntry): Promise<void> {
   const header = { name: entry.path, mtime: new Date(0), uid: 0, gid: 0 };
   if ("directory" in entry) archive.entry({ ...header, name: `${entry.path}/`, type: "directory", mode: 0o755 });
   else if ("link" in entry) archive.entry({ ...header, type: "symlink", linkname: entry.link, mode: 0o777 });
@@ -32,7 +32,7 @@ async function add(archive: ReturnType<typeof pack>, entry: Entry): Promise<void
 }
 
 /** The entries as a tar file, in the order given. */
-export function writeTar(entries: Entry[]): Chunks {
+export function writeTar(entries: TarEntry[]): Chunks {
   const archive = pack();
   const fill = async (): Promise<void> => {
     for (const entry of entries) await add(archive, entry);
@@ -63,7 +63,7 @@ function decompressor(start: Buffer): Transform {
 }
 
 /** The entries of a layer. Its compression is told by its first bytes, since media types are often wrong. */
-export async function* readLayer(layer: Content): ReturnType<typeof readTar> {
+export async function* readLayer(layer: OciContent): ReturnType<typeof readTar> {
   const [start = Buffer.alloc(0)] = await layer.read().take(1).toArray();
   const plain = decompressor(start);
   yield* readTar(

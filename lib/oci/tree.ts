@@ -3,13 +3,13 @@ import type { Header } from "tar-stream";
 import type { Layer } from "./layer.ts";
 import { readLayer } from "./tar.ts";
 
-export interface Directory {
+export interface DirectoryNode {
   type: "directory";
   mode: number;
-  children: Map<string, Node>;
+  children: Map<string, TreeNode>;
 }
 
-export interface File {
+export interface FileNode {
   type: "file";
   mode: number;
   size: number;
@@ -18,7 +18,7 @@ export interface File {
   entry: number;
 }
 
-export type Node = Directory | File | { type: "link"; target: string };
+export type TreeNode = DirectoryNode | FileNode | { type: "link"; target: string };
 
 const MAX_ENTRIES = 1_000_000;
 const MAX_BYTES = 16 * 1024 ** 3;
@@ -28,12 +28,12 @@ const WHITEOUT = ".wh.";
 /** Hides what lower layers put in its directory. */
 export const OPAQUE = ".wh..wh..opq";
 
-const newDirectory = (mode = 0o755): Directory => ({ type: "directory", mode, children: new Map() });
+const newDirectory = (mode = 0o755): DirectoryNode => ({ type: "directory", mode, children: new Map() });
 
 /** Follows links as a container would, so never above the root. The path may name something that is not there. */
-export function resolve(root: Directory, path: string): { path: string; node?: Node } {
-  const trail: { name: string; node?: Node }[] = [];
-  const here = (): Node | undefined => (trail.length > 0 ? trail.at(-1)?.node : root);
+export function resolveInTree(root: DirectoryNode, path: string): { path: string; node?: TreeNode } {
+  const trail: { name: string; node?: TreeNode }[] = [];
+  const here = (): TreeNode | undefined => (trail.length > 0 ? trail.at(-1)?.node : root);
   const rest = path.split("/");
   for (let links = 0, name = rest.shift(); name !== undefined; name = rest.shift()) {
     const parent = here();
@@ -48,9 +48,9 @@ export function resolve(root: Directory, path: string): { path: string; node?: N
   return { path: `/${trail.map(({ name }) => name).join("/")}`, node: here() };
 }
 
-function makeDirectory(root: Directory, path: string): Directory {
+function makeDirectory(root: DirectoryNode, path: string): DirectoryNode {
   let directory = root;
-  for (const name of resolve(root, path).path.split("/").filter(Boolean)) {
+  for (const name of resolveInTree(root, path).path.split("/").filter(Boolean)) {
     const found = directory.children.get(name);
     const next = found?.type === "directory" ? found : newDirectory();
     directory.children.set(name, next);
@@ -61,25 +61,30 @@ function makeDirectory(root: Directory, path: string): Directory {
 
 const pathOf = ({ name }: Header): string => posix.resolve("/", name);
 
-function whiteOut(root: Directory, path: string): void {
-  const { node } = resolve(root, posix.dirname(path));
+function whiteOut(root: DirectoryNode, path: string): void {
+  const { node } = resolveInTree(root, posix.dirname(path));
   const name = posix.basename(path);
   if (node?.type !== "directory") return;
   if (name === OPAQUE) node.children.clear();
   else node.children.delete(name.slice(WHITEOUT.length));
 }
 
-function nodeFor(root: Directory, header: Header, place: Pick<File, "layer" | "entry">, old?: Node): Node | undefined {
+function nodeFor(
+  root: DirectoryNode,
+  header: Header,
+  place: Pick<FileNode, "layer" | "entry">,
+  old?: TreeNode,
+): TreeNode | undefined {
   const { type, mode, size, linkname } = header;
   if (type === "directory") return old?.type === "directory" ? { ...old, mode } : newDirectory(mode);
   if (type === "symlink") return { type: "link", target: linkname ?? "" };
   if (type === "file") return { type, mode, size, ...place };
-  const linked = type === "link" ? resolve(root, linkname ?? "").node : undefined;
+  const linked = type === "link" ? resolveInTree(root, linkname ?? "").node : undefined;
   return linked?.type === "file" ? linked : undefined;
 }
 
 /** The files that a container of these layers sees, without their content. Devices and pipes are left out. */
-export async function treeOf(layers: Layer[]): Promise<Directory> {
+export async function fileTreeOf(layers: Layer[]): Promise<DirectoryNode> {
   const root = newDirectory();
   let [entries, bytes] = [0, 0];
   for (const [layer, content] of layers.entries()) {

@@ -2,13 +2,13 @@ import { chmodSync, copyFileSync, createWriteStream, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { messageOf } from "../kube/errors.ts";
-import type { Access } from "./docker-config.ts";
+import type { RegistryAccess } from "./docker-config.ts";
 import type { Image } from "./image.ts";
 import { pullImage } from "./pull.ts";
 import { readLayer } from "./tar.ts";
-import { type Directory, type File, resolve, treeOf } from "./tree.ts";
+import { type DirectoryNode, type FileNode, fileTreeOf, resolveInTree } from "./tree.ts";
 
-export interface UnpackOptions extends Access {
+export interface UnpackOptions extends RegistryAccess {
   /** How much may be written. */
   maxBytes?: number;
 }
@@ -24,11 +24,11 @@ const TOP = "/captf";
 const MAX_FILES = 100_000;
 
 /** What is under /captf, parents first, with each link replaced by what it points to. */
-function select(root: Directory, maxBytes: number): Map<string, Directory | File> {
-  const selected = new Map<string, Directory | File>();
+function select(root: DirectoryNode, maxBytes: number): Map<string, DirectoryNode | FileNode> {
+  const selected = new Map<string, DirectoryNode | FileNode>();
   let bytes = 0;
-  function visit(path: string, ancestors: Directory[]): void {
-    const { node } = resolve(root, path);
+  function visit(path: string, ancestors: DirectoryNode[]): void {
+    const { node } = resolveInTree(root, path);
     if (!node || node.type === "link" || ancestors.some((ancestor) => ancestor === node)) return;
     selected.set(path, node);
     if (node.type === "file") bytes += node.size;
@@ -41,8 +41,12 @@ function select(root: Directory, maxBytes: number): Map<string, Directory | File
   return selected;
 }
 
-async function write({ layers }: Image, selected: Map<string, Directory | File>, directory: string): Promise<void> {
-  const files: (File & { target: string })[] = [];
+async function write(
+  { layers }: Image,
+  selected: Map<string, DirectoryNode | FileNode>,
+  directory: string,
+): Promise<void> {
+  const files: (FileNode & { target: string })[] = [];
   for (const [path, node] of selected) {
     if (node.type === "directory") mkdirSync(join(directory, path), { recursive: true });
     else files.push({ ...node, target: join(directory, path) });
@@ -71,7 +75,7 @@ async function write({ layers }: Image, selected: Map<string, Directory | File>,
 export async function unpackImage(source: string, directory: string, options: UnpackOptions = {}): Promise<Unpacked> {
   const image = await pullImage(source, options);
   try {
-    const selected = select(await treeOf(image.layers), options.maxBytes ?? 4 * 1024 ** 3);
+    const selected = select(await fileTreeOf(image.layers), options.maxBytes ?? 4 * 1024 ** 3);
     await write(image, selected, directory);
     const modes = new Map([...selected].map(([path, { mode }]) => [path, mode & 0o777]));
     return { labels: image.settings.Labels ?? {}, architecture: image.architecture, modes };

@@ -8,9 +8,9 @@ import { clusters } from "../kinds/capi.ts";
 import type { Kube } from "../kube/client.ts";
 import { applyAll } from "../kube/manifests.ts";
 import { conditionOf } from "../workspace/status/conditions.ts";
+import { SandboxDirectory } from "./directory.ts";
 import { down } from "./down.ts";
 import { exampleManifests } from "./examples.ts";
-import { Home } from "./home.ts";
 import { Progress } from "./progress.ts";
 import { up } from "./up.ts";
 
@@ -50,9 +50,14 @@ async function dayTwo(kube: Kube, progress: Progress, files: string, say: (line:
   await reaches("DriftDetected", "NoDrift");
 }
 
-async function play(home: Home, keep: boolean, say: (line: string) => void, signal: AbortSignal): Promise<void> {
-  const kube = home.kube();
-  const cloud = home.path("cloud");
+async function play(
+  sandbox: SandboxDirectory,
+  keep: boolean,
+  say: (line: string) => void,
+  signal: AbortSignal,
+): Promise<void> {
+  const kube = sandbox.kube();
+  const cloud = sandbox.path("cloud");
   const manifests = exampleManifests(cloud);
   const expected = manifests.filter(({ kind }) => kind === "TerraformCluster" || kind === "TerraformMachine").length;
   await using progress = new Progress(kube, say, signal);
@@ -76,24 +81,24 @@ async function play(home: Home, keep: boolean, say: (line: string) => void, sign
 
 /** Provisions the embedded example in a sandbox of its own. Unless it is kept, nothing is left behind. */
 export async function demo(keep: boolean, say: (line: string) => void, signal: AbortSignal): Promise<void> {
-  const home = new Home(mkdtempSync(join(tmpdir(), "captf-demo-")));
+  const sandbox = new SandboxDirectory(mkdtempSync(join(tmpdir(), "captf-demo-")));
   say("Starting a sandbox: etcd, kube-apiserver, kube-controller-manager and the CAPTF manager.");
   try {
-    await up(home, { runtime: "tofu", capi: true, manager: true, node: true, managerFlags: [] }, say, signal);
-    await play(home, keep, say, signal);
+    await up(sandbox, { runtime: "tofu", capi: true, manager: true, node: true, managerFlags: [] }, say, signal);
+    await play(sandbox, keep, say, signal);
   } catch (error) {
-    await down(home);
+    await down(sandbox);
     // The logs of a failure are worth keeping.
-    if (signal.aborted || !home.read()) rmSync(home.directory, { recursive: true, force: true });
-    else say(`The logs are in ${home.path("logs")}.`);
+    if (signal.aborted || !sandbox.read()) rmSync(sandbox.directory, { recursive: true, force: true });
+    else say(`The logs are in ${sandbox.path("logs")}.`);
     throw error;
   }
   if (keep) {
     say(
-      `\nThe sandbox is still running.\n  export KUBECONFIG=${home.kubeconfig()}\n  captf ctl sandbox down --dir ${home.directory}`,
+      `\nThe sandbox is still running.\n  export KUBECONFIG=${sandbox.kubeconfig()}\n  captf ctl sandbox down --dir ${sandbox.directory}`,
     );
     return;
   }
-  await down(home);
-  rmSync(home.directory, { recursive: true, force: true });
+  await down(sandbox);
+  rmSync(sandbox.directory, { recursive: true, force: true });
 }

@@ -5,7 +5,7 @@ import machineManifests from "../../examples/machines.yaml" with { type: "text" 
 import cluster from "../../examples/modules/cluster/main.tf" with { type: "text" };
 import machine from "../../examples/modules/machine/main.tf" with { type: "text" };
 import pool from "../../examples/modules/pool/main.tf" with { type: "text" };
-import { type Document, parseManifests } from "../kube/manifests.ts";
+import { type ParsedManifest, parseManifests } from "../kube/manifests.ts";
 
 const EXAMPLE_DIRECTORY = "/tmp/captf-example";
 
@@ -19,7 +19,7 @@ export function writeExampleModules(directory: string): void {
 }
 
 /** The example's objects, set to make their files in the given directory. */
-export function exampleManifests(directory: string): Document[] {
+export function exampleManifests(directory: string): ParsedManifest[] {
   const text = [clusterManifests, machineManifests].join("---\n");
   return parseManifests(text.replaceAll(EXAMPLE_DIRECTORY, () => JSON.stringify(directory)));
 }

@@ -1,7 +1,7 @@
 import { closeSync, existsSync, openSync, readFileSync } from "node:fs";
 import { sleep } from "../kube/backoff.ts";
 
-export interface Started {
+export interface ProcessId {
   pid: number;
   /** Tells the process from a later one that has been given its number. */
   birth?: string;
@@ -25,12 +25,12 @@ function birthOf(pid: number): string | undefined {
   }
 }
 
-export function isAlive({ pid, birth }: Started): boolean {
+export function isAlive({ pid, birth }: ProcessId): boolean {
   return birth !== undefined && birthOf(pid) === birth;
 }
 
 /** A negative number names a process group. One that has just ended is no error. */
-export function signal(pid: number, name: NodeJS.Signals): void {
+export function sendSignal(pid: number, name: NodeJS.Signals): void {
   try {
     process.kill(pid, name);
   } catch (error) {
@@ -43,7 +43,7 @@ export function startDetached(
   command: string[],
   log: string,
   options: { cwd: string; env: NodeJS.ProcessEnv },
-): Started & { exited: Promise<number> } {
+): ProcessId & { exited: Promise<number> } {
   const output = openSync(log, "a");
   try {
     const child = Bun.spawn(command, { ...options, stdin: "ignore", stdout: output, stderr: output, detached: true });
@@ -55,12 +55,12 @@ export function startDetached(
 }
 
 /** Asks, waits, and then insists. */
-export async function stop(started: Started, patience: number): Promise<void> {
+export async function stopProcess(started: ProcessId, gracePeriod: number): Promise<void> {
   if (!isAlive(started)) return;
-  signal(started.pid, "SIGTERM");
-  signal(started.pid, "SIGCONT");
-  for (const until = Date.now() + patience; isAlive(started); await sleep(20)) {
-    if (Date.now() > until) signal(-started.pid, "SIGKILL");
+  sendSignal(started.pid, "SIGTERM");
+  sendSignal(started.pid, "SIGCONT");
+  for (const until = Date.now() + gracePeriod; isAlive(started); await sleep(20)) {
+    if (Date.now() > until) sendSignal(-started.pid, "SIGKILL");
   }
 }
 

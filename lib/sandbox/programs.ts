@@ -61,9 +61,8 @@ export async function installPinned(
       ...packages,
     ];
     const child = Bun.spawn(command, { env: process.env, stdin: "ignore", stdout: "ignore", stderr: "pipe" });
-    const complaint = (await child.stderr.text()).trim().split("\n").slice(-3).join(" ");
-    if ((await child.exited) !== 0)
-      throw new Error(`${installer} could not install ${packages.join(" ")}: ${complaint}`);
+    const stderr = (await child.stderr.text()).trim().split("\n").slice(-3).join(" ");
+    if ((await child.exited) !== 0) throw new Error(`${installer} could not install ${packages.join(" ")}: ${stderr}`);
     if (!existsSync(prefix)) renameSync(join(scratch, "env"), prefix);
   } finally {
     rmSync(scratch, { recursive: true, force: true });

@@ -8,7 +8,7 @@ import { Informer } from "../kube/informer.ts";
 import { withoutKubectlAdvice } from "../workspace/decide/apply.ts";
 import { conditionOf } from "../workspace/status/conditions.ts";
 
-const PATIENCE = 180_000;
+const TIMEOUT = 180_000;
 const SHOWN = [
   "RunStarted",
   "PlanSummary",
@@ -54,7 +54,7 @@ export class Progress {
 
   async until(holds: (objects: TerraformObject[]) => boolean): Promise<void> {
     const all = (): TerraformObject[] => this.objects.flatMap((informer) => [...informer.values()]);
-    for (const deadline = Date.now() + PATIENCE; !holds(all()); await sleep(50)) {
+    for (const deadline = Date.now() + TIMEOUT; !holds(all()); await sleep(50)) {
       if (this.signal.aborted) throw new Error("interrupted");
       const failed = all()
         .map(({ status }) => conditionOf(status, "ApplyJobSucceeded"))

@@ -9,15 +9,15 @@ import { refOf } from "../kinds/index.ts";
 import { secrets } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
 import { hasCode, messageOf } from "../kube/errors.ts";
-import { applyAll, type Document, parseManifests } from "../kube/manifests.ts";
+import { applyAll, type ParsedManifest, parseManifests } from "../kube/manifests.ts";
 import { pathOf, resource } from "../kube/resource.ts";
 import { mirrorProviders } from "../module/provider-mirror.ts";
 import { stateName } from "../workspace/resources/names.ts";
 import { minimalCapiCrds } from "./capi/crds.ts";
 import { controllersRun, requestToken, startApiServer, startControllers, writeKubeconfig } from "./control-plane.ts";
+import type { SandboxDirectory } from "./directory.ts";
 import { down } from "./down.ts";
 import { writeExampleModules } from "./examples.ts";
-import type { Home } from "./home.ts";
 import { Launcher } from "./launcher.ts";
 import { freePorts, isAlive, selfCommand } from "./processes.ts";
 import { findPrograms, type Programs } from "./programs.ts";
@@ -44,7 +44,7 @@ function requireDirectory(flag: string, path: string | undefined): void {
     throw new Error(`${flag} ${path} is not a directory`);
 }
 
-function readCrds(directory: string): Document[] {
+function readCrds(directory: string): ParsedManifest[] {
   const files = readdirSync(directory).filter((name) => /\.(ya?ml|json)$/i.test(name));
   const documents = files.flatMap((name) => {
     try {
@@ -59,7 +59,7 @@ function readCrds(directory: string): Document[] {
 }
 
 /** Policies take effect a moment after they are stored. This one is stored last. */
-function policiesBite(kube: Kube): Promise<boolean> {
+function policiesEnforced(kube: Kube): Promise<boolean> {
   const key = { namespace: "default", name: stateName(refOf("TerraformCluster", { namespace: "", name: "" })) };
   const body = { apiVersion: "v1", kind: "Secret", metadata: key, type: "example.com/probe" };
   return kube
@@ -71,10 +71,10 @@ function policiesBite(kube: Kube): Promise<boolean> {
 }
 
 async function startManager(launcher: Launcher, flags: string[], capiInstalled: boolean): Promise<void> {
-  const { home, description } = launcher;
+  const { sandbox, info } = launcher;
   const [health, diagnostics] = freePorts(2).map((port) => `127.0.0.1:${port}`);
   const all = [
-    `--kubeconfig=${home.kubeconfig("manager")}`,
+    `--kubeconfig=${sandbox.kubeconfig("manager")}`,
     `--runner-image=sandbox.local/captf:${VERSION}`,
     `--health-addr=${health}`,
     `--diagnostics-address=${diagnostics}`,
@@ -84,8 +84,8 @@ async function startManager(launcher: Launcher, flags: string[], capiInstalled: 
   // The last one counts, and that may be the user's.
   const urlOf = (flag: string): string =>
     `http://127.0.0.1:${[...all.join(" ").matchAll(new RegExp(`${flag}[= ]\\S*:(\\d+)`, "g"))].at(-1)?.[1]}`;
-  description.metricsUrl = `${urlOf("--diagnostics-address")}/metrics`;
-  const command = capiInstalled ? ["manager"] : ["ctl", "sandbox", "late-manager", `--dir=${home.directory}`, "--"];
+  info.metricsUrl = `${urlOf("--diagnostics-address")}/metrics`;
+  const command = capiInstalled ? ["manager"] : ["ctl", "sandbox", "late-manager", `--dir=${sandbox.directory}`, "--"];
   launcher.start("manager", [...selfCommand(), ...command, ...all]);
   if (capiInstalled)
     await launcher.until(
@@ -97,13 +97,13 @@ async function startManager(launcher: Launcher, flags: string[], capiInstalled: 
 async function bringUp(
   launcher: Launcher,
   programs: Programs,
-  capiCrds: Document[],
+  capiCrds: ParsedManifest[],
   etcdPorts: number[],
   options: UpOptions,
 ): Promise<void> {
-  const { home } = launcher;
+  const { sandbox } = launcher;
   await startApiServer(launcher, programs, etcdPorts);
-  const kube = home.kube();
+  const kube = sandbox.kube();
   const documents = [...capiCrds, ...apiManifests(), ...managerRbac()];
   await applyAll(kube, documents);
   for (const { metadata } of documents.filter(({ kind }) => kind === definitions.kind)) {
@@ -115,24 +115,24 @@ async function bringUp(
   }
   startControllers(launcher, programs);
   for (const part of ["node", "capi"] as const) {
-    if (options[part]) launcher.start(part, [...selfCommand(), "ctl", "sandbox", part, `--dir=${home.directory}`]);
+    if (options[part]) launcher.start(part, [...selfCommand(), "ctl", "sandbox", part, `--dir=${sandbox.directory}`]);
   }
   writeKubeconfig(launcher, "manager", await requestToken(kube, MANAGER_ACCOUNT, { expirationSeconds: YEAR }));
   if (options.manager) await startManager(launcher, options.managerFlags, capiCrds.length > 0);
-  await launcher.until("the admission policies", () => policiesBite(kube));
+  await launcher.until("the admission policies", () => policiesEnforced(kube));
   await launcher.until("the controller manager", () => controllersRun(launcher, kube));
 }
 
 /** Returns when everything is ready. A sandbox that was here before comes back with its objects and states. */
 export async function up(
-  home: Home,
+  sandbox: SandboxDirectory,
   options: UpOptions,
   say: (line: string) => void,
   signal: AbortSignal,
 ): Promise<void> {
-  if (home.started().some(([, started]) => isAlive(started))) {
+  if (sandbox.started().some(([, started]) => isAlive(started))) {
     throw new Error(
-      `a sandbox is already running in ${home.directory}; end it with: captf ctl sandbox down --dir ${home.directory}`,
+      `a sandbox is already running in ${sandbox.directory}; end it with: captf ctl sandbox down --dir ${sandbox.directory}`,
     );
   }
   requireDirectory("--modules", options.modules);
@@ -141,16 +141,19 @@ export async function up(
   const capiCrds = options.capiCrds ? readCrds(options.capiCrds) : options.capi ? minimalCapiCrds() : [];
   const programs = await findPrograms(options.runtime, say, options.providers);
 
-  for (const directory of ["pki", "logs"]) mkdirSync(home.path(directory), { recursive: true, mode: 0o700 });
-  const modules = options.modules ?? home.path("modules");
+  for (const directory of ["pki", "logs"]) mkdirSync(sandbox.path(directory), { recursive: true, mode: 0o700 });
+  const modules = options.modules ?? sandbox.path("modules");
   if (!options.modules) writeExampleModules(modules);
-  mirrorProviders([programs.plugins, ...(options.providers ? [options.providers] : [])], home.path("provider-mirror"));
+  mirrorProviders(
+    [programs.plugins, ...(options.providers ? [options.providers] : [])],
+    sandbox.path("provider-mirror"),
+  );
   const [port, ...etcdPorts] = freePorts(3);
-  const description = { server: `https://127.0.0.1:${port}`, modules, runtime: programs.runtime, pids: {}, births: {} };
+  const info = { server: `https://127.0.0.1:${port}`, modules, runtime: programs.runtime, pids: {}, births: {} };
   try {
-    await bringUp(new Launcher(home, description, signal), programs, capiCrds, etcdPorts, options);
+    await bringUp(new Launcher(sandbox, info, signal), programs, capiCrds, etcdPorts, options);
   } catch (error) {
-    await down(home);
+    await down(sandbox);
     throw error;
   }
 }

@@ -1,8 +1,8 @@
-import { finished } from "node:stream/promises";
 import { promisify } from "node:util";
 import { createGunzip, gunzipSync, gzip, gzipSync } from "node:zlib";
 import { z } from "zod";
 import { isObject, parseOrUndefined } from "../encoding/json.ts";
+import { limitBytes } from "../io/bounded.ts";
 import { MAX_PARTS } from "../workspace/resources/names.ts";
 import type { StateSummary, UnreadableState } from "../workspace/snapshot.ts";
 
@@ -63,13 +63,8 @@ const TOO_LARGE = "ERR_BUFFER_TOO_LARGE";
 async function gunzipInPieces(packed: Buffer, take: (piece: Buffer) => void): Promise<void> {
   if (packed.length <= SMALL) return take(gunzipSync(packed, { maxOutputLength: MAX_STATE_BYTES }));
   const stream = createGunzip({ chunkSize: 256 * 1024 });
-  let bytes = 0;
-  stream.on("data", (piece: Buffer) => {
-    bytes += piece.length;
-    if (bytes <= MAX_STATE_BYTES) take(piece);
-    else stream.destroy(Object.assign(new Error("too large"), { code: TOO_LARGE }));
-  });
-  await finished(stream.end(packed));
+  const tooLarge = (): Error => Object.assign(new Error("too large"), { code: TOO_LARGE });
+  for await (const piece of limitBytes<Buffer>(stream.end(packed), MAX_STATE_BYTES, tooLarge)) take(piece);
 }
 
 /** Hands the content over piece by piece. If it turns out to be unreadable, the pieces count for nothing. */

@@ -2,15 +2,15 @@ import { writeSync } from "node:fs";
 import { createInterface } from "node:readline/promises";
 import type { Style } from "./layout.ts";
 
-export interface Stream extends Style {
+export interface OutputStream extends Style {
   write(text: string | Uint8Array): void;
   /** Set on a terminal. */
   rows?: number;
 }
 
 export interface Terminal {
-  out: Stream;
-  err: Stream;
+  out: OutputStream;
+  err: OutputStream;
   /** Set when a person can answer. The end of the input is an empty answer. */
   ask?(question: string): Promise<string>;
 }
@@ -30,7 +30,7 @@ function writeAll(fd: number, content: string | Uint8Array): void {
   }
 }
 
-function streamOf(stream: NodeJS.WriteStream & { fd: number }, env: NodeJS.ProcessEnv): Stream {
+function streamOf(stream: NodeJS.WriteStream & { fd: number }, env: NodeJS.ProcessEnv): OutputStream {
   return {
     write: (content) => writeAll(stream.fd, content),
     colour: Boolean(stream.isTTY) && !env.NO_COLOR && env.TERM !== "dumb",

@@ -84,7 +84,7 @@ function listRaw(kube) {
     const accept = metadataOnly ? "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1" : undefined;
     for (let next = ""; next !== undefined; ) {
       const query = { labelSelector, fieldSelector, limit: pageSize, continue: next };
-      const page = await kube.text({ method: "GET", path: pathOf(resource, {}), query, accept, patience: 4 });
+      const page = await kube.text({ method: "GET", path: pathOf(resource, {}), query, accept, timeoutFactor: 4 });
       next = /"continue":"([^"]+)"/.exec(page)?.[1];
     }
   };

@@ -1,5 +1,5 @@
 import { GC_ENV } from "../../lib/install/manager.ts";
-import { freePorts, isAlive, signal, startDetached, stop } from "../../lib/sandbox/processes.ts";
+import { freePorts, isAlive, sendSignal, startDetached, stopProcess } from "../../lib/sandbox/processes.ts";
 import { CAPTF } from "../support/programs.ts";
 import { memoryOf, say, sumOf, waitFor } from "./measure.ts";
 
@@ -24,7 +24,7 @@ export class BenchManager {
     const options = { cwd: home.directory, env: GC_ENV };
     this.process = startDetached([CAPTF, "manager", ...flags], home.log("manager"), options);
     this.pid = this.process.pid;
-    process.once("exit", () => isAlive(this.process) && signal(this.pid, "SIGKILL"));
+    process.once("exit", () => isAlive(this.process) && sendSignal(this.pid, "SIGKILL"));
     this.scraper = setInterval(() => this.scrape().catch(() => {}), 15_000);
   }
 
@@ -72,6 +72,6 @@ export class BenchManager {
 
   async [Symbol.asyncDispose]() {
     clearInterval(this.scraper);
-    await stop(this.process, 10_000);
+    await stopProcess(this.process, 10_000);
   }
 }

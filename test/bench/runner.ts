@@ -1,6 +1,6 @@
 import { cpSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { prepare } from "../../lib/sandbox/node/container.ts";
+import { prepareContainer } from "../../lib/sandbox/node/container.ts";
 import { selfCommand } from "../../lib/sandbox/processes.ts";
 import { MAIN_FILE, VALUES_FILE } from "../../lib/workspace/inputs/render.ts";
 import { CAPTF } from "../support/programs.ts";
@@ -38,7 +38,7 @@ export async function runnerRatio({ kube, sandbox: { home }, node }) {
     await createBootstrap(kube, key);
     await createMachine(kube, key);
     const pod = await promise;
-    const { command, cwd, env } = await prepare({ home, kube, description }, pod, pod.spec.containers[0]);
+    const { command, cwd, env } = await prepareContainer({ home, kube, description }, pod, pod.spec.containers[0]);
     await Bun.sleep(1500);
     const run = () => Bun.spawn([CAPTF, ...command.slice(selfCommand().length)], { cwd, env, stdout: "ignore" });
     withRunner.push(await timed(() => run().exited.then(succeeded)));

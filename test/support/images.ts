@@ -1,6 +1,6 @@
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { pull } from "../../lib/sandbox/node/images.ts";
+import { pullFolder } from "../../lib/sandbox/node/images.ts";
 import { scratch } from "./programs.ts";
 
 /** Makes `sandbox.local/<namespace>:<tag>` from a fixture module, whose text `edit` may change. */
@@ -11,5 +11,5 @@ export function publish(world, module, tag, edit = (text) => text) {
   const main = join(folder, "main.tf");
   writeFileSync(main, `${edit(readFileSync(main, "utf8"))}# ${tag}\n`);
   const image = `sandbox.local/${world.namespace}:${tag}`;
-  return { image, digest: pull(image, modules, scratch("store")).imageID.split("@")[1] };
+  return { image, digest: pullFolder(image, modules, scratch("store")).imageID.split("@")[1] };
 }

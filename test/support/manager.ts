@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { freePorts, isAlive, startDetached, stop } from "../../lib/sandbox/processes.ts";
+import { freePorts, isAlive, startDetached, stopProcess } from "../../lib/sandbox/processes.ts";
 import { scrape } from "./census.ts";
 import { CAPTF, scratch } from "./programs.ts";
 import { MANAGER_FLAGS } from "./sandbox.ts";
@@ -50,7 +50,7 @@ export async function startManager(
     },
     async [Symbol.asyncDispose]() {
       if (isAlive(started)) await metrics().catch(() => "");
-      await stop(started, 5000);
+      await stopProcess(started, 5000);
     },
   };
 }

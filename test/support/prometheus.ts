@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { freePorts, startDetached, stop } from "../../lib/sandbox/processes.ts";
+import { freePorts, startDetached, stopProcess } from "../../lib/sandbox/processes.ts";
 import { installPinned } from "../../lib/sandbox/programs.ts";
 import { scratch } from "./programs.ts";
 
@@ -33,6 +33,6 @@ export async function startPrometheus(target, credentials) {
   );
   return {
     query: async (query) => (await fetch(`http://${address}/api/v1/query?${new URLSearchParams({ query })}`)).json(),
-    [Symbol.asyncDispose]: () => stop(started, 2000),
+    [Symbol.asyncDispose]: () => stopProcess(started, 2000),
   };
 }

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { sha256 } from "../../lib/encoding/json.ts";
-import { freePorts, startDetached, stop } from "../../lib/sandbox/processes.ts";
+import { freePorts, startDetached, stopProcess } from "../../lib/sandbox/processes.ts";
 import { installPinned } from "../../lib/sandbox/programs.ts";
 import { selfSigned } from "./certificates.ts";
 import { scratch } from "./programs.ts";
@@ -35,7 +35,7 @@ export async function startRegistry() {
   return {
     host,
     crane,
-    stop: () => stop(started, 1000),
+    stop: () => stopProcess(started, 1000),
     async push(name, Labels, tag = "v1") {
       const config = await put(
         "POST",

@@ -1,7 +1,7 @@
 import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { coreEvents } from "../../lib/kube/builtin.ts";
-import { Home } from "../../lib/sandbox/home.ts";
+import { SandboxDirectory } from "../../lib/sandbox/directory.ts";
 import { isAlive } from "../../lib/sandbox/processes.ts";
 import { noteEvents, scrape } from "./census.ts";
 import { CAPTF, mustRun, pinnedPrefix, ROOT, run, scratch } from "./programs.ts";
@@ -18,7 +18,7 @@ const started: Sandbox[] = [];
 const shared = new Map<string, Promise<Sandbox>>();
 
 export class Sandbox {
-  home = new Home(scratch("sandbox"));
+  home = new SandboxDirectory(scratch("sandbox"));
   modules = scratch("modules");
   kube;
 

@@ -5,7 +5,7 @@ import { configMaps } from "../../lib/kube/builtin.ts";
 import { Kube } from "../../lib/kube/client.ts";
 import { Unreachable } from "../../lib/kube/errors.ts";
 import { eachLine } from "../../lib/kube/lines.ts";
-import { isReference, locate } from "../../lib/oci/location.ts";
+import { isReference, locateImage } from "../../lib/oci/location.ts";
 import { compress, decompress, parseState } from "../../lib/state/codec.ts";
 import { planJson, summarizePlan } from "../../lib/workspace/plan/changes.ts";
 import { decodeResult, encodeResult, planSummary } from "../../lib/workspace/run/result.ts";
@@ -90,7 +90,7 @@ test("a damaged image reference is refused, or leads to its own registry's manif
     .map(([name, at, more]) => name.slice(0, at) + more + name.slice(at));
   return fuzz(fc.oneof(inserted, ...names.map(damagedText)), (image) => {
     if (!isReference(image)) return false;
-    const { host, repository, version } = locate(image);
+    const { host, repository, version } = locateImage(image);
     const path = `/v2/${repository}/manifests/${version}`;
     expect(new URL(`https://${host}${path}`)).toMatchObject({ pathname: path, username: "", search: "", hash: "" });
     return true;

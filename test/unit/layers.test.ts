@@ -12,7 +12,7 @@ const LAYERS = [
   { state: [], oci: [], hcl: [] },
   { workspace: [] },
   { catalog: ["api", "kube"], api: ["kube"], kube: [], term: [] },
-  { encoding: [] },
+  { encoding: [], io: [] },
 ];
 
 const rowOf = (folder) => LAYERS.findIndex((row) => folder in row);

@@ -4,7 +4,7 @@ import { isObject } from "../../encoding/json.ts";
 import type { Manifest } from "../../kube/builtin.ts";
 import { messageOf } from "../../kube/errors.ts";
 import { valueAt } from "../../kube/managed-fields.ts";
-import { locate } from "../../oci/location.ts";
+import { locateImage } from "../../oci/location.ts";
 import { parseImage } from "../../workspace/inputs/image.ts";
 import { compilePath } from "./json-path.ts";
 import { podPath } from "./objects.ts";
@@ -37,7 +37,7 @@ export function matches(
   { selector, matchExact }: Pick<Injection, "selector" | "matchExact">,
   reference: string,
 ): boolean {
-  const [wanted, found] = [locate(selector), locate(reference)];
+  const [wanted, found] = [locateImage(selector), locateImage(reference)];
   return (
     wanted.host === found.host &&
     wanted.repository === found.repository &&

@@ -1,6 +1,6 @@
 import { ADDON_API, addons, imageMaps } from "../../api/addons.ts";
 import { jsonEqual } from "../../encoding/json.ts";
-import { servedIn } from "../../kube/discovery.ts";
+import { servedResources } from "../../kube/discovery.ts";
 import { Informer } from "../../kube/informer.ts";
 import type { WorkQueue } from "../../kube/queue.ts";
 import type { KubeObject } from "../../kube/resource.ts";
@@ -23,7 +23,7 @@ export async function setUpAddons(
   registry: RegistryAccess,
 ): Promise<{ informers: Informer<KubeObject>[]; queues: WorkQueue[] }> {
   const { kube, scope, log } = manager;
-  const served = await servedIn(kube, ADDON_API);
+  const served = await servedResources(kube, ADDON_API);
   if (![addons, imageMaps].every(({ plural }) => served.includes(plural))) {
     log.warn(
       `The CRDs of ${ADDON_API} are missing, so no add-on is served. Install them with captf crds, and restart.`,

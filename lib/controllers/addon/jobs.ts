@@ -10,7 +10,7 @@ import type { Operation } from "../../api/contract.ts";
 import { LABEL } from "../../api/keys.ts";
 import { rbacRoles, roleBindings, secrets, serviceAccounts } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
-import type { Target } from "../../kube/kubeconfig.ts";
+import type { ApiTarget } from "../../kube/kubeconfig.ts";
 import type { ObjectKey } from "../../kube/resource.ts";
 import { UNTRACKED } from "../../observe/dependencies.ts";
 import { observeJob } from "../../observe/jobs.ts";
@@ -43,7 +43,7 @@ export async function startCommand(
   { jobs, settings }: Manager,
   { addon, images }: Situation,
   { action, job: name }: Attempt & { job: string },
-  target: Target,
+  target: ApiTarget,
 ): Promise<void> {
   const { spec } = addon;
   const secret = { namespace: addon.metadata.namespace, name };

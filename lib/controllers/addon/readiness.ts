@@ -5,7 +5,7 @@ import { Deletions } from "../../addons/deletions.ts";
 import { Discovery } from "../../addons/discovery.ts";
 import { failure } from "../../addons/engine.ts";
 import { fingerprint } from "../../encoding/json.ts";
-import type { Target } from "../../kube/kubeconfig.ts";
+import type { ApiTarget } from "../../kube/kubeconfig.ts";
 
 const TIMEOUT = 20_000;
 
@@ -13,7 +13,7 @@ const TIMEOUT = 20_000;
 export class ReadinessChecker {
   private current?: { id: string; discovery: Discovery; deletions: Deletions; stop: AbortController };
 
-  async check(target: Target, { addon, record: { last } }: Situation, signal: AbortSignal): Promise<Pods> {
+  async check(target: ApiTarget, { addon, record: { last } }: Situation, signal: AbortSignal): Promise<Pods> {
     const id = fingerprint([target, last?.endedAt]);
     if (this.current?.id !== id) {
       const stop = new AbortController();

@@ -9,7 +9,7 @@ import { sample } from "../../catalog/metrics.ts";
 import { printable, truncate } from "../../encoding/text.ts";
 import { jobs } from "../../kube/builtin.ts";
 import { hasCode } from "../../kube/errors.ts";
-import type { Target } from "../../kube/kubeconfig.ts";
+import type { ApiTarget } from "../../kube/kubeconfig.ts";
 import { startTimeout } from "../../workspace/run/outcome.ts";
 import type { Manager } from "../manager.ts";
 import type { CommandState } from "./jobs.ts";
@@ -28,7 +28,7 @@ export class AddonRuns {
   ) {}
 
   /** Tells whether it failed. */
-  async start({ action, why }: Extract<Decision, { do: "start" }>, target: Target): Promise<boolean> {
+  async start({ action, why }: Extract<Decision, { do: "start" }>, target: ApiTarget): Promise<boolean> {
     const { manager, situation, stored } = this;
     const { addon, images } = situation;
     const { metadata, spec } = addon;
@@ -85,7 +85,7 @@ export class AddonRuns {
   }
 
   /** `target` is needed only for what a command has printed. Tells whether it failed. */
-  async recordResult(open: Open, { error, made }: CommandResult, target?: Target): Promise<boolean> {
+  async recordResult(open: Open, { error, made }: CommandResult, target?: ApiTarget): Promise<boolean> {
     const { metadata, spec } = this.situation.addon;
     if (error !== undefined) return this.end(open, failure(error));
     if (open.action === "remove") return this.end(open, { deleted: [], left: [] });
@@ -97,7 +97,7 @@ export class AddonRuns {
     );
   }
 
-  private workplace(target: Target): Workplace {
+  private workplace(target: ApiTarget): Workplace {
     return { target, ledger: this.stored, signal: this.signal, mayWrite: this.manager.mayWrite };
   }
 

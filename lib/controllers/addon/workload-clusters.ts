@@ -7,7 +7,7 @@ import { backoff } from "../../kube/backoff.ts";
 import { secrets } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import { ApiError, messageOf, Unreachable } from "../../kube/errors.ts";
-import type { Target } from "../../kube/kubeconfig.ts";
+import type { ApiTarget } from "../../kube/kubeconfig.ts";
 import { WorkQueue } from "../../kube/queue.ts";
 import { keyOf, type ObjectKey } from "../../kube/resource.ts";
 
@@ -17,7 +17,7 @@ const PROBES = 64;
 const RETRY = { base: 1000, cap: 60_000 };
 
 interface Known {
-  target: Target;
+  target: ApiTarget;
   id: string;
   /** Undefined before the first probe, and after a failure that raises doubt. */
   answers?: boolean;
@@ -28,7 +28,7 @@ interface Known {
 }
 
 /** Undefined while the first probe is under way. */
-export type ClusterAccess = { target: Target } | Hindrance | undefined;
+export type ClusterAccess = { target: ApiTarget } | Hindrance | undefined;
 
 /** Which workload clusters answer. Probes run apart from the reconciles, so that a dead cluster holds no worker. */
 export class WorkloadClusters {
@@ -48,7 +48,7 @@ export class WorkloadClusters {
     const name = kubeconfigName(cluster.name);
     const secret = await this.kube.get(secrets, { namespace: cluster.namespace, name });
     if (!secret) return { reason: "WaitingForCluster", message: `Waiting for the Secret ${name}.` };
-    let target: Target;
+    let target: ApiTarget;
     try {
       target = tenantTarget(secret);
     } catch (error) {

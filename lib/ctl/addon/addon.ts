@@ -5,7 +5,7 @@ import { failure, type Outcome } from "../../addons/engine.ts";
 import type { AddonStatus, ApplySpec } from "../../api/addons.ts";
 import { applySpec } from "../../api/schemas/addon.ts";
 import { timestamp } from "../../encoding/text.ts";
-import type { Target } from "../../kube/kubeconfig.ts";
+import type { ApiTarget } from "../../kube/kubeconfig.ts";
 import { microTime } from "../../kube/resource.ts";
 import { counted } from "../../term/layout.ts";
 import type { AddonFile } from "./file.ts";
@@ -16,7 +16,7 @@ import { applyAddon, type Bench, removeAddon } from "./work.ts";
 
 /** The cluster of a run. */
 export interface Site {
-  target: Target;
+  target: ApiTarget;
   /** The directory of its inventories. */
   ledgers: string;
   signal: AbortSignal;

@@ -4,7 +4,7 @@ import { readObjects } from "../../addons/read.ts";
 import { type Addon, addons } from "../../api/addons.ts";
 import { secrets } from "../../kube/builtin.ts";
 import { Informer } from "../../kube/informer.ts";
-import type { Target } from "../../kube/kubeconfig.ts";
+import type { ApiTarget } from "../../kube/kubeconfig.ts";
 import { counted } from "../../term/layout.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import type { Ctl } from "../context.ts";
@@ -19,7 +19,7 @@ import { Voice } from "./voice.ts";
 /** How soon a rotated kubeconfig is noticed, and a change by a user who may not watch. */
 const POLL = 10_000;
 
-async function workloadOf({ kube }: Ctl, { metadata: { namespace }, spec }: Addon): Promise<Target> {
+async function workloadOf({ kube }: Ctl, { metadata: { namespace }, spec }: Addon): Promise<ApiTarget> {
   const name = kubeconfigName(spec.clusterName);
   const secret = await kube.get(secrets, { namespace, name });
   if (!secret) throw new Error(`there is no Secret ${name} yet; wait for the control plane of ${spec.clusterName}`);

@@ -5,7 +5,7 @@ import type { ApplySpec } from "../../api/addons.ts";
 import { jsonEqual } from "../../encoding/json.ts";
 import { type Pod, pods } from "../../kube/builtin.ts";
 import { Informer } from "../../kube/informer.ts";
-import type { Target } from "../../kube/kubeconfig.ts";
+import type { ApiTarget } from "../../kube/kubeconfig.ts";
 import { PortForwarder } from "../../kube/port-forward.ts";
 import { causeIn } from "../errors.ts";
 import { Bell } from "./bell.ts";
@@ -14,7 +14,7 @@ import { Logs } from "./logs.ts";
 import type { Voice } from "./voice.ts";
 
 interface Applied {
-  target: Target;
+  target: ApiTarget;
   spec: ApplySpec;
   objects: Identity[];
 }

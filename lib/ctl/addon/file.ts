@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import type { z } from "zod";
 import { objectsIn } from "../../addons/core/objects.ts";
 import { isObject } from "../../encoding/json.ts";
-import { yamlDocuments } from "../../encoding/yaml/read.ts";
+import { readYamlDocuments } from "../../encoding/yaml/read.ts";
 import type { Manifest } from "../../kube/builtin.ts";
 import { messageOf } from "../../kube/errors.ts";
 import { APIS, type Doc, type Kind, SCHEMAS, TILT_ONLY } from "./schemas.ts";
@@ -76,7 +76,7 @@ function parse(content: Buffer, directory: string): AddonFile {
     directory,
     warnings: [],
   };
-  for (const document of yamlDocuments(content))
+  for (const document of readYamlDocuments(content))
     for (const object of objectsIn(document)) {
       const where = `${document.label}, ${object.kind} ${object.metadata.name}`;
       try {

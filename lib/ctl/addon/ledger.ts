@@ -1,9 +1,10 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { z } from "zod";
 import { type Entry, entry } from "../../addons/core/inventory.ts";
 import type { Ledger } from "../../addons/engine.ts";
 import { fingerprint, parseOrUndefined } from "../../encoding/json.ts";
+import { writeFileAtomic } from "../../io/atomic-write.ts";
 import { namespaces } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import { ignoring } from "../../kube/errors.ts";
@@ -36,10 +37,8 @@ export class FileLedger implements Ledger {
   }
 
   async save(inventory: Entry[]): Promise<void> {
-    const draft = `${this.path}.${process.pid}`;
     mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
-    writeFileSync(draft, JSON.stringify({ version: 1, inventory }), { flush: true });
-    renameSync(draft, this.path);
+    writeFileAtomic(this.path, JSON.stringify({ version: 1, inventory }));
     this.inventory = inventory;
   }
 

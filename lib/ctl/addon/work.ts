@@ -6,12 +6,12 @@ import { type Inputs, timeoutOf } from "../../addons/core/prepare.ts";
 import { applyYaml, type Outcome, removeApplied, takePrinted } from "../../addons/engine.ts";
 import { kubeconfigText } from "../../addons/kubeconfig.ts";
 import type { AddonCommand } from "../../api/addons.ts";
-import type { Target } from "../../kube/kubeconfig.ts";
+import type { ApiTarget } from "../../kube/kubeconfig.ts";
 import type { FileLedger } from "./ledger.ts";
 import type { Voice } from "./voice.ts";
 
 export interface Bench {
-  target: Target;
+  target: ApiTarget;
   ledger: FileLedger;
   /** Where commands run. */
   directory: string;

@@ -1,13 +1,13 @@
 import { CAPI_API } from "../../kinds/capi.ts";
 import { ADAPTERS } from "../../kinds/index.ts";
-import { servedIn } from "../../kube/discovery.ts";
+import { servedResources } from "../../kube/discovery.ts";
 import { ignoring } from "../../kube/errors.ts";
 import { type Finding, ok, problem } from "./finding.ts";
 import type { Survey } from "./survey.ts";
 
 /** The CRD of an optional kind is needed only once an object has that kind for its owner. */
 export async function checkCapi(survey: Survey): Promise<Finding[]> {
-  const served = await servedIn(survey.ctl.kube, CAPI_API);
+  const served = await servedResources(survey.ctl.kube, CAPI_API);
   const absent = ADAPTERS.filter(({ owner }) => !served.includes(owner.plural));
   if (absent.length === 0) return [ok(`${CAPI_API} is served.`)];
   const lacks = `${CAPI_API} lacks ${absent.map(({ owner }) => owner.kind).join(", ")}`;

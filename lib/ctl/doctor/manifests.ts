@@ -5,7 +5,7 @@ import { isObject, jsonEqual } from "../../encoding/json.ts";
 import { admissionPolicies } from "../../install/admission-policies.ts";
 import { customResourceDefinitions } from "../../install/crds.ts";
 import type { Manifest } from "../../kube/builtin.ts";
-import { servedIn } from "../../kube/discovery.ts";
+import { servedResources } from "../../kube/discovery.ts";
 import { resourceOf } from "../../kube/manifests.ts";
 import type { Resource } from "../../kube/resource.ts";
 import { asUnknown, type Finding, orOk, problem, type Step, some } from "./finding.ts";
@@ -70,7 +70,9 @@ async function compare(survey: Survey, shipped: Manifest[]): Promise<Finding[]> 
 
 export async function checkCrds(survey: Survey): Promise<Finding[]> {
   const shipped = customResourceDefinitions();
-  const served = (await Promise.all([API_VERSION, ADDON_API].map((api) => servedIn(survey.ctl.kube, api)))).flat();
+  const served = (
+    await Promise.all([API_VERSION, ADDON_API].map((api) => servedResources(survey.ctl.kube, api)))
+  ).flat();
   const absent = shipped.filter(({ metadata }) => !served.includes(metadata.name.split(".")[0] ?? ""));
   const findings = await compare(survey, shipped).catch((error) =>
     absent.length > 0 ? missing(survey, absent) : asUnknown("All are served, but were not compared")(error),

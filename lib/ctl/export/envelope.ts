@@ -1,5 +1,7 @@
-import { open, realpath, rename, rm, stat } from "node:fs/promises";
+import { realpath, stat } from "node:fs/promises";
 import type { Decrypter, Encrypter } from "age-encryption";
+import { writeStreamAtomic } from "../../io/atomic-write.ts";
+import { limitBytes } from "../../io/bounded.ts";
 import { messageOf } from "../../kube/errors.ts";
 import { eachLine } from "../../kube/lines.ts";
 
@@ -49,30 +51,21 @@ export async function seal(
   if ((await stat(file).catch(() => undefined))?.isFile() === false)
     throw new Unfit("is not a regular file; give -f the name of one");
   const final = await realpath(file).catch(() => file);
-  const temporary = `${final}.${crypto.randomUUID().slice(0, 8)}.tmp`;
-  await using handle = await open(temporary, "wx", 0o600);
-  try {
-    const packed = streamOf(lines, limit).pipeThrough(new CompressionStream("gzip"));
-    for await (const chunk of await encrypter.encrypt(packed)) await handle.appendFile(chunk);
-    await handle.sync();
-    await rename(temporary, final);
-    return (await handle.stat()).size;
-  } finally {
-    await rm(temporary, { force: true });
-  }
+  const packed = streamOf(lines, limit).pipeThrough(new CompressionStream("gzip"));
+  return writeStreamAtomic(final, await encrypter.encrypt(packed), 0o600);
 }
 
 /** Stops at a limit, so that a small file which unpacks without end costs little. */
 async function* unpacked(file: Blob, decrypter: Decrypter, limit: number): AsyncGenerator<Uint8Array> {
-  let total = 0;
+  let empty = true;
   let unbroken = 0;
   try {
     const packed = (await decrypter.decrypt(file.stream())) as ReadableStream;
-    for await (const chunk of packed.pipeThrough<Uint8Array>(new DecompressionStream("gzip"))) {
+    const plain = packed.pipeThrough<Uint8Array>(new DecompressionStream("gzip"));
+    for await (const chunk of limitBytes(plain, limit, tooLarge)) {
       const end = chunk.lastIndexOf(NEWLINE);
-      total += chunk.length;
+      empty = false;
       unbroken = end < 0 ? unbroken + chunk.length : chunk.length - end;
-      if (total > limit) throw tooLarge();
       if (unbroken > MAX_LINE) throw foreign();
       yield chunk;
     }
@@ -82,7 +75,7 @@ async function* unpacked(file: Blob, decrypter: Decrypter, limit: number): Async
     if (message.includes("no identity matched"))
       throw new Unfit("is encrypted for another key; give --identity the key of one of its recipients");
     // What age has vouched for, and gzip cannot begin to read, was never an export.
-    throw total === 0 && error instanceof TypeError ? foreign() : damaged("is cut short or damaged");
+    throw empty && error instanceof TypeError ? foreign() : damaged("is cut short or damaged");
   }
 }
 

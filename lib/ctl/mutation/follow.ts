@@ -5,7 +5,7 @@ import { hasCode } from "../../kube/errors.ts";
 import { Informer } from "../../kube/informer.ts";
 import type { KubeObject, Resource } from "../../kube/resource.ts";
 import { hanging, span } from "../../term/layout.ts";
-import type { Stream } from "../../term/terminal.ts";
+import type { OutputStream } from "../../term/terminal.ts";
 import { withoutKubectlAdvice } from "../../workspace/decide/apply.ts";
 import type { Ctl } from "../context.ts";
 import { draw } from "../print.ts";
@@ -37,13 +37,13 @@ export class Follower {
   private constructor(
     private readonly ctl: Ctl,
     private readonly goals: Goal[],
-    private readonly stream: Stream,
+    private readonly stream: OutputStream,
   ) {
     this.began = ctl.now();
   }
 
   /** Comes before the write, so that exactly the Events after it are new. */
-  static async begin(ctl: Ctl, goals: Goal[], stream: Stream): Promise<Follower> {
+  static async begin(ctl: Ctl, goals: Goal[], stream: OutputStream): Promise<Follower> {
     const follower = new Follower(ctl, goals, stream);
     const only = goals.length === 1 ? goals[0]?.target.object.metadata.name : undefined;
     const scopes = Map.groupBy(

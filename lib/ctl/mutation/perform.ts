@@ -1,6 +1,6 @@
 import { messageOf } from "../../kube/errors.ts";
 import { warningLines } from "../../term/layout.ts";
-import { confirm, type Stream } from "../../term/terminal.ts";
+import { confirm, type OutputStream } from "../../term/terminal.ts";
 import type { Ctl } from "../context.ts";
 import { withNextStep } from "../errors.ts";
 import { draw, isForPrograms, show } from "../print.ts";
@@ -38,7 +38,7 @@ async function applyAndAudit(ctl: Ctl, plan: Plan, { command }: Consent, outcome
   if (failure) throw new Error(outcome.written.length > 0 ? `only partly done: ${failure}` : failure);
 }
 
-async function carryOut(ctl: Ctl, plan: Plan, consent: Consent, outcome: Outcome, human: Stream): Promise<void> {
+async function carryOut(ctl: Ctl, plan: Plan, consent: Consent, outcome: Outcome, human: OutputStream): Promise<void> {
   const needed = plan.changes.length > 0;
   if (consent.dryRun) return human.write(needed ? "\nThis was a dry run; nothing was changed.\n" : "");
   if (needed && !consent.yes) await confirm(ctl.terminal);

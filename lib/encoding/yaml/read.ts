@@ -4,7 +4,7 @@ import { parseSyntax } from "./syntax.ts";
 import { escapedForYaml } from "./write.ts";
 
 /** What the API server takes in one request. It holds for a document as written, and with its aliases expanded. */
-export const MAX_DOCUMENT_BYTES = 3 * 1024 * 1024;
+export const MAX_YAML_DOCUMENT_BYTES = 3 * 1024 * 1024;
 const MAX_DEPTH = 200;
 
 export interface YamlDocument {
@@ -40,7 +40,8 @@ function resolveAliases(contents: unknown): Map<unknown, Node> {
       size.bytes += bytes;
       size.depth = Math.max(size.depth, depth + Number(!isPair(node)));
     }
-    if (size.bytes > MAX_DOCUMENT_BYTES) throw new Error(`its aliases expand to more than ${MAX_DOCUMENT_BYTES} bytes`);
+    if (size.bytes > MAX_YAML_DOCUMENT_BYTES)
+      throw new Error(`its aliases expand to more than ${MAX_YAML_DOCUMENT_BYTES} bytes`);
     if (size.depth > MAX_DEPTH) throw new Error(`it nests deeper than ${MAX_DEPTH} levels`);
     anchored.size = size;
     return size;
@@ -90,8 +91,8 @@ function dataOf(contents: unknown, lineOf: (offset: number) => number): unknown 
 }
 
 function readDocument(text: string, firstLine: number): unknown {
-  if (Buffer.byteLength(text) > MAX_DOCUMENT_BYTES)
-    throw new Error(`it is above the limit of ${MAX_DOCUMENT_BYTES} bytes`);
+  if (Buffer.byteLength(text) > MAX_YAML_DOCUMENT_BYTES)
+    throw new Error(`it is above the limit of ${MAX_YAML_DOCUMENT_BYTES} bytes`);
   const lines = text.replace(/^---#/, "--- #").replaceAll("\x85", "\n");
   const { contents, fault, lineOf } = parseSyntax(lines.endsWith("\n") ? lines : `${lines}\n`);
   if (fault?.tooDeep) throw new Error(`it nests deeper than ${MAX_DEPTH} levels`);
@@ -122,7 +123,7 @@ function jsonObjects(text: string): string[] | undefined {
 }
 
 /** A file's documents as kubectl reads them, without the empty ones. */
-export function* yamlDocuments(content: Buffer | string): Generator<YamlDocument> {
+export function* readYamlDocuments(content: Buffer | string): Generator<YamlDocument> {
   const text = (typeof content === "string" ? content : decodeText(content))
     .replace(/(?<=^|\n)\ufeff/g, "")
     .replace(/\r\n?/g, "\n");

@@ -30,6 +30,6 @@ export function yamlText(value: unknown): string {
   return escapedForYaml(document.toString({ lineWidth: 0, doubleQuotedAsJSON: true }));
 }
 
-export function yamlDocuments(values: unknown[]): string {
+export function yamlStream(values: unknown[]): string {
   return values.map((value) => `---\n${yamlText(value)}`).join("");
 }

@@ -1,6 +1,6 @@
 import { chmodSync, copyFileSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { Entry } from "../../oci/tar.ts";
+import type { TarEntry } from "../../oci/tar.ts";
 import type { FileSelection } from "../files/selection.ts";
 
 /** Each link is replaced by what it points to. */
@@ -18,7 +18,7 @@ export function copyContents(from: string, { packed }: FileSelection, to: string
 }
 
 /** A directory of this machine, as the entries of a layer that has it at `target`. */
-export function entriesOf(directory: string, target: string): Entry[] {
+export function entriesOf(directory: string, target: string): TarEntry[] {
   return ["", ...readdirSync(directory, { recursive: true, encoding: "utf8" })].map((name) => {
     const [from, path] = [join(directory, name), join(target, name)];
     const found = statSync(from);

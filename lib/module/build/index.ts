@@ -2,12 +2,12 @@ import { existsSync, mkdtempSync, realpathSync, rmSync, statSync } from "node:fs
 import { tmpdir } from "node:os";
 import { join, resolve as resolvePath } from "node:path";
 import { writeArchive } from "../../oci/archive.ts";
-import { bundle, type Image, makeImage, NON_ROOT } from "../../oci/image.ts";
+import { bundleImages, type Image, makeImage, NON_ROOT } from "../../oci/image.ts";
 import { HOST_ARCHITECTURE } from "../../oci/manifest.ts";
 import { pullImage } from "../../oci/pull.ts";
 import { pushImage } from "../../oci/push.ts";
-import type { Entry } from "../../oci/tar.ts";
-import { OPAQUE, resolve, treeOf } from "../../oci/tree.ts";
+import type { TarEntry } from "../../oci/tar.ts";
+import { fileTreeOf, OPAQUE, resolveInTree } from "../../oci/tree.ts";
 import { POD_PATHS } from "../../workspace/resources/pod-paths.ts";
 import { DEFAULT_ARCHIVE } from "../files/names.ts";
 import { requireDirectory, requireModule } from "../paths.ts";
@@ -50,7 +50,7 @@ async function assemble(options: BuildOptions, scratch: string): Promise<Image> 
   const declared = declaredLabels(options);
   const runtime = findRuntime(options.runtime, scratch);
   const base = options.base === undefined ? undefined : await pullBase(options.base, signal);
-  const tree = await treeOf(base?.layers ?? []);
+  const tree = await fileTreeOf(base?.layers ?? []);
   say(`Runtime ${runtime.name} ${runtime.version}`);
   const { module, providers } = await stageFiles({
     ...options,
@@ -61,8 +61,8 @@ async function assemble(options: BuildOptions, scratch: string): Promise<Image> 
   });
   const programs = providers.flat().flatMap((entry) => ("from" in entry && entry.executable ? entry.from : []));
   // The base may be another module's image, whose files must not mix with these.
-  const cleared = [POD_PATHS.module, POD_PATHS.providers].flatMap((path): Entry[] =>
-    resolve(tree, path).node ? [{ path: join(path, OPAQUE), content: "" }] : [],
+  const cleared = [POD_PATHS.module, POD_PATHS.providers].flatMap((path): TarEntry[] =>
+    resolveInTree(tree, path).node ? [{ path: join(path, OPAQUE), content: "" }] : [],
   );
   return makeImage(
     [
@@ -95,5 +95,5 @@ export async function buildModule(options: BuildOptions): Promise<string> {
     await pushImage(tag, [image], { signal });
     say(`Pushed ${tag}`);
   }
-  return bundle([image]).root.digest;
+  return bundleImages([image]).root.digest;
 }

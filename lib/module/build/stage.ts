@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { RuntimeName } from "../../api/contract.ts";
 import { HOST_ARCHITECTURE } from "../../oci/manifest.ts";
-import type { Entry } from "../../oci/tar.ts";
+import type { TarEntry } from "../../oci/tar.ts";
 import { DEPENDENCY_LOCK_FILE } from "../../runner/working-directory.ts";
 import { POD_PATHS } from "../../workspace/resources/pod-paths.ts";
 import { layOutModule, type ModuleLayout } from "../files/layout.ts";
@@ -29,12 +29,12 @@ export interface StageOptions {
 }
 
 export interface StagedFiles {
-  module: Entry[];
-  providers: Entry[][];
+  module: TarEntry[];
+  providers: TarEntry[][];
 }
 
 /** Unpacked, so that a Job links to them and unzips nothing. */
-function stageProviders(installed: string, { module, say }: StageOptions): Entry[][] {
+function stageProviders(installed: string, { module, say }: StageOptions): TarEntry[][] {
   if (!existsSync(installed)) return [];
   const locked = existsSync(join(module, DEPENDENCY_LOCK_FILE))
     ? readFileSync(join(module, DEPENDENCY_LOCK_FILE), "utf8")

@@ -1,8 +1,9 @@
 import { basename } from "node:path";
 import { caRoots } from "../../oci/image.ts";
 import { HOST_ARCHITECTURE } from "../../oci/manifest.ts";
-import type { Entry } from "../../oci/tar.ts";
-import { type Directory, resolve } from "../../oci/tree.ts";
+import type { TarEntry } from "../../oci/tar.ts";
+import type { DirectoryNode } from "../../oci/tree.ts";
+import { resolveInTree } from "../../oci/tree.ts";
 import { elfRequirements } from "./elf.ts";
 
 /** Where Go programs look for roots. */
@@ -14,9 +15,9 @@ const ROOT_FILES = [
 ];
 
 /** What the programs need and the base lacks. Paths go through the base's links, which a directory would replace. */
-export function systemFiles(programs: string[], base: Directory): Entry[] {
-  const has = (path: string): boolean => resolve(base, path).node?.type === "file";
-  const files: Entry[] = ROOT_FILES.some(has) ? [] : [caRoots()];
+export function systemFiles(programs: string[], base: DirectoryNode): TarEntry[] {
+  const has = (path: string): boolean => resolveInTree(base, path).node?.type === "file";
+  const files: TarEntry[] = ROOT_FILES.some(has) ? [] : [caRoots()];
   for (const program of programs) {
     const { architecture = HOST_ARCHITECTURE, loader, libraries = [] } = elfRequirements(program) ?? {};
     const name = basename(program);
@@ -28,5 +29,5 @@ export function systemFiles(programs: string[], base: Directory): Entry[] {
       throw new Error(`${name} needs the loader ${loader}; pass a --base that has it`);
     files.push({ path: loader, from: loader, executable: true });
   }
-  return files.map((file) => ({ ...file, path: resolve(base, file.path).path }));
+  return files.map((file) => ({ ...file, path: resolveInTree(base, file.path).path }));
 }

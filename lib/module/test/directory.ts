@@ -5,13 +5,13 @@ import {
   readdirSync,
   readFileSync,
   realpathSync,
-  renameSync,
   rmSync,
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { parseOrUndefined } from "../../encoding/json.ts";
+import { writeFileAtomic } from "../../io/atomic-write.ts";
 import { ROLE_NAMES } from "../../kinds/index.ts";
 import type { FetchedState, StateBackend, StateVersion } from "../../runner/backend.ts";
 import { workingDirectoryIn } from "../../runner/working-directory.ts";
@@ -118,9 +118,7 @@ export class TestDirectory implements StateBackend {
   }
 
   async save({ raw }: StateVersion): Promise<void> {
-    const file = join(this.path, STATE_FILE);
-    writeFileSync(`${file}.new`, raw, { flush: true });
-    renameSync(`${file}.new`, file);
+    writeFileAtomic(join(this.path, STATE_FILE), raw);
   }
 
   /** `unsaved` does this job here. */

@@ -6,7 +6,7 @@ import { CAPI_API, machineSpecOf } from "../../kinds/capi.ts";
 import { adapterOf } from "../../kinds/index.ts";
 import { referredName } from "../../kinds/owners.ts";
 import type { Kube } from "../../kube/client.ts";
-import { servedIn } from "../../kube/discovery.ts";
+import { servedResources } from "../../kube/discovery.ts";
 import { Informer } from "../../kube/informer.ts";
 import type { KubeObject, ObjectMeta, Resource } from "../../kube/resource.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
@@ -136,10 +136,10 @@ class StandIn {
     if (!infra.metadata.deletionTimestamp)
       await this.own(objects, infra, [resource, owner], cluster.metadata.name, true);
     if (!infra.status?.initialization?.provisioned) return;
-    const upward = kind.upward(infra, owner);
-    if (differs(owner.spec, upward.spec)) owner = await this.patch(owners, owner, { spec: upward.spec });
+    const copied = kind.copiedToOwner(infra, owner);
+    if (differs(owner.spec, copied.spec)) owner = await this.patch(owners, owner, { spec: copied.spec });
     const status = {
-      ...upward.status,
+      ...copied.status,
       phase: "Provisioned",
       initialization: { ...owner.status?.initialization, infrastructureProvisioned: true },
     };
@@ -185,7 +185,7 @@ class StandIn {
 }
 
 export async function runCapi(kube: Kube, signal: AbortSignal): Promise<void> {
-  const served = await servedIn(kube, CAPI_API);
+  const served = await servedResources(kube, CAPI_API);
   const standIn = new StandIn(
     kube,
     CAPI_KINDS.filter(({ resource }) => served.includes(resource.plural)),

@@ -11,14 +11,14 @@ export interface CapiKind {
   resource: Resource<CapiObject>;
   infrastructure: string;
   /** What is copied from provisioned infrastructure. */
-  upward(infrastructure: TerraformObject, owner: CapiObject): { spec: object; status: object };
+  copiedToOwner(infrastructure: TerraformObject, owner: CapiObject): { spec: object; status: object };
 }
 
 export const CAPI_KINDS: CapiKind[] = [
   {
     resource: clusters,
     infrastructure: "TerraformCluster",
-    upward: ({ spec, status }: TerraformCluster, owner) => ({
+    copiedToOwner: ({ spec, status }: TerraformCluster, owner) => ({
       spec:
         owner.spec?.controlPlaneEndpoint?.host || !spec.controlPlaneEndpoint?.host
           ? {}
@@ -29,7 +29,7 @@ export const CAPI_KINDS: CapiKind[] = [
   {
     resource: machines,
     infrastructure: "TerraformMachine",
-    upward: ({ spec, status }: TerraformMachine) => ({
+    copiedToOwner: ({ spec, status }: TerraformMachine) => ({
       spec: { providerID: spec.providerID },
       status: { addresses: status?.addresses ?? null, failureDomain: status?.failureDomain ?? null },
     }),
@@ -37,7 +37,7 @@ export const CAPI_KINDS: CapiKind[] = [
   {
     resource: machinePools,
     infrastructure: "TerraformMachinePool",
-    upward: ({ spec, status }: TerraformMachinePool) => ({
+    copiedToOwner: ({ spec, status }: TerraformMachinePool) => ({
       spec: { providerIDList: spec.providerIDList?.length ? spec.providerIDList : null },
       status: { replicas: status?.replicas },
     }),

@@ -5,19 +5,19 @@ import type { Kube } from "../../kube/client.ts";
 import { messageOf } from "../../kube/errors.ts";
 import { POD_PATHS } from "../../workspace/resources/pod-paths.ts";
 import { requestToken } from "../control-plane.ts";
-import type { Description, Home } from "../home.ts";
+import type { SandboxDirectory, SandboxInfo } from "../directory.ts";
 import { selfCommand } from "../processes.ts";
-import { pull } from "./images.ts";
+import { pullFolder } from "./images.ts";
 import { placeFile, podRoot } from "./pod-files.ts";
 
-export interface NodeSetting {
-  home: Home;
+export interface NodeContext {
+  sandbox: SandboxDirectory;
   kube: Kube;
-  description: Description;
+  info: SandboxInfo;
 }
 
 /** The container cannot start yet, for a reason that a kubelet would report under this name. */
-export class Waiting extends Error {
+export class ContainerWaiting extends Error {
   constructor(
     readonly reason: "ErrImagePull" | "CreateContainerConfigError" | "ContainerCreating",
     message: string,
@@ -26,7 +26,7 @@ export class Waiting extends Error {
   }
 }
 
-export interface Launch {
+export interface ContainerProcess {
   command: string[];
   cwd: string;
   env: Record<string, string>;
@@ -53,30 +53,30 @@ async function dataOf(
   );
 }
 
-export async function renewToken({ home, kube }: NodeSetting, pod: Pod): Promise<void> {
+export async function renewToken({ sandbox, kube }: NodeContext, pod: Pod): Promise<void> {
   const { namespace, name, uid } = pod.metadata;
   const spec = { expirationSeconds: 3600, boundObjectRef: { apiVersion: "v1", kind: "Pod", name, uid } };
   const token = await requestToken(kube, { namespace, name: pod.spec?.serviceAccountName ?? "default" }, spec);
-  placeFile(join(podRoot(home, pod.metadata), POD_PATHS["service-account"], "token"), token);
+  placeFile(join(podRoot(sandbox, pod.metadata), POD_PATHS["service-account"], "token"), token);
 }
 
-async function mountVolumes(setting: NodeSetting, pod: Pod, container: Container, root: string): Promise<void> {
+async function mountVolumes(context: NodeContext, pod: Pod, container: Container, root: string): Promise<void> {
   for (const { name, mountPath } of container.volumeMounts ?? []) {
     const { secret, configMap } = pod.spec?.volumes?.find((volume) => volume.name === name) ?? {};
     mkdirSync(join(root, mountPath), { recursive: true, mode: 0o700 });
     if (!secret && !configMap) continue;
-    const data = await dataOf(setting.kube, pod, secret?.secretName, configMap?.name);
+    const data = await dataOf(context.kube, pod, secret?.secretName, configMap?.name);
     if (!data)
-      throw new Waiting(
+      throw new ContainerWaiting(
         "ContainerCreating",
         `MountVolume.SetUp failed for volume "${name}" : "${secret?.secretName ?? configMap?.name}" not found`,
       );
     for (const [key, content] of data) placeFile(join(root, mountPath, key), content);
   }
-  placeFile(join(root, POD_PATHS["service-account"], "ca.crt"), readFileSync(setting.home.caFile));
+  placeFile(join(root, POD_PATHS["service-account"], "ca.crt"), readFileSync(context.sandbox.caFile));
   placeFile(join(root, POD_PATHS["service-account"], "namespace"), pod.metadata.namespace ?? "");
   placeFile(join(root, POD_PATHS.result), "");
-  await renewToken(setting, pod);
+  await renewToken(context, pod);
 }
 
 function fieldOf(pod: Pod, path: string): string {
@@ -86,11 +86,11 @@ function fieldOf(pod: Pod, path: string): string {
 }
 
 async function environmentOf(
-  { kube, description }: NodeSetting,
+  { kube, info }: NodeContext,
   pod: Pod,
   container: Container,
 ): Promise<Record<string, string>> {
-  const { hostname, port } = new URL(description.server);
+  const { hostname, port } = new URL(info.server);
   const env = new Map(
     Object.entries({
       PATH: process.env.PATH ?? "",
@@ -101,7 +101,8 @@ async function environmentOf(
   );
   for (const { secretRef, configMapRef } of container.envFrom ?? []) {
     const data = await dataOf(kube, pod, secretRef?.name, configMapRef?.name);
-    if (!data) throw new Waiting("CreateContainerConfigError", `"${(secretRef ?? configMapRef)?.name}" not found`);
+    if (!data)
+      throw new ContainerWaiting("CreateContainerConfigError", `"${(secretRef ?? configMapRef)?.name}" not found`);
     for (const [key, content] of data) if (!content.includes(0)) env.set(key, content.toString());
   }
   for (const { name, value = "", valueFrom } of container.env ?? []) {
@@ -113,21 +114,21 @@ async function environmentOf(
       : literal;
     if (found !== undefined) env.set(name, found);
     else if (!ref?.optional)
-      throw new Waiting("CreateContainerConfigError", `couldn't find key ${ref?.key} in ${ref?.name}`);
+      throw new ContainerWaiting("CreateContainerConfigError", `couldn't find key ${ref?.key} in ${ref?.name}`);
   }
   return Object.fromEntries(env);
 }
 
-function unpackImage({ home, description }: NodeSetting, image: string, root: string): string {
+function unpackImage({ sandbox, info }: NodeContext, image: string, root: string): string {
   try {
-    const { folder, imageID } = pull(image, description.modules, home.path("images"));
+    const { folder, imageID } = pullFolder(image, info.modules, sandbox.path("images"));
     mkdirSync(dirname(join(root, POD_PATHS.module)), { recursive: true });
     cpSync(folder, join(root, POD_PATHS.module), { recursive: true });
-    symlinkSync(description.runtime, join(root, POD_PATHS.runtime));
-    symlinkSync(home.path("provider-mirror"), join(root, POD_PATHS.providers));
+    symlinkSync(info.runtime, join(root, POD_PATHS.runtime));
+    symlinkSync(sandbox.path("provider-mirror"), join(root, POD_PATHS.providers));
     return imageID;
   } catch (error) {
-    throw new Waiting(
+    throw new ContainerWaiting(
       "ErrImagePull",
       `rpc error: code = NotFound desc = failed to pull image "${image}": ${messageOf(error)}`,
     );
@@ -138,12 +139,16 @@ function unpackImage({ home, description }: NodeSetting, image: string, root: st
  * Lays out a container's files under a directory, and points its arguments and variables there.
  * This binary takes the place of the one that the init container would have copied.
  */
-export async function prepare(setting: NodeSetting, pod: Pod, container: Container): Promise<Launch> {
-  const root = podRoot(setting.home, pod.metadata);
+export async function prepareContainer(
+  context: NodeContext,
+  pod: Pod,
+  container: Container,
+): Promise<ContainerProcess> {
+  const root = podRoot(context.sandbox, pod.metadata);
   rmSync(root, { recursive: true, force: true });
-  await mountVolumes(setting, pod, container, root);
-  const imageID = unpackImage(setting, container.image ?? "", root);
-  const env = await environmentOf(setting, pod, container);
+  await mountVolumes(context, pod, container, root);
+  const imageID = unpackImage(context, container.image ?? "", root);
+  const env = await environmentOf(context, pod, container);
   // The host's /tmp stays: it is where modules under test put what they make.
   const moved = (container.volumeMounts ?? []).map(({ mountPath }) => mountPath).filter((path) => path !== "/tmp");
   const relocate = (value: string): string => (moved.some((path) => value.startsWith(path)) ? root + value : value);

@@ -43,11 +43,11 @@ function snapshot(folder: string, store: string): string {
 }
 
 /** The image `sandbox.local/NAME:TAG` is the folder MODULES/NAME/TAG, or else MODULES/NAME. */
-export function pull(image: string, modules: string, store: string): { folder: string; imageID: string } {
+export function pullFolder(image: string, modules: string, store: string): { folder: string; imageID: string } {
   const { repository, tag = "latest", digest: wanted } = parseImage(image);
   if (!repository.startsWith(REGISTRY)) throw new Error(`the sandbox has only the images of ${REGISTRY}`);
   const base = join(modules, repository.slice(REGISTRY.length));
-  const pulled = (digest: string): ReturnType<typeof pull> => ({
+  const pulled = (digest: string): ReturnType<typeof pullFolder> => ({
     folder: join(store, digest),
     imageID: `${repository}@${digest}`,
   });

@@ -10,16 +10,24 @@ import { POD_PATHS } from "../../workspace/resources/pod-paths.ts";
 import { podEnded } from "../../workspace/run/outcome.ts";
 import { MAX_RESULT_BYTES } from "../../workspace/run/result.ts";
 import { runController } from "../controller.ts";
-import { RUNNER_PATIENCE } from "../down.ts";
-import { type Started, signal, startDetached, stop } from "../processes.ts";
-import { type NodeSetting, prepare, renewToken, Waiting } from "./container.ts";
+import { RUNNER_GRACE_PERIOD } from "../down.ts";
+import { type ProcessId, sendSignal, startDetached, stopProcess } from "../processes.ts";
+import { ContainerWaiting, type NodeContext, prepareContainer, renewToken } from "./container.ts";
 import { serveLogs } from "./logs.ts";
-import { killLeftovers, noteProcess, podLog, podRoot } from "./pod-files.ts";
-import { isUnmounted, LOST, podStatus, type State, stateOf, UNMOUNTED, waitingState } from "./pod-status.ts";
+import { killLeftovers, podLog, podRoot, recordProcess } from "./pod-files.ts";
+import {
+  type ContainerState,
+  containerStateOf,
+  isUnmounted,
+  LOST,
+  podStatus,
+  UNMOUNTED,
+  waitingState,
+} from "./pod-status.ts";
 
-interface Running extends Started {
+interface Running extends ProcessId {
   imageID: string;
-  state: State;
+  state: ContainerState;
   tokenAt: number;
   stopping?: Promise<void>;
 }
@@ -36,10 +44,10 @@ class Kubelet {
   private draining = false;
   private readonly recorder: Recorder;
 
-  constructor(private readonly setting: NodeSetting) {
-    this.pods = new Informer(setting.kube, pods);
+  constructor(private readonly context: NodeContext) {
+    this.pods = new Informer(context.kube, pods);
     this.recorder = new Recorder(
-      setting.kube,
+      context.kube,
       { controller: "kubelet", instance: NODE, action: "Mount" },
       console.error,
     );
@@ -51,14 +59,14 @@ class Kubelet {
     const container = pod?.spec?.containers[0];
     const process = this.running.get(key);
     if (!pod || !container || podEnded(pod)) {
-      if (process) await stop(process, 2000);
+      if (process) await stopProcess(process, 2000);
       this.running.delete(key);
-      rmSync(podRoot(this.setting.home, { namespace, name }), { recursive: true, force: true });
+      rmSync(podRoot(this.context.sandbox, { namespace, name }), { recursive: true, force: true });
       if (pod?.metadata.deletionTimestamp)
-        await this.setting.kube.delete(pods, pod.metadata, { gracePeriodSeconds: 0 });
+        await this.context.kube.delete(pods, pod.metadata, { gracePeriodSeconds: 0 });
       return undefined;
     }
-    if (process) return this.tend(pod, process);
+    if (process) return this.syncRunning(pod, process);
     if (!pod.spec?.nodeName) return this.bind(pod);
     if (pod.metadata.deletionTimestamp || pod.status?.phase === "Running") return this.report(pod, LOST);
     return this.draining ? undefined : this.start(pod, container);
@@ -66,26 +74,26 @@ class Kubelet {
 
   private async bind({ metadata: { namespace, name } }: Pod): Promise<undefined> {
     const body = { apiVersion: "v1", kind: "Binding", metadata: { name }, target: { name: NODE } };
-    await this.setting.kube.request({ method: "POST", path: `${pathOf(pods, { namespace, name })}/binding`, body });
+    await this.context.kube.request({ method: "POST", path: `${pathOf(pods, { namespace, name })}/binding`, body });
   }
 
   private async start(pod: Pod, container: Container): Promise<number | undefined> {
-    const { home } = this.setting;
+    const { sandbox } = this.context;
     const key = keyOf(pod.metadata);
-    const root = podRoot(home, pod.metadata);
+    const root = podRoot(sandbox, pod.metadata);
     try {
-      const { command, cwd, env, imageID } = await prepare(this.setting, pod, container);
-      const log = podLog(home, pod.metadata);
+      const { command, cwd, env, imageID } = await prepareContainer(this.context, pod, container);
+      const log = podLog(sandbox, pod.metadata);
       mkdirSync(dirname(log), { recursive: true });
       const { exited, ...started } = startDetached(command, log, { cwd, env });
-      noteProcess(root, started);
+      recordProcess(root, started);
       const startedAt = timestamp(Date.now());
       const process: Running = { ...started, imageID, state: { running: { startedAt } }, tokenAt: Date.now() };
       this.running.set(key, process);
       void exited
         .then((exitCode) => {
           // When a container's first process ends, so do all the others.
-          signal(-started.pid, "SIGKILL");
+          sendSignal(-started.pid, "SIGKILL");
           const message =
             readFileSync(join(root, POD_PATHS.result)).subarray(0, MAX_RESULT_BYTES).toString() || undefined;
           const reason = exitCode === 0 ? "Completed" : "Error";
@@ -95,13 +103,13 @@ class Kubelet {
           process.state = LOST;
         })
         .finally(() => this.wake(key));
-      return await this.tend(pod, process);
+      return await this.syncRunning(pod, process);
     } catch (error) {
-      if (!(error instanceof Waiting)) throw error;
+      if (!(error instanceof ContainerWaiting)) throw error;
       // As with a kubelet, a volume that cannot be mounted is told in an Event and not in the status.
       const { reason, message } = error;
       const unmounted = reason === "ContainerCreating";
-      if (unmounted && !isUnmounted(stateOf(pod))) {
+      if (unmounted && !isUnmounted(containerStateOf(pod))) {
         this.recorder.record(referenceTo(pods, pod), { type: "Warning", reason: "FailedMount", note: message });
       }
       await this.report(pod, unmounted ? UNMOUNTED : waitingState(pod, container.image ?? "", reason, message));
@@ -109,36 +117,36 @@ class Kubelet {
     }
   }
 
-  private async tend(pod: Pod, process: Running): Promise<number> {
+  private async syncRunning(pod: Pod, process: Running): Promise<number> {
     if (pod.metadata.deletionTimestamp)
-      process.stopping ??= stop(process, (pod.metadata.deletionGracePeriodSeconds ?? 30) * 1000);
+      process.stopping ??= stopProcess(process, (pod.metadata.deletionGracePeriodSeconds ?? 30) * 1000);
     await this.report(pod, process.state, process.imageID);
     if (process.state.running && Date.now() >= process.tokenAt + TOKEN_RENEWAL) {
-      await renewToken(this.setting, pod);
+      await renewToken(this.context, pod);
       process.tokenAt = Date.now();
     }
     return TOKEN_RENEWAL;
   }
 
-  private async report(pod: Pod, state: State, imageID = ""): Promise<undefined> {
-    if (jsonEqual(stateOf(pod), state)) return;
+  private async report(pod: Pod, state: ContainerState, imageID = ""): Promise<undefined> {
+    if (jsonEqual(containerStateOf(pod), state)) return;
     const status = podStatus(pod, state, imageID);
     this.pods.put(
-      await this.setting.kube.patch(pods, pod.metadata, { metadata: { uid: pod.metadata.uid }, status }, "status"),
+      await this.context.kube.patch(pods, pod.metadata, { metadata: { uid: pod.metadata.uid }, status }, "status"),
     );
   }
 
   /** Stops every runner in good order, and reports how each ended. */
   async drain(): Promise<void> {
     this.draining = true;
-    await Promise.all([...this.running.values()].map((process) => stop(process, RUNNER_PATIENCE)));
+    await Promise.all([...this.running.values()].map((process) => stopProcess(process, RUNNER_GRACE_PERIOD)));
   }
 }
 
-export async function runNode(setting: NodeSetting, shutdown: AbortSignal): Promise<void> {
-  killLeftovers(setting.home);
-  const kubelet = new Kubelet(setting);
-  using _logs = await serveLogs(setting, NODE, (pod) => kubelet.running.get(keyOf(pod))?.state.running !== undefined);
+export async function runNode(context: NodeContext, shutdown: AbortSignal): Promise<void> {
+  killLeftovers(context.sandbox);
+  const kubelet = new Kubelet(context);
+  using _logs = await serveLogs(context, NODE, (pod) => kubelet.running.get(keyOf(pod))?.state.running !== undefined);
   const drained = new AbortController();
   shutdown.addEventListener("abort", () => void kubelet.drain().finally(() => drained.abort()));
   await runController(

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { sleep } from "../../kube/backoff.ts";
 import type { ObjectKey } from "../../kube/resource.ts";
 import { resource } from "../../kube/resource.ts";
-import type { NodeSetting } from "./container.ts";
+import type { NodeContext } from "./container.ts";
 import { podLog } from "./pod-files.ts";
 
 const nodes = resource("v1", "Node");
@@ -22,7 +22,7 @@ async function* readLog(file: string, goesOn: () => boolean): AsyncGenerator<Uin
 
 /** Registers the Node, and answers the API server's requests for pod logs as a kubelet does. */
 export async function serveLogs(
-  { home, kube }: NodeSetting,
+  { sandbox, kube }: NodeContext,
   name: string,
   runs: (pod: ObjectKey) => boolean,
 ): Promise<Bun.Server<undefined>> {
@@ -30,11 +30,11 @@ export async function serveLogs(
     hostname: "127.0.0.1",
     port: 0,
     idleTimeout: 0,
-    tls: { cert: readFileSync(home.caFile), key: readFileSync(home.path("pki", "apiserver.key")) },
+    tls: { cert: readFileSync(sandbox.caFile), key: readFileSync(sandbox.path("pki", "apiserver.key")) },
     fetch({ url, signal }) {
       const { pathname, searchParams } = new URL(url);
       const [, namespace, pod] = ROUTE.exec(pathname) ?? [];
-      const file = pod && podLog(home, { namespace, name: pod });
+      const file = pod && podLog(sandbox, { namespace, name: pod });
       if (!file || !existsSync(file)) return new Response("the container is waiting to start", { status: 400 });
       const follow = searchParams.get("follow") === "true";
       return new Response(readLog(file, () => follow && !signal.aborted && runs({ namespace, name: pod })));

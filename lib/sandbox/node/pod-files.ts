@@ -1,38 +1,38 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { writeFileAtomic } from "../../io/atomic-write.ts";
 import type { ObjectKey } from "../../kube/resource.ts";
-import type { Home } from "../home.ts";
-import { isAlive, type Started, signal } from "../processes.ts";
+import type { SandboxDirectory } from "../directory.ts";
+import { isAlive, type ProcessId, sendSignal } from "../processes.ts";
 
 const PROCESS_FILE = "process.json";
 
 /** Stands for the container's `/`. */
-export function podRoot(home: Home, { namespace, name }: ObjectKey): string {
-  return home.path("pods", `${namespace}_${name}`);
+export function podRoot(sandbox: SandboxDirectory, { namespace, name }: ObjectKey): string {
+  return sandbox.path("pods", `${namespace}_${name}`);
 }
 
-export function podLog(home: Home, { namespace, name }: ObjectKey): string {
-  return home.path("logs", "pods", `${namespace}_${name}.log`);
+export function podLog(sandbox: SandboxDirectory, { namespace, name }: ObjectKey): string {
+  return sandbox.path("logs", "pods", `${namespace}_${name}.log`);
 }
 
 /** Replaces a file in one step, as the kubelet does, so that no reader sees half a token. */
 export function placeFile(path: string, content: string | Buffer): void {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  writeFileSync(`${path}.new`, content);
-  renameSync(`${path}.new`, path);
+  writeFileAtomic(path, content);
 }
 
-export function noteProcess(root: string, { pid, birth }: Started): void {
+export function recordProcess(root: string, { pid, birth }: ProcessId): void {
   placeFile(join(root, PROCESS_FILE), JSON.stringify({ pid, birth }));
 }
 
 /** Ends the runners of a node that was killed, and removes their files. */
-export function killLeftovers(home: Home): void {
-  for (const pod of existsSync(home.path("pods")) ? readdirSync(home.path("pods")) : []) {
-    const file = home.path("pods", pod, PROCESS_FILE);
+export function killLeftovers(sandbox: SandboxDirectory): void {
+  for (const pod of existsSync(sandbox.path("pods")) ? readdirSync(sandbox.path("pods")) : []) {
+    const file = sandbox.path("pods", pod, PROCESS_FILE);
     if (!existsSync(file)) continue;
-    const started: Started = JSON.parse(readFileSync(file, "utf8"));
-    if (isAlive(started)) signal(-started.pid, "SIGKILL");
-    rmSync(home.path("pods", pod), { recursive: true, force: true });
+    const started: ProcessId = JSON.parse(readFileSync(file, "utf8"));
+    if (isAlive(started)) sendSignal(-started.pid, "SIGKILL");
+    rmSync(sandbox.path("pods", pod), { recursive: true, force: true });
   }
 }

@@ -1,10 +1,10 @@
 import { timestamp } from "../../encoding/text.ts";
 import type { ContainerStatus, Pod } from "../../kube/builtin.ts";
 
-export type State = NonNullable<ContainerStatus["state"]>;
+export type ContainerState = NonNullable<ContainerStatus["state"]>;
 
 /** A container that the kubelet cannot account for, or that never ran. */
-export const LOST: State = {
+export const LOST: ContainerState = {
   terminated: {
     exitCode: 137,
     reason: "ContainerStatusUnknown",
@@ -13,19 +13,19 @@ export const LOST: State = {
 };
 
 /** Nothing starts, not even the init container, before every volume is mounted. */
-export const UNMOUNTED: State = { waiting: { reason: "PodInitializing" } };
+export const UNMOUNTED: ContainerState = { waiting: { reason: "PodInitializing" } };
 
-export function stateOf({ status }: Pod): State | undefined {
+export function containerStateOf({ status }: Pod): ContainerState | undefined {
   return status?.containerStatuses?.[0]?.state;
 }
 
-export function isUnmounted(state: State | undefined): boolean {
+export function isUnmounted(state: ContainerState | undefined): boolean {
   return state?.waiting?.reason === UNMOUNTED.waiting?.reason;
 }
 
 /** A pull's error is shown once, and then as the reason for a backoff. */
-export function waitingState(pod: Pod, image: string, reason: string, message: string): State {
-  const again = reason === "ErrImagePull" && stateOf(pod)?.waiting?.message?.endsWith(message);
+export function waitingState(pod: Pod, image: string, reason: string, message: string): ContainerState {
+  const again = reason === "ErrImagePull" && containerStateOf(pod)?.waiting?.message?.endsWith(message);
   return {
     waiting: again
       ? { reason: "ImagePullBackOff", message: `Back-off pulling image "${image}": ${reason}: ${message}` }
@@ -34,12 +34,16 @@ export function waitingState(pod: Pod, image: string, reason: string, message: s
 }
 
 /** What a kubelet reports of a pod whose one container is in the given state. */
-export function podStatus(pod: Pod, state: State, imageID: string): Pod["status"] {
+export function podStatus(pod: Pod, state: ContainerState, imageID: string): Pod["status"] {
   const startTime = pod.status?.startTime ?? timestamp(Date.now());
   const ended = state.terminated && (state.terminated.exitCode === 0 ? "Succeeded" : "Failed");
-  const early = isUnmounted(state) || (state === LOST && isUnmounted(stateOf(pod)));
+  const early = isUnmounted(state) || (state === LOST && isUnmounted(containerStateOf(pod)));
   const completed = { terminated: { exitCode: 0, reason: "Completed", startedAt: startTime, finishedAt: startTime } };
-  const report = ({ name, image = "" }: { name: string; image?: string }, own: State, id = ""): ContainerStatus => ({
+  const report = (
+    { name, image = "" }: { name: string; image?: string },
+    own: ContainerState,
+    id = "",
+  ): ContainerStatus => ({
     name,
     image,
     imageID: id,

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { configMaps, coreEvents, secrets } from "../../../lib/kube/builtin.ts";
 import { Kube } from "../../../lib/kube/client.ts";
 import { Informer } from "../../../lib/kube/informer.ts";
-import { findTarget, inCluster } from "../../../lib/kube/kubeconfig.ts";
+import { findApiTarget, inCluster } from "../../../lib/kube/kubeconfig.ts";
 import { Recorder, referenceTo } from "../../../lib/kube/recorder.ts";
 import { selfSigned, signedBy } from "../../support/certificates.ts";
 import { CAPTF, run, scratch } from "../../support/programs.ts";
@@ -45,7 +45,7 @@ function configText(user, cluster = {}) {
   });
 }
 
-const clientAt = (path, options = {}) => new Kube(findTarget(path, {}), { userAgent: "test", ...options });
+const clientAt = (path, options = {}) => new Kube(findApiTarget(path, {}), { userAgent: "test", ...options });
 const clientFor = (user, cluster = {}, files = {}) =>
   clientAt(join(directoryWith({ ...files, config: configText(user, cluster) }), "config"));
 
@@ -213,7 +213,7 @@ describe.concurrent("a kubeconfig", () => {
     const first = "\ufeff---\r\n# only a user\r\nusers:\r\n- name: a\r\n  user: {tokenFile: token}\r\n---\r\n";
     const directory = directoryWith({ first, token, second: configText({ token: "loses" }) });
     const KUBECONFIG = ["absent", "first", "second"].map((name) => join(directory, name)).join(":");
-    expect(await whoAmI(new Kube(findTarget(undefined, { KUBECONFIG }), { userAgent: "test" }))).toBe("admin");
+    expect(await whoAmI(new Kube(findApiTarget(undefined, { KUBECONFIG }), { userAgent: "test" }))).toBe("admin");
   });
 
   test("is not needed in a pod, whose token may rotate", async () => {

@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { configMaps } from "../../../lib/kube/builtin.ts";
 import { Kube } from "../../../lib/kube/client.ts";
 import { Informer } from "../../../lib/kube/informer.ts";
-import { findTarget } from "../../../lib/kube/kubeconfig.ts";
+import { findApiTarget } from "../../../lib/kube/kubeconfig.ts";
 import { Launcher } from "../../../lib/sandbox/launcher.ts";
-import { stop } from "../../../lib/sandbox/processes.ts";
+import { stopProcess } from "../../../lib/sandbox/processes.ts";
 import { startManager } from "../../support/manager.ts";
 import { scratch } from "../../support/programs.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
@@ -20,7 +20,7 @@ async function withEtcdStopped({ home, kube }, work) {
     const [, started] = home.started().find(([other]) => other === name);
     return { name, started, command: readFileSync(`/proc/${started.pid}/cmdline`, "utf8").split("\0").slice(0, -1) };
   });
-  for (const { name, started } of components.toReversed()) await stop(started, name === "etcd" ? 30_000 : 0);
+  for (const { name, started } of components.toReversed()) await stopProcess(started, name === "etcd" ? 30_000 : 0);
   work(home.path("etcd"));
   const launcher = new Launcher(home, home.read(), new AbortController().signal);
   for (const { name, command } of components) {
@@ -46,7 +46,7 @@ test.skipIf(process.platform !== "linux")("after etcd is restored, the caches go
 
   // These two never see the server fail, as behind a proxy that holds requests until it is back.
   using proxy = new FaultyProxy(sandbox);
-  const client = new Kube(findTarget(proxy.kubeconfig, {}), { userAgent: "test", timeout: 150_000 });
+  const client = new Kube(findApiTarget(proxy.kubeconfig, {}), { userAgent: "test", timeout: 150_000 });
   const [over, options] = [new AbortController(), { namespace, labelSelector: "test", watchSeconds: 1 }];
   const [all, changes] = [false, true].map(
     (changesOnly) => new Informer(client, configMaps, { ...options, changesOnly }),

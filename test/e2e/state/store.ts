@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { refOf } from "../../../lib/kinds/index.ts";
 import { secrets } from "../../../lib/kube/builtin.ts";
 import { Kube } from "../../../lib/kube/client.ts";
-import { findTarget } from "../../../lib/kube/kubeconfig.ts";
+import { findApiTarget } from "../../../lib/kube/kubeconfig.ts";
 import { packState } from "../../../lib/state/codec.ts";
 import { tryLock, unlockState } from "../../../lib/state/lock.ts";
 import { partSecret, statePartMeta } from "../../../lib/state/parts.ts";
@@ -42,7 +42,7 @@ describe.concurrent("a state write", () => {
   ])("from %d to %d bytes, cut at any request, leaves the old or the new state", async (from, to) => {
     const { world, write, read, names } = await setUp();
     using proxy = new FaultyProxy(world.sandbox);
-    const cutOff = new Kube(findTarget(proxy.kubeconfig, {}), { userAgent: "test" });
+    const cutOff = new Kube(findApiTarget(proxy.kubeconfig, {}), { userAgent: "test" });
     const outcomes = new Set();
     for (let allowed = 0, whole = false; !whole; allowed++) {
       // This write also has to finish or discard what the last cut left.

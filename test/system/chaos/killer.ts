@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { Launcher } from "../../../lib/sandbox/launcher.ts";
-import { isAlive, signal, stop } from "../../../lib/sandbox/processes.ts";
+import { isAlive, sendSignal, stopProcess } from "../../../lib/sandbox/processes.ts";
 
 const pick = (items) => items[Math.floor(Math.random() * items.length)];
 
@@ -23,12 +23,12 @@ export class Killer {
   }
 
   makeEtcdDurable() {
-    return this.restart("etcd", (started) => stop(started, 30_000));
+    return this.restart("etcd", (started) => stopProcess(started, 30_000));
   }
 
   killComponent(component) {
     return this.restart(component, async ({ pid }) => {
-      signal(pid, "SIGKILL");
+      sendSignal(pid, "SIGKILL");
       this.count(component);
       await Bun.sleep(500 + Math.random() * 3000);
     });
@@ -42,7 +42,7 @@ export class Killer {
     });
     const victim = pick(runners);
     if (!victim) return;
-    signal(victim.pid, name);
+    sendSignal(victim.pid, name);
     this.count(`runner ${name}`);
   }
 

@@ -7,7 +7,7 @@ import { clusters, machinePools, machines } from "../../../lib/kinds/capi.ts";
 import { adapterOf } from "../../../lib/kinds/index.ts";
 import { coreEvents, jobs, secrets } from "../../../lib/kube/builtin.ts";
 import { Kube } from "../../../lib/kube/client.ts";
-import { findTarget } from "../../../lib/kube/kubeconfig.ts";
+import { findApiTarget } from "../../../lib/kube/kubeconfig.ts";
 import { scratch } from "../../support/programs.ts";
 import { until } from "../../support/until.ts";
 import { Thing } from "../../support/world.ts";
@@ -83,7 +83,7 @@ export class WorkloadCluster {
   }
   /** A client of the workload cluster. */
   async inside() {
-    this.client ??= new Kube(findTarget(await this.kubeconfig(), {}), { userAgent: "test", direct: true });
+    this.client ??= new Kube(findApiTarget(await this.kubeconfig(), {}), { userAgent: "test", direct: true });
     return this.client;
   }
   async nodes() {

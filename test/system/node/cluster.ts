@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { applyAll } from "../../../lib/kube/manifests.ts";
 import { minimalCapiCrds } from "../../../lib/sandbox/capi/crds.ts";
 import { startApiServer, startControllers } from "../../../lib/sandbox/control-plane.ts";
-import { Home } from "../../../lib/sandbox/home.ts";
+import { SandboxDirectory } from "../../../lib/sandbox/directory.ts";
 import { Launcher } from "../../../lib/sandbox/launcher.ts";
 import { startDetached } from "../../../lib/sandbox/processes.ts";
 import { findPrograms } from "../../../lib/sandbox/programs.ts";
@@ -42,7 +42,7 @@ const nodeConfig = (home) => ({
 
 /** A control plane, containerd and a kubelet in the lab itself. It stands in for a Sandbox. */
 export class NodeCluster {
-  home = new Home(process.env.CAPTF_LAB);
+  home = new SandboxDirectory(process.env.CAPTF_LAB);
 
   kubectl(args, input = undefined) {
     return run(["kubectl", "--kubeconfig", this.home.kubeconfig(), ...args], { input });

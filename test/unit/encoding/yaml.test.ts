@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { yamlDocuments, yamlText } from "../../../lib/encoding/yaml/write.ts";
+import { yamlStream, yamlText } from "../../../lib/encoding/yaml/write.ts";
 import { apiManifests } from "../../../lib/install/api.ts";
 import { parseYaml } from "../../../lib/kube/manifests.ts";
 import { run, scratch } from "../../support/programs.ts";
@@ -110,6 +110,6 @@ describe("kubectl reads back", () => {
   });
 
   test("the CRDs and policies", async () => {
-    expect(await kubectlReads([yamlDocuments(apiManifests())])).toEqual(asJson(apiManifests()));
+    expect(await kubectlReads([yamlStream(apiManifests())])).toEqual(asJson(apiManifests()));
   });
 });

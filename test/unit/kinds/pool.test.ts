@@ -3,7 +3,7 @@ import { readCapacity } from "../../../lib/kinds/capacity.ts";
 import { contractInputs } from "../../../lib/kinds/inputs.ts";
 import { poolAdapter } from "../../../lib/kinds/pool.ts";
 import { autoscalingCondition, replicasPatch } from "../../../lib/kinds/pool-autoscaling.ts";
-import { locate } from "../../../lib/oci/location.ts";
+import { locateImage } from "../../../lib/oci/location.ts";
 import { loginsFor } from "../../../lib/oci/logins.ts";
 import { renderInputs } from "../../../lib/workspace/inputs/render.ts";
 import { readOutputs } from "../../../lib/workspace/outputs/read.ts";
@@ -147,7 +147,7 @@ test.each([
   ["localhost:5000/a/b", "localhost:5000 a/b latest"],
   [`example.test/a:v1@sha256:${"0".repeat(64)}`, `example.test a sha256:${"0".repeat(64)}`],
 ])("the image %s is found at %s", (image, where) => {
-  expect(Object.values(locate(image)).join(" ")).toBe(where);
+  expect(Object.values(locateImage(image)).join(" ")).toBe(where);
 });
 
 test.each([

@@ -7,13 +7,13 @@ import { declaredLabels } from "../../../lib/module/build/labels.ts";
 import { systemFiles } from "../../../lib/module/build/system.ts";
 import { dropVersion } from "../../../lib/module/build/versions.ts";
 import { writeArchive } from "../../../lib/oci/archive.ts";
-import { contentOf } from "../../../lib/oci/content.ts";
+import { contentInMemory } from "../../../lib/oci/content.ts";
 import { dockerLogins } from "../../../lib/oci/docker-config.ts";
 import { makeImage } from "../../../lib/oci/image.ts";
 import { makeLayer } from "../../../lib/oci/layer.ts";
 import { isTag } from "../../../lib/oci/location.ts";
 import { MEDIA } from "../../../lib/oci/manifest.ts";
-import { treeOf } from "../../../lib/oci/tree.ts";
+import { fileTreeOf } from "../../../lib/oci/tree.ts";
 import { unpackImage } from "../../../lib/oci/unpack.ts";
 import { mustRun, pinnedPrefix, scratch } from "../../support/programs.ts";
 
@@ -25,7 +25,7 @@ async function foreignLayer(headers, compress = (bytes) => bytes) {
   for (const { content = "", ...header } of headers) tar.entry(header, content);
   tar.finalize();
   const plain = await buffer(tar);
-  return { ...contentOf(MEDIA.layer, Buffer.from(compress(plain))), diffId: contentOf("", plain).digest };
+  return { ...contentInMemory(MEDIA.layer, Buffer.from(compress(plain))), diffId: contentInMemory("", plain).digest };
 }
 
 async function archiveOf(layers, name = "localhost/test:v1") {
@@ -228,7 +228,7 @@ describe("a module's image", () => {
 
   describe.skipIf(process.platform !== "linux")("gets of the system", () => {
     const pathsFor = async (program, base = []) =>
-      systemFiles([program], await treeOf([await makeLayer(base)])).map(({ path }) => path);
+      systemFiles([program], await fileTreeOf([await makeLayer(base)])).map(({ path }) => path);
     const tofu = async () => join(await pinnedPrefix(), "bin/tofu");
 
     test("only what the base lacks, and through the base's links", async () => {

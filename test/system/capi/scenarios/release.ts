@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { VERSION } from "../../../../lib/api/version.ts";
-import { yamlDocuments } from "../../../../lib/encoding/yaml/write.ts";
+import { yamlStream } from "../../../../lib/encoding/yaml/write.ts";
 import { installation } from "../../../../lib/install/index.ts";
 import { parseManifests, resourceOf } from "../../../../lib/kube/manifests.ts";
 import { resource } from "../../../../lib/kube/resource.ts";
@@ -16,7 +16,7 @@ const idOf = ({ kind, metadata }) => `${kind}/${metadata.name}`;
 inLab("the release folder", () => {
   test("comes through clusterctl's substitution as the installation", async () => {
     const generated = new Map(parseManifests(await generate()).map((object) => [idOf(object), object]));
-    const wanted = parseManifests(yamlDocuments(installation({ image: MANAGER_IMAGE })));
+    const wanted = parseManifests(yamlStream(installation({ image: MANAGER_IMAGE })));
     expect([...generated.keys()].sort()).toEqual(wanted.map(idOf).sort());
     for (const object of wanted) expect(generated.get(idOf(object))).toMatchObject(object);
   });

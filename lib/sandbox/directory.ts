@@ -1,16 +1,17 @@
-import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { parseOrUndefined } from "../encoding/json.ts";
+import { writeFileAtomic } from "../io/atomic-write.ts";
 import { Kube } from "../kube/client.ts";
-import { findTarget } from "../kube/kubeconfig.ts";
-import type { Started } from "./processes.ts";
+import { findApiTarget } from "../kube/kubeconfig.ts";
+import type { ProcessId } from "./processes.ts";
 
 /** In the order in which they are stopped. */
 const COMPONENTS = ["manager", "capi", "node", "kube-controller-manager", "kube-apiserver", "etcd"] as const;
 export type Component = (typeof COMPONENTS)[number];
 
-const description = z.object({
+const info = z.object({
   server: z.string(),
   metricsUrl: z.string().optional(),
   modules: z.string(),
@@ -19,10 +20,10 @@ const description = z.object({
   births: z.partialRecord(z.enum(COMPONENTS), z.string().optional()),
 });
 
-export type Description = z.infer<typeof description>;
+export type SandboxInfo = z.infer<typeof info>;
 
 /** The files of one sandbox. */
-export class Home {
+export class SandboxDirectory {
   constructor(readonly directory: string) {}
 
   path(...parts: string[]): string {
@@ -42,29 +43,28 @@ export class Home {
   }
 
   kube(component?: Component): Kube {
-    return new Kube(findTarget(this.kubeconfig(component), {}), {
+    return new Kube(findApiTarget(this.kubeconfig(component), {}), {
       userAgent: `captf-sandbox-${component ?? "admin"}`,
       direct: true,
     });
   }
 
   /** Undefined when no sandbox has been started here. */
-  read(): Description | undefined {
+  read(): SandboxInfo | undefined {
     const file = this.path("sandbox.json");
     if (!existsSync(file)) return undefined;
-    const { data } = description.safeParse(parseOrUndefined(readFileSync(file, "utf8")));
+    const { data } = info.safeParse(parseOrUndefined(readFileSync(file, "utf8")));
     if (!data) throw new Error(`${file} does not describe a sandbox; choose another --dir`);
     return data;
   }
 
-  write(content: Description): void {
-    writeFileSync(this.path("sandbox.json.new"), `${JSON.stringify(content, null, 2)}\n`);
-    renameSync(this.path("sandbox.json.new"), this.path("sandbox.json"));
+  write(content: SandboxInfo): void {
+    writeFileAtomic(this.path("sandbox.json"), `${JSON.stringify(content, null, 2)}\n`);
   }
 
-  started(): [Component, Started][] {
+  started(): [Component, ProcessId][] {
     const { pids = {}, births = {} } = this.read() ?? {};
-    return COMPONENTS.flatMap((name): [Component, Started][] => {
+    return COMPONENTS.flatMap((name): [Component, ProcessId][] => {
       const pid = pids[name];
       return pid ? [[name, { pid, birth: births[name] }]] : [];
     });

@@ -25,7 +25,7 @@ function secretsIn(authorization = ""): string[] {
  * The code and message of a registry's first error, in the form of the distribution specification. Nothing else of a
  * body is ever shown: a tenant chooses the host, and reads the status.
  */
-export async function complaintIn(body: Chunks, authorization: string | undefined): Promise<string | undefined> {
+export async function registryErrorIn(body: Chunks, authorization: string | undefined): Promise<string | undefined> {
   const [first] = errorBody.safeParse(parseOrUndefined(await text(body).catch(() => ""))).data?.errors ?? [];
   if (!first) return undefined;
   const message = secretsIn(authorization).reduce((rest, secret) => rest.replaceAll(secret, "***"), first.message);
