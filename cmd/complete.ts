@@ -6,7 +6,7 @@ import type { Flag, Values } from "./flags.ts";
 const THEN = { files: ":0", nothing: ":4" };
 
 async function fromCluster({ values }: Invocation, what: string): Promise<string[]> {
-  const { namesFor } = await import("../lib/ctl/names.ts");
+  const { completionNames: namesFor } = await import("../lib/ctl/completion.ts");
   return namesFor(what, values as Values<typeof CONNECTION>);
 }
 

@@ -19,7 +19,7 @@ const run = reading(
     },
     examples: ["-f cni.yaml", "-f cni.yaml --context dev --once --yes -o json", "-f cni.yaml --delete"],
   },
-  async (ctl, _args, flags) => (await import("../../lib/ctl/addon/run.ts")).run(ctl, flags, untilTerminated),
+  async (ctl, _args, flags) => (await import("../../lib/ctl/addon/run.ts")).runAddonFile(ctl, flags, untilTerminated),
 );
 
 const attach = reading(
@@ -30,7 +30,7 @@ const attach = reading(
     examples: ["cni -n prod"],
   },
   async (ctl, [name = ""], flags) =>
-    (await import("../../lib/ctl/addon/attach.ts")).attach(ctl, name, flags.expose, untilTerminated()),
+    (await import("../../lib/ctl/addon/attach.ts")).attachToAddon(ctl, name, flags.expose, untilTerminated()),
 );
 
 const trigger = writing(
@@ -39,7 +39,8 @@ const trigger = writing(
     args: [NAME, { name: "BUTTON" }],
     examples: ["cni reapply --wait"],
   },
-  async (ctl, [name = "", button = ""]) => (await import("../../lib/ctl/addon/trigger.ts")).trigger(ctl, name, button),
+  async (ctl, [name = "", button = ""]) =>
+    (await import("../../lib/ctl/addon/trigger.ts")).planTrigger(ctl, name, button),
 );
 
 export const addon = command({

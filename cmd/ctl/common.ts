@@ -1,5 +1,5 @@
 import type { Ctl } from "../../lib/ctl/context.ts";
-import type { Plan } from "../../lib/ctl/mutation/plan.ts";
+import type { Mutation } from "../../lib/ctl/mutation/mutation.ts";
 import { ROLE_NAMES } from "../../lib/kinds/index.ts";
 import { UsageError } from "../../lib/term/usage-error.ts";
 import { type Argument, type Command, command, type Invocation } from "../command.ts";
@@ -42,7 +42,7 @@ async function withCtl(
   const connection = values as Values<typeof CONNECTION>;
   if (connection["all-namespaces"] && (!fleetWide || args.length > 0))
     throw new UsageError("a named object is in one namespace; use -n in place of -A");
-  const { inContext } = await import("../../lib/ctl/context.ts");
+  const { withCtl: inContext } = await import("../../lib/ctl/context.ts");
   const program = words.slice(0, words.indexOf("ctl") + 1 || 1).join(" ");
   return inContext(connection, program, work);
 }
@@ -61,7 +61,7 @@ export function reading<const F extends Flags>(
 /** A command that only plans. The framework confirms, applies and audits. */
 export function writing<const F extends Flags>(
   about: About<F>,
-  plan: (ctl: Ctl, args: string[], flags: Values<F>) => Promise<Plan>,
+  plan: (ctl: Ctl, args: string[], flags: Values<F>) => Promise<Mutation>,
 ): Command {
   return command({
     ...about,
@@ -70,7 +70,7 @@ export function writing<const F extends Flags>(
       withCtl(about, invocation, async (ctl) => {
         const { words, args, typed } = invocation;
         const { "dry-run": dryRun, yes, wait, timeout } = flags as Values<typeof CONSENT>;
-        const { perform } = await import("../../lib/ctl/mutation/perform.ts");
+        const { runMutation: perform } = await import("../../lib/ctl/mutation/run.ts");
         const consent = { dryRun, yes, wait: wait ? timeout : undefined, command: [...words, ...args, ...typed] };
         await perform(ctl, await plan(ctl, args, flags as Values<F>), consent);
         return 0;

@@ -6,5 +6,5 @@ export const doctor = reading(
     examples: ["-A", "-n prod -o json"],
     fleetWide: true,
   },
-  async (ctl) => (await import("../../lib/ctl/doctor/index.ts")).doctor(ctl),
+  async (ctl) => (await import("../../lib/ctl/doctor/index.ts")).runDoctor(ctl),
 );

@@ -11,7 +11,8 @@ export const READS = {
       examples: ["-A", "prod --watch"],
       fleetWide: true,
     },
-    async (ctl, [cluster], { watch }) => (await import("../../lib/ctl/commands/status.ts")).status(ctl, cluster, watch),
+    async (ctl, [cluster], { watch }) =>
+      (await import("../../lib/ctl/commands/status.ts")).showStatus(ctl, cluster, watch),
   ),
   explain: reading(
     {
@@ -22,7 +23,7 @@ export const READS = {
     async (ctl, [ref = ""]) => {
       const addon = (await import("../../lib/ctl/refs.ts")).addonNameIn(ref);
       if (addon) return (await import("../../lib/ctl/commands/explain-addon.ts")).explainAddon(ctl, addon);
-      return (await import("../../lib/ctl/commands/explain.ts")).explain(ctl, ref);
+      return (await import("../../lib/ctl/commands/explain.ts")).explainObject(ctl, ref);
     },
   ),
   plan: reading(
@@ -40,7 +41,7 @@ export const READS = {
       },
       examples: ["prod --since 2h", "tm/worker-0 --warnings", "prod --reason Approved"],
     },
-    async (ctl, [ref = ""], flags) => (await import("../../lib/ctl/commands/history.ts")).history(ctl, ref, flags),
+    async (ctl, [ref = ""], flags) => (await import("../../lib/ctl/commands/history.ts")).showHistory(ctl, ref, flags),
   ),
   logs: reading(
     {
@@ -55,7 +56,7 @@ export const READS = {
       },
       examples: ["tm/worker-0 -f", "prod --op drift"],
     },
-    async (ctl, [ref = ""], flags) => (await import("../../lib/ctl/commands/logs.ts")).logs(ctl, ref, flags),
+    async (ctl, [ref = ""], flags) => (await import("../../lib/ctl/commands/logs.ts")).showLogs(ctl, ref, flags),
   ),
   inputs: reading(
     {
@@ -63,6 +64,6 @@ export const READS = {
       args: [REF],
       examples: ["prod", "tmp/pool-a -o wide"],
     },
-    async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/inputs.ts")).inputs(ctl, ref),
+    async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/inputs.ts")).showInputs(ctl, ref),
   ),
 };

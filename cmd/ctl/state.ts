@@ -26,7 +26,7 @@ const diff = reading(
     },
     examples: ["prod", "prod --from 9 --to 12"],
   },
-  async (ctl, [ref = ""], flags) => (await reads()).showDifference(ctl, ref, flags),
+  async (ctl, [ref = ""], flags) => (await reads()).showStateDiff(ctl, ref, flags),
 );
 
 const pull = reading(
@@ -36,7 +36,7 @@ const pull = reading(
     flags: { serial },
     examples: ["prod > prod.tfstate"],
   },
-  async (ctl, [ref = ""], flags) => (await reads()).pull(ctl, ref, flags.serial),
+  async (ctl, [ref = ""], flags) => (await reads()).pullState(ctl, ref, flags.serial),
 );
 
 const push = writing(
@@ -50,7 +50,8 @@ const push = writing(
     },
     examples: ["prod -f terraform.tfstate --wait", "prod -f terraform.tfstate --module module.network"],
   },
-  async (ctl, [ref = ""], flags) => (await import("../../lib/ctl/commands/state-push.ts")).statePush(ctl, ref, flags),
+  async (ctl, [ref = ""], flags) =>
+    (await import("../../lib/ctl/commands/state-push.ts")).planStatePush(ctl, ref, flags),
 );
 
 const rm = writing(
@@ -60,7 +61,7 @@ const rm = writing(
     examples: ["prod aws_eip.old --wait"],
   },
   async (ctl, [ref = "", address = ""]) =>
-    (await import("../../lib/ctl/commands/state-rm.ts")).stateRm(ctl, ref, address),
+    (await import("../../lib/ctl/commands/state-rm.ts")).planStateRm(ctl, ref, address),
 );
 
 export const state = command({

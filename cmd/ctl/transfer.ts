@@ -15,7 +15,7 @@ export const TRANSFERS = {
       fleetWide: true,
     },
     async (ctl, [cluster], flags) =>
-      (await import("../../lib/ctl/export/export.ts")).exportTo(ctl, cluster, flags, untilTerminated()),
+      (await import("../../lib/ctl/export/export.ts")).runExport(ctl, cluster, flags, untilTerminated()),
   ),
   import: writing(
     {
@@ -29,7 +29,7 @@ export const TRANSFERS = {
     },
     async (ctl, _args, flags) => {
       const { namespace } = flags as Partial<Values<typeof CONNECTION>>;
-      return (await import("../../lib/ctl/export/import.ts")).importFrom(ctl, { ...flags, namespace });
+      return (await import("../../lib/ctl/export/import.ts")).planImport(ctl, { ...flags, namespace });
     },
   ),
 };

@@ -15,7 +15,8 @@ export const WRITES = {
       },
       examples: ["prod --wait"],
     },
-    async (ctl, [ref = ""], { plan }) => (await import("../../lib/ctl/commands/approve.ts")).approve(ctl, ref, plan),
+    async (ctl, [ref = ""], { plan }) =>
+      (await import("../../lib/ctl/commands/approve.ts")).planApprove(ctl, ref, plan),
   ),
   suspend: writing(
     {
@@ -23,11 +24,11 @@ export const WRITES = {
       args: [REF],
       examples: ["prod", "tmp/pool-a"],
     },
-    async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/pause.ts")).suspend(ctl, ref),
+    async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/pause.ts")).planSuspend(ctl, ref),
   ),
   resume: writing(
     { description: "Undo suspend", args: [REF], examples: ["prod", "tmp/pool-a"] },
-    async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/pause.ts")).resume(ctl, ref),
+    async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/pause.ts")).planResume(ctl, ref),
   ),
   mode: writing(
     {
@@ -35,7 +36,7 @@ export const WRITES = {
       args: [REF, { name: "Manual|Automatic", choices: ["Manual", "Automatic"] }],
       examples: ["prod Manual"],
     },
-    async (ctl, [ref = "", policy = ""]) => (await import("../../lib/ctl/commands/mode.ts")).mode(ctl, ref, policy),
+    async (ctl, [ref = "", policy = ""]) => (await import("../../lib/ctl/commands/mode.ts")).planMode(ctl, ref, policy),
   ),
   pin: writing(
     {
@@ -49,7 +50,7 @@ export const WRITES = {
       },
       examples: ['prod --digest "$DIGEST" --verify'],
     },
-    async (ctl, [ref = ""], flags) => (await import("../../lib/ctl/commands/pin.ts")).pin(ctl, ref, flags),
+    async (ctl, [ref = ""], flags) => (await import("../../lib/ctl/commands/pin.ts")).planPin(ctl, ref, flags),
   ),
   release: writing(
     {
@@ -58,7 +59,8 @@ export const WRITES = {
       flags: { float: toggle("Remove the pin instead") },
       examples: ["prod", "prod --float"],
     },
-    async (ctl, [ref = ""], { float }) => (await import("../../lib/ctl/commands/release.ts")).release(ctl, ref, float),
+    async (ctl, [ref = ""], { float }) =>
+      (await import("../../lib/ctl/commands/release.ts")).planRelease(ctl, ref, float),
   ),
   strip: writing(
     {
@@ -67,7 +69,7 @@ export const WRITES = {
       flags: { "include-held": toggle("Remove hand pins too"), suspend: toggle("Suspend the cluster first") },
       examples: ["prod --include-held --suspend"],
     },
-    async (ctl, [ref = ""], flags) => (await import("../../lib/ctl/commands/strip.ts")).strip(ctl, ref, flags),
+    async (ctl, [ref = ""], flags) => (await import("../../lib/ctl/commands/strip.ts")).planStrip(ctl, ref, flags),
   ),
   "force-admit": writing(
     {
@@ -78,7 +80,7 @@ export const WRITES = {
       examples: ["prod --wait"],
     },
     async (ctl, [ref = ""], flags) =>
-      (await import("../../lib/ctl/commands/force-admit.ts")).forceAdmit(ctl, ref, flags),
+      (await import("../../lib/ctl/commands/force-admit.ts")).planForceAdmit(ctl, ref, flags),
   ),
   run: writing(
     {
@@ -86,7 +88,7 @@ export const WRITES = {
       args: [REF, { name: "drift|refresh|remediate|retry", choices: ["drift", "refresh", "remediate", "retry"] }],
       examples: ["prod drift --wait", "tm/worker-0 retry"],
     },
-    async (ctl, [ref = "", request = ""]) => (await import("../../lib/ctl/commands/run.ts")).run(ctl, ref, request),
+    async (ctl, [ref = "", request = ""]) => (await import("../../lib/ctl/commands/run.ts")).planRun(ctl, ref, request),
   ),
   cancel: writing(
     {
@@ -94,7 +96,7 @@ export const WRITES = {
       args: [REF],
       examples: ["tm/worker-0 --wait"],
     },
-    async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/cancel.ts")).cancel(ctl, ref),
+    async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/cancel.ts")).planCancel(ctl, ref),
   ),
   restore: writing(
     {
@@ -104,11 +106,11 @@ export const WRITES = {
       examples: ["tm/worker-0 --serial 12 --wait"],
     },
     async (ctl, [ref = ""], { serial }) =>
-      (await import("../../lib/ctl/commands/restore.ts")).restore(ctl, ref, serial),
+      (await import("../../lib/ctl/commands/restore.ts")).planRestore(ctl, ref, serial),
   ),
   unlock: writing(
     { description: "Remove the state lock of a run that is dead", args: [REF], examples: ["prod"] },
-    async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/unlock.ts")).unlock(ctl, ref),
+    async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/unlock.ts")).planUnlock(ctl, ref),
   ),
   retain: writing(
     {
@@ -116,6 +118,6 @@ export const WRITES = {
       args: [REF],
       examples: ["tm/worker-0"],
     },
-    async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/retain.ts")).retain(ctl, ref),
+    async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/retain.ts")).planRetain(ctl, ref),
   ),
 };

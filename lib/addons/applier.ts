@@ -7,10 +7,17 @@ import { ApiError, hasCode } from "../kube/errors.ts";
 import { valueAt } from "../kube/managed-fields.ts";
 import type { ObjectMeta } from "../kube/resource.ts";
 import { pathOf } from "../kube/resource.ts";
-import type { Connection, Kind } from "./connection.ts";
-import { hasBody, holders, isKubectlApply, isOurs, ownsWhole, takenOver } from "./core/managers.ts";
-import { groupKind, identityOf, podPath } from "./core/objects.ts";
-import { dyingText, refusalText } from "./core/refusals.ts";
+import {
+  hasBody,
+  isAddonManager,
+  isKubectlApply,
+  managersAfterTakeover,
+  owningManagers,
+  ownsWhole,
+} from "./model/field-managers.ts";
+import { groupKind, objectRefOf, podPath } from "./model/objects.ts";
+import { rejectionMessage, terminatingMessage } from "./model/rejections.ts";
+import type { ServedResource, TargetClient } from "./target-client.ts";
 
 const MAX_CONFLICTS = 5;
 
@@ -23,36 +30,36 @@ function escaped(value: unknown): unknown {
 }
 
 /** Applies one object. */
-export class Applier {
-  private ahead?: Promise<ObjectMeta | undefined>;
+export class ObjectApplier {
+  private prefetched?: Promise<ObjectMeta | undefined>;
 
   constructor(
-    private readonly connection: Connection,
-    private readonly resource: Kind,
+    private readonly connection: TargetClient,
+    private readonly resource: ServedResource,
     private readonly object: Manifest,
   ) {}
 
-  readAhead(): void {
-    this.ahead = this.read();
+  prefetch(): void {
+    this.prefetched = this.read();
     // `apply` gets the failure, unless an earlier object ends the work first.
-    this.ahead.catch(() => undefined);
+    this.prefetched.catch(() => undefined);
   }
 
   /** The object as it now is, or why it was refused. */
   async apply(): Promise<Manifest | string> {
-    const identity = identityOf(this.object);
+    const identity = objectRefOf(this.object);
     for (let conflicts = 0; ; conflicts++) {
       let live: ObjectMeta | undefined;
       try {
-        live = await ((conflicts === 0 && this.ahead) || this.read());
-        if (live?.deletionTimestamp) return dyingText(identity, live);
+        live = await ((conflicts === 0 && this.prefetched) || this.read());
+        if (live?.deletionTimestamp) return terminatingMessage(identity, live);
         const applied = await this.applyOver(live);
-        return applied.metadata.deletionTimestamp ? dyingText(identity, applied.metadata) : applied;
+        return applied.metadata.deletionTimestamp ? terminatingMessage(identity, applied.metadata) : applied;
       } catch (error) {
         if (!(error instanceof ApiError) || error.code === 401) throw error;
         if (error.code === 409 && conflicts < MAX_CONFLICTS) continue;
-        const validAlone = live !== undefined && error.code === 422 && (await this.refusalAsNew())?.code === 409;
-        return refusalText(identity, error.detail, validAlone);
+        const validAlone = live !== undefined && error.code === 422 && (await this.dryRunCreate())?.code === 409;
+        return rejectionMessage(identity, error.detail, validAlone);
       }
     }
   }
@@ -67,18 +74,18 @@ export class Applier {
     const applied = await this.send(assumed);
     const metadata = await this.takeOver(applied.metadata, false);
     // An object that nobody else has a part in was handed over, and one that others have was made since it was read.
-    const alone = holders(metadata).every(isOurs);
+    const alone = owningManagers(metadata).every(isAddonManager);
     const whole = live ? assumed || (fromKubectl && alone) : alone;
     return whole === assumed ? applied : this.send(whole);
   }
 
   /** A manifest that could not stand alone only sets some fields of an object, and must not remove the others. */
   private async describesWhole(): Promise<boolean> {
-    return hasBody(this.object) && !(await this.refusalAsNew())?.detail.includes("Required value");
+    return hasBody(this.object) && !(await this.dryRunCreate())?.detail.includes("Required value");
   }
 
   /** What the server says to a dry run that creates the object. It finds a name taken (409) only after it has validated. */
-  private async refusalAsNew(): Promise<ApiError | undefined> {
+  private async dryRunCreate(): Promise<ApiError | undefined> {
     const path = pathOf(this.resource, { namespace: this.object.metadata.namespace });
     try {
       await this.connection.kube.request({ method: "POST", path, query: { dryRun: "All" }, body: this.object });
@@ -90,7 +97,7 @@ export class Applier {
   }
 
   private async takeOver(live: ObjectMeta, all: boolean): Promise<ObjectMeta> {
-    const managedFields = takenOver(live, all);
+    const managedFields = managersAfterTakeover(live, all);
     if (!managedFields) return live;
     const metadata = { resourceVersion: live.resourceVersion, managedFields };
     return (await this.connection.kube.patch(this.resource, live, { metadata })).metadata;
@@ -105,15 +112,15 @@ export class Applier {
     const attempt = (): Promise<Manifest> =>
       kube.apply(resource, escaped({ ...object, metadata: { ...object.metadata, annotations } }) as Manifest);
     // Each mends one cause of a refusal, and tells whether it found it.
-    const mends = [(error: ApiError) => this.dropRollingUpdate(error), () => this.spareTemplate()];
+    const fixes = [(error: ApiError) => this.dropRollingUpdate(error), () => this.keepTemplateLabel()];
     for (;;) {
       try {
         return await attempt();
       } catch (error) {
         if (!hasCode(error, 422)) throw error;
-        let mended = false;
-        while (!mended && mends.length > 0) mended = (await mends.shift()?.(error)) ?? false;
-        if (!mended) throw error;
+        let fixed = false;
+        while (!fixed && fixes.length > 0) fixed = (await fixes.shift()?.(error)) ?? false;
+        if (!fixed) throw error;
       }
     }
   }
@@ -130,7 +137,7 @@ export class Applier {
   }
 
   /** A pod template may be immutable, as a Job's is, or its selector may forbid the label. It then keeps what it has. */
-  private async spareTemplate(): Promise<boolean> {
+  private async keepTemplateLabel(): Promise<boolean> {
     const template = podPath(this.object) ?? [];
     const path = [...template, "metadata", "labels"];
     const labels = valueAt(this.object, path);

@@ -1,21 +1,21 @@
 import { sleep } from "../kube/backoff.ts";
 import type { Manifest } from "../kube/builtin.ts";
-import { Applier } from "./applier.ts";
-import type { Connection, Kind } from "./connection.ts";
-import { faultsText } from "./core/faults.ts";
-import type { Entry } from "./core/inventory.ts";
-import { DEFINITION, describe, groupKind, identityOf, isFoundation } from "./core/objects.ts";
+import { ObjectApplier } from "./applier.ts";
+import type { InventoryEntry } from "./model/inventory.ts";
+import { CRD_KIND, describeObject, groupKind, isNamespaceOrCrd, objectRefOf } from "./model/objects.ts";
+import { joinProblems } from "./model/problems.ts";
+import type { ServedResource, TargetClient } from "./target-client.ts";
 
 const POLL = 100;
 /** Each object is read before it is applied. Reading several at once keeps that from doubling the round trips. */
 const READ_AT_ONCE = 10;
 
-export interface Applying {
-  connection: Connection;
+export interface ApplyContext {
+  connection: TargetClient;
   /** Aborts when the time is up. */
   signal: AbortSignal;
   /** Makes durable what is about to be applied. */
-  remember(entries: Entry[]): Promise<void>;
+  addToInventory(entries: InventoryEntry[]): Promise<void>;
 }
 
 /** The kinds that a CRD makes the server serve. */
@@ -31,13 +31,13 @@ function definedBy(definition: Manifest): Pick<Manifest, "apiVersion" | "kind">[
 }
 
 /** Discovery lists a kind only once its CRD is established. */
-async function awaitKinds({ connection, signal }: Applying, applied: Manifest[], rest: Manifest[]): Promise<void> {
+async function awaitKinds({ connection, signal }: ApplyContext, applied: Manifest[], rest: Manifest[]): Promise<void> {
   const used = applied
-    .filter((object) => groupKind(object) === DEFINITION)
+    .filter((object) => groupKind(object) === CRD_KIND)
     .flatMap(definedBy)
     .filter(({ apiVersion, kind }) => rest.some((object) => object.apiVersion === apiVersion && object.kind === kind));
   for (const type of used) {
-    for (; !(await connection.kindOf(type)); connection.forgetKinds()) {
+    for (; !(await connection.resourceOf(type)); connection.clearDiscovery()) {
       await sleep(POLL, signal);
       if (signal.aborted) throw new Error(`the CRD of ${type.kind} is not established`);
     }
@@ -45,29 +45,29 @@ async function awaitKinds({ connection, signal }: Applying, applied: Manifest[],
 }
 
 async function applyStage(
-  { connection, remember }: Applying,
+  { connection, addToInventory: remember }: ApplyContext,
   objects: Manifest[],
   faults: string[],
 ): Promise<Manifest[]> {
-  const placed: [Kind, Manifest][] = [];
+  const placed: [ServedResource, Manifest][] = [];
   for (const object of objects) {
-    const resource = await connection.kindOf(object);
+    const resource = await connection.resourceOf(object);
     if (!resource) {
       faults.push(
-        `${describe(identityOf(object))}: the cluster has no such kind in ${object.apiVersion}; is its CRD installed?`,
+        `${describeObject(objectRefOf(object))}: the cluster has no such kind in ${object.apiVersion}; is its CRD installed?`,
       );
       continue;
     }
     const namespace = resource.namespaced ? object.metadata.namespace || connection.namespace : undefined;
     placed.push([resource, { ...object, metadata: { ...object.metadata, namespace } }]);
   }
-  await remember(placed.map(([, object]) => identityOf(object)));
+  await remember(placed.map(([, object]) => objectRefOf(object)));
   const applied: Manifest[] = [];
   for (let start = 0; start < placed.length; start += READ_AT_ONCE) {
     const batch = placed
       .slice(start, start + READ_AT_ONCE)
-      .map(([kind, object]) => new Applier(connection, kind, object));
-    for (const applier of batch) applier.readAhead();
+      .map(([kind, object]) => new ObjectApplier(connection, kind, object));
+    for (const applier of batch) applier.prefetch();
     for (const applier of batch) {
       const result = await applier.apply();
       if (typeof result === "string") faults.push(result);
@@ -78,12 +78,12 @@ async function applyStage(
 }
 
 /** Goes on past an object that is refused, as kubectl does, since a later one may be what it lacks. It deletes nothing. */
-export async function applyObjects(applying: Applying, objects: Manifest[]): Promise<Manifest[]> {
+export async function applyObjects(context: ApplyContext, objects: Manifest[]): Promise<Manifest[]> {
   const faults: string[] = [];
-  const rest = objects.filter((object) => !isFoundation(object));
-  const first = await applyStage(applying, objects.filter(isFoundation), faults);
-  await awaitKinds(applying, first, rest);
-  const second = await applyStage(applying, rest, faults);
-  if (faults.length > 0) throw new Error(faultsText(faults));
+  const rest = objects.filter((object) => !isNamespaceOrCrd(object));
+  const first = await applyStage(context, objects.filter(isNamespaceOrCrd), faults);
+  await awaitKinds(context, first, rest);
+  const second = await applyStage(context, rest, faults);
+  if (faults.length > 0) throw new Error(joinProblems(faults));
   return [...first, ...second];
 }

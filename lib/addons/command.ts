@@ -3,13 +3,13 @@ import type { AddonCommand } from "../api/addons.ts";
 import { readLimited } from "../io/bounded.ts";
 import { messageOf } from "../kube/errors.ts";
 import { eachLine } from "../kube/lines.ts";
-import type { Injection } from "./core/images.ts";
-import { type Made, madeOf } from "./engine.ts";
-import { MAX_YAML_BYTES, readObjects } from "./read.ts";
+import { type ApplyResult, applyResultOf } from "./engine.ts";
+import type { ResolvedImage } from "./model/images.ts";
+import { MAX_YAML_BYTES, parseObjects } from "./parse.ts";
 
-export interface CommandRun {
+export interface AddonCommandOptions {
   command: AddonCommand;
-  images: Pick<Injection, "name" | "image">[];
+  images: Pick<ResolvedImage, "name" | "image">[];
   /** A file whose current context is the target. */
   kubeconfig: string;
   /** What `dir` is relative to. */
@@ -23,7 +23,7 @@ export interface CommandRun {
 /** Between SIGTERM and SIGKILL. */
 const GRACE = 5000;
 
-function environmentOf({ command, images, kubeconfig }: CommandRun): NodeJS.ProcessEnv {
+function environmentOf({ command, images, kubeconfig }: AddonCommandOptions): NodeJS.ProcessEnv {
   const own = (command.env ?? []).map((pair) => [pair.slice(0, pair.indexOf("=")), pair.slice(pair.indexOf("=") + 1)]);
   const mapped = images.flatMap(({ name, image }, index) => [
     [`TILT_IMAGE_${index}`, image],
@@ -32,7 +32,7 @@ function environmentOf({ command, images, kubeconfig }: CommandRun): NodeJS.Proc
   return { ...process.env, ...Object.fromEntries([...own, ...mapped]), KUBECONFIG: kubeconfig };
 }
 
-function spawn(run: CommandRun): Bun.Subprocess<"ignore", "pipe", "pipe"> {
+function spawn(run: AddonCommandOptions): Bun.Subprocess<"ignore", "pipe", "pipe"> {
   const { args, dir = "" } = run.command;
   const cwd = resolve(run.directory, dir);
   try {
@@ -51,7 +51,7 @@ function spawn(run: CommandRun): Bun.Subprocess<"ignore", "pipe", "pipe"> {
 }
 
 /** Runs a command to its end, and returns its stdout. That may hold Secrets, so no message quotes it. */
-export async function runCommand(run: CommandRun): Promise<string> {
+export async function runAddonCommand(run: AddonCommandOptions): Promise<string> {
   const child = spawn(run);
   const [program] = run.command.args;
   const signalGroup = (name: NodeJS.Signals): void => {
@@ -71,25 +71,25 @@ export async function runCommand(run: CommandRun): Promise<string> {
   const interrupt = (): void => stop("was interrupted");
   run.signal.addEventListener("abort", interrupt);
 
-  let lastWords = "";
+  let lastLine = "";
   const tooLarge = (): Error => new Error(`printed more than ${MAX_YAML_BYTES} bytes`);
   const output = readLimited(child.stdout, MAX_YAML_BYTES, tooLarge).catch((error) => stop(messageOf(error)));
   const listen = eachLine(child.stderr, (line) => {
-    lastWords = line.trim() || lastWords;
+    lastLine = line.trim() || lastLine;
     run.log(line);
   });
   const [code, printed] = await Promise.all([child.exited, output, listen]);
   timers.forEach(clearTimeout);
   run.signal.removeEventListener("abort", interrupt);
   if (stopped || code !== 0)
-    throw new Error(`${program} ${stopped ?? `exited with ${code}`}${lastWords ? `: ${lastWords}` : ""}`);
+    throw new Error(`${program} ${stopped ?? `exited with ${code}`}${lastLine ? `: ${lastLine}` : ""}`);
   return printed ?? "";
 }
 
-export async function runApplyCommand(run: CommandRun): Promise<Made> {
-  const printed = await runCommand(run);
+export async function runApplyCommand(run: AddonCommandOptions): Promise<ApplyResult> {
+  const printed = await runAddonCommand(run);
   try {
-    return madeOf(await readObjects(printed));
+    return applyResultOf(await parseObjects(printed));
   } catch (cause) {
     throw new Error(`applyCmd must print the YAML of what it applied, and nothing else: ${messageOf(cause)}`, {
       cause,

@@ -4,112 +4,124 @@ import type { KubeOptions } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
 import type { ApiTarget } from "../kube/kubeconfig.ts";
 import { applyObjects } from "./apply.ts";
-import { Connection } from "./connection.ts";
-import { faultsText } from "./core/faults.ts";
-import { type Entry, including, leftBehind } from "./core/inventory.ts";
-import { type Identity, identityOf } from "./core/objects.ts";
-import { type Inputs, prepare, timeoutOf } from "./core/prepare.ts";
-import { dyingText } from "./core/refusals.ts";
-import { resultYaml } from "./core/result.ts";
+import { entriesToPrune, type InventoryEntry, mergeInventory } from "./model/inventory.ts";
+import { type ObjectRef, objectRefOf } from "./model/objects.ts";
+import { type AddonInputs, addonTimeout, prepareObjects } from "./model/prepare.ts";
+import { joinProblems } from "./model/problems.ts";
+import { terminatingMessage } from "./model/rejections.ts";
+import { resultYaml } from "./model/result.ts";
+import { parseObjects } from "./parse.ts";
 import { type Removal, removeEntries } from "./prune.ts";
-import { readObjects } from "./read.ts";
+import { TargetClient } from "./target-client.ts";
 
 /** The API server gives up by then. */
 const LONGEST_REQUEST = 65_000;
 
 /** Where an add-on's inventory is kept. */
-export interface Ledger {
-  readonly inventory: Entry[];
+export interface InventoryStore {
+  readonly inventory: InventoryEntry[];
   /** Resolves once it is durable. */
-  save(inventory: Entry[]): Promise<void>;
+  save(inventory: InventoryEntry[]): Promise<void>;
 }
 
-export interface Workplace extends Pick<KubeOptions, "signal" | "mayWrite"> {
+export interface AddonContext extends Pick<KubeOptions, "signal" | "mayWrite"> {
   target: ApiTarget;
-  ledger: Ledger;
+  store: InventoryStore;
 }
 
 /** What an apply has made. */
-export interface Made {
+export interface ApplyResult {
   yaml: string;
-  objects: Identity[];
+  objects: ObjectRef[];
 }
 
-export type Outcome = { error: string } | ({ made?: Made } & Removal);
+export type AddonOutcome = { error: string } | ({ made?: ApplyResult } & Removal);
 
-export function failure(error: unknown): { error: string } {
+export function failedOutcome(error: unknown): { error: string } {
   return { error: truncate(printable(messageOf(error)), 4000) };
 }
 
-export function madeOf(objects: Manifest[]): Made {
-  return { yaml: resultYaml(objects), objects: objects.map(identityOf) };
+export function applyResultOf(objects: Manifest[]): ApplyResult {
+  return { yaml: resultYaml(objects), objects: objects.map(objectRefOf) };
 }
 
-async function within(
-  { target, signal: outer, mayWrite }: Workplace,
-  { spec }: Pick<Inputs, "spec">,
-  work: (connection: Connection, signal: AbortSignal) => Promise<Outcome>,
-): Promise<Outcome> {
-  const timeout = timeoutOf(spec);
+async function withTimeout(
+  { target, signal: outer, mayWrite }: AddonContext,
+  { spec }: Pick<AddonInputs, "spec">,
+  work: (connection: TargetClient, signal: AbortSignal) => Promise<AddonOutcome>,
+): Promise<AddonOutcome> {
+  const timeout = addonTimeout(spec);
   const late = AbortSignal.timeout(timeout);
   const signal = outer ? AbortSignal.any([outer, late]) : late;
   try {
     return await work(
-      new Connection(target, { signal, mayWrite, timeout: Math.min(timeout + 1000, LONGEST_REQUEST) }),
+      new TargetClient(target, { signal, mayWrite, timeout: Math.min(timeout + 1000, LONGEST_REQUEST) }),
       signal,
     );
   } catch (error) {
-    return failure(
+    return failedOutcome(
       late.aborted ? `timed out after ${timeout / 1000} s, at ${messageOf(error).replace(/: cancelled$/, "")}` : error,
     );
   }
 }
 
 /** Only after an apply that has succeeded in full. */
-async function settle(connection: Connection, { ledger }: Workplace, name: string, current: Entry[]): Promise<Removal> {
-  const removal = await removeEntries(connection, name, leftBehind(ledger.inventory, current), current);
-  const earlier = current.some(({ printed }) => printed) ? ledger.inventory.filter(({ printed }) => printed) : [];
-  await ledger.save(including(earlier, current));
+async function pruneAndSave(
+  connection: TargetClient,
+  { store }: AddonContext,
+  name: string,
+  current: InventoryEntry[],
+): Promise<Removal> {
+  const removal = await removeEntries(connection, name, entriesToPrune(store.inventory, current), current);
+  const earlier = current.some(({ printed }) => printed) ? store.inventory.filter(({ printed }) => printed) : [];
+  await store.save(mergeInventory(earlier, current));
   return removal;
 }
 
 /** Applies `spec.yaml`, and then prunes what has left it. */
-export function applyYaml(place: Workplace, inputs: Inputs): Promise<Outcome> {
-  const { ledger } = place;
-  return within(place, inputs, async (connection, signal) => {
-    const objects = prepare(await readObjects(inputs.spec.yaml ?? ""), inputs);
+export function applyYaml(context: AddonContext, inputs: AddonInputs): Promise<AddonOutcome> {
+  const { store } = context;
+  return withTimeout(context, inputs, async (connection, signal) => {
+    const objects = prepareObjects(await parseObjects(inputs.spec.yaml ?? ""), inputs);
     // A template that rendered to nothing would prune everything.
     if (objects.length === 0) throw new Error("the YAML holds no object; to remove the add-on, disable or delete it");
-    const remember = (entries: Entry[]): Promise<void> => ledger.save(including(ledger.inventory, entries));
-    const made = madeOf(await applyObjects({ connection, signal, remember }, objects));
-    return { made, ...(await settle(connection, place, inputs.name, made.objects)) };
+    const remember = (entries: InventoryEntry[]): Promise<void> => store.save(mergeInventory(store.inventory, entries));
+    const made = applyResultOf(await applyObjects({ connection, signal, addToInventory: remember }, objects));
+    return { made, ...(await pruneAndSave(connection, context, inputs.name, made.objects)) };
   });
 }
 
 /** Takes what `applyCmd` printed into the inventory, with the UIDs that the target has for it. */
-export function takePrinted(place: Workplace, inputs: Pick<Inputs, "name" | "spec">, printed: Made): Promise<Outcome> {
-  return within(place, inputs, async (connection) => {
-    const objects: Identity[] = [];
-    const dying: string[] = [];
+export function recordCommandOutput(
+  context: AddonContext,
+  inputs: Pick<AddonInputs, "name" | "spec">,
+  printed: ApplyResult,
+): Promise<AddonOutcome> {
+  return withTimeout(context, inputs, async (connection) => {
+    const objects: ObjectRef[] = [];
+    const terminating: string[] = [];
     for (const object of printed.objects) {
       const live = (await connection.find(object))?.metadata;
-      if (live?.deletionTimestamp) dying.push(dyingText(object, live));
+      if (live?.deletionTimestamp) terminating.push(terminatingMessage(object, live));
       if (live?.uid) objects.push({ ...object, namespace: live.namespace, uid: live.uid });
     }
     const current = objects.map((object) => ({ ...object, printed: true }));
-    if (dying.length > 0) {
-      await place.ledger.save(including(place.ledger.inventory, current));
-      throw new Error(faultsText(dying));
+    if (terminating.length > 0) {
+      await context.store.save(mergeInventory(context.store.inventory, current));
+      throw new Error(joinProblems(terminating));
     }
-    return { made: { ...printed, objects }, ...(await settle(connection, place, inputs.name, current)) };
+    return { made: { ...printed, objects }, ...(await pruneAndSave(connection, context, inputs.name, current)) };
   });
 }
 
 /** Removes what the inventory holds. */
-export function removeApplied(place: Workplace, inputs: Pick<Inputs, "name" | "spec">): Promise<Outcome> {
-  return within(place, inputs, async (connection) => {
-    const removal = await removeEntries(connection, inputs.name, place.ledger.inventory);
-    await place.ledger.save([]);
+export function removeApplied(
+  context: AddonContext,
+  inputs: Pick<AddonInputs, "name" | "spec">,
+): Promise<AddonOutcome> {
+  return withTimeout(context, inputs, async (connection) => {
+    const removal = await removeEntries(connection, inputs.name, context.store.inventory);
+    await context.store.save([]);
     return removal;
   });
 }

@@ -32,7 +32,7 @@ function plainFields(entry: object, allowed: string[]): Record<string, string | 
 }
 
 /** The target in a kubeconfig Secret, which is a tenant's data. */
-export function tenantTarget({ metadata, data }: Secret): ApiTarget {
+export function workloadTarget({ metadata, data }: Secret): ApiTarget {
   try {
     const content = Buffer.from(data?.value ?? "", "base64");
     if (content.length === 0) throw new Error("it has no key value");

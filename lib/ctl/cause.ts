@@ -8,17 +8,17 @@ import { withoutKubectlAdvice } from "../workspace/decide/apply.ts";
 import { conditionOf } from "../workspace/status/conditions.ts";
 
 /** `cluster` and `members` are objects of ours. A `controller` is another provider's, or Cluster API's. */
-export type Party = "person" | "cluster" | "members" | "controller" | "manager" | "time";
+export type WaitsFor = "person" | "cluster" | "members" | "controller" | "manager" | "time";
 
 export interface Cause {
   reason: string;
   condition?: ConditionType;
   message: string;
-  waitsFor: Party;
+  waitsFor: WaitsFor;
 }
 
 /** The reasons that call for no person, or for one though their status is not a bad one. */
-export const PARTIES: Record<string, Party | undefined> = {
+export const WAITS_FOR: Record<string, WaitsFor | undefined> = {
   Paused: "person",
   Held: "person",
   Protected: "person",
@@ -47,7 +47,7 @@ export const PARTIES: Record<string, Party | undefined> = {
 };
 
 /** The waits of a deletion that no condition has a reason for, by how the message of `Deleting` begins. */
-const DELETION_WAITS: [reason: string, start: string, Party][] = [
+const DELETION_WAITS: [reason: string, start: string, WaitsFor][] = [
   ["WaitingForDrain", "Waiting for the Machine ", "controller"],
   ["WaitingForOwnerDeletion", "Waiting for the MachinePool ", "person"],
   ["InputsLost", "The recorded inputs are gone", "person"],
@@ -81,12 +81,12 @@ export function isObserved({
   return status?.observedGeneration === metadata.generation;
 }
 
-function first({ status }: TerraformObject, types: ConditionType[]): Cause | undefined {
+function firstCause({ status }: TerraformObject, types: ConditionType[]): Cause | undefined {
   for (const type of types) {
     const found = conditionOf(status, type);
     if (!found) continue;
     const { reason } = found;
-    const waitsFor = Object.hasOwn(PARTIES, reason) ? PARTIES[reason] : needsAttention(found) && "person";
+    const waitsFor = Object.hasOwn(WAITS_FOR, reason) ? WAITS_FOR[reason] : needsAttention(found) && "person";
     if (waitsFor) return { reason, condition: type, message: withoutKubectlAdvice(found.message), waitsFor };
   }
   return undefined;
@@ -99,9 +99,9 @@ function deletionWait({ status }: TerraformObject): Cause | undefined {
 }
 
 /** A Job that cannot start, stop or store its state is named in its condition. */
-function obstacle(object: TerraformObject, job: string): Cause | undefined {
+function activeJobProblem(object: TerraformObject, job: string): Cause | undefined {
   const named = new RegExp(`Job ${RegExp.escape(job)}[ )]`);
-  return JOB_CONDITIONS.map((type) => first(object, [type])).find((cause) => named.test(cause?.message ?? ""));
+  return JOB_CONDITIONS.map((type) => firstCause(object, [type])).find((cause) => named.test(cause?.message ?? ""));
 }
 
 /** The first thing in an object's way, from its status alone, so that it takes no right to read a Secret. */
@@ -114,14 +114,16 @@ export function causeOf(adapter: KindAdapter, object: TerraformObject): Cause | 
       message: "The manager has not looked at the current spec yet.",
       waitsFor: "manager",
     };
-  const paused = first(object, ["Paused"]);
-  if (paused || status?.activeJob) return paused ?? obstacle(object, status?.activeJob?.name ?? "");
+  const paused = firstCause(object, ["Paused"]);
+  if (paused || status?.activeJob) return paused ?? activeJobProblem(object, status?.activeJob?.name ?? "");
   const state: ConditionType[] = [
     ...(hasAnnotation(object, ANNOTATION.restoreState) ? (["RestoreJobSucceeded"] as const) : []),
     "StateReadable",
   ];
   if (metadata.deletionTimestamp)
-    return first(object, ["DeletionBlocked"]) ?? deletionWait(object) ?? first(object, [...state, ...BEFORE_A_JOB]);
+    return (
+      firstCause(object, ["DeletionBlocked"]) ?? deletionWait(object) ?? firstCause(object, [...state, ...BEFORE_A_JOB])
+    );
   const endpoint: ConditionType[] = !adapter.member && status?.initialization?.provisioned ? ["EndpointAvailable"] : [];
-  return first(object, [...state, "DependenciesReady", ...BEFORE_A_JOB, ...AFTER_AN_APPLY, ...endpoint]);
+  return firstCause(object, [...state, "DependenciesReady", ...BEFORE_A_JOB, ...AFTER_AN_APPLY, ...endpoint]);
 }

@@ -6,7 +6,7 @@ import { type Suggester, suggester } from "../term/suggest.ts";
 import { processTerminal, type Terminal } from "../term/terminal.ts";
 import { withNextStep } from "./errors.ts";
 
-export interface Connection {
+export interface ConnectionFlags {
   namespace?: string;
   "all-namespaces": boolean;
   context?: string;
@@ -21,14 +21,14 @@ export interface Ctl {
   target: ApiTarget;
   namespace: string;
   allNamespaces: boolean;
-  output: Connection["output"];
+  output: ConnectionFlags["output"];
   terminal: Terminal;
   now(): number;
   /** Spells out commands that work on the given namespace of the same cluster. */
   suggest(namespace: string): Suggester;
 }
 
-export function connect(connection: Connection, program: string, timeout?: number): Ctl {
+export function createCtl(connection: ConnectionFlags, program: string, timeout?: number): Ctl {
   const target = findApiTarget(connection.kubeconfig, process.env, connection.context);
   const home = target.namespace ?? "default";
   return {
@@ -49,12 +49,12 @@ export function connect(connection: Connection, program: string, timeout?: numbe
   };
 }
 
-export async function inContext<T>(
-  connection: Connection,
+export async function withCtl<T>(
+  connection: ConnectionFlags,
   program: string,
   work: (ctl: Ctl) => Promise<T>,
 ): Promise<T> {
-  const ctl = connect(connection, program);
+  const ctl = createCtl(connection, program);
   try {
     return await work(ctl);
   } catch (error) {

@@ -1,7 +1,7 @@
 import { ApiError, hasCode, messageOf, Unreachable } from "../kube/errors.ts";
 
 /** The cause in the API server's own words, without the request that met it. */
-export function causeIn(error: unknown): string {
+export function apiMessageOf(error: unknown): string {
   if (!(error instanceof ApiError)) return messageOf(error);
   return error.detail.replace(/^.*ValidatingAdmissionPolicy .* denied request: /, "");
 }
@@ -18,10 +18,10 @@ export function withNextStep(error: unknown, server: string): unknown {
     return say(`${error.detail}; ask an administrator for that right`);
   if (hasCode(error, 404) && /^404|could not find the requested resource/.test(error.detail))
     return say(`${server} lacks the CRDs of CAPTF or Cluster API; check the context, or run: captf ctl doctor`);
-  return error instanceof ApiError ? say(causeIn(error)) : error;
+  return error instanceof ApiError ? say(apiMessageOf(error)) : error;
 }
 
-export function lackedRight({ detail }: ApiError): string | undefined {
+export function missingPermission({ detail }: ApiError): string | undefined {
   const [, verb, resource] = /cannot (\w+) resource "([^"]+)"/.exec(detail) ?? [];
   return verb && `you may not ${verb} ${resource}`;
 }
@@ -30,7 +30,7 @@ export function lackedRight({ detail }: ApiError): string | undefined {
 export function unlessForbidden(unseen: string[], what: string): (error: unknown) => undefined {
   return (error) => {
     if (!hasCode(error, 403)) throw error;
-    unseen.push(`${what}: ${lackedRight(error) ?? error.detail}.`);
+    unseen.push(`${what}: ${missingPermission(error) ?? error.detail}.`);
     return undefined;
   };
 }

@@ -11,11 +11,11 @@ export type Printer = Pick<Ctl, "output" | "terminal">;
 export type View<T> = (data: T, style: Style) => string[];
 
 /** Every text in the data as one line that no terminal acts on, so that no view has to think of it. */
-function defused<T>(value: T): T {
+function sanitized<T>(value: T): T {
   if (typeof value === "string") return printable(value) as T;
-  if (Array.isArray(value)) return value.map(defused) as T;
+  if (Array.isArray(value)) return value.map(sanitized) as T;
   return isObject(value)
-    ? (Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, defused(inner)])) as T)
+    ? (Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, sanitized(inner)])) as T)
     : value;
 }
 
@@ -24,12 +24,12 @@ export function escapedJson(json: string): string {
   return json.replace(/[^\n\r\t]+/g, escapeControls);
 }
 
-export function isForPrograms({ output }: Printer): boolean {
+export function isMachineReadable({ output }: Printer): boolean {
   return output === "json" || output === "yaml";
 }
 
 export function render<T>({ output }: Printer, { width, colour }: OutputStream, data: T, view: View<T>): string[] {
-  return view(defused(data), { width, colour, wide: output === "wide" });
+  return view(sanitized(data), { width, colour, wide: output === "wide" });
 }
 
 export function draw<T>(ctl: Printer, stream: OutputStream, data: T, view: View<T>): void {

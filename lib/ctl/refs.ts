@@ -13,7 +13,7 @@ import { labelValue } from "../workspace/resources/names.ts";
 import type { Ctl } from "./context.ts";
 
 /** Any object that a command reads or writes. */
-export interface Subject<T extends KubeObject = KubeObject> {
+export interface NamedObject<T extends KubeObject = KubeObject> {
   resource: Resource<T>;
   object: T;
   /** As a user types it, such as tc/prod. */
@@ -21,7 +21,7 @@ export interface Subject<T extends KubeObject = KubeObject> {
 }
 
 /** A cluster, machine or pool. */
-export interface Target extends Subject<TerraformObject> {
+export interface TargetObject extends NamedObject<TerraformObject> {
   adapter: KindAdapter;
   ref: WorkspaceRef;
 }
@@ -30,7 +30,7 @@ export function shortName(kind: string, name: string): string {
   return `t${adapterOf(kind).code}/${name}`;
 }
 
-export function targetOf(adapter: KindAdapter, object: TerraformObject): Target {
+export function targetOf(adapter: KindAdapter, object: TerraformObject): TargetObject {
   const { metadata } = object;
   return {
     adapter,
@@ -74,7 +74,7 @@ export async function mustGet<T>({ kube, namespace, suggest }: Ctl, resource: Re
 }
 
 /** The kind and name that a text stands for, whether or not that object exists. */
-export async function resolve(ctl: Ctl, text: string): Promise<{ adapter: KindAdapter; name: string }> {
+export async function resolveRef(ctl: Ctl, text: string): Promise<{ adapter: KindAdapter; name: string }> {
   const { adapter, name, byOwner } = parseRef(text);
   if (!byOwner) return { adapter, name };
   const owner: Member = await mustGet(ctl, adapter.owner, name);
@@ -85,8 +85,8 @@ export async function resolve(ctl: Ctl, text: string): Promise<{ adapter: KindAd
   );
 }
 
-export async function findTarget(ctl: Ctl, text: string): Promise<Target> {
-  const { adapter, name } = await resolve(ctl, text);
+export async function getTarget(ctl: Ctl, text: string): Promise<TargetObject> {
+  const { adapter, name } = await resolveRef(ctl, text);
   return targetOf(adapter, await mustGet(ctl, adapter.resource, name));
 }
 
@@ -95,12 +95,12 @@ function refuseMember(text: string): void {
 }
 
 /** The Cluster that a bare name, or a TerraformCluster, stands for. */
-export async function findCluster(ctl: Ctl, text: string): Promise<Subject<Cluster>> {
+export async function findCluster(ctl: Ctl, text: string): Promise<NamedObject<Cluster>> {
   refuseMember(text);
   const given = parseRef(text);
   const name = given.byOwner
     ? given.name
-    : ownerReference((await findTarget(ctl, text)).object.metadata, "Cluster")?.name;
+    : ownerReference((await getTarget(ctl, text)).object.metadata, "Cluster")?.name;
   if (!name) throw new Error(`no Cluster owns ${text} yet; see: ${ctl.suggest(ctl.namespace).ctl("explain", text)}`);
   return { resource: clusters, object: await mustGet(ctl, clusters, name), name: `cluster/${name}` };
 }
@@ -110,7 +110,7 @@ export async function objectsOfCluster(
   { kube }: Ctl,
   namespace: string | undefined,
   cluster: string,
-): Promise<Target[]> {
+): Promise<TargetObject[]> {
   const labelSelector = `${LABEL.clusterName}=${labelValue(cluster)}`;
   const lists = ADAPTERS.map(async (adapter) => {
     const listed = await kube.list(adapter.resource, { namespace, labelSelector }).catch(ignoring(404));

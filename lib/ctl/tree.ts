@@ -6,9 +6,9 @@ import { ownerReference } from "../kinds/owners.ts";
 import { hasAnnotation } from "../kube/resource.ts";
 import { conditionOf } from "../workspace/status/conditions.ts";
 import { type Cause, causeOf } from "./cause.ts";
-import type { Target } from "./refs.ts";
+import type { TargetObject } from "./refs.ts";
 
-export interface Row {
+export interface StatusRow {
   object: string;
   kind: string;
   name: string;
@@ -29,28 +29,32 @@ export interface Row {
   waiting?: Cause & { on?: string[] };
 }
 
-export interface Tree {
+export interface StatusTree {
   observedAt: string;
   /** `name` is left out for objects that belong to no Cluster yet. */
-  clusters: { namespace: string; name?: string; objects: Row[]; addons?: Row[] }[];
+  clusters: { namespace: string; name?: string; objects: StatusRow[]; addons?: StatusRow[] }[];
 }
 
 const KIND_ORDER = ADAPTERS.map(({ kind }) => kind);
 
 /** The objects of a family that one of them waits for. */
-export function awaited({ waitsFor, reason }: Cause, family: Target[]): Target[] {
-  if (waitsFor === "cluster") return family.filter(({ adapter }) => !adapter.member);
+export function awaitedObjects({ waitsFor, reason }: Cause, related: TargetObject[]): TargetObject[] {
+  if (waitsFor === "cluster") return related.filter(({ adapter }) => !adapter.member);
   if (waitsFor !== "members") return [];
-  return family.filter(
+  return related.filter(
     ({ adapter, object }) => adapter.member && (reason === "DependentsExist" || object.status?.activeJob),
   );
 }
 
-function rowOf({ adapter, object, name }: Target, family: Target[], steps: Map<string, string>): Row {
+function rowOf(
+  { adapter, object, name }: TargetObject,
+  related: TargetObject[],
+  steps: Map<string, string>,
+): StatusRow {
   const { metadata, spec, status } = object;
   const reason = (type: ConditionType): string | undefined => conditionOf(status, type)?.reason;
   const cause = causeOf(adapter, object);
-  const on = cause ? awaited(cause, family).map((other) => other.name) : [];
+  const on = cause ? awaitedObjects(cause, related).map((other) => other.name) : [];
   const job = status?.activeJob;
   return {
     object: name,
@@ -76,35 +80,38 @@ function rowOf({ adapter, object, name }: Target, family: Target[], steps: Map<s
 }
 
 /** `steps` has the current step of each Job, by namespace and name. `owners` names the Cluster of unlabelled objects. */
-export function treeOf(
-  targets: Target[],
+export function statusTreeOf(
+  targets: TargetObject[],
   steps: Map<string, string>,
   owners: Map<string, string>,
   observedAt: string,
-): Tree {
-  const clusterOf = ({ ref, adapter, object, name }: Target): string | undefined =>
+): StatusTree {
+  const clusterOf = ({ ref, adapter, object, name }: TargetObject): string | undefined =>
     (adapter.member ? undefined : ownerReference(object.metadata, "Cluster")?.name) ??
     ref.cluster ??
     owners.get(`${ref.namespace}/${name}`);
   const groups = Map.groupBy(targets, (target) => `${target.ref.namespace} ${clusterOf(target) ?? "~"}`);
   const clusters = [...groups]
     .sort(([a], [b]) => compareText(a, b))
-    .map(([, family]) => {
-      family.sort(
+    .map(([, related]) => {
+      related.sort(
         (a, b) => KIND_ORDER.indexOf(a.ref.kind) - KIND_ORDER.indexOf(b.ref.kind) || compareText(a.name, b.name),
       );
-      const head = family[0] as Target;
+      const head = related[0] as TargetObject;
       return {
         namespace: head.ref.namespace,
         name: clusterOf(head),
-        objects: family.map((target) => rowOf(target, family, steps)),
+        objects: related.map((target) => rowOf(target, related, steps)),
       };
     });
   return { observedAt, clusters };
 }
 
 /** A Cluster of another provider may have add-ons and nothing else. */
-export function withAddons(tree: Tree, addons: { namespace: string; cluster: string; row: Row }[]): Tree {
+export function withAddons(
+  tree: StatusTree,
+  addons: { namespace: string; cluster: string; row: StatusRow }[],
+): StatusTree {
   const keyOf = (namespace: string, name = "~"): string => `${namespace} ${name}`;
   const clusters = new Map(tree.clusters.map((cluster) => [keyOf(cluster.namespace, cluster.name), { ...cluster }]));
   for (const { namespace, cluster: name, row } of addons.toSorted((a, b) => compareText(a.row.name, b.row.name))) {
@@ -114,10 +121,10 @@ export function withAddons(tree: Tree, addons: { namespace: string; cluster: str
   return { ...tree, clusters: [...clusters].sort(([a], [b]) => compareText(a, b)).map(([, cluster]) => cluster) };
 }
 
-export function rowsOf({ objects, addons = [] }: Tree["clusters"][number]): Row[] {
+export function rowsOf({ objects, addons = [] }: StatusTree["clusters"][number]): StatusRow[] {
   return [...objects, ...addons];
 }
 
-export function needsPerson({ clusters }: Tree): boolean {
+export function needsPerson({ clusters }: StatusTree): boolean {
   return clusters.some((cluster) => rowsOf(cluster).some(({ waiting }) => waiting?.waitsFor === "person"));
 }

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { runApplyCommand, runCommand } from "../addons/command.ts";
-import { failure } from "../addons/engine.ts";
-import { type CommandRequest, type CommandResult, JOB_FILES, packed } from "../addons/job-protocol.ts";
+import { runAddonCommand, runApplyCommand } from "../addons/command.ts";
+import { failedOutcome } from "../addons/engine.ts";
+import { type CommandRequest, type CommandResult, JOB_FILES, packJson } from "../addons/job-protocol.ts";
 import { backoff, sleep } from "../kube/backoff.ts";
 import { secrets } from "../kube/builtin.ts";
 import { Kube } from "../kube/client.ts";
@@ -33,16 +33,16 @@ export async function runAddonJob(paths: RunnerPaths, signal: AbortSignal): Prom
   };
   const work = async (): Promise<CommandResult> => {
     if (request.action === "apply") return { made: await runApplyCommand(run) };
-    await runCommand(run);
+    await runAddonCommand(run);
     return {};
   };
-  const result = await work().catch((error): CommandResult => failure(mask(messageOf(error))));
+  const result = await work().catch((error): CommandResult => failedOutcome(mask(messageOf(error))));
   console.error(`captf: ${result.error ?? "the command succeeded"}`);
 
   const kube = new Kube(inCluster(paths["service-account"], process.env), { userAgent: "captf-runner", direct: true });
   for (let failures = 1; ; failures++) {
     try {
-      await kube.patch(secrets, request.secret, { data: { [JOB_FILES.result]: packed(result) } });
+      await kube.patch(secrets, request.secret, { data: { [JOB_FILES.result]: packJson(result) } });
       return result.error === undefined ? 0 : 1;
     } catch (error) {
       if (failures === DELIVERY_ATTEMPTS) throw error;

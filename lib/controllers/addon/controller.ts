@@ -1,9 +1,9 @@
-import { type Decision, decide, type Hindrance, type Situation } from "../../addons/core/decide.ts";
-import { judgeSwitch, switchKeys } from "../../addons/core/disable.ts";
-import { injectionOf } from "../../addons/core/images.ts";
-import type { Attempt } from "../../addons/core/record.ts";
-import { type Pods, statusOf } from "../../addons/core/status.ts";
-import { failure } from "../../addons/engine.ts";
+import { failedOutcome } from "../../addons/engine.ts";
+import { type AddonDecision, type AddonSnapshot, type AddonWait, decideAddon } from "../../addons/model/decide.ts";
+import { disableSources, readDisableState } from "../../addons/model/disable.ts";
+import { resolvedImageOf } from "../../addons/model/images.ts";
+import type { AddonAttempt } from "../../addons/model/record.ts";
+import { type AddonReadiness, addonStatusOf } from "../../addons/model/status.ts";
 import { ADDON, type Addon, addons, type ImageMap } from "../../api/addons.ts";
 import { newEvent } from "../../catalog/events.ts";
 import { sample } from "../../catalog/metrics.ts";
@@ -31,9 +31,9 @@ const POLL = { least: 500, most: 10_000 };
 const MAX_ROUNDS = 6;
 
 /** What a round leaves: something to show, a reason to decide again, or a wait that something else ends. */
-type Step = Hindrance | Pods | "again" | "asleep";
+type Step = AddonWait | AddonReadiness | "again" | "asleep";
 
-interface Memo {
+interface CachedAddon {
   uid?: string;
   stored: StoredAddonRecord;
   readiness: ReadinessChecker;
@@ -46,13 +46,13 @@ const clusterKey = ({ metadata, spec }: Addon): ObjectKey => ({
 
 const slotKey = (key: string): string => `${key}/addon`;
 
-const WAITING_FOR_SLOT: Hindrance = {
+const WAITING_FOR_SLOT: AddonWait = {
   reason: "WaitingForJobSlot",
   message: "The command waits for its turn under --max-active-jobs.",
 };
 
 export class AddonController {
-  private readonly memos = new Map<string, Memo>();
+  private readonly cached = new Map<string, CachedAddon>();
 
   constructor(
     private readonly manager: Manager,
@@ -68,20 +68,20 @@ export class AddonController {
       const addon = this.caches.addons.get({ namespace, name });
       if (!addon || !passesFilter(this.manager.scope, addon.metadata)) return this.forget(key);
       try {
-        const situation = await this.observe(addon);
-        const decision = decide(situation);
-        const step = await this.act(situation, decision);
+        const snapshot = await this.observe(addon);
+        const decision = decideAddon(snapshot);
+        const step = await this.act(snapshot, decision);
         if (step !== WAITING_FOR_SLOT) this.manager.jobs.release(slotKey(key));
         if (step === "again") continue;
-        if (step !== "asleep") await this.show(situation, step);
-        return this.delay(situation, decision);
+        if (step !== "asleep") await this.writeStatus(snapshot, step);
+        return this.requeueDelay(snapshot, decision);
       } catch (error) {
-        this.memos.delete(key);
+        this.cached.delete(key);
         this.manager.jobs.release(slotKey(key));
         if (this.signal.aborted) return undefined;
         // The cache is behind, and its next event brings us back.
         if (hasCode(error, 409)) return POLL.least;
-        this.manager.report(addons, addon, newEvent("AddonFailed", failure(error).error));
+        this.manager.report(addons, addon, newEvent("AddonFailed", failedOutcome(error).error));
         throw error;
       }
     }
@@ -89,33 +89,33 @@ export class AddonController {
   }
 
   private forget(key: string): undefined {
-    this.memos.delete(key);
+    this.cached.delete(key);
     this.manager.jobs.release(slotKey(key));
     this.manager.metrics.perObject.delete(`addon ${key}`);
   }
 
-  private async memoOf(addon: Addon): Promise<Memo> {
+  private async load(addon: Addon): Promise<CachedAddon> {
     const { uid } = addon.metadata;
-    const known = this.memos.get(keyOf(addon.metadata));
+    const known = this.cached.get(keyOf(addon.metadata));
     if (known && known.uid === uid) return known;
-    const memo = {
+    const entry = {
       uid,
       stored: await StoredAddonRecord.read(this.manager.kube, addon),
       readiness: new ReadinessChecker(),
     };
-    this.memos.set(keyOf(addon.metadata), memo);
-    return memo;
+    this.cached.set(keyOf(addon.metadata), entry);
+    return entry;
   }
 
-  private async observe(addon: Addon): Promise<Situation> {
+  private async observe(addon: Addon): Promise<AddonSnapshot> {
     const { kube, caches, settings, scope, now } = this.manager;
     const { namespace } = addon.metadata;
     const cluster = caches.clusters.get(clusterKey(addon));
-    const { stored } = await this.memoOf(addon);
+    const { stored } = await this.load(addon);
     // A move brings the record while the Cluster is paused, perhaps after the add-on.
-    if (!cluster || cluster.spec?.paused) this.memos.delete(keyOf(addon.metadata));
+    if (!cluster || cluster.spec?.paused) this.cached.delete(keyOf(addon.metadata));
     const data = new Map<string, Record<string, string> | undefined>();
-    for (const { name } of switchKeys(addon.spec)) {
+    for (const { name } of disableSources(addon.spec)) {
       const found = await kube.get(configMaps, { namespace, name });
       data.set(name, found && (found.data ?? {}));
     }
@@ -124,25 +124,25 @@ export class AddonController {
       addon,
       cluster,
       record: stored.value,
-      switch: judgeSwitch(addon.spec, (name) => data.get(name)),
-      images: maps.flatMap((map) => injectionOf(map) ?? []),
+      disableState: readDisableState(addon.spec, (name) => data.get(name)),
+      images: maps.flatMap((map) => resolvedImageOf(map) ?? []),
       now: now(),
       retryBaseDelay: settings.retryBaseDelay,
       syncPeriod: scope.syncPeriod,
     };
   }
 
-  private async act(situation: Situation, decision: Decision): Promise<Step> {
-    const { addon } = situation;
+  private async act(snapshot: AddonSnapshot, decision: AddonDecision): Promise<Step> {
+    const { addon } = snapshot;
     const { metadata } = addon;
     if (decision.do === "finalize") return this.finalize(addon);
-    if (await this.claim(situation)) return "again";
+    if (await this.ensureOwnerAndFinalizer(snapshot)) return "again";
     if (decision.do === "wait") return decision;
     // The collector would take a Job at once.
     if (metadata.finalizers?.includes("foregroundDeletion") && decision.do === "start") return "asleep";
 
-    const { stored, readiness } = await this.memoOf(addon);
-    const runs = new AddonRuns(this.manager, situation, stored, this.signal);
+    const { stored, readiness } = await this.load(addon);
+    const runs = new AddonRuns(this.manager, snapshot, stored, this.signal);
     const job =
       decision.do === "follow"
         ? await observeCommand(this.manager, { namespace: metadata.namespace, name: decision.open.job })
@@ -163,12 +163,12 @@ export class AddonController {
     let failed = false;
     if (decision.do === "follow") failed = await runs.recordResult(decision.open, result, target);
     else if (target && decision.do === "start") failed = await runs.start(decision, target);
-    else if (target) step = await readiness.check(target, situation, this.signal);
+    else if (target) step = await readiness.check(target, snapshot, this.signal);
     if (failed || (step !== "again" && "error" in step)) this.targets.forget(clusterKey(addon));
     return step;
   }
 
-  private mayStart({ metadata, spec }: Addon, action: Attempt["action"]): boolean {
+  private mayStart({ metadata, spec }: Addon, action: AddonAttempt["action"]): boolean {
     const key = keyOf(metadata);
     return (
       !commandOf(spec, action) ||
@@ -177,7 +177,7 @@ export class AddonController {
   }
 
   /** The owner makes the add-on move and go with its Cluster, without ever holding up that deletion. */
-  private async claim({ addon, cluster }: Situation): Promise<boolean> {
+  private async ensureOwnerAndFinalizer({ addon, cluster }: AddonSnapshot): Promise<boolean> {
     const { finalizers = [], ownerReferences = [], resourceVersion, deletionTimestamp } = addon.metadata;
     const { name = "", uid = "" } = cluster?.metadata ?? {};
     const owned = !cluster || ownerReferences.some((owner) => owner.uid === uid);
@@ -207,11 +207,11 @@ export class AddonController {
     if (patched) this.caches.addons.put(patched);
   }
 
-  private async show(situation: Situation, found: Hindrance | Pods): Promise<void> {
+  private async writeStatus(snapshot: AddonSnapshot, found: AddonWait | AddonReadiness): Promise<void> {
     const { kube, metrics } = this.manager;
-    const { addon } = situation;
+    const { addon } = snapshot;
     const { namespace, name } = addon.metadata;
-    const status = statusOf(situation, found);
+    const status = addonStatusOf(snapshot, found);
     const [ready, before] = [status, addon.status].map((each) =>
       each?.conditions?.find(({ type }) => type === "Ready"),
     );
@@ -231,7 +231,7 @@ export class AddonController {
   }
 
   /** Soon after a change things move quickly, so the polls begin close together. */
-  private delay({ addon, record, now }: Situation, decision: Decision): number | undefined {
+  private requeueDelay({ addon, record, now }: AddonSnapshot, decision: AddonDecision): number | undefined {
     if (decision.do === "finalize") return undefined;
     const changed =
       record.open?.startedAt ?? record.last?.endedAt ?? Date.parse(addon.metadata.creationTimestamp ?? "");

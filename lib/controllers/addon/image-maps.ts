@@ -1,4 +1,4 @@
-import { failure } from "../../addons/engine.ts";
+import { failedOutcome } from "../../addons/engine.ts";
 import { type ImageMap, imageMaps } from "../../api/addons.ts";
 import { addonCondition } from "../../catalog/addons.ts";
 import { newEvent } from "../../catalog/events.ts";
@@ -31,7 +31,7 @@ export class ImageMapController {
     this.failures.delete(key);
     if (!map?.spec.image || !passesFilter(scope, map.metadata)) return undefined;
 
-    const outcome = await this.resolve(map, map.spec.image).catch(failure);
+    const outcome = await this.resolve(map, map.spec.image).catch(failedOutcome);
     if (this.registry.signal.aborted) return undefined;
     const failed = typeof outcome !== "string";
     const found = failed

@@ -15,7 +15,7 @@ import { WorkloadClusters } from "./workload-clusters.ts";
 const CONCURRENCY = 32;
 /** So that a cluster which answers slowly leaves workers for the others. */
 const PER_CLUSTER = 4;
-const CROWDED_DELAY = 250;
+const BUSY_CLUSTER_DELAY = 250;
 
 /** The controllers of add-ons and ImageMaps, on queues of their own. They bound their own work, so no probe watches those. */
 export async function setUpAddons(
@@ -51,8 +51,8 @@ export async function setUpAddons(
     const [namespace, name = ""] = key.split("/");
     const addon = caches.addons.get({ namespace, name });
     const cluster = `${namespace}/${addon?.spec.clusterName}`;
-    const crowd = [...working.values()].filter((other) => other === cluster).length;
-    if (crowd >= PER_CLUSTER) return CROWDED_DELAY;
+    const busy = [...working.values()].filter((other) => other === cluster).length;
+    if (busy >= PER_CLUSTER) return BUSY_CLUSTER_DELAY;
     working.set(key, cluster);
     return controller.reconcile(key).finally(() => working.delete(key));
   });

@@ -1,9 +1,9 @@
-import type { Situation } from "../../addons/core/decide.ts";
-import { timeoutOf } from "../../addons/core/prepare.ts";
-import type { Attempt } from "../../addons/core/record.ts";
 import type { CommandRequest, CommandResult } from "../../addons/job-protocol.ts";
 import { JOB_FILES, readCommandResult } from "../../addons/job-protocol.ts";
 import { kubeconfigText } from "../../addons/kubeconfig.ts";
+import type { AddonSnapshot } from "../../addons/model/decide.ts";
+import { addonTimeout } from "../../addons/model/prepare.ts";
+import type { AddonAttempt } from "../../addons/model/record.ts";
 import type { Addon, AddonCommand, ApplySpec } from "../../api/addons.ts";
 import { ADDON, addons } from "../../api/addons.ts";
 import type { Operation } from "../../api/contract.ts";
@@ -28,12 +28,13 @@ const COMMAND_GRACE_SECONDS = 60;
 export type CommandState =
   { is: "pending"; problem?: StartProblem } | { is: "gone" } | { is: "ended"; result: CommandResult };
 
-export const commandOf = (spec: ApplySpec, action: Attempt["action"]): AddonCommand | undefined =>
+export const commandOf = (spec: ApplySpec, action: AddonAttempt["action"]): AddonCommand | undefined =>
   action === "apply" ? spec.applyCmd : spec.deleteCmd;
 
-export const commandOperation = (action: Attempt["action"]): Operation => (action === "apply" ? "apply" : "destroy");
+export const commandOperation = (action: AddonAttempt["action"]): Operation =>
+  action === "apply" ? "apply" : "destroy";
 
-export function commandJobName({ metadata }: Addon, action: Attempt["action"]): string {
+export function commandJobName({ metadata }: Addon, action: AddonAttempt["action"]): string {
   const stem = metadata.name.replaceAll(".", "-").slice(0, 28).replace(/-+$/, "");
   return `captf-addon-${stem}-${action}-${crypto.randomUUID().slice(0, 8)}`;
 }
@@ -41,8 +42,8 @@ export function commandJobName({ metadata }: Addon, action: Attempt["action"]): 
 /** The Job's account may write its own Secret, and can do nothing else in the management cluster. */
 export async function startCommand(
   { jobs, settings }: Manager,
-  { addon, images }: Situation,
-  { action, job: name }: Attempt & { job: string },
+  { addon, images }: AddonSnapshot,
+  { action, job: name }: AddonAttempt & { job: string },
   target: ApiTarget,
 ): Promise<void> {
   const { spec } = addon;
@@ -55,7 +56,7 @@ export async function startCommand(
   };
   const metadata = { ...secret, labels, ownerReferences: controllerReference(addons, addon.metadata) };
   const command = commandOf(spec, action) ?? { args: [] };
-  const request: CommandRequest = { version: 1, secret, action, command, images, timeout: timeoutOf(spec) };
+  const request: CommandRequest = { version: 1, secret, action, command, images, timeout: addonTimeout(spec) };
   const files = { [JOB_FILES.request]: JSON.stringify(request), [JOB_FILES.kubeconfig]: kubeconfigText(target) };
   const activeDeadlineSeconds = Math.ceil(request.timeout / 1000) + START_SECONDS;
   await jobs.createSecret(jobSecret(metadata, files));

@@ -1,7 +1,7 @@
-import type { Entry } from "../../addons/core/inventory.ts";
-import { type AddonRecord, addonRecord, emptyRecord } from "../../addons/core/record.ts";
-import type { Ledger } from "../../addons/engine.ts";
-import { packed, unpacked } from "../../addons/job-protocol.ts";
+import type { InventoryStore } from "../../addons/engine.ts";
+import { packJson, unpackJson } from "../../addons/job-protocol.ts";
+import type { InventoryEntry } from "../../addons/model/inventory.ts";
+import { type AddonRecord, addonRecord, emptyAddonRecord } from "../../addons/model/record.ts";
 import { ADDON, type Addon } from "../../api/addons.ts";
 import { LABEL } from "../../api/keys.ts";
 import { fingerprint, jsonEqual } from "../../encoding/json.ts";
@@ -15,7 +15,7 @@ export function addonRecordKey({ namespace, name }: ObjectKey): ObjectKey {
 }
 
 /** An add-on's record in its Secret. That has no owner, since foreground deletion would take it before the removal. */
-export class StoredAddonRecord implements Ledger {
+export class StoredAddonRecord implements InventoryStore {
   private constructor(
     private readonly kube: Kube,
     private readonly owner: ObjectKey,
@@ -25,21 +25,21 @@ export class StoredAddonRecord implements Ledger {
 
   static async read(kube: Kube, { metadata: { namespace, name }, spec }: Addon): Promise<StoredAddonRecord> {
     const secret = await kube.get(secrets, addonRecordKey({ namespace, name }));
-    const found = secret && unpacked(addonRecord, secret.data?.record ?? "");
+    const found = secret && unpackJson(addonRecord, secret.data?.record ?? "");
     if (secret && !found)
       throw new Error(
         `the Secret ${secret.metadata.name} holds no inventory that this release can read; deleting it forgets what to prune`,
       );
     // An earlier add-on of this name, whose finalizer was removed by hand, may have gone to another cluster.
-    const value = found?.cluster === spec.clusterName ? found : emptyRecord(spec.clusterName);
+    const value = found?.cluster === spec.clusterName ? found : emptyAddonRecord(spec.clusterName);
     return new StoredAddonRecord(kube, { namespace, name }, value, secret?.metadata.resourceVersion);
   }
 
-  get inventory(): Entry[] {
+  get inventory(): InventoryEntry[] {
     return this.value.inventory;
   }
 
-  save(inventory: Entry[]): Promise<void> {
+  save(inventory: InventoryEntry[]): Promise<void> {
     return this.write({ ...this.value, inventory });
   }
 
@@ -48,7 +48,10 @@ export class StoredAddonRecord implements Ledger {
     if (jsonEqual(value, this.value)) return;
     const { resourceVersion, owner } = this;
     const labels = { [ADDON.label]: labelValue(owner.name), [LABEL.move]: "" };
-    const secret = { metadata: { ...addonRecordKey(owner), labels, resourceVersion }, data: { record: packed(value) } };
+    const secret = {
+      metadata: { ...addonRecordKey(owner), labels, resourceVersion },
+      data: { record: packJson(value) },
+    };
     const written = await (resourceVersion ? this.kube.update(secrets, secret) : this.kube.create(secrets, secret));
     [this.value, this.resourceVersion] = [value, written.metadata.resourceVersion];
   }

@@ -1,8 +1,21 @@
-import { type Decision, type Hindrance, hashOf, type Situation, triggerOf } from "../../addons/core/decide.ts";
-import { describe, type Identity } from "../../addons/core/objects.ts";
-import { type Attempt, begun, ended } from "../../addons/core/record.ts";
-import { applyYaml, failure, type Outcome, removeApplied, takePrinted, type Workplace } from "../../addons/engine.ts";
+import {
+  type AddonContext,
+  type AddonOutcome,
+  applyYaml,
+  failedOutcome,
+  recordCommandOutput,
+  removeApplied,
+} from "../../addons/engine.ts";
 import type { CommandResult } from "../../addons/job-protocol.ts";
+import {
+  type AddonDecision,
+  type AddonSnapshot,
+  type AddonWait,
+  currentInputHash,
+  triggerOf,
+} from "../../addons/model/decide.ts";
+import { describeObject, type ObjectRef } from "../../addons/model/objects.ts";
+import { type AddonAttempt, withAttemptEnded, withAttemptStarted } from "../../addons/model/record.ts";
 import { addons } from "../../api/addons.ts";
 import { newEvent } from "../../catalog/events.ts";
 import { sample } from "../../catalog/metrics.ts";
@@ -16,60 +29,60 @@ import type { CommandState } from "./jobs.ts";
 import { commandJobName, commandOf, deleteCommandResources, startCommand } from "./jobs.ts";
 import type { StoredAddonRecord } from "./records.ts";
 
-type Open = Attempt & { job: string };
+type JobAttempt = AddonAttempt & { job: string };
 
 /** The starts and ends of one add-on's applies and removals. Each is in the record before it has any effect. */
 export class AddonRuns {
   constructor(
     private readonly manager: Manager,
-    private readonly situation: Situation,
+    private readonly snapshot: AddonSnapshot,
     private readonly stored: StoredAddonRecord,
     private readonly signal: AbortSignal,
   ) {}
 
   /** Tells whether it failed. */
-  async start({ action, why }: Extract<Decision, { do: "start" }>, target: ApiTarget): Promise<boolean> {
-    const { manager, situation, stored } = this;
-    const { addon, images } = situation;
+  async start({ action, why }: Extract<AddonDecision, { do: "start" }>, target: ApiTarget): Promise<boolean> {
+    const { manager, snapshot, stored } = this;
+    const { addon, images } = snapshot;
     const { metadata, spec } = addon;
     const { last } = stored.value;
     const job = commandOf(spec, action) && commandJobName(addon, action);
     const open = {
       action,
-      hash: hashOf(situation),
+      hash: currentInputHash(snapshot),
       trigger: triggerOf(addon) ?? last?.trigger,
       startedAt: manager.now(),
       job,
     };
-    await stored.write(begun(stored.value, open));
+    await stored.write(withAttemptStarted(stored.value, open));
     if (last?.job) await manager.kube.delete(jobs, { namespace: metadata.namespace, name: last.job });
     if (!job)
       return this.end(
         open,
-        await (action === "apply" ? applyYaml : removeApplied)(this.workplace(target), {
+        await (action === "apply" ? applyYaml : removeApplied)(this.addonContext(target), {
           name: metadata.name,
           spec,
           images,
         }),
       );
     try {
-      await startCommand(manager, situation, { ...open, job }, target);
+      await startCommand(manager, snapshot, { ...open, job }, target);
     } catch (error) {
       if (!hasCode(error, 400, 403, 422)) throw error;
-      return this.end(open, failure(`the Job is refused: ${error.detail}`));
+      return this.end(open, failedOutcome(`the Job is refused: ${error.detail}`));
     }
     manager.report(addons, addon, newEvent("AddonJobCreated", `Created the Job ${job} to ${action} (${why}).`));
     return false;
   }
 
   /** For a Job with no result. Undefined once it has been given up. */
-  async follow(open: Open, state: Exclude<CommandState, { is: "ended" }>): Promise<Hindrance | undefined> {
-    const { manager, situation, stored } = this;
-    const { namespace, deletionTimestamp } = situation.addon.metadata;
+  async follow(open: JobAttempt, state: Exclude<CommandState, { is: "ended" }>): Promise<AddonWait | undefined> {
+    const { manager, snapshot, stored } = this;
+    const { namespace, deletionTimestamp } = snapshot.addon.metadata;
     const key = { namespace, name: open.job };
-    const wanted = deletionTimestamp || situation.switch.state === "Disabled" ? "remove" : "apply";
+    const wanted = deletionTimestamp || snapshot.disableState.state === "Disabled" ? "remove" : "apply";
     const problem = state.is === "pending" ? state.problem : undefined;
-    if (state.is === "gone" || (problem && (open.hash !== hashOf(situation) || open.action !== wanted))) {
+    if (state.is === "gone" || (problem && (open.hash !== currentInputHash(snapshot) || open.action !== wanted))) {
       await manager.jobs.cancel(key);
       await deleteCommandResources(manager.kube, key);
       await stored.write({ ...stored.value, open: { ...open, job: undefined } });
@@ -78,38 +91,38 @@ export class AddonRuns {
     if (!problem)
       return { reason: "JobRunning", message: `The Job ${open.job} is running the command to ${open.action}.` };
     const message = `${problem.message} (Job ${open.job})`;
-    if (situation.now < open.startedAt + startTimeout(problem)) return { reason: "JobCannotStart", message };
+    if (snapshot.now < open.startedAt + startTimeout(problem)) return { reason: "JobCannotStart", message };
     await manager.jobs.cancel(key);
-    await this.end(open, failure(message));
+    await this.end(open, failedOutcome(message));
     return undefined;
   }
 
   /** `target` is needed only for what a command has printed. Tells whether it failed. */
-  async recordResult(open: Open, { error, made }: CommandResult, target?: ApiTarget): Promise<boolean> {
-    const { metadata, spec } = this.situation.addon;
-    if (error !== undefined) return this.end(open, failure(error));
+  async recordResult(open: JobAttempt, { error, made }: CommandResult, target?: ApiTarget): Promise<boolean> {
+    const { metadata, spec } = this.snapshot.addon;
+    if (error !== undefined) return this.end(open, failedOutcome(error));
     if (open.action === "remove") return this.end(open, { deleted: [], left: [] });
     return this.end(
       open,
       made && target
-        ? await takePrinted(this.workplace(target), { name: metadata.name, spec }, made)
-        : failure("the Job's result is empty"),
+        ? await recordCommandOutput(this.addonContext(target), { name: metadata.name, spec }, made)
+        : failedOutcome("the Job's result is empty"),
     );
   }
 
-  private workplace(target: ApiTarget): Workplace {
-    return { target, ledger: this.stored, signal: this.signal, mayWrite: this.manager.mayWrite };
+  private addonContext(target: ApiTarget): AddonContext {
+    return { target, store: this.stored, signal: this.signal, mayWrite: this.manager.mayWrite };
   }
 
-  private async end(open: Attempt, outcome: Outcome): Promise<boolean> {
+  private async end(open: AddonAttempt, outcome: AddonOutcome): Promise<boolean> {
     const { manager, stored } = this;
-    const { addon } = this.situation;
+    const { addon } = this.snapshot;
     // A shutdown is no failure of the add-on's: the record still says that it has begun, so the next leader repeats it.
     this.signal.throwIfAborted();
     const { action, job, hash, trigger, startedAt } = open;
     const { last } = stored.value;
     if (job) await deleteCommandResources(manager.kube, { namespace: addon.metadata.namespace, name: job });
-    await stored.write(ended(stored.value, open, outcome, manager.now()));
+    await stored.write(withAttemptEnded(stored.value, open, outcome, manager.now()));
 
     const emit = manager.report.bind(undefined, addons, addon);
     const failed = "error" in outcome;
@@ -122,8 +135,8 @@ export class AddonRuns {
       return true;
     }
     const { deleted, left, made } = outcome;
-    const listed = (objects: Identity[]): string =>
-      truncate(printable(objects.map(describe).join(", ")), left.length > 0 ? 420 : 900) || "nothing";
+    const listed = (objects: ObjectRef[]): string =>
+      truncate(printable(objects.map(describeObject).join(", ")), left.length > 0 ? 420 : 900) || "nothing";
     const stays = left.length > 0 ? ` Left in place, since it is not the add-on's alone: ${listed(left)}.` : "";
     const names = `${listed(deleted)}.${stays}`;
     const repair = last?.made && last.hash === hash && last.trigger === trigger;

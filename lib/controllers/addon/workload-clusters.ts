@@ -1,6 +1,6 @@
-import { Connection } from "../../addons/connection.ts";
-import type { Hindrance } from "../../addons/core/decide.ts";
-import { kubeconfigName, tenantTarget } from "../../addons/kubeconfig.ts";
+import { kubeconfigName, workloadTarget } from "../../addons/kubeconfig.ts";
+import type { AddonWait } from "../../addons/model/decide.ts";
+import { TargetClient } from "../../addons/target-client.ts";
 import { fingerprint } from "../../encoding/json.ts";
 import { printable, truncate } from "../../encoding/text.ts";
 import { backoff } from "../../kube/backoff.ts";
@@ -16,11 +16,11 @@ const PROBE_TIMEOUT = 5000;
 const PROBES = 64;
 const RETRY = { base: 1000, cap: 60_000 };
 
-interface Known {
+interface ProbeState {
   target: ApiTarget;
   id: string;
   /** Undefined before the first probe, and after a failure that raises doubt. */
-  answers?: boolean;
+  reachable?: boolean;
   fault?: string;
   failures: number;
   retryAt: number;
@@ -28,12 +28,12 @@ interface Known {
 }
 
 /** Undefined while the first probe is under way. */
-export type ClusterAccess = { target: ApiTarget } | Hindrance | undefined;
+export type ClusterAccess = { target: ApiTarget } | AddonWait | undefined;
 
 /** Which workload clusters answer. Probes run apart from the reconciles, so that a dead cluster holds no worker. */
 export class WorkloadClusters {
   readonly probes: WorkQueue;
-  private readonly known = new Map<string, Known>();
+  private readonly known = new Map<string, ProbeState>();
 
   constructor(
     private readonly kube: Kube,
@@ -50,7 +50,7 @@ export class WorkloadClusters {
     if (!secret) return { reason: "WaitingForCluster", message: `Waiting for the Secret ${name}.` };
     let target: ApiTarget;
     try {
-      target = tenantTarget(secret);
+      target = workloadTarget(secret);
     } catch (error) {
       return { reason: "KubeconfigInvalid", message: messageOf(error) };
     }
@@ -59,10 +59,10 @@ export class WorkloadClusters {
     const known =
       before?.id === id ? before : { target, id, failures: 0, retryAt: 0, waiting: before?.waiting ?? new Set() };
     this.known.set(key, known);
-    if (known.answers) return { target };
+    if (known.reachable) return { target };
     known.waiting.add(waiter);
     if (Date.now() >= known.retryAt) this.probes.add(key, known.failures > 0 ? "low" : "high");
-    return known.answers === undefined ? undefined : { reason: "TargetUnreachable", message: known.fault ?? "" };
+    return known.reachable === undefined ? undefined : { reason: "TargetUnreachable", message: known.fault ?? "" };
   }
 
   /** The next work on this cluster waits for a probe. */
@@ -74,14 +74,14 @@ export class WorkloadClusters {
 
   private async probe(key: string): Promise<undefined> {
     const known = this.known.get(key);
-    if (!known || known.answers || Date.now() < known.retryAt) return;
+    if (!known || known.reachable || Date.now() < known.retryAt) return;
     const { target } = known;
     try {
-      await new Connection(target, { timeout: PROBE_TIMEOUT, signal: this.signal }).kube.text({
+      await new TargetClient(target, { timeout: PROBE_TIMEOUT, signal: this.signal }).kube.text({
         method: "GET",
         path: "/api",
       });
-      known.answers = true;
+      known.reachable = true;
     } catch (error) {
       // The address is the tenant's choice, so nothing of what answers there is quoted.
       const cause =
@@ -91,7 +91,7 @@ export class WorkloadClusters {
             ? error.detail
             : messageOf(error);
       known.fault = truncate(printable(`cannot use the API server at ${target.cluster.server}: ${cause}`), 1000);
-      known.answers = false;
+      known.reachable = false;
       known.retryAt = Date.now() + backoff(++known.failures, RETRY.base, RETRY.cap);
     }
     for (const waiter of known.waiting) this.wake(waiter);

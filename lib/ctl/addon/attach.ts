@@ -1,6 +1,6 @@
-import { type Identity, identityOf } from "../../addons/core/objects.ts";
-import { kubeconfigName, tenantTarget } from "../../addons/kubeconfig.ts";
-import { readObjects } from "../../addons/read.ts";
+import { kubeconfigName, workloadTarget } from "../../addons/kubeconfig.ts";
+import { type ObjectRef, objectRefOf } from "../../addons/model/objects.ts";
+import { parseObjects } from "../../addons/parse.ts";
 import { type Addon, addons } from "../../api/addons.ts";
 import { secrets } from "../../kube/builtin.ts";
 import { Informer } from "../../kube/informer.ts";
@@ -8,13 +8,13 @@ import type { ApiTarget } from "../../kube/kubeconfig.ts";
 import { counted } from "../../term/layout.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import type { Ctl } from "../context.ts";
-import { causeIn } from "../errors.ts";
-import { isForPrograms } from "../print.ts";
+import { apiMessageOf } from "../errors.ts";
+import { isMachineReadable } from "../print.ts";
 import { Attachment } from "./attachment.ts";
-import { Bell } from "./bell.ts";
 import { findAddon } from "./find.ts";
-import { refuseExposure } from "./forwards.ts";
-import { Voice } from "./voice.ts";
+import { requireLoopback } from "./forwards.ts";
+import { AddonLogger } from "./logger.ts";
+import { Notifier } from "./notifier.ts";
 
 /** How soon a rotated kubeconfig is noticed, and a change by a user who may not watch. */
 const POLL = 10_000;
@@ -23,10 +23,10 @@ async function workloadOf({ kube }: Ctl, { metadata: { namespace }, spec }: Addo
   const name = kubeconfigName(spec.clusterName);
   const secret = await kube.get(secrets, { namespace, name });
   if (!secret) throw new Error(`there is no Secret ${name} yet; wait for the control plane of ${spec.clusterName}`);
-  return tenantTarget(secret);
+  return workloadTarget(secret);
 }
 
-function newsOf({ status }: Addon, objects: Identity[] | undefined): string {
+function describeProgress({ status }: Addon, objects: ObjectRef[] | undefined): string {
   if (status?.disableStatus?.disabled) return "It is disabled.";
   if (status?.error) return `The last apply failed: ${status.error}`;
   if (!objects) return "Waiting for it to be applied.";
@@ -34,44 +34,44 @@ function newsOf({ status }: Addon, objects: Identity[] | undefined): string {
 }
 
 /** Shows the logs and forwards the ports of an add-on that the manager keeps, until it is gone or the signal aborts. */
-export async function attach(ctl: Ctl, text: string, expose: boolean, signal: AbortSignal): Promise<undefined> {
-  if (isForPrograms(ctl)) throw new UsageError(`attach prints logs, and has no -o ${ctl.output}`);
+export async function attachToAddon(ctl: Ctl, text: string, expose: boolean, signal: AbortSignal): Promise<undefined> {
+  if (isMachineReadable(ctl)) throw new UsageError(`attach prints logs, and has no -o ${ctl.output}`);
   const { object: first } = await findAddon(ctl, text);
   const { namespace, name } = first.metadata;
-  const voice = new Voice(ctl, name);
-  const attachment = new Attachment(voice);
-  let objects: Identity[] | undefined;
+  const logger = new AddonLogger(ctl, name);
+  const attachment = new Attachment(logger);
+  let objects: ObjectRef[] | undefined;
   let told = "";
 
   const take = async (addon: Addon): Promise<void> => {
     const { spec, status } = addon;
-    if (!expose) refuseExposure(name, spec);
+    if (!expose) requireLoopback(name, spec);
     const target = await workloadOf(ctl, addon);
     // A failed apply has no result, and the pods of the one before it still run.
     if (status?.disableStatus?.disabled) objects = undefined;
-    else if (status?.resultYAML) objects = (await readObjects(status.resultYAML)).map(identityOf);
-    const news = newsOf(addon, objects);
-    if (news !== told) voice.say(news);
+    else if (status?.resultYAML) objects = (await parseObjects(status.resultYAML)).map(objectRefOf);
+    const news = describeProgress(addon, objects);
+    if (news !== told) logger.info(news);
     told = news;
     if (objects) attachment.follow({ target, spec, objects });
     else attachment.stop();
   };
 
   await take(first);
-  const bell = new Bell();
+  const notifier = new Notifier();
   const informer = new Informer(ctl.kube, addons, { namespace, fieldSelector: `metadata.name=${name}` });
-  informer.onChange(() => bell.ring());
+  informer.onChange(() => notifier.notify());
   // The watch only says when to look, and the look reports any failure.
   void informer.run(signal, () => {});
-  for (await bell.wait(signal, POLL); !signal.aborted; await bell.wait(signal, POLL)) {
+  for (await notifier.wait(signal, POLL); !signal.aborted; await notifier.wait(signal, POLL)) {
     try {
       const addon = await ctl.kube.get(addons, first.metadata);
       if (!addon) break;
       await take(addon);
     } catch (error) {
-      voice.warn(causeIn(error));
+      logger.warn(apiMessageOf(error));
     }
   }
-  if (!signal.aborted) voice.say("It is gone.");
+  if (!signal.aborted) logger.info("It is gone.");
   attachment.stop();
 }

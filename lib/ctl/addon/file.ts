@@ -1,15 +1,15 @@
 import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { z } from "zod";
-import { objectsIn } from "../../addons/core/objects.ts";
+import { objectsIn } from "../../addons/model/objects.ts";
 import { isObject } from "../../encoding/json.ts";
 import { readYamlDocuments } from "../../encoding/yaml/read.ts";
 import type { Manifest } from "../../kube/builtin.ts";
 import { messageOf } from "../../kube/errors.ts";
-import { APIS, type Doc, type Kind, SCHEMAS, TILT_ONLY } from "./schemas.ts";
+import { FILE_API_VERSIONS, FILE_SCHEMAS, type FileDocument, type FileKind, TILT_ONLY } from "./schemas.ts";
 
 /** The documents of a file, by kind and name. */
-export type AddonFile = { [K in Kind]: Map<string, Doc<K>> } & {
+export type AddonFile = { [K in FileKind]: Map<string, FileDocument<K>> } & {
   /** What its relative paths start from. */
   directory: string;
   warnings: string[];
@@ -38,7 +38,7 @@ function dropped(given: unknown, kept: unknown, path: PropertyKey[] = []): strin
   return inner.flatMap(([key, value]) => dropped(value, keptAt(key), [...path, key]));
 }
 
-function wording(issue: z.core.$ZodRawIssue): string | undefined {
+function issueMessage(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.input === undefined) return "is missing";
   const bare = issue.code === "invalid_type" && issue.expected === "string" && typeof issue.input !== "object";
   if (bare) return "is not a string; put it in quotes";
@@ -48,14 +48,14 @@ function wording(issue: z.core.$ZodRawIssue): string | undefined {
   return field === "env" ? "is not NAME=value" : "is not a name of lower-case letters, digits, - and .";
 }
 
-function take(file: AddonFile, object: Manifest, where: string): void {
-  const kind = object.kind as Kind;
-  if (!Object.hasOwn(SCHEMAS, kind))
-    throw new Error(`a file holds only ${Object.keys(SCHEMAS).join(", ")}; manifests go into spec.yaml`);
-  const apis = kind === "ConfigMap" ? ["v1", ...APIS] : APIS;
+function addDocument(file: AddonFile, object: Manifest, where: string): void {
+  const kind = object.kind as FileKind;
+  if (!Object.hasOwn(FILE_SCHEMAS, kind))
+    throw new Error(`a file holds only ${Object.keys(FILE_SCHEMAS).join(", ")}; manifests go into spec.yaml`);
+  const apis = kind === "ConfigMap" ? ["v1", ...FILE_API_VERSIONS] : FILE_API_VERSIONS;
   if (!apis.includes(object.apiVersion)) throw new Error(`its apiVersion must be ${apis.join(" or ")}`);
   const given = withoutNulls(object);
-  const { data, error } = SCHEMAS[kind].safeParse(given, { error: wording });
+  const { data, error } = FILE_SCHEMAS[kind].safeParse(given, { error: issueMessage });
   if (!data) throw new Error(`${fieldName(error.issues[0]?.path ?? [])}: ${error.issues[0]?.message}`);
   const extra = dropped(given, data);
   const unknown = extra.find((field) => !TILT_ONLY[kind].includes(field));
@@ -80,7 +80,7 @@ function parse(content: Buffer, directory: string): AddonFile {
     for (const object of objectsIn(document)) {
       const where = `${document.label}, ${object.kind} ${object.metadata.name}`;
       try {
-        take(file, object, where);
+        addDocument(file, object, where);
       } catch (cause) {
         throw new Error(`${where}: ${messageOf(cause)}`, { cause });
       }

@@ -6,7 +6,7 @@ import { compareText } from "../../encoding/text.ts";
 import type { Pod } from "../../kube/builtin.ts";
 import { messageOf } from "../../kube/errors.ts";
 import type { PortForwarder } from "../../kube/port-forward.ts";
-import type { Voice } from "./voice.ts";
+import type { AddonLogger } from "./logger.ts";
 
 type Forward = NonNullable<ApplySpec["portForwardTemplateSpec"]>["forwards"][number];
 
@@ -16,7 +16,7 @@ function addressOf({ host }: Forward): string {
 }
 
 /** An object in a cluster must not be able to open a workstation's port to the network. */
-export function refuseExposure(name: string, { portForwardTemplateSpec }: ApplySpec): void {
+export function requireLoopback(name: string, { portForwardTemplateSpec }: ApplySpec): void {
   const open = portForwardTemplateSpec?.forwards
     .map(addressOf)
     .find((address) => address !== "::1" && !(isIPv4(address) && address.startsWith("127.")));
@@ -24,7 +24,7 @@ export function refuseExposure(name: string, { portForwardTemplateSpec }: ApplyS
     throw new Error(`${name} would listen on ${open}, which other machines may reach; pass --expose to allow that`);
 }
 
-export function newestRunning(found: Pod[]): Pod | undefined {
+export function newestRunningPod(found: Pod[]): Pod | undefined {
   const age = ({ metadata }: Pod): string => `${metadata.creationTimestamp} ${metadata.name}`;
   return found
     .filter(({ metadata, status }) => status?.phase === "Running" && !metadata.deletionTimestamp)
@@ -37,12 +37,12 @@ function linkOf({ address, port }: AddressInfo, path = ""): string {
 }
 
 /** The local ports of one add-on. They stay open while the pod behind them changes. */
-export class Forwards {
+export class PortForwards {
   private readonly servers = new Map<string, Server>();
   private readonly clients = new Set<Socket>();
   private route?: { forwarder: PortForwarder; pod: Pod["metadata"] };
 
-  constructor(private readonly voice: Voice) {}
+  constructor(private readonly logger: AddonLogger) {}
 
   /** Keeps the ports that are still wanted, and tries again those that could not be opened. */
   async listen(forwards: Forward[]): Promise<void> {
@@ -60,7 +60,7 @@ export class Forwards {
     this.route = pod && { forwarder, pod };
     if (!moved) return;
     for (const client of this.clients) client.destroy();
-    this.voice.say(pod ? `Forwarding to the pod ${pod.name}.` : "No pod is running to forward to.");
+    this.logger.info(pod ? `Forwarding to the pod ${pod.name}.` : "No pod is running to forward to.");
   }
 
   stop(): void {
@@ -79,28 +79,28 @@ export class Forwards {
     try {
       await once(server.listen(localPort, addressOf(forward)), "listening");
       const link = linkOf(server.address() as AddressInfo, path);
-      this.voice.say(`${name ? `${name}: ` : ""}${link} leads to port ${containerPort}.`);
+      this.logger.info(`${name ? `${name}: ` : ""}${link} leads to port ${containerPort}.`);
     } catch (error) {
       this.servers.delete(key);
       const why = (error as { code?: string }).code === "EADDRINUSE" ? "it is in use" : messageOf(error);
-      this.voice.warn(
+      this.logger.warn(
         `Cannot listen on port ${localPort} of ${addressOf(forward)}: ${why}; a localPort of 0 picks a free one.`,
       );
     }
   }
 
   private serve(client: Socket, port: number): void {
-    const { route, voice } = this;
+    const { route, logger } = this;
     this.clients.add(client);
     // A client that leaves abruptly is no fault of the forward.
     client.on("error", () => {}).on("close", () => this.clients.delete(client));
     if (route)
       route.forwarder
         .carry(client, route.pod, port)
-        .catch((error) => voice.warn(`Cannot forward to port ${port} of ${route.pod.name}: ${messageOf(error)}`));
+        .catch((error) => logger.warn(`Cannot forward to port ${port} of ${route.pod.name}: ${messageOf(error)}`));
     else {
       client.destroy();
-      voice.warn(`Cannot forward to port ${port}: no pod is running.`);
+      logger.warn(`Cannot forward to port ${port}: no pod is running.`);
     }
   }
 }

@@ -1,4 +1,4 @@
-import type { Injection } from "../../addons/core/images.ts";
+import type { ResolvedImage } from "../../addons/model/images.ts";
 import type { ApplySpec } from "../../api/addons.ts";
 import { messageOf } from "../../kube/errors.ts";
 import { dockerLogins } from "../../oci/docker-config.ts";
@@ -12,12 +12,12 @@ async function resolved(image: string, signal: AbortSignal): Promise<string> {
 }
 
 /** The images of an add-on's maps, as the registries have them now. */
-export function injectionsOf(
+export function resolveFileImages(
   file: AddonFile,
   { imageMaps = [] }: ApplySpec,
   signal: AbortSignal,
-): Promise<Injection[]> {
-  const injections = imageMaps.map(async (name): Promise<Injection> => {
+): Promise<ResolvedImage[]> {
+  const injections = imageMaps.map(async (name): Promise<ResolvedImage> => {
     const map = file.ImageMap.get(name);
     if (!map) throw new Error(`the file has no ImageMap ${name}`);
     const { selector, matchExact, image: wanted } = map.spec;

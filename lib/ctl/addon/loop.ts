@@ -4,15 +4,15 @@ import { backoff } from "../../kube/backoff.ts";
 import { messageOf } from "../../kube/errors.ts";
 import { span } from "../../term/layout.ts";
 import type { Ctl } from "../context.ts";
-import { LocalAddon, type Site } from "./addon.ts";
 import { Attachment } from "./attachment.ts";
-import { Bell } from "./bell.ts";
 import { type Button, buttonsOf, readKeys } from "./buttons.ts";
 import type { AddonFile } from "./file.ts";
-import { Voice } from "./voice.ts";
+import { LocalAddon, type LocalSession } from "./local-addon.ts";
+import { AddonLogger } from "./logger.ts";
+import { Notifier } from "./notifier.ts";
 import { watchFiles } from "./watch.ts";
 
-interface Kept {
+interface Tracked {
   addon: LocalAddon;
   attachment: Attachment;
   /** When it is next looked at. */
@@ -24,112 +24,113 @@ interface Kept {
 const NEVER = Number.POSITIVE_INFINITY;
 
 /** Keeps the add-ons of a file applied, one at a time and in the file's order. */
-export class Loop {
-  private kept = new Map<string, Kept>();
-  private readonly bell = new Bell();
-  private readonly voice: Voice;
+export class AddonLoop {
+  private tracked = new Map<string, Tracked>();
+  private readonly notifier = new Notifier();
+  private readonly logger: AddonLogger;
   private buttons: Button[] = [];
-  private watches?: { of: unknown; over: AbortController };
+  private watches?: { of: unknown; abort: AbortController };
   private stale = false;
 
   constructor(
     private readonly ctl: Ctl,
-    private readonly site: Site,
+    private readonly session: LocalSession,
     private readonly path: string,
     private readonly read: () => AddonFile,
   ) {
-    this.voice = new Voice(ctl, basename(path));
+    this.logger = new AddonLogger(ctl, basename(path));
   }
 
   async run(confirmed: AddonFile): Promise<void> {
-    const { signal } = this.site;
+    const { signal } = this.session;
     await this.watch(confirmed, { watchedPaths: [this.path] }, signal, () => {
       this.stale = true;
-      this.bell.ring();
+      this.notifier.notify();
     });
     if (this.ctl.terminal.ask) readKeys(signal, (key) => this.press(key));
-    let file = await this.adopt(confirmed);
+    let file = await this.load(confirmed);
     while (!signal.aborted) {
       if (this.stale) file = await this.reload(file);
-      for (const kept of this.kept.values()) if (kept.due <= Date.now() && !signal.aborted) await this.sync(kept, file);
-      await this.bell.wait(
+      for (const entry of this.tracked.values())
+        if (entry.due <= Date.now() && !signal.aborted) await this.sync(entry, file);
+      await this.notifier.wait(
         signal,
-        Math.min(...[...this.kept.values()].map(({ due }) => Math.max(0, due - Date.now()))),
+        Math.min(...[...this.tracked.values()].map(({ due }) => Math.max(0, due - Date.now()))),
       );
     }
-    for (const { attachment } of this.kept.values()) attachment.stop();
+    for (const { attachment } of this.tracked.values()) attachment.stop();
   }
 
-  private async sync(kept: Kept, file: AddonFile): Promise<void> {
-    const { addon, attachment, triggered } = kept;
+  private async sync(entry: Tracked, file: AddonFile): Promise<void> {
+    const { addon, attachment, triggered } = entry;
     // Before the work, so that a trigger during it counts.
-    Object.assign(kept, { due: NEVER, triggered: false });
+    Object.assign(entry, { due: NEVER, triggered: false });
     await addon.sync(file, triggered);
-    if (this.site.signal.aborted) return;
-    if (addon.applied) attachment.follow({ target: this.site.target, ...addon.applied });
+    if (this.session.signal.aborted) return;
+    if (addon.applied) attachment.follow({ target: this.session.target, ...addon.applied });
     else attachment.stop();
-    kept.failures = addon.fault ? kept.failures + 1 : 0;
-    if (!addon.fault) return;
+    entry.failures = addon.problem ? entry.failures + 1 : 0;
+    if (!addon.problem) return;
     // Only a change to the file can mend that.
-    if (addon.status.disableStatus?.state === "Error") return addon.voice.warn(addon.fault);
-    const delay = backoff(kept.failures, 1000, 60_000);
-    kept.due = Math.min(kept.due, Date.now() + delay);
-    addon.voice.warn(`Failed, and trying again in ${span(delay)}: ${addon.fault}`);
+    if (addon.status.disableStatus?.state === "Error") return addon.logger.warn(addon.problem);
+    const delay = backoff(entry.failures, 1000, 60_000);
+    entry.due = Math.min(entry.due, Date.now() + delay);
+    addon.logger.warn(`Failed, and trying again in ${span(delay)}: ${addon.problem}`);
   }
 
   private async reload(last: AddonFile): Promise<AddonFile> {
     this.stale = false;
     try {
       const file = this.read();
-      this.voice.say("Changed.");
-      for (const warning of file.warnings) if (!last.warnings.includes(warning)) this.voice.warn(warning);
-      return await this.adopt(file);
+      this.logger.info("Changed.");
+      for (const warning of file.warnings) if (!last.warnings.includes(warning)) this.logger.warn(warning);
+      return await this.load(file);
     } catch (error) {
-      this.voice.warn(`Going on with the last good version: ${messageOf(error)}`);
+      this.logger.warn(`Going on with the last good version: ${messageOf(error)}`);
       return last;
     }
   }
 
-  private async adopt(file: AddonFile): Promise<AddonFile> {
-    const before = this.kept;
-    this.kept = new Map();
+  private async load(file: AddonFile): Promise<AddonFile> {
+    const before = this.tracked;
+    this.tracked = new Map();
     for (const name of file.KubernetesApply.keys()) {
-      const voice = new Voice(this.ctl, name);
+      const logger = new AddonLogger(this.ctl, name);
       const {
-        addon = new LocalAddon(name, this.site, voice),
-        attachment = new Attachment(voice),
+        addon = new LocalAddon(name, this.session, logger),
+        attachment = new Attachment(logger),
         triggered = false,
       } = before.get(name) ?? {};
-      this.kept.set(name, { addon, attachment, triggered, due: 0, failures: 0 });
+      this.tracked.set(name, { addon, attachment, triggered, due: 0, failures: 0 });
     }
     for (const [name, { addon, attachment }] of before) {
-      if (this.kept.has(name)) continue;
+      if (this.tracked.has(name)) continue;
       attachment.stop();
-      addon.voice.say("It has left the file. What it applied stays.");
+      addon.logger.info("It has left the file. What it applied stays.");
     }
-    await this.adoptWatches(file);
-    this.adoptButtons(buttonsOf(file));
+    await this.updateWatches(file);
+    this.updateButtons(buttonsOf(file));
     return file;
   }
 
-  private async adoptWatches(file: AddonFile): Promise<void> {
+  private async updateWatches(file: AddonFile): Promise<void> {
     const watches = [...file.FileWatch].flatMap(([name, { spec }]) => {
       const users = [...file.KubernetesApply].filter(([, addon]) => addon.spec.restartOn?.fileWatches?.includes(name));
       return users.length > 0 ? { spec, addons: users.map(([addon]) => addon) } : [];
     });
     if (jsonEqual(watches, this.watches?.of)) return;
-    this.watches?.over.abort();
-    this.watches = { of: watches, over: new AbortController() };
-    const signal = AbortSignal.any([this.site.signal, this.watches.over.signal]);
+    this.watches?.abort.abort();
+    this.watches = { of: watches, abort: new AbortController() };
+    const signal = AbortSignal.any([this.session.signal, this.watches.abort.signal]);
     for (const { spec, addons } of watches)
       await this.watch(file, spec, signal, (path) => this.trigger(addons, `${path} has changed.`));
   }
 
-  private adoptButtons(buttons: Button[]): void {
+  private updateButtons(buttons: Button[]): void {
     if (jsonEqual(buttons, this.buttons)) return;
     this.buttons = buttons;
-    if (this.ctl.terminal.ask) for (const { key, text } of buttons) this.voice.say(`Press ${key} for: ${text}`);
-    else this.voice.warn("There is no terminal, so no key presses a button.");
+    if (this.ctl.terminal.ask) for (const { key, text } of buttons) this.logger.info(`Press ${key} for: ${text}`);
+    else this.logger.warn("There is no terminal, so no key presses a button.");
   }
 
   private watch(
@@ -138,7 +139,7 @@ export class Loop {
     signal: AbortSignal,
     changed: (path: string) => void,
   ): Promise<void> {
-    const failed = (error: unknown): void => this.voice.warn(`Cannot watch: ${messageOf(error)}`);
+    const failed = (error: unknown): void => this.logger.warn(`Cannot watch: ${messageOf(error)}`);
     return watchFiles(directory, what, signal, { changed, failed });
   }
 
@@ -148,10 +149,10 @@ export class Loop {
   }
 
   private trigger(addons: string[], why: string): void {
-    for (const kept of addons.flatMap((name) => this.kept.get(name) ?? [])) {
-      Object.assign(kept, { due: 0, triggered: true, failures: 0 });
-      kept.addon.voice.say(why);
+    for (const entry of addons.flatMap((name) => this.tracked.get(name) ?? [])) {
+      Object.assign(entry, { due: 0, triggered: true, failures: 0 });
+      entry.addon.logger.info(why);
     }
-    this.bell.ring();
+    this.notifier.notify();
   }
 }

@@ -4,15 +4,15 @@ import { shellWord } from "../../term/suggest.ts";
 import { confirm } from "../../term/terminal.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import type { Ctl } from "../context.ts";
-import { draw, isForPrograms, show } from "../print.ts";
-import { LocalAddon, type Site } from "./addon.ts";
+import { draw, isMachineReadable, show } from "../print.ts";
 import { type AddonFile, readAddonFile } from "./file.ts";
-import { refuseExposure } from "./forwards.ts";
-import { ledgerDirectory } from "./ledger.ts";
-import { Loop } from "./loop.ts";
-import { Voice } from "./voice.ts";
+import { requireLoopback } from "./forwards.ts";
+import { findInventoryDirectory } from "./inventory.ts";
+import { LocalAddon, type LocalSession } from "./local-addon.ts";
+import { AddonLogger } from "./logger.ts";
+import { AddonLoop } from "./loop.ts";
 
-export interface RunFlags {
+export interface AddonRunFlags {
   file: string;
   once: boolean;
   delete: boolean;
@@ -21,7 +21,7 @@ export interface RunFlags {
 }
 
 /** Names the cluster, and every command that may run on this machine. */
-function proposal({ target, kube, namespace }: Ctl, file: AddonFile, flags: RunFlags): string[] {
+function proposal({ target, kube, namespace }: Ctl, file: AddonFile, flags: AddonRunFlags): string[] {
   const names = [...file.KubernetesApply.keys()].join(", ");
   const context = target.context ? `the context ${target.context}` : "this pod's cluster";
   const commands = [...file.KubernetesApply].flatMap(([name, { spec }]) =>
@@ -30,15 +30,15 @@ function proposal({ target, kube, namespace }: Ctl, file: AddonFile, flags: RunF
       return line ? `The ${field} of ${name} runs on this machine: ${line}` : [];
     }),
   );
-  const deed = flags.delete ? `Remove ${names} from` : `Apply ${names} to`;
-  return [`${deed} ${context} (${kube.server}, namespace ${namespace}).`, ...commands];
+  const action = flags.delete ? `Remove ${names} from` : `Apply ${names} to`;
+  return [`${action} ${context} (${kube.server}, namespace ${namespace}).`, ...commands];
 }
 
-async function runOnce(ctl: Ctl, site: Site, file: AddonFile, removing: boolean): Promise<void> {
-  const all = [...file.KubernetesApply.keys()].map((name) => new LocalAddon(name, site, new Voice(ctl, name)));
+async function runOnce(ctl: Ctl, session: LocalSession, file: AddonFile, removing: boolean): Promise<void> {
+  const all = [...file.KubernetesApply.keys()].map((name) => new LocalAddon(name, session, new AddonLogger(ctl, name)));
   for (const addon of removing ? all.toReversed() : all) {
     await (removing ? addon.remove(file, { evenUnknown: true }) : addon.sync(file, true));
-    if (site.signal.aborted) throw new Error(`interrupted at ${addon.name}; run the command again to finish`);
+    if (session.signal.aborted) throw new Error(`interrupted at ${addon.name}; run the command again to finish`);
   }
   const items = all.map(({ name, status }) => ({
     apiVersion: ADDON_API,
@@ -47,17 +47,21 @@ async function runOnce(ctl: Ctl, site: Site, file: AddonFile, removing: boolean)
     status,
   }));
   show(ctl, { apiVersion: "v1", kind: "List", items }, () => []);
-  const faults = all.flatMap(({ name, fault }) => (fault ? `${name}: ${fault}` : []));
+  const faults = all.flatMap(({ name, problem: fault }) => (fault ? `${name}: ${fault}` : []));
   if (faults.length > 0) throw new Error(faults.join("; "));
 }
 
 /** `untilStopped` is called only after the question, which Ctrl-C must end at once. */
-export async function run(ctl: Ctl, flags: RunFlags, untilStopped: () => AbortSignal): Promise<undefined> {
+export async function runAddonFile(
+  ctl: Ctl,
+  flags: AddonRunFlags,
+  untilStopped: () => AbortSignal,
+): Promise<undefined> {
   const ends = flags.once || flags.delete;
-  if (!ends && isForPrograms(ctl)) throw new UsageError(`-o ${ctl.output} prints one status; add --once`);
+  if (!ends && isMachineReadable(ctl)) throw new UsageError(`-o ${ctl.output} prints one status; add --once`);
   const read = (): AddonFile => {
     const found = readAddonFile(flags.file);
-    if (!ends && !flags.expose) for (const [name, { spec }] of found.KubernetesApply) refuseExposure(name, spec);
+    if (!ends && !flags.expose) for (const [name, { spec }] of found.KubernetesApply) requireLoopback(name, spec);
     return found;
   };
   const file = read();
@@ -66,9 +70,9 @@ export async function run(ctl: Ctl, flags: RunFlags, untilStopped: () => AbortSi
   draw(ctl, err, file.warnings, (warnings, style) => warningLines(style, warnings));
   if (!flags.yes) await confirm(ctl.terminal);
   const target = { ...ctl.target, namespace: ctl.namespace };
-  const site = { target, ledgers: await ledgerDirectory(ctl.kube), signal: untilStopped() };
-  if (ends) return void (await runOnce(ctl, site, file, flags.delete));
-  await new Loop(ctl, site, flags.file, read).run(file);
+  const session = { target, inventoryDirectory: await findInventoryDirectory(ctl.kube), signal: untilStopped() };
+  if (ends) return void (await runOnce(ctl, session, file, flags.delete));
+  await new AddonLoop(ctl, session, flags.file, read).run(file);
   const removal = ctl.suggest(ctl.namespace).ctl("addon", "run", "-f", flags.file, "--delete");
   draw(ctl, err, `Stopped. What was applied stays; remove it with: ${removal}`, (line) => [line]);
 }

@@ -4,7 +4,7 @@ import { addonSpec, applySpec, imageMapSpec, imageMapStatus, ONE_SOURCE } from "
 import { objectName, stringMap, text } from "../../api/schemas/fields.ts";
 import { isReference } from "../../oci/location.ts";
 
-export const APIS = [ADDON_API, "tilt.dev/v1alpha1"];
+export const FILE_API_VERSIONS = [ADDON_API, "tilt.dev/v1alpha1"];
 
 /** Fields that are allowed, and never read. */
 function unread(...fields: string[]): Record<string, z.ZodOptional<z.ZodUnknown>> {
@@ -24,7 +24,7 @@ const head = z.object({
 const instant = z.iso.datetime({ offset: true });
 const image = z.string().refine(isReference, "is not an image reference").optional();
 
-export const SCHEMAS = {
+export const FILE_SCHEMAS = {
   KubernetesApply: head.extend({
     // It becomes a label's value and a file's name.
     metadata: head.shape.metadata.extend({ name: objectName }),
@@ -52,11 +52,11 @@ export const SCHEMAS = {
   ConfigMap: head.extend({ ...unread("immutable", "binaryData"), data: stringMap.optional() }),
 };
 
-export type Kind = keyof typeof SCHEMAS;
-export type Doc<K extends Kind> = z.infer<(typeof SCHEMAS)[K]>;
+export type FileKind = keyof typeof FILE_SCHEMAS;
+export type FileDocument<K extends FileKind> = z.infer<(typeof FILE_SCHEMAS)[K]>;
 
 /** What Tilt acts on and CAPTF does not. */
-export const TILT_ONLY: Record<Kind, string[]> = {
+export const TILT_ONLY: Record<FileKind, string[]> = {
   KubernetesApply: ["spec.cluster"],
   ImageMap: ["spec.overrideCommand", "spec.overrideArgs", "status.imageFromLocal", "status.buildStartTime"],
   FileWatch: ["spec.disableSource"],

@@ -1,19 +1,19 @@
 import { ADDON, type Addon } from "../../api/addons.ts";
 import type { Ctl } from "../context.ts";
 import { editOf } from "../mutation/edit.ts";
-import type { Ending } from "../mutation/goal.ts";
-import type { Plan } from "../mutation/plan.ts";
+import type { GoalResult } from "../mutation/goal.ts";
+import type { Mutation } from "../mutation/mutation.ts";
 import { findAddon } from "./find.ts";
 
 /** Why the manager would not apply now. */
-function obstacleOf({ metadata, status }: Addon): string | undefined {
+function whyNotApplying({ metadata, status }: Addon): string | undefined {
   if (metadata.deletionTimestamp) return "It is being deleted.";
   const { state = "Enabled", reason } = status?.disableStatus ?? {};
   if (state !== "Enabled") return `It is not enabled. ${reason}`;
   return status?.conditions?.find(({ type, status }) => type === "Paused" && status === "True")?.message;
 }
 
-export async function trigger(ctl: Ctl, text: string, button: string): Promise<Plan> {
+export async function planTrigger(ctl: Ctl, text: string, button: string): Promise<Mutation> {
   const subject = await findAddon(ctl, text);
   const { name, object } = subject;
   const { uiButtons = [] } = object.spec.restartOn ?? {};
@@ -22,14 +22,14 @@ export async function trigger(ctl: Ctl, text: string, button: string): Promise<P
     throw new Error(`${name} has no button ${button}; ${next}`);
   }
   const edit = editOf(subject, { annotations: { [ADDON.trigger]: `${button}@${new Date(ctl.now()).toISOString()}` } });
-  const obstacle = obstacleOf(object);
+  const obstacle = whyNotApplying(object);
   // As of the write: an apply may end while someone reads the plan.
   let before: string | undefined;
-  const judge = (addon: Addon): Ending | undefined => {
+  const check = (addon: Addon): GoalResult | undefined => {
     const { lastApplyTime, error } = addon.status ?? {};
     if (lastApplyTime && lastApplyTime !== before)
       return error ? { ok: false, message: `The apply failed: ${error}` } : { ok: true, message: "Done." };
-    const message = obstacleOf(addon);
+    const message = whyNotApplying(addon);
     return message ? { ok: false, message } : undefined;
   };
   return {
@@ -38,9 +38,9 @@ export async function trigger(ctl: Ctl, text: string, button: string): Promise<P
     details: [],
     changes: edit.changes,
     warnings: [...(obstacle ? [`Nothing is applied for now. ${obstacle}`] : []), ...edit.warnings],
-    goals: [{ target: subject, judge }],
-    async apply(journal) {
-      before = (await journal.patch(subject, () => edit.patch)).status?.lastApplyTime;
+    goals: [{ target: subject, check }],
+    async apply(writer) {
+      before = (await writer.patch(subject, () => edit.patch)).status?.lastApplyTime;
     },
   };
 }

@@ -1,8 +1,8 @@
 import { relative, resolve, sep } from "node:path";
 import { watch } from "chokidar";
-import type { Doc } from "./schemas.ts";
+import type { FileDocument } from "./schemas.ts";
 
-type Watched = Doc<"FileWatch">["spec"];
+type Watched = FileDocument<"FileWatch">["spec"];
 
 /** Saving a file, or checking out a branch, is many changes. */
 const QUIET = 200;

@@ -3,16 +3,16 @@ import { counted } from "../../term/layout.ts";
 import { isDestructive } from "../../workspace/plan/counts.ts";
 import { isObserved } from "../cause.ts";
 import type { Ctl } from "../context.ts";
-import { brakeWarnings } from "../mutation/brakes.ts";
 import { goalOf } from "../mutation/goal.ts";
-import { patchPlan } from "../mutation/patch-plan.ts";
-import { nothingToDo, type Plan } from "../mutation/plan.ts";
-import { findTarget } from "../refs.ts";
+import { type Mutation, nothingToDo } from "../mutation/mutation.ts";
+import { patchMutation } from "../mutation/patch.ts";
+import { preconditionWarnings } from "../mutation/preconditions.ts";
+import { getTarget } from "../refs.ts";
 import { planBody, planCounts } from "../views/plan.ts";
 import { readWaitingPlan } from "./plan.ts";
 
-export async function approve(ctl: Ctl, text: string, hash?: string): Promise<Plan> {
-  const target = await findTarget(ctl, text);
+export async function planApprove(ctl: Ctl, text: string, hash?: string): Promise<Mutation> {
+  const target = await getTarget(ctl, text);
   const { name, object } = target;
   const suggest = ctl.suggest(ctl.namespace);
   if (!isObserved(object))
@@ -31,7 +31,7 @@ export async function approve(ctl: Ctl, text: string, hash?: string): Promise<Pl
       ? ANNOTATION.approvePlan
       : ANNOTATION.approveDestructivePlan;
   const goal = goalOf(target, ({ metadata }) => metadata.annotations?.[key] !== plan.hash);
-  return patchPlan(
+  return patchMutation(
     target,
     { annotations: { [key]: plan.hash } },
     {
@@ -48,7 +48,7 @@ export async function approve(ctl: Ctl, text: string, hash?: string): Promise<Pl
             ]
           : []),
         ...unseen.map((what) => `Not seen: ${what}`),
-        ...brakeWarnings(ctl, target),
+        ...preconditionWarnings(ctl, target),
       ],
       goals: [goal],
     },

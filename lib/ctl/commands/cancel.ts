@@ -6,13 +6,13 @@ import { GRACE_SECONDS } from "../../workspace/resources/job.ts";
 import type { Ctl } from "../context.ts";
 import { editOf } from "../mutation/edit.ts";
 import { type Goal, isBusy } from "../mutation/goal.ts";
-import { nothingToDo, type Plan } from "../mutation/plan.ts";
-import { findTarget } from "../refs.ts";
+import { type Mutation, nothingToDo } from "../mutation/mutation.ts";
+import { getTarget } from "../refs.ts";
 
 const jobOf = ({ status }: TerraformObject): string | undefined => status?.activeJob?.name;
 
-export async function cancel(ctl: Ctl, text: string): Promise<Plan> {
-  const target = await findTarget(ctl, text);
+export async function planCancel(ctl: Ctl, text: string): Promise<Mutation> {
+  const target = await getTarget(ctl, text);
   const { name, object, ref } = target;
   const active = object.status?.activeJob;
   const job = active && (await ctl.kube.get(jobs, { namespace: ref.namespace, name: active.name }));
@@ -23,7 +23,7 @@ export async function cancel(ctl: Ctl, text: string): Promise<Plan> {
   const goals: Goal[] = [
     {
       target,
-      judge: (now) =>
+      check: (now) =>
         (active ? jobOf(now) === active.name : isBusy(now)) ? undefined : { ok: true, message: "Stopped." },
     },
   ];
@@ -49,13 +49,13 @@ export async function cancel(ctl: Ctl, text: string): Promise<Plan> {
       ...hold.warnings,
     ],
     goals,
-    async apply(journal) {
+    async apply(writer) {
       // The hold comes first, since an interrupted Job is started again at once.
-      await (hold.changes.length > 0 ? journal.patch(target, () => hold.patch, jobOf) : journal.check(target, jobOf));
+      await (hold.changes.length > 0 ? writer.patch(target, () => hold.patch, jobOf) : writer.verify(target, jobOf));
       if (!running) return;
       // In the foreground, so that the Job stays in the manager's sight until its pod has ended.
       const options = { propagationPolicy: "Foreground", preconditions: { uid: running.metadata.uid } } as const;
-      if (await ctl.kube.delete(jobs, running.metadata, options)) journal.note(target);
+      if (await ctl.kube.delete(jobs, running.metadata, options)) writer.markWritten(target);
     },
   };
 }

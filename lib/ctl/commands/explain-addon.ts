@@ -1,6 +1,6 @@
 import { addons } from "../../api/addons.ts";
 import { timestamp } from "../../encoding/text.ts";
-import { addonRow } from "../addons.ts";
+import { addonRow } from "../addon/status.ts";
 import type { Ctl } from "../context.ts";
 import { unlessForbidden } from "../errors.ts";
 import { show } from "../print.ts";
@@ -14,11 +14,11 @@ export async function explainAddon(ctl: Ctl, name: string): Promise<undefined> {
   const addon = await mustGet(ctl, addons, name);
   const { object, ready, waiting } = addonRow(addon);
   const unseen: string[] = [];
-  const family =
+  const related =
     waiting?.waitsFor === "cluster"
       ? await objectsOfCluster(ctl, ctl.namespace, addon.spec.clusterName).catch(unlessForbidden(unseen, "the cluster"))
       : [];
-  const cluster = family?.find(({ adapter }) => !adapter.member);
+  const cluster = related?.find(({ adapter }) => !adapter.member);
   const deeper = cluster && (await explanationOf(ctl, cluster));
   const explanation = {
     object,

@@ -11,36 +11,36 @@ import type { Ctl } from "../context.ts";
 import { unlessForbidden } from "../errors.ts";
 import { observeTarget } from "../observe.ts";
 import { show } from "../print.ts";
-import { findTarget, objectsOfCluster, type Target } from "../refs.ts";
+import { getTarget, objectsOfCluster, type TargetObject } from "../refs.ts";
 import { remediesFor } from "../remedies/index.ts";
-import { awaited } from "../tree.ts";
-import { type Explanation, explainView, type Link, nextOf } from "../views/explain.ts";
+import { awaitedObjects } from "../tree.ts";
+import { type CauseLink, type Explanation, explainView, nextActionOf } from "../views/explain.ts";
 
 interface Examined {
   /** With the status that the manager would write now, where that can be worked out. */
-  target: Target;
+  target: TargetObject;
   cause?: Cause;
   decision?: Decision;
   snapshot?: Snapshot;
 }
 
 /** What the manager learns only by trying to start a Job, or from flags that may not have been seen. */
-const MET_AT_START = ["MirrorFailed", "RBACFailed", "JobRejected", "SecretNotFound", "WaitingForJobSlot", "Held"];
+const FOUND_AT_START = ["MirrorFailed", "RBACFailed", "JobRejected", "SecretNotFound", "WaitingForJobSlot", "Held"];
 
-async function examine(ctl: Ctl, target: Target, unseen: string[]): Promise<Examined> {
+async function examine(ctl: Ctl, target: TargetObject, unseen: string[]): Promise<Examined> {
   const stored = causeOf(target.adapter, target.object);
   const flags: string[] = [];
-  const look = await observeTarget(ctl, target, flags).catch(
+  const observation = await observeTarget(ctl, target, flags).catch(
     unlessForbidden(unseen, "the state, inputs and Jobs, so this is the status that the manager last wrote"),
   );
-  if (!look) return { target, cause: stored };
+  if (!observation) return { target, cause: stored };
   unseen.push(...flags);
-  const { snapshot } = look;
+  const { snapshot } = observation;
   const decision = decide(snapshot);
   if (decision.do !== "wait" && decision.do !== "start")
     return { target, snapshot, decision, cause: isObserved(target.object) ? undefined : stored };
   const object: TerraformObject = { ...target.object, status: statusOf(snapshot, decision) };
-  const starting = decision.do === "start" && [...MET_AT_START, "NotObserved"].includes(stored?.reason ?? "");
+  const starting = decision.do === "start" && [...FOUND_AT_START, "NotObserved"].includes(stored?.reason ?? "");
   return {
     target: { ...target, object },
     snapshot,
@@ -50,13 +50,13 @@ async function examine(ctl: Ctl, target: Target, unseen: string[]): Promise<Exam
 }
 
 /** Of several, one that needs a person tells the most. */
-function mostTelling(candidates: Target[]): Target | undefined {
-  const rank = ({ adapter, object }: Target): number =>
+function mostRelevant(candidates: TargetObject[]): TargetObject | undefined {
+  const rank = ({ adapter, object }: TargetObject): number =>
     causeOf(adapter, object)?.waitsFor === "person" ? 0 : object.metadata.deletionTimestamp ? 1 : 2;
   return candidates.toSorted((a, b) => rank(a) - rank(b))[0];
 }
 
-function linkOf({ target: { name, object }, cause }: Examined): Link[] {
+function linkOf({ target: { name, object }, cause }: Examined): CauseLink[] {
   const job = object.status?.activeJob;
   if (cause) return [{ object: name, ...cause }];
   return job
@@ -74,24 +74,24 @@ function linkOf({ target: { name, object }, cause }: Examined): Link[] {
 async function chainFrom(ctl: Ctl, first: Examined, unseen: string[]): Promise<Examined[]> {
   const { ref } = first.target;
   const chain = [first];
-  const unhindered = !first.cause && !first.target.adapter.member;
-  const waitsOnFamily = unhindered || ["cluster", "members"].includes(first.cause?.waitsFor ?? "");
-  const family =
-    waitsOnFamily && ref.cluster
+  const unblocked = !first.cause && !first.target.adapter.member;
+  const waitsOnOthers = unblocked || ["cluster", "members"].includes(first.cause?.waitsFor ?? "");
+  const related =
+    waitsOnOthers && ref.cluster
       ? await objectsOfCluster(ctl, ref.namespace, ref.cluster).catch(
           unlessForbidden(unseen, "the rest of the cluster"),
         )
       : [];
-  if (unhindered) {
-    const member = mostTelling(
-      family?.filter(({ adapter, object }) => adapter.member && causeOf(adapter, object)) ?? [],
+  if (unblocked) {
+    const member = mostRelevant(
+      related?.filter(({ adapter, object }) => adapter.member && causeOf(adapter, object)) ?? [],
     );
     const examined = member && (await examine(ctl, member, unseen));
     return examined?.cause ? [first, examined] : chain;
   }
   for (let { cause } = first; cause; ) {
-    const next = mostTelling(
-      awaited(cause, family ?? []).filter(({ name }) => !chain.some(({ target }) => target.name === name)),
+    const next = mostRelevant(
+      awaitedObjects(cause, related ?? []).filter(({ name }) => !chain.some(({ target }) => target.name === name)),
     );
     const examined = next && (await examine(ctl, next, unseen));
     // A member that nobody has deleted is not what a deletion waits on; the one who has to delete it is.
@@ -107,7 +107,7 @@ async function chainFrom(ctl: Ctl, first: Examined, unseen: string[]): Promise<E
   return chain;
 }
 
-export async function explanationOf(ctl: Ctl, subject: Target): Promise<Explanation> {
+export async function explanationOf(ctl: Ctl, subject: TargetObject): Promise<Explanation> {
   const unseen: string[] = [];
   const first = await examine(ctl, subject, unseen);
   const chain = await chainFrom(ctl, first, unseen);
@@ -123,7 +123,7 @@ export async function explanationOf(ctl: Ctl, subject: Target): Promise<Explanat
     object: first.target.name,
     ready: conditionOf(first.target.object.status, "Ready")?.status ?? "Unknown",
     observedAt: timestamp(ctl.now()),
-    next: first.decision && nextOf(first.decision),
+    next: first.decision && nextActionOf(first.decision),
     chain: chain.flatMap(linkOf),
     remedies: cause
       ? remediesFor({ target, cause, suggest, identity })
@@ -134,6 +134,6 @@ export async function explanationOf(ctl: Ctl, subject: Target): Promise<Explanat
   };
 }
 
-export async function explain(ctl: Ctl, text: string): Promise<undefined> {
-  show(ctl, await explanationOf(ctl, await findTarget(ctl, text)), explainView);
+export async function explainObject(ctl: Ctl, text: string): Promise<undefined> {
+  show(ctl, await explanationOf(ctl, await getTarget(ctl, text)), explainView);
 }

@@ -4,22 +4,22 @@ import { hasAnnotation } from "../../kube/resource.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import { describeHolders, pinOf } from "../../workspace/inputs/pin.ts";
 import type { Ctl } from "../context.ts";
-import { brakeWarnings } from "../mutation/brakes.ts";
 import { editOf } from "../mutation/edit.ts";
 import { goalOf, showsPin } from "../mutation/goal.ts";
-import { admission, ownerChange, UNVERIFIED } from "../mutation/pins.ts";
-import type { Plan } from "../mutation/plan.ts";
+import type { Mutation } from "../mutation/mutation.ts";
+import { admissionAnnotations, pinOwnerChange, UNVERIFIED_WARNING } from "../mutation/pins.ts";
+import { preconditionWarnings } from "../mutation/preconditions.ts";
 import { digestInRegistry } from "../mutation/registry.ts";
-import { findTarget } from "../refs.ts";
+import { getTarget } from "../refs.ts";
 
-export async function forceAdmit(
+export async function planForceAdmit(
   ctl: Ctl,
   text: string,
   options: { digest?: string; unverified: boolean },
-): Promise<Plan> {
+): Promise<Mutation> {
   if (options.unverified && !options.digest)
     throw new UsageError("only the registry knows the tag's digest; pass --digest with --unverified");
-  const target = await findTarget(ctl, text);
+  const target = await getTarget(ctl, text);
   const { name, object, adapter } = target;
   const pin = pinOf(object);
   if (pin?.is === "held")
@@ -29,10 +29,10 @@ export async function forceAdmit(
   const digest =
     options.unverified && options.digest ? options.digest : await digestInRegistry(ctl, target, options.digest);
   const now = ctl.now();
-  const marks = { ...admission(target, digest, now), [ANNOTATION.forceAdmit]: timestamp(now) };
+  const marks = { ...admissionAnnotations(target, digest, now), [ANNOTATION.forceAdmit]: timestamp(now) };
   const edit = editOf(target, { annotations: marks });
   const warnings = [
-    options.unverified && UNVERIFIED,
+    options.unverified && UNVERIFIED_WARNING,
     object.spec.applyPolicy === "Manual" &&
       "One apply runs without approval, unless it would delete or replace something.",
     !adapter.mutable &&
@@ -45,13 +45,13 @@ export async function forceAdmit(
     reason: "ForceAdmitted",
     summary: `Admit this digest for ${name}, as the field manager ${FIELD_MANAGER}, and let one apply start at once.`,
     details: [],
-    changes: [...edit.changes, ...ownerChange(target, FIELD_MANAGER)],
+    changes: [...edit.changes, ...pinOwnerChange(target, FIELD_MANAGER)],
     warnings: [
       ...warnings.filter((warning) => typeof warning === "string"),
       ...edit.warnings,
-      ...brakeWarnings(ctl, target),
+      ...preconditionWarnings(ctl, target),
     ],
     goals: [goalOf(target, used)],
-    apply: async (journal) => void (await journal.applyAs(target, FIELD_MANAGER, marks)),
+    apply: async (writer) => void (await writer.applyAs(target, FIELD_MANAGER, marks)),
   };
 }

@@ -7,10 +7,10 @@ import { ignoring } from "../../kube/errors.ts";
 import type { KubeObject, Resource } from "../../kube/resource.ts";
 import type { Ctl } from "../context.ts";
 import { show } from "../print.ts";
-import { addonNameIn, resolve, shortName } from "../refs.ts";
-import { type Entry, historyView } from "../views/history.ts";
+import { addonNameIn, resolveRef, shortName } from "../refs.ts";
+import { type HistoryEntry, historyView } from "../views/history.ts";
 
-function entryOf(event: CoreEvent): Entry {
+function entryOf(event: CoreEvent): HistoryEntry {
   const {
     eventTime,
     lastTimestamp,
@@ -33,12 +33,12 @@ async function subjectOf(
 ): Promise<{ resource: Resource<KubeObject>; name: string; shown: string }> {
   const addon = addonNameIn(text);
   if (addon) return { resource: addons, name: addon, shown: `kapp/${addon}` };
-  const { adapter, name } = await resolve(ctl, text);
+  const { adapter, name } = await resolveRef(ctl, text);
   return { resource: adapter.resource, name, shown: shortName(adapter.kind, name) };
 }
 
 /** It works for an object that is gone, for as long as the API server keeps its Events. */
-export async function history(
+export async function showHistory(
   ctl: Ctl,
   text: string,
   only: { since?: number; reason?: string[]; warnings: boolean },

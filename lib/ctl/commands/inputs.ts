@@ -3,11 +3,11 @@ import type { RootFiles } from "../../workspace/inputs/render.ts";
 import type { Ctl } from "../context.ts";
 import { observeTarget } from "../observe.ts";
 import { show } from "../print.ts";
-import { findTarget } from "../refs.ts";
+import { getTarget } from "../refs.ts";
 import { compareInputs, inputsView } from "../views/inputs.ts";
 
-export async function inputs(ctl: Ctl, text: string): Promise<undefined> {
-  const target = await findTarget(ctl, text);
+export async function showInputs(ctl: Ctl, text: string): Promise<undefined> {
+  const target = await getTarget(ctl, text);
   const { snapshot, desired } = await observeTarget(ctl, target, []);
   const stored = snapshot.record.inputs;
   const files: RootFiles | undefined = stored && JSON.parse(await readBlob(ctl.kube, target.ref, stored.blob));

@@ -6,8 +6,8 @@ import { pathOf } from "../../kube/resource.ts";
 import { runOf } from "../../observe/run.ts";
 import { containerStartTime, jobEnd, SOURCE_CONTAINER, startProblemOf } from "../../workspace/run/outcome.ts";
 import type { Ctl } from "../context.ts";
-import { isForPrograms, show } from "../print.ts";
-import { findTarget } from "../refs.ts";
+import { isMachineReadable, show } from "../print.ts";
+import { getTarget } from "../refs.ts";
 
 const POLL = 500;
 const LONGEST_LOG = 24 * 3_600_000;
@@ -25,12 +25,12 @@ async function startedPod({ kube }: Ctl, { metadata }: Job, follow: boolean): Pr
   }
 }
 
-export async function logs(
+export async function showLogs(
   ctl: Ctl,
   text: string,
   { follow, op }: { follow: boolean; op?: string },
 ): Promise<undefined> {
-  const { name, ref } = await findTarget(ctl, text);
+  const { name, ref } = await getTarget(ctl, text);
   const labelSelector = `${LABEL.suffix}=${ref.suffix}${op ? `,${LABEL.op}=${op}` : ""}`;
   const { items } = await ctl.kube.list(jobs, { namespace: ref.namespace, labelSelector });
   const [job] = items.sort((a, b) => (runOf(b)?.startedAt ?? 0) - (runOf(a)?.startedAt ?? 0));
@@ -45,7 +45,7 @@ export async function logs(
     timeout: LONGEST_LOG,
   } as const;
   await ctl.kube.lines(call, (line) => {
-    if (isForPrograms(ctl)) lines.push(line);
+    if (isMachineReadable(ctl)) lines.push(line);
     else ctl.terminal.out.write(`${logLine(line)}\n`);
   });
   show(ctl, { object: name, job: job.metadata.name, operation: runOf(job)?.op, lines }, () => []);

@@ -1,15 +1,15 @@
 import { UsageError } from "../../term/usage-error.ts";
 import { isDestructive } from "../../workspace/plan/counts.ts";
 import type { Ctl } from "../context.ts";
-import { goalOf, isAtRest } from "../mutation/goal.ts";
-import { patchPlan } from "../mutation/patch-plan.ts";
-import type { Plan } from "../mutation/plan.ts";
-import { findTarget, parseRef } from "../refs.ts";
+import { goalOf, isSettled } from "../mutation/goal.ts";
+import type { Mutation } from "../mutation/mutation.ts";
+import { patchMutation } from "../mutation/patch.ts";
+import { getTarget, parseRef } from "../refs.ts";
 
-export async function mode(ctl: Ctl, text: string, applyPolicy: string): Promise<Plan> {
+export async function planMode(ctl: Ctl, text: string, applyPolicy: string): Promise<Mutation> {
   if (!parseRef(text).adapter.mutable)
     throw new UsageError(`${text} is a machine, which is applied once; name a cluster or a pool`);
-  const target = await findTarget(ctl, text);
+  const target = await getTarget(ctl, text);
   const { name, object } = target;
   const { plan, activeJob } = object.status ?? {};
   const manual = applyPolicy === "Manual";
@@ -17,7 +17,7 @@ export async function mode(ctl: Ctl, text: string, applyPolicy: string): Promise
     !manual && plan && !isDestructive(plan) && "The waiting plan deletes nothing, so it is applied at once.",
     manual && activeJob?.operation === "apply" && "The running apply goes on to its end.",
   ];
-  return patchPlan(
+  return patchMutation(
     target,
     { spec: (object.spec.applyPolicy ?? "Automatic") === applyPolicy ? {} : { applyPolicy } },
     {
@@ -25,7 +25,7 @@ export async function mode(ctl: Ctl, text: string, applyPolicy: string): Promise
       summary: `Set ${name} to ${applyPolicy}: ${manual ? "every change waits" : "only deletes and replacements wait"} for approval.`,
       already: `${name} is ${applyPolicy}`,
       warnings: warnings.filter((warning) => typeof warning === "string"),
-      goals: [goalOf(target, (now) => isAtRest(target, now))],
+      goals: [goalOf(target, (now) => isSettled(target, now))],
     },
     ({ status }) => status?.plan?.planHash,
   );

@@ -2,14 +2,14 @@ import { readPlanText } from "../../state/plan-text.ts";
 import type { Ctl } from "../context.ts";
 import { unlessForbidden } from "../errors.ts";
 import { show } from "../print.ts";
-import { findTarget, type Target } from "../refs.ts";
-import { destructiveFirst, planView, type WaitingPlan } from "../views/plan.ts";
+import { getTarget, type TargetObject } from "../refs.ts";
+import { destructiveFirst, planView, type ShownPlan } from "../views/plan.ts";
 
 export async function readWaitingPlan(
   ctl: Ctl,
-  { object, ref }: Target,
+  { object, ref }: TargetObject,
   unseen: string[],
-): Promise<WaitingPlan | undefined> {
+): Promise<ShownPlan | undefined> {
   if (!object.status?.plan) return undefined;
   const {
     planHash: hash,
@@ -43,7 +43,7 @@ export async function readWaitingPlan(
 }
 
 export async function showPlan(ctl: Ctl, text: string): Promise<undefined> {
-  const target = await findTarget(ctl, text);
+  const target = await getTarget(ctl, text);
   const unseen: string[] = [];
   const plan = await readWaitingPlan(ctl, target, unseen);
   const approve = plan && ctl.suggest(ctl.namespace).ctl("approve", target.name);

@@ -2,35 +2,35 @@ import { ANNOTATION } from "../../api/keys.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import type { Ctl } from "../context.ts";
-import { pauseWarning } from "../mutation/brakes.ts";
-import { restored } from "../mutation/goal.ts";
-import { patchPlan } from "../mutation/patch-plan.ts";
-import type { Plan } from "../mutation/plan.ts";
-import { findTarget } from "../refs.ts";
+import { restoreGoal } from "../mutation/goal.ts";
+import type { Mutation } from "../mutation/mutation.ts";
+import { patchMutation } from "../mutation/patch.ts";
+import { pauseWarning } from "../mutation/preconditions.ts";
+import { getTarget } from "../refs.ts";
 import { compareStates } from "../state/compare.ts";
-import { Shelf } from "../state/shelf.ts";
-import { forgettingWarning, swapDetails } from "../views/state.ts";
+import { StateHistory } from "../state/history.ts";
+import { forgettingWarning, replacementDetails } from "../views/state.ts";
 
-export async function restore(ctl: Ctl, text: string, serial: number): Promise<Plan> {
-  const target = await findTarget(ctl, text);
+export async function planRestore(ctl: Ctl, text: string, serial: number): Promise<Mutation> {
+  const target = await getTarget(ctl, text);
   const { name, object, adapter } = target;
-  const shelf = await Shelf.open(ctl, target);
-  const backup = shelf.backup(serial);
-  const current = await shelf.currentOrNone();
-  const difference = compareStates(current, await shelf.read(serial));
+  const history = await StateHistory.open(ctl, target);
+  const backup = history.backup(serial);
+  const current = await history.currentOrNone();
+  const difference = compareStates(current, await history.read(serial));
   const failed = conditionOf(object.status, "RestoreJobSucceeded")?.reason === "RestoreFailed";
   const again = failed && object.metadata.annotations?.[ANNOTATION.restoreState] === String(serial);
   const reapplied =
-    adapter.mutable && !hasAnnotation(object, ANNOTATION.hold) && backup.inputsHash !== shelf.inputsHash;
+    adapter.mutable && !hasAnnotation(object, ANNOTATION.hold) && backup.inputsHash !== history.inputsHash;
   const hold = ctl.suggest(ctl.namespace).ctl("cancel", name);
-  return patchPlan(
+  return patchMutation(
     target,
     { annotations: { [ANNOTATION.restoreState]: String(serial), ...(again && { [ANNOTATION.run]: "retry" }) } },
     {
       reason: "RestoreRequested",
       summary: `Restore the state of ${name} to serial ${serial}, taken ${backup.takenAt}.`,
       already: `that restore of ${name} has been asked for`,
-      details: swapDetails(difference),
+      details: replacementDetails(difference),
       warnings: [
         ...(current ? [] : ["The current state cannot be read, so what it would forget is not known."]),
         ...forgettingWarning(difference),
@@ -39,7 +39,7 @@ export async function restore(ctl: Ctl, text: string, serial: number): Promise<P
           : []),
         ...pauseWarning(ctl, target),
       ],
-      goals: [restored(target)],
+      goals: [restoreGoal(target)],
     },
     ({ status }) => [status?.observedStateSerial, status?.activeJob?.operation === "apply"],
   );

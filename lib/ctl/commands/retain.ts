@@ -3,30 +3,32 @@ import { isObserved } from "../cause.ts";
 import type { Ctl } from "../context.ts";
 import { unlessForbidden } from "../errors.ts";
 import type { Goal } from "../mutation/goal.ts";
-import { patchPlan } from "../mutation/patch-plan.ts";
-import type { Plan } from "../mutation/plan.ts";
-import { findTarget } from "../refs.ts";
+import type { Mutation } from "../mutation/mutation.ts";
+import { patchMutation } from "../mutation/patch.ts";
+import { getTarget } from "../refs.ts";
 import { instancesOf } from "../state/file.ts";
-import { Shelf } from "../state/shelf.ts";
+import { StateHistory } from "../state/history.ts";
 
-export async function retain(ctl: Ctl, text: string): Promise<Plan> {
-  const target = await findTarget(ctl, text);
+export async function planRetain(ctl: Ctl, text: string): Promise<Mutation> {
+  const target = await getTarget(ctl, text);
   const { name, object, adapter } = target;
   const unseen: string[] = [];
-  const shelf = await Shelf.open(ctl, target).catch(unlessForbidden(unseen, "Not seen: what will keep running"));
-  const state = await shelf?.currentOrNone();
+  const history = await StateHistory.open(ctl, target).catch(
+    unlessForbidden(unseen, "Not seen: what will keep running"),
+  );
+  const state = await history?.currentOrNone();
   const kept = state ? instancesOf(state).map(({ address }) => `  ${address}`) : [];
   const deleting = object.metadata.deletionTimestamp !== undefined;
   const warnings = [
-    shelf && !state && "The state cannot be read, so what will keep running is not known.",
+    history && !state && "The state cannot be read, so what will keep running is not known.",
     deleting && `${name} is being deleted, so it goes as soon as nothing else holds it up.`,
     object.status?.activeJob?.operation === "destroy" && "The running destroy goes on. Stop it with cancel.",
     !adapter.member &&
       !(object as TerraformCluster).spec.defaults?.deletionPolicy &&
       "Once the cluster is deleted, its machines and pools are retained too, unless they set a policy.",
   ];
-  const judge: Goal["judge"] = (now) => (isObserved(now) && !deleting ? { ok: true, message: "Done." } : undefined);
-  return patchPlan(
+  const check: Goal["check"] = (now) => (isObserved(now) && !deleting ? { ok: true, message: "Done." } : undefined);
+  return patchMutation(
     target,
     { spec: { deletionPolicy: "Retain" } },
     {
@@ -35,7 +37,7 @@ export async function retain(ctl: Ctl, text: string): Promise<Plan> {
       already: `${name} is set to Retain`,
       details: kept.length > 0 ? ["These will keep running:", ...kept] : [],
       warnings: [...unseen, ...warnings.filter((warning) => typeof warning === "string")],
-      goals: [{ target, judge }],
+      goals: [{ target, check }],
     },
   );
 }

@@ -2,11 +2,11 @@ import { ANNOTATION } from "../../api/keys.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import type { Ctl } from "../context.ts";
-import { pauseWarning } from "../mutation/brakes.ts";
-import { answered } from "../mutation/goal.ts";
-import { patchPlan } from "../mutation/patch-plan.ts";
-import type { Plan } from "../mutation/plan.ts";
-import { findTarget } from "../refs.ts";
+import { annotationConsumed } from "../mutation/goal.ts";
+import type { Mutation } from "../mutation/mutation.ts";
+import { patchMutation } from "../mutation/patch.ts";
+import { pauseWarning } from "../mutation/preconditions.ts";
+import { getTarget } from "../refs.ts";
 
 const SUMMARIES: Record<string, (name: string) => string> = {
   drift: (name) => `Check ${name} for drift now.`,
@@ -15,8 +15,8 @@ const SUMMARIES: Record<string, (name: string) => string> = {
   retry: (name) => `Have ${name} try now whatever has failed or is held.`,
 };
 
-export async function run(ctl: Ctl, text: string, request: string): Promise<Plan> {
-  const target = await findTarget(ctl, text);
+export async function planRun(ctl: Ctl, text: string, request: string): Promise<Mutation> {
+  const target = await getTarget(ctl, text);
   const { name, object } = target;
   const retry = request === "retry";
   if (hasAnnotation(object, ANNOTATION.managedBy))
@@ -39,7 +39,7 @@ export async function run(ctl: Ctl, text: string, request: string): Promise<Plan
       "Whatever the last apply made and the state lacks is made a second time, or outlives a deletion.",
     retry && object.status?.plan && "The waiting plan is made again.",
   ];
-  return patchPlan(
+  return patchMutation(
     target,
     { annotations: { [ANNOTATION.run]: request, ...(retry && { [ANNOTATION.hold]: null }) } },
     {
@@ -50,8 +50,8 @@ export async function run(ctl: Ctl, text: string, request: string): Promise<Plan
       // What an apply waits for keeps no check from running.
       goals: [
         retry || request === "remediate"
-          ? answered(target, ANNOTATION.run)
-          : answered(target, ANNOTATION.run, "ApplyJobSucceeded"),
+          ? annotationConsumed(target, ANNOTATION.run)
+          : annotationConsumed(target, ANNOTATION.run, "ApplyJobSucceeded"),
       ],
     },
   );

@@ -4,11 +4,11 @@ import { messageOf } from "../../kube/errors.ts";
 import { MAX_STATE_BYTES } from "../../state/codec.ts";
 import { counted } from "../../term/layout.ts";
 import type { Ctl } from "../context.ts";
-import type { Plan } from "../mutation/plan.ts";
+import type { Mutation } from "../mutation/mutation.ts";
 import { replaceState } from "../mutation/replace-state.ts";
-import { findTarget } from "../refs.ts";
-import { adopt, decodeState, type StateFile } from "../state/file.ts";
-import { Shelf } from "../state/shelf.ts";
+import { getTarget } from "../refs.ts";
+import { adoptState, decodeState, type StateFile } from "../state/file.ts";
+import { StateHistory } from "../state/history.ts";
 
 function readStateFile(path: string): StateFile {
   try {
@@ -19,21 +19,21 @@ function readStateFile(path: string): StateFile {
   }
 }
 
-export async function statePush(
+export async function planStatePush(
   ctl: Ctl,
   text: string,
   { file, module }: { file: string; module?: string },
-): Promise<Plan> {
+): Promise<Mutation> {
   const given = readStateFile(file);
-  const target = await findTarget(ctl, text);
-  const shelf = await Shelf.open(ctl, target);
-  const { state, left, moved } = adopt(given, target.adapter.outputs, module);
+  const target = await getTarget(ctl, text);
+  const history = await StateHistory.open(ctl, target);
+  const { state, left, moved } = adoptState(given, target.adapter.outputs, module);
   // What was known of the instance must not vanish before a refresh has made the outputs anew.
-  const outputs = { ...(await shelf.currentOrNone())?.outputs, ...state.outputs };
+  const outputs = { ...(await history.currentOrNone())?.outputs, ...state.outputs };
   return replaceState(
     ctl,
     target,
-    shelf,
+    history,
     { ...state, outputs },
     {
       reason: "StatePushed",

@@ -3,14 +3,14 @@ import { ignoring } from "../../kube/errors.ts";
 import { listBackups, listOwned } from "../../state/backup.ts";
 import type { Ctl } from "../context.ts";
 import { escapedJson, show } from "../print.ts";
-import { findTarget } from "../refs.ts";
+import { getTarget } from "../refs.ts";
 import { compareStates } from "../state/compare.ts";
 import { instancesOf } from "../state/file.ts";
-import { Shelf } from "../state/shelf.ts";
-import { type BackupsReport, backupsView, differenceView, resourcesView } from "../views/state.ts";
+import { StateHistory } from "../state/history.ts";
+import { type BackupsReport, backupsView, resourcesView, stateDiffView } from "../views/state.ts";
 
 export async function showBackups(ctl: Ctl, text: string): Promise<undefined> {
-  const { name, ref, object } = await findTarget(ctl, text);
+  const { name, ref, object } = await getTarget(ctl, text);
   const owned = await listOwned(ctl.kube, ref).catch(ignoring(403));
   const known: Omit<BackupsReport["backups"][number], "current">[] = owned
     ? listBackups(ref, owned)
@@ -27,29 +27,29 @@ export async function showBackups(ctl: Ctl, text: string): Promise<undefined> {
 }
 
 export async function showResources(ctl: Ctl, text: string, serial?: number): Promise<undefined> {
-  const target = await findTarget(ctl, text);
-  const state = await (await Shelf.open(ctl, target)).read(serial);
+  const target = await getTarget(ctl, text);
+  const state = await (await StateHistory.open(ctl, target)).read(serial);
   const resources = instancesOf(state).map(({ address, status }) => ({ address, tainted: status === "tainted" }));
   show(ctl, { object: target.name, serial: state.serial, resources }, resourcesView);
 }
 
-export async function showDifference(
+export async function showStateDiff(
   ctl: Ctl,
   text: string,
   serials: { from?: number; to?: number },
 ): Promise<undefined> {
-  const target = await findTarget(ctl, text);
-  const shelf = await Shelf.open(ctl, target);
-  const newer = await shelf.read(serials.to);
-  const from = serials.from ?? shelf.backups.find(({ serial }) => serial < newer.serial)?.serial;
+  const target = await getTarget(ctl, text);
+  const history = await StateHistory.open(ctl, target);
+  const newer = await history.read(serials.to);
+  const from = serials.from ?? history.backups.find(({ serial }) => serial < newer.serial)?.serial;
   if (from === undefined)
     throw new Error(`${target.name} has no backup from before serial ${newer.serial} to compare with`);
-  const difference = compareStates(await shelf.read(from), newer);
-  show(ctl, { object: target.name, from, to: newer.serial, ...difference }, differenceView);
+  const difference = compareStates(await history.read(from), newer);
+  show(ctl, { object: target.name, from, to: newer.serial, ...difference }, stateDiffView);
 }
 
-export async function pull(ctl: Ctl, text: string, serial?: number): Promise<undefined> {
-  const raw = await (await Shelf.open(ctl, await findTarget(ctl, text))).raw(serial);
+export async function pullState(ctl: Ctl, text: string, serial?: number): Promise<undefined> {
+  const raw = await (await StateHistory.open(ctl, await getTarget(ctl, text))).raw(serial);
   const { out } = ctl.terminal;
   out.write(out.rows === undefined ? raw : `${escapedJson(raw.toString().trimEnd())}\n`);
 }

@@ -12,11 +12,11 @@ import { Informer } from "../../kube/informer.ts";
 import type { KubeObject } from "../../kube/resource.ts";
 import { hanging } from "../../term/layout.ts";
 import { labelValue } from "../../workspace/resources/names.ts";
-import { addonRow } from "../addons.ts";
+import { addonRow } from "../addon/status.ts";
 import type { Ctl } from "../context.ts";
-import { isForPrograms, render, show, type View } from "../print.ts";
+import { isMachineReadable, render, show, type View } from "../print.ts";
 import { findCluster, shortName, targetOf } from "../refs.ts";
-import { needsPerson, type Tree, treeOf, withAddons } from "../tree.ts";
+import { needsPerson, type StatusTree, statusTreeOf, withAddons } from "../tree.ts";
 import { statusView } from "../views/status.ts";
 
 const NEEDS_PERSON = 3;
@@ -59,7 +59,7 @@ class Sources {
     return [...all, owners, extras, steps].filter((informer) => informer !== undefined);
   }
 
-  tree(): Tree {
+  tree(): StatusTree {
     const when = ({ eventTime }: CoreEvent): string => eventTime ?? "";
     const steps = [...this.steps.values()]
       .sort((a, b) => compareText(when(a), when(b)))
@@ -79,29 +79,34 @@ class Sources {
       cluster: addon.spec.clusterName,
       row: addonRow(addon),
     }));
-    const tree = withAddons(treeOf(targets, new Map(steps), new Map(owners), timestamp(this.ctl.now())), rows);
+    const tree = withAddons(statusTreeOf(targets, new Map(steps), new Map(owners), timestamp(this.ctl.now())), rows);
     return { ...tree, clusters: tree.clusters.filter(({ name }) => !this.only || name === this.only) };
   }
 }
 
 /** On a terminal the tree is drawn over the last one. Elsewhere it is printed again whenever it has changed. */
-async function follow(ctl: Ctl, sources: Sources, informers: Informer<KubeObject>[], view: View<Tree>): Promise<never> {
+async function follow(
+  ctl: Ctl,
+  sources: Sources,
+  informers: Informer<KubeObject>[],
+  view: View<StatusTree>,
+): Promise<never> {
   const { out, err } = ctl.terminal;
   const forever = new AbortController().signal;
-  let stirred = true;
+  let changed = true;
   let fault: { text: string; at: number } | undefined;
   for (const informer of informers) {
-    informer.onChange(() => (stirred = true));
+    informer.onChange(() => (changed = true));
     void informer.run(forever, (error) => (fault = { text: `Out of date: ${messageOf(error)}`, at: ctl.now() }));
   }
   for (let drawn = 0, last: unknown, told = "", frames = 0; ; await sleep(FRAME), frames++) {
-    const complaint = fault && ctl.now() < fault.at + 10_000 ? fault.text : "";
-    if (!stirred && frames % (1000 / FRAME) > 0) continue;
-    stirred = false;
+    const warning = fault && ctl.now() < fault.at + 10_000 ? fault.text : "";
+    if (!changed && frames % (1000 / FRAME) > 0) continue;
+    changed = false;
     const tree = sources.tree();
-    if (out.rows !== undefined && !isForPrograms(ctl)) {
+    if (out.rows !== undefined && !isMachineReadable(ctl)) {
       const lines = [
-        ...render(ctl, out, complaint, (text, style) => (text ? hanging(style, "", text) : [])),
+        ...render(ctl, out, warning, (text, style) => (text ? hanging(style, "", text) : [])),
         ...render(ctl, out, tree, view),
       ];
       const fitting =
@@ -113,8 +118,8 @@ async function follow(ctl: Ctl, sources: Sources, informers: Informer<KubeObject
       [drawn, last] = [fitting.length, text];
       continue;
     }
-    if (complaint && !told) err.write(`${render(ctl, err, complaint, (text) => [text])}\n`);
-    told = complaint;
+    if (warning && !told) err.write(`${render(ctl, err, warning, (text) => [text])}\n`);
+    told = warning;
     if (jsonEqual(tree.clusters, last)) continue;
     if (last) out.write(ctl.output === "yaml" ? "---\n" : "\n");
     last = tree.clusters;
@@ -122,7 +127,7 @@ async function follow(ctl: Ctl, sources: Sources, informers: Informer<KubeObject
   }
 }
 
-export async function status(ctl: Ctl, text: string | undefined, watch: boolean): Promise<number> {
+export async function showStatus(ctl: Ctl, text: string | undefined, watch: boolean): Promise<number> {
   const sources = new Sources(ctl, text && (await findCluster(ctl, text)).object.metadata.name);
   const informers = await sources.fill(watch);
   const { allNamespaces, namespace, suggest } = ctl;
@@ -132,7 +137,7 @@ export async function status(ctl: Ctl, text: string | undefined, watch: boolean)
       ? "No clusters."
       : `No clusters in the namespace ${namespace}; -A looks in all.`;
   const explain = (home: string, object: string): string => suggest(home).ctl("explain", object);
-  const view: View<Tree> = (tree, style) =>
+  const view: View<StatusTree> = (tree, style) =>
     tree.clusters.length > 0 ? statusView(tree, style, { allNamespaces, explain }) : [none];
   if (watch) return follow(ctl, sources, informers, view);
   const tree = sources.tree();

@@ -1,24 +1,24 @@
 import { counted } from "../../term/layout.ts";
 import { describeHolders, pinOf } from "../../workspace/inputs/pin.ts";
 import type { Ctl } from "../context.ts";
-import { causeIn } from "../errors.ts";
-import { pinnedAs } from "../mutation/goal.ts";
-import { patchPlan } from "../mutation/patch-plan.ts";
-import { UNPINNED, unpinWarning } from "../mutation/pins.ts";
-import { inTurn, nothingToDo, type Plan } from "../mutation/plan.ts";
+import { apiMessageOf } from "../errors.ts";
+import { pinGoal } from "../mutation/goal.ts";
+import { combineMutations, type Mutation, nothingToDo } from "../mutation/mutation.ts";
+import { patchMutation } from "../mutation/patch.ts";
+import { REMOVE_PIN, unpinWarning } from "../mutation/pins.ts";
 import { findCluster, objectsOfCluster } from "../refs.ts";
-import { suspend } from "./pause.ts";
+import { planSuspend } from "./pause.ts";
 
-export async function strip(
+export async function planStrip(
   ctl: Ctl,
   text: string,
   options: { "include-held": boolean; suspend: boolean },
-): Promise<Plan> {
+): Promise<Mutation> {
   const cluster = await findCluster(ctl, text);
-  const family = await objectsOfCluster(ctl, ctl.namespace, cluster.object.metadata.name);
+  const related = await objectsOfCluster(ctl, ctl.namespace, cluster.object.metadata.name);
   const paused = options.suspend || cluster.object.spec?.paused;
   const skipped: string[] = [];
-  const parts = family.flatMap((target) => {
+  const parts = related.flatMap((target) => {
     const pin = pinOf(target.object);
     if (pin?.is === "held" && !options["include-held"]) {
       skipped.push(
@@ -27,27 +27,29 @@ export async function strip(
       return [];
     }
     const wording = { reason: "PinStripped", summary: "", already: "" } as const;
-    const effect = { warnings: paused ? [] : unpinWarning(target), goals: [pinnedAs(target, "Floating")] };
-    return pin ? [{ name: target.name, ...patchPlan(target, UNPINNED, { ...wording, ...effect }) }] : [];
+    const effect = { warnings: paused ? [] : unpinWarning(target), goals: [pinGoal(target, "Floating")] };
+    return pin ? [{ name: target.name, ...patchMutation(target, REMOVE_PIN, { ...wording, ...effect }) }] : [];
   });
-  const stripping: Plan = {
+  const stripping: Mutation = {
     reason: "PinStripped",
     summary: `Remove ${counted(parts.length, "pin")} from ${cluster.name}.`,
     details: [],
     changes: parts.flatMap(({ changes }) => changes),
     warnings: [...skipped, ...parts.flatMap(({ warnings }) => warnings)],
     goals: parts.flatMap(({ goals }) => goals),
-    async apply(journal) {
+    async apply(writer) {
       const refused: string[] = [];
       for (const part of parts)
-        await part.apply(journal).catch((error) => refused.push(`${part.name}: ${causeIn(error)}`));
+        await part.apply(writer).catch((error) => refused.push(`${part.name}: ${apiMessageOf(error)}`));
       if (refused.length > 0)
         throw new Error(`${refused.length} of ${parts.length} kept their pin. ${refused.join("; ")}`);
     },
   };
-  const plan =
+  const mutation =
     parts.length > 0
       ? stripping
       : nothingToDo("PinStripped", `${cluster.name} has no pin to strip`, { warnings: skipped });
-  return options.suspend ? { ...inTurn(await suspend(ctl, text), plan), reason: "PinStripped" } : plan;
+  return options.suspend
+    ? { ...combineMutations(await planSuspend(ctl, text), mutation), reason: "PinStripped" }
+    : mutation;
 }

@@ -4,12 +4,12 @@ import { lockName } from "../../workspace/resources/names.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import type { Ctl } from "../context.ts";
 import type { Goal } from "../mutation/goal.ts";
-import { changedSincePlan } from "../mutation/journal.ts";
-import { nothingToDo, type Plan } from "../mutation/plan.ts";
-import { findTarget } from "../refs.ts";
+import { type Mutation, nothingToDo } from "../mutation/mutation.ts";
+import { changedSincePlan } from "../mutation/writer.ts";
+import { getTarget } from "../refs.ts";
 
-export async function unlock(ctl: Ctl, text: string): Promise<Plan> {
-  const target = await findTarget(ctl, text);
+export async function planUnlock(ctl: Ctl, text: string): Promise<Mutation> {
+  const target = await getTarget(ctl, text);
   const { name, ref } = target;
   const lock = await classifyLock(ctl.kube, ref, await readLock(ctl.kube, ref));
   if (lock.is === "free") return nothingToDo("Unlocked", `the state of ${name} is not locked`);
@@ -18,7 +18,7 @@ export async function unlock(ctl: Ctl, text: string): Promise<Plan> {
       `the pod ${lock.who} holds the lock and still runs; wait, or stop it: ${ctl.suggest(ref.namespace).ctl("cancel", name)}`,
     );
   const age = ctl.now() - Date.parse(lock.since ?? "");
-  const judge: Goal["judge"] = ({ status }) =>
+  const check: Goal["check"] = ({ status }) =>
     conditionOf(status, "StateReadable")?.reason === "StateLocked" ? undefined : { ok: true, message: "Unlocked." };
   return {
     reason: "Unlocked",
@@ -29,11 +29,11 @@ export async function unlock(ctl: Ctl, text: string): Promise<Plan> {
       lock.is === "foreign"
         ? ["CAPTF cannot tell whether that run is dead. If it is not, two runs will write one state."]
         : [],
-    goals: [{ target, judge }],
-    async apply(journal) {
-      await journal.check(target);
+    goals: [{ target, check }],
+    async apply(writer) {
+      await writer.verify(target);
       if (!(await removeLock(ctl.kube, ref, lock.id))) throw changedSincePlan("the lock");
-      journal.note(target);
+      writer.markWritten(target);
     },
   };
 }

@@ -4,28 +4,28 @@ import { leases } from "../../kube/builtin.ts";
 import type { ObjectKey } from "../../kube/resource.ts";
 import { span } from "../../term/layout.ts";
 import type { Ctl } from "../context.ts";
-import { asUnknown, type Finding, ok, problem, type Step } from "./finding.ts";
-import type { FoundCard, Survey } from "./survey.ts";
+import type { DoctorContext, FoundManager } from "./context.ts";
+import { asUnknown, type CheckResult, type NextStep, okResult, problemResult } from "./result.ts";
 
 /** Over two of a leader's default retry periods. */
 const WATCHED = 5000;
 const POLL = 500;
 
-export function lookAtPods({ suggest }: Ctl, home: string = MANAGER_ACCOUNT.namespace): Step {
+export function checkPodsStep({ suggest }: Ctl, home: string = MANAGER_ACCOUNT.namespace): NextStep {
   return { does: "Check that a manager runs, and read its log", command: suggest(home).kubectl("get", "pods") };
 }
 
-function nameOf({ scope: { namespace, watchFilter } }: FoundCard): string {
+function nameOf({ scope: { namespace, watchFilter } }: FoundManager): string {
   return `The manager of ${namespace ?? "all namespaces"}${watchFilter ? ` (watch filter ${watchFilter})` : ""}`;
 }
 
-function covers(wider: FoundCard, { scope }: FoundCard): boolean {
+function covers(wider: FoundManager, { scope }: FoundManager): boolean {
   const { namespace = scope.namespace, watchFilter = scope.watchFilter } = wider.scope;
   return namespace === scope.namespace && watchFilter === scope.watchFilter;
 }
 
 /** Why nobody leads, if so. This machine's clock may be ahead, so a Lease that looks old is watched for a renewal. */
-async function silence({ kube, now }: Ctl, key: ObjectKey): Promise<string | undefined> {
+async function whyNoLeader({ kube, now }: Ctl, key: ObjectKey): Promise<string | undefined> {
   const lease = await kube.get(leases, key);
   if (!lease?.spec?.holderIdentity) return `nobody holds its Lease ${key.name}`;
   const { renewTime = "", leaseDurationSeconds = 0 } = lease.spec;
@@ -39,40 +39,44 @@ async function silence({ kube, now }: Ctl, key: ObjectKey): Promise<string | und
   return `its Lease ${key.name} was ${renewTime ? `last renewed ${span(age)} ago` : "never renewed"}`;
 }
 
-async function judgeCard(ctl: Ctl, card: FoundCard): Promise<Finding[]> {
-  if (!card.leaderLease) {
-    const message = `${nameOf(card)} has started once, but holds no Lease to show that it still runs.`;
-    return [problem("unknown", message, { does: "Start it with --leader-elect" })];
+async function checkLeader(ctl: Ctl, manager: FoundManager): Promise<CheckResult[]> {
+  if (!manager.leaderLease) {
+    const message = `${nameOf(manager)} has started once, but holds no Lease to show that it still runs.`;
+    return [problemResult("unknown", message, { does: "Start it with --leader-elect" })];
   }
-  const why = await silence(ctl, { namespace: card.home, name: card.leaderLease });
-  if (!why) return [ok(`${nameOf(card)} has a leader.`)];
-  return [problem("fail", `${nameOf(card)} has no leader: ${why}.`, lookAtPods(ctl, card.home))];
+  const why = await whyNoLeader(ctl, { namespace: manager.home, name: manager.leaderLease });
+  if (!why) return [okResult(`${nameOf(manager)} has a leader.`)];
+  return [problemResult("fail", `${nameOf(manager)} has no leader: ${why}.`, checkPodsStep(ctl, manager.home))];
 }
 
-export async function checkManager(survey: Survey): Promise<Finding[]> {
-  const { ctl, namespace } = survey;
-  const cards = await survey.cards();
-  if (cards.length === 0) {
+export async function checkManager(context: DoctorContext): Promise<CheckResult[]> {
+  const { ctl, namespace } = context;
+  const managers = await context.managers();
+  if (managers.length === 0) {
     // Refused for someone who sees only the usual namespace, and so cannot know that there is none.
     await ctl.kube.list(leases, { labelSelector: `${LABEL.managerInfo}=true`, metadataOnly: true });
     return [
-      problem("fail", `No manager has announced itself${namespace ? ` for ${namespace}` : ""}.`, lookAtPods(ctl)),
+      problemResult(
+        "fail",
+        `No manager has announced itself${namespace ? ` for ${namespace}` : ""}.`,
+        checkPodsStep(ctl),
+      ),
     ];
   }
   const judged = await Promise.all(
-    cards.map(async (card) => ({
-      card,
-      findings: await judgeCard(ctl, card).catch(asUnknown(`${nameOf(card)} was not checked`)),
+    managers.map(async (manager) => ({
+      manager,
+      findings: await checkLeader(ctl, manager).catch(asUnknown(`${nameOf(manager)} was not checked`)),
     })),
   );
   // A card outlives its manager. One whose share a live manager serves is only left over.
   const live = judged.filter(({ findings }) => findings.every(({ status }) => status === "ok"));
-  return judged.flatMap(({ card, findings }) =>
+  return judged.flatMap(({ manager, findings }) =>
     findings.map((finding) =>
-      finding.status === "fail" && live.some((other) => covers(other.card, card))
-        ? problem("warn", `${finding.message} Another serves its objects.`, {
+      finding.status === "fail" && live.some((other) => covers(other.manager, manager))
+        ? problemResult("warn", `${finding.message} Another serves its objects.`, {
             does: "If it is gone for good, delete its card",
-            command: ctl.suggest(card.home).kubectl("delete", `lease/${card.name}`),
+            command: ctl.suggest(manager.home).kubectl("delete", `lease/${manager.name}`),
           })
         : finding,
     ),

@@ -8,8 +8,8 @@ import type { Manifest } from "../../kube/builtin.ts";
 import { servedResources } from "../../kube/discovery.ts";
 import { resourceOf } from "../../kube/manifests.ts";
 import type { Resource } from "../../kube/resource.ts";
-import { asUnknown, type Finding, orOk, problem, type Step, some } from "./finding.ts";
-import type { Survey } from "./survey.ts";
+import type { DoctorContext } from "./context.ts";
+import { asUnknown, type CheckResult, listSome, type NextStep, orOk, problemResult } from "./result.ts";
 import { managerVersions } from "./versions.ts";
 
 function firstDifference(shipped: unknown, found: unknown, path: string): string | undefined {
@@ -25,7 +25,7 @@ function firstDifference(shipped: unknown, found: unknown, path: string): string
 }
 
 /** Where the stored object departs from the shipped one. Further labels are no difference, nor is the server's default. */
-function departure(shipped: Manifest, found: Manifest): string | undefined {
+function differenceFromShipped(shipped: Manifest, found: Manifest): string | undefined {
   const { conversion, ...spec } = found.spec as Record<string, unknown>;
   const stored = jsonEqual(conversion, { strategy: "None" }) ? spec : found.spec;
   const [label] =
@@ -33,7 +33,7 @@ function departure(shipped: Manifest, found: Manifest): string | undefined {
   return firstDifference(shipped.spec, stored, "spec") ?? (label && `the label ${label}`);
 }
 
-function install({ ctl }: Survey, does: string): Step {
+function install({ ctl }: DoctorContext, does: string): NextStep {
   return { does, command: `captf crds | ${ctl.suggest("").kubectl("apply", "-f", "-")}` };
 }
 
@@ -42,45 +42,51 @@ function subjectOf({ kind, metadata }: Manifest): string {
   return `${word}/${metadata.name.split(".")[0]}`;
 }
 
-function missing(survey: Survey, absent: Manifest[]): Finding[] {
+function missing(context: DoctorContext, absent: Manifest[]): CheckResult[] {
   if (absent.length === 0) return [];
-  return [problem("fail", `Missing: ${some(absent.map(subjectOf))}.`, install(survey, "Install what is missing"))];
+  return [
+    problemResult("fail", `Missing: ${listSome(absent.map(subjectOf))}.`, install(context, "Install what is missing")),
+  ];
 }
 
-async function compare(survey: Survey, shipped: Manifest[]): Promise<Finding[]> {
+async function compare(context: DoctorContext, shipped: Manifest[]): Promise<CheckResult[]> {
   const stored = await Promise.all(
-    shipped.map((one) => survey.ctl.kube.get(resourceOf(one) as Resource<Manifest>, one.metadata)),
+    shipped.map((one) => context.ctl.kube.get(resourceOf(one) as Resource<Manifest>, one.metadata)),
   );
   // Applying this binary's manifests under a manager of another version could take fields from it.
-  const skewed = (await managerVersions(survey)).some((version) => version !== VERSION);
+  const skewed = (await managerVersions(context)).some((version) => version !== VERSION);
   const differing = shipped.flatMap((one, index) => {
     const found = stored[index];
     if (found?.metadata.deletionTimestamp) {
       const next = { does: "Export the clusters now, and install it again once it is gone" };
-      return [problem("fail", "It is being deleted.", next, subjectOf(one))];
+      return [problemResult("fail", "It is being deleted.", next, subjectOf(one))];
     }
-    const where = found && departure(one, found);
+    const where = found && differenceFromShipped(one, found);
     if (!where) return [];
-    const next = skewed ? { does: "Check again with the ctl of the manager's version" } : install(survey, "Replace it");
-    return [problem(skewed ? "warn" : "fail", `It differs from that of ${VERSION} in ${where}.`, next, subjectOf(one))];
+    const next = skewed
+      ? { does: "Check again with the ctl of the manager's version" }
+      : install(context, "Replace it");
+    return [
+      problemResult(skewed ? "warn" : "fail", `It differs from that of ${VERSION} in ${where}.`, next, subjectOf(one)),
+    ];
   });
   const absent = shipped.filter((_, index) => !stored[index]);
-  return [...missing(survey, absent), ...differing];
+  return [...missing(context, absent), ...differing];
 }
 
-export async function checkCrds(survey: Survey): Promise<Finding[]> {
+export async function checkCrds(context: DoctorContext): Promise<CheckResult[]> {
   const shipped = customResourceDefinitions();
   const served = (
-    await Promise.all([API_VERSION, ADDON_API].map((api) => servedResources(survey.ctl.kube, api)))
+    await Promise.all([API_VERSION, ADDON_API].map((api) => servedResources(context.ctl.kube, api)))
   ).flat();
   const absent = shipped.filter(({ metadata }) => !served.includes(metadata.name.split(".")[0] ?? ""));
-  const findings = await compare(survey, shipped).catch((error) =>
-    absent.length > 0 ? missing(survey, absent) : asUnknown("All are served, but were not compared")(error),
+  const findings = await compare(context, shipped).catch((error) =>
+    absent.length > 0 ? missing(context, absent) : asUnknown("All are served, but were not compared")(error),
   );
   return orOk(findings, `All ${shipped.length} are those of ${VERSION}.`);
 }
 
-export async function checkPolicies(survey: Survey): Promise<Finding[]> {
+export async function checkPolicies(context: DoctorContext): Promise<CheckResult[]> {
   const shipped = admissionPolicies();
-  return orOk(await compare(survey, shipped), `All ${shipped.length / 2} are those of ${VERSION}, and are bound.`);
+  return orOk(await compare(context, shipped), `All ${shipped.length / 2} are those of ${VERSION}, and are bound.`);
 }

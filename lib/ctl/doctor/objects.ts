@@ -5,10 +5,10 @@ import { fieldOwners } from "../../kube/managed-fields.ts";
 import { managesObject } from "../../observe/manager-info.ts";
 import { counted, span } from "../../term/layout.ts";
 import { isObserved } from "../cause.ts";
-import type { Target } from "../refs.ts";
-import { type Finding, orOk, problem, some } from "./finding.ts";
-import { lookAtPods } from "./manager.ts";
-import type { Survey } from "./survey.ts";
+import type { TargetObject } from "../refs.ts";
+import type { DoctorContext } from "./context.ts";
+import { checkPodsStep } from "./manager.ts";
+import { type CheckResult, listSome, orOk, problemResult } from "./result.ts";
 
 /** Enough for a restart, or for a standby to take over. */
 const GRACE = 60_000;
@@ -19,26 +19,26 @@ function specChangedAt({ metadata }: TerraformObject): number {
 }
 
 /** Whether a manager has seen each object's current spec, and would see its next. */
-export async function checkObjects(survey: Survey): Promise<Finding[]> {
-  const targets = await survey.targets();
-  const cards = (await survey.cards().catch(ignoring(403))) ?? [];
-  const names = (chosen: Target[]): string => some(chosen.map((target) => survey.nameOf(target)));
+export async function checkObjects(context: DoctorContext): Promise<CheckResult[]> {
+  const targets = await context.targets();
+  const managers = (await context.managers().catch(ignoring(403))) ?? [];
+  const names = (chosen: TargetObject[]): string => listSome(chosen.map((target) => context.nameOf(target)));
   const unserved = targets.filter(
-    (target) => cards.length > 0 && !cards.some((card) => managesObject(card, target.object.metadata)),
+    (target) => managers.length > 0 && !managers.some((manager) => managesObject(manager, target.object.metadata)),
   );
   const behind = targets.filter((target) => !unserved.includes(target) && !isObserved(target.object));
-  const findings: Finding[] = [];
+  const findings: CheckResult[] = [];
   if (unserved.length > 0) {
     const does = `Mend the label ${LABEL.watchFilter}, or a manager's --namespace or --watch-filter`;
-    findings.push(problem("fail", `No manager serves ${names(unserved)}.`, { does }));
+    findings.push(problemResult("fail", `No manager serves ${names(unserved)}.`, { does }));
   }
   if (behind.length > 0) {
-    const longest = survey.ctl.now() - Math.min(...behind.map(({ object }) => specChangedAt(object)));
+    const longest = context.ctl.now() - Math.min(...behind.map(({ object }) => specChangedAt(object)));
     const message = `No manager has seen the current spec of ${names(behind)} for ${span(longest)}.`;
     findings.push(
       longest > GRACE
-        ? problem("fail", message, lookAtPods(survey.ctl, cards[0]?.home))
-        : problem("warn", message, { does: "Check again in a minute" }),
+        ? problemResult("fail", message, checkPodsStep(context.ctl, managers[0]?.home))
+        : problemResult("warn", message, { does: "Check again in a minute" }),
     );
   }
   const seen = `A manager has seen the current spec of ${counted(targets.length, "object")}.`;

@@ -3,8 +3,8 @@ import { identities } from "../../api/kinds.ts";
 import { managerRbac } from "../../install/manager-rbac.ts";
 import type { Kube } from "../../kube/client.ts";
 import { ignoring } from "../../kube/errors.ts";
-import { type Finding, ok, problem, some } from "./finding.ts";
-import type { Survey } from "./survey.ts";
+import type { DoctorContext } from "./context.ts";
+import { type CheckResult, listSome, okResult, problemResult } from "./result.ts";
 
 interface Rule {
   apiGroups: string[];
@@ -60,27 +60,32 @@ async function lacking(kube: Kube, account: Account): Promise<string[]> {
   return lacks;
 }
 
-async function judgeAccount({ ctl }: Survey, account: Account): Promise<Finding> {
+async function checkAccount({ ctl }: DoctorContext, account: Account): Promise<CheckResult> {
   const { user, namespace } = account;
   const lacks = await lacking(ctl.kube, account);
   const where = namespace ? ` in ${namespace}` : "";
-  if (lacks.length === 0) return ok(`It has every right that a manager needs${where}.`, user);
+  if (lacks.length === 0) return okResult(`It has every right that a manager needs${where}.`, user);
   if (!groupsOf(user)) {
-    const message = `Unless a group of its own allows it, it may not ${some(lacks)}${where}.`;
-    return problem("unknown", message, { does: "Run the manager as a ServiceAccount, whose groups are known" }, user);
+    const message = `Unless a group of its own allows it, it may not ${listSome(lacks)}${where}.`;
+    return problemResult(
+      "unknown",
+      message,
+      { does: "Run the manager as a ServiceAccount, whose groups are known" },
+      user,
+    );
   }
   const { name } = MANAGER_ACCOUNT;
   const command = ctl.suggest("").kubectl("edit", `clusterrole/${name}`, `clusterrolebinding/${name}`);
-  return problem("fail", `It may not ${some(lacks, 6)}${where}.`, { does: "Grant that", command }, user);
+  return problemResult("fail", `It may not ${listSome(lacks, 6)}${where}.`, { does: "Grant that", command }, user);
 }
 
 /** A manager that lacks rights may have left no card, so without one the usual account is reviewed. */
-export async function checkRbac(survey: Survey): Promise<Finding[]> {
-  const cards = (await survey.cards().catch(ignoring(403))) ?? [];
-  const named = cards.map(({ user = USUAL_USER, scope }): Account => ({ user, namespace: scope.namespace }));
+export async function checkRbac(context: DoctorContext): Promise<CheckResult[]> {
+  const managers = (await context.managers().catch(ignoring(403))) ?? [];
+  const named = managers.map(({ user = USUAL_USER, scope }): Account => ({ user, namespace: scope.namespace }));
   const accounts = new Map(named.map((account) => [JSON.stringify(account), account]));
-  const findings: Finding[] = [];
+  const findings: CheckResult[] = [];
   for (const account of accounts.size > 0 ? accounts.values() : [{ user: USUAL_USER }])
-    findings.push(await judgeAccount(survey, account));
+    findings.push(await checkAccount(context, account));
   return findings;
 }

@@ -4,9 +4,9 @@ import { readState, stateFileOf } from "../../state/read.ts";
 import { size } from "../../term/layout.ts";
 import { MAX_PARTS } from "../../workspace/resources/names.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
-import type { Target } from "../refs.ts";
-import { asUnknown, type Finding, orOk, problem } from "./finding.ts";
-import type { Survey } from "./survey.ts";
+import type { TargetObject } from "../refs.ts";
+import type { DoctorContext } from "./context.ts";
+import { asUnknown, type CheckResult, orOk, problemResult } from "./result.ts";
 
 const WARN = 0.75;
 const FAIL = 0.9;
@@ -22,42 +22,49 @@ export function whyUnusable({ status }: TerraformObject): string | undefined {
   return found && UNUSABLE.includes(found.reason) ? found.message : undefined;
 }
 
-export function judgeSize(raw: number, packed: number, subject: string): Finding[] {
+export function checkStateSize(raw: number, packed: number, subject: string): CheckResult[] {
   const [bytes, limit, form] =
     raw / MAX_STATE_BYTES >= packed / (MAX_PARTS * PART_BYTES)
       ? [raw, MAX_STATE_BYTES, ""]
       : [packed, MAX_PARTS * PART_BYTES, " compressed"];
   if (bytes < WARN * limit) return [];
   const message = `Its state takes ${size(bytes)} of ${size(limit)}${form}.`;
-  return [problem(bytes < FAIL * limit ? "warn" : "fail", message, SHRINK, subject)];
+  return [problemResult(bytes < FAIL * limit ? "warn" : "fail", message, SHRINK, subject)];
 }
 
-async function judge(survey: Survey, target: Target): Promise<Finding[]> {
+async function checkState(context: DoctorContext, target: TargetObject): Promise<CheckResult[]> {
   const { status } = target.object;
-  const subject = survey.nameOf(target);
+  const subject = context.nameOf(target);
   const why = whyUnusable(target.object);
-  if (why) return [problem("fail", why, survey.explain(target), subject)];
+  if (why) return [problemResult("fail", why, context.explain(target), subject)];
   // The size of the current serial's backup is in the status, which takes no right to read a Secret.
   const packed = status?.stateBackups?.find(({ serial }) => serial === status.observedStateSerial)?.bytes;
   if (packed !== undefined && packed * BEST_RATIO < WARN * MAX_STATE_BYTES) return [];
   if (conditionOf(status, "StateReadable")?.reason === "StateNotFound") return [];
   try {
-    const { content } = await readState(survey.ctl.kube, target.ref);
-    if (content.is === "read") return judgeSize((await stateFileOf(content)).length, content.bytes, subject);
+    const { content } = await readState(context.ctl.kube, target.ref);
+    if (content.is === "read") return checkStateSize((await stateFileOf(content)).length, content.bytes, subject);
     return content.is === "missing"
       ? []
-      : [problem("fail", `Its state ${content.why}.`, survey.explain(target), subject)];
+      : [problemResult("fail", `Its state ${content.why}.`, context.explain(target), subject)];
   } catch (error) {
     const unknown = asUnknown("The size of its state was not seen", subject)(error);
     return packed !== undefined && packed * USUAL_RATIO >= WARN * MAX_STATE_BYTES
-      ? [problem("warn", `Its state takes ${size(packed)} compressed, and may be near its limit.`, SHRINK, subject)]
+      ? [
+          problemResult(
+            "warn",
+            `Its state takes ${size(packed)} compressed, and may be near its limit.`,
+            SHRINK,
+            subject,
+          ),
+        ]
       : unknown;
   }
 }
 
 /** One at a time, since a state may take 64 MiB. */
-export async function checkStates(survey: Survey): Promise<Finding[]> {
-  const findings: Finding[] = [];
-  for (const target of await survey.targets()) findings.push(...(await judge(survey, target)));
+export async function checkStates(context: DoctorContext): Promise<CheckResult[]> {
+  const findings: CheckResult[] = [];
+  for (const target of await context.targets()) findings.push(...(await checkState(context, target)));
   return orOk(findings, "No state is unusable or near its size limit.");
 }

@@ -8,10 +8,10 @@ import { partContent } from "../../state/parts.ts";
 import { recordIn } from "../../state/records.ts";
 import type { WorkspaceRecord } from "../../workspace/record/format.ts";
 import { stateName, type WorkspaceRef } from "../../workspace/resources/names.ts";
-import { type Item, type Purpose, purposeOf } from "./items.ts";
+import { type ExportItem, purposeOf, type SecretPurpose } from "./items.ts";
 
 /** What tells one readable state from another. */
-export interface Version {
+export interface StateFingerprint {
   lineage: string;
   serial: number;
   /** Of the unpacked text: two writers may compress it differently. */
@@ -20,22 +20,22 @@ export interface Version {
 }
 
 /** All that an export holds of one cluster, machine or pool. */
-export interface Bundle {
+export interface ExportBundle {
   ref: WorkspaceRef;
   /** None for what a deleted object has left. */
   object?: TerraformObject;
   /** Each in the order of its parts. */
-  secrets: Record<Purpose, Secret[]>;
+  secrets: Record<SecretPurpose, Secret[]>;
   record?: WorkspaceRecord;
   /** None if the state was missing or broken. */
-  version?: Version;
+  version?: StateFingerprint;
 }
 
-export function packedState({ secrets: { state } }: Bundle): Buffer {
+export function packedState({ secrets: { state } }: ExportBundle): Buffer {
   return Buffer.concat(state.map(partContent));
 }
 
-async function versionIn(bundle: Bundle): Promise<Version | undefined> {
+async function versionIn(bundle: ExportBundle): Promise<StateFingerprint | undefined> {
   const head = bundle.secrets.state[0]?.metadata;
   const raw = head?.name === stateName(bundle.ref) && (await decompress(packedState(bundle)));
   if (!Buffer.isBuffer(raw)) return undefined;
@@ -45,7 +45,7 @@ async function versionIn(bundle: Bundle): Promise<Version | undefined> {
   return { lineage, serial, digest: sha256(raw), inputsHash: head?.annotations?.[ANNOTATION.inputsHash] };
 }
 
-function refIn({ kind, metadata }: Item): WorkspaceRef | undefined {
+function refIn({ kind, metadata }: ExportItem): WorkspaceRef | undefined {
   if (kind === secrets.kind) return ownerOf(metadata);
   return findAdapter(kind) ? refOf(kind, metadata as TerraformObject["metadata"]) : undefined;
 }
@@ -53,20 +53,20 @@ function refIn({ kind, metadata }: Item): WorkspaceRef | undefined {
 const byNumber = new Intl.Collator("en", { numeric: true }).compare;
 
 /** Machines and pools come before clusters, whose arrival is what sets them going. */
-export async function bundlesOf(items: Item[]): Promise<Bundle[]> {
-  const bundles = new Map<string, Bundle>();
+export async function bundlesOf(items: ExportItem[]): Promise<ExportBundle[]> {
+  const bundles = new Map<string, ExportBundle>();
   for (const item of items.toSorted((a, b) => byNumber(a.metadata.name, b.metadata.name))) {
     const ref = refIn(item);
     if (!ref) continue;
     const bundle = bundles.get(ref.suffix) ?? { ref, secrets: { overflow: [], record: [], backup: [], state: [] } };
     bundles.set(ref.suffix, bundle);
-    if (item.kind === secrets.kind) bundle.secrets[purposeOf(ref, item.metadata.name) as Purpose].push(item);
-    else bundle.object = item as Item & TerraformObject;
+    if (item.kind === secrets.kind) bundle.secrets[purposeOf(ref, item.metadata.name) as SecretPurpose].push(item);
+    else bundle.object = item as ExportItem & TerraformObject;
   }
   for (const bundle of bundles.values()) {
     bundle.record = recordIn(bundle.secrets.record[0]);
     bundle.version = await versionIn(bundle);
   }
-  const rank = ({ ref }: Bundle): number => Number(ref.kind === "TerraformCluster");
+  const rank = ({ ref }: ExportBundle): number => Number(ref.kind === "TerraformCluster");
   return [...bundles.values()].sort((a, b) => rank(a) - rank(b));
 }

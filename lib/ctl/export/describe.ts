@@ -4,58 +4,64 @@ import { conditionOf } from "../../workspace/status/conditions.ts";
 import { isObserved } from "../cause.ts";
 import type { Ctl } from "../context.ts";
 import type { Goal } from "../mutation/goal.ts";
-import type { Change } from "../mutation/plan.ts";
-import { shortName, type Target } from "../refs.ts";
-import type { Bundle } from "./bundle.ts";
+import type { FieldChange } from "../mutation/mutation.ts";
+import { shortName, type TargetObject } from "../refs.ts";
+import type { ExportBundle } from "./bundle.ts";
+import type { ImportStep } from "./import-step.ts";
 import { purposeOf } from "./items.ts";
-import type { Step } from "./step.ts";
 
-export function nameOf({ ref }: Bundle): string {
+export function bundleName({ ref }: ExportBundle): string {
   return `${shortName(ref.kind, ref.name)} in ${ref.namespace}`;
 }
 
-export function changesOf({ bundle, site, secrets, replace, object, hold, pin }: Step): Change[] {
+export function importChanges({ bundle, destination, secrets, replace, object, hold, pin }: ImportStep): FieldChange[] {
   const written = Map.groupBy(secrets, ({ metadata }) => purposeOf(bundle.ref, metadata.name));
   const backups = written.get("backup")?.filter(({ metadata }) => !/-part-\d+$/.test(metadata.name)).length;
   const fields: [field: string, after: string | false | undefined, before?: string][] = [
-    ["object", object && (object === "create" ? "created" : "paused until the import ends"), site.object && "here"],
+    [
+      "object",
+      object && (object === "create" ? "created" : "paused until the import ends"),
+      destination.object && "here",
+    ],
     [
       "state",
       (replace || written.has("state")) && (bundle.version ? `serial ${bundle.version.serial}` : "unreadable"),
-      site.version && `serial ${site.version.serial}`,
+      destination.version && `serial ${destination.version.serial}`,
     ],
-    ["recorded inputs", written.has("record") && "the export's", site.record && "its own"],
+    ["recorded inputs", written.has("record") && "the export's", destination.record && "its own"],
     ["backups", backups !== undefined && `${counted(backups, "backup")} added`],
     [ANNOTATION.pinnedDigest, pin?.[ANNOTATION.pinnedDigest]],
     [ANNOTATION.hold, hold && "true"],
   ];
-  return fields.flatMap(([field, after, before]) => (after ? [{ object: nameOf(bundle), field, before, after }] : []));
+  return fields.flatMap(([field, after, before]) =>
+    after ? [{ object: bundleName(bundle), field, before, after }] : [],
+  );
 }
 
-export function warningsOf(ctl: Ctl, { bundle, site, secrets, hold, warnings }: Step): string[] {
+export function importWarnings(ctl: Ctl, { bundle, destination, secrets, hold, warnings }: ImportStep): string[] {
   const { ref, version, record } = bundle;
   const name = shortName(ref.kind, ref.name);
   const suggest = ctl.suggest(ref.namespace);
-  const broken = !version && !site.version && secrets.length > 0 && (record?.lineage || bundle.secrets.state[0]);
+  const broken = !version && !destination.version && secrets.length > 0 && (record?.lineage || bundle.secrets.state[0]);
   return [
     ...warnings,
     ...(broken
       ? [`comes without a readable state. See its backups with: ${suggest.ctl("state", "backups", name)}`]
       : []),
     ...(hold ? [`will be held, since ${hold}. End that with: ${suggest.ctl("run", name, "retry")}`] : []),
-  ].map((warning) => `${nameOf(bundle)} ${warning}`);
+  ].map((warning) => `${bundleName(bundle)} ${warning}`);
 }
 
 /** Met when the manager has read the state. Ready would also need Cluster API's objects, which may come later. */
-export function goalsOf({ bundle, object }: Step, target: Target): Goal[] {
+export function importGoals({ bundle, object }: ImportStep, target: TargetObject): Goal[] {
   const { version, secrets } = bundle;
   const retained = secrets.state[0]?.metadata.labels?.[LABEL.retainedFrom];
   if (!object || !version || retained || target.object.metadata.annotations?.[ANNOTATION.managedBy] !== undefined)
     return [];
-  const judge: Goal["judge"] = (found) => {
+  const check: Goal["check"] = (found) => {
     const read = conditionOf(found.status, "StateReadable")?.status === "True";
     const current = isObserved(found) && (found.status?.observedStateSerial ?? -1) >= version.serial;
     return read && current ? { ok: true, message: "The manager has read the state." } : undefined;
   };
-  return [{ target, judge }];
+  return [{ target, check }];
 }

@@ -9,13 +9,13 @@ import type { WorkspaceRef } from "../../workspace/resources/names.ts";
 import type { Ctl } from "../context.ts";
 import { draw, show } from "../print.ts";
 import { findCluster, objectsOfCluster, targetOf } from "../refs.ts";
-import { fileError, seal, Unfit } from "./envelope.ts";
-import { linesOf } from "./format.ts";
-import { type Item, identitiesOf, portable, TEMPLATES } from "./items.ts";
+import { fileError, InvalidExport, writeEncrypted } from "./encryption.ts";
+import { exportLines } from "./format.ts";
+import { type ExportItem, identitiesOf, TEMPLATE_RESOURCES, toExportItem } from "./items.ts";
 import { encrypterFor } from "./keys.ts";
-import { snapshotOf } from "./snapshot.ts";
+import { exportWorkspace } from "./snapshot.ts";
 
-interface Tally {
+interface ExportSummary {
   objects: number;
   secrets: number;
   warnings: string[];
@@ -43,26 +43,31 @@ async function ownersIn(ctl: Ctl, cluster: string | undefined): Promise<Workspac
   return (await objectsOfCluster(ctl, ctl.namespace, object.metadata.name)).map(({ ref }) => ref);
 }
 
-async function* gather(ctl: Ctl, owners: WorkspaceRef[], tally: Tally, signal: AbortSignal): AsyncGenerator<Item> {
+async function* gather(
+  ctl: Ctl,
+  owners: WorkspaceRef[],
+  summary: ExportSummary,
+  signal: AbortSignal,
+): AsyncGenerator<ExportItem> {
   const { kube } = ctl;
   const used = { namespaces: new Set<string>(), identities: new Set<string>() };
-  function* noting(items: Item[]): Generator<Item> {
+  function* noting(items: ExportItem[]): Generator<ExportItem> {
     for (const item of items) {
-      tally[item.kind === secrets.kind ? "secrets" : "objects"]++;
+      summary[item.kind === secrets.kind ? "secrets" : "objects"]++;
       if (item.metadata.namespace) used.namespaces.add(item.metadata.namespace);
       for (const name of identitiesOf(item)) used.identities.add(name);
       yield item;
     }
   }
   for (const owner of owners) {
-    const { items, warnings } = await snapshotOf(kube, owner, signal);
-    tally.warnings.push(...warnings);
+    const { items, warnings } = await exportWorkspace(kube, owner, signal);
+    summary.warnings.push(...warnings);
     yield* noting(items);
   }
   // Only Cluster API's objects tell which templates a cluster uses, so all of its namespace go along.
-  for (const resource of TEMPLATES) {
+  for (const resource of TEMPLATE_RESOURCES) {
     const { items } = await kube.list(resource, { namespace: ctl.allNamespaces ? undefined : ctl.namespace });
-    yield* noting(items.map((template) => portable(resource, template)));
+    yield* noting(items.map((template) => toExportItem(resource, template)));
   }
   for (const [resource, names] of [
     [namespaces, used.namespaces],
@@ -71,12 +76,12 @@ async function* gather(ctl: Ctl, owners: WorkspaceRef[], tally: Tally, signal: A
     for (const name of names) {
       signal.throwIfAborted();
       const found = await kube.get(resource, { name });
-      if (found) yield* noting([portable(resource, found)]);
-      else tally.warnings.push(`The ${resource.kind} ${name} does not exist, so the export lacks it.`);
+      if (found) yield* noting([toExportItem(resource, found)]);
+      else summary.warnings.push(`The ${resource.kind} ${name} does not exist, so the export lacks it.`);
     }
 }
 
-export async function exportTo(
+export async function runExport(
   ctl: Ctl,
   cluster: string | undefined,
   { file, recipient }: { file: string; recipient: string[] },
@@ -88,13 +93,17 @@ export async function exportTo(
   // A schedule that runs on in a rebuilt management cluster must not replace the export that is needed there.
   if (owners.length === 0)
     throw new Error(`there is nothing of CAPTF's to export, so ${file} was not written; check the context`);
-  const tally: Tally = { objects: 0, secrets: 0, warnings: [] };
-  const bytes = await seal(file, encrypter, linesOf(gather(ctl, owners, tally, signal), ctl.now())).catch((error) => {
+  const summary: ExportSummary = { objects: 0, secrets: 0, warnings: [] };
+  const bytes = await writeEncrypted(
+    file,
+    encrypter,
+    exportLines(gather(ctl, owners, summary, signal), ctl.now()),
+  ).catch((error) => {
     if (signal.aborted) throw new Error(`interrupted; ${file} was not written`);
-    throw error instanceof Unfit ? new Error(`${file} ${error.message}`) : fileError(`write ${file}`, error);
+    throw error instanceof InvalidExport ? new Error(`${file} ${error.message}`) : fileError(`write ${file}`, error);
   });
-  draw(ctl, ctl.terminal.err, tally.warnings, (all, style) => warningLines(style, all));
-  return show(ctl, { file, bytes, ...tally }, (done, style) => {
+  draw(ctl, ctl.terminal.err, summary.warnings, (all, style) => warningLines(style, all));
+  return show(ctl, { file, bytes, ...summary }, (done, style) => {
     const what = `${counted(done.objects, "object")} and ${counted(done.secrets, "Secret")}`;
     return hanging(style, "", `Exported ${what} to ${done.file} (${size(done.bytes)}).`);
   });

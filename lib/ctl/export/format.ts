@@ -8,13 +8,13 @@ import { namespaces, secrets } from "../../kube/builtin.ts";
 import { valueAt } from "../../kube/managed-fields.ts";
 import type { Resource } from "../../kube/resource.ts";
 import { keyOf } from "../../kube/resource.ts";
-import { damaged, foreign, Unfit } from "./envelope.ts";
-import { type Item, portable, purposeOf, SHARED } from "./items.ts";
+import { damagedExport, InvalidExport, notAnExport } from "./encryption.ts";
+import { type ExportItem, purposeOf, SHARED_RESOURCES, toExportItem } from "./items.ts";
 
 const FORMAT = "captf-export";
 const FORMAT_VERSION = 1;
 
-const KINDS: Resource<unknown>[] = [...SHARED, secrets, ...ADAPTERS.map(({ resource }) => resource)];
+const KINDS: Resource<unknown>[] = [...SHARED_RESOURCES, secrets, ...ADAPTERS.map(({ resource }) => resource)];
 
 const name = z.string().regex(/^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$/);
 const texts = z.record(z.string(), z.string()).optional();
@@ -36,13 +36,16 @@ const item = z.object({
   data: z.record(z.string(), z.string().regex(/^[A-Za-z0-9+/]*={0,2}$/)).optional(),
 });
 
-export interface Contents {
+export interface ExportContents {
   /** Also tells one export from another. */
   takenAt: string;
-  items: Item[];
+  items: ExportItem[];
 }
 
-export async function* linesOf(items: AsyncIterable<Item> | Iterable<Item>, now: number): AsyncGenerator<string> {
+export async function* exportLines(
+  items: AsyncIterable<ExportItem> | Iterable<ExportItem>,
+  now: number,
+): AsyncGenerator<string> {
   const takenAt = new Date(now).toISOString();
   yield JSON.stringify({ format: FORMAT, version: FORMAT_VERSION, takenAt, captf: VERSION });
   let count = 0;
@@ -55,15 +58,17 @@ export async function* linesOf(items: AsyncIterable<Item> | Iterable<Item>, now:
 
 function readHeader(value: unknown): string {
   const version = anyHeader.safeParse(value).data?.version;
-  if (version === undefined) throw foreign();
+  if (version === undefined) throw notAnExport();
   if (version > FORMAT_VERSION)
-    throw new Unfit(`has the format version ${version}, and this release reads ${FORMAT_VERSION}; upgrade captf`);
+    throw new InvalidExport(
+      `has the format version ${version}, and this release reads ${FORMAT_VERSION}; upgrade captf`,
+    );
   const { data } = header.safeParse(value);
-  if (!data) throw damaged("has a damaged header");
+  if (!data) throw damagedExport("has a damaged header");
   return data.takenAt;
 }
 
-function isWellPlaced({ kind, metadata, spec }: Item): boolean {
+function isWellPlaced({ kind, metadata, spec }: ExportItem): boolean {
   if (kind === namespaces.kind || kind === identities.kind) return metadata.namespace === undefined;
   if (!metadata.namespace) return false;
   if (findAdapter(kind)) return typeof valueAt(spec, ["source", "image"]) === "string";
@@ -72,39 +77,39 @@ function isWellPlaced({ kind, metadata, spec }: Item): boolean {
   return owner !== undefined && purposeOf(owner, metadata.name) !== undefined;
 }
 
-const describe = ({ kind, metadata }: Item): string => `the ${truncate(kind, 64)} ${keyOf(metadata)}`;
+const describe = ({ kind, metadata }: ExportItem): string => `the ${truncate(kind, 64)} ${keyOf(metadata)}`;
 
 /** Takes an export line by line, and refuses it at the first fault. */
-export class Reader {
+export class ExportReader {
   private takenAt?: string;
   private count?: number;
-  private readonly items = new Map<string, Item>();
+  private readonly items = new Map<string, ExportItem>();
 
   take(line: string): void {
     const value = parseOrUndefined(line);
     if (this.takenAt === undefined) this.takenAt = readHeader(value);
-    else if (this.count !== undefined) throw damaged("goes on after its trailer");
+    else if (this.count !== undefined) throw damagedExport("goes on after its trailer");
     else {
       this.count = trailer.safeParse(value).data?.count;
       if (this.count === undefined) this.add(value);
     }
   }
 
-  finish(): Contents {
+  finish(): ExportContents {
     const { takenAt, count, items } = this;
-    if (takenAt === undefined) throw foreign();
-    if (count === undefined) throw damaged("is cut short");
-    if (count !== items.size) throw damaged(`holds ${items.size} of its ${count} items`);
+    if (takenAt === undefined) throw notAnExport();
+    if (count === undefined) throw damagedExport("is cut short");
+    if (count !== items.size) throw damagedExport(`holds ${items.size} of its ${count} items`);
     return { takenAt, items: [...items.values()] };
   }
 
   private add(value: unknown): void {
     const { data } = item.safeParse(value);
-    if (!data) throw damaged(`has no valid object in line ${this.items.size + 2}`);
+    if (!data) throw damagedExport(`has no valid object in line ${this.items.size + 2}`);
     const what = describe(data);
     const resource = KINDS.find(({ apiVersion, kind }) => apiVersion === data.apiVersion && kind === data.kind);
-    if (!resource || !isWellPlaced(data)) throw damaged(`holds ${what}, which no export of CAPTF would`);
-    if (this.items.has(what)) throw damaged(`holds ${what} twice`);
-    this.items.set(what, portable(resource, data));
+    if (!resource || !isWellPlaced(data)) throw damagedExport(`holds ${what}, which no export of CAPTF would`);
+    if (this.items.has(what)) throw damagedExport(`holds ${what} twice`);
+    this.items.set(what, toExportItem(resource, data));
   }
 }

@@ -10,7 +10,7 @@ import { PIN_ANNOTATIONS, pinOf, TEMPORARY_PIN_ANNOTATIONS } from "../../workspa
 import { backupName, inputsName, overflowName, stateName, type WorkspaceRef } from "../../workspace/resources/names.ts";
 
 /** One object of an export. */
-export interface Item {
+export interface ExportItem {
   apiVersion: string;
   kind: string;
   metadata: ObjectMeta;
@@ -19,10 +19,10 @@ export interface Item {
   data?: Record<string, string>;
 }
 
-export const TEMPLATES = ADAPTERS.map(({ template }) => template.resource);
+export const TEMPLATE_RESOURCES = ADAPTERS.map(({ template }) => template.resource);
 
 /** What clusters, machines and pools share, in the order in which it is created. */
-export const SHARED: Resource<KubeObject>[] = [namespaces, identities, ...TEMPLATES];
+export const SHARED_RESOURCES: Resource<KubeObject>[] = [namespaces, identities, ...TEMPLATE_RESOURCES];
 
 /** Each asks for something, or marks something, that has a meaning only where and when it was set. */
 const TRANSIENT: string[] = [
@@ -50,7 +50,10 @@ export function withoutAnnotations<T extends KubeObject>(object: T, keys: string
 }
 
 /** An object with nothing that ties it to one management cluster. Both an export and an import pass it through here. */
-export function portable({ apiVersion, kind }: Resource<unknown>, object: KubeObject & Partial<Item>): Item {
+export function toExportItem(
+  { apiVersion, kind }: Resource<unknown>,
+  object: KubeObject & Partial<ExportItem>,
+): ExportItem {
   const { name, namespace, labels, annotations } = object.metadata;
   if (kind === namespaces.kind) return { apiVersion, kind, metadata: { name, labels } };
   // Nobody would ever remove another controller's finalizer from the copy.
@@ -69,10 +72,10 @@ export function withPlainPin(object: TerraformObject): TerraformObject {
   return withoutAnnotations(object, meaning === "held" ? TEMPORARY_PIN_ANNOTATIONS : PIN_ANNOTATIONS);
 }
 
-export type Purpose = "overflow" | "record" | "backup" | "state";
+export type SecretPurpose = "overflow" | "record" | "backup" | "state";
 
 /** What a Secret of this name is to an object, if it is one that an export carries. */
-export function purposeOf(ref: WorkspaceRef, name: string): Purpose | undefined {
+export function purposeOf(ref: WorkspaceRef, name: string): SecretPurpose | undefined {
   const is = (prefix: string, rest: RegExp): boolean => name.startsWith(prefix) && rest.test(name.slice(prefix.length));
   if (name === inputsName(ref)) return "record";
   if (is(overflowName(ref, ""), /^[0-9a-f]{16}$/)) return "overflow";
@@ -81,7 +84,7 @@ export function purposeOf(ref: WorkspaceRef, name: string): Purpose | undefined 
 }
 
 /** The names of the identities that an object, a template or a record runs with. */
-export function identitiesOf(item: Item): string[] {
+export function identitiesOf(item: ExportItem): string[] {
   const spec = valueAt(item.spec, ["template", "spec"]) ?? item.spec;
   const named = [spec, isObject(spec) && spec.defaults].map((part) => valueAt(part, ["identityRef", "name"]));
   return [...named, recordIn(item as Secret)?.identity].filter((name) => typeof name === "string");

@@ -17,14 +17,14 @@ import { inputsName } from "../../workspace/resources/names.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import { isObserved } from "../cause.ts";
 import { shortName } from "../refs.ts";
-import { type Item, portable, purposeOf, withAnnotations, withPlainPin } from "./items.ts";
+import { type ExportItem, purposeOf, toExportItem, withAnnotations, withPlainPin } from "./items.ts";
 
 const ATTEMPTS = 20;
 /** How often a state must read as broken, with no write between, to count as broken. */
 const CONFIRMATIONS = 3;
 const PAUSE = 250;
 
-interface Moment {
+interface ConsistentRead {
   /** The record, what has overflowed from it, and the backups. */
   kept: Secret[];
   state: StoredState;
@@ -35,7 +35,7 @@ interface Moment {
  * A list is of one moment. A state that unpacks is of one write, which gzip's checksum vouches for. Every run starts
  * and ends with a write of the record, so if that has not changed meanwhile, the three belong together.
  */
-async function readMoment(kube: Kube, owner: WorkspaceRef, signal: AbortSignal): Promise<Moment> {
+async function readConsistently(kube: Kube, owner: WorkspaceRef, signal: AbortSignal): Promise<ConsistentRead> {
   const { namespace, suffix, kind, name } = owner;
   const labelSelector = `${LABEL.move},${LABEL.suffix}=${suffix},!tfstate`;
   const brokenAt: string[] = [];
@@ -78,7 +78,7 @@ function stateSecrets(owner: WorkspaceRef, { content, parts, strays }: StoredSta
 }
 
 /** Whether a copy of the object could start an apply, or the original may have gone on to one. */
-export function isUnsettled(object: TerraformObject, record: WorkspaceRecord | undefined): boolean {
+export function mayStartApply(object: TerraformObject, record: WorkspaceRecord | undefined): boolean {
   if (hasAnnotation(object, ANNOTATION.managedBy)) return false;
   return (
     object.metadata.deletionTimestamp !== undefined ||
@@ -90,19 +90,19 @@ export function isUnsettled(object: TerraformObject, record: WorkspaceRecord | u
 }
 
 /** One cluster, machine or pool, with its state, backups and inputs. */
-export async function snapshotOf(
+export async function exportWorkspace(
   kube: Kube,
   owner: WorkspaceRef,
   signal: AbortSignal,
-): Promise<{ items: Item[]; warnings: string[] }> {
-  const { kept, state, object } = await readMoment(kube, owner, signal);
+): Promise<{ items: ExportItem[]; warnings: string[] }> {
+  const { kept, state, object } = await readConsistently(kube, owner, signal);
   const own = kept.filter(({ metadata }) => ownerOf(metadata)?.suffix === owner.suffix);
   const metas = own.map(({ metadata }) => metadata);
   const whole = new Set(listBackups(owner, metas).flatMap((backup) => backupSecretNames(owner, backup)));
   const carried = own.filter(
     ({ metadata: { name } }) => whole.has(name) || ["record", "overflow"].includes(purposeOf(owner, name) ?? ""),
   );
-  const items = [...carried, ...stateSecrets(owner, state)].map((secret) => portable(secrets, secret));
+  const items = [...carried, ...stateSecrets(owner, state)].map((secret) => toExportItem(secrets, secret));
   const record = recordIn(carried.find(({ metadata }) => metadata.name === inputsName(owner)));
   const name = `${shortName(owner.kind, owner.name)} in ${owner.namespace}`;
   const { content } = state;
@@ -110,8 +110,8 @@ export async function snapshotOf(
   const warnings = fault ? [`The state of ${name} ${fault}. The export has what is left, and the backups.`] : [];
   if (!object) return { items, warnings };
 
-  const hold = isUnsettled(object, record) && !hasAnnotation(object, ANNOTATION.hold);
+  const hold = mayStartApply(object, record) && !hasAnnotation(object, ANNOTATION.hold);
   if (hold) warnings.push(`${name} is not at rest, so an import of this file will hold it.`);
   const copy = withAnnotations(withPlainPin(object), hold ? { [ANNOTATION.hold]: "true" } : {});
-  return { items: [...items, portable(adapterOf(owner.kind).resource, copy)], warnings };
+  return { items: [...items, toExportItem(adapterOf(owner.kind).resource, copy)], warnings };
 }

@@ -5,17 +5,17 @@ import type { Kube } from "../../kube/client.ts";
 import { eventOf, events, referenceTo } from "../../kube/recorder.ts";
 import { whoami } from "../../kube/whoami.ts";
 import { shellWord } from "../../term/suggest.ts";
-import { causeIn } from "../errors.ts";
-import type { Subject } from "../refs.ts";
+import { apiMessageOf } from "../errors.ts";
+import type { NamedObject } from "../refs.ts";
 
-export interface Deed {
+export interface AuditEntry {
   reason: AuditReason;
   command: string[];
   /** Why the rest was not written. */
   failure?: string;
 }
 
-export function auditNote(user: string | undefined, { command, failure }: Deed): string {
+export function auditNote(user: string | undefined, { command, failure }: AuditEntry): string {
   const [program, ...words] = command;
   const line = truncate([program, ...words.map(shellWord)].join(" "), 500);
   return printable(
@@ -24,15 +24,15 @@ export function auditNote(user: string | undefined, { command, failure }: Deed):
 }
 
 /** Leaves an Event on each object that was written. The write stands either way, so a failure is only a warning. */
-export async function audit(kube: Kube, written: Subject[], deed: Deed): Promise<string[]> {
+export async function recordAudit(kube: Kube, written: NamedObject[], entry: AuditEntry): Promise<string[]> {
   if (written.length === 0) return [];
-  const note = auditNote(await whoami(kube).catch(() => undefined), deed);
-  const reporter = { controller: REPORTERS.ctl, instance: hostname(), action: deed.reason };
-  const happening = { reason: deed.reason, type: deed.failure ? "Warning" : "Normal", note } as const;
+  const note = auditNote(await whoami(kube).catch(() => undefined), entry);
+  const reporter = { controller: REPORTERS.ctl, instance: hostname(), action: entry.reason };
+  const happening = { reason: entry.reason, type: entry.failure ? "Warning" : "Normal", note } as const;
   const refusals = new Set<string>();
   for (const { resource, object } of written)
     await kube
       .create(events, eventOf(reporter, referenceTo(resource, object), happening))
-      .catch((error) => refusals.add(causeIn(error)));
+      .catch((error) => refusals.add(apiMessageOf(error)));
   return [...refusals].map((cause) => `The change is made, but its audit Event is not recorded: ${cause}`);
 }

@@ -1,26 +1,30 @@
 import { ANNOTATION, CTL_FIELD_MANAGER, FIELD_MANAGER } from "../../api/keys.ts";
 import { parseOrUndefined } from "../../encoding/json.ts";
 import { annotationPath, type FieldPath, fieldOwners, valueAt } from "../../kube/managed-fields.ts";
-import type { Subject } from "../refs.ts";
-import type { Change } from "./plan.ts";
+import type { NamedObject } from "../refs.ts";
+import type { FieldChange } from "./mutation.ts";
 
 /** Null removes the field. */
 type Fields = Record<string, string | boolean | null>;
 
-export interface Wanted {
+export interface DesiredFields {
   annotations?: Fields;
   spec?: Fields;
 }
 
 /** The fields that differ from what is wanted: to show, to warn of, and as a merge patch. */
 export interface Edit {
-  changes: Change[];
+  changes: FieldChange[];
   warnings: string[];
   patch: { metadata?: object; spec?: object };
 }
 
 /** Words a warning, if someone other than CAPTF sets the field by server-side apply. */
-export function appliersWarning({ object }: Subject, path: FieldPath, word: (appliers: string) => string): string[] {
+export function appliersWarning(
+  { object }: NamedObject,
+  path: FieldPath,
+  word: (appliers: string) => string,
+): string[] {
   const appliers = fieldOwners(object.metadata, path)
     .filter(
       ({ operation, manager }) => operation === "Apply" && manager !== FIELD_MANAGER && manager !== CTL_FIELD_MANAGER,
@@ -30,7 +34,7 @@ export function appliersWarning({ object }: Subject, path: FieldPath, word: (app
 }
 
 /** What an applier, such as a GitOps tool, will do to a field that it sets. */
-function revertWarning(subject: Subject, path: FieldPath, field: string): string[] {
+function revertWarning(subject: NamedObject, path: FieldPath, field: string): string[] {
   const { object, name } = subject;
   const applied = appliersWarning(
     subject,
@@ -46,7 +50,7 @@ function revertWarning(subject: Subject, path: FieldPath, field: string): string
       ];
 }
 
-export function editOf(subject: Subject, { annotations = {}, spec = {} }: Wanted): Edit {
+export function editOf(subject: NamedObject, { annotations = {}, spec = {} }: DesiredFields): Edit {
   const differing = (fields: Fields, pathOf: (key: string) => FieldPath) =>
     Object.entries(fields)
       .map(([key, after]) => ({ key, after, path: pathOf(key), before: valueAt(subject.object, pathOf(key)) ?? null }))

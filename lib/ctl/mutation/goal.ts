@@ -5,17 +5,17 @@ import type { KubeObject } from "../../kube/resource.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import { causeOf, isObserved } from "../cause.ts";
-import type { Subject, Target } from "../refs.ts";
+import type { NamedObject, TargetObject } from "../refs.ts";
 
-export interface Ending {
+export interface GoalResult {
   ok: boolean;
   message: string;
 }
 
 export interface Goal<T extends KubeObject = TerraformObject> {
-  target: Subject<T>;
+  target: NamedObject<T>;
   /** Gets the target as it is now. Undefined while the effect is still on its way. */
-  judge(object: T): Ending | undefined;
+  check(object: T): GoalResult | undefined;
 }
 
 /** Causes of these types stop every Job, so waiting beyond one is of no use. */
@@ -27,7 +27,7 @@ export function isBusy(object: TerraformObject): boolean {
 }
 
 /** Nothing more will be applied without someone's help. */
-export function isAtRest(target: Target, object: TerraformObject): boolean {
+export function isSettled(target: TargetObject, object: TerraformObject): boolean {
   if (causeOf(target.adapter, object)?.waitsFor === "person") return true;
   return !object.metadata.deletionTimestamp && conditionOf(object.status, "InputsApplied")?.status === "True";
 }
@@ -37,7 +37,7 @@ export function isAtRest(target: Target, object: TerraformObject): boolean {
  * a person that the write is not meant to end, which is what `clears` names.
  */
 export function goalOf(
-  target: Target,
+  target: TargetObject,
   reached: (object: TerraformObject) => boolean,
   ...clears: ConditionType[]
 ): Goal {
@@ -45,7 +45,7 @@ export function goalOf(
   const before = causeOf(target.adapter, target.object);
   return {
     target,
-    judge(object) {
+    check(object) {
       if (!isObserved(object)) return undefined;
       const found = causeOf(target.adapter, object);
       const cause =
@@ -72,13 +72,13 @@ export function goalOf(
 }
 
 /** Met when the manager has used up an annotation that asked it for something. */
-export function answered(target: Target, key: string, ...clears: ConditionType[]): Goal {
+export function annotationConsumed(target: TargetObject, key: string, ...clears: ConditionType[]): Goal {
   return goalOf(target, (object) => !hasAnnotation(object, key), ...clears);
 }
 
 /** The manager may see the request a moment before the backup that it names, or before the end of a pause. */
-export function restored(target: Target): Goal {
-  return answered(
+export function restoreGoal(target: TargetObject): Goal {
+  return annotationConsumed(
     target,
     ANNOTATION.restoreState,
     "Paused",
@@ -94,6 +94,6 @@ export function showsPin({ status }: TerraformObject, reason: ReasonOf<"SourcePi
 }
 
 /** Met when the status shows the pin, and whatever apply that brings has ended. */
-export function pinnedAs(target: Target, reason: ReasonOf<"SourcePinned">, digest?: string): Goal {
-  return goalOf(target, (object) => showsPin(object, reason, digest) && isAtRest(target, object), "Paused");
+export function pinGoal(target: TargetObject, reason: ReasonOf<"SourcePinned">, digest?: string): Goal {
+  return goalOf(target, (object) => showsPin(object, reason, digest) && isSettled(target, object), "Paused");
 }

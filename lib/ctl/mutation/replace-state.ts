@@ -7,18 +7,18 @@ import { counted } from "../../term/layout.ts";
 import { backupName } from "../../workspace/resources/names.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import type { Ctl } from "../context.ts";
-import type { Target } from "../refs.ts";
+import type { TargetObject } from "../refs.ts";
 import { compareStates } from "../state/compare.ts";
 import { instancesOf, type StateFile } from "../state/file.ts";
-import { Shelf } from "../state/shelf.ts";
-import { forgettingWarning, swapDetails } from "../views/state.ts";
-import { pauseWarning } from "./brakes.ts";
+import { StateHistory } from "../state/history.ts";
+import { forgettingWarning, replacementDetails } from "../views/state.ts";
 import { editOf } from "./edit.ts";
-import { isBusy, restored } from "./goal.ts";
-import { changedSincePlan } from "./journal.ts";
-import type { Plan } from "./plan.ts";
+import { isBusy, restoreGoal } from "./goal.ts";
+import type { Mutation } from "./mutation.ts";
+import { pauseWarning } from "./preconditions.ts";
+import { changedSincePlan } from "./writer.ts";
 
-function refuseUnfit(ctl: Ctl, { name, object, ref }: Target): void {
+function requireWritableState(ctl: Ctl, { name, object, ref }: TargetObject): void {
   const see = ctl.suggest(ref.namespace).ctl("explain", name);
   if (isBusy(object))
     throw new Error(`a Job of ${name} is running and may write the state; wait for it, or stop it with cancel`);
@@ -32,20 +32,20 @@ function refuseUnfit(ctl: Ctl, { name, object, ref }: Target): void {
  */
 export async function replaceState(
   ctl: Ctl,
-  target: Target,
-  shelf: Shelf,
+  target: TargetObject,
+  history: StateHistory,
   state: StateFile,
-  wording: Pick<Plan, "reason" | "summary" | "warnings">,
-): Promise<Plan> {
+  wording: Pick<Mutation, "reason" | "summary" | "warnings">,
+): Promise<Mutation> {
   const { name, object, ref } = target;
-  refuseUnfit(ctl, target);
-  const current = await shelf.currentOrNone();
-  const serial = Math.max(shelf.highestSerial, state.serial) + 1;
+  requireWritableState(ctl, target);
+  const current = await history.currentOrNone();
+  const serial = Math.max(history.highestSerial, state.serial) + 1;
   const packed = await packState(Buffer.from(JSON.stringify({ ...state, serial })));
   const { lineage } = state;
   const resources = instancesOf(state).length;
   // Another lineage has never been applied with any inputs of this object.
-  const inputsHash = lineage === current?.lineage ? shelf.inputsHash : undefined;
+  const inputsHash = lineage === current?.lineage ? history.inputsHash : undefined;
   const hold: Record<string, string> = hasAnnotation(object, ANNOTATION.hold) ? {} : { [ANNOTATION.hold]: "true" };
   const pause = (value: string | null): object =>
     hasAnnotation(object, ANNOTATION.paused) ? {} : { [ANNOTATION.paused]: value };
@@ -55,7 +55,7 @@ export async function replaceState(
   const suggest = ctl.suggest(ref.namespace);
   return {
     ...wording,
-    details: swapDetails(difference),
+    details: replacementDetails(difference),
     changes: [
       { object: `secret/${backupName(ref, serial)}`, field: "backup", after: counted(resources, "resource") },
       ...edit.changes,
@@ -68,11 +68,12 @@ export async function replaceState(
       ...edit.warnings,
       ...pauseWarning(ctl, target),
     ],
-    goals: [restored(target)],
-    async apply(journal) {
-      if ((await Shelf.open(ctl, target)).stamp !== shelf.stamp) throw changedSincePlan(`the state of ${name}`);
+    goals: [restoreGoal(target)],
+    async apply(writer) {
+      if ((await StateHistory.open(ctl, target)).stamp !== history.stamp)
+        throw changedSincePlan(`the state of ${name}`);
       // Paused, so that no run takes this serial, and a backup without a state does not read as a lost state.
-      await journal.patch(target, () => ({ metadata: { annotations: { ...hold, ...pause("true") } } }), isBusy);
+      await writer.patch(target, () => ({ metadata: { annotations: { ...hold, ...pause("true") } } }), isBusy);
       let asked = {};
       try {
         const content = {

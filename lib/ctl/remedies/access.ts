@@ -1,63 +1,63 @@
 import { LABEL, MANAGER_ACCOUNT } from "../../api/keys.ts";
-import { fix, named, patch, type Remedies, type Remedy, type Situation } from "./situation.ts";
+import { fixWith, nameInMessage, patchCommand, type Remedies, type Remedy, type RemedyContext } from "./remedy.ts";
 
-const identityOf = (situation: Situation): string =>
-  `terraformclusteridentity/${named(situation, /identity (\S+) does not/)}`;
+const identityOf = (context: RemedyContext): string =>
+  `terraformclusteridentity/${nameInMessage(context, /identity (\S+) does not/)}`;
 
 /** For a write of the manager's that the API server refused, if the refusal says why. */
-export function liftRefusal(situation: Situation): Remedy[] {
-  const { suggest, cause } = situation;
-  const quota = named(situation, /(?:exceeded|failed) quota: ([a-z0-9.-]+)/, "");
-  if (quota) return [fix("Raise the quota", suggest.kubectl("edit", `resourcequota/${quota}`))];
+export function refusalRemedies(context: RemedyContext): Remedy[] {
+  const { suggest, cause } = context;
+  const quota = nameInMessage(context, /(?:exceeded|failed) quota: ([a-z0-9.-]+)/, "");
+  if (quota) return [fixWith("Raise the quota", suggest.kubectl("edit", `resourcequota/${quota}`))];
   const lacksRight = /cannot \w+ resource|attempting to grant/.test(cause.message);
   return lacksRight
-    ? [fix("Give the manager that right back", suggest.kubectl("edit", `clusterrole/${MANAGER_ACCOUNT.name}`))]
+    ? [fixWith("Give the manager that right back", suggest.kubectl("edit", `clusterrole/${MANAGER_ACCOUNT.name}`))]
     : [];
 }
 
-export const ACCESS: Remedies = {
-  IdentityNotFound: ({ suggest }) => [fix("Create the identity", suggest.kubectl("apply", "-f", "<FILE>"))],
-  NamespaceNotAllowed(situation) {
-    const { identity, target, suggest } = situation;
+export const ACCESS_REMEDIES: Remedies = {
+  IdentityNotFound: ({ suggest }) => [fixWith("Create the identity", suggest.kubectl("apply", "-f", "<FILE>"))],
+  NamespaceNotAllowed(context) {
+    const { identity, target, suggest } = context;
     const list = [...(identity?.spec?.allowedNamespaces?.list ?? []), target.ref.namespace];
     const command = identity
-      ? patch(situation, { spec: { allowedNamespaces: { list } } }, identityOf(situation))
-      : suggest.kubectl("edit", identityOf(situation));
-    return [fix("Allow the namespace, or ask the identity's owner to", command)];
+      ? patchCommand(context, { spec: { allowedNamespaces: { list } } }, identityOf(context))
+      : suggest.kubectl("edit", identityOf(context));
+    return [fixWith("Allow the namespace, or ask the identity's owner to", command)];
   },
   SecretNotFound({ identity, suggest }) {
     const { name = "<NAME>", namespace = "<NAMESPACE>" } = identity?.spec?.secretRef ?? {};
     return [
-      fix(
+      fixWith(
         "Create the Secret",
         suggest.in(namespace).kubectl("create", "secret", "generic", name, "--from-env-file=<FILE>"),
       ),
     ];
   },
-  MirrorFailed(situation) {
-    const lifted = liftRefusal(situation);
-    const secret = named(situation, /the Secret \S+\/(\S+) exists/);
+  MirrorFailed(context) {
+    const lifted = refusalRemedies(context);
+    const secret = nameInMessage(context, /the Secret \S+\/(\S+) exists/);
     return lifted.length > 0
       ? lifted
       : [
-          fix(
+          fixWith(
             "Save the Secret that is in the way, then delete it",
-            situation.suggest.kubectl("delete", `secret/${secret}`),
+            context.suggest.kubectl("delete", `secret/${secret}`),
           ),
         ];
   },
-  RBACFailed(situation) {
-    const lifted = liftRefusal(situation);
+  RBACFailed(context) {
+    const lifted = refusalRemedies(context);
     return lifted.length > 0
       ? lifted
-      : [fix("Mend jobs.serviceAccountAnnotations", situation.suggest.kubectl("edit", situation.target.name))];
+      : [fixWith("Mend jobs.serviceAccountAnnotations", context.suggest.kubectl("edit", context.target.name))];
   },
-  ServiceAccountNotOptedIn(situation) {
-    const account = `serviceaccount/${named(situation, /The ServiceAccount (\S+)/)}`;
+  ServiceAccountNotOptedIn(context) {
+    const account = `serviceaccount/${nameInMessage(context, /The ServiceAccount (\S+)/)}`;
     return [
-      fix(
+      fixWith(
         "Let Jobs run as that account",
-        situation.suggest.kubectl("label", "--overwrite", account, `${LABEL.runner}=true`),
+        context.suggest.kubectl("label", "--overwrite", account, `${LABEL.runner}=true`),
       ),
     ];
   },

@@ -1,22 +1,27 @@
-import { switchKeys } from "../../addons/core/disable.ts";
 import { kubeconfigName } from "../../addons/kubeconfig.ts";
+import { disableSources } from "../../addons/model/disable.ts";
 import { ADDON, type Addon } from "../../api/addons.ts";
 import { ANNOTATION } from "../../api/keys.ts";
 import type { Suggester } from "../../term/suggest.ts";
 import type { Cause } from "../cause.ts";
-import { fix, look, type Remedy } from "./situation.ts";
+import { fixWith, inspectWith, type Remedy } from "./remedy.ts";
 
 export function addonRemedies({ metadata, spec }: Addon, { reason, message }: Cause, suggest: Suggester): Remedy[] {
   const name = `kapp/${metadata.name}`;
   const merge = (of: string, body: object, ...flags: string[]): string =>
     suggest.kubectl("patch", of, ...flags, "--type=merge", "-p", JSON.stringify(body));
-  const edit = fix("Mend the add-on, which is then tried again at once", suggest.kubectl("edit", name));
+  const edit = fixWith("Mend the add-on, which is then tried again at once", suggest.kubectl("edit", name));
   const log = spec.commandImage
-    ? [look("Read the command's log", suggest.kubectl("logs", "-l", `${ADDON.label}=${metadata.name}`, "--tail=-1"))]
+    ? [
+        inspectWith(
+          "Read the command's log",
+          suggest.kubectl("logs", "-l", `${ADDON.label}=${metadata.name}`, "--tail=-1"),
+        ),
+      ]
     : [];
   const finalizers = metadata.finalizers?.filter((finalizer) => finalizer !== ADDON.finalizer);
   const letGo = metadata.deletionTimestamp
-    ? [fix("Or let it go, and leave what it applied", merge(name, { metadata: { finalizers } }))]
+    ? [fixWith("Or let it go, and leave what it applied", merge(name, { metadata: { finalizers } }))]
     : [];
   const kubeconfig = `secret/${kubeconfigName(spec.clusterName)}`;
 
@@ -27,17 +32,17 @@ export function addonRemedies({ metadata, spec }: Addon, { reason, message }: Ca
     case "JobCannotStart":
       return [edit, ...letGo];
     case "KubeconfigInvalid":
-      return [fix("Put inline credentials in the kubeconfig", suggest.kubectl("edit", kubeconfig)), ...letGo];
+      return [fixWith("Put inline credentials in the kubeconfig", suggest.kubectl("edit", kubeconfig)), ...letGo];
     case "TargetUnreachable":
     case "PodsUnknown":
       return [
-        look("See whether the cluster's machines are up", suggest.ctl("status", spec.clusterName)),
-        fix("If they are, mend the kubeconfig", suggest.kubectl("edit", kubeconfig)),
+        inspectWith("See whether the cluster's machines are up", suggest.ctl("status", spec.clusterName)),
+        fixWith("If they are, mend the kubeconfig", suggest.kubectl("edit", kubeconfig)),
         ...letGo,
       ];
     case "DisableSourceInvalid": {
       const configMap = /ConfigMap (\S+?)(?: |\.$)/.exec(message)?.[1] ?? "<NAME>";
-      const keys = switchKeys(spec).filter((source) => source.name === configMap);
+      const keys = disableSources(spec).filter((source) => source.name === configMap);
       const create = suggest.kubectl(
         "create",
         "configmap",
@@ -46,15 +51,15 @@ export function addonRemedies({ metadata, spec }: Addon, { reason, message }: Ca
       );
       return [
         message.includes("does not exist")
-          ? fix("Create it", create)
-          : fix("Set the key to true or false", suggest.kubectl("edit", `configmap/${configMap}`)),
+          ? fixWith("Create it", create)
+          : fixWith("Set the key to true or false", suggest.kubectl("edit", `configmap/${configMap}`)),
       ];
     }
     case "WaitingForImages": {
       const map = `imagemap/${/ImageMap (\S+)/.exec(message)?.[1] ?? "<NAME>"}`;
       return [
-        look("See the ImageMap", suggest.kubectl("describe", map)),
-        fix(
+        inspectWith("See the ImageMap", suggest.kubectl("describe", map)),
+        fixWith(
           "Unless a pipeline will, set its image",
           merge(map, { status: { image: "<IMAGE>" } }, "--subresource=status"),
         ),
@@ -63,18 +68,18 @@ export function addonRemedies({ metadata, spec }: Addon, { reason, message }: Ca
     case "Paused": {
       const own = metadata.annotations?.[ANNOTATION.paused] !== undefined;
       return [
-        fix(
+        fixWith(
           "Unless a move is under way, resume it",
           own ? suggest.kubectl("annotate", name, `${ANNOTATION.paused}-`) : suggest.ctl("resume", spec.clusterName),
         ),
       ];
     }
     case "PodsNotReady":
-      return [look("Follow its pods", suggest.ctl("addon", "attach", metadata.name))];
+      return [inspectWith("Follow its pods", suggest.ctl("addon", "attach", metadata.name))];
     case "ObjectDeleted":
       return [];
     case "NotObserved":
-      return [look("If this lasts, check that a manager runs", suggest.ctl("doctor"))];
+      return [inspectWith("If this lasts, check that a manager runs", suggest.ctl("doctor"))];
     default:
       return letGo;
   }

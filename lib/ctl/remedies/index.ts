@@ -1,14 +1,20 @@
-import { ACCESS } from "./access.ts";
-import { DEPENDENCIES } from "./dependencies.ts";
-import { RESULTS } from "./results.ts";
-import { RUNS } from "./runs.ts";
-import type { Remedies, Remedy, Situation } from "./situation.ts";
-import { STATE } from "./state.ts";
+import { ACCESS_REMEDIES } from "./access.ts";
+import { DEPENDENCY_REMEDIES } from "./dependencies.ts";
+import type { Remedies, Remedy, RemedyContext } from "./remedy.ts";
+import { RESULT_REMEDIES } from "./results.ts";
+import { RUN_REMEDIES } from "./runs.ts";
+import { STATE_REMEDIES } from "./state.ts";
 
-export const REMEDIES: Remedies = { ...DEPENDENCIES, ...ACCESS, ...RUNS, ...STATE, ...RESULTS };
+export const REMEDIES: Remedies = {
+  ...DEPENDENCY_REMEDIES,
+  ...ACCESS_REMEDIES,
+  ...RUN_REMEDIES,
+  ...STATE_REMEDIES,
+  ...RESULT_REMEDIES,
+};
 
 /** A wait that ends by itself has none. */
-export function remediesFor(situation: Situation): Remedy[] {
-  const { reason } = situation.cause;
-  return Object.hasOwn(REMEDIES, reason) ? (REMEDIES[reason]?.(situation) ?? []) : [];
+export function remediesFor(context: RemedyContext): Remedy[] {
+  const { reason } = context.cause;
+  return Object.hasOwn(REMEDIES, reason) ? (REMEDIES[reason]?.(context) ?? []) : [];
 }

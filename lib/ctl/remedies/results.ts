@@ -1,39 +1,39 @@
 import { editInputs } from "./dependencies.ts";
+import { fixWith, inspectWith, type Remedies, type Remedy, type RemedyContext, replaceMachine } from "./remedy.ts";
 import { changeImage } from "./runs.ts";
-import { fix, look, type Remedies, type Remedy, replaceMachine, type Situation } from "./situation.ts";
 
-function mendModule(situation: Situation): Remedy[] {
+function fixModule(context: RemedyContext): Remedy[] {
   return [
-    situation.target.adapter.mutable
-      ? changeImage(situation, "Mend the module, and run its new image")
-      : replaceMachine(situation, "Mend the module or the template, and replace the Machine"),
+    context.target.adapter.mutable
+      ? changeImage(context, "Mend the module, and run its new image")
+      : replaceMachine(context, "Mend the module or the template, and replace the Machine"),
   ];
 }
 
-function recover(situation: Situation): Remedy[] {
-  const { target, suggest } = situation;
-  const sample = fix("Once it has recovered, read its health again", suggest.ctl("run", target.name, "refresh"));
-  return target.adapter.mutable ? [sample] : [sample, replaceMachine(situation, "Or replace the Machine")];
+function recover(context: RemedyContext): Remedy[] {
+  const { target, suggest } = context;
+  const sample = fixWith("Once it has recovered, read its health again", suggest.ctl("run", target.name, "refresh"));
+  return target.adapter.mutable ? [sample] : [sample, replaceMachine(context, "Or replace the Machine")];
 }
 
-export const RESULTS: Remedies = {
-  OutputsMissing: mendModule,
-  OutputsInvalid: mendModule,
-  FailureDomainMismatch: mendModule,
-  ProviderIDChanged: (situation) => [replaceMachine(situation)],
-  EndpointChanged: (situation) => [
-    look("See what the inputs have become", situation.suggest.ctl("inputs", situation.target.name)),
-    editInputs(situation, "Have the module serve the old endpoint again"),
+export const RESULT_REMEDIES: Remedies = {
+  OutputsMissing: fixModule,
+  OutputsInvalid: fixModule,
+  FailureDomainMismatch: fixModule,
+  ProviderIDChanged: (context) => [replaceMachine(context)],
+  EndpointChanged: (context) => [
+    inspectWith("See what the inputs have become", context.suggest.ctl("inputs", context.target.name)),
+    editInputs(context, "Have the module serve the old endpoint again"),
   ],
-  ProviderIDMissing: (situation) => [
-    fix(
+  ProviderIDMissing: (context) => [
+    fixWith(
       "If the cloud was wrong that the instance is gone, look again",
-      situation.suggest.ctl("run", situation.target.name, "refresh"),
+      context.suggest.ctl("run", context.target.name, "refresh"),
     ),
-    replaceMachine(situation, "If it is gone, replace the Machine"),
+    replaceMachine(context, "If it is gone, replace the Machine"),
   ],
   MembersMissing: ({ target, suggest }) => [
-    fix(
+    fixWith(
       "If this lasts, see whether the module would make the missing ones",
       suggest.ctl("run", target.name, "drift", "--wait"),
     ),
@@ -41,14 +41,13 @@ export const RESULTS: Remedies = {
   InstanceUnhealthy: recover,
   InstanceDegraded: recover,
   InstanceStopped: recover,
-  InstanceTerminated: (situation) =>
-    situation.target.adapter.mutable ? recover(situation) : [replaceMachine(situation)],
-  DriftReported(situation) {
-    const { target, suggest } = situation;
-    const check = fix("Undo the change, and check again", suggest.ctl("run", target.name, "drift"));
-    if (!target.adapter.mutable) return [check, replaceMachine(situation, "Or replace the Machine")];
+  InstanceTerminated: (context) => (context.target.adapter.mutable ? recover(context) : [replaceMachine(context)]),
+  DriftReported(context) {
+    const { target, suggest } = context;
+    const check = fixWith("Undo the change, and check again", suggest.ctl("run", target.name, "drift"));
+    if (!target.adapter.mutable) return [check, replaceMachine(context, "Or replace the Machine")];
     return target.object.spec.drift?.action === "Remediate"
-      ? [fix("Mend what fails the apply, and try again", suggest.ctl("run", target.name, "retry"))]
-      : [fix("Have an apply undo it, this once", suggest.ctl("run", target.name, "remediate")), check];
+      ? [fixWith("Mend what fails the apply, and try again", suggest.ctl("run", target.name, "retry"))]
+      : [fixWith("Have an apply undo it, this once", suggest.ctl("run", target.name, "remediate")), check];
   },
 };

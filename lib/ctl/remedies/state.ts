@@ -1,53 +1,62 @@
 import { ANNOTATION } from "../../api/keys.ts";
-import { fix, look, patch, type Remedies, type Remedy, retain, retry, type Situation } from "./situation.ts";
+import {
+  fixWith,
+  inspectWith,
+  patchCommand,
+  type Remedies,
+  type Remedy,
+  type RemedyContext,
+  retainRemedy,
+  retryRemedy,
+} from "./remedy.ts";
 
-function bringBack(situation: Situation): Remedy[] {
-  const { target, suggest } = situation;
+function recoverState(context: RemedyContext): Remedy[] {
+  const { target, suggest } = context;
   const [newest] = target.object.status?.stateBackups ?? [];
   const back = newest
     ? [
-        look("See the backups", suggest.ctl("state", "backups", target.name)),
-        fix("Restore the newest", suggest.ctl("restore", target.name, "--serial", String(newest.serial))),
+        inspectWith("See the backups", suggest.ctl("state", "backups", target.name)),
+        fixWith("Restore the newest", suggest.ctl("restore", target.name, "--serial", String(newest.serial))),
       ]
-    : [fix("Bring a copy of the state", suggest.ctl("state", "push", target.name, "-f", "<FILE>"))];
-  return [...back, retain(situation)];
+    : [fixWith("Bring a copy of the state", suggest.ctl("state", "push", target.name, "-f", "<FILE>"))];
+  return [...back, retainRemedy(context)];
 }
 
-function takeBack({ target, suggest }: Situation, does: string): Remedy {
-  return fix(does, suggest.kubectl("annotate", target.name, `${ANNOTATION.restoreState}-`));
+function withdrawRestore({ target, suggest }: RemedyContext, does: string): Remedy {
+  return fixWith(does, suggest.kubectl("annotate", target.name, `${ANNOTATION.restoreState}-`));
 }
 
-function restoreAnother({ target, suggest }: Situation, does: string): Remedy[] {
+function restoreAnother({ target, suggest }: RemedyContext, does: string): Remedy[] {
   const asked = target.object.metadata.annotations?.[ANNOTATION.restoreState];
   const other = target.object.status?.stateBackups?.find(({ serial }) => String(serial) !== asked);
-  return other ? [fix(does, suggest.ctl("restore", target.name, "--serial", String(other.serial)))] : [];
+  return other ? [fixWith(does, suggest.ctl("restore", target.name, "--serial", String(other.serial)))] : [];
 }
 
-export const STATE: Remedies = {
-  StateLost: bringBack,
-  StateCorrupt: bringBack,
-  StateInconsistent: bringBack,
-  StateEncrypted: bringBack,
+export const STATE_REMEDIES: Remedies = {
+  StateLost: recoverState,
+  StateCorrupt: recoverState,
+  StateInconsistent: recoverState,
+  StateEncrypted: recoverState,
   StateLocked: ({ target, suggest }) => [
-    fix("If that run is dead, remove its lock", suggest.ctl("unlock", target.name)),
+    fixWith("If that run is dead, remove its lock", suggest.ctl("unlock", target.name)),
   ],
-  RetainedStateFound: (situation) => [
-    fix("Take the retained infrastructure over", patch(situation, { spec: { adoptRetainedState: true } })),
+  RetainedStateFound: (context) => [
+    fixWith("Take the retained infrastructure over", patchCommand(context, { spec: { adoptRetainedState: true } })),
   ],
-  RestoreFailed: (situation) => [
-    retry(situation, "Mend the cause, and try again"),
-    ...restoreAnother(situation, "Or restore another backup"),
-    takeBack(situation, "Or take the request back"),
+  RestoreFailed: (context) => [
+    retryRemedy(context, "Mend the cause, and try again"),
+    ...restoreAnother(context, "Or restore another backup"),
+    withdrawRestore(context, "Or take the request back"),
   ],
-  RestoreBackupNotFound: (situation) => [
-    takeBack(situation, "Take the request back"),
-    ...restoreAnother(situation, "Or restore the newest backup"),
+  RestoreBackupNotFound: (context) => [
+    withdrawRestore(context, "Take the request back"),
+    ...restoreAnother(context, "Or restore the newest backup"),
   ],
-  RestoreOutstanding: (situation) => [
-    ...restoreAnother(situation, "Restore a backup, so that what it lists is destroyed"),
-    takeBack(situation, "If nothing is left to destroy, take the request back"),
+  RestoreOutstanding: (context) => [
+    ...restoreAnother(context, "Restore a backup, so that what it lists is destroyed"),
+    withdrawRestore(context, "If nothing is left to destroy, take the request back"),
   ],
-  InputsLost: (situation) => [
-    { ...retain(situation), does: "Bring their sources back, or let it be deleted without a destroy" },
+  InputsLost: (context) => [
+    { ...retainRemedy(context), does: "Bring their sources back, or let it be deleted without a destroy" },
   ],
 };

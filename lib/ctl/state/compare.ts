@@ -2,7 +2,7 @@ import { jsonEqual } from "../../encoding/json.ts";
 import { instancesOf, type StateFile } from "./file.ts";
 
 /** Names only: any attribute may hold a secret. */
-export interface Difference {
+export interface StateDiff {
   added: string[];
   removed: string[];
   changed: { address: string; attributes: string[] }[];
@@ -15,7 +15,7 @@ function differingKeys(before: Record<string, unknown> = {}, after: Record<strin
     .sort();
 }
 
-export function compareStates(before: StateFile | undefined, after: StateFile): Difference {
+export function compareStates(before: StateFile | undefined, after: StateFile): StateDiff {
   const byAddress = (state?: StateFile): Map<string, Record<string, unknown>> =>
     new Map(
       (state ? instancesOf(state) : []).map(({ address, attributes, status }) => [

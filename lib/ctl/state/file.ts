@@ -64,7 +64,7 @@ export function instancesOf({ resources }: StateFile): (Instance & { address: st
 }
 
 /** Undefined if nothing has the address, which may leave out `module.role.` and the index. */
-export function without(state: StateFile, address: string): StateFile | undefined {
+export function withoutAddress(state: StateFile, address: string): StateFile | undefined {
   for (const full of [address, `${ROLE_MODULE}.${address}`]) {
     const hit = (of: Resource, one: Instance): boolean =>
       [resourceAddress(of), instanceAddress(of, one), listedAddress(of, one)].includes(full);
@@ -86,7 +86,7 @@ function rebase(address: string, from: string): string | undefined {
  * A state in which the module at `from`, or the root, is the one that the generated root calls. A state whose
  * resources are all there already, as in one that was pulled, keeps its addresses.
  */
-export function adopt(
+export function adoptState(
   state: StateFile,
   roleOutputs: string[],
   from?: string,

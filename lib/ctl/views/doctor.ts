@@ -1,13 +1,13 @@
 import { hanging, paint, paragraphs, type Style, type Tone } from "../../term/layout.ts";
-import { type Finding, type Report, STATUSES, type Status } from "../doctor/finding.ts";
+import { CHECK_STATUSES, type CheckResult, type CheckStatus, type DoctorReport } from "../doctor/result.ts";
 
-const TONES: Record<Status, Tone> = { ok: "good", warn: "warn", fail: "bad", unknown: "faint" };
-const WORST_FIRST: Status[] = ["fail", "warn", "unknown", "ok"];
+const TONES: Record<CheckStatus, Tone> = { ok: "good", warn: "warn", fail: "bad", unknown: "faint" };
+const WORST_FIRST: CheckStatus[] = ["fail", "warn", "unknown", "ok"];
 /** A check shows this many findings, unless the output is wide. */
 const MAX_SHOWN = 5;
 const STATUS_WIDTH = 9;
 
-function findingLines(style: Style, check: string, { status, subject, message, next }: Finding): string[] {
+function findingLines(style: Style, check: string, { status, subject, message, next }: CheckResult): string[] {
   const lead = paint(style, TONES[status], status) + " ".repeat(STATUS_WIDTH - status.length) + check;
   const indent = " ".repeat(STATUS_WIDTH + check.length);
   const command = next?.command ?? "";
@@ -20,7 +20,7 @@ function findingLines(style: Style, check: string, { status, subject, message, n
   ];
 }
 
-export function doctorView({ server, namespace, summary, findings }: Report, style: Style): string[] {
+export function doctorView({ server, namespace, summary, findings }: DoctorReport, style: Style): string[] {
   const width = Math.max(...findings.map(({ check }) => check.length)) + 2;
   const checks = [...Map.groupBy(findings, ({ check }) => check)].flatMap(([check, own]) => {
     const sorted = own.toSorted((a, b) => WORST_FIRST.indexOf(a.status) - WORST_FIRST.indexOf(b.status));
@@ -31,7 +31,7 @@ export function doctorView({ server, namespace, summary, findings }: Report, sty
       ...(shown.length < own.length ? hanging(style, " ".repeat(STATUS_WIDTH + width), more) : []),
     ];
   });
-  const counts = STATUSES.filter((status) => summary[status] > 0).map((status) => `${summary[status]} ${status}`);
+  const counts = CHECK_STATUSES.filter((status) => summary[status] > 0).map((status) => `${summary[status]} ${status}`);
   return paragraphs(checks, [
     ...hanging(style, "", `${paint(style, "strong", counts.join(", "))} on ${server}.`),
     ...(namespace ? hanging(style, "", `Objects were checked in the namespace ${namespace}; -A looks in all.`) : []),

@@ -4,9 +4,9 @@ import { hanging, paint, paragraphs, type Style, span, unseenLines } from "../..
 import { withoutKubectlAdvice } from "../../workspace/decide/apply.ts";
 import type { Decision } from "../../workspace/decide/decision.ts";
 import type { Cause } from "../cause.ts";
-import type { Remedy } from "../remedies/situation.ts";
+import type { Remedy } from "../remedies/remedy.ts";
 
-export interface Next {
+export interface NextAction {
   action: Decision["do"];
   operation?: string;
   reason: string;
@@ -15,20 +15,20 @@ export interface Next {
   at?: string;
 }
 
-export type Link = Cause & { object: string };
+export type CauseLink = Cause & { object: string };
 
 export interface Explanation {
   object: string;
   ready: string;
   observedAt: string;
-  next?: Next;
+  next?: NextAction;
   /** From the object down to the root cause. */
-  chain: Link[];
+  chain: CauseLink[];
   remedies: Remedy[];
   unseen: string[];
 }
 
-export function nextOf(decision: Decision): Next {
+export function nextActionOf(decision: Decision): NextAction {
   const { do: action, reason } = decision;
   if (decision.do !== "wait")
     return { action, operation: "op" in decision ? decision.op : undefined, reason, message: DECISIONS[reason] };
@@ -51,7 +51,7 @@ const ACTIONS: Record<Decision["do"], string> = {
   finalize: "remove the finalizer",
 };
 
-function nextLine({ action, operation, reason, message, at }: Next, { chain, observedAt }: Explanation): string {
+function nextLine({ action, operation, reason, message, at }: NextAction, { chain, observedAt }: Explanation): string {
   const what = operation ? `${action === "wait" ? "hold back" : ACTIONS[action]} the ${operation}` : ACTIONS[action];
   const why = chain[0] && message.includes(chain[0].message) ? "" : ` ${message}`;
   const when = at && reason !== "Backoff" ? ` It looks again in ${span(Date.parse(at) - Date.parse(observedAt))}.` : "";

@@ -1,6 +1,6 @@
 import { hanging, paint, type Style, table } from "../../term/layout.ts";
 
-export interface Entry {
+export interface HistoryEntry {
   time: string;
   /** `manager`, `runner`, `ctl`, or the name of another reporter. */
   source: string;
@@ -11,7 +11,7 @@ export interface Entry {
 }
 
 /** Times are UTC, under a line for each day. */
-export function historyView({ object, events }: { object: string; events: Entry[] }, style: Style): string[] {
+export function historyView({ object, events }: { object: string; events: HistoryEntry[] }, style: Style): string[] {
   if (events.length === 0)
     return hanging(style, "", `No Events of ${object}. The API server keeps them for an hour by default.`);
   return [...Map.groupBy(events, ({ time }) => time.slice(0, 10))].flatMap(([day, own]) => [

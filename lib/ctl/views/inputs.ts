@@ -4,7 +4,7 @@ import { hanging, paint, paragraphs, type Style } from "../../term/layout.ts";
 import { type RootFiles, VALUES_FILE } from "../../workspace/inputs/render.ts";
 import { sensitiveValues } from "../../workspace/inputs/secrets.ts";
 
-export interface Input {
+export interface ComparedInput {
   name: string;
   /** As JSON text. Left out where the input is unset or sensitive. */
   recorded?: string;
@@ -20,7 +20,7 @@ export interface InputsReport {
   mutable: boolean;
   /** Why there are no current inputs. */
   problem?: string;
-  inputs: Input[];
+  inputs: ComparedInput[];
 }
 
 type Side = { image: string; files: RootFiles } | undefined;
@@ -30,7 +30,7 @@ const ALWAYS_MASKED = ["captf_cluster_outputs"];
 const LONGEST = 200;
 const INDENT = "    ";
 
-export function compareInputs(recorded: Side, current: Side): Input[] {
+export function compareInputs(recorded: Side, current: Side): ComparedInput[] {
   const [before, after] = [recorded, current].map((side) => {
     const values = side ? { "(image)": side.image, ...(parseExact(side.files[VALUES_FILE]) as object) } : {};
     return new Map(Object.entries(values).map(([name, value]) => [name, canonicalJson(value)]));

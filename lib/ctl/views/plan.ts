@@ -1,7 +1,7 @@
 import { hanging, paint, paragraphs, type Style, unseenLines } from "../../term/layout.ts";
 import { describeCounts, type PlanCounts } from "../../workspace/plan/counts.ts";
 
-export interface WaitingPlan extends PlanCounts {
+export interface ShownPlan extends PlanCounts {
   hash: string;
   createdAt: string;
   add: number;
@@ -16,7 +16,7 @@ export interface WaitingPlan extends PlanCounts {
 
 export interface PlanReport {
   object: string;
-  plan?: WaitingPlan;
+  plan?: ShownPlan;
   approve?: string;
   unseen: string[];
 }
@@ -45,11 +45,11 @@ export function planLine(style: Style, line: string): string {
   return paint(style, mark === "+" ? "good" : mark === "~" ? "warn" : (mark && "bad") || undefined, line);
 }
 
-export function planBody({ text, resources, truncated }: WaitingPlan): string[] {
+export function planBody({ text, resources, truncated }: ShownPlan): string[] {
   return text ?? [...resources, ...(truncated ? ["... and more"] : [])].map((resource) => `  ${resource}`);
 }
 
-export function planCounts(plan: WaitingPlan): string {
+export function planCounts(plan: ShownPlan): string {
   return describeCounts(plan).join(", ");
 }
 

@@ -1,5 +1,5 @@
 import { counted, hanging, paint, type Style, size, span, table } from "../../term/layout.ts";
-import type { Difference } from "../state/compare.ts";
+import type { StateDiff } from "../state/compare.ts";
 
 export interface BackupsReport {
   object: string;
@@ -13,7 +13,7 @@ export interface ResourcesReport {
   resources: { address: string; tainted: boolean }[];
 }
 
-export interface DifferenceReport extends Difference {
+export interface StateDiffReport extends StateDiff {
   object: string;
   from: number;
   to: number;
@@ -36,8 +36,8 @@ export function resourcesView({ resources }: ResourcesReport): string[] {
   return resources.map(({ address, tainted }) => address + (tainted ? " (tainted)" : ""));
 }
 
-export function differenceView(
-  { object, from, to, added, removed, changed, outputs }: DifferenceReport,
+export function stateDiffView(
+  { object, from, to, added, removed, changed, outputs }: StateDiffReport,
   style: Style,
 ): string[] {
   const lines = [
@@ -53,7 +53,7 @@ export function differenceView(
 }
 
 /** What putting another state in place does to the resources. */
-export function swapDetails({ added, removed, changed }: Difference): string[] {
+export function replacementDetails({ added, removed, changed }: StateDiff): string[] {
   const list = (title: string, mark: string, addresses: string[]): string[] =>
     addresses.length > 0 ? [title, ...addresses.map((address) => `  ${mark} ${address}`)] : [];
   const lines = [
@@ -68,7 +68,7 @@ export function swapDetails({ added, removed, changed }: Difference): string[] {
   return lines.length > 0 ? lines : ["The state keeps the same resources."];
 }
 
-export function forgettingWarning({ removed }: Difference): string[] {
+export function forgettingWarning({ removed }: StateDiff): string[] {
   return removed.length > 0
     ? [`No destroy will remove what the state forgets: ${counted(removed.length, "resource")}.`]
     : [];

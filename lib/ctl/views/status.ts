@@ -1,5 +1,5 @@
 import { hanging, paint, paragraphs, type Style, span, type Tone, table } from "../../term/layout.ts";
-import type { Row, Tree } from "../tree.ts";
+import type { StatusRow, StatusTree } from "../tree.ts";
 import { rowsOf } from "../tree.ts";
 
 export interface StatusContext {
@@ -27,7 +27,11 @@ const DRIFT: Record<string, [string, Tone]> = {
 /** Causes that need a person are spelled out up to this many. */
 const MAX_SPELLED = 5;
 
-function now(style: Style, { running, waiting, deleting, held, external, pin, disabled }: Row, at: number): string {
+function now(
+  style: Style,
+  { running, waiting, deleting, held, external, pin, disabled }: StatusRow,
+  at: number,
+): string {
   const notes = [
     deleting && "deleting",
     held && waiting?.reason !== "Held" && "held",
@@ -47,7 +51,7 @@ function now(style: Style, { running, waiting, deleting, held, external, pin, di
   return [wait, job, ...notes].filter(Boolean).join("; ") || "-";
 }
 
-function cells(style: Style, row: Row, last: boolean, at: number): string[] {
+function cells(style: Style, row: StatusRow, last: boolean, at: number): string[] {
   const word = (words: Record<string, [string, Tone]>, key = ""): string =>
     paint(style, words[key]?.[1], words[key]?.[0] ?? "-");
   return [
@@ -60,7 +64,7 @@ function cells(style: Style, row: Row, last: boolean, at: number): string[] {
   ];
 }
 
-export function statusView(tree: Tree, style: Style, { allNamespaces, explain }: StatusContext): string[] {
+export function statusView(tree: StatusTree, style: Style, { allNamespaces, explain }: StatusContext): string[] {
   const clusters = tree.clusters.map((cluster) => ({ ...cluster, objects: rowsOf(cluster) }));
   const at = Date.parse(tree.observedAt);
   const head = ["NAME", "READY", "HEALTH", "DRIFT", ...(style.wide ? ["AGE", "IMAGE"] : []), "NOW"];

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
-import { applyYaml, removeApplied, takePrinted } from "../../../lib/addons/engine.ts";
-import { tenantTarget } from "../../../lib/addons/kubeconfig.ts";
+import { applyYaml, recordCommandOutput, removeApplied } from "../../../lib/addons/engine.ts";
+import { workloadTarget } from "../../../lib/addons/kubeconfig.ts";
 import { ADDON } from "../../../lib/api/addons.ts";
 import { configMaps, secrets } from "../../../lib/kube/builtin.ts";
 import { resourceOf } from "../../../lib/kube/manifests.ts";
@@ -10,7 +10,7 @@ import { configMap, deployment, Pair, yamlOf } from "../../support/addons.ts";
 async function bench() {
   const pair = await Pair.create();
   const { namespace } = pair.world;
-  const target = tenantTarget(await pair.world.kube.get(secrets, pair.world.key("c-kubeconfig")));
+  const target = workloadTarget(await pair.world.kube.get(secrets, pair.world.key("c-kubeconfig")));
   const addon = (name) => {
     const ledger = {
       inventory: [],
@@ -24,7 +24,7 @@ async function bench() {
       ledger,
       attempt,
       apply: async (...objects) => expect((await attempt(...objects)).error).toBeUndefined(),
-      printed: (objects) => takePrinted(place, { name, spec: {} }, { yaml: "", objects }),
+      printed: (objects) => recordCommandOutput(place, { name, spec: {} }, { yaml: "", objects }),
       async remove() {
         const { error, deleted, left } = await removeApplied(place, { name, spec: {} });
         expect(error).toBeUndefined();

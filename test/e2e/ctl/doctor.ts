@@ -2,8 +2,8 @@ import { describe, expect, test } from "bun:test";
 import { LABEL } from "../../../lib/api/keys.ts";
 import { API_VERSION, identities } from "../../../lib/api/kinds.ts";
 import { VERSION } from "../../../lib/api/version.ts";
-import { connect } from "../../../lib/ctl/context.ts";
-import { CHECKS, examine } from "../../../lib/ctl/doctor/index.ts";
+import { createCtl } from "../../../lib/ctl/context.ts";
+import { DOCTOR_CHECKS, runDoctorChecks } from "../../../lib/ctl/doctor/index.ts";
 import { apiManifests } from "../../../lib/install/api.ts";
 import { managerRbac } from "../../../lib/install/manager-rbac.ts";
 import { leases, secrets } from "../../../lib/kube/builtin.ts";
@@ -39,7 +39,7 @@ const statuses = ({ findings }) =>
       own.map(({ status }) => status).join(),
     ]),
   );
-const every = (status) => Object.fromEntries(Object.keys(CHECKS).map((check) => [check, status]));
+const every = (status) => Object.fromEntries(Object.keys(DOCTOR_CHECKS).map((check) => [check, status]));
 
 /** Runs doctor until one check says what is expected, and returns that finding. */
 async function says(world, name, pattern, { env = {} } = {}) {
@@ -59,7 +59,7 @@ async function says(world, name, pattern, { env = {} } = {}) {
 /** The report on a workstation whose clock is ahead. */
 function later(world, milliseconds) {
   const connection = { kubeconfig: kubeconfigOf(world), "all-namespaces": false, output: "json" };
-  return examine({ ...connect(connection, "captf ctl"), now: () => Date.now() + milliseconds });
+  return runDoctorChecks({ ...createCtl(connection, "captf ctl"), now: () => Date.now() + milliseconds });
 }
 
 async function follow(world, { next }) {

@@ -1,16 +1,21 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
-import { decide, hashOf } from "../../../lib/addons/core/decide.ts";
-import { judgeSwitch } from "../../../lib/addons/core/disable.ts";
-import { injectImages, injectionOf, matches } from "../../../lib/addons/core/images.ts";
-import { including, keyOfEntry, leftBehind, mayRemove } from "../../../lib/addons/core/inventory.ts";
-import { compilePath } from "../../../lib/addons/core/json-path.ts";
-import { inputHash, prepare } from "../../../lib/addons/core/prepare.ts";
-import { addonRecord, begun, emptyRecord, ended } from "../../../lib/addons/core/record.ts";
-import { MAX_RESULT_BYTES, resultYaml } from "../../../lib/addons/core/result.ts";
-import { statusOf } from "../../../lib/addons/core/status.ts";
-import { tenantTarget } from "../../../lib/addons/kubeconfig.ts";
-import { readObjects } from "../../../lib/addons/read.ts";
+import { workloadTarget } from "../../../lib/addons/kubeconfig.ts";
+import { currentInputHash, decideAddon } from "../../../lib/addons/model/decide.ts";
+import { readDisableState } from "../../../lib/addons/model/disable.ts";
+import { injectImages, matchesImage, resolvedImageOf } from "../../../lib/addons/model/images.ts";
+import { entriesToPrune, inventoryKey, mayRemove, mergeInventory } from "../../../lib/addons/model/inventory.ts";
+import { compileJsonPath } from "../../../lib/addons/model/json-path.ts";
+import { addonInputHash, prepareObjects } from "../../../lib/addons/model/prepare.ts";
+import {
+  addonRecord,
+  emptyAddonRecord,
+  withAttemptEnded,
+  withAttemptStarted,
+} from "../../../lib/addons/model/record.ts";
+import { MAX_RESULT_YAML_BYTES, resultYaml } from "../../../lib/addons/model/result.ts";
+import { addonStatusOf } from "../../../lib/addons/model/status.ts";
+import { parseObjects } from "../../../lib/addons/parse.ts";
 import { ADDON } from "../../../lib/api/addons.ts";
 import { parseYaml } from "../../../lib/kube/manifests.ts";
 import { configMap, deployment, yamlOf } from "../../support/addons.ts";
@@ -28,7 +33,7 @@ function situation({ metadata = {}, spec = {}, last = {}, record = {}, ...rest }
   };
   const applied = {
     action: "apply",
-    hash: hashOf({ addon, images: [] }),
+    hash: currentInputHash({ addon, images: [] }),
     startedAt: NOW - 2000,
     endedAt: NOW - 1000,
     failures: 0,
@@ -37,12 +42,12 @@ function situation({ metadata = {}, spec = {}, last = {}, record = {}, ...rest }
     addon,
     cluster: CLUSTER,
     record: {
-      ...emptyRecord("c"),
+      ...emptyAddonRecord("c"),
       inventory: [ENTRY],
       last: last && { ...applied, made: { yaml: "made", objects: [] }, ...last },
       ...record,
     },
-    switch: { state: "Enabled", reason: "on" },
+    disableState: { state: "Enabled", reason: "on" },
     images: [],
     now: NOW,
     retryBaseDelay: 30_000,
@@ -53,7 +58,7 @@ function situation({ metadata = {}, spec = {}, last = {}, record = {}, ...rest }
 
 const brief = (decision) => [decision.do, decision.action, decision.why ?? decision.reason].filter(Boolean).join(" ");
 const trigger = (value) => ({ annotations: { [ADDON.trigger]: value } });
-const off = { switch: { state: "Disabled", reason: "off" } };
+const off = { disableState: { state: "Disabled", reason: "off" } };
 const failed = { error: "no", failures: 1, made: undefined };
 
 describe("the decision", () => {
@@ -80,7 +85,11 @@ describe("the decision", () => {
     ["disabled and removed", { ...off, record: { inventory: [] } }, "wait Disabled"],
     ["disabled after a command", { ...off, record: { inventory: [], commanded: true } }, "start remove Unwanted"],
     ["enabled again", { last: { action: "remove" } }, "start apply InputsChanged"],
-    ["with a broken switch", { switch: { state: "Error", reason: "?" }, last: null }, "wait DisableSourceInvalid"],
+    [
+      "with a broken switch",
+      { disableState: { state: "Error", reason: "?" }, last: null },
+      "wait DisableSourceInvalid",
+    ],
     ["deleted", { metadata: GONE }, "start remove Unwanted"],
     ["deleted, and failing to go", { metadata: GONE, last: { ...failed, action: "remove" } }, "wait RemoveFailed"],
     ["deleted with nothing applied", { metadata: GONE, record: { inventory: [] } }, "finalize"],
@@ -91,7 +100,7 @@ describe("the decision", () => {
       "finalize",
     ],
   ])("for an add-on that is %s", (_, given, expected) => {
-    expect(brief(decide(situation(given)))).toBe(expected);
+    expect(brief(decideAddon(situation(given)))).toBe(expected);
   });
 
   const anySituation = fc
@@ -110,7 +119,7 @@ describe("the decision", () => {
         { ...CLUSTER, spec: { paused: true } },
         { ...CLUSTER, metadata: GONE },
       ),
-      switch: fc.constantFrom("Enabled", "Disabled", "Error").map((state) => ({ state, reason: "r" })),
+      disableState: fc.constantFrom("Enabled", "Disabled", "Error").map((state) => ({ state, reason: "r" })),
       now: fc.integer({ min: NOW, max: NOW + 2_000_000 }),
     })
     .map(situation);
@@ -119,7 +128,7 @@ describe("the decision", () => {
     fc.assert(
       fc.property(anySituation, (given) => {
         const going = !given.cluster || given.cluster.metadata.deletionTimestamp;
-        const decision = decide(given);
+        const decision = decideAddon(given);
         if (going || given.cluster.spec.paused) expect(decision.do).not.toBe("start");
         if (going && given.addon.metadata.deletionTimestamp) expect(decision.do).toBe("finalize");
       }),
@@ -129,19 +138,19 @@ describe("the decision", () => {
   test("starts nothing right after a run, however that ended, and its status has an error or a result", () => {
     fc.assert(
       fc.property(anySituation, fc.boolean(), (given, succeeds) => {
-        const { do: step, action } = decide(given);
+        const { do: step, action } = decideAddon(given);
         fc.pre(step === "start");
-        const open = { action, hash: hashOf(given), trigger: "b@1", startedAt: given.now };
+        const open = { action, hash: currentInputHash(given), trigger: "b@1", startedAt: given.now };
         const outcome = succeeds
           ? { made: action === "apply" ? { yaml: "made", objects: [] } : undefined }
           : { error: "no" };
         const after = {
           ...given,
-          record: addonRecord.parse(ended(begun(given.record, open), open, outcome, given.now)),
+          record: addonRecord.parse(withAttemptEnded(withAttemptStarted(given.record, open), open, outcome, given.now)),
         };
-        const next = decide(after);
+        const next = decideAddon(after);
         expect(next.do).not.toBe("start");
-        const { error, resultYAML } = statusOf(after, next.do === "wait" ? next : { pods: 0, faults: [] });
+        const { error, resultYAML } = addonStatusOf(after, next.do === "wait" ? next : { pods: 0, faults: [] });
         expect([error, resultYAML]).toEqual([outcome.error, outcome.made?.yaml]);
       }),
     );
@@ -149,7 +158,7 @@ describe("the decision", () => {
 
   test("the input hash never changes", () => {
     const images = [{ name: "m", selector: "app", image: "app:1" }];
-    expect(inputHash({ name: "a", spec: { yaml: "y", clusterName: "c" }, images })).toBe(
+    expect(addonInputHash({ name: "a", spec: { yaml: "y", clusterName: "c" }, images })).toBe(
       new Bun.CryptoHasher("sha256")
         .update('{"images":[["app",false,"app:1"]],"spec":{"clusterName":"c","yaml":"y"}}')
         .digest("base64"),
@@ -186,10 +195,10 @@ describe("the inventory", () => {
     const same = (a, b) =>
       a.apiVersion.includes("/") === b.apiVersion.includes("/") &&
       ["kind", "namespace", "name"].every((key) => a[key] === b[key]);
-    const keys = (list) => [...new Set(list.map(keyOfEntry))].sort();
+    const keys = (list) => [...new Set(list.map(inventoryKey))].sort();
     fc.assert(
       fc.property(entries, entries, (before, current) => {
-        const left = leftBehind(including(before, current), current);
+        const left = entriesToPrune(mergeInventory(before, current), current);
         expect(keys(left)).toEqual(keys(before.filter((old) => !current.some((kept) => same(old, kept)))));
       }),
     );
@@ -206,7 +215,7 @@ describe("images", () => {
     ["app:v1", true, "app:v1", true],
     ["app:v1", true, "app:v2", false],
   ])("the selector %s (exact: %p) and %s", (selector, matchExact, reference, expected) => {
-    expect(matches({ selector, matchExact }, reference)).toBe(expected);
+    expect(matchesImage({ selector, matchExact }, reference)).toBe(expected);
   });
 
   test("no map acts on another's result, and an exact one wins", () => {
@@ -225,7 +234,7 @@ describe("images", () => {
       spec: { image: "new" },
       status: { image: "i", observedGeneration },
     });
-    expect([injectionOf(map(1)), injectionOf(map(2))?.image]).toEqual([undefined, "i"]);
+    expect([resolvedImageOf(map(1)), resolvedImageOf(map(2))?.image]).toEqual([undefined, "i"]);
   });
 
   const tree = {
@@ -249,7 +258,7 @@ describe("images", () => {
     ["{.spec.absent[3].image}", []],
     ["{.spec.constructor}", []],
   ])("the path %s", (path, expected) => {
-    expect(compilePath(path)(tree).map(({ parent, key }) => parent[key])).toEqual(expected);
+    expect(compileJsonPath(path)(tree).map(({ parent, key }) => parent[key])).toEqual(expected);
   });
 
   test.each([
@@ -275,7 +284,7 @@ describe("images", () => {
     const labels = { [ADDON.label]: "a" };
     const pod = { metadata: { labels }, spec: { containers: [{ image: "new", imagePullPolicy: "IfNotPresent" }] } };
     expect(
-      prepare([cron, custom], { name: "a", spec: {}, images: [{ name: "m", selector: "app", image: "new" }] }),
+      prepareObjects([cron, custom], { name: "a", spec: {}, images: [{ name: "m", selector: "app", image: "new" }] }),
     ).toEqual([
       {
         apiVersion: "batch/v1",
@@ -316,12 +325,12 @@ describe("reading", () => {
       /takes the objects past 2000$/,
     ],
   ])("YAML with %s is refused", async (_, text, message) => {
-    await expect(readObjects(text)).rejects.toThrow(message);
+    await expect(parseObjects(text)).rejects.toThrow(message);
   });
 
   test("a typed list gives its items their type, and one anchor may be used often", async () => {
     const data = Array.from({ length: 300 }, (_, index) => `k${index}: *v`).join(", ");
-    const [item] = await readObjects(
+    const [item] = await parseObjects(
       `apiVersion: v1\nkind: ConfigMapList\nitems:\n- metadata: {name: &v a}\n  data: {${data}}`,
     );
     expect([item.kind, item.apiVersion, item.data.k299]).toEqual(["ConfigMap", "v1", "a"]);
@@ -340,7 +349,7 @@ describe("reading", () => {
       { apiVersion: "v1", kind: "Secret", metadata: { name: "s", uid: "u" }, type: "Opaque" },
     ]);
     const many = resultYaml(Array.from({ length: 2000 }, (_, index) => configMap(`${index}`.padEnd(250, "x"))));
-    expect(Buffer.byteLength(many)).toBeWithin(MAX_RESULT_BYTES - 1000, MAX_RESULT_BYTES + 1);
+    expect(Buffer.byteLength(many)).toBeWithin(MAX_RESULT_YAML_BYTES - 1000, MAX_RESULT_YAML_BYTES + 1);
   });
 
   test.each([
@@ -351,7 +360,7 @@ describe("reading", () => {
     [{ a: { k: "true" }, b: { k: "yes" } }, "Error"],
   ])("the switches %j are %s", (maps, state) => {
     const everyConfigMap = ["a", "b"].map((name) => ({ name, key: "k" }));
-    expect(judgeSwitch({ disableSource: { everyConfigMap } }, (name) => maps[name]).state).toBe(state);
+    expect(readDisableState({ disableSource: { everyConfigMap } }, (name) => maps[name]).state).toBe(state);
   });
 });
 
@@ -368,7 +377,7 @@ describe("a tenant's kubeconfig", () => {
 
   test("with inline credentials is taken", () => {
     const user = { "client-certificate-data": "c", "client-key-data": "k" };
-    expect(tenantTarget(secretOf({ ...user, exec: null }, { extensions: [] }))).toEqual({
+    expect(workloadTarget(secretOf({ ...user, exec: null }, { extensions: [] }))).toEqual({
       cluster: { server: "https://api.test" },
       user,
     });
@@ -386,6 +395,6 @@ describe("a tenant's kubeconfig", () => {
     ["above the limit", secretOf({ token: "t".repeat(70_000) })],
     ["no key value", { metadata: { name: "s" } }],
   ])("is refused for %s", (cause, secret) => {
-    expect(() => tenantTarget(secret)).toThrow(cause);
+    expect(() => workloadTarget(secret)).toThrow(cause);
   });
 });

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { CONDITIONS, newCondition } from "../../../lib/catalog/conditions.ts";
-import { causeOf, PARTIES } from "../../../lib/ctl/cause.ts";
+import { causeOf, WAITS_FOR } from "../../../lib/ctl/cause.ts";
 import { targetOf } from "../../../lib/ctl/refs.ts";
 import { REMEDIES, remediesFor } from "../../../lib/ctl/remedies/index.ts";
 import { clusterAdapter } from "../../../lib/kinds/cluster.ts";
@@ -148,7 +148,7 @@ describe("remedies", () => {
   });
 
   test("every bad reason of a cluster, machine or pool is a cause or is known not to be", () => {
-    const met = new Set([...causes.map(({ reason }) => reason), ...Object.keys(PARTIES)]);
+    const met = new Set([...causes.map(({ reason }) => reason), ...Object.keys(WAITS_FOR)]);
     const { Ready: _summary, CapacityResolved: _ofTemplates, ...own } = CONDITIONS;
     const bad = Object.values(own).flatMap(({ bad, reasons }) =>
       Object.keys(reasons).filter((key) => reasons[key] === bad),

@@ -2,11 +2,11 @@ import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { VERSION } from "../../../lib/api/version.ts";
-import { asUnknown } from "../../../lib/ctl/doctor/finding.ts";
-import { CHECKS } from "../../../lib/ctl/doctor/index.ts";
-import { hindranceOf } from "../../../lib/ctl/doctor/move.ts";
-import { judgeSize } from "../../../lib/ctl/doctor/states.ts";
-import { judgeVersions } from "../../../lib/ctl/doctor/versions.ts";
+import { DOCTOR_CHECKS } from "../../../lib/ctl/doctor/index.ts";
+import { moveBlockerOf } from "../../../lib/ctl/doctor/move.ts";
+import { asUnknown } from "../../../lib/ctl/doctor/result.ts";
+import { checkStateSize } from "../../../lib/ctl/doctor/states.ts";
+import { compareVersions } from "../../../lib/ctl/doctor/versions.ts";
 import { ApiError, Unreachable } from "../../../lib/kube/errors.ts";
 import { decide } from "../../../lib/workspace/decide/index.ts";
 import { statusOf } from "../../../lib/workspace/status/index.ts";
@@ -21,7 +21,7 @@ test.each([
   ["v1.100.0+k3s1", [], "ok"],
   ["v1.34.3", [VERSION, "9.0.0"], "warn"],
 ])("Kubernetes %s with the managers %j is %s", (server, managers, status) => {
-  expect(judgeVersions(server, managers)).toMatchObject([{ status }]);
+  expect(compareVersions(server, managers)).toMatchObject([{ status }]);
 });
 
 test.each([
@@ -31,7 +31,9 @@ test.each([
   [33, 24, ["warn Its state takes 24.0 MiB of 32.0 MiB compressed."]],
   [50, 29, ["fail Its state takes 29.0 MiB of 32.0 MiB compressed."]],
 ])("a state of %d MiB that packs to %d gives %j", (raw, packed, expected) => {
-  expect(judgeSize(raw * MIB, packed * MIB, "").map(({ status, message }) => `${status} ${message}`)).toEqual(expected);
+  expect(checkStateSize(raw * MIB, packed * MIB, "").map(({ status, message }) => `${status} ${message}`)).toEqual(
+    expected,
+  );
 });
 
 test.each([
@@ -48,7 +50,7 @@ test.each([
   ["edited and paused", [IS.edited, IS.paused], undefined],
 ])("what hinders the move of a cluster that is %s", (_name, changes, expected) => {
   const snapshot = merge(settled(), ...changes);
-  expect(hindranceOf({ ...snapshot.object, status: statusOf(snapshot, decide(snapshot)) })).toBe(expected);
+  expect(moveBlockerOf({ ...snapshot.object, status: statusOf(snapshot, decide(snapshot)) })).toBe(expected);
 });
 
 test("one failing request spoils only its check, but a lost connection ends the report", () => {
@@ -63,5 +65,5 @@ test("one failing request spoils only its check, but a lost connection ends the 
 test("the documentation lists the checks in their order", () => {
   const [, table] = /## The checks\n\n(.*?)\n\n/s.exec(readFileSync(join(ROOT, "docs/guides/doctor.md"), "utf8"));
   const listed = table.split("\n").flatMap((row) => row.split("|")[1].match(/(?<=`)\w+(?=`)/g) ?? []);
-  expect(listed).toEqual(Object.keys(CHECKS));
+  expect(listed).toEqual(Object.keys(DOCTOR_CHECKS));
 });

@@ -5,12 +5,12 @@ import { generateX25519Identity, identityToRecipient } from "age-encryption";
 import fc from "fast-check";
 import { machineKind } from "../../../lib/api/schemas/machine.ts";
 import { bundlesOf } from "../../../lib/ctl/export/bundle.ts";
-import { MAX_BYTES, seal, unseal } from "../../../lib/ctl/export/envelope.ts";
-import { linesOf, Reader } from "../../../lib/ctl/export/format.ts";
-import { identitiesOf, portable, withAnnotations, withPlainPin } from "../../../lib/ctl/export/items.ts";
+import { MAX_EXPORT_BYTES, readEncrypted, writeEncrypted } from "../../../lib/ctl/export/encryption.ts";
+import { ExportReader, exportLines } from "../../../lib/ctl/export/format.ts";
+import { importStepFor } from "../../../lib/ctl/export/import-step.ts";
+import { identitiesOf, toExportItem, withAnnotations, withPlainPin } from "../../../lib/ctl/export/items.ts";
 import { decrypterFrom, encrypterFor } from "../../../lib/ctl/export/keys.ts";
-import { isUnsettled } from "../../../lib/ctl/export/snapshot.ts";
-import { stepFor } from "../../../lib/ctl/export/step.ts";
+import { mayStartApply } from "../../../lib/ctl/export/snapshot.ts";
 import { fingerprint, parseExact, sha256 } from "../../../lib/encoding/json.ts";
 import { refOf } from "../../../lib/kinds/index.ts";
 import { secrets } from "../../../lib/kube/builtin.ts";
@@ -28,14 +28,14 @@ const TAKEN = "1970-01-01T00:00:00.000Z";
 const ref = refOf("TerraformMachine", { namespace: "ns", name: "m" });
 const machines = machineKind.resource;
 const spec = { source: { image: "r/m:v1" } };
-const machine = portable(machines, { metadata: { namespace: "ns", name: "m" }, spec });
+const machine = toExportItem(machines, { metadata: { namespace: "ns", name: "m" }, spec });
 const secret = (name, data = {}, annotations = {}) =>
-  portable(secrets, { metadata: ownedMeta(ref, name, { annotations }), data });
+  toExportItem(secrets, { metadata: ownedMeta(ref, name, { annotations }), data });
 const fresh = () => join(scratch("transfer"), "export.age");
 
 async function sealed(lines, limit = undefined) {
   const file = fresh();
-  await seal(
+  await writeEncrypted(
     file,
     encrypterFor([recipient]),
     (async function* () {
@@ -47,8 +47,8 @@ async function sealed(lines, limit = undefined) {
 }
 
 async function read(file, keyFile = key, limit = undefined) {
-  const reader = new Reader();
-  await unseal(file, decrypterFrom(Buffer.from(keyFile)), (line) => reader.take(line), limit);
+  const reader = new ExportReader();
+  await readEncrypted(file, decrypterFrom(Buffer.from(keyFile)), (line) => reader.take(line), limit);
   return reader.finish();
 }
 
@@ -61,13 +61,13 @@ describe("the file", () => {
           metadata: { name: `m${index}`, namespace: "ns" },
           spec: { ...spec, variables: { text, id: parseExact("12345678901234567891") } },
         }));
-        expect(JSON.stringify((await read(await sealed(linesOf(items, 0)))).items)).toBe(JSON.stringify(items));
+        expect(JSON.stringify((await read(await sealed(exportLines(items, 0)))).items)).toBe(JSON.stringify(items));
       }),
       { seed, numRuns: 25 },
     ));
 
   test("is refused if it is cut anywhere, or has any bit changed", async () => {
-    const file = await sealed(linesOf([secret(stateName(ref), { tfstate: noise(150_000) })], 0));
+    const file = await sealed(exportLines([secret(stateName(ref), { tfstate: noise(150_000) })], 0));
     const whole = readFileSync(file);
     const place = fc.oneof(fc.nat(300), fc.nat(whole.length - 1));
     await fc.assert(
@@ -111,21 +111,25 @@ describe("the file", () => {
 
   test("above the limit is neither written nor read", async () => {
     const items = [secret(stateName(ref), { tfstate: "A".repeat(50_000) })];
-    const file = await sealed(linesOf(items, 0));
+    const file = await sealed(exportLines(items, 0));
     const good = readFileSync(file);
-    await expect(seal(file, encrypterFor([recipient]), linesOf(items, 0), 10_000)).rejects.toThrow("limit");
+    await expect(writeEncrypted(file, encrypterFor([recipient]), exportLines(items, 0), 10_000)).rejects.toThrow(
+      "limit",
+    );
     expect([readFileSync(file), readdirSync(join(file, ".."))]).toEqual([good, ["export.age"]]);
     await expect(read(file, key, 10_000)).rejects.toThrow("limit");
-    truncateSync(file, MAX_BYTES + 1);
+    truncateSync(file, MAX_EXPORT_BYTES + 1);
     await expect(read(file)).rejects.toThrow("limit");
   });
 
   test("is written through a link, and never over a directory", async () => {
-    const [file, link] = [await sealed(linesOf([], 0)), fresh()];
+    const [file, link] = [await sealed(exportLines([], 0)), fresh()];
     symlinkSync(file, link);
-    await seal(link, encrypterFor([recipient]), linesOf([machine], 0));
+    await writeEncrypted(link, encrypterFor([recipient]), exportLines([machine], 0));
     expect((await read(file)).items).toEqual([machine]);
-    await expect(seal(scratch(), encrypterFor([recipient]), linesOf([], 0))).rejects.toThrow("not a regular file");
+    await expect(writeEncrypted(scratch(), encrypterFor([recipient]), exportLines([], 0))).rejects.toThrow(
+      "not a regular file",
+    );
   });
 });
 
@@ -133,7 +137,7 @@ describe("keys", () => {
   test("a key file reads the same however it was saved, and any recipient's key opens the file", async () => {
     const spare = await generateX25519Identity();
     const file = fresh();
-    await seal(file, encrypterFor([await identityToRecipient(spare), recipient]), linesOf([machine], 0));
+    await writeEncrypted(file, encrypterFor([await identityToRecipient(spare), recipient]), exportLines([machine], 0));
     const clean = `# created: today\n\n${key}\n`;
     const saved = [
       spare,
@@ -166,7 +170,7 @@ describe("an exported object", () => {
     const finalizers = ["terraformmachine.infrastructure.cluster.x-k8s.io"];
     const kept = { namespace: "ns", name: "m", labels: { a: "b" } };
     const tied = { uid: "u", resourceVersion: "1", ownerReferences: [{}], finalizers: ["other", ...finalizers] };
-    expect(portable(machines, { metadata: { ...kept, ...tied, annotations }, spec, status: {} })).toEqual({
+    expect(toExportItem(machines, { metadata: { ...kept, ...tied, annotations }, spec, status: {} })).toEqual({
       ...machine,
       metadata: { ...kept, finalizers, annotations: { "captf.io/hold": "" } },
     });
@@ -194,7 +198,7 @@ describe("an exported object", () => {
     ["with an unseen spec", { metadata: { generation: 2 } }, {}, true],
     ["with inputs to apply", { status: { ...status, conditions: [] } }, {}, true],
     ["being deleted", { metadata: { generation: 1, deletionTimestamp: TAKEN } }, {}, true],
-  ])("%s", (_, object, record, held) => expect(isUnsettled({ ...resting, ...object }, record)).toBe(held));
+  ])("%s", (_, object, record, held) => expect(mayStartApply({ ...resting, ...object }, record)).toBe(held));
 
   test("names its identities, as does a template", () => {
     const named = { identityRef: { name: "a" }, defaults: { identityRef: { name: "b" } } };
@@ -218,7 +222,7 @@ const carried = [
   secret(`${backupName(ref, 4)}-part-1`),
   secret(backupName(ref, 4), {}, { "captf.io/backup": JSON.stringify(backup) }),
   ...splitIntoParts(packed)
-    .map((part, index) => portable(secrets, partSecret(statePartMeta(ref, index, "hash"), part)))
+    .map((part, index) => toExportItem(secrets, partSecret(statePartMeta(ref, index, "hash"), part)))
     .reverse(),
 ];
 const [bundle] = await bundlesOf([...carried, machine]);
@@ -226,7 +230,7 @@ const [stateless] = await bundlesOf([machine]);
 const EMPTY = { parts: {}, backups: [], lock: "free" };
 
 describe("a step", () => {
-  const stepAt = (site, what = bundle) => stepFor(what, { ...EMPTY, ...site }, TAKEN);
+  const stepAt = (site, what = bundle) => importStepFor(what, { ...EMPTY, ...site }, TAKEN);
   const namesOf = (list) => list.map(({ metadata }) => metadata.name);
   const version = (changes) => ({ version: { ...bundle.version, ...changes }, record });
   const marked = (annotations) => withAnnotations(machine, annotations);

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { compareStates } from "../../../lib/ctl/state/compare.ts";
-import { adopt, decodeState, instancesOf, without } from "../../../lib/ctl/state/file.ts";
+import { adoptState, decodeState, instancesOf, withoutAddress } from "../../../lib/ctl/state/file.ts";
 import { stateText } from "../../support/states.ts";
 
 const AWS = 'provider["registry.opentofu.org/hashicorp/aws"]';
@@ -59,7 +59,7 @@ describe("a state file", () => {
       resources: [vm({ extra: 2 }, { attributes: { id: "BIG" } }), vm({ name: "b" })],
     });
     const state = decodeState(Buffer.from(text.toString().replace('"BIG"', "12345678901234567890")), "it");
-    const written = JSON.stringify(adopt(without(state, "vm.b"), []).state);
+    const written = JSON.stringify(adoptState(withoutAddress(state, "vm.b"), []).state);
     for (const part of ['"novel":1', '"extra":2', '"id":12345678901234567890']) expect(written).toContain(part);
   });
 
@@ -90,18 +90,20 @@ describe("without", () => {
     ["vm.a[10]", ["vm.a[10]", "vm.a[10] (deposed 00ff)"]],
     ["vm.a[10] (deposed 00ff)", ["vm.a[10] (deposed 00ff)"]],
   ])("%s forgets %j", (address, forgotten) => {
-    expect(compareStates(state, without(state, address)).removed).toEqual(forgotten.map((one) => `module.role.${one}`));
+    expect(compareStates(state, withoutAddress(state, address)).removed).toEqual(
+      forgotten.map((one) => `module.role.${one}`),
+    );
   });
 
   test.each(["", "vm", "module.role", 'vm.a["1"]', "vm.a[2]", "data.vm.a"])("%j names nothing", (address) => {
-    expect(without(state, address)).toBeUndefined();
+    expect(withoutAddress(state, address)).toBeUndefined();
   });
 
   test("forgets exactly the listed address, and leaves the given state alone", () => {
     fc.assert(
       fc.property(withAnAddress, ([state, address]) => {
         const before = JSON.stringify(state);
-        const after = reread(without(state, address));
+        const after = reread(withoutAddress(state, address));
         expect(compareStates(state, after)).toEqual({ ...NO_DIFFERENCE, removed: [address] });
         expect(after.resources.filter(({ instances }) => instances.length === 0)).toEqual([]);
         expect(JSON.stringify(state)).toBe(before);
@@ -114,14 +116,14 @@ describe("adopt", () => {
   test("loses no instance of a root, and is done after one time", () => {
     fc.assert(
       fc.property(anyState, (state) => {
-        const { state: once, left, moved } = adopt(state, []);
+        const { state: once, left, moved } = adoptState(state, []);
         const prefix = moved ? "module.role." : "";
         expect(left).toBe(0);
         expect(instancesOf(reread(once))).toEqual(
           instancesOf(state).map((one) => ({ ...one, address: prefix + one.address })),
         );
         expect(once.resources.filter(({ module }) => !module.startsWith("module.role"))).toEqual([]);
-        expect(adopt(once, [])).toEqual({ state: once, left: 0, moved: false });
+        expect(adoptState(once, [])).toEqual({ state: once, left: 0, moved: false });
       }),
     );
   });
@@ -131,7 +133,7 @@ describe("adopt", () => {
       fc.property(anyState, fc.constantFrom(...MODULES), (state, from) => {
         const inside = addresses(state).filter((address) => address.startsWith(`${from}.`));
         fc.pre(inside.length > 0);
-        const { state: adopted, left } = adopt(state, [], from);
+        const { state: adopted, left } = adoptState(state, [], from);
         expect(addresses(adopted)).toEqual(inside.map((address) => `module.role${address.slice(from.length)}`));
         expect(left).toBe(addresses(state).length - inside.length);
       }),
@@ -139,7 +141,7 @@ describe("adopt", () => {
   });
 
   test("refuses a module that has nothing", () => {
-    expect(() => adopt(stateOf([vm({ module: "module.network" })]), [], "module.net")).toThrow(
+    expect(() => adoptState(stateOf([vm({ module: "module.network" })]), [], "module.net")).toThrow(
       "no resource in module.net",
     );
   });
@@ -152,19 +154,19 @@ describe("adopt", () => {
     ['module.net["a]"]', `module.net.${AWS}.west`, `module.role.${AWS}.west`],
     ["module.role", `module.role.${AWS}`, `module.role.${AWS}`],
   ])("from %s, %s becomes %s", (from, provider, expected) => {
-    expect(adopt(stateOf([vm({ module: from, provider })]), [], from).state.resources[0].provider).toBe(expected);
+    expect(adoptState(stateOf([vm({ module: from, provider })]), [], from).state.resources[0].provider).toBe(expected);
   });
 
   test("moves the dependencies inside the module, and drops the others", () => {
     const dependencies = ["module.net.vm.b", "module.network.vm.b", "vm.b"];
-    const { state } = adopt(stateOf([vm({ module: "module.net[0]" }, { dependencies })]), [], "module.net[0]");
+    const { state } = adoptState(stateOf([vm({ module: "module.net[0]" }, { dependencies })]), [], "module.net[0]");
     expect(instancesOf(state)[0].dependencies).toEqual(["module.role.vm.b"]);
   });
 
   test("keeps the contract's outputs as sensitive ones, but only the module's own", () => {
     const state = stateOf([vm({ module: "module.net" })], { health: { value: 1 }, other: { value: 2 } });
-    expect(adopt(state, ["health"]).state.outputs).toEqual({ health: { value: 1, sensitive: true } });
-    expect(adopt(state, ["health"], "module.net").state.outputs).toEqual({});
+    expect(adoptState(state, ["health"]).state.outputs).toEqual({ health: { value: 1, sensitive: true } });
+    expect(adoptState(state, ["health"], "module.net").state.outputs).toEqual({});
   });
 });
 

@@ -5,19 +5,19 @@ import { causeOf } from "../../../lib/ctl/cause.ts";
 import { render, show } from "../../../lib/ctl/print.ts";
 import { targetOf } from "../../../lib/ctl/refs.ts";
 import { remediesFor } from "../../../lib/ctl/remedies/index.ts";
-import { treeOf } from "../../../lib/ctl/tree.ts";
-import { proposalView } from "../../../lib/ctl/views/action.ts";
+import { statusTreeOf } from "../../../lib/ctl/tree.ts";
 import { doctorView } from "../../../lib/ctl/views/doctor.ts";
-import { explainView, nextOf } from "../../../lib/ctl/views/explain.ts";
+import { explainView, nextActionOf } from "../../../lib/ctl/views/explain.ts";
 import { historyView } from "../../../lib/ctl/views/history.ts";
 import { compareInputs, inputsView } from "../../../lib/ctl/views/inputs.ts";
+import { mutationView } from "../../../lib/ctl/views/mutation.ts";
 import { destructiveFirst, planView } from "../../../lib/ctl/views/plan.ts";
 import {
   backupsView,
-  differenceView,
   forgettingWarning,
+  replacementDetails,
   resourcesView,
-  swapDetails,
+  stateDiffView,
 } from "../../../lib/ctl/views/state.ts";
 import { statusView } from "../../../lib/ctl/views/status.ts";
 import { machineAdapter } from "../../../lib/kinds/machine.ts";
@@ -79,7 +79,7 @@ const FAMILY = [
   observed("worker-3", fresh(machineAdapter), failing),
   blocked,
 ];
-const tree = (targets) => treeOf(targets, new Map([["ns/the-job", "init"]]), new Map(), observedAt);
+const tree = (targets) => statusTreeOf(targets, new Map([["ns/the-job", "init"]]), new Map(), observedAt);
 const asStatus = (allNamespaces) => (data, style) =>
   statusView(data, style, { allNamespaces, explain: (_, object) => suggest.ctl("explain", object) });
 
@@ -92,7 +92,7 @@ function explanation(chain, unseen = []) {
     object: name,
     ready: object.status.conditions.find(({ type }) => type === "Ready").status,
     observedAt,
-    next: nextOf(decision),
+    next: nextActionOf(decision),
     chain: links,
     remedies: links.length > 0 ? remediesFor({ target: chain.at(-1), cause: links.at(-1), suggest }) : [],
     unseen,
@@ -288,14 +288,14 @@ const CASES = [
     resourcesView,
     { resources: [{ address: "module.role.vm.a", tainted: true }, { address: DIFFERENCE.removed[0] }] },
   ],
-  ["state diff", differenceView, { object: "tc/prod", from: 9, to: 12, ...DIFFERENCE }],
-  ["state diff, of none", differenceView, { object: "tc/prod", from: 9, to: 12, ...NO_DIFFERENCE }],
+  ["state diff", stateDiffView, { object: "tc/prod", from: 9, to: 12, ...DIFFERENCE }],
+  ["state diff, of none", stateDiffView, { object: "tc/prod", from: 9, to: 12, ...NO_DIFFERENCE }],
   [
     "a proposal",
-    proposalView,
+    mutationView,
     {
       summary: "Put the backup of serial 9 in place of the state of tc/prod.",
-      details: swapDetails(DIFFERENCE),
+      details: replacementDetails(DIFFERENCE),
       changes: [
         { object: "tc/prod", field: "captf.io/restore-state", after: "9" },
         { object: "tc/prod", field: "captf.io/hold", after: "" },

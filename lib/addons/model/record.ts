@@ -1,0 +1,68 @@
+import { z } from "zod";
+import { inventoryEntry } from "./inventory.ts";
+import { MAX_OBJECTS, objectRef } from "./objects.ts";
+import { MAX_RESULT_YAML_BYTES } from "./result.ts";
+
+export const applyResult = z.object({
+  yaml: z.string().max(MAX_RESULT_YAML_BYTES),
+  objects: z.array(objectRef).max(MAX_OBJECTS),
+});
+
+const attempt = z.object({
+  action: z.enum(["apply", "remove"]),
+  hash: z.string(),
+  /** The last trigger that it answers. */
+  trigger: z.string().optional(),
+  startedAt: z.number(),
+  /** Set when a command does it. */
+  job: z.string().optional(),
+});
+export type AddonAttempt = z.infer<typeof attempt>;
+
+/** All that is remembered of an add-on. Its status is rebuilt from this. */
+export const addonRecord = z.object({
+  version: z.literal(1),
+  cluster: z.string(),
+  inventory: z.array(inventoryEntry),
+  /** A command may have made what the inventory does not list. */
+  commanded: z.boolean().optional(),
+  /** What has begun and not ended. With no Job, it was cut short. */
+  open: attempt.optional(),
+  last: attempt
+    .extend({ endedAt: z.number(), failures: z.int(), error: z.string().optional(), made: applyResult.optional() })
+    .optional(),
+});
+export type AddonRecord = z.infer<typeof addonRecord>;
+
+export function emptyAddonRecord(cluster: string): AddonRecord {
+  return { version: 1, cluster, inventory: [] };
+}
+
+export function withAttemptStarted(record: AddonRecord, open: AddonAttempt): AddonRecord {
+  return { ...record, open, commanded: record.commanded || (open.action === "apply" && open.job !== undefined) };
+}
+
+/** A retry counts on from the last failure, unless what it tries has changed. */
+export function withAttemptEnded(
+  record: AddonRecord,
+  open: AddonAttempt,
+  outcome: { error?: string; made?: z.infer<typeof applyResult> },
+  now: number,
+): AddonRecord {
+  const { last } = record;
+  const earlier = last?.action === open.action && last.hash === open.hash ? last.failures : 0;
+  const { error } = outcome;
+  const removed = open.action === "remove" && error === undefined;
+  return {
+    ...record,
+    ...(removed && { inventory: [], commanded: undefined }),
+    open: undefined,
+    last: {
+      ...open,
+      endedAt: Math.max(now, open.startedAt),
+      failures: error === undefined ? 0 : earlier + 1,
+      error,
+      made: outcome.made,
+    },
+  };
+}

@@ -1,0 +1,81 @@
+import type { AddonStatus } from "../../api/addons.ts";
+import { type AddonCondition, addonCondition } from "../../catalog/addons.ts";
+import { printable, timestamp, truncate } from "../../encoding/text.ts";
+import { microTime } from "../../kube/resource.ts";
+import { withTransitionTimes } from "../../workspace/status/conditions.ts";
+import { type AddonSnapshot, type AddonWait, currentInputHash, isAddonPaused } from "./decide.ts";
+import { joinProblems } from "./problems.ts";
+
+/** What a look at the pods found, or why there was none. */
+export type AddonReadiness = { pods: number; faults: string[] } | { deleted: string[] } | { error: string };
+
+/** They keep an apply that is due from being tried, which to a reader of `error` is its failure. */
+const AS_ERROR = ["KubeconfigInvalid", "TargetUnreachable", "JobCannotStart"];
+
+function readiness(found: AddonReadiness): AddonCondition {
+  if ("error" in found)
+    return addonCondition("Ready", "PodsUnknown", `It is applied, but its pods cannot be seen: ${found.error}`);
+  if ("deleted" in found) {
+    const message = `${joinProblems(found.deleted)}. The next apply makes it anew once it is gone.`;
+    return addonCondition("Ready", "ObjectDeleted", truncate(printable(message), 2000));
+  }
+  const { pods, faults } = found;
+  if (faults.length === 0)
+    return addonCondition(
+      "Ready",
+      "Ready",
+      pods > 0 ? "It is applied, and its pods are ready." : "It is applied, and has no pods.",
+    );
+  return addonCondition(
+    "Ready",
+    "PodsNotReady",
+    truncate(printable(`It is applied, but ${joinProblems(faults)}.`), 2000),
+  );
+}
+
+function readyAndApplied(snapshot: AddonSnapshot, found: AddonWait | AddonReadiness): AddonCondition[] {
+  const { addon, record } = snapshot;
+  const applied = addonCondition("Applied", "Applied", "The current spec and images have been applied.");
+  if (!("reason" in found)) return [readiness(found), applied];
+  const { reason, message } = found;
+  // Neither a pause nor a repair takes back what has been applied.
+  const current =
+    record.last?.made && record.last.hash === currentInputHash(snapshot) && record.open?.action !== "remove";
+  if (current && (reason === "Paused" || reason === "JobRunning" || reason === "WaitingForJobSlot")) {
+    const before = addon.status?.conditions?.find(({ type }) => type === "Ready") as AddonCondition | undefined;
+    return [before ?? addonCondition("Ready", reason, message), applied];
+  }
+  return [addonCondition("Ready", reason, message), addonCondition("Applied", reason, message)];
+}
+
+function disableStatus({ addon, disableState: { state, reason }, now }: AddonSnapshot): AddonStatus["disableStatus"] {
+  const before = addon.status?.disableStatus;
+  const lastUpdateTime = before?.state === state && before.reason === reason ? before.lastUpdateTime : timestamp(now);
+  return {
+    state,
+    reason,
+    disabled: state === "Error" ? (before?.disabled ?? false) : state === "Disabled",
+    lastUpdateTime,
+  };
+}
+
+export function addonStatusOf(snapshot: AddonSnapshot, found: AddonWait | AddonReadiness): AddonStatus {
+  const { addon, record, now } = snapshot;
+  const { last } = record;
+  const error = "reason" in found && AS_ERROR.includes(found.reason) ? found.message : last?.error;
+  const paused = isAddonPaused(snapshot)
+    ? addonCondition("Paused", "Paused", "The add-on or its Cluster is paused.")
+    : addonCondition("Paused", "NotPaused", "Not paused.");
+  return {
+    observedGeneration: addon.metadata.generation,
+    conditions: withTransitionTimes([...readyAndApplied(snapshot, found), paused], addon, now),
+    ...(last?.action === "apply" && {
+      appliedInputHash: last.hash,
+      lastApplyStartTime: microTime(last.startedAt),
+      lastApplyTime: microTime(last.endedAt),
+    }),
+    error,
+    resultYAML: error === undefined ? last?.made?.yaml : undefined,
+    disableStatus: disableStatus(snapshot),
+  };
+}

@@ -1,0 +1,130 @@
+import type { ApplySpec } from "../api/addons.ts";
+import { type Pod, pods } from "../kube/builtin.ts";
+import { ignoring } from "../kube/errors.ts";
+import type { ObjectMeta } from "../kube/resource.ts";
+import { describeObject, groupKind, type ObjectRef, objectRef } from "./model/objects.ts";
+import { isCurrentPod, matchesExtraSelectors, whyNotReady } from "./model/pods.ts";
+import type { TargetClient } from "./target-client.ts";
+
+const MAX_GENERATIONS = 10;
+const ALWAYS_RUNNING = [
+  "/Pod",
+  "/ReplicationController",
+  "apps/DaemonSet",
+  "apps/Deployment",
+  "apps/ReplicaSet",
+  "apps/StatefulSet",
+];
+
+interface Workload {
+  metadata: ObjectMeta;
+  spec?: { replicas?: number };
+  status?: {
+    observedGeneration?: number;
+    desiredNumberScheduled?: number;
+    conditions?: { type: string; status: string }[];
+  };
+}
+
+/** Finds the pods of what one apply has made. */
+export class PodDiscovery {
+  /** For each owner that has been looked up, the applied object that it descends from, if any. */
+  private readonly origins = new Map<string, Promise<ObjectRef | undefined>>();
+  private readonly roots: ObjectRef[];
+
+  constructor(
+    private readonly connection: TargetClient,
+    private readonly spec: ApplySpec,
+    private readonly applied: ObjectRef[],
+  ) {
+    this.roots = spec.discoveryStrategy === "selectors-only" ? [] : applied;
+  }
+
+  /** Where pods are looked for. */
+  get namespaces(): string[] {
+    const named = this.applied.flatMap((object) =>
+      groupKind(object) === "/Namespace" ? object.name : (object.namespace ?? []),
+    );
+    return named.length > 0 ? [...new Set(named)] : [this.connection.namespace];
+  }
+
+  async claims(pod: Pod): Promise<boolean> {
+    return matchesExtraSelectors(this.spec, pod) || (await this.originOf(pod.metadata)) !== undefined;
+  }
+
+  /** What keeps the add-on from being ready at this moment, and how many pods it has. */
+  async readiness(): Promise<{ pods: number; faults: string[] }> {
+    const found: Pod[] = [];
+    const served = new Set<ObjectRef | undefined>();
+    for (const namespace of this.namespaces) {
+      for (const pod of (await this.connection.kube.list(pods, { namespace }, trimToReadiness)).items.filter(
+        isCurrentPod,
+      )) {
+        if (await this.claims(pod)) found.push(pod);
+        served.add(await this.originOf(pod.metadata));
+      }
+    }
+    const faults = found.flatMap((pod) => {
+      const why = whyNotReady(pod);
+      return why ? `the pod ${pod.metadata.namespace}/${pod.metadata.name} is ${why}` : [];
+    });
+    for (const root of this.roots)
+      if (!served.has(root) && (await this.wantsPods(root))) faults.push(`${describeObject(root)} has no pod`);
+    if (
+      this.roots.length === 0 &&
+      found.length === 0 &&
+      this.spec.kubernetesDiscoveryTemplateSpec?.extraSelectors?.length
+    )
+      faults.push("no pod matches the extraSelectors");
+    return { pods: found.length, faults };
+  }
+
+  private async wantsPods(root: ObjectRef): Promise<boolean> {
+    const isJob = groupKind(root) === "batch/Job";
+    const resource = (isJob || ALWAYS_RUNNING.includes(groupKind(root))) && (await this.connection.resourceOf(root));
+    if (!resource) return false;
+    const live = (await this.connection.kube.get(resource, root)) as Workload | undefined;
+    const { observedGeneration, desiredNumberScheduled, conditions = [] } = live?.status ?? {};
+    if (isJob)
+      return (
+        live !== undefined &&
+        !conditions.some(({ type, status }) => ["Complete", "Suspended"].includes(type) && status === "True")
+      );
+    return (
+      live?.spec?.replicas !== 0 && !(desiredNumberScheduled === 0 && observedGeneration === live?.metadata.generation)
+    );
+  }
+
+  private async originOf(
+    { uid, namespace, ownerReferences = [] }: ObjectMeta,
+    generation = 0,
+  ): Promise<ObjectRef | undefined> {
+    const applied = (wanted?: string): ObjectRef | undefined => this.roots.find((root) => root.uid === wanted);
+    const direct = [uid, ...ownerReferences.map((owner) => owner.uid)].map(applied).find(Boolean);
+    if (direct || this.roots.length === 0 || generation === MAX_GENERATIONS) return direct;
+    for (const owner of ownerReferences) {
+      // By generation too, or a cycle of owners would wait for itself.
+      const key = `${owner.uid} ${generation}`;
+      if (!this.origins.has(key)) this.origins.set(key, this.lookUp({ ...owner, namespace }, generation + 1));
+      const origin = await this.origins.get(key)?.catch((error) => {
+        this.origins.delete(key);
+        throw error;
+      });
+      if (origin) return origin;
+    }
+    return undefined;
+  }
+
+  private async lookUp(reference: object, generation: number): Promise<ObjectRef | undefined> {
+    const { data: owner } = objectRef.safeParse(reference);
+    const live = owner && (await this.connection.find(owner).catch(ignoring(403)));
+    return live && live.metadata.uid === owner?.uid ? this.originOf(live.metadata, generation) : undefined;
+  }
+}
+
+function trimToReadiness({
+  metadata: { name, namespace, uid, labels, ownerReferences, deletionTimestamp },
+  status,
+}: Pod): Pod {
+  return { metadata: { name, namespace, uid, labels, ownerReferences, deletionTimestamp }, status };
+}

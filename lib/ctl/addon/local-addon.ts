@@ -1,0 +1,123 @@
+import { type AddonOutcome, failedOutcome } from "../../addons/engine.ts";
+import { readDisableState } from "../../addons/model/disable.ts";
+import { describeObject, type ObjectRef } from "../../addons/model/objects.ts";
+import { addonInputHash } from "../../addons/model/prepare.ts";
+import type { AddonStatus, ApplySpec } from "../../api/addons.ts";
+import { applySpec } from "../../api/schemas/addon.ts";
+import { timestamp } from "../../encoding/text.ts";
+import type { ApiTarget } from "../../kube/kubeconfig.ts";
+import { microTime } from "../../kube/resource.ts";
+import { counted } from "../../term/layout.ts";
+import { applyLocalAddon, type LocalAddonContext, removeLocalAddon } from "./apply.ts";
+import type { AddonFile } from "./file.ts";
+import { resolveFileImages } from "./images.ts";
+import { FileInventoryStore } from "./inventory.ts";
+import type { AddonLogger } from "./logger.ts";
+
+/** The cluster of a run. */
+export interface LocalSession {
+  target: ApiTarget;
+  /** The directory of its inventories. */
+  inventoryDirectory: string;
+  signal: AbortSignal;
+}
+
+/** One add-on of a file. Each method leaves its result in `status`, and none throws. */
+export class LocalAddon {
+  status: AddonStatus = {};
+  /** What the last apply that succeeded has made. Undefined before that, and after a removal. */
+  applied?: { spec: ApplySpec; objects: ObjectRef[] };
+
+  constructor(
+    readonly name: string,
+    private readonly session: LocalSession,
+    readonly logger: AddonLogger,
+  ) {}
+
+  /** Applies or removes, as the file says. The same inputs are applied again only when triggered, or after a failure. */
+  async sync(file: AddonFile, triggered: boolean): Promise<void> {
+    const before = this.status.disableStatus;
+    const { state, reason } = readDisableState(this.specIn(file), (name) => {
+      const found = file.ConfigMap.get(name);
+      return found && (found.data ?? {});
+    });
+    const disabled = state === "Error" ? (before?.disabled ?? false) : state === "Disabled";
+    if (before?.reason !== reason)
+      this.status.disableStatus = { state, disabled, reason, lastUpdateTime: timestamp(Date.now()) };
+    if (state === "Error") return;
+    if (state === "Enabled") return this.apply(file, triggered);
+    if (!before?.disabled) this.logger.info(`Disabled. ${reason}`);
+    await this.remove(file, { evenUnknown: false });
+  }
+
+  /** `evenUnknown` runs deleteCmd though this machine has no record of an apply. */
+  async remove(file: AddonFile, { evenUnknown }: { evenUnknown: boolean }): Promise<void> {
+    const { name, logger } = this;
+    const spec = this.specIn(file);
+    this.status = { disableStatus: this.status.disableStatus };
+    this.applied = undefined;
+    await this.attempt(file, async (context) => {
+      if (!context.store.exists && !(evenUnknown && spec.deleteCmd)) {
+        if (evenUnknown) logger.info("Nothing to remove: this machine has no record of applying it to this cluster.");
+        return undefined;
+      }
+      // An image that is gone must not stand in the way of a removal.
+      const images = spec.deleteCmd ? await resolveFileImages(file, spec, context.signal).catch(() => []) : [];
+      return removeLocalAddon(context, { name, spec, images });
+    });
+  }
+
+  /** Why the add-on is not as the file wants it. */
+  get problem(): string | undefined {
+    const { disableStatus, error } = this.status;
+    return disableStatus?.state === "Error" ? `${disableStatus.reason} Nothing was changed.` : error;
+  }
+
+  private async apply(file: AddonFile, triggered: boolean): Promise<void> {
+    const { disableStatus, appliedInputHash, error } = this.status;
+    const spec = this.specIn(file);
+    await this.attempt(file, async (context) => {
+      const inputs = { name: this.name, spec, images: await resolveFileImages(file, spec, context.signal) };
+      const hash = addonInputHash(inputs);
+      if (hash === appliedInputHash && !error && !triggered) return undefined;
+      const lastApplyStartTime = microTime(Date.now());
+      const outcome = await applyLocalAddon(context, inputs).catch(failedOutcome);
+      const made = "error" in outcome ? undefined : outcome.made;
+      const times = { lastApplyStartTime, lastApplyTime: microTime(Date.now()) };
+      this.status = { appliedInputHash: hash, ...times, resultYAML: made?.yaml, disableStatus };
+      if (made) this.applied = { spec, objects: made.objects };
+      return outcome;
+    });
+  }
+
+  /** `work` returns nothing if it has found nothing to do. */
+  private async attempt(
+    file: AddonFile,
+    work: (context: LocalAddonContext) => Promise<AddonOutcome | undefined>,
+  ): Promise<void> {
+    const { name, session, logger } = this;
+    // Read each time, since another run may have changed it.
+    const start = async (): Promise<AddonOutcome | undefined> =>
+      work({
+        ...session,
+        store: new FileInventoryStore(session.inventoryDirectory, name),
+        directory: file.directory,
+        logger,
+      });
+    const outcome = await start().catch(failedOutcome);
+    if (!outcome) return;
+    if ("error" in outcome) {
+      this.status = { ...this.status, error: outcome.error, resultYAML: undefined };
+      return;
+    }
+    for (const object of outcome.deleted) logger.info(`Deleted ${describeObject(object)}.`);
+    for (const object of outcome.left)
+      logger.info(`Left ${describeObject(object)} in place, since it is not the add-on's alone.`);
+    logger.info(outcome.made ? `Applied ${counted(outcome.made.objects.length, "object")}.` : "Removed.");
+  }
+
+  /** Without what only the manager uses, so that a change to that applies nothing. */
+  private specIn(file: AddonFile): ApplySpec {
+    return applySpec.parse(file.KubernetesApply.get(this.name)?.spec);
+  }
+}

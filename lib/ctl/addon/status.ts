@@ -1,0 +1,50 @@
+import { type Addon, addons } from "../../api/addons.ts";
+import type { AddonReason } from "../../catalog/addons.ts";
+import { conditionOf } from "../../workspace/status/conditions.ts";
+import { type Cause, isObserved, type WaitsFor } from "../cause.ts";
+import type { StatusRow } from "../tree.ts";
+
+/** Undefined for the reasons that are no wait. Any other needs a person. */
+const ADDON_WAITS_FOR: Partial<Record<AddonReason<"Ready">, WaitsFor | undefined>> = {
+  Ready: undefined,
+  Disabled: undefined,
+  WaitingForCluster: "cluster",
+  WaitingForImages: "controller",
+  PodsNotReady: "controller",
+  ObjectDeleted: "time",
+  ClusterDeleting: "controller",
+  JobRunning: "time",
+};
+
+function addonCause(addon: Addon): Cause | undefined {
+  if (!isObserved(addon))
+    return {
+      reason: "NotObserved",
+      message: "The manager has not dealt with the current spec yet.",
+      waitsFor: "manager",
+    };
+  const paused = conditionOf(addon.status, "Paused");
+  const found = paused?.status === "True" ? paused : conditionOf(addon.status, "Ready");
+  const waitsFor =
+    found &&
+    (Object.hasOwn(ADDON_WAITS_FOR, found.reason)
+      ? ADDON_WAITS_FOR[found.reason as keyof typeof ADDON_WAITS_FOR]
+      : "person");
+  return found && waitsFor && { reason: found.reason, condition: found.type, message: found.message, waitsFor };
+}
+
+export function addonRow(addon: Addon): StatusRow {
+  const { metadata, status } = addon;
+  return {
+    object: `kapp/${metadata.name}`,
+    kind: addons.kind,
+    name: metadata.name,
+    createdAt: metadata.creationTimestamp,
+    ready: conditionOf(status, "Ready")?.status ?? "Unknown",
+    deleting: metadata.deletionTimestamp !== undefined,
+    held: false,
+    external: false,
+    disabled: status?.disableStatus?.disabled ?? false,
+    waiting: addonCause(addon),
+  };
+}

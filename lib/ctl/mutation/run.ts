@@ -1,0 +1,79 @@
+import { messageOf } from "../../kube/errors.ts";
+import { warningLines } from "../../term/layout.ts";
+import { confirm, type OutputStream } from "../../term/terminal.ts";
+import type { Ctl } from "../context.ts";
+import { withNextStep } from "../errors.ts";
+import { draw, isMachineReadable, show } from "../print.ts";
+import { mutationView } from "../views/mutation.ts";
+import { recordAudit } from "./audit.ts";
+import { GoalWatcher } from "./goal-watcher.ts";
+import type { Mutation, MutationPreview } from "./mutation.ts";
+import { GuardedWriter } from "./writer.ts";
+
+export interface MutationOptions {
+  dryRun: boolean;
+  yes: boolean;
+  /** Milliseconds to follow the effect for. */
+  wait?: number;
+  /** For the audit Event. */
+  command: string[];
+}
+
+interface Outcome extends MutationPreview {
+  dryRun: boolean;
+  written: string[];
+  error?: string;
+}
+
+async function applyAndAudit(
+  ctl: Ctl,
+  mutation: Mutation,
+  { command }: MutationOptions,
+  outcome: Outcome,
+): Promise<void> {
+  const writer = new GuardedWriter(ctl.kube);
+  const failure = await mutation.apply(writer).then(
+    () => undefined,
+    (error) => messageOf(withNextStep(error, ctl.kube.server)),
+  );
+  outcome.written = writer.written.map(({ name }) => name);
+  const warnings = await recordAudit(ctl.kube, writer.written, { reason: mutation.reason, command, failure });
+  outcome.warnings = [...outcome.warnings, ...warnings];
+  draw(ctl, ctl.terminal.err, warnings, (all, style) => warningLines(style, all));
+  if (failure) throw new Error(outcome.written.length > 0 ? `only partly done: ${failure}` : failure);
+}
+
+async function confirmAndApply(
+  ctl: Ctl,
+  mutation: Mutation,
+  options: MutationOptions,
+  outcome: Outcome,
+  human: OutputStream,
+): Promise<void> {
+  const needed = mutation.changes.length > 0;
+  if (options.dryRun) return human.write(needed ? "\nThis was a dry run; nothing was changed.\n" : "");
+  if (needed && !options.yes) await confirm(ctl.terminal);
+  using watcher = options.wait === undefined ? undefined : await GoalWatcher.begin(ctl, mutation.goals, human);
+  await applyAndAudit(ctl, mutation, options, outcome);
+  if (needed) human.write(`${options.yes ? "\n" : ""}${watcher ? "Written. Waiting for the effect." : "Done."}\n`);
+  await watcher?.finish(options.wait ?? 0);
+}
+
+/** Prints the plan, gets consent, applies, audits and follows. A dry run is the same path, cut short. */
+export async function runMutation(ctl: Ctl, mutation: Mutation, options: MutationOptions): Promise<void> {
+  const { summary, details, changes, warnings } = mutation;
+  const outcome: Outcome = { summary, details, changes, warnings, dryRun: options.dryRun, written: [] };
+  const { out, err } = ctl.terminal;
+  // Nobody must be asked about a plan that has gone into a file.
+  const unseen = !options.yes && !options.dryRun && ctl.terminal.ask && out.rows === undefined;
+  const human = isMachineReadable(ctl) || unseen ? err : out;
+  draw(ctl, human, outcome, mutationView);
+  try {
+    await confirmAndApply(ctl, mutation, options, outcome, human);
+  } catch (error) {
+    outcome.error = messageOf(error);
+    throw error;
+  } finally {
+    if (isMachineReadable(ctl)) show(ctl, outcome, mutationView);
+  }
+}
