@@ -1,6 +1,7 @@
 import { ADDON } from "../../api/addons.ts";
 import { ANNOTATION } from "../../api/keys.ts";
 import { isObject, jsonEqual } from "../../encoding/json.ts";
+import type { ManagedFieldsEntry } from "../../kube/managed-fields.ts";
 import { valueAt } from "../../kube/managed-fields.ts";
 import type { ObjectMeta } from "../../kube/resource.ts";
 
@@ -20,7 +21,7 @@ function union(left: Fields, right: Fields): Fields {
 }
 
 /** What a manager applied as a Secret's `stringData` is stored in `data`. */
-function fieldsOf({ fieldsV1 }: ManagedEntry): Fields {
+function fieldsOf({ fieldsV1 }: ManagedFieldsEntry): Fields {
   const { "f:stringData": strings, ...fields } = (fieldsV1 ?? {}) as Fields;
   return strings ? union(fields, { "f:data": strings }) : fields;
 }
@@ -38,12 +39,12 @@ function without(fields: Fields, taken: Fields, step = ""): Fields {
   return rest.length > 0 ? Object.fromEntries([...frame, ...rest]) : {};
 }
 
-export function isAddonManager({ manager, subresource }: ManagedEntry): boolean {
+export function isAddonManager({ manager, subresource }: ManagedFieldsEntry): boolean {
   return manager === ADDON.fieldManager && !subresource;
 }
 
 /** Whether `kubectl apply` wrote these fields, on either side, or would take them for its own. */
-export function isKubectlApply(entry: ManagedEntry): boolean {
+export function isKubectlApply(entry: ManagedFieldsEntry): boolean {
   const { manager = "", operation, subresource } = entry;
   if (subresource) return false;
   if (manager === "kubectl-client-side-apply" || (manager === "kubectl" && operation === "Apply")) return true;
@@ -52,7 +53,7 @@ export function isKubectlApply(entry: ManagedEntry): boolean {
 }
 
 /** The managers that own a part of the object. A status, a scale and finalizers are no part of what was declared. */
-export function owningManagers({ managedFields = [] }: ObjectMeta): ManagedEntry[] {
+export function owningManagers({ managedFields = [] }: ObjectMeta): ManagedFieldsEntry[] {
   return managedFields.filter((entry) => {
     const fields = without(fieldsOf(entry), isKubectlApply(entry) ? INCIDENTAL : {});
     const { "f:status": _status, "f:metadata": metadata = {}, ...body } = fields;
@@ -65,7 +66,10 @@ export function owningManagers({ managedFields = [] }: ObjectMeta): ManagedEntry
  * The managers after the add-on has taken over from `kubectl apply`, or undefined if nothing changes. With `all` it
  * takes every field, so that the next apply removes those that the YAML lacks. Otherwise it takes those that both own.
  */
-export function managersAfterTakeover({ managedFields = [] }: ObjectMeta, all: boolean): ManagedEntry[] | undefined {
+export function managersAfterTakeover(
+  { managedFields = [] }: ObjectMeta,
+  all: boolean,
+): ManagedFieldsEntry[] | undefined {
   const applied = managedFields.find((entry) => isAddonManager(entry) && entry.operation === "Apply");
   const absorbed = managedFields.filter((entry) => isAddonManager(entry) || (all && isKubectlApply(entry)));
   const fieldsV1 = absorbed.map(fieldsOf).reduce(union, {});
@@ -73,7 +77,7 @@ export function managersAfterTakeover({ managedFields = [] }: ObjectMeta, all: b
   if (!model) return undefined;
   // kubectl's time would pass for evidence that the add-on was there first.
   const time = applied?.time;
-  const next = managedFields.flatMap((entry): ManagedEntry[] => {
+  const next = managedFields.flatMap((entry): ManagedFieldsEntry[] => {
     if (entry === model) return [{ ...entry, manager: ADDON.fieldManager, operation: "Apply", time, fieldsV1 }];
     if (absorbed.includes(entry)) return [];
     if (!isKubectlApply(entry)) return [entry];
@@ -90,7 +94,7 @@ export function ownsWhole(live: ObjectMeta): boolean {
   // Release 0.1.0 wrote no annotation. A manager's time is that of its last change, so it may still show who came first.
   const ours = live.managedFields?.find(isAddonManager);
   const created = live.creationTimestamp ?? "";
-  const cameLater = ({ time = "" }: ManagedEntry): boolean => ours?.time === created && time > created;
+  const cameLater = ({ time = "" }: ManagedFieldsEntry): boolean => ours?.time === created && time > created;
   return ours !== undefined && owningManagers(live).every((entry) => isAddonManager(entry) || cameLater(entry));
 }
 
