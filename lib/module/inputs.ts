@@ -1,6 +1,6 @@
 import { RESERVED_INPUTS } from "../api/contract.ts";
-import type { InputSources } from "../kinds/adapter.ts";
-import { adapterOfRole } from "../kinds/index.ts";
+import type { InputSources, KindAdapter } from "../kinds/adapter.ts";
+import { ADAPTERS, adapterOfRole } from "../kinds/index.ts";
 import { contractInputs } from "../kinds/inputs.ts";
 import { renderInputs, VALUES_FILE } from "../workspace/inputs/render.ts";
 import { sensitiveValues } from "../workspace/inputs/secrets.ts";
@@ -44,4 +44,11 @@ export function inputsOf(role: string): ContractInput[] {
     const [type, description] = adapter.inputs[name] ?? RESERVED_INPUTS[name] ?? ["any", ""];
     return { name, type, description, sensitive: sensitive.includes(name), samples: values.map((set) => set[name]) };
   });
+}
+
+/** The roles of the kinds that match, for a message: "machine or machinepool". */
+export function rolesWhere(matches: (adapter: KindAdapter) => boolean): string {
+  return ADAPTERS.filter(matches)
+    .map(({ role }) => role)
+    .join(" or ");
 }

@@ -1,4 +1,3 @@
-import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { canonicalJson } from "../encoding/json.ts";
 import type { Plan } from "../workspace/plan/changes.ts";
@@ -32,7 +31,7 @@ export async function applyGuarded(context: OperationContext, guard: Guard): Pro
 export async function applyDriven(context: OperationContext, driven: NonNullable<RunRequest["driven"]>): Promise<void> {
   const baselines: Plan[] = [];
   for (const values of context.baselines) {
-    writeFileSync(join(context.runtime.cwd, BASELINE_FILE), canonicalJson(values));
+    context.host.write(join(context.runtime.cwd, BASELINE_FILE), canonicalJson(values));
     baselines.push(await makePlan(context, `-var-file=${BASELINE_FILE}`));
   }
   const whole = await makePlan(context);

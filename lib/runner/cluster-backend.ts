@@ -5,11 +5,11 @@ import { storePlanText } from "../state/plan-text.ts";
 import { readState, stateFileOf } from "../state/read.ts";
 import { repairState, writeState } from "../state/write.ts";
 import type { RunProgress } from "../workspace/run/result.ts";
-import type { FetchedState, StateBackend, StateVersion } from "./backend.ts";
+import type { StateBackend, StateVersion } from "./backend.ts";
 import { RunFailure } from "./failure.ts";
 import { fetchState, type LockContext, retryUntilLockTimeout, takeLock } from "./locking.ts";
 
-/** The object's Lease and Secrets. */
+/** Keeps the lock in the object's Lease, and the state in its Secrets. */
 export class ClusterBackend implements StateBackend {
   /** The states that this run has read or tried to write. Any other is someone else's work. */
   private readonly ours = new Set<string>();
@@ -20,13 +20,13 @@ export class ClusterBackend implements StateBackend {
     return takeLock(this.lockContext, runtimeVersion);
   }
 
-  async fetch(): Promise<FetchedState> {
+  async fetch(): Promise<StateVersion> {
     const state = await fetchState(this.lockContext);
     this.ours.add(state.checksum);
     return { ...state, raw: await stateFileOf(state) };
   }
 
-  async save({ raw, inputsHash }: StateVersion): Promise<void> {
+  async save({ raw, inputsHash }: Pick<StateVersion, "raw" | "inputsHash">): Promise<void> {
     const { kube, owner, lockId } = this.lockContext;
     const [packed, found] = await Promise.all([packState(raw), readState(kube, owner)]);
     const { content } = found;
@@ -40,14 +40,14 @@ export class ClusterBackend implements StateBackend {
       );
     const checksum = sha256(packed);
     this.ours.add(checksum);
-    const arrived = content.is === "read" && content.checksum === checksum && content.inputsHash === inputsHash;
-    await (arrived ? repairState(kube, owner, found) : writeState(kube, owner, found, { packed, inputsHash }));
+    const alreadyStored = content.is === "read" && content.checksum === checksum && content.inputsHash === inputsHash;
+    await (alreadyStored ? repairState(kube, owner, found) : writeState(kube, owner, found, { packed, inputsHash }));
   }
 
-  saveProgress(progress: RunProgress, insist: boolean): Promise<void> {
+  saveProgress(progress: RunProgress, retry: boolean): Promise<void> {
     const { kube, owner, lockId } = this.lockContext;
-    const note = (): Promise<void> => writeProgress(kube, owner, lockId, progress);
-    return insist ? retryUntilLockTimeout(this.lockContext, note) : note();
+    const write = (): Promise<void> => writeProgress(kube, owner, lockId, progress);
+    return retry ? retryUntilLockTimeout(this.lockContext, write) : write();
   }
 
   savePlanText(hash: string, text: string): Promise<void> {

@@ -1,39 +1,66 @@
 import type { Step } from "../api/contract.ts";
 import type { StateBackend } from "./backend.ts";
 import { summarizeErrors } from "./diagnostics.ts";
-import { RunFailure } from "./failure.ts";
+import { interruption, RunFailure } from "./failure.ts";
+import type { RunnerHost } from "./host.ts";
+import type { JobConfig } from "./job-config.ts";
 import type { ProgressReporter } from "./progress.ts";
-import { type RuntimeExit, type RuntimeOptions, runRuntime } from "./runtime.ts";
+import type { OutputOptions, RuntimeExit, RuntimeOptions } from "./runtime.ts";
 import type { RunSession } from "./session.ts";
+import type { Shutdown } from "./shutdown.ts";
 import type { StateSync } from "./sync.ts";
 
-/** What the steps of an operation work with. */
-export interface RunContext {
+/** What a run is given before its first step. */
+export interface RunSetup {
   session: RunSession;
-  runtime: RuntimeOptions;
+  host: RunnerHost;
   backend: StateBackend;
+  shutdown: Shutdown;
+}
+
+/** What the steps work with once the working directory is written. */
+export interface RunContext extends RunSetup {
+  runtime: RuntimeOptions;
+  runtimeVersion: string;
+  /** The module's directory. */
+  module: string;
+  /** The local state file that the runtime works on. */
+  stateFile: string;
 }
 
 /** What the steps work with once the state has been fetched. */
 export interface OperationContext extends RunContext {
   sync: StateSync;
   progress: ProgressReporter;
-  /** See BASELINES_FILE. */
-  baselines: Record<string, unknown>[];
+  baselines: JobConfig["baselines"];
 }
 
 export const NON_INTERACTIVE = ["-no-color", "-input=false"];
 
-/** Turns a bad exit into the cause that stops the run. */
+/** Runs one command of the runtime, unless the run has been interrupted. */
+export async function runRuntime(
+  { host, runtime }: Pick<RunContext, "host" | "runtime">,
+  args: string[],
+  output?: OutputOptions,
+): Promise<RuntimeExit> {
+  if (runtime.interrupt.aborted) throw interruption();
+  return host.spawn({ ...runtime, ...output }, args);
+}
+
+/** Throws unless the exit code is 0 or the `allowed` one. */
 export function checkExit({ session, runtime }: RunContext, exit: RuntimeExit, allowed = 0): RuntimeExit {
   if (exit.code === 0 || (exit.code === allowed && !exit.killed)) return exit;
-  if (runtime.interrupt.aborted) throw new RunFailure("interrupted", "The run was told to stop.", exit.code);
+  if (runtime.interrupt.aborted) throw interruption(exit.code);
   // Masked before it is cut up, so that no secret is split into pieces that the mask does not know.
   const summary = summarizeErrors(session.mask(exit.stderr));
   const how = exit.killed
     ? `was killed (exit code ${exit.code}), perhaps for lack of memory`
     : `exited with ${exit.code}`;
   throw new RunFailure("step", summary || `The runtime ${how}; see the pod's log.`, exit.code);
+}
+
+export async function runChecked(context: RunContext, args: string[], output?: OutputOptions): Promise<RuntimeExit> {
+  return checkExit(context, await runRuntime(context, args, output));
 }
 
 /** A step that is one command of the runtime. */
@@ -43,5 +70,5 @@ export function runCommandStep(
   args: string[],
   allowed?: number,
 ): Promise<RuntimeExit> {
-  return context.session.step(step, async () => checkExit(context, await runRuntime(context.runtime, args), allowed));
+  return context.session.step(step, async () => checkExit(context, await runRuntime(context, args), allowed));
 }

@@ -1,39 +1,30 @@
 import { unlockState } from "../state/lock.ts";
-import type { RootFiles } from "../workspace/inputs/render.ts";
 import type { RunnerPaths } from "../workspace/resources/pod-paths.ts";
 import { ClusterBackend } from "./cluster-backend.ts";
+import type { RunSetup } from "./context.ts";
+import type { JobConfig } from "./job-config.ts";
 import { type LockContext, retryUntilLockTimeout } from "./locking.ts";
-import { prepareRun, runInit, runOperation } from "./operate.ts";
+import { prepareRun, runOperation } from "./operate.ts";
 import { restoreFromBackup } from "./restore.ts";
-import type { RunSession } from "./session.ts";
-import type { Shutdown } from "./shutdown.ts";
-import { readBaselines } from "./working-directory.ts";
 
-/** The steps of a Job. */
+/** Runs the steps of a Job. A failure ends up in the session's result. */
 export async function executeJob(
-  session: RunSession,
+  setup: Omit<RunSetup, "backend">,
   lockContext: LockContext,
   paths: RunnerPaths,
-  files: RootFiles | undefined,
-  shutdown: Shutdown,
+  { request: { op, forceUnlock }, files, baselines }: JobConfig,
 ): Promise<void> {
-  const { request, result } = session;
+  const { session } = setup;
   const { kube, owner } = lockContext;
-  const prepared = await prepareRun(session, paths, files, shutdown);
-
-  const stale = request.forceUnlock;
-  if (stale)
-    result.forceUnlocked = await session.step("force-unlock", () =>
-      retryUntilLockTimeout(lockContext, () => unlockState(kube, owner, stale)),
-    );
-
-  const context = { session, runtime: prepared.runtime, backend: new ClusterBackend(lockContext) };
-  const { op, restore: wanted } = request;
-  if (op !== "restore") return runOperation(context, op, prepared, shutdown, readBaselines(paths.config));
-  await session.step("init", async () => {
-    await context.backend.lock(prepared.version);
-    await runInit(context);
-  });
-  if (!wanted) throw new Error("The request names no backup to restore.");
-  await restoreFromBackup(context, lockContext, wanted, paths, prepared.file);
+  try {
+    const context = await prepareRun({ ...setup, backend: new ClusterBackend(lockContext) }, paths, files);
+    if (forceUnlock)
+      session.result.forceUnlocked = await session.step("force-unlock", () =>
+        retryUntilLockTimeout(lockContext, () => unlockState(kube, owner, forceUnlock)),
+      );
+    if (op === "restore") await restoreFromBackup(context, lockContext, paths.backup);
+    else await runOperation(context, op, baselines);
+  } catch (error) {
+    session.fail(error);
+  }
 }

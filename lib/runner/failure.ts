@@ -10,3 +10,7 @@ export class RunFailure extends Error {
     super(summary);
   }
 }
+
+export function interruption(exitCode?: number): RunFailure {
+  return new RunFailure("interrupted", "The run was told to stop.", exitCode);
+}

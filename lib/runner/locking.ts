@@ -8,6 +8,7 @@ import type { WorkspaceRef } from "../workspace/resources/names.ts";
 import type { RunRequest } from "../workspace/run/request.ts";
 import { RunFailure } from "./failure.ts";
 
+/** What a Job needs to take its lock, and to work under it. */
 export interface LockContext {
   kube: Kube;
   owner: WorkspaceRef;
@@ -21,19 +22,19 @@ export interface LockContext {
 /** Even with no lock timeout, the runner's new RoleBinding needs a moment to take effect. */
 const MIN_RETRY_SECONDS = 10;
 
-/** Tries until it works, the lock timeout is over, or the run is interrupted. A `Stop` is final. */
+/** Tries until it works, the lock timeout is over, or the run is interrupted. A `RunFailure` is final. */
 export async function retryUntilLockTimeout<T>(
   { request, interrupt, print }: LockContext,
   work: () => Promise<T>,
 ): Promise<T> {
   const until = Date.now() + Math.max(MIN_RETRY_SECONDS, request.lockTimeoutSeconds) * 1000;
-  for (let failures = 1, told = ""; ; failures++) {
+  for (let failures = 1, lastMessage = ""; ; failures++) {
     try {
       return await work();
     } catch (error) {
       if (error instanceof RunFailure || Date.now() >= until) throw error;
-      if (messageOf(error) !== told) print(`captf: retrying: ${messageOf(error)}`);
-      told = messageOf(error);
+      if (messageOf(error) !== lastMessage) print(`captf: retrying: ${messageOf(error)}`);
+      lastMessage = messageOf(error);
       await sleep(backoff(failures, 100, 3000), interrupt);
       if (interrupt.aborted) throw new RunFailure("interrupted", `Interrupted while waiting: ${messageOf(error)}`);
     }

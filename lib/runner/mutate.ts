@@ -1,9 +1,9 @@
 import { newEvent } from "../catalog/events.ts";
 import { changesOf, type Plan } from "../workspace/plan/changes.ts";
 import type { OperationContext } from "./context.ts";
-import { checkExit, NON_INTERACTIVE } from "./context.ts";
+import { checkExit, NON_INTERACTIVE, runRuntime } from "./context.ts";
 import { PLAN_FILE } from "./plan.ts";
-import { type RuntimeExit, runRuntime } from "./runtime.ts";
+import type { RuntimeExit } from "./runtime.ts";
 
 /** The runtime outlives a provider that is killed, but cannot know what that was in the middle of making. */
 const PROVIDER_DIED = /^Error: (Plugin did not respond|The .* plugin crashed!)/m;
@@ -36,12 +36,10 @@ async function mutate(
 
 /** Applies the saved plan, or with none given whatever the module asks for. */
 export async function applyChanges(context: OperationContext, plan?: Plan): Promise<void> {
-  const { runtime, progress } = context;
+  const { progress } = context;
   if (!plan || changesOf(plan).some(({ change }) => change.actions.includes("create"))) await progress.beginCreating();
-  const options = { ...runtime, watch: progress.onLine };
-  await mutate(context, "apply", () =>
-    runRuntime(options, ["apply", ...NON_INTERACTIVE, plan ? PLAN_FILE : "-auto-approve"]),
-  );
+  const args = ["apply", ...NON_INTERACTIVE, plan ? PLAN_FILE : "-auto-approve"];
+  await mutate(context, "apply", () => runRuntime(context, args, { onLine: progress.onLine }));
 }
 
 /** A destroy first reads all that the module looks up, and some of that may be gone. The state alone will do then. */
@@ -52,9 +50,9 @@ export function destroyResources(context: OperationContext): Promise<void> {
     const onLine = (line: string): void => {
       planned ||= DESTROYING.test(line);
     };
-    const exit = await runRuntime({ ...context.runtime, onLine }, args);
+    const exit = await runRuntime(context, args, { onLine });
     if (exit.code === 0 || exit.killed || planned || context.runtime.interrupt.aborted) return exit;
     context.session.print("captf: the destroy could not be planned, and is tried again with no refresh");
-    return runRuntime(context.runtime, [...args, "-refresh=false"]);
+    return runRuntime(context, [...args, "-refresh=false"]);
   });
 }

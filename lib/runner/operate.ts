@@ -1,56 +1,45 @@
-import { writeFileSync } from "node:fs";
 import { z } from "zod";
 import type { Operation } from "../api/contract.ts";
 import { newEvent } from "../catalog/events.ts";
 import { parseOrUndefined } from "../encoding/json.ts";
 import { printable, truncate } from "../encoding/text.ts";
-import { parseState } from "../state/codec.ts";
 import type { RootFiles } from "../workspace/inputs/render.ts";
 import { MAX_HEALTH_BYTES } from "../workspace/run/result.ts";
-import { checkExit, NON_INTERACTIVE, type OperationContext, type RunContext } from "./context.ts";
+import type { RunSetup } from "./context.ts";
+import { NON_INTERACTIVE, type OperationContext, type RunContext, runChecked, runRuntime } from "./context.ts";
 import { runtimeEnvironment } from "./environment.ts";
-import { RunFailure } from "./failure.ts";
+import { interruption, RunFailure } from "./failure.ts";
+import type { RunnerHost } from "./host.ts";
 import { OPERATION_STEPS } from "./operations.ts";
 import { ProgressReporter } from "./progress.ts";
 import { withModuleProviders } from "./provider-addresses.ts";
-import { type RuntimeOptions, runRuntime } from "./runtime.ts";
+import type { RuntimeOptions } from "./runtime.ts";
 import { shownHealthText } from "./sensitivity.ts";
-import type { RunSession } from "./session.ts";
-import type { Shutdown } from "./shutdown.ts";
 import { StateSync } from "./sync.ts";
 import { checkModule, checkRuntime, type WorkPaths, writeWorkingDirectory } from "./working-directory.ts";
 
-export interface PreparedRun {
-  runtime: RuntimeOptions;
-  /** The state file that the runtime works on. */
-  file: string;
-  module: string;
-  version: string;
-}
-
 const versionJson = z.object({ terraform_version: z.string().regex(/^[\w.+-]{1,64}$/) });
 
-async function runtimeVersion(runtime: RuntimeOptions): Promise<string> {
-  const { stdout } = await runRuntime(runtime, ["version", "-json"], true);
+async function readRuntimeVersion(host: RunnerHost, runtime: RuntimeOptions): Promise<string> {
+  const { stdout } = await runRuntime({ host, runtime }, ["version", "-json"], { capture: true });
   const version = versionJson.safeParse(parseOrUndefined(stdout)).data?.terraform_version;
   if (version) return version;
-  if (runtime.interrupt.aborted) throw new RunFailure("interrupted", "The run was told to stop.");
+  if (runtime.interrupt.aborted) throw interruption();
   throw new RunFailure("image-layout", "/captf/runtime does not answer as tofu or terraform does.");
 }
 
 function reportHealth({ session, sync }: OperationContext): void {
-  const state = parseState(sync.storedState);
-  const text = state.is === "read" && shownHealthText(state.outputs, session.mask);
-  if (text) session.result.health = { serial: state.serial, text: truncate(printable(text), MAX_HEALTH_BYTES) };
+  const { serial, outputs } = sync.stored;
+  const text = shownHealthText(outputs, session.mask);
+  if (text) session.result.health = { serial, text: truncate(printable(text), MAX_HEALTH_BYTES) };
 }
 
-/** Runs the operation's steps while the state follows, and stores the last state however they end. */
+/** Runs the steps, stores the state whenever it changes, and stores it once more however the steps end. */
 async function withSync(
   context: OperationContext,
   steps: (context: OperationContext) => Promise<unknown>,
-  shutdown: Shutdown,
 ): Promise<void> {
-  const { session, sync, progress } = context;
+  const { session, sync, progress, shutdown } = context;
   const { request, result } = session;
   const [stepsDone, allDone] = [new AbortController(), new AbortController()];
   const following = sync.follow(stepsDone.signal).catch((error) => {
@@ -80,23 +69,19 @@ async function withSync(
   }
   reportHealth(context);
   if (sync.lacksResources) result.unverified = true;
-  if (request.op === "destroy" && sync.resources > 0)
-    throw new RunFailure("step", `The destroy left ${sync.resources} resources in the state.`);
+  if (request.op === "destroy" && sync.stored.resources > 0)
+    throw new RunFailure("step", `The destroy left ${sync.stored.resources} resources in the state.`);
 }
 
-/** Checks the layout, writes the root, and asks the runtime for its version. */
-export async function prepareRun(
-  session: RunSession,
-  paths: WorkPaths,
-  files: RootFiles | undefined,
-  shutdown: Shutdown,
-): Promise<PreparedRun> {
+/** Checks the image's layout, writes the working directory, and asks the runtime for its version. */
+export async function prepareRun(setup: RunSetup, paths: WorkPaths, files: RootFiles | undefined): Promise<RunContext> {
+  const { session, host, shutdown } = setup;
   const { request, result, print } = session;
-  const { runtime, file, version } = await session.step("prepare", async () => {
-    if (files) checkModule(paths);
-    checkRuntime(paths);
-    const { root, stateFile, cliConfig } = writeWorkingDirectory(paths, files);
-    const { env, dropped } = runtimeEnvironment(process.env, paths.work, cliConfig);
+  const context = await session.step("prepare", async () => {
+    if (files) checkModule(host, paths);
+    checkRuntime(host, paths);
+    const { root, stateFile, cliConfig } = writeWorkingDirectory(host, paths, files);
+    const { env, dropped } = runtimeEnvironment(host.env, paths.work, cliConfig);
     if (dropped.length > 0) print(`captf: not passed to the runtime: ${dropped.join(", ")}`);
     const runtime = {
       path: paths.runtime,
@@ -106,35 +91,40 @@ export async function prepareRun(
       interrupt: shutdown.interrupt.signal,
       kill: shutdown.kill,
     };
-    return { runtime, file: stateFile, version: await runtimeVersion(runtime) };
+    return {
+      ...setup,
+      runtime,
+      stateFile,
+      module: paths.module,
+      runtimeVersion: await readRuntimeVersion(host, runtime),
+    };
   });
+  const version = context.runtimeVersion;
   result.runtimeVersion = version;
   session.emit(newEvent("RunStarted", `Running ${request.op} with ${request.image}, runtime version ${version}.`));
-  return { runtime, file, module: paths.module, version };
+  return context;
 }
 
 export async function runInit(context: RunContext): Promise<void> {
-  checkExit(context, await runRuntime(context.runtime, ["init", ...NON_INTERACTIVE]));
+  await runChecked(context, ["init", ...NON_INTERACTIVE]);
 }
 
 /** Takes the lock, fetches the state, and runs an operation of the module on it. */
 export async function runOperation(
   context: RunContext,
   op: Exclude<Operation, "restore">,
-  { file, module, version }: PreparedRun,
-  shutdown: Shutdown,
   baselines: OperationContext["baselines"] = [],
 ): Promise<void> {
-  const { session, backend } = context;
+  const { session, host, backend } = context;
   const state = await session.step("init", async () => {
-    await backend.lock(version);
+    await backend.lock(context.runtimeVersion);
     const stored = await backend.fetch();
-    const fetched = { ...stored, raw: await withModuleProviders(stored.raw, module) };
-    writeFileSync(file, fetched.raw);
+    const fetched = { ...stored, raw: await withModuleProviders(stored.raw, context.module) };
+    host.write(context.stateFile, fetched.raw);
     await runInit(context);
     return fetched;
   });
-  const sync = new StateSync({ backend, file, print: session.print, deadline: shutdown.deadline }, state);
+  const sync = new StateSync(context, state);
   const progress = new ProgressReporter(session, backend, sync);
-  await withSync({ ...context, sync, progress, baselines }, OPERATION_STEPS[op], shutdown);
+  await withSync({ ...context, sync, progress, baselines }, OPERATION_STEPS[op]);
 }

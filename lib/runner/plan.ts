@@ -4,9 +4,8 @@ import { sleep } from "../kube/backoff.ts";
 import { type Plan, planJson, summarizePlan } from "../workspace/plan/changes.ts";
 import { describeCounts } from "../workspace/plan/counts.ts";
 import type { PlanSummary } from "../workspace/run/result.ts";
-import { checkExit, NON_INTERACTIVE, type RunContext, runCommandStep } from "./context.ts";
+import { NON_INTERACTIVE, type RunContext, runChecked, runCommandStep } from "./context.ts";
 import { RunFailure } from "./failure.ts";
-import { runRuntime } from "./runtime.ts";
 
 export const PLAN_FILE = "captf.tfplan";
 /** What `plan -detailed-exitcode` exits with when there are changes. */
@@ -17,7 +16,7 @@ export const NO_CHANGES: Plan = { format_version: "1.0" };
 const BETWEEN_PLANS = 1000;
 
 async function show(context: RunContext, ...flags: string[]): Promise<string> {
-  return checkExit(context, await runRuntime(context.runtime, ["show", ...flags, PLAN_FILE], true)).stdout;
+  return (await runChecked(context, ["show", ...flags, PLAN_FILE], { capture: true })).stdout;
 }
 
 /** Saves a plan, in place of the last one, and reads it. */

@@ -10,7 +10,7 @@ import type { StateSync } from "./sync.ts";
 const POLL = 300;
 const CREATION = /^(.+?): (?:Creating\.\.\.|Creation complete after \S+(?: \[(.*)\])?)$/;
 
-/** Follows what an apply creates, and tells the store what the state lacks, in case this process is killed. */
+/** Follows what an apply creates, and records what the stored state still lacks, in case this process is killed. */
 export class ProgressReporter {
   private creating = false;
   /** What has been begun and is not in the stored state, by address, with its `id=…` once that is known. */
@@ -39,9 +39,9 @@ export class ProgressReporter {
   /** What was made, or is under way, and is not in the stored state. */
   unrecorded(): string[] {
     if (this.begun.size > 0) {
-      const raw = this.sync.storedState;
+      const raw = this.sync.stored.raw;
       if (this.parsed?.raw !== raw) this.parsed = { raw, identities: identitiesIn(raw) };
-      this.atStart ??= identitiesIn(this.sync.firstState);
+      this.atStart ??= identitiesIn(this.sync.first.raw);
       const { identities } = this.parsed;
       for (const address of this.begun.keys())
         if (identities.has(address) && !jsonEqual(identities.get(address), this.atStart.get(address)))
@@ -54,12 +54,12 @@ export class ProgressReporter {
 
   /** Reports each change until told to stop. A report that fails is made again. */
   async follow(stop: AbortSignal): Promise<void> {
-    for (let told = this.progress(); !stop.aborted; await sleep(POLL, stop)) {
+    for (let reported = this.progress(); !stop.aborted; await sleep(POLL, stop)) {
       const now = this.progress();
-      if (jsonEqual([now.unrecorded, now.problem], [told.unrecorded, told.problem])) continue;
-      told = await this.backend.saveProgress(now, false).then(
+      if (jsonEqual([now.unrecorded, now.problem], [reported.unrecorded, reported.problem])) continue;
+      reported = await this.backend.saveProgress(now, false).then(
         () => now,
-        () => told,
+        () => reported,
       );
     }
   }

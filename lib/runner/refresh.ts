@@ -1,10 +1,8 @@
-import { readFileSync, writeFileSync } from "node:fs";
 import { isObject, jsonEqual, parseExact } from "../encoding/json.ts";
 import { changesOf, type Plan } from "../workspace/plan/changes.ts";
-import type { OperationContext } from "./context.ts";
-import { checkExit, NON_INTERACTIVE } from "./context.ts";
+import type { OperationContext, RunContext } from "./context.ts";
+import { checkExit, NON_INTERACTIVE, runChecked, runRuntime } from "./context.ts";
 import { HAS_CHANGES, makePlan, PLAN_FILE, SAVE_PLAN } from "./plan.ts";
-import { runRuntime } from "./runtime.ts";
 
 /** OpenTofu 1.11.0 to 1.11.5 say this of every refresh of a module that has an ephemeral resource. */
 const REFRESH_BROKEN = /^Error: Invalid refresh-only plan$/m;
@@ -21,8 +19,8 @@ function typeOf(value: unknown): unknown {
 }
 
 /** Puts the outputs of an ordinary plan into the state file, with null for what is not known. */
-function takeOutputs(file: string, { output_changes }: Plan): void {
-  const state = parseExact(readFileSync(file, "utf8")) as {
+function takeOutputs({ host, stateFile }: RunContext, { output_changes }: Plan): void {
+  const state = parseExact(host.read(stateFile).toString()) as {
     serial: number;
     outputs: Record<string, { value: unknown }>;
   };
@@ -31,7 +29,7 @@ function takeOutputs(file: string, { output_changes }: Plan): void {
     .filter(([name, { value }]) => !jsonEqual(value, state.outputs[name]?.value));
   if (changed.length === 0) return;
   const outputs = { ...state.outputs, ...Object.fromEntries(changed) };
-  writeFileSync(file, JSON.stringify({ ...state, serial: state.serial + 1, outputs }));
+  host.write(stateFile, JSON.stringify({ ...state, serial: state.serial + 1, outputs }));
 }
 
 /**
@@ -40,21 +38,20 @@ function takeOutputs(file: string, { output_changes }: Plan): void {
  * to it, and Terraform's `apply -refresh-only` fails when its plan has nothing to apply.
  */
 export async function refreshState(context: OperationContext): Promise<Plan | undefined> {
-  const { session, runtime, sync } = context;
-  const run = async (...args: string[]): Promise<unknown> => checkExit(context, await runRuntime(runtime, args));
+  const { session, sync } = context;
   sync.keepEveryResource();
   const refreshed = await session.step("apply-refresh-only", async () => {
-    const planned = await runRuntime(runtime, ["plan", ...NON_INTERACTIVE, "-refresh-only", ...SAVE_PLAN]);
+    const planned = await runRuntime(context, ["plan", ...NON_INTERACTIVE, "-refresh-only", ...SAVE_PLAN]);
     if (REFRESH_BROKEN.test(planned.stderr)) return false;
     if (checkExit(context, planned, HAS_CHANGES).code === HAS_CHANGES)
-      await run("apply", ...NON_INTERACTIVE, PLAN_FILE);
-    else if (IGNORES_OUTPUTS.test(session.result.runtimeVersion ?? "")) await run("refresh", ...NON_INTERACTIVE);
+      await runChecked(context, ["apply", ...NON_INTERACTIVE, PLAN_FILE]);
+    else if (IGNORES_OUTPUTS.test(context.runtimeVersion)) await runChecked(context, ["refresh", ...NON_INTERACTIVE]);
     return true;
   });
   if (refreshed) return undefined;
   session.print("captf: this runtime cannot refresh the module, so the outputs are taken from a plan");
   const plan = await makePlan(context);
-  takeOutputs(sync.file, plan);
+  takeOutputs(context, plan);
   if (changesOf(plan).length > 0) session.result.unverified = true;
   return plan;
 }

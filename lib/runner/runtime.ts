@@ -11,21 +11,26 @@ export interface RuntimeOptions {
   env: Record<string, string>;
   /** Takes one line for the log, and masks it. */
   print: (line: string) => void;
-  /** Sees each line of the standard output. */
-  onLine?: (line: string) => void;
   /** Asks the runtime to stop, once. */
   interrupt: AbortSignal;
-  /** Ends it. */
+  /** Kills it. */
   kill: AbortSignal;
   /** Keeps it out of a terminal's process group. Ctrl-C on top of `interrupt` would make it quit without saving. */
   detached?: boolean;
+}
+
+export interface OutputOptions {
+  /** Returns the standard output instead of logging it, since it may hold sensitive values. */
+  capture?: boolean;
+  /** Sees each line of the standard output. */
+  onLine?: (line: string) => void;
 }
 
 export interface RuntimeExit {
   code: number;
   /** It died by a signal, and so could not write its state. */
   killed: boolean;
-  /** The end of it. */
+  /** Only the last part, if it is long. */
   stderr: string;
   /** Only when captured. */
   stdout: string;
@@ -47,9 +52,8 @@ function spawn({ path, cwd, env, detached }: RuntimeOptions, args: string[]): Bu
   }
 }
 
-/** Runs one command of the runtime, with no shell. Captured output holds values, so it is never logged. */
-export async function runRuntime(options: RuntimeOptions, args: string[], capture = false): Promise<RuntimeExit> {
-  if (options.interrupt.aborted) throw new RunFailure("interrupted", "The run was told to stop.");
+/** Runs one command of the runtime, with no shell. */
+export async function spawnRuntime(options: RuntimeOptions & OutputOptions, args: string[]): Promise<RuntimeExit> {
   const child = spawn(options, args);
   const exit: RuntimeExit = { code: 0, killed: false, stderr: "", stdout: "" };
   const done = new AbortController();
@@ -58,7 +62,7 @@ export async function runRuntime(options: RuntimeOptions, args: string[], captur
   options.kill.addEventListener("abort", () => child.kill("SIGKILL"), { signal: done.signal });
   const output = Promise.all([
     eachLine(child.stdout, (line) => {
-      if (capture) exit.stdout += `${line}\n`;
+      if (options.capture) exit.stdout += `${line}\n`;
       else options.print(line);
       options.onLine?.(line);
       exit.changes = parseChangeCounts(line) ?? exit.changes;

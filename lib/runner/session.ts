@@ -7,7 +7,7 @@ import { MAX_SUMMARY_BYTES, type RunResult } from "../workspace/run/result.ts";
 import { RunFailure } from "./failure.ts";
 import type { Mask } from "./mask.ts";
 
-export interface SessionOptions {
+interface SessionOptions {
   mask: Mask;
   /** Set when a plan may show old secrets that the mask does not know. */
   withholdOutput?: boolean;
@@ -16,7 +16,7 @@ export interface SessionOptions {
   interrupt: AbortSignal;
 }
 
-/** Keeps the account of one run: its steps, its log and its result. */
+/** Records one run: its steps, its log and its result. */
 export class RunSession {
   readonly result: RunResult;
 

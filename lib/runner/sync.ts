@@ -1,27 +1,22 @@
-import { readFileSync, statSync } from "node:fs";
 import { backoff, sleep } from "../kube/backoff.ts";
 import { messageOf } from "../kube/errors.ts";
 import { parseState, StateTooLarge } from "../state/codec.ts";
 import { withDroppedInstances } from "../state/instances.ts";
-import type { FetchedState, StateBackend, StateVersion } from "./backend.ts";
+import type { StateVersion } from "./backend.ts";
+import type { RunContext } from "./context.ts";
 import { RunFailure } from "./failure.ts";
 
-export interface SyncOptions {
-  backend: StateBackend;
-  file: string;
-  print: (line: string) => void;
-  /** When to give up retrying. */
-  deadline: AbortSignal;
-}
-
 const POLL = 100;
+/** Differs from every version of the file, and from its absence. */
+const UNREAD = "";
 
-/** Carries each complete version of the runtime's local state file to the store. */
+/** Saves each complete version of the runtime's local state file to the backend. */
 export class StateSync {
+  /** The last version that the backend is known to have. */
+  stored: StateVersion;
   private latest: StateVersion;
-  private stored: StateVersion;
-  private fileStamp = "";
-  /** Whether the file, when last looked at, was a whole state. */
+  private fileVersion: string | undefined = UNREAD;
+  /** Whether the file held a complete state when it was last read. */
   private complete = true;
   private keeping = false;
   /** Whether the file lacks resources that the stored state keeps. */
@@ -30,26 +25,10 @@ export class StateSync {
   problem?: string;
 
   constructor(
-    private readonly options: SyncOptions,
-    private readonly first: FetchedState,
+    private readonly context: RunContext,
+    readonly first: StateVersion,
   ) {
     this.latest = this.stored = first;
-  }
-
-  get resources(): number {
-    return this.latest.resources;
-  }
-
-  get file(): string {
-    return this.options.file;
-  }
-
-  get firstState(): Buffer {
-    return this.first.raw;
-  }
-
-  get storedState(): Buffer {
-    return this.stored.raw;
   }
 
   /** From here on, a resource that leaves the file stays in the stored state. A provider may be wrong that it is gone. */
@@ -68,11 +47,11 @@ export class StateSync {
 
   /** Stores the last version, under a new inputs hash if one is given. It resolves only once that is done. */
   async finish(inputsHash?: string): Promise<void> {
-    this.fileStamp = "";
+    this.fileVersion = UNREAD;
     this.readFile();
     if (inputsHash && this.complete && inputsHash !== this.latest.inputsHash)
       this.latest = { ...this.latest, inputsHash };
-    await this.saveLatest(this.options.deadline);
+    await this.saveLatest(this.context.shutdown.deadline);
     if (this.stored !== this.latest)
       throw new RunFailure(
         "step",
@@ -83,12 +62,12 @@ export class StateSync {
   }
 
   private readFile(): void {
-    const stat = statSync(this.options.file, { throwIfNoEntry: false });
-    const stamp = `${stat?.ino}/${stat?.size}/${stat?.mtimeMs}`;
-    if (stamp === this.fileStamp) return;
-    this.fileStamp = stamp;
+    const { host, stateFile } = this.context;
+    const version = host.fileVersion(stateFile);
+    if (version === this.fileVersion) return;
+    this.fileVersion = version;
     // The runtime truncates the file and then writes it, and OpenTofu can leave it empty for minutes.
-    const raw = stat ? readFileSync(this.options.file) : Buffer.alloc(0);
+    const raw = version ? host.read(stateFile) : Buffer.alloc(0);
     const state = parseState(raw);
     if (state.is === "encrypted")
       throw new RunFailure("step", "The runtime encrypted the state, which CAPTF cannot store.");
@@ -97,9 +76,9 @@ export class StateSync {
     const { latest } = this;
     this.lacksResources = this.keeping && state.resources < latest.resources;
     const next = this.lacksResources
-      ? { raw: withDroppedInstances(latest.raw, raw) }
-      : { raw, resources: state.resources };
-    if (!next.raw.equals(latest.raw)) this.latest = { ...latest, ...next };
+      ? { raw: withDroppedInstances(latest.raw, raw), resources: latest.resources }
+      : { raw };
+    if (!next.raw.equals(latest.raw)) this.latest = { ...state, inputsHash: latest.inputsHash, ...next };
   }
 
   private async saveLatest(giveUp: AbortSignal): Promise<void> {
@@ -108,7 +87,7 @@ export class StateSync {
       const version = this.latest;
       if (version === this.stored) return;
       try {
-        await this.options.backend.save(version);
+        await this.context.backend.save(version);
         this.stored = version;
         this.problem = undefined;
         return;
@@ -118,7 +97,7 @@ export class StateSync {
           throw new RunFailure("step", `The state cannot be stored: ${error.message}.`);
         // An attempt that the deadline cut short says less than the one before it.
         if (!giveUp.aborted) this.problem = messageOf(error);
-        this.options.print(`captf: the state is not stored yet, retrying: ${messageOf(error)}`);
+        this.context.session.print(`captf: the state is not stored yet, retrying: ${messageOf(error)}`);
         await sleep(backoff(failures, 200, 5000), giveUp);
       }
     }

@@ -1,43 +1,24 @@
-import {
-  accessSync,
-  constants,
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
 import { join, relative } from "node:path";
 import { MODULE_FILE } from "../api/contract.ts";
-import { parseExact } from "../encoding/json.ts";
 import { MAIN_FILE, type RootFiles, VALUES_FILE } from "../workspace/inputs/render.ts";
 import type { RunnerPaths } from "../workspace/resources/pod-paths.ts";
-import { BASELINES_FILE } from "../workspace/run/request.ts";
 import { RunFailure } from "./failure.ts";
+import type { RunnerHost } from "./host.ts";
 import { plainOutput } from "./sensitivity.ts";
 
 export const DEPENDENCY_LOCK_FILE = ".terraform.lock.hcl";
 
 export type WorkPaths = Pick<RunnerPaths, "module" | "runtime" | "providers" | "work">;
 
-export interface WorkingDirectory {
+interface WorkingDirectory {
   root: string;
   stateFile: string;
   /** Set when the image has a provider mirror. */
   cliConfig?: string;
 }
 
-function holds(test: () => boolean): boolean {
-  try {
-    return test();
-  } catch {
-    return false;
-  }
-}
-
-export function checkModule({ module }: WorkPaths): void {
-  if (!holds(() => readdirSync(module).some((name) => MODULE_FILE.test(name)))) {
+export function checkModule(host: RunnerHost, { module }: WorkPaths): void {
+  if (!host.list(module).some((name) => MODULE_FILE.test(name))) {
     throw new RunFailure(
       "image-layout",
       "The image has no module: /captf/module needs a readable .tf, .tf.json, .tofu or .tofu.json file.",
@@ -45,12 +26,8 @@ export function checkModule({ module }: WorkPaths): void {
   }
 }
 
-export function checkRuntime({ runtime }: WorkPaths): void {
-  const executable = (): boolean => {
-    accessSync(runtime, constants.X_OK);
-    return statSync(runtime).isFile();
-  };
-  if (!holds(executable)) {
+export function checkRuntime(host: RunnerHost, { runtime }: WorkPaths): void {
+  if (!host.isExecutable(runtime)) {
     throw new RunFailure(
       "image-layout",
       "The image has no runtime: /captf/runtime must be an executable tofu or terraform, or a link to one.",
@@ -58,25 +35,15 @@ export function checkRuntime({ runtime }: WorkPaths): void {
   }
 }
 
-export function readRootFiles(config: string): RootFiles {
-  const read = (name: string): string => readFileSync(join(config, name), "utf8");
-  return { [MAIN_FILE]: read(MAIN_FILE), [VALUES_FILE]: read(VALUES_FILE) };
-}
-
-export function readBaselines(config: string): Record<string, unknown>[] {
-  const file = join(config, BASELINES_FILE);
-  return existsSync(file) ? (parseExact(readFileSync(file, "utf8")) as Record<string, unknown>[]) : [];
-}
-
-function writeRoot(root: string, module: string, files: RootFiles): void {
+function writeRoot(host: RunnerHost, root: string, module: string, files: RootFiles): void {
   const main = JSON.parse(files[MAIN_FILE]);
   // Only a relative source is a local module. It also keeps path.module the same from run to run.
   main.module.role.source = relative(root, module);
   main.output = { ...main.output, ...plainOutput() };
-  writeFileSync(join(root, MAIN_FILE), JSON.stringify(main, null, 1));
-  writeFileSync(join(root, VALUES_FILE), files[VALUES_FILE]);
-  if (existsSync(join(module, DEPENDENCY_LOCK_FILE)))
-    writeFileSync(join(root, DEPENDENCY_LOCK_FILE), readFileSync(join(module, DEPENDENCY_LOCK_FILE)));
+  host.write(join(root, MAIN_FILE), JSON.stringify(main, null, 1));
+  host.write(join(root, VALUES_FILE), files[VALUES_FILE]);
+  if (host.exists(join(module, DEPENDENCY_LOCK_FILE)))
+    host.write(join(root, DEPENDENCY_LOCK_FILE), host.read(join(module, DEPENDENCY_LOCK_FILE)));
 }
 
 export function workingDirectoryIn(work: string): WorkingDirectory {
@@ -86,18 +53,19 @@ export function workingDirectoryIn(work: string): WorkingDirectory {
 
 /** Without files, as for a restore, the root has no module. */
 export function writeWorkingDirectory(
+  host: RunnerHost,
   { work, module, providers }: WorkPaths,
   files: RootFiles | undefined,
 ): WorkingDirectory {
-  const workspace = workingDirectoryIn(work);
-  const { root } = workspace;
-  mkdirSync(root, { recursive: true, mode: 0o700 });
-  if (files) writeRoot(root, module, files);
-  if (!existsSync(providers)) return workspace;
+  const directory = workingDirectoryIn(work);
+  const { root } = directory;
+  host.makeDirectory(root);
+  if (files) writeRoot(host, root, module, files);
+  if (!host.exists(providers)) return directory;
   const cliConfig = join(work, "mirror.tfrc");
-  writeFileSync(
+  host.write(
     cliConfig,
     `provider_installation {\n  filesystem_mirror {\n    path = ${JSON.stringify(providers)}\n  }\n}\n`,
   );
-  return { ...workspace, cliConfig };
+  return { ...directory, cliConfig };
 }

@@ -5,10 +5,10 @@ import { timestamp } from "../encoding/text.ts";
 import { secrets } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
 import type { ObjectMeta } from "../kube/resource.ts";
-import { backupName, ownedMeta, partName, type WorkspaceRef } from "../workspace/resources/names.ts";
+import { backupName, partName, type WorkspaceRef } from "../workspace/resources/names.ts";
 import type { Backup } from "../workspace/snapshot.ts";
-import { decompress, PART_BYTES, splitIntoParts } from "./codec.ts";
-import { MOVE_LABELS, partSecret, readChain, withoutManagedFields } from "./parts.ts";
+import { decompress, PART_BYTES } from "./codec.ts";
+import { chainSecrets, readChain, withoutManagedFields } from "./parts.ts";
 import type { ReadableState } from "./read.ts";
 
 const BACKUP_INFO = "captf.io/backup";
@@ -28,18 +28,18 @@ export function backupSecretNames(ref: WorkspaceRef, { serial, bytes }: Backup):
   return Array.from({ length: Math.ceil(bytes / PART_BYTES) }, (_, index) => partName(backupName(ref, serial), index));
 }
 
-export function lineageOfBackup({ annotations }: ObjectMeta): string | undefined {
-  return backupInfo.safeParse(parseOrUndefined(annotations?.[BACKUP_INFO])).data?.lineage;
+export function backupInfoOf({ annotations }: ObjectMeta): Backup | undefined {
+  return backupInfo.safeParse(parseOrUndefined(annotations?.[BACKUP_INFO])).data;
 }
 
 /** The complete backups among an object's Secrets, newest first. */
 export function listBackups(ref: WorkspaceRef, owned: ObjectMeta[]): Backup[] {
   const names = new Set(owned.map(({ name }) => name));
   return owned
-    .flatMap(({ name, annotations }) => {
-      const backup = backupInfo.safeParse(parseOrUndefined(annotations?.[BACKUP_INFO])).data;
+    .flatMap((metadata) => {
+      const backup = backupInfoOf(metadata);
       // A module can annotate its own Secrets, but cannot create one of this name.
-      return backup && name === backupName(ref, backup.serial) ? [backup] : [];
+      return backup && metadata.name === backupName(ref, backup.serial) ? [backup] : [];
     })
     .filter((backup) => backupSecretNames(ref, backup).every((name) => names.has(name)))
     .sort((a, b) => b.serial - a.serial);
@@ -90,12 +90,7 @@ export async function takeBackup(
   const backup: Backup = { serial, lineage, takenAt: timestamp(now), checksum, bytes, resources, inputsHash, baseHash };
   const marks = { [BACKUP_INFO]: JSON.stringify(backup), ...(createdFor && { [ANNOTATION.createdFor]: createdFor }) };
   const written: ObjectMeta[] = [];
-  for (const [index, content] of [...splitIntoParts(packed).entries()].reverse()) {
-    const metadata = ownedMeta(owner, partName(backupName(owner, serial), index), {
-      labels: MOVE_LABELS,
-      annotations: index === 0 ? marks : {},
-    });
-    written.push(withoutManagedFields(await kube.apply(secrets, partSecret(metadata, content))));
-  }
+  for (const secret of chainSecrets(owner, backupName(owner, serial), packed, marks).reverse())
+    written.push(withoutManagedFields(await kube.apply(secrets, secret)));
   return written;
 }

@@ -12,7 +12,7 @@ import {
   stateName,
   type WorkspaceRef,
 } from "../workspace/resources/names.ts";
-import { PART_BYTES } from "./codec.ts";
+import { PART_BYTES, splitIntoParts } from "./codec.ts";
 
 export const STATE_KEY = "tfstate";
 const SUFFIX_LABEL = "tfstateSecretSuffix";
@@ -46,6 +46,19 @@ export function isClaimed({ labels }: ObjectMeta, wanted: Record<string, string>
 
 export function partSecret(metadata: ObjectMeta, content: Buffer): Secret {
   return { metadata, type: "Opaque", data: { [STATE_KEY]: content.toString("base64") } };
+}
+
+/** The Secrets of a backup or a staged state, head first. Only the head has the annotations. */
+export function chainSecrets(
+  owner: WorkspaceRef,
+  head: string,
+  packed: Buffer,
+  annotations: Record<string, string>,
+): Secret[] {
+  return splitIntoParts(packed).map((content, index) => {
+    const extra = { labels: MOVE_LABELS, annotations: index === 0 ? annotations : {} };
+    return partSecret(ownedMeta(owner, partName(head, index), extra), content);
+  });
 }
 
 export function partContent(secret: Secret): Buffer {

@@ -3,9 +3,9 @@ import { sha256 } from "../encoding/json.ts";
 import { type Secret, secrets } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
 import type { WorkspaceRef } from "../workspace/resources/names.ts";
-import { ownedMeta, partName, stagingName } from "../workspace/resources/names.ts";
+import { stagingName } from "../workspace/resources/names.ts";
 import { splitIntoParts } from "./codec.ts";
-import { CHECKSUM_ANNOTATION, MOVE_LABELS, partSecret, readPartsFrom, removeSecret, statePartMeta } from "./parts.ts";
+import { CHECKSUM_ANNOTATION, chainSecrets, partSecret, readPartsFrom, removeSecret, statePartMeta } from "./parts.ts";
 import { REPLACES_ANNOTATION, type StoredState } from "./read.ts";
 
 export interface NewState {
@@ -67,13 +67,8 @@ async function stage(
     [REPLACES_ANNOTATION]: replaces,
     ...(inputsHash && { [ANNOTATION.inputsHash]: inputsHash }),
   };
-  for (const [index, content] of splitIntoParts(packed).entries()) {
-    const metadata = ownedMeta(owner, partName(stagingName(owner), index), {
-      labels: MOVE_LABELS,
-      annotations: index === 0 ? marks : {},
-    });
-    await kube.apply(secrets, partSecret(metadata, content), FIELDS);
-  }
+  for (const secret of chainSecrets(owner, stagingName(owner), packed, marks))
+    await kube.apply(secrets, secret, FIELDS);
 }
 
 async function unstage(kube: Kube, owner: WorkspaceRef): Promise<void> {

@@ -1,9 +1,10 @@
 import { isCheck, isExclusive } from "../../lib/api/contract.ts";
 import { ANNOTATION, LABEL } from "../../lib/api/keys.ts";
 import { refOf } from "../../lib/kinds/index.ts";
+import { workingDirectoryIn } from "../../lib/runner/working-directory.ts";
 import { partContent } from "../../lib/state/parts.ts";
 import { stateName } from "../../lib/workspace/resources/names.ts";
-import { existsSync, readFileSync } from "./files.ts";
+import { POD_PATHS } from "../../lib/workspace/resources/pod-paths.ts";
 import { instancesIn } from "./runtime.ts";
 import { key, kindOf, SECRET } from "./site.ts";
 
@@ -86,7 +87,7 @@ export class Invariants {
 
   runnerEnded(runner) {
     const { world } = this;
-    const { owner, result, request, paths } = runner;
+    const { owner, result, request, host } = runner;
     const stored = idsIn(storedState(runner.site, owner));
     if (!result) {
       if (request.op === "apply") this.unfinished.add(owner);
@@ -97,9 +98,9 @@ export class Invariants {
       }
       return;
     }
-    const file = `${paths.work}/root/terraform.tfstate`;
+    const file = workingDirectoryIn(POD_PATHS.work).stateFile;
     const keeps = isCheck(request.op) || request.driven;
-    const local = existsSync(file) ? idsIn(JSON.parse(readFileSync(file, "utf8"))) : stored;
+    const local = host.exists(file) ? idsIn(host.readJson(file)) : stored;
     const surplus = stored.filter((id) => !local.includes(id) && !runner.hidden.includes(id) && !keeps);
     if (surplus.length > 0 || local.some((id) => !stored.includes(id)))
       world.breach("no lost state", `${runner.name} ended with a state that is not stored`);

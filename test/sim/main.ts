@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { parseArgs } from "node:util";
 import fc from "fast-check";
-import { loadSimulated } from "./loader.ts";
+import { removeSafeguard } from "./mutations.ts";
 
 // It replaces the clock, so it needs a process of its own.
 const { values: flags } = parseArgs({
@@ -13,9 +13,7 @@ const { values: flags } = parseArgs({
     trace: { type: "boolean" },
   },
 });
-// The runner logs the names of some variables, which would make a trace depend on the shell.
-for (const name of Object.keys(process.env)) delete process.env[name];
-loadSimulated(flags.without);
+if (flags.without) removeSafeguard(flags.without);
 const actions = await import("./actions.ts");
 const { World } = await import("./world.ts");
 

@@ -2,18 +2,16 @@ import { LABEL } from "../../lib/api/keys.ts";
 import { timestamp } from "../../lib/encoding/text.ts";
 import { refOf } from "../../lib/kinds/index.ts";
 import { executeJob } from "../../lib/runner/execute.ts";
+import { readJobConfig } from "../../lib/runner/job-config.ts";
 import { RunSession } from "../../lib/runner/session.ts";
 import { stagedShutdown } from "../../lib/runner/shutdown.ts";
-import { readRootFiles } from "../../lib/runner/working-directory.ts";
 import { unlockState } from "../../lib/state/lock.ts";
 import { POD_PATHS } from "../../lib/workspace/resources/pod-paths.ts";
 import { jobEnd, podEnded, SOURCE_CONTAINER } from "../../lib/workspace/run/outcome.ts";
-import { REQUEST_FILE } from "../../lib/workspace/run/request.ts";
 import { encodeResult } from "../../lib/workspace/run/result.ts";
 import { ModelKube } from "./client.ts";
 import { Process } from "./clock.ts";
-import { readFileSync, writeFileSync } from "./files.ts";
-import { runners } from "./runtime.ts";
+import { ModelHost } from "./host.ts";
 
 /** Stands for a kubelet's hold on a pod that it has not stopped yet. */
 const KUBELET = "model/kubelet";
@@ -24,17 +22,16 @@ class Runner extends Process {
     super(pod.metadata.name);
     const { api } = site;
     Object.assign(this, { site, world: site.world, pod: pod.metadata });
-    this.paths = Object.fromEntries(Object.keys(POD_PATHS).map((key) => [key, `/${this.name}/${key}`]));
+    this.host = new ModelHost(this);
     const mount = (directory, { data }) => {
       for (const [key, value] of Object.entries(data))
-        writeFileSync(`${directory}/${key}`, Buffer.from(value, "base64"));
+        this.host.write(`${directory}/${key}`, Buffer.from(value, "base64"));
     };
-    mount(this.paths.config, config);
+    mount(POD_PATHS.config, config);
     for (const { name, secret } of pod.spec.volumes.filter((volume) => volume.name.startsWith("backup-")))
-      mount(`${this.paths.backup}/${name.slice(7)}`, api.get("secrets", { ...this.pod, name: secret.secretName }));
-    writeFileSync(this.paths.runtime, "");
-    runners.set(this.paths.runtime, this);
-    this.request = JSON.parse(readFileSync(`${this.paths.config}/${REQUEST_FILE}`, "utf8"));
+      mount(`${POD_PATHS.backup}/${name.slice(7)}`, api.get("secrets", { ...this.pod, name: secret.secretName }));
+    this.config = readJobConfig(this.host, POD_PATHS.config);
+    this.request = this.config.request;
     this.owner = this.request.object.name;
     /** The resources that the cloud wrongly tells this run it does not have. */
     this.hidden = this.world.hidden.get(this.owner) ?? [];
@@ -48,16 +45,15 @@ class Runner extends Process {
   }
 
   async run() {
-    const { request, kube, paths, shutdown, world } = this;
+    const { request, kube, host, config, shutdown, world } = this;
     const interrupt = shutdown.interrupt.signal;
     const write = (line) => world.trace(`${this.name} ${line}`);
     const session = new RunSession(request, { mask: (text) => text, emit() {}, interrupt, write });
     const owner = { ...refOf(request.object.kind, request.object), cluster: request.object.cluster };
-    const holding = { kube, owner, request, pod: this.name, interrupt, print: write, lockId: crypto.randomUUID() };
-    const files = request.op === "restore" ? undefined : readRootFiles(paths.config);
-    await executeJob(session, holding, paths, files, shutdown).catch((error) => session.fail(error));
+    const lockContext = { kube, owner, request, pod: this.name, interrupt, print: write, lockId: crypto.randomUUID() };
+    await executeJob({ session, host, shutdown }, lockContext, POD_PATHS, config);
     const message = encodeResult(session.result);
-    this.noted = await unlockState(kube, owner, holding.lockId, message).catch(() => false);
+    this.noted = await unlockState(kube, owner, lockContext.lockId, message).catch(() => false);
     this.result = session.result;
     this.end({ exitCode: session.result.error ? 1 : 0, message });
   }

@@ -1,21 +1,18 @@
-import { RunFailure } from "../../lib/runner/failure.ts";
 import { PLAN_FILE } from "../../lib/runner/plan.ts";
 import { VALUES_FILE } from "../../lib/workspace/inputs/render.ts";
-import { readFileSync, writeFileSync } from "./files.ts";
 
-/** The pods by their runtime's path. */
-export const runners = new Map();
-
-/** The three modules. A new cidr replaces a resource, and a new tag changes it in place. */
-export function declared({ captf_object: { kind }, cidr, tag, bootstrap_data, captf_cluster_outputs, replicas }) {
-  if (kind === "TerraformCluster") return { network: { cidr, tag }, balancer: {} };
-  if (kind === "TerraformMachine") return { disk: {}, server: {} };
-  return {
+/** What each kind's module declares. A new cidr replaces a resource, and a new tag changes it in place. */
+export const MODULES = {
+  TerraformCluster: ({ cidr, tag }) => ({ network: { cidr, tag }, balancer: {} }),
+  TerraformMachine: () => ({ disk: {}, server: {} }),
+  TerraformMachinePool: ({ bootstrap_data, captf_cluster_outputs, replicas }) => ({
     template: { cidr: atob(bootstrap_data).length },
     group: { cidr: captf_cluster_outputs.network, tag: replicas },
     firewall: { tag: "closed" },
-  };
-}
+  }),
+};
+
+export const declared = (variables) => MODULES[variables.captf_object.kind](variables);
 
 function changesOf(present, wanted) {
   return Object.keys({ ...wanted, ...present }).flatMap((address) => {
@@ -34,15 +31,15 @@ export function instancesIn(state) {
 const valuesOf = (flags, name) => flags.filter((flag) => flag.startsWith(name)).map((flag) => flag.slice(name.length));
 
 /** One command's view of the working directory. */
-class Workspace {
-  constructor(setting, flags) {
-    this.setting = setting;
-    this.runner = runners.get(setting.path);
+class ModelCommand {
+  constructor(runner, options, flags) {
+    this.options = options;
+    this.runner = runner;
     this.cloud = this.runner.world.cloud;
-    this.file = `${setting.cwd}/terraform.tfstate`;
-    this.state = JSON.parse(readFileSync(this.file, "utf8"));
+    this.file = `${options.cwd}/terraform.tfstate`;
+    this.state = runner.host.readJson(this.file);
     const files = [VALUES_FILE, ...valuesOf(flags, "-var-file=")];
-    this.variables = Object.assign(...files.map((file) => JSON.parse(readFileSync(`${setting.cwd}/${file}`, "utf8"))));
+    this.variables = Object.assign(...files.map((file) => runner.host.readJson(`${options.cwd}/${file}`)));
     // A destroy cannot tell a wrong "not found" from a right one, and a plan with targets reads only those.
     const misled =
       this.runner.request.op !== "destroy" && !(flags.includes(PLAN_FILE) && this.runner.vanished.length === 0);
@@ -68,19 +65,19 @@ class Workspace {
     const next = { ...rest, resources, outputs };
     if (JSON.stringify(next) === JSON.stringify(rest)) return;
     this.state = { ...next, serial: serial + 1 };
-    writeFileSync(this.file, JSON.stringify(this.state));
+    this.runner.host.write(this.file, JSON.stringify(this.state));
   }
 
-  async carryOut(changes) {
+  async apply(changes) {
     const { runner, present, cloud } = this;
     const { clock, checks } = runner.world;
     checks.beforeChanges(runner, this.state, changes);
     for (const { address, change } of changes) {
       for (const action of change.actions) {
-        if (action === "create") this.setting.onLine?.(`model.${address}: Creating...`);
-        if (action === "delete") this.setting.onLine?.(`model.${address}: Destroying...`);
+        if (action === "create") this.options.onLine?.(`model.${address}: Creating...`);
+        if (action === "delete") this.options.onLine?.(`model.${address}: Destroying...`);
         await clock.sleep(20 + clock.upTo(150));
-        if (this.setting.interrupt.aborted || runner.world.cloudFails()) return { code: 1 };
+        if (this.options.interrupt.aborted || runner.world.cloudFails()) return { code: 1 };
         const id = action === "create" ? `${address}-${clock.uuid()}` : present[address].id;
         if (action === "create") checks.beforeCreating(runner, address);
         if (action === "delete") {
@@ -99,11 +96,11 @@ class Workspace {
   }
 }
 
-async function perform(setting, [verb, ...flags]) {
+async function perform(runner, options, [verb, ...flags]) {
   if (verb === "version") return { stdout: '{"terraform_version":"1.0.0"}' };
   if (["init", "validate", "state"].includes(verb)) return {};
-  const workspace = new Workspace(setting, flags);
-  const { runner, present, variables } = workspace;
+  const command = new ModelCommand(runner, options, flags);
+  const { present, variables } = command;
   if (verb === "show") {
     const untouched = Object.keys(present).filter((address) => !runner.plan.some((one) => one.address === address));
     const resource_changes = [
@@ -114,18 +111,16 @@ async function perform(setting, [verb, ...flags]) {
     return { stdout: JSON.stringify(flags.includes("-json") ? plan : runner.plan) };
   }
   const changes = changesOf(present, verb === "destroy" ? {} : declared(variables));
-  if (verb !== "plan") return workspace.carryOut(flags.includes("-auto-approve") ? changes : runner.plan);
+  if (verb !== "plan") return command.apply(flags.includes("-auto-approve") ? changes : runner.plan);
   const refreshing = flags.includes("-refresh-only");
   const targets = valuesOf(flags, "-target=");
   const aimedAt = (address) => targets.length === 0 || targets.includes(address);
-  const vanished = Object.keys(instancesIn(workspace.state)).filter((address) => !present[address] && aimedAt(address));
+  const vanished = Object.keys(instancesIn(command.state)).filter((address) => !present[address] && aimedAt(address));
   runner.vanished = vanished.map((address) => ({ address, change: { actions: ["delete"] } }));
   runner.plan = refreshing ? [] : changes.filter(({ address }) => aimedAt(address));
   return { code: runner.plan.length + vanished.length > 0 ? 2 : 0 };
 }
 
-/** What lib/runner gets in place of OpenTofu. */
-export async function runRuntime(setting, args) {
-  if (setting.interrupt.aborted) throw new RunFailure("interrupted", "The run was told to stop.");
-  return { code: 0, killed: false, stdout: "", stderr: "", ...(await perform(setting, args)) };
+export async function runModelRuntime(runner, options, args) {
+  return { code: 0, killed: false, stdout: "", stderr: "", ...(await perform(runner, options, args)) };
 }

@@ -1,9 +1,8 @@
 import { ANNOTATION } from "../../lib/api/keys.ts";
 import { addMachine, answer, mend, pause, perform, succeed } from "./actions.ts";
 import { Clock } from "./clock.ts";
-import { files } from "./files.ts";
 import { Invariants, storedState } from "./invariants.ts";
-import { declared, instancesIn, runners } from "./runtime.ts";
+import { declared, instancesIn } from "./runtime.ts";
 import { key, Site } from "./site.ts";
 
 const MINUTE = 60_000;
@@ -46,8 +45,6 @@ export class World {
     private readonly schedule,
     private readonly counts,
   ) {
-    files.clear();
-    runners.clear();
     this.manual = schedule.manual;
     this.clock = new Clock(schedule.timing);
     this.clock.install();

@@ -2,7 +2,7 @@ import { ANNOTATION, LABEL } from "../../api/keys.ts";
 import { workKey } from "../../observe/caches.ts";
 import { isOutdated } from "../../observe/index.ts";
 import { invalidateStored } from "../../observe/observer.ts";
-import { lineageOfBackup } from "../../state/backup.ts";
+import { backupInfoOf } from "../../state/backup.ts";
 import { removeSecret } from "../../state/parts.ts";
 import { readState } from "../../state/read.ts";
 import type { ManagerObservation } from "../manager.ts";
@@ -16,7 +16,7 @@ export async function discardLeftovers(observation: ManagerObservation): Promise
   const { uid, annotations } = snapshot.object.metadata;
   const suspects = [
     ...(stored.metadata ? [{ meta: stored.metadata, lineage: stored.record?.lineage }] : []),
-    ...secrets.map((meta) => ({ meta, lineage: lineageOfBackup(meta) })),
+    ...secrets.map((meta) => ({ meta, lineage: backupInfoOf(meta)?.lineage })),
   ].filter(
     ({ meta, lineage }) =>
       (meta.annotations?.[ANNOTATION.createdFor] ?? uid) !== uid &&

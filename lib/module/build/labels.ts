@@ -1,8 +1,11 @@
 import { ARCHITECTURES, IMAGE_LABEL } from "../../api/contract.ts";
 import { CONTRACT } from "../../api/version.ts";
 import { canonicalJson, jsonEqual } from "../../encoding/json.ts";
+import type { KindAdapter } from "../../kinds/adapter.ts";
 import { readCapacity } from "../../kinds/capacity.ts";
+import { adapterOfRole } from "../../kinds/index.ts";
 import { UsageError } from "../../term/usage-error.ts";
+import { rolesWhere } from "../inputs.ts";
 import type { RuntimeBinary } from "./runtime.ts";
 
 export interface LabelOptions {
@@ -11,10 +14,13 @@ export interface LabelOptions {
   nodeInfo?: Record<string, string>;
 }
 
+/** A template has a status only to report the capacity in its image's labels. */
+const reportsCapacity = ({ template }: KindAdapter): boolean => template.status !== undefined;
+
 /** The labels that the author chooses, checked by the code that the manager reads them with. */
 export function declaredLabels({ role, capacity, nodeInfo }: LabelOptions): Record<string, string> {
-  if ((capacity || nodeInfo) && role !== "machine")
-    throw new UsageError("--capacity and --node-info are for --role machine");
+  if ((capacity || nodeInfo) && !reportsCapacity(adapterOfRole(role)))
+    throw new UsageError(`--capacity and --node-info are for --role ${rolesWhere(reportsCapacity)}`);
   const labels: Record<string, string> = { [IMAGE_LABEL.role]: role };
   if (capacity) labels[IMAGE_LABEL.capacity] = canonicalJson(capacity);
   if (!jsonEqual(readCapacity(labels).capacity, capacity))

@@ -1,16 +1,15 @@
 import { realpathSync } from "node:fs";
+import type { RuntimeName } from "../../api/contract.ts";
 import { messageOf } from "../../kube/errors.ts";
 import { HOST_ARCHITECTURE } from "../../oci/manifest.ts";
-import { locateRuntime } from "../paths.ts";
+import { locateRuntime, OLDEST_MINOR } from "../runtimes.ts";
 import { elfRequirements } from "./elf.ts";
 
 export interface RuntimeBinary {
   path: string;
-  name: "tofu" | "terraform";
+  name: RuntimeName;
   version: string;
 }
-
-const OLDEST = { tofu: "1.6.0", terraform: "1.5.0" };
 
 /** With nothing of the user's environment, as in the image, where a version manager's shim finds nothing to run. */
 function versionLine(path: string, home: string): string {
@@ -34,7 +33,8 @@ export function findRuntime(wanted: string | undefined, scratch: string): Runtim
   const [, product, version] = /^(OpenTofu|Terraform) v(\d+\.\d+\.\d+\S*)/m.exec(versionLine(path, scratch)) ?? [];
   if (!version) throw new Error(`${path} is neither OpenTofu nor Terraform; pass the real binary with --runtime PATH`);
   const name = product === "OpenTofu" ? "tofu" : "terraform";
-  if (Bun.semver.order(version, OLDEST[name]) < 0)
-    throw new Error(`${path} is ${product} ${version}, and the contract needs ${OLDEST[name]} or later`);
+  const oldest = `1.${OLDEST_MINOR[name]}.0`;
+  if (Bun.semver.order(version, oldest) < 0)
+    throw new Error(`${path} is ${product} ${version}, and the contract needs ${oldest} or later`);
   return { path, name, version };
 }

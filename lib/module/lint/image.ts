@@ -8,12 +8,11 @@ import { truncate } from "../../encoding/text.ts";
 import { readCapacity } from "../../kinds/capacity.ts";
 import { type Unpacked, unpackImage } from "../../oci/unpack.ts";
 import { BIN_DIR, POD_PATHS } from "../../workspace/resources/pod-paths.ts";
+import { OLDEST_MINOR } from "../runtimes.ts";
 import { lintPackedFiles } from "./files.ts";
 import { type LintFinding, lintFinding } from "./findings.ts";
 import { lintDirectory } from "./rules.ts";
 
-/** The oldest minor version of 1.x that the contract allows. */
-const OLDEST: Record<RuntimeName, number> = { tofu: 6, terraform: 5 };
 const MOUNTS = [POD_PATHS.work, POD_PATHS.config, BIN_DIR];
 
 type KindOf = (path: string) => "directory" | "file" | undefined;
@@ -25,7 +24,7 @@ function runtimeIn(labels: Record<string, string>): RuntimeName | undefined {
 
 export function* labelFindings(labels: Record<string, string>, role: string): Iterable<LintFinding> {
   const runtime = runtimeIn(labels);
-  const oldest = OLDEST[runtime ?? "terraform"];
+  const oldest = OLDEST_MINOR[runtime ?? "terraform"];
   const recent = (version: string): boolean => {
     const [, major, minor] = /^v?(\d+)\.(\d+)/.exec(version) ?? [];
     return Number(major) > 1 || (Number(major) === 1 && Number(minor) >= oldest);

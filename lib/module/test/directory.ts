@@ -13,9 +13,9 @@ import { z } from "zod";
 import { parseOrUndefined } from "../../encoding/json.ts";
 import { writeFileAtomic } from "../../io/atomic-write.ts";
 import { ROLE_NAMES } from "../../kinds/index.ts";
-import type { FetchedState, StateBackend, StateVersion } from "../../runner/backend.ts";
+import type { StateBackend, StateVersion } from "../../runner/backend.ts";
 import { workingDirectoryIn } from "../../runner/working-directory.ts";
-import { emptyState, parseState, type StateFacts } from "../../state/codec.ts";
+import { emptyState, parseState } from "../../state/codec.ts";
 import { stateHome } from "../../term/state-directory.ts";
 import { MAIN_FILE, VALUES_FILE } from "../../workspace/inputs/render.ts";
 
@@ -73,7 +73,7 @@ export class TestDirectory implements StateBackend {
     // The root finds the module by a relative path, which a link on the way would mislead.
     const folder = new TestDirectory(realpathSync(mkdtempSync(join(testsHome(), `${setup.name}-`))), setup);
     await folder.lock();
-    await folder.save({ raw: emptyState(crypto.randomUUID()), resources: 0 });
+    await folder.save({ raw: emptyState(crypto.randomUUID()) });
     writeFileSync(join(folder.path, SETUP_FILE), JSON.stringify(setup));
     return folder;
   }
@@ -107,7 +107,7 @@ export class TestDirectory implements StateBackend {
   }
 
   /** If captf was killed, the runtime's own file can be ahead of the stored one. */
-  async fetch(): Promise<FetchedState & StateFacts> {
+  async fetch(): Promise<StateVersion> {
     const stored = join(this.path, STATE_FILE);
     const [kept, working] = [stored, workingDirectoryIn(this.work).stateFile].map(contentOf).map((raw) => {
       const state = parseState(raw);
@@ -117,7 +117,7 @@ export class TestDirectory implements StateBackend {
     return working?.lineage === kept.lineage && working.serial > kept.serial ? working : kept;
   }
 
-  async save({ raw }: StateVersion): Promise<void> {
+  async save({ raw }: Pick<StateVersion, "raw">): Promise<void> {
     writeFileAtomic(join(this.path, STATE_FILE), raw);
   }
 

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { adapterOfRole } from "../../kinds/index.ts";
+import { LOCAL_HOST } from "../../runner/host.ts";
 import { maskFor, SECRET_NAME } from "../../runner/mask.ts";
 import { prepareRun, runOperation } from "../../runner/operate.ts";
 import { knownSecrets } from "../../runner/secrets.ts";
@@ -55,20 +56,15 @@ export async function runLocally(
   const shutdown = stagedShutdown(request.graceSeconds);
   if (stop.aborted) shutdown.begin();
   stop.addEventListener("abort", shutdown.begin);
-  const mounts = { credentials: join(folder.path, "credentials"), config: folder.path };
-  const mask = maskFor(knownSecrets(files, mounts, process.env, request.secretEnv));
+  const mask = maskFor(knownSecrets({ request, files, baselines: [], formerSecrets: {} }, process.env));
   const session = new RunSession(request, { mask, write: log, emit: () => {}, interrupt: shutdown.interrupt.signal });
   try {
     await clearRoot(folder);
-    const prepared = await prepareRun(
-      session,
-      { module, runtime, work: folder.work, providers: folder.providers },
-      files,
-      shutdown,
-    );
+    const paths = { module, runtime, work: folder.work, providers: folder.providers };
+    const context = await prepareRun({ session, host: LOCAL_HOST, backend: folder, shutdown }, paths, files);
     // Providers look for the user's credentials under HOME.
-    const options = { ...prepared.runtime, env: { ...prepared.runtime.env, HOME: homedir() }, detached: true };
-    await runOperation({ session, runtime: options, backend: folder }, op, prepared, shutdown);
+    const env = { ...context.runtime.env, HOME: homedir() };
+    await runOperation({ ...context, runtime: { ...context.runtime, env, detached: true } }, op);
   } catch (error) {
     session.fail(error);
   }

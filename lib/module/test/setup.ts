@@ -1,9 +1,11 @@
-import type { InputSources } from "../../kinds/adapter.ts";
+import type { InputSources, KindAdapter } from "../../kinds/adapter.ts";
 import { adapterOfRole } from "../../kinds/index.ts";
 import { contractInputs } from "../../kinds/inputs.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import { MAX_INPUT_BYTES, renderInputs } from "../../workspace/inputs/render.ts";
-import { locateRuntime, requireDirectory, requireModule } from "../paths.ts";
+import { rolesWhere } from "../inputs.ts";
+import { requireDirectory, requireModule } from "../paths.ts";
+import { locateRuntime } from "../runtimes.ts";
 import { DEFAULT_BOOTSTRAP, sampleSourcesOf } from "../sample-objects.ts";
 import type { TestSetup } from "./directory.ts";
 import { readUserFile, readValueFile, readVariables, type VariableFlags } from "./values.ts";
@@ -23,23 +25,28 @@ export interface SetupFlags extends VariableFlags {
   replicas?: number;
 }
 
-const MEMBERS: string[] = ["machine", "machinepool"];
-const ONLY_FOR: [flag: keyof SetupFlags, roles: string[]][] = [
-  ["exports", MEMBERS],
-  ["bootstrap-data", MEMBERS],
-  ["bootstrap-format", MEMBERS],
-  ["failure-domain", MEMBERS],
-  ["control-plane", ["machine"]],
-  ["replicas", ["machinepool"]],
+const hasInput =
+  (...names: string[]) =>
+  ({ inputs }: KindAdapter): boolean =>
+    names.some((name) => name in inputs);
+
+/** The flags that stand in for an input which only some kinds have. */
+const ONLY_FOR: [flag: keyof SetupFlags, applies: (adapter: KindAdapter) => boolean][] = [
+  ["exports", ({ member }) => member],
+  ["bootstrap-data", hasInput("bootstrap_data")],
+  ["bootstrap-format", hasInput("bootstrap_format")],
+  ["failure-domain", hasInput("failure_domain", "failure_domains")],
+  ["control-plane", hasInput("control_plane")],
+  ["replicas", hasInput("replicas")],
 ];
 
-function checkFlags(flags: SetupFlags): void {
-  for (const [flag, roles] of ONLY_FOR) {
-    if (flags[flag] !== undefined && !roles.includes(flags.role))
-      throw new UsageError(`--${flag} is only for the role ${roles.join(" or ")}`);
+function checkFlags(adapter: KindAdapter, flags: SetupFlags): void {
+  for (const [flag, applies] of ONLY_FOR) {
+    if (flags[flag] !== undefined && !applies(adapter))
+      throw new UsageError(`--${flag} is only for the role ${rolesWhere(applies)}`);
   }
-  if (flags.role === "machine" && (flags["failure-domain"]?.length ?? 0) > 1)
-    throw new UsageError("a machine takes one --failure-domain");
+  if (hasInput("failure_domain")(adapter) && (flags["failure-domain"]?.length ?? 0) > 1)
+    throw new UsageError(`a ${adapter.role} takes one --failure-domain`);
 }
 
 /** Reads and checks all that the user gave, before anything is written. */
@@ -47,7 +54,8 @@ export async function readTestSetup(
   given: string,
   flags: SetupFlags,
 ): Promise<{ setup: TestSetup; sources: InputSources }> {
-  checkFlags(flags);
+  const adapter = adapterOfRole(flags.role);
+  checkFlags(adapter, flags);
   const { role, exports, "bootstrap-data": bootstrap } = flags;
   const module = requireModule(given);
   if (flags.providers) requireDirectory(flags.providers);
@@ -66,7 +74,6 @@ export async function readTestSetup(
       format: flags["bootstrap-format"] || DEFAULT_BOOTSTRAP.format,
     },
   });
-  const adapter = adapterOfRole(role);
   const { files, bytes } = renderInputs(adapter, contractInputs(adapter, sources), await readVariables(role, flags));
   if (bytes > MAX_INPUT_BYTES) throw new Error(`the inputs take ${bytes} bytes, and a Job takes ${MAX_INPUT_BYTES}`);
   return { setup: { version: 1, role, name, module, runtime: locateRuntime(flags.runtime), files }, sources };

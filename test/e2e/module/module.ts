@@ -7,6 +7,7 @@ import { sampleSourcesOf } from "../../../lib/module/sample-objects.ts";
 import { writeArchive } from "../../../lib/oci/archive.ts";
 import { makeImage } from "../../../lib/oci/image.ts";
 import { pushImage } from "../../../lib/oci/push.ts";
+import { LOCAL_HOST } from "../../../lib/runner/host.ts";
 import { writeWorkingDirectory } from "../../../lib/runner/working-directory.ts";
 import { renderInputs, VALUES_FILE } from "../../../lib/workspace/inputs/render.ts";
 import { onTerminal } from "../../support/ctl.ts";
@@ -64,7 +65,7 @@ describe.concurrent("module lint", () => {
       const sample = findings[runtime].some((finding) => finding.startsWith("input-nullable")) ? -1 : 0;
       const values = Object.fromEntries(inputsOf("cluster").map(({ name, samples }) => [name, samples.at(sample)]));
       const paths = { work: scratch("work"), module: moduleWith("cluster", changes), providers: "" };
-      const { root } = writeWorkingDirectory(paths, { ...files, [VALUES_FILE]: JSON.stringify(values) });
+      const { root } = writeWorkingDirectory(LOCAL_HOST, paths, { ...files, [VALUES_FILE]: JSON.stringify(values) });
       const script = `${runtime} init -no-color && ${runtime} plan -no-color -input=false`;
       const { code, stderr } = await run(["sh", "-c", script], { cwd: root, env: { CHECKPOINT_DISABLE: "1" } });
       expect(code !== 0, `${name}: ${stderr}`).toBe(findings[runtime].some((finding) => REFUSED.test(finding)));

@@ -21,24 +21,16 @@ const MUTATIONS = {
   "drift-check": [["runner/apply.ts", "driftIn(whole, baselines)", "[]"]],
 };
 
-const own = (file) => JSON.stringify(join(import.meta.dir, file));
-
-/** Gives the runner the model's files and runtime. Call it before anything in lib is imported. */
-export function loadSimulated(mutation) {
-  const edits = mutation ? MUTATIONS[mutation] : [];
-  const filter = new RegExp(`/lib/(runner/[\\w-]+\\.ts${edits.map(([file]) => `|${file}`).join("")})$`);
-  Bun.plugin({
-    name: "simulation",
-    setup(build) {
-      build.onLoad({ filter }, ({ path }) => {
-        let contents = readFileSync(path, "utf8");
-        for (const [, from, to] of edits.filter(([file]) => path.endsWith(file))) {
-          if (!contents.includes(from)) throw new Error(`${path} no longer has: ${from}`);
-          contents = contents.replace(from, to);
-        }
-        contents = contents.replace('"node:fs"', own("files.ts")).replace('"./runtime.ts"', own("runtime.ts"));
-        return { contents, loader: "ts" };
-      });
-    },
-  });
+/** Call it before anything in lib is imported. */
+export function removeSafeguard(name) {
+  for (const [file, from, to] of MUTATIONS[name]) {
+    const path = join(import.meta.dir, "../../lib", file);
+    const source = readFileSync(path, "utf8");
+    if (!source.includes(from)) throw new Error(`${path} no longer has: ${from}`);
+    const filter = new RegExp(`/lib/${file}$`);
+    Bun.plugin({
+      name: file,
+      setup: (build) => void build.onLoad({ filter }, () => ({ contents: source.replace(from, to), loader: "ts" })),
+    });
+  }
 }
