@@ -1,3 +1,51 @@
+import { beforeAll, describe, expect, test } from "bun:test";
+import { ADDON_METRICS } from "../../lib/catalog/addons.ts";
+import { ADDON_EVENTS, AUDIT_EVENTS, MANAGER_EVENTS, RUNNER_EVENTS } from "../../lib/catalog/events.ts";
+import { METRICS } from "../../lib/catalog/metrics.ts";
+import { REMEDIES } from "../../lib/ctl/remedies/index.ts";
+import { census } from "../support/census.ts";
 import { loadScenarios } from "../support/pool.ts";
+import { mended } from "../support/remedies.ts";
+import { stopSandboxes } from "../support/sandbox.ts";
 
-await loadScenarios(import.meta.dir, ["sandbox.ts", "drift.ts", "approvals.ts", "pools.ts"]);
+await loadScenarios(import.meta.dir, "*/*.ts", [
+  // These two wait for much of their time, which the other scenarios can use.
+  "../system/chaos/short.ts",
+  "../system/package/package.ts",
+  // It exports all namespaces, which takes longer once they hold large states.
+  "ctl/export.ts",
+  "state/large.ts",
+  "sandbox/sandbox.ts",
+  "provisioning/drift.ts",
+  "approvals/guard.ts",
+  "ctl/remedies.ts",
+]);
+
+// Not concurrent, so these run after all of the above.
+describe("across all scenarios", () => {
+  beforeAll(stopSandboxes);
+
+  const EVENTS = { ...MANAGER_EVENTS, ...RUNNER_EVENTS, ...ADDON_EVENTS };
+  const seen = () => [...census.events].map((entry) => entry.split(" "));
+
+  test("every Event reason was produced", () => {
+    expect(Object.keys(EVENTS).filter((reason) => !seen().some(([produced]) => produced === reason))).toEqual([]);
+  });
+
+  test("every Event had the type, and was on a kind, that the catalog gives", () => {
+    const fits = ([reason, type, kind]) =>
+      [MANAGER_EVENTS, RUNNER_EVENTS, ADDON_EVENTS, AUDIT_EVENTS].some(
+        ({ [reason]: entry }) => [type, "Either"].includes(entry?.type) && entry.on.includes(kind),
+      );
+    expect(seen().filter((entry) => !fits(entry))).toEqual([]);
+  });
+
+  test("every metric was above zero", () => {
+    expect(Object.keys({ ...METRICS, ...ADDON_METRICS }).filter((name) => !census.metrics.has(name))).toEqual([]);
+  });
+
+  test("every reason that explain has a command for was ended by that command", () => {
+    // A manager that is not there has no one command to bring it back.
+    expect(Object.keys(REMEDIES).filter((reason) => !mended.has(reason))).toEqual(["NotObserved"]);
+  });
+});

@@ -49,6 +49,17 @@ export async function startRegistry() {
   };
 }
 
+const kept = [];
+
+/** A registry that the tests of a file share, which runs until all tests have ended. */
+export async function startRegistryForRun() {
+  const registry = await startRegistry();
+  kept.push(registry);
+  return registry;
+}
+
+export const stopRegistries = () => Promise.all(kept.splice(0).map((registry) => registry.stop()));
+
 /**
  * What a hosted registry adds, in front of the real one: TLS under a private CA, a login by the given scheme, and
  * blobs that redirect to a store which refuses any authorization.

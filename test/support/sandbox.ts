@@ -14,7 +14,7 @@ export const MANAGER_FLAGS = [
   `--job-defaults=${join(ROOT, "test/fixtures/job-defaults.yaml")}`,
 ];
 
-const started: Sandbox[] = [];
+const started = new Set<Sandbox>();
 const shared = new Map<string, Promise<Sandbox>>();
 
 export class Sandbox {
@@ -24,7 +24,7 @@ export class Sandbox {
 
   static async start(flags = [], managerFlags = [], env = {}) {
     const sandbox = new Sandbox();
-    started.push(sandbox);
+    started.add(sandbox);
     cpSync(join(ROOT, "test/fixtures/modules"), sandbox.modules, { recursive: true });
     for (const name of ["cluster", "machine", "pool"])
       cpSync(join(ROOT, "examples/modules", name), join(sandbox.modules, `example-${name}`), { recursive: true });
@@ -47,6 +47,12 @@ export class Sandbox {
   async down() {
     await this.takeCensus();
     return mustRun([CAPTF, "ctl", "sandbox", "down", "--dir", this.home.directory]);
+  }
+
+  /** An idle control plane still uses the processor, so a test ends its own. */
+  async [Symbol.asyncDispose]() {
+    started.delete(this);
+    await this.down();
   }
 
   kubectl(args, input = undefined) {
@@ -89,5 +95,5 @@ export function sandboxFor(profile: keyof typeof PROFILES) {
 
 export async function stopSandboxes() {
   shared.clear();
-  await Promise.all(started.splice(0).map((sandbox) => sandbox.down()));
+  await Promise.all([...started].map((sandbox) => sandbox[Symbol.asyncDispose]()));
 }

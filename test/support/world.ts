@@ -5,12 +5,14 @@ import { API_VERSION, GROUP } from "../../lib/api/kinds.ts";
 import { CAPI_API, clusters, machinePools, machines } from "../../lib/kinds/capi.ts";
 import { adapterOf, refOf } from "../../lib/kinds/index.ts";
 import { coreEvents, jobs, pods, secrets } from "../../lib/kube/builtin.ts";
+import { ignoring } from "../../lib/kube/errors.ts";
 import { applyAll } from "../../lib/kube/manifests.ts";
 import { podLog, podRoot } from "../../lib/sandbox/node/pod-files.ts";
 import { readState, stateFileOf } from "../../lib/state/read.ts";
 import { planName } from "../../lib/workspace/resources/names.ts";
 import { scratch } from "./programs.ts";
 import { sandboxFor } from "./sandbox.ts";
+import { afterScenario } from "./scenario.ts";
 import { until } from "./until.ts";
 
 export const base64 = (text) => Buffer.from(text).toString("base64");
@@ -186,7 +188,17 @@ export class World {
     await applyAll(world.kube, [
       { apiVersion: API_VERSION, kind: "TerraformClusterIdentity", metadata: { name: namespace }, spec },
     ]);
+    if (["tofu", "terraform"].includes(where)) afterScenario(() => world.pause());
     return world;
+  }
+
+  /** Keeps the shared manager from retrying and checking what a scenario has left, for the rest of the run. */
+  async pause() {
+    const { kube, namespace } = this;
+    for (const { metadata } of (await kube.list(clusters, { namespace })).items)
+      await kube.patch(clusters, metadata, { spec: { paused: true } }).catch(ignoring(404));
+    for (const { metadata, status } of (await kube.list(jobs, { namespace })).items)
+      if (!status.conditions?.length) await kube.delete(jobs, metadata);
   }
 
   apply(apiVersion, kind, metadata, rest = {}) {

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { ADDON } from "../../../lib/api/addons.ts";
 import { configMaps, secrets } from "../../../lib/kube/builtin.ts";
 import { configMap, definition, deployment, Pair, yamlOf } from "../../support/addons.ts";
@@ -6,6 +6,7 @@ import { BULKY } from "../../support/backups.ts";
 import { ctl, ctlJson, mustCtl } from "../../support/ctl.ts";
 import { startManager } from "../../support/manager.ts";
 import { startRegistry } from "../../support/registry.ts";
+import { test } from "../../support/scenario.ts";
 
 const HOLD = { "captf.io/hold": "" };
 

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { ADDON } from "../../../lib/api/addons.ts";
@@ -7,6 +7,7 @@ import { configMap, Pair, yamlOf } from "../../support/addons.ts";
 import { ctlJson, shell } from "../../support/ctl.ts";
 import { startManager } from "../../support/manager.ts";
 import { scratch } from "../../support/programs.ts";
+import { test } from "../../support/scenario.ts";
 
 const commandImage = "sandbox.local/empty:v1";
 const sh = (script, rest = {}) => ({ args: ["sh", "-c", script], ...rest });

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CAPI_API, clusters } from "../../../lib/kinds/capi.ts";
@@ -7,6 +7,7 @@ import { ctlJson, shell } from "../../support/ctl.ts";
 import { startManager } from "../../support/manager.ts";
 import { scratch } from "../../support/programs.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
+import { test } from "../../support/scenario.ts";
 
 /** Has the pair reach its workload cluster through a proxy, which never answers a request that `stalls` picks. */
 async function throughProxy(pair, stalls) {

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ADDON, ADDON_API, addons } from "../../../lib/api/addons.ts";
@@ -9,6 +9,7 @@ import { parseYaml } from "../../../lib/kube/manifests.ts";
 import { resource } from "../../../lib/kube/resource.ts";
 import { answering, checkWrite, ctl, kubeconfigOf, onTerminal, userWith } from "../../support/ctl.ts";
 import { startRegistry } from "../../support/registry.ts";
+import { test } from "../../support/scenario.ts";
 import { until } from "../../support/until.ts";
 import { doc, startCtl, Workstation, yamlOf } from "../../support/workstation.ts";
 import { World } from "../../support/world.ts";

@@ -1,10 +1,11 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { applyYaml, recordCommandOutput, removeApplied } from "../../../lib/addons/engine.ts";
 import { workloadTarget } from "../../../lib/addons/kubeconfig.ts";
 import { ADDON } from "../../../lib/api/addons.ts";
 import { configMaps, secrets } from "../../../lib/kube/builtin.ts";
 import { resourceOf } from "../../../lib/kube/manifests.ts";
 import { configMap, deployment, Pair, yamlOf } from "../../support/addons.ts";
+import { test } from "../../support/scenario.ts";
 
 /** The engine on a real API server, with an inventory in memory for each add-on. */
 async function bench() {
@@ -189,7 +190,7 @@ describe.concurrent("a removal", () => {
   });
 });
 
-test.concurrent("an object that is being deleted is not applied, and its add-on is not Ready until it is back", async () => {
+test("an object that is being deleted is not applied, and its add-on is not Ready until it is back", async () => {
   const { pair, a, live, namespace } = await bench();
   const { kube } = pair.workload;
   const held = configMap("held", { v: "1" }, { namespace });

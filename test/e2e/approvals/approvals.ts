@@ -1,4 +1,5 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
+import { test } from "../../support/scenario.ts";
 import { noise } from "../../support/states.ts";
 import { World } from "../../support/world.ts";
 
@@ -90,7 +91,7 @@ describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
   });
 });
 
-test.concurrent("a secret in a plan and in a sensitive output shows nowhere", async () => {
+test("a secret in a plan and in a sensitive output shows nowhere", async () => {
   const world = await World.create("tofu", { credentials: { TOKEN: "MARKER-credential" } });
   const source = (note) => world.secret("variables", { note }, { "captf.io/variables": "true" });
   await source("MARKER-first");

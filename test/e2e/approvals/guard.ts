@@ -1,6 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: it is HCL
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { inline, inlinePool, ledgered } from "../../support/inline.ts";
+import { test } from "../../support/scenario.ts";
 import { loneMachine, World } from "../../support/world.ts";
 
 const approve = (thing, { planHash }) => thing.annotate({ "captf.io/approve-plan": planHash });
@@ -128,7 +129,7 @@ describe.concurrent.each(["tofu", "terraform"])("a pool under %s", (runtime) => 
   });
 });
 
-test.concurrent("a source of variables that is optional but not labelled is an error", async () => {
+test("a source of variables that is optional but not labelled is an error", async () => {
   const world = await World.create();
   await world.secret("settings", { name: "two" });
   const cluster = await world.cluster({

@@ -1,4 +1,4 @@
-import { beforeAll, describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { chmodSync, readFileSync, writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
@@ -10,6 +10,7 @@ import { Recorder, referenceTo } from "../../../lib/kube/recorder.ts";
 import { selfSigned, signedBy } from "../../support/certificates.ts";
 import { CAPTF, run, scratch } from "../../support/programs.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
+import { testWithSetup } from "../../support/scenario.ts";
 import { until } from "../../support/until.ts";
 import { World } from "../../support/world.ts";
 
@@ -18,7 +19,7 @@ let server: string;
 let token: string;
 let ca: string;
 
-beforeAll(async () => {
+const test = testWithSetup(async () => {
   world = await World.create("unmanaged");
   const { home } = world.sandbox;
   server = home.read().server;

@@ -1,22 +1,22 @@
-import { afterAll, beforeAll, describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { challengesIn } from "../../../lib/oci/challenge.ts";
 import { makeImage } from "../../../lib/oci/image.ts";
 import { imageDigest, imageLabels } from "../../../lib/oci/inspect.ts";
 import { pushImage } from "../../../lib/oci/push.ts";
 import { selfSigned, signedBy } from "../../support/certificates.ts";
 import { mustRun, scratch } from "../../support/programs.ts";
-import { guard, LOGIN, startRegistry } from "../../support/registry.ts";
+import { guard, LOGIN, type startRegistry, startRegistryForRun } from "../../support/registry.ts";
+import { testWithSetup } from "../../support/scenario.ts";
 import { tree } from "../../support/tree.ts";
 
 let registry: Awaited<ReturnType<typeof startRegistry>>;
 let digest: string;
 
-beforeAll(async () => {
-  registry = await startRegistry();
+const test = testWithSetup(async () => {
+  registry = await startRegistryForRun();
   ({ digest } = await registry.push("public/a", { a: "b" }));
   await registry.push("team/a", { a: "b" });
 });
-afterAll(() => registry.stop());
 
 /** Stands before the real registry. `intercept` may answer in its place. */
 function front(intercept, tls = undefined) {

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { LABEL } from "../../../lib/api/keys.ts";
 import { API_VERSION, identities } from "../../../lib/api/kinds.ts";
 import { VERSION } from "../../../lib/api/version.ts";
@@ -19,6 +19,7 @@ import { DEFAULT_SETTINGS } from "../../../lib/workspace/settings.ts";
 import { ctl, ctlJson, kubeconfigOf, onTerminal, shell, userWith } from "../../support/ctl.ts";
 import { startManager } from "../../support/manager.ts";
 import { Sandbox } from "../../support/sandbox.ts";
+import { test } from "../../support/scenario.ts";
 import { stateText } from "../../support/states.ts";
 import { until } from "../../support/until.ts";
 import { World } from "../../support/world.ts";
@@ -203,7 +204,7 @@ describe.concurrent("doctor", () => {
   });
 
   test("leads from an empty cluster to a whole installation", async () => {
-    const sandbox = await Sandbox.start(["--no-capi", "--no-manager", "--no-node"]);
+    await using sandbox = await Sandbox.start(["--no-capi", "--no-manager", "--no-node"]);
     const { kube } = sandbox;
     const bare = { sandbox, kube, namespace: "default" };
     for (const one of [...apiManifests(), ...managerRbac().slice(2)]) await kube.delete(resourceOf(one), one.metadata);
@@ -255,6 +256,5 @@ describe.concurrent("doctor", () => {
     await kube.patch(definitions, crd, { metadata: { finalizers: ["example.test/keep"] } });
     await kube.delete(definitions, crd);
     await says(bare, "crds", /^fail crd\/terraformmachines: It is being deleted/);
-    await sandbox.down();
   });
 });

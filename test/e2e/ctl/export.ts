@@ -1,4 +1,4 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { generateX25519Identity, identityToRecipient } from "age-encryption";
@@ -15,6 +15,7 @@ import { startManager } from "../../support/manager.ts";
 import { scratch } from "../../support/programs.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
 import { sandboxFor } from "../../support/sandbox.ts";
+import { test } from "../../support/scenario.ts";
 import { stateText } from "../../support/states.ts";
 import { forceDelete, Thing, World } from "../../support/world.ts";
 

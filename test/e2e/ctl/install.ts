@@ -1,10 +1,11 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { userRoles } from "../../../lib/install/roles.ts";
 import { RBAC_API } from "../../../lib/kube/builtin.ts";
 import { applyAll, parseManifests } from "../../../lib/kube/manifests.ts";
 import { BULKY } from "../../support/backups.ts";
 import { ctl, mustCtl, userWith } from "../../support/ctl.ts";
 import { CAPTF, mustRun, run } from "../../support/programs.ts";
+import { test } from "../../support/scenario.ts";
 import { World } from "../../support/world.ts";
 
 const printed = async (...flags) => parseManifests(await mustRun([CAPTF, "ctl", "install", ...flags]));

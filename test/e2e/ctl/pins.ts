@@ -1,10 +1,11 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { API_VERSION, GROUP } from "../../../lib/api/kinds.ts";
 import { annotationPath, fieldOwners } from "../../../lib/kube/managed-fields.ts";
 import { BULKY } from "../../support/backups.ts";
 import { audits, checkWrite, ctl, ctlJson, mustCtl, userWith } from "../../support/ctl.ts";
 import { publish } from "../../support/images.ts";
 import { startRegistry } from "../../support/registry.ts";
+import { test } from "../../support/scenario.ts";
 import { loneMachine, World } from "../../support/world.ts";
 
 const PIN = "captf.io/pinned-digest";

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { GROUP } from "../../../lib/api/kinds.ts";
@@ -8,6 +8,7 @@ import { ctl, ctlJson, kubeconfigOf, mustCtl, onTerminal, shell, userWith } from
 import { startManager } from "../../support/manager.ts";
 import { CAPTF, run, scratch, testEnv } from "../../support/programs.ts";
 import { explained } from "../../support/remedies.ts";
+import { test } from "../../support/scenario.ts";
 import { loneMachine, World } from "../../support/world.ts";
 
 const HELD = { metadata: { annotations: { "captf.io/hold": "" } } };

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { gzipSync } from "node:zlib";
 import { API_VERSION, GROUP, identities } from "../../../lib/api/kinds.ts";
 import { CAPI_API, machines } from "../../../lib/kinds/capi.ts";
@@ -12,6 +12,7 @@ import { publish } from "../../support/images.ts";
 import { startManager } from "../../support/manager.ts";
 import { editor, explained, fileWith, mend } from "../../support/remedies.ts";
 import { MANAGER_FLAGS, Sandbox } from "../../support/sandbox.ts";
+import { test } from "../../support/scenario.ts";
 import { lockInfo, stateText } from "../../support/states.ts";
 import { forceDelete, loneMachine, Thing, World } from "../../support/world.ts";
 
@@ -310,7 +311,7 @@ describe.concurrent("explain's command ends", () => {
   });
 
   test("a pod on a node that has stopped answering, and the apply whose outcome that leaves unknown", async () => {
-    const sandbox = await Sandbox.start([], MANAGER_FLAGS);
+    await using sandbox = await Sandbox.start([], MANAGER_FLAGS);
     const machine = await loneMachine(sandbox, { files: ["hold-create"] });
     const { pod, pid } = await machine.runnerAt("create");
     const { node } = sandbox.home.read().pids;
@@ -324,7 +325,6 @@ describe.concurrent("explain's command ends", () => {
     }
     await mend(machine, "ApplyOutcomeUnknown", { first: () => machine.remove("hold-create") });
     await machine.ready();
-    await sandbox.down();
   });
 
   test("an endpoint that has moved, and an instance that the cloud did not find", async () => {

@@ -1,9 +1,10 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { serials } from "../../support/backups.ts";
 import { checkWrite, ctl, ctlJson, mustCtl } from "../../support/ctl.ts";
 import { mustRun, scratch } from "../../support/programs.ts";
+import { test } from "../../support/scenario.ts";
 import { loneMachine, World } from "../../support/world.ts";
 
 /** Applies the cluster module as a root module, as its owner did before CAPTF. Returns the state file. */

@@ -1,8 +1,9 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { readLock, tryLock, unlockState } from "../../../lib/state/lock.ts";
 import { lockName } from "../../../lib/workspace/resources/names.ts";
 import { BULKY, serials } from "../../support/backups.ts";
 import { audits, checkWrite, ctl, ctlJson, mustCtl, onTerminal } from "../../support/ctl.ts";
+import { test } from "../../support/scenario.ts";
 import { lockInfo } from "../../support/states.ts";
 import { loneMachine, World } from "../../support/world.ts";
 

@@ -1,4 +1,4 @@
-import { expect, test } from "bun:test";
+import { expect } from "bun:test";
 import { cpSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { configMaps } from "../../../lib/kube/builtin.ts";
@@ -11,6 +11,7 @@ import { startManager } from "../../support/manager.ts";
 import { scratch } from "../../support/programs.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
 import { Sandbox } from "../../support/sandbox.ts";
+import { test } from "../../support/scenario.ts";
 import { until } from "../../support/until.ts";
 import { World } from "../../support/world.ts";
 
@@ -31,7 +32,7 @@ async function withEtcdStopped({ home, kube }, work) {
 }
 
 test.skipIf(process.platform !== "linux")("after etcd is restored, the caches go back with it", async () => {
-  const sandbox = await Sandbox.start(["--no-manager"]);
+  await using sandbox = await Sandbox.start(["--no-manager"]);
   const world = await World.create(sandbox);
   const { kube, namespace } = world;
   using managerProxy = new FaultyProxy(sandbox, "manager");

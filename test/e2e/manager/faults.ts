@@ -1,4 +1,4 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { LABEL } from "../../../lib/api/keys.ts";
 import { API_VERSION, identities } from "../../../lib/api/kinds.ts";
 import { jobs, leases, pods, secrets } from "../../../lib/kube/builtin.ts";
@@ -8,6 +8,7 @@ import { backupName, stateName } from "../../../lib/workspace/resources/names.ts
 import { jobEnd } from "../../../lib/workspace/run/outcome.ts";
 import { startManager } from "../../support/manager.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
+import { test } from "../../support/scenario.ts";
 import { lockInfo } from "../../support/states.ts";
 import { loneMachine, World } from "../../support/world.ts";
 

@@ -1,10 +1,11 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pods } from "../../../lib/kube/builtin.ts";
 import { startManager } from "../../support/manager.ts";
 import { scratch } from "../../support/programs.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
+import { test } from "../../support/scenario.ts";
 import { loneMachine, World } from "../../support/world.ts";
 
 describe.concurrent("the manager", () => {

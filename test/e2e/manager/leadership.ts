@@ -1,6 +1,7 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { startManager } from "../../support/manager.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
+import { test } from "../../support/scenario.ts";
 import { until } from "../../support/until.ts";
 import { World } from "../../support/world.ts";
 

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CONTROLLER_METRICS } from "../../../lib/catalog/controller-metrics.ts";
@@ -9,6 +9,7 @@ import { startManager } from "../../support/manager.ts";
 import { ROOT, run, scratch } from "../../support/programs.ts";
 import { NO_PROMTOOL, startPrometheus } from "../../support/prometheus.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
+import { test } from "../../support/scenario.ts";
 import { until } from "../../support/until.ts";
 import { loneMachine, World } from "../../support/world.ts";
 

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
@@ -11,6 +11,7 @@ import { unpackImage } from "../../../lib/oci/unpack.ts";
 import { managerImage } from "../../../scripts/manager-image.ts";
 import { CAPTF, mustRun, pinnedPrefix, run, scratch } from "../../support/programs.ts";
 import { guard, IDENTITY_TOKEN, LOGIN, startRegistry } from "../../support/registry.ts";
+import { test } from "../../support/scenario.ts";
 import { tree } from "../../support/tree.ts";
 
 async function registry() {

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { adapterOfRole, ROLE_NAMES } from "../../../lib/kinds/index.ts";
@@ -14,6 +14,7 @@ import { onTerminal } from "../../support/ctl.ts";
 import { LINT_CASES, moduleWith, output, REFUSED } from "../../support/modules.ts";
 import { CAPTF, pinnedPrefix, ROOT, run, scratch } from "../../support/programs.ts";
 import { startRegistry } from "../../support/registry.ts";
+import { test } from "../../support/scenario.ts";
 import { until } from "../../support/until.ts";
 
 const RUNTIMES = ["tofu", "terraform"];

@@ -1,9 +1,10 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { freePorts } from "../../../lib/sandbox/processes.ts";
 import { CAPTF, run, scratch } from "../../support/programs.ts";
 import { Sandbox } from "../../support/sandbox.ts";
+import { test } from "../../support/scenario.ts";
 import { noise } from "../../support/states.ts";
 import { loneMachine, World } from "../../support/world.ts";
 
@@ -73,7 +74,7 @@ describe.concurrent("the command line", () => {
   });
 
   test("names a missing CRD, and a sandbox without Cluster API waits for it", async () => {
-    const sandbox = await Sandbox.start(["--no-capi", "--no-node"]);
+    await using sandbox = await Sandbox.start(["--no-capi", "--no-node"]);
     expect(Object.keys(sandbox.home.read().pids).sort()).toEqual([
       "etcd",
       "kube-apiserver",
@@ -95,7 +96,6 @@ describe.concurrent("the command line", () => {
       1,
       "terraformmachines.infrastructure.cluster.x-k8s.io (v1alpha1) is missing; install it with: captf crds",
     );
-    await sandbox.down();
   });
 });
 

@@ -1,8 +1,9 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { configMaps, leases, namespaces, rbacRoles, secrets, serviceAccounts } from "../../../lib/kube/builtin.ts";
 import { emptyState, packState } from "../../../lib/state/codec.ts";
 import { inputsName, stateName } from "../../../lib/workspace/resources/names.ts";
 import { inline, ledgered } from "../../support/inline.ts";
+import { test } from "../../support/scenario.ts";
 import { forceDelete, loneMachine, World } from "../../support/world.ts";
 
 const variables = { "captf.io/variables": "true" };
@@ -295,7 +296,7 @@ describe.concurrent.each(["tofu", "terraform"])("a machine's destroy under %s", 
   });
 });
 
-test.concurrent("an object that something else has come to manage goes with no destroy, and keeps its state", async () => {
+test("an object that something else has come to manage goes with no destroy, and keeps its state", async () => {
   const cluster = await (await World.create()).cluster();
   await cluster.ready();
   await cluster.annotate({ "cluster.x-k8s.io/managed-by": "another" });

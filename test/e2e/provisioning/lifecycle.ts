@@ -1,8 +1,9 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { appendFileSync, cpSync } from "node:fs";
 import { join } from "node:path";
 import { API_VERSION, identities } from "../../../lib/api/kinds.ts";
 import { leases, pods, secrets, serviceAccounts } from "../../../lib/kube/builtin.ts";
+import { test } from "../../support/scenario.ts";
 import { until } from "../../support/until.ts";
 import { base64, loneMachine, World } from "../../support/world.ts";
 

@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { API_VERSION } from "../../../lib/api/kinds.ts";
@@ -9,7 +9,8 @@ import { selfSigned } from "../../support/certificates.ts";
 import { startManager } from "../../support/manager.ts";
 import { scratch } from "../../support/programs.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
-import { guard, LOGIN, startRegistry } from "../../support/registry.ts";
+import { guard, LOGIN, type startRegistry, startRegistryForRun } from "../../support/registry.ts";
+import { testWithSetup } from "../../support/scenario.ts";
 import { until } from "../../support/until.ts";
 import { base64, World } from "../../support/world.ts";
 
@@ -21,12 +22,11 @@ const LABELS = {
 let registry: Awaited<ReturnType<typeof startRegistry>>;
 let digest: string;
 
-beforeAll(async () => {
-  registry = await startRegistry();
+const test = testWithSetup(async () => {
+  registry = await startRegistryForRun();
   ({ digest } = await registry.push("team/machine", LABELS));
   await registry.push("public/machine", LABELS);
 });
-afterAll(() => registry.stop());
 
 describe.concurrent("the registry client", () => {
   test("reads labels by tag and by digest, and says what is not there", async () => {

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { identities } from "../../../lib/api/kinds.ts";
@@ -15,6 +15,7 @@ import {
 } from "../../../lib/kube/builtin.ts";
 import { ROOT, scratch } from "../../support/programs.ts";
 import { Sandbox, sandboxFor } from "../../support/sandbox.ts";
+import { test } from "../../support/scenario.ts";
 import { until } from "../../support/until.ts";
 import { Thing } from "../../support/world.ts";
 
@@ -138,12 +139,11 @@ describe.concurrent("the example cluster and its machines are provisioned and de
   test("with Terraform", async () => provisionAndDestroy(await sandboxFor("terraform"), "1.15.5"));
 
   test("in a sandbox with no options, and with no warning in the manager's log", async () => {
-    const sandbox = await Sandbox.start();
+    await using sandbox = await Sandbox.start();
     await provisionAndDestroy(sandbox, "1.11.5");
     expect(await sandbox.metrics()).toContain(
       'captf_jobs_total{kind="TerraformMachine",op="apply",result="succeeded"} 3',
     );
     expect(sandbox.managerLog()).not.toMatch(/ERROR|WARN/);
-    await sandbox.down();
   });
 });

@@ -1,6 +1,7 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { test } from "../../support/scenario.ts";
 import { World } from "../../support/world.ts";
 
 const SIZE = "cluster.x-k8s.io/cluster-api-autoscaler-node-group";

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { leases, pods, roleBindings, serviceAccounts } from "../../../lib/kube/builtin.ts";
@@ -6,6 +6,7 @@ import { resourceOf } from "../../../lib/kube/manifests.ts";
 import { requestToken } from "../../../lib/sandbox/control-plane.ts";
 import { holderOf, readLock, tryLock, unlockState } from "../../../lib/state/lock.ts";
 import { lockName, ownedMeta, runnerName } from "../../../lib/workspace/resources/names.ts";
+import { test } from "../../support/scenario.ts";
 import { lockInfo } from "../../support/states.ts";
 import { loneMachine, World } from "../../support/world.ts";
 
@@ -113,7 +114,7 @@ describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
   });
 });
 
-test.concurrent("a state that the API server refuses shows in the status, with the cause", async () => {
+test("a state that the API server refuses shows in the status, with the cause", async () => {
   const machine = await loneMachine("tofu", { files: ["hold-create"] });
   const { kube, world } = machine;
   await machine.runnerAt("create");
@@ -140,7 +141,7 @@ test.concurrent("a state that the API server refuses shows in the status, with t
   expect(await machine.jobs("apply")).toHaveLength(1);
 });
 
-test.concurrent("a machine whose apply has an unknown outcome names what was under way, and is not let go", async () => {
+test("a machine whose apply has an unknown outcome names what was under way, and is not let go", async () => {
   const machine = await loneMachine("tofu", { files: ["hold-create"] });
   const { pid } = await machine.runnerAt("create");
   await machine.until("the runner's note", async () =>
@@ -201,7 +202,7 @@ describe.concurrent("a lock", () => {
   });
 });
 
-test.concurrent("a Job past its deadline is stopped with its state saved, and counts as a failure", async () => {
+test("a Job past its deadline is stopped with its state saved, and counts as a failure", async () => {
   const machine = await loneMachine("tofu", { files: ["hold-create"], spec: { jobs: { activeDeadlineSeconds: 20 } } });
   await machine.runnerAt("create");
   await machine.reaches("ApplyJobSucceeded", "JobDeadlineExceeded");

@@ -1,9 +1,10 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: it is HCL
-import { expect, test } from "bun:test";
+import { expect } from "bun:test";
 import { join } from "node:path";
 import { installPinned } from "../../../lib/sandbox/programs.ts";
 import { inline } from "../../support/inline.ts";
 import { MANAGER_FLAGS, Sandbox } from "../../support/sandbox.ts";
+import { test } from "../../support/scenario.ts";
 import { World } from "../../support/world.ts";
 
 /** No resource changes when the file "sick" appears. Only an output does. */
@@ -24,16 +25,15 @@ async function followsHealth(world, hcl) {
   return { version: source.runtimeVersion, logs: await machine.logs() };
 }
 
-test.concurrent("Terraform 1.8, whose refresh-only plan ignores outputs, reports new health", async () => {
+test("Terraform 1.8, whose refresh-only plan ignores outputs, reports new health", async () => {
   const prefix = await installPinned(console.error, "Terraform 1.8", ["terraform=1.8.5"]);
-  const sandbox = await Sandbox.start(["--runtime=terraform"], MANAGER_FLAGS, {
+  await using sandbox = await Sandbox.start(["--runtime=terraform"], MANAGER_FLAGS, {
     KUBEBUILDER_ASSETS: join(prefix, "bin"),
   });
   expect((await followsHealth(await World.create(sandbox), HEALTH)).version).toBe("1.8.5");
-  await sandbox.down();
 });
 
-test.concurrent("OpenTofu 1.11, which cannot refresh beside an ephemeral resource, reports new health", async () => {
+test("OpenTofu 1.11, which cannot refresh beside an ephemeral resource, reports new health", async () => {
   const hcl = `${HEALTH}\nephemeral "random_password" "login" { length = 8 }`;
   expect((await followsHealth(await World.create(), hcl)).logs).toContain("the outputs are taken from a plan");
 });

@@ -1,8 +1,9 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CAPTF, mustRun, run, scratch } from "../../support/programs.ts";
 import { Sandbox } from "../../support/sandbox.ts";
+import { test } from "../../support/scenario.ts";
 import { loneMachine } from "../../support/world.ts";
 
 async function processesNaming(text) {
@@ -23,7 +24,7 @@ describe.concurrent("the sandbox", () => {
   });
 
   test("lets a running apply save its state on down, and comes back with it", async () => {
-    const sandbox = await Sandbox.start();
+    await using sandbox = await Sandbox.start();
     const { directory } = sandbox.home;
     const up = [CAPTF, "ctl", "sandbox", "up", "--dir", directory, "--modules", sandbox.modules];
     expect((await run(up)).stderr).toContain("a sandbox is already running");
@@ -38,7 +39,6 @@ describe.concurrent("the sandbox", () => {
     machine.kube = sandbox.home.kube();
     await machine.ready();
     expect(machine.ledger()).toEqual(["first", "second"]);
-    await sandbox.down();
   });
 
   test("does not end a process that has since been given one of its numbers", async () => {
@@ -54,14 +54,11 @@ describe.concurrent("the sandbox", () => {
 });
 
 // The loader and /proc are Linux's, and so is every node that a runner is delivered to.
-test.concurrent.skipIf(process.platform !== "linux")(
-  "the runner's copy of itself starts through its own loader",
-  async () => {
-    const bin = scratch("bin");
-    await mustRun([CAPTF, "runner", `--install=${bin}`]);
-    const loader = [join(bin, "ld.so"), "--library-path", bin];
-    expect(await mustRun([...loader, join(bin, "captf"), "--version"])).toStartWith("captf ");
-    const resolved = (await mustRun([...loader, "--list", join(bin, "captf")])).match(/(?<==> )\S+/g);
-    expect(resolved.filter((path) => !path.startsWith(bin))).toEqual([]);
-  },
-);
+test.skipIf(process.platform !== "linux")("the runner's copy of itself starts through its own loader", async () => {
+  const bin = scratch("bin");
+  await mustRun([CAPTF, "runner", `--install=${bin}`]);
+  const loader = [join(bin, "ld.so"), "--library-path", bin];
+  expect(await mustRun([...loader, join(bin, "captf"), "--version"])).toStartWith("captf ");
+  const resolved = (await mustRun([...loader, "--list", join(bin, "captf")])).match(/(?<==> )\S+/g);
+  expect(resolved.filter((path) => !path.startsWith(bin))).toEqual([]);
+});

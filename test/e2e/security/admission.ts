@@ -1,4 +1,4 @@
-import { beforeAll, describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { API_VERSION } from "../../../lib/api/kinds.ts";
 import { CAPI_API } from "../../../lib/kinds/capi.ts";
 import { refOf } from "../../../lib/kinds/index.ts";
@@ -6,6 +6,7 @@ import { secrets } from "../../../lib/kube/builtin.ts";
 import { resourceOf } from "../../../lib/kube/manifests.ts";
 import { runnerSecretNames } from "../../../lib/workspace/resources/runner-rbac.ts";
 import { CAPTF, mustRun } from "../../support/programs.ts";
+import { testWithSetup } from "../../support/scenario.ts";
 import { until } from "../../support/until.ts";
 import { World } from "../../support/world.ts";
 
@@ -54,7 +55,7 @@ const EDIT = {
 };
 
 // No manager runs here: admission must hold without one.
-beforeAll(async () => {
+const test = testWithSetup(async () => {
   world = await World.create("unmanaged");
   await grant("editor", [EDIT]);
   await grant("approver", [
@@ -202,7 +203,7 @@ describe.concurrent("a cluster", () => {
 
 const TEMPLATES = ["TerraformClusterTemplate", "TerraformMachineTemplate", "TerraformMachinePoolTemplate"];
 
-test.concurrent.each(["TerraformCluster", "TerraformMachine", "TerraformMachinePool"])(
+test.each(["TerraformCluster", "TerraformMachine", "TerraformMachinePool"])(
   "someone who may approve and patch a %s, but not update it, can only approve",
   async (kind) => {
     const user = `reviewer-${kind.toLowerCase()}`;
@@ -222,30 +223,27 @@ test.concurrent.each(["TerraformCluster", "TerraformMachine", "TerraformMachineP
   },
 );
 
-test.concurrent.each(["Cluster", "TerraformCluster"])(
-  "the protection of a %s covers its other half",
-  async (marked) => {
-    const key = world.key(`half-${marked.toLowerCase()}`);
-    const infrastructureRef = { apiGroup: EDIT.apiGroups[0], kind: "TerraformCluster", name: key.name };
-    const halves = {
-      Cluster: [CAPI_API, { infrastructureRef }],
-      TerraformCluster: [API_VERSION, { source, identityRef }],
-    };
-    for (const [kind, [apiVersion, spec]] of Object.entries(halves))
-      await world.apply(
-        apiVersion,
-        kind,
-        { ...key, annotations: { "captf.io/protect": `${kind === marked}` } },
-        { spec },
-      );
-    const other = Object.keys(halves).find((kind) => kind !== marked);
-    const remove = () => world.sandbox.kubectl(["-n", key.namespace, "delete", other, key.name, "--dry-run=server"]);
-    // The API server judges by its cache of the marked one.
-    await until("a refusal", async () => (await remove()).stderr.includes(`captf.io/protect from its ${marked} `));
-  },
-);
+test.each(["Cluster", "TerraformCluster"])("the protection of a %s covers its other half", async (marked) => {
+  const key = world.key(`half-${marked.toLowerCase()}`);
+  const infrastructureRef = { apiGroup: EDIT.apiGroups[0], kind: "TerraformCluster", name: key.name };
+  const halves = {
+    Cluster: [CAPI_API, { infrastructureRef }],
+    TerraformCluster: [API_VERSION, { source, identityRef }],
+  };
+  for (const [kind, [apiVersion, spec]] of Object.entries(halves))
+    await world.apply(
+      apiVersion,
+      kind,
+      { ...key, annotations: { "captf.io/protect": `${kind === marked}` } },
+      { spec },
+    );
+  const other = Object.keys(halves).find((kind) => kind !== marked);
+  const remove = () => world.sandbox.kubectl(["-n", key.namespace, "delete", other, key.name, "--dry-run=server"]);
+  // The API server judges by its cache of the marked one.
+  await until("a refusal", async () => (await remove()).stderr.includes(`captf.io/protect from its ${marked} `));
+});
 
-test.concurrent.each(TEMPLATES)("a %s changes only in a dry run of the topology controller", async (kind) => {
+test.each(TEMPLATES)("a %s changes only in a dry run of the topology controller", async (kind) => {
   const { name, patch } = await make(kind, { variables: { a: 1 } });
   const change = (annotations, ...flags) => {
     const body = { metadata: { annotations }, spec: { template: { spec: { variables: { a: 2 } } } } };

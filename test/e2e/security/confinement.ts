@@ -1,10 +1,11 @@
-import { expect, test } from "bun:test";
+import { expect } from "bun:test";
 import { join } from "node:path";
 import { jobs, pods } from "../../../lib/kube/builtin.ts";
 import { ROOT } from "../../support/programs.ts";
+import { test } from "../../support/scenario.ts";
 import { base64, World } from "../../support/world.ts";
 
-test.concurrent("a module's token reaches its own state and nothing else", async () => {
+test("a module's token reaches its own state and nothing else", async () => {
   const world = await World.create();
   const cluster = await world.cluster();
   const machine = await world.machine({
@@ -25,45 +26,40 @@ test.concurrent("a module's token reaches its own state and nothing else", async
   });
 });
 
-test.concurrent.each(["tofu", "terraform"])(
-  "what a module prints of its secrets is masked, under %s",
-  async (runtime) => {
-    const credentials = {
-      CLOUD_TOKEN: "MARKER-credential",
-      CLOUD_REGION: "plain-region-1",
-      "key.json": '{"type": "account", "private_key": "MARKER-in-a-file"}',
-      TF_CLI_ARGS: "-no-such-flag",
-    };
-    const world = await World.create(runtime, { credentials });
-    await world.externalCluster();
-    const labels = { "captf.io/variables": "true" };
-    await world.secret("variables", { payload: 'MARKER-"variable"' }, labels);
-    await world.secret("environment", { key: "MARKER-environment" }, labels);
-    const bootstrap = "#cloud-config\ntoken: MARKER-bootstrap\n";
-    await world.secret("bootstrap", { value: bootstrap });
-    const env = [
-      { name: "EXTRA", valueFrom: { secretKeyRef: { name: "environment", key: "key" } } },
-      { name: "KEY_FILE", value: "/var/run/captf/credentials/key.json" },
-    ];
-    const script = `{ env; cat first "$KEY_FILE"; echo; tr , '\\n' < first | grep bootstrap_data | cut -d'"' -f4 | base64 -d; } | tee printed; false`;
-    const machine = await world.machine({
-      spec: { variablesFrom: [{ secretRef: { name: "variables" } }], jobs: { env } },
-      variables: { script },
-    });
-    await machine.reaches("ApplyJobSucceeded", "ApplyFailed");
-    await machine.annotate({ "captf.io/hold": "" });
+test.each(["tofu", "terraform"])("what a module prints of its secrets is masked, under %s", async (runtime) => {
+  const credentials = {
+    CLOUD_TOKEN: "MARKER-credential",
+    CLOUD_REGION: "plain-region-1",
+    "key.json": '{"type": "account", "private_key": "MARKER-in-a-file"}',
+    TF_CLI_ARGS: "-no-such-flag",
+  };
+  const world = await World.create(runtime, { credentials });
+  await world.externalCluster();
+  const labels = { "captf.io/variables": "true" };
+  await world.secret("variables", { payload: 'MARKER-"variable"' }, labels);
+  await world.secret("environment", { key: "MARKER-environment" }, labels);
+  const bootstrap = "#cloud-config\ntoken: MARKER-bootstrap\n";
+  await world.secret("bootstrap", { value: bootstrap });
+  const env = [
+    { name: "EXTRA", valueFrom: { secretKeyRef: { name: "environment", key: "key" } } },
+    { name: "KEY_FILE", value: "/var/run/captf/credentials/key.json" },
+  ];
+  const script = `{ env; cat first "$KEY_FILE"; echo; tr , '\\n' < first | grep bootstrap_data | cut -d'"' -f4 | base64 -d; } | tee printed; false`;
+  const machine = await world.machine({
+    spec: { variablesFrom: [{ secretRef: { name: "variables" } }], jobs: { env } },
+    variables: { script },
+  });
+  await machine.reaches("ApplyJobSucceeded", "ApplyFailed");
+  await machine.annotate({ "captf.io/hold": "" });
 
-    for (const kind of ["credential", "in-a-file", '\\"variable', "environment", "bootstrap"])
-      expect(machine.read("printed")).toContain(`MARKER-${kind}`);
-    const logs = await machine.logs();
-    expect(logs).toContain("CLOUD_TOKEN=***");
-    expect(logs).toContain("CLOUD_REGION=plain-region-1");
-    expect(logs).toContain("not passed to the runtime: TF_CLI_ARGS");
-    const visible = [await machine.get(), await machine.events(), await machine.owned(jobs), await machine.owned(pods)];
-    for (const text of [logs, JSON.stringify(visible), world.sandbox.managerLog(), await world.sandbox.metrics()]) {
-      expect(text.split("\n").filter((line) => line.includes("MARKER") || line.includes(base64(bootstrap)))).toEqual(
-        [],
-      );
-    }
-  },
-);
+  for (const kind of ["credential", "in-a-file", '\\"variable', "environment", "bootstrap"])
+    expect(machine.read("printed")).toContain(`MARKER-${kind}`);
+  const logs = await machine.logs();
+  expect(logs).toContain("CLOUD_TOKEN=***");
+  expect(logs).toContain("CLOUD_REGION=plain-region-1");
+  expect(logs).toContain("not passed to the runtime: TF_CLI_ARGS");
+  const visible = [await machine.get(), await machine.events(), await machine.owned(jobs), await machine.owned(pods)];
+  for (const text of [logs, JSON.stringify(visible), world.sandbox.managerLog(), await world.sandbox.metrics()]) {
+    expect(text.split("\n").filter((line) => line.includes("MARKER") || line.includes(base64(bootstrap)))).toEqual([]);
+  }
+});

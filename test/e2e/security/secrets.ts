@@ -1,6 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: it is HCL
-import { expect, test } from "bun:test";
+import { expect } from "bun:test";
 import { inline, inlinePool } from "../../support/inline.ts";
+import { test } from "../../support/scenario.ts";
 import { base64, World } from "../../support/world.ts";
 
 async function allThatIsShown(thing) {
@@ -9,7 +10,7 @@ async function allThatIsShown(thing) {
   return JSON.stringify(parts) + thing.world.sandbox.managerLog();
 }
 
-test.concurrent("no form of a credential shows in a log or a health message, and common words do", async () => {
+test("no form of a credential shows in a log or a health message, and common words do", async () => {
   const credentials = { PIN: "q7z4", PASSWORD: 'p@ss "w/rd"+1', USE_FIPS: "true" };
   const world = await World.create("tofu", { credentials });
   await world.externalCluster();
@@ -31,7 +32,7 @@ test.concurrent("no form of a credential shows in a log or a health message, and
     expect(shown).not.toContain(form);
 });
 
-test.concurrent("a sensitive export stays hidden in a pool's plan, and a plain one readable", async () => {
+test("a sensitive export stays hidden in a pool's plan, and a plain one readable", async () => {
   const world = await World.create();
   const exporting = `
     variable "generation" { default = 1 }
@@ -50,7 +51,7 @@ test.concurrent("a sensitive export stays hidden in a pool's plan, and a plain o
   expect(await allThatIsShown(pool)).not.toContain("join-key");
 });
 
-test.concurrent("the old value of a variable that has become sensitive is hidden", async () => {
+test("the old value of a variable that has become sensitive is hidden", async () => {
   const world = await World.create();
   const hcl = 'variable "key" {}\nresource "terraform_data" "user" { input = var.key }';
   const spec = { ...inline(world, "cluster", hcl), applyPolicy: "Manual" };

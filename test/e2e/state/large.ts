@@ -1,5 +1,6 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { BULKY, MIB, restore, serials, stateParts } from "../../support/backups.ts";
+import { test } from "../../support/scenario.ts";
 import { noise } from "../../support/states.ts";
 import { World } from "../../support/world.ts";
 

@@ -1,9 +1,10 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { secrets } from "../../../lib/kube/builtin.ts";
 import { startManager } from "../../support/manager.ts";
 import { sandboxFor } from "../../support/sandbox.ts";
+import { test } from "../../support/scenario.ts";
 import { Thing, World } from "../../support/world.ts";
 
 /** Copies as clusterctl does: paused, owners first, with no status, and with owner references to the new UIDs. */

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { gzipSync } from "node:zlib";
 import { secrets } from "../../../lib/kube/builtin.ts";
 import { splitIntoParts } from "../../../lib/state/codec.ts";
@@ -6,6 +6,7 @@ import { partSecret, statePartMeta } from "../../../lib/state/parts.ts";
 import { backupName, stateName } from "../../../lib/workspace/resources/names.ts";
 import { BULKY, MIB, overwrite, RESTORE, restore, serials, stateParts } from "../../support/backups.ts";
 import { startManager } from "../../support/manager.ts";
+import { test } from "../../support/scenario.ts";
 import { stateText } from "../../support/states.ts";
 import { forceDelete, loneMachine, World } from "../../support/world.ts";
 

@@ -1,8 +1,9 @@
-import { expect, test } from "bun:test";
+import { expect } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { secrets } from "../../../lib/kube/builtin.ts";
 import { mustRun, run, scratch } from "../../support/programs.ts";
+import { test } from "../../support/scenario.ts";
 import { noise } from "../../support/states.ts";
 import { World } from "../../support/world.ts";
 
@@ -28,7 +29,7 @@ const partsOf = async ({ kube, ref }) =>
     })
   ).items.map(({ metadata }) => metadata);
 
-test.concurrent.each(["tofu", "terraform"])(
+test.each(["tofu", "terraform"])(
   "stock Terraform reads and writes the several parts that CAPTF stored for %s",
   async (runtime) => {
     const world = await World.create(runtime);
@@ -80,7 +81,7 @@ test.concurrent.each(["tofu", "terraform"])(
   },
 );
 
-test.concurrent("stock Terraform and CAPTF honour each other's lock", async () => {
+test("stock Terraform and CAPTF honour each other's lock", async () => {
   const cluster = await (await World.create("terraform")).cluster({ files: ["hold-create"] });
   const { pod } = await cluster.runnerAt("create");
   const gate = `resource "terraform_data" "wait" {

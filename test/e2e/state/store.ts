@@ -1,4 +1,4 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { refOf } from "../../../lib/kinds/index.ts";
 import { secrets } from "../../../lib/kube/builtin.ts";
 import { Kube } from "../../../lib/kube/client.ts";
@@ -12,6 +12,7 @@ import { writeState } from "../../../lib/state/write.ts";
 import { EMPTY_RECORD } from "../../../lib/workspace/record/format.ts";
 import { partName, stateName } from "../../../lib/workspace/resources/names.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
+import { test } from "../../support/scenario.ts";
 import { noise, stateText } from "../../support/states.ts";
 import { forceDelete, World } from "../../support/world.ts";
 
@@ -76,7 +77,7 @@ describe.concurrent("a state write", () => {
   });
 });
 
-test.concurrent("a state with a missing or stray part is inconsistent", async () => {
+test("a state with a missing or stray part is inconsistent", async () => {
   const { kube, ref, write, read, part } = await setUp();
   await write({ serial: 1 });
   await kube.create(secrets, partSecret(statePartMeta(ref, 2), Buffer.from("stray")));
@@ -91,7 +92,7 @@ test.concurrent("a state with a missing or stray part is inconsistent", async ()
   expect(await read()).toEqual({ is: "inconsistent", why: "lacks part 1" });
 });
 
-test.concurrent("of many who want a new lock at once, one gets it", async () => {
+test("of many who want a new lock at once, one gets it", async () => {
   const { kube, ref } = await setUp();
   const holders = await Promise.all([..."abcdefgh"].map((ID) => tryLock(kube, ref, { ID, Who: ID }, "job")));
   expect(new Set(holders.map(({ id }) => id)).size).toBe(1);
@@ -100,7 +101,7 @@ test.concurrent("of many who want a new lock at once, one gets it", async () => 
   expect((await tryLock(kube, ref, { ID: "next", Who: "next" }, "job")).id).toBe("next");
 });
 
-test.concurrent("the largest recorded inputs, pending inputs and exports all fit, and what is dropped goes", async () => {
+test("the largest recorded inputs, pending inputs and exports all fit, and what is dropped goes", async () => {
   const { kube, ref, names } = await setUp();
   const blobs = { a: noise(750_000, 1), b: noise(750_000, 2), c: noise(750_000, 3) };
   const inputs = (blob) => ({ hash: blob, baseHash: blob, image: "i", bytes: 1_000_000, blob });

@@ -34,32 +34,41 @@ export class Killer {
     });
   }
 
-  killRunner(name) {
-    const runners = (existsSync(this.home.path("pods")) ? readdirSync(this.home.path("pods")) : []).flatMap((pod) => {
+  runners() {
+    return (existsSync(this.home.path("pods")) ? readdirSync(this.home.path("pods")) : []).flatMap((pod) => {
       const file = this.home.path("pods", pod, "process.json");
       const started = existsSync(file) && JSON.parse(readFileSync(file, "utf8"));
       return started && isAlive(started) ? [started] : [];
     });
-    const victim = pick(runners);
+  }
+
+  /** The first of each signal waits for a runner, so that even a short run has sent both. */
+  async killRunner(name, over) {
+    const kind = `runner ${name}`;
+    let victim = pick(this.runners());
+    while (!victim && !this.counts[kind] && !over.aborted) {
+      await Bun.sleep(200 + Math.random() * 400);
+      victim = pick(this.runners());
+    }
     if (!victim) return;
     sendSignal(victim.pid, name);
-    this.count(`runner ${name}`);
+    this.count(kind);
   }
 
   count(what) {
     this.counts[what] = (this.counts[what] ?? 0) + 1;
   }
 
-  /** Each kind of blow comes once in a round, in a new order. */
-  async rage(over) {
-    const blows = [
+  /** Each kind of kill comes once in a round, in a new order. */
+  async run(over, pause) {
+    const kills = [
       ...["manager", "manager", "kube-apiserver", "etcd"].map((component) => () => this.killComponent(component)),
-      ...["SIGKILL", "SIGKILL", "SIGKILL", "SIGTERM", "SIGTERM"].map((name) => () => this.killRunner(name)),
+      ...["SIGKILL", "SIGKILL", "SIGKILL", "SIGTERM", "SIGTERM"].map((name) => () => this.killRunner(name, over)),
     ];
     while (!over.aborted) {
-      for (const blow of blows.toSorted(() => Math.random() - 0.5)) {
-        await Bun.sleep(2000 + Math.random() * 6000);
-        if (!over.aborted) await blow();
+      for (const kill of kills.toSorted(() => Math.random() - 0.5)) {
+        await Bun.sleep(pause * (0.4 + Math.random() * 1.2));
+        if (!over.aborted) await kill();
       }
     }
   }

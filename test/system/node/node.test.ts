@@ -1,3 +1,3 @@
 import { loadScenarios } from "../../support/pool.ts";
 
-await loadScenarios(import.meta.dir);
+await loadScenarios(import.meta.dir, "scenarios/*.ts");

@@ -7,8 +7,7 @@ import { CAPI_CRDS, MANAGER_FLAGS, Sandbox } from "../../support/sandbox.ts";
 import { World } from "../../support/world.ts";
 import { Killer } from "./killer.ts";
 
-const MACHINES = 50;
-const SPAN = 240_000;
+const KINDS_OF_KILL = 5;
 
 /** Tries until the work gives something, through any outage. */
 async function insist(work) {
@@ -45,17 +44,27 @@ async function clearOrphans(machine) {
 }
 
 /** Of three machines one stays, one goes when it is ready, and one goes at any moment. */
-async function live(world, index) {
-  await Bun.sleep((index / MACHINES) * SPAN);
+async function live(world, index, span) {
   const spec = { source: { image: "sandbox.local/tally:v1" } };
   const machine = await insist(() => world.machine({ name: `m-${index}`, spec }));
   machine.cleared = [];
   void clearOrphans(machine);
-  if (index % 3 === 2) await Bun.sleep(Math.random() * 20_000);
+  if (index % 3 === 2) await Bun.sleep(Math.random() * Math.min(20_000, span / 2));
   else await insist(async () => (await machine.condition("Ready"))?.status === "True");
   machine.stays = index % 3 === 0;
   if (!machine.stays) await remove(machine);
   return machine;
+}
+
+/** A runner can be killed only while there is one, so machines keep coming until each kind of kill has happened. */
+async function startMachines(world, killer, { machines, span }) {
+  const lives = [];
+  const missesKills = () => Object.keys(killer.counts).length < KINDS_OF_KILL && lives.length < machines + 30;
+  while (lives.length < machines || missesKills()) {
+    lives.push(live(world, lives.length, span));
+    await Bun.sleep(span / machines);
+  }
+  return lives;
 }
 
 async function recordedFiles(machine) {
@@ -70,18 +79,21 @@ async function audit(machine, expected) {
   expect(readdirSync(machine.cloud).sort(), machine.key.name).toEqual(recorded);
 }
 
-test("what exists is what the states record, after everything has been killed at random", async () => {
+async function runChaos(size) {
   const flags = ["--runtime=tofu", ...(CAPI_CRDS ? ["--capi-crds", CAPI_CRDS] : [])];
-  const sandbox = await Sandbox.start(flags, [...MANAGER_FLAGS, "--max-active-jobs=8"]);
+  await using sandbox = await Sandbox.start(flags, [...MANAGER_FLAGS, "--max-active-jobs=8"]);
   const killer = new Killer(sandbox);
   await killer.makeEtcdDurable();
   const world = await insist(() => World.create(sandbox));
   await insist(() => world.externalCluster());
 
   const calm = new AbortController();
-  const lives = Promise.all(Array.from({ length: MACHINES }, (_, index) => live(world, index)));
-  void Promise.race([lives, Bun.sleep(2 * SPAN)]).finally(() => calm.abort());
-  await killer.rage(calm.signal);
+  const lives = startMachines(world, killer, size).then((started) => {
+    const all = Promise.all(started);
+    void Promise.race([all, Bun.sleep(size.span)]).finally(() => calm.abort());
+    return all;
+  });
+  await killer.run(calm.signal, size.pause);
   const machines = await lives;
   await insist(() => world.kube.text({ method: "GET", path: "/readyz" }));
 
@@ -94,5 +106,14 @@ test("what exists is what the states record, after everything has been killed at
   console.log(
     JSON.stringify({ killed: killer.counts, reportedOrphans: machines.flatMap(({ cleared }) => cleared).length }),
   );
-  expect(Object.keys(killer.counts)).toHaveLength(5);
-});
+  expect(Object.keys(killer.counts)).toHaveLength(KINDS_OF_KILL);
+}
+
+/** The machines are created over `span` milliseconds, and something is killed about every `pause`. */
+export function testChaos(size) {
+  // The processes are found through /proc.
+  test.concurrent.skipIf(process.platform !== "linux")(
+    "what exists is what the states record, after everything has been killed at random",
+    () => runChaos(size),
+  );
+}

@@ -1,3 +1,0 @@
-import { loadScenarios } from "../support/pool.ts";
-
-await loadScenarios(import.meta.dir);
