@@ -27,6 +27,8 @@ interface Endpoint {
   port: number;
 }
 
+export const MAX_DOMAINS = 100;
+
 const outputs = z.object({
   control_plane_endpoint: z
     .object({ host: z.string().max(512).nullish(), port: z.int().min(0).max(65535).nullish() })
@@ -41,7 +43,7 @@ const outputs = z.object({
         })
         .nullable(),
     )
-    .max(100)
+    .max(MAX_DOMAINS)
     .nullish(),
   exports: z.unknown().optional(),
 });
@@ -49,7 +51,7 @@ const outputs = z.object({
 const plainKeys = z.object({ exports: z.array(z.string()) });
 
 /** Status must stay well under the size of one object in etcd. */
-const MAX_DOMAIN_BYTES = 256 * 1024;
+export const MAX_DOMAIN_BYTES = 256 * 1024;
 
 function completeEndpoint(endpoint?: { host?: string | null; port?: number | null } | null): Endpoint | undefined {
   return endpoint?.host && endpoint.port ? { host: endpoint.host, port: endpoint.port } : undefined;

@@ -22,11 +22,11 @@ import { type Autoscaling, autoscalingCondition, autoscalingOf, replicasPatch } 
 import { poolSteps } from "./pool-steps.ts";
 import starterModule from "./starters/machinepool.tf" with { type: "text" };
 
-const MAX_IDS = 10_000;
-const MAX_INSTANCES = 1000;
+export const MAX_IDS = 10_000;
+export const MAX_INSTANCES = 1000;
 /** Together these keep the object within what etcd stores. */
-const MAX_ID_BYTES = 1_000_000;
-const MAX_INSTANCE_BYTES = 400_000;
+export const MAX_ID_BYTES = 1_000_000;
+export const MAX_INSTANCE_BYTES = 400_000;
 const SCALING_REFRESH_SECONDS = 30;
 
 const instance = z.object({

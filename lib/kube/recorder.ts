@@ -24,7 +24,7 @@ export interface EventReporter {
 
 export const events: Resource<KubeObject> = { apiVersion: "events.k8s.io/v1", kind: "Event", plural: "events" };
 const NOTE_BYTES = 1024;
-const BACKLOG = 10_000;
+export const MAX_UNSENT_EVENTS = 10_000;
 const SENDERS = 4;
 
 export function referenceTo({ apiVersion, kind }: Resource<unknown>, { metadata }: KubeObject): ObjectReference {
@@ -71,7 +71,7 @@ export class Recorder {
   ) {}
 
   record(regarding: ObjectReference, happening: EventDetails, related?: ObjectReference): void {
-    if (this.backlog.length >= BACKLOG) return;
+    if (this.backlog.length >= MAX_UNSENT_EVENTS) return;
     this.backlog.push(eventOf(this.reporter, regarding, happening, related));
     if (this.senders.size < SENDERS) {
       const sender = this.send().finally(() => this.senders.delete(sender));

@@ -9,7 +9,7 @@ import { isReference, locateImage } from "./location.ts";
 import { findManifest, HOST_ARCHITECTURE, type ImageStore, MEDIA, readConfig } from "./manifest.ts";
 
 /** Of the compressed layers, which are kept on disk. */
-const MAX_IMAGE_BYTES = 2 * 1024 ** 3;
+export const MAX_IMAGE_BYTES = 2 * 1024 ** 3;
 const DOCKER_LAYER = "application/vnd.docker.image.rootfs.diff.tar.gzip";
 
 async function imageIn(store: ImageStore, version: string): Promise<Image> {

@@ -7,7 +7,7 @@ import { compress, decompress } from "./codec.ts";
 import { MOVE_LABELS } from "./parts.ts";
 
 /** Small enough to fit a Secret even if it does not compress at all. */
-const MAX_PLAN_BYTES = 1_000_000;
+export const MAX_PLAN_BYTES = 1_000_000;
 const PLAN_HASH = "captf.io/plan-hash";
 
 /** Keeps the readable text of the plan with this hash, which must be masked already. */

@@ -12,7 +12,7 @@ import { Notifier } from "./notifier.ts";
 type Template = NonNullable<ApplySpec["podLogStreamTemplateSpec"]>;
 
 /** Bun runs 256 requests at once, and the watches and applies need some. */
-const MAX_STREAMS = 100;
+export const MAX_LOG_STREAMS = 100;
 const LONGEST_READ = 24 * 3_600_000;
 const STAMPED = /^(\d{4}-\d\d-\d\dT[\d:]{8})(?:\.(\d+))?(Z|[+-][\d:]{5}) (.*)$/s;
 
@@ -105,9 +105,9 @@ export class PodLogs {
     for (const { key, metadata, status } of containers) {
       const known = this.streams.get(key);
       if (known) known.update(kube, status);
-      else if (this.streams.size < MAX_STREAMS)
+      else if (this.streams.size < MAX_LOG_STREAMS)
         this.streams.set(key, new ContainerLog(kube, metadata, status, sinceTime, this.logger));
-      else this.logger.warn(`Only the logs of ${MAX_STREAMS} containers are shown; choose with onlyContainers.`);
+      else this.logger.warn(`Only the logs of ${MAX_LOG_STREAMS} containers are shown; choose with onlyContainers.`);
     }
   }
 

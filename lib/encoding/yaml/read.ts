@@ -5,7 +5,7 @@ import { escapedForYaml } from "./write.ts";
 
 /** What the API server takes in one request. It holds for a document as written, and with its aliases expanded. */
 export const MAX_YAML_DOCUMENT_BYTES = 3 * 1024 * 1024;
-const MAX_DEPTH = 200;
+export const MAX_YAML_DEPTH = 200;
 
 export interface YamlDocument {
   /** Such as `document 2 (line 14)`. Empty documents are not counted. */
@@ -42,7 +42,7 @@ function resolveAliases(contents: unknown): Map<unknown, Node> {
     }
     if (size.bytes > MAX_YAML_DOCUMENT_BYTES)
       throw new Error(`its aliases expand to more than ${MAX_YAML_DOCUMENT_BYTES} bytes`);
-    if (size.depth > MAX_DEPTH) throw new Error(`it nests deeper than ${MAX_DEPTH} levels`);
+    if (size.depth > MAX_YAML_DEPTH) throw new Error(`it nests deeper than ${MAX_YAML_DEPTH} levels`);
     anchored.size = size;
     return size;
   };
@@ -95,7 +95,7 @@ function readDocument(text: string, firstLine: number): unknown {
     throw new Error(`it is above the limit of ${MAX_YAML_DOCUMENT_BYTES} bytes`);
   const lines = text.replace(/^---#/, "--- #").replaceAll("\x85", "\n");
   const { contents, fault, lineOf } = parseSyntax(lines.endsWith("\n") ? lines : `${lines}\n`);
-  if (fault?.tooDeep) throw new Error(`it nests deeper than ${MAX_DEPTH} levels`);
+  if (fault?.tooDeep) throw new Error(`it nests deeper than ${MAX_YAML_DEPTH} levels`);
   // The parser's own message quotes the line, which may hold a credential.
   if (fault) throw new Error(`line ${firstLine + fault.line - 1} is not valid YAML`);
   return dataOf(contents, (offset) => firstLine + lineOf(offset) - 1);

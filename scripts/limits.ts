@@ -1,0 +1,80 @@
+import { MAX_OBJECTS } from "../lib/addons/model/objects.ts";
+import { MAX_YAML_BYTES } from "../lib/addons/parse.ts";
+import { MAX_LOG_STREAMS } from "../lib/ctl/addon/logs.ts";
+import { MAX_EXPORT_BYTES } from "../lib/ctl/export/encryption.ts";
+import { MAX_DEPTH } from "../lib/encoding/json.ts";
+import { MAX_YAML_DEPTH, MAX_YAML_DOCUMENT_BYTES } from "../lib/encoding/yaml/read.ts";
+import { MAX_DOMAIN_BYTES, MAX_DOMAINS } from "../lib/kinds/cluster.ts";
+import { MAX_ADDRESSES, MAX_PROVIDER_ID_LENGTH } from "../lib/kinds/output-schemas.ts";
+import { MAX_ID_BYTES, MAX_IDS, MAX_INSTANCE_BYTES, MAX_INSTANCES } from "../lib/kinds/pool.ts";
+import { MAX_UNSENT_EVENTS } from "../lib/kube/recorder.ts";
+import { MAX_MANIFEST_BYTES } from "../lib/oci/manifest.ts";
+import { MAX_IMAGE_BYTES } from "../lib/oci/pull.ts";
+import { MAX_STATE_BYTES, PART_BYTES } from "../lib/state/codec.ts";
+import { MAX_PLAN_BYTES } from "../lib/state/plan-text.ts";
+import { MAX_INPUT_BYTES } from "../lib/workspace/inputs/render.ts";
+import { MAX_PARTS } from "../lib/workspace/resources/names.ts";
+import { STUCK_POD_TIMEOUT } from "../lib/workspace/run/outcome.ts";
+import { MAX_LISTED_RESOURCES } from "../lib/workspace/run/result.ts";
+import { MAX_BACKOFF } from "../lib/workspace/settings.ts";
+import { page, table } from "./markdown.ts";
+
+const count = (value: number): string => value.toLocaleString("en-US");
+
+/** In the largest unit that divides the value. */
+function inUnits(value: number, units: Record<string, number>): string {
+  const [unit, size] = Object.entries(units).find(([, one]) => value % one === 0) ?? ["", 1];
+  return `${count(value / size)} ${unit}`;
+}
+
+const bytes = (value: number): string => inUnits(value, { GiB: 1024 ** 3, MiB: 1024 ** 2, KiB: 1024, bytes: 1 });
+const time = (value: number): string => inUnits(value, { minutes: 60_000, seconds: 1000, ms: 1 });
+
+const SECTIONS: Record<string, [what: string, limit: string][]> = {
+  "State and inputs": [
+    ["A state, uncompressed", bytes(MAX_STATE_BYTES)],
+    ["A state, compressed", `${bytes(MAX_PARTS * PART_BYTES)}, in ${MAX_PARTS} Secrets of ${bytes(PART_BYTES)}`],
+    ["The generated root module, with all inputs", bytes(MAX_INPUT_BYTES)],
+    ["Nesting of a variable's value", `${MAX_DEPTH} levels`],
+  ],
+  "Module outputs": [
+    ["A cluster's `exports`", `${bytes(MAX_INPUT_BYTES)} and ${MAX_DEPTH} levels`],
+    ["A cluster's `failure_domains`", `${MAX_DOMAINS} entries and ${bytes(MAX_DOMAIN_BYTES)}`],
+    ["A provider ID", `${MAX_PROVIDER_ID_LENGTH} characters`],
+    ["An instance's `addresses`", `${MAX_ADDRESSES} entries`],
+    ["A pool's `provider_id_list`", `${count(MAX_IDS)} IDs and ${bytes(MAX_ID_BYTES)}`],
+    ["A pool's `status.instances`", `Truncated at ${count(MAX_INSTANCES)} entries or ${bytes(MAX_INSTANCE_BYTES)}`],
+  ],
+  Plans: [
+    ["Resources listed in `status.plan`", `Truncated at ${MAX_LISTED_RESOURCES}`],
+    ["A plan's text", `Truncated at ${bytes(MAX_PLAN_BYTES)}`],
+  ],
+  Jobs: [
+    ["The delay before a retry", time(MAX_BACKOFF)],
+    ["Waiting for a node that fits the pod", time(STUCK_POD_TIMEOUT.unschedulable)],
+    ["Waiting for a pod that cannot start for another reason", time(STUCK_POD_TIMEOUT.other)],
+  ],
+  "Add-ons and YAML": [
+    ["Objects in an add-on", count(MAX_OBJECTS)],
+    ["An add-on's spec", "About 1.5 MiB, set by the API server. Above 256 KiB, use `kubectl apply --server-side`."],
+    ["The output of `applyCmd`", bytes(MAX_YAML_BYTES)],
+    ["A YAML document, with its aliases expanded", `${bytes(MAX_YAML_DOCUMENT_BYTES)} and ${MAX_YAML_DEPTH} levels`],
+  ],
+  Images: [
+    ["The compressed layers of an image that `ctl` pulls, such as a base image", bytes(MAX_IMAGE_BYTES)],
+    ["An image's manifest or configuration", bytes(MAX_MANIFEST_BYTES)],
+  ],
+  "The manager and ctl": [
+    ["Events that wait to be sent", count(MAX_UNSENT_EVENTS)],
+    ["An export, uncompressed", bytes(MAX_EXPORT_BYTES)],
+    ["Containers whose logs `ctl addon` streams", count(MAX_LOG_STREAMS)],
+  ],
+};
+
+export function limitsPage(): string {
+  return page(
+    "Limits",
+    "These limits are fixed. For those that you can change, see [the flags](flags.md).",
+    ...Object.entries(SECTIONS).flatMap(([title, rows]) => [`## ${title}`, table(["What", "Limit"], rows)]),
+  );
+}
