@@ -1,4 +1,5 @@
-import { command, parse } from "./cmd/command.ts";
+import { checkArgs } from "./cmd/check-args.ts";
+import { command, execute } from "./cmd/command.ts";
 import { toggle } from "./cmd/flags.ts";
 import { imageTag } from "./cmd/image-flags.ts";
 import { UsageError } from "./lib/term/usage-error.ts";
@@ -7,9 +8,9 @@ import { compile } from "./scripts/compile.ts";
 const BINARY = "dist/captf";
 
 const build = command({
-  description: `Write the executable ${BINARY}`,
+  meta: { description: `Write the executable ${BINARY}` },
   examples: ["--image registry.example/captf:v1 --push", "--release --image registry.example/captf:v1"],
-  flags: {
+  args: {
     image: imageTag("Also write the manager's image under this name, to dist/captf-image.tar"),
     push: toggle("Push the image too"),
     release: toggle("Write dist/release, with the binaries, the image and the folder for clusterctl"),
@@ -26,9 +27,7 @@ const build = command({
 });
 
 try {
-  const invocation = await parse(build, "npm run build --", process.argv.slice(2));
-  if (invocation.help) console.log(await (await import("./cmd/help.ts")).renderHelp(invocation));
-  else await build.run?.(invocation.values, invocation);
+  await execute(build, await checkArgs(build, "npm run build --", process.argv.slice(2)));
 } catch (error) {
   // The bundler's errors have a file and a line, which Bun prints best.
   if (!(error instanceof Error) || error instanceof AggregateError) throw error;

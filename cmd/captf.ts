@@ -1,9 +1,11 @@
 import { command } from "./command.ts";
 
 export const captf = command({
-  description: "A Cluster API provider that runs Terraform and OpenTofu modules. --version prints its version.",
+  meta: {
+    description: "A Cluster API provider that runs Terraform and OpenTofu modules. Use --version to print its version.",
+  },
   examples: ["ctl sandbox demo", "ctl status -A"],
-  subcommands: {
+  subCommands: {
     manager: async () => (await import("./manager.ts")).manager,
     runner: async () => (await import("./runner.ts")).runner,
     ctl: async () => (await import("./ctl.ts")).ctl,

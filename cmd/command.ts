@@ -1,36 +1,25 @@
-import { parseArgs } from "node:util";
-import { UsageError } from "../lib/term/usage-error.ts";
-import type { Flag, Flags, Values } from "./flags.ts";
+import { type CommandDef, defineCommand, runCommand } from "citty";
+import type { Args, Flags, Values } from "./flags.ts";
 
-export interface Argument {
-  name: string;
-  optional?: boolean;
-  /** Read in any letter case. */
-  choices?: readonly string[];
-}
-
-export interface Command<F extends Flags = Flags> {
-  description: string;
-  args?: Argument[];
-  flags?: F;
+interface Definition<A extends Args> {
+  meta: { description: string; hidden?: boolean };
+  /** Flags, and positional arguments under names in upper case. */
+  args?: A;
+  subCommands?: Record<string, Command | (() => Promise<Command>)>;
   /** What follows the command's name. */
   examples?: string[];
-  /** What the words after `--` are, for a command that takes any. */
+  /** The name of the words after `--`, for a command that takes any. */
   passthrough?: string;
-  /** Left out of the help. */
-  hidden?: boolean;
   /** Takes none of its parents' flags. */
   standalone?: boolean;
-  subcommands?: Record<string, () => Command | Promise<Command>>;
-  run?(values: Values<F>, invocation: Invocation): Promise<number | undefined> | number | undefined;
 }
 
-export function command<const F extends Flags>(definition: Command<F>): Command {
-  return definition as Command;
-}
+/** A citty command, with what citty has no field for. */
+export type Command<A extends Args = Args> = Definition<A> & Pick<CommandDef, "run">;
 
+/** A command line that has been checked. */
 export interface Invocation {
-  /** The command's name and those of its parents. */
+  /** The program's name, then those of the subcommands. */
   words: string[];
   command: Command;
   /** Its own flags and its parents', which work before and after it. */
@@ -43,113 +32,40 @@ export interface Invocation {
   help: boolean;
 }
 
-function read(name: string, flag: Flag<unknown>, text: string): unknown {
-  const value = flag.read(text);
-  if (value !== undefined) return value;
-  throw new UsageError(`--${name} takes ${flag.expected}${flag.secret ? "" : `, not "${text}"`}`);
+type ExitCode = number | undefined;
+
+/** citty passes no data down to a subcommand and no result back, so both go through here. */
+let current: { invocation: Invocation; exitCode?: ExitCode };
+
+/** Defines a command whose `run` gets the checked values, in place of those from citty's lax parser. */
+export function command<const A extends Args>({
+  run,
+  ...definition
+}: Definition<A> & { run?(values: Values<A>, invocation: Invocation): Promise<ExitCode> | ExitCode }): Command {
+  const runChecked = async (): Promise<void> => {
+    const call = current;
+    call.exitCode = await run?.(call.invocation.values as Values<A>, call.invocation);
+  };
+  return defineCommand({ ...definition, run: run && runChecked } as CommandDef) as Command;
 }
 
-function take({ values, typed }: Invocation, name: string, flag: Flag<unknown>, text: string): void {
-  const value = read(name, flag, text);
-  values[name] = flag.repeats ? [values[name] ?? [], value].flat() : value;
-  typed.push(!flag.value && value === true ? `--${name}` : `--${name}=${flag.secret ? "REDACTED" : text}`);
+export async function loadSubCommands({ subCommands = {} }: Command): Promise<[string, Command][]> {
+  return Promise.all(Object.entries(subCommands).map(async ([name, entry]) => [name, await loadCommand(entry)]));
 }
 
-/** Takes flags up to the first word, and returns what is left from there. */
-function takeFlags(invocation: Invocation, given: string[]): string[] {
-  const { flags } = invocation;
-  const args = given.map((arg, index) => {
-    const [name, { bare = "", value = "" } = {}] =
-      Object.entries(flags).find(([, { short }]) => short && arg.split("=")[0] === `-${short}`) ?? [];
-    // parseArgs reads -A=false as several switches.
-    if (name && !value && arg.includes("=")) return `--${name}${arg.slice(2)}`;
-    return bare && !arg.includes("=") && !/^\d+$/.test(given[index + 1] ?? "") ? `${arg}=${bare}` : arg;
-  });
-  const options = Object.fromEntries(
-    Object.entries(flags).map(([name, { value, short }]) => [
-      name,
-      { type: value ? "string" : "boolean", ...(short && { short }) } as const,
-    ]),
-  );
-  for (const token of parseArgs({ args, options, strict: false, tokens: true }).tokens) {
-    if (token.kind !== "option") return given.slice(token.index);
-    const { name, rawName, value, inlineValue } = token;
-    const long = rawName.startsWith("--");
-    const flag = Object.hasOwn(flags, name) && (long || flags[name]?.short === rawName[1]) ? flags[name] : undefined;
-    if (rawName === "--help" || args[token.index] === "-h") invocation.help = true;
-    else if (!flag) throw new UsageError(`unknown flag ${args[token.index]?.split("=")[0]}`);
-    else if (flag.value && (value === undefined || (!inlineValue && value.startsWith("--"))))
-      throw new UsageError(`${rawName} needs a value`);
-    // parseArgs reads -n=prod as "=prod".
-    else take(invocation, name, flag, inlineValue && !long ? value.replace(/^=/, "") : (value ?? "true"));
+export async function loadCommand(entry: Command | (() => Promise<Command>)): Promise<Command> {
+  return typeof entry === "function" ? entry() : entry;
+}
+
+/** Prints the help or runs the command, and returns the exit code. */
+export async function execute(root: Command, invocation: Invocation): Promise<number> {
+  const { words, typed, args, help } = invocation;
+  if (help) {
+    console.log(await (await import("./help.ts")).renderHelp(invocation));
+    return 0;
   }
-  return [];
-}
-
-function enter(invocation: Invocation, word: string, next: Command): void {
-  const [inherited] = invocation.typed;
-  if (next.standalone && inherited) throw new UsageError(`${word} does not take ${inherited.split("=")[0]}`);
-  invocation.command = next;
-  invocation.words.push(word);
-  invocation.flags = { ...next.flags, ...(!next.standalone && invocation.flags) };
-}
-
-function takeArgument({ command, args }: Invocation, word: string): void {
-  const wanted = command.args?.[args.length];
-  if (!wanted) throw new UsageError(`unexpected argument "${word}"`);
-  const chosen = wanted.choices ? wanted.choices.find((choice) => choice.toLowerCase() === word.toLowerCase()) : word;
-  if (chosen === undefined) throw new UsageError(`"${word}" is not one of ${wanted.choices?.join(", ")}`);
-  args.push(chosen);
-}
-
-export function begin(root: Command, name: string): Invocation {
-  const flags = { ...root.flags };
-  return { words: [name], command: root, flags, values: {}, typed: [], args: [], passthrough: [], help: false };
-}
-
-/** Takes in words, which need not make a whole command line yet. */
-export async function consume(invocation: Invocation, argv: string[]): Promise<void> {
-  for (
-    let [word, ...rest] = takeFlags(invocation, argv);
-    word !== undefined;
-    [word, ...rest] = takeFlags(invocation, rest)
-  ) {
-    const { subcommands, passthrough } = invocation.command;
-    if (word === "--") {
-      if (passthrough) invocation.passthrough = rest;
-      else for (const argument of rest) takeArgument(invocation, argument);
-      return;
-    }
-    const load = subcommands && Object.hasOwn(subcommands, word) ? subcommands[word] : undefined;
-    if (load) enter(invocation, word, await load());
-    else if (!subcommands) takeArgument(invocation, word);
-    else if (word === "help") invocation.help = true;
-    else throw new UsageError(`unknown command "${word}"`);
-  }
-}
-
-function checkWhole({ command, args, flags, values }: Invocation): void {
-  if (!command.run) throw new UsageError("a command is needed");
-  const missing = command.args?.[args.length];
-  if (missing && !missing.optional) throw new UsageError(`${missing.name} is missing`);
-  const lacking = Object.keys(flags).find((name) => flags[name]?.required && !(name in values));
-  if (lacking) throw new UsageError(`--${lacking} is needed`);
-}
-
-/** The one place where arguments are checked. */
-export async function parse(root: Command, name: string, argv: string[]): Promise<Invocation> {
-  const invocation = begin(root, name);
-  try {
-    await consume(invocation, argv);
-    if (!invocation.help) checkWhole(invocation);
-  } catch (error) {
-    throw error instanceof UsageError
-      ? new UsageError(`${error.message}; see: ${invocation.words.join(" ")} --help`)
-      : error;
-  }
-  for (const [key, flag] of Object.entries(invocation.flags)) {
-    if (!(key in invocation.values) && flag.fallback !== undefined)
-      invocation.values[key] = read(key, flag, flag.fallback);
-  }
-  return invocation;
+  const call: typeof current = { invocation };
+  current = call;
+  await runCommand(root as CommandDef, { rawArgs: [...words.slice(1), ...typed, "--", ...args] });
+  return call.exitCode ?? 0;
 }

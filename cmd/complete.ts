@@ -1,6 +1,9 @@
-import { begin, type Command, consume, type Invocation } from "./command.ts";
+import { consumeWords, startInvocation } from "./check-args.ts";
+import type { Command, Invocation } from "./command.ts";
+import { loadSubCommands } from "./command.ts";
 import type { CONNECTION } from "./ctl/common.ts";
 import type { Flag, Values } from "./flags.ts";
+import { positionalsOf } from "./flags.ts";
 
 /** The last line of an answer, in the notation that kubectl expects of a plugin. */
 const THEN = { files: ":0", nothing: ":4" };
@@ -10,18 +13,16 @@ async function fromCluster({ values }: Invocation, what: string): Promise<string
   return namesFor(what, values as Values<typeof CONNECTION>);
 }
 
-async function flagValues(invocation: Invocation, { choices, value }: Flag<unknown>): Promise<readonly string[]> {
-  return choices ?? (value === "NAMESPACE" || value === "CONTEXT" ? fromCluster(invocation, value) : []);
+async function flagValues(invocation: Invocation, { options, valueHint }: Flag<unknown>): Promise<readonly string[]> {
+  return options ?? (valueHint === "NAMESPACE" || valueHint === "CONTEXT" ? fromCluster(invocation, valueHint) : []);
 }
 
 async function nextWords(invocation: Invocation, current: string): Promise<readonly string[]> {
   const { flags, command, args } = invocation;
   if (current.startsWith("-")) return [...Object.keys(flags), "help"].map((name) => `--${name}`);
-  const shown = await Promise.all(
-    Object.entries(command.subcommands ?? {}).map(async ([word, load]) => ((await load()).hidden ? [] : [word])),
-  );
-  const { name, choices } = command.args?.[args.length] ?? {};
-  return choices ?? (name === "REF" || name === "CLUSTER" ? fromCluster(invocation, name) : shown.flat());
+  const shown = (await loadSubCommands(command)).flatMap(([word, { meta }]) => (meta.hidden ? [] : word));
+  const { name, options } = positionalsOf(command)[args.length] ?? {};
+  return options ?? (name === "REF" || name === "CLUSTER" ? fromCluster(invocation, name) : shown);
 }
 
 /** What the last word may become, one to a line. A line that is wrong, or a cluster out of reach, offers nothing. */
@@ -29,19 +30,19 @@ export async function complete(root: Command, words: string[]): Promise<string> 
   const last = words.at(-1) ?? "";
   const [, inline, current = last] = /^(--[a-z-]+)=(.*)$/.exec(last) ?? [];
   const before = [...words.slice(0, -1), ...(inline ? [inline] : [])];
-  const invocation = begin(root, "");
-  // A flag that lacks its value is refused, but only after all before it has been taken in.
-  const refused = await consume(invocation, before).then(
+  const invocation = startInvocation(root, "");
+  // A flag that lacks its value is refused, but only after all before it has been read.
+  const refused = await consumeWords(invocation, before).then(
     () => false,
     () => true,
   );
   const [, flag] =
     Object.entries(invocation.flags).find(
-      ([name, { short, value }]) => value && [`--${name}`, `-${short}`].includes(before.at(-1) ?? ""),
+      ([name, { alias, type }]) => type === "string" && [`--${name}`, `-${alias}`].includes(before.at(-1) ?? ""),
     ) ?? [];
   if (refused && !flag) return THEN.nothing;
   const offered = await (flag ? flagValues(invocation, flag) : nextWords(invocation, current)).catch(() => []);
-  const expected = flag?.value ?? invocation.command.args?.[invocation.args.length]?.name ?? "";
+  const expected = flag?.valueHint ?? positionalsOf(invocation.command)[invocation.args.length]?.name ?? "";
   const matches = offered.filter((word) => word.startsWith(current));
   return [...matches, /^(FILE|DIR)/.test(expected) ? THEN.files : THEN.nothing].join("\n");
 }

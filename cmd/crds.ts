@@ -1,7 +1,7 @@
 import { command } from "./command.ts";
 
 export const crds = command({
-  description: "Print the CRDs and their admission policies, for kubectl apply -f -",
+  meta: { description: "Print the CRDs and their admission policies, for kubectl apply -f -" },
   examples: ["| kubectl apply -f -"],
   async run() {
     const { apiManifests } = await import("../lib/install/api.ts");

@@ -8,19 +8,22 @@ import { TRANSFERS } from "./ctl/transfer.ts";
 import { WRITES } from "./ctl/writes.ts";
 
 export const ctl = command({
-  description:
-    "See what is stuck and why, and mend it. A REF is tc/NAME, tm/NAME or tmp/NAME; a bare name is that of a Cluster.",
+  meta: {
+    description:
+      "Show what is stuck and why, and fix it. A REF is tc/NAME, tm/NAME or tmp/NAME, or the name of a Cluster.",
+  },
   examples: ["status -A", "explain tm/worker-0", "approve prod"],
-  flags: CONNECTION,
-  subcommands: {
-    ...Object.fromEntries(
-      Object.entries({ ...READS, ...WRITES, ...TRANSFERS, state }).map(([name, found]) => [name, () => found]),
-    ),
+  args: CONNECTION,
+  subCommands: {
+    ...READS,
+    ...WRITES,
+    ...TRANSFERS,
+    state,
     addon: async () => (await import("./ctl/addon.ts")).addon,
     sandbox: async () => (await import("./sandbox.ts")).sandbox,
     install: async () => (await import("./ctl/install.ts")).install,
     module: async () => (await import("./ctl/module.ts")).module,
-    doctor: () => doctor,
-    completion: () => completion,
+    doctor,
+    completion,
   },
 });

@@ -1,19 +1,21 @@
 import { resolve } from "node:path";
 import { parseDuration } from "../lib/encoding/text.ts";
 
+/** A flag as citty describes it, with what the strict check needs. */
 export interface Flag<T> {
+  /** A boolean flag takes a value only after `=`. */
+  type: "string" | "boolean";
   description: string;
-  /** What the value is called in the help. A switch has none, and takes a value only after `=`. */
-  value?: string;
-  short?: string;
+  valueHint?: string;
+  alias?: string;
   /** What the short form means when no number follows it. */
   bare?: string;
   /** Used when the flag is not given, and read like anything a user types. */
-  fallback?: string;
+  default?: string | boolean;
   /** Returns undefined for a text that is not of the kind that `expected` names. */
   read(text: string): T | undefined;
   expected: string;
-  choices?: readonly string[];
+  options?: readonly string[];
   required?: boolean;
   /** Its values add up to a list. */
   repeats?: boolean;
@@ -21,42 +23,75 @@ export interface Flag<T> {
   secret?: boolean;
 }
 
-export type Defaulted<T> = Flag<T> & { fallback: string };
+export interface Positional {
+  type: "positional";
+  description: string;
+  required?: boolean;
+  /** Read in any letter case. */
+  options?: readonly string[];
+}
+
+type Defaulted<T> = Flag<T> & { default: string | boolean };
 export type Flags = Record<string, Flag<unknown>>;
-export type Values<F extends Flags> = {
-  [K in keyof F]: F[K] extends Flag<infer T> & ({ fallback: string } | { required: true })
-    ? T
-    : F[K] extends Flag<infer T>
-      ? T | undefined
-      : never;
+export type Args = Record<string, Flag<unknown> | Positional>;
+export type Values<A extends Args> = {
+  [K in keyof A as A[K] extends Positional ? never : K]: A[K] extends Flag<infer T>
+    ? A[K] extends { default: string | boolean } | { required: true }
+      ? T
+      : T | undefined
+    : unknown;
 };
+
+export function flagsOf({ args = {} }: { args?: Args }): Flags {
+  return Object.fromEntries(Object.entries(args).filter(([, { type }]) => type !== "positional")) as Flags;
+}
+
+export function positionalsOf({ args = {} }: { args?: Args }): (Positional & { name: string })[] {
+  return Object.entries(args).flatMap(([name, arg]) => (arg.type === "positional" ? { ...arg, name } : []));
+}
+
+export function positional(description: string, more: Pick<Positional, "required" | "options"> = {}): Positional {
+  return { type: "positional", description, ...more };
+}
 
 export function toggle(description: string, fallback = false): Defaulted<boolean> {
   const read = (text: string): boolean | undefined =>
     /^(true|1)$/i.test(text) ? true : /^(false|0)$/i.test(text) ? false : undefined;
-  return { description, fallback: String(fallback), read, expected: "true or false" };
+  return { type: "boolean", description, default: fallback, read, expected: "true or false" };
 }
 
-export function text(value: string, description: string): Flag<string> {
-  return { description, value, read: (given) => given, expected: "text" };
+export function text(valueHint: string, description: string): Flag<string> {
+  return { type: "string", description, valueHint, read: (given) => given, expected: "text" };
 }
 
 export function kubeName(description: string): Flag<string> {
   const read = (given: string): string | undefined =>
     /^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?)?$/.test(given) ? given : undefined;
-  return { description, value: "NAME", read, expected: "a name of lower-case letters, digits, - and ." };
+  return {
+    type: "string",
+    description,
+    valueHint: "NAME",
+    read,
+    expected: "a name of lower-case letters, digits, - and .",
+  };
 }
 
-export function path(value: string, description: string): Flag<string> {
-  return { description, value, read: (given) => (given ? resolve(given) : undefined), expected: "a path" };
+export function path(valueHint: string, description: string): Flag<string> {
+  return {
+    type: "string",
+    description,
+    valueHint,
+    read: (given) => (given ? resolve(given) : undefined),
+    expected: "a path",
+  };
 }
 
 export function orElse<T>(flag: Flag<T>, fallback: string): Defaulted<T> {
-  return { ...flag, fallback };
+  return { ...flag, default: fallback };
 }
 
 export function optional<T>(flag: Flag<T>): Flag<T> {
-  return { ...flag, fallback: undefined };
+  return { ...flag, default: undefined };
 }
 
 export function required<T>(flag: Flag<T>): Flag<T> & { required: true } {
@@ -71,10 +106,11 @@ export function repeated<T>(flag: Flag<T>): Flag<T[]> {
   return { ...flag, read, repeats: true };
 }
 
-export function matching(value: string, description: string, pattern: string, expected: string): Flag<string> {
+export function matching(valueHint: string, description: string, pattern: string, expected: string): Flag<string> {
   return {
+    type: "string",
     description,
-    value,
+    valueHint,
     read: (given) => (new RegExp(`^(${pattern})$`).test(given) ? given : undefined),
     expected,
   };
@@ -83,12 +119,27 @@ export function matching(value: string, description: string, pattern: string, ex
 export function whole(description: string, fallback: number, min: number): Defaulted<number> {
   const read = (given: string): number | undefined =>
     /^\d{1,9}$/.test(given) && Number(given) >= min ? Number(given) : undefined;
-  return { description, value: "N", fallback: String(fallback), read, expected: `a whole number from ${min}` };
+  return {
+    type: "string",
+    description,
+    valueHint: "N",
+    default: String(fallback),
+    read,
+    expected: `a whole number from ${min}`,
+  };
 }
 
 export function choice<const T extends string>(description: string, fallback: NoInfer<T>, choices: T[]): Defaulted<T> {
   const read = (given: string): T | undefined => choices.find((option) => option === given);
-  return { description, value: choices.join("|"), fallback, read, choices, expected: choices.join(" or ") };
+  return {
+    type: "string",
+    description,
+    valueHint: choices.join("|"),
+    default: fallback,
+    read,
+    options: choices,
+    expected: choices.join(" or "),
+  };
 }
 
 /** Reads Go's notation, such as 1h30m, into milliseconds. */
@@ -99,9 +150,10 @@ export function duration(description: string, fallback: string, min = 1): Defaul
     return total >= min ? total : undefined;
   };
   return {
+    type: "string",
     description,
-    value: "DURATION",
-    fallback,
+    valueHint: "DURATION",
+    default: fallback,
     read,
     expected: `a duration${min > 0 ? " above zero," : ""} such as 30s or 1h30m`,
   };
@@ -114,5 +166,12 @@ export function address(description: string, fallback: string): Defaulted<{ host
     const [, host, port] = /^\[?([\w.:-]*?)\]?:(\d{1,5})$/.exec(given) ?? [];
     return port && Number(port) < 65536 ? { hostname: host || "0.0.0.0", port: Number(port) } : undefined;
   };
-  return { description, value: "ADDRESS", fallback, read, expected: "[HOST]:PORT, or 0 for none" };
+  return {
+    type: "string",
+    description,
+    valueHint: "ADDRESS",
+    default: fallback,
+    read,
+    expected: "[HOST]:PORT, or 0 for none",
+  };
 }

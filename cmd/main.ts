@@ -4,7 +4,8 @@ import { printable } from "../lib/encoding/text.ts";
 import { messageOf } from "../lib/kube/errors.ts";
 import { UsageError } from "../lib/term/usage-error.ts";
 import { captf } from "./captf.ts";
-import { parse } from "./command.ts";
+import { checkArgs } from "./check-args.ts";
+import { execute } from "./command.ts";
 
 /** kubectl runs a plugin by the first name, and asks the second for its completions. */
 const PLUGIN = /^kubectl(_complete)?-captf$/.exec(basename(process.argv0));
@@ -16,9 +17,7 @@ async function main(argv: string[]): Promise<number | undefined> {
     const { complete } = await import("./complete.ts");
     return void console.log(await complete(root, PLUGIN?.[1] ? argv : argv.slice(1)));
   }
-  const invocation = await parse(root, PLUGIN ? "kubectl captf" : "captf", argv);
-  if (!invocation.help) return invocation.command.run?.(invocation.values, invocation);
-  return void console.log(await (await import("./help.ts")).renderHelp(invocation));
+  return execute(root, await checkArgs(root, PLUGIN ? "kubectl captf" : "captf", argv));
 }
 
 try {

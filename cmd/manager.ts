@@ -1,40 +1,64 @@
+import { formatDuration } from "../lib/encoding/text.ts";
 import { UsageError } from "../lib/term/usage-error.ts";
+import { DEFAULT_SETTINGS } from "../lib/workspace/default-settings.ts";
 import { command } from "./command.ts";
 import { address, choice, duration, kubeName, path, text, toggle, whole } from "./flags.ts";
 import { untilTerminated } from "./termination.ts";
 
 export const manager = command({
-  description: "Reconcile clusters, machines and pools, and start their Jobs",
+  meta: { description: "Reconcile clusters, machines and pools, and start their Jobs" },
   examples: ["--leader-elect --runner-image registry.example/captf:v0.1.0"],
-  flags: {
+  args: {
     kubeconfig: path("FILE", "The cluster to manage (default $KUBECONFIG, the pod's own, or ~/.kube/config)"),
     namespace: kubeName("Manage only this namespace"),
     "watch-filter": text("VALUE", "Manage only objects with this value in the label cluster.x-k8s.io/watch-filter"),
-    "sync-period": duration("The longest that an object goes without a look", "10m"),
-    concurrency: whole("Objects reconciled at once", 32, 1),
-    "max-active-jobs": whole("Jobs that may run at once", 100, 1),
-    "drift-default-interval": duration("The time between drift checks where no object sets one; 0 for none", "30m", 0),
-    "hold-first-apply": toggle("Start no first apply until captf.io/run=retry asks for it"),
-    "job-defaults": path("FILE", "A jobs policy, in YAML, under those of all objects"),
-    "ca-bundle": path("FILE", "Further certificates to trust when reading images from registries"),
-    "retry-base-delay": duration("The wait after a first failure; it doubles up to 10m", "30s"),
-    "state-backups": whole("Backups to keep of each state; 0 takes none", 5, 0),
-    "cluster-operation-gate": toggle("Keep a cluster's applies and destroys apart from its machines'", true),
+    "sync-period": duration("Reconcile each object at least this often", "10m"),
+    concurrency: whole("How many objects are reconciled at once", 32, 1),
+    "max-active-jobs": whole("How many Jobs may run at once", 100, 1),
+    "drift-default-interval": duration(
+      "The time between drift checks for objects that set none; 0 turns them off",
+      formatDuration(DEFAULT_SETTINGS.driftInterval),
+      0,
+    ),
+    "hold-first-apply": toggle(
+      "Hold each object's first apply until it is annotated captf.io/run=retry",
+      DEFAULT_SETTINGS.holdFirstApply,
+    ),
+    "job-defaults": path("FILE", "A YAML file with defaults for every object's spec.jobs"),
+    "ca-bundle": path("FILE", "Extra CA certificates to trust when reading images from registries"),
+    "retry-base-delay": duration(
+      "The delay before the first retry; it doubles with each failure, up to 10m",
+      formatDuration(DEFAULT_SETTINGS.retryBaseDelay),
+    ),
+    "state-backups": whole(
+      "How many backups to keep of each state; 0 turns backups off",
+      DEFAULT_SETTINGS.stateBackups,
+      0,
+    ),
+    "cluster-operation-gate": toggle(
+      "Never apply or destroy a cluster at the same time as its machines",
+      DEFAULT_SETTINGS.clusterOperationGate,
+    ),
     "runner-image": text(
       "REF",
       "The image that Jobs copy the runner from (default $CAPTF_MANAGER_IMAGE, or that of the manager's pod)",
     ),
-    "runner-events": toggle("Have runners report their progress as Events", true),
-    "leader-elect": toggle("Act only while holding a Lease, so that several replicas can run"),
-    "leader-elect-id": kubeName("That Lease's name (default captf-manager, plus any --namespace and --watch-filter)"),
-    "leader-elect-lease-duration": duration("How long a standby waits for a silent leader", "15s"),
-    "leader-elect-renew-deadline": duration("How long the leader acts without a renewal", "10s"),
+    "runner-events": toggle("Report the progress of Jobs as Events", DEFAULT_SETTINGS.runnerEvents),
+    "leader-elect": toggle("Enable leader election, so that several replicas can run"),
+    "leader-elect-id": kubeName(
+      "The name of the leader election Lease (default captf-manager, plus any --namespace and --watch-filter)",
+    ),
+    "leader-elect-lease-duration": duration(
+      "How long a standby waits before it takes over a Lease that is not renewed",
+      "15s",
+    ),
+    "leader-elect-renew-deadline": duration("How long the leader keeps working when it cannot renew the Lease", "10s"),
     "leader-elect-retry-period": duration("The time between attempts to take or renew the Lease", "2s"),
     "diagnostics-address": address("Where metrics are served", ":8443"),
-    "insecure-diagnostics": toggle("Serve metrics over plain HTTP, to anyone"),
+    "insecure-diagnostics": toggle("Serve metrics over plain HTTP, without authentication"),
     "health-addr": address("Where /healthz and /readyz are served", ":9440"),
-    "logging-format": choice("How to write the log", "text", ["text", "json"]),
-    v: { ...whole("Above 0, also log every decision", 0, 0), short: "v", bare: "1" },
+    "logging-format": choice("The log format", "text", ["text", "json"]),
+    v: { ...whole("The log level; above 0, every decision is logged too", 0, 0), alias: "v", bare: "1" },
   },
   async run(flags) {
     const leader = {
@@ -49,7 +73,7 @@ export const manager = command({
       );
     }
     const { findControllerTarget: findOwnTarget } = await import("../lib/kube/kubeconfig.ts");
-    const { createLogger: createLog } = await import("../lib/term/logger.ts");
+    const { createLogger } = await import("../lib/term/logger.ts");
     const { runManager } = await import("../lib/manager/run.ts");
     const { readCaBundle, readJobDefaults } = await import("../lib/manager/flag-files.ts");
     const options = {
@@ -60,7 +84,7 @@ export const manager = command({
         jobDefaults: flags["job-defaults"] ? readJobDefaults(flags["job-defaults"]) : undefined,
         stateBackups: flags["state-backups"],
         clusterOperationGate: flags["cluster-operation-gate"],
-        runnerImage: flags["runner-image"] ?? process.env.CAPTF_MANAGER_IMAGE ?? "",
+        runnerImage: flags["runner-image"] ?? process.env.CAPTF_MANAGER_IMAGE ?? DEFAULT_SETTINGS.runnerImage,
         runnerEvents: flags["runner-events"],
       },
       scope: {
@@ -76,7 +100,7 @@ export const manager = command({
       insecureMetrics: flags["insecure-diagnostics"],
       leader: flags["leader-elect"] ? leader : undefined,
       target: findOwnTarget(flags.kubeconfig, process.env),
-      log: createLog(flags["logging-format"], flags.v > 0),
+      log: createLogger(flags["logging-format"], flags.v > 0),
     };
     await runManager(options, untilTerminated());
     return 0;

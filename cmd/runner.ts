@@ -4,20 +4,20 @@ import { orElse, path, toggle } from "./flags.ts";
 import { untilTerminated } from "./termination.ts";
 
 export const runner = command({
-  description: "Run one operation of one module. The manager starts this in each Job.",
+  meta: { description: "Run one operation of one module. The manager starts this in each Job." },
   examples: ["--install /captf/bin"],
-  flags: {
-    module: orElse(path("DIR", "The module"), POD_PATHS.module),
-    runtime: orElse(path("FILE", "tofu or terraform"), POD_PATHS.runtime),
+  args: {
+    module: orElse(path("DIR", "The module's directory"), POD_PATHS.module),
+    runtime: orElse(path("FILE", "The tofu or terraform binary"), POD_PATHS.runtime),
     providers: orElse(path("DIR", "The provider mirror, if it exists"), POD_PATHS.providers),
-    work: orElse(path("DIR", "Where the root is written"), POD_PATHS.work),
+    work: orElse(path("DIR", "Where the root module is written"), POD_PATHS.work),
     config: orElse(path("DIR", "The request and the rendered inputs"), POD_PATHS.config),
     backup: orElse(path("DIR", "The parts of the backup to restore"), POD_PATHS.backup),
-    credentials: orElse(path("DIR", "The credentials, to be masked"), POD_PATHS.credentials),
+    credentials: orElse(path("DIR", "The credentials, whose values are masked in the log"), POD_PATHS.credentials),
     "service-account": orElse(path("DIR", "The pod's token and CA"), POD_PATHS["service-account"]),
-    result: orElse(path("FILE", "Where the result goes"), POD_PATHS.result),
-    addon: toggle("Run an add-on's command, in place of a module"),
-    install: path("DIR", "Only copy this binary, its loader and its libraries there"),
+    result: orElse(path("FILE", "Where the result is written"), POD_PATHS.result),
+    addon: toggle("Run an add-on's command instead of a module"),
+    install: path("DIR", "Only copy this binary, its loader and its libraries to this directory"),
   },
   async run({ install, addon, ...paths }) {
     if (addon) return (await import("../lib/runner/addon.ts")).runAddonJob(paths, untilTerminated());

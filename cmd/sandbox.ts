@@ -1,5 +1,6 @@
 import type { SandboxDirectory } from "../lib/sandbox/directory.ts";
-import { command, parse } from "./command.ts";
+import { checkArgs } from "./check-args.ts";
+import { command, execute } from "./command.ts";
 import { choice, path, toggle } from "./flags.ts";
 import { manager } from "./manager.ts";
 import { untilTerminated } from "./termination.ts";
@@ -13,9 +14,9 @@ async function sandboxIn(directory: string | undefined): Promise<SandboxDirector
 }
 
 const demo = command({
-  description: "Provision and destroy the example cluster in a throwaway sandbox",
+  meta: { description: "Provision and destroy the example cluster in a temporary sandbox" },
   examples: ["", "--keep"],
-  flags: { keep: toggle("Stop once it is Ready, and leave it all running") },
+  args: { keep: toggle("Exit once the cluster is Ready, and leave the sandbox running") },
   async run({ keep }) {
     await (await import("../lib/sandbox/demo.ts")).demo(keep, say, untilTerminated());
     return 0;
@@ -23,21 +24,24 @@ const demo = command({
 });
 
 const up = command({
-  description: "Start a local cluster with CAPTF in it",
+  meta: { description: "Start a local Kubernetes control plane with CAPTF installed" },
   examples: ["--modules ./modules -- --retry-base-delay 5s"],
-  flags: {
+  args: {
     dir,
-    modules: path("DIR", "The image sandbox.local/NAME:TAG is DIR/NAME/TAG or DIR/NAME (default: the examples)"),
-    providers: path("DIR", "A mirror with further providers"),
-    runtime: choice("What runs the modules", "tofu", ["tofu", "terraform"]),
-    "capi-crds": path("DIR", "Install these CRDs of Cluster API in place of the minimal ones"),
-    "no-capi": toggle("Run no stand-in for Cluster API"),
-    "no-manager": toggle("Run no manager"),
-    "no-node": toggle("Run no node, so that pods stay pending"),
+    modules: path(
+      "DIR",
+      "The modules: the image sandbox.local/NAME:TAG stands for DIR/NAME/TAG or DIR/NAME (default: the examples)",
+    ),
+    providers: path("DIR", "A mirror with extra providers"),
+    runtime: choice("The program that runs the modules", "tofu", ["tofu", "terraform"]),
+    "capi-crds": path("DIR", "Install the Cluster API CRDs from this directory instead of the minimal ones"),
+    "no-capi": toggle("Do not run the stand-in for Cluster API"),
+    "no-manager": toggle("Do not run the manager"),
+    "no-node": toggle("Do not run the node, so pods stay pending"),
   },
   passthrough: "MANAGER FLAGS",
   async run(flags, { passthrough: managerFlags }) {
-    await parse(manager, "captf manager", managerFlags);
+    await checkArgs(manager, "captf manager", managerFlags);
     const sandbox = await sandboxIn(flags.dir);
     const { modules, providers, runtime, "capi-crds": capiCrds } = flags;
     const parts = { capi: !flags["no-capi"], manager: !flags["no-manager"], node: !flags["no-node"] };
@@ -53,9 +57,9 @@ const up = command({
 });
 
 const down = command({
-  description: "End the processes that up started; the files stay",
+  meta: { description: "Stop the sandbox's processes, and keep its files" },
   examples: [""],
-  flags: { dir },
+  args: { dir },
   async run(flags) {
     const sandbox = await sandboxIn(flags.dir);
     const ran = await (await import("../lib/sandbox/down.ts")).down(sandbox);
@@ -65,9 +69,8 @@ const down = command({
 });
 
 const node = command({
-  description: "The sandbox's node, which up starts",
-  hidden: true,
-  flags: { dir },
+  meta: { description: "The sandbox's node, which up starts", hidden: true },
+  args: { dir },
   async run(flags) {
     const sandbox = await sandboxIn(flags.dir);
     const info = sandbox.read();
@@ -81,9 +84,8 @@ const node = command({
 });
 
 const capi = command({
-  description: "The sandbox's stand-in for Cluster API, which up starts",
-  hidden: true,
-  flags: { dir },
+  meta: { description: "The sandbox's stand-in for Cluster API, which up starts", hidden: true },
+  args: { dir },
   async run(flags) {
     await (await import("../lib/sandbox/capi/controller.ts")).runCapi(
       (await sandboxIn(flags.dir)).kube("capi"),
@@ -94,28 +96,29 @@ const capi = command({
 });
 
 const lateManager = command({
-  description: "Wait for the CRDs of Cluster API and then run the manager, as up does under --no-capi",
-  hidden: true,
-  flags: { dir },
+  meta: {
+    description: "Wait for the CRDs of Cluster API and then run the manager, as up does under --no-capi",
+    hidden: true,
+  },
+  args: { dir },
   passthrough: "MANAGER FLAGS",
   async run(flags, { passthrough: managerFlags }) {
     say("Waiting for the CRDs of Cluster API.");
     await (await import("../lib/sandbox/capi/installed.ts")).waitForCapi((await sandboxIn(flags.dir)).kube());
-    const invocation = await parse(manager, "captf manager", managerFlags);
-    return manager.run?.(invocation.values, invocation);
+    return execute(manager, await checkArgs(manager, "captf manager", managerFlags));
   },
 });
 
 export const sandbox = command({
-  description: "A real Kubernetes control plane on loopback, for demos, tests and module authors",
+  meta: { description: "Run a real Kubernetes control plane on this machine, for demos, tests and module authors" },
   standalone: true,
   examples: ["demo"],
-  subcommands: {
-    demo: () => demo,
-    up: () => up,
-    down: () => down,
-    node: () => node,
-    capi: () => capi,
-    "late-manager": () => lateManager,
+  subCommands: {
+    demo,
+    up,
+    down,
+    node,
+    capi,
+    "late-manager": lateManager,
   },
 });

@@ -1,7 +1,8 @@
 import type { Command } from "../cmd/command.ts";
+import { loadSubCommands } from "../cmd/command.ts";
 import { CONSENT } from "../cmd/ctl/common.ts";
 import { ctl } from "../cmd/ctl.ts";
-import { usageOf } from "../cmd/help.ts";
+import { flagsOf, positionalsOf } from "../cmd/flags.ts";
 import { manager } from "../cmd/manager.ts";
 import { runner } from "../cmd/runner.ts";
 import { OPERATIONS } from "../lib/api/contract.ts";
@@ -101,20 +102,24 @@ function conditions(): string {
 }
 
 async function flagSections(name: string, command: Command): Promise<string[]> {
-  const { description, flags = {}, subcommands = {}, hidden } = command;
+  const { description, hidden } = command.meta;
+  const flags = flagsOf(command);
+  const names = positionalsOf(command).map(({ name, options, required }) =>
+    required === false ? `[${name}]` : (options?.join("|") ?? name),
+  );
   if (hidden) return [];
   const rows = Object.entries(flags)
     .filter(([, flag]) => !Object.values<unknown>(CONSENT).includes(flag))
-    .map(([flag, { value, short, fallback, description: about }]) => [
+    .map(([flag, { valueHint: value, alias: short, default: fallback, description: about }]) => [
       code(`${short ? `-${short}, ` : ""}--${flag}${value ? ` ${value}` : ""}`),
-      fallback ? code(fallback) : "",
+      fallback === undefined ? "" : code(String(fallback)),
       about,
     ]);
   const below = await Promise.all(
-    Object.entries(subcommands).map(async ([word, load]) => flagSections(`${name} ${word}`, await load())),
+    (await loadSubCommands(command)).map(([word, sub]) => flagSections(`${name} ${word}`, sub)),
   );
   return [
-    `## ${code(usageOf(name, command))}`,
+    `## ${code([name, ...(command.subCommands ? ["COMMAND"] : names)].join(" "))}`,
     description +
       (flags.yes === CONSENT.yes
         ? `${description.endsWith(".") ? "" : "."} It takes the [flags of a write](../guides/ctl.md#writing).`

@@ -1,19 +1,24 @@
-import { type Argument, command } from "../command.ts";
-import { path, required, toggle } from "../flags.ts";
+import { command } from "../command.ts";
+import { path, positional, required, toggle } from "../flags.ts";
 import { untilTerminated } from "../termination.ts";
 import { CONSENT, reading, writing } from "./common.ts";
 
-const NAME: Argument = { name: "NAME" };
-const expose = toggle("Let port forwards listen on an address that is not loopback");
+const NAME = positional("The name of a KubernetesApply");
+const expose = toggle("Allow port forwards to listen on addresses other than loopback");
 
 const run = reading(
   {
-    description:
-      "Apply the add-ons of a file to the current context, and again on each change. Streams their logs and forwards their ports. Ctrl-C leaves what was applied.",
-    flags: {
-      file: { ...required(path("FILE", "KubernetesApply documents, and those that they name")), short: "f" },
-      once: toggle("Apply, and end"),
-      delete: toggle("Remove what was applied, or run deleteCmd, and end"),
+    meta: {
+      description:
+        "Apply the add-ons in a file to the current context, and apply them again whenever they change. Streams their logs and forwards their ports. Ctrl-C stops the command and leaves the applied objects in place.",
+    },
+    args: {
+      file: {
+        ...required(path("FILE", "The file with the KubernetesApply objects and the objects that they refer to")),
+        alias: "f",
+      },
+      once: toggle("Apply once and exit"),
+      delete: toggle("Delete the applied objects, or run deleteCmd, and exit"),
       expose,
       yes: CONSENT.yes,
     },
@@ -24,9 +29,8 @@ const run = reading(
 
 const attach = reading(
   {
-    description: "Stream the logs and forward the ports of an add-on that the manager keeps",
-    args: [NAME],
-    flags: { expose },
+    meta: { description: "Stream the logs and forward the ports of an add-on that the manager applies" },
+    args: { NAME, expose },
     examples: ["cni -n prod"],
   },
   async (ctl, [name = ""], flags) =>
@@ -35,8 +39,10 @@ const attach = reading(
 
 const trigger = writing(
   {
-    description: "Have the manager apply an add-on again, by one of its restartOn.uiButtons",
-    args: [NAME, { name: "BUTTON" }],
+    meta: {
+      description: "Make the manager apply an add-on again, by pressing one of the buttons in its restartOn.uiButtons",
+    },
+    args: { NAME, BUTTON: positional("The name of a UIButton") },
     examples: ["cni reapply --wait"],
   },
   async (ctl, [name = "", button = ""]) =>
@@ -44,7 +50,7 @@ const trigger = writing(
 );
 
 export const addon = command({
-  description: "Try an add-on from a file, or work with one that the manager keeps",
+  meta: { description: "Run add-ons from a file, or work with those that the manager applies" },
   examples: ["run -f cni.yaml", "attach cni"],
-  subcommands: { run: () => run, attach: () => attach, trigger: () => trigger },
+  subCommands: { run, attach, trigger },
 });

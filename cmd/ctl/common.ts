@@ -2,40 +2,42 @@ import type { Ctl } from "../../lib/ctl/context.ts";
 import type { Mutation } from "../../lib/ctl/mutation/mutation.ts";
 import { ROLE_NAMES } from "../../lib/kinds/index.ts";
 import { UsageError } from "../../lib/term/usage-error.ts";
-import { type Argument, type Command, command, type Invocation } from "../command.ts";
-import { choice, duration, type Flags, kubeName, path, required, text, toggle, type Values } from "../flags.ts";
+import type { Command, Invocation } from "../command.ts";
+import { command } from "../command.ts";
+import type { Args } from "../flags.ts";
+import { choice, duration, kubeName, path, positional, required, text, toggle, type Values } from "../flags.ts";
 
 export const CONNECTION = {
-  namespace: { ...kubeName("The namespace (default: the context's)"), value: "NAMESPACE", short: "n" },
-  "all-namespaces": { ...toggle("Look in every namespace"), short: "A" },
-  context: text("CONTEXT", "The kubeconfig's context to use"),
+  namespace: { ...kubeName("The namespace (default: the context's)"), valueHint: "NAMESPACE", alias: "n" },
+  "all-namespaces": { ...toggle("Include every namespace"), alias: "A" },
+  context: text("CONTEXT", "The kubeconfig context to use"),
   kubeconfig: { ...path("FILE", "The kubeconfig (default $KUBECONFIG or ~/.kube/config)"), secret: true },
   output: {
-    ...choice("table, wide, json or yaml", "table", ["table", "wide", "json", "yaml"]),
-    value: "FORMAT",
-    short: "o",
+    ...choice("The output format: table, wide, json or yaml", "table", ["table", "wide", "json", "yaml"]),
+    valueHint: "FORMAT",
+    alias: "o",
   },
 };
 
 export const CONSENT = {
-  "dry-run": toggle("Print the plan and stop"),
-  yes: { ...toggle("Go on without asking"), short: "y" },
-  wait: toggle("Follow the effect to its end"),
-  timeout: duration("How long --wait waits", "1h"),
+  "dry-run": toggle("Print what would change, and change nothing"),
+  yes: { ...toggle("Do not ask for confirmation"), alias: "y" },
+  wait: toggle("Wait until the change has taken effect"),
+  timeout: duration("The time limit for --wait", "1h"),
 };
 
-export const ROLE = required(choice("What the module makes", "cluster", [...ROLE_NAMES]));
+export const ROLE = required(choice("What the module provisions", "cluster", [...ROLE_NAMES]));
 
-export const REF: Argument = { name: "REF" };
-export const CLUSTER: Argument = { name: "CLUSTER" };
+export const REF = positional("tc/NAME, tm/NAME or tmp/NAME, or the name of a Cluster");
+export const CLUSTER = positional("The name of a Cluster");
 
-type About<F extends Flags> = Pick<Command<F>, "description" | "args" | "flags" | "examples"> & {
+type About<F extends Args> = Pick<Command<F>, "meta" | "args" | "examples"> & {
   /** Takes --all-namespaces, as long as no object is named. */
   fleetWide?: boolean;
 };
 
 async function withCtl(
-  { fleetWide }: About<Flags>,
+  { fleetWide }: About<Args>,
   { values, words, args }: Invocation,
   work: (ctl: Ctl) => Promise<number | undefined>,
 ): Promise<number | undefined> {
@@ -48,7 +50,7 @@ async function withCtl(
 }
 
 /** A command that changes nothing in the cluster. */
-export function reading<const F extends Flags>(
+export function reading<const F extends Args>(
   about: About<F>,
   show: (ctl: Ctl, args: string[], flags: Values<F>) => Promise<number | undefined>,
 ): Command {
@@ -58,14 +60,14 @@ export function reading<const F extends Flags>(
   });
 }
 
-/** A command that only plans. The framework confirms, applies and audits. */
-export function writing<const F extends Flags>(
+/** A command that only describes a change. Showing, confirming, applying and auditing it are done here. */
+export function writing<const F extends Args>(
   about: About<F>,
   plan: (ctl: Ctl, args: string[], flags: Values<F>) => Promise<Mutation>,
 ): Command {
   return command({
     ...about,
-    flags: { ...about.flags, ...CONSENT },
+    args: { ...about.args, ...CONSENT },
     run: (flags, invocation) =>
       withCtl(about, invocation, async (ctl) => {
         const { words, args, typed } = invocation;

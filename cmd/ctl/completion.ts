@@ -1,4 +1,5 @@
 import { command } from "../command.ts";
+import { positional } from "../flags.ts";
 
 const SCRIPTS: Record<string, string> = {
   bash: String.raw`_captf() {
@@ -43,9 +44,9 @@ complete -c captf -c kubectl-captf -f -a '(__captf)'`,
 };
 
 export const completion = command({
-  description: "Print a shell's completion script",
+  meta: { description: "Print a shell's completion script" },
   standalone: true,
-  args: [{ name: "SHELL", choices: Object.keys(SCRIPTS) }],
+  args: { SHELL: positional("bash, zsh or fish", { options: Object.keys(SCRIPTS) }) },
   examples: ["bash > ~/.local/share/bash-completion/completions/captf", "fish | source"],
   run(_flags, { args: [shell = ""] }) {
     // A raw template keeps the backslash that guards a dollar sign.

@@ -2,7 +2,9 @@ import { reading } from "./common.ts";
 
 export const doctor = reading(
   {
-    description: "Check the installation, and whether a move is safe now. Exits with 1 when a check fails.",
+    meta: {
+      description: "Check the installation, and whether clusterctl move is safe now. Exits with 1 when a check fails.",
+    },
     examples: ["-A", "-n prod -o json"],
     fleetWide: true,
   },

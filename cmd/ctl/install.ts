@@ -1,12 +1,13 @@
-import { command, parse } from "../command.ts";
+import { checkArgs } from "../check-args.ts";
+import { command } from "../command.ts";
 import { matching, toggle } from "../flags.ts";
 
 export const install = command({
-  description: "Print the whole installation, for kubectl apply -f -",
+  meta: { description: "Print all the manifests that install CAPTF, for kubectl apply -f -" },
   standalone: true,
   passthrough: "MANAGER FLAGS",
   examples: ["--image registry.example/captf:v0.1.0 | kubectl apply -f -", "--monitoring -- --hold-first-apply"],
-  flags: {
+  args: {
     image: matching(
       "REF",
       "The manager's image (default localhost/captf, tagged with this version)",
@@ -14,14 +15,16 @@ export const install = command({
       "an image reference",
     ),
     monitoring: toggle("Add a PodMonitor, alert rules and a Grafana dashboard"),
-    "network-policy": toggle("Let only namespaces labelled metrics=enabled reach the manager"),
-    "topology-approve": toggle("Give Cluster API's topology controller the verb approve"),
+    "network-policy": toggle(
+      "Add a NetworkPolicy that lets only namespaces labelled metrics=enabled reach the manager",
+    ),
+    "topology-approve": toggle("Grant the RBAC verb approve to Cluster API's topology controller"),
   },
   async run(flags, { passthrough: managerFlags }) {
     const { installation, LOCAL_IMAGE } = await import("../../lib/install/index.ts");
     const { yamlStream: yamlDocuments } = await import("../../lib/encoding/yaml/write.ts");
     const { image = LOCAL_IMAGE } = flags;
-    await parse((await import("../manager.ts")).manager, "captf manager", managerFlags);
+    await checkArgs((await import("../manager.ts")).manager, "captf manager", managerFlags);
     const manifests = [
       ...installation({
         image,

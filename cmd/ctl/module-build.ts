@@ -1,6 +1,6 @@
 import { printable } from "../../lib/encoding/text.ts";
 import { command } from "../command.ts";
-import { type Flag, path, required, text, toggle } from "../flags.ts";
+import { type Flag, path, positional, required, text, toggle } from "../flags.ts";
 import { imageTag } from "../image-flags.ts";
 import { untilTerminated } from "../termination.ts";
 import { ROLE } from "./common.ts";
@@ -11,23 +11,34 @@ function pairs(description: string): Flag<Record<string, string>> {
     /^[^=,]+=[^=,]+(,[^=,]+=[^=,]+)*$/.test(given)
       ? Object.fromEntries(given.split(",").map((pair) => pair.split("=")))
       : undefined;
-  return { description, value: "KEY=VALUE,...", read, expected: "KEY=VALUE pairs with commas between them" };
+  return {
+    type: "string",
+    description,
+    valueHint: "KEY=VALUE,...",
+    read,
+    expected: "KEY=VALUE pairs with commas between them",
+  };
 }
 
 export const build = command({
-  description:
-    "Pack a module, its child modules, its providers and a runtime into an image, with no Docker. Prints the image's name with its digest.",
-  args: [{ name: "DIR" }],
-  flags: {
+  meta: {
+    description:
+      "Build an image from a module, its child modules, its providers and Terraform or OpenTofu, without Docker. Prints the image's name with its digest.",
+  },
+  args: {
+    DIR: positional("The module's directory"),
     role: ROLE,
-    tag: { ...required(imageTag("The image's name")), short: "t" },
+    tag: { ...required(imageTag("The image's name")), alias: "t" },
     push: toggle("Push the image, with the logins in Docker's config.json"),
-    file: { ...path("FILE", "The OCI archive to write (default module-image.tar, and none with --push)"), short: "f" },
-    base: text("REF", "The image or OCI archive to build on (default: none, so no shell and no libc)"),
-    runtime: text("tofu|terraform|PATH", "The runtime to pack (default: tofu if it is on PATH, else terraform)"),
-    providers: path("DIR", "Take the providers from this mirror, and from no registry"),
+    file: { ...path("FILE", "The OCI archive to write (default module-image.tar, and none with --push)"), alias: "f" },
+    base: text("REF", "The image or OCI archive to build on (default: none, so the image has no shell and no libc)"),
+    runtime: text(
+      "tofu|terraform|PATH",
+      "The Terraform or OpenTofu binary to include (default: tofu if it is on PATH, else terraform)",
+    ),
+    providers: path("DIR", "Take providers only from this mirror"),
     include: INCLUDE,
-    capacity: pairs("What a machine offers, for scaling from zero, such as cpu=4,memory=16Gi"),
+    capacity: pairs("A machine's resources, for scaling from zero, such as cpu=4,memory=16Gi"),
     "node-info": pairs("A machine's architecture and operatingSystem"),
   },
   examples: [

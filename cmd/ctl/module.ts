@@ -2,16 +2,28 @@ import type { Printer, View } from "../../lib/ctl/print.ts";
 import { printable } from "../../lib/encoding/text.ts";
 import type { TestCaller } from "../../lib/module/test/index.ts";
 import { processTerminal } from "../../lib/term/terminal.ts";
-import { command, type Invocation } from "../command.ts";
-import { choice, duration, kubeName, matching, optional, path, repeated, text, toggle, whole } from "../flags.ts";
+import type { Invocation } from "../command.ts";
+import { command } from "../command.ts";
+import {
+  choice,
+  duration,
+  kubeName,
+  matching,
+  optional,
+  path,
+  positional,
+  repeated,
+  text,
+  toggle,
+  whole,
+} from "../flags.ts";
 import { untilTerminated } from "../termination.ts";
 import { CONNECTION, CONSENT, ROLE } from "./common.ts";
 import { INCLUDE } from "./module-flags.ts";
 
 const init = command({
-  description: "Write a module that keeps the contract, to start from. It overwrites nothing.",
-  args: [{ name: "DIR", optional: true }],
-  flags: { role: ROLE },
+  meta: { description: "Write a starter module that follows the module contract. No file is overwritten." },
+  args: { DIR: positional("Where to write it (default: the current directory)", { required: false }), role: ROLE },
   examples: ["--role cluster", "modules/machine --role machine"],
   async run({ role }, { args: [directory] }) {
     const { initModule } = await import("../../lib/module/init.ts");
@@ -38,13 +50,12 @@ function callerOf({ words }: Invocation, consent: boolean): TestCaller {
 }
 
 const lint = command({
-  description:
-    "Check a module's directory, or its image in a registry or an archive, against the contract. It runs nothing.",
-  args: [{ name: "DIR|IMAGE" }],
-  flags: {
+  meta: { description: "Check a module's directory or image against the module contract. Nothing is run." },
+  args: {
+    "DIR|IMAGE": positional("A directory, an image reference or an OCI archive"),
     role: ROLE,
     runtime: optional(
-      choice("Read the files as this runtime does (default: that of the image, or tofu)", "tofu", [
+      choice("Read the files as OpenTofu or as Terraform does (default: the one in the image, or tofu)", "tofu", [
         "tofu",
         "terraform",
       ]),
@@ -61,20 +72,24 @@ const lint = command({
 });
 
 const test = command({
-  description: "Apply a module, check its outputs and its next plan, and destroy it. This creates real resources.",
-  args: [{ name: "DIR" }],
-  flags: {
+  meta: {
+    description: "Apply a module, check its outputs and its next plan, and destroy it. This creates real resources.",
+  },
+  args: {
+    DIR: positional("The module's directory"),
     role: ROLE,
     var: { ...repeated(matching("NAME=TEXT", "A variable; may be repeated", "[^=]+=[^]*", "NAME=TEXT")), secret: true },
     "var-file": repeated(path("FILE", "Variables in YAML, JSON or *.tfvars; may be repeated")),
-    "secret-var-file": repeated(path("FILE", "The same, but sensitive, as those from a Secret are")),
+    "secret-var-file": repeated(
+      path("FILE", "Like --var-file, but the values are sensitive, as if they came from a Secret"),
+    ),
     exports: path("FILE", "The cluster's exports in YAML or JSON, for a machine or pool (default {})"),
     "bootstrap-data": path("FILE", "The bootstrap data of a machine or pool (default: an empty cloud-config)"),
-    "bootstrap-format": text("FORMAT", "Its format (default cloud-config)"),
+    "bootstrap-format": text("FORMAT", "The format of the bootstrap data (default cloud-config)"),
     "failure-domain": repeated(text("NAME", "The failure domain of a machine; may be repeated for a pool")),
-    "control-plane": optional(toggle("Make a control plane machine")),
+    "control-plane": optional(toggle("Test the module as a control plane machine")),
     replicas: optional(whole("The size of a pool (default 1)", 1, 0)),
-    "kubernetes-version": text("VERSION", "The input kubernetes_version"),
+    "kubernetes-version": text("VERSION", "The value of the input kubernetes_version"),
     name: kubeName("The object's name (default: captf-test- and a random suffix)"),
     cluster: kubeName("The Cluster's name (default: the object's)"),
     runtime: text("PROGRAM", "tofu, terraform or a path (default: the first of those on PATH)"),
@@ -95,9 +110,8 @@ const test = command({
 });
 
 const destroy = command({
-  description: "Destroy what a test has left, from the folder that it named",
-  args: [{ name: "FOLDER" }],
-  flags: { yes, output },
+  meta: { description: "Destroy the resources that a test left behind" },
+  args: { FOLDER: positional("The folder that the test printed"), yes, output },
   examples: ["~/.local/state/captf/module-tests/captf-test-3f9a1c-Xk2pQz"],
   async run(flags, invocation) {
     const { destroyUnfinishedTest } = await import("../../lib/module/test/index.ts");
@@ -107,14 +121,14 @@ const destroy = command({
 });
 
 export const module = command({
-  description: "Write, check and pack modules. None of this needs a cluster.",
+  meta: { description: "Create, check, test and build modules. These commands need no cluster." },
   examples: ["init --role machine"],
   standalone: true,
-  subcommands: {
-    init: () => init,
-    lint: () => lint,
-    test: () => test,
-    destroy: () => destroy,
+  subCommands: {
+    init,
+    lint,
+    test,
+    destroy,
     build: async () => (await import("./module-build.ts")).build,
   },
 });

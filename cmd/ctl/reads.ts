@@ -1,13 +1,18 @@
 import { OPERATIONS } from "../../lib/api/contract.ts";
-import { choice, duration, optional, repeated, text, toggle } from "../flags.ts";
-import { CLUSTER, REF, reading } from "./common.ts";
+import { choice, duration, optional, positional, repeated, text, toggle } from "../flags.ts";
+import { REF, reading } from "./common.ts";
 
 export const READS = {
   status: reading(
     {
-      description: "Show clusters, machines, pools and add-ons as a tree. Exits with 3 when one waits for a person.",
-      args: [{ ...CLUSTER, optional: true }],
-      flags: { watch: { ...toggle("Keep it up to date until interrupted"), short: "w" } },
+      meta: {
+        description:
+          "Show clusters, machines, pools and add-ons as a tree. Exits with 3 if any of them needs someone to act.",
+      },
+      args: {
+        CLUSTER: positional("Only this Cluster", { required: false }),
+        watch: { ...toggle("Keep updating the output until interrupted"), alias: "w" },
+      },
       examples: ["-A", "prod --watch"],
       fleetWide: true,
     },
@@ -16,8 +21,8 @@ export const READS = {
   ),
   explain: reading(
     {
-      description: "Tell what happens next, what is in the way, and what ends that",
-      args: [REF],
+      meta: { description: "Explain what happens next, what blocks it, and how to unblock it" },
+      args: { REF },
       examples: ["tm/worker-0", "kapp/cni", "prod -o json"],
     },
     async (ctl, [ref = ""]) => {
@@ -27,17 +32,21 @@ export const READS = {
     },
   ),
   plan: reading(
-    { description: "Show the waiting plan, deletes and replacements first", args: [REF], examples: ["prod"] },
+    {
+      meta: { description: "Show the plan that awaits approval, with deletions and replacements first" },
+      args: { REF },
+      examples: ["prod"],
+    },
     async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/plan.ts")).showPlan(ctl, ref),
   ),
   history: reading(
     {
-      description: "Show what the manager, the Jobs and people have done",
-      args: [REF],
-      flags: {
-        since: optional(duration("Only what is newer than this", "")),
-        reason: repeated(text("REASON", "Only this reason; may be repeated")),
-        warnings: toggle("Only warnings"),
+      meta: { description: "Show what the manager, Jobs and users have done to an object" },
+      args: {
+        REF,
+        since: optional(duration("Show only entries newer than this", "")),
+        reason: repeated(text("REASON", "Show only entries with this reason; may be repeated")),
+        warnings: toggle("Show only warnings"),
       },
       examples: ["prod --since 2h", "tm/worker-0 --warnings", "prod --reason Approved"],
     },
@@ -45,13 +54,13 @@ export const READS = {
   ),
   logs: reading(
     {
-      description: "Print the log of the running or latest Job",
-      args: [REF],
-      flags: {
-        follow: { ...toggle("Go on until the Job ends"), short: "f" },
+      meta: { description: "Print the log of the running or latest Job" },
+      args: {
+        REF,
+        follow: { ...toggle("Stream the log until the Job ends"), alias: "f" },
         op: {
-          ...optional(choice(`Only a Job of this operation: ${OPERATIONS.join(", ")}`, "apply", [...OPERATIONS])),
-          value: "OP",
+          ...optional(choice(`Choose a Job of this operation: ${OPERATIONS.join(", ")}`, "apply", [...OPERATIONS])),
+          valueHint: "OP",
         },
       },
       examples: ["tm/worker-0 -f", "prod --op drift"],
@@ -60,8 +69,8 @@ export const READS = {
   ),
   inputs: reading(
     {
-      description: "Compare the recorded inputs with the current ones. Sensitive values are masked.",
-      args: [REF],
+      meta: { description: "Compare the recorded inputs with the current ones. Sensitive values are masked." },
+      args: { REF },
       examples: ["prod", "tmp/pool-a -o wide"],
     },
     async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/inputs.ts")).showInputs(ctl, ref),

@@ -1,26 +1,30 @@
 import { command } from "../command.ts";
-import { optional, path, required, text, whole } from "../flags.ts";
+import { optional, path, positional, required, text, whole } from "../flags.ts";
 import { REF, reading, writing } from "./common.ts";
 
-const serial = optional(whole("Read the backup of this serial", 0, 0));
+const serial = optional(whole("Read the backup with this serial instead of the current state", 0, 0));
 const reads = (): Promise<typeof import("../../lib/ctl/commands/state.ts")> =>
   import("../../lib/ctl/commands/state.ts");
 
 const backups = reading(
-  { description: "List the backups", args: [REF], examples: ["tm/worker-0"] },
+  { meta: { description: "List the backups of the state" }, args: { REF }, examples: ["tm/worker-0"] },
   async (ctl, [ref = ""]) => (await reads()).showBackups(ctl, ref),
 );
 
 const list = reading(
-  { description: "List the resources", args: [REF], flags: { serial }, examples: ["prod", "prod --serial 12"] },
+  {
+    meta: { description: "List the resources in the state" },
+    args: { REF, serial },
+    examples: ["prod", "prod --serial 12"],
+  },
   async (ctl, [ref = ""], flags) => (await reads()).showResources(ctl, ref, flags.serial),
 );
 
 const diff = reading(
   {
-    description: "Show what differs between two serials. It names attributes, and prints no values.",
-    args: [REF],
-    flags: {
+    meta: { description: "Show what differs between two serials. Prints the names of attributes, never their values." },
+    args: {
+      REF,
       from: optional(whole("The older serial (default: the backup before --to)", 0, 0)),
       to: optional(whole("The newer serial (default: the current state)", 0, 0)),
     },
@@ -31,9 +35,8 @@ const diff = reading(
 
 const pull = reading(
   {
-    description: "Print the raw state, secrets and all",
-    args: [REF],
-    flags: { serial },
+    meta: { description: "Print the raw state, including any secrets in it" },
+    args: { REF, serial },
     examples: ["prod > prod.tfstate"],
   },
   async (ctl, [ref = ""], flags) => (await reads()).pullState(ctl, ref, flags.serial),
@@ -41,12 +44,14 @@ const pull = reading(
 
 const push = writing(
   {
-    description:
-      "Adopt existing infrastructure from its state file. The object is held, so nothing applies unreviewed.",
-    args: [REF],
-    flags: {
-      file: { ...required(path("FILE", "The state file")), short: "f" },
-      module: text("ADDRESS", "Where the module is in that state (default: it is the root)"),
+    meta: {
+      description:
+        "Adopt existing infrastructure from its state file. The object is then held, so that nothing is applied before you review it.",
+    },
+    args: {
+      REF,
+      file: { ...required(path("FILE", "The state file")), alias: "f" },
+      module: text("ADDRESS", "The module's address in that state (default: the root module)"),
     },
     examples: ["prod -f terraform.tfstate --wait", "prod -f terraform.tfstate --module module.network"],
   },
@@ -56,8 +61,11 @@ const push = writing(
 
 const rm = writing(
   {
-    description: "Forget one resource, and leave it running. The object is held, so nothing applies unreviewed.",
-    args: [REF, { name: "ADDRESS" }],
+    meta: {
+      description:
+        "Remove one resource from the state without destroying it. The object is then held, so that nothing is applied before you review it.",
+    },
+    args: { REF, ADDRESS: positional("The resource's address in the module") },
     examples: ["prod aws_eip.old --wait"],
   },
   async (ctl, [ref = "", address = ""]) =>
@@ -65,14 +73,14 @@ const rm = writing(
 );
 
 export const state = command({
-  description: "Read and edit an object's state",
+  meta: { description: "Read and edit an object's state" },
   examples: ["list prod", "backups tm/worker-0"],
-  subcommands: {
-    backups: () => backups,
-    list: () => list,
-    diff: () => diff,
-    pull: () => pull,
-    push: () => push,
-    rm: () => rm,
+  subCommands: {
+    backups,
+    list,
+    diff,
+    pull,
+    push,
+    rm,
   },
 });

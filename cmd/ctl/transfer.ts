@@ -1,15 +1,15 @@
-import { path, repeated, required, text, type Values } from "../flags.ts";
+import { path, positional, repeated, required, text, type Values } from "../flags.ts";
 import { untilTerminated } from "../termination.ts";
-import { CLUSTER, type CONNECTION, reading, writing } from "./common.ts";
+import { type CONNECTION, reading, writing } from "./common.ts";
 
 export const TRANSFERS = {
   export: reading(
     {
-      description: "Write CAPTF's objects, states, backups and inputs to one file, encrypted with age",
-      args: [{ ...CLUSTER, optional: true }],
-      flags: {
-        file: { ...required(path("FILE", "The file to write")), short: "f" },
-        recipient: required(repeated(text("KEY", "A public key of age that can open the file; may be repeated"))),
+      meta: { description: "Write CAPTF's objects, states, backups and inputs to one file, encrypted with age" },
+      args: {
+        CLUSTER: positional("Only this Cluster", { required: false }),
+        file: { ...required(path("FILE", "The file to write")), alias: "f" },
+        recipient: required(repeated(text("KEY", "An age public key to encrypt the file for; may be repeated"))),
       },
       examples: ['prod -f prod.age --recipient "$KEY"', '-A -f fleet.age --recipient "$KEY" --recipient "$SPARE"'],
       fleetWide: true,
@@ -19,10 +19,13 @@ export const TRANSFERS = {
   ),
   import: writing(
     {
-      description: "Bring an export into this management cluster, with no apply. -n takes only that namespace of it.",
-      flags: {
-        file: { ...required(path("FILE", "The export")), short: "f" },
-        identity: { ...required(path("KEYFILE", "The file with the private key of age")), secret: true },
+      meta: {
+        description:
+          "Import an export into this management cluster, without starting an apply. With -n, only that namespace is imported.",
+      },
+      args: {
+        file: { ...required(path("FILE", "The file that export wrote")), alias: "f" },
+        identity: { ...required(path("KEYFILE", "The file with the age private key")), secret: true },
       },
       examples: ["-f fleet.age --identity key.txt --dry-run", "-f fleet.age --identity key.txt -n team-a --wait"],
       fleetWide: true,

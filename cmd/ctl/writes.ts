@@ -1,17 +1,22 @@
 import { DIGEST } from "../../lib/api/contract.ts";
-import { matching, required, toggle, whole } from "../flags.ts";
+import { matching, positional, required, toggle, whole } from "../flags.ts";
 import { CLUSTER, REF, writing } from "./common.ts";
 
 const digest = matching("DIGEST", "The image's digest", DIGEST, "sha256: and 64 hex digits");
-const unverified = toggle("Do not ask the registry whether it has the digest");
+const unverified = toggle("Do not check that the registry has the digest");
 
 export const WRITES = {
   approve: writing(
     {
-      description: "Show the waiting plan, and approve exactly that one",
-      args: [REF],
-      flags: {
-        plan: matching("HASH", "Refuse any plan but this one", "[0-9a-f]{64}", "a whole plan hash of 64 hex digits"),
+      meta: { description: "Show the plan that awaits approval, and approve exactly that plan" },
+      args: {
+        REF,
+        plan: matching(
+          "HASH",
+          "Approve only if the plan has this hash",
+          "[0-9a-f]{64}",
+          "a whole plan hash of 64 hex digits",
+        ),
       },
       examples: ["prod --wait"],
     },
@@ -20,33 +25,33 @@ export const WRITES = {
   ),
   suspend: writing(
     {
-      description: "Start no more Jobs for a cluster, or for one machine or pool",
-      args: [REF],
+      meta: { description: "Stop starting Jobs for a cluster, or for one machine or pool" },
+      args: { REF },
       examples: ["prod", "tmp/pool-a"],
     },
     async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/pause.ts")).planSuspend(ctl, ref),
   ),
   resume: writing(
-    { description: "Undo suspend", args: [REF], examples: ["prod", "tmp/pool-a"] },
+    { meta: { description: "Start Jobs again after suspend" }, args: { REF }, examples: ["prod", "tmp/pool-a"] },
     async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/pause.ts")).planResume(ctl, ref),
   ),
   mode: writing(
     {
-      description: "Choose whether every change of a cluster or pool waits for approval",
-      args: [REF, { name: "Manual|Automatic", choices: ["Manual", "Automatic"] }],
+      meta: { description: "Choose whether every change of a cluster or pool waits for approval" },
+      args: { REF, MODE: positional("Manual or Automatic", { options: ["Manual", "Automatic"] }) },
       examples: ["prod Manual"],
     },
     async (ctl, [ref = "", policy = ""]) => (await import("../../lib/ctl/commands/mode.ts")).planMode(ctl, ref, policy),
   ),
   pin: writing(
     {
-      description: "Hold an object on one image digest. Needs --verify or --unverified.",
-      args: [REF],
-      flags: {
+      meta: { description: "Pin an object to one image digest. Needs --verify or --unverified." },
+      args: {
+        REF,
         digest: required(digest),
-        verify: toggle("Ask the registry whether it has the digest"),
+        verify: toggle("Check that the registry has the digest"),
         unverified,
-        force: toggle("Displace another holder"),
+        force: toggle("Replace a pin that someone else owns"),
       },
       examples: ['prod --digest "$DIGEST" --verify'],
     },
@@ -54,9 +59,8 @@ export const WRITES = {
   ),
   release: writing(
     {
-      description: "Hand a pin to the manager, which keeps it until the image changes",
-      args: [REF],
-      flags: { float: toggle("Remove the pin instead") },
+      meta: { description: "Make a pin temporary: the digest stays until spec.source.image changes" },
+      args: { REF, float: toggle("Remove the pin instead") },
       examples: ["prod", "prod --float"],
     },
     async (ctl, [ref = ""], { float }) =>
@@ -64,19 +68,23 @@ export const WRITES = {
   ),
   strip: writing(
     {
-      description: "Remove the pins of a cluster, its machines and its pools",
-      args: [CLUSTER],
-      flags: { "include-held": toggle("Remove hand pins too"), suspend: toggle("Suspend the cluster first") },
+      meta: { description: "Remove the pins of a cluster, its machines and its pools" },
+      args: {
+        CLUSTER,
+        "include-held": toggle("Also remove pins that users have set"),
+        suspend: toggle("Suspend the cluster first"),
+      },
       examples: ["prod --include-held --suspend"],
     },
     async (ctl, [ref = ""], flags) => (await import("../../lib/ctl/commands/strip.ts")).planStrip(ctl, ref, flags),
   ),
   "force-admit": writing(
     {
-      description:
-        "Admit what the tag points to now. One apply passes backoff and Manual, but never the guard against deletes.",
-      args: [REF],
-      flags: { digest: { ...digest, description: "Admit this digest instead" }, unverified },
+      meta: {
+        description:
+          "Switch to the digest that the image's tag points to now. The next apply skips the retry backoff and Manual approval, but a plan that deletes resources still needs approval.",
+      },
+      args: { REF, digest: { ...digest, description: "Switch to this digest instead" }, unverified },
       examples: ["prod --wait"],
     },
     async (ctl, [ref = ""], flags) =>
@@ -84,38 +92,49 @@ export const WRITES = {
   ),
   run: writing(
     {
-      description: "Check for drift, refresh, undo reported drift once, or retry now. A retry also ends a hold.",
-      args: [REF, { name: "drift|refresh|remediate|retry", choices: ["drift", "refresh", "remediate", "retry"] }],
+      meta: {
+        description:
+          "Start a drift check, a refresh, a one-time fix of reported drift, or a retry. A retry also ends a hold.",
+      },
+      args: {
+        REF,
+        ACTION: positional("drift, refresh, remediate or retry", {
+          options: ["drift", "refresh", "remediate", "retry"],
+        }),
+      },
       examples: ["prod drift --wait", "tm/worker-0 retry"],
     },
     async (ctl, [ref = "", request = ""]) => (await import("../../lib/ctl/commands/run.ts")).planRun(ctl, ref, request),
   ),
   cancel: writing(
     {
-      description: "Hold an object, and stop its Job so that the state is saved",
-      args: [REF],
+      meta: { description: "Stop an object's Job so that it saves its state, and hold the object until you retry" },
+      args: { REF },
       examples: ["tm/worker-0 --wait"],
     },
     async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/cancel.ts")).planCancel(ctl, ref),
   ),
   restore: writing(
     {
-      description: "Put a backup in place of the state",
-      args: [REF],
-      flags: { serial: required(whole("The backup's serial", 0, 0)) },
+      meta: { description: "Replace the state with one of its backups" },
+      args: { REF, serial: required(whole("The backup's serial", 0, 0)) },
       examples: ["tm/worker-0 --serial 12 --wait"],
     },
     async (ctl, [ref = ""], { serial }) =>
       (await import("../../lib/ctl/commands/restore.ts")).planRestore(ctl, ref, serial),
   ),
   unlock: writing(
-    { description: "Remove the state lock of a run that is dead", args: [REF], examples: ["prod"] },
+    {
+      meta: { description: "Remove a state lock that was left by a run that has ended" },
+      args: { REF },
+      examples: ["prod"],
+    },
     async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/unlock.ts")).planUnlock(ctl, ref),
   ),
   retain: writing(
     {
-      description: "Let an object be deleted with its infrastructure left running",
-      args: [REF],
+      meta: { description: "Allow an object to be deleted without destroying its infrastructure" },
+      args: { REF },
       examples: ["tm/worker-0"],
     },
     async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/retain.ts")).planRetain(ctl, ref),

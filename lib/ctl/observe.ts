@@ -1,7 +1,7 @@
 import { managesObject, readManagerInfos } from "../observe/manager-info.ts";
 import { observeOnce, type SingleObservation } from "../observe/once.ts";
+import { DEFAULT_SETTINGS } from "../workspace/default-settings.ts";
 import type { ManagerSettings } from "../workspace/settings.ts";
-import { DEFAULT_SETTINGS } from "../workspace/settings.ts";
 import type { Ctl } from "./context.ts";
 import { unlessForbidden } from "./errors.ts";
 import type { TargetObject } from "./refs.ts";

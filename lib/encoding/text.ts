@@ -39,3 +39,9 @@ export function parseDuration(duration: string): number {
   const parts = [...duration.matchAll(/([\d.]+)(ms|s|m|h)/g)];
   return parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * UNITS[unit as keyof typeof UNITS], 0);
 }
+
+/** Writes milliseconds in Go's notation, in the largest unit that divides them. */
+export function formatDuration(milliseconds: number): string {
+  const [unit, size] = Object.entries(UNITS).findLast(([, size]) => milliseconds % size === 0) ?? ["ms", 1];
+  return `${milliseconds / size}${unit}`;
+}

@@ -5,7 +5,7 @@ import { ADAPTERS } from "../../lib/kinds/index.ts";
 import { allInformers, createCaches } from "../../lib/observe/caches.ts";
 import { DependencyTracker } from "../../lib/observe/dependencies.ts";
 import { preloadRecords } from "../../lib/observe/stored.ts";
-import { DEFAULT_SETTINGS } from "../../lib/workspace/settings.ts";
+import { DEFAULT_SETTINGS } from "../../lib/workspace/default-settings.ts";
 import { ModelKube } from "./client.ts";
 import { Process } from "./clock.ts";
 

@@ -5,8 +5,8 @@ import { newCondition } from "../../lib/catalog/conditions.ts";
 import { clusterAdapter } from "../../lib/kinds/cluster.ts";
 import { ADAPTERS, refOf } from "../../lib/kinds/index.ts";
 import { resolveWorkspace } from "../../lib/kinds/resolve.ts";
+import { DEFAULT_SETTINGS } from "../../lib/workspace/default-settings.ts";
 import { EMPTY_RECORD } from "../../lib/workspace/record/format.ts";
-import { DEFAULT_SETTINGS } from "../../lib/workspace/settings.ts";
 
 export const NOW = Date.parse("2030-01-01T00:00:00Z");
 

@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { command, parse } from "../../cmd/command.ts";
+import { checkArgs } from "../../cmd/check-args.ts";
+import { command } from "../../cmd/command.ts";
 import { address, duration, text, toggle, whole } from "../../cmd/flags.ts";
 import { customResourceDefinitions } from "../../lib/install/crds.ts";
 import { parseYaml } from "../../lib/kube/manifests.ts";
@@ -30,9 +31,9 @@ test("every field of every kind has a description, and none has a default", () =
 });
 
 const leaf = command({
-  description: "",
-  flags: {
-    v: { ...whole("", 0, 0), short: "v", bare: "1" },
+  meta: { description: "" },
+  args: {
+    v: { ...whole("", 0, 0), alias: "v", bare: "1" },
     wait: toggle(""),
     every: duration("", "1m"),
     listen: address("", ":80"),
@@ -41,9 +42,9 @@ const leaf = command({
   run: () => 0,
 });
 const root = command({
-  description: "",
-  flags: { namespace: { ...text("NAME", ""), short: "n" } },
-  subcommands: { leaf: () => leaf },
+  meta: { description: "" },
+  args: { namespace: { ...text("NAME", ""), alias: "n" } },
+  subCommands: { leaf },
 });
 
 test.each([
@@ -58,7 +59,7 @@ test.each([
   ],
   ["leaf --namespace=a=b --listen 0 -- --anything", { namespace: "a=b", listen: null }],
 ])("the arguments %s", async (line, values) => {
-  expect((await parse(root, "x", line.split(" "))).values).toMatchObject(values);
+  expect((await checkArgs(root, "x", line.split(" "))).values).toMatchObject(values);
 });
 
 test.each([
@@ -70,7 +71,7 @@ test.each([
   "leaf --constructor",
   "toString",
   "leaf --every=0",
-])("the arguments %s are refused", (line) => expect(parse(root, "x", line.split(" "))).rejects.toThrow("--help"));
+])("the arguments %s are refused", (line) => expect(checkArgs(root, "x", line.split(" "))).rejects.toThrow("--help"));
 
 test("YAML reads as kubectl reads it, however it was saved", () => {
   const clean = "---\n# nothing\n---\nflag: yes\nday: 2030-01-01\ntime: 12:30\n...\n";

@@ -1,18 +1,19 @@
 import { describe, expect, test } from "bun:test";
 import { captf } from "../../../cmd/captf.ts";
-import { command, parse } from "../../../cmd/command.ts";
+import { checkArgs } from "../../../cmd/check-args.ts";
+import { command, loadSubCommands } from "../../../cmd/command.ts";
 import { complete } from "../../../cmd/complete.ts";
 import { ctl } from "../../../cmd/ctl.ts";
-import { matching } from "../../../cmd/flags.ts";
+import { matching, positionalsOf } from "../../../cmd/flags.ts";
 import { renderHelp } from "../../../cmd/help.ts";
 import { auditNote } from "../../../lib/ctl/mutation/audit.ts";
 import { addonNameIn, parseRef } from "../../../lib/ctl/refs.ts";
 import { shellWord, suggester } from "../../../lib/term/suggest.ts";
 import { UsageError } from "../../../lib/term/usage-error.ts";
-import { DEFAULT_SETTINGS } from "../../../lib/workspace/settings.ts";
+import { DEFAULT_SETTINGS } from "../../../lib/workspace/default-settings.ts";
 
 const DIGEST = `sha256:${"a".repeat(64)}`;
-const read = (line) => parse(captf, "captf", line.split(" "));
+const read = (line) => checkArgs(captf, "captf", line.split(" "));
 const refusal = (parsing) =>
   parsing.then(
     () => "accepted",
@@ -28,10 +29,8 @@ function shellWords(line) {
 }
 
 async function shownCommands(found, words = []) {
-  const below = Object.entries(found.subcommands ?? {}).map(async ([word, load]) =>
-    shownCommands(await load(), [...words, word]),
-  );
-  return found.hidden ? [] : [[["captf", ...words].join(" "), words, found], ...(await Promise.all(below)).flat()];
+  const below = (await loadSubCommands(found)).map(([word, sub]) => shownCommands(sub, [...words, word]));
+  return found.meta.hidden ? [] : [[["captf", ...words].join(" "), words, found], ...(await Promise.all(below)).flat()];
 }
 const COMMANDS = await shownCommands(captf);
 
@@ -131,9 +130,9 @@ describe("the command line", () => {
     );
     const flags = { key: { ...matching("KEY", "", "[0-9]+", "digits"), secret: true } };
     for (const argv of [["--key", "hunter2"], ["--kye=hunter2"]])
-      expect(await refusal(parse(command({ description: "", flags, run: () => 0 }), "x", argv))).toMatch(
-        /^(--key takes digits|unknown flag --kye); see: x --help$/,
-      );
+      expect(
+        await refusal(checkArgs(command({ meta: { description: "" }, args: flags, run: () => 0 }), "x", argv)),
+      ).toMatch(/^(--key takes digits|unknown flag --kye); see: x --help$/);
   });
 
   test("an audit note is one line that fits an Event", () => {
@@ -153,13 +152,13 @@ describe("the command line", () => {
 
 describe("the help", () => {
   test.each(COMMANDS)("of %s has examples that parse, and fits 80 columns", async (name, words, { examples = [] }) => {
-    const help = await renderHelp(await parse(captf, "captf", [...words, "--help"]));
+    const help = await renderHelp(await checkArgs(captf, "captf", [...words, "--help"]));
     expect(examples.length).toBeGreaterThan(0);
     for (const example of examples) {
       expect(help).toContain(`  ${name} ${example}`.trimEnd());
-      const invocation = await parse(captf, "captf", [...words, ...shellWords(example)]);
+      const invocation = await checkArgs(captf, "captf", [...words, ...shellWords(example)]);
       for (const [index, text] of invocation.args.entries())
-        if (/^(REF|CLUSTER)$/.test(invocation.command.args[index].name))
+        if (/^(REF|CLUSTER)$/.test(positionalsOf(invocation.command)[index].name))
           expect(() => addonNameIn(text) ?? parseRef(text)).not.toThrow();
     }
     // An example is not wrapped, so that it can be pasted.
@@ -167,8 +166,8 @@ describe("the help", () => {
   });
 
   test.each(COMMANDS)("of %s gives no short flag two meanings", async (_name, words) => {
-    const { flags } = await parse(captf, "captf", [...words, "--help"]);
-    const shorts = ["h", ...Object.values(flags).flatMap(({ short }) => short ?? [])];
+    const { flags } = await checkArgs(captf, "captf", [...words, "--help"]);
+    const shorts = ["h", ...Object.values(flags).flatMap(({ alias }) => alias ?? [])];
     expect(shorts).toEqual([...new Set(shorts)]);
   });
 });
