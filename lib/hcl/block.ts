@@ -14,7 +14,7 @@ export interface PathUse {
   row: number;
 }
 
-/** What a rule may want to know of an expression. */
+/** What the lint rules need to know about an expression. */
 export interface Expression {
   /** Set when it is written out in full, with no reference, call or operator. */
   literal?: { value: unknown };

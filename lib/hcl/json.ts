@@ -3,7 +3,9 @@ import { type Attribute, type Block, type Body, HclSyntaxError, type SourceLocat
 import { describeExpression } from "./expression.ts";
 import { parseExpression } from "./grammar.ts";
 
-/** JSON does not tell a block from an argument. These are the blocks that rules look at, and their numbers of labels. */
+/**
+ * JSON does not tell a block from an argument. These are the blocks that rules look at, and their numbers of labels.
+ */
 const BLOCKS = new Map([
   [
     "",
@@ -49,7 +51,7 @@ function attributeOf(node: Node, place: SourceLocation): Attribute {
   };
 }
 
-/** Wherever an object may stand, so may a list of them. A key may repeat. */
+/** HCL's JSON syntax allows a list of objects wherever it allows an object. A key may repeat. */
 function objectsIn(node: Node, locate: Locate): Node[] {
   const objects = node.type === "array" ? (node.children ?? []) : node.type === "null" ? [] : [node];
   const stray = objects.find(({ type }) => type !== "object");

@@ -74,7 +74,7 @@ export function loadConfiguration(directory: string, runtime: RuntimeName): Conf
     try {
       const { attributes, blocks } = readFile(directory, file);
       const [stray] = attributes.values();
-      if (stray) throw new HclSyntaxError(stray.place, "Only blocks may stand at the top of a file.");
+      if (stray) throw new HclSyntaxError(stray.place, "Only blocks are allowed at the top level of a file.");
       return blocks;
     } catch (error) {
       if (!(error instanceof HclSyntaxError)) throw error;

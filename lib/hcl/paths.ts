@@ -46,7 +46,7 @@ function callPieces(node: Node): TextPart[] {
   return partsOf(list).flatMap((item, index) => [...(index > 0 ? [text] : []), ...piecesOf(item)]);
 }
 
-/** The text that an expression gives, as far as its own words tell. */
+/** The text that an expression evaluates to, as far as that is known without evaluating it. */
 export function piecesOf(node: Node): TextPart[] {
   if (TEMPLATES.includes(node.type)) return templatePieces(node);
   if (node.type === "function_call") return callPieces(node);

@@ -47,7 +47,7 @@ function typeOf(expression: Node | undefined): TypeConstraint {
   return name === "object" ? { is: name, of: itemsOf(argument, name).map(fieldOf) } : refuse();
 }
 
-/** Undefined for what is no type constraint. */
+/** Undefined if the source is not a type constraint. */
 export function parseType(source: string): TypeConstraint | undefined {
   // The runtimes still take these two without an element type, though not inside another type.
   if (source === "list" || source === "map") return { is: source, of: { is: "any" } };
@@ -79,7 +79,7 @@ export function acceptsValue(type: TypeConstraint, value: unknown): boolean {
       return typeof value !== "object";
     case "number":
     case "bool":
-      // A string converts only if it spells one, which no input does every time.
+      // A string converts only if it holds a number or a boolean, and no input always does.
       return typeof value === (type.is === "bool" ? "boolean" : "number");
     case "list":
     case "set":

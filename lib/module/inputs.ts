@@ -32,7 +32,7 @@ function sampleSources(): InputSources[] {
   ];
 }
 
-/** A role's inputs, read off what the manager renders, so that the two cannot differ. */
+/** A role's inputs, derived from what the manager renders, so that the two cannot differ. */
 export function inputsOf(role: string): ContractInput[] {
   const adapter = adapterOfRole(role);
   const roots = sampleSources().map(

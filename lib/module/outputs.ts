@@ -7,8 +7,8 @@ import { EMPTY_RECORD } from "../workspace/record/format.ts";
 import type { ParsedOutputs } from "../workspace/workspace.ts";
 
 /**
- * What the manager makes of the outputs of a successful apply.
- * Given its reading of earlier ones, it has written that back and holds the module to it.
+ * Parses the outputs of a successful apply as the manager does.
+ * What `earlier` outputs wrote back to the spec, such as the provider ID, must not change.
  */
 export function readAsManager(
   adapter: KindAdapter,

@@ -5,7 +5,7 @@ const NAMESPACE = "default";
 const KUBERNETES_VERSION = "v1.34.3";
 export const DEFAULT_BOOTSTRAP = { data: btoa("#cloud-config\n"), format: "cloud-config" };
 
-/** What stands in for the objects of a management cluster, so that the manager's own code can render the inputs. */
+/** Describes sample objects, from which the manager's own code renders inputs without a management cluster. */
 export interface SampleOptions extends Partial<MemberSources> {
   name: string;
   clusterName: string;

@@ -13,7 +13,7 @@ import { refreshState } from "./refresh.ts";
 const BASELINE_FILE = "baseline.tfvars.json";
 const NAMED_IN_REFUSAL = 3;
 
-/** Applies a plan only if that is approved or needs no approval. Any other is offered. */
+/** Applies the plan if it is approved or needs no approval. Otherwise it reports the plan for approval, and fails. */
 export async function applyGuarded(context: OperationContext, guard: Guard): Promise<void> {
   const first = await makePlan(context);
   let [plan, summary] = [first, reportPlan(context, first)];
@@ -27,7 +27,9 @@ export async function applyGuarded(context: OperationContext, guard: Guard): Pro
     : new RunFailure("blocked", `The plan has ${describeCounts(summary).join(", ")}, and is not approved.`);
 }
 
-/** Applies what Cluster API's new inputs change in a pool, and leaves alone what the earlier inputs would change too. */
+/**
+ * Applies only what Cluster API's new inputs change. What the earlier inputs would change too is drift, and is skipped.
+ */
 export async function applyDriven(context: OperationContext, driven: NonNullable<RunRequest["driven"]>): Promise<void> {
   const baselines: Plan[] = [];
   for (const values of context.baselines) {

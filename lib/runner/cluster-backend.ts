@@ -11,7 +11,7 @@ import { fetchState, type LockContext, retryUntilLockTimeout, takeLock } from ".
 
 /** Keeps the lock in the object's Lease, and the state in its Secrets. */
 export class ClusterBackend implements StateBackend {
-  /** The states that this run has read or tried to write. Any other is someone else's work. */
+  /** Checksums of the states that this run has read or tried to write. Any other was written by someone else. */
   private readonly ours = new Set<string>();
 
   constructor(private readonly lockContext: LockContext) {}
@@ -30,7 +30,7 @@ export class ClusterBackend implements StateBackend {
     const { kube, owner, lockId } = this.lockContext;
     const [packed, found] = await Promise.all([packState(raw), readState(kube, owner)]);
     const { content } = found;
-    // A state that was removed or damaged under a lock we still hold is best replaced by ours.
+    // If the state was removed or damaged while this run holds the lock, the run's own state replaces it.
     const mine =
       content.is === "read" ? this.ours.has(content.checksum) : holderOf(await readLock(kube, owner))?.id === lockId;
     if (!mine)

@@ -1,12 +1,15 @@
 import type { RunResult } from "../workspace/run/result.ts";
 
-/** The errors whose body is the module's own error_message. Any other body may quote a provider's request. */
+/**
+ * Errors whose body is the module's own error_message. Any other body may quote a provider's request, and so a secret.
+ */
 const OWN_MESSAGE = /^(Invalid value for variable|(Resource|Module output value) (pre|post)condition failed)$/;
 
 function describe(block: string): string {
   const [heading = "", ...body] = block.split("\n");
   const address = body.map((line) => /^ {2}with (.+),$/.exec(line)?.[1]).find(Boolean);
-  // A refused value is marked in the generated root, which nobody can edit.
+  // An invalid variable is reported in the generated root module, which nobody can edit, so the rule's location comes
+  // first.
   const place = /validation rule at\s(.+):(\d+),/.exec(block) ?? /^ {2}on (.+) line (\d+)[,:]/m.exec(block);
   const [, file, row] = place ?? [];
   const where = [address, file && `${file.replace(/^(\.\.\/)+module\//, "")}:${row}`].filter(Boolean).join(", ");

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { isReservedEnv } from "../api/contract.ts";
 
-/** The runtime's whole environment, and the names of what it does not inherit. */
+/** The environment for the runtime, and the names of the reserved variables that were removed from it. */
 export function runtimeEnvironment(
   inherited: NodeJS.ProcessEnv,
   work: string,
@@ -13,7 +13,7 @@ export function runtimeEnvironment(
       ...Object.fromEntries(entries.filter(([name]) => !isReservedEnv(name))),
       HOME: work,
       TF_DATA_DIR: join(work, "data"),
-      // OpenTofu has no timer, and refuses fewer than 20 seconds. This many overflow, so it writes after every resource.
+      // OpenTofu refuses an interval under 20 seconds. This value overflows, which makes it write after every resource.
       TF_STATE_PERSIST_INTERVAL: "9223372037",
       TF_IN_AUTOMATION: "1",
       TF_INPUT: "0",

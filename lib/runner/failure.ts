@@ -1,6 +1,6 @@
 import type { ErrorKind } from "../api/contract.ts";
 
-/** Ends a run with a cause that is fit for the object's status. */
+/** Ends a run, with a message that may be shown in the object's status. */
 export class RunFailure extends Error {
   constructor(
     readonly kind: ErrorKind,
@@ -12,5 +12,5 @@ export class RunFailure extends Error {
 }
 
 export function interruption(exitCode?: number): RunFailure {
-  return new RunFailure("interrupted", "The run was told to stop.", exitCode);
+  return new RunFailure("interrupted", "The run was interrupted.", exitCode);
 }

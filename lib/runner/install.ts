@@ -2,7 +2,7 @@ import { chmodSync, copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { LOADER } from "../workspace/resources/pod-paths.ts";
 
-/** The libraries that this process has loaded, and so all that the binary needs. */
+/** The shared libraries that this process has loaded. The binary needs no others. */
 function loadedLibraries(): string[] {
   const mapped = readFileSync("/proc/self/maps", "utf8").matchAll(/ (\/\S+\.so(?:\.\d+)*)$/gm);
   return [...new Set([...mapped].flatMap(([, path]) => path ?? []))];

@@ -61,7 +61,7 @@ export function takeLock(lockContext: LockContext, version: string): Promise<voi
   });
 }
 
-/** The state to work on. Without the one that the manager expects, nothing may run. */
+/** Reads the state, and fails unless it has the lineage that the manager expects. */
 export function fetchState(lockContext: LockContext): Promise<ReadableState> {
   const { kube, owner, request } = lockContext;
   return retryUntilLockTimeout(lockContext, async () => {
@@ -73,7 +73,7 @@ export function fetchState(lockContext: LockContext): Promise<ReadableState> {
         `The state ${content.is === "missing" ? "is gone" : content.why}, so nothing was run.`,
       );
     if (content.lineage !== request.lineage)
-      throw new RunFailure("step", "The state has another lineage, so nothing was run.");
+      throw new RunFailure("step", "The state's lineage is not the expected one, so nothing was run.");
     await repairState(kube, owner, found);
     return content;
   });

@@ -3,9 +3,9 @@ import { isObject, MAX_DEPTH, nestsDeeperThan, parseOrUndefined } from "../encod
 const MASK = "***";
 /** Shorter text turns up by chance in ordinary output, so it is masked only if it is a whole value and a whole word. */
 const MIN_LENGTH = 6;
-/** Masking these would tell what the value is, and leave a log that nobody can read. */
+/** Masking such common words would reveal the value, and make the log unreadable. */
 const COMMON_WORD = /^(.{0,2}|true|false|null|none|yes|off|auto|http|https|json|text)$/is;
-/** Of longer text, the lines and words are encoded by themselves. */
+/** Longer text is not encoded as a whole, only its lines and words. */
 const MAX_ENCODED_LENGTH = 8192;
 /** The runtime wraps its messages between words, so a long word is masked by itself too. */
 const MIN_WORD_LENGTH = 12;
@@ -53,7 +53,7 @@ function* scalarsOf(value: unknown, spare: typeof isPlain, name = ""): Generator
   else if (!spare(name, value)) yield value;
 }
 
-/** The part of the base64 of any longer text that stands for this value, wherever in that the value begins. */
+/** How the value looks inside the base64 of a longer text, for each of the three possible alignments. */
 function base64Within(value: string): string[] {
   return [0, 1, 2].flatMap((offset) => {
     const bytes = Buffer.concat([Buffer.alloc(offset), Buffer.from(value)]);
@@ -62,7 +62,7 @@ function base64Within(value: string): string[] {
   });
 }
 
-/** A value as it is, and as JSON, Go's JSON, a URL and base64 spell it. */
+/** The value itself, and its encodings in JSON, Go's JSON, a URL and base64. */
 function spellingsOf(value: string): string[] {
   const escaped = JSON.stringify(value).slice(1, -1);
   const hex = (char: string): string => char.charCodeAt(0).toString(16);

@@ -5,7 +5,7 @@ import { checkExit, NON_INTERACTIVE, runRuntime } from "./context.ts";
 import { PLAN_FILE } from "./plan.ts";
 import type { RuntimeExit } from "./runtime.ts";
 
-/** The runtime outlives a provider that is killed, but cannot know what that was in the middle of making. */
+/** The runtime survives a provider that is killed, but cannot know what the provider was creating. */
 const PROVIDER_DIED = /^Error: (Plugin did not respond|The .* plugin crashed!)/m;
 const DESTROYING = /: Destroying\.\.\./;
 
@@ -34,7 +34,7 @@ async function mutate(
   );
 }
 
-/** Applies the saved plan, or with none given whatever the module asks for. */
+/** Applies the saved plan. Without a plan, it applies with -auto-approve. */
 export async function applyChanges(context: OperationContext, plan?: Plan): Promise<void> {
   const { progress } = context;
   if (!plan || changesOf(plan).some(({ change }) => change.actions.includes("create"))) await progress.beginCreating();
@@ -42,7 +42,10 @@ export async function applyChanges(context: OperationContext, plan?: Plan): Prom
   await mutate(context, "apply", () => runRuntime(context, args, { onLine: progress.onLine }));
 }
 
-/** A destroy first reads all that the module looks up, and some of that may be gone. The state alone will do then. */
+/**
+ * A destroy first refreshes, which fails if something that the module looks up is gone. It is then retried without a
+ * refresh.
+ */
 export function destroyResources(context: OperationContext): Promise<void> {
   const args = ["destroy", ...NON_INTERACTIVE, "-auto-approve"];
   return mutate(context, "destroy", async () => {
@@ -52,7 +55,7 @@ export function destroyResources(context: OperationContext): Promise<void> {
     };
     const exit = await runRuntime(context, args, { onLine });
     if (exit.code === 0 || exit.killed || planned || context.runtime.interrupt.aborted) return exit;
-    context.session.print("captf: the destroy could not be planned, and is tried again with no refresh");
+    context.session.print("captf: the destroy could not be planned; retrying with -refresh=false");
     return runRuntime(context, [...args, "-refresh=false"]);
   });
 }

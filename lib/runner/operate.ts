@@ -25,7 +25,7 @@ async function readRuntimeVersion(host: RunnerHost, runtime: RuntimeOptions): Pr
   const version = versionJson.safeParse(parseOrUndefined(stdout)).data?.terraform_version;
   if (version) return version;
   if (runtime.interrupt.aborted) throw interruption();
-  throw new RunFailure("image-layout", "/captf/runtime does not answer as tofu or terraform does.");
+  throw new RunFailure("image-layout", "/captf/runtime did not report a version; it must be tofu or terraform.");
 }
 
 function reportHealth({ session, sync }: OperationContext): void {
@@ -43,7 +43,7 @@ async function withSync(
   const { request, result } = session;
   const [stepsDone, allDone] = [new AbortController(), new AbortController()];
   const following = sync.follow(stepsDone.signal).catch((error) => {
-    // What cannot be stored must not go on being created.
+    // Stop creating resources once the state cannot be stored.
     session.fail(error);
     shutdown.interrupt.abort();
   });

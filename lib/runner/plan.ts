@@ -12,7 +12,7 @@ export const PLAN_FILE = "captf.tfplan";
 export const HAS_CHANGES = 2;
 export const SAVE_PLAN = ["-detailed-exitcode", `-out=${PLAN_FILE}`];
 export const NO_CHANGES: Plan = { format_version: "1.0" };
-/** Enough for a time in whole seconds to move on. */
+/** Long enough for a timestamp in whole seconds to change. */
 const BETWEEN_PLANS = 1000;
 
 async function show(context: RunContext, ...flags: string[]): Promise<string> {
@@ -41,21 +41,21 @@ function summarize({ session }: RunContext, plan: Plan, earlier?: Plan): PlanSum
   return { ...summary, resources: summary.resources.map(session.mask) };
 }
 
-/** Sums up the plan that the run goes by, in an Event too. */
+/** Summarizes the plan, and emits the summary as an Event. */
 export function reportPlan(context: RunContext, plan: Plan): PlanSummary {
   const summary = summarize(context, plan);
   if (plan !== NO_CHANGES) context.session.emit(newEvent("PlanSummary", `${describeCounts(summary).join(", ")}.`));
   return summary;
 }
 
-/** Plans once more, to find the values that differ each time. An approval that was bound to those could never hold. */
+/** Plans once more, to find the values that differ each time. An approval that included those would never match. */
 export async function planAgain(context: RunContext, first: Plan): Promise<{ plan: Plan; summary: PlanSummary }> {
   await sleep(BETWEEN_PLANS, context.runtime.interrupt);
   const plan = await makePlan(context);
   return { plan, summary: summarize(context, plan, first) };
 }
 
-/** Reports the saved plan as one that waits for approval, with its text stored for whoever is to judge it. */
+/** Reports the saved plan as one that waits for approval, and stores its text for the reviewer. */
 export async function offerPlan(context: RunContext, summary: PlanSummary): Promise<void> {
   const { session, backend } = context;
   await backend.savePlanText(summary.hash, session.mask(session.shownOutput(await show(context, "-no-color"))));

@@ -13,7 +13,10 @@ const CREATION = /^(.+?): (?:Creating\.\.\.|Creation complete after \S+(?: \[(.*
 /** Follows what an apply creates, and records what the stored state still lacks, in case this process is killed. */
 export class ProgressReporter {
   private creating = false;
-  /** What has been begun and is not in the stored state, by address, with its `id=…` once that is known. */
+  /**
+   * Resources whose creation has started and that are not in the stored state, by address, with its `id=…` once that is
+   * known.
+   */
   private readonly begun = new Map<string, string | undefined>();
   private atStart?: Map<string, unknown>;
   private parsed?: { raw: Buffer; identities: Map<string, unknown> };
@@ -30,13 +33,13 @@ export class ProgressReporter {
     if (address) this.begun.set(address, id);
   };
 
-  /** Resolves once a manager that finds no result would know that something may have been created. */
+  /** Records that creation is about to start, so that the manager knows it even if the run leaves no result. */
   async beginCreating(): Promise<void> {
     this.creating = true;
     await this.backend.saveProgress(this.progress(), true);
   }
 
-  /** What was made, or is under way, and is not in the stored state. */
+  /** Resources that are created or being created, and are not in the stored state. */
   unrecorded(): string[] {
     if (this.begun.size > 0) {
       const raw = this.sync.stored.raw;
@@ -52,7 +55,7 @@ export class ProgressReporter {
       .map(([address, id]) => this.shown(`${address} (${id ?? "under way"})`));
   }
 
-  /** Reports each change until told to stop. A report that fails is made again. */
+  /** Reports each change until told to stop. A report that fails is retried. */
   async follow(stop: AbortSignal): Promise<void> {
     for (let reported = this.progress(); !stop.aborted; await sleep(POLL, stop)) {
       const now = this.progress();

@@ -4,12 +4,12 @@ import type { OperationContext, RunContext } from "./context.ts";
 import { checkExit, NON_INTERACTIVE, runChecked, runRuntime } from "./context.ts";
 import { HAS_CHANGES, makePlan, PLAN_FILE, SAVE_PLAN } from "./plan.ts";
 
-/** OpenTofu 1.11.0 to 1.11.5 say this of every refresh of a module that has an ephemeral resource. */
+/** OpenTofu 1.11.0 to 1.11.5 fail with this on every refresh of a module that has an ephemeral resource. */
 const REFRESH_BROKEN = /^Error: Invalid refresh-only plan$/m;
 /** For Terraform of these versions, a refresh-only plan in which only outputs change is empty. */
 const IGNORES_OUTPUTS = /^1\.[89]\./;
 
-/** The type that a state gives a value. */
+/** A value's type, as a state file writes it. */
 function typeOf(value: unknown): unknown {
   if (Array.isArray(value)) return ["tuple", value.map(typeOf)];
   if (isObject(value))
@@ -33,8 +33,8 @@ function takeOutputs({ host, stateFile }: RunContext, { output_changes }: Plan):
 }
 
 /**
- * Brings the state's attributes and outputs up to date. If that took an ordinary plan, it returns that.
- * Neither single command will do once a resource has vanished. `refresh` keeps the old value of an output that refers
+ * Brings the state's attributes and outputs up to date. If it had to make an ordinary plan, it returns the plan.
+ * Neither command is enough by itself once a resource has vanished. `refresh` keeps the old value of an output that refers
  * to it, and Terraform's `apply -refresh-only` fails when its plan has nothing to apply.
  */
 export async function refreshState(context: OperationContext): Promise<Plan | undefined> {

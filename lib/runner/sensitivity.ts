@@ -3,10 +3,16 @@ import { isObject } from "../encoding/json.ts";
 import { healthText } from "../workspace/outputs/validate.ts";
 import type { Mask } from "./mask.ts";
 
-/** Before there was `issensitive`, `nonsensitive` failed on a value that is not. Where neither holds, all is sensitive. */
+/**
+ * Before there was `issensitive`, `nonsensitive` failed on a value that is not. If neither works, the value counts as
+ * sensitive.
+ */
 const isSensitive = (value: string): string => `try(issensitive(${value}), can(nonsensitive(${value})))`;
 
-/** The root's output that tells which of the module's outputs hold nothing sensitive. A state keeps no such marks. */
+/**
+ * An output of the root module that lists which of the module's outputs are not sensitive. A state does not record
+ * that.
+ */
 export function plainOutput(): object {
   const [health, exports] = ["health", "exports"].map((name) => `merge({ ${name} = null }, module.role).${name}`) as [
     string,

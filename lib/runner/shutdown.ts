@@ -2,7 +2,7 @@
 export interface Shutdown {
   /** The runtime is asked to stop, and no further step begins. */
   interrupt: AbortController;
-  /** The runtime has had all the time there is. */
+  /** The runtime is killed, which leaves time to store the state. */
   kill: AbortSignal;
   /** The kubelet is about to kill the runner. */
   deadline: AbortSignal;
@@ -11,7 +11,7 @@ export interface Shutdown {
 const SAVE_SECONDS = 30;
 const REPORT_SECONDS = 5;
 
-/** The stages, and what sets them off. */
+/** The stages, and `begin`, which starts them. */
 export function stagedShutdown(graceSeconds: number): Shutdown & { begin(): void } {
   const [interrupt, kill, deadline] = [new AbortController(), new AbortController(), new AbortController()];
   const begin = (): void => {

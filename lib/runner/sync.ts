@@ -31,7 +31,9 @@ export class StateSync {
     this.latest = this.stored = first;
   }
 
-  /** From here on, a resource that leaves the file stays in the stored state. A provider may be wrong that it is gone. */
+  /**
+   * From here on, a resource that leaves the file stays in the stored state. A provider may be wrong that it is gone.
+   */
   keepEveryResource(): void {
     this.readFile();
     this.keeping = true;
@@ -95,7 +97,7 @@ export class StateSync {
         if (error instanceof RunFailure) throw error;
         if (error instanceof StateTooLarge)
           throw new RunFailure("step", `The state cannot be stored: ${error.message}.`);
-        // An attempt that the deadline cut short says less than the one before it.
+        // The error of an attempt that the deadline aborted is less useful than the one before it.
         if (!giveUp.aborted) this.problem = messageOf(error);
         this.context.session.print(`captf: the state is not stored yet, retrying: ${messageOf(error)}`);
         await sleep(backoff(failures, 200, 5000), giveUp);

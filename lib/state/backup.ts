@@ -46,7 +46,7 @@ export function listBackups(ref: WorkspaceRef, owned: ObjectMeta[]): Backup[] {
 }
 
 /**
- * The Secrets of backups that are not among those to keep: pruned ones, and copies that were cut short. A copy above
+ * The Secrets of backups that are not among those to keep: pruned ones, and incomplete copies. A copy above
  * every known serial is one that `ctl` is still writing.
  */
 export function surplusBackupSecrets(
@@ -77,7 +77,7 @@ export async function readBackup(kube: Kube, ref: WorkspaceRef, backup: Backup):
   return raw;
 }
 
-/** The head is written last, so a copy that is cut short is never listed. */
+/** The head is written last, so an incomplete copy is never listed. */
 export async function takeBackup(
   kube: Kube,
   owner: WorkspaceRef,

@@ -6,10 +6,10 @@ import { limitBytes } from "../io/bounded.ts";
 import { MAX_PARTS } from "../workspace/resources/names.ts";
 import type { StateSummary, UnreadableState } from "../workspace/snapshot.ts";
 
-/** The stock backend cuts at exactly this size, so a shorter part is the last. */
+/** Terraform's kubernetes backend cuts at exactly this size, so a shorter part is the last. */
 export const PART_BYTES = 1024 * 1024;
 export const MAX_STATE_BYTES = 64 * 1024 * 1024;
-/** Up to this many bytes, the trip to another thread costs more than the work. */
+/** Up to this many bytes, handing the work to another thread costs more than doing it. */
 const SMALL = 8192;
 
 export type StateFacts = Omit<StateSummary, "bytes" | "inputsHash">;
@@ -59,7 +59,7 @@ export function parseState(raw: Buffer | string): ({ is: "read" } & StateFacts) 
 
 const TOO_LARGE = "ERR_BUFFER_TOO_LARGE";
 
-/** Stops at the limit, so that a small stream which unpacks to gigabytes costs no more than a large honest one. */
+/** Stops at the limit, so that a small stream which unpacks to gigabytes costs no more than a large valid state. */
 async function gunzipInPieces(packed: Buffer, take: (piece: Buffer) => void): Promise<void> {
   if (packed.length <= SMALL) return take(gunzipSync(packed, { maxOutputLength: MAX_STATE_BYTES }));
   const stream = createGunzip({ chunkSize: 256 * 1024 });
@@ -67,7 +67,7 @@ async function gunzipInPieces(packed: Buffer, take: (piece: Buffer) => void): Pr
   for await (const piece of limitBytes<Buffer>(stream.end(packed), MAX_STATE_BYTES, tooLarge)) take(piece);
 }
 
-/** Hands the content over piece by piece. If it turns out to be unreadable, the pieces count for nothing. */
+/** Passes the content to `take` in pieces. If it returns a problem, the caller must discard them. */
 export async function decompressInPieces(
   packed: Buffer,
   take: (piece: Buffer) => void,
@@ -79,7 +79,7 @@ export async function decompressInPieces(
     const { code } = error as { code?: string };
     if (code === TOO_LARGE) return corrupt(`unpacks to more than ${MAX_STATE_BYTES} bytes`);
     const cutAtPart = code === "Z_BUF_ERROR" && packed.length > 0 && packed.length % PART_BYTES === 0;
-    if (!cutAtPart) return corrupt("is not a whole gzip stream");
+    if (!cutAtPart) return corrupt("is not a complete gzip stream");
     const parts = packed.length / PART_BYTES;
     return parts >= MAX_PARTS
       ? corrupt(`has more than ${MAX_PARTS} parts`)
@@ -96,7 +96,7 @@ export async function compress(raw: Buffer | string): Promise<Buffer> {
   return raw.length <= SMALL ? gzipSync(raw) : promisify(gzip)(raw);
 }
 
-/** A state that no retry will make fit. */
+/** The state is above a size limit, so a retry cannot help. */
 export class StateTooLarge extends Error {}
 
 export async function packState(raw: Buffer): Promise<Buffer> {

@@ -38,13 +38,16 @@ const managed = ({ resources }: State): [Resource, Instance][] =>
     of.mode === "data" ? [] : (of.instances ?? []).map((one): [Resource, Instance] => [of, one]),
   );
 
-/** What tells each managed instance from its replacement, by address: its ID, or else all its attributes. */
+/** What distinguishes each managed instance from its replacement, by address: its ID, or else all its attributes. */
 export function identitiesIn(raw: Buffer): Map<string, unknown> {
   const instances = managed(JSON.parse(raw.toString()));
   return new Map(instances.map(([of, one]) => [listedAddress(of, one), one.attributes?.id ?? one.attributes]));
 }
 
-/** A refreshed state, with the instances that it dropped put back as they were. If that is no news, it is `before`. */
+/**
+ * A refreshed state, with the instances that it dropped put back as they were. Returns `before` if nothing else has
+ * changed.
+ */
 export function withDroppedInstances(before: Buffer, refreshed: Buffer): Buffer {
   const [old, fresh] = [before, refreshed].map((raw) => parseExact(raw.toString())) as [State, State];
   const addresses = new Set(managed(fresh).map(([of, one]) => listedAddress(of, one)));

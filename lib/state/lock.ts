@@ -14,7 +14,7 @@ const NOTE_JOB = "captf.io/last-job";
 const NOTE_RESULT = "captf.io/last-result";
 const NOTE_PROGRESS = "captf.io/progress";
 
-/** The stock backend's description of a lock. */
+/** Terraform's kubernetes backend's description of a lock. */
 export interface LockInfo {
   ID: string;
   Operation: string;
@@ -40,12 +40,12 @@ export function holderOf(lease: Lease | undefined): LockHolder | undefined {
   return { id, who: info?.Who || "an unnamed holder", since: info?.Created };
 }
 
-/** A runner signs as `captf@<pod>`, the way the runtimes sign as `user@host`. */
+/** A runner names itself `captf@<pod>`, as the runtimes name themselves `user@host`. */
 export function holderPod({ who }: LockHolder): string {
   return who.slice(who.lastIndexOf("@") + 1);
 }
 
-/** The runner's note outlives its pod, which may be collected before the manager has seen the result. */
+/** What the runner left on the Lease. Its pod may be garbage collected before the manager has seen the result. */
 export function runnerNoteOf(lease: Lease | undefined): RunEvidence["note"] {
   const annotations = lease?.metadata.annotations;
   return {
@@ -55,7 +55,7 @@ export function runnerNoteOf(lease: Lease | undefined): RunEvidence["note"] {
   };
 }
 
-/** Conditional, so that a report which is held up cannot take the place of a later one. */
+/** Conditional, so that a delayed report cannot overwrite a later one. */
 export async function writeProgress(kube: Kube, ref: WorkspaceRef, id: string, progress: RunProgress): Promise<void> {
   const lease = await readLock(kube, ref);
   if (!lease || holderOf(lease)?.id !== id) throw new Error("the state lock is no longer this run's");
@@ -89,7 +89,8 @@ export async function tryLock(kube: Kube, owner: WorkspaceRef, info: LockInfo, j
     const lease = await readLock(kube, owner);
     const holder = holderOf(lease);
     if (holder) return holder;
-    // An apply cannot demand that the Lease be new. Unforced, and under a name of its own, it fails on a rival's holder.
+    // Server-side apply cannot require a new Lease. Unforced and with its own field manager, it conflicts with another
+    // holder.
     const taking = lease
       ? kube.patch(leases, metadata, {
           metadata: { ...metadata, resourceVersion: lease.metadata.resourceVersion },

@@ -18,7 +18,9 @@ export const STATE_KEY = "tfstate";
 const SUFFIX_LABEL = "tfstateSecretSuffix";
 export const CHECKSUM_ANNOTATION = "captf.io/checksum";
 
-/** The labels by which the stock backend finds a state. It lists by them, so no other Secret may have them. */
+/**
+ * The labels by which Terraform's kubernetes backend finds a state. It lists by them, so no other Secret may have them.
+ */
 export function backendLabels({ suffix }: WorkspaceRef): Record<string, string> {
   return {
     tfstate: "true",
@@ -28,7 +30,7 @@ export function backendLabels({ suffix }: WorkspaceRef): Record<string, string> 
   };
 }
 
-/** For what must go along with `clusterctl move`. */
+/** Makes `clusterctl move` copy a Secret. */
 export const MOVE_LABELS = { [LABEL.move]: "" };
 
 export function statePartMeta(owner: WorkspaceRef, index: number, inputsHash?: string): OwnedMeta {
@@ -88,7 +90,7 @@ export async function readChain(kube: Kube, namespace: string, head: string): Pr
   return { parts, packed: Buffer.concat(contents), checksum: hash.digest("hex") };
 }
 
-/** The unbroken run of parts from the given index on. */
+/** The parts from the given index up to the first missing one. */
 export async function readPartsFrom(kube: Kube, namespace: string, head: string, from: number): Promise<Secret[]> {
   const tail: Secret[] = [];
   for (let index = from; index < MAX_PARTS; index++) {

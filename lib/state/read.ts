@@ -80,7 +80,7 @@ export async function readState(kube: Kube, ref: WorkspaceRef, listed: string[] 
   if (staged) return { content: staged, parts, strays, staging: "newest" };
 
   const rest = { parts, strays, staging: staging.parts.length > 0 ? "obsolete" : "none" } as const;
-  // A terminating part is one that the stock backend has deleted, and that only our finalizer keeps.
+  // A terminating part is one that Terraform's kubernetes backend has deleted, and that only our finalizer keeps.
   const stray = strays.find(({ metadata }) => !metadata.deletionTimestamp || main.is === "missing");
   if (!stray || (main.is !== "read" && main.is !== "missing")) return { content: main, ...rest };
   const why = main.is === "missing" ? "lacks its first Secret" : `has the stray part ${stray.metadata.name}`;

@@ -38,7 +38,7 @@ export function recordIn(secret: Secret | undefined): WorkspaceRecord | undefine
   return decodeRecord(text && Buffer.from(text, "base64").toString());
 }
 
-/** The record's Secret for a state that comes back from a copy. One that does not read stays as it is. */
+/** The record's Secret for a state that comes back from a copy. An unreadable record is left unchanged. */
 export function asRestored(secret: Secret): Secret {
   const record = recordIn(secret);
   const text = Buffer.from(JSON.stringify({ ...record, restored: true })).toString("base64");
@@ -54,7 +54,7 @@ async function packedBlob(
   return main?.data?.[blobKey(id)] ?? (await readSecret(kube, ref, overflowName(ref, id)))?.data?.[blobKey(id)];
 }
 
-/** What refers to a blob that is gone is dropped, so that it counts as lost and is made again. */
+/** References to missing blobs are dropped, so that their content counts as lost and is rendered again. */
 export async function readRecord(kube: Kube, ref: WorkspaceRef): Promise<StoredRecord> {
   const secret = await readSecret(kube, ref, inputsName(ref));
   if (!secret) return {};
@@ -80,7 +80,7 @@ export const RECORD_LIST_OPTIONS = {
   pageSize: 100,
 };
 
-/** Hands over each record that needs no further read. */
+/** Lists the records, and passes each to `take` unless it has blobs in other Secrets. */
 export async function eachRecord(
   kube: Kube,
   namespace: string | undefined,

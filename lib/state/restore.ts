@@ -7,7 +7,7 @@ import { decompress, packState, parseState } from "./codec.ts";
 import { readState } from "./read.ts";
 import { writeState } from "./write.ts";
 
-/** A backup that no retry will mend. */
+/** The backup is damaged, so a retry cannot help. */
 export class InvalidBackup extends Error {}
 
 /**

@@ -8,7 +8,7 @@ const [QUOTE, COMMA, BACKSLASH, LIST, LIST_END, OBJECT, OBJECT_END] = [0x22, 0x2
 
 const zeros = (count: number): number[] => new Array(count).fill(0);
 
-/** Shorter elements that count the same. Those that are not JSON, or are no resources, stay so. */
+/** Short elements with the same instance count. Invalid JSON and invalid resources give an invalid placeholder. */
 function placeholderFor(elements: string, depth: number): string {
   let items: unknown[];
   try {

@@ -13,7 +13,7 @@ export interface NewState {
   inputsHash?: string;
 }
 
-/** One name for all writers, so that their applies do not fight over fields. */
+/** One name for all writers, so that their server-side applies do not conflict. */
 const FIELDS = { fieldManager: "captf-state" };
 
 function replacing(existing: Secret, wanted: Secret): Secret {
@@ -32,7 +32,7 @@ function replacing(existing: Secret, wanted: Secret): Secret {
   };
 }
 
-/** The head goes first, on the condition that it is as it was read: that is what shuts out a writer who is behind. */
+/** The head goes first, and only if it is unchanged since it was read. That rejects a writer with an outdated state. */
 async function writeMain(
   kube: Kube,
   owner: WorkspaceRef,
@@ -51,7 +51,7 @@ async function writeMain(
         : kube.apply(secrets, wanted, { ...FIELDS, force: index > 0 })),
     );
   }
-  // From the end, so that a cut leaves no gap for a reader to stop at.
+  // From the end, so that an interruption leaves no gap for a reader to stop at.
   for (const { metadata } of [...left.values()].reverse()) await removeSecret(kube, metadata);
   return written;
 }
@@ -76,7 +76,7 @@ async function unstage(kube: Kube, owner: WorkspaceRef): Promise<void> {
   for (const { metadata } of set.reverse()) await removeSecret(kube, metadata);
 }
 
-/** Finishes or discards what a cut write left, and returns the main Secrets as they then are. */
+/** Finishes or discards what an interrupted write left, and returns the main Secrets as they then are. */
 export async function repairState(
   kube: Kube,
   owner: WorkspaceRef,
@@ -93,7 +93,7 @@ export async function repairState(
 }
 
 /**
- * Replaces the state that was read. Cut anywhere, it leaves the old or the new state readable. It fails with 409 when
+ * Replaces the state that was read. Interrupted at any point, it leaves the old or the new state readable. It fails with 409 when
  * the state has changed since; after any failure, read again.
  */
 export async function writeState(kube: Kube, owner: WorkspaceRef, stored: StoredState, next: NewState): Promise<void> {

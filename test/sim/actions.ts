@@ -8,7 +8,7 @@ import { refTo, stateSecret, storedState, textOf } from "./invariants.ts";
 import { startManager } from "./manager.ts";
 import { key, Site } from "./site.ts";
 
-const WAYS = ["crash before", "crash after", "lost request", "lost reply", "late write", "stall"];
+const WRITE_FAULTS = ["crash before", "crash after", "lost request", "lost reply", "late write", "stall"];
 const WATCHED = [
   "secrets",
   "leases",
@@ -25,10 +25,10 @@ const name = fc.constantFrom("c", "m0", "m1", "p");
 const machine = fc.constantFrom("m0", "m1");
 const small = fc.nat(2);
 const delay = fc.constantFrom(100, 2000, 12_000, 40_000);
-const trap = { how: fc.constantFrom(...WAYS), writes: fc.nat(14), delay };
+const trap = { how: fc.constantFrom(...WRITE_FAULTS), writes: fc.nat(14), delay };
 const pick = (list, index) => list[index % list.length];
 
-/** Not over a damaged state that an earlier machine left, since nothing then tells that there was one. */
+/** Not if an earlier machine left a damaged state, since CAPTF cannot then know that there was one. */
 export function addMachine({ site, damaged }, { name, adopt }) {
   const taken = site.api.get("machines", key(name)) || damaged.has(name);
   if (taken || !site.cluster() || site.cluster().metadata.deletionTimestamp) return;
@@ -39,13 +39,31 @@ function retain({ site }, { name }) {
   site.patch(name, { spec: { deletionPolicy: "Retain" } });
 }
 
-/** Deletes a machine, and makes one of the same name if that is gone within 15 seconds. */
-async function replace(world, args) {
+export function addCluster({ site, damaged, manual }, { adopt }) {
+  if (site.cluster() || damaged.has("c")) return;
+  const spec = { identityRef: { name: "cloud" }, variables: { cidr: 0, tag: 0 }, adoptRetainedState: adopt };
+  site.add("c", { ...spec, applyPolicy: manual ? "Manual" : "Automatic" });
+}
+
+/** Deletes an object through its owner, and waits up to 15 seconds for the owner to go. */
+async function removeAndWait(world, args, owners) {
   const { site, clock } = world;
   if (args.retain) retain(world, args);
   site.remove(args.name);
-  for (let looks = 0; looks < 50 && site.api.get("machines", key(args.name)); looks++) await clock.sleep(300);
+  for (let polls = 0; polls < 50 && site.api.get(owners, key(args.name)); polls++) await clock.sleep(300);
+}
+
+async function replace(world, args) {
+  await removeAndWait(world, args, "machines");
   if (!world.moving) addMachine(world, args);
+}
+
+/** The new cluster gets a machine at once, as it would from a manifest. */
+async function recreateCluster(world, { retain, adopt, adoptMachine }) {
+  await removeAndWait(world, { name: "c", retain }, "clusters");
+  if (world.moving) return;
+  addCluster(world, { adopt });
+  addMachine(world, { name: "m0", adopt: adoptMachine });
 }
 
 function discard({ api }, secret) {
@@ -56,10 +74,14 @@ function discard({ api }, secret) {
 const shows = ({ status }, wanted) => status?.conditions?.some(({ reason }) => reason === wanted);
 
 /** As a user does: adopts where the status asks for it. */
-export function succeed({ site, gone }) {
+export function adoptWhereAsked(world) {
+  const { site, gone } = world;
   for (const object of site.objects().filter(({ metadata }) => gone.has(metadata.name))) {
     const { name, annotations = {} } = object.metadata;
-    if (shows(object, "RetainedStateFound")) site.patch(name, { spec: { adoptRetainedState: true } });
+    if (shows(object, "RetainedStateFound")) {
+      if (name === "c") world.count("recreated cluster waits for adoption");
+      site.patch(name, { spec: { adoptRetainedState: true } });
+    }
     if (ANNOTATION.hold in annotations) site.annotate(name, { [ANNOTATION.hold]: null });
   }
 }
@@ -133,7 +155,7 @@ function removeState(site, name) {
   if (head) discard(site, head.metadata);
 }
 
-/** Not under a runner, since what that then makes is rightly refused a place in the state. */
+/** Not while a runner works, since the runner would then rightly refuse to store what it creates. */
 function damage(world, { name, foreign }) {
   const { site } = world;
   const state = storedState(site, name);
@@ -148,7 +170,7 @@ function damage(world, { name, foreign }) {
 }
 
 /** Restores a backup of the very state that was damaged if there is one, and else puts a copy of its Secret back. */
-export function mend(world) {
+export function repairDamage(world) {
   const { site } = world;
   for (const [name, { state, secret }] of world.damaged) {
     const ref = refTo(name);
@@ -178,7 +200,7 @@ async function move(world) {
 }
 
 /** What people do, each with its weight and the arbitraries of its arguments. None of it during a move. */
-const DEEDS = {
+const USER_ACTIONS = {
   "edit cidr": [3, { to: small }, ({ site }, { to }) => site.patch("c", { spec: { variables: { cidr: to } } })],
   "edit tag": [2, { to: small }, ({ site }, { to }) => site.patch("c", { spec: { variables: { tag: to } } })],
   answer: [3, {}, answer],
@@ -188,6 +210,8 @@ const DEEDS = {
   "open firewall": [1, {}, openFirewall],
   "add machine": [2, { name: machine, adopt: fc.boolean() }, addMachine],
   replace: [2, { name: machine, retain: fc.boolean(), adopt: fc.boolean() }, replace],
+  "add cluster": [1, { adopt: fc.boolean() }, addCluster],
+  "recreate cluster": [2, { retain: fc.boolean(), adopt: fc.boolean(), adoptMachine: fc.boolean() }, recreateCluster],
   delete: [2, { name }, ({ site }, { name }) => site.remove(name)],
   retain: [1, { name }, retain],
   pause: [1, { on: fc.boolean() }, (world, { on }) => pause(world, on)],
@@ -227,11 +251,11 @@ const FAULTS = {
 };
 
 export function perform(world, { act, wait: _, ...args }) {
-  if (act in FAULTS || !world.moving) (FAULTS[act] ?? DEEDS[act])[2](world, args);
+  if (act in FAULTS || !world.moving) (FAULTS[act] ?? USER_ACTIONS[act])[2](world, args);
 }
 
 const step = fc.oneof(
-  ...Object.entries({ ...DEEDS, ...FAULTS }).map(([act, [weight, args]]) => ({
+  ...Object.entries({ ...USER_ACTIONS, ...FAULTS }).map(([act, [weight, args]]) => ({
     weight,
     arbitrary: fc.record({ wait: fc.constantFrom(0, 30, 150, 400, 900, 3000, 15_000), act: fc.constant(act), ...args }),
   })),

@@ -34,7 +34,7 @@ const refuse = (code, detail) => {
   throw new ApiError(code, detail, "the model");
 };
 
-/** The part of an API server that CAPTF leans on: versions, conditional writes, finalizers and selectors. */
+/** The part of an API server that CAPTF relies on: versions, conditional writes, finalizers and selectors. */
 export class ModelApi {
   version = 1;
   /** Each is called with the plural, and the object before and after a change. */

@@ -5,7 +5,7 @@ import { parsePath, selector } from "./api.ts";
 const TARGET = { cluster: { server: "https://model.invalid" }, user: {} };
 const TIMEOUT = 15_000;
 
-/** The real client's verbs, over a network that the schedule can spoil. */
+/** The real client's verbs, over a network in which the schedule injects faults. */
 export class ModelKube extends Kube {
   /** Each takes effect at the write that its `writes` counts down to. */
   traps = [];
@@ -38,7 +38,7 @@ export class ModelKube extends Kube {
         if (writing) world.trace(`${this.process.name} ${call.method} ${target.plural}/${answer.metadata.name}`);
         return () => resolve(answer);
       } catch (error) {
-        if (!(error instanceof ApiError)) world.breach("model", error.stack);
+        if (!(error instanceof ApiError)) world.violate("model", error.stack);
         return () => reject(error);
       }
     };

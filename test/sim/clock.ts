@@ -3,13 +3,16 @@ import { drainMicrotasks } from "bun:jsc";
 const { setImmediate } = globalThis;
 const EPOCH = Date.UTC(2030, 0, 1);
 
-/** A program. Once it is dead, nothing that it waits for ever happens. */
+/** A simulated process. Once it is dead, its timers never fire. */
 export class Process {
   alive = true;
   constructor(public name: string) {}
 }
 
-/** Time and chance. Each step runs one timer and all the promises that follow from it, so a seed fixes every order. */
+/**
+ * Simulated time and randomness. Each step runs one timer and all the promises that follow from it, so a seed fixes
+ * every order.
+ */
 export class Clock {
   now = EPOCH;
   /** Whose step this is. */
@@ -67,7 +70,7 @@ export class Clock {
     await new Promise(setImmediate);
   }
 
-  /** Takes the place of the real clock and of chance, for the whole process. */
+  /** Replaces the real clock and random numbers, for the whole process. */
   install() {
     Date.now = () => this.now;
     performance.now = () => this.now - EPOCH;

@@ -6,7 +6,7 @@ import { partContent } from "../../lib/state/parts.ts";
 import { stateName } from "../../lib/workspace/resources/names.ts";
 import { POD_PATHS } from "../../lib/workspace/resources/pod-paths.ts";
 import { instancesIn } from "./runtime.ts";
-import { key, kindOf, SECRET } from "./site.ts";
+import { key, kindOf, OWNERS, SECRET } from "./site.ts";
 
 export const refTo = (name) => refOf(kindOf(name), key(name));
 
@@ -37,6 +37,9 @@ export class Invariants {
   /** The names whose resources an earlier object left, and that no run has taken up since. */
   private readonly retained = new Set();
 
+  /** Whether the cluster has been deleted and created again. */
+  private recreated = false;
+
   constructor(private readonly world) {}
 
   resourcesOf(name) {
@@ -47,26 +50,28 @@ export class Invariants {
     const { op, inputsHash } = runner.request;
     const { world } = this;
     world.count(op);
+    if (this.recreated && runner.owner !== "c" && isExclusive(op)) world.count(`member ${op} in a recreated cluster`);
     for (const other of world.runners) {
-      if (other.owner === runner.owner) world.breach("one run at a time", `${runner.name} beside ${other.name}`);
+      if (other.owner === runner.owner) world.violate("one run at a time", `${runner.name} beside ${other.name}`);
       const across = [runner, other].some(({ owner }) => owner === "c");
       if (across && isExclusive(op) && isExclusive(other.request.op))
-        world.breach("cluster gate", `${runner.name} beside ${other.name}`);
+        world.violate("cluster gate", `${runner.name} beside ${other.name}`);
     }
     if (this.retained.delete(runner.owner)) {
       world.count("adopted");
+      if (this.recreated) world.count(`adopted by a recreated cluster${runner.owner === "c" ? "" : "'s member"}`);
       if (!runner.site.object(runner.owner)?.spec.adoptRetainedState)
-        world.breach("no unasked adoption", `${runner.name} works on a retained state`);
+        world.violate("no unasked adoption", `${runner.name} works on a retained state`);
     }
     if (op === "apply" && this.applied.get(runner.owner) === inputsHash)
-      world.breach("status is a cache", `${runner.name} applies what has been applied`);
+      world.violate("status is a cache", `${runner.name} applies what has been applied`);
     if (isExclusive(op)) this.applied.delete(runner.owner);
   }
 
   beforeChanges({ name, owner, request }, { lineage, resources }, changes) {
     const { world } = this;
     if (!this.lineages.has(owner)) this.lineages.set(owner, lineage);
-    if (this.lineages.get(owner) !== lineage) world.breach("no blind apply", `${name} works on another state`);
+    if (this.lineages.get(owner) !== lineage) world.violate("no blind apply", `${name} works on another state`);
     if (request.op !== "apply" || kindOf(owner) === "TerraformMachine") return;
     if (request.driven) world.count("driven apply");
     const deletes = changes.some(({ address, change }) => change.actions.includes("delete") && address !== "template");
@@ -74,15 +79,15 @@ export class Invariants {
       const { address, change } = one;
       // Cluster API drives the template, and the size of the group.
       if (address === "template" || (address === "group" && change.actions[0] === "update")) continue;
-      if (request.driven && change.before) world.breach("only what Cluster API drives", `${name} changes ${address}`);
+      if (request.driven && change.before) world.violate("only what Cluster API drives", `${name} changes ${address}`);
       if ((deletes || (world.manual && resources.length > 0)) && !this.approved.has(textOf(one)))
-        world.breach("no unapproved change", `${name} applies ${JSON.stringify(changes)}`);
+        world.violate("no unapproved change", `${name} applies ${JSON.stringify(changes)}`);
     }
   }
 
   beforeCreating({ name, owner }, address) {
     if (this.resourcesOf(owner).some((resource) => resource.address === address))
-      this.world.breach("nothing made twice", `${name} creates a second ${address}`);
+      this.world.violate("nothing made twice", `${name} creates a second ${address}`);
   }
 
   runnerEnded(runner) {
@@ -103,7 +108,7 @@ export class Invariants {
     const local = host.exists(file) ? idsIn(host.readJson(file)) : stored;
     const surplus = stored.filter((id) => !local.includes(id) && !runner.hidden.includes(id) && !keeps);
     if (surplus.length > 0 || local.some((id) => !stored.includes(id)))
-      world.breach("no lost state", `${runner.name} ended with a state that is not stored`);
+      world.violate("no lost state", `${runner.name} ended with a state that is not stored`);
     if (runner.hidden.length > 0) world.count(`misled ${request.op}`);
     if (request.op !== "apply") return;
     // What Cluster API drives does not finish another apply that has failed.
@@ -111,7 +116,7 @@ export class Invariants {
     if (!result.error && runner.noted && !this.unfinished.has(owner)) this.applied.set(owner, request.inputsHash);
   }
 
-  told(line) {
+  logged(line) {
     this.world.trace(line);
     this.noLeak(line);
   }
@@ -126,33 +131,37 @@ export class Invariants {
         resources[0] === "events" ? [] : resourceNames,
       );
       if (!names.every((name) => name.includes(after.metadata.labels[LABEL.suffix])))
-        this.world.breach("least privilege", `the Role ${after.metadata.name}`);
+        this.world.violate("least privilege", `the Role ${after.metadata.name}`);
     }
-    if (after || !/^terraform(clusters|machines|machinepools)$/.test(plural)) return;
+    if (plural === "terraformclusters" && !before && this.world.gone.has("c") && !this.world.moving) {
+      this.recreated = true;
+      this.world.count(`cluster recreated after ${this.retained.has("c") ? "Retain" : "Destroy"}`);
+    }
+    if (after || !(plural in OWNERS)) return;
     const { name, annotations } = before.metadata;
     if (annotations?.[ANNOTATION.deleteForMove] !== undefined) return;
     this.world.count("deleted");
     this.world.gone.add(name);
-    const handedDown = site.cluster()?.metadata.deletionTimestamp && site.object("c")?.spec.deletionPolicy;
+    const inherited = site.cluster()?.metadata.deletionTimestamp && site.object("c")?.spec.deletionPolicy;
     const marked = site.api.list("secrets", `${LABEL.suffix}=${refTo(name).suffix},${LABEL.retainedFrom}`);
     const another = this.retained.has(name) && marked.length > 0;
     if (this.resourcesOf(name).length === 0) {
       this.lineages.delete(name);
       this.applied.delete(name);
-    } else if (another || (before.spec.deletionPolicy ?? handedDown) === "Retain") {
+    } else if (another || (before.spec.deletionPolicy ?? inherited) === "Retain") {
       this.retained.add(name);
       this.checkRecorded(site, name);
-    } else this.world.breach("no forgotten infrastructure", `${name} is gone, and its resources are not`);
+    } else this.world.violate("no forgotten infrastructure", `${name} is gone, and its resources are not`);
   }
 
   checkRecorded(site, name) {
     const stored = idsIn(this.world.damaged.get(name)?.state ?? storedState(site, name));
     for (const { attributes, orphan } of this.resourcesOf(name))
       if (!orphan && !stored.includes(attributes.id))
-        this.world.breach("no lost state", `${attributes.id} is in no state`);
+        this.world.violate("no lost state", `${attributes.id} is in no state`);
   }
 
   private noLeak(text) {
-    if (text.includes(SECRET) || text.includes(btoa(SECRET))) this.world.breach("no leak", text);
+    if (text.includes(SECRET) || text.includes(btoa(SECRET))) this.world.violate("no leak", text);
   }
 }

@@ -16,7 +16,7 @@ export function startManager(site) {
   const { clock, world } = site;
   const process = new Process(`manager-${++world.managers}`);
   const kube = new ModelKube(site, process);
-  const say = (message, fields) => world.checks.told(`${process.name} ${message} ${JSON.stringify(fields)}`);
+  const say = (message, fields) => world.checks.logged(`${process.name} ${message} ${JSON.stringify(fields)}`);
   const caches = createCaches(kube, ADAPTERS, undefined);
   const manager = {
     kube,
@@ -40,7 +40,7 @@ export function startManager(site) {
   setUpWatches(manager, queues);
   const boot = async () => {
     const informers = allInformers(manager.caches);
-    for (const informer of informers) void informer.run(signal, (error) => world.breach("model", error.stack));
+    for (const informer of informers) void informer.run(signal, (error) => world.violate("model", error.stack));
     await Promise.all([preloadRecords(manager, undefined), ...informers.map(({ synced }) => synced)]);
     for (const queue of Object.values(queues)) void queue.run(signal);
   };

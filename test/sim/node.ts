@@ -13,7 +13,7 @@ import { ModelKube } from "./client.ts";
 import { Process } from "./clock.ts";
 import { ModelHost } from "./host.ts";
 
-/** Stands for a kubelet's hold on a pod that it has not stopped yet. */
+/** A finalizer that keeps a pod until the model's kubelet has stopped it. */
 const KUBELET = "model/kubelet";
 
 /** A pod's container: the real runner, on the model's files and runtime. */
@@ -79,7 +79,7 @@ class Runner extends Process {
 }
 
 /** One pass of the kubelet. */
-function tendPods(site) {
+function syncPods(site) {
   const { api, clock, world } = site;
   for (const pod of api.list("pods")) {
     const { metadata, status } = pod;
@@ -110,7 +110,7 @@ function startPod(site, pod, job) {
 }
 
 /** One pass of the Job controller and the garbage collector. */
-function tendJobs({ api, clock }) {
+function syncJobs({ api, clock }) {
   for (const job of api.list("jobs")) {
     const { name, namespace, deletionTimestamp, ownerReferences } = job.metadata;
     const [pod] = api.list("pods", `${LABEL.jobName}=${name}`);
@@ -132,7 +132,7 @@ function tendJobs({ api, clock }) {
   }
 }
 
-export function tendNode(site) {
-  tendPods(site);
-  tendJobs(site);
+export function syncNode(site) {
+  syncPods(site);
+  syncJobs(site);
 }

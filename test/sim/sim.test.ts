@@ -1,11 +1,12 @@
 import { describe, expect, test } from "bun:test";
 import { join } from "node:path";
+import { GROUP } from "../../lib/api/kinds.ts";
 import { run } from "../support/programs.ts";
 
 const simulate = (...flags) => run([process.execPath, join(import.meta.dir, "main.ts"), ...flags]);
 
 describe.concurrent("the simulation", () => {
-  test("keeps every invariant, through every kind of deed and fault", async () => {
+  test("keeps every invariant, through every kind of user action and fault", async () => {
     const { stdout, code } = await simulate("--schedules=300");
     expect(code, stdout).toBe(0);
     expect(Object.keys(JSON.parse(stdout).counts)).toEqual(
@@ -24,8 +25,41 @@ describe.concurrent("the simulation", () => {
         ],
         ...["crash before", "crash after", "lost request", "lost reply", "late write", "stall", "killed runner"],
         ...["driven apply", "unknown outcome", "orphan of a killed runner", "misled apply"],
+        ...[
+          "cluster recreated after Destroy",
+          "cluster recreated after Retain",
+          "recreated cluster waits for adoption",
+        ],
+        ...["adopted by a recreated cluster", "adopted by a recreated cluster's member"],
+        ...["member apply in a recreated cluster", "member destroy in a recreated cluster"],
       ]),
     );
+  });
+
+  test("a fourth kind needs only its schema, its adapter and a place in the list", async () => {
+    const { stdout, stderr, code } = await run([process.execPath, join(import.meta.dir, "fourth-kind.ts")]);
+    expect(code, stderr).toBe(0);
+    const { created, edited, deleted, manifests } = JSON.parse(stdout);
+    const server = { id: created.serverID, cidr: expect.stringMatching(/^network-/) };
+    expect(created).toMatchObject({ ready: "True", cloud: [{ ...server, tag: 22 }] });
+    expect(created.stored).toBeGreaterThan(0);
+    expect(edited).toMatchObject({ ready: "True", cloud: [{ ...server, tag: 2222 }] });
+    expect(deleted).toEqual({ exists: false, cloud: [], stored: 0 });
+
+    const named = (name) => manifests.find(({ metadata }) => metadata.name === name);
+    const schemaOf = (plural) => named(`${plural}.${GROUP}`).spec.versions[0].schema.openAPIV3Schema.properties;
+    expect(schemaOf("terraformbastions").spec.properties.port.type).toBe("integer");
+    expect(schemaOf("terraformbastiontemplates").spec.properties.template).toBeDefined();
+    const guardedBy = (policy) => named(policy).spec.matchConstraints.resourceRules[0].resources;
+    for (const policy of ["captf-bastion-variables", "captf-approval", "captf-pin-format"])
+      expect(guardedBy(policy)).toContain("terraformbastions");
+    expect(guardedBy("captf-template-immutable")).toContain("terraformbastiontemplates");
+    expect(JSON.stringify(named("captf-bastion-variables").spec.validations)).toContain("ssh_port");
+    const verbsOn = (plural) =>
+      named("captf-manager").rules.flatMap((rule) => (rule.resources?.includes(plural) ? rule.verbs : []));
+    expect(verbsOn("terraformbastions")).toEqual(["get", "list", "watch", "patch"]);
+    expect(verbsOn("terraformbastions/status")).toEqual(["patch"]);
+    expect(verbsOn("bastions")).toContain("watch");
   });
 
   test("does the same for the same seed", async () => {

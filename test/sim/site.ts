@@ -1,23 +1,29 @@
 import { ANNOTATION, LABEL } from "../../lib/api/keys.ts";
 import { API_VERSION, GROUP } from "../../lib/api/kinds.ts";
 import { CAPI_API } from "../../lib/kinds/capi.ts";
+import { ADAPTERS } from "../../lib/kinds/index.ts";
 import { ModelApi } from "./api.ts";
 import { startManager } from "./manager.ts";
-import { tendNode } from "./node.ts";
+import { syncNode } from "./node.ts";
 
 export const SECRET = "hush-hush";
 export const key = (name) => ({ namespace: "fleet", name });
-/** The cluster is c, the pool p, and any other name is a machine's. */
-export const kindOf = (name) => ({ c: "TerraformCluster", p: "TerraformMachinePool" })[name] ?? "TerraformMachine";
-const pluralOf = (name) => `${kindOf(name).toLowerCase()}s`;
-const OWNERS = { terraformclusters: "clusters", terraformmachines: "machines", terraformmachinepools: "machinepools" };
+/** A name is its kind's code, and perhaps a number: c, m0, m1. The pool is p. */
+const adapterFor = (name) => ADAPTERS.find(({ code }) => code === (name === "p" ? "mp" : name.replace(/\d+$/, "")));
+export const kindOf = (name) => adapterFor(name).kind;
+const pluralOf = (name) => adapterFor(name).resource.plural;
+/** The plural of each kind, and that of its owner. */
+export const OWNERS = Object.fromEntries(ADAPTERS.map(({ resource, owner }) => [resource.plural, owner.plural]));
+const MEMBER_OWNERS = ADAPTERS.flatMap(({ member, owner }) => (member ? owner.plural : []));
+/** The resources whose changes the model's controllers react to. */
+const CONTROLLED = new Set(["jobs", "pods", ...Object.entries(OWNERS).flat()]);
 
 /** A management cluster, with the part of Cluster API that a provider notices. Its one Cluster is named c. */
 export class Site {
   /** The last version at which each resource changed. */
   changedAt = {};
   managers = [];
-  private tending = false;
+  private syncQueued = false;
 
   constructor(readonly world) {
     this.clock = world.clock;
@@ -25,9 +31,9 @@ export class Site {
     this.api.listeners.add((plural, before, after, text) => {
       this.changedAt[plural] = this.api.version;
       world.checks.written(this, plural, before, after, text);
-      if (this.tending || !/jobs|pods|clusters|machine/.test(plural)) return;
-      this.tending = true;
-      this.clock.after(this.clock.upTo(200), () => this.tend(), this.clock.world);
+      if (this.syncQueued || !CONTROLLED.has(plural)) return;
+      this.syncQueued = true;
+      this.clock.after(this.clock.upTo(200), () => this.sync(), this.clock.world);
     });
     const data = { value: btoa(SECRET) };
     this.api.create("namespaces", { metadata: { name: "fleet" } });
@@ -49,7 +55,7 @@ export class Site {
     return this.api.get("clusters", key("c"));
   }
   members() {
-    return ["machines", "machinepools"].flatMap((plural) => this.api.list(plural));
+    return MEMBER_OWNERS.flatMap((plural) => this.api.list(plural));
   }
   patch(name, patch) {
     if (this.object(name)) this.api.patch(pluralOf(name), key(name), patch);
@@ -60,7 +66,7 @@ export class Site {
 
   add(name, spec, ownerSpec = {}) {
     const plural = pluralOf(name);
-    const [kind, ownerKind] = [kindOf(name), kindOf(name).replace("Terraform", "")];
+    const [kind, ownerKind] = [kindOf(name), adapterFor(name).owner.kind];
     const link = { infrastructureRef: { apiGroup: GROUP, kind, name } };
     const { template } = ownerSpec;
     const { uid } = this.api.create(OWNERS[plural], {
@@ -124,9 +130,9 @@ export class Site {
     }
   }
 
-  private tend() {
-    this.tending = false;
-    tendNode(this);
+  private sync() {
+    this.syncQueued = false;
+    syncNode(this);
     const { api } = this;
     const cluster = this.cluster();
     if (!cluster || cluster.spec.paused) return;

@@ -1,5 +1,5 @@
 import { ANNOTATION } from "../../lib/api/keys.ts";
-import { addMachine, answer, mend, pause, perform, succeed } from "./actions.ts";
+import { addCluster, addMachine, adoptWhereAsked, answer, pause, perform, repairDamage } from "./actions.ts";
 import { Clock } from "./clock.ts";
 import { Invariants, storedState } from "./invariants.ts";
 import { declared, instancesIn } from "./runtime.ts";
@@ -7,7 +7,7 @@ import { key, Site } from "./site.ts";
 
 const MINUTE = 60_000;
 
-class Breach extends Error {
+class Violation extends Error {
   constructor(
     readonly invariant,
     detail,
@@ -49,8 +49,7 @@ export class World {
     this.clock = new Clock(schedule.timing);
     this.clock.install();
     this.site = new Site(this);
-    const applyPolicy = this.manual ? "Manual" : "Automatic";
-    this.site.add("c", { identityRef: { name: "cloud" }, applyPolicy, variables: { cidr: 0, tag: 0 } });
+    addCluster(this, {});
     addMachine(this, { name: "m0" });
   }
 
@@ -61,8 +60,8 @@ export class World {
     this.lines.push(`${(performance.now() / 1000).toFixed(3)} ${line}`);
   }
   /** Thrown between steps, since the code under test would catch it. */
-  breach(invariant, detail) {
-    this.broken ??= new Breach(invariant, detail);
+  violate(invariant, detail) {
+    this.broken ??= new Violation(invariant, detail);
   }
   cloudFails() {
     return this.failures > 0 && this.failures-- > 0;
@@ -79,7 +78,7 @@ export class World {
     await this.rest();
   }
 
-  private async advance(span) {
+  async advance(span) {
     const check = () => {
       if (this.broken) throw this.broken;
     };
@@ -112,14 +111,14 @@ export class World {
     // Longer than any delay that a fault has set off.
     await this.advance(MINUTE);
     calm();
-    if (this.moving) throw new Breach("settles", "the move does not end");
+    if (this.moving) throw new Violation("settles", "the move does not end");
     this.site.stopManagers(1);
-    mend(this);
+    repairDamage(this);
     pause(this, false);
     for (let rounds = 0; rounds === 0 || this.unsettled().length > 0; rounds++) {
-      if (rounds === 40) throw new Breach("settles", this.unsettled().map(described).join("; "));
+      if (rounds === 40) throw new Violation("settles", this.unsettled().map(described).join("; "));
       answer(this);
-      succeed(this);
+      adoptWhereAsked(this);
       await this.advance(MINUTE / 2);
     }
     this.damaged.clear();
@@ -133,7 +132,7 @@ export class World {
         return !found || found.cidr !== cidr || (found.tag !== tag && address !== "firewall");
       };
       if (this.checks.resourcesOf(metadata.name).length !== wanted.length || wanted.some(differs))
-        this.breach("settles", `the cloud is not what ${metadata.name} asks for`);
+        this.violate("settles", `the cloud is not what ${metadata.name} asks for`);
     }
   }
 
@@ -158,6 +157,6 @@ export class World {
     this.trace(">>> a restart, and rest");
     this.site.crash(this.site.managers[0], 0);
     await this.advance(11 * MINUTE);
-    if (this.requestedWrites > before) throw new Breach("quiet at rest", `${this.requestedWrites - before} writes`);
+    if (this.requestedWrites > before) throw new Violation("quiet at rest", `${this.requestedWrites - before} writes`);
   }
 }

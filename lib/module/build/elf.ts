@@ -44,7 +44,7 @@ function parse(read: Read): ElfRequirements | undefined {
   };
 }
 
-/** Undefined for a file that is no 64-bit program for Linux. */
+/** Undefined unless the file is a 64-bit Linux program. */
 export function elfRequirements(file: string): ElfRequirements | undefined {
   const descriptor = openSync(file, "r");
   try {

@@ -11,7 +11,7 @@ export interface RuntimeBinary {
   version: string;
 }
 
-/** With nothing of the user's environment, as in the image, where a version manager's shim finds nothing to run. */
+/** Runs without the user's environment, as in the image, so that a version manager's shim fails here too. */
 function versionLine(path: string, home: string): string {
   try {
     const env = { HOME: home, CHECKPOINT_DISABLE: "1" };

@@ -6,7 +6,7 @@ import type { DirectoryNode } from "../../oci/tree.ts";
 import { resolveInTree } from "../../oci/tree.ts";
 import { elfRequirements } from "./elf.ts";
 
-/** Where Go programs look for roots. */
+/** Where Go programs look for CA certificates. */
 const ROOT_FILES = [
   "/etc/ssl/certs/ca-certificates.crt",
   "/etc/pki/tls/certs/ca-bundle.crt",

@@ -21,7 +21,7 @@ function withoutVersionInNative(text: string, name: string): string {
     .join("\n");
 }
 
-/** Wherever an object may stand, so may a list of them. */
+/** HCL's JSON syntax allows a list of objects wherever it allows an object. */
 function withoutVersionInJson(text: string, name: string): string {
   const objects = (value: unknown): Record<string, unknown>[] => [value].flat().filter(isObject);
   const document = parseOrUndefined(text);

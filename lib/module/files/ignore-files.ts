@@ -67,7 +67,7 @@ function parentsInCheckout(folder: string): string[] {
 
 const below = ({ file }: IgnoreFile<unknown>, path: string): string => relative(dirname(file), path);
 
-/** Undoes what a .gitignore says of one folder, which it would otherwise go on to say of all that is in it. */
+/** Exempts one folder from a .gitignore, which would otherwise also ignore everything in it. */
 function unignore(listing: IgnoreFile<Ignore>, directory: string): void {
   listing.rules.add(`!/${below(listing, directory).replace(/[\\*?[\]]/g, "\\$&")}/`);
 }
@@ -109,7 +109,9 @@ export class IgnoreFiles {
     ]);
   }
 
-  /** The nearest file that has a matching pattern decides, and nothing below an ignored folder can be taken back. */
+  /**
+   * The nearest file that has a matching pattern decides, and nothing below an ignored folder can be included again.
+   */
   private ignoredByGit(path: string, directory: boolean): string | undefined {
     const parent = dirname(path);
     const inherited = parent === this.folder ? undefined : this.ignoredByGit(parent, true);

@@ -58,7 +58,7 @@ export function layOutModule(module: string, calls: ModuleCall[], { include, own
     }
     children.set(key, { call, folder, directory });
   }
-  // Which children there are to fetch is known only to a build.
+  // Only a build knows which child modules are fetched, so paths under captf-vendor are not checked.
   const stray = wanted.find(
     (path) => !isWithin(VENDOR, path) && !(isWithin(module, join(module, path)) && existsSync(join(module, path))),
   );

@@ -3,7 +3,7 @@ export const DEFAULT_ARCHIVE = "module-image.tar";
 /** The module's own tests would bring their providers and modules along. */
 const UNUSED = /^\.(git|terraform|terraform\.d|terragrunt-cache)$|\.(tftest|tofutest|tfmock)\.(hcl|json)$/;
 
-/** What no Job has a use for. */
+/** Files that no Job needs. */
 export const isUnused = (name: string): boolean => UNUSED.test(name) || name === DEFAULT_ARCHIVE;
 
 export const PRIVATE_KINDS = {

@@ -19,7 +19,9 @@ export interface Omission {
   exceptions?: boolean;
 }
 
-/** What of one folder goes into the image. Paths are relative to it, and a folder stands for what is not listed in it. */
+/**
+ * What of one folder goes into the image. Paths are relative to it, and a folder stands for what is not listed in it.
+ */
 export interface FileSelection {
   packed: string[];
   leftOut: Map<string, Omission>;
@@ -78,7 +80,7 @@ export function selectFiles(folder: string, fetched: boolean, { include, own }: 
     const names = [basename(path), ...(inside ? relative(folder, real).split(sep) : [])];
     if (names.some(isUnused) || own.includes(real)) return unusable("it belongs to a tool", false);
     if (ancestors.includes(real)) return unusable("it is a link to a folder that holds it", true);
-    // A link in a stranger's package could otherwise carry any file of this machine into the image.
+    // A link in a third party's package could otherwise copy any file of this machine into the image.
     if (fetched && !inside)
       throw new Error(`the fetched module ${basename(folder)} has a link that leaves it: ${relative(folder, path)}`);
     if (include.includes(path)) return undefined;

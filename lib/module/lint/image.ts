@@ -75,7 +75,8 @@ function* layoutFindings({ modes }: Unpacked, kindOf: KindOf): Iterable<LintFind
     return ((modes.get(path) ?? rights) & rights) !== rights;
   });
   if (closed) {
-    const message = "Not every user may use this, and a Job runs as 65532 by default. Apply chmod -R a+rX to /captf.";
+    const message =
+      "Some users cannot read or run this, and a Job runs as 65532 by default. Apply chmod -R a+rX to /captf.";
     yield lintFinding("image-permissions", { file: closed }, message);
   }
 }

@@ -42,7 +42,7 @@ async function findingsIn(target: string, options: LintOptions, stop: () => Abor
   // A mistyped directory is a valid name on Docker Hub too.
   const { tag, digest } = parseImage(target);
   if (!stat && !tag && !digest)
-    throw new Error(`${target} is no directory, no archive, and no image with a tag or digest`);
+    throw new Error(`${target} is not a directory, an archive, or an image with a tag or digest`);
   return (await import("./image.ts")).lintImage(target, role, runtime, stop());
 }
 

@@ -46,7 +46,7 @@ function* inputFindings(
   const parsed = given && parseType(given.source);
   if (given && !parsed) yield lintFinding("input-type", given.place, `The type of ${name} is not valid. Use ${type}.`);
   if (parsed && name !== CLUSTER_OUTPUTS && !samples.every((sample) => acceptsValue(parsed, sample)))
-    yield lintFinding("input-type", given.place, `The type of ${name} does not take what CAPTF sends. Use ${type}.`);
+    yield lintFinding("input-type", given.place, `The type of ${name} does not accept what CAPTF sends. Use ${type}.`);
   if (isLiterally(nullable, false) && samples.includes(null) && !attributes.has("default"))
     yield lintFinding(
       "input-nullable",
@@ -54,7 +54,11 @@ function* inputFindings(
       `${name} can be null. Remove nullable = false, or add a default.`,
     );
   if (sensitive && !isLiterally(attributes.get("sensitive"), true))
-    yield lintFinding("bootstrap-not-sensitive", place, `${name} holds the keys to the cluster. Add sensitive = true.`);
+    yield lintFinding(
+      "bootstrap-not-sensitive",
+      place,
+      `${name} holds the cluster's credentials. Add sensitive = true.`,
+    );
 }
 
 function* inputs(module: Module): Iterable<LintFinding> {
@@ -82,7 +86,7 @@ function* reservedNames(module: Module): Iterable<LintFinding> {
       : lintFinding(
           "name-reserved",
           place,
-          `The variable ${name} is no input of a ${module.role}, and its name ${fault}.`,
+          `The variable ${name} is not an input of a ${module.role}, and its name ${fault}.`,
         );
   }
 }
@@ -154,7 +158,7 @@ function* unusedTags(module: Module): Iterable<LintFinding> {
     yield lintFinding(
       "tags-unused",
       tags.place,
-      `No resource gets ${TAGS}, so nothing would find one that a state has lost.`,
+      `No resource gets ${TAGS}, so a resource that is missing from the state could not be found.`,
     );
 }
 
@@ -167,7 +171,7 @@ function* unmasked({ blocks, inputs }: Module): Iterable<LintFinding> {
 
 const RULES: Rule[] = [inputs, reservedNames, outputs, backends, imports, variableFiles, unusedTags, unmasked];
 
-/** Files are named relative to the directory. A module that does not load is not judged further. */
+/** Files are named relative to the directory. A module that does not load gets only its syntax errors. */
 export function lintDirectory(directory: string, role: string, runtime: RuntimeName): LintFinding[] {
   const configuration = loadConfiguration(directory, runtime);
   const { read, errors } = configuration;

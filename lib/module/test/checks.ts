@@ -26,10 +26,10 @@ function changesIn({ plan }: RunResult): string | undefined {
   return outputChanges > 0 ? counted(outputChanges, "output") : undefined;
 }
 
-/** The life of one object, from its first apply to its destroy. */
+/** Tests a module through the life of one object, from the first apply to the destroy. */
 export class ModuleTest {
   readonly checks: TestCheck[] = [];
-  /** Whether an apply has got as far as to be able to create anything. */
+  /** Whether an apply has started, and so may have created something. */
   began = false;
 
   constructor(
@@ -43,7 +43,7 @@ export class ModuleTest {
       const { changes } = await this.run("apply", "apply", stop);
       this.record("apply", "ok", `Created ${counted(changes?.add ?? 0, "resource")}.`);
       const first = await this.outputs(sources, wait, stop);
-      this.record("outputs", "ok", "They keep the contract, and the module reports good health.");
+      this.record("outputs", "ok", "They follow the contract, and the module reports good health.");
       await this.checkDrift(stop);
       await this.outputs(sources, wait, stop, first);
     } catch (error) {
@@ -108,7 +108,8 @@ export class ModuleTest {
     if (!first) return this.record("drift", "ok", "The next plan is empty.");
     await this.run("drift", "apply", stop);
     const second = changesIn(await this.run("drift", "drift", stop));
-    if (second) throw new CheckFailed("drift", `The plan never settles. After two applies it still changes ${second}.`);
+    if (second)
+      throw new CheckFailed("drift", `The plan never becomes empty. After two applies it still changes ${second}.`);
     this.record("drift", "warn", `The plan is empty only after a second apply, so a new object would drift: ${first}.`);
   }
 }

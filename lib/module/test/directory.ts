@@ -49,7 +49,7 @@ function liveHolder(path: string): number | undefined {
   }
 }
 
-/** The folders of tests that ended with something left, or that were killed. */
+/** The directories of tests that left resources behind, or were killed. */
 export function unfinishedTests(): string[] {
   const paths = existsSync(testsHome()) ? readdirSync(testsHome()).map((name) => join(testsHome(), name)) : [];
   return paths.filter((path) => existsSync(join(path, SETUP_FILE)) && !liveHolder(path));
@@ -80,7 +80,7 @@ export class TestDirectory implements StateBackend {
 
   static async open(path: string): Promise<TestDirectory> {
     const { data } = setupFile.safeParse(parseOrUndefined(contentOf(join(path, SETUP_FILE)).toString()));
-    if (!data) throw new Error(`${path} is not a folder that module test has left; those are in ${testsHome()}`);
+    if (!data) throw new Error(`${path} is not a directory left by module test; those are in ${testsHome()}`);
     const folder = new TestDirectory(realpathSync(path), data);
     await folder.lock();
     return folder;
@@ -101,7 +101,7 @@ export class TestDirectory implements StateBackend {
     const holder = liveHolder(this.path);
     const file = join(this.path, LOCK_FILE);
     if (holder === process.pid) return;
-    if (holder) throw new Error(`the process ${holder} is using ${this.path}; if that is no captf, remove ${file}`);
+    if (holder) throw new Error(`the process ${holder} is using ${this.path}; if that is not captf, remove ${file}`);
     rmSync(file, { force: true });
     writeFileSync(file, String(process.pid), { flag: "wx" });
   }
@@ -121,7 +121,7 @@ export class TestDirectory implements StateBackend {
     writeFileAtomic(join(this.path, STATE_FILE), raw);
   }
 
-  /** `unsaved` does this job here. */
+  /** Not needed: `unsaved` records an apply that was killed. */
   async saveProgress(): Promise<void> {}
 
   /** The plan is in the log, and nobody is there to approve it. */

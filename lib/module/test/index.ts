@@ -52,7 +52,7 @@ export async function testModule(
 
   const interrupts = new Interrupts(log);
   const folder = await TestDirectory.create(setup);
-  log(`captf: should this process be killed, finish with: ${destroyCommand(caller, folder.path)}`);
+  log(`captf: if this process is killed, finish with: ${destroyCommand(caller, folder.path)}`);
   const test = new ModuleTest(folder, log);
   try {
     if (flags.providers) mirrorProviders([flags.providers], folder.providers);

@@ -26,7 +26,7 @@ export class Interrupts {
       this.log("captf: stopping the destroy");
       this.destroying.abort();
     } else {
-      this.log("captf: the destroy goes on; to stop it and keep the state, press Ctrl-C again");
+      this.log("captf: the destroy continues; to stop it and keep the state, press Ctrl-C again");
       this.phase = "warned";
     }
   }

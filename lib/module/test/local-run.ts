@@ -18,7 +18,7 @@ const GRACE_SECONDS = 600;
 export type LocalOperation = "apply" | "refresh" | "drift" | "destroy";
 export type LogLine = (line: string) => void;
 
-/** Each Job starts in an empty directory, so nothing that a module wrote there may last. The providers may. */
+/** Each Job starts in an empty directory, so the files that the module wrote are removed. Downloaded providers stay. */
 async function clearRoot(folder: TestDirectory): Promise<void> {
   const { root } = workingDirectoryIn(folder.work);
   await folder.save(await folder.fetch());

@@ -26,7 +26,7 @@ export function readUserFile(file: string): Buffer {
 
 async function tfvars(file: string, text: string): Promise<unknown> {
   const { attributes, blocks } = (await import("../../hcl/native.ts")).readNative(file, text);
-  if (blocks[0]) throw new HclSyntaxError(blocks[0].place, "Only NAME = VALUE may stand here.");
+  if (blocks[0]) throw new HclSyntaxError(blocks[0].place, "Only NAME = VALUE is allowed here.");
   return Object.fromEntries(
     [...attributes].map(([name, { literal, place }]) => {
       if (!literal) throw new HclSyntaxError(place, `Write ${name} as a plain value, with any text in quotes.`);
@@ -56,7 +56,7 @@ async function parsed(file: string, text: string): Promise<unknown> {
   return value ?? yaml(text);
 }
 
-/** Reads JSON, YAML or a .tfvars file. No refusal quotes a value. */
+/** Reads JSON, YAML or a .tfvars file. No error message quotes a value. */
 export async function readValueFile(file: string): Promise<unknown> {
   const text = decodeText(readUserFile(file)).replace(/^\ufeff/, "");
   try {
