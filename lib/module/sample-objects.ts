@@ -6,7 +6,7 @@ const KUBERNETES_VERSION = "v1.34.3";
 export const DEFAULT_BOOTSTRAP = { data: btoa("#cloud-config\n"), format: "cloud-config" };
 
 /** Describes sample objects, from which the manager's own code renders inputs without a management cluster. */
-export interface SampleOptions extends Partial<MemberSources> {
+interface SampleOptions extends Partial<MemberSources> {
   name: string;
   clusterName: string;
   kubernetesVersion?: string;

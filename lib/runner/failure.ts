@@ -12,5 +12,5 @@ export class RunFailure extends Error {
 }
 
 export function interruption(exitCode?: number): RunFailure {
-  return new RunFailure("interrupted", "The run was interrupted.", exitCode);
+  return new RunFailure("interrupted", "The run was told to stop.", exitCode);
 }

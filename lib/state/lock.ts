@@ -15,7 +15,7 @@ const NOTE_RESULT = "captf.io/last-result";
 const NOTE_PROGRESS = "captf.io/progress";
 
 /** Terraform's kubernetes backend's description of a lock. */
-export interface LockInfo {
+interface LockInfo {
   ID: string;
   Operation: string;
   Info: string;
@@ -25,7 +25,7 @@ export interface LockInfo {
   Path: string;
 }
 
-export interface LockHolder {
+interface LockHolder {
   id: string;
   who: string;
   since?: string;

@@ -8,7 +8,7 @@ import { splitIntoParts } from "./codec.ts";
 import { CHECKSUM_ANNOTATION, chainSecrets, partSecret, readPartsFrom, removeSecret, statePartMeta } from "./parts.ts";
 import { REPLACES_ANNOTATION, type StoredState } from "./read.ts";
 
-export interface NewState {
+interface NewState {
   packed: Buffer;
   inputsHash?: string;
 }

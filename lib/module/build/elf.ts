@@ -1,7 +1,7 @@
 import { closeSync, openSync, readSync } from "node:fs";
 
 /** What a program for Linux needs of the image that it runs in. */
-export interface ElfRequirements {
+interface ElfRequirements {
   architecture: string;
   loader?: string;
   libraries: string[];

@@ -16,7 +16,7 @@ import { findRuntime } from "./runtime.ts";
 import { stageFiles } from "./stage.ts";
 import { systemFiles } from "./system.ts";
 
-export interface BuildOptions extends LabelOptions {
+interface BuildOptions extends LabelOptions {
   directory: string;
   tag: string;
   /** A name on PATH, or a path. */

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { truncate } from "../../encoding/text.ts";
 import { isLocalSource, type ModuleCall, parentKey } from "../files/calls.ts";
 
-export interface InitOptions {
+interface InitOptions {
   runtime: string;
   module: string;
   /** Takes the place of .terraform. */

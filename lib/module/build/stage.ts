@@ -13,7 +13,7 @@ import { entriesOf } from "./files.ts";
 import { fetchDependencies } from "./init.ts";
 import { vendorModules } from "./vendor.ts";
 
-export interface StageOptions {
+interface StageOptions {
   module: string;
   runtime: string;
   runtimeName: RuntimeName;
@@ -28,7 +28,7 @@ export interface StageOptions {
   say: (line: string) => void;
 }
 
-export interface StagedFiles {
+interface StagedFiles {
   module: TarEntry[];
   providers: TarEntry[][];
 }

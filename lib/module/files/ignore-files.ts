@@ -4,7 +4,7 @@ import dockerIgnore from "@balena/dockerignore";
 import gitIgnore, { type Ignore } from "ignore";
 import { messageOf } from "../../kube/errors.ts";
 
-export interface IgnoreMatch {
+interface IgnoreMatch {
   /** The ignore file that says so. */
   file: string;
   /** Whether a later pattern could still take in something below this folder. */

@@ -6,7 +6,7 @@ import { type ModuleCall, parentKey } from "./calls.ts";
 import { type FileSelection, type SelectionOptions, selectFiles } from "./selection.ts";
 
 /** A directory that is copied in one piece, so that the paths within it hold. */
-export interface SourceDirectory {
+interface SourceDirectory {
   from: string;
   /** Relative to the module's directory in the image. */
   to: string;

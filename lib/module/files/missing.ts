@@ -9,7 +9,7 @@ import { type ModuleLayout, type PlacedModule, packedPath } from "./layout.ts";
 import { type FileRead, fileReadsIn } from "./reads.ts";
 import type { Omission } from "./selection.ts";
 
-export interface MissingFile {
+interface MissingFile {
   place: SourceLocation;
   message: string;
 }

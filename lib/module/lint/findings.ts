@@ -1,6 +1,6 @@
 import type { SourceLocation } from "../../hcl/block.ts";
 
-export type LintSeverity = "error" | "warning";
+type LintSeverity = "error" | "warning";
 
 /** The IDs are stable. An error breaks the contract; a warning is a likely mistake. */
 export const SEVERITIES = {

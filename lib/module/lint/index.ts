@@ -9,7 +9,7 @@ import { lintSourceFiles } from "./files.ts";
 import type { LintFinding } from "./findings.ts";
 import { lintDirectory } from "./rules.ts";
 
-export interface LintOptions {
+interface LintOptions {
   role: string;
   runtime?: RuntimeName;
   strict: boolean;

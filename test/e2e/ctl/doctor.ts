@@ -175,7 +175,7 @@ describe.concurrent("doctor", () => {
     await store(await compress(stateText({ padding: "x".repeat(60 * MIB) })));
     await says(world, "states", /^fail tc\/c: Its state takes 60.0 MiB/);
     await store(Buffer.from("not gzip"));
-    await says(world, "states", /^fail tc\/c: Its state is not a whole gzip stream/);
+    await says(world, "states", /^fail tc\/c: Its state is not a complete gzip stream/);
     const env = await userWith(world, "tenant", NO_SECRETS);
     await says(world, "states", /^unknown tc\/c: .* you may not get secrets/, { env });
     const stateBackups = [{ serial: 1, takenAt: "2030-01-01T00:00:00Z", bytes: 7 * MIB }];

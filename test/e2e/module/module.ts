@@ -181,7 +181,7 @@ describe.concurrent("module test", () => {
       "cluster",
       { "x.tf": 'resource "terraform_data" "x" { input = uuid() }' },
       "drift",
-      "never settles. After two applies it still changes module.role.terraform_data.x",
+      "never becomes empty. After two applies it still changes module.role.terraform_data.x",
     ],
     ["an output that never settles", "cluster", { "override.tf": output("exports", "uuid()") }, "drift", "1 output"],
     [
@@ -261,7 +261,7 @@ describe.concurrent("module test", () => {
     terminal.type("\x03");
     await until("the destroy", () => existsSync(me.cloud("a.waits")));
     terminal.type("\x03");
-    await terminal.shows("the destroy goes on");
+    await terminal.shows("the destroy continues");
     writeFileSync(me.cloud("a.open"), "");
     const { code, text } = await terminal.end();
     expect(text).toMatch(/fail +apply +The run was told to stop\.\nok +destroy/);
@@ -277,7 +277,7 @@ describe.concurrent("module test", () => {
     const ending = terminal.end("SIGHUP");
     await until("the destroy", () => existsSync(me.cloud("a.waits")));
     terminal.type("\x03");
-    await terminal.shows("the destroy goes on");
+    await terminal.shows("the destroy continues");
     terminal.type("\x03");
     const { code, text } = await ending;
     expect([code, existsSync(me.cloud("a"))]).toEqual([1, true]);
@@ -316,7 +316,7 @@ describe.concurrent("module test", () => {
       [["test", directory, "-y", "--runtime", me.cloud("none")], 1, "cannot find"],
       [["test", directory, "-y", "--providers", me.cloud("none")], 1, "is not a directory"],
       [["test", empty, "-y"], 1, "has no .tf"],
-      [["lint", me.cloud("none")], 1, "is no directory"],
+      [["lint", me.cloud("none")], 1, "is not a directory"],
       [["lint", join(directory, "main.tf")], 1, "a module is a directory"],
     ]) {
       const refused = await me.module(...args, "--role", "cluster");
