@@ -73,18 +73,18 @@ export class ObjectApplier {
     const assumed = !live || ownsWhole(await this.takeOver(live, fromKubectl && (await this.describesWhole())));
     const applied = await this.send(assumed);
     const metadata = await this.takeOver(applied.metadata, false);
-    // An object that nobody else has a part in was handed over, and one that others have was made since it was read.
+    // With no other field manager, kubectl has handed the object over. With one, a new object was created by someone else since the read.
     const alone = owningManagers(metadata).every(isAddonManager);
     const whole = live ? assumed || (fromKubectl && alone) : alone;
     return whole === assumed ? applied : this.send(whole);
   }
 
-  /** A manifest that could not stand alone only sets some fields of an object, and must not remove the others. */
+  /** A manifest that is not valid as a new object only sets some fields of an object, and must not remove the others. */
   private async describesWhole(): Promise<boolean> {
     return hasBody(this.object) && !(await this.dryRunCreate())?.detail.includes("Required value");
   }
 
-  /** What the server says to a dry run that creates the object. It finds a name taken (409) only after it has validated. */
+  /** The error of a dry-run create. The server reports that the name is taken (409) only after validation has passed. */
   private async dryRunCreate(): Promise<ApiError | undefined> {
     const path = pathOf(this.resource, { namespace: this.object.metadata.namespace });
     try {
@@ -111,7 +111,7 @@ export class ObjectApplier {
     const annotations = { ...given, [ADDON.owns]: whole ? "whole" : "part" };
     const attempt = (): Promise<Manifest> =>
       kube.apply(resource, escaped({ ...object, metadata: { ...object.metadata, annotations } }) as Manifest);
-    // Each mends one cause of a refusal, and tells whether it found it.
+    // Each fixes one cause of a rejection, and returns whether that was the cause.
     const fixes = [(error: ApiError) => this.dropRollingUpdate(error), () => this.keepTemplateLabel()];
     for (;;) {
       try {

@@ -10,11 +10,11 @@ const POLL = 100;
 /** Each object is read before it is applied. Reading several at once keeps that from doubling the round trips. */
 const READ_AT_ONCE = 10;
 
-export interface ApplyContext {
+interface ApplyContext {
   connection: TargetClient;
   /** Aborts when the time is up. */
   signal: AbortSignal;
-  /** Makes durable what is about to be applied. */
+  /** Stores the entries before their objects are applied. */
   addToInventory(entries: InventoryEntry[]): Promise<void>;
 }
 
@@ -77,7 +77,7 @@ async function applyStage(
   return applied;
 }
 
-/** Goes on past an object that is refused, as kubectl does, since a later one may be what it lacks. It deletes nothing. */
+/** Continues after a rejected object, as kubectl does, since it may depend on a later one. It deletes nothing. */
 export async function applyObjects(context: ApplyContext, objects: Manifest[]): Promise<Manifest[]> {
   const faults: string[] = [];
   const rest = objects.filter((object) => !isNamespaceOrCrd(object));

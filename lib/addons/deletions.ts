@@ -4,7 +4,7 @@ import { labelValue } from "../workspace/resources/names.ts";
 import { describeObject, groupKind, type ObjectRef } from "./model/objects.ts";
 import type { TargetClient } from "./target-client.ts";
 
-/** Notices which objects of one apply are being deleted. One that then goes is still missing, so it stays noted. */
+/** Notices which objects of one apply are being deleted. An object stays on the list after it is gone, since it is still missing. */
 export class DeletionTracker {
   private readonly noted = new Set<ObjectRef>();
 

@@ -14,13 +14,13 @@ import { parseObjects } from "./parse.ts";
 import { type Removal, removeEntries } from "./prune.ts";
 import { TargetClient } from "./target-client.ts";
 
-/** The API server gives up by then. */
+/** The API server times out a request before this. */
 const LONGEST_REQUEST = 65_000;
 
 /** Where an add-on's inventory is kept. */
 export interface InventoryStore {
   readonly inventory: InventoryEntry[];
-  /** Resolves once it is durable. */
+  /** Resolves once it is stored. */
   save(inventory: InventoryEntry[]): Promise<void>;
 }
 

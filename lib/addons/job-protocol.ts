@@ -26,7 +26,7 @@ export function packJson(value: unknown): string {
   return gzipSync(JSON.stringify(value)).toString("base64");
 }
 
-/** Undefined for anything that `packed` did not make of a value of this schema. */
+/** Undefined unless the text is `packJson` of a value that matches the schema. */
 export function unpackJson<T>(schema: z.ZodType<T>, text: string): T | undefined {
   try {
     const json = gunzipSync(Buffer.from(text, "base64"), { maxOutputLength: MAX_UNPACKED_BYTES }).toString();

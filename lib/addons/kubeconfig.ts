@@ -31,7 +31,7 @@ function plainFields(entry: object, allowed: string[]): Record<string, string | 
   return Object.fromEntries(fields);
 }
 
-/** The target in a kubeconfig Secret, which is a tenant's data. */
+/** The target in a kubeconfig Secret, whose content is untrusted. */
 export function workloadTarget({ metadata, data }: Secret): ApiTarget {
   try {
     const content = Buffer.from(data?.value ?? "", "base64");

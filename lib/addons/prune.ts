@@ -12,7 +12,7 @@ const MAX_CONFLICTS = 5;
 
 export interface Removal {
   deleted: InventoryEntry[];
-  /** Objects that stay, since others have a part in them. */
+  /** Objects that stay, because other field managers own some of their fields. */
   left: InventoryEntry[];
 }
 
@@ -36,7 +36,7 @@ async function releaseFields({ kube }: TargetClient, resource: ServedResource, l
   await kube.patch(resource, live, { metadata });
 }
 
-/** Conditional on the version that was judged, so that an object which another add-on takes over meanwhile stays. */
+/** Conditional on the version that was checked, so that an object which another add-on takes over meanwhile stays. */
 async function removeIf(
   connection: TargetClient,
   known: InventoryEntry,
@@ -49,7 +49,7 @@ async function removeIf(
     const { uid, resourceVersion, labels } = metadata;
     const applied = labels?.[ADDON.label] !== undefined;
     try {
-      // Which manager a command wrote as is not known, so with two of them its part cannot be told from the rest.
+      // A command's field manager is unknown, so with two managers its fields cannot be told from the other's.
       if (applied ? ownsWhole(metadata) : new Set(owningManagers(metadata).map(({ manager }) => manager)).size < 2) {
         const preconditions = { uid, resourceVersion };
         return (await connection.kube.delete(resource, metadata, { preconditions })) ? "deleted" : undefined;

@@ -10,10 +10,10 @@ import { groupOf, type ObjectRef } from "./model/objects.ts";
 export type ServedResource = Resource<Manifest> & { namespaced: boolean };
 type Typed = Pick<ObjectRef, "apiVersion" | "kind">;
 
-/** A target is a tenant's, and must not be able to fill the manager's memory with one answer. */
+/** A tenant controls the target cluster, and must not be able to fill the manager's memory with one response. */
 const MAX_RESPONSE_BYTES = 32 * 1024 * 1024;
 
-/** One piece of work on the cluster that an add-on goes to. What it learns of kinds lasts as long as it does. */
+/** A client for the cluster that an add-on is applied to. It caches API discovery, so make one for each operation. */
 export class TargetClient {
   readonly kube: Kube;
   /** For objects that name none. */

@@ -17,7 +17,7 @@ export interface Cause {
   waitsFor: WaitsFor;
 }
 
-/** The reasons that call for no person, or for one though their status is not a bad one. */
+/** What each reason waits for. One that is not listed waits for a person if its condition needs attention. */
 export const WAITS_FOR: Record<string, WaitsFor | undefined> = {
   Paused: "person",
   Held: "person",
@@ -54,7 +54,7 @@ const DELETION_WAITS: [reason: string, start: string, WaitsFor][] = [
   ["RestoreOutstanding", "The state is empty, but the restore", "person"],
 ];
 
-/** In the order in which a decision meets them. */
+/** In the order in which the manager checks them. */
 const BEFORE_A_JOB: ConditionType[] = [
   "IdentityAllowed",
   "CredentialsMirrored",
@@ -70,6 +70,12 @@ const AFTER_AN_APPLY: ConditionType[] = [
   "MembersComplete",
 ];
 const JOB_CONDITIONS: ConditionType[] = ["ApplyJobSucceeded", "DriftJobSucceeded", "RestoreJobSucceeded"];
+
+export const NOT_OBSERVED: Cause = {
+  reason: "NotObserved",
+  message: "The manager has not reconciled the current spec yet.",
+  waitsFor: "manager",
+};
 
 export function isObserved({
   metadata,
@@ -104,16 +110,11 @@ function activeJobProblem(object: TerraformObject, job: string): Cause | undefin
   return JOB_CONDITIONS.map((type) => firstCause(object, [type])).find((cause) => named.test(cause?.message ?? ""));
 }
 
-/** The first thing in an object's way, from its status alone, so that it takes no right to read a Secret. */
+/** The first thing that blocks an object. It uses only the status, so the user needs no permission to read Secrets. */
 export function causeOf(adapter: KindAdapter, object: TerraformObject): Cause | undefined {
   const { metadata, status } = object;
   if (hasAnnotation(object, ANNOTATION.managedBy)) return undefined;
-  if (!isObserved(object))
-    return {
-      reason: "NotObserved",
-      message: "The manager has not looked at the current spec yet.",
-      waitsFor: "manager",
-    };
+  if (!isObserved(object)) return NOT_OBSERVED;
   const paused = firstCause(object, ["Paused"]);
   if (paused || status?.activeJob) return paused ?? activeJobProblem(object, status?.activeJob?.name ?? "");
   const state: ConditionType[] = [

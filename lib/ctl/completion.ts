@@ -6,7 +6,7 @@ import type { KubeObject, Resource } from "../kube/resource.ts";
 import { type ConnectionFlags, createCtl } from "./context.ts";
 import { shortName } from "./refs.ts";
 
-/** A shell stands still meanwhile. */
+/** The shell blocks while it waits for completions. */
 const TIMEOUT = 2000;
 
 /** What a shell may offer for a CONTEXT, a NAMESPACE, a CLUSTER or a REF. */

@@ -24,7 +24,7 @@ export interface Ctl {
   output: ConnectionFlags["output"];
   terminal: Terminal;
   now(): number;
-  /** Spells out commands that work on the given namespace of the same cluster. */
+  /** Builds suggested commands for the given namespace of the same cluster. */
   suggest(namespace: string): Suggester;
 }
 

@@ -1,6 +1,6 @@
 import { ApiError, hasCode, messageOf, Unreachable } from "../kube/errors.ts";
 
-/** The cause in the API server's own words, without the request that met it. */
+/** The API server's message, without the request that failed. */
 export function apiMessageOf(error: unknown): string {
   if (!(error instanceof ApiError)) return messageOf(error);
   return error.detail.replace(/^.*ValidatingAdmissionPolicy .* denied request: /, "");
@@ -15,7 +15,7 @@ export function withNextStep(error: unknown, server: string): unknown {
     );
   if (hasCode(error, 401)) return say(`the API server at ${server} does not accept your credentials; log in again`);
   if (hasCode(error, 403) && /cannot \w+ (resource|path)/.test(error.detail))
-    return say(`${error.detail}; ask an administrator for that right`);
+    return say(`${error.detail}; ask an administrator for that permission`);
   if (hasCode(error, 404) && /^404|could not find the requested resource/.test(error.detail))
     return say(`${server} lacks the CRDs of CAPTF or Cluster API; check the context, or run: captf ctl doctor`);
   return error instanceof ApiError ? say(apiMessageOf(error)) : error;
@@ -26,7 +26,7 @@ export function missingPermission({ detail }: ApiError): string | undefined {
   return verb && `you may not ${verb} ${resource}`;
 }
 
-/** For what a command can do without: a refusal is noted in `unseen`, and reads as nothing. */
+/** For an optional read: a 403 is noted in `unseen`, and gives undefined. */
 export function unlessForbidden(unseen: string[], what: string): (error: unknown) => undefined {
   return (error) => {
     if (!hasCode(error, 403)) throw error;

@@ -10,7 +10,7 @@ export type Printer = Pick<Ctl, "output" | "terminal">;
 
 export type View<T> = (data: T, style: Style) => string[];
 
-/** Every text in the data as one line that no terminal acts on, so that no view has to think of it. */
+/** Escapes control characters in every string of the data, so that no view has to. */
 function sanitized<T>(value: T): T {
   if (typeof value === "string") return printable(value) as T;
   if (Array.isArray(value)) return value.map(sanitized) as T;

@@ -30,6 +30,11 @@ export function shortName(kind: string, name: string): string {
   return `t${adapterOf(kind).code}/${name}`;
 }
 
+/** Such as `tc/NAME, tm/NAME`, for a usage message. */
+export function refForms(adapters: KindAdapter[]): string {
+  return adapters.map(({ kind }) => shortName(kind, "NAME")).join(", ");
+}
+
 export function targetOf(adapter: KindAdapter, object: TerraformObject): TargetObject {
   const { metadata } = object;
   return {
@@ -61,7 +66,7 @@ export function parseRef(text: string): { adapter: KindAdapter; name: string; by
       return { adapter, name, byOwner };
   }
   if (addonNameIn(text)) throw new UsageError(`${text} is an add-on; see: captf ctl addon --help`);
-  throw new UsageError(`"${text}" names no object; write tc/NAME, tm/NAME, tmp/NAME or the name of a Cluster`);
+  throw new UsageError(`"${text}" names no object; write ${refForms(ADAPTERS)} or the name of a Cluster`);
 }
 
 export async function mustGet<T>({ kube, namespace, suggest }: Ctl, resource: Resource<T>, name: string): Promise<T> {
@@ -91,7 +96,10 @@ export async function getTarget(ctl: Ctl, text: string): Promise<TargetObject> {
 }
 
 function refuseMember(text: string): void {
-  if (parseRef(text).adapter.member) throw new UsageError(`${text} is not a cluster; name a Cluster, or tc/NAME`);
+  if (parseRef(text).adapter.member)
+    throw new UsageError(
+      `${text} is not a cluster; name a Cluster, or ${refForms(ADAPTERS.filter(({ member }) => !member))}`,
+    );
 }
 
 /** The Cluster that a bare name, or a TerraformCluster, stands for. */

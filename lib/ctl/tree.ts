@@ -37,7 +37,7 @@ export interface StatusTree {
 
 const KIND_ORDER = ADAPTERS.map(({ kind }) => kind);
 
-/** The objects of a family that one of them waits for. */
+/** The objects of a cluster that one of them waits for. */
 export function awaitedObjects({ waitsFor, reason }: Cause, related: TargetObject[]): TargetObject[] {
   if (waitsFor === "cluster") return related.filter(({ adapter }) => !adapter.member);
   if (waitsFor !== "members") return [];

@@ -1,5 +1,5 @@
 import type { AddonStatus, ApplySpec } from "../../api/addons.ts";
-import { printable, truncate } from "../../encoding/text.ts";
+import { printable, timestamp, truncate } from "../../encoding/text.ts";
 
 export type DisableState = Pick<NonNullable<AddonStatus["disableStatus"]>, "state" | "reason">;
 
@@ -31,4 +31,15 @@ export function readDisableState(
     first("Enabled") ??
     first("Disabled") ?? { state: "Enabled", reason: "There is no disableSource." }
   );
+}
+
+/** While the source is invalid, `disabled` keeps its last value. */
+export function disableStatusOf(
+  { state, reason }: DisableState,
+  before: AddonStatus["disableStatus"],
+  now: number,
+): AddonStatus["disableStatus"] {
+  const lastUpdateTime = before?.state === state && before.reason === reason ? before.lastUpdateTime : timestamp(now);
+  const disabled = state === "Error" ? (before?.disabled ?? false) : state === "Disabled";
+  return { state, reason, disabled, lastUpdateTime };
 }

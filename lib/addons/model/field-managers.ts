@@ -75,7 +75,7 @@ export function managersAfterTakeover(
   const fieldsV1 = absorbed.map(fieldsOf).reduce(union, {});
   const model = applied ?? absorbed[0];
   if (!model) return undefined;
-  // kubectl's time would pass for evidence that the add-on was there first.
+  // Keeping kubectl's time would make `ownsWhole` conclude that the add-on created the object.
   const time = applied?.time;
   const next = managedFields.flatMap((entry): ManagedFieldsEntry[] => {
     if (entry === model) return [{ ...entry, manager: ADDON.fieldManager, operation: "Apply", time, fieldsV1 }];
@@ -98,7 +98,7 @@ export function ownsWhole(live: ObjectMeta): boolean {
   return ours !== undefined && owningManagers(live).every((entry) => isAddonManager(entry) || cameLater(entry));
 }
 
-/** Whether a manifest says more than metadata and keys of data, which are what several parties share in one object. */
+/** Whether a manifest says more than metadata and keys of data, which several field managers often share in one object. */
 export function hasBody(manifest: Record<string, unknown>): boolean {
   const shared = ["apiVersion", "kind", "metadata", "data", "binaryData", "stringData", "type", "immutable"];
   return Object.entries(manifest).some(

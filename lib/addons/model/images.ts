@@ -101,7 +101,7 @@ export function injectImages(objects: Manifest[], resolvedImages: ResolvedImage[
   );
   if (idle)
     throw new Error(
-      `the ImageMap ${idle.name} matches no image; mend its selector ${idle.selector}, or add an imageLocator`,
+      `the ImageMap ${idle.name} matches no image; fix its selector ${idle.selector}, or add an imageLocator`,
     );
   const ordered = resolvedImages.toSorted((a, b) => Number(b.matchExact ?? false) - Number(a.matchExact ?? false));
   for (const { reference, set } of imageFields) {

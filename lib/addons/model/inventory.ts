@@ -4,14 +4,14 @@ import type { ObjectMeta } from "../../kube/resource.ts";
 import { labelValue } from "../../workspace/resources/names.ts";
 import { groupKind, isNamespaceOrCrd, type ObjectRef, objectRef } from "./objects.ts";
 
-/** Something that is, or may be, in the target. It has no UID until its apply has been answered. */
+/** An object that is, or may be, in the target cluster. It has no UID until its apply has returned. */
 export const inventoryEntry = objectRef.extend({
   /** A command applied it, so it has no tracking label. */
   printed: z.boolean().optional(),
 });
 export type InventoryEntry = z.infer<typeof inventoryEntry>;
 
-/** Without the version, so that a new one makes no other object. */
+/** Leaves out the API version, which can change while the object stays the same. */
 export function inventoryKey(object: ObjectRef): string {
   return `${groupKind(object)}/${object.namespace ?? ""}/${object.name}`;
 }
@@ -23,7 +23,7 @@ export function mergeInventory(inventory: InventoryEntry[], more: InventoryEntry
   return [...all.values()];
 }
 
-/** What has left the YAML. A command may print only what it changed, so its objects are never among them. */
+/** The entries that are no longer in the YAML. A command may print only what it changed, so its objects are never among them. */
 export function entriesToPrune(inventory: InventoryEntry[], current: InventoryEntry[]): InventoryEntry[] {
   const keys = new Set(current.map(inventoryKey));
   return inventory.filter((known) => !known.printed && !keys.has(inventoryKey(known)));

@@ -2,7 +2,7 @@ import { isObject } from "../../encoding/json.ts";
 import { valueAt } from "../../kube/managed-fields.ts";
 
 /** Where a value is, so that it can be replaced. */
-export interface JsonLocation {
+interface JsonLocation {
   parent: Record<string, unknown>;
   key: string;
 }

@@ -5,7 +5,7 @@ import type { Manifest } from "../../kube/builtin.ts";
 
 export const MAX_OBJECTS = 2000;
 
-/** An object as far as it must be known to find it again. */
+/** The fields that identify an object. */
 export const objectRef = z.object({
   apiVersion: z.string().regex(/^([a-z0-9][a-z0-9.-]{0,252}\/)?[a-z0-9]{1,63}$/),
   kind: z.string().regex(/^[A-Za-z0-9-]{1,63}$/),
@@ -64,7 +64,7 @@ export function groupKind({ apiVersion, kind }: Pick<ObjectRef, "apiVersion" | "
 
 export const CRD_KIND = "apiextensions.k8s.io/CustomResourceDefinition";
 
-/** Other objects live in these, so they are applied first and never deleted. */
+/** Other objects depend on these, so they are applied first and never deleted. */
 export function isNamespaceOrCrd(object: Pick<ObjectRef, "apiVersion" | "kind">): boolean {
   return [CRD_KIND, "/Namespace"].includes(groupKind(object));
 }

@@ -10,7 +10,7 @@ export function matchesExtraSelectors({ kubernetesDiscoveryTemplateSpec }: Apply
   );
 }
 
-/** A pod that is going, or that failed under a controller, is about to be replaced or has been. */
+/** A pod that is terminating, or that failed under a controller, is about to be replaced or has been. */
 export function isCurrentPod({ metadata, status }: Pod): boolean {
   return !metadata.deletionTimestamp && !(status?.phase === "Failed" && metadata.ownerReferences?.length);
 }

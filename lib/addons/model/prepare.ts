@@ -45,7 +45,7 @@ function encodeStrings(secret: Manifest): void {
   secret.stringData = undefined;
 }
 
-/** Uses up the parsed objects to make those to apply. What `kubectl get` adds is dropped, since the server would refuse it. */
+/** Turns the parsed objects into those to apply, and may modify them. What `kubectl get` adds is dropped, since the server would refuse it. */
 export function prepareObjects(parsed: Manifest[], { name, spec, images }: AddonInputs): Manifest[] {
   const objects = parsed.map((object): Manifest => {
     const { status: _status, ...rest } = object;

@@ -11,22 +11,22 @@ export const applyResult = z.object({
 const attempt = z.object({
   action: z.enum(["apply", "remove"]),
   hash: z.string(),
-  /** The last trigger that it answers. */
+  /** The last trigger that it has handled. */
   trigger: z.string().optional(),
   startedAt: z.number(),
-  /** Set when a command does it. */
+  /** The Job's name, if a command runs. */
   job: z.string().optional(),
 });
 export type AddonAttempt = z.infer<typeof attempt>;
 
-/** All that is remembered of an add-on. Its status is rebuilt from this. */
+/** Everything that is stored about an add-on. Its status is rebuilt from this. */
 export const addonRecord = z.object({
   version: z.literal(1),
   cluster: z.string(),
   inventory: z.array(inventoryEntry),
   /** A command may have made what the inventory does not list. */
   commanded: z.boolean().optional(),
-  /** What has begun and not ended. With no Job, it was cut short. */
+  /** The attempt in progress. If it has no Job, it was interrupted. */
   open: attempt.optional(),
   last: attempt
     .extend({ endedAt: z.number(), failures: z.int(), error: z.string().optional(), made: applyResult.optional() })
@@ -42,7 +42,7 @@ export function withAttemptStarted(record: AddonRecord, open: AddonAttempt): Add
   return { ...record, open, commanded: record.commanded || (open.action === "apply" && open.job !== undefined) };
 }
 
-/** A retry counts on from the last failure, unless what it tries has changed. */
+/** The count of failures starts again when the action or the inputs change. */
 export function withAttemptEnded(
   record: AddonRecord,
   open: AddonAttempt,

@@ -8,14 +8,14 @@ export function terminatingMessage(object: ObjectRef, { finalizers = [] }: Objec
 
 function adviceOn(detail: string, validAlone: boolean): string {
   if (/immutable|may not change|cannot change|Forbidden: .*updates/.test(detail))
-    return " (delete the object to have it made anew)";
+    return " (delete the object to have it recreated)";
   if (detail.includes("duplicate entries for key")) return " (list it once: a server-side apply takes no duplicates)";
   return validAlone
-    ? " (it clashes with fields that the object has and the YAML does not set; remove those with kubectl edit, or delete the object to have it made anew)"
+    ? " (it conflicts with fields that the object has and the YAML does not set; remove those with kubectl edit, or delete the object to have it recreated)"
     : "";
 }
 
-/** The server's refusal with the way on. `validAlone` says that it would take the manifest as a new object. */
+/** The server's rejection, with advice. `validAlone` says that it would accept the manifest as a new object. */
 export function rejectionMessage(object: ObjectRef, detail: string, validAlone: boolean): string {
   // The server quotes a value that it refuses, which may be a Secret's, and a whole pod template if that is immutable.
   const brief = groupKind(object) === "/Secret" ? detail.replace(/(, got |Invalid value: ).*/s, "$1(hidden)") : detail;

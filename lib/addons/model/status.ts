@@ -1,22 +1,23 @@
 import type { AddonStatus } from "../../api/addons.ts";
 import { type AddonCondition, addonCondition } from "../../catalog/addons.ts";
-import { printable, timestamp, truncate } from "../../encoding/text.ts";
+import { printable, truncate } from "../../encoding/text.ts";
 import { microTime } from "../../kube/resource.ts";
 import { withTransitionTimes } from "../../workspace/status/conditions.ts";
 import { type AddonSnapshot, type AddonWait, currentInputHash, isAddonPaused } from "./decide.ts";
+import { disableStatusOf } from "./disable.ts";
 import { joinProblems } from "./problems.ts";
 
-/** What a look at the pods found, or why there was none. */
+/** The result of checking the pods, or why they could not be checked. */
 export type AddonReadiness = { pods: number; faults: string[] } | { deleted: string[] } | { error: string };
 
-/** They keep an apply that is due from being tried, which to a reader of `error` is its failure. */
+/** These reasons prevent an apply that is due, so `status.error` reports them as its failure. */
 const AS_ERROR = ["KubeconfigInvalid", "TargetUnreachable", "JobCannotStart"];
 
 function readiness(found: AddonReadiness): AddonCondition {
   if ("error" in found)
     return addonCondition("Ready", "PodsUnknown", `It is applied, but its pods cannot be seen: ${found.error}`);
   if ("deleted" in found) {
-    const message = `${joinProblems(found.deleted)}. The next apply makes it anew once it is gone.`;
+    const message = `${joinProblems(found.deleted)}. The next apply recreates it once it is gone.`;
     return addonCondition("Ready", "ObjectDeleted", truncate(printable(message), 2000));
   }
   const { pods, faults } = found;
@@ -38,25 +39,15 @@ function readyAndApplied(snapshot: AddonSnapshot, found: AddonWait | AddonReadin
   const applied = addonCondition("Applied", "Applied", "The current spec and images have been applied.");
   if (!("reason" in found)) return [readiness(found), applied];
   const { reason, message } = found;
-  // Neither a pause nor a repair takes back what has been applied.
-  const current =
-    record.last?.made && record.last.hash === currentInputHash(snapshot) && record.open?.action !== "remove";
+  const unwanted = addon.metadata.deletionTimestamp || snapshot.disableState.state === "Disabled";
+  const removing = record.open?.action === "remove" || (unwanted && reason === "WaitingForJobSlot");
+  // An add-on stays applied while it is paused, or while the same inputs are applied again.
+  const current = record.last?.made && record.last.hash === currentInputHash(snapshot) && !removing;
   if (current && (reason === "Paused" || reason === "JobRunning" || reason === "WaitingForJobSlot")) {
     const before = addon.status?.conditions?.find(({ type }) => type === "Ready") as AddonCondition | undefined;
     return [before ?? addonCondition("Ready", reason, message), applied];
   }
   return [addonCondition("Ready", reason, message), addonCondition("Applied", reason, message)];
-}
-
-function disableStatus({ addon, disableState: { state, reason }, now }: AddonSnapshot): AddonStatus["disableStatus"] {
-  const before = addon.status?.disableStatus;
-  const lastUpdateTime = before?.state === state && before.reason === reason ? before.lastUpdateTime : timestamp(now);
-  return {
-    state,
-    reason,
-    disabled: state === "Error" ? (before?.disabled ?? false) : state === "Disabled",
-    lastUpdateTime,
-  };
 }
 
 export function addonStatusOf(snapshot: AddonSnapshot, found: AddonWait | AddonReadiness): AddonStatus {
@@ -76,6 +67,6 @@ export function addonStatusOf(snapshot: AddonSnapshot, found: AddonWait | AddonR
     }),
     error,
     resultYAML: error === undefined ? last?.made?.yaml : undefined,
-    disableStatus: disableStatus(snapshot),
+    disableStatus: disableStatusOf(snapshot.disableState, addon.status?.disableStatus, now),
   };
 }

@@ -30,7 +30,7 @@ export interface AddonCaches {
 const POLL = { least: 500, most: 10_000 };
 const MAX_ROUNDS = 6;
 
-/** What a round leaves: something to show, a reason to decide again, or a wait that something else ends. */
+/** The result of a round: a status to write, "again" to decide once more, or "asleep" until the next reconcile. */
 type Step = AddonWait | AddonReadiness | "again" | "asleep";
 
 interface CachedAddon {
@@ -48,7 +48,7 @@ const slotKey = (key: string): string => `${key}/addon`;
 
 const WAITING_FOR_SLOT: AddonWait = {
   reason: "WaitingForJobSlot",
-  message: "The command waits for its turn under --max-active-jobs.",
+  message: "The command waits for a free slot under --max-active-jobs.",
 };
 
 export class AddonController {
@@ -79,7 +79,7 @@ export class AddonController {
         this.cached.delete(key);
         this.manager.jobs.release(slotKey(key));
         if (this.signal.aborted) return undefined;
-        // The cache is behind, and its next event brings us back.
+        // The cache is behind, and its next event causes another reconcile.
         if (hasCode(error, 409)) return POLL.least;
         this.manager.report(addons, addon, newEvent("AddonFailed", failedOutcome(error).error));
         throw error;
@@ -138,7 +138,7 @@ export class AddonController {
     if (decision.do === "finalize") return this.finalize(addon);
     if (await this.ensureOwnerAndFinalizer(snapshot)) return "again";
     if (decision.do === "wait") return decision;
-    // The collector would take a Job at once.
+    // The garbage collector would delete a new Job at once.
     if (metadata.finalizers?.includes("foregroundDeletion") && decision.do === "start") return "asleep";
 
     const { stored, readiness } = await this.load(addon);
@@ -176,7 +176,7 @@ export class AddonController {
     );
   }
 
-  /** The owner makes the add-on move and go with its Cluster, without ever holding up that deletion. */
+  /** The owner reference makes the add-on move and be deleted with its Cluster, without blocking that deletion. */
   private async ensureOwnerAndFinalizer({ addon, cluster }: AddonSnapshot): Promise<boolean> {
     const { finalizers = [], ownerReferences = [], resourceVersion, deletionTimestamp } = addon.metadata;
     const { name = "", uid = "" } = cluster?.metadata ?? {};

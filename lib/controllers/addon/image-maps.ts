@@ -13,7 +13,7 @@ import { loginsInSecret } from "../../oci/logins.ts";
 import { withTransitionTimes } from "../../workspace/status/conditions.ts";
 import type { Manager, RegistryAccess } from "../manager.ts";
 
-/** Follows the tag of each ImageMap that has a spec.image. While the registry fails, the last digest stands. */
+/** Follows the tag of each ImageMap that has a spec.image. While the registry fails, the last digest is kept. */
 export class ImageMapController {
   private readonly failures = new Map<string, number>();
 

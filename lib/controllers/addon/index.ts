@@ -17,7 +17,7 @@ const CONCURRENCY = 32;
 const PER_CLUSTER = 4;
 const BUSY_CLUSTER_DELAY = 250;
 
-/** The controllers of add-ons and ImageMaps, on queues of their own. They bound their own work, so no probe watches those. */
+/** The controllers of add-ons and ImageMaps, on queues of their own. Their work has its own timeouts, so the liveness probe ignores these queues. */
 export async function setUpAddons(
   manager: Manager,
   registry: RegistryAccess,

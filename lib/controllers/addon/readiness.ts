@@ -9,7 +9,7 @@ import type { ApiTarget } from "../../kube/kubeconfig.ts";
 
 const TIMEOUT = 20_000;
 
-/** Looks at one add-on's pods again and again, and remembers their owners until the next apply. */
+/** Checks one add-on's pods repeatedly, and caches their owners until the next apply. */
 export class ReadinessChecker {
   private current?: { id: string; discovery: PodDiscovery; deletions: DeletionTracker; stop: AbortController };
 

@@ -14,7 +14,7 @@ export function addonRecordKey({ namespace, name }: ObjectKey): ObjectKey {
   return { namespace, name: `captf-addon-${fingerprint(name)}` };
 }
 
-/** An add-on's record in its Secret. That has no owner, since foreground deletion would take it before the removal. */
+/** An add-on's record in its Secret. That has no owner, since foreground deletion would delete it before the add-on is removed. */
 export class StoredAddonRecord implements InventoryStore {
   private constructor(
     private readonly kube: Kube,

@@ -40,7 +40,7 @@ export class AddonRuns {
     private readonly signal: AbortSignal,
   ) {}
 
-  /** Tells whether it failed. */
+  /** Returns whether it failed. */
   async start({ action, why }: Extract<AddonDecision, { do: "start" }>, target: ApiTarget): Promise<boolean> {
     const { manager, snapshot, stored } = this;
     const { addon, images } = snapshot;
@@ -75,7 +75,7 @@ export class AddonRuns {
     return false;
   }
 
-  /** For a Job with no result. Undefined once it has been given up. */
+  /** For a Job with no result. Returns undefined once the Job is cancelled or gone. */
   async follow(open: JobAttempt, state: Exclude<CommandState, { is: "ended" }>): Promise<AddonWait | undefined> {
     const { manager, snapshot, stored } = this;
     const { namespace, deletionTimestamp } = snapshot.addon.metadata;
@@ -97,7 +97,7 @@ export class AddonRuns {
     return undefined;
   }
 
-  /** `target` is needed only for what a command has printed. Tells whether it failed. */
+  /** `target` is needed only for what a command has printed. Returns whether it failed. */
   async recordResult(open: JobAttempt, { error, made }: CommandResult, target?: ApiTarget): Promise<boolean> {
     const { metadata, spec } = this.snapshot.addon;
     if (error !== undefined) return this.end(open, failedOutcome(error));
@@ -117,7 +117,7 @@ export class AddonRuns {
   private async end(open: AddonAttempt, outcome: AddonOutcome): Promise<boolean> {
     const { manager, stored } = this;
     const { addon } = this.snapshot;
-    // A shutdown is no failure of the add-on's: the record still says that it has begun, so the next leader repeats it.
+    // A shutdown does not count as a failure: the record still has the attempt open, so the next leader repeats it.
     this.signal.throwIfAborted();
     const { action, job, hash, trigger, startedAt } = open;
     const { last } = stored.value;
@@ -137,14 +137,14 @@ export class AddonRuns {
     const { deleted, left, made } = outcome;
     const listed = (objects: ObjectRef[]): string =>
       truncate(printable(objects.map(describeObject).join(", ")), left.length > 0 ? 420 : 900) || "nothing";
-    const stays = left.length > 0 ? ` Left in place, since it is not the add-on's alone: ${listed(left)}.` : "";
+    const stays = left.length > 0 ? ` Left in place, since others also manage it: ${listed(left)}.` : "";
     const names = `${listed(deleted)}.${stays}`;
     const repair = last?.made && last.hash === hash && last.trigger === trigger;
     emit(sample("captf_addon_deleted_objects_total", { action }, deleted.length));
     if (action === "remove") emit(newEvent("AddonRemoved", job ? "The deleteCmd succeeded." : `Deleted: ${names}`));
     if (made && !repair) emit(newEvent("AddonApplied", `Applied the inputs ${hash}. Objects: ${made.objects.length}.`));
     if (made && deleted.length + left.length > 0)
-      emit(newEvent("AddonPruned", `Deleted what has left the YAML: ${names}`));
+      emit(newEvent("AddonPruned", `Deleted what is no longer in the YAML: ${names}`));
     return false;
   }
 }

@@ -19,7 +19,7 @@ const RETRY = { base: 1000, cap: 60_000 };
 interface ProbeState {
   target: ApiTarget;
   id: string;
-  /** Undefined before the first probe, and after a failure that raises doubt. */
+  /** Undefined until the first probe has ended. */
   reachable?: boolean;
   fault?: string;
   failures: number;
@@ -28,9 +28,9 @@ interface ProbeState {
 }
 
 /** Undefined while the first probe is under way. */
-export type ClusterAccess = { target: ApiTarget } | AddonWait | undefined;
+type ClusterAccess = { target: ApiTarget } | AddonWait | undefined;
 
-/** Which workload clusters answer. Probes run apart from the reconciles, so that a dead cluster holds no worker. */
+/** Tracks which workload clusters are reachable. Probes run apart from the reconciles, so that a dead cluster holds no worker. */
 export class WorkloadClusters {
   readonly probes: WorkQueue;
   private readonly known = new Map<string, ProbeState>();
@@ -83,7 +83,7 @@ export class WorkloadClusters {
       });
       known.reachable = true;
     } catch (error) {
-      // The address is the tenant's choice, so nothing of what answers there is quoted.
+      // A tenant chooses the address, so the response is never quoted.
       const cause =
         error instanceof ApiError
           ? `it answers ${error.code}`

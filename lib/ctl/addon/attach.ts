@@ -13,7 +13,7 @@ import { isMachineReadable } from "../print.ts";
 import { Attachment } from "./attachment.ts";
 import { findAddon } from "./find.ts";
 import { requireLoopback } from "./forwards.ts";
-import { AddonLogger } from "./logger.ts";
+import { createAddonLogger } from "./logger.ts";
 import { Notifier } from "./notifier.ts";
 
 /** How soon a rotated kubeconfig is noticed, and a change by a user who may not watch. */
@@ -33,12 +33,12 @@ function describeProgress({ status }: Addon, objects: ObjectRef[] | undefined): 
   return `Following the pods of ${counted(objects.length, "object")}, applied at ${status?.lastApplyTime}.`;
 }
 
-/** Shows the logs and forwards the ports of an add-on that the manager keeps, until it is gone or the signal aborts. */
+/** Shows the logs and forwards the ports of an add-on that the manager applies, until it is gone or the signal aborts. */
 export async function attachToAddon(ctl: Ctl, text: string, expose: boolean, signal: AbortSignal): Promise<undefined> {
   if (isMachineReadable(ctl)) throw new UsageError(`attach prints logs, and has no -o ${ctl.output}`);
   const { object: first } = await findAddon(ctl, text);
   const { namespace, name } = first.metadata;
-  const logger = new AddonLogger(ctl, name);
+  const logger = createAddonLogger(ctl, name);
   const attachment = new Attachment(logger);
   let objects: ObjectRef[] | undefined;
   let told = "";
@@ -61,7 +61,7 @@ export async function attachToAddon(ctl: Ctl, text: string, expose: boolean, sig
   const notifier = new Notifier();
   const informer = new Informer(ctl.kube, addons, { namespace, fieldSelector: `metadata.name=${name}` });
   informer.onChange(() => notifier.notify());
-  // The watch only says when to look, and the look reports any failure.
+  // The watch only wakes the loop, whose own read reports any failure.
   void informer.run(signal, () => {});
   for (await notifier.wait(signal, POLL); !signal.aborted; await notifier.wait(signal, POLL)) {
     try {

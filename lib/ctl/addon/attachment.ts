@@ -52,7 +52,7 @@ export class Attachment {
     const forwarder = new PortForwarder(target);
     const forwards = spec.portForwardTemplateSpec?.forwards ?? [];
     const notifier = new Notifier();
-    const warn = (error: unknown): void => this.logger.warn(`Cannot look for pods: ${apiMessageOf(error)}`);
+    const warn = (error: unknown): void => this.logger.warn(`Cannot list pods: ${apiMessageOf(error)}`);
     const informers = discovery.namespaces.map((namespace) => new Informer(connection.kube, pods, { namespace }));
     // Until every namespace has answered, a pod that is missing may not be gone.
     await Promise.all(

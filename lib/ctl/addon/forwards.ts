@@ -79,7 +79,7 @@ export class PortForwards {
     try {
       await once(server.listen(localPort, addressOf(forward)), "listening");
       const link = linkOf(server.address() as AddressInfo, path);
-      this.logger.info(`${name ? `${name}: ` : ""}${link} leads to port ${containerPort}.`);
+      this.logger.info(`${name ? `${name}: ` : ""}${link} forwards to port ${containerPort}.`);
     } catch (error) {
       this.servers.delete(key);
       const why = (error as { code?: string }).code === "EADDRINUSE" ? "it is in use" : messageOf(error);

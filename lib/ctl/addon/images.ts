@@ -6,7 +6,7 @@ import { withDigest } from "../../oci/inspect.ts";
 import type { AddonFile } from "./file.ts";
 
 async function resolved(image: string, signal: AbortSignal): Promise<string> {
-  // A broken helper must not stand in the way of a public image.
+  // A broken credential helper must not block a public image.
   const logins = await dockerLogins(image, { signal }).catch(() => []);
   return withDigest(image, { logins, signal });
 }

@@ -1,10 +1,9 @@
 import { type AddonOutcome, failedOutcome } from "../../addons/engine.ts";
-import { readDisableState } from "../../addons/model/disable.ts";
+import { disableStatusOf, readDisableState } from "../../addons/model/disable.ts";
 import { describeObject, type ObjectRef } from "../../addons/model/objects.ts";
 import { addonInputHash } from "../../addons/model/prepare.ts";
 import type { AddonStatus, ApplySpec } from "../../api/addons.ts";
 import { applySpec } from "../../api/schemas/addon.ts";
-import { timestamp } from "../../encoding/text.ts";
 import type { ApiTarget } from "../../kube/kubeconfig.ts";
 import { microTime } from "../../kube/resource.ts";
 import { counted } from "../../term/layout.ts";
@@ -41,9 +40,7 @@ export class LocalAddon {
       const found = file.ConfigMap.get(name);
       return found && (found.data ?? {});
     });
-    const disabled = state === "Error" ? (before?.disabled ?? false) : state === "Disabled";
-    if (before?.reason !== reason)
-      this.status.disableStatus = { state, disabled, reason, lastUpdateTime: timestamp(Date.now()) };
+    this.status.disableStatus = disableStatusOf({ state, reason }, before, Date.now());
     if (state === "Error") return;
     if (state === "Enabled") return this.apply(file, triggered);
     if (!before?.disabled) this.logger.info(`Disabled. ${reason}`);
@@ -61,7 +58,7 @@ export class LocalAddon {
         if (evenUnknown) logger.info("Nothing to remove: this machine has no record of applying it to this cluster.");
         return undefined;
       }
-      // An image that is gone must not stand in the way of a removal.
+      // A missing image must not block a removal.
       const images = spec.deleteCmd ? await resolveFileImages(file, spec, context.signal).catch(() => []) : [];
       return removeLocalAddon(context, { name, spec, images });
     });
@@ -112,7 +109,7 @@ export class LocalAddon {
     }
     for (const object of outcome.deleted) logger.info(`Deleted ${describeObject(object)}.`);
     for (const object of outcome.left)
-      logger.info(`Left ${describeObject(object)} in place, since it is not the add-on's alone.`);
+      logger.info(`Left ${describeObject(object)} in place, since others also manage it.`);
     logger.info(outcome.made ? `Applied ${counted(outcome.made.objects.length, "object")}.` : "Removed.");
   }
 

@@ -1,35 +1,29 @@
+import { createConsola, type LogObject } from "consola/core";
 import { logLine, printable } from "../../encoding/text.ts";
 import { paint } from "../../term/layout.ts";
+import type { Logger } from "../../term/logger.ts";
 import type { Ctl } from "../context.ts";
 import { isMachineReadable } from "../print.ts";
 
-/** The lines about one add-on or file. Whatever they quote, no terminal acts on it. */
-export class AddonLogger {
-  private lastWarning?: string;
+export interface AddonLogger extends Pick<Logger, "info" | "warn"> {
+  /** Prints a line of a container's or a command's output. */
+  output(source: string, line: string, to?: "out" | "err"): void;
+}
 
-  constructor(
-    private readonly ctl: Ctl,
-    private readonly name: string,
-  ) {}
-
-  info(text: string): void {
-    const { out, err } = this.ctl.terminal;
-    const stream = isMachineReadable(this.ctl) ? err : out;
-    stream.write(`${paint(stream, "strong", `${printable(this.name)}:`)} ${printable(text)}\n`);
-    this.lastWarning = undefined;
-  }
-
-  /** What is retried fails the same way many times, and is told once. */
-  warn(text: string): void {
-    const { err } = this.ctl.terminal;
-    if (text !== this.lastWarning) err.write(`${paint(err, "bad", `${printable(this.name)}:`)} ${printable(text)}\n`);
-    this.lastWarning = text;
-  }
-
-  /** A line of a container or a command. */
-  output(source: string, line: string, to: "out" | "err" = "out"): void {
-    const stream = this.ctl.terminal[to];
-    const text = logLine(line);
-    stream.write(`${paint(stream, "faint", `[${printable(source)}]`)} ${text}\n`);
-  }
+/** Prefixes each line with the name of an add-on or file, and escapes control characters. */
+export function createAddonLogger(ctl: Ctl, name: string): AddonLogger {
+  const { terminal } = ctl;
+  let lastWarning: string | undefined;
+  const log = ({ type, args: [text] }: LogObject): void => {
+    const warning = type === "warn";
+    // A retry usually fails in the same way, so a repeated warning is printed once.
+    if (warning && text === lastWarning) return;
+    lastWarning = warning ? text : undefined;
+    const stream = warning || isMachineReadable(ctl) ? terminal.err : terminal.out;
+    stream.write(`${paint(stream, warning ? "bad" : "strong", `${printable(name)}:`)} ${printable(text)}\n`);
+  };
+  const { info, warn } = createConsola({ level: 3, throttle: 0, reporters: [{ log }] });
+  const output: AddonLogger["output"] = (source, line, to = "out") =>
+    terminal[to].write(`${paint(terminal[to], "faint", `[${printable(source)}]`)} ${logLine(line)}\n`);
+  return { info, warn, output };
 }

@@ -58,7 +58,7 @@ class ContainerLog {
     return `${this.pod.name}/${this.status.name}`;
   }
 
-  /** Tells whether no more can come until the status changes. */
+  /** Returns whether no more lines can come until the status changes. */
   private async catchUp(): Promise<boolean> {
     const { state, lastState } = this.status;
     const [earlier, ended] = [lastState?.terminated?.containerID, state?.terminated?.containerID];

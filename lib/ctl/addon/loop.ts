@@ -8,14 +8,14 @@ import { Attachment } from "./attachment.ts";
 import { type Button, buttonsOf, readKeys } from "./buttons.ts";
 import type { AddonFile } from "./file.ts";
 import { LocalAddon, type LocalSession } from "./local-addon.ts";
-import { AddonLogger } from "./logger.ts";
+import { type AddonLogger, createAddonLogger } from "./logger.ts";
 import { Notifier } from "./notifier.ts";
 import { watchFiles } from "./watch.ts";
 
 interface Tracked {
   addon: LocalAddon;
   attachment: Attachment;
-  /** When it is next looked at. */
+  /** When it is next synced. */
   due: number;
   triggered: boolean;
   failures: number;
@@ -38,7 +38,7 @@ export class AddonLoop {
     private readonly path: string,
     private readonly read: () => AddonFile,
   ) {
-    this.logger = new AddonLogger(ctl, basename(path));
+    this.logger = createAddonLogger(ctl, basename(path));
   }
 
   async run(confirmed: AddonFile): Promise<void> {
@@ -71,7 +71,7 @@ export class AddonLoop {
     else attachment.stop();
     entry.failures = addon.problem ? entry.failures + 1 : 0;
     if (!addon.problem) return;
-    // Only a change to the file can mend that.
+    // Only a change to the file can fix that.
     if (addon.status.disableStatus?.state === "Error") return addon.logger.warn(addon.problem);
     const delay = backoff(entry.failures, 1000, 60_000);
     entry.due = Math.min(entry.due, Date.now() + delay);
@@ -86,7 +86,7 @@ export class AddonLoop {
       for (const warning of file.warnings) if (!last.warnings.includes(warning)) this.logger.warn(warning);
       return await this.load(file);
     } catch (error) {
-      this.logger.warn(`Going on with the last good version: ${messageOf(error)}`);
+      this.logger.warn(`Continuing with the last good version: ${messageOf(error)}`);
       return last;
     }
   }
@@ -95,7 +95,7 @@ export class AddonLoop {
     const before = this.tracked;
     this.tracked = new Map();
     for (const name of file.KubernetesApply.keys()) {
-      const logger = new AddonLogger(this.ctl, name);
+      const logger = createAddonLogger(this.ctl, name);
       const {
         addon = new LocalAddon(name, this.session, logger),
         attachment = new Attachment(logger),
@@ -106,7 +106,7 @@ export class AddonLoop {
     for (const [name, { addon, attachment }] of before) {
       if (this.tracked.has(name)) continue;
       attachment.stop();
-      addon.logger.info("It has left the file. What it applied stays.");
+      addon.logger.info("It is no longer in the file. What it applied stays.");
     }
     await this.updateWatches(file);
     this.updateButtons(buttonsOf(file));

@@ -2,7 +2,7 @@ import { sleep } from "../../kube/backoff.ts";
 
 const DAY = 24 * 3_600_000;
 
-/** Wakes a loop. A ring while the loop is at work ends its next wait at once. */
+/** Wakes a loop. A notification while the loop is busy ends its next wait at once. */
 export class Notifier {
   private notified = new AbortController();
 

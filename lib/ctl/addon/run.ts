@@ -9,10 +9,10 @@ import { type AddonFile, readAddonFile } from "./file.ts";
 import { requireLoopback } from "./forwards.ts";
 import { findInventoryDirectory } from "./inventory.ts";
 import { LocalAddon, type LocalSession } from "./local-addon.ts";
-import { AddonLogger } from "./logger.ts";
+import { createAddonLogger } from "./logger.ts";
 import { AddonLoop } from "./loop.ts";
 
-export interface AddonRunFlags {
+interface AddonRunFlags {
   file: string;
   once: boolean;
   delete: boolean;
@@ -35,7 +35,9 @@ function proposal({ target, kube, namespace }: Ctl, file: AddonFile, flags: Addo
 }
 
 async function runOnce(ctl: Ctl, session: LocalSession, file: AddonFile, removing: boolean): Promise<void> {
-  const all = [...file.KubernetesApply.keys()].map((name) => new LocalAddon(name, session, new AddonLogger(ctl, name)));
+  const all = [...file.KubernetesApply.keys()].map(
+    (name) => new LocalAddon(name, session, createAddonLogger(ctl, name)),
+  );
   for (const addon of removing ? all.toReversed() : all) {
     await (removing ? addon.remove(file, { evenUnknown: true }) : addon.sync(file, true));
     if (session.signal.aborted) throw new Error(`interrupted at ${addon.name}; run the command again to finish`);

@@ -1,10 +1,10 @@
 import { type Addon, addons } from "../../api/addons.ts";
 import type { AddonReason } from "../../catalog/addons.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
-import { type Cause, isObserved, type WaitsFor } from "../cause.ts";
+import { type Cause, isObserved, NOT_OBSERVED, type WaitsFor } from "../cause.ts";
 import type { StatusRow } from "../tree.ts";
 
-/** Undefined for the reasons that are no wait. Any other needs a person. */
+/** Undefined for a reason that means no wait. A reason that is not listed needs a person. */
 const ADDON_WAITS_FOR: Partial<Record<AddonReason<"Ready">, WaitsFor | undefined>> = {
   Ready: undefined,
   Disabled: undefined,
@@ -14,15 +14,11 @@ const ADDON_WAITS_FOR: Partial<Record<AddonReason<"Ready">, WaitsFor | undefined
   ObjectDeleted: "time",
   ClusterDeleting: "controller",
   JobRunning: "time",
+  WaitingForJobSlot: "time",
 };
 
 function addonCause(addon: Addon): Cause | undefined {
-  if (!isObserved(addon))
-    return {
-      reason: "NotObserved",
-      message: "The manager has not dealt with the current spec yet.",
-      waitsFor: "manager",
-    };
+  if (!isObserved(addon)) return NOT_OBSERVED;
   const paused = conditionOf(addon.status, "Paused");
   const found = paused?.status === "True" ? paused : conditionOf(addon.status, "Ready");
   const waitsFor =

@@ -23,7 +23,7 @@ export async function planTrigger(ctl: Ctl, text: string, button: string): Promi
   }
   const edit = editOf(subject, { annotations: { [ADDON.trigger]: `${button}@${new Date(ctl.now()).toISOString()}` } });
   const obstacle = whyNotApplying(object);
-  // As of the write: an apply may end while someone reads the plan.
+  // Read at the time of the write, since an apply may end while the user reads the preview.
   let before: string | undefined;
   const check = (addon: Addon): GoalResult | undefined => {
     const { lastApplyTime, error } = addon.status ?? {};

@@ -40,11 +40,11 @@ export async function planApprove(ctl: Ctl, text: string, hash?: string): Promis
       already: `the plan of ${name} is approved already`,
       details: planBody(plan),
       warnings: [
-        ...(plan.destroy > 0 ? [`This deletes or replaces ${counted(plan.destroy, "resource")}.`] : []),
-        ...(plan.forget ? [`This leaves ${counted(plan.forget, "resource")} in no state.`] : []),
+        ...(plan.destroy ? [`This deletes or replaces ${counted(plan.destroy, "resource")}.`] : []),
+        ...(plan.forget ? [`This removes ${counted(plan.forget, "resource")} from the state without a destroy.`] : []),
         ...(plan.recreate
           ? [
-              `This makes ${counted(plan.recreate, "resource")} again. If the provider is wrong that they are gone, there will be two.`,
+              `This creates ${counted(plan.recreate, "resource")} again. If the provider is wrong that they are gone, there will be two.`,
             ]
           : []),
         ...unseen.map((what) => `Not seen: ${what}`),

@@ -45,7 +45,7 @@ export async function planCancel(ctl: Ctl, text: string): Promise<Mutation> {
     ],
     warnings: [
       ...(running ? [stop] : []),
-      `Nothing is applied or destroyed before: ${ctl.suggest(ref.namespace).ctl("run", name, "retry")}`,
+      `Nothing is applied or destroyed until you run: ${ctl.suggest(ref.namespace).ctl("run", name, "retry")}`,
       ...hold.warnings,
     ],
     goals,
@@ -53,7 +53,7 @@ export async function planCancel(ctl: Ctl, text: string): Promise<Mutation> {
       // The hold comes first, since an interrupted Job is started again at once.
       await (hold.changes.length > 0 ? writer.patch(target, () => hold.patch, jobOf) : writer.verify(target, jobOf));
       if (!running) return;
-      // In the foreground, so that the Job stays in the manager's sight until its pod has ended.
+      // In the foreground, so that the Job stays visible to the manager until its pod has ended.
       const options = { propagationPolicy: "Foreground", preconditions: { uid: running.metadata.uid } } as const;
       if (await ctl.kube.delete(jobs, running.metadata, options)) writer.markWritten(target);
     },

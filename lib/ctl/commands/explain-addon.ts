@@ -9,7 +9,7 @@ import { addonRemedies } from "../remedies/addons.ts";
 import { explainView } from "../views/explain.ts";
 import { explanationOf } from "./explain.ts";
 
-/** It goes by the status. A wait for the cluster is followed into that cluster's own explanation. */
+/** Uses only the status. If the add-on waits for its cluster, the cluster's explanation is appended. */
 export async function explainAddon(ctl: Ctl, name: string): Promise<undefined> {
   const addon = await mustGet(ctl, addons, name);
   const { object, ready, waiting } = addonRow(addon);

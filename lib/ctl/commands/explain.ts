@@ -49,7 +49,7 @@ async function examine(ctl: Ctl, target: TargetObject, unseen: string[]): Promis
   };
 }
 
-/** Of several, one that needs a person tells the most. */
+/** Prefers an object that needs a person, and then one that is being deleted. */
 function mostRelevant(candidates: TargetObject[]): TargetObject | undefined {
   const rank = ({ adapter, object }: TargetObject): number =>
     causeOf(adapter, object)?.waitsFor === "person" ? 0 : object.metadata.deletionTimestamp ? 1 : 2;

@@ -24,7 +24,7 @@ export async function planForceAdmit(
   const pin = pinOf(object);
   if (pin?.is === "held")
     throw new Error(
-      `${describeHolders(pin.holders)} holds the pin of ${name}; end that first: ${ctl.suggest(ctl.namespace).ctl("release", name)}`,
+      `${describeHolders(pin.holders)} holds the pin of ${name}; release it first: ${ctl.suggest(ctl.namespace).ctl("release", name)}`,
     );
   const digest =
     options.unverified && options.digest ? options.digest : await digestInRegistry(ctl, target, options.digest);
@@ -43,7 +43,7 @@ export async function planForceAdmit(
     !hasAnnotation(after, ANNOTATION.forceAdmit) && showsPin(after, "Admitted", digest);
   return {
     reason: "ForceAdmitted",
-    summary: `Admit this digest for ${name}, as the field manager ${FIELD_MANAGER}, and let one apply start at once.`,
+    summary: `Pin ${name} to this digest until spec.source.image changes, as the field manager ${FIELD_MANAGER}, and let one apply start at once.`,
     details: [],
     changes: [...edit.changes, ...pinOwnerChange(target, FIELD_MANAGER)],
     warnings: [

@@ -1,6 +1,8 @@
 import { addons } from "../../api/addons.ts";
 import { REPORTERS } from "../../catalog/events.ts";
 import { compareText } from "../../encoding/text.ts";
+import { clusters } from "../../kinds/capi.ts";
+import { findAdapter } from "../../kinds/index.ts";
 import { ownerReference } from "../../kinds/owners.ts";
 import { type CoreEvent, coreEvents } from "../../kube/builtin.ts";
 import { ignoring } from "../../kube/errors.ts";
@@ -52,9 +54,11 @@ export async function showHistory(
     about(resource.kind, name),
     kube.get(resource, { namespace, name }).catch(ignoring(403)),
   ]);
-  const cluster = object && resource.kind === "TerraformCluster" && ownerReference(object.metadata, "Cluster")?.name;
+  // ctl records a change to a whole cluster, such as a suspend, on the Cluster.
+  const cluster =
+    object && findAdapter(resource.kind)?.member === false && ownerReference(object.metadata, clusters.kind)?.name;
   const audits = cluster
-    ? (await about("Cluster", cluster)).filter(({ reportingComponent }) => reportingComponent === REPORTERS.ctl)
+    ? (await about(clusters.kind, cluster)).filter(({ reportingComponent }) => reportingComponent === REPORTERS.ctl)
     : [];
   if (!object && own.length === 0)
     throw new Error(`there is no ${resource.kind} ${name} in the namespace ${namespace}, nor any Event of one`);

@@ -1,21 +1,25 @@
+import { ADAPTERS } from "../../kinds/index.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import { isDestructive } from "../../workspace/plan/counts.ts";
 import type { Ctl } from "../context.ts";
 import { goalOf, isSettled } from "../mutation/goal.ts";
 import type { Mutation } from "../mutation/mutation.ts";
 import { patchMutation } from "../mutation/patch.ts";
-import { getTarget, parseRef } from "../refs.ts";
+import { getTarget, parseRef, refForms } from "../refs.ts";
 
 export async function planMode(ctl: Ctl, text: string, applyPolicy: string): Promise<Mutation> {
-  if (!parseRef(text).adapter.mutable)
-    throw new UsageError(`${text} is a machine, which is applied once; name a cluster or a pool`);
+  const { adapter } = parseRef(text);
+  if (!adapter.mutable) {
+    const others = refForms(ADAPTERS.filter(({ mutable }) => mutable));
+    throw new UsageError(`${text} is a ${adapter.role}, which is applied once; name one of ${others}`);
+  }
   const target = await getTarget(ctl, text);
   const { name, object } = target;
   const { plan, activeJob } = object.status ?? {};
   const manual = applyPolicy === "Manual";
   const warnings = [
     !manual && plan && !isDestructive(plan) && "The waiting plan deletes nothing, so it is applied at once.",
-    manual && activeJob?.operation === "apply" && "The running apply goes on to its end.",
+    manual && activeJob?.operation === "apply" && "The running apply is not stopped.",
   ];
   return patchMutation(
     target,

@@ -11,7 +11,7 @@ function pauseGoals(target: TargetObject, status: string): Goal[] {
   if (hasAnnotation(target.object, ANNOTATION.managedBy)) return [];
   const goal = goalOf(target, () => true, "Paused");
   const shows = (object: TargetObject["object"]): boolean => conditionOf(object.status, "Paused")?.status === status;
-  // A pause is complete once the last Job has ended. Its end is complete at once.
+  // A suspend is complete once the last Job has ended, and a resume at once.
   return [
     {
       target,
@@ -23,7 +23,7 @@ function pauseGoals(target: TargetObject, status: string): Goal[] {
 
 function runningWarnings(targets: TargetObject[]): string[] {
   return targets.flatMap(({ name, object: { status } }) =>
-    status?.activeJob ? [`The ${status.activeJob.operation} of ${name} goes on to its end.`] : [],
+    status?.activeJob ? [`The ${status.activeJob.operation} of ${name} is not stopped.`] : [],
   );
 }
 
@@ -54,7 +54,7 @@ export async function planSuspend(ctl: Ctl, text: string): Promise<Mutation> {
     : { [ANNOTATION.paused]: "true" };
   return patchMutation(subject as TargetObject, own ? { annotations: paused } : { spec: { paused: true } }, {
     reason: "Suspended",
-    summary: `Suspend ${subject.name}: no Job starts, and no deletion goes on.`,
+    summary: `Suspend ${subject.name}: no Job starts, and deletions wait.`,
     already: `${subject.name} is suspended`,
     warnings: [
       ...(own ? [] : ["Cluster API stops too: it scales, replaces and upgrades no machine of this cluster."]),

@@ -37,12 +37,12 @@ export async function planPin(
   const { name, object } = target;
   const rivals = otherHolders(target, CTL_FIELD_MANAGER);
   if (rivals.length > 0 && !force)
-    throw new Error(`${describeHolders(rivals)} holds the pin of ${name}; pass --force to displace that`);
+    throw new Error(`${describeHolders(rivals)} holds the pin of ${name}; pass --force to override that`);
   if (verify) await digestInRegistry(ctl, target, digest);
   const before = pinOf(object);
   const goals = [pinGoal(target, "HandPinned", digest)];
   if (before?.is === "held" && before.digest === digest && rivals.length === 0)
-    return nothingToDo("HandPinned", `${name} is held on that digest`, { goals });
+    return nothingToDo("HandPinned", `${name} is already pinned to that digest`, { goals });
   const previous = before?.digest ?? object.status?.source?.imageDigest;
   const displaced = previous === digest ? object.metadata.annotations?.[ANNOTATION.displacedDigest] : previous;
   const marks = { [ANNOTATION.pinnedDigest]: digest, ...(displaced && { [ANNOTATION.displacedDigest]: displaced }) };
@@ -51,13 +51,13 @@ export async function planPin(
   const image = atDigest(object.spec.source.image, digest);
   return {
     reason: "HandPinned",
-    summary: `Hold ${name} on this digest, as the field manager ${CTL_FIELD_MANAGER}.`,
+    summary: `Pin ${name} to this digest, as the field manager ${CTL_FIELD_MANAGER}.`,
     details: [],
     changes: [...edit.changes, ...provenance.changes, ...pinOwnerChange(target, CTL_FIELD_MANAGER)],
     warnings: [
       ...(unverified ? [UNVERIFIED_WARNING] : []),
       ...(image === imageToRun(object) ? reclaimWarning(target) : imageWarning(target, "this digest")),
-      `A new tag in spec.source.image has no effect before: ${ctl.suggest(ctl.namespace).ctl("release", name)}`,
+      `A new tag in spec.source.image has no effect until you run: ${ctl.suggest(ctl.namespace).ctl("release", name)}`,
       ...edit.warnings,
       ...preconditionWarnings(ctl, target),
     ],

@@ -13,33 +13,17 @@ export async function readWaitingPlan(
   if (!object.status?.plan) return undefined;
   const {
     planHash: hash,
-    createdAt,
-    add = 0,
-    change = 0,
-    destroy = 0,
-    forget,
-    recreate,
-    unrecognized,
     imageDigest,
-    resources = [],
-    truncated = false,
+    inputsHash: _inputs,
+    job: _job,
+    outputChanges: _outputs,
+    ...fields
   } = object.status.plan;
   const text = await readPlanText(ctl.kube, ref, hash, imageDigest).catch(unlessForbidden(unseen, "the plan's text"));
   if (text === undefined && unseen.length === 0)
-    unseen.push("the plan's text: its Secret is gone. A retry makes it again.");
-  return {
-    hash,
-    createdAt,
-    add,
-    change,
-    destroy,
-    forget,
-    recreate,
-    unrecognized,
-    resources,
-    truncated,
-    text: text === undefined ? undefined : destructiveFirst(text),
-  };
+    unseen.push("the plan's text: its Secret is gone. A retry plans again.");
+  const defaults = { add: 0, change: 0, destroy: 0, resources: [], truncated: false };
+  return { hash, ...defaults, ...fields, text: text === undefined ? undefined : destructiveFirst(text) };
 }
 
 export async function showPlan(ctl: Ctl, text: string): Promise<undefined> {

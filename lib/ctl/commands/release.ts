@@ -33,13 +33,13 @@ export async function planRelease(ctl: Ctl, text: string, float: boolean): Promi
   const { changes } = editOf(target, { annotations: { ...marks, [ANNOTATION.displacedDigest]: null } });
   return {
     reason: "PinReleased",
-    summary: `Hand the pin of ${name} to ${FIELD_MANAGER}. It stays until spec.source.image changes.`,
+    summary: `Make the pin of ${name} temporary, owned by ${FIELD_MANAGER}. It stays until spec.source.image changes.`,
     details: [],
     changes: [...changes, ...pinOwnerChange(target, FIELD_MANAGER)],
     warnings: reclaimWarning(target),
     goals: [pinGoal(target, "Admitted")],
     async apply(writer) {
-      // Cut between the two, the pin is still a hold.
+      // If this is interrupted between the two writes, the pin is still permanent.
       await writer.applyAs(target, FIELD_MANAGER, marks);
       await makeSoleOwner(writer, target, FIELD_MANAGER, [ANNOTATION.displacedDigest]);
     },

@@ -35,7 +35,7 @@ export async function planRestore(ctl: Ctl, text: string, serial: number): Promi
         ...(current ? [] : ["The current state cannot be read, so what it would forget is not known."]),
         ...forgettingWarning(difference),
         ...(reapplied
-          ? [`If the inputs have changed since, they are applied right after. To look first, hold it: ${hold}`]
+          ? [`If the inputs have changed since, they are applied right after. To review them first, hold it: ${hold}`]
           : []),
         ...pauseWarning(ctl, target),
       ],

@@ -21,8 +21,8 @@ export async function planRetain(ctl: Ctl, text: string): Promise<Mutation> {
   const deleting = object.metadata.deletionTimestamp !== undefined;
   const warnings = [
     history && !state && "The state cannot be read, so what will keep running is not known.",
-    deleting && `${name} is being deleted, so it goes as soon as nothing else holds it up.`,
-    object.status?.activeJob?.operation === "destroy" && "The running destroy goes on. Stop it with cancel.",
+    deleting && `${name} is being deleted, so it is removed as soon as nothing else blocks that.`,
+    object.status?.activeJob?.operation === "destroy" && "The running destroy continues. Stop it with cancel.",
     !adapter.member &&
       !(object as TerraformCluster).spec.defaults?.deletionPolicy &&
       "Once the cluster is deleted, its machines and pools are retained too, unless they set a policy.",

@@ -12,7 +12,7 @@ const SUMMARIES: Record<string, (name: string) => string> = {
   drift: (name) => `Check ${name} for drift now.`,
   refresh: (name) => `Refresh the state and health of ${name} now.`,
   remediate: (name) => `Undo the reported drift of ${name}, this once.`,
-  retry: (name) => `Have ${name} try now whatever has failed or is held.`,
+  retry: (name) => `Retry now whatever has failed or is held for ${name}.`,
 };
 
 export async function planRun(ctl: Ctl, text: string, request: string): Promise<Mutation> {
@@ -28,7 +28,9 @@ export async function planRun(ctl: Ctl, text: string, request: string): Promise<
     (!target.adapter.mutable || conditionOf(object.status, "DriftDetected")?.status !== "True")
   )
     throw new Error(
-      target.adapter.mutable ? `no drift of ${name} is reported` : `${name} is applied only once; replace its Machine`,
+      target.adapter.mutable
+        ? `no drift of ${name} is reported`
+        : `${name} is applied only once; replace its ${target.adapter.owner.kind}`,
     );
   const unknown = conditionOf(object.status, "ApplyJobSucceeded")?.reason === "ApplyOutcomeUnknown";
   const due = object.metadata.deletionTimestamp ? "the destroy" : "any apply that is due";
@@ -36,7 +38,7 @@ export async function planRun(ctl: Ctl, text: string, request: string): Promise<
     retry && hasAnnotation(object, ANNOTATION.hold) && `This ends the hold, so ${due} starts.`,
     retry &&
       unknown &&
-      "Whatever the last apply made and the state lacks is made a second time, or outlives a deletion.",
+      "Resources that the last apply created but did not record are created a second time, or left behind by a deletion.",
     retry && object.status?.plan && "The waiting plan is made again.",
   ];
   return patchMutation(

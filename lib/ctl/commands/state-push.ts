@@ -28,7 +28,7 @@ export async function planStatePush(
   const target = await getTarget(ctl, text);
   const history = await StateHistory.open(ctl, target);
   const { state, left, moved } = adoptState(given, target.adapter.outputs, module);
-  // What was known of the instance must not vanish before a refresh has made the outputs anew.
+  // What was known of the instance must not vanish before a refresh has recomputed the outputs.
   const outputs = { ...(await history.currentOrNone())?.outputs, ...state.outputs };
   return replaceState(
     ctl,
@@ -37,7 +37,7 @@ export async function planStatePush(
     { ...state, outputs },
     {
       reason: "StatePushed",
-      summary: `Put ${file} in place of the state of ${target.name}${moved ? ", with its addresses moved under module.role" : ""}.`,
+      summary: `Replace the state of ${target.name} with ${file}${moved ? ", with its addresses moved under module.role" : ""}.`,
       warnings: [
         ...(left > 0 ? [`Outside ${module}, and so left out: ${counted(left, "resource")}.`] : []),
         ...(moved

@@ -15,7 +15,7 @@ export async function planStateRm(ctl: Ctl, text: string, address: string): Prom
     );
   return replaceState(ctl, target, history, state, {
     reason: "StateEdited",
-    summary: `Take ${address} out of the state of ${target.name}.`,
+    summary: `Remove ${address} from the state of ${target.name}.`,
     warnings: target.adapter.mutable ? ["If the module still declares it, the next apply creates it again."] : [],
   });
 }

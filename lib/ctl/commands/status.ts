@@ -67,10 +67,12 @@ class Sources {
         `${metadata.namespace}/${related?.name}`,
         message?.split(" ")[2] ?? "",
       ]);
-    const owners = [...this.clusters.values()].map(({ metadata, spec }): [string, string] => [
-      `${metadata.namespace}/${shortName("TerraformCluster", referredName(spec?.infrastructureRef, "TerraformCluster") ?? "")}`,
-      metadata.name,
-    ]);
+    const owners = this.clusters.values().flatMap(({ metadata, spec }) =>
+      ADAPTERS.flatMap(({ kind }): [string, string][] => {
+        const name = referredName(spec?.infrastructureRef, kind);
+        return name ? [[`${metadata.namespace}/${shortName(kind, name)}`, metadata.name]] : [];
+      }),
+    );
     const targets = this.objects.flatMap(({ adapter, informer }) =>
       [...informer.values()].map((object) => targetOf(adapter, object)),
     );
@@ -135,7 +137,7 @@ export async function showStatus(ctl: Ctl, text: string | undefined, watch: bool
     ? `The Cluster ${text} has no object of CAPTF.`
     : allNamespaces
       ? "No clusters."
-      : `No clusters in the namespace ${namespace}; -A looks in all.`;
+      : `No clusters in the namespace ${namespace}; -A covers all namespaces.`;
   const explain = (home: string, object: string): string => suggest(home).ctl("explain", object);
   const view: View<StatusTree> = (tree, style) =>
     tree.clusters.length > 0 ? statusView(tree, style, { allNamespaces, explain }) : [none];

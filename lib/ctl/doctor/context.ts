@@ -32,7 +32,7 @@ export class DoctorContext {
     return this.listed;
   }
 
-  /** The cards of the managers that may serve these objects. */
+  /** The managers that may serve these objects. */
   managers(): Promise<FoundManager[]> {
     this.announced ??= readManagerInfos(this.ctl.kube).then((all) =>
       all.filter(({ scope }) => !this.namespace || !scope.namespace || scope.namespace === this.namespace),
@@ -49,6 +49,6 @@ export class DoctorContext {
   }
 
   explain({ name, ref }: TargetObject): NextStep {
-    return { does: "See what ends that", command: this.ctl.suggest(ref.namespace).ctl("explain", name) };
+    return { does: "See how to resolve that", command: this.ctl.suggest(ref.namespace).ctl("explain", name) };
   }
 }

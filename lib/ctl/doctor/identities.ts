@@ -9,7 +9,7 @@ import type { TargetObject } from "../refs.ts";
 import type { DoctorContext } from "./context.ts";
 import { asUnknown, type CheckResult, listSome, orOk, problemResult } from "./result.ts";
 
-/** Someone who may not read the Secret gets the manager's word for it. */
+/** If the user may not read the Secret, the identity's status is used instead. */
 async function checkSecret(
   { kube, suggest }: Ctl,
   { spec, status }: Identity,
@@ -52,7 +52,7 @@ async function checkIdentity(ctl: Ctl, identity: Identity): Promise<CheckResult[
   return findings;
 }
 
-/** Objects whose identity is missing or closed to them, one finding for each cause. */
+/** Objects whose identity is missing or does not allow their namespace, one finding for each cause. */
 function blockedObjects(context: DoctorContext, targets: TargetObject[], reasons: string[]): CheckResult[] {
   const causeOf = ({ object }: TargetObject): string | undefined => {
     const found = conditionOf(object.status, "IdentityAllowed");

@@ -69,13 +69,13 @@ export async function checkManager(context: DoctorContext): Promise<CheckResult[
       findings: await checkLeader(ctl, manager).catch(asUnknown(`${nameOf(manager)} was not checked`)),
     })),
   );
-  // A card outlives its manager. One whose share a live manager serves is only left over.
+  // A manager's info Lease outlives it. If a running manager serves the same objects, the Lease is only a leftover.
   const live = judged.filter(({ findings }) => findings.every(({ status }) => status === "ok"));
   return judged.flatMap(({ manager, findings }) =>
     findings.map((finding) =>
       finding.status === "fail" && live.some((other) => covers(other.manager, manager))
         ? problemResult("warn", `${finding.message} Another serves its objects.`, {
-            does: "If it is gone for good, delete its card",
+            does: "If it is gone for good, delete the Lease that announces it",
             command: ctl.suggest(manager.home).kubectl("delete", `lease/${manager.name}`),
           })
         : finding,

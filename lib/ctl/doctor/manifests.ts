@@ -24,7 +24,7 @@ function firstDifference(shipped: unknown, found: unknown, path: string): string
   return path;
 }
 
-/** Where the stored object departs from the shipped one. Further labels are no difference, nor is the server's default. */
+/** Where the stored object differs from the shipped one. Further labels are no difference, nor is the server's default. */
 function differenceFromShipped(shipped: Manifest, found: Manifest): string | undefined {
   const { conversion, ...spec } = found.spec as Record<string, unknown>;
   const stored = jsonEqual(conversion, { strategy: "None" }) ? spec : found.spec;

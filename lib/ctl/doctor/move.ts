@@ -1,7 +1,10 @@
+import type { Addon } from "../../api/addons.ts";
+import { addons } from "../../api/addons.ts";
 import { ANNOTATION, LABEL } from "../../api/keys.ts";
 import type { TerraformObject } from "../../api/kinds.ts";
 import { ownerReference } from "../../kinds/owners.ts";
 import { configMaps, secrets } from "../../kube/builtin.ts";
+import { ignoring } from "../../kube/errors.ts";
 import type { KubeObject, ObjectMeta, Resource } from "../../kube/resource.ts";
 import { hasAnnotation, keyOf } from "../../kube/resource.ts";
 import { stateName } from "../../workspace/resources/names.ts";
@@ -10,7 +13,7 @@ import { isObserved } from "../cause.ts";
 import { isBusy } from "../mutation/goal.ts";
 import type { TargetObject } from "../refs.ts";
 import type { DoctorContext } from "./context.ts";
-import { asUnknown, type CheckResult, listSome, okResult, orOk, problemResult } from "./result.ts";
+import { asUnknown, type CheckResult, listSome, orOk, problemResult } from "./result.ts";
 import { whyUnusable } from "./states.ts";
 
 function isDue(object: TerraformObject): boolean {
@@ -24,7 +27,7 @@ function isDue(object: TerraformObject): boolean {
 
 /**
  * clusterctl lists the Secrets before it pauses, so nothing may be writing one. It waits about six minutes for a Job,
- * and then gives up with every Cluster paused. The first that holds is told.
+ * and then gives up with every Cluster paused. The first that applies is reported.
  */
 const MOVE_BLOCKERS: [what: string, holds: (object: TerraformObject) => boolean][] = [
   ["a Job is running for", isBusy],
@@ -89,18 +92,30 @@ async function variablesLeft(context: DoctorContext, targets: TargetObject[]): P
   return findings;
 }
 
-/** Never a failure: a cluster at work is no reason for alarm. */
+/** clusterctl does not wait for the Job of an add-on, so the new manager would run the command again. */
+function busyAddons({ ctl, namespace }: DoctorContext, all: Addon[]): CheckResult[] {
+  return all.flatMap(({ metadata: { name, namespace: home = "" }, status }) => {
+    const reason = conditionOf(status, "Ready")?.reason;
+    if (reason !== "JobRunning" && reason !== "WaitingForJobSlot") return [];
+    const what = reason === "JobRunning" ? "a Job is running" : "a Job is waiting for a slot";
+    const next = { does: "See what it waits for", command: ctl.suggest(home).ctl("explain", `kapp/${name}`) };
+    return [problemResult("warn", `Not now: ${what} for ${namespace ? "" : `${home}/`}kapp/${name}.`, next)];
+  });
+}
+
+/** Never a failure: a busy cluster is normal. */
 export async function checkMove(context: DoctorContext): Promise<CheckResult[]> {
   const targets = await context.targets();
-  if (targets.length === 0) return [okResult("There is nothing to move.")];
+  const busy = busyAddons(context, (await context.list(addons).catch(ignoring(403))) ?? []);
+  if (targets.length === 0) return orOk(busy, "There is nothing to move.");
   const blocked = [...Map.groupBy(targets, ({ object }) => moveBlockerOf(object))].flatMap(([what, own]) => {
     const names = listSome(own.map((target) => context.nameOf(target)));
     return what && own[0] ? [problemResult("warn", `Not now: ${what} ${names}.`, context.explain(own[0]))] : [];
   });
-  const lead = `${blocked.length > 0 ? "The" : "No Job runs or is due, but the"} labels of the states were not seen`;
+  const lead = `${blocked.length + busy.length > 0 ? "The" : "No Job runs or is due, but the"} labels of the states were not seen`;
   const left = [
     ...(await statesLeft(context, targets).catch(asUnknown(lead))),
     ...(await variablesLeft(context, targets).catch(asUnknown("The labels of the variables' sources were not seen"))),
   ];
-  return orOk([...blocked, ...left], "clusterctl move is safe now: no Job runs, and no apply is due.");
+  return orOk([...blocked, ...busy, ...left], "clusterctl move is safe now: no Job runs, and no apply is due.");
 }

@@ -29,7 +29,7 @@ export async function checkObjects(context: DoctorContext): Promise<CheckResult[
   const behind = targets.filter((target) => !unserved.includes(target) && !isObserved(target.object));
   const findings: CheckResult[] = [];
   if (unserved.length > 0) {
-    const does = `Mend the label ${LABEL.watchFilter}, or a manager's --namespace or --watch-filter`;
+    const does = `Fix the label ${LABEL.watchFilter}, or a manager's --namespace or --watch-filter`;
     findings.push(problemResult("fail", `No manager serves ${names(unserved)}.`, { does }));
   }
   if (behind.length > 0) {

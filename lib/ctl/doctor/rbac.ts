@@ -64,7 +64,7 @@ async function checkAccount({ ctl }: DoctorContext, account: Account): Promise<C
   const { user, namespace } = account;
   const lacks = await lacking(ctl.kube, account);
   const where = namespace ? ` in ${namespace}` : "";
-  if (lacks.length === 0) return okResult(`It has every right that a manager needs${where}.`, user);
+  if (lacks.length === 0) return okResult(`It has every permission that a manager needs${where}.`, user);
   if (!groupsOf(user)) {
     const message = `Unless a group of its own allows it, it may not ${listSome(lacks)}${where}.`;
     return problemResult(
@@ -79,7 +79,7 @@ async function checkAccount({ ctl }: DoctorContext, account: Account): Promise<C
   return problemResult("fail", `It may not ${listSome(lacks, 6)}${where}.`, { does: "Grant that", command }, user);
 }
 
-/** A manager that lacks rights may have left no card, so without one the usual account is reviewed. */
+/** A manager that lacks permissions may not have published its info, so without any the usual account is reviewed. */
 export async function checkRbac(context: DoctorContext): Promise<CheckResult[]> {
   const managers = (await context.managers().catch(ignoring(403))) ?? [];
   const named = managers.map(({ user = USUAL_USER, scope }): Account => ({ user, namespace: scope.namespace }));

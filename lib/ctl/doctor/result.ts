@@ -51,7 +51,7 @@ export function asUnknown(lead: string, subject?: string): (error: unknown) => C
     if (!(error instanceof ApiError) || error.code === 401) throw error;
     const lacked = missingPermission(error);
     const [why, does] = lacked
-      ? [`${lacked}.`, "Ask an administrator for that right, or to run this check"]
+      ? [`${lacked}.`, "Ask an administrator for that permission, or to run this check"]
       : [apiMessageOf(error), "Check the API server, and try again"];
     return [problemResult("unknown", `${lead}: ${why}`, { does }, subject)];
   };

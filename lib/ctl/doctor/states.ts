@@ -15,7 +15,9 @@ const BEST_RATIO = 1032;
 /** What a state's JSON usually comes to. The alert CAPTFStateNearLimit assumes the same. */
 const USUAL_RATIO = 8;
 const UNUSABLE = ["StateLost", "StateCorrupt", "StateInconsistent", "StateEncrypted"];
-const SHRINK = { does: "Take large data out of the module: a run that crosses the limit loses what it made" };
+const SHRINK = {
+  does: "Take large data out of the module: a run that crosses the limit loses track of what it created",
+};
 
 export function whyUnusable({ status }: TerraformObject): string | undefined {
   const found = conditionOf(status, "StateReadable");
@@ -37,7 +39,7 @@ async function checkState(context: DoctorContext, target: TargetObject): Promise
   const subject = context.nameOf(target);
   const why = whyUnusable(target.object);
   if (why) return [problemResult("fail", why, context.explain(target), subject)];
-  // The size of the current serial's backup is in the status, which takes no right to read a Secret.
+  // The size of the current serial's backup is in the status, which needs no permission to read Secrets.
   const packed = status?.stateBackups?.find(({ serial }) => serial === status.observedStateSerial)?.bytes;
   if (packed !== undefined && packed * BEST_RATIO < WARN * MAX_STATE_BYTES) return [];
   if (conditionOf(status, "StateReadable")?.reason === "StateNotFound") return [];

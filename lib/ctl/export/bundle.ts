@@ -1,7 +1,7 @@
 import { ANNOTATION } from "../../api/keys.ts";
 import type { TerraformObject } from "../../api/kinds.ts";
 import { sha256 } from "../../encoding/json.ts";
-import { findAdapter, ownerOf, refOf } from "../../kinds/index.ts";
+import { adapterOf, findAdapter, ownerOf, refOf } from "../../kinds/index.ts";
 import { type Secret, secrets } from "../../kube/builtin.ts";
 import { decompress, parseState } from "../../state/codec.ts";
 import { partContent } from "../../state/parts.ts";
@@ -52,7 +52,7 @@ function refIn({ kind, metadata }: ExportItem): WorkspaceRef | undefined {
 
 const byNumber = new Intl.Collator("en", { numeric: true }).compare;
 
-/** Machines and pools come before clusters, whose arrival is what sets them going. */
+/** Machines and pools come before clusters, since they start to run as soon as their cluster exists. */
 export async function bundlesOf(items: ExportItem[]): Promise<ExportBundle[]> {
   const bundles = new Map<string, ExportBundle>();
   for (const item of items.toSorted((a, b) => byNumber(a.metadata.name, b.metadata.name))) {
@@ -67,6 +67,6 @@ export async function bundlesOf(items: ExportItem[]): Promise<ExportBundle[]> {
     bundle.record = recordIn(bundle.secrets.record[0]);
     bundle.version = await versionIn(bundle);
   }
-  const rank = ({ ref }: ExportBundle): number => Number(ref.kind === "TerraformCluster");
+  const rank = ({ ref }: ExportBundle): number => Number(!adapterOf(ref.kind).member);
   return [...bundles.values()].sort((a, b) => rank(a) - rank(b));
 }

@@ -12,7 +12,7 @@ const MAX_LINE = 8 * 1024 ** 2;
 const MAGIC = "age-encryption.org/v1\n";
 const NEWLINE = 10;
 
-/** What is wrong with an export, worded to follow its name. */
+/** What is wrong with an export. The message is printed after the file's name. */
 export class InvalidExport extends Error {}
 
 export const notAnExport = (): InvalidExport =>
@@ -21,7 +21,7 @@ export const damagedExport = (how: string): InvalidExport => new InvalidExport(`
 const tooLarge = (): InvalidExport =>
   new InvalidExport("is above the limit of 2 GiB unpacked; export one cluster at a time");
 
-/** Gives a refusal of the file system its own words, without the call and the path. */
+/** Rewords a file system error, without the system call and the path. */
 export function fileError(doing: string, error: unknown): unknown {
   const cause = /^E[A-Z]+: ([^,]+)/.exec(messageOf(error))?.[1];
   return cause ? new Error(`cannot ${doing}: ${cause}`, { cause: error }) : error;
@@ -76,12 +76,12 @@ async function* unpacked(file: Blob, decrypter: Decrypter, limit: number): Async
     const message = messageOf(error);
     if (message.includes("no identity matched"))
       throw new InvalidExport("is encrypted for another key; give --identity the key of one of its recipients");
-    // What age has vouched for, and gzip cannot begin to read, was never an export.
+    // A file that decrypts but does not start as gzip was never an export.
     throw empty && error instanceof TypeError ? notAnExport() : damagedExport("is cut short or damaged");
   }
 }
 
-/** Hands over each line. Only its return says that the file was whole. */
+/** Calls `take` for each line. The file is known to be complete only once this returns. */
 export async function readEncrypted(
   file: string,
   decrypter: Decrypter,

@@ -88,7 +88,7 @@ export class ExportReader {
   take(line: string): void {
     const value = parseOrUndefined(line);
     if (this.takenAt === undefined) this.takenAt = readHeader(value);
-    else if (this.count !== undefined) throw damagedExport("goes on after its trailer");
+    else if (this.count !== undefined) throw damagedExport("has data after its trailer");
     else {
       this.count = trailer.safeParse(value).data?.count;
       if (this.count === undefined) this.add(value);

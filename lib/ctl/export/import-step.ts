@@ -29,7 +29,7 @@ export interface ImportStep {
   warnings: string[];
 }
 
-/** Says why a bundle cannot go where it belongs, in words that follow the object's name. */
+/** Why a bundle cannot be imported. The message is printed after the object's name. */
 export class ImportConflict extends Error {}
 
 type Writes = Pick<ImportStep, "secrets" | "replace" | "warnings">;
@@ -80,7 +80,7 @@ function overReadableState(
       warnings: [],
     };
   if (alike) return { ...NO_WRITES, secrets: destination.record ? [] : inputs(bundle, takenAt) };
-  // It came from this very file, and has lived on since.
+  // It came from this very file, and has changed since.
   if (destination.importedFrom === takenAt) return NO_WRITES;
   throw new ImportConflict(
     here.serial > version.serial
@@ -94,7 +94,7 @@ function overNoState(bundle: ExportBundle, destination: ImportDestination, taken
   const exported = new Map(secrets.state.map(({ metadata, data }) => [metadata.name, fingerprint(data)]));
   // What an interrupted import has left is all in the file.
   if (Object.entries(destination.parts).some(([name, part]) => exported.get(name) !== part))
-    throw new ImportConflict("has a state here that does not read; save its Secrets and delete them first");
+    throw new ImportConflict("has an unreadable state here; save its Secrets and delete them first");
   const carried = backupsIn(bundle);
   const [newest] = destination.backups.filter(
     ({ checksum }) => !carried.some((backup) => backup.checksum === checksum),
@@ -120,7 +120,9 @@ function overNoState(bundle: ExportBundle, destination: ImportDestination, taken
     secrets: [...inputs(bundle, takenAt), ...lackingBackups(bundle, destination), ...parts],
     replace: false,
     warnings:
-      reached > serial ? [`had reached serial ${reached} here. What it made after ${serial} is forgotten.`] : [],
+      reached > serial
+        ? [`had reached serial ${reached} here. What it created after serial ${serial} is no longer in the state.`]
+        : [],
   };
 }
 
@@ -138,7 +140,7 @@ function holdCause({ object: exported, version }: ExportBundle, { object }: Impo
   if (object && hasAnnotation(object, ANNOTATION.hold)) return undefined;
   if (!exported) return "its state is that of a deleted object";
   if (!version?.inputsHash) return "the export has no state of a successful apply for it";
-  if (hasAnnotation(exported, ANNOTATION.hold)) return "it was held, or not at rest, when it was exported";
+  if (hasAnnotation(exported, ANNOTATION.hold)) return "it was held, or had a change pending, when it was exported";
   if (!object) return undefined;
   if (object.metadata.deletionTimestamp) return "it is being deleted";
   if (!sameSpec(object, exported)) return "its spec differs from the exported one";
@@ -154,7 +156,7 @@ function pinIn(object: TerraformObject | undefined): ImportStep["pin"] {
   return Object.fromEntries(PIN_ANNOTATIONS.flatMap((key) => (marks[key] ? [[key, marks[key]]] : [])));
 }
 
-/** Decides what to write, or throws a Clash. Once that is written, it decides on nothing. */
+/** Decides what to write, or throws an ImportConflict. After those writes it finds nothing more to do. */
 export function importStepFor(bundle: ExportBundle, destination: ImportDestination, takenAt: string): ImportStep {
   const { object, version } = destination;
   const writes = version

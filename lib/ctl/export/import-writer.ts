@@ -1,8 +1,7 @@
 import { ANNOTATION, CTL_FIELD_MANAGER, FIELD_MANAGER } from "../../api/keys.ts";
 import type { TerraformObject } from "../../api/kinds.ts";
 import { jsonEqual } from "../../encoding/json.ts";
-import type { KindAdapter } from "../../kinds/adapter.ts";
-import { ADAPTERS } from "../../kinds/index.ts";
+import { adapterOf } from "../../kinds/index.ts";
 import { type Secret, secrets } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import { hasCode } from "../../kube/errors.ts";
@@ -44,9 +43,8 @@ export class ImportWriter {
     readonly step: ImportStep,
   ) {
     const { ref, object } = step.bundle;
-    const adapter = ADAPTERS.find(({ kind }) => kind === ref.kind) as KindAdapter;
     const absent = { metadata: { namespace: ref.namespace, name: ref.name } } as TerraformObject;
-    this.target = targetOf(adapter, step.destination.object ?? object ?? absent);
+    this.target = targetOf(adapterOf(ref.kind), step.destination.object ?? object ?? absent);
   }
 
   private get hold(): Record<string, string> {
@@ -80,7 +78,7 @@ export class ImportWriter {
     writer.markWritten(target);
   }
 
-  /** A pin means what its owner makes it mean, so it is applied apart, and the object waits for it. */
+  /** A pin's field manager decides whether it is temporary, so it is applied separately while the object is paused. */
   async create(writer: GuardedWriter): Promise<void> {
     const { kube, step, target } = this;
     if (step.object === "create") {

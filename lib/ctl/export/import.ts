@@ -72,7 +72,7 @@ async function compareShared(kube: Kube, items: ExportItem[]): Promise<{ missing
   return { missing, warnings };
 }
 
-/** The steps that write anything. One clash refuses them all. */
+/** The steps that write anything. One conflict fails the whole import. */
 async function stepsFor(kube: Kube, bundles: ExportBundle[], takenAt: string): Promise<ImportStep[]> {
   const steps: ImportStep[] = [];
   const conflicts: string[] = [];
@@ -91,7 +91,7 @@ async function stepsFor(kube: Kube, bundles: ExportBundle[], takenAt: string): P
   );
 }
 
-/** All are paused before any state is whole: a cluster that comes up sets its machines going, state or no state. */
+/** Every object is paused before any state is written: once a cluster is ready its machines start, with or without a state. */
 async function write(
   kube: Kube,
   writer: GuardedWriter,
@@ -140,7 +140,7 @@ export async function planImport(ctl: Ctl, source: Source): Promise<Mutation> {
       ...steps.flatMap(importChanges),
     ],
     warnings: [
-      "The management cluster that this came from must run no more Jobs. What it made after the export is in no state here.",
+      "The management cluster that this came from must run no more Jobs. Resources that it created after the export are in no state here.",
       ...warnings,
       ...steps.flatMap((step) => importWarnings(ctl, step)),
     ],
@@ -151,7 +151,7 @@ export async function planImport(ctl: Ctl, source: Source): Promise<Mutation> {
       await write(kube, writer, missing, importers).catch((error) => {
         if (writer.written.length === 0) throw error;
         const cause = messageOf(withNextStep(error, kube.server));
-        throw new Error(`${cause}. What the import has paused stays so until you run it again to its end`, {
+        throw new Error(`${cause}. What the import has paused stays paused until you run it again and it completes`, {
           cause: error,
         });
       });

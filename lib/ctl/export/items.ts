@@ -24,7 +24,7 @@ export const TEMPLATE_RESOURCES = ADAPTERS.map(({ template }) => template.resour
 /** What clusters, machines and pools share, in the order in which it is created. */
 export const SHARED_RESOURCES: Resource<KubeObject>[] = [namespaces, identities, ...TEMPLATE_RESOURCES];
 
-/** Each asks for something, or marks something, that has a meaning only where and when it was set. */
+/** Requests and markers that have a meaning only where and when they were set. */
 const TRANSIENT: string[] = [
   ANNOTATION.approvePlan,
   ANNOTATION.approveDestructivePlan,
@@ -65,7 +65,7 @@ export function toExportItem(
   return withoutAnnotations(item, [...TRANSIENT, ...ownPause]);
 }
 
-/** Who owns a pin does not travel, so in an export a pin is admitted exactly when it has a provenance. */
+/** Field managers are not exported, so in an export a pin is temporary exactly when it has a temporary pin's annotations. */
 export function withPlainPin(object: TerraformObject): TerraformObject {
   const meaning = pinOf(object)?.is;
   if (meaning === "admitted") return object;

@@ -32,7 +32,7 @@ interface ConsistentRead {
 }
 
 /**
- * A list is of one moment. A state that unpacks is of one write, which gzip's checksum vouches for. Every run starts
+ * A list is consistent in itself. A state that decompresses comes from one write, by gzip's checksum. Every run starts
  * and ends with a write of the record, so if that has not changed meanwhile, the three belong together.
  */
 async function readConsistently(kube: Kube, owner: WorkspaceRef, signal: AbortSignal): Promise<ConsistentRead> {
@@ -57,7 +57,7 @@ async function readConsistently(kube: Kube, owner: WorkspaceRef, signal: AbortSi
   throw new Error(`the state of ${shortName(kind, name)} in ${namespace} keeps changing; export again later`);
 }
 
-/** Marked anew, since a workstation writes parts without CAPTF's labels. A broken state goes as it is. */
+/** Labelled again, since a workstation writes parts without CAPTF's labels. A broken state goes as it is. */
 function stateSecrets(owner: WorkspaceRef, { content, parts, strays }: StoredState): Secret[] {
   const found = [...parts, ...strays];
   const marked =
@@ -111,7 +111,7 @@ export async function exportWorkspace(
   if (!object) return { items, warnings };
 
   const hold = mayStartApply(object, record) && !hasAnnotation(object, ANNOTATION.hold);
-  if (hold) warnings.push(`${name} is not at rest, so an import of this file will hold it.`);
+  if (hold) warnings.push(`${name} has a change pending, so an import of this file will hold it.`);
   const copy = withAnnotations(withPlainPin(object), hold ? { [ANNOTATION.hold]: "true" } : {});
   return { items: [...items, toExportItem(adapterOf(owner.kind).resource, copy)], warnings };
 }

@@ -8,7 +8,7 @@ import { shellWord } from "../../term/suggest.ts";
 import { apiMessageOf } from "../errors.ts";
 import type { NamedObject } from "../refs.ts";
 
-export interface AuditEntry {
+interface AuditEntry {
   reason: AuditReason;
   command: string[];
   /** Why the rest was not written. */

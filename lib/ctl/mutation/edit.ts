@@ -13,13 +13,13 @@ export interface DesiredFields {
 }
 
 /** The fields that differ from what is wanted: to show, to warn of, and as a merge patch. */
-export interface Edit {
+interface Edit {
   changes: FieldChange[];
   warnings: string[];
   patch: { metadata?: object; spec?: object };
 }
 
-/** Words a warning, if someone other than CAPTF sets the field by server-side apply. */
+/** A warning, if someone other than CAPTF sets the field by server-side apply. */
 export function appliersWarning(
   { object }: NamedObject,
   path: FieldPath,

@@ -88,17 +88,17 @@ export class GoalWatcher {
       }
       const [late] = open;
       if (late && this.ctl.now() > this.began + timeout)
-        throw this.failure(late, `has not got there in ${span(timeout)}`);
+        throw this.failure(late, `has not finished in ${span(timeout)}`);
       if (late) await sleep(POLL, this.changed.signal);
     }
-    if (missed[0]) throw this.failure(missed[0], "did not get there");
+    if (missed[0]) throw this.failure(missed[0], "did not succeed");
   }
 
   [Symbol.dispose](): void {
     this.stopped.abort();
   }
 
-  /** A watch only says when to look: what it holds may be older than the write. */
+  /** Reads the object again, since the watch's copy may be older than the write. */
   private async check({ target, check }: Goal): Promise<GoalResult | undefined> {
     let object: KubeObject | undefined;
     try {

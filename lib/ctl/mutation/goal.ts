@@ -14,7 +14,7 @@ export interface GoalResult {
 
 export interface Goal<T extends KubeObject = TerraformObject> {
   target: NamedObject<T>;
-  /** Gets the target as it is now. Undefined while the effect is still on its way. */
+  /** Gets the target as it is now. Undefined while the change has not taken effect yet. */
   check(object: T): GoalResult | undefined;
 }
 
@@ -71,7 +71,7 @@ export function goalOf(
   };
 }
 
-/** Met when the manager has used up an annotation that asked it for something. */
+/** Met when the manager has handled a request annotation and removed it. */
 export function annotationConsumed(target: TargetObject, key: string, ...clears: ConditionType[]): Goal {
   return goalOf(target, (object) => !hasAnnotation(object, key), ...clears);
 }

@@ -11,7 +11,7 @@ export interface FieldChange {
   after?: string;
 }
 
-/** What a person is asked to consent to. */
+/** What the user is asked to confirm. */
 export interface MutationPreview {
   summary: string;
   /** Lines to read before the summary, such as the plan that is approved. */
@@ -22,7 +22,7 @@ export interface MutationPreview {
 
 export interface Mutation extends MutationPreview {
   reason: AuditReason;
-  /** Whatever it writes goes into the journal, also when it then fails. */
+  /** Every write is noted in the writer, even if a later one fails. */
   apply(writer: GuardedWriter): Promise<void>;
   /** What `--wait` waits for. */
   goals: Goal<KubeObject>[];
@@ -45,7 +45,7 @@ export function nothingToDo(
   };
 }
 
-/** Several plans as one, in which a failure stops those that follow. */
+/** Several mutations as one, in which a failure stops those that follow. */
 export function combineMutations(first: Mutation, ...others: Mutation[]): Mutation {
   const mutations = [first, ...others];
   const needed = mutations.filter(({ changes }) => changes.length > 0);

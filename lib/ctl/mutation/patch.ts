@@ -11,7 +11,7 @@ interface PatchOptions
   already: string;
 }
 
-/** The plan of a command that is one merge patch. */
+/** The mutation of a command that is one merge patch. */
 export function patchMutation<T extends KubeObject>(
   subject: NamedObject<T>,
   wanted: DesiredFields,

@@ -11,8 +11,7 @@ export const removalPatch = (keys: string[]): Record<string, null> =>
   Object.fromEntries(keys.map((key) => [key, null]));
 
 export const REMOVE_PIN = { annotations: removalPatch(PIN_ANNOTATIONS) };
-export const UNVERIFIED_WARNING =
-  "Nobody has checked that the registry has this digest. If it has not, no Job can start.";
+export const UNVERIFIED_WARNING = "The digest is not verified. If the registry does not have it, no Job can start.";
 
 /** The annotations of a pin that the manager drops when the spec's image changes. */
 export function admissionAnnotations({ object }: TargetObject, digest: string, now: number): Record<string, string> {

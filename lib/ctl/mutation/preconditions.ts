@@ -9,12 +9,12 @@ export function pauseWarning(ctl: Ctl, { object, name, ref }: TargetObject): str
   const resume = ctl
     .suggest(ref.namespace)
     .ctl("resume", hasAnnotation(object, ANNOTATION.paused) ? name : (ref.cluster ?? name));
-  return [`${name} is paused, so nothing runs before: ${resume}`];
+  return [`${name} is paused, so nothing runs until you run: ${resume}`];
 }
 
 /** What would keep an apply from starting. */
 export function preconditionWarnings(ctl: Ctl, target: TargetObject): string[] {
   const { object, name, ref } = target;
-  const held = `${name} is held, so nothing is applied before: ${ctl.suggest(ref.namespace).ctl("run", name, "retry")}`;
+  const held = `${name} is held, so nothing is applied until you run: ${ctl.suggest(ref.namespace).ctl("run", name, "retry")}`;
   return [...pauseWarning(ctl, target), ...(hasAnnotation(object, ANNOTATION.hold) ? [held] : [])];
 }

@@ -20,7 +20,7 @@ async function loginsOf(ctl: Ctl, { adapter, object, ref }: TargetObject, image:
   );
   return [
     ...found.flatMap((secret) => loginsInSecret(image, secret)),
-    // A broken helper must not stand in the way of a public image, or of one that a pull secret opens.
+    // A broken credential helper must not block a public image, or one that a pull secret gives access to.
     ...(await dockerLogins(image).catch(() => [])),
   ];
 }

@@ -88,7 +88,7 @@ export async function replaceState(
         await takeBackup(ctl.kube, ref, content, undefined, ctl.now());
         asked = request;
       } finally {
-        // Unconditional: the manager drops spent annotations meanwhile, and the pause must end whatever happened.
+        // Unconditional: the manager removes handled annotations meanwhile, and the pause must end whatever happened.
         await ctl.kube.patch(target.resource, ref, { metadata: { annotations: { ...asked, ...pause(null) } } });
       }
     },

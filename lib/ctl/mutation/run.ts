@@ -10,7 +10,7 @@ import { GoalWatcher } from "./goal-watcher.ts";
 import type { Mutation, MutationPreview } from "./mutation.ts";
 import { GuardedWriter } from "./writer.ts";
 
-export interface MutationOptions {
+interface MutationOptions {
   dryRun: boolean;
   yes: boolean;
   /** Milliseconds to follow the effect for. */
@@ -59,12 +59,12 @@ async function confirmAndApply(
   await watcher?.finish(options.wait ?? 0);
 }
 
-/** Prints the plan, gets consent, applies, audits and follows. A dry run is the same path, cut short. */
+/** Prints the preview, asks for confirmation, applies, audits and waits. A dry run stops after the preview. */
 export async function runMutation(ctl: Ctl, mutation: Mutation, options: MutationOptions): Promise<void> {
   const { summary, details, changes, warnings } = mutation;
   const outcome: Outcome = { summary, details, changes, warnings, dryRun: options.dryRun, written: [] };
   const { out, err } = ctl.terminal;
-  // Nobody must be asked about a plan that has gone into a file.
+  // The user must see the preview before being asked, even if stdout is redirected.
   const unseen = !options.yes && !options.dryRun && ctl.terminal.ask && out.rows === undefined;
   const human = isMachineReadable(ctl) || unseen ? err : out;
   draw(ctl, human, outcome, mutationView);

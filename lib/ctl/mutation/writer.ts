@@ -6,7 +6,7 @@ import type { KubeObject } from "../../kube/resource.ts";
 import { pinHolders } from "../../workspace/inputs/pin.ts";
 import type { NamedObject } from "../refs.ts";
 
-/** What else of an object a plan rests on. */
+/** Selects further values of an object that must not change between the preview and the write. */
 export type Precondition<T> = (object: T) => unknown;
 
 const BOOKKEEPING = Object.fromEntries(
@@ -14,7 +14,7 @@ const BOOKKEEPING = Object.fromEntries(
 );
 const MAX_CONFLICTS = 10;
 
-/** What people can change. The resourceVersion would not do: every refresh moves it while someone reads the plan. */
+/** What people can change. The resourceVersion would not do: every refresh changes it while the user reads the preview. */
 function intent({ metadata }: KubeObject): unknown {
   const { uid, generation, labels, annotations, deletionTimestamp } = metadata;
   return [uid, generation, labels, { ...annotations, ...BOOKKEEPING }, deletionTimestamp, pinHolders(metadata)];
@@ -24,7 +24,7 @@ export function changedSincePlan(what: string): Error {
   return new Error(`${what} has changed since the plan was made; run the command again to see the new plan`);
 }
 
-/** Makes each write conditional on what the plan read, and remembers which objects were written. */
+/** Makes each write conditional on what the preview was based on, and remembers which objects were written. */
 export class GuardedWriter {
   /** Each as the last write left it. */
   private readonly latest = new Map<NamedObject, KubeObject>();
@@ -40,7 +40,7 @@ export class GuardedWriter {
     this.latest.set(subject, this.latest.get(subject) ?? subject.object);
   }
 
-  /** The object as it is now, if that is as the plan read it or the last write left it. */
+  /** The object as it is now, if it is unchanged since the preview or the last write. Otherwise this throws. */
   async verify<T extends KubeObject>(subject: NamedObject<T>, precondition?: Precondition<T>): Promise<T> {
     const known = (this.latest.get(subject) ?? subject.object) as T;
     const fresh = await this.kube.get(subject.resource, known.metadata);

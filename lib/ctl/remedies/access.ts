@@ -11,7 +11,12 @@ export function refusalRemedies(context: RemedyContext): Remedy[] {
   if (quota) return [fixWith("Raise the quota", suggest.kubectl("edit", `resourcequota/${quota}`))];
   const lacksRight = /cannot \w+ resource|attempting to grant/.test(cause.message);
   return lacksRight
-    ? [fixWith("Give the manager that right back", suggest.kubectl("edit", `clusterrole/${MANAGER_ACCOUNT.name}`))]
+    ? [
+        fixWith(
+          "Give the manager that permission again",
+          suggest.kubectl("edit", `clusterrole/${MANAGER_ACCOUNT.name}`),
+        ),
+      ]
     : [];
 }
 
@@ -39,18 +44,13 @@ export const ACCESS_REMEDIES: Remedies = {
     const secret = nameInMessage(context, /the Secret \S+\/(\S+) exists/);
     return lifted.length > 0
       ? lifted
-      : [
-          fixWith(
-            "Save the Secret that is in the way, then delete it",
-            context.suggest.kubectl("delete", `secret/${secret}`),
-          ),
-        ];
+      : [fixWith("Save the conflicting Secret, then delete it", context.suggest.kubectl("delete", `secret/${secret}`))];
   },
   RBACFailed(context) {
     const lifted = refusalRemedies(context);
     return lifted.length > 0
       ? lifted
-      : [fixWith("Mend jobs.serviceAccountAnnotations", context.suggest.kubectl("edit", context.target.name))];
+      : [fixWith("Fix jobs.serviceAccountAnnotations", context.suggest.kubectl("edit", context.target.name))];
   },
   ServiceAccountNotOptedIn(context) {
     const account = `serviceaccount/${nameInMessage(context, /The ServiceAccount (\S+)/)}`;

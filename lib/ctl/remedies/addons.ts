@@ -10,7 +10,7 @@ export function addonRemedies({ metadata, spec }: Addon, { reason, message }: Ca
   const name = `kapp/${metadata.name}`;
   const merge = (of: string, body: object, ...flags: string[]): string =>
     suggest.kubectl("patch", of, ...flags, "--type=merge", "-p", JSON.stringify(body));
-  const edit = fixWith("Mend the add-on, which is then tried again at once", suggest.kubectl("edit", name));
+  const edit = fixWith("Fix the add-on, which is then tried again at once", suggest.kubectl("edit", name));
   const log = spec.commandImage
     ? [
         inspectWith(
@@ -21,7 +21,12 @@ export function addonRemedies({ metadata, spec }: Addon, { reason, message }: Ca
     : [];
   const finalizers = metadata.finalizers?.filter((finalizer) => finalizer !== ADDON.finalizer);
   const letGo = metadata.deletionTimestamp
-    ? [fixWith("Or let it go, and leave what it applied", merge(name, { metadata: { finalizers } }))]
+    ? [
+        fixWith(
+          "Or remove its finalizer, and leave what it applied in the cluster",
+          merge(name, { metadata: { finalizers } }),
+        ),
+      ]
     : [];
   const kubeconfig = `secret/${kubeconfigName(spec.clusterName)}`;
 
@@ -37,7 +42,7 @@ export function addonRemedies({ metadata, spec }: Addon, { reason, message }: Ca
     case "PodsUnknown":
       return [
         inspectWith("See whether the cluster's machines are up", suggest.ctl("status", spec.clusterName)),
-        fixWith("If they are, mend the kubeconfig", suggest.kubectl("edit", kubeconfig)),
+        fixWith("If they are, fix the kubeconfig", suggest.kubectl("edit", kubeconfig)),
         ...letGo,
       ];
     case "DisableSourceInvalid": {
@@ -77,6 +82,7 @@ export function addonRemedies({ metadata, spec }: Addon, { reason, message }: Ca
     case "PodsNotReady":
       return [inspectWith("Follow its pods", suggest.ctl("addon", "attach", metadata.name))];
     case "ObjectDeleted":
+    case "WaitingForJobSlot":
       return [];
     case "NotObserved":
       return [inspectWith("If this lasts, check that a manager runs", suggest.ctl("doctor"))];

@@ -1,6 +1,6 @@
 import { ANNOTATION, LABEL } from "../../api/keys.ts";
 import { GROUP } from "../../api/kinds.ts";
-import { CAPI_GROUP } from "../../kinds/capi.ts";
+import { CAPI_GROUP, machinePools } from "../../kinds/capi.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { labelValue } from "../../workspace/resources/names.ts";
 import {
@@ -21,6 +21,12 @@ export function editInputs({ target: { adapter, object, name }, suggest }: Remed
     secretRef ? `secret/${secretRef.name}` : `configmap/${configMapRef?.name}`,
   );
   return fixWith(does, suggest.kubectl("edit", ...sources, ...(adapter.mutable || sources.length === 0 ? [name] : [])));
+}
+
+/** A MachinePool keeps in its template the fields that other owners have in their spec. */
+function patchOwner(context: RemedyContext, fields: object): string {
+  const spec = context.target.adapter.owner === machinePools ? { template: { spec: fields } } : fields;
+  return patchCommand(context, { spec }, ownerName(context));
 }
 
 function createOwner({ target, suggest }: RemedyContext): Remedy {
@@ -53,14 +59,14 @@ export const DEPENDENCY_REMEDIES: Remedies = {
   },
   WaitingForOwnerDeletion: (context) => [
     fixWith(
-      "If its instances are to go, delete the MachinePool",
+      "To destroy its instances, delete the MachinePool",
       context.suggest.kubectl("delete", ownerName(context), "--wait=false"),
     ),
   ],
   WaitingForOwner: (context) => [createOwner(context)],
   OwnerNotFound: (context) => [
     fixWith(
-      "Delete the object, which destroys what it has made",
+      "Delete the object, which destroys its resources",
       context.suggest.kubectl("delete", context.target.name, "--wait=false"),
     ),
     fixWith(
@@ -81,29 +87,27 @@ export const DEPENDENCY_REMEDIES: Remedies = {
     if (cluster)
       return [
         fixWith(
-          "Mend the label",
+          "Fix the label",
           suggest.kubectl("label", "--overwrite", target.name, `${LABEL.clusterName}=${labelValue(cluster)}`),
         ),
       ];
     const own = { infrastructureRef: { apiGroup: GROUP, kind: target.ref.kind, name: target.ref.name } };
-    const spec = target.adapter.owner.kind === "MachinePool" ? { template: { spec: own } } : own;
-    return [fixWith("Point the owner at this object", patchCommand(context, { spec }, ownerName(context)))];
+    return [fixWith("Point the owner at this object", patchOwner(context, own))];
   },
   ClusterNotTerraform: (context) => [replaceMachine(context, "Delete it, and make one of the cluster's own provider")],
   WaitingForClusterInfrastructure: provideCluster,
   WaitingForBootstrapData(context) {
-    const { suggest, target } = context;
+    const { suggest } = context;
     const secret = nameInMessage(context, /the Secret (\S+) with the key/, "");
     const own = { bootstrap: { dataSecretName: "<SECRET>" } };
-    const spec = target.adapter.owner.kind === "MachinePool" ? { template: { spec: own } } : own;
     return [
       inspectWith("See what the bootstrap provider waits for", suggest.kubectl("describe", ownerName(context))),
       secret
         ? fixWith(
-            "Or bring the data yourself",
+            "Or provide the data yourself",
             suggest.kubectl("create", "secret", "generic", secret, "--from-file=value=<FILE>"),
           )
-        : fixWith("Or name a Secret of your own", patchCommand(context, { spec }, ownerName(context))),
+        : fixWith("Or name a Secret of your own", patchOwner(context, own)),
     ];
   },
   VariablesSourceNotFound(context) {
@@ -122,14 +126,14 @@ export const DEPENDENCY_REMEDIES: Remedies = {
     if (!cause.message.includes("lacks")) return [creating];
     return [fixWith("Let modules read it", label), ...(cause.message.includes("does not exist") ? [creating] : [])];
   },
-  VariablesInvalid: (context) => [editInputs(context, "Mend the variable")],
+  VariablesInvalid: (context) => [editInputs(context, "Fix the variable")],
   WaitingForDrain: (context) => [
     replaceMachine(context, "Delete the Machine, if nobody has"),
     inspectWith("See how far the drain is", context.suggest.kubectl("describe", ownerName(context))),
   ],
   DependentsExist: ({ target, suggest }) => [
     fixWith(
-      "Delete the Cluster, which takes its machines and pools along",
+      "Delete the Cluster, which also deletes its machines and pools",
       suggest.kubectl("delete", `clusters.${CAPI_GROUP}/${target.ref.cluster ?? "<CLUSTER>"}`, "--wait=false"),
     ),
   ],

@@ -20,7 +20,7 @@ export interface RemedyContext {
   identity?: Identity;
 }
 
-/** The likeliest way out comes first. */
+/** The most likely fix comes first. */
 export type Remedies = Record<string, (context: RemedyContext) => Remedy[]>;
 
 export function fixWith(does: string, command: string): Remedy {

@@ -5,8 +5,8 @@ import { changeImage } from "./runs.ts";
 function fixModule(context: RemedyContext): Remedy[] {
   return [
     context.target.adapter.mutable
-      ? changeImage(context, "Mend the module, and run its new image")
-      : replaceMachine(context, "Mend the module or the template, and replace the Machine"),
+      ? changeImage(context, "Fix the module, and run its new image")
+      : replaceMachine(context, "Fix the module or the template, and replace the Machine"),
   ];
 }
 
@@ -27,14 +27,14 @@ export const RESULT_REMEDIES: Remedies = {
   ],
   ProviderIDMissing: (context) => [
     fixWith(
-      "If the cloud was wrong that the instance is gone, look again",
+      "If the cloud was wrong that the instance is gone, refresh it",
       context.suggest.ctl("run", context.target.name, "refresh"),
     ),
     replaceMachine(context, "If it is gone, replace the Machine"),
   ],
   MembersMissing: ({ target, suggest }) => [
     fixWith(
-      "If this lasts, see whether the module would make the missing ones",
+      "If this lasts, see whether the module would create the missing ones",
       suggest.ctl("run", target.name, "drift", "--wait"),
     ),
   ],
@@ -47,7 +47,7 @@ export const RESULT_REMEDIES: Remedies = {
     const check = fixWith("Undo the change, and check again", suggest.ctl("run", target.name, "drift"));
     if (!target.adapter.mutable) return [check, replaceMachine(context, "Or replace the Machine")];
     return target.object.spec.drift?.action === "Remediate"
-      ? [fixWith("Mend what fails the apply, and try again", suggest.ctl("run", target.name, "retry"))]
+      ? [fixWith("Fix what fails the apply, and try again", suggest.ctl("run", target.name, "retry"))]
       : [fixWith("Have an apply undo it, this once", suggest.ctl("run", target.name, "remediate")), check];
   },
 };

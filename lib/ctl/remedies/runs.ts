@@ -23,7 +23,7 @@ function readLog({ target, suggest, cause }: RemedyContext): Remedy {
 function decideOnPlan({ target, suggest }: RemedyContext): Remedy[] {
   return [
     inspectWith("Read the plan", suggest.ctl("plan", target.name)),
-    fixWith("Unless you take the change back, approve it", suggest.ctl("approve", target.name)),
+    fixWith("Unless you revert the change, approve it", suggest.ctl("approve", target.name)),
   ];
 }
 
@@ -53,7 +53,7 @@ export const RUN_REMEDIES: Remedies = {
     if (hasAnnotation(target.object, ANNOTATION.hold)) return [retryRemedy(context, "End the hold")];
     return [
       fixWith(
-        "If its infrastructure exists, bring its state from an export",
+        "If its infrastructure exists, import its state from an export",
         suggest.ctl("import", "-f", "<FILE>", "--identity", "<KEY_FILE>"),
       ),
       retryRemedy(context, "If not, build it"),
@@ -61,18 +61,18 @@ export const RUN_REMEDIES: Remedies = {
   },
   Protected: (context) => [
     fixWith(
-      "If the cluster is to go, lift the protection",
+      "To delete the cluster, remove the protection",
       context.suggest.kubectl("annotate", nameInMessage(context, /from (\S+)\.$/), `${ANNOTATION.protect}-`),
     ),
   ],
   ApplyOutcomeUnknown: (context) => [
     inspectWith("See how the apply ended", context.suggest.ctl("history", context.target.name)),
-    retryRemedy(context, "Once you have deleted each, or if none exists, go on"),
+    retryRemedy(context, "Once you have deleted those resources, or if none exists, retry"),
     inspectWith(
-      "To keep them, take the state and run terraform import on it",
+      "To keep them, pull the state and run terraform import on it",
       context.suggest.ctl("state", "pull", context.target.name),
     ),
-    fixWith("Then put that state back", context.suggest.ctl("state", "push", context.target.name, "-f", "<FILE>")),
+    fixWith("Then push that state", context.suggest.ctl("state", "push", context.target.name, "-f", "<FILE>")),
   ],
   JobTerminating: (context) => [
     fixWith(
@@ -91,11 +91,11 @@ export const RUN_REMEDIES: Remedies = {
   PlanChanged: decideOnPlan,
   ApplyFailed: (context) => [
     readLog(context),
-    retryRemedy(context, "Mend the cause, and skip the wait before the next try"),
+    retryRemedy(context, "Fix the cause, and skip the wait before the next try"),
   ],
   DestroyFailed: (context) => [
     readLog(context),
-    retryRemedy(context, "Mend the cause, and skip the wait before the next try"),
+    retryRemedy(context, "Fix the cause, and skip the wait before the next try"),
     pinAnother(context, "Or destroy it with another image"),
     retainRemedy(context),
   ],
@@ -103,17 +103,17 @@ export const RUN_REMEDIES: Remedies = {
   DriftJobDeadlineExceeded: (context) => allowLonger(context, { annotations: { [ANNOTATION.run]: "drift" } }),
   DriftJobFailed(context) {
     const { target, suggest } = context;
-    if (target.object.status?.activeJob) return [changeImage(context, "Mend the cause, or run another image")];
-    return [readLog(context), fixWith("Mend the cause, and check again", suggest.ctl("run", target.name, "drift"))];
+    if (target.object.status?.activeJob) return [changeImage(context, "Fix the cause, or run another image")];
+    return [readLog(context), fixWith("Fix the cause, and check again", suggest.ctl("run", target.name, "drift"))];
   },
   ImagePullFailed: (context) => [
-    retryRemedy(context, "Push the image or mend jobs.imagePullSecrets, and start the Job anew"),
+    retryRemedy(context, "Push the image or fix jobs.imagePullSecrets, and start the Job again"),
     changeImage(context, "Or run another image"),
   ],
-  ImageInvalid: (context) => [changeImage(context, "Run an image that keeps the contract")],
+  ImageInvalid: (context) => [changeImage(context, "Run an image that follows the module contract")],
   JobRejected: (context) => [
     ...refusalRemedies(context),
-    retryRemedy(context, "Once the cause is mended, start the Job anew"),
+    retryRemedy(context, "Once the cause is fixed, start the Job again"),
   ],
   InputsTooLarge: (context) => [
     inspectWith("See the inputs", context.suggest.ctl("inputs", context.target.name)),

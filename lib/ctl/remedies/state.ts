@@ -18,7 +18,7 @@ function recoverState(context: RemedyContext): Remedy[] {
         inspectWith("See the backups", suggest.ctl("state", "backups", target.name)),
         fixWith("Restore the newest", suggest.ctl("restore", target.name, "--serial", String(newest.serial))),
       ]
-    : [fixWith("Bring a copy of the state", suggest.ctl("state", "push", target.name, "-f", "<FILE>"))];
+    : [fixWith("Push a copy of the state", suggest.ctl("state", "push", target.name, "-f", "<FILE>"))];
   return [...back, retainRemedy(context)];
 }
 
@@ -41,22 +41,22 @@ export const STATE_REMEDIES: Remedies = {
     fixWith("If that run is dead, remove its lock", suggest.ctl("unlock", target.name)),
   ],
   RetainedStateFound: (context) => [
-    fixWith("Take the retained infrastructure over", patchCommand(context, { spec: { adoptRetainedState: true } })),
+    fixWith("Adopt the retained infrastructure", patchCommand(context, { spec: { adoptRetainedState: true } })),
   ],
   RestoreFailed: (context) => [
-    retryRemedy(context, "Mend the cause, and try again"),
+    retryRemedy(context, "Fix the cause, and try again"),
     ...restoreAnother(context, "Or restore another backup"),
-    withdrawRestore(context, "Or take the request back"),
+    withdrawRestore(context, "Or cancel the restore"),
   ],
   RestoreBackupNotFound: (context) => [
-    withdrawRestore(context, "Take the request back"),
+    withdrawRestore(context, "Cancel the restore"),
     ...restoreAnother(context, "Or restore the newest backup"),
   ],
   RestoreOutstanding: (context) => [
     ...restoreAnother(context, "Restore a backup, so that what it lists is destroyed"),
-    withdrawRestore(context, "If nothing is left to destroy, take the request back"),
+    withdrawRestore(context, "If nothing is left to destroy, cancel the restore"),
   ],
   InputsLost: (context) => [
-    { ...retainRemedy(context), does: "Bring their sources back, or let it be deleted without a destroy" },
+    { ...retainRemedy(context), does: "Restore their sources, or let it be deleted without a destroy" },
   ],
 };

@@ -34,6 +34,8 @@ export function doctorView({ server, namespace, summary, findings }: DoctorRepor
   const counts = CHECK_STATUSES.filter((status) => summary[status] > 0).map((status) => `${summary[status]} ${status}`);
   return paragraphs(checks, [
     ...hanging(style, "", `${paint(style, "strong", counts.join(", "))} on ${server}.`),
-    ...(namespace ? hanging(style, "", `Objects were checked in the namespace ${namespace}; -A looks in all.`) : []),
+    ...(namespace
+      ? hanging(style, "", `Objects were checked in the namespace ${namespace}; -A covers all namespaces.`)
+      : []),
   ]);
 }

@@ -6,12 +6,12 @@ import type { Decision } from "../../workspace/decide/decision.ts";
 import type { Cause } from "../cause.ts";
 import type { Remedy } from "../remedies/remedy.ts";
 
-export interface NextAction {
+interface NextAction {
   action: Decision["do"];
   operation?: string;
   reason: string;
   message: string;
-  /** When the manager looks again unprompted. */
+  /** When the manager reconciles again, if nothing changes before. */
   at?: string;
 }
 
@@ -54,7 +54,8 @@ const ACTIONS: Record<Decision["do"], string> = {
 function nextLine({ action, operation, reason, message, at }: NextAction, { chain, observedAt }: Explanation): string {
   const what = operation ? `${action === "wait" ? "hold back" : ACTIONS[action]} the ${operation}` : ACTIONS[action];
   const why = chain[0] && message.includes(chain[0].message) ? "" : ` ${message}`;
-  const when = at && reason !== "Backoff" ? ` It looks again in ${span(Date.parse(at) - Date.parse(observedAt))}.` : "";
+  const when =
+    at && reason !== "Backoff" ? ` It reconciles again in ${span(Date.parse(at) - Date.parse(observedAt))}.` : "";
   return `The manager will ${what} (${reason}).${why}${when}`;
 }
 

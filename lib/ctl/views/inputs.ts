@@ -4,7 +4,7 @@ import { hanging, paint, paragraphs, type Style } from "../../term/layout.ts";
 import { type RootFiles, VALUES_FILE } from "../../workspace/inputs/render.ts";
 import { sensitiveValues } from "../../workspace/inputs/secrets.ts";
 
-export interface ComparedInput {
+interface ComparedInput {
   name: string;
   /** As JSON text. Left out where the input is unset or sensitive. */
   recorded?: string;
@@ -13,7 +13,7 @@ export interface ComparedInput {
   changed: boolean;
 }
 
-export interface InputsReport {
+interface InputsReport {
   object: string;
   recordedHash?: string;
   currentHash?: string;
@@ -51,7 +51,7 @@ function verdict({ object, recordedHash, currentHash, mutable, problem }: Inputs
   if (problem) return `The current inputs cannot be rendered. ${problem}`;
   if (!recordedHash) return `${object} has no recorded inputs yet; these are the current ones.`;
   if (recordedHash === currentHash) return `The recorded inputs of ${object} are the current ones.`;
-  return `The inputs of ${object} have changed${mutable ? "." : ", but a machine keeps those that it was made with."}`;
+  return `The inputs of ${object} have changed${mutable ? "." : ", but it keeps those that it was created with."}`;
 }
 
 /** JSON has no spaces to break at. Cutting it to the width could hide the very part that has changed. */

@@ -1,20 +1,18 @@
+import type { TerraformStatus } from "../../api/kinds.ts";
 import { hanging, paint, paragraphs, type Style, unseenLines } from "../../term/layout.ts";
-import { describeCounts, type PlanCounts } from "../../workspace/plan/counts.ts";
+import { describeCounts } from "../../workspace/plan/counts.ts";
 
-export interface ShownPlan extends PlanCounts {
+type StatusPlan = NonNullable<TerraformStatus["plan"]>;
+
+/** `status.plan` as ctl prints it. */
+export interface ShownPlan
+  extends Omit<StatusPlan, "planHash" | "imageDigest" | "inputsHash" | "job" | "outputChanges"> {
   hash: string;
-  createdAt: string;
-  add: number;
-  change: number;
-  destroy: number;
-  /** At most 50, each as `address (action)`. */
-  resources: string[];
-  truncated: boolean;
   /** The lines of the whole plan, if they could be read. */
   text?: string[];
 }
 
-export interface PlanReport {
+interface PlanReport {
   object: string;
   plan?: ShownPlan;
   approve?: string;
@@ -24,7 +22,7 @@ export interface PlanReport {
 const DESTRUCTIVE =
   /^ {2}# .* (will be destroyed|must be replaced|will be replaced.*|will (be removed from|no longer be managed by) .*)$/;
 
-/** The runtime's text, with the blocks of deleted and replaced resources moved to the front. */
+/** Terraform's or OpenTofu's text, with the blocks of deleted and replaced resources moved to the front. */
 export function destructiveFirst(text: string): string[] {
   const lines = text.trim().split("\n");
   const start = lines.findIndex((line) => /^\S.* perform the following actions:$/.test(line)) + 2;
@@ -45,7 +43,7 @@ export function planLine(style: Style, line: string): string {
   return paint(style, mark === "+" ? "good" : mark === "~" ? "warn" : (mark && "bad") || undefined, line);
 }
 
-export function planBody({ text, resources, truncated }: ShownPlan): string[] {
+export function planBody({ text, resources = [], truncated }: ShownPlan): string[] {
   return text ?? [...resources, ...(truncated ? ["... and more"] : [])].map((resource) => `  ${resource}`);
 }
 

@@ -7,13 +7,13 @@ export interface BackupsReport {
   backups: { serial: number; takenAt: string; bytes: number; resources?: number; lineage?: string; current: boolean }[];
 }
 
-export interface ResourcesReport {
+interface ResourcesReport {
   object: string;
   serial: number;
   resources: { address: string; tainted: boolean }[];
 }
 
-export interface StateDiffReport extends StateDiff {
+interface StateDiffReport extends StateDiff {
   object: string;
   from: number;
   to: number;

@@ -2,7 +2,7 @@ import { hanging, paint, paragraphs, type Style, span, type Tone, table } from "
 import type { StatusRow, StatusTree } from "../tree.ts";
 import { rowsOf } from "../tree.ts";
 
-export interface StatusContext {
+interface StatusContext {
   allNamespaces: boolean;
   explain(namespace: string, object: string): string;
 }

@@ -239,7 +239,7 @@ describe.concurrent("addon run", () => {
     save(["a", "b"], "true", "false");
     await run.shows("Changed.");
     desk.write("addon.yaml", "a: [");
-    await run.shows("Going on with the last good version");
+    await run.shows("Continuing with the last good version");
     // As many editors save.
     desk.write("draft", yamlOf(holding(["a"])));
     renameSync(join(desk.directory, "draft"), desk.file);
@@ -314,10 +314,10 @@ describe.concurrent("addon run", () => {
       ),
     );
     using run = await desk.start();
-    const [, link] = await run.match(/demo: ui: (http:\/\/127\.0\.0\.1:\d+\/a\?b) leads to port 80\./);
+    const [, link] = await run.match(/demo: ui: (http:\/\/127\.0\.0\.1:\d+\/a\?b) forwards to port 80\./);
     await run.shows(`Cannot listen on port ${port} of 127.0.0.1: it is in use`);
     squatter.stop();
-    await run.shows(`demo: http://127.0.0.1:${port}/ leads to port 81.`);
+    await run.shows(`demo: http://127.0.0.1:${port}/ forwards to port 81.`);
     expect(await fetch(link).catch(() => "closed")).toBe("closed");
     await run.shows("Cannot forward to port 80: no pod is running.");
   });
@@ -390,7 +390,7 @@ describe.concurrent("addon attach", () => {
   test("follows later applies, opens no port to the network unasked, and ends with the add-on", async () => {
     const { world, patch } = await managed(forwarding({ containerPort: 80 }));
     using run = await startCtl(world, ["addon", "attach", "demo"]);
-    await run.shows("leads to port 80.");
+    await run.shows("forwards to port 80.");
     await patch({ spec: holding(["a", "b"]).spec });
     await run.shows("Following the pods of 2 objects");
     await patch({ spec: { yaml: yamlOf(map("Not_A_Name")) } });
@@ -404,7 +404,7 @@ describe.concurrent("addon attach", () => {
     });
     await world.kube.delete(addons, world.key("demo"));
     expect(await run.end()).toMatchObject({ code: 0, text: expect.stringMatching(/It is gone\.\n$/) });
-    expect(run.count("leads to port")).toBe(1);
+    expect(run.count("forwards to port")).toBe(1);
   });
 
   test("refuses a kubeconfig that would run a program", async () => {

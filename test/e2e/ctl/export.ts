@@ -175,7 +175,10 @@ describe.concurrent("export and import", () => {
     const cluster = await source.cluster({ files: ["hold-create"] });
     await cluster.runnerAt("create");
     const files = await vault();
-    expect(await ctl(source, files.out())).toMatchObject({ code: 0, stderr: expect.stringContaining("not at rest") });
+    expect(await ctl(source, files.out())).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining("has a change pending"),
+    });
     cluster.remove("hold-create");
     const site = await furnishedSite(source);
     await using _manager = await startManager(site);

@@ -110,7 +110,7 @@ describe.concurrent("the write", () => {
     expect(await ctl(cluster.world, ["run", "c", "drift", "--yes", "--wait"])).toMatchObject({
       code: 1,
       stdout: expect.stringContaining("The drift did not succeed"),
-      stderr: "captf: tc/c did not get there; see: captf ctl explain tc/c\n",
+      stderr: "captf: tc/c did not succeed; see: captf ctl explain tc/c\n",
     });
   });
 
@@ -189,7 +189,7 @@ describe.concurrent("the write", () => {
     });
     expect((await ctl(world, ["state", "rm", "tm/m", "local_file.first", "--yes"])).stderr).toContain("is running");
     expect((await ctl(world, ["suspend", "tm/m", "--yes", "--wait", "--timeout=1s"])).stderr).toContain(
-      "has not got there in 1s",
+      "has not finished in 1s",
     );
     const waiting = await onTerminal(world, ["suspend", "tm/m", "--yes", "--wait"]);
     await waiting.shows("Nothing to do");

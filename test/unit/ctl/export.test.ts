@@ -263,7 +263,7 @@ describe("a step", () => {
     ["newer state", { ...version({ serial: 6, digest: "x" }), importedFrom: "another export" }],
     ["same serial", version({ digest: "x" })],
     ["restore its serial 9", { backups: [{ ...backup, checksum: "x", serial: 9 }] }],
-    ["does not read", { parts: { [stateName(ref)]: "x" } }],
+    ["an unreadable state", { parts: { [stateName(ref)]: "x" } }],
     ["locked", { lock: "foreign" }],
     ["Job running", { object: { ...machine, status: { activeJob: {} } } }],
   ])("is refused with: %s (%#)", (message, site) => expect(() => stepAt(site)).toThrow(message));

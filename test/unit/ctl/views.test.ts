@@ -211,7 +211,7 @@ const DOCTOR = [
     check: "rbac",
     status: "unknown",
     message: "Not checked: you may not create subjectaccessreviews.",
-    next: { does: "Ask an administrator for that right, or to run this check" },
+    next: { does: "Ask an administrator for that permission, or to run this check" },
   },
   {
     check: "identities",
