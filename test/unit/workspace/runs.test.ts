@@ -9,8 +9,8 @@ import { backupsToPrune, jobsToPrune, stateToBackUp } from "../../../lib/workspa
 import { runnerRbac } from "../../../lib/workspace/resources/runner-rbac.ts";
 import { outcomeOf, startProblemOf } from "../../../lib/workspace/run/outcome.ts";
 import { decodeResult, encodeResult } from "../../../lib/workspace/run/result.ts";
-import released from "../../fixtures/record-v1.json";
 import { IS, LOST, merge, NOW, RUN, readState, rendered, settled } from "../../support/snapshots.ts";
+import { releasedObjects } from "../../support/upgrade.ts";
 
 const result = (more = {}) => ({ version: 1, job: RUN.job, began: true, steps: [], ...more });
 const error = (kind) => ({ error: { kind, summary: "why" } });
@@ -96,6 +96,8 @@ test.each([
 });
 
 test("a record that the first release wrote reads whole, and its plan waits under the same hash", () => {
+  const { data } = releasedObjects().find(({ metadata }) => metadata.name === "captf-inputs-c-c");
+  const released = JSON.parse(atob(data["record.json"]));
   const record = decodeRecord(JSON.stringify(released));
   expect(record).toEqual(released);
   const state = readState({ lineage: record.lineage, inputsHash: record.inputs.hash });
