@@ -54,7 +54,7 @@ describe.concurrent("the simulation", () => {
     for (const policy of ["captf-bastion-variables", "captf-approval", "captf-pin-format"])
       expect(guardedBy(policy)).toContain("terraformbastions");
     expect(guardedBy("captf-template-immutable")).toContain("terraformbastiontemplates");
-    expect(JSON.stringify(named("captf-bastion-variables").spec.validations)).toContain("ssh_port");
+    expect(JSON.stringify(named("captf-bastion-variables").spec.variables)).toContain("ssh_port");
     const verbsOn = (plural) =>
       named("captf-manager").rules.flatMap((rule) => (rule.resources?.includes(plural) ? rule.verbs : []));
     expect(verbsOn("terraformbastions")).toEqual(["get", "list", "watch", "patch"]);
