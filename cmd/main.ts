@@ -23,6 +23,6 @@ async function main(argv: string[]): Promise<number | undefined> {
 try {
   process.exit((await main(process.argv.slice(2))) ?? 0);
 } catch (error) {
-  process.stderr.write(`captf: ${printable(messageOf(error))}\n`);
+  (await import("../lib/term/logger.ts")).plainLogger().error(`captf: ${printable(messageOf(error))}`);
   process.exit(error instanceof UsageError ? 2 : 1);
 }

@@ -43,7 +43,7 @@ async function withCtl(
 ): Promise<number | undefined> {
   const connection = values as Values<typeof CONNECTION>;
   if (connection["all-namespaces"] && (!fleetWide || args.length > 0))
-    throw new UsageError("a named object is in one namespace; use -n in place of -A");
+    throw new UsageError("a named object is in one namespace; use -n instead of -A");
   const { withCtl: inContext } = await import("../../lib/ctl/context.ts");
   const program = words.slice(0, words.indexOf("ctl") + 1 || 1).join(" ");
   return inContext(connection, program, work);

@@ -47,7 +47,8 @@ export const build = command({
   ],
   async run({ "node-info": nodeInfo, ...flags }, { args: [directory = ""] }) {
     const { buildModule } = await import("../../lib/module/build/index.ts");
-    const say = (line: string): void => void process.stderr.write(`${printable(line)}\n`);
+    const log = (await import("../../lib/term/logger.ts")).plainLogger();
+    const say = (line: string): void => log.info(printable(line));
     console.log(`${flags.tag}@${await buildModule({ ...flags, nodeInfo, directory, say, signal: untilTerminated() })}`);
     return 0;
   },

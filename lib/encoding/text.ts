@@ -1,4 +1,4 @@
-/** Cuts to at most so many bytes of UTF-8, and shows that it did. */
+/** Cuts to at most this many bytes of UTF-8, ending in "..." if anything was cut. */
 export function truncate(text: string, bytes: number): string {
   if (Buffer.byteLength(text) <= bytes) return text;
   const { read } = new TextEncoder().encodeInto(text, new Uint8Array(bytes - 3));
@@ -17,7 +17,7 @@ export function logLine(line: string): string {
   return line.replace(/\r$/, "").replace(/[^\t]+/g, escapeControls);
 }
 
-/** One line in which control characters show as text, so that no terminal acts on them. */
+/** One line with its control characters escaped, so that a terminal does not interpret them. */
 export function printable(text: string): string {
   return escapeControls(text.replace(/\s*[\r\n]\s*|\t/g, " "));
 }

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Kube } from "./client.ts";
 
-/** The HTTP status that a caller deserves. */
+/** The HTTP status to answer a caller with. */
 export type AccessStatus = 200 | 401 | 403 | 429;
 
 interface UserInfo {
@@ -13,10 +13,10 @@ interface UserInfo {
 
 const REMEMBER = { allowed: 30_000, refused: 5000 };
 const MAX_REMEMBERED = 1000;
-/** Strangers can cause reviews, so only so many go to the API server at once. */
+/** Unauthenticated callers can cause reviews, so only this many go to the API server at once. */
 const MAX_UNDER_REVIEW = 8;
 
-/** Asks the API server who bears a token and whether they may get a path, and briefly remembers the answer. */
+/** Asks the API server whose token it is and whether that user may get a path, and briefly caches the result. */
 export class AccessReview {
   private readonly known = new Map<string, { verdict: Promise<AccessStatus>; until: number }>();
   private underReview = 0;

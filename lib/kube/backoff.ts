@@ -1,3 +1,5 @@
+import type { FetchContext } from "ofetch";
+
 /** Resolves after the time, or as soon as the signal aborts. */
 export function sleep(milliseconds: number, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
@@ -12,7 +14,7 @@ export function sleep(milliseconds: number, signal?: AbortSignal): Promise<void>
   });
 }
 
-/** Lets timers and sockets have their turn, which a chain of settled promises never does. */
+/** Yields to timers and sockets, which a chain of resolved promises never does. */
 export function nextTurn(): Promise<void> {
   return new Promise((resolve) => setImmediate(resolve));
 }
@@ -27,4 +29,15 @@ export function retryAfterOf({ headers }: Response): number | undefined {
   const header = headers.get("retry-after") ?? "";
   const delay = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
   return Number.isNaN(delay) ? undefined : Math.max(0, delay);
+}
+
+/**
+ * For ofetch's error hooks: waits before ofetch retries the request, or with no delay keeps it from retrying.
+ * ofetch's own retryDelay cannot be interrupted.
+ */
+export async function retryAfterDelay({ options, response }: FetchContext, delay: number | undefined): Promise<void> {
+  if (delay === undefined) options.retry = false;
+  if (delay === undefined || !options.retry) return;
+  await response?.body?.cancel();
+  await sleep(delay, options.signal ?? undefined);
 }

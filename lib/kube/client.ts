@@ -35,7 +35,7 @@ const DEFAULT_TIMEOUT = 15_000;
 /** One page is parsed in one go, and stalls the process for that long. */
 const PAGE = 250;
 const KEPT_AT_ONCE = 50;
-const LONG_ANSWER = 128 * 1024;
+const LARGE_RESPONSE = 128 * 1024;
 
 const metadataAccept = (kind: string): string => `application/json;as=${kind};g=meta.k8s.io;v=v1`;
 
@@ -68,7 +68,7 @@ export class Kube {
 
   async request<T>(call: RequestOptions): Promise<T> {
     const text = await this.text(call);
-    if (text.length > LONG_ANSWER) await this.ownTurn();
+    if (text.length > LARGE_RESPONSE) await this.ownTurn();
     return this.parse(text) as T;
   }
 
@@ -102,7 +102,7 @@ export class Kube {
     }
   }
 
-  /** The server's present version, at the cost of one object's metadata. */
+  /** The server's current resourceVersion, at the cost of one object's metadata. */
   async currentVersion(
     resource: Resource<unknown>,
     { namespace, fieldSelector, timeoutFactor }: Selection,
@@ -151,7 +151,7 @@ export class Kube {
     });
   }
 
-  /** For an answer that goes on, such as a log. */
+  /** For a streamed response, such as a log. */
   lines(call: ApiRequest, take: (line: string, whole: boolean) => void): Promise<void> {
     return this.transport.exchange(call, (response) => eachLine(response.body, take));
   }
@@ -207,7 +207,7 @@ export class Kube {
     return answer !== undefined;
   }
 
-  /** Pages that arrive together would otherwise be worked on with no pause between them. */
+  /** Gives each page its own turn of the event loop, so that pages which arrive together do not block it. */
   private ownTurn(): Promise<void> {
     this.lastTurn = this.lastTurn.then(nextTurn);
     return this.lastTurn;

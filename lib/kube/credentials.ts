@@ -48,7 +48,7 @@ export class KubeCredentials {
     );
   }
 
-  /** Concurrent requests share one answer, so that an exec plugin runs once. */
+  /** Concurrent requests share one result, so that an exec plugin runs once. */
   authOptions(): Promise<AuthOptions> {
     this.pending ??= this.gather().finally(() => {
       this.pending = undefined;
@@ -56,7 +56,7 @@ export class KubeCredentials {
     return this.pending;
   }
 
-  /** Drops what a plugin returned, after the server has refused it. A later answer of the plugin stays. */
+  /** Drops what a plugin returned, after the server has refused it. A newer credential from the plugin is kept. */
   forget({ issued }: AuthOptions): void {
     if (issued === this.issued) this.issued = undefined;
   }

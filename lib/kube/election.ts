@@ -16,7 +16,7 @@ export interface ElectionOptions {
 }
 
 /**
- * Leader election on a Lease. A rival takes over once it has seen no change for the lease duration, by its own clock.
+ * Leader election on a Lease. Another replica takes over once it has seen no change for the lease duration, by its own clock.
  * The leader's term ends earlier, a renew deadline after it last sent a renewal, so no two clocks need agree.
  */
 export class Election {
@@ -29,7 +29,7 @@ export class Election {
     private readonly onError: (error: unknown) => void,
   ) {}
 
-  /** Asked before every write, since a process that was frozen wakes with its work ahead of its timers. */
+  /** Checked before every write, since a process that was frozen resumes its work before its timers fire. */
   get leading(): boolean {
     return performance.now() < this.term.monotonic && Date.now() < this.term.wall;
   }
@@ -52,7 +52,7 @@ export class Election {
       try {
         const lease = await this.kube.get(leases, key);
         const { holderIdentity, leaseDurationSeconds = leaseDuration / 1000 } = lease?.spec ?? {};
-        // A Lease that was deleted under its holder is waited out like one that is not renewed.
+        // A Lease that was deleted while it was held has to expire, like one that is not renewed.
         const version = lease?.metadata.resourceVersion ?? "deleted";
         if (version !== seen.version)
           seen = { version, at: performance.now(), held: lease ? Boolean(holderIdentity) : seen.held };
@@ -87,7 +87,7 @@ export class Election {
     return true;
   }
 
-  /** Lets a rival take over without waiting. Call it only when all work has ended. */
+  /** Lets another replica take over without waiting. Call it only when all work has ended. */
   async release(): Promise<void> {
     this.term = { monotonic: 0, wall: 0 };
     const lease = await this.kube.get(leases, this.options.lease);

@@ -2,7 +2,7 @@
 export class ApiError extends Error {
   constructor(
     readonly code: number,
-    /** The server's own words. */
+    /** The message in the server's response. */
     readonly detail: string,
     step: string,
   ) {
@@ -10,7 +10,7 @@ export class ApiError extends Error {
   }
 }
 
-/** No answer came. */
+/** No response arrived. */
 export class Unreachable extends Error {
   constructor(
     readonly detail: string,

@@ -41,7 +41,7 @@ function credentialIn(stdout: string): ExecCredential | undefined {
   }
 }
 
-/** As kubectl does, shows what the plugin says and gives it all the time it takes: a person may be logging in. */
+/** As kubectl does, passes the plugin's stderr through and sets no timeout: a person may be logging in. */
 export async function runPlugin(
   cluster: ApiTarget["cluster"],
   exec: Exec,

@@ -18,7 +18,7 @@ export interface InformerOptions<T> extends Selection {
 /** One side is undefined when the object is new or gone. */
 export type ChangeHandler<T> = (before: T | undefined, after: T | undefined) => void;
 
-const ANNOUNCED_AT_ONCE = 250;
+const NOTIFIED_AT_ONCE = 250;
 /** To fill one page, the server reads on until that many objects match, which may be through all that it has. */
 const LIST_TIMEOUT_FACTOR = 4;
 
@@ -75,7 +75,7 @@ export class Informer<T extends KubeObject> {
   }
 
   /**
-   * Takes in the answer to a write or a live read, so that its caller never sees anything older.
+   * Stores the result of a write or a live read, so that its caller never sees anything older.
    * The object must match the selection, or no event would ever remove it.
    */
   put(object: T): T {
@@ -100,7 +100,7 @@ export class Informer<T extends KubeObject> {
         const resourceVersion = this.position ?? (await (this.options.changesOnly ? this.skipToNow() : this.relist()));
         confirmed = await this.follow(resourceVersion, signal);
       } catch (error) {
-        // 410: our version is too old. 504: the server has waited in vain to reach it.
+        // 410: our version is too old. 504: the server timed out waiting to reach it.
         if (hasCode(error, 410, 504)) this.position = undefined;
         else if (!signal.aborted) onError(error);
       }
@@ -171,7 +171,7 @@ export class Informer<T extends KubeObject> {
       // One that has been put in meanwhile was announced then.
       const news = fresh.get(item.metadata) === item && !(before && isSame(before, item));
       if (news) this.notify(before, item);
-      if (index % ANNOUNCED_AT_ONCE === ANNOUNCED_AT_ONCE - 1) await nextTurn();
+      if (index % NOTIFIED_AT_ONCE === NOTIFIED_AT_ONCE - 1) await nextTurn();
     }
     this.firstList.resolve();
     return resourceVersion;

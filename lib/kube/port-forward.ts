@@ -11,7 +11,7 @@ const DATA = 0;
 const GREETING_BYTES = 2;
 const MAX_UNSENT_BYTES = 1024 * 1024;
 const HANDSHAKE = 15_000;
-/** The protocol cannot pass on that a client has finished writing, so its answer gets this long between parts. */
+/** The protocol cannot pass on that a client has finished writing, so the connection closes once the response has paused for this long. */
 const LINGER = 5000;
 
 /** Carries TCP connections to the ports of pods, each over a WebSocket of its own. */
@@ -75,7 +75,7 @@ function relay(client: Socket, tunnel: Bun.WebSocket): Promise<void> {
     tunnel.pause();
   };
   tunnel.onerror = () =>
-    reject(new Error("the API server refused or dropped the tunnel; it needs the right to use pods/portforward"));
+    reject(new Error("the API server refused or dropped the tunnel; you need permission to use pods/portforward"));
   tunnel.onclose = () => client.destroySoon();
   client.on("drain", () => {
     linger();

@@ -1,9 +1,9 @@
 import { backoff, nextTurn } from "./backoff.ts";
 
-/** Changes go before whatever a timer or a first listing asks for. */
+/** Changes have high priority. Timers and the first list have low priority. */
 export type Priority = "high" | "low";
 
-/** Resolves to the milliseconds after which the key wants another look, if any. A rejection is retried with backoff. */
+/** Resolves to the milliseconds after which the key is reconciled again, if any. A rejection is retried with backoff. */
 export type Worker = (key: string) => Promise<number | undefined>;
 
 export interface QueueOptions {
@@ -60,7 +60,7 @@ export class WorkQueue {
     return { waiting: [...this.lanes.high, ...this.lanes.low], active };
   }
 
-  /** Resolves once the signal has aborted and the work in hand has ended. */
+  /** Resolves once the signal has aborted and the active work has ended. */
   async run(signal: AbortSignal): Promise<void> {
     if (!signal.aborted) {
       this.phase = "running";

@@ -70,9 +70,9 @@ export class Recorder {
     private readonly onError: (error: unknown) => void,
   ) {}
 
-  record(regarding: ObjectReference, happening: EventDetails, related?: ObjectReference): void {
+  record(regarding: ObjectReference, details: EventDetails, related?: ObjectReference): void {
     if (this.backlog.length >= MAX_UNSENT_EVENTS) return;
-    this.backlog.push(eventOf(this.reporter, regarding, happening, related));
+    this.backlog.push(eventOf(this.reporter, regarding, details, related));
     if (this.senders.size < SENDERS) {
       const sender = this.send().finally(() => this.senders.delete(sender));
       this.senders.add(sender);

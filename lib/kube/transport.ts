@@ -1,9 +1,10 @@
-import { type FetchOptions, ofetch } from "ofetch";
+import { type $Fetch, type FetchContext, FetchError, type FetchOptions, ofetch } from "ofetch";
 import { readLimited } from "../io/bounded.ts";
-import { retryAfterOf, sleep } from "./backoff.ts";
+import { retryAfterDelay, retryAfterOf } from "./backoff.ts";
 import { type AuthOptions, KubeCredentials } from "./credentials.ts";
 import { ApiError, messageOf, Unreachable } from "./errors.ts";
 import { type ApiTarget, proxyOf } from "./kubeconfig.ts";
+import type { OutgoingRequest } from "./repeated-headers.ts";
 import { sendRepeated } from "./repeated-headers.ts";
 
 export interface ApiRequest {
@@ -22,23 +23,27 @@ export interface TransportOptions {
   userAgent: string;
   /** Cancels every request, present and future, and ends an exec plugin. */
   signal?: AbortSignal;
-  /** The longest answer that is read, other than a stream. */
+  /** The largest response that is read, other than a stream. */
   maxBytes?: number;
   /** Ignore the proxy settings of the environment. */
   direct?: boolean;
-  /** Asked right before anything but a GET is sent. */
+  /** Checked right before anything but a GET is sent. */
   mayWrite?: () => boolean;
-  /** Told of every attempt, with no code when no answer came. */
+  /** Called for every attempt, with no code if there was no response. */
   onResponse?: (method: ApiRequest["method"], code: number | undefined) => void;
 }
 
-const MAX_ATTEMPTS = 10;
+const RETRIES = 9;
+const MAX_RETRY_DELAY = 60_000;
 
-/** How long the server asks us to stay away. It says so only when it has not acted on the request. */
-function retryAfter(response: Response): number | undefined {
-  const delay = response.status === 429 || response.status === 503 ? retryAfterOf(response) : undefined;
-  return delay && Math.min(delay, 60_000);
+/** What the attempts of one request share. ofetch carries options that it does not know from one to the next. */
+interface Attempts {
+  /** Unset when the next attempt has to authenticate. */
+  auth?: AuthOptions;
+  authenticate(): Promise<AuthOptions>;
 }
+
+const attemptsOf = (options: object): Attempts => (options as { attempts: Attempts }).attempts;
 
 export async function responseText(response: Response, maxBytes?: number): Promise<string> {
   if (maxBytes === undefined) return response.text();
@@ -67,6 +72,7 @@ export class Transport {
   readonly server: string;
   private readonly credentials: KubeCredentials;
   private readonly proxy: string | false | undefined;
+  private readonly http: $Fetch;
 
   constructor(
     target: ApiTarget,
@@ -75,6 +81,24 @@ export class Transport {
     this.server = target.cluster.server.replace(/\/+$/, "");
     this.credentials = new KubeCredentials(target, options.signal);
     this.proxy = options.direct ? false : proxyOf(target);
+    const report = ({ options: { method }, response }: FetchContext): void =>
+      options.onResponse?.(method as ApiRequest["method"], response?.status);
+    this.http = ofetch.create(
+      {
+        responseType: "stream",
+        retry: RETRIES,
+        // With these the server has not acted on the request, so even a write may be sent again.
+        retryStatusCodes: [401, 429, 503],
+        async onRequest(context) {
+          const attempts = attemptsOf(context.options);
+          attempts.auth ??= await attempts.authenticate();
+        },
+        onRequestError: report,
+        onResponse: report,
+        onResponseError: (context) => retryAfterDelay(context, this.retryDelay(context)),
+      },
+      { fetch: this.send.bind(this) as unknown as typeof fetch },
+    );
   }
 
   /** Hands a successful response to `consume`, and closes it whatever happens. */
@@ -83,6 +107,7 @@ export class Transport {
     const stop = new AbortController();
     const expire = (): void => stop.abort(new Error(`timed out after ${call.timeout / 1000} s`));
     const cancel = (): void => stop.abort(new Error("cancelled"));
+    // ofetch ignores its own timeout when it is given a signal, and that would not cover the body.
     let timer: Timer | undefined;
     const authenticate = async (): Promise<AuthOptions> => {
       clearTimeout(timer);
@@ -93,7 +118,20 @@ export class Transport {
     if (call.signal?.aborted) cancel();
     call.signal?.addEventListener("abort", cancel);
     try {
-      const response = await this.respond(call, authenticate, stop.signal);
+      const response = await this.http
+        .raw(this.server + call.path, {
+          method: call.method,
+          query: call.query,
+          body: call.body === undefined ? undefined : JSON.stringify(call.body),
+          headers: {
+            "user-agent": this.options.userAgent,
+            accept: call.accept ?? "application/json",
+            "content-type": call.contentType ?? "application/json",
+          },
+          signal: stop.signal,
+          attempts: { authenticate },
+        } as FetchOptions)
+        .catch((error) => (error instanceof FetchError && error.response) || Promise.reject(error));
       if (!response.ok) throw new ApiError(response.status, await detailOf(response, this.options.maxBytes), step);
       return await consume(response);
     } catch (error) {
@@ -109,56 +147,31 @@ export class Transport {
     }
   }
 
-  private async respond(
-    call: ApiRequest,
-    authenticate: () => Promise<AuthOptions>,
-    signal: AbortSignal,
-  ): Promise<Response> {
-    let auth = await authenticate();
-    for (let attempt = 1; ; attempt++) {
-      let response: Response | undefined;
-      try {
-        response = await this.send(call, auth, signal);
-      } finally {
-        this.options.onResponse?.(call.method, response?.status);
-      }
-      const stale = response.status === 401 && attempt === 1;
-      const delay = stale ? 0 : retryAfter(response);
-      if (delay === undefined || attempt === MAX_ATTEMPTS) return response;
-      await response.body?.cancel();
-      await sleep(delay, signal);
-      if (!stale) continue;
-      this.credentials.forget(auth);
-      auth = await authenticate();
+  /** A first 401 is retried with fresh credentials, and a 429 or 503 only if it has a Retry-After. */
+  private retryDelay({ options, response }: FetchContext & { response: Response }): number | undefined {
+    if (response.status === 401 && options.retry === RETRIES) {
+      const attempts = attemptsOf(options);
+      this.credentials.forget(attempts.auth as AuthOptions);
+      attempts.auth = undefined;
+      return 0;
     }
+    const delay = response.status === 429 || response.status === 503 ? retryAfterOf(response) : undefined;
+    return delay && Math.min(delay, MAX_RETRY_DELAY);
   }
 
-  private send(call: ApiRequest, auth: AuthOptions, signal: AbortSignal): Promise<Response> {
-    if (call.method !== "GET" && this.options.mayWrite?.() === false) throw new Error("this process is not the leader");
-    const outgoing = {
-      method: call.method,
-      body: call.body === undefined ? undefined : JSON.stringify(call.body),
-      headers: {
-        ...auth.headers,
-        "user-agent": this.options.userAgent,
-        accept: call.accept ?? "application/json",
-        "content-type": call.contentType ?? "application/json",
-      },
-      signal,
-    };
-    // ofetch passes Bun's own options on, though its types lack them. Bun would end an idle watch after 300 s.
-    const bunOptions = { tls: auth.tls, proxy: this.proxy, timeout: false } as unknown as FetchOptions<"stream">;
-    const withRepeated = (url: string): Promise<Response> => sendRepeated(new URL(url), outgoing, auth, this.proxy);
-    const client =
-      Object.keys(auth.repeated).length > 0 ? ofetch.create({}, { fetch: withRepeated as typeof fetch }) : ofetch;
-    return client.raw(this.server + call.path, {
-      ...bunOptions,
+  private send(url: string, init: Omit<OutgoingRequest, "headers"> & { headers: Headers }): Promise<Response> {
+    const { method, body, signal } = init;
+    if (method !== "GET" && this.options.mayWrite?.() === false) throw new Error("this process is not the leader");
+    const auth = attemptsOf(init).auth as AuthOptions;
+    const outgoing = { method, body, signal, headers: { ...auth.headers, ...Object.fromEntries(init.headers) } };
+    if (Object.keys(auth.repeated).length > 0) return sendRepeated(new URL(url), outgoing, auth, this.proxy);
+    // Bun would end an idle watch after 300 s.
+    return fetch(url, {
       ...outgoing,
-      query: call.query,
-      retry: false,
       redirect: "error",
-      ignoreResponseError: true,
-      responseType: "stream",
-    });
+      tls: auth.tls,
+      proxy: this.proxy,
+      timeout: false,
+    } as RequestInit);
   }
 }

@@ -6,7 +6,7 @@ export interface Challenge {
 /** A scheme, or a parameter of the scheme before it. */
 const ITEM = /([\w.~+-]+)(?:\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*)))?/g;
 
-/** Those in a WWW-Authenticate header that can be answered, the better one first. */
+/** The supported challenges in a WWW-Authenticate header, Bearer before Basic. */
 export function challengesIn(header: string): Challenge[] {
   const offered: { scheme: string; parameters: Challenge["parameters"] }[] = [];
   for (const [, name = "", quoted, plain] of header.matchAll(ITEM)) {

@@ -1,27 +1,28 @@
 import { Readable } from "node:stream";
 import { getCACertificates } from "node:tls";
-import { FetchError, type FetchOptions, ofetch } from "ofetch";
+import { FetchError } from "ofetch";
 import { limitBytes } from "../io/bounded.ts";
 import { messageOf } from "../kube/errors.ts";
 import { isLoopback } from "../kube/loopback.ts";
 import type { Chunks, OciContent } from "./content.ts";
 import { MAX_MANIFEST_BYTES } from "./manifest.ts";
 import { registryErrorIn } from "./registry-error.ts";
-import { retrying } from "./retry.ts";
+import type { RegistryFetchOptions } from "./retry.ts";
+import { registryFetch } from "./retry.ts";
 
 export interface HttpOptions {
   /** Roots to trust beside the usual ones. */
   ca?: string;
   signal?: AbortSignal;
   /** The longest wait before a request is sent again, in milliseconds. */
-  longestWait?: number;
+  maxRetryDelay?: number;
 }
 
 export interface HttpRequest {
   method?: string;
   headers?: Record<string, string>;
   body?: OciContent;
-  /** How many bytes the answer may have. */
+  /** How many bytes the response may have. */
   limit?: number;
 }
 
@@ -56,20 +57,20 @@ function bounded(body: Chunks | null, url: URL, limit = MAX_MANIFEST_BYTES): Chu
 }
 
 async function send(
-  { ca, signal, longestWait }: HttpOptions,
+  { ca, signal, maxRetryDelay }: HttpOptions,
   url: URL,
   { method, headers, body }: HttpRequest,
 ): Promise<{ response: Response; retried: boolean }> {
   // ofetch passes Bun's own options on, though its types lack them. Go trusts an intermediate CA that it is given.
-  const bunOptions = {
+  const clientOptions = {
+    maxRetryDelay,
     ...(ca && { tls: { ca: [...getCACertificates(), ca], allowPartialTrustChain: true } }),
     ...(isLoopback(url) && { proxy: false }),
-  } as FetchOptions<"stream">;
+  } as RegistryFetchOptions;
   let attempts = 0;
-  const response = await ofetch
+  const response = await registryFetch
     .raw(url.href, {
-      ...bunOptions,
-      ...retrying(longestWait, signal),
+      ...clientOptions,
       method,
       // With its length, a streamed body is not sent in the chunked encoding, which some registries refuse.
       headers: { ...headers, ...(body && { "content-type": body.mediaType, "content-length": `${body.size}` }) },
@@ -79,8 +80,6 @@ async function send(
         options.body = body && Readable.toWeb(body.read());
       },
       signal,
-      redirect: "manual",
-      responseType: "stream",
     })
     .catch((error: Error) => {
       if (error instanceof FetchError && error.response) return error.response;
@@ -90,7 +89,7 @@ async function send(
   return { response, retried: attempts > 1 };
 }
 
-/** Follows redirects, and shows each origin only the authorization that is meant for it. */
+/** Follows redirects, and sends each origin only its own authorization. */
 export async function registryRequest(
   connection: HttpOptions,
   first: URL,

@@ -13,8 +13,8 @@ export interface InspectOptions {
   timeout?: number;
 }
 
-/** Its callers ask again later, and a longer wait would end as a timeout that hides the registry's cause. */
-const LONGEST_WAIT = 2000;
+/** Callers retry later, and a longer delay would end as a timeout that hides the registry's error. */
+const MAX_RETRY_DELAY = 2000;
 
 const PULL_SECRETS = {
   actions: "pull",
@@ -29,7 +29,11 @@ async function ask<T>(
 ): Promise<T> {
   const location = locateImage(image);
   const deadline = AbortSignal.timeout(timeout);
-  const connection = { ca, longestWait: LONGEST_WAIT, signal: signal ? AbortSignal.any([signal, deadline]) : deadline };
+  const connection = {
+    ca,
+    maxRetryDelay: MAX_RETRY_DELAY,
+    signal: signal ? AbortSignal.any([signal, deadline]) : deadline,
+  };
   try {
     return await read(
       new Repository(location, connection, { ...PULL_SECRETS, logins: (otherHost) => (otherHost ? [] : logins) }),

@@ -20,7 +20,7 @@ export interface RegistryCredentials {
   actions: "pull" | "pull,push";
   /** Those for the image's own registry, or for another host that it has sent us to. */
   logins(otherHost?: string): Promise<Login[]> | Login[];
-  /** What a registry is said to refuse when there are logins, and when there are none. */
+  /** What follows "refuses" in the error when there are logins, and when there are none. */
   wrong: string;
   absent: string;
 }
@@ -56,8 +56,8 @@ export class Repository implements ImageStore {
     const outgoing = { method: "HEAD", headers: { accept: MANIFEST_TYPES } };
     const { status, headers } = await this.request(`manifests/${version}`, outgoing);
     const [digest, type] = [headers.get("docker-content-digest") ?? "", headers.get("content-type")?.split(";")[0]];
-    const sound = status === 200 && MANIFEST_TYPES.split(", ").includes(type ?? "") && WHOLE_DIGEST.test(digest);
-    return sound ? digest : undefined;
+    const valid = status === 200 && MANIFEST_TYPES.split(", ").includes(type ?? "") && WHOLE_DIGEST.test(digest);
+    return valid ? digest : undefined;
   }
 
   blob(digest: string, limit?: number): Promise<Chunks> {
@@ -68,9 +68,9 @@ export class Repository implements ImageStore {
     for (let uploads = 1; ; uploads++) {
       if ((await this.request(`blobs/${blob.digest}`, { method: "HEAD" })).status === 200) return;
       const answer = await this.upload(blob);
-      // The attempt that failed may have used up the upload's address, or left a part of the blob there.
-      const spoilt = answer.retried && [400, 404, 416].includes(answer.status);
-      if (!spoilt || uploads === MAX_UPLOADS) return expectSuccess(answer, `the upload of ${blob.digest}`);
+      // The attempt that failed may have invalidated the upload's URL, or left a part of the blob there.
+      const invalidated = answer.retried && [400, 404, 416].includes(answer.status);
+      if (!invalidated || uploads === MAX_UPLOADS) return expectSuccess(answer, `the upload of ${blob.digest}`);
     }
   }
 
@@ -138,7 +138,7 @@ export class Repository implements ImageStore {
           answer = await again();
           if (!isDenied(answer) || answer.url.origin !== url.origin) return answer;
         }
-        // Why the first login failed says more than why the last resort did.
+        // The first login's error is more useful than that of the anonymous attempt.
         cause ??= authorization ? answer.detail : detail;
       }
     }

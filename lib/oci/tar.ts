@@ -62,7 +62,7 @@ function decompressor(start: Buffer): Transform {
   return magic === "28b52ffd" ? createZstdDecompress({ chunkSize: CHUNK_BYTES }) : new PassThrough();
 }
 
-/** The entries of a layer. Its compression is told by its first bytes, since media types are often wrong. */
+/** The entries of a layer. Its compression is detected from its first bytes, since media types are often wrong. */
 export async function* readLayer(layer: OciContent): ReturnType<typeof readTar> {
   const [start = Buffer.alloc(0)] = await layer.read().take(1).toArray();
   const plain = decompressor(start);

@@ -14,7 +14,7 @@ const tokenAnswer = z.object({ token: token.catch(undefined), access_token: toke
 
 export const isDenied = ({ status }: HttpResponse): boolean => status === 401 || status === 403;
 
-/** An identity token is traded by OAuth 2, and any other login is shown as it is. */
+/** An identity token is exchanged through OAuth 2, and any other login is sent as Basic authentication. */
 function askForToken(
   connection: HttpOptions,
   realm: URL,

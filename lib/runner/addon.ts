@@ -8,6 +8,7 @@ import { secrets } from "../kube/builtin.ts";
 import { Kube } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
 import { inCluster } from "../kube/kubeconfig.ts";
+import { plainLogger } from "../term/logger.ts";
 import type { RunnerPaths } from "../workspace/resources/pod-paths.ts";
 import { maskFor } from "./mask.ts";
 
@@ -23,13 +24,14 @@ export async function runAddonJob(paths: RunnerPaths, signal: AbortSignal): Prom
   });
   // The root is read-only, and helm and kubectl keep caches at home.
   const command = { ...request.command, env: [`HOME=${paths.work}`, ...(request.command.env ?? [])] };
+  const log = plainLogger();
   const run = {
     ...request,
     command,
     kubeconfig,
     directory: process.cwd(),
     signal,
-    log: (line: string) => console.error(mask(line)),
+    log: (line: string) => log.info(mask(line)),
   };
   const work = async (): Promise<CommandResult> => {
     if (request.action === "apply") return { made: await runApplyCommand(run) };
@@ -37,7 +39,7 @@ export async function runAddonJob(paths: RunnerPaths, signal: AbortSignal): Prom
     return {};
   };
   const result = await work().catch((error): CommandResult => failedOutcome(mask(messageOf(error))));
-  console.error(`captf: ${result.error ?? "the command succeeded"}`);
+  log.info(`captf: ${result.error ?? "the command succeeded"}`);
 
   const kube = new Kube(inCluster(paths["service-account"], process.env), { userAgent: "captf-runner", direct: true });
   for (let failures = 1; ; failures++) {

@@ -10,6 +10,7 @@ import { messageOf } from "../kube/errors.ts";
 import { inCluster } from "../kube/kubeconfig.ts";
 import { Recorder, referenceTo } from "../kube/recorder.ts";
 import { unlockState } from "../state/lock.ts";
+import { plainLogger } from "../term/logger.ts";
 import type { RunnerPaths } from "../workspace/resources/pod-paths.ts";
 import { encodeResult } from "../workspace/run/result.ts";
 import { executeJob } from "./execute.ts";
@@ -66,7 +67,7 @@ export async function runModuleJob(paths: RunnerPaths): Promise<number> {
     withholdOutput: config.formerSecrets === null,
     emit,
     interrupt,
-    write: (line) => console.log(line),
+    write: plainLogger("stdout").info,
   });
 
   const owner = { ...refOf(object.kind, object), cluster: object.cluster };

@@ -6,7 +6,7 @@ import { isAlive, startDetached } from "./processes.ts";
 
 const TIMEOUT = 90_000;
 
-/** Starts components, noting each at once so that `down` finds it whatever happens next. */
+/** Starts components, recording each at once so that `down` finds it whatever happens next. */
 export class Launcher {
   constructor(
     readonly sandbox: SandboxDirectory,
@@ -25,7 +25,7 @@ export class Launcher {
     this.sandbox.write(this.info);
   }
 
-  /** Waits for a condition, and fails at once with a component's last words if that ends meanwhile. */
+  /** Waits for a condition, and fails at once with the last line of its log if a component exits meanwhile. */
   async until(what: string, holds: () => Promise<unknown>): Promise<void> {
     for (const deadline = Date.now() + TIMEOUT; !(await holds().catch(() => false)); await sleep(50)) {
       if (this.signal.aborted) throw new Error("interrupted");
@@ -35,7 +35,7 @@ export class Launcher {
         throw new Error(`${dead} ended while starting: ${truncate(lastLine, 400)} (see ${this.sandbox.log(dead)})`);
       }
       if (Date.now() > deadline)
-        throw new Error(`gave up waiting for ${what}; see the logs in ${this.sandbox.path("logs")}`);
+        throw new Error(`timed out waiting for ${what}; see the logs in ${this.sandbox.path("logs")}`);
     }
   }
 }

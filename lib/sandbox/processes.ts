@@ -3,7 +3,7 @@ import { sleep } from "../kube/backoff.ts";
 
 export interface ProcessId {
   pid: number;
-  /** Tells the process from a later one that has been given its number. */
+  /** Its start time, which distinguishes it from a later process with the same pid. */
   birth?: string;
 }
 
@@ -54,7 +54,7 @@ export function startDetached(
   }
 }
 
-/** Asks, waits, and then insists. */
+/** Sends SIGTERM, and SIGKILL after the grace period. */
 export async function stopProcess(started: ProcessId, gracePeriod: number): Promise<void> {
   if (!isAlive(started)) return;
   sendSignal(started.pid, "SIGTERM");

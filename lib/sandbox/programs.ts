@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, renameSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
-import { delimiter, dirname, join } from "node:path";
+import { dirname, join } from "node:path";
 import type { RuntimeName } from "../api/contract.ts";
 import { fingerprint } from "../encoding/json.ts";
 
@@ -36,13 +36,9 @@ export async function installPinned(
 ): Promise<string> {
   const prefix = join(cacheDirectory(), `programs-${fingerprint(packages)}`);
   if (existsSync(prefix)) return prefix;
-  const installer = ["micromamba", "mamba", "conda"]
-    .map((name) => Bun.which(name, { PATH: process.env.PATH }))
-    .find(Boolean);
+  const installer = Bun.which("micromamba", { PATH: process.env.PATH });
   if (!installer)
-    throw new Error(
-      `this needs ${lacking}; install micromamba, mamba or conda, and CAPTF will fetch that from conda-forge`,
-    );
+    throw new Error(`this needs ${lacking}; install micromamba, and CAPTF will fetch that from conda-forge`);
   say(`Installing from conda-forge into ${prefix}, once: ${packages.join(" ")}`);
   mkdirSync(cacheDirectory(), { recursive: true });
   // Renamed into place when whole. The programs are Go binaries, which do not know their prefix.
@@ -73,15 +69,14 @@ export async function installPinned(
 const hasProviders = (directory: string): boolean =>
   ["local", "random", "null"].every((name) => existsSync(join(directory, "registry.terraform.io", "hashicorp", name)));
 
-/** Takes what is at hand, and the pinned version of anything that is not. */
+/** Takes each program from PATH, and installs the pinned version of any that is not there. */
 export async function findPrograms(
   runtimeName: RuntimeName,
   say: (line: string) => void,
   providers?: string,
 ): Promise<Programs> {
-  const PATH = [process.env.KUBEBUILDER_ASSETS, process.env.PATH].filter(Boolean).join(delimiter);
   const find = async (name: string): Promise<string> =>
-    Bun.which(name, { PATH }) ??
+    Bun.which(name, { PATH: process.env.PATH }) ??
     join(
       await installPinned(say, `etcd, kube-apiserver, kube-controller-manager and ${runtimeName} on PATH`),
       "bin",

@@ -60,7 +60,7 @@ export class Progress {
         .map(({ status }) => conditionOf(status, "ApplyJobSucceeded"))
         .find((condition) => condition?.status === "False" && condition.reason !== "DestructivePlanBlocked");
       if (failed) throw new Error(failed.message);
-      if (Date.now() > deadline) throw new Error("the example did not get there in three minutes");
+      if (Date.now() > deadline) throw new Error("the example did not reach the expected state within three minutes");
     }
   }
 

@@ -132,7 +132,7 @@ export async function up(
 ): Promise<void> {
   if (sandbox.started().some(([, started]) => isAlive(started))) {
     throw new Error(
-      `a sandbox is already running in ${sandbox.directory}; end it with: captf ctl sandbox down --dir ${sandbox.directory}`,
+      `a sandbox is already running in ${sandbox.directory}; stop it with: captf ctl sandbox down --dir ${sandbox.directory}`,
     );
   }
   requireDirectory("--modules", options.modules);

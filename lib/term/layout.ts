@@ -13,7 +13,7 @@ export function paint({ colour }: Style, tone: Tone | undefined, text: string): 
   return colour && tone && text ? `\x1b[${TONES[tone]}m${text}\x1b[0m` : text;
 }
 
-/** A text after a lead, with its further lines indented as far. A long word, such as a digest, stays whole. */
+/** Wraps a text after a prefix, and indents the following lines to match. A long word, such as a digest, is not broken. */
 export function hanging({ width = Number.POSITIVE_INFINITY }: Style, lead: string, text: string): string[] {
   const indent = Bun.stringWidth(lead);
   const room = Math.max(NARROWEST, width - indent);

@@ -1,5 +1,4 @@
 import { writeSync } from "node:fs";
-import { createInterface } from "node:readline/promises";
 import type { Style } from "./layout.ts";
 
 export interface OutputStream extends Style {
@@ -11,12 +10,12 @@ export interface OutputStream extends Style {
 export interface Terminal {
   out: OutputStream;
   err: OutputStream;
-  /** Set when a person can answer. The end of the input is an empty answer. */
+  /** Set when a person can answer. */
   ask?(question: string): Promise<string>;
 }
 
-/** Synchronous, so that the exit cuts nothing short. A reader that has left, such as `head`, is no failure. */
-function writeAll(fd: number, content: string | Uint8Array): void {
+/** Synchronous, so that exiting loses no output. A reader that has closed the pipe, such as `head`, is not an error. */
+export function writeAll(fd: number, content: string | Uint8Array): void {
   const bytes = typeof content === "string" ? Buffer.from(content) : content;
   for (let sent = 0; sent < bytes.length; ) {
     try {
@@ -44,10 +43,7 @@ function streamOf(stream: NodeJS.WriteStream & { fd: number }, env: NodeJS.Proce
 }
 
 async function ask(question: string): Promise<string> {
-  writeAll(process.stderr.fd, question);
-  for await (const line of createInterface({ input: process.stdin, terminal: false })) return line;
-  writeAll(process.stderr.fd, "\n");
-  return "";
+  return (await import("./prompt.ts")).promptLine(question);
 }
 
 export function processTerminal(): Terminal {
@@ -57,7 +53,9 @@ export function processTerminal(): Terminal {
 
 export async function confirm(terminal: Terminal): Promise<void> {
   if (!terminal.ask)
-    throw new Error("there is no terminal to ask on, so nothing was changed; pass --yes to go on unasked");
-  if (!/^y(es)?$/i.test((await terminal.ask("\nGo on? [y/N] ")).trim()))
+    throw new Error(
+      "there is no terminal to ask for confirmation on, so nothing was changed; pass --yes to skip the question",
+    );
+  if (!/^y(es)?$/i.test((await terminal.ask("Continue? [y/N]")).trim()))
     throw new Error("declined; nothing was changed");
 }

@@ -4,7 +4,7 @@ import { coreEvents } from "../../lib/kube/builtin.ts";
 import { SandboxDirectory } from "../../lib/sandbox/directory.ts";
 import { isAlive } from "../../lib/sandbox/processes.ts";
 import { noteEvents, scrape } from "./census.ts";
-import { CAPTF, mustRun, pinnedPrefix, ROOT, run, scratch } from "./programs.ts";
+import { CAPTF, mustRun, pinnedPrefix, ROOT, run, scratch, testEnv } from "./programs.ts";
 
 /** Cluster API's own CRDs, where they are to be had. Every shared sandbox then uses them. */
 export const CAPI_CRDS = process.env.CAPTF_CAPI_CRDS;
@@ -89,7 +89,7 @@ async function runtimesWithoutPluginTls() {
 export function sandboxFor(profile: keyof typeof PROFILES) {
   const flags = [...PROFILES[profile], ...(CAPI_CRDS ? ["--capi-crds", CAPI_CRDS] : [])];
   return shared.getOrInsertComputed(profile, async () =>
-    Sandbox.start(flags, MANAGER_FLAGS, { KUBEBUILDER_ASSETS: await runtimesWithoutPluginTls() }),
+    Sandbox.start(flags, MANAGER_FLAGS, { PATH: `${await runtimesWithoutPluginTls()}:${(await testEnv()).PATH}` }),
   );
 }
 

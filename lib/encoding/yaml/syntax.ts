@@ -107,7 +107,7 @@ export function parseSyntax(text: string): Syntax {
   const [first, second] = composer.compose(tokens(), true, text.length);
   const lineOf = (offset: number): number => lines.linePos(offset).line;
   const [error] = first?.errors ?? [];
-  // kubectl drops what follows the end of a document without a word, and here that would prune it.
+  // kubectl drops what follows the end of a document silently, and here that would prune it.
   const offset = error?.pos[0] ?? second?.range[0];
   return {
     contents: first?.contents ?? null,

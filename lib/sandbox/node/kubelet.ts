@@ -9,7 +9,7 @@ import { keyOf, pathOf } from "../../kube/resource.ts";
 import { POD_PATHS } from "../../workspace/resources/pod-paths.ts";
 import { podEnded } from "../../workspace/run/outcome.ts";
 import { MAX_RESULT_BYTES } from "../../workspace/run/result.ts";
-import { runController } from "../controller.ts";
+import { logError, runController } from "../controller.ts";
 import { RUNNER_GRACE_PERIOD } from "../down.ts";
 import { type ProcessId, sendSignal, startDetached, stopProcess } from "../processes.ts";
 import { ContainerWaiting, type NodeContext, prepareContainer, renewToken } from "./container.ts";
@@ -46,11 +46,7 @@ class Kubelet {
 
   constructor(private readonly context: NodeContext) {
     this.pods = new Informer(context.kube, pods);
-    this.recorder = new Recorder(
-      context.kube,
-      { controller: "kubelet", instance: NODE, action: "Mount" },
-      console.error,
-    );
+    this.recorder = new Recorder(context.kube, { controller: "kubelet", instance: NODE, action: "Mount" }, logError);
   }
 
   async reconcile(key: string): Promise<number | undefined> {
@@ -106,7 +102,7 @@ class Kubelet {
       return await this.syncRunning(pod, process);
     } catch (error) {
       if (!(error instanceof ContainerWaiting)) throw error;
-      // As with a kubelet, a volume that cannot be mounted is told in an Event and not in the status.
+      // As with a kubelet, a volume that cannot be mounted is reported in an Event and not in the status.
       const { reason, message } = error;
       const unmounted = reason === "ContainerCreating";
       if (unmounted && !isUnmounted(containerStateOf(pod))) {
@@ -136,7 +132,7 @@ class Kubelet {
     );
   }
 
-  /** Stops every runner in good order, and reports how each ended. */
+  /** Stops every runner gracefully, and reports how each ended. */
   async drain(): Promise<void> {
     this.draining = true;
     await Promise.all([...this.running.values()].map((process) => stopProcess(process, RUNNER_GRACE_PERIOD)));

@@ -70,7 +70,9 @@ describe.concurrent("the command line", () => {
 
   test("says what to install when the sandbox finds no programs and no conda", async () => {
     const env = { PATH: scratch(), XDG_CACHE_HOME: scratch() };
-    await expectOneLine(["ctl", "sandbox", "up", "--dir", scratch()], 1, "install micromamba, mamba or conda", { env });
+    await expectOneLine(["ctl", "sandbox", "up", "--dir", scratch()], 1, "install micromamba, and CAPTF will fetch", {
+      env,
+    });
   });
 
   test("names a missing CRD, and a sandbox without Cluster API waits for it", async () => {

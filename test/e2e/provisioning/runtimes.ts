@@ -1,8 +1,9 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: it is HCL
+
 import { expect } from "bun:test";
-import { join } from "node:path";
 import { installPinned } from "../../../lib/sandbox/programs.ts";
 import { inline } from "../../support/inline.ts";
+import { testEnv } from "../../support/programs.ts";
 import { MANAGER_FLAGS, Sandbox } from "../../support/sandbox.ts";
 import { test } from "../../support/scenario.ts";
 import { World } from "../../support/world.ts";
@@ -28,7 +29,7 @@ async function followsHealth(world, hcl) {
 test("Terraform 1.8, whose refresh-only plan ignores outputs, reports new health", async () => {
   const prefix = await installPinned(console.error, "Terraform 1.8", ["terraform=1.8.5"]);
   await using sandbox = await Sandbox.start(["--runtime=terraform"], MANAGER_FLAGS, {
-    KUBEBUILDER_ASSETS: join(prefix, "bin"),
+    PATH: `${prefix}/bin:${(await testEnv()).PATH}`,
   });
   expect((await followsHealth(await World.create(sandbox), HEALTH)).version).toBe("1.8.5");
 });

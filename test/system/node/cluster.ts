@@ -102,7 +102,7 @@ export class NodeCluster {
   async start() {
     const { home } = this;
     for (const name of ["pki", "logs", "cni"]) mkdirSync(home.path(name));
-    process.env.KUBEBUILDER_ASSETS = join(await pinnedPrefix(), "bin");
+    process.env.PATH = `${await pinnedPrefix()}/bin:${process.env.PATH}`;
     this.programs = await findPrograms("tofu", console.error);
     const description = { server: `https://127.0.0.1:${API_PORT}`, modules: "", runtime: "", pids: {}, births: {} };
     this.launcher = new Launcher(home, description, new AbortController().signal);
