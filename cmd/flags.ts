@@ -60,7 +60,7 @@ export function toggle(description: string, fallback = false): Defaulted<boolean
   return { type: "boolean", description, default: fallback, read, expected: "true or false" };
 }
 
-export function text(valueHint: string, description: string): Flag<string> {
+export function textFlag(valueHint: string, description: string): Flag<string> {
   return { type: "string", description, valueHint, read: (given) => given, expected: "text" };
 }
 

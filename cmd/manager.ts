@@ -2,7 +2,7 @@ import { formatDuration } from "../lib/encoding/text.ts";
 import { UsageError } from "../lib/term/usage-error.ts";
 import { DEFAULT_SETTINGS } from "../lib/workspace/default-settings.ts";
 import { command } from "./command.ts";
-import { address, choice, duration, kubeName, path, text, toggle, whole } from "./flags.ts";
+import { address, choice, duration, kubeName, path, textFlag, toggle, whole } from "./flags.ts";
 import { untilTerminated } from "./termination.ts";
 
 export const manager = command({
@@ -11,7 +11,7 @@ export const manager = command({
   args: {
     kubeconfig: path("FILE", "The cluster to manage (default $KUBECONFIG, the pod's own, or ~/.kube/config)"),
     namespace: kubeName("Manage only this namespace"),
-    "watch-filter": text("VALUE", "Manage only objects with this value in the label cluster.x-k8s.io/watch-filter"),
+    "watch-filter": textFlag("VALUE", "Manage only objects with this value in the label cluster.x-k8s.io/watch-filter"),
     "sync-period": duration("Reconcile each object at least this often", "10m"),
     concurrency: whole("How many objects are reconciled at once", 32, 1),
     "max-active-jobs": whole("How many Jobs may run at once", 100, 1),
@@ -39,7 +39,7 @@ export const manager = command({
       "Never apply or destroy a cluster at the same time as its machines",
       DEFAULT_SETTINGS.clusterOperationGate,
     ),
-    "runner-image": text(
+    "runner-image": textFlag(
       "REF",
       "The image that Jobs copy the runner from (default $CAPTF_MANAGER_IMAGE, or that of the manager's pod)",
     ),

@@ -1,16 +1,15 @@
 import type { Ctl } from "../../lib/ctl/context.ts";
 import type { Mutation } from "../../lib/ctl/mutation/mutation.ts";
-import { ROLE_NAMES } from "../../lib/kinds/index.ts";
 import { UsageError } from "../../lib/term/usage-error.ts";
 import type { Command, Invocation } from "../command.ts";
 import { command } from "../command.ts";
 import type { Args } from "../flags.ts";
-import { choice, duration, kubeName, path, positional, required, text, toggle, type Values } from "../flags.ts";
+import { choice, duration, kubeName, path, positional, textFlag, toggle, type Values } from "../flags.ts";
 
 export const CONNECTION = {
   namespace: { ...kubeName("The namespace (default: the context's)"), valueHint: "NAMESPACE", alias: "n" },
   "all-namespaces": { ...toggle("Include every namespace"), alias: "A" },
-  context: text("CONTEXT", "The kubeconfig context to use"),
+  context: textFlag("CONTEXT", "The kubeconfig context to use"),
   kubeconfig: { ...path("FILE", "The kubeconfig (default $KUBECONFIG or ~/.kube/config)"), secret: true },
   output: {
     ...choice("The output format: table, wide, json or yaml", "table", ["table", "wide", "json", "yaml"]),
@@ -25,8 +24,6 @@ export const CONSENT = {
   wait: toggle("Wait until the change has taken effect"),
   timeout: duration("The time limit for --wait", "1h"),
 };
-
-export const ROLE = required(choice("What the module provisions", "cluster", [...ROLE_NAMES]));
 
 export const REF = positional("tc/NAME, tm/NAME or tmp/NAME, or the name of a Cluster");
 export const CLUSTER = positional("The name of a Cluster");

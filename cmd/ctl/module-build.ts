@@ -1,10 +1,9 @@
 import { printable } from "../../lib/encoding/text.ts";
 import { command } from "../command.ts";
-import { type Flag, path, positional, required, text, toggle } from "../flags.ts";
+import { type Flag, path, positional, required, textFlag, toggle } from "../flags.ts";
 import { imageTag } from "../image-flags.ts";
 import { untilTerminated } from "../termination.ts";
-import { ROLE } from "./common.ts";
-import { INCLUDE } from "./module-flags.ts";
+import { INCLUDE, ROLE } from "./module-flags.ts";
 
 function pairs(description: string): Flag<Record<string, string>> {
   const read = (given: string): Record<string, string> | undefined =>
@@ -31,8 +30,11 @@ export const build = command({
     tag: { ...required(imageTag("The image's name")), alias: "t" },
     push: toggle("Push the image, with the logins in Docker's config.json"),
     file: { ...path("FILE", "The OCI archive to write (default module-image.tar, and none with --push)"), alias: "f" },
-    base: text("REF", "The image or OCI archive to build on (default: none, so the image has no shell and no libc)"),
-    runtime: text(
+    base: textFlag(
+      "REF",
+      "The image or OCI archive to build on (default: none, so the image has no shell and no libc)",
+    ),
+    runtime: textFlag(
       "tofu|terraform|PATH",
       "The Terraform or OpenTofu binary to include (default: tofu if it is on PATH, else terraform)",
     ),

@@ -1,8 +1,11 @@
-import { type Flag, repeated, text } from "../flags.ts";
+import { ROLE_NAMES } from "../../lib/kinds/index.ts";
+import { choice, type Flag, repeated, required, textFlag } from "../flags.ts";
 
 export const INCLUDE: Flag<string[]> = repeated(
-  text(
+  textFlag(
     "PATH",
     "A file or folder, relative to the module, to include in the image even though it is ignored or private; may be repeated",
   ),
 );
+
+export const ROLE = required(choice("What the module provisions", "cluster", [...ROLE_NAMES]));

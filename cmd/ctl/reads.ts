@@ -1,5 +1,5 @@
 import { OPERATIONS } from "../../lib/api/contract.ts";
-import { choice, duration, optional, positional, repeated, text, toggle } from "../flags.ts";
+import { choice, duration, optional, positional, repeated, textFlag, toggle } from "../flags.ts";
 import { REF, reading } from "./common.ts";
 
 export const READS = {
@@ -45,7 +45,7 @@ export const READS = {
       args: {
         REF,
         since: optional(duration("Show only entries newer than this", "")),
-        reason: repeated(text("REASON", "Show only entries with this reason; may be repeated")),
+        reason: repeated(textFlag("REASON", "Show only entries with this reason; may be repeated")),
         warnings: toggle("Show only warnings"),
       },
       examples: ["prod --since 2h", "tm/worker-0 --warnings", "prod --reason Approved"],

@@ -1,5 +1,5 @@
 import { command } from "../command.ts";
-import { optional, path, positional, required, text, whole } from "../flags.ts";
+import { optional, path, positional, required, textFlag, whole } from "../flags.ts";
 import { REF, reading, writing } from "./common.ts";
 
 const serial = optional(whole("Read the backup with this serial instead of the current state", 0, 0));
@@ -51,7 +51,7 @@ const push = writing(
     args: {
       REF,
       file: { ...required(path("FILE", "The state file")), alias: "f" },
-      module: text("ADDRESS", "The module's address in that state (default: the root module)"),
+      module: textFlag("ADDRESS", "The module's address in that state (default: the root module)"),
     },
     examples: ["prod -f terraform.tfstate --wait", "prod -f terraform.tfstate --module module.network"],
   },

@@ -1,4 +1,4 @@
-import { path, positional, repeated, required, text, type Values } from "../flags.ts";
+import { path, positional, repeated, required, textFlag, type Values } from "../flags.ts";
 import { untilTerminated } from "../termination.ts";
 import { type CONNECTION, reading, writing } from "./common.ts";
 
@@ -9,7 +9,7 @@ export const TRANSFERS = {
       args: {
         CLUSTER: positional("Only this Cluster", { required: false }),
         file: { ...required(path("FILE", "The file to write")), alias: "f" },
-        recipient: required(repeated(text("KEY", "An age public key to encrypt the file for; may be repeated"))),
+        recipient: required(repeated(textFlag("KEY", "An age public key to encrypt the file for; may be repeated"))),
       },
       examples: ['prod -f prod.age --recipient "$KEY"', '-A -f fleet.age --recipient "$KEY" --recipient "$SPARE"'],
       fleetWide: true,

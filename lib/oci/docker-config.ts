@@ -7,7 +7,7 @@ import { canonicalHost, DOCKER_HUB, locateImage } from "./location.ts";
 import { IDENTITY_TOKEN_USER, type Login, loginsFor } from "./logins.ts";
 import { type RegistryCredentials, Repository } from "./repository.ts";
 
-export interface RegistryAccess {
+export interface DockerOptions {
   /** Roots to trust beside the usual ones. */
   ca?: string;
   signal?: AbortSignal;
@@ -32,11 +32,7 @@ function forHost<T>(table: Record<string, T> | null | undefined, host: string): 
 }
 
 /** What a helper prints may hold a secret, so no error quotes it. */
-async function askHelper(
-  helper: string,
-  host: string,
-  { env = process.env, signal }: RegistryAccess,
-): Promise<Login[]> {
+async function askHelper(helper: string, host: string, { env = process.env, signal }: DockerOptions): Promise<Login[]> {
   const name = `docker-credential-${helper}`;
   const program = Bun.which(name, { PATH: env.PATH });
   if (!program) throw new Error(`Docker's config.json names the helper ${name}, which is not on PATH`);
@@ -50,7 +46,7 @@ async function askHelper(
 }
 
 /** The user's own logins for an image: that of a credential helper first, then those in Docker's config.json. */
-export async function dockerLogins(image: string, access: RegistryAccess = {}): Promise<Login[]> {
+export async function dockerLogins(image: string, access: DockerOptions = {}): Promise<Login[]> {
   const { env = process.env } = access;
   const file = join(env.DOCKER_CONFIG || join(homedir(), ".docker"), "config.json");
   const text = existsSync(file) ? readFileSync(file, "utf8").trim() : "";
@@ -69,7 +65,7 @@ export async function dockerLogins(image: string, access: RegistryAccess = {}): 
 export function openRepository(
   image: string,
   actions: RegistryCredentials["actions"],
-  access: RegistryAccess,
+  access: DockerOptions,
 ): Repository {
   const location = locateImage(image);
   const found = new Map<string, Promise<Login[]>>();

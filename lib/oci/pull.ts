@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import { messageOf } from "../kube/errors.ts";
 import { ARCHIVE_INDEX, openArchive } from "./archive.ts";
 import { contentOnDisk } from "./content.ts";
-import { openRepository, type RegistryAccess } from "./docker-config.ts";
+import { type DockerOptions, openRepository } from "./docker-config.ts";
 import type { Image } from "./image.ts";
 import type { Layer } from "./layer.ts";
 import { isReference, locateImage } from "./location.ts";
@@ -32,7 +32,7 @@ async function imageIn(store: ImageStore, version: string): Promise<Image> {
 }
 
 /** Reads the OCI archive at that path if there is one, and else the image of that name from its registry. */
-export async function pullImage(source: string, access: RegistryAccess = {}): Promise<Image> {
+export async function pullImage(source: string, access: DockerOptions = {}): Promise<Image> {
   try {
     if (statSync(source, { throwIfNoEntry: false })?.isFile())
       return await imageIn(await openArchive(source), ARCHIVE_INDEX);

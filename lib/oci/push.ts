@@ -1,10 +1,10 @@
 import { messageOf } from "../kube/errors.ts";
-import { openRepository, type RegistryAccess } from "./docker-config.ts";
+import { type DockerOptions, openRepository } from "./docker-config.ts";
 import { bundleImages, type Image } from "./image.ts";
 import { locateImage } from "./location.ts";
 
 /** Sends what the registry lacks, moves the tag last, and returns the digest. Several images go under one index. */
-export async function pushImage(name: string, images: Image[], access: RegistryAccess = {}): Promise<string> {
+export async function pushImage(name: string, images: Image[], access: DockerOptions = {}): Promise<string> {
   const { root, manifests, blobs } = bundleImages(images);
   try {
     const repository = openRepository(name, "pull,push", access);

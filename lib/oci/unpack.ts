@@ -2,13 +2,13 @@ import { chmodSync, copyFileSync, createWriteStream, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { messageOf } from "../kube/errors.ts";
-import type { RegistryAccess } from "./docker-config.ts";
+import type { DockerOptions } from "./docker-config.ts";
 import type { Image } from "./image.ts";
 import { pullImage } from "./pull.ts";
 import { readLayer } from "./tar.ts";
 import { type DirectoryNode, type FileNode, fileTreeOf, resolveInTree } from "./tree.ts";
 
-export interface UnpackOptions extends RegistryAccess {
+export interface UnpackOptions extends DockerOptions {
   /** How much may be written. */
   maxBytes?: number;
 }

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { checkArgs } from "../../cmd/check-args.ts";
 import { command } from "../../cmd/command.ts";
-import { address, duration, text, toggle, whole } from "../../cmd/flags.ts";
+import { address, duration, textFlag, toggle, whole } from "../../cmd/flags.ts";
 import { customResourceDefinitions } from "../../lib/install/crds.ts";
 import { parseYaml } from "../../lib/kube/manifests.ts";
 import { generatedFiles } from "../../scripts/generated.ts";
@@ -43,7 +43,7 @@ const leaf = command({
 });
 const root = command({
   meta: { description: "" },
-  args: { namespace: { ...text("NAME", ""), alias: "n" } },
+  args: { namespace: { ...textFlag("NAME", ""), alias: "n" } },
   subCommands: { leaf },
 });
 

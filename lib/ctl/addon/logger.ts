@@ -1,7 +1,8 @@
-import { createConsola, type LogObject } from "consola/core";
+import type { LogObject } from "consola/core";
 import { logLine, printable } from "../../encoding/text.ts";
 import { paint } from "../../term/layout.ts";
 import type { Logger } from "../../term/logger.ts";
+import { loggerWith } from "../../term/logger.ts";
 import type { Ctl } from "../context.ts";
 import { isMachineReadable } from "../print.ts";
 
@@ -22,7 +23,7 @@ export function createAddonLogger(ctl: Ctl, name: string): AddonLogger {
     const stream = warning || isMachineReadable(ctl) ? terminal.err : terminal.out;
     stream.write(`${paint(stream, warning ? "bad" : "strong", `${printable(name)}:`)} ${printable(text)}\n`);
   };
-  const { info, warn } = createConsola({ level: 3, throttle: 0, reporters: [{ log }] });
+  const { info, warn } = loggerWith(log);
   const output: AddonLogger["output"] = (source, line, to = "out") =>
     terminal[to].write(`${paint(terminal[to], "faint", `[${printable(source)}]`)} ${logLine(line)}\n`);
   return { info, warn, output };

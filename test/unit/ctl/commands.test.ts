@@ -11,6 +11,7 @@ import { addonNameIn, parseRef } from "../../../lib/ctl/refs.ts";
 import { shellWord, suggester } from "../../../lib/term/suggest.ts";
 import { UsageError } from "../../../lib/term/usage-error.ts";
 import { DEFAULT_SETTINGS } from "../../../lib/workspace/default-settings.ts";
+import { ROOT } from "../../support/programs.ts";
 
 const DIGEST = `sha256:${"a".repeat(64)}`;
 const read = (line) => checkArgs(captf, "captf", line.split(" "));
@@ -209,4 +210,12 @@ test("the settings that ctl assumes are those of a manager without flags", async
     runnerImage: values["runner-image"] ?? "",
     runnerEvents: values["runner-events"],
   });
+});
+
+test.each([["--help"], ["ctl", "--help"]])("the help loads no package but citty: %p", (...args) => {
+  const report = 'process.on("exit", () => console.error(Object.keys(require.cache).join("\\n")));';
+  const program = `process.argv = ${JSON.stringify(["bun", "captf", ...args])}; ${report} await import("./cmd/main.ts");`;
+  const { stdout, stderr } = Bun.spawnSync([process.execPath, "-e", program], { cwd: ROOT });
+  expect(stdout.toString()).toContain("COMMANDS");
+  expect(new Set(stderr.toString().match(/(?<=node_modules\/)[^/]+/g))).toEqual(new Set(["citty"]));
 });
