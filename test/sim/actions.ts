@@ -109,6 +109,12 @@ function approve(world, object) {
   site.annotate(name, { [ANNOTATION.approvePlan]: hash });
 }
 
+/** As a user does who knows that the instance runs. Drift checks are off here, so no other refresh would come. */
+function refresh(world, name) {
+  world.count("instance wrongly missing");
+  world.site.annotate(name, { [ANNOTATION.run]: "refresh" });
+}
+
 /** Gives each object that waits for a person its answer. Not while it has a Job, whose end the status lags behind. */
 export function answer(world) {
   for (const object of world.site.objects()) {
@@ -116,6 +122,7 @@ export function answer(world) {
     if (annotations[ANNOTATION.blockMove]) continue;
     if (shows(object, "ApplyOutcomeUnknown")) clearOrphans(world, name);
     else if (object.status?.plan) approve(world, object);
+    else if (shows(object, "ProviderIDMissing") || shows(object, "InstanceTerminated")) refresh(world, name);
   }
 }
 
@@ -265,5 +272,5 @@ export const schedule = fc.record({
   steps: fc.array(step, { maxLength: 20, size: "max" }),
   manual: fc.boolean(),
   /** Seeds the latencies. */
-  timing: fc.noShrink(fc.nat()),
+  timing: fc.nat(),
 });

@@ -22,18 +22,30 @@ const schedule = actions.schedule.map((one) => (flags.steps ? { ...one, steps: J
 const counts = {};
 const digest = createHash("sha256");
 
-async function shrunk(seed, invariant) {
-  const keeps = (one) =>
-    new World(one, {}).run().then(
-      () => true,
-      (error) => error.invariant !== invariant,
-    );
-  const { counterexample } = await fc.check(fc.asyncProperty(schedule, keeps), { seed, numRuns: 1, unbiased: true });
-  return counterexample[0];
+/** Drops steps, many at a time and then fewer, for as long as the same invariant breaks. */
+async function shrunk(failing, invariant) {
+  let least = failing;
+  for (let size = Math.ceil(least.steps.length / 2); size > 0; ) {
+    const before = least;
+    for (let end = least.steps.length; end > 0; end -= size) {
+      const fewer = { ...least, steps: withoutSteps(least.steps, Math.max(0, end - size), end) };
+      const error = await new World(fewer, {}).run().catch((thrown) => thrown);
+      if (error && error.invariant === invariant) least = fewer;
+    }
+    if (size > 1 || least === before) size >>= 1;
+  }
+  return least;
 }
 
-async function explain(seed, error) {
-  const least = await shrunk(seed, error.invariant);
+/** The later steps keep their times. */
+function withoutSteps(steps, from, to) {
+  const waited = steps.slice(from, to).reduce((sum, { wait }) => sum + wait, 0);
+  const later = steps.slice(to).map((step, index) => (index === 0 ? { ...step, wait: step.wait + waited } : step));
+  return [...steps.slice(0, from), ...later];
+}
+
+async function explain(seed, failing, error) {
+  const least = await shrunk(failing, error.invariant);
   const world = new World(least, {});
   const { message, stack, invariant } = await world.run().catch((again) => again);
   if (flags.trace) console.log(world.lines.join("\n"));
@@ -45,10 +57,11 @@ async function explain(seed, error) {
 
 for (let index = 0; index < Number(flags.schedules); index++) {
   const seed = Number(flags.seed) + index;
-  const world = new World(fc.sample(schedule, { seed, numRuns: 1, unbiased: true })[0], counts);
+  const [sampled] = fc.sample(schedule, { seed, numRuns: 1, unbiased: true });
+  const world = new World(sampled, counts);
   const error = await world.run().catch((thrown) => thrown);
   if (error) {
-    await explain(seed, error);
+    await explain(seed, sampled, error);
     process.exit(1);
   }
   digest.update(world.lines.join());

@@ -48,6 +48,15 @@ class ModelCommand {
     this.present = Object.fromEntries(live.map(([address, { id }]) => [address, this.cloud.get(id).attributes]));
   }
 
+  outputs() {
+    return {
+      health: { value: { state: "running", healthy: true } },
+      provider_id: { value: this.present.server?.id },
+      provider_id_list: { value: this.present.group ? [this.present.group.id] : [] },
+      exports: { value: { network: this.present.network?.id } },
+    };
+  }
+
   save() {
     const resources = Object.entries(this.present).map(([name, attributes]) => ({
       mode: "managed",
@@ -55,14 +64,8 @@ class ModelCommand {
       name,
       instances: [{ attributes }],
     }));
-    const outputs = {
-      health: { value: { state: "running", healthy: true } },
-      provider_id: { value: this.present.server?.id },
-      provider_id_list: { value: this.present.group ? [this.present.group.id] : [] },
-      exports: { value: { network: this.present.network?.id } },
-    };
     const { serial, ...rest } = this.state;
-    const next = { ...rest, resources, outputs };
+    const next = { ...rest, resources, outputs: this.outputs() };
     if (JSON.stringify(next) === JSON.stringify(rest)) return;
     this.state = { ...next, serial: serial + 1 };
     this.runner.host.write(this.file, JSON.stringify(this.state));
@@ -118,7 +121,8 @@ async function perform(runner, options, [verb, ...flags]) {
   const vanished = Object.keys(instancesIn(command.state)).filter((address) => !present[address] && aimedAt(address));
   runner.vanished = vanished.map((address) => ({ address, change: { actions: ["delete"] } }));
   runner.plan = refreshing ? [] : changes.filter(({ address }) => aimedAt(address));
-  return { code: runner.plan.length + vanished.length > 0 ? 2 : 0 };
+  const outputsChange = refreshing && JSON.stringify(command.outputs()) !== JSON.stringify(command.state.outputs);
+  return { code: runner.plan.length + vanished.length > 0 || outputsChange ? 2 : 0 };
 }
 
 export async function runModelRuntime(runner, options, args) {

@@ -149,6 +149,13 @@ describe.concurrent("the simulation", () => {
     expect(JSON.parse(stdout).counts["misled drift"]).toBe(3);
   });
 
+  test("a machine whose instance a check wrongly finds missing is Ready again after a refresh", async () => {
+    const steps = [{ ...misleads("m0"), which: 1 }, check(0)];
+    const { stdout, code } = await simulate("--schedules=1", `--steps=${JSON.stringify(steps)}`);
+    expect(code, stdout).toBe(0);
+    expect(JSON.parse(stdout).counts["instance wrongly missing"]).toBe(1);
+  });
+
   test.each([
     ["run-lease", /breaks (cluster gate|one run at a time)/],
     ["lineage-check", /breaks (no blind apply|no forgotten infrastructure|settles: the cloud)/],
