@@ -2,6 +2,7 @@ import { describe, expect } from "bun:test";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { adapterOfRole, ROLE_NAMES } from "../../../lib/kinds/index.ts";
+import { contractInputs } from "../../../lib/kinds/inputs.ts";
 import { inputsOf } from "../../../lib/module/inputs.ts";
 import { sampleSourcesOf } from "../../../lib/module/sample-objects.ts";
 import { writeArchive } from "../../../lib/oci/archive.ts";
@@ -59,7 +60,7 @@ describe.concurrent("module lint", () => {
   test.each(RUNTIMES)("%s refuses exactly the modules that lint says it does", async (runtime) => {
     const { files } = renderInputs(
       adapterOfRole("cluster"),
-      sampleSourcesOf({ name: "a", clusterName: "a" }),
+      contractInputs(adapterOfRole("cluster"), sampleSourcesOf({ name: "a", clusterName: "a" })),
       new Map(),
     );
     for (const [name, changes, findings] of LINT_CASES) {
