@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, renameSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 import type { RuntimeName } from "../api/contract.ts";
 import { fingerprint } from "../encoding/json.ts";
 
@@ -36,7 +36,9 @@ export async function installPinned(
 ): Promise<string> {
   const prefix = join(cacheDirectory(), `programs-${fingerprint(packages)}`);
   if (existsSync(prefix)) return prefix;
-  const installer = Bun.which("micromamba", { PATH: process.env.PATH });
+  // mamba and conda name themselves in these variables when they set up a shell.
+  const { MAMBA_EXE, CONDA_EXE, PATH } = process.env;
+  const installer = Bun.which(MAMBA_EXE || CONDA_EXE || "micromamba", { PATH });
   if (!installer)
     throw new Error(`this needs ${lacking}; install micromamba, and CAPTF will fetch that from conda-forge`);
   say(`Installing from conda-forge into ${prefix}, once: ${packages.join(" ")}`);
@@ -69,14 +71,15 @@ export async function installPinned(
 const hasProviders = (directory: string): boolean =>
   ["local", "random", "null"].every((name) => existsSync(join(directory, "registry.terraform.io", "hashicorp", name)));
 
-/** Takes each program from PATH, and installs the pinned version of any that is not there. */
+/** Takes each program from KUBEBUILDER_ASSETS or PATH, and installs the pinned version of any that is not there. */
 export async function findPrograms(
   runtimeName: RuntimeName,
   say: (line: string) => void,
   providers?: string,
 ): Promise<Programs> {
+  const PATH = [process.env.KUBEBUILDER_ASSETS, process.env.PATH].filter(Boolean).join(delimiter);
   const find = async (name: string): Promise<string> =>
-    Bun.which(name, { PATH: process.env.PATH }) ??
+    Bun.which(name, { PATH }) ??
     join(
       await installPinned(say, `etcd, kube-apiserver, kube-controller-manager and ${runtimeName} on PATH`),
       "bin",
