@@ -102,12 +102,12 @@ describe.concurrent("addon run", () => {
     await desk.once(holding(["b"]));
     expect(await applied()).toEqual(["b"]);
     const state = desk.env.XDG_STATE_HOME;
-    const ledger = join(
+    const inventoryFile = join(
       state,
       readdirSync(state, { recursive: true }).find((path) => path.endsWith("demo.json")),
     );
-    writeFileSync(ledger, "{");
-    expect((await desk.once(holding(["c"]))).status.error).toStartWith(`the inventory ${ledger} is damaged`);
+    writeFileSync(inventoryFile, "{");
+    expect((await desk.once(holding(["c"]))).status.error).toStartWith(`the inventory ${inventoryFile} is damaged`);
     expect(await applied()).toEqual(["b"]);
   });
 

@@ -13,16 +13,16 @@ async function bench() {
   const { namespace } = pair.world;
   const target = workloadTarget(await pair.world.kube.get(secrets, pair.world.key("c-kubeconfig")));
   const addon = (name) => {
-    const ledger = {
+    const store = {
       inventory: [],
       async save(inventory) {
         this.inventory = inventory;
       },
     };
-    const place = { target, ledger };
+    const place = { target, store };
     const attempt = (...objects) => applyYaml(place, { name, spec: { yaml: yamlOf(...objects) }, images: [] });
     return {
-      ledger,
+      store,
       attempt,
       apply: async (...objects) => expect((await attempt(...objects)).error).toBeUndefined(),
       printed: (objects) => recordCommandOutput(place, { name, spec: {} }, { yaml: "", objects }),
@@ -165,7 +165,7 @@ describe.concurrent("a removal", () => {
     const objects = ["shared", "own"].map((name) => configMap(name, { ours: "2" }, { labels: { [ADDON.label]: "a" } }));
     await kubectl("create", configMap("shared", { theirs: "1" }));
     await kubectl(`apply --server-side --field-manager=${ADDON.fieldManager}`, ...objects);
-    await a.ledger.save(["shared", "own"].map((name) => identity(name, namespace)));
+    await a.store.save(["shared", "own"].map((name) => identity(name, namespace)));
     if (repair) await a.apply(...objects);
     expect(await a.remove()).toEqual({ deleted: ["own"], left: ["shared"] });
     expect((await live(objects[0])).data).toEqual({ theirs: "1" });

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { Launcher } from "../../../lib/sandbox/launcher.ts";
 import { isAlive, sendSignal, stopProcess } from "../../../lib/sandbox/processes.ts";
+import { until } from "../../support/until.ts";
 
 const pick = (items) => items[Math.floor(Math.random() * items.length)];
 
@@ -8,8 +9,9 @@ const pick = (items) => items[Math.floor(Math.random() * items.length)];
 export class Killer {
   counts = {};
 
-  constructor({ home }) {
-    this.home = home;
+  constructor(sandbox) {
+    this.sandbox = sandbox;
+    this.home = sandbox.home;
   }
 
   async restart(component, end) {
@@ -26,12 +28,28 @@ export class Killer {
     return this.restart("etcd", (started) => stopProcess(started, 30_000));
   }
 
-  killComponent(component) {
+  killComponent(component, beforeRestart = async () => {}) {
     return this.restart(component, async ({ pid }) => {
       sendSignal(pid, "SIGKILL");
       this.count(component);
       await Bun.sleep(500 + Math.random() * 3000);
+      await beforeRestart();
     });
+  }
+
+  /** A manager exits if the API server is away while it starts, and here no kubelet would start it again. */
+  async killManager() {
+    const { sandbox } = this;
+    const starts = () => sandbox.managerLog().split("Started").length;
+    const before = starts();
+    await this.killComponent("manager", () =>
+      until("the API server", () => sandbox.kube.text({ method: "GET", path: "/readyz" }).catch(() => "")),
+    );
+    await until(
+      "the manager to start",
+      () => starts() > before,
+      async () => sandbox.managerLog().slice(-2000),
+    );
   }
 
   runners() {
@@ -62,7 +80,9 @@ export class Killer {
   /** Each kind of kill comes once in a round, in a new order. */
   async run(over, pause) {
     const kills = [
-      ...["manager", "manager", "kube-apiserver", "etcd"].map((component) => () => this.killComponent(component)),
+      () => this.killManager(),
+      () => this.killManager(),
+      ...["kube-apiserver", "etcd"].map((component) => () => this.killComponent(component)),
       ...["SIGKILL", "SIGKILL", "SIGKILL", "SIGTERM", "SIGTERM"].map((name) => () => this.killRunner(name, over)),
     ];
     while (!over.aborted) {
