@@ -4,8 +4,8 @@ import { machineKind } from "../../lib/api/schemas/machine.ts";
 import { CAPI_API, clusters, machines } from "../../lib/kinds/capi.ts";
 import { adapterOf } from "../../lib/kinds/index.ts";
 import { namespaces, secrets } from "../../lib/kube/builtin.ts";
+import { base64 } from "../support/namespace.ts";
 import { noise } from "../support/states.ts";
-import { base64 } from "../support/world.ts";
 import { inParallel, upTo } from "./measure.ts";
 
 export const PER_CLUSTER = 100;

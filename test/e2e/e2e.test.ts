@@ -3,9 +3,9 @@ import { ADDON_METRICS } from "../../lib/catalog/addons.ts";
 import { ADDON_EVENTS, AUDIT_EVENTS, MANAGER_EVENTS, RUNNER_EVENTS } from "../../lib/catalog/events.ts";
 import { METRICS } from "../../lib/catalog/metrics.ts";
 import { REMEDIES } from "../../lib/ctl/remedies/index.ts";
-import { census } from "../support/census.ts";
+import { coverage } from "../support/coverage.ts";
 import { loadScenarios } from "../support/pool.ts";
-import { mended } from "../support/remedies.ts";
+import { resolvedReasons } from "../support/remedies.ts";
 import { stopSandboxes } from "../support/sandbox.ts";
 
 await loadScenarios(import.meta.dir, "*/*.ts", [
@@ -26,7 +26,7 @@ describe("across all scenarios", () => {
   beforeAll(stopSandboxes);
 
   const EVENTS = { ...MANAGER_EVENTS, ...RUNNER_EVENTS, ...ADDON_EVENTS };
-  const seen = () => [...census.events].map((entry) => entry.split(" "));
+  const seen = () => [...coverage.events].map((entry) => entry.split(" "));
 
   test("every Event reason was produced", () => {
     expect(Object.keys(EVENTS).filter((reason) => !seen().some(([produced]) => produced === reason))).toEqual([]);
@@ -41,11 +41,11 @@ describe("across all scenarios", () => {
   });
 
   test("every metric was above zero", () => {
-    expect(Object.keys({ ...METRICS, ...ADDON_METRICS }).filter((name) => !census.metrics.has(name))).toEqual([]);
+    expect(Object.keys({ ...METRICS, ...ADDON_METRICS }).filter((name) => !coverage.metrics.has(name))).toEqual([]);
   });
 
   test("every reason that explain has a command for was ended by that command", () => {
     // A manager that is not there has no one command to bring it back.
-    expect(Object.keys(REMEDIES).filter((reason) => !mended.has(reason))).toEqual(["NotObserved"]);
+    expect(Object.keys(REMEDIES).filter((reason) => !resolvedReasons.has(reason))).toEqual(["NotObserved"]);
   });
 });

@@ -3,8 +3,8 @@ import { stringify } from "yaml";
 import { ADDON_API, addons, imageMaps } from "../../lib/api/addons.ts";
 import { CAPI_API, clusters } from "../../lib/kinds/capi.ts";
 import { applyAll, parseYaml, resourceOf } from "../../lib/kube/manifests.ts";
+import { TestNamespace, TestObject } from "./namespace.ts";
 import { sandboxFor } from "./sandbox.ts";
-import { Thing, World } from "./world.ts";
 
 export const yamlOf = (...objects) => objects.map((object) => stringify(object, { version: "1.1" })).join("---\n");
 
@@ -44,9 +44,9 @@ export function definition(group, versions = ["v1"]) {
   };
 }
 
-class AddonThing extends Thing {
-  constructor(world, name, resource = addons) {
-    super(world, "TerraformCluster", name, clusters, "c");
+class TestAddon extends TestObject {
+  constructor(ns, name, resource = addons) {
+    super(ns, "TerraformCluster", name, clusters, "c");
     Object.assign(this, { resource, ref: { kind: resource.kind, ...this.key } });
   }
 
@@ -70,17 +70,17 @@ class AddonThing extends Thing {
 }
 
 /** A namespace in a management cluster, and one of the same name in another sandbox that stands as its workload cluster. */
-export class Pair {
+export class ClusterPair {
   /** `cluster: false` leaves the Cluster, and its kubeconfig, to the test. */
   static async create(where = "tofu", { cluster = true } = {}) {
-    const [world, workload] = await Promise.all([
-      World.create(where),
+    const [ns, workload] = await Promise.all([
+      TestNamespace.create(where),
       sandboxFor(where === "tofu" ? "unmanaged" : "tofu"),
     ]);
-    const pair = Object.assign(new Pair(), { world, workload });
-    await applyAll(workload.kube, [{ apiVersion: "v1", kind: "Namespace", metadata: { name: world.namespace } }]);
+    const pair = Object.assign(new ClusterPair(), { ns, workload });
+    await applyAll(workload.kube, [{ apiVersion: "v1", kind: "Namespace", metadata: { name: ns.namespace } }]);
     if (!cluster) return pair;
-    await world.apply(CAPI_API, "Cluster", { name: "c" }, { spec: { paused: false } });
+    await ns.apply(CAPI_API, "Cluster", { name: "c" }, { spec: { paused: false } });
     await pair.initialize();
     return pair;
   }
@@ -88,9 +88,9 @@ export class Pair {
   /** Does what a control plane provider would. */
   async initialize(cluster = "c", edit = undefined) {
     await this.setKubeconfig(edit, cluster);
-    await this.world.kube.patch(
+    await this.ns.kube.patch(
       clusters,
-      this.world.key(cluster),
+      this.ns.key(cluster),
       { status: { initialization: { controlPlaneInitialized: true } } },
       "status",
     );
@@ -98,25 +98,25 @@ export class Pair {
 
   setKubeconfig(edit = (_config) => {}, cluster = "c") {
     const config = JSON.parse(readFileSync(this.workload.home.kubeconfig(), "utf8"));
-    config.contexts[0].context.namespace = this.world.namespace;
+    config.contexts[0].context.namespace = this.ns.namespace;
     edit(config);
-    return this.world.secret(`${cluster}-kubeconfig`, { value: JSON.stringify(config) });
+    return this.ns.secret(`${cluster}-kubeconfig`, { value: JSON.stringify(config) });
   }
 
   async addon(spec, name = "a") {
-    await this.world.apply(ADDON_API, addons.kind, { name }, { spec: { clusterName: "c", ...spec } });
-    return new AddonThing(this.world, name);
+    await this.ns.apply(ADDON_API, addons.kind, { name }, { spec: { clusterName: "c", ...spec } });
+    return new TestAddon(this.ns, name);
   }
 
   async imageMap(name, spec, image = undefined) {
-    await this.world.apply(ADDON_API, imageMaps.kind, { name }, { spec });
-    if (image) await this.world.kube.patch(imageMaps, this.world.key(name), { status: { image } }, "status");
-    return new AddonThing(this.world, name, imageMaps);
+    await this.ns.apply(ADDON_API, imageMaps.kind, { name }, { spec });
+    if (image) await this.ns.kube.patch(imageMaps, this.ns.key(name), { status: { image } }, "status");
+    return new TestAddon(this.ns, name, imageMaps);
   }
 
   /** The object as the workload cluster has it. */
   live(object, scoped = true) {
-    const { name, namespace = scoped ? this.world.namespace : undefined } = object.metadata;
+    const { name, namespace = scoped ? this.ns.namespace : undefined } = object.metadata;
     return this.workload.kube.get(resourceOf(object), { namespace, name });
   }
 

@@ -7,10 +7,10 @@ import { applyAll, parseYaml } from "../../lib/kube/manifests.ts";
 import { CAPTF, run, scratch, testEnv } from "./programs.ts";
 import { until } from "./until.ts";
 
-/** A kubeconfig whose context has the world's namespace. */
-export function kubeconfigOf(world, user = undefined) {
-  const [config] = parseYaml(readFileSync(world.sandbox.home.kubeconfig()));
-  config.contexts[0].context.namespace = world.namespace;
+/** A kubeconfig whose context has the test's namespace. */
+export function kubeconfigOf(ns, user = undefined) {
+  const [config] = parseYaml(readFileSync(ns.sandbox.home.kubeconfig()));
+  config.contexts[0].context.namespace = ns.namespace;
   if (user) config.users[0].user = user;
   const file = join(scratch("kubeconfig"), "config");
   writeFileSync(file, JSON.stringify(config));
@@ -18,11 +18,11 @@ export function kubeconfigOf(world, user = undefined) {
 }
 
 /** A ServiceAccount with only the given rules, each `[groups, resources, verbs, names]`. */
-export async function userWith(world, name, rules, { clusterWide = false } = {}) {
-  const { namespace, kube } = world;
+export async function userWith(ns, name, rules, { clusterWide = false } = {}) {
+  const { namespace, kube } = ns;
   const kind = clusterWide ? "ClusterRole" : "Role";
   const metadata = clusterWide ? { name: `${namespace}-${name}` } : { namespace, name };
-  await world.apply("v1", "ServiceAccount", { name });
+  await ns.apply("v1", "ServiceAccount", { name });
   await applyAll(kube, [
     {
       apiVersion: RBAC_API,
@@ -45,43 +45,43 @@ export async function userWith(world, name, rules, { clusterWide = false } = {})
   ]);
   const path = `/api/v1/namespaces/${namespace}/serviceaccounts/${name}/token`;
   const { status } = await kube.request({ method: "POST", path, body: { spec: {} } });
-  return { KUBECONFIG: kubeconfigOf(world, { token: status.token }) };
+  return { KUBECONFIG: kubeconfigOf(ns, { token: status.token }) };
 }
 
-const envOf = (world, env) => {
-  world.kubeconfig ??= kubeconfigOf(world);
-  return { KUBECONFIG: world.kubeconfig, ...env };
+const envOf = (ns, env) => {
+  ns.kubeconfig ??= kubeconfigOf(ns);
+  return { KUBECONFIG: ns.kubeconfig, ...env };
 };
 
 /** Runs ctl with no terminal. */
-export function ctl(world, args, env = {}) {
-  return run([CAPTF, "ctl", ...args], { env: envOf(world, env) });
+export function ctl(ns, args, env = {}) {
+  return run([CAPTF, "ctl", ...args], { env: envOf(ns, env) });
 }
 
-export async function mustCtl(world, args, env = {}) {
-  const { stdout, stderr, code } = await ctl(world, args, env);
+export async function mustCtl(ns, args, env = {}) {
+  const { stdout, stderr, code } = await ctl(ns, args, env);
   if (code !== 0) throw new Error(`ctl ${args.join(" ")} exited with ${code}:\n${stdout}${stderr}`);
   return stdout;
 }
 
-export async function ctlJson(world, args, env = {}) {
-  const { stdout, stderr } = await ctl(world, [...args, "-o", "json"], env);
+export async function ctlJson(ns, args, env = {}) {
+  const { stdout, stderr } = await ctl(ns, [...args, "-o", "json"], env);
   if (!stdout) throw new Error(`ctl ${args.join(" ")} printed nothing:\n${stderr}`);
   return JSON.parse(stdout);
 }
 
 /** Runs a line as a user would paste it. */
-export async function shell(world, line, env = {}) {
+export async function shell(ns, line, env = {}) {
   const PATH = `${join(CAPTF, "..")}:${(await testEnv()).PATH}`;
-  return run(["sh", "-c", line], { env: envOf(world, { PATH, ...env }) });
+  return run(["sh", "-c", line], { env: envOf(ns, { PATH, ...env }) });
 }
 
 /** Runs ctl on a terminal of 80 columns. */
-export async function onTerminal(world, args, env = {}) {
+export async function onTerminal(ns, args, env = {}) {
   let screen = "";
   const closed = Promise.withResolvers();
   const child = Bun.spawn([CAPTF, "ctl", ...args], {
-    env: { ...(await testEnv()), TERM: "xterm", ...envOf(world, env) },
+    env: { ...(await testEnv()), TERM: "xterm", ...envOf(ns, env) },
     terminal: {
       cols: 80,
       rows: 40,
@@ -110,8 +110,8 @@ export async function onTerminal(world, args, env = {}) {
 }
 
 /** Answers the prompt, after `meanwhile` has run. */
-export async function answering(world, args, answer, meanwhile = async () => {}) {
-  const terminal = await onTerminal(world, args, { NO_COLOR: "1" });
+export async function answering(ns, args, answer, meanwhile = async () => {}) {
+  const terminal = await onTerminal(ns, args, { NO_COLOR: "1" });
   await terminal.shows("[y/N]");
   await meanwhile();
   terminal.type(answer);
@@ -137,35 +137,34 @@ const ALL_BUT_EVENTS = [
  * What holds for every write. `written` tells whether the command's write has been made, `disturb` changes what its
  * plan has read, and `again` makes the command needed once more, and may return other arguments for it.
  */
-export async function checkWrite(world, args, { reason, written, disturb, again }) {
-  const earlier = (await audits(world)).length;
-  const untouched = async () =>
-    expect([Boolean(await written()), (await audits(world)).length]).toEqual([false, earlier]);
+export async function checkWrite(ns, args, { reason, written, disturb, again }) {
+  const earlier = (await audits(ns)).length;
+  const untouched = async () => expect([Boolean(await written()), (await audits(ns)).length]).toEqual([false, earlier]);
 
-  expect(await ctl(world, [...args, "--dry-run", "--yes"])).toMatchObject({
+  expect(await ctl(ns, [...args, "--dry-run", "--yes"])).toMatchObject({
     code: 0,
     stdout: expect.stringContaining("dry run"),
   });
   await untouched();
-  expect(await ctl(world, args)).toMatchObject({
+  expect(await ctl(ns, args)).toMatchObject({
     code: 1,
     stderr: expect.stringMatching(/^captf: there is no terminal.*--yes.*\n$/),
   });
   await untouched();
-  expect(await answering(world, args, "n\n")).toMatchObject({ code: 1, text: expect.stringContaining("declined") });
+  expect(await answering(ns, args, "n\n")).toMatchObject({ code: 1, text: expect.stringContaining("declined") });
   await untouched();
-  expect(await answering(world, args, "y\n", disturb)).toMatchObject({
+  expect(await answering(ns, args, "y\n", disturb)).toMatchObject({
     code: 1,
     text: expect.stringContaining("has changed since the plan"),
   });
   await untouched();
 
-  expect(await answering(world, [...args, "--wait"], "y\n")).toMatchObject({
+  expect(await answering(ns, [...args, "--wait"], "y\n")).toMatchObject({
     code: 0,
     text: expect.stringContaining("Written."),
   });
   expect(await written()).toBeTruthy();
-  const recorded = await audits(world, reason);
+  const recorded = await audits(ns, reason);
   expect(recorded.at(-1)).toMatchObject({
     type: "Normal",
     message: expect.stringContaining(` ran: captf ctl ${args[0]} `),
@@ -173,12 +172,12 @@ export async function checkWrite(world, args, { reason, written, disturb, again 
   expect(recorded.at(-1).message).not.toContain("unknown user");
 
   const next = (await again()) ?? args;
-  const { length } = await audits(world);
-  const mute = await userWith(world, "mute", ALL_BUT_EVENTS, { clusterWide: true });
-  expect(await ctl(world, [...next, "--yes", "--wait"], mute)).toMatchObject({
+  const { length } = await audits(ns);
+  const mute = await userWith(ns, "mute", ALL_BUT_EVENTS, { clusterWide: true });
+  expect(await ctl(ns, [...next, "--yes", "--wait"], mute)).toMatchObject({
     code: 0,
     stderr: expect.stringContaining("audit Event is not recorded"),
   });
   expect(await written()).toBeTruthy();
-  expect(await audits(world)).toHaveLength(length);
+  expect(await audits(ns)).toHaveLength(length);
 }

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { machinePools } from "../../lib/kinds/capi.ts";
-import { Thing } from "./world.ts";
+import { TestObject } from "./namespace.ts";
 
 const MEMBER = "captf_cluster_outputs bootstrap_data bootstrap_format";
 const INPUTS = {
@@ -15,9 +15,9 @@ const OUTPUTS = {
   pool: { provider_id_list: 'formatlist("test://%d", range(var.replicas))' },
 };
 
-/** Publishes the HCL under the world's one tag for the role, with the rest of the contract and var.cloud added. */
-export function inline(world, role, hcl) {
-  const name = `${world.namespace}-inline-${role}`;
+/** Publishes the HCL under the namespace's one tag for the role, with the rest of the contract and var.cloud added. */
+export function inline(ns, role, hcl) {
+  const name = `${ns.namespace}-inline-${role}`;
   const inputs = `captf_contract captf_cluster captf_object captf_tags kubernetes_version cloud ${INPUTS[role]}`;
   const outputs = Object.entries({ health: '{ state = "running", healthy = true }', ...OUTPUTS[role] });
   const rest = [
@@ -26,26 +26,26 @@ export function inline(world, role, hcl) {
       hcl.includes(`output "${key}"`) ? [] : `output "${key}" { value = ${value} }`,
     ),
   ];
-  mkdirSync(join(world.sandbox.modules, name), { recursive: true });
-  writeFileSync(join(world.sandbox.modules, name, "main.tf"), [hcl.trim(), ...rest, ""].join("\n"));
+  mkdirSync(join(ns.sandbox.modules, name), { recursive: true });
+  writeFileSync(join(ns.sandbox.modules, name, "main.tf"), [hcl.trim(), ...rest, ""].join("\n"));
   return { source: { image: `sandbox.local/${name}:v1` } };
 }
 
-/** A resource that enters its name in the ledger when it is made, and that with a minus when it is destroyed. */
-export const ledgered = (name, more = "") => `
+/** A resource that enters its name in the cloud's log when it is made, and that with a minus when it is destroyed. */
+export const loggedResource = (name, more = "") => `
 resource "terraform_data" "${name}" {
   input = var.cloud
   ${more}
-  provisioner "local-exec" { command = "echo ${name} >> \${self.input}/ledger" }
+  provisioner "local-exec" { command = "echo ${name} >> \${self.input}/cloud.log" }
   provisioner "local-exec" {
     when    = destroy
-    command = "echo -${name} >> \${self.input}/ledger"
+    command = "echo -${name} >> \${self.input}/cloud.log"
   }
 }`;
 
-export function inlinePool(world, hcl, spec = {}) {
-  const pool = new Thing(world, "TerraformMachinePool", "p", machinePools);
-  return world.create(pool, "", { spec: { ...inline(world, "pool", hcl), ...spec } }, (infrastructureRef) => ({
+export function inlinePool(ns, hcl, spec = {}) {
+  const pool = new TestObject(ns, "TerraformMachinePool", "p", machinePools);
+  return ns.create(pool, "", { spec: { ...inline(ns, "pool", hcl), ...spec } }, (infrastructureRef) => ({
     clusterName: "c",
     replicas: 2,
     template: { spec: { clusterName: "c", bootstrap: { dataSecretName: "bootstrap" }, infrastructureRef } },

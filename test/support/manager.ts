@@ -1,16 +1,16 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { freePorts, isAlive, startDetached, stopProcess } from "../../lib/sandbox/processes.ts";
-import { scrape } from "./census.ts";
+import { scrape } from "./coverage.ts";
 import { CAPTF, scratch } from "./programs.ts";
 import { MANAGER_FLAGS } from "./sandbox.ts";
 import { until } from "./until.ts";
 
-/** A manager for one world's namespace, under the manager's real RBAC. */
+/** A manager for one test's namespace, under the manager's real RBAC. */
 export async function startManager(
-  world,
+  ns,
   flags = [],
-  kubeconfig = world.sandbox.home.kubeconfig("manager"),
+  kubeconfig = ns.sandbox.home.kubeconfig("manager"),
   wrapper = [],
   whileStarting = async (_health) => {},
 ) {
@@ -20,7 +20,7 @@ export async function startManager(
   const metrics = () => scrape(`http://${diagnostics}/metrics`);
   const fixed = [
     `--kubeconfig=${kubeconfig}`,
-    `--namespace=${world.namespace}`,
+    `--namespace=${ns.namespace}`,
     "--runner-image=sandbox.local/captf",
     `--health-addr=${health}`,
     `--diagnostics-address=${diagnostics}`,

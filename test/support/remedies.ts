@@ -7,7 +7,7 @@ import { scratch } from "./programs.ts";
 import { until } from "./until.ts";
 
 /** The reasons that a test has ended with a command of `explain`. */
-export const mended = new Set<string>();
+export const resolvedReasons = new Set<string>();
 
 export function fileWith(content) {
   const file = join(scratch(), "file");
@@ -22,13 +22,13 @@ export function editor(script) {
   return { KUBE_EDITOR: file };
 }
 
-const explain = (thing) => ctlJson(thing.world, ["explain", shortName(thing.ref.kind, thing.key.name)]);
+const explain = (subject) => ctlJson(subject.ns, ["explain", shortName(subject.ref.kind, subject.key.name)]);
 
 /** Waits for `explain` to name the reason as the root cause, and returns what it says. */
-export async function explained(thing, reason) {
+export async function explained(subject, reason) {
   let last = {};
   const probe = async () => {
-    last = await explain(thing);
+    last = await explain(subject);
     if (last.chain.at(-1)?.reason === reason) return last;
     await Bun.sleep(1000);
   };
@@ -37,12 +37,12 @@ export async function explained(thing, reason) {
 
 /**
  * Does what an operator would: runs every command that `explain` offers for looking, then the one that ends the
- * cause. `pick` chooses another than the first, `fill` has the placeholders, and `first` is what is mended by hand.
+ * cause. `pick` chooses another than the first, `fill` has the placeholders, and `first` is what is fixed by hand.
  */
-export async function mend(thing, reason, { pick = /./, fill = {}, env = {}, first = () => {} } = {}) {
-  const { remedies } = await explained(thing, reason);
+export async function applyRemedy(subject, reason, { pick = /./, fill = {}, env = {}, first = () => {} } = {}) {
+  const { remedies } = await explained(subject, reason);
   for (const { command } of remedies.filter(({ ends }) => !ends)) {
-    const { code, stderr } = await shell(thing.world, command);
+    const { code, stderr } = await shell(subject.ns, command);
     expect([command, code === 3 ? 0 : code, stderr]).toEqual([command, 0, ""]);
   }
   await first();
@@ -50,13 +50,13 @@ export async function mend(thing, reason, { pick = /./, fill = {}, env = {}, fir
   const filled = command.replace(/<([A-Z_]+)>/g, (_, name) => fill[name]);
   // The sandbox has no registry to ask.
   const line = filled.startsWith("captf") ? `${filled.replace("--verify", "--unverified")} --yes` : filled;
-  const { code, stderr } = await shell(thing.world, line, env);
+  const { code, stderr } = await shell(subject.ns, line, env);
   expect([line, code, code ? stderr : ""]).toEqual([line, 0, ""]);
-  await thing.until(`${line} to end ${reason}`, async () => {
-    const now = await explain(thing).catch(async (error) => {
-      if (await thing.get()) throw error;
+  await subject.until(`${line} to end ${reason}`, async () => {
+    const now = await explain(subject).catch(async (error) => {
+      if (await subject.get()) throw error;
     });
     return !now || ![reason, "NotObserved"].includes(now.chain.at(-1)?.reason);
   });
-  mended.add(reason);
+  resolvedReasons.add(reason);
 }

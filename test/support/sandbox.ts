@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { coreEvents } from "../../lib/kube/builtin.ts";
 import { SandboxDirectory } from "../../lib/sandbox/directory.ts";
 import { isAlive } from "../../lib/sandbox/processes.ts";
-import { noteEvents, scrape } from "./census.ts";
+import { noteEvents, scrape } from "./coverage.ts";
 import { CAPTF, mustRun, pinnedPrefix, ROOT, run, scratch, testEnv } from "./programs.ts";
 
 /** Cluster API's own CRDs, where they are to be had. Every shared sandbox then uses them. */
@@ -35,7 +35,7 @@ export class Sandbox {
   }
 
   /** Notes the Events and metrics that the sandbox holds. */
-  async takeCensus() {
+  async recordCoverage() {
     const running = this.home
       .started()
       .filter(([, process]) => isAlive(process))
@@ -45,7 +45,7 @@ export class Sandbox {
   }
 
   async down() {
-    await this.takeCensus();
+    await this.recordCoverage();
     return mustRun([CAPTF, "ctl", "sandbox", "down", "--dir", this.home.directory]);
   }
 

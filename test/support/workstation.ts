@@ -10,9 +10,9 @@ export const yamlOf = (...documents) => documents.map((one) => stringify(one, { 
 export const doc = (kind, name, rest, apiVersion = ADDON_API) => ({ apiVersion, kind, metadata: { name }, ...rest });
 
 /** Runs ctl until it is stopped. `text` has both of its streams. */
-export async function startCtl(world, args, env = {}) {
+export async function startCtl(ns, args, env = {}) {
   const child = Bun.spawn([CAPTF, "ctl", ...args], {
-    env: { ...(await testEnv()), KUBECONFIG: kubeconfigOf(world), ...env },
+    env: { ...(await testEnv()), KUBECONFIG: kubeconfigOf(ns), ...env },
     stdio: ["ignore", "pipe", "pipe"],
   });
   let text = "";
@@ -42,7 +42,7 @@ export class Workstation {
   env = { XDG_STATE_HOME: scratch("state") };
   args = ["addon", "run", "-f", this.file];
 
-  constructor(public world) {}
+  constructor(public ns) {}
 
   write(path, content) {
     mkdirSync(dirname(join(this.directory, path)), { recursive: true });
@@ -52,7 +52,7 @@ export class Workstation {
     this.write("addon.yaml", yamlOf(...documents));
   }
   run(...flags) {
-    return ctl(this.world, [...this.args, ...flags], this.env);
+    return ctl(this.ns, [...this.args, ...flags], this.env);
   }
   /** Applies the documents once, and adds the first add-on's status to the result. */
   async once(...documents) {
@@ -61,6 +61,6 @@ export class Workstation {
     return { ...result, status: result.stdout ? JSON.parse(result.stdout).items[0].status : undefined };
   }
   start(...flags) {
-    return startCtl(this.world, [...this.args, "--yes", ...flags], this.env);
+    return startCtl(this.ns, [...this.args, "--yes", ...flags], this.env);
   }
 }

@@ -1,7 +1,7 @@
 import { describe, expect } from "bun:test";
 import { ADDON } from "../../../lib/api/addons.ts";
 import { configMaps, secrets } from "../../../lib/kube/builtin.ts";
-import { configMap, definition, deployment, Pair, yamlOf } from "../../support/addons.ts";
+import { ClusterPair, configMap, definition, deployment, yamlOf } from "../../support/addons.ts";
 import { BULKY } from "../../support/backups.ts";
 import { ctl, ctlJson, mustCtl } from "../../support/ctl.ts";
 import { startManager } from "../../support/manager.ts";
@@ -12,10 +12,10 @@ const HOLD = { "captf.io/hold": "" };
 
 describe.concurrent("an add-on", () => {
   test("goes from nothing to Ready with its cluster, on a second API server, and goes with it", async () => {
-    const pair = await Pair.create("tofu", { cluster: false });
-    const { world } = pair;
-    const home = `${world.namespace}-made`;
-    const group = `${world.namespace}.example.test`;
+    const pair = await ClusterPair.create("tofu", { cluster: false });
+    const { ns } = pair;
+    const home = `${ns.namespace}-made`;
+    const group = `${ns.namespace}.example.test`;
     const objects = [
       { apiVersion: `${group}/v1`, kind: "Widget", metadata: { name: "w", namespace: home } },
       { apiVersion: "v1", kind: "Secret", metadata: { name: "s" }, stringData: { password: "hunter2" } },
@@ -25,16 +25,16 @@ describe.concurrent("an add-on", () => {
     ];
     const addon = await pair.addon({ yaml: yamlOf(...objects) });
     await addon.reaches("Ready", "WaitingForCluster");
-    const cluster = await world.cluster({ ...BULKY, metadata: { annotations: HOLD } });
+    const cluster = await ns.cluster({ ...BULKY, metadata: { annotations: HOLD } });
     await cluster.reaches("ApplyJobSucceeded", "Held");
-    expect(await ctlJson(world, ["explain", "kapp/a"])).toMatchObject({
+    expect(await ctlJson(ns, ["explain", "kapp/a"])).toMatchObject({
       chain: [
         { object: "kapp/a", reason: "WaitingForCluster" },
         { object: "tc/c", reason: "Held" },
       ],
       remedies: [{ command: "captf ctl run tc/c retry" }],
     });
-    await mustCtl(world, ["run", "c", "retry", "--yes", "--wait"]);
+    await mustCtl(ns, ["run", "c", "retry", "--yes", "--wait"]);
     await pair.initialize();
 
     const status = await addon.ready();
@@ -60,23 +60,21 @@ describe.concurrent("an add-on", () => {
       { [ADDON.label]: "a", app: "app" },
       { matchLabels: { app: "app" } },
     ]);
-    expect(await world.kube.get(secrets, world.key("s"))).toBeUndefined();
-    expect(await mustCtl(world, ["status"])).toMatch(/├─ tc\/c +yes .*\n└─ kapp\/a +yes /);
-    expect(await mustCtl(world, ["history", "kapp/a"])).toContain("AddonApplied");
+    expect(await ns.kube.get(secrets, ns.key("s"))).toBeUndefined();
+    expect(await mustCtl(ns, ["status"])).toMatch(/├─ tc\/c +yes .*\n└─ kapp\/a +yes /);
+    expect(await mustCtl(ns, ["history", "kapp/a"])).toContain("AddonApplied");
 
     await cluster.destroy();
     await addon.gone();
     expect(await pair.live(objects[2])).toBeDefined();
-    expect((await world.kube.list(secrets, { namespace: world.namespace, labelSelector: ADDON.label })).items).toEqual(
-      [],
-    );
+    expect((await ns.kube.list(secrets, { namespace: ns.namespace, labelSelector: ADDON.label })).items).toEqual([]);
   });
 
   test("prunes only what has left, is still its own, and is not to be kept", async () => {
-    const pair = await Pair.create();
-    const group = `${pair.world.namespace}.example.test`;
+    const pair = await ClusterPair.create();
+    const group = `${pair.ns.namespace}.example.test`;
     const widget = (version) => ({ apiVersion: `${group}/${version}`, kind: "Widget", metadata: { name: "w" } });
-    const room = { apiVersion: "v1", kind: "Namespace", metadata: { name: `${pair.world.namespace}-made` } };
+    const room = { apiVersion: "v1", kind: "Namespace", metadata: { name: `${pair.ns.namespace}-made` } };
     const kept = configMap("kept", {}, { annotations: { [ADDON.downPolicy]: "keep" } });
     const names = ["stays", "leaves", "kept", "taken"];
     const addon = await pair.addon({
@@ -95,14 +93,14 @@ describe.concurrent("an add-on", () => {
     await addon.setYaml(
       definition(group, ["v2", "v1"]),
       widget("v2"),
-      configMap("stays", {}, { namespace: pair.world.namespace }),
+      configMap("stays", {}, { namespace: pair.ns.namespace }),
     );
     await addon.ready();
     expect([await pair.present(...names), (await pair.live(widget("v2"))).metadata.uid]).toEqual([
       ["stays", "kept", "taken"],
       uid,
     ]);
-    expect((await addon.event("AddonPruned")).message).toEndWith(`: ConfigMap ${pair.world.namespace}/leaves.`);
+    expect((await addon.event("AddonPruned")).message).toEndWith(`: ConfigMap ${pair.ns.namespace}/leaves.`);
 
     await addon.erase({ propagationPolicy: "Foreground" });
     expect([await pair.present(...names), await pair.live(widget("v2"))]).toEqual([["kept", "taken"], undefined]);
@@ -111,7 +109,7 @@ describe.concurrent("an add-on", () => {
   });
 
   test("that fails deletes nothing, not even for an immutable field, and prunes once it succeeds", async () => {
-    const pair = await Pair.create();
+    const pair = await ClusterPair.create();
     const addon = await pair.addon({ yaml: yamlOf(deployment("app"), configMap("old")) });
     await addon.ready();
     const { uid } = (await pair.live(deployment("app"))).metadata;
@@ -126,7 +124,7 @@ describe.concurrent("an add-on", () => {
       ["old", "passing"],
       uid,
     ]);
-    expect(await ctl(pair.world, ["status"])).toMatchObject({
+    expect(await ctl(pair.ns, ["status"])).toMatchObject({
       code: 3,
       stdout: expect.stringContaining("captf ctl explain kapp/a"),
     });
@@ -141,8 +139,8 @@ describe.concurrent("an add-on", () => {
   test("waits for its images, puts them where they match, and applies a new one", async () => {
     const registry = await startRegistry();
     try {
-      const pair = await Pair.create();
-      const group = `${pair.world.namespace}.example.test`;
+      const pair = await ClusterPair.create();
+      const group = `${pair.ns.namespace}.example.test`;
       const spec = { image: "docker.io/library/app:dev", sidecars: [{ repo: "tool", version: "1" }], other: "app" };
       const widget = { apiVersion: `${group}/v1`, kind: "Widget", metadata: { name: "w" }, spec };
       const objects = [
@@ -195,9 +193,9 @@ describe.concurrent("an add-on", () => {
   });
 
   test("is removed while all its switches are on, and is left alone while one cannot be read", async () => {
-    const pair = await Pair.create();
-    const { world } = pair;
-    const set = (name, off) => world.apply("v1", "ConfigMap", { name }, { data: { off } });
+    const pair = await ClusterPair.create();
+    const { ns } = pair;
+    const set = (name, off) => ns.apply("v1", "ConfigMap", { name }, { data: { off } });
     const addon = await pair.addon({
       yaml: yamlOf(configMap("made")),
       disableSource: { configMap: { name: "one", key: "off" } },
@@ -220,7 +218,7 @@ describe.concurrent("an add-on", () => {
     await shows("DisableSourceInvalid", "Error", false, true);
     await set("one", "true");
     await shows("Disabled", "Disabled", true, false);
-    await world.kube.delete(configMaps, world.key("one"));
+    await ns.kube.delete(configMaps, ns.key("one"));
     await shows("DisableSourceInvalid", "Error", true, false);
 
     await Promise.all([set("one", "true"), set("two", "false")]);
@@ -235,20 +233,20 @@ describe.concurrent("an add-on", () => {
   });
 
   test("is not applied again after a restart or with its status lost, but is on a trigger and for repair", async () => {
-    const pair = await Pair.create("unmanaged");
-    const { world, workload } = pair;
-    await using first = await startManager(world);
+    const pair = await ClusterPair.create("unmanaged");
+    const { ns, workload } = pair;
+    await using first = await startManager(ns);
     const addon = await pair.addon({
       yaml: yamlOf(configMap("made")),
       restartOn: { uiButtons: ["again"], fileWatches: ["ignored"] },
     });
     const { conditions: _, disableStatus: __, ...before } = await addon.ready();
     await first.kill();
-    const damage = () => workload.kube.delete(configMaps, world.key("made"));
+    const damage = () => workload.kube.delete(configMaps, ns.key("made"));
     await damage();
-    await world.kube.replaceStatus(addon.resource, await addon.get(), {});
+    await ns.kube.replaceStatus(addon.resource, await addon.get(), {});
     await addon.annotate({ [ADDON.trigger]: "unknown@1" });
-    await using second = await startManager(world);
+    await using second = await startManager(ns);
     expect([await addon.ready(), await pair.present("made")]).toEqual([expect.objectContaining(before), []]);
 
     await addon.patchOwner({ spec: { paused: true } });
@@ -264,13 +262,13 @@ describe.concurrent("an add-on", () => {
     await second.kill();
 
     await damage();
-    await using _third = await startManager(world, ["--sync-period=1s"]);
+    await using _third = await startManager(ns, ["--sync-period=1s"]);
     await addon.until("the repair", () => pair.live(configMap("made")));
     expect(await addon.events("AddonApplied")).toHaveLength(2);
   });
 
   test("with a result above 256 KiB reports identities, and is not Ready while a workload has no pod", async () => {
-    const pair = await Pair.create();
+    const pair = await ClusterPair.create();
     const app = deployment("app");
     app.spec.replicas = 1;
     const addon = await pair.addon({ yaml: yamlOf(configMap("large", { text: "x".repeat(300_000) }), app) });
@@ -279,7 +277,7 @@ describe.concurrent("an add-on", () => {
     await addon.setYaml(configMap("large", { text: "x".repeat(300_000) }));
     const { uid } = (await pair.live(configMap("large"))).metadata;
     expect(await addon.result()).toEqual([
-      { apiVersion: "v1", kind: "ConfigMap", metadata: { ...pair.world.key("large"), uid } },
+      { apiVersion: "v1", kind: "ConfigMap", metadata: { ...pair.ns.key("large"), uid } },
     ]);
   });
 
@@ -291,7 +289,7 @@ describe.concurrent("an add-on", () => {
     [{ yaml: "a", timeout: "soon" }, "timeout"],
     [{ yaml: "a", discoveryStrategy: "other" }, "discoveryStrategy"],
   ])("with the spec %j is refused", async (spec, cause) => {
-    await expect((await Pair.create("tofu", { cluster: false })).addon(spec)).rejects.toThrow(cause);
+    await expect((await ClusterPair.create("tofu", { cluster: false })).addon(spec)).rejects.toThrow(cause);
   });
 });
 
@@ -325,23 +323,23 @@ text: |
 `.replaceAll("\n", "\r\n");
 
   test("is applied as kubectl applies it", async () => {
-    const [ours, theirs] = [await Pair.create(), await Pair.create()];
-    const group = `${ours.world.namespace}.example.test`;
+    const [ours, theirs] = [await ClusterPair.create(), await ClusterPair.create()];
+    const group = `${ours.ns.namespace}.example.test`;
     const text = SAVED.replace("GROUP", group);
     await (await ours.addon({ yaml: `${text}${yamlOf(definition(group))}` })).ready();
-    const { code, stderr } = await ours.workload.kubectl(["apply", "-n", theirs.world.namespace, "-f", "-"], text);
+    const { code, stderr } = await ours.workload.kubectl(["apply", "-n", theirs.ns.namespace, "-f", "-"], text);
     expect([code, stderr]).toEqual([0, ""]);
-    const stored = async ({ world, workload }) => {
+    const stored = async ({ ns, workload }) => {
       const names = ["cm/first", "cm/second", `widgets.${group}/w`];
       const fields = "{range .items[*]}{.metadata.labels.team} {.immutable} {.data} {.spec} {.text}{end}";
-      return (await workload.kubectl(["get", "-n", world.namespace, ...names, "-o", `jsonpath=${fields}`])).stdout;
+      return (await workload.kubectl(["get", "-n", ns.namespace, ...names, "-o", `jsonpath=${fields}`])).stdout;
     };
     expect(await stored(ours)).toContain("9007199254740993");
     expect(await stored(ours)).toBe(await stored(theirs));
   });
 
   test("that is an alias bomb gets an error that names the document, and nothing is applied", async () => {
-    const pair = await Pair.create();
+    const pair = await ClusterPair.create();
     const bomb = Array.from(
       { length: 30 },
       (_, level) => `l${level}: &l${level} [${Array(9).fill(level ? `*l${level - 1}` : "x")}]`,

@@ -3,7 +3,7 @@ import { readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { ADDON } from "../../../lib/api/addons.ts";
 import { jobs, rbacRoles, secrets, serviceAccounts } from "../../../lib/kube/builtin.ts";
-import { configMap, Pair, yamlOf } from "../../support/addons.ts";
+import { ClusterPair, configMap, yamlOf } from "../../support/addons.ts";
 import { ctlJson, shell } from "../../support/ctl.ts";
 import { startManager } from "../../support/manager.ts";
 import { scratch } from "../../support/programs.ts";
@@ -16,8 +16,8 @@ const owned = async ({ kube, namespace }, resource) =>
 
 describe.concurrent("an add-on's command", () => {
   test("runs in a Job with the target's kubeconfig and the images, and deleteCmd undoes it", async () => {
-    const pair = await Pair.create();
-    const { world } = pair;
+    const pair = await ClusterPair.create();
+    const { ns } = pair;
     const dir = realpathSync(scratch());
     await pair.imageMap("app", { selector: "app" }, "built.test/app:1");
     const secret = { apiVersion: "v1", kind: "Secret", metadata: { name: "s" }, stringData: { password: "hunter2" } };
@@ -37,14 +37,14 @@ describe.concurrent("an add-on's command", () => {
     ]);
     expect(JSON.stringify(result)).not.toMatch(/hunter2|aHVudGVyMg/);
     expect(readFileSync(join(dir, "applied"), "utf8")).toBe(`${dir} built.test/app:1 app\n`);
-    const [job] = await owned(world, jobs);
+    const [job] = await owned(ns, jobs);
     expect(job.spec.template.metadata.labels.team).toBe("a");
     expect(JSON.stringify(job)).not.toContain("hunter2");
-    expect([
-      (await owned(world, secrets)).length,
-      await owned(world, rbacRoles),
-      await owned(world, serviceAccounts),
-    ]).toEqual([1, [], []]);
+    expect([(await owned(ns, secrets)).length, await owned(ns, rbacRoles), await owned(ns, serviceAccounts)]).toEqual([
+      1,
+      [],
+      [],
+    ]);
 
     await addon.erase();
     expect([readFileSync(join(dir, "deleted"), "utf8"), await pair.present("made")]).toEqual(["done\n", []]);
@@ -52,8 +52,8 @@ describe.concurrent("an add-on's command", () => {
   });
 
   test("that cannot start, fails, prints no YAML or takes too long says so, and what it printed is removed", async () => {
-    const pair = await Pair.create();
-    const { world } = pair;
+    const pair = await ClusterPair.create();
+    const { ns } = pair;
     const addon = await pair.addon({ commandImage: "sandbox.local/absent", applyCmd: sh("true") });
     expect((await addon.reaches("Ready", "JobCannotStart")).message).toContain("sandbox.local/absent");
     const fails = async (spec, cause) => {
@@ -68,8 +68,8 @@ describe.concurrent("an add-on's command", () => {
     await fails({ applyCmd: sh("echo configmap/made created") }, /must print the YAML/);
     await fails({ applyCmd: sh("sleep 600 & wait"), timeout: "1s" }, /^sh timed out after 1 s/);
     await addon.until("explain to lead to the log", async () => {
-      const [first] = (await ctlJson(world, ["explain", "kapp/a"])).remedies;
-      return first && (await shell(world, first.command)).stdout.includes("captf: sh timed out");
+      const [first] = (await ctlJson(ns, ["explain", "kapp/a"])).remedies;
+      return first && (await shell(ns, first.command)).stdout.includes("captf: sh timed out");
     });
 
     await addon.patch({ spec: { timeout: null, applyCmd: sh("kubectl create configmap made -o yaml") } });
@@ -79,20 +79,20 @@ describe.concurrent("an add-on's command", () => {
   });
 
   test("waits for a slot under --max-active-jobs, and holds one while it runs", async () => {
-    const pair = await Pair.create("unmanaged");
-    await using manager = await startManager(pair.world, ["--max-active-jobs=1"]);
+    const pair = await ClusterPair.create("unmanaged");
+    await using manager = await startManager(pair.ns, ["--max-active-jobs=1"]);
     const dir = scratch();
     const applyCmd = sh("touch began; until [ -e end ]; do sleep 0.2; done", { dir });
-    await pair.world.externalCluster();
-    const first = await pair.world.machine({ name: "first", files: ["hold-create"] });
+    await pair.ns.externalCluster();
+    const first = await pair.ns.machine({ name: "first", files: ["hold-create"] });
     await first.runnerAt("create");
     const addon = await pair.addon({ commandImage, applyCmd, timeout: "10m" });
     await addon.reaches("Ready", "WaitingForJobSlot");
-    expect(await owned(pair.world, jobs)).toEqual([]);
+    expect(await owned(pair.ns, jobs)).toEqual([]);
 
     first.remove("hold-create");
     await addon.until("the command", () => Bun.file(join(dir, "began")).exists());
-    const second = await pair.world.machine({ name: "second" });
+    const second = await pair.ns.machine({ name: "second" });
     await second.reaches("ApplyJobSucceeded", "WaitingForJobSlot");
     expect(await manager.metrics()).toContain('captf_jobs_active{kind="KubernetesApply",op="apply"} 1');
     await Bun.write(join(dir, "end"), "");
@@ -100,16 +100,16 @@ describe.concurrent("an add-on's command", () => {
   });
 
   test("whose pod cannot start gives up its Job, and so its slot", async () => {
-    const pair = await Pair.create();
+    const pair = await ClusterPair.create();
     const addon = await pair.addon({ commandImage: "sandbox.local/absent", applyCmd: sh("true") });
     await addon.reaches("Ready", "JobCannotStart");
-    const [{ metadata }] = await owned(pair.world, jobs);
+    const [{ metadata }] = await owned(pair.ns, jobs);
     expect((await addon.event("AddonFailed")).message).toContain("sandbox.local/absent");
-    await addon.until("the Job to go", async () => !(await pair.world.kube.get(jobs, metadata)));
+    await addon.until("the Job to go", async () => !(await pair.ns.kube.get(jobs, metadata)));
   });
 
   test("whose Job is deleted runs again", async () => {
-    const pair = await Pair.create();
+    const pair = await ClusterPair.create();
     const dir = scratch();
     const addon = await pair.addon({
       commandImage,
@@ -117,7 +117,7 @@ describe.concurrent("an add-on's command", () => {
       timeout: "10m",
     });
     await addon.until("the command", () => Bun.file(join(dir, "began")).exists());
-    await pair.world.kube.delete(jobs, (await owned(pair.world, jobs))[0].metadata);
+    await pair.ns.kube.delete(jobs, (await owned(pair.ns, jobs))[0].metadata);
     await addon.ready();
     expect(await addon.events("AddonJobCreated")).toHaveLength(2);
   });

@@ -2,7 +2,7 @@ import { describe, expect } from "bun:test";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CAPI_API, clusters } from "../../../lib/kinds/capi.ts";
-import { configMap, Pair, yamlOf } from "../../support/addons.ts";
+import { ClusterPair, configMap, yamlOf } from "../../support/addons.ts";
 import { ctlJson, shell } from "../../support/ctl.ts";
 import { startManager } from "../../support/manager.ts";
 import { scratch } from "../../support/programs.ts";
@@ -19,9 +19,9 @@ async function throughProxy(pair, stalls) {
 
 describe.concurrent("an add-on's target", () => {
   test("has what a killed manager left pruned, though the YAML is back as it was", async () => {
-    const pair = await Pair.create("unmanaged");
+    const pair = await ClusterPair.create("unmanaged");
     using proxy = await throughProxy(pair, (_, path) => path.endsWith("/configmaps/stalls"));
-    await using first = await startManager(pair.world);
+    await using first = await startManager(pair.ns);
     const addon = await pair.addon({ yaml: yamlOf(configMap("old")) });
     await addon.ready();
     await addon.setYaml(configMap("half-made"), configMap("stalls"));
@@ -31,13 +31,13 @@ describe.concurrent("an add-on's target", () => {
 
     proxy.intercept = async () => undefined;
     await addon.setYaml(configMap("old"));
-    await using _second = await startManager(pair.world);
+    await using _second = await startManager(pair.ns);
     await addon.event("AddonPruned");
     expect(await pair.present("old", "half-made", "stalls")).toEqual(["old"]);
   });
 
   test("that stalls ends the apply at its timeout, and is tried again", async () => {
-    const pair = await Pair.create();
+    const pair = await ClusterPair.create();
     using proxy = await throughProxy(pair, (method) => method === "PATCH");
     const addon = await pair.addon({ yaml: yamlOf(configMap("made")), timeout: "2s" });
     expect((await addon.reaches("Ready", "ApplyFailed")).message).toStartWith("timed out after 2 s");
@@ -46,7 +46,7 @@ describe.concurrent("an add-on's target", () => {
   });
 
   test("is refused if its kubeconfig would run a program, read a file or use a proxy", async () => {
-    const pair = await Pair.create();
+    const pair = await ClusterPair.create();
     using proxy = await FaultyProxy.secure(pair.workload);
     const [witness, file] = [join(scratch(), "ran"), join(scratch(), "token")];
     writeFileSync(file, "a-file-of-the-manager");
@@ -82,9 +82,9 @@ describe.concurrent("an add-on's target", () => {
   });
 
   test("that has gone silent holds no worker and no Cluster, and holds only its add-on's own deletion", async () => {
-    const pair = await Pair.create("unmanaged");
-    const { world } = pair;
-    await using manager = await startManager(world);
+    const pair = await ClusterPair.create("unmanaged");
+    const { ns } = pair;
+    await using manager = await startManager(ns);
     using proxy = await throughProxy(pair, () => false);
     const [applied, abandoned] = [
       await pair.addon({ yaml: yamlOf(configMap("made")) }),
@@ -99,19 +99,19 @@ describe.concurrent("an add-on's target", () => {
     const crowd = [];
     for (let index = 0; index < 40; index++)
       crowd.push(await pair.addon({ yaml: yamlOf(configMap("never")), timeout: "1h" }, `crowd-${index}`));
-    await world.apply(CAPI_API, "Cluster", { name: "live" }, { spec: { paused: false } });
+    await ns.apply(CAPI_API, "Cluster", { name: "live" }, { spec: { paused: false } });
     await pair.initialize("live");
     await (await pair.addon({ clusterName: "live", yaml: yamlOf(configMap("alive")) }, "alive")).ready();
     for (const addon of crowd) await addon.reaches("Ready", "TargetUnreachable");
-    expect(await manager.metrics()).toContain(`captf_addon_ready{namespace="${world.namespace}",name="a"} 0`);
+    expect(await manager.metrics()).toContain(`captf_addon_ready{namespace="${ns.namespace}",name="a"} 0`);
 
-    await world.kube.delete(abandoned.resource, abandoned.key);
+    await ns.kube.delete(abandoned.resource, abandoned.key);
     await abandoned.reaches("Ready", "TargetUnreachable");
-    const { remedies } = await ctlJson(world, ["explain", "kapp/abandoned"]);
-    expect((await shell(world, remedies.at(-1).command)).code).toBe(0);
+    const { remedies } = await ctlJson(ns, ["explain", "kapp/abandoned"]);
+    expect((await shell(ns, remedies.at(-1).command)).code).toBe(0);
     await abandoned.gone();
 
-    await world.kube.delete(clusters, world.key("c"), { propagationPolicy: "Foreground" });
+    await ns.kube.delete(clusters, ns.key("c"), { propagationPolicy: "Foreground" });
     for (const addon of [applied, ...crowd]) await addon.gone();
     await applied.until("the Cluster's deletion", async () => !(await applied.owner()));
     expect(await pair.present("made", "left", "never")).toEqual(["made", "left"]);

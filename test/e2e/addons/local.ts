@@ -8,11 +8,11 @@ import { configMaps } from "../../../lib/kube/builtin.ts";
 import { parseYaml } from "../../../lib/kube/manifests.ts";
 import { resource } from "../../../lib/kube/resource.ts";
 import { answering, checkWrite, ctl, kubeconfigOf, onTerminal, userWith } from "../../support/ctl.ts";
+import { TestNamespace } from "../../support/namespace.ts";
 import { startRegistry } from "../../support/registry.ts";
 import { test } from "../../support/scenario.ts";
 import { until } from "../../support/until.ts";
 import { doc, startCtl, Workstation, yamlOf } from "../../support/workstation.ts";
-import { World } from "../../support/world.ts";
 
 const TILT = "tilt.dev/v1alpha1";
 const deployments = resource("apps/v1", "Deployment");
@@ -30,36 +30,36 @@ function deployment(...images) {
 }
 
 async function bench() {
-  const world = await World.create();
+  const ns = await TestNamespace.create();
   const labelSelector = ADDON.label;
   const applied = async () =>
-    (await world.kube.list(configMaps, { namespace: world.namespace, labelSelector })).items.map(
+    (await ns.kube.list(configMaps, { namespace: ns.namespace, labelSelector })).items.map(
       ({ metadata }) => metadata.name,
     );
-  return { world, desk: new Workstation(world), applied };
+  return { ns, desk: new Workstation(ns), applied };
 }
 
 describe.concurrent("addon run", () => {
   test("names the context and the commands, and changes nothing without consent", async () => {
-    const { world, desk, applied } = await bench();
+    const { ns, desk, applied } = await bench();
     desk.save(holding(["a"], { deleteCmd: { args: ["echo", "a b"] } }));
-    const [{ "current-context": context }] = parseYaml(readFileSync(kubeconfigOf(world)));
+    const [{ "current-context": context }] = parseYaml(readFileSync(kubeconfigOf(ns)));
     const refused = await desk.run("--once");
     expect(refused.code).toBe(1);
     expect(refused.stderr.split("\n")).toEqual([
-      `Apply demo to the context ${context} (${world.kube.server}, namespace ${world.namespace}).`,
+      `Apply demo to the context ${context} (${ns.kube.server}, namespace ${ns.namespace}).`,
       "The deleteCmd of demo runs on this machine: echo 'a b'",
       expect.stringMatching(/^captf: there is no terminal.*--yes/),
       "",
     ]);
-    expect((await answering(world, [...desk.args, "--once"], "n\n")).code).toBe(1);
+    expect((await answering(ns, [...desk.args, "--once"], "n\n")).code).toBe(1);
     expect(await applied()).toEqual([]);
-    expect((await answering(world, [...desk.args, "--once"], "y\n")).code).toBe(0);
+    expect((await answering(ns, [...desk.args, "--once"], "y\n")).code).toBe(0);
     expect(await applied()).toEqual(["a"]);
   });
 
   test("prints the CRD's status, prunes across runs, and removes on --delete", async () => {
-    const { world, desk, applied } = await bench();
+    const { ns, desk, applied } = await bench();
     const manager = { clusterName: "elsewhere", commandImage: "unused", jobs: { priorityClassName: "x" } };
     const { status, code } = await desk.once(holding(["a", "b"], manager));
     expect([code, addonStatus.parse(status)]).toEqual([0, status]);
@@ -68,7 +68,7 @@ describe.concurrent("addon run", () => {
       disableStatus: { state: "Enabled", disabled: false },
     });
     expect(status.lastApplyTime >= status.lastApplyStartTime).toBe(true);
-    const live = await world.kube.get(configMaps, world.key("a"));
+    const live = await ns.kube.get(configMaps, ns.key("a"));
     expect(parseYaml(status.resultYAML)[0].metadata.uid).toBe(live.metadata.uid);
 
     const failed = await desk.once(holding(["a", "Not_A_Name"]));
@@ -79,7 +79,7 @@ describe.concurrent("addon run", () => {
     expect([failed.status.error.includes("Not_A_Name"), failed.status.resultYAML]).toEqual([true, undefined]);
     expect(await applied()).toEqual(["a", "b"]);
 
-    expect((await desk.once(holding(["a"]))).stderr).toContain(`Deleted ConfigMap ${world.namespace}/b.`);
+    expect((await desk.once(holding(["a"]))).stderr).toContain(`Deleted ConfigMap ${ns.namespace}/b.`);
     expect(await desk.run("--delete", "--yes")).toMatchObject({ code: 0, stdout: expect.stringContaining("Removed.") });
     expect(await applied()).toEqual([]);
     expect((await desk.run("--delete", "--yes")).stdout).toContain("Nothing to remove");
@@ -96,8 +96,8 @@ describe.concurrent("addon run", () => {
   });
 
   test("works for a user of one namespace, and names an inventory that is damaged", async () => {
-    const { world, desk, applied } = await bench();
-    Object.assign(desk.env, await userWith(world, "author", [[[""], ["configmaps"], ["*"]]]));
+    const { ns, desk, applied } = await bench();
+    Object.assign(desk.env, await userWith(ns, "author", [[[""], ["configmaps"], ["*"]]]));
     await desk.once(holding(["a", "b"]));
     await desk.once(holding(["b"]));
     expect(await applied()).toEqual(["b"]);
@@ -165,7 +165,7 @@ describe.concurrent("addon run", () => {
   });
 
   test("injects images from a registry and from a status, and applies nothing until all are there", async () => {
-    const { world, desk } = await bench();
+    const { ns, desk } = await bench();
     const registry = await startRegistry();
     try {
       const image = `${registry.host}/web:v1`;
@@ -181,23 +181,23 @@ describe.concurrent("addon run", () => {
       expect((await desk.once(...documents)).status.error).toStartWith(`the ImageMap web cannot find ${image}`);
       const { digest } = await registry.push("web", {});
       expect((await desk.once(...documents.slice(0, 2))).status.error).toBe("the file has no ImageMap side");
-      expect(await world.kube.get(deployments, world.key("web"))).toBeUndefined();
+      expect(await ns.kube.get(deployments, ns.key("web"))).toBeUndefined();
       expect((await desk.once(...documents)).code).toBe(0);
-      const { containers } = (await world.kube.get(deployments, world.key("web"))).spec.template.spec;
+      const { containers } = (await ns.kube.get(deployments, ns.key("web"))).spec.template.spec;
       expect(containers.map(({ image, imagePullPolicy }) => [image, imagePullPolicy])).toEqual([
         [`${image}@${digest}`, "IfNotPresent"],
         ["side:3", "IfNotPresent"],
         ["side:2", "Always"],
       ]);
-      expect((await world.kube.get(configMaps, world.key("settings"))).data.image).toBe(`${image}@${digest}`);
+      expect((await ns.kube.get(configMaps, ns.key("settings"))).data.image).toBe(`${image}@${digest}`);
     } finally {
       await registry.stop();
     }
   });
 
   test("runs commands on the chosen context, with their directory, variables and timeout", async () => {
-    const { world, desk } = await bench();
-    const [config] = parseYaml(readFileSync(kubeconfigOf(world)));
+    const { ns, desk } = await bench();
+    const [config] = parseYaml(readFileSync(kubeconfigOf(ns)));
     config.contexts = [{ ...config.contexts[0], name: "chosen" }];
     desk.write("kubeconfig", JSON.stringify({ ...config, "current-context": "absent" }));
     desk.args.push("--kubeconfig", join(desk.directory, "kubeconfig"), "--context", "chosen");
@@ -210,12 +210,12 @@ describe.concurrent("addon run", () => {
     const image = doc("ImageMap", "web", { spec: { selector: "web" }, status: { imageFromCluster: "web:2" } }, TILT);
     const { stderr, status } = await desk.once(addon({ applyCmd, deleteCmd, imageMaps: ["web"] }), image);
     expect(stderr).toContain("[sh] chosen web web:2 a=b\n");
-    expect(status.resultYAML).toContain((await world.kube.get(configMaps, world.key("made"))).metadata.uid);
+    expect(status.resultYAML).toContain((await ns.kube.get(configMaps, ns.key("made"))).metadata.uid);
     expect(existsSync(readFileSync(join(desk.directory, "chart/used"), "utf8").trim())).toBe(false);
 
     expect((await desk.run("--delete", "--yes")).code).toBe(0);
     expect(existsSync(join(desk.directory, "deleted"))).toBe(true);
-    expect(await world.kube.get(configMaps, world.key("made"))).toBeUndefined();
+    expect(await ns.kube.get(configMaps, ns.key("made"))).toBeUndefined();
     expect(await desk.run("--delete", "--yes")).toMatchObject({
       code: 1,
       stderr: expect.stringMatching(/demo: sh exited with 1: .*not found/),
@@ -286,17 +286,17 @@ describe.concurrent("addon run", () => {
   });
 
   test("gives each button a key", async () => {
-    const { world, desk, applied } = await bench();
+    const { ns, desk, applied } = await bench();
     desk.save(
       holding(["a"], { restartOn: { uiButtons: ["plain", "off", "named"] } }),
       doc("UIButton", "off", { spec: { disabled: true } }),
       doc("UIButton", "named", { spec: { text: "Mend it" } }),
     );
-    const terminal = await onTerminal(world, desk.args, { NO_COLOR: "1", ...desk.env });
+    const terminal = await onTerminal(ns, desk.args, { NO_COLOR: "1", ...desk.env });
     await terminal.shows("[y/N]");
     terminal.type("y\n");
     await terminal.shows("Press 1 for: plain\naddon.yaml: Press 2 for: Mend it\ndemo: Applied");
-    await world.kube.delete(configMaps, world.key("a"));
+    await ns.kube.delete(configMaps, ns.key("a"));
     terminal.type("2");
     await terminal.shows("demo: Pressed: Mend it\ndemo: Applied");
     terminal.type("\x03");
@@ -325,61 +325,61 @@ describe.concurrent("addon run", () => {
 
 /** An add-on that the manager keeps, on a Cluster that is the sandbox itself. */
 async function managed(spec) {
-  const world = await World.create();
-  await world.apply(CAPI_API, "Cluster", { name: "c" }, { spec: { paused: false } });
+  const ns = await TestNamespace.create();
+  await ns.apply(CAPI_API, "Cluster", { name: "c" }, { spec: { paused: false } });
   const status = { initialization: { controlPlaneInitialized: true } };
-  await world.kube.patch(clusters, world.key("c"), { status }, "status");
-  const [config] = parseYaml(readFileSync(kubeconfigOf(world)));
+  await ns.kube.patch(clusters, ns.key("c"), { status }, "status");
+  const [config] = parseYaml(readFileSync(kubeconfigOf(ns)));
   config.clusters[0].cluster = {
-    server: world.kube.server,
-    "certificate-authority-data": readFileSync(world.sandbox.home.caFile, "base64"),
+    server: ns.kube.server,
+    "certificate-authority-data": readFileSync(ns.sandbox.home.caFile, "base64"),
   };
   const setKubeconfig = () =>
-    world.secret("c-kubeconfig", { value: JSON.stringify(config) }, { "cluster.x-k8s.io/cluster-name": "c" });
+    ns.secret("c-kubeconfig", { value: JSON.stringify(config) }, { "cluster.x-k8s.io/cluster-name": "c" });
   await setKubeconfig();
-  await world.apply(
+  await ns.apply(
     ADDON_API,
     "KubernetesApply",
     { name: "demo" },
     { spec: { clusterName: "c", ...holding(["a"], spec).spec } },
   );
-  const get = () => world.kube.get(addons, world.key("demo"));
+  const get = () => ns.kube.get(addons, ns.key("demo"));
   await until(
     "the first apply",
     async () => (await get()).status?.resultYAML,
     async () => JSON.stringify((await get()).status),
   );
-  return { world, config, setKubeconfig, get, patch: (body) => world.kube.patch(addons, world.key("demo"), body) };
+  return { ns, config, setKubeconfig, get, patch: (body) => ns.kube.patch(addons, ns.key("demo"), body) };
 }
 
 describe.concurrent("addon trigger", () => {
   test("is a write like the others, and --wait tells how the apply ended", async () => {
-    const { world, get, patch } = await managed({ restartOn: { uiButtons: ["go"] } });
+    const { ns, get, patch } = await managed({ restartOn: { uiButtons: ["go"] } });
     const args = ["addon", "trigger", "demo", "go"];
-    await checkWrite(world, args, {
+    await checkWrite(ns, args, {
       reason: "Triggered",
       written: async () => (await get()).metadata.annotations?.[ADDON.trigger],
       disturb: () => patch({ metadata: { labels: { a: "b" } } }),
       again: async () => void (await patch({ metadata: { annotations: null } })),
     });
     expect((await get()).metadata.annotations[ADDON.trigger]).toMatch(/^go@\d{4}-[\d-]+T[\d:]+\.\d{3}Z$/);
-    await world.kube.delete(configMaps, world.key("a"));
-    expect((await ctl(world, [...args, "--yes", "--wait"])).code).toBe(0);
-    expect(await world.kube.get(configMaps, world.key("a"))).toBeDefined();
+    await ns.kube.delete(configMaps, ns.key("a"));
+    expect((await ctl(ns, [...args, "--yes", "--wait"])).code).toBe(0);
+    expect(await ns.kube.get(configMaps, ns.key("a"))).toBeDefined();
 
-    expect(await ctl(world, ["addon", "trigger", "demo", "stop", "--yes"])).toMatchObject({
+    expect(await ctl(ns, ["addon", "trigger", "demo", "stop", "--yes"])).toMatchObject({
       code: 1,
       stderr: "captf: addon/demo has no button stop; it has go\n",
     });
     await patch({ spec: { yaml: yamlOf(map("Not_A_Name")) } });
     await until("the failure", async () => (await get()).status.error);
-    expect(await ctl(world, [...args, "--yes", "--wait"])).toMatchObject({
+    expect(await ctl(ns, [...args, "--yes", "--wait"])).toMatchObject({
       code: 1,
       stdout: expect.stringMatching(/The apply failed: .*Not_A_Name/),
     });
-    await world.kube.patch(clusters, world.key("c"), { spec: { paused: true } });
+    await ns.kube.patch(clusters, ns.key("c"), { spec: { paused: true } });
     await until("the pause", async () => (await get()).status.conditions.some(({ reason }) => reason === "Paused"));
-    expect(await ctl(world, [...args, "--yes", "--wait"])).toMatchObject({
+    expect(await ctl(ns, [...args, "--yes", "--wait"])).toMatchObject({
       code: 1,
       stdout: expect.stringMatching(/Warning: Nothing is applied.*paused/),
     });
@@ -388,8 +388,8 @@ describe.concurrent("addon trigger", () => {
 
 describe.concurrent("addon attach", () => {
   test("follows later applies, opens no port to the network unasked, and ends with the add-on", async () => {
-    const { world, patch } = await managed(forwarding({ containerPort: 80 }));
-    using run = await startCtl(world, ["addon", "attach", "demo"]);
+    const { ns, patch } = await managed(forwarding({ containerPort: 80 }));
+    using run = await startCtl(ns, ["addon", "attach", "demo"]);
     await run.shows("forwards to port 80.");
     await patch({ spec: holding(["a", "b"]).spec });
     await run.shows("Following the pods of 2 objects");
@@ -398,25 +398,25 @@ describe.concurrent("addon attach", () => {
     // Only a literal address or localhost passes for loopback.
     await patch({ spec: forwarding({ containerPort: 80, host: "127.1" }) });
     await run.shows("pass --expose");
-    expect(await ctl(world, ["addon", "attach", "demo"])).toMatchObject({
+    expect(await ctl(ns, ["addon", "attach", "demo"])).toMatchObject({
       code: 1,
       stderr: expect.stringMatching(/^captf: demo would listen on/),
     });
-    await world.kube.delete(addons, world.key("demo"));
+    await ns.kube.delete(addons, ns.key("demo"));
     expect(await run.end()).toMatchObject({ code: 0, text: expect.stringMatching(/It is gone\.\n$/) });
     expect(run.count("forwards to port")).toBe(1);
   });
 
   test("refuses a kubeconfig that would run a program", async () => {
-    const { world, config, setKubeconfig } = await managed({});
-    const mark = join(world.cloud, "ran");
+    const { ns, config, setKubeconfig } = await managed({});
+    const mark = join(ns.cloud, "ran");
     config.users[0].user = { exec: { apiVersion: "client.authentication.k8s.io/v1", command: "touch", args: [mark] } };
     await setKubeconfig();
-    expect(await ctl(world, ["addon", "attach", "demo"])).toMatchObject({
+    expect(await ctl(ns, ["addon", "attach", "demo"])).toMatchObject({
       code: 1,
       stderr: expect.stringMatching(/is refused: it uses exec/),
     });
     expect(existsSync(mark)).toBe(false);
-    expect((await ctl(world, ["addon", "attach", "absent"])).stderr).toContain("there is no KubernetesApply absent");
+    expect((await ctl(ns, ["addon", "attach", "absent"])).stderr).toContain("there is no KubernetesApply absent");
   });
 });

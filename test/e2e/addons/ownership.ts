@@ -4,14 +4,14 @@ import { workloadTarget } from "../../../lib/addons/kubeconfig.ts";
 import { ADDON } from "../../../lib/api/addons.ts";
 import { configMaps, secrets } from "../../../lib/kube/builtin.ts";
 import { resourceOf } from "../../../lib/kube/manifests.ts";
-import { configMap, deployment, Pair, yamlOf } from "../../support/addons.ts";
+import { ClusterPair, configMap, deployment, yamlOf } from "../../support/addons.ts";
 import { test } from "../../support/scenario.ts";
 
 /** The engine on a real API server, with an inventory in memory for each add-on. */
 async function bench() {
-  const pair = await Pair.create();
-  const { namespace } = pair.world;
-  const target = workloadTarget(await pair.world.kube.get(secrets, pair.world.key("c-kubeconfig")));
+  const pair = await ClusterPair.create();
+  const { namespace } = pair.ns;
+  const target = workloadTarget(await pair.ns.kube.get(secrets, pair.ns.key("c-kubeconfig")));
   const addon = (name) => {
     const store = {
       inventory: [],

@@ -1,7 +1,7 @@
 import { describe, expect } from "bun:test";
+import { TestNamespace } from "../../support/namespace.ts";
 import { test } from "../../support/scenario.ts";
 import { noise } from "../../support/states.ts";
-import { World } from "../../support/world.ts";
 
 const DESTRUCTIVE = "captf.io/approve-destructive-plan";
 const MANUAL = "captf.io/approve-plan";
@@ -11,7 +11,7 @@ const removed = (cluster, key) => cluster.until(`${key} to go`, async () => !(aw
 
 describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
   test("a replacement waits for the approval of exactly its plan, which is used once", async () => {
-    const cluster = await (await World.create(runtime)).cluster();
+    const cluster = await (await TestNamespace.create(runtime)).cluster();
     await cluster.ready();
     await cluster.setVariables({ name: "two" });
     const planA = await cluster.offered();
@@ -42,8 +42,8 @@ describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
     expect([cluster.read("network"), await cluster.planText()]).toEqual(["three", undefined]);
   });
 
-  test("under Manual a change waits, and is not applied once the world has moved", async () => {
-    const cluster = await (await World.create(runtime)).cluster({ spec: { applyPolicy: "Manual" } });
+  test("under Manual a change waits, and is not applied once the infrastructure has changed", async () => {
+    const cluster = await (await TestNamespace.create(runtime)).cluster({ spec: { applyPolicy: "Manual" } });
     await cluster.ready();
     await cluster.setVariables({ note: "harmless" });
     const first = await cluster.offered();
@@ -77,7 +77,7 @@ describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
 
   test("a plan of more than a megabyte can be read, approved and applied", async () => {
     const spec = { applyPolicy: "Manual", source: { image: "sandbox.local/bulky:v1" } };
-    const cluster = await (await World.create(runtime)).cluster({ spec, files: ["bulk"] });
+    const cluster = await (await TestNamespace.create(runtime)).cluster({ spec, files: ["bulk"] });
     await cluster.ready();
     cluster.write("shown", noise(900_000).replace(/.{4000}/g, "$&\n"));
     await cluster.setVariables({ note: "large" });
@@ -92,10 +92,10 @@ describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
 });
 
 test("a secret in a plan and in a sensitive output shows nowhere", async () => {
-  const world = await World.create("tofu", { credentials: { TOKEN: "MARKER-credential" } });
-  const source = (note) => world.secret("variables", { note }, { "captf.io/variables": "true" });
+  const ns = await TestNamespace.create("tofu", { credentials: { TOKEN: "MARKER-credential" } });
+  const source = (note) => ns.secret("variables", { note }, { "captf.io/variables": "true" });
   await source("MARKER-first");
-  const cluster = await world.cluster({ spec: { variablesFrom: [{ secretRef: { name: "variables" } }] } });
+  const cluster = await ns.cluster({ spec: { variablesFrom: [{ secretRef: { name: "variables" } }] } });
   await cluster.ready();
   // The runtime does not know that this is secret, so only the runner's mask hides it.
   cluster.write("trigger", "MARKER-credential");
@@ -112,7 +112,7 @@ test("a secret in a plan and in a sensitive output shows nowhere", async () => {
     await cluster.logs(),
     JSON.stringify([await cluster.get(), await cluster.events(), await cluster.jobs()]),
   ];
-  for (const text of [...visible, world.sandbox.managerLog(), await world.sandbox.metrics()]) {
+  for (const text of [...visible, ns.sandbox.managerLog(), await ns.sandbox.metrics()]) {
     expect(text.split("\n").filter((line) => line.includes("MARKER"))).toEqual([]);
   }
 });

@@ -1,19 +1,19 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: it is HCL
 import { describe, expect } from "bun:test";
-import { inline, inlinePool, ledgered } from "../../support/inline.ts";
+import { inline, inlinePool, loggedResource } from "../../support/inline.ts";
+import { loneMachine, TestNamespace } from "../../support/namespace.ts";
 import { test } from "../../support/scenario.ts";
-import { loneMachine, World } from "../../support/world.ts";
 
-const approve = (thing, { planHash }) => thing.annotate({ "captf.io/approve-plan": planHash });
+const approve = (subject, { planHash }) => subject.annotate({ "captf.io/approve-plan": planHash });
 const NOTE = 'variable "note" { default = "" }';
 
 describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
   test("a plan that forgets a resource waits, and counts it", async () => {
-    const world = await World.create(runtime);
-    const cluster = await world.cluster({ spec: inline(world, "cluster", NOTE + ledgered("database")) });
+    const ns = await TestNamespace.create(runtime);
+    const cluster = await ns.cluster({ spec: inline(ns, "cluster", NOTE + loggedResource("database")) });
     await cluster.ready();
     const removed = "removed {\n from = terraform_data.database\n lifecycle { destroy = false }\n}";
-    inline(world, "cluster", `${NOTE}\n${removed}`);
+    inline(ns, "cluster", `${NOTE}\n${removed}`);
     await cluster.setVariables({ note: "next" });
     const plan = await cluster.offered();
     expect(plan).toMatchObject({ destroy: 0, forget: 1, resources: ["module.role.terraform_data.database (forget)"] });
@@ -21,20 +21,20 @@ describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
     expect((await cluster.state()).resources).toBe(1);
     await approve(cluster, plan);
     await cluster.ready();
-    expect([(await cluster.state()).resources, cluster.ledger()]).toEqual([0, ["database"]]);
+    expect([(await cluster.state()).resources, cluster.cloudLog()]).toEqual([0, ["database"]]);
   });
 
   test("what the provider no longer finds is not built again by an edit", async () => {
-    const cluster = await (await World.create(runtime)).cluster();
+    const cluster = await (await TestNamespace.create(runtime)).cluster();
     await cluster.ready();
     cluster.remove("network");
     await cluster.setVariables({ note: "harmless" });
     const plan = await cluster.offered();
     expect([plan.recreate, plan.resources[0]]).toEqual([1, "module.role.local_file.network (recreate)"]);
-    expect([cluster.ledger(), (await cluster.state()).resources]).toEqual([["network"], 4]);
+    expect([cluster.cloudLog(), (await cluster.state()).resources]).toEqual([["network"], 4]);
     await approve(cluster, plan);
     await cluster.ready();
-    expect(cluster.ledger()).toEqual(["network", "network"]);
+    expect(cluster.cloudLog()).toEqual(["network", "network"]);
   });
 
   test("a check that is wrongly told of no such resource leaves it to the destroy", async () => {
@@ -51,24 +51,24 @@ describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
   });
 
   test("an approval holds though a value differs in each plan, and runs the digest that was planned", async () => {
-    const world = await World.create(runtime);
+    const ns = await TestNamespace.create(runtime);
     const stamped = `${NOTE}\nresource "terraform_data" "stamp" { input = [var.note, plantimestamp()] }`;
-    const cluster = await world.cluster({ spec: { ...inline(world, "cluster", stamped), applyPolicy: "Manual" } });
+    const cluster = await ns.cluster({ spec: { ...inline(ns, "cluster", stamped), applyPolicy: "Manual" } });
     await cluster.ready();
     await cluster.setVariables({ note: "next" });
     const plan = await cluster.offered();
-    inline(world, "cluster", stamped + ledgered("unreviewed"));
+    inline(ns, "cluster", stamped + loggedResource("unreviewed"));
     await approve(cluster, plan);
     await cluster.event("PlanApplied");
     expect((await cluster.events("JobCreated")).at(-1).message).toContain(plan.imageDigest);
-    expect([cluster.ledger(), await cluster.events("PlanChanged")]).toEqual([[], []]);
+    expect([cluster.cloudLog(), await cluster.events("PlanChanged")]).toEqual([[], []]);
   });
 });
 
 describe.concurrent.each(["tofu", "terraform"])("a pool under %s", (runtime) => {
-  const rotate = (world, value) => world.secret("bootstrap", { value }, { "cluster.x-k8s.io/cluster-name": "c" });
-  const instances = (trigger) => ledgered("instance", `count = var.replicas\n triggers_replace = ${trigger}`);
-  const count = (pool, line) => pool.ledger().filter((one) => one === line).length;
+  const rotate = (ns, value) => ns.secret("bootstrap", { value }, { "cluster.x-k8s.io/cluster-name": "c" });
+  const instances = (trigger) => loggedResource("instance", `count = var.replicas\n triggers_replace = ${trigger}`);
+  const count = (pool, line) => pool.cloudLog().filter((one) => one === line).length;
   const applies = (pool, times) =>
     pool.until(`${times} applies`, async () => {
       const ended = (await pool.events("JobSucceeded")).filter(({ message }) => message.startsWith("The apply"));
@@ -76,15 +76,15 @@ describe.concurrent.each(["tofu", "terraform"])("a pool under %s", (runtime) => 
     });
 
   test("takes a token and a size at once, and nothing else with them", async () => {
-    const world = await World.create(runtime);
-    const cluster = await world.cluster();
+    const ns = await TestNamespace.create(runtime);
+    const cluster = await ns.cluster();
     const hcl = `${instances("var.captf_cluster_outputs.note")}
-      ${ledgered("template", "triggers_replace = sha256(var.bootstrap_data)")}
+      ${loggedResource("template", "triggers_replace = sha256(var.bootstrap_data)")}
       resource "local_file" "firewall" {
         filename = "\${var.cloud}/firewall"
         content  = "closed"
       }`;
-    const pool = await inlinePool(world, hcl);
+    const pool = await inlinePool(ns, hcl);
     await pool.ready();
     pool.write("firewall", "open");
     await pool.check("drift");
@@ -92,21 +92,21 @@ describe.concurrent.each(["tofu", "terraform"])("a pool under %s", (runtime) => 
     const plan = await pool.offered();
     expect(plan).toMatchObject({ destroy: 2, recreate: 1 });
 
-    inline(world, "pool", hcl + ledgered("unreviewed"));
-    await rotate(world, "second");
+    inline(ns, "pool", hcl + loggedResource("unreviewed"));
+    await rotate(ns, "second");
     await applies(pool, 2);
     await pool.patchOwner({ spec: { replicas: 3 } });
     await applies(pool, 3);
     expect(["template", "instance", "-instance", "unreviewed"].map((line) => count(pool, line))).toEqual([2, 3, 0, 0]);
     expect([pool.read("firewall"), (await pool.condition("DriftDetected")).status]).toEqual(["open", "True"]);
 
-    inline(world, "pool", hcl);
+    inline(ns, "pool", hcl);
     await pool.annotate({ "captf.io/run": "retry" });
     const larger = await pool.until("a plan for three", async () => {
       const { plan, activeJob } = (await pool.get()).status;
       return !activeJob && plan?.destroy === 3 && !plan.resources.join().includes("unreviewed") && plan;
     });
-    await rotate(world, "third");
+    await rotate(ns, "third");
     await applies(pool, 4);
     expect((await pool.get()).status.plan.planHash).toBe(larger.planHash);
     await approve(pool, larger);
@@ -115,24 +115,24 @@ describe.concurrent.each(["tofu", "terraform"])("a pool under %s", (runtime) => 
   });
 
   test("waits if the token alone would replace its instances, and says so", async () => {
-    const world = await World.create(runtime);
-    await world.externalCluster();
-    const pool = await inlinePool(world, instances("sha256(var.bootstrap_data)"));
+    const ns = await TestNamespace.create(runtime);
+    await ns.externalCluster();
+    const pool = await inlinePool(ns, instances("sha256(var.bootstrap_data)"));
     await pool.ready();
-    await rotate(world, "second");
+    await rotate(ns, "second");
     const { message } = await pool.reaches("ApplyJobSucceeded", "DestructivePlanBlocked");
     expect(message).toStartWith("The new bootstrap data would replace module.role.terraform_data.instance[0]");
     await pool.reaches("Ready", "Ready");
     await pool.patchOwner({ spec: { replicas: 1 } });
     await applies(pool, 2);
-    expect(pool.ledger()).toEqual(["instance", "instance", "-instance"]);
+    expect(pool.cloudLog()).toEqual(["instance", "instance", "-instance"]);
   });
 });
 
 test("a source of variables that is optional but not labelled is an error", async () => {
-  const world = await World.create();
-  await world.secret("settings", { name: "two" });
-  const cluster = await world.cluster({
+  const ns = await TestNamespace.create();
+  await ns.secret("settings", { name: "two" });
+  const cluster = await ns.cluster({
     spec: { variablesFrom: [{ secretRef: { name: "settings" }, optional: true }] },
   });
   await cluster.until("a refusal", async () =>

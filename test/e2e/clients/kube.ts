@@ -8,20 +8,20 @@ import { Informer } from "../../../lib/kube/informer.ts";
 import { findApiTarget, inCluster } from "../../../lib/kube/kubeconfig.ts";
 import { Recorder, referenceTo } from "../../../lib/kube/recorder.ts";
 import { selfSigned, signedBy } from "../../support/certificates.ts";
+import { TestNamespace } from "../../support/namespace.ts";
 import { CAPTF, run, scratch } from "../../support/programs.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
 import { testWithSetup } from "../../support/scenario.ts";
 import { until } from "../../support/until.ts";
-import { World } from "../../support/world.ts";
 
-let world: World;
+let ns: TestNamespace;
 let server: string;
 let token: string;
 let ca: string;
 
 const test = testWithSetup(async () => {
-  world = await World.create("unmanaged");
-  const { home } = world.sandbox;
+  ns = await TestNamespace.create("unmanaged");
+  const { home } = ns.sandbox;
   server = home.read().server;
   token = JSON.parse(readFileSync(home.kubeconfig(), "utf8")).users[0].user.token;
   ca = readFileSync(home.caFile, "utf8");
@@ -80,7 +80,7 @@ describe.concurrent("a kubeconfig", () => {
 
   test("with several groups watches, is refused and checks the certificate as any other", async () => {
     const user = { token, as: "alice", "as-groups": ["a", "system:masters"] };
-    const { namespace, kube } = await World.create("unmanaged");
+    const { namespace, kube } = await TestNamespace.create("unmanaged");
     const [informer, stop] = [new Informer(clientFor(user), configMaps, { namespace }), new AbortController()];
     const running = informer.run(stop.signal, console.error);
     await informer.synced;
@@ -109,7 +109,7 @@ describe.concurrent("a kubeconfig", () => {
     const waiting = plugin({ token }).replace("\n", '\nuntil [ -e "$0.done" ]; do sleep 0.1; done\n');
     const directory = directoryWith({ config: configText({ exec }), plugin: waiting });
     const asked = whoAmI(clientAt(join(directory, "config"), { timeout: 3000 }));
-    using silent = new FaultyProxy(world.sandbox);
+    using silent = new FaultyProxy(ns.sandbox);
     silent.intercept = () => new Promise(() => {});
     await expect(whoAmI(clientAt(silent.kubeconfig, { timeout: 3100 }))).rejects.toThrow("timed out");
     writeFileSync(join(directory, "plugin.done"), "");
@@ -133,7 +133,7 @@ describe.concurrent("a kubeconfig", () => {
   test("for loopback uses no proxy of the environment", async () => {
     await using proxy = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response("", { status: 502 }) });
     const env = { HTTPS_PROXY: proxy.url.href, https_proxy: proxy.url.href };
-    const status = await run([CAPTF, "ctl", "status", "--kubeconfig", world.sandbox.home.kubeconfig()], { env });
+    const status = await run([CAPTF, "ctl", "status", "--kubeconfig", ns.sandbox.home.kubeconfig()], { env });
     expect(status.code, status.stderr).toBe(0);
   });
 
@@ -224,7 +224,7 @@ describe.concurrent("a kubeconfig", () => {
     expect(await whoAmI(kube)).toBe("admin");
     writeFileSync(
       join(directory, "token"),
-      JSON.parse(readFileSync(world.sandbox.home.kubeconfig("manager"), "utf8")).users[0].user.token,
+      JSON.parse(readFileSync(ns.sandbox.home.kubeconfig("manager"), "utf8")).users[0].user.token,
     );
     expect(await whoAmI(kube)).toBe("system:serviceaccount:captf-system:captf-manager");
   });
@@ -232,7 +232,7 @@ describe.concurrent("a kubeconfig", () => {
 
 describe.concurrent("a request", () => {
   test("is sent again after Retry-After, and after nothing else", async () => {
-    using proxy = new FaultyProxy(world.sandbox);
+    using proxy = new FaultyProxy(ns.sandbox);
     const kube = clientAt(proxy.kubeconfig);
     const arrivals = [];
     proxy.intercept = async () =>
@@ -240,31 +240,31 @@ describe.concurrent("a request", () => {
     expect(await whoAmI(kube)).toBe("admin");
     expect(arrivals[1] - arrivals[0]).toBeGreaterThanOrEqual(990);
     proxy.intercept = async () => Response.json({ message: "etcd is sad" }, { status: 500 });
-    await expect(kube.get(secrets, world.key("a"))).rejects.toThrow(
-      `GET /api/v1/namespaces/${world.namespace}/secrets/a: etcd is sad (500)`,
+    await expect(kube.get(secrets, ns.key("a"))).rejects.toThrow(
+      `GET /api/v1/namespaces/${ns.namespace}/secrets/a: etcd is sad (500)`,
     );
     expect(proxy.requests).toHaveLength(3);
   });
 
   test("has a deadline that covers the body too", async () => {
-    using proxy = new FaultyProxy(world.sandbox);
+    using proxy = new FaultyProxy(ns.sandbox);
     proxy.intercept = async () => new Response(new ReadableStream({ start: (controller) => controller.enqueue("{") }));
     await expect(whoAmI(clientAt(proxy.kubeconfig, { timeout: 300 }))).rejects.toThrow("timed out after 0.3 s");
   });
 
   test("keeps a name from steering its path", async () => {
-    using proxy = new FaultyProxy(world.sandbox);
+    using proxy = new FaultyProxy(ns.sandbox);
     await clientAt(proxy.kubeconfig)
-      .get(secrets, world.key("../a?b"))
+      .get(secrets, ns.key("../a?b"))
       .catch(() => {});
-    expect(proxy.requests).toEqual([`GET /api/v1/namespaces/${world.namespace}/secrets/..%2Fa%3Fb`]);
-    expect(() => world.kube.get(secrets, world.key(".."))).toThrow("not a valid name");
+    expect(proxy.requests).toEqual([`GET /api/v1/namespaces/${ns.namespace}/secrets/..%2Fa%3Fb`]);
+    expect(() => ns.kube.get(secrets, ns.key(".."))).toThrow("not a valid name");
   });
 });
 
 describe.concurrent("an informer", () => {
   test("whose watch goes silent and then gets 410 lists again, sees the deletion, and piles up no sockets", async () => {
-    const { sandbox, namespace, kube } = await World.create("unmanaged");
+    const { sandbox, namespace, kube } = await TestNamespace.create("unmanaged");
     using proxy = new FaultyProxy(sandbox);
     const make = (name) => kube.create(configMaps, { metadata: { namespace, name, labels: { test: "yes" } } });
     await make("doomed");
@@ -304,7 +304,7 @@ describe.concurrent("an informer", () => {
   });
 
   test("lists again only after the server was away, whose etcd may since have passed its version", async () => {
-    const { sandbox, namespace, kube } = await World.create("unmanaged");
+    const { sandbox, namespace, kube } = await TestNamespace.create("unmanaged");
     using proxy = new FaultyProxy(sandbox);
     const informer = new Informer(clientAt(proxy.kubeconfig), configMaps, { namespace, watchSeconds: 1 });
     const [stop, errors] = [new AbortController(), []];
@@ -323,7 +323,7 @@ describe.concurrent("an informer", () => {
   });
 
   test("waits longer for a page than for another answer", async () => {
-    using proxy = new FaultyProxy(world.sandbox);
+    using proxy = new FaultyProxy(ns.sandbox);
     proxy.intercept = () => new Promise(() => {});
     const [stop, failure] = [new AbortController(), Promise.withResolvers()];
     void new Informer(clientAt(proxy.kubeconfig, { timeout: 100 }), configMaps).run(stop.signal, failure.resolve);
@@ -332,7 +332,7 @@ describe.concurrent("an informer", () => {
   });
 
   test("of changes only holds nothing from before, until that changes", async () => {
-    const { namespace, kube } = await World.create("unmanaged");
+    const { namespace, kube } = await TestNamespace.create("unmanaged");
     const key = (name) => ({ namespace, name });
     for (const name of ["idle", "changing"]) await kube.create(configMaps, { metadata: key(name) });
     const informer = new Informer(kube, configMaps, { namespace, changesOnly: true });
@@ -346,7 +346,7 @@ describe.concurrent("an informer", () => {
   });
 
   test("lists in pages, indexes, holds metadata only, and never goes back behind a write", async () => {
-    const { namespace, kube } = await World.create("unmanaged");
+    const { namespace, kube } = await TestNamespace.create("unmanaged");
     const make = (index) =>
       kube.create(secrets, {
         metadata: { namespace, name: `s${index}`, labels: { group: `g${index % 3}` } },
@@ -377,14 +377,14 @@ describe.concurrent("an informer", () => {
 test("the recorder cuts a long note to what the server takes, and survives a refusal", async () => {
   const errors = [];
   const recorder = new Recorder(
-    world.kube,
+    ns.kube,
     { controller: "test.example/test", instance: "test", action: "Test" },
     (error) => errors.push(error),
   );
   const about = (namespace) => referenceTo(secrets, { metadata: { namespace, name: "x".repeat(253) } });
   recorder.record(about("no-such-namespace"), { reason: "Lost", type: "Normal", note: "" });
-  recorder.record(about(world.namespace), { reason: "Long", type: "Warning", note: "é".repeat(2000) });
+  recorder.record(about(ns.namespace), { reason: "Long", type: "Warning", note: "é".repeat(2000) });
   await recorder.flush(60_000);
-  const { items } = await world.kube.list(coreEvents, { namespace: world.namespace, fieldSelector: "reason=Long" });
+  const { items } = await ns.kube.list(coreEvents, { namespace: ns.namespace, fieldSelector: "reason=Long" });
   expect([items.map(({ message }) => message), errors.length]).toEqual([["é".repeat(512)], 1]);
 });

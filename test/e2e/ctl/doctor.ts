@@ -18,11 +18,11 @@ import { DEFAULT_SETTINGS } from "../../../lib/workspace/default-settings.ts";
 import { jobName, stateName } from "../../../lib/workspace/resources/names.ts";
 import { ctl, ctlJson, kubeconfigOf, onTerminal, shell, userWith } from "../../support/ctl.ts";
 import { startManager } from "../../support/manager.ts";
+import { TestNamespace } from "../../support/namespace.ts";
 import { Sandbox } from "../../support/sandbox.ts";
 import { test } from "../../support/scenario.ts";
 import { stateText } from "../../support/states.ts";
 import { until } from "../../support/until.ts";
-import { World } from "../../support/world.ts";
 
 const HOME = "captf-system";
 const MIB = 1024 * 1024;
@@ -43,12 +43,12 @@ const statuses = ({ findings }) =>
 const every = (status) => Object.fromEntries(Object.keys(DOCTOR_CHECKS).map((check) => [check, status]));
 
 /** Runs doctor until one check says what is expected, and returns that finding. */
-async function says(world, name, pattern, { env = {} } = {}) {
+async function says(ns, name, pattern, { env = {} } = {}) {
   let report = { findings: [] };
   const finding = await until(
     `${name} to say ${pattern}`,
     async () => {
-      report = await ctlJson(world, ["doctor"], env);
+      report = await ctlJson(ns, ["doctor"], env);
       return report.findings.find((found) => found.check === name && pattern.test(lineOf(found)));
     },
     async () => report.findings.map(lineOf).join("\n"),
@@ -58,53 +58,53 @@ async function says(world, name, pattern, { env = {} } = {}) {
 }
 
 /** The report on a workstation whose clock is ahead. */
-function later(world, milliseconds) {
-  const connection = { kubeconfig: kubeconfigOf(world), "all-namespaces": false, output: "json" };
+function later(ns, milliseconds) {
+  const connection = { kubeconfig: kubeconfigOf(ns), "all-namespaces": false, output: "json" };
   return runDoctorChecks({ ...createCtl(connection, "captf ctl"), now: () => Date.now() + milliseconds });
 }
 
-async function follow(world, { next }) {
-  expect(await shell(world, next.command)).toMatchObject({ code: 0 });
+async function follow(ns, { next }) {
+  expect(await shell(ns, next.command)).toMatchObject({ code: 0 });
 }
 
 describe.concurrent("doctor", () => {
   test("passes a healthy cluster, and tells a user without rights what was not seen", async () => {
-    const world = await World.create("unmanaged", { namespace: "doctor-healthy" });
-    await using _manager = await startManager(world, ["--leader-elect"]);
-    const cluster = await world.cluster({ files: ["hold-create"] });
+    const ns = await TestNamespace.create("unmanaged", { namespace: "doctor-healthy" });
+    await using _manager = await startManager(ns, ["--leader-elect"]);
+    const cluster = await ns.cluster({ files: ["hold-create"] });
     await cluster.runnerAt("create");
-    const busy = await ctlJson(world, ["doctor"]);
+    const busy = await ctlJson(ns, ["doctor"]);
     expect(statuses(busy)).toEqual({ ...every("ok"), move: "warn" });
     expect(linesOf(busy, "move")).toEqual(["warn Not now: a Job is running for tc/c."]);
-    const reader = await userWith(world, "reader", NO_SECRETS, { clusterWide: true });
-    await says(world, "locks", /^unknown tc\/c: .* you may not get pods/, { env: reader });
+    const reader = await userWith(ns, "reader", NO_SECRETS, { clusterWide: true });
+    await says(ns, "locks", /^unknown tc\/c: .* you may not get pods/, { env: reader });
 
     cluster.remove("hold-create");
     await cluster.ready();
-    await says(world, "move", /^ok clusterctl move is safe now/);
-    const { code, stdout } = await ctl(world, ["doctor", "-o", "yaml"]);
+    await says(ns, "move", /^ok clusterctl move is safe now/);
+    const { code, stdout } = await ctl(ns, ["doctor", "-o", "yaml"]);
     const [report] = parseYaml(stdout);
     expect([code, statuses(report)]).toEqual([0, every("ok")]);
-    expect(report).toMatchObject({ namespace: world.namespace, summary: { ok: 11, warn: 0, fail: 0, unknown: 0 } });
+    expect(report).toMatchObject({ namespace: ns.namespace, summary: { ok: 11, warn: 0, fail: 0, unknown: 0 } });
     expect(Object.keys(report)).toEqual(["server", "namespace", "observedAt", "summary", "findings"]);
     expect(linesOf(report, "versions")[0]).toContain(`manager ${VERSION}, Kubernetes v1.`);
-    expect(statuses(await later(world, 3_600_000)).manager).toBe("ok");
+    expect(statuses(await later(ns, 3_600_000)).manager).toBe("ok");
 
-    await says(world, "states", /^ok /, { env: reader });
+    await says(ns, "states", /^ok /, { env: reader });
     const unseen = { crds: "unknown", policies: "unknown", rbac: "unknown", move: "unknown" };
-    expect(statuses(await ctlJson(world, ["doctor"], reader))).toEqual({ ...every("ok"), ...unseen });
-    const nobody = await userWith(world, "nobody", []);
-    expect(statuses(await ctlJson(world, ["doctor"], nobody))).toEqual({
+    expect(statuses(await ctlJson(ns, ["doctor"], reader))).toEqual({ ...every("ok"), ...unseen });
+    const nobody = await userWith(ns, "nobody", []);
+    expect(statuses(await ctlJson(ns, ["doctor"], nobody))).toEqual({
       ...every("unknown"),
       versions: "ok",
       capi: "ok",
     });
-    const screen = await (await onTerminal(world, ["doctor"], nobody)).end();
+    const screen = await (await onTerminal(ns, ["doctor"], nobody)).end();
     expect(screen.code).toBe(0);
     expect(screen.text).toContain("\x1b[32mok");
     expect(screen.text.split("\n").filter((line) => Bun.stringWidth(line) > 80)).toEqual([]);
 
-    expect(await ctl(world, ["doctor"], { KUBECONFIG: kubeconfigOf(world, { token: "expired" }) })).toEqual({
+    expect(await ctl(ns, ["doctor"], { KUBECONFIG: kubeconfigOf(ns, { token: "expired" }) })).toEqual({
       code: 1,
       stdout: "",
       stderr: expect.stringMatching(/^captf: .* log in again\n$/),
@@ -112,93 +112,93 @@ describe.concurrent("doctor", () => {
   });
 
   test("finds a manager that has stopped, and the objects that it has not seen", async () => {
-    const world = await World.create("unmanaged", { namespace: "doctor-stopped" });
-    await says(world, "manager", /^fail No manager has announced itself for doctor-stopped/);
+    const ns = await TestNamespace.create("unmanaged", { namespace: "doctor-stopped" });
+    await says(ns, "manager", /^fail No manager has announced itself for doctor-stopped/);
     const timing = ["lease-duration=4s", "renew-deadline=3s", "retry-period=500ms"];
-    const manager = await startManager(world, ["--leader-elect", ...timing.map((flag) => `--leader-elect-${flag}`)]);
+    const manager = await startManager(ns, ["--leader-elect", ...timing.map((flag) => `--leader-elect-${flag}`)]);
     try {
-      await says(world, "manager", /^ok The manager of doctor-stopped has a leader/);
+      await says(ns, "manager", /^ok The manager of doctor-stopped has a leader/);
     } finally {
       await manager.kill();
     }
-    await says(world, "manager", /^fail .* has no leader: its Lease \S+ was last renewed \d+s ago/);
-    await world.kube.delete(leases, { namespace: HOME, name: "captf-manager-doctor-stopped" });
-    await says(world, "manager", /^fail .* nobody holds its Lease/);
-    await world.cluster();
-    await says(world, "objects", /^warn No manager has seen the current spec of tc\/c/);
-    expect(statuses(await later(world, 61_000)).objects).toBe("fail");
-    expect((await ctl(world, ["doctor"])).code).toBe(1);
+    await says(ns, "manager", /^fail .* has no leader: its Lease \S+ was last renewed \d+s ago/);
+    await ns.kube.delete(leases, { namespace: HOME, name: "captf-manager-doctor-stopped" });
+    await says(ns, "manager", /^fail .* nobody holds its Lease/);
+    await ns.cluster();
+    await says(ns, "objects", /^warn No manager has seen the current spec of tc\/c/);
+    expect(statuses(await later(ns, 61_000)).objects).toBe("fail");
+    expect((await ctl(ns, ["doctor"])).code).toBe(1);
   });
 
   test("finds an identity that cannot be used, also without reading its Secret", async () => {
-    const world = await World.create();
-    const identity = { name: world.namespace };
-    await says(world, "manager", /^unknown .* holds no Lease/);
-    await world.kube.patch(secrets, world.key("credentials"), { data: null });
-    await says(world, "identities", /^warn identity\/\S+ Its Secret \S+ has no keys/);
-    await world.kube.patch(identities, identity, { spec: { secretRef: { name: "other" } } });
-    const { next } = await says(world, "identities", /^fail identity\/\S+ Its Secret \S+other does not exist/);
-    const env = await userWith(world, "reader", NO_SECRETS, { clusterWide: true });
-    await says(world, "identities", /^fail .* does not exist/, { env });
-    await follow(world, { next: { command: `echo TOKEN=t | ${next.command.replace("<FILE>", "/dev/stdin")}` } });
-    await says(world, "identities", /^ok \S+ can be used, with 1 Secret in place/, { env });
+    const ns = await TestNamespace.create();
+    const identity = { name: ns.namespace };
+    await says(ns, "manager", /^unknown .* holds no Lease/);
+    await ns.kube.patch(secrets, ns.key("credentials"), { data: null });
+    await says(ns, "identities", /^warn identity\/\S+ Its Secret \S+ has no keys/);
+    await ns.kube.patch(identities, identity, { spec: { secretRef: { name: "other" } } });
+    const { next } = await says(ns, "identities", /^fail identity\/\S+ Its Secret \S+other does not exist/);
+    const env = await userWith(ns, "reader", NO_SECRETS, { clusterWide: true });
+    await says(ns, "identities", /^fail .* does not exist/, { env });
+    await follow(ns, { next: { command: `echo TOKEN=t | ${next.command.replace("<FILE>", "/dev/stdin")}` } });
+    await says(ns, "identities", /^ok \S+ can be used, with 1 Secret in place/, { env });
 
-    await world.kube.patch(identities, identity, { spec: { allowedNamespaces: null } });
-    await (await world.cluster()).reaches("IdentityAllowed", "NamespaceNotAllowed");
-    await says(world, "identities", /^warn identity\/\S+ No namespace may use it/);
-    const tenant = await userWith(world, "tenant", NO_SECRETS);
-    await says(world, "identities", /^fail No Job starts for tc\/c. .* does not allow/, { env: tenant });
-    await until("its finalizer", async () => (await world.kube.get(identities, identity)).metadata.finalizers);
-    await world.kube.delete(identities, identity);
-    await says(world, "identities", /^warn identity\/\S+ It is being deleted/);
+    await ns.kube.patch(identities, identity, { spec: { allowedNamespaces: null } });
+    await (await ns.cluster()).reaches("IdentityAllowed", "NamespaceNotAllowed");
+    await says(ns, "identities", /^warn identity\/\S+ No namespace may use it/);
+    const tenant = await userWith(ns, "tenant", NO_SECRETS);
+    await says(ns, "identities", /^fail No Job starts for tc\/c. .* does not allow/, { env: tenant });
+    await until("its finalizer", async () => (await ns.kube.get(identities, identity)).metadata.finalizers);
+    await ns.kube.delete(identities, identity);
+    await says(ns, "identities", /^warn identity\/\S+ It is being deleted/);
   });
 
   test("finds locks, large and damaged states, and a state that a move would leave", async () => {
-    const world = await World.create("unmanaged", { namespace: "doctor-states" });
-    const { kube } = world;
-    const { ref, key, resource: kind } = await world.cluster();
+    const ns = await TestNamespace.create("unmanaged", { namespace: "doctor-states" });
+    const { kube } = ns;
+    const { ref, key, resource: kind } = await ns.cluster();
     const lock = (Who, age) => tryLock(kube, ref, { ID: "id", Who, Created: new Date(Date.now() - age) }, "job");
     await lock(`captf@${jobName(ref, "apply", 1, "run")}-abcde`, 0);
-    await says(world, "locks", /^warn tc\/c: The pod \S+ has ended and left its lock/);
+    await says(ns, "locks", /^warn tc\/c: The pod \S+ has ended and left its lock/);
     await unlockState(kube, ref, "id");
     await lock("alice@laptop", 0);
-    await says(world, "locks", /^warn tc\/c: Locked by alice@laptop for \d+s/);
+    await says(ns, "locks", /^warn tc\/c: Locked by alice@laptop for \d+s/);
     await unlockState(kube, ref, "id");
     await lock("alice@laptop", 3 * 3_600_000);
-    const { next } = await says(world, "locks", /^fail tc\/c: Locked by alice@laptop for 3h/);
-    await follow(world, { next: { command: `${next.command} --yes` } });
-    await says(world, "locks", /^ok /);
+    const { next } = await says(ns, "locks", /^fail tc\/c: Locked by alice@laptop for 3h/);
+    await follow(ns, { next: { command: `${next.command} --yes` } });
+    await says(ns, "locks", /^ok /);
 
     const store = (packed) => kube.apply(secrets, partSecret(statePartMeta(ref, 0), packed));
     await store(await compress(stateText({ padding: "x".repeat(50 * MIB) })));
-    await says(world, "states", /^warn tc\/c: Its state takes 50.0 MiB of 64.0 MiB/);
+    await says(ns, "states", /^warn tc\/c: Its state takes 50.0 MiB of 64.0 MiB/);
     await store(await compress(stateText({ padding: "x".repeat(60 * MIB) })));
-    await says(world, "states", /^fail tc\/c: Its state takes 60.0 MiB/);
+    await says(ns, "states", /^fail tc\/c: Its state takes 60.0 MiB/);
     await store(Buffer.from("not gzip"));
-    await says(world, "states", /^fail tc\/c: Its state is not a complete gzip stream/);
-    const env = await userWith(world, "tenant", NO_SECRETS);
-    await says(world, "states", /^unknown tc\/c: .* you may not get secrets/, { env });
+    await says(ns, "states", /^fail tc\/c: Its state is not a complete gzip stream/);
+    const env = await userWith(ns, "tenant", NO_SECRETS);
+    await says(ns, "states", /^unknown tc\/c: .* you may not get secrets/, { env });
     const stateBackups = [{ serial: 1, takenAt: "2030-01-01T00:00:00Z", bytes: 7 * MIB }];
     await kube.patch(kind, key, { status: { observedStateSerial: 1, stateBackups } }, "status");
-    await says(world, "states", /^warn tc\/c: Its state takes 7.0 MiB compressed, and may be near/, { env });
+    await says(ns, "states", /^warn tc\/c: Its state takes 7.0 MiB compressed, and may be near/, { env });
 
-    await kube.patch(secrets, world.key(stateName(ref)), { metadata: { labels: { [LABEL.move]: null } } });
-    await follow(world, await says(world, "move", /^warn Not now: a move would leave the state's Secret/));
-    expect(linesOf(await ctlJson(world, ["doctor"]), "move")).toEqual([
+    await kube.patch(secrets, ns.key(stateName(ref)), { metadata: { labels: { [LABEL.move]: null } } });
+    await follow(ns, await says(ns, "move", /^warn Not now: a move would leave the state's Secret/));
+    expect(linesOf(await ctlJson(ns, ["doctor"]), "move")).toEqual([
       "warn Not now: provisioning has not ended for tc/c.",
     ]);
   });
 
   test("finds variables that a move would leave", async () => {
-    const world = await World.create("unmanaged", { namespace: "doctor-variables" });
+    const ns = await TestNamespace.create("unmanaged", { namespace: "doctor-variables" });
     const labels = { [LABEL.variables]: "true" };
-    for (const name of ["used", "unused"]) await world.secret(name, { size: "2" }, labels);
-    await world.apply("v1", "ConfigMap", { name: "used", labels });
+    for (const name of ["used", "unused"]) await ns.secret(name, { size: "2" }, labels);
+    await ns.apply("v1", "ConfigMap", { name: "used", labels });
     const variablesFrom = [{ secretRef: { name: "used" } }, { configMapRef: { name: "used" }, optional: true }];
-    await world.cluster({ spec: { variablesFrom } });
+    await ns.cluster({ spec: { variablesFrom } });
     for (const kind of ["Secret", "ConfigMap"])
-      await follow(world, await says(world, "move", new RegExp(`leave the variables in the ${kind} used behind`)));
-    expect(linesOf(await ctlJson(world, ["doctor"]), "move")).toEqual([
+      await follow(ns, await says(ns, "move", new RegExp(`leave the variables in the ${kind} used behind`)));
+    expect(linesOf(await ctlJson(ns, ["doctor"]), "move")).toEqual([
       "warn Not now: provisioning has not ended for tc/c.",
     ]);
   });
@@ -238,7 +238,7 @@ describe.concurrent("doctor", () => {
 
     const card = (scope, rest) =>
       publishManagerInfo(kube, HOME, { version: VERSION, scope, settings: DEFAULT_SETTINGS, ...rest });
-    const stray = await World.create(sandbox, { namespace: "stray" });
+    const stray = await TestNamespace.create(sandbox, { namespace: "stray" });
     await stray.apply(API_VERSION, "TerraformMachinePool", { name: "p" }, { spec: { source: { image: "m:v1" } } });
     await says(stray, "capi", /^fail .* lacks MachinePool\.$/);
     await card({ namespace: "default" }, { version: "9.0.0", user: "alice", leaderLease: "gone" });

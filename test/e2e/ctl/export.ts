@@ -12,12 +12,12 @@ import { pinOf } from "../../../lib/workspace/inputs/pin.ts";
 import { inputsName, stateName } from "../../../lib/workspace/resources/names.ts";
 import { audits, checkWrite, ctl, mustCtl } from "../../support/ctl.ts";
 import { startManager } from "../../support/manager.ts";
+import { forceDelete, TestNamespace, TestObject } from "../../support/namespace.ts";
 import { scratch } from "../../support/programs.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
 import { sandboxFor } from "../../support/sandbox.ts";
 import { test } from "../../support/scenario.ts";
 import { stateText } from "../../support/states.ts";
-import { forceDelete, Thing, World } from "../../support/world.ts";
 
 const HOLD = "captf.io/hold";
 const PAUSED = "cluster.x-k8s.io/paused";
@@ -41,60 +41,63 @@ async function vault() {
 /** The same namespace in another sandbox, with nothing in it. */
 async function bareSite({ namespace, cloud }) {
   const sandbox = await sandboxFor("unmanaged");
-  return Object.assign(new World(), { sandbox, kube: sandbox.kube, namespace, cloud });
+  return Object.assign(new TestNamespace(), { sandbox, kube: sandbox.kube, namespace, cloud });
 }
 
 /** The same, with the namespace, the identity and the user's Secrets. */
-const furnishedSite = ({ namespace, cloud }) => World.create("unmanaged", { namespace, cloud });
+const furnishedSite = ({ namespace, cloud }) => TestNamespace.create("unmanaged", { namespace, cloud });
 
 const twinOf = (site, { ref, ownerResource, ownerKey, cloud }) =>
-  Object.assign(new Thing(site, ref.kind, ref.name, ownerResource, ownerKey.name), { cloud });
+  Object.assign(new TestObject(site, ref.kind, ref.name, ownerResource, ownerKey.name), { cloud });
 
 /** As a backup tool or Git would bring it: the spec alone. */
 function recreate(site, resource, { metadata: { name, namespace }, spec }) {
   return site.kube.create(resource, { metadata: { name, namespace }, spec });
 }
 
-const atRest = (thing) => thing.until("its rest", async () => !(await thing.get()).status.activeJob);
+const atRest = (subject) => subject.until("its rest", async () => !(await subject.get()).status.activeJob);
 
-async function putState(thing, options) {
+async function putState(subject, options) {
   const packed = await packState(stateText(options));
-  await writeState(thing.kube, thing.ref, await readState(thing.kube, thing.ref), { packed, inputsHash: "hash" });
+  await writeState(subject.kube, subject.ref, await readState(subject.kube, subject.ref), {
+    packed,
+    inputsHash: "hash",
+  });
 }
 
 /** A machine that no manager looks at, with a made-up state. */
 async function stillMachine(options) {
-  const world = await World.create("unmanaged");
-  await world.externalCluster();
-  const machine = await world.machine();
+  const ns = await TestNamespace.create("unmanaged");
+  await ns.externalCluster();
+  const machine = await ns.machine();
   await machine.until("its label", async () => (await machine.get()).metadata.labels);
   await putState(machine, options);
-  return { world, machine };
+  return { ns, machine };
 }
 
 describe.concurrent("export and import", () => {
   test("bring a cluster, a machine and a pool up elsewhere with no apply, and keep what their pins mean", async () => {
-    const source = await World.create();
+    const source = await TestNamespace.create();
     const { cluster, pool } = await source.examplePool();
     const machine = await source.machine();
     const template = { template: { spec: { source: { image: "sandbox.local/machine:v1" } } } };
     await source.apply(API_VERSION, "TerraformMachineTemplate", { name: "t" }, { spec: template });
-    const things = [cluster, pool, machine];
-    await Promise.all(things.map((thing) => thing.ready()));
-    for (const [thing, ref] of [
+    const subjects = [cluster, pool, machine];
+    await Promise.all(subjects.map((subject) => subject.ready()));
+    for (const [subject, ref] of [
       [machine, "tm/m"],
       [cluster, "c"],
     ]) {
-      const [, digest] = /(sha256:\w+)/.exec(JSON.stringify((await thing.get()).status.source));
+      const [, digest] = /(sha256:\w+)/.exec(JSON.stringify((await subject.get()).status.source));
       await mustCtl(source, ["pin", ref, "--digest", digest, "--unverified", "--yes", "--wait"]);
     }
     await mustCtl(source, ["release", "c", "--yes", "--wait"]);
-    const before = await Promise.all(things.map((thing) => thing.ready()));
+    const before = await Promise.all(subjects.map((subject) => subject.ready()));
     const files = await vault();
     expect(await ctl(source, files.out())).toMatchObject({ code: 0, stderr: "" });
     expect(statSync(files.file).mode & 0o777).toBe(0o600);
     await cluster.patchOwner({ spec: { paused: true } });
-    for (const thing of things) await atRest(thing);
+    for (const subject of subjects) await atRest(subject);
 
     const site = await bareSite(source);
     await mustCtl(site, [...files.in, "--yes"]);
@@ -110,11 +113,11 @@ describe.concurrent("export and import", () => {
 
     await furnishedSite(source);
     await using _manager = await startManager(site);
-    for (const thing of things) {
-      const owner = await thing.owner();
-      await recreate(site, thing.ownerResource, { ...owner, spec: { ...owner.spec, paused: undefined } });
+    for (const subject of subjects) {
+      const owner = await subject.owner();
+      await recreate(site, subject.ownerResource, { ...owner, spec: { ...owner.spec, paused: undefined } });
     }
-    const twins = things.map((thing) => twinOf(site, thing));
+    const twins = subjects.map((subject) => twinOf(site, subject));
     for (const [index, twin] of twins.entries()) {
       const object = await twin.ready();
       expect([object.spec, pinOf(object)]).toEqual([before[index].spec, pinOf(before[index])]);
@@ -132,22 +135,22 @@ describe.concurrent("export and import", () => {
     expect(await twins[1].jobs("apply")).toEqual([]);
 
     await twins[0].destroy();
-    expect([machine.has("first"), machine.ledger()]).toEqual([false, ["first", "second"]]);
+    expect([machine.has("first"), machine.cloudLog()]).toEqual([false, ["first", "second"]]);
   });
 
   test("an import that is cut short leaves existing objects paused, and a rerun finishes it", async () => {
-    const source = await World.create();
-    const things = [await source.cluster(), await source.machine()];
-    await Promise.all(things.map((thing) => thing.ready()));
+    const source = await TestNamespace.create();
+    const subjects = [await source.cluster(), await source.machine()];
+    await Promise.all(subjects.map((subject) => subject.ready()));
     const files = await vault();
     await mustCtl(source, files.out());
     const site = await furnishedSite(source);
     await using _manager = await startManager(site, ["--hold-first-apply"]);
-    for (const thing of things) {
-      await recreate(site, thing.resource, await thing.get());
-      await recreate(site, thing.ownerResource, await thing.owner());
+    for (const subject of subjects) {
+      await recreate(site, subject.resource, await subject.get());
+      await recreate(site, subject.ownerResource, await subject.owner());
     }
-    const twins = things.map((thing) => twinOf(site, thing));
+    const twins = subjects.map((subject) => twinOf(site, subject));
     await twins[0].reaches("ApplyJobSucceeded", "Held");
 
     using proxy = new FaultyProxy(site.sandbox);
@@ -171,7 +174,7 @@ describe.concurrent("export and import", () => {
   });
 
   test("an object that is exported in mid-apply arrives held", async () => {
-    const source = await World.create();
+    const source = await TestNamespace.create();
     const cluster = await source.cluster({ files: ["hold-create"] });
     await cluster.runnerAt("create");
     const files = await vault();
@@ -192,7 +195,7 @@ describe.concurrent("export and import", () => {
   });
 
   test("-A carries a retained state, which a new object must adopt", async () => {
-    const source = await World.create();
+    const source = await TestNamespace.create();
     await source.externalCluster();
     const machine = await source.machine({ spec: { deletionPolicy: "Retain" } });
     await machine.ready();
@@ -214,54 +217,54 @@ describe.concurrent("export and import", () => {
   });
 
   test("a state of several parts that is being rewritten is exported as one of its writes", async () => {
-    const { world, machine } = await stillMachine({ bytes: 2_200_000 });
+    const { ns, machine } = await stillMachine({ bytes: 2_200_000 });
     const files = await vault();
     let serial = 1;
     let exported = false;
     const writer = (async () => {
       while (!exported && serial < 12) await putState(machine, { serial: ++serial, bytes: 2_200_000 });
     })();
-    const { code, stderr } = await ctl(world, files.out());
+    const { code, stderr } = await ctl(ns, files.out());
     exported = true;
     await writer;
     expect([code, stderr.includes("The state of")]).toEqual([0, false]);
-    for (const name of await machine.secretNames()) await forceDelete(world.kube, world.key(name));
-    await mustCtl(world, [...files.in, "--yes"]);
+    for (const name of await machine.secretNames()) await forceDelete(ns.kube, ns.key(name));
+    await mustCtl(ns, [...files.in, "--yes"]);
     const state = await machine.state();
     expect(state.raw.equals(stateText({ serial: state.serial, bytes: 2_200_000 }))).toBe(true);
     expect(await machine.secretNames()).toHaveLength(3);
   });
 
   test("an older state is replaced, and a newer one or another lineage is refused", async () => {
-    const { world, machine } = await stillMachine({ serial: 5 });
+    const { ns, machine } = await stillMachine({ serial: 5 });
     const files = await vault();
-    await mustCtl(world, files.out());
+    await mustCtl(ns, files.out());
     for (const [here, refusal] of [
       [{ serial: 6 }, "newer state here (serial 6, and the export has 5)"],
       [{ serial: 5, bytes: 9 }, "same serial"],
       [{ serial: 1, lineage: "other" }, "another lineage"],
     ]) {
       await putState(machine, here);
-      expect(await ctl(world, [...files.in, "--yes"])).toMatchObject({
+      expect(await ctl(ns, [...files.in, "--yes"])).toMatchObject({
         code: 1,
         stderr: expect.stringContaining(refusal),
       });
       expect((await machine.state()).raw).toEqual(stateText(here));
     }
-    expect(await audits(world)).toEqual([]);
+    expect(await audits(ns)).toEqual([]);
     await putState(machine, { serial: 4, bytes: 1_200_000 });
     await machine.annotate({ [PAUSED]: "by the user" });
-    expect(await mustCtl(world, [...files.in, "--yes"])).toContain("state: serial 4 -> serial 5");
+    expect(await mustCtl(ns, [...files.in, "--yes"])).toContain("state: serial 4 -> serial 5");
     expect((await machine.state()).raw).toEqual(stateText({ serial: 5 }));
     expect((await machine.get()).metadata.annotations).toEqual({ [PAUSED]: "by the user", [HOLD]: "true" });
   });
 
   test("a file that is cut short, foreign or for another key is refused with nothing written", async () => {
-    const { world } = await stillMachine({ bytes: 200_000 });
+    const { ns } = await stillMachine({ bytes: 200_000 });
     const [files, other] = [await vault(), await vault()];
-    await mustCtl(world, files.out());
+    await mustCtl(ns, files.out());
     const whole = readFileSync(files.file);
-    using proxy = new FaultyProxy(world.sandbox);
+    using proxy = new FaultyProxy(ns.sandbox);
     for (const [content, keyFile, refusal] of [
       [whole.subarray(0, -1), files.keyFile, "is cut short"],
       [whole.subarray(0, 100_000), files.keyFile, "is cut short"],
@@ -270,7 +273,7 @@ describe.concurrent("export and import", () => {
     ]) {
       writeFileSync(other.file, content);
       const args = ["import", "-f", other.file, "--identity", keyFile, "--yes"];
-      expect(await ctl(world, args, { KUBECONFIG: proxy.kubeconfig })).toEqual({
+      expect(await ctl(ns, args, { KUBECONFIG: proxy.kubeconfig })).toEqual({
         code: 1,
         stdout: "",
         stderr: expect.stringMatching(new RegExp(`^captf: \\S+ ${refusal}.*\n$`)),
@@ -280,42 +283,42 @@ describe.concurrent("export and import", () => {
   });
 
   test("an export that fails leaves the last good file", async () => {
-    const { world } = await stillMachine();
+    const { ns } = await stillMachine();
     const files = await vault();
-    await mustCtl(world, files.out());
+    await mustCtl(ns, files.out());
     const good = readFileSync(files.file);
-    using proxy = new FaultyProxy(world.sandbox);
+    using proxy = new FaultyProxy(ns.sandbox);
     proxy.intercept = async (_request, { pathname }) =>
       pathname.includes("templates") ? Response.json({ message: "etcd is away" }, { status: 503 }) : undefined;
-    const args = [...files.out(), "-n", world.namespace];
-    expect(await ctl(world, args, { KUBECONFIG: proxy.kubeconfig })).toMatchObject({
+    const args = [...files.out(), "-n", ns.namespace];
+    expect(await ctl(ns, args, { KUBECONFIG: proxy.kubeconfig })).toMatchObject({
       code: 1,
       stderr: "captf: etcd is away\n",
     });
     proxy.intercept = async () => Response.json({ metadata: {}, items: [] });
-    expect(await ctl(world, files.out("-A"), { KUBECONFIG: proxy.kubeconfig })).toMatchObject({
+    expect(await ctl(ns, files.out("-A"), { KUBECONFIG: proxy.kubeconfig })).toMatchObject({
       code: 1,
       stderr: expect.stringContaining("nothing of CAPTF's to export"),
     });
-    expect(await ctl(world, files.out().toSpliced(1, 1))).toMatchObject({ code: 2 });
+    expect(await ctl(ns, files.out().toSpliced(1, 1))).toMatchObject({ code: 2 });
     expect([readFileSync(files.file), readdirSync(files.directory).sort()]).toEqual([good, ["export.age", "key.txt"]]);
   });
 
   test("an import is a write like the others", async () => {
-    const world = await World.create();
-    await world.externalCluster();
-    const machine = await world.machine();
+    const ns = await TestNamespace.create();
+    await ns.externalCluster();
+    const machine = await ns.machine();
     await machine.ready();
     await atRest(machine);
     const files = await vault();
-    await mustCtl(world, files.out());
+    await mustCtl(ns, files.out());
     const lose = async () => {
       await atRest(machine);
-      await forceDelete(world.kube, world.key(stateName(machine.ref)));
+      await forceDelete(ns.kube, ns.key(stateName(machine.ref)));
       await machine.reaches("StateReadable", "StateLost");
     };
     await lose();
-    await checkWrite(world, files.in, {
+    await checkWrite(ns, files.in, {
       reason: "Imported",
       written: async () => (await machine.state()).is === "read",
       disturb: () => machine.patch({ metadata: { labels: { touched: "true" } } }),

@@ -4,9 +4,9 @@ import { RBAC_API } from "../../../lib/kube/builtin.ts";
 import { applyAll, parseManifests } from "../../../lib/kube/manifests.ts";
 import { BULKY } from "../../support/backups.ts";
 import { ctl, mustCtl, userWith } from "../../support/ctl.ts";
+import { TestNamespace } from "../../support/namespace.ts";
 import { CAPTF, mustRun, run } from "../../support/programs.ts";
 import { test } from "../../support/scenario.ts";
-import { World } from "../../support/world.ts";
 
 const printed = async (...flags) => parseManifests(await mustRun([CAPTF, "ctl", "install", ...flags]));
 const named = (manifests) => manifests.map(({ kind, metadata }) => `${kind}/${metadata.name}`);
@@ -41,24 +41,24 @@ describe.concurrent("install", () => {
   });
 
   test("has roles that allow the commands which the docs list for each, and no more", async () => {
-    const world = await World.create();
-    const cluster = await world.cluster(BULKY);
+    const ns = await TestNamespace.create();
+    const cluster = await ns.cluster(BULKY);
     await cluster.ready();
-    await applyAll(world.kube, userRoles());
+    await applyAll(ns.kube, userRoles());
     const as = async (name) => {
-      const env = await userWith(world, name, []);
+      const env = await userWith(ns, name, []);
       const roleRef = { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name: `captf-${name}` };
-      const subjects = [{ kind: "ServiceAccount", ...world.key(name) }];
-      await world.apply(RBAC_API, "RoleBinding", { name: roleRef.name }, { roleRef, subjects });
+      const subjects = [{ kind: "ServiceAccount", ...ns.key(name) }];
+      await ns.apply(RBAC_API, "RoleBinding", { name: roleRef.name }, { roleRef, subjects });
       return env;
     };
     const [viewer, editor, approver] = [await as("viewer"), await as("editor"), await as("approver")];
     const may = async (user, ...lines) => {
       for (const line of lines)
-        expect([line, await ctl(world, line.split(" "), user)]).toMatchObject([line, { code: 0, stderr: "" }]);
+        expect([line, await ctl(ns, line.split(" "), user)]).toMatchObject([line, { code: 0, stderr: "" }]);
     };
     const mayNot = async (user, line) =>
-      expect((await ctl(world, line.split(" "), user)).stderr).toMatch(/forbidden|needs the RBAC verb/);
+      expect((await ctl(ns, line.split(" "), user)).stderr).toMatch(/forbidden|needs the RBAC verb/);
 
     await may(viewer, "status", "explain c", "plan c", "history c", "logs c", "state backups c");
     await mayNot(viewer, "run c drift --yes");
@@ -79,6 +79,6 @@ describe.concurrent("install", () => {
     await may(approver, "approve c --yes --wait");
     await mayNot(approver, "mode c Automatic --yes");
     for (const user of [viewer, editor, approver]) await mayNot(user, "state pull c");
-    expect(await mustCtl(world, ["state", "pull", "c"])).toContain("reviewed");
+    expect(await mustCtl(ns, ["state", "pull", "c"])).toContain("reviewed");
   });
 });

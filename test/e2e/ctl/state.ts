@@ -3,13 +3,13 @@ import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { serials } from "../../support/backups.ts";
 import { checkWrite, ctl, ctlJson, mustCtl } from "../../support/ctl.ts";
+import { loneMachine, TestNamespace } from "../../support/namespace.ts";
 import { mustRun, scratch } from "../../support/programs.ts";
 import { test } from "../../support/scenario.ts";
-import { loneMachine, World } from "../../support/world.ts";
 
 /** Applies the cluster module as a root module, as its owner did before CAPTF. Returns the state file. */
 async function plainApply(runtime, cluster) {
-  const { sandbox } = cluster.world;
+  const { sandbox } = cluster.ns;
   const cwd = scratch("plain");
   cpSync(join(sandbox.modules, "cluster"), cwd, { recursive: true });
   const unset = [
@@ -35,21 +35,23 @@ async function plainApply(runtime, cluster) {
 
 describe.concurrent.each(["tofu", "terraform"])("state push under %s", (runtime) => {
   test("adopts what a plain apply made, and the next plan is empty", async () => {
-    const cluster = await (await World.create(runtime)).cluster({ metadata: { annotations: { "captf.io/hold": "" } } });
-    const { world } = cluster;
+    const cluster = await (await TestNamespace.create(runtime)).cluster({
+      metadata: { annotations: { "captf.io/hold": "" } },
+    });
+    const { ns } = cluster;
     await cluster.reaches("ApplyJobSucceeded", "Held");
     const file = await plainApply(runtime, cluster);
-    expect(await mustCtl(world, ["state", "push", "c", "-f", file, "--yes", "--wait"])).toContain(
+    expect(await mustCtl(ns, ["state", "push", "c", "-f", file, "--yes", "--wait"])).toContain(
       "The state gains:\n  + module.role.local_file.network\n",
     );
-    await mustCtl(world, ["run", "c", "drift", "--yes", "--wait"]);
+    await mustCtl(ns, ["run", "c", "drift", "--yes", "--wait"]);
     expect((await cluster.condition("DriftDetected")).reason).toBe("NoDrift");
     expect(await cluster.jobs("apply")).toEqual([]);
 
-    await mustCtl(world, ["run", "c", "retry", "--yes", "--wait"]);
+    await mustCtl(ns, ["run", "c", "retry", "--yes", "--wait"]);
     await cluster.ready();
-    expect(await mustCtl(world, ["logs", "c", "--op", "apply"])).toContain("No changes.");
-    expect(cluster.ledger()).toEqual(["network"]);
+    expect(await mustCtl(ns, ["logs", "c", "--op", "apply"])).toContain("No changes.");
+    expect(cluster.cloudLog()).toEqual(["network"]);
     await cluster.destroy();
     expect(cluster.has("network")).toBe(false);
   });
@@ -58,12 +60,12 @@ describe.concurrent.each(["tofu", "terraform"])("state push under %s", (runtime)
 describe.concurrent("the state", () => {
   test("is edited by rm, read by the other commands, and pushed back from a pulled copy", async () => {
     const machine = await loneMachine();
-    const { world } = machine;
+    const { ns } = machine;
     await machine.ready();
     const [original] = await serials(machine);
-    const pulled = await mustCtl(world, ["state", "pull", "tm/m"]);
+    const pulled = await mustCtl(ns, ["state", "pull", "tm/m"]);
     expect(pulled).toBe((await machine.state()).raw.toString());
-    const listed = async (...flags) => (await mustCtl(world, ["state", "list", "tm/m", ...flags])).trim().split("\n");
+    const listed = async (...flags) => (await mustCtl(ns, ["state", "list", "tm/m", ...flags])).trim().split("\n");
     const all = await listed();
     expect(all).toEqual(
       ["local_file.first", "local_file.second", "terraform_data.gate"].map((name) => `module.role.${name}`),
@@ -71,7 +73,7 @@ describe.concurrent("the state", () => {
     const disturb = () => machine.annotate({ touched: crypto.randomUUID() });
 
     let address = "local_file.first";
-    await checkWrite(world, ["state", "rm", "tm/m", address], {
+    await checkWrite(ns, ["state", "rm", "tm/m", address], {
       reason: "StateEdited",
       written: async () => !(await listed()).includes(`module.role.${address}`),
       disturb,
@@ -81,26 +83,26 @@ describe.concurrent("the state", () => {
       },
     });
     expect([machine.has("first"), await listed("--serial", String(original))]).toEqual([true, all]);
-    expect(await ctlJson(world, ["state", "diff", "tm/m", "--from", String(original)])).toMatchObject({
+    expect(await ctlJson(ns, ["state", "diff", "tm/m", "--from", String(original)])).toMatchObject({
       added: [],
       removed: ["module.role.local_file.first", "module.role.terraform_data.gate"],
     });
-    expect((await ctlJson(world, ["state", "backups", "tm/m"])).backups.at(-1)).toMatchObject({
+    expect((await ctlJson(ns, ["state", "backups", "tm/m"])).backups.at(-1)).toMatchObject({
       serial: original,
       resources: 3,
     });
 
     const file = join(scratch(), "saved.tfstate");
     writeFileSync(file, `\ufeff${pulled.replaceAll("\n", "\r\n")}`);
-    await checkWrite(world, ["state", "push", "tm/m", "-f", file], {
+    await checkWrite(ns, ["state", "push", "tm/m", "-f", file], {
       reason: "StatePushed",
       written: async () => (await listed()).length === 3,
       disturb,
-      again: async () => void (await mustCtl(world, ["state", "rm", "tm/m", address, "--yes", "--wait"])),
+      again: async () => void (await mustCtl(ns, ["state", "rm", "tm/m", address, "--yes", "--wait"])),
     });
-    await mustCtl(world, ["run", "tm/m", "retry", "--yes", "--wait"]);
+    await mustCtl(ns, ["run", "tm/m", "retry", "--yes", "--wait"]);
     await machine.destroy();
-    expect([machine.has("first"), machine.ledger()]).toEqual([false, ["first", "second"]]);
+    expect([machine.has("first"), machine.cloudLog()]).toEqual([false, ["first", "second"]]);
   });
 
   test.each([
@@ -110,10 +112,10 @@ describe.concurrent("the state", () => {
     ['{"serial": 1, "lineage": "l", "encrypted_data": "x", "encryption_version": "v0"}', "encrypted"],
     ['{"format_version": "1.0", "values": {}}', "state pull"],
   ])("file %j is refused in one line", async (content, cause) => {
-    const world = await World.create();
+    const ns = await TestNamespace.create();
     const file = join(scratch(), "bad.tfstate");
     writeFileSync(file, content);
-    const result = await ctl(world, ["state", "push", "c", "-f", file, "--yes"]);
+    const result = await ctl(ns, ["state", "push", "c", "-f", file, "--yes"]);
     expect(result).toEqual({ code: 1, stdout: "", stderr: expect.stringMatching(/^captf: cannot push [^\n]+\n$/) });
     expect([result.stderr, readFileSync(file, "utf8")]).toEqual([expect.stringContaining(cause), content]);
   });

@@ -8,12 +8,12 @@ import { findApiTarget } from "../../../lib/kube/kubeconfig.ts";
 import { Launcher } from "../../../lib/sandbox/launcher.ts";
 import { stopProcess } from "../../../lib/sandbox/processes.ts";
 import { startManager } from "../../support/manager.ts";
+import { TestNamespace } from "../../support/namespace.ts";
 import { scratch } from "../../support/programs.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
 import { Sandbox } from "../../support/sandbox.ts";
 import { test } from "../../support/scenario.ts";
 import { until } from "../../support/until.ts";
-import { World } from "../../support/world.ts";
 
 /** Stops the control plane, hands over etcd's folder, and starts the control plane again. */
 async function withEtcdStopped({ home, kube }, work) {
@@ -33,14 +33,14 @@ async function withEtcdStopped({ home, kube }, work) {
 
 test.skipIf(process.platform !== "linux")("after etcd is restored, the caches go back with it", async () => {
   await using sandbox = await Sandbox.start(["--no-manager"]);
-  const world = await World.create(sandbox);
-  const { kube, namespace } = world;
+  const ns = await TestNamespace.create(sandbox);
+  const { kube, namespace } = ns;
   using managerProxy = new FaultyProxy(sandbox, "manager");
-  await using _manager = await startManager(world, [], managerProxy.kubeconfig);
-  await world.externalCluster();
-  const machine = await world.machine();
+  await using _manager = await startManager(ns, [], managerProxy.kubeconfig);
+  await ns.externalCluster();
+  const machine = await ns.machine();
   await machine.ready();
-  const write = (name, n) => world.apply("v1", "ConfigMap", { name, labels: { test: "yes" } }, { data: { n: `${n}` } });
+  const write = (name, n) => ns.apply("v1", "ConfigMap", { name, labels: { test: "yes" } }, { data: { n: `${n}` } });
   for (const name of ["changed", "deleted"]) await write(name, 0);
   const backup = join(scratch(), "etcd");
   await withEtcdStopped(sandbox, (data) => cpSync(data, backup, { recursive: true }));
@@ -60,11 +60,11 @@ test.skipIf(process.platform !== "linux")("after etcd is restored, the caches go
       .sort()
       .join(" ");
   for (let n = 1; n <= 300; n++) await write("changed", n);
-  await kube.delete(configMaps, world.key("deleted"));
+  await kube.delete(configMaps, ns.key("deleted"));
   await write("made", 0);
   await machine.check("refresh");
   await until("the later state", () => [all, changes].every((one) => held(one) === "changed=300 made=0"));
-  const later = Number(all.get(world.key("changed")).metadata.resourceVersion);
+  const later = Number(all.get(ns.key("changed")).metadata.resourceVersion);
 
   const back = Promise.withResolvers();
   proxy.intercept = () => back.promise;
@@ -77,11 +77,11 @@ test.skipIf(process.platform !== "linux")("after etcd is restored, the caches go
   await until("the earlier state", () => held(all) === "changed=0 deleted=0" && held(changes) === "");
   await write("changed", "again");
   await until("a new change", () => held(all) === "changed=again deleted=0" && held(changes) === "changed=again");
-  expect(Number(all.get(world.key("changed")).metadata.resourceVersion)).toBeLessThan(later);
+  expect(Number(all.get(ns.key("changed")).metadata.resourceVersion)).toBeLessThan(later);
 
   await machine.check("refresh");
   await machine.ready();
-  expect(machine.ledger()).toEqual(["first", "second"]);
+  expect(machine.cloudLog()).toEqual(["first", "second"]);
   const rounds = () => proxy.requests.filter((request) => request.includes("watch=")).length;
   await until("the manager to send nothing while other watches come and go", async () => {
     const [requests, from] = [managerProxy.requests.length, rounds()];

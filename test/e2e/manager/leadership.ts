@@ -1,9 +1,9 @@
 import { describe, expect } from "bun:test";
 import { startManager } from "../../support/manager.ts";
+import { TestNamespace } from "../../support/namespace.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
 import { test } from "../../support/scenario.ts";
 import { until } from "../../support/until.ts";
-import { World } from "../../support/world.ts";
 
 const timing = (lease, renew, retry) => [
   "--leader-elect",
@@ -22,46 +22,46 @@ const writesOf = (proxy) => proxy.requests.filter((request) => !request.startsWi
 
 /** A leader behind a proxy, and a standby. */
 async function pair(flags) {
-  const world = await World.create("unmanaged");
+  const ns = await TestNamespace.create("unmanaged");
   const stack = new AsyncDisposableStack();
-  const [proxy, standbyProxy] = [0, 1].map(() => stack.use(new FaultyProxy(world.sandbox, "manager")));
-  const leader = stack.use(await startManager(world, flags, proxy.kubeconfig));
+  const [proxy, standbyProxy] = [0, 1].map(() => stack.use(new FaultyProxy(ns.sandbox, "manager")));
+  const leader = stack.use(await startManager(ns, flags, proxy.kubeconfig));
   await leads(leader);
-  const standby = stack.use(await startManager(world, flags, standbyProxy.kubeconfig));
-  await world.externalCluster();
-  return { world, proxy, standbyProxy, leader, standby, [Symbol.asyncDispose]: () => stack.disposeAsync() };
+  const standby = stack.use(await startManager(ns, flags, standbyProxy.kubeconfig));
+  await ns.externalCluster();
+  return { ns, proxy, standbyProxy, leader, standby, [Symbol.asyncDispose]: () => stack.disposeAsync() };
 }
 
 /** Starts a rollout, and strikes while one Job runs, one is being claimed and one has not been thought of. */
-async function rollOut({ world, proxy, standbyProxy }, strike) {
-  const running = await world.machine({ name: "running", files: ["hold-create"] });
+async function rollOut({ ns, proxy, standbyProxy }, strike) {
+  const running = await ns.machine({ name: "running", files: ["hold-create"] });
   await running.runnerAt("create");
   const [claimed, passed] = [Promise.withResolvers(), Promise.withResolvers()];
   proxy.intercept = async ({ method }, { pathname }) => {
-    if (method !== "POST" || !pathname.endsWith(`${world.namespace}/leases`)) return undefined;
+    if (method !== "POST" || !pathname.endsWith(`${ns.namespace}/leases`)) return undefined;
     claimed.resolve();
     return passed.promise;
   };
-  const starting = await world.machine({ name: "starting" });
+  const starting = await ns.machine({ name: "starting" });
   await claimed.promise;
   expect(writesOf(standbyProxy)).toEqual([]);
   strike();
   passed.resolve();
   running.remove("hold-create");
-  return [running, starting, await world.machine({ name: "later" })];
+  return [running, starting, await ns.machine({ name: "later" })];
 }
 
 async function expectOneApplyEach(fleet) {
   for (const machine of fleet) {
     await machine.ready();
-    expect([(await machine.jobs("apply")).length, machine.ledger()]).toEqual([1, ["first", "second"]]);
+    expect([(await machine.jobs("apply")).length, machine.cloudLog()]).toEqual([1, ["first", "second"]]);
   }
 }
 
 describe.concurrent("a leader", () => {
   test("that is killed in mid-rollout leaves each machine exactly one apply", async () => {
     await using two = await pair(BRISK);
-    const status = `leader_election_master_status{name="captf-manager-${two.world.namespace}"}`;
+    const status = `leader_election_master_status{name="captf-manager-${two.ns.namespace}"}`;
     expect([await two.leader.metrics(), await two.standby.metrics()]).toEqual([
       expect.stringContaining(`${status} 1`),
       expect.stringContaining(`${status} 0`),

@@ -4,43 +4,43 @@ import { join } from "node:path";
 import { CONTROLLER_METRICS } from "../../../lib/catalog/controller-metrics.ts";
 import { parseYaml } from "../../../lib/kube/manifests.ts";
 import { requestToken } from "../../../lib/sandbox/control-plane.ts";
-import { seriesOf } from "../../support/census.ts";
+import { seriesOf } from "../../support/coverage.ts";
 import { startManager } from "../../support/manager.ts";
+import { loneMachine, TestNamespace } from "../../support/namespace.ts";
 import { ROOT, run, scratch } from "../../support/programs.ts";
 import { NO_PROMTOOL, startPrometheus } from "../../support/prometheus.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
 import { test } from "../../support/scenario.ts";
 import { until } from "../../support/until.ts";
-import { loneMachine, World } from "../../support/world.ts";
 
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
 const RULES = parseYaml(read("monitoring/rules.yaml"))[0].groups[0].rules;
 const SECURE = ["--insecure-diagnostics=false"];
 
-async function tokenOf(world, name, allowed) {
-  await world.apply("v1", "ServiceAccount", { name });
+async function tokenOf(ns, name, allowed) {
+  await ns.apply("v1", "ServiceAccount", { name });
   if (allowed) {
-    const [api, metadata] = ["rbac.authorization.k8s.io", { name: `${world.namespace}-scrape`, namespace: undefined }];
-    await world.apply(`${api}/v1`, "ClusterRole", metadata, {
+    const [api, metadata] = ["rbac.authorization.k8s.io", { name: `${ns.namespace}-scrape`, namespace: undefined }];
+    await ns.apply(`${api}/v1`, "ClusterRole", metadata, {
       rules: [{ nonResourceURLs: ["/metrics"], verbs: ["get"] }],
     });
     const binding = {
       roleRef: { apiGroup: api, kind: "ClusterRole", name: metadata.name },
-      subjects: [{ kind: "ServiceAccount", ...world.key(name) }],
+      subjects: [{ kind: "ServiceAccount", ...ns.key(name) }],
     };
-    await world.apply(`${api}/v1`, "ClusterRoleBinding", metadata, binding);
+    await ns.apply(`${api}/v1`, "ClusterRoleBinding", metadata, binding);
   }
-  return requestToken(world.kube, world.key(name), {});
+  return requestToken(ns.kube, ns.key(name), {});
 }
 
 describe.concurrent("diagnostics", () => {
   test("are served over HTTPS, only to a token that has the right, and /readyz waits for the caches", async () => {
-    const world = await World.create("unmanaged");
-    const [scraper, stranger] = [await tokenOf(world, "scraper", true), await tokenOf(world, "stranger", false)];
-    using proxy = new FaultyProxy(world.sandbox, "manager");
+    const ns = await TestNamespace.create("unmanaged");
+    const [scraper, stranger] = [await tokenOf(ns, "scraper", true), await tokenOf(ns, "stranger", false)];
+    using proxy = new FaultyProxy(ns.sandbox, "manager");
     const listed = Promise.withResolvers();
     proxy.intercept = async (_request, { pathname }) => (pathname.endsWith("/pods") ? listed.promise : undefined);
-    await using manager = await startManager(world, SECURE, proxy.kubeconfig, [], async (health) => {
+    await using manager = await startManager(ns, SECURE, proxy.kubeconfig, [], async (health) => {
       const status = (path) =>
         fetch(`http://${health}${path}`).then(
           (answer) => answer.status,
@@ -70,11 +70,11 @@ describe.concurrent("diagnostics", () => {
   });
 
   test("count exactly what happened", async () => {
-    const world = await World.create("unmanaged");
-    await using manager = await startManager(world, ["--leader-elect", "--state-backups=1"]);
+    const ns = await TestNamespace.create("unmanaged");
+    await using manager = await startManager(ns, ["--leader-elect", "--state-backups=1"]);
     const [C, OP] = ['kind="TerraformCluster"', (op) => `kind="TerraformCluster",op="${op}"`];
     expect(seriesOf(await manager.metrics()).get(`captf_jobs_total{${OP("apply")},result="failed"}`)).toBe(0);
-    const cluster = await world.cluster({ files: ["hold-create"] });
+    const cluster = await ns.cluster({ files: ["hold-create"] });
     await cluster.runnerAt("create");
     expect(seriesOf(await manager.metrics()).get(`captf_jobs_active{${OP("apply")}}`)).toBe(1);
     cluster.remove("hold-create");
@@ -116,22 +116,22 @@ describe.concurrent("diagnostics", () => {
     expect(text.match(/^# HELP captf_\w+ (?!\[ALPHA\] ).*/gm)).toBeNull();
 
     expect(manager.log()).toMatch(
-      new RegExp(`Decided object=TerraformCluster/${world.namespace}/c .*reason=AwaitingApproval`),
+      new RegExp(`Decided object=TerraformCluster/${ns.namespace}/c .*reason=AwaitingApproval`),
     );
   });
 
   test.skipIf(NO_PROMTOOL)("pass promtool check metrics", async () => {
     const machine = await loneMachine();
     await machine.ready();
-    const input = await machine.world.sandbox.metrics();
+    const input = await machine.ns.sandbox.metrics();
     expect(await run(["promtool", "check", "metrics"], { input })).toEqual({ code: 0, stdout: "", stderr: "" });
   });
 
   test("give every query of the dashboard a result, and every alert a value, on a real Prometheus", async () => {
-    const world = await World.create("unmanaged");
-    await using manager = await startManager(world, SECURE);
-    await using prometheus = await startPrometheus(manager.diagnostics, await tokenOf(world, "scraper", true));
-    await (await world.cluster()).ready();
+    const ns = await TestNamespace.create("unmanaged");
+    await using manager = await startManager(ns, SECURE);
+    await using prometheus = await startPrometheus(manager.diagnostics, await tokenOf(ns, "scraper", true));
+    await (await ns.cluster()).ready();
     const queries = JSON.parse(read("monitoring/dashboard.json")).panels.flatMap(({ targets }) =>
       targets.map(({ expr }) => expr),
     );

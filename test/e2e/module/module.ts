@@ -227,7 +227,7 @@ describe.concurrent("module test", () => {
     async (runtime) => {
       const me = author();
       const things =
-        thing("a", { destroy: "[ -e mended ]" }) + thing("b", { create: "false", after: "terraform_data.a" });
+        thing("a", { destroy: "[ -e fixed ]" }) + thing("b", { create: "false", after: "terraform_data.a" });
       const directory = moduleWith("cluster", { "x.tf": things });
       const { code, ends, kept } = await me.test(directory, "cluster", "--runtime", runtime);
       expect([code, ends, existsSync(me.cloud("a"))]).toEqual([1, ["apply fail", "destroy fail"], true]);
@@ -237,7 +237,7 @@ describe.concurrent("module test", () => {
       ]);
       expect((await me.module("test", directory, "--role", "cluster")).stderr).toContain(`Run: ${kept.command}`);
 
-      writeFileSync(me.cloud("mended"), "");
+      writeFileSync(me.cloud("fixed"), "");
       expect((await me.module("destroy", kept.folder)).stderr).toContain("no terminal");
       expect((await me.module("destroy", kept.folder, "--yes")).code).toBe(0);
       expect([existsSync(me.cloud("a")), me.folders()]).toEqual([false, []]);

@@ -2,11 +2,11 @@ import { describe, expect } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { freePorts } from "../../../lib/sandbox/processes.ts";
+import { loneMachine, TestNamespace } from "../../support/namespace.ts";
 import { CAPTF, run, scratch } from "../../support/programs.ts";
 import { Sandbox } from "../../support/sandbox.ts";
 import { test } from "../../support/scenario.ts";
 import { noise } from "../../support/states.ts";
-import { loneMachine, World } from "../../support/world.ts";
 
 async function expectOneLine(args, code, message, options = {}) {
   const result = await run([CAPTF, ...args], options);
@@ -127,11 +127,10 @@ describe.concurrent("an object", () => {
   });
 
   test("with oversized inputs starts no Job and keeps its recorded ones, and the largest that fit are applied", async () => {
-    const world = await World.create();
-    const source = (bytes, seed) =>
-      world.secret("bulk", { note: noise(bytes, seed) }, { "captf.io/variables": "true" });
+    const ns = await TestNamespace.create();
+    const source = (bytes, seed) => ns.secret("bulk", { note: noise(bytes, seed) }, { "captf.io/variables": "true" });
     await source(10, 0);
-    const cluster = await world.cluster({
+    const cluster = await ns.cluster({
       spec: { source: { image: "sandbox.local/bulky:v1" }, variablesFrom: [{ secretRef: { name: "bulk" } }] },
       files: ["bulk"],
     });

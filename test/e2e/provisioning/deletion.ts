@@ -2,9 +2,9 @@ import { describe, expect } from "bun:test";
 import { configMaps, leases, namespaces, rbacRoles, secrets, serviceAccounts } from "../../../lib/kube/builtin.ts";
 import { emptyState, packState } from "../../../lib/state/codec.ts";
 import { inputsName, stateName } from "../../../lib/workspace/resources/names.ts";
-import { inline, ledgered } from "../../support/inline.ts";
+import { inline, loggedResource } from "../../support/inline.ts";
+import { forceDelete, loneMachine, TestNamespace } from "../../support/namespace.ts";
 import { test } from "../../support/scenario.ts";
-import { forceDelete, loneMachine, World } from "../../support/world.ts";
 
 const variables = { "captf.io/variables": "true" };
 const HOOK = "pre-drain.delete.hook.machine.cluster.x-k8s.io/test";
@@ -15,7 +15,7 @@ describe.concurrent("deletion", () => {
     await machine.reaches("ApplyJobSucceeded", "ApplyFailed");
     await machine.annotate({ "captf.io/hold": "" });
     await machine.reaches("ApplyJobSucceeded", "Held");
-    await forceDelete(machine.kube, machine.world.key(stateName(machine.ref)));
+    await forceDelete(machine.kube, machine.ns.key(stateName(machine.ref)));
     await machine.annotate({ "captf.io/hold": null });
     await machine.reaches("StateReadable", "StateLost");
     const before = await machine.jobs();
@@ -31,20 +31,20 @@ describe.concurrent("deletion", () => {
   });
 
   test("destroys from the recorded inputs when all their sources go at once", async () => {
-    const world = await World.create();
-    const cluster = await world.externalCluster({ defaults: { jobs: { podLabels: { from: "defaults" } } } });
-    await world.secret("secret-variables", { payload: "from-a-secret" }, variables);
-    await world.apply("v1", "ConfigMap", { name: "plain-variables", labels: variables }, { data: { size: "2" } });
+    const ns = await TestNamespace.create();
+    const cluster = await ns.externalCluster({ defaults: { jobs: { podLabels: { from: "defaults" } } } });
+    await ns.secret("secret-variables", { payload: "from-a-secret" }, variables);
+    await ns.apply("v1", "ConfigMap", { name: "plain-variables", labels: variables }, { data: { size: "2" } });
     const variablesFrom = [{ secretRef: { name: "secret-variables" } }, { configMapRef: { name: "plain-variables" } }];
-    const machine = await world.machine({ spec: { variablesFrom }, files: ["hold-destroy"] });
+    const machine = await ns.machine({ spec: { variablesFrom }, files: ["hold-destroy"] });
     await machine.ready();
     await machine.annotate({ "captf.io/hold": "" });
-    await world.kube.delete(secrets, world.key("secret-variables"));
-    await world.kube.delete(secrets, world.key("bootstrap"));
-    await world.kube.delete(configMaps, world.key("plain-variables"));
-    for (const thing of [machine, cluster]) {
-      await thing.delete();
-      await thing.patchOwner({ metadata: { finalizers: null } }).catch(() => {});
+    await ns.kube.delete(secrets, ns.key("secret-variables"));
+    await ns.kube.delete(secrets, ns.key("bootstrap"));
+    await ns.kube.delete(configMaps, ns.key("plain-variables"));
+    for (const subject of [machine, cluster]) {
+      await subject.delete();
+      await subject.patchOwner({ metadata: { finalizers: null } }).catch(() => {});
     }
     await cluster.gone();
     await machine.reaches("ApplyJobSucceeded", "Held");
@@ -84,7 +84,7 @@ describe.concurrent("deletion", () => {
   });
 
   test("of a cluster whose image was edited to one that does not exist destroys with the image that applied", async () => {
-    const cluster = await (await World.create()).cluster();
+    const cluster = await (await TestNamespace.create()).cluster();
     await cluster.ready();
     await cluster.patch({ spec: { source: { image: "sandbox.local/absent:v1" } } });
     await cluster.reaches("ApplyJobSucceeded", "ImagePullFailed");
@@ -94,7 +94,7 @@ describe.concurrent("deletion", () => {
   });
 
   test("of a cluster whose destroy fails goes on with the inputs that the spec is edited to", async () => {
-    const cluster = await (await World.create()).cluster({ variables: { locked: true } });
+    const cluster = await (await TestNamespace.create()).cluster({ variables: { locked: true } });
     await cluster.ready();
     cluster.write("locked");
     await cluster.delete();
@@ -114,7 +114,10 @@ describe.concurrent("deletion", () => {
   test.each(["Destroy", "Retain"])(
     "in the foreground, in mid-apply, loses nothing under %s",
     async (deletionPolicy) => {
-      const cluster = await (await World.create()).cluster({ spec: { deletionPolicy }, files: ["hold-create"] });
+      const cluster = await (await TestNamespace.create()).cluster({
+        spec: { deletionPolicy },
+        files: ["hold-create"],
+      });
       await cluster.runnerAt("create");
       await cluster.kube.delete(cluster.resource, cluster.key, { propagationPolicy: "Foreground" });
       await cluster.gone();
@@ -129,12 +132,12 @@ describe.concurrent("deletion", () => {
   );
 
   test("of a cluster waits for its machines, and that of a machine for its drain", async () => {
-    const world = await World.create();
-    const cluster = await world.cluster();
-    const machine = await world.machine({ ownerMetadata: { annotations: { [HOOK]: "" } } });
+    const ns = await TestNamespace.create();
+    const cluster = await ns.cluster();
+    const machine = await ns.machine({ ownerMetadata: { annotations: { [HOOK]: "" } } });
     await machine.ready();
-    await world.kube.delete(cluster.resource, cluster.key);
-    await world.sandbox.home.kube("capi").delete(machine.resource, machine.key);
+    await ns.kube.delete(cluster.resource, cluster.key);
+    await ns.sandbox.home.kube("capi").delete(machine.resource, machine.key);
     await machine.delete();
     await cluster.reaches("DeletionBlocked", "DependentsExist");
     expect((await machine.reaches("Deleting", "Deleting")).message).toContain("to be drained");
@@ -156,13 +159,13 @@ describe.concurrent("deletion", () => {
         undefined,
       ]);
 
-    const second = await first.world.machine();
+    const second = await first.ns.machine();
     await second.reaches("StateReadable", "RetainedStateFound");
     expect((await second.get()).status.initialization).toBeUndefined();
     await second.destroy();
     expect(await second.owned(secrets)).toEqual(retained);
 
-    const third = await first.world.machine({ spec: { adoptRetainedState: true } });
+    const third = await first.ns.machine({ spec: { adoptRetainedState: true } });
     expect((await third.ready()).spec.providerID).toBe(spec.providerID);
     expect(await third.events("JobCreated")).toHaveLength(1);
     await third.destroy();
@@ -170,18 +173,18 @@ describe.concurrent("deletion", () => {
   });
 
   test("under Retain, after a destroy that failed, leaves a cluster that is applied again with its own endpoint", async () => {
-    const world = await World.create();
-    const first = await world.cluster({ variables: { locked: true } });
+    const ns = await TestNamespace.create();
+    const first = await ns.cluster({ variables: { locked: true } });
     await first.ready();
     await first.until("the endpoint to go up", async () => (await first.owner()).spec.controlPlaneEndpoint);
     first.write("locked");
-    await world.kube.delete(first.resource, first.key);
+    await ns.kube.delete(first.resource, first.key);
     await first.reaches("ApplyJobSucceeded", "DestroyFailed");
     await first.patch({ spec: { deletionPolicy: "Retain" } });
     await first.gone();
     first.remove("locked");
 
-    const second = await world.cluster({ variables: { locked: true } });
+    const second = await ns.cluster({ variables: { locked: true } });
     await second.reaches("StateReadable", "RetainedStateFound");
     await second.reaches("DependenciesReady", "DependenciesReady");
     await second.patch({ spec: { adoptRetainedState: true } });
@@ -191,9 +194,9 @@ describe.concurrent("deletion", () => {
   });
 
   test("takes a cluster's own Retain down to its machines only with the Cluster", async () => {
-    const world = await World.create();
-    const cluster = await world.externalCluster({ deletionPolicy: "Retain" });
-    const [rolled, kept] = [await world.machine({ name: "rolled" }), await world.machine({ name: "kept" })];
+    const ns = await TestNamespace.create();
+    const cluster = await ns.externalCluster({ deletionPolicy: "Retain" });
+    const [rolled, kept] = [await ns.machine({ name: "rolled" }), await ns.machine({ name: "kept" })];
     await Promise.all([rolled.ready(), kept.ready()]);
     await rolled.destroy();
     await cluster.destroy();
@@ -201,7 +204,7 @@ describe.concurrent("deletion", () => {
   });
 
   test("that skips the finalizer leaves the state, and has the Leases and RBAC swept", async () => {
-    const cluster = await (await World.create()).cluster();
+    const cluster = await (await TestNamespace.create()).cluster();
     await cluster.ready();
     await cluster.annotate({ "cluster.x-k8s.io/paused": "" });
     await cluster.kube.delete(cluster.resource, cluster.key);
@@ -215,11 +218,11 @@ describe.concurrent("deletion", () => {
 
 describe.concurrent("a damaged store", () => {
   test("with an empty state of another lineage is not applied on, and the backups stay", async () => {
-    const cluster = await (await World.create()).cluster();
+    const cluster = await (await TestNamespace.create()).cluster();
     const { stateBackups } = (await cluster.ready()).status;
     expect(stateBackups).toHaveLength(1);
     const foreign = JSON.stringify({ ...JSON.parse(emptyState("another-lineage").toString()), serial: 99 });
-    await cluster.kube.patch(secrets, cluster.world.key(stateName(cluster.ref)), {
+    await cluster.kube.patch(secrets, cluster.ns.key(stateName(cluster.ref)), {
       data: { tfstate: (await packState(Buffer.from(foreign))).toString("base64") },
     });
     await cluster.setVariables({ note: "changed" });
@@ -228,14 +231,14 @@ describe.concurrent("a damaged store", () => {
     expect((await cluster.reaches("Deleting", "Deleting")).message).toContain("another lineage");
     expect(await cluster.jobs()).toHaveLength(1);
     expect((await cluster.get()).status.stateBackups).toEqual(stateBackups);
-    expect(cluster.ledger()).toEqual(["network"]);
+    expect(cluster.cloudLog()).toEqual(["network"]);
   });
 
   test("whose Secrets were deleted by a slip of the hand keeps working", async () => {
-    const cluster = await (await World.create()).cluster();
+    const cluster = await (await TestNamespace.create()).cluster();
     await cluster.ready();
     for (const name of [stateName(cluster.ref), inputsName(cluster.ref)])
-      await cluster.kube.delete(secrets, cluster.world.key(name));
+      await cluster.kube.delete(secrets, cluster.ns.key(name));
     await cluster.setVariables({ note: "changed" });
     await cluster.ready();
     expect((await cluster.state()).outputs.exports).toEqual({ note: "changed" });
@@ -245,37 +248,37 @@ describe.concurrent("a damaged store", () => {
 
   test("has lost inputs rendered again, and holds a deletion while they cannot be", async () => {
     const machine = await loneMachine();
-    const { kube, world, ref } = machine;
+    const { kube, ns, ref } = machine;
     await machine.ready();
-    await kube.delete(secrets, world.key("bootstrap"));
-    await forceDelete(kube, world.key(inputsName(ref)));
+    await kube.delete(secrets, ns.key("bootstrap"));
+    await forceDelete(kube, ns.key(inputsName(ref)));
     await machine.delete();
     await machine.until("the hold", async () =>
       (await machine.condition("Deleting")).message.includes("cannot be rendered again"),
     );
-    await world.secret("bootstrap", { value: "again" }, { "cluster.x-k8s.io/cluster-name": "c" });
+    await ns.secret("bootstrap", { value: "again" }, { "cluster.x-k8s.io/cluster-name": "c" });
     await machine.gone();
     await machine.event("DigestUnknown");
-    expect([machine.has("first"), machine.ledger()]).toEqual([false, ["first", "second"]]);
+    expect([machine.has("first"), machine.cloudLog()]).toEqual([false, ["first", "second"]]);
   });
 });
 
 describe.concurrent.each(["tofu", "terraform"])("a machine's destroy under %s", (runtime) => {
   test("needs nobody though a data source finds nothing any more", async () => {
-    const world = await World.create(runtime);
-    await world.externalCluster();
+    const ns = await TestNamespace.create(runtime);
+    await ns.externalCluster();
     const lookUp = `data "local_file" "image" { filename = "\${var.cloud}/image" }`;
-    const hcl = lookUp + ledgered("server", "triggers_replace = data.local_file.image.id");
-    const machine = await world.machine({ spec: inline(world, "machine", hcl), files: ["image"] });
+    const hcl = lookUp + loggedResource("server", "triggers_replace = data.local_file.image.id");
+    const machine = await ns.machine({ spec: inline(ns, "machine", hcl), files: ["image"] });
     await machine.ready();
     machine.remove("image");
     await machine.destroy();
-    expect([machine.ledger(), await machine.events("JobFailed")]).toEqual([["server", "-server"], []]);
+    expect([machine.cloudLog(), await machine.events("JobFailed")]).toEqual([["server", "-server"], []]);
   });
 
   test("goes on with the new value of a Secret, once the old one is refused", async () => {
-    const world = await World.create(runtime);
-    await world.externalCluster();
+    const ns = await TestNamespace.create(runtime);
+    await ns.externalCluster();
     // A destroy's provisioner may use no variable, so this one reads them from the root.
     const login = `variable "key" {}
       resource "terraform_data" "login" {
@@ -284,20 +287,20 @@ describe.concurrent.each(["tofu", "terraform"])("a machine's destroy under %s", 
           command = "grep -q 'the-new-key' terraform.tfvars.json"
         }
       }`;
-    await world.secret("key", { key: "old" }, { "captf.io/variables": "true" });
+    await ns.secret("key", { key: "old" }, { "captf.io/variables": "true" });
     const variablesFrom = [{ secretRef: { name: "key" } }];
-    const machine = await world.machine({
-      spec: { ...inline(world, "machine", login + ledgered("server")), variablesFrom },
+    const machine = await ns.machine({
+      spec: { ...inline(ns, "machine", login + loggedResource("server")), variablesFrom },
     });
     await machine.ready();
-    await world.secret("key", { key: "the-new-key" }, { "captf.io/variables": "true" });
+    await ns.secret("key", { key: "the-new-key" }, { "captf.io/variables": "true" });
     await machine.destroy();
-    expect([machine.ledger(), (await machine.events("JobFailed")).length]).toEqual([["server", "-server"], 1]);
+    expect([machine.cloudLog(), (await machine.events("JobFailed")).length]).toEqual([["server", "-server"], 1]);
   });
 });
 
 test("an object that something else has come to manage goes with no destroy, and keeps its state", async () => {
-  const cluster = await (await World.create()).cluster();
+  const cluster = await (await TestNamespace.create()).cluster();
   await cluster.ready();
   await cluster.annotate({ "cluster.x-k8s.io/managed-by": "another" });
   await cluster.destroy();

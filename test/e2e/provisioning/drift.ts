@@ -1,13 +1,13 @@
 import { describe, expect } from "bun:test";
+import { loneMachine, TestNamespace } from "../../support/namespace.ts";
 import { test } from "../../support/scenario.ts";
-import { loneMachine, World } from "../../support/world.ts";
 
 const REMEDIATE = "cluster.x-k8s.io/remediate-machine";
 const reasonIn = (status, type) => status.conditions.find((condition) => condition.type === type).reason;
 
 describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
   test("drift is found on schedule and reported, and is remediated through the guard when asked", async () => {
-    const cluster = await (await World.create(runtime)).cluster();
+    const cluster = await (await TestNamespace.create(runtime)).cluster();
     await cluster.ready();
     cluster.write("network", "changed by hand");
     await cluster.patch({ spec: { drift: { intervalSeconds: 2 } } });
@@ -28,7 +28,7 @@ describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
       "show-json",
     ]);
     expect([reasonIn(status, "Ready"), cluster.read("network")]).toEqual(["Ready", "changed by hand"]);
-    expect(await cluster.world.sandbox.metrics()).toContain(
+    expect(await cluster.ns.sandbox.metrics()).toContain(
       `captf_drift_detected{kind="TerraformCluster",namespace="${cluster.key.namespace}",name="c"} 1`,
     );
 
@@ -64,7 +64,7 @@ describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
     ]);
     expect([(await machine.get()).spec.providerID, await machine.events("JobFailed")]).toEqual([spec.providerID, []]);
     expect(reasonIn(await machine.check("drift"), "DriftDetected")).toBe("DriftReported");
-    expect(machine.ledger()).toEqual(["first", "second"]);
+    expect(machine.cloudLog()).toEqual(["first", "second"]);
   });
 });
 
@@ -82,7 +82,7 @@ describe.concurrent("checks", () => {
       2,
       ["captf.io/remediation-requested", REMEDIATE],
     ]);
-    expect(await machine.world.sandbox.metrics()).toContain(
+    expect(await machine.ns.sandbox.metrics()).toContain(
       `captf_unhealthy_samples{namespace="${machine.key.namespace}",name="m"} 2`,
     );
     machine.remove("health");
@@ -104,7 +104,7 @@ describe.concurrent("checks", () => {
   });
 
   test("stop remediating after three failures, until the next one", async () => {
-    const cluster = await (await World.create()).cluster({ spec: { drift: { action: "Remediate" } } });
+    const cluster = await (await TestNamespace.create()).cluster({ spec: { drift: { action: "Remediate" } } });
     await cluster.ready();
     cluster.remove("network");
     cluster.write("refuse");
@@ -118,7 +118,7 @@ describe.concurrent("checks", () => {
   });
 
   test("run with the recorded inputs while an apply waits, and a failed one makes nothing unready", async () => {
-    const cluster = await (await World.create()).cluster({ variables: { locked: true } });
+    const cluster = await (await TestNamespace.create()).cluster({ variables: { locked: true } });
     await cluster.ready();
     await cluster.setVariables({ name: "two" });
     const plan = await cluster.offered();

@@ -3,9 +3,9 @@ import { appendFileSync, cpSync } from "node:fs";
 import { join } from "node:path";
 import { API_VERSION, identities } from "../../../lib/api/kinds.ts";
 import { leases, pods, secrets, serviceAccounts } from "../../../lib/kube/builtin.ts";
+import { base64, loneMachine, TestNamespace } from "../../support/namespace.ts";
 import { test } from "../../support/scenario.ts";
 import { until } from "../../support/until.ts";
-import { base64, loneMachine, World } from "../../support/world.ts";
 
 const variables = { "captf.io/variables": "true" };
 
@@ -19,32 +19,32 @@ describe.concurrent("a machine", () => {
   test.each(["tofu", "terraform"])(
     "gets the contract's inputs and its variables exactly, under %s",
     async (runtime) => {
-      const world = await World.create(runtime);
-      await world.cluster({ variables: { note: "exported" } });
+      const ns = await TestNamespace.create(runtime);
+      await ns.cluster({ variables: { note: "exported" } });
       const binary = Buffer.from([0x1f, 0x8b, 0, 255]);
-      await world.secret("ignition", { value: binary, format: "ignition" });
+      await ns.secret("ignition", { value: binary, format: "ignition" });
       const text = `$\{file("/etc/hostname")} %{ if true }"'\\ é\n`;
       const payload = `\ufeff{"big": 12345678901234567890123,\r\n "fine": 0.1234567890123456789012345, "text": ${JSON.stringify(text)}}\r\n`;
-      await world.apply(
+      await ns.apply(
         "v1",
         "ConfigMap",
         { name: "early", labels: variables },
         { data: { payload: "overridden", cloud: "/overridden" } },
       );
-      await world.apply("v1", "ConfigMap", { name: "late", labels: variables }, { data: { payload } });
+      await ns.apply("v1", "ConfigMap", { name: "late", labels: variables }, { data: { payload } });
       const variablesFrom = [
         { configMapRef: { name: "early" } },
         { configMapRef: { name: "late" }, format: "JSON" },
         { secretRef: { name: "absent" }, optional: true },
       ];
-      const machine = await world.machine({
+      const machine = await ns.machine({
         spec: { variablesFrom },
         metadata: { annotations: { "cluster.x-k8s.io/cloned-from-name": "the-template" } },
         owner: { version: "v1.34.3", failureDomain: "b", bootstrap: { dataSecretName: "ignition" } },
         ownerMetadata: { labels: { "cluster.x-k8s.io/control-plane": "" } },
       });
       await machine.ready();
-      const { namespace } = world;
+      const { namespace } = ns;
       expect(machine.read("first")).toContain('"big":12345678901234567890123,"fine":0.1234567890123456789012345');
       expect(JSON.parse(machine.read("first"))).toEqual({
         captf_contract: "v1alpha1",
@@ -77,38 +77,38 @@ describe.concurrent("a machine", () => {
   });
 
   test("waits for each thing that it needs, and says which", async () => {
-    const world = await World.create();
+    const ns = await TestNamespace.create();
     const spec = { variablesFrom: [{ configMapRef: { name: "settings" }, format: "JSON" }] };
-    const machine = await world.machine({ spec, owner: { bootstrap: { dataSecretName: "later" } } });
+    const machine = await ns.machine({ spec, owner: { bootstrap: { dataSecretName: "later" } } });
     await machine.reaches("DependenciesReady", "WaitingForOwner");
-    const cluster = await world.cluster({ files: ["hold-create"] });
+    const cluster = await ns.cluster({ files: ["hold-create"] });
     await machine.reaches("DependenciesReady", "WaitingForClusterInfrastructure");
     expect((await machine.condition("Ready")).status).toBe("Unknown");
     cluster.remove("hold-create");
     await machine.reaches("DependenciesReady", "WaitingForBootstrapData");
-    await world.apply("v1", "ConfigMap", { name: "settings" }, { data: { size: "{" } });
-    await world.secret("later", { value: "no label, so no watch" });
+    await ns.apply("v1", "ConfigMap", { name: "settings" }, { data: { size: "{" } });
+    await ns.secret("later", { value: "no label, so no watch" });
     expect((await machine.reaches("DependenciesReady", "VariablesSourceNotFound")).message).toContain(
       "lacks the label",
     );
-    await world.apply("v1", "ConfigMap", { name: "settings", labels: variables }, { data: { size: "{" } });
+    await ns.apply("v1", "ConfigMap", { name: "settings", labels: variables }, { data: { size: "{" } });
     expect((await machine.reaches("DependenciesReady", "VariablesInvalid")).message).toContain(
       "size in the ConfigMap settings is not valid JSON",
     );
     expect(await machine.jobs()).toEqual([]);
-    await world.apply("v1", "ConfigMap", { name: "settings", labels: variables }, { data: { size: "2" } });
+    await ns.apply("v1", "ConfigMap", { name: "settings", labels: variables }, { data: { size: "2" } });
     await machine.ready();
   });
 
   test("is not applied again when its sources change, and is destroyed by the digest that built it", async () => {
-    const world = await World.create();
-    const folder = join(world.sandbox.modules, "moving", "v1");
-    cpSync(join(world.sandbox.modules, "machine"), folder, { recursive: true });
-    await world.externalCluster();
-    const machine = await world.machine({ spec: { source: { image: "sandbox.local/moving:v1" } } });
+    const ns = await TestNamespace.create();
+    const folder = join(ns.sandbox.modules, "moving", "v1");
+    cpSync(join(ns.sandbox.modules, "machine"), folder, { recursive: true });
+    await ns.externalCluster();
+    const machine = await ns.machine({ spec: { source: { image: "sandbox.local/moving:v1" } } });
     const { imageDigest } = (await machine.ready()).status.source;
     appendFileSync(join(folder, "main.tf"), "this is no longer a module");
-    await world.secret("bootstrap", { value: "rotated" }, { "cluster.x-k8s.io/cluster-name": "c" });
+    await ns.secret("bootstrap", { value: "rotated" }, { "cluster.x-k8s.io/cluster-name": "c" });
     await machine.patchOwner({ spec: { version: "v1.35.0" } });
     await machine.destroy();
     const created = (await machine.events("JobCreated")).map(({ message }) => message);
@@ -127,17 +127,17 @@ describe.concurrent("a machine", () => {
   });
 
   test("runs as an opted-in ServiceAccount, with the cluster's defaults under its own policy", async () => {
-    const world = await World.create();
-    await world.apply("v1", "ServiceAccount", { name: "shared", labels: { "captf.io/runner": "true" } });
+    const ns = await TestNamespace.create();
+    await ns.apply("v1", "ServiceAccount", { name: "shared", labels: { "captf.io/runner": "true" } });
     const env = [
       { name: "A", value: "default" },
       { name: "B", value: "default" },
     ];
-    await world.externalCluster({
+    await ns.externalCluster({
       defaults: { jobs: { env, serviceAccountName: "shared", podLabels: { dropped: "yes" } } },
     });
     const jobs = { env: [{ name: "B", value: "own" }], podLabels: { own: "yes" } };
-    const machine = await world.machine({ spec: { jobs }, variables: { script: "echo $A $B $TOKEN > seen" } });
+    const machine = await ns.machine({ spec: { jobs }, variables: { script: "echo $A $B $TOKEN > seen" } });
     await machine.ready();
     const [pod] = await machine.owned(pods);
     expect([pod.spec.serviceAccountName, pod.metadata.labels.own, pod.metadata.labels.dropped]).toEqual([
@@ -161,7 +161,7 @@ describe.concurrent("a machine", () => {
 
 describe.concurrent("a cluster", () => {
   test("applies new inputs, never gets its own endpoint back, and remembers an initialized control plane", async () => {
-    const cluster = await (await World.create()).cluster({
+    const cluster = await (await TestNamespace.create()).cluster({
       owner: { clusterNetwork: { pods: { cidrBlocks: ["10.1.0.0/16"] } } },
     });
     expect((await cluster.ready()).status.failureDomains).toEqual([
@@ -185,7 +185,7 @@ describe.concurrent("a cluster", () => {
 
   test("passes on the user's endpoint, and does not take the module's", async () => {
     const controlPlaneEndpoint = { host: "mine.test", port: 443 };
-    const cluster = await (await World.create()).cluster({ owner: { controlPlaneEndpoint } });
+    const cluster = await (await TestNamespace.create()).cluster({ owner: { controlPlaneEndpoint } });
     const { metadata, spec } = await cluster.ready();
     expect([metadata.annotations["captf.io/endpoint-source"], spec.controlPlaneEndpoint]).toEqual(["user", undefined]);
     expect((await clusterInputs(cluster)).control_plane_endpoint).toEqual(controlPlaneEndpoint);
@@ -194,7 +194,7 @@ describe.concurrent("a cluster", () => {
   test.each(["tofu", "terraform"])(
     "stops before a replacement, and rests when the edit is taken back, under %s",
     async (runtime) => {
-      const cluster = await (await World.create(runtime)).cluster();
+      const cluster = await (await TestNamespace.create(runtime)).cluster();
       await cluster.ready();
       await cluster.setVariables({ name: "two" });
       const { message } = await cluster.reaches("ApplyJobSucceeded", "DestructivePlanBlocked");
@@ -210,13 +210,13 @@ describe.concurrent("a cluster", () => {
   );
 
   test("applies again after a failure even when the inputs are back, and exports nothing from the failure", async () => {
-    const world = await World.create();
-    const cluster = await world.cluster({ variables: { note: "good" } });
+    const ns = await TestNamespace.create();
+    const cluster = await ns.cluster({ variables: { note: "good" } });
     await cluster.ready();
     await cluster.setVariables({ note: "bad", broken: true });
     await cluster.reaches("ApplyJobSucceeded", "ApplyFailed");
     await cluster.annotate({ "captf.io/hold": "" });
-    const machine = await world.machine();
+    const machine = await ns.machine();
     await machine.ready();
     expect(JSON.parse(machine.read("first")).captf_cluster_outputs).toEqual({ note: "good" });
     await cluster.patch({
@@ -228,7 +228,7 @@ describe.concurrent("a cluster", () => {
   });
 
   test("that is paused has its running Job recorded, and starts no other, not even a destroy", async () => {
-    const cluster = await (await World.create()).cluster({ files: ["hold-create"] });
+    const cluster = await (await TestNamespace.create()).cluster({ files: ["hold-create"] });
     await cluster.runnerAt("create");
     await cluster.patchOwner({ spec: { paused: true } });
     await cluster.setVariables({ note: "while paused" });
@@ -249,21 +249,21 @@ describe.concurrent("a cluster", () => {
   test("that is externally managed is not touched", async () => {
     const machine = await loneMachine();
     await machine.ready();
-    const { stdout } = await machine.world.sandbox.kubectl(["-n", machine.key.namespace, "get", "tc", "c", "-ojson"]);
+    const { stdout } = await machine.ns.sandbox.kubectl(["-n", machine.key.namespace, "get", "tc", "c", "-ojson"]);
     const { metadata, status } = JSON.parse(stdout);
     expect([metadata.finalizers, status]).toEqual([undefined, { initialization: { provisioned: true } }]);
   });
 
   test("waits for its machines' Jobs, and then goes before the next of them", async () => {
-    const world = await World.create();
-    const cluster = await world.cluster();
-    const early = await world.machine({ name: "early", files: ["hold-create"] });
+    const ns = await TestNamespace.create();
+    const cluster = await ns.cluster();
+    const early = await ns.machine({ name: "early", files: ["hold-create"] });
     await early.runnerAt("create");
     cluster.write("hold-create");
     cluster.remove("at-create");
     await cluster.setVariables({ waves: 2 });
     await cluster.reaches("ApplyJobSucceeded", "WaitingForMachineOperations");
-    const late = await world.machine({ name: "late" });
+    const late = await ns.machine({ name: "late" });
     await late.reaches("ApplyJobSucceeded", "WaitingForClusterOperation");
     early.remove("hold-create");
     await cluster.runnerAt("create");
@@ -278,22 +278,22 @@ describe.concurrent("a cluster", () => {
 
 describe.concurrent("an identity", () => {
   test("is mirrored only while the namespace may use it, and its loss makes nothing unready", async () => {
-    const world = await World.create();
-    const { kube, namespace } = world;
+    const ns = await TestNamespace.create();
+    const { kube, namespace } = ns;
     const allow = (allowedNamespaces) => kube.patch(identities, { name: namespace }, { spec: { allowedNamespaces } });
-    const mirror = () => kube.get(secrets, world.key(`captf-creds-${namespace}`));
+    const mirror = () => kube.get(secrets, ns.key(`captf-creds-${namespace}`));
     await allow({ list: null, selector: { matchLabels: { team: "a" } } });
-    const cluster = await world.cluster();
+    const cluster = await ns.cluster();
     await cluster.reaches("IdentityAllowed", "NamespaceNotAllowed");
     await cluster.reaches("ApplyJobSucceeded", "IdentityNotAllowed");
     expect(await mirror()).toBeUndefined();
-    const label = (team) => world.sandbox.kubectl(["label", "--overwrite", "namespace", namespace, `team=${team}`]);
+    const label = (team) => ns.sandbox.kubectl(["label", "--overwrite", "namespace", namespace, `team=${team}`]);
     await label("a");
     await cluster.ready();
     await cluster.event("MirrorCreated");
     expect((await kube.get(identities, { name: namespace })).status.namespaces).toEqual([namespace]);
 
-    await world.secret("credentials", { TOKEN: "rotated-token" });
+    await ns.secret("credentials", { TOKEN: "rotated-token" });
     await cluster.setVariables({ note: "after the rotation" });
     await cluster.ready();
     expect((await mirror()).data).toEqual({ TOKEN: base64("rotated-token") });
@@ -305,32 +305,32 @@ describe.concurrent("an identity", () => {
   });
 
   test("that is deleted while in use keeps working, and goes with its last user", async () => {
-    const world = await World.create();
-    const cluster = await world.cluster();
+    const ns = await TestNamespace.create();
+    const cluster = await ns.cluster();
     await cluster.ready();
-    await world.kube.delete(identities, { name: world.namespace });
+    await ns.kube.delete(identities, { name: ns.namespace });
     await cluster.destroy();
     expect(cluster.has("network")).toBe(false);
-    await until("the identity to go", async () => !(await world.kube.get(identities, { name: world.namespace })));
-    expect(await world.kube.get(secrets, world.key(`captf-creds-${world.namespace}`))).toBeUndefined();
+    await until("the identity to go", async () => !(await ns.kube.get(identities, { name: ns.namespace })));
+    expect(await ns.kube.get(secrets, ns.key(`captf-creds-${ns.namespace}`))).toBeUndefined();
   });
 
   test("says what it lacks, and never overwrites a Secret of someone else's", async () => {
-    const world = await World.create();
-    const name = `${world.namespace}-late`;
-    const cluster = await world.cluster({ spec: { identityRef: { name } } });
+    const ns = await TestNamespace.create();
+    const name = `${ns.namespace}-late`;
+    const cluster = await ns.cluster({ spec: { identityRef: { name } } });
     await cluster.reaches("IdentityAllowed", "IdentityNotFound");
-    await world.secret(`captf-creds-${name}`, { mine: "precious" });
-    const spec = { secretRef: world.key("late"), allowedNamespaces: { selector: {} } };
-    await world.apply(API_VERSION, identities.kind, { name, namespace: undefined }, { spec });
+    await ns.secret(`captf-creds-${name}`, { mine: "precious" });
+    const spec = { secretRef: ns.key("late"), allowedNamespaces: { selector: {} } };
+    await ns.apply(API_VERSION, identities.kind, { name, namespace: undefined }, { spec });
     await cluster.reaches("IdentityAllowed", "SecretNotFound");
-    await world.secret("late", { TOKEN: "late-token" });
+    await ns.secret("late", { TOKEN: "late-token" });
     expect((await cluster.reaches("CredentialsMirrored", "MirrorFailed")).message).toContain("was not made by CAPTF");
-    expect((await world.kube.get(secrets, world.key(`captf-creds-${name}`))).data).toEqual({
+    expect((await ns.kube.get(secrets, ns.key(`captf-creds-${name}`))).data).toEqual({
       mine: base64("precious"),
     });
 
-    await world.kube.patch(identities, { name }, { spec: { secretRef: null } });
+    await ns.kube.patch(identities, { name }, { spec: { secretRef: null } });
     await cluster.patch({ spec: { jobs: { serviceAccountAnnotations: { "example.test/role": "builder" } } } });
     await cluster.ready();
     await cluster.setVariables({ note: "with workload identity" });

@@ -7,12 +7,12 @@ import { coreEvents } from "../../../lib/kube/builtin.ts";
 import { imageLabels } from "../../../lib/oci/inspect.ts";
 import { selfSigned } from "../../support/certificates.ts";
 import { startManager } from "../../support/manager.ts";
+import { base64, TestNamespace } from "../../support/namespace.ts";
 import { scratch } from "../../support/programs.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
 import { guard, LOGIN, type startRegistry, startRegistryForRun } from "../../support/registry.ts";
 import { testWithSetup } from "../../support/scenario.ts";
 import { until } from "../../support/until.ts";
-import { base64, World } from "../../support/world.ts";
 
 const LABELS = {
   "io.captf.capacity": '{"cpu": "4", "memory": "16Gi"}',
@@ -100,14 +100,14 @@ describe.concurrent("the registry client", () => {
 
 test("a machine template reports its image's capacity, or why it cannot", async () => {
   using front = await guard(registry, "Bearer");
-  const world = await World.create("unmanaged");
+  const ns = await TestNamespace.create("unmanaged");
   const bundle = join(scratch(), "ca.pem");
   writeFileSync(bundle, `\ufeff# our CA\r\n${front.ca.replaceAll("\n", "\r\n")}`);
-  await using _manager = await startManager(world, [`--ca-bundle=${bundle}`]);
+  await using _manager = await startManager(ns, [`--ca-bundle=${bundle}`]);
   await registry.push("public/plain", {});
   await registry.push("public/wrong", { "io.captf.capacity": "4 cores" });
   const make = (name, image, metadata = {}) =>
-    world.apply(
+    ns.apply(
       API_VERSION,
       machineTemplates.kind,
       { name, ...metadata },
@@ -115,15 +115,15 @@ test("a machine template reports its image's capacity, or why it cannot", async 
     );
   const reaches = (name, reason) =>
     until(`${name} to reach ${reason}`, async () => {
-      const { status } = await world.kube.get(machineTemplates, world.key(name));
+      const { status } = await ns.kube.get(machineTemplates, ns.key(name));
       return status?.conditions[0].reason === reason && status;
     });
 
-  await world.externalCluster({ defaults: { jobs: { imagePullSecrets: [{ name: "pull" }] } } });
+  await ns.externalCluster({ defaults: { jobs: { imagePullSecrets: [{ name: "pull" }] } } });
   await make("private", "team/machine", { labels: { "cluster.x-k8s.io/cluster-name": "c" } });
   expect((await reaches("private", "ImageInspectFailed")).conditions[0].message).toContain("without a pull secret");
   const data = { ".dockerconfigjson": base64(JSON.stringify({ auths: { [front.host]: { auth: LOGIN } } })) };
-  await world.apply("v1", "Secret", { name: "pull" }, { type: "kubernetes.io/dockerconfigjson", data });
+  await ns.apply("v1", "Secret", { name: "pull" }, { type: "kubernetes.io/dockerconfigjson", data });
   expect(await reaches("private", "CapacityResolved")).toMatchObject({
     capacity: { cpu: "4", memory: "16Gi" },
     nodeInfo: { architecture: "arm64", operatingSystem: "linux" },
@@ -133,25 +133,25 @@ test("a machine template reports its image's capacity, or why it cannot", async 
   await make("wrong", "public/wrong");
   expect((await reaches("plain", "CapacityNotDeclared")).capacity).toBeUndefined();
   await reaches("wrong", "CapacityLabelInvalid");
-  const { items } = await world.kube.list(coreEvents, {
-    namespace: world.namespace,
+  const { items } = await ns.kube.list(coreEvents, {
+    namespace: ns.namespace,
     fieldSelector: "involvedObject.name=private",
   });
   expect(items.map(({ reason }) => reason)).toEqual(["ImageInspectFailed", "CapacityResolved"]);
 });
 
 test("a write by Cluster API to a new template fails no reconcile", async () => {
-  const world = await World.create("unmanaged");
-  const key = world.key("raced");
-  using proxy = new FaultyProxy(world.sandbox, "manager");
+  const ns = await TestNamespace.create("unmanaged");
+  const key = ns.key("raced");
+  using proxy = new FaultyProxy(ns.sandbox, "manager");
   proxy.intercept = async (_request, { pathname }) => {
     if (pathname.endsWith("/raced/status"))
-      await world.kube.patch(machineTemplates, key, { metadata: { annotations: { written: "meanwhile" } } });
+      await ns.kube.patch(machineTemplates, key, { metadata: { annotations: { written: "meanwhile" } } });
   };
-  await using manager = await startManager(world, [], proxy.kubeconfig);
+  await using manager = await startManager(ns, [], proxy.kubeconfig);
   const spec = { template: { spec: { source: { image: `${registry.host}/public/machine:v1` } } } };
-  await world.apply(API_VERSION, machineTemplates.kind, key, { spec });
-  await until("its capacity", async () => (await world.kube.get(machineTemplates, key)).status?.capacity);
+  await ns.apply(API_VERSION, machineTemplates.kind, key, { spec });
+  await until("its capacity", async () => (await ns.kube.get(machineTemplates, key)).status?.capacity);
   expect(proxy.requests.filter((request) => request.includes("/raced/status"))).toHaveLength(2);
   expect(manager.log()).not.toContain("A reconcile failed");
 });

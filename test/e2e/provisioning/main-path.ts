@@ -13,11 +13,11 @@ import {
   secrets,
   serviceAccounts,
 } from "../../../lib/kube/builtin.ts";
+import { TestObject } from "../../support/namespace.ts";
 import { ROOT, scratch } from "../../support/programs.ts";
 import { Sandbox, sandboxFor } from "../../support/sandbox.ts";
 import { test } from "../../support/scenario.ts";
 import { until } from "../../support/until.ts";
-import { Thing } from "../../support/world.ts";
 
 const filesIn = (directory) =>
   readdirSync(directory, { recursive: true })
@@ -27,7 +27,7 @@ const filesIn = (directory) =>
 async function provisionAndDestroy(sandbox, runtimeVersion) {
   const { kube } = sandbox;
   const cloud = scratch("cloud");
-  const world = { sandbox, kube, namespace: "default", cloud };
+  const ns = { sandbox, kube, namespace: "default", cloud };
   for (const file of ["cluster.yaml", "machines.yaml"]) {
     const text = readFileSync(join(ROOT, "examples", file), "utf8");
     const applied = await sandbox.kubectl(
@@ -36,11 +36,11 @@ async function provisionAndDestroy(sandbox, runtimeVersion) {
     );
     expect(applied).toMatchObject({ code: 0, stderr: "" });
   }
-  const cluster = new Thing(world, "TerraformCluster", "demo", clusters);
+  const cluster = new TestObject(ns, "TerraformCluster", "demo", clusters);
   const fleet = ["control-plane-0", "worker-0", "worker-1"].map(
-    (name) => new Thing(world, "TerraformMachine", `demo-${name}`, machines),
+    (name) => new TestObject(ns, "TerraformMachine", `demo-${name}`, machines),
   );
-  const [tc, , worker] = await Promise.all([cluster, ...fleet].map((thing) => thing.ready()));
+  const [tc, , worker] = await Promise.all([cluster, ...fleet].map((subject) => subject.ready()));
 
   const endpoint = { host: "demo.example.test", port: 6443 };
   expect(tc.spec.controlPlaneEndpoint).toEqual(endpoint);
@@ -73,7 +73,7 @@ async function provisionAndDestroy(sandbox, runtimeVersion) {
   });
   expect([owner.spec.providerID, owner.status.addresses]).toEqual([providerID, worker.status.addresses]);
   expect(filesIn(cloud)).toHaveLength(5);
-  for (const thing of [cluster, ...fleet]) expect(await thing.jobs("apply")).toHaveLength(1);
+  for (const subject of [cluster, ...fleet]) expect(await subject.jobs("apply")).toHaveLength(1);
 
   const metrics = await sandbox.metrics();
   expect(metrics).toContain('captf_ready{kind="TerraformMachine",namespace="default",name="demo-worker-0"} 1');

@@ -1,8 +1,8 @@
 import { describe, expect } from "bun:test";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { TestNamespace } from "../../support/namespace.ts";
 import { test } from "../../support/scenario.ts";
-import { World } from "../../support/world.ts";
 
 const SIZE = "cluster.x-k8s.io/cluster-api-autoscaler-node-group";
 const CLAIM = "cluster.x-k8s.io/replicas-managed-by";
@@ -22,8 +22,8 @@ describe.concurrent("the example pool", () => {
   test.each(["tofu", "terraform"])(
     "scales, takes new bootstrap data, goes to zero and is destroyed, under %s",
     async (runtime) => {
-      const world = await World.create(runtime);
-      const { cluster, pool } = await world.examplePool();
+      const ns = await TestNamespace.create(runtime);
+      const { cluster, pool } = await ns.examplePool();
       const { spec, status } = await pool.ready();
       await lists(pool, [0, 1]);
       expect([spec.providerID, status.ready, status.instances[1]]).toEqual([
@@ -37,7 +37,7 @@ describe.concurrent("the example pool", () => {
       ]).toEqual(["zone-b", { tier: "spot" }]);
 
       const template = pool.read("launch-template.json");
-      await world.secret("bootstrap", { value: "a rotated token" }, { "cluster.x-k8s.io/cluster-name": "c" });
+      await ns.secret("bootstrap", { value: "a rotated token" }, { "cluster.x-k8s.io/cluster-name": "c" });
       expect((await pool.event("ResourcesChanged", 2)).message).toStartWith("1 added, 0 changed, 1 destroyed");
       expect(pool.read("launch-template.json")).not.toBe(template);
 
@@ -53,7 +53,9 @@ describe.concurrent("the example pool", () => {
   );
 
   test("follows instances that come by other hands, and writes their count back only while it autoscales", async () => {
-    const { pool } = await (await World.create()).examplePool({ spec: { membershipRefreshIntervalSeconds: 15 } });
+    const { pool } = await (await TestNamespace.create()).examplePool({
+      spec: { membershipRefreshIntervalSeconds: 15 },
+    });
     await pool.ready();
     await pool.reaches("AutoscalingActive", "AutoscalingDisabled");
     await pool.patchOwner({ metadata: { annotations: { [`${SIZE}-min-size`]: "1", [`${SIZE}-max-size`]: "5" } } });
@@ -73,7 +75,9 @@ describe.concurrent("the example pool", () => {
   });
 
   test("has a removed instance found as drift and made again", async () => {
-    const { pool } = await (await World.create("terraform")).examplePool({ spec: { drift: { action: "Remediate" } } });
+    const { pool } = await (await TestNamespace.create("terraform")).examplePool({
+      spec: { drift: { action: "Remediate" } },
+    });
     await pool.ready();
     pool.remove("instances/0.json");
     await pool.annotate({ "captf.io/run": "drift" });

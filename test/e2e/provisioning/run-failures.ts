@@ -6,9 +6,9 @@ import { resourceOf } from "../../../lib/kube/manifests.ts";
 import { requestToken } from "../../../lib/sandbox/control-plane.ts";
 import { holderOf, readLock, tryLock, unlockState } from "../../../lib/state/lock.ts";
 import { lockName, ownedMeta, runnerName } from "../../../lib/workspace/resources/names.ts";
+import { loneMachine, TestNamespace } from "../../support/namespace.ts";
 import { test } from "../../support/scenario.ts";
 import { lockInfo } from "../../support/states.ts";
-import { loneMachine, World } from "../../support/world.ts";
 
 describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
   test("what a failed apply created is destroyed with the object", async () => {
@@ -21,7 +21,7 @@ describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
     expect([machine.has("first"), machine.has("second")]).toEqual([true, false]);
     await machine.destroy();
     expect(machine.has("first")).toBe(false);
-    expect(machine.ledger()).toEqual(["first"]);
+    expect(machine.cloudLog()).toEqual(["first"]);
   });
 
   test("SIGTERM reaches the runtime once, and the apply goes on in a new Job with no backoff", async () => {
@@ -37,16 +37,16 @@ describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
     const logs = await machine.logs();
     expect(logs.match(/Interrupt received/g)).toHaveLength(1);
     expect(logs).not.toContain("Two interrupts");
-    expect(machine.ledger()).toEqual(["first", "second"]);
+    expect(machine.cloudLog()).toEqual(["first", "second"]);
     expect((await machine.jobs("apply")).map(({ metadata }) => metadata.name.includes("-a1-"))).toEqual([true, true]);
     expect(await machine.events("ForceUnlocked")).toEqual([]);
   });
 
   test("a state that is refused for a while still arrives, under a rotated token", async () => {
     const machine = await loneMachine(runtime, { files: ["hold-create"] });
-    const { kube, world } = machine;
+    const { kube, ns } = machine;
     const { root, pod } = await machine.runnerAt("create");
-    const account = world.key(runnerName(machine.ref));
+    const account = ns.key(runnerName(machine.ref));
     const { roleRef, subjects } = await kube.get(roleBindings, account);
     await kube.patch(roleBindings, account, { subjects: null });
     machine.remove("hold-create");
@@ -69,7 +69,7 @@ describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
 
     await machine.ready();
     expect(await machine.state()).toMatchObject({ resources: 3 });
-    expect(machine.ledger()).toEqual(["first", "second"]);
+    expect(machine.cloudLog()).toEqual(["first", "second"]);
     expect(await machine.jobs("apply")).toHaveLength(1);
   });
 
@@ -94,14 +94,14 @@ describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
     machine.remove("hold-create");
     await machine.reaches("ApplyJobSucceeded", "ApplyOutcomeUnknown");
     await machine.event("ApplyOutcomeUnknown");
-    expect(await machine.world.sandbox.metrics()).toMatch(
+    expect(await machine.ns.sandbox.metrics()).toMatch(
       new RegExp(`^captf_apply_outcome_unknown\\{.*"${machine.key.namespace}".* 1$`, "m"),
     );
     expect(await machine.jobs("apply")).toHaveLength(1);
     await machine.annotate({ "captf.io/run": "retry" });
     await machine.ready();
     await machine.event("ForceUnlocked");
-    expect(machine.ledger()).toEqual(["first", "second"]);
+    expect(machine.cloudLog()).toEqual(["first", "second"]);
 
     await machine.delete();
     process.kill((await machine.runnerAt("destroy")).pid, "SIGKILL");
@@ -116,20 +116,20 @@ describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
 
 test("a state that the API server refuses shows in the status, with the cause", async () => {
   const machine = await loneMachine("tofu", { files: ["hold-create"] });
-  const { kube, world } = machine;
+  const { kube, ns } = machine;
   await machine.runnerAt("create");
   const api = "admissionregistration.k8s.io/v1";
-  const metadata = { name: world.namespace, namespace: undefined };
+  const metadata = { name: ns.namespace, namespace: undefined };
   const matchConstraints = {
-    namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": world.namespace } },
+    namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": ns.namespace } },
     resourceRules: [{ apiGroups: [""], apiVersions: ["v1"], operations: ["UPDATE"], resources: ["secrets"] }],
   };
   const validations = [{ expression: "false", message: "Secrets are frozen" }];
-  await world.apply(api, "ValidatingAdmissionPolicy", metadata, { spec: { matchConstraints, validations } });
+  await ns.apply(api, "ValidatingAdmissionPolicy", metadata, { spec: { matchConstraints, validations } });
   const binding = { policyName: metadata.name, validationActions: ["Deny"] };
-  await world.apply(api, "ValidatingAdmissionPolicyBinding", metadata, { spec: binding });
+  await ns.apply(api, "ValidatingAdmissionPolicyBinding", metadata, { spec: binding });
   await machine.until("the policy to hold", () =>
-    world.secret("probe", { at: crypto.randomUUID() }).then(
+    ns.secret("probe", { at: crypto.randomUUID() }).then(
       () => false,
       () => true,
     ),
@@ -179,13 +179,13 @@ describe.concurrent("a lock", () => {
     await machine.delete();
     await machine.reaches("ApplyJobSucceeded", "WaitingForRunLease");
     expect(await machine.jobs("destroy")).toEqual([]);
-    await kube.delete(pods, machine.world.key(name));
+    await kube.delete(pods, machine.ns.key(name));
     await machine.gone();
     await machine.event("ForceUnlocked");
   });
 
   test("of a workstation stops applies and the deletion, and is never broken", async () => {
-    const cluster = await (await World.create()).cluster();
+    const cluster = await (await TestNamespace.create()).cluster();
     await cluster.ready();
     const { kube, ref } = cluster;
     await tryLock(kube, ref, lockInfo("alice@laptop"), "");
@@ -194,7 +194,7 @@ describe.concurrent("a lock", () => {
     await cluster.delete();
     expect((await cluster.reaches("Deleting", "Deleting")).message).toContain("alice@laptop");
     expect(await cluster.jobs()).toHaveLength(1);
-    expect((await kube.get(leases, cluster.world.key(lockName(ref)))).spec.holderIdentity).toBe("the-lock-id");
+    expect((await kube.get(leases, cluster.ns.key(lockName(ref)))).spec.holderIdentity).toBe("the-lock-id");
     await unlockState(kube, ref, "the-lock-id");
     await cluster.gone();
     expect(cluster.has("network")).toBe(false);
@@ -209,5 +209,5 @@ test("a Job past its deadline is stopped with its state saved, and counts as a f
   machine.remove("hold-create");
   const { status } = await machine.ready();
   expect(status.lastRun.job).toContain("-a2-");
-  expect(machine.ledger()).toEqual(["first", "second"]);
+  expect(machine.cloudLog()).toEqual(["first", "second"]);
 });

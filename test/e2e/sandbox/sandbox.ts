@@ -1,10 +1,10 @@
 import { describe, expect } from "bun:test";
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { loneMachine } from "../../support/namespace.ts";
 import { CAPTF, mustRun, run, scratch } from "../../support/programs.ts";
 import { Sandbox } from "../../support/sandbox.ts";
 import { test } from "../../support/scenario.ts";
-import { loneMachine } from "../../support/world.ts";
 
 async function processesNaming(text) {
   return (await mustRun(["ps", "-A", "-ww", "-o", "args="])).split("\n").filter((line) => line.includes(text));
@@ -38,7 +38,7 @@ describe.concurrent("the sandbox", () => {
     await mustRun(up);
     machine.kube = sandbox.home.kube();
     await machine.ready();
-    expect(machine.ledger()).toEqual(["first", "second"]);
+    expect(machine.cloudLog()).toEqual(["first", "second"]);
   });
 
   test("does not end a process that has since been given one of its numbers", async () => {

@@ -5,12 +5,12 @@ import { refOf } from "../../../lib/kinds/index.ts";
 import { secrets } from "../../../lib/kube/builtin.ts";
 import { resourceOf } from "../../../lib/kube/manifests.ts";
 import { runnerSecretNames } from "../../../lib/workspace/resources/runner-rbac.ts";
+import { TestNamespace } from "../../support/namespace.ts";
 import { CAPTF, mustRun } from "../../support/programs.ts";
 import { testWithSetup } from "../../support/scenario.ts";
 import { until } from "../../support/until.ts";
-import { World } from "../../support/world.ts";
 
-let world: World;
+let ns: TestNamespace;
 let serial = 0;
 const source = { image: "example.test/module:v1" };
 const identityRef = { name: "any" };
@@ -19,12 +19,12 @@ const resource = (kind) => resourceOf({ apiVersion: API_VERSION, kind });
 /** Creates an object; for a template, `spec` is what it holds. */
 async function make(kind, spec = {}, metadata = {}) {
   const full = { source, ...(kind.startsWith("TerraformCluster") && { identityRef }), ...spec };
-  const key = world.key(`object-${++serial}`);
-  await world.kube.create(resource(kind), {
+  const key = ns.key(`object-${++serial}`);
+  await ns.kube.create(resource(kind), {
     metadata: { ...key, ...metadata },
     spec: kind.endsWith("Template") ? { template: { spec: full } } : full,
   });
-  return { ...key, patch: (body) => world.kube.patch(resource(kind), key, body) };
+  return { ...key, patch: (body) => ns.kube.patch(resource(kind), key, body) };
 }
 
 async function refusal(attempt) {
@@ -36,18 +36,17 @@ async function refusal(attempt) {
 
 async function grant(user, rules) {
   const rbac = "rbac.authorization.k8s.io";
-  const name = `${world.namespace}-${user}`;
-  await world.apply(`${rbac}/v1`, "ClusterRole", { name, namespace: undefined }, { rules });
+  const name = `${ns.namespace}-${user}`;
+  await ns.apply(`${rbac}/v1`, "ClusterRole", { name, namespace: undefined }, { rules });
   const binding = {
     roleRef: { apiGroup: rbac, kind: "ClusterRole", name },
     subjects: [{ kind: "User", apiGroup: rbac, name: user }],
   };
-  await world.apply(`${rbac}/v1`, "ClusterRoleBinding", { name, namespace: undefined }, binding);
+  await ns.apply(`${rbac}/v1`, "ClusterRoleBinding", { name, namespace: undefined }, binding);
   await until("the grant", async () => (await as(user, ["auth", "can-i", "patch", "tc"])).code === 0);
 }
 
-const as = (user, args, input = undefined) =>
-  world.sandbox.kubectl(["-n", world.namespace, "--as", user, ...args], input);
+const as = (user, args, input = undefined) => ns.sandbox.kubectl(["-n", ns.namespace, "--as", user, ...args], input);
 const EDIT = {
   apiGroups: ["infrastructure.cluster.x-k8s.io"],
   resources: ["*"],
@@ -56,7 +55,7 @@ const EDIT = {
 
 // No manager runs here: admission must hold without one.
 const test = testWithSetup(async () => {
-  world = await World.create("unmanaged");
+  ns = await TestNamespace.create("unmanaged");
   await grant("editor", [EDIT]);
   await grant("approver", [
     { ...EDIT, verbs: [...EDIT.verbs, "approve"] },
@@ -66,12 +65,12 @@ const test = testWithSetup(async () => {
 
 test("captf crds can be applied with kubectl, twice in a row", async () => {
   const manifests = await mustRun([CAPTF, "crds"]);
-  expect((await world.sandbox.kubectl(["apply", "-f", "-"], manifests)).code).toBe(0);
-  const again = await world.sandbox.kubectl(["apply", "-f", "-"], manifests);
+  expect((await ns.sandbox.kubectl(["apply", "-f", "-"], manifests)).code).toBe(0);
+  const again = await ns.sandbox.kubectl(["apply", "-f", "-"], manifests);
   expect(again).toMatchObject({ code: 0, stderr: "" });
   expect(again.stdout.match(/^customresourcedefinition.* unchanged$/gm)).toHaveLength(9);
   expect(again.stdout).not.toContain("configured");
-  const explained = await world.sandbox.kubectl(["explain", "tm.spec.remediation.unhealthyThreshold"]);
+  const explained = await ns.sandbox.kubectl(["explain", "tm.spec.remediation.unhealthyThreshold"]);
   expect(explained.stdout).toContain("Default 3");
 });
 
@@ -113,14 +112,13 @@ describe.concurrent("a machine", () => {
   });
 
   test("with a Machine owner is deleted only by a controller, or for a move", async () => {
-    await world.apply(
+    await ns.apply(
       CAPI_API,
       "Machine",
       { name: "boss" },
       { spec: { clusterName: "none", bootstrap: {}, infrastructureRef: { apiGroup: "x.test", kind: "X", name: "x" } } },
     );
-    const { uid } = (await world.kube.get(resourceOf({ apiVersion: CAPI_API, kind: "Machine" }), world.key("boss")))
-      .metadata;
+    const { uid } = (await ns.kube.get(resourceOf({ apiVersion: CAPI_API, kind: "Machine" }), ns.key("boss"))).metadata;
     const owned = (annotations = {}) =>
       make(
         "TerraformMachine",
@@ -128,7 +126,7 @@ describe.concurrent("a machine", () => {
         { annotations, ownerReferences: [{ apiVersion: CAPI_API, kind: "Machine", name: "boss", uid }] },
       );
     const remove = async (machine, ...flags) =>
-      world.sandbox.kubectl(["-n", world.namespace, "delete", "tm", machine.name, ...flags]);
+      ns.sandbox.kubectl(["-n", ns.namespace, "delete", "tm", machine.name, ...flags]);
     expect((await remove(await owned())).stderr).toContain("delete the Machine boss instead");
     for (const user of ["system:serviceaccount:capi-system:capi-manager", "system:kube-controller-manager"]) {
       expect((await remove(await owned(), "--as", user, "--as-group", "system:masters")).code).toBe(0);
@@ -190,14 +188,14 @@ describe.concurrent("a cluster", () => {
     [API_VERSION, "TerraformCluster", { source, identityRef }],
     [CAPI_API, "Cluster", { paused: true }],
   ])("that is protected is deleted only for a move (%s %s)", async (apiVersion, kind, spec) => {
-    const key = world.key(`protected-${kind.toLowerCase()}`);
+    const key = ns.key(`protected-${kind.toLowerCase()}`);
     const of = resourceOf({ apiVersion, kind });
-    await world.apply(apiVersion, kind, { ...key, annotations: { "captf.io/protect": "true" } }, { spec });
-    expect(await refusal(world.kube.delete(of, key))).toContain("remove the annotation captf.io/protect");
-    await world.kube.patch(of, key, {
+    await ns.apply(apiVersion, kind, { ...key, annotations: { "captf.io/protect": "true" } }, { spec });
+    expect(await refusal(ns.kube.delete(of, key))).toContain("remove the annotation captf.io/protect");
+    await ns.kube.patch(of, key, {
       metadata: { annotations: { "clusterctl.cluster.x-k8s.io/delete-for-move": "" } },
     });
-    expect(await world.kube.delete(of, key)).toBe(true);
+    expect(await ns.kube.delete(of, key)).toBe(true);
   });
 });
 
@@ -224,21 +222,16 @@ test.each(["TerraformCluster", "TerraformMachine", "TerraformMachinePool"])(
 );
 
 test.each(["Cluster", "TerraformCluster"])("the protection of a %s covers its other half", async (marked) => {
-  const key = world.key(`half-${marked.toLowerCase()}`);
+  const key = ns.key(`half-${marked.toLowerCase()}`);
   const infrastructureRef = { apiGroup: EDIT.apiGroups[0], kind: "TerraformCluster", name: key.name };
   const halves = {
     Cluster: [CAPI_API, { infrastructureRef }],
     TerraformCluster: [API_VERSION, { source, identityRef }],
   };
   for (const [kind, [apiVersion, spec]] of Object.entries(halves))
-    await world.apply(
-      apiVersion,
-      kind,
-      { ...key, annotations: { "captf.io/protect": `${kind === marked}` } },
-      { spec },
-    );
+    await ns.apply(apiVersion, kind, { ...key, annotations: { "captf.io/protect": `${kind === marked}` } }, { spec });
   const other = Object.keys(halves).find((kind) => kind !== marked);
-  const remove = () => world.sandbox.kubectl(["-n", key.namespace, "delete", other, key.name, "--dry-run=server"]);
+  const remove = () => ns.sandbox.kubectl(["-n", key.namespace, "delete", other, key.name, "--dry-run=server"]);
   // The API server judges by its cache of the marked one.
   await until("a refusal", async () => (await remove()).stderr.includes(`captf.io/protect from its ${marked} `));
 });
@@ -247,9 +240,9 @@ test.each(TEMPLATES)("a %s changes only in a dry run of the topology controller"
   const { name, patch } = await make(kind, { variables: { a: 1 } });
   const change = (annotations, ...flags) => {
     const body = { metadata: { annotations }, spec: { template: { spec: { variables: { a: 2 } } } } };
-    return world.sandbox.kubectl([
+    return ns.sandbox.kubectl([
       "-n",
-      world.namespace,
+      ns.namespace,
       "patch",
       kind,
       name,
@@ -334,7 +327,7 @@ describe.concurrent("an identity", () => {
   });
 
   test("is made or changed only by someone who may get its Secret", async () => {
-    const document = identity("guarded", { secretRef: world.key("credentials") });
+    const document = identity("guarded", { secretRef: ns.key("credentials") });
     expect((await as("editor", ["create", "-f", "-"], document)).stderr).toContain(
       "spec.secretRef names a Secret that you may not get",
     );
@@ -357,8 +350,8 @@ describe.concurrent("an identity", () => {
 });
 
 test("a namespace that is in use cannot be deleted", async () => {
-  const kubectl = (...args) => world.sandbox.kubectl(args);
-  await world.apply("v1", "Namespace", {
+  const kubectl = (...args) => ns.sandbox.kubectl(args);
+  await ns.apply("v1", "Namespace", {
     name: "busy",
     namespace: undefined,
     annotations: { "captf.io/in-use": "true" },
@@ -370,13 +363,13 @@ test("a namespace that is in use cannot be deleted", async () => {
 
 test("every Secret that a runner may create must be Opaque", async () => {
   const token = (name) => ({
-    metadata: { ...world.key(name), annotations: { "kubernetes.io/service-account.name": "default" } },
+    metadata: { ...ns.key(name), annotations: { "kubernetes.io/service-account.name": "default" } },
     type: "kubernetes.io/service-account-token",
   });
   for (const kind of ["TerraformCluster", "TerraformMachine", "TerraformMachinePool"]) {
-    for (const name of runnerSecretNames(refOf(kind, world.key("x")))) {
-      expect(await refusal(world.kube.create(secrets, token(name))), name).toContain("must have the type Opaque");
+    for (const name of runnerSecretNames(refOf(kind, ns.key("x")))) {
+      expect(await refusal(ns.kube.create(secrets, token(name))), name).toContain("must have the type Opaque");
     }
   }
-  expect(await refusal(world.kube.create(secrets, token("any-other-name")))).toBe("accepted");
+  expect(await refusal(ns.kube.create(secrets, token("any-other-name")))).toBe("accepted");
 });

@@ -1,14 +1,14 @@
 import { expect } from "bun:test";
 import { join } from "node:path";
 import { jobs, pods } from "../../../lib/kube/builtin.ts";
+import { base64, TestNamespace } from "../../support/namespace.ts";
 import { ROOT } from "../../support/programs.ts";
 import { test } from "../../support/scenario.ts";
-import { base64, World } from "../../support/world.ts";
 
 test("a module's token reaches its own state and nothing else", async () => {
-  const world = await World.create();
-  const cluster = await world.cluster();
-  const machine = await world.machine({
+  const ns = await TestNamespace.create();
+  const cluster = await ns.cluster();
+  const machine = await ns.machine({
     variables: { script: `'${process.execPath}' '${join(ROOT, "test/fixtures/nosy.ts")}'` },
   });
   machine.write("targets.json", JSON.stringify({ own: machine.ref.suffix, other: cluster.ref.suffix }));
@@ -33,19 +33,19 @@ test.each(["tofu", "terraform"])("what a module prints of its secrets is masked,
     "key.json": '{"type": "account", "private_key": "MARKER-in-a-file"}',
     TF_CLI_ARGS: "-no-such-flag",
   };
-  const world = await World.create(runtime, { credentials });
-  await world.externalCluster();
+  const ns = await TestNamespace.create(runtime, { credentials });
+  await ns.externalCluster();
   const labels = { "captf.io/variables": "true" };
-  await world.secret("variables", { payload: 'MARKER-"variable"' }, labels);
-  await world.secret("environment", { key: "MARKER-environment" }, labels);
+  await ns.secret("variables", { payload: 'MARKER-"variable"' }, labels);
+  await ns.secret("environment", { key: "MARKER-environment" }, labels);
   const bootstrap = "#cloud-config\ntoken: MARKER-bootstrap\n";
-  await world.secret("bootstrap", { value: bootstrap });
+  await ns.secret("bootstrap", { value: bootstrap });
   const env = [
     { name: "EXTRA", valueFrom: { secretKeyRef: { name: "environment", key: "key" } } },
     { name: "KEY_FILE", value: "/var/run/captf/credentials/key.json" },
   ];
   const script = `{ env; cat first "$KEY_FILE"; echo; tr , '\\n' < first | grep bootstrap_data | cut -d'"' -f4 | base64 -d; } | tee printed; false`;
-  const machine = await world.machine({
+  const machine = await ns.machine({
     spec: { variablesFrom: [{ secretRef: { name: "variables" } }], jobs: { env } },
     variables: { script },
   });
@@ -59,7 +59,7 @@ test.each(["tofu", "terraform"])("what a module prints of its secrets is masked,
   expect(logs).toContain("CLOUD_REGION=plain-region-1");
   expect(logs).toContain("not passed to the runtime: TF_CLI_ARGS");
   const visible = [await machine.get(), await machine.events(), await machine.owned(jobs), await machine.owned(pods)];
-  for (const text of [logs, JSON.stringify(visible), world.sandbox.managerLog(), await world.sandbox.metrics()]) {
+  for (const text of [logs, JSON.stringify(visible), ns.sandbox.managerLog(), await ns.sandbox.metrics()]) {
     expect(text.split("\n").filter((line) => line.includes("MARKER") || line.includes(base64(bootstrap)))).toEqual([]);
   }
 });

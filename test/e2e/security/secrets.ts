@@ -1,19 +1,19 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: it is HCL
 import { expect } from "bun:test";
 import { inline, inlinePool } from "../../support/inline.ts";
+import { base64, TestNamespace } from "../../support/namespace.ts";
 import { test } from "../../support/scenario.ts";
-import { base64, World } from "../../support/world.ts";
 
-async function allThatIsShown(thing) {
-  const { status } = await thing.get();
-  const parts = [status, await thing.events(), await thing.logs(), await thing.planText()];
-  return JSON.stringify(parts) + thing.world.sandbox.managerLog();
+async function allThatIsShown(subject) {
+  const { status } = await subject.get();
+  const parts = [status, await subject.events(), await subject.logs(), await subject.planText()];
+  return JSON.stringify(parts) + subject.ns.sandbox.managerLog();
 }
 
 test("no form of a credential shows in a log or a health message, and common words do", async () => {
   const credentials = { PIN: "q7z4", PASSWORD: 'p@ss "w/rd"+1', USE_FIPS: "true" };
-  const world = await World.create("tofu", { credentials });
-  await world.externalCluster();
+  const ns = await TestNamespace.create("tofu", { credentials });
+  await ns.externalCluster();
   const hcl = `
     locals { password = ${JSON.stringify(credentials.PASSWORD)} }
     resource "terraform_data" "chatty" {
@@ -23,7 +23,7 @@ test("no form of a credential shows in a log or a health message, and common wor
       }
     }
     output "health" { value = { state = "running", healthy = true, message = "\\u001b[2Jlogged in with \${local.password}" } }`;
-  const machine = await world.machine({ spec: inline(world, "machine", hcl) });
+  const machine = await ns.machine({ spec: inline(ns, "machine", hcl) });
   await machine.ready();
   expect((await machine.condition("InfrastructureHealthy")).message).toEndWith("\\u001b[2Jlogged in with ***");
   expect(await machine.logs()).toContain('it is true: *** *** *** "***"');
@@ -33,17 +33,14 @@ test("no form of a credential shows in a log or a health message, and common wor
 });
 
 test("a sensitive export stays hidden in a pool's plan, and a plain one readable", async () => {
-  const world = await World.create();
+  const ns = await TestNamespace.create();
   const exporting = `
     variable "generation" { default = 1 }
     output "exports" {
       value = { subnet = "subnet-\${var.generation}", key = sensitive("join-key-\${var.generation}") }
     }`;
-  const cluster = await world.cluster({ spec: inline(world, "cluster", exporting) });
-  const pool = await inlinePool(
-    world,
-    'resource "terraform_data" "all" { triggers_replace = var.captf_cluster_outputs }',
-  );
+  const cluster = await ns.cluster({ spec: inline(ns, "cluster", exporting) });
+  const pool = await inlinePool(ns, 'resource "terraform_data" "all" { triggers_replace = var.captf_cluster_outputs }');
   await pool.ready();
   await cluster.setVariables({ generation: 2 });
   await pool.offered();
@@ -52,12 +49,12 @@ test("a sensitive export stays hidden in a pool's plan, and a plain one readable
 });
 
 test("the old value of a variable that has become sensitive is hidden", async () => {
-  const world = await World.create();
+  const ns = await TestNamespace.create();
   const hcl = 'variable "key" {}\nresource "terraform_data" "user" { input = var.key }';
-  const spec = { ...inline(world, "cluster", hcl), applyPolicy: "Manual" };
-  const cluster = await world.cluster({ spec, variables: { key: "the-first-value" } });
+  const spec = { ...inline(ns, "cluster", hcl), applyPolicy: "Manual" };
+  const cluster = await ns.cluster({ spec, variables: { key: "the-first-value" } });
   await cluster.ready();
-  await world.secret("key", { key: "the-second-value" }, { "captf.io/variables": "true" });
+  await ns.secret("key", { key: "the-second-value" }, { "captf.io/variables": "true" });
   await cluster.patch({ spec: { variables: { key: null }, variablesFrom: [{ secretRef: { name: "key" } }] } });
   await cluster.offered();
   expect(await cluster.planText()).toContain("terraform_data.user will be updated");

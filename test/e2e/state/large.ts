@@ -1,12 +1,12 @@
 import { describe, expect } from "bun:test";
 import { BULKY, MIB, restore, serials, stateParts } from "../../support/backups.ts";
+import { TestNamespace } from "../../support/namespace.ts";
 import { test } from "../../support/scenario.ts";
 import { noise } from "../../support/states.ts";
-import { World } from "../../support/world.ts";
 
 describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
   test("a state of 1.5 and of 12 MiB reads, is backed up and is restored, and leaves no part when it shrinks", async () => {
-    const cluster = await (await World.create(runtime)).cluster(BULKY);
+    const cluster = await (await TestNamespace.create(runtime)).cluster(BULKY);
     await cluster.ready();
     const sizes = [];
     // The state holds the bulk twice.

@@ -3,13 +3,13 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { secrets } from "../../../lib/kube/builtin.ts";
 import { startManager } from "../../support/manager.ts";
+import { TestNamespace, TestObject } from "../../support/namespace.ts";
 import { sandboxFor } from "../../support/sandbox.ts";
 import { test } from "../../support/scenario.ts";
-import { Thing, World } from "../../support/world.ts";
 
 /** Copies as clusterctl does: paused, owners first, with no status, and with owner references to the new UIDs. */
-async function copy(source, things) {
-  const target = await World.create(await sandboxFor("unmanaged"), {
+async function copy(source, subjects) {
+  const target = await TestNamespace.create(await sandboxFor("unmanaged"), {
     namespace: source.namespace,
     cloud: source.cloud,
   });
@@ -26,12 +26,12 @@ async function copy(source, things) {
     uids.set(uid, created.metadata.uid);
   };
   const manager = await startManager(target);
-  for (const thing of things) {
-    await carry(thing.ownerResource, await thing.owner());
-    await carry(thing.resource, await thing.get());
+  for (const subject of subjects) {
+    await carry(subject.ownerResource, await subject.owner());
+    await carry(subject.resource, await subject.get());
   }
-  const moved = things.map(({ ref, ownerResource, ownerKey, cloud }) =>
-    Object.assign(new Thing(target, ref.kind, ref.name, ownerResource, ownerKey.name), { cloud }),
+  const moved = subjects.map(({ ref, ownerResource, ownerKey, cloud }) =>
+    Object.assign(new TestObject(target, ref.kind, ref.name, ownerResource, ownerKey.name), { cloud }),
   );
   // The Secrets come last here, which is the worst case: the manager sees the objects without them.
   await moved.at(-1).reaches("Paused", "Paused");
@@ -45,43 +45,43 @@ async function copy(source, things) {
 
 describe.concurrent("a move", () => {
   test("starts no apply, and a later deletion destroys everything", async () => {
-    const source = await World.create();
+    const source = await TestNamespace.create();
     const { cluster, pool } = await source.examplePool();
     const machine = await source.machine();
-    const things = [cluster, pool, machine];
-    const before = await Promise.all(things.map((thing) => thing.ready()));
+    const subjects = [cluster, pool, machine];
+    const before = await Promise.all(subjects.map((subject) => subject.ready()));
     await cluster.patchOwner({ spec: { paused: true } });
-    for (const thing of things)
-      await thing.until(
+    for (const subject of subjects)
+      await subject.until(
         "its rest",
-        async () => (await thing.condition("Paused")).status === "True" && !(await thing.get()).status.activeJob,
+        async () => (await subject.condition("Paused")).status === "True" && !(await subject.get()).status.activeJob,
       );
-    await using target = await copy(source, things);
-    for (const thing of things.toReversed()) {
-      await thing.annotate({ "clusterctl.cluster.x-k8s.io/delete-for-move": "" });
-      await source.kube.delete(thing.resource, thing.key);
-      await thing.patch({ metadata: { finalizers: null } });
+    await using target = await copy(source, subjects);
+    for (const subject of subjects.toReversed()) {
+      await subject.annotate({ "clusterctl.cluster.x-k8s.io/delete-for-move": "" });
+      await source.kube.delete(subject.resource, subject.key);
+      await subject.patch({ metadata: { finalizers: null } });
     }
 
     const [newCluster] = target.moved;
     await newCluster.patchOwner({ spec: { paused: false } });
-    for (const [index, thing] of target.moved.entries()) {
-      const { metadata, spec, status } = await thing.ready();
+    for (const [index, subject] of target.moved.entries()) {
+      const { metadata, spec, status } = await subject.ready();
       expect(metadata.uid).not.toBe(before[index].metadata.uid);
       expect([spec, status.source, status.initialization]).toEqual([
         before[index].spec,
         before[index].status.source,
         { provisioned: true },
       ]);
-      expect((await thing.check("drift")).lastRun.drift).toEqual({ add: 0, change: 0, destroy: 0 });
-      expect(await thing.jobs("apply")).toEqual([]);
-      expect((await thing.events()).filter(({ type }) => type === "Warning")).toEqual([]);
+      expect((await subject.check("drift")).lastRun.drift).toEqual({ add: 0, change: 0, destroy: 0 });
+      expect(await subject.jobs("apply")).toEqual([]);
+      expect((await subject.events()).filter(({ type }) => type === "Warning")).toEqual([]);
     }
     await newCluster.destroy();
     const left = readdirSync(join(source.cloud, source.namespace), { recursive: true }).filter((name) =>
       name.endsWith(".json"),
     );
-    expect([left, existsSync(join(machine.cloud, "first")), machine.ledger()]).toEqual([
+    expect([left, existsSync(join(machine.cloud, "first")), machine.cloudLog()]).toEqual([
       [],
       false,
       ["first", "second"],
@@ -89,7 +89,7 @@ describe.concurrent("a move", () => {
   });
 
   test("that copies a state in mid-apply holds the object, since the run goes on where it was", async () => {
-    const source = await World.create();
+    const source = await TestNamespace.create();
     const cluster = await source.cluster({ files: ["hold-create"] });
     await cluster.runnerAt("create");
     await cluster.patchOwner({ spec: { paused: true } });

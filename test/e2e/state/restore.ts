@@ -6,16 +6,16 @@ import { partSecret, statePartMeta } from "../../../lib/state/parts.ts";
 import { backupName, stateName } from "../../../lib/workspace/resources/names.ts";
 import { BULKY, MIB, overwrite, RESTORE, restore, serials, stateParts } from "../../support/backups.ts";
 import { startManager } from "../../support/manager.ts";
+import { forceDelete, loneMachine, TestNamespace } from "../../support/namespace.ts";
 import { test } from "../../support/scenario.ts";
 import { stateText } from "../../support/states.ts";
-import { forceDelete, loneMachine, World } from "../../support/world.ts";
 
 describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
   test("a lost state is restored, also while its deletion is held, and nothing is made twice", async () => {
     const machine = await loneMachine(runtime);
     await machine.ready();
     const { serial, lineage, inputsHash } = await machine.state();
-    const head = machine.world.key(stateName(machine.ref));
+    const head = machine.ns.key(stateName(machine.ref));
     await forceDelete(machine.kube, head);
     expect((await machine.reaches("StateReadable", "StateLost")).message).toContain(`${RESTORE}=${serial}`);
     expect(await restore(machine, serial)).toMatchObject({ serial: serial + 1, lineage, inputsHash, resources: 3 });
@@ -30,13 +30,13 @@ describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
     );
     await machine.annotate({ [RESTORE]: String(serial) });
     await machine.gone();
-    expect([machine.has("first"), machine.ledger()]).toEqual([false, ["first", "second"]]);
+    expect([machine.has("first"), machine.cloudLog()]).toEqual([false, ["first", "second"]]);
   });
 });
 
 describe.concurrent("a state", () => {
   test("that is corrupt, encrypted or inconsistent is told apart, is never backed up, and can be restored", async () => {
-    const cluster = await (await World.create()).cluster(BULKY);
+    const cluster = await (await TestNamespace.create()).cluster(BULKY);
     await cluster.ready();
     const good = await serials(cluster);
     const { packed } = await cluster.state();
@@ -61,13 +61,13 @@ describe.concurrent("a state", () => {
   });
 
   test("is left alone by a restore of no backup or of a damaged one, which is not tried again", async () => {
-    const cluster = await (await World.create()).cluster(BULKY);
+    const cluster = await (await TestNamespace.create()).cluster(BULKY);
     await cluster.ready();
     const { serial, checksum } = await cluster.state();
     await cluster.annotate({ [RESTORE]: "999" });
     await cluster.reaches("RestoreJobSucceeded", "RestoreBackupNotFound");
     const forged = gzipSync(stateText()).toString("base64");
-    await cluster.kube.patch(secrets, cluster.world.key(backupName(cluster.ref, serial)), {
+    await cluster.kube.patch(secrets, cluster.ns.key(backupName(cluster.ref, serial)), {
       data: { tfstate: forged },
     });
     await cluster.annotate({ [RESTORE]: String(serial) });
@@ -83,9 +83,9 @@ describe.concurrent("a state", () => {
   });
 
   test("keeps only its newest backups, the last before an edit, and that of a serial it was put back to", async () => {
-    const world = await World.create("unmanaged");
-    await using _manager = await startManager(world, ["--state-backups=2"]);
-    const cluster = await world.cluster(BULKY);
+    const ns = await TestNamespace.create("unmanaged");
+    await using _manager = await startManager(ns, ["--state-backups=2"]);
+    const cluster = await ns.cluster(BULKY);
     await cluster.ready();
     const [beforeTheEdit] = await serials(cluster);
     await cluster.setVariables({ note: "edited" });
@@ -106,18 +106,13 @@ describe.concurrent("a state", () => {
   test.skipIf(process.platform !== "linux")(
     "that unpacks to eight gigabytes is refused by a manager that may use one",
     async () => {
-      const world = await World.create("unmanaged");
-      await using manager = await startManager(world, [], undefined, [
-        "sh",
-        "-c",
-        'ulimit -d 1048576 && exec "$@"',
-        "sh",
-      ]);
-      const cluster = await world.cluster(BULKY);
+      const ns = await TestNamespace.create("unmanaged");
+      await using manager = await startManager(ns, [], undefined, ["sh", "-c", 'ulimit -d 1048576 && exec "$@"', "sh"]);
+      const cluster = await ns.cluster(BULKY);
       await cluster.ready();
       const bomb = Buffer.concat(Array(512).fill(gzipSync(Buffer.alloc(16 * MIB))));
       for (const [index, part] of [...splitIntoParts(bomb).entries()].reverse())
-        await world.kube.apply(secrets, partSecret(statePartMeta(cluster.ref, index), part));
+        await ns.kube.apply(secrets, partSecret(statePartMeta(cluster.ref, index), part));
       expect((await cluster.reaches("StateReadable", "StateCorrupt")).message).toContain(
         "unpacks to more than 67108864 bytes",
       );

@@ -2,18 +2,18 @@ import { expect } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { secrets } from "../../../lib/kube/builtin.ts";
+import { TestNamespace } from "../../support/namespace.ts";
 import { mustRun, run, scratch } from "../../support/programs.ts";
 import { test } from "../../support/scenario.ts";
 import { noise } from "../../support/states.ts";
-import { World } from "../../support/world.ts";
 
 /** A root on a workstation whose backend is the object's state. */
-async function workstation({ world, ref }, body = "") {
+async function workstation({ ns, ref }, body = "") {
   const cwd = scratch("workstation");
-  const backend = `secret_suffix = "${ref.suffix}"\nnamespace = "${ref.namespace}"\nconfig_path = "${world.sandbox.home.kubeconfig()}"`;
+  const backend = `secret_suffix = "${ref.suffix}"\nnamespace = "${ref.namespace}"\nconfig_path = "${ns.sandbox.home.kubeconfig()}"`;
   writeFileSync(join(cwd, "main.tf"), `terraform {\nbackend "kubernetes" {\n${backend}\n}\n}\n${body}`);
   const options = (input) => ({ cwd, input, env: { CHECKPOINT_DISABLE: "1" } });
-  await mustRun(["terraform", "init", `-plugin-dir=${world.sandbox.home.path("provider-mirror")}`], options());
+  await mustRun(["terraform", "init", `-plugin-dir=${ns.sandbox.home.path("provider-mirror")}`], options());
   return {
     must: (args, input) => mustRun(["terraform", ...args], options(input)),
     try: (args) => run(["terraform", ...args], options()),
@@ -32,8 +32,8 @@ const partsOf = async ({ kube, ref }) =>
 test.each(["tofu", "terraform"])(
   "stock Terraform reads and writes the several parts that CAPTF stored for %s",
   async (runtime) => {
-    const world = await World.create(runtime);
-    const cluster = await world.cluster({
+    const ns = await TestNamespace.create(runtime);
+    const cluster = await ns.cluster({
       spec: { source: { image: "sandbox.local/bulky:v1" } },
       metadata: { annotations: { "captf.io/hold": "" } },
     });
@@ -82,7 +82,7 @@ test.each(["tofu", "terraform"])(
 );
 
 test("stock Terraform and CAPTF honour each other's lock", async () => {
-  const cluster = await (await World.create("terraform")).cluster({ files: ["hold-create"] });
+  const cluster = await (await TestNamespace.create("terraform")).cluster({ files: ["hold-create"] });
   const { pod } = await cluster.runnerAt("create");
   const gate = `resource "terraform_data" "wait" {
     provisioner "local-exec" { command = "cd '${cluster.cloud}'; while [ -e hold-workstation ]; do sleep 0.1; done" }

@@ -11,17 +11,17 @@ import { readBlob, readRecord, writeRecord } from "../../../lib/state/records.ts
 import { writeState } from "../../../lib/state/write.ts";
 import { EMPTY_RECORD } from "../../../lib/workspace/record/format.ts";
 import { partName, stateName } from "../../../lib/workspace/resources/names.ts";
+import { forceDelete, TestNamespace } from "../../support/namespace.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
 import { test } from "../../support/scenario.ts";
 import { noise, stateText } from "../../support/states.ts";
-import { forceDelete, World } from "../../support/world.ts";
 
 const MIB = 1024 * 1024;
 
 async function setUp() {
-  const world = await World.create("unmanaged");
-  const { kube } = world;
-  const ref = refOf("TerraformMachine", world.key("m"));
+  const ns = await TestNamespace.create("unmanaged");
+  const { kube } = ns;
+  const ref = refOf("TerraformMachine", ns.key("m"));
   const write = async (options, through = kube) =>
     writeState(through, ref, await readState(kube, ref), {
       packed: await packState(stateText(options)),
@@ -30,9 +30,9 @@ async function setUp() {
   const read = async (listed = []) => (await readState(kube, ref, listed)).content;
   const names = async () =>
     (
-      await kube.list(secrets, { namespace: world.namespace, labelSelector: "captf.io/managed", metadataOnly: true })
+      await kube.list(secrets, { namespace: ns.namespace, labelSelector: "captf.io/managed", metadataOnly: true })
     ).items.map(({ metadata }) => metadata.name);
-  return { world, kube, ref, write, read, names, part: (index) => world.key(partName(stateName(ref), index)) };
+  return { ns, kube, ref, write, read, names, part: (index) => ns.key(partName(stateName(ref), index)) };
 }
 
 describe.concurrent("a state write", () => {
@@ -41,8 +41,8 @@ describe.concurrent("a state write", () => {
     [1.1 * MIB, 1.2 * MIB],
     [2.1 * MIB, 0],
   ])("from %d to %d bytes, cut at any request, leaves the old or the new state", async (from, to) => {
-    const { world, write, read, names } = await setUp();
-    using proxy = new FaultyProxy(world.sandbox);
+    const { ns, write, read, names } = await setUp();
+    using proxy = new FaultyProxy(ns.sandbox);
     const cutOff = new Kube(findApiTarget(proxy.kubeconfig, {}), { userAgent: "test" });
     const outcomes = new Set();
     for (let allowed = 0, whole = false; !whole; allowed++) {

@@ -5,9 +5,10 @@ import { API_VERSION } from "../../../lib/api/kinds.ts";
 import { clusters, machinePools, machines } from "../../../lib/kinds/capi.ts";
 import { jobs, secrets } from "../../../lib/kube/builtin.ts";
 import { applyAll, resourceOf } from "../../../lib/kube/manifests.ts";
-import { Pair } from "../../support/addons.ts";
+import { ClusterPair } from "../../support/addons.ts";
 import { ctlJson, mustCtl } from "../../support/ctl.ts";
 import { startManager } from "../../support/manager.ts";
+import { base64, TestNamespace, TestObject } from "../../support/namespace.ts";
 import { mustRun, scratch } from "../../support/programs.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
 import { sandboxFor } from "../../support/sandbox.ts";
@@ -20,7 +21,6 @@ import {
   UPGRADE_FLAGS,
   upgradeFixture,
 } from "../../support/upgrade.ts";
-import { base64, Thing, World } from "../../support/world.ts";
 
 const NAMESPACE = "upgrade";
 const { madeAt, read } = JSON.parse(readFileSync(upgradeFixture("expected.json"), "utf8"));
@@ -65,30 +65,35 @@ async function storeInEtcd({ home }, objects) {
   }
 }
 
-async function emptyWorld(profile) {
+async function emptyNamespace(profile) {
   const sandbox = await sandboxFor(profile);
   publishUpgradeModules(sandbox);
-  return Object.assign(new World(), { sandbox, kube: sandbox.kube, namespace: NAMESPACE, cloud: scratch("cloud") });
+  return Object.assign(new TestNamespace(), {
+    sandbox,
+    kube: sandbox.kube,
+    namespace: NAMESPACE,
+    cloud: scratch("cloud"),
+  });
 }
 
-const thingsIn = (world) => ({
-  cluster: new Thing(world, "TerraformCluster", "c", clusters),
-  machine: new Thing(world, "TerraformMachine", "m", machines),
-  pool: new Thing(world, "TerraformMachinePool", "p", machinePools),
+const objectsIn = (ns) => ({
+  cluster: new TestObject(ns, "TerraformCluster", "c", clusters),
+  machine: new TestObject(ns, "TerraformMachine", "m", machines),
+  pool: new TestObject(ns, "TerraformMachinePool", "p", machinePools),
 });
 
 const jobNames = async ({ kube, namespace }) =>
   (await kube.list(jobs, { namespace })).items.map(({ metadata }) => metadata.name);
 const reasonsOf = ({ status }) => status.conditions.map(({ type, status, reason }) => `${type} ${status} ${reason}`);
-const readIn = (world, ref) => readThroughCtl((args) => mustCtl(world, args), ref);
+const readIn = (ns, ref) => readThroughCtl((args) => mustCtl(ns, args), ref);
 
 describe.concurrent("after an upgrade from the first release", () => {
   test("its objects and Secrets open whole and start no Job, and its plan can still be approved", async () => {
-    const world = await emptyWorld("unmanaged");
-    const { sandbox, kube } = world;
+    const ns = await emptyNamespace("unmanaged");
+    const { sandbox, kube } = ns;
     await applyAll(kube, [{ apiVersion: "v1", kind: "Namespace", metadata: { name: NAMESPACE } }]);
     await storeInEtcd(sandbox, releasedObjects());
-    await Object.assign(new Pair(), { world, workload: sandbox }).setKubeconfig();
+    await Object.assign(new ClusterPair(), { ns, workload: sandbox }).setKubeconfig();
     const live = (object) => kube.get(resourceOf(object), object.metadata);
     const ours = releasedObjects().filter(isOurs);
     // The API server drops the fields that today's CRDs do not have.
@@ -100,10 +105,10 @@ describe.concurrent("after an upgrade from the first release", () => {
     const addonRecord = releasedObjects().find(({ data }) => data?.record);
     const ofAddon = () => Promise.all([addonRecord, released("ConfigMap", "from-addon")].map(live));
     const addonBefore = await ofAddon();
-    const jobsBefore = await jobNames(world);
+    const jobsBefore = await jobNames(ns);
 
     using proxy = new FaultyProxy(sandbox, "manager");
-    await using manager = await startManager(world, UPGRADE_FLAGS, proxy.kubeconfig);
+    await using manager = await startManager(ns, UPGRADE_FLAGS, proxy.kubeconfig);
     // The manager writes a status only when it changes, so a wrong message shows when each has been reconciled.
     const reconciled = ours.filter(({ metadata }) => metadata.namespace);
     for (const object of reconciled) {
@@ -120,43 +125,43 @@ describe.concurrent("after an upgrade from the first release", () => {
       for (const field of ["plan", "stateBackups", "source", "lastRun", "appliedInputHash"])
         expect(now.status[field], field).toEqual(object.status[field]);
     }
-    for (const ref of Object.keys(read)) expect(await readIn(world, ref), ref).toEqual(read[ref]);
-    expect((await ctlJson(world, ["explain", "tm/failed"])).next).toMatchObject({ reason: "Backoff" });
+    for (const ref of Object.keys(read)) expect(await readIn(ns, ref), ref).toEqual(read[ref]);
+    expect((await ctlJson(ns, ["explain", "tm/failed"])).next).toMatchObject({ reason: "Backoff" });
     expect(await ofAddon()).toEqual(addonBefore);
     expect(proxy.requests.filter((request) => /^POST \S*\/jobs/.test(request))).toEqual([]);
-    expect(await jobNames(world)).toEqual(jobsBefore);
+    expect(await jobNames(ns)).toEqual(jobsBefore);
     expect(manager.log()).not.toMatch(/ERROR|WARN/);
 
-    const { cluster } = thingsIn(world);
-    await mustCtl(world, ["approve", "c", "--plan", read["tc/c"].plan.hash, "--yes", "--wait"]);
+    const { cluster } = objectsIn(ns);
+    await mustCtl(ns, ["approve", "c", "--plan", read["tc/c"].plan.hash, "--yes", "--wait"]);
     expect((await cluster.ready()).status.plan).toBeUndefined();
     expect((await cluster.state()).raw.toString()).toContain('"two"');
   });
 
   test("its export imports whole and starts no Job", async () => {
-    const world = await emptyWorld("tofu");
-    const { kube } = world;
+    const ns = await emptyNamespace("tofu");
+    const { kube } = ns;
     const files = ["-f", upgradeFixture("export.age"), "--identity", upgradeFixture("export-key.txt")];
-    await mustCtl(world, ["import", ...files, "--yes"]);
+    await mustCtl(ns, ["import", ...files, "--yes"]);
     for (const secret of (await kube.list(secrets, { namespace: NAMESPACE })).items)
       await kube.patch(secrets, secret.metadata, { data: withCurrentTimes(secret) });
 
     // An export has neither the user's Secrets nor Cluster API's objects.
-    await World.create("tofu", { namespace: NAMESPACE });
-    const things = thingsIn(world);
-    for (const { ownerResource, ownerKey } of Object.values(things))
+    await TestNamespace.create("tofu", { namespace: NAMESPACE });
+    const subjects = objectsIn(ns);
+    for (const { ownerResource, ownerKey } of Object.values(subjects))
       await kube.create(ownerResource, { metadata: ownerKey, spec: released(ownerResource.kind, ownerKey.name).spec });
-    for (const [ref, thing] of [
-      ["tc/c", things.cluster],
-      ["tm/m", things.machine],
-      ["tmp/p", things.pool],
+    for (const [ref, subject] of [
+      ["tc/c", subjects.cluster],
+      ["tm/m", subjects.machine],
+      ["tmp/p", subjects.pool],
     ]) {
-      await thing.reaches("Ready", "Ready");
-      expect((await thing.get()).spec).toEqual(released(thing.ref.kind, thing.key.name).spec);
+      await subject.reaches("Ready", "Ready");
+      expect((await subject.get()).spec).toEqual(released(subject.ref.kind, subject.key.name).spec);
       // An export has a waiting plan's summary, but not its text.
       const { plan, ...rest } = read[ref];
-      expect(await readIn(world, ref), ref).toEqual({ ...rest, plan: plan && { ...plan, text: undefined } });
+      expect(await readIn(ns, ref), ref).toEqual({ ...rest, plan: plan && { ...plan, text: undefined } });
     }
-    expect(await jobNames(world)).toEqual([]);
+    expect(await jobNames(ns)).toEqual([]);
   });
 });

@@ -15,7 +15,7 @@ let [node, moto, tutorial, endpoint, cluster, empty] = [];
 const counts = (inventory) => Object.fromEntries(Object.entries(inventory).map(([kind, all]) => [kind, all.length]));
 const tagsOf = ({ tagSet }) => Object.fromEntries((tagSet || []).map(({ key, value }) => [key, value]));
 const instanceIds = async () => (await moto.instances()).map(providerIdOf).sort();
-const thing = async (kind) => (await cluster.things(kind))[0];
+const subject = async (kind) => (await cluster.subjects(kind))[0];
 
 /** The most that any Job's work folder holds while something is awaited, in bytes. */
 async function largestWorkFolder(awaited) {
@@ -101,7 +101,7 @@ inOrder("the tutorial, with the AWS provider in Jobs on a real node and moto as 
   async "takes a role in place of the key, as the manual says"() {
     const [{ spec }] = parseYaml(codeBlocks("concepts/security.md", "yaml").get("Workload identity")[0]);
     const env = Object.entries(endpoint.env).map(([name, value]) => ({ name, value }));
-    const network = await thing("TerraformCluster");
+    const network = await subject("TerraformCluster");
     await network.patch({ spec });
     await network.patch({ spec: { jobs: { env }, defaults: { jobs: { env } } } });
     await node.kube.patch(identities, { name: "aws" }, { spec: { secretRef: null } });
@@ -114,19 +114,19 @@ inOrder("the tutorial, with the AWS provider in Jobs on a real node and moto as 
     expect(await instanceIds()).toEqual(before);
     const [template] = (await moto.inventory()).launchTemplates;
     expect(template.latestVersionNumber).toBe("1");
-    expect(await mustCtl(cluster.world, ["logs", "tmp/demo-workers"])).not.toContain(token.split(".")[1]);
+    expect(await mustCtl(cluster.ns, ["logs", "tmp/demo-workers"])).not.toContain(token.split(".")[1]);
   },
 
   async "finds drift, and only where there is some"() {
     const vpc = (await moto.inventory()).vpcs.find(({ isDefault }) => isDefault === "false");
     await moto.call("ec2", "CreateTags", { "ResourceId.1": vpc.vpcId, "Tag.1.Key": "Name", "Tag.1.Value": "edited" });
-    const others = cluster.things("TerraformMachine", "TerraformMachinePool");
+    const others = cluster.subjects("TerraformMachine", "TerraformMachinePool");
     const [said, ...statuses] = await Promise.all([
       tutorial.run("Find drift"),
       ...(await others).map((one) => one.check("drift")),
     ]);
     expect(said).toContain("module.role.aws_vpc.this");
-    const drift = [(await (await thing("TerraformCluster")).get()).status, ...statuses].map(
+    const drift = [(await (await subject("TerraformCluster")).get()).status, ...statuses].map(
       ({ lastRun }) => lastRun.drift,
     );
     const none = { add: 0, change: 0, destroy: 0 };
@@ -146,7 +146,7 @@ inOrder("the tutorial, with the AWS provider in Jobs on a real node and moto as 
   },
 
   async "reports a machine whose instance is terminated"() {
-    const machine = await thing("TerraformMachine");
+    const machine = await subject("TerraformMachine");
     await moto.call("ec2", "TerminateInstances", {
       "InstanceId.1": (await machine.get()).spec.providerID.split("/").at(-1),
     });

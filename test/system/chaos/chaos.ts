@@ -3,8 +3,8 @@ import { readdirSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { ANNOTATION } from "../../../lib/api/keys.ts";
 import { ApiError, Unreachable } from "../../../lib/kube/errors.ts";
+import { TestNamespace } from "../../support/namespace.ts";
 import { CAPI_CRDS, MANAGER_FLAGS, Sandbox } from "../../support/sandbox.ts";
-import { World } from "../../support/world.ts";
 import { Killer } from "./killer.ts";
 
 const KINDS_OF_KILL = 5;
@@ -44,9 +44,9 @@ async function clearOrphans(machine) {
 }
 
 /** Of three machines one stays, one goes when it is ready, and one goes at any moment. */
-async function live(world, index, span) {
+async function live(ns, index, span) {
   const spec = { source: { image: "sandbox.local/tally:v1" } };
-  const machine = await insist(() => world.machine({ name: `m-${index}`, spec }));
+  const machine = await insist(() => ns.machine({ name: `m-${index}`, spec }));
   machine.cleared = [];
   void clearOrphans(machine);
   if (index % 3 === 2) await Bun.sleep(Math.random() * Math.min(20_000, span / 2));
@@ -57,11 +57,11 @@ async function live(world, index, span) {
 }
 
 /** A runner can be killed only while there is one, so machines keep coming until each kind of kill has happened. */
-async function startMachines(world, killer, { machines, span }) {
+async function startMachines(ns, killer, { machines, span }) {
   const lives = [];
   const missesKills = () => Object.keys(killer.counts).length < KINDS_OF_KILL && lives.length < machines + 30;
   while (lives.length < machines || missesKills()) {
-    lives.push(live(world, lives.length, span));
+    lives.push(live(ns, lives.length, span));
     await Bun.sleep(span / machines);
   }
   return lives;
@@ -84,18 +84,18 @@ async function runChaos(size) {
   await using sandbox = await Sandbox.start(flags, [...MANAGER_FLAGS, "--max-active-jobs=8"]);
   const killer = new Killer(sandbox);
   await killer.makeEtcdDurable();
-  const world = await insist(() => World.create(sandbox));
-  await insist(() => world.externalCluster());
+  const ns = await insist(() => TestNamespace.create(sandbox));
+  await insist(() => ns.externalCluster());
 
   const calm = new AbortController();
-  const lives = startMachines(world, killer, size).then((started) => {
+  const lives = startMachines(ns, killer, size).then((started) => {
     const all = Promise.all(started);
     void Promise.race([all, Bun.sleep(size.span)]).finally(() => calm.abort());
     return all;
   });
   await killer.run(calm.signal, size.pause);
   const machines = await lives;
-  await insist(() => world.kube.text({ method: "GET", path: "/readyz" }));
+  await insist(() => ns.kube.text({ method: "GET", path: "/readyz" }));
 
   for (const machine of machines) {
     await (machine.stays ? machine.ready() : machine.gone());

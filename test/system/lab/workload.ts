@@ -8,9 +8,9 @@ import { adapterOf } from "../../../lib/kinds/index.ts";
 import { coreEvents, jobs, secrets } from "../../../lib/kube/builtin.ts";
 import { Kube } from "../../../lib/kube/client.ts";
 import { findApiTarget } from "../../../lib/kube/kubeconfig.ts";
+import { TestObject } from "../../support/namespace.ts";
 import { scratch } from "../../support/programs.ts";
 import { until } from "../../support/until.ts";
-import { Thing } from "../../support/world.ts";
 import { capiLog } from "./cluster-api.ts";
 import { deployments, kubeadmConfigs, nodes } from "./kinds.ts";
 
@@ -25,11 +25,11 @@ export const isTrue = (object, type) =>
 export const isReady = (node) =>
   node.status.conditions.some(({ type, status }) => type === "Ready" && status === "True");
 
-/** The one Cluster of a world's namespace, as its management cluster and its own API server show it. */
+/** The one Cluster of a test's namespace, as its management cluster and its own API server show it. */
 export class WorkloadCluster {
-  constructor(world, name, host) {
-    const { kube, sandbox, namespace } = world;
-    Object.assign(this, { world, kube, sandbox, namespace, name, host });
+  constructor(ns, name, host) {
+    const { kube, sandbox, namespace } = ns;
+    Object.assign(this, { ns, kube, sandbox, namespace, name, host });
   }
 
   async apply(manifests, ...flags) {
@@ -47,19 +47,19 @@ export class WorkloadCluster {
   }
 
   get(resource, name = this.name) {
-    return this.kube.get(resource, this.world.key(name));
+    return this.kube.get(resource, this.ns.key(name));
   }
   patch(resource, name, body) {
-    return this.kube.patch(resource, this.world.key(name), body);
+    return this.kube.patch(resource, this.ns.key(name), body);
   }
   async list(resource, labelSelector = undefined) {
     return (await this.kube.list(resource, { namespace: this.namespace, labelSelector })).items;
   }
-  async things(...kinds) {
+  async subjects(...kinds) {
     const found = [];
     for (const kind of kinds.length > 0 ? kinds : Object.keys(OWNERS)) {
       for (const { metadata } of await this.list(adapterOf(kind).resource))
-        found.push(new Thing(this.world, kind, metadata.name, OWNERS[kind], metadata.ownerReferences?.[0].name));
+        found.push(new TestObject(this.ns, kind, metadata.name, OWNERS[kind], metadata.ownerReferences?.[0].name));
     }
     return found;
   }
@@ -104,7 +104,7 @@ export class WorkloadCluster {
   /** Waits until the Cluster is available and none of CAPTF's objects has anything left to apply. */
   async available() {
     await this.until("the Cluster to be available", async () => isTrue(await this.get(clusters), "Available"));
-    for (const thing of await this.things()) await thing.ready();
+    for (const subject of await this.subjects()) await subject.ready();
   }
 
   /** Waits until the MachineDeployment has just so many current Machines with ready Nodes, and returns them. */
@@ -134,7 +134,7 @@ export class WorkloadCluster {
 
   /** Has the bootstrap provider replace the pool's token, by removing that, and waits until the pool is applied. */
   async rotateToken() {
-    const [[pool], [owner]] = [await this.things("TerraformMachinePool"), await this.list(machinePools)];
+    const [[pool], [owner]] = [await this.subjects("TerraformMachinePool"), await this.list(machinePools)];
     const { name } = owner.spec.template.spec.bootstrap.configRef;
     const token = async () =>
       (await this.get(kubeadmConfigs, name)).spec.joinConfiguration.discovery.bootstrapToken.token;

@@ -8,7 +8,7 @@ import { podEnded } from "../../../lib/workspace/run/outcome.ts";
 import { median, upTo, waitFor } from "../../bench/measure.ts";
 import { inLab } from "../lab/suite.ts";
 import { nodeCluster } from "./cluster.ts";
-import { moduleImage, nodeWorld, RANDOM, running } from "./modules.ts";
+import { moduleImage, nodeNamespace, RANDOM, running } from "./modules.ts";
 
 const SAMPLES = 11;
 const { runtime, providers, work, config } = POD_PATHS;
@@ -64,20 +64,20 @@ async function bareJob({ kube, namespace }, name, { spec: { template } }, { data
 
 inLab("on a real node", () => {
   test("an apply's Job, against a bare Job that runs the same commands", async () => {
-    const world = await nodeWorld();
+    const ns = await nodeNamespace();
     const image = await moduleImage("timed:v1", "machine", { more: RANDOM, base: (await nodeCluster()).bases.musl });
-    await world.externalCluster();
+    await ns.externalCluster();
     const over = new AbortController();
-    const timeOf = timePods(world, over.signal);
+    const timeOf = timePods(ns, over.signal);
     const [ours, bare] = [[], []];
     // The first round pulls the image, and does not count.
     for (const index of upTo(SAMPLES + 1)) {
-      const machine = await world.machine({ name: `m-${index}`, ...running(image) });
+      const machine = await ns.machine({ name: `m-${index}`, ...running(image) });
       const job = await machine.until("its Job", async () => (await machine.jobs())[0]);
-      const root = await world.kube.get(secrets, job.metadata);
+      const root = await ns.kube.get(secrets, job.metadata);
       ours.push(await timeOf(job));
       await machine.ready();
-      bare.push(await timeOf(await bareJob(world, `bare-${index}`, job, root)));
+      bare.push(await timeOf(await bareJob(ns, `bare-${index}`, job, root)));
     }
     over.abort();
     const [jobMs, bareMs] = [ours, bare].map((times) => median(times.slice(1)));

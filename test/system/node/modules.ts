@@ -1,5 +1,5 @@
 import { machinePools } from "../../../lib/kinds/capi.ts";
-import { Thing, World } from "../../support/world.ts";
+import { TestNamespace, TestObject } from "../../support/namespace.ts";
 import { nodeCluster } from "./cluster.ts";
 import { pushModule } from "./images.ts";
 import { NODE_IP } from "./network.ts";
@@ -54,19 +54,19 @@ export function startCloud() {
 /** The node has two cores, and a pod that waits for one is reported as rejected. */
 const SMALL = { resources: { requests: { cpu: "50m" } } };
 
-/** The options of World's makers, for an image whose module has no directory to work in. */
+/** The options of TestNamespace's makers, for an image whose module has no directory to work in. */
 export const running = (image, variables = undefined, spec = {}) => ({
   spec: { source: { image }, variables, ...spec, jobs: { ...SMALL, ...spec.jobs } },
 });
 
-export async function nodeWorld() {
-  return World.create(await nodeCluster());
+export async function nodeNamespace() {
+  return TestNamespace.create(await nodeCluster());
 }
 
-export function poolIn(world, options) {
+export function poolIn(ns, options) {
   const template = (infrastructureRef) => ({
     spec: { clusterName: "c", bootstrap: { dataSecretName: "bootstrap" }, infrastructureRef },
   });
-  const pool = new Thing(world, "TerraformMachinePool", "p", machinePools);
-  return world.create(pool, "", options, (ref) => ({ clusterName: "c", replicas: 2, template: template(ref) }));
+  const pool = new TestObject(ns, "TerraformMachinePool", "p", machinePools);
+  return ns.create(pool, "", options, (ref) => ({ clusterName: "c", replicas: 2, template: template(ref) }));
 }

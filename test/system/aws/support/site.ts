@@ -2,8 +2,8 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { mirrorProviders } from "../../../../lib/module/provider-mirror.ts";
 import { startControllers } from "../../../../lib/sandbox/control-plane.ts";
+import { TestNamespace } from "../../../support/namespace.ts";
 import { scratch, testEnv } from "../../../support/programs.ts";
-import { World } from "../../../support/world.ts";
 import { installClusterApi } from "../../lab/cluster-api.ts";
 import { OFFLINE } from "../../lab/clusterctl.ts";
 import { goPrograms } from "../../lab/go.ts";
@@ -73,6 +73,11 @@ export async function startSite() {
     TF_CLI_CONFIG_FILE: await cliConfig(),
     npm_config_update_notifier: "false",
   });
-  const world = Object.assign(new World(), { sandbox: node, kube: node.kube, namespace: "default", cloud: scratch() });
-  return { node, moto, tutorial, endpoint: startEndpoint(moto), cluster: new WorkloadCluster(world, "demo", host) };
+  const ns = Object.assign(new TestNamespace(), {
+    sandbox: node,
+    kube: node.kube,
+    namespace: "default",
+    cloud: scratch(),
+  });
+  return { node, moto, tutorial, endpoint: startEndpoint(moto), cluster: new WorkloadCluster(ns, "demo", host) };
 }

@@ -16,7 +16,7 @@ let site: Site;
 /** Makes a template of ours, and returns a class's reference to it. */
 async function template(kind, image, spec = {}) {
   const body = { template: { spec: { source: { image: `sandbox.local/lab-${image}` }, ...spec } } };
-  await site.world.apply(API_VERSION, kind, { name: "next" }, { spec: body });
+  await site.ns.apply(API_VERSION, kind, { name: "next" }, { spec: body });
   return { templateRef: { apiVersion: API_VERSION, kind, name: "next" } };
 }
 
@@ -48,7 +48,7 @@ inOrder("a cluster from the ClusterClass", {
     };
     await site.patch(classes, "terraform", { spec: { workers } });
     const [rolled] = await site.workers(1, old);
-    const machine = (await site.things("TerraformMachine")).find(
+    const machine = (await site.subjects("TerraformMachine")).find(
       ({ ownerKey }) => ownerKey.name === rolled.metadata.name,
     );
     expect((await machine.get()).spec.source.image).toBe("sandbox.local/lab-machine:v2");
@@ -63,7 +63,7 @@ inOrder("a cluster from the ClusterClass", {
   },
 
   async "waits for approval under applyPolicy: Manual, and leaves that only with the verb approve"() {
-    const [cluster] = await site.things("TerraformCluster");
+    const [cluster] = await site.subjects("TerraformCluster");
     const { infrastructure: automatic } = (await site.get(classes, "terraform")).spec;
     const manual = await template("TerraformClusterTemplate", "cluster:v1", { applyPolicy: "Manual" });
     await site.patch(classes, "terraform", { spec: { infrastructure: manual } });
@@ -91,7 +91,7 @@ inOrder("a cluster from the ClusterClass", {
   },
 
   async "moves back while an apply is running, and carries what that made"() {
-    const [cluster] = await site.things("TerraformCluster");
+    const [cluster] = await site.subjects("TerraformCluster");
     await setVariable("clusterVariables", { ...site.variables, gate: cluster.cloud });
     await cluster.until("the gate", () => cluster.has("reached"));
     const moving = site.move();
@@ -99,7 +99,7 @@ inOrder("a cluster from the ClusterClass", {
     cluster.write("open");
     site = await moving;
 
-    const [moved] = await site.things("TerraformCluster");
+    const [moved] = await site.subjects("TerraformCluster");
     await moved.ready();
     expect((await moved.check("drift")).lastRun.drift).toEqual({ add: 0, change: 0, destroy: 0 });
     expect([await moved.jobs("apply"), await moved.events("OrphansPossible")]).toEqual([[], []]);

@@ -56,7 +56,7 @@ inOrder("a cluster from the released templates", {
     const before = await site.instances();
     const token = await site.rotateToken();
     expect(await site.instances()).toEqual(before);
-    const [pool] = await site.things("TerraformMachinePool");
+    const [pool] = await site.subjects("TerraformMachinePool");
     expect(await pool.logs()).not.toContain(token.split(".")[1]);
   },
 
@@ -77,7 +77,7 @@ inOrder("a cluster from the released templates", {
       selector: { matchLabels: { "cluster.x-k8s.io/deployment-name": "c-md-0" } },
       checks: { unhealthyNodeConditions: [{ type: "Ready", status: "Unknown", timeoutSeconds: 1 }] },
     };
-    await site.world.apply(CAPI_API, "MachineHealthCheck", { name: "workers" }, { spec });
+    await site.ns.apply(CAPI_API, "MachineHealthCheck", { name: "workers" }, { spec });
     await site.host.powerOff(dead.spec.providerID);
     expect((await site.workers(2, [dead])).map(({ metadata }) => metadata.name)).toContain(other.metadata.name);
     expect(await site.instances()).not.toContain(dead.spec.providerID);
@@ -92,13 +92,13 @@ inOrder("a cluster from the released templates", {
   async "rolls its workers to a new template, and gives its pool to an autoscaler"() {
     const old = await site.workers(1);
     const spec = { template: { spec: { source: { image: "sandbox.local/lab-machine:v2" } } } };
-    await site.world.apply(API_VERSION, machineTemplates.kind, { name: "next" }, { spec });
+    await site.ns.apply(API_VERSION, machineTemplates.kind, { name: "next" }, { spec });
     await site.patch(deployments, "c-md-0", { spec: { template: { spec: { infrastructureRef: { name: "next" } } } } });
     const annotations = { [ANNOTATION.autoscalerMin]: "1", [ANNOTATION.autoscalerMax]: "4" };
     await site.patch(machinePools, "c-mp-0", { metadata: { annotations } });
 
     const [rolled] = await site.workers(1, old);
-    const machine = (await site.things("TerraformMachine")).find(
+    const machine = (await site.subjects("TerraformMachine")).find(
       ({ ownerKey }) => ownerKey.name === rolled.metadata.name,
     );
     expect((await machine.get()).spec.source).toEqual(spec.template.spec.source);

@@ -1,7 +1,7 @@
 import { expect } from "bun:test";
 import { clusters } from "../../../../lib/kinds/capi.ts";
 import { applyAll } from "../../../../lib/kube/manifests.ts";
-import { World } from "../../../support/world.ts";
+import { TestNamespace } from "../../../support/namespace.ts";
 import { clusterctl } from "../../lab/clusterctl.ts";
 import { GATEWAY } from "../../lab/machine/host.ts";
 import { KUBERNETES_VERSION } from "../../lab/machine/images.ts";
@@ -16,11 +16,11 @@ export class Site extends WorkloadCluster {
   static async create(namespace) {
     const [sandbox, cloud] = await Promise.all([management(), theCloud()]);
     const variables = { cloud: cloud.directory, endpoint: { host: GATEWAY, port: ++port } };
-    return new Site(await World.create(sandbox, { namespace }), cloud, variables);
+    return new Site(await TestNamespace.create(sandbox, { namespace }), cloud, variables);
   }
 
-  constructor(world, cloud, variables) {
-    super(world, "c", cloud.host);
+  constructor(ns, cloud, variables) {
+    super(ns, "c", cloud.host);
     Object.assign(this, { cloud, variables });
   }
 
@@ -63,19 +63,19 @@ export class Site extends WorkloadCluster {
 
   /** Moves it to the other management cluster, after bringing along what clusterctl does not: the identity's Secret. */
   async move() {
-    const { namespace, cloud } = this.world;
+    const { namespace, cloud } = this.ns;
     const sandbox = await management(this.sandbox === (await management()) ? "second" : "first");
-    const world = Object.assign(new World(), { sandbox, kube: sandbox.kube, namespace, cloud });
-    await applyAll(world.kube, [{ apiVersion: "v1", kind: "Namespace", metadata: { name: namespace } }]);
-    await world.secret("credentials", { TOKEN: "the-identity-token" });
+    const ns = Object.assign(new TestNamespace(), { sandbox, kube: sandbox.kube, namespace, cloud });
+    await applyAll(ns.kube, [{ apiVersion: "v1", kind: "Namespace", metadata: { name: namespace } }]);
+    await ns.secret("credentials", { TOKEN: "the-identity-token" });
     const ends = ["--kubeconfig", this.sandbox.home.kubeconfig(), "--to-kubeconfig", sandbox.home.kubeconfig()];
     await clusterctl(["move", "--namespace", namespace, ...ends]);
-    return new Site(world, this.cloud, this.variables);
+    return new Site(ns, this.cloud, this.variables);
   }
 
   /** Deletes the Cluster, and expects no trace of it. */
   async destroy(options = {}) {
-    await this.kube.delete(clusters, this.world.key("c"), options);
+    await this.kube.delete(clusters, this.ns.key("c"), options);
     await this.gone();
     await this.until("an empty cloud", () => this.cloud.resourcesOf(this.namespace).length === 0);
     expect(this.cloud.machinesOf(this.namespace)).toEqual([]);

@@ -14,7 +14,7 @@ import { doc, startCtl, Workstation, yamlOf } from "../../../support/workstation
 import { debianRoot } from "../../lab/debian.ts";
 import { inLab } from "../../lab/suite.ts";
 import { nodeCluster } from "../cluster.ts";
-import { nodeWorld } from "../modules.ts";
+import { nodeNamespace } from "../modules.ts";
 import { NODE_IP } from "../network.ts";
 import { oldGlibc } from "../programs.ts";
 
@@ -55,15 +55,15 @@ function deployment(name, spec) {
   );
 }
 
-async function readyWorld() {
-  const world = await nodeWorld();
-  await until("the default account", () => world.kube.get(serviceAccounts, world.key("default")));
-  return world;
+async function readyNamespace() {
+  const ns = await nodeNamespace();
+  await until("the default account", () => ns.kube.get(serviceAccounts, ns.key("default")));
+  return ns;
 }
 
-async function stray(world, name) {
+async function stray(ns, name) {
   const spec = await podSpec({ main: `echo ${name} speaks` });
-  await world.apply("v1", "Pod", { name, labels: { stray: name } }, { spec });
+  await ns.apply("v1", "Pod", { name, labels: { stray: name } }, { spec });
 }
 
 const selecting = (name) => ({
@@ -72,24 +72,19 @@ const selecting = (name) => ({
 const answer = async (link) => (await (await fetch(link)).text()).trim();
 
 /** Has the manager keep an add-on on its own cluster. */
-async function keep(world, spec) {
-  const { kube, namespace, sandbox } = world;
+async function keep(ns, spec) {
+  const { kube, namespace, sandbox } = ns;
   const [config] = parseYaml(readFileSync(sandbox.home.kubeconfig()));
   config.contexts[0].context.namespace = namespace;
   config.clusters[0].cluster = {
     server: "https://10.96.0.1",
     "certificate-authority-data": readFileSync(sandbox.home.caFile, "base64"),
   };
-  await world.secret("c-kubeconfig", { value: JSON.stringify(config) }, { "cluster.x-k8s.io/cluster-name": "c" });
-  await world.apply(CAPI_API, "Cluster", { name: "c" }, { spec: { paused: false } });
-  await kube.patch(
-    clusters,
-    world.key("c"),
-    { status: { initialization: { controlPlaneInitialized: true } } },
-    "status",
-  );
-  await world.apply(ADDON_API, "KubernetesApply", { name: "demo" }, { spec: { clusterName: "c", ...spec } });
-  const get = () => kube.get(addons, world.key("demo"));
+  await ns.secret("c-kubeconfig", { value: JSON.stringify(config) }, { "cluster.x-k8s.io/cluster-name": "c" });
+  await ns.apply(CAPI_API, "Cluster", { name: "c" }, { spec: { paused: false } });
+  await kube.patch(clusters, ns.key("c"), { status: { initialization: { controlPlaneInitialized: true } } }, "status");
+  await ns.apply(ADDON_API, "KubernetesApply", { name: "demo" }, { spec: { clusterName: "c", ...spec } });
+  const get = () => kube.get(addons, ns.key("demo"));
   const reaches = (reason, part = "") =>
     until(
       `Ready to be ${reason} ${part}`,
@@ -105,13 +100,13 @@ async function keep(world, spec) {
       },
       async () => JSON.stringify((await get()).status),
     );
-  return { reaches, change: (spec) => kube.patch(addons, world.key("demo"), { spec }) };
+  return { reaches, change: (spec) => kube.patch(addons, ns.key("demo"), { spec }) };
 }
 
 inLab("add-ons on a real node", () => {
   test("run streams logs and keeps a port forwarded across a pod's replacement", async () => {
-    const world = await readyWorld();
-    const desk = new Workstation(world);
+    const ns = await readyNamespace();
+    const desk = new Workstation(ns);
     const crash = "[ -e /tmp/ran ] || { echo first run; echo > /tmp/ran; exit 1; }; echo second run";
     const forwards = [
       { containerPort: 8080, name: "ui" },
@@ -154,9 +149,9 @@ inLab("add-ons on a real node", () => {
   });
 
   test("run finds pods by owner and by extraSelectors, or by those alone, and cuts their logs", async () => {
-    const world = await readyWorld();
-    const desk = new Workstation(world);
-    await Promise.all([stray(world, "wanted"), stray(world, "unwanted")]);
+    const ns = await readyNamespace();
+    const desk = new Workstation(ns);
+    await Promise.all([stray(ns, "wanted"), stray(ns, "unwanted")]);
     const yaml = yamlOf(
       deployment("web", await podSpec({ main: "while :; do echo tick $((i+=1)).; sleep 1; done", side: "echo aside" })),
     );
@@ -186,15 +181,15 @@ inLab("add-ons on a real node", () => {
   });
 
   test("the manager's Ready follows the pods, and attach follows their replacement", async () => {
-    const world = await readyWorld();
+    const ns = await readyNamespace();
     const yamlWith = async (more) => yamlOf(deployment("web", await podSpec({ web: SERVE }, more)));
     const portForwardTemplateSpec = { forwards: [{ containerPort: 8080, path: "index.html" }] };
-    const addon = await keep(world, {
+    const addon = await keep(ns, {
       yaml: await yamlWith({ nodeSelector: { no: "node" } }),
       portForwardTemplateSpec,
     });
     await addon.reaches("PodsNotReady", "is Pending");
-    using run = await startCtl(world, ["addon", "attach", "demo"]);
+    using run = await startCtl(ns, ["addon", "attach", "demo"]);
     const [link] = await run.match(/http\S+index\.html/);
     await addon.change({ yaml: await yamlWith({}) });
     await addon.reaches("Ready", "its pods are ready");
@@ -202,21 +197,21 @@ inLab("add-ons on a real node", () => {
     await run.shows(`[${first}/web] serving`);
     expect(await answer(link)).toBe(first);
 
-    await world.kube.delete(pods, world.key(first));
+    await ns.kube.delete(pods, ns.key(first));
     await run.shows("/web] serving", 2);
     await run.shows("Forwarding to the pod", 2);
     expect(await answer(link)).toMatch(new RegExp(`^(?!${first})web-`));
 
     await addon.change({ discoveryStrategy: "selectors-only", ...selecting("late") });
     await addon.reaches("PodsNotReady", "no pod matches the extraSelectors");
-    await stray(world, "late");
+    await stray(ns, "late");
     await addon.reaches("Ready", "its pods are ready");
     await run.shows("[late/main] late speaks");
     expect((await run.end("SIGINT")).code).toBe(0);
   });
 
   test("applyCmd runs in a Job, whose kubeconfig reaches the cluster", async () => {
-    const world = await readyWorld();
+    const ns = await readyNamespace();
     const { registry } = await nodeCluster();
     const commandImage = `${registry.host}/kubectl:v1`;
     const files = [
@@ -233,9 +228,9 @@ inLab("add-ons on a real node", () => {
       args: ["sh", "-c", "kubectl create configmap made --from-literal=by=$WHO -o yaml"],
       env: ["WHO=job"],
     };
-    const addon = await keep(world, { applyCmd, commandImage, jobs: { resources: { requests: { cpu: "50m" } } } });
+    const addon = await keep(ns, { applyCmd, commandImage, jobs: { resources: { requests: { cpu: "50m" } } } });
     const { resultYAML } = await addon.reaches("Ready");
-    const { metadata, data } = await world.kube.get(configMaps, world.key("made"));
+    const { metadata, data } = await ns.kube.get(configMaps, ns.key("made"));
     expect([data.by, parseYaml(resultYAML)[0].metadata.uid]).toEqual(["job", metadata.uid]);
   });
 });

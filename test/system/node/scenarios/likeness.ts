@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { pods } from "../../../../lib/kube/builtin.ts";
 import { Informer } from "../../../../lib/kube/informer.ts";
-import { loneMachine } from "../../../support/world.ts";
+import { loneMachine } from "../../../support/namespace.ts";
 import { inLab } from "../../lab/suite.ts";
 import { nodeCluster } from "../cluster.ts";
 import { running, scriptedImage, startCloud } from "../modules.ts";

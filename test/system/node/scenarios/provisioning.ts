@@ -2,12 +2,12 @@ import { expect, test } from "bun:test";
 import { leases, pods } from "../../../../lib/kube/builtin.ts";
 import { pathOf } from "../../../../lib/kube/resource.ts";
 import { ctlJson, mustCtl } from "../../../support/ctl.ts";
+import { loneMachine } from "../../../support/namespace.ts";
 import { until } from "../../../support/until.ts";
-import { loneMachine } from "../../../support/world.ts";
 import { inLab } from "../../lab/suite.ts";
 import { nodeCluster } from "../cluster.ts";
 import { pushModule } from "../images.ts";
-import { moduleImage, nodeWorld, poolIn, RANDOM, running, scriptedImage, startCloud } from "../modules.ts";
+import { moduleImage, nodeNamespace, poolIn, RANDOM, running, scriptedImage, startCloud } from "../modules.ts";
 
 const machineWith = async (options) => loneMachine(await nodeCluster(), options);
 
@@ -20,23 +20,23 @@ const evict = (kube, { namespace, name }) =>
 
 inLab("on a real node", () => {
   test("a cluster, a machine and a pool come and go, from images with no shell or libc", async () => {
-    const world = await nodeWorld();
-    const cluster = await world.cluster(running(await moduleImage("cluster:v1", "cluster", { more: RANDOM })));
-    const machine = await world.machine(
+    const ns = await nodeNamespace();
+    const cluster = await ns.cluster(running(await moduleImage("cluster:v1", "cluster", { more: RANDOM })));
+    const machine = await ns.machine(
       running(await moduleImage("machine:v1", "machine", { more: RANDOM, runtime: "terraform" })),
     );
-    const pool = await poolIn(world, running(await moduleImage("pool:v1", "machinepool")));
+    const pool = await poolIn(ns, running(await moduleImage("pool:v1", "machinepool")));
     const [{ status }, { spec }, members] = [await cluster.ready(), await machine.ready(), await pool.ready()];
     expect(status.source.imageDigest).toMatch(/^sha256:/);
     expect([spec.providerID, members.spec.providerIDList.length]).toEqual([expect.stringContaining("example://"), 2]);
-    expect(await mustCtl(world, ["logs", "tm/m"])).toContain("module.role.random_id.own: Creation complete");
-    await mustCtl(world, ["run", "c", "drift", "--yes", "--wait"]);
+    expect(await mustCtl(ns, ["logs", "tm/m"])).toContain("module.role.random_id.own: Creation complete");
+    await mustCtl(ns, ["run", "c", "drift", "--yes", "--wait"]);
     await cluster.reaches("DriftDetected", "NoDrift");
 
     await cluster.destroy();
-    for (const thing of [cluster, machine, pool]) {
-      await thing.event("Destroyed");
-      expect([await thing.get(), await thing.secretNames(), await thing.events("JobFailed")]).toEqual([
+    for (const subject of [cluster, machine, pool]) {
+      await subject.event("Destroyed");
+      expect([await subject.get(), await subject.secretNames(), await subject.events("JobFailed")]).toEqual([
         undefined,
         [],
         [],
@@ -58,7 +58,7 @@ inLab("on a real node", () => {
       // The same server, under a name that its certificate lacks.
       await machine.patch({ spec: { jobs: { lockTimeoutSeconds: 1, env: [{ ...env[0], value: "impostor.test" }] } } });
       expect((await machine.check("refresh")).lastRun.error.summary).toMatch(/certificate|ALTNAME/i);
-      expect(await mustCtl(machine.world, ["logs", "tm/m"])).toMatch(/captf: retrying: .*(certificate|ALTNAME)/i);
+      expect(await mustCtl(machine.ns, ["logs", "tm/m"])).toMatch(/captf: retrying: .*(certificate|ALTNAME)/i);
     },
   );
 
@@ -115,7 +115,7 @@ inLab("on a real node", () => {
 
   test("the installation is sound, keeps a replica through a drain, and changes nothing when applied again", async () => {
     const node = await nodeCluster();
-    const { findings } = await ctlJson(await nodeWorld(), ["doctor"]);
+    const { findings } = await ctlJson(await nodeNamespace(), ["doctor"]);
     expect(findings.filter(({ status }) => status !== "ok")).toEqual([]);
     expect(
       (await node.mustKubectl(["apply", "-f", "-"], node.manifests))

@@ -18,13 +18,13 @@ import { until } from "./until.ts";
 export const base64 = (text) => Buffer.from(text).toString("base64");
 
 /** One cluster, machine or pool, its owner, and the directory that its module makes files in. */
-export class Thing {
-  constructor(world, kind, name, ownerResource, ownerName = name) {
-    Object.assign(this, { world, kube: world.kube, ownerResource, resource: adapterOf(kind).resource });
-    this.key = { namespace: world.namespace, name };
-    this.ownerKey = { namespace: world.namespace, name: ownerName };
+export class TestObject {
+  constructor(ns, kind, name, ownerResource, ownerName = name) {
+    Object.assign(this, { ns, kube: ns.kube, ownerResource, resource: adapterOf(kind).resource });
+    this.key = { namespace: ns.namespace, name };
+    this.ownerKey = { namespace: ns.namespace, name: ownerName };
     this.ref = refOf(kind, this.key);
-    this.cloud = join(world.cloud, this.ref.suffix);
+    this.cloud = join(ns.cloud, this.ref.suffix);
     mkdirSync(this.cloud, { recursive: true });
   }
 
@@ -131,7 +131,7 @@ export class Thing {
     return this.until(`the Event ${reason}`, async () => (await this.events(reason))[count - 1]);
   }
   async logs() {
-    const files = (await this.owned(pods)).map(({ metadata }) => podLog(this.world.sandbox.home, metadata));
+    const files = (await this.owned(pods)).map(({ metadata }) => podLog(this.ns.sandbox.home, metadata));
     return files
       .filter(existsSync)
       .map((file) => readFileSync(file, "utf8"))
@@ -144,7 +144,7 @@ export class Thing {
     const pod = await this.until("a running pod", async () =>
       (await this.owned(pods)).find(({ status }) => status.phase === "Running"),
     );
-    const root = podRoot(this.world.sandbox.home, pod.metadata);
+    const root = podRoot(this.ns.sandbox.home, pod.metadata);
     return { pod, root, pid: JSON.parse(readFileSync(join(root, "process.json"), "utf8")).pid };
   }
 
@@ -161,35 +161,39 @@ export class Thing {
     rmSync(join(this.cloud, file), { force: true });
   }
   /** Everything that the module has ever created, in order. */
-  ledger() {
-    return this.has("ledger") ? this.read("ledger").trim().split("\n") : [];
+  cloudLog() {
+    return this.has("cloud.log") ? this.read("cloud.log").trim().split("\n") : [];
   }
 }
 
-let worlds = 0;
+let namespaceCount = 0;
 
 /** A namespace with an identity and bootstrap data, in a shared sandbox. */
-export class World {
+export class TestNamespace {
   static async create(
     where = "tofu",
-    { credentials = { TOKEN: "the-identity-token" }, namespace = `test-${++worlds}`, cloud = scratch("cloud") } = {},
+    {
+      credentials = { TOKEN: "the-identity-token" },
+      namespace = `test-${++namespaceCount}`,
+      cloud = scratch("cloud"),
+    } = {},
   ) {
     const sandbox = typeof where === "string" ? await sandboxFor(where) : where;
-    const world = Object.assign(new World(), { sandbox, kube: sandbox.kube, namespace, cloud });
+    const ns = Object.assign(new TestNamespace(), { sandbox, kube: sandbox.kube, namespace, cloud });
     const labels = { "pod-security.kubernetes.io/enforce": "restricted" };
-    await applyAll(world.kube, [{ apiVersion: "v1", kind: "Namespace", metadata: { name: namespace, labels } }]);
-    await world.secret("credentials", credentials);
-    await world.secret(
+    await applyAll(ns.kube, [{ apiVersion: "v1", kind: "Namespace", metadata: { name: namespace, labels } }]);
+    await ns.secret("credentials", credentials);
+    await ns.secret(
       "bootstrap",
       { value: "#cloud-config\ntoken: the-bootstrap-token\n" },
       { [LABEL.clusterName]: "c" },
     );
     const spec = { secretRef: { namespace, name: "credentials" }, allowedNamespaces: { list: [namespace] } };
-    await applyAll(world.kube, [
+    await applyAll(ns.kube, [
       { apiVersion: API_VERSION, kind: "TerraformClusterIdentity", metadata: { name: namespace }, spec },
     ]);
-    if (["tofu", "terraform"].includes(where)) afterScenario(() => world.pause());
-    return world;
+    if (["tofu", "terraform"].includes(where)) afterScenario(() => ns.pause());
+    return ns;
   }
 
   /** Keeps the shared manager from retrying and checking what a scenario has left, for the rest of the run. */
@@ -217,29 +221,35 @@ export class World {
   }
 
   /** `files` are put in the module's directory first, to steer it. */
-  async create(thing, image, { spec = {}, variables = {}, metadata = {}, files = [] }, ownerSpec, ownerMetadata = {}) {
-    for (const file of files) thing.write(file);
-    const { kind, name } = thing.ref;
+  async create(
+    subject,
+    image,
+    { spec = {}, variables = {}, metadata = {}, files = [] },
+    ownerSpec,
+    ownerMetadata = {},
+  ) {
+    for (const file of files) subject.write(file);
+    const { kind, name } = subject.ref;
     const full = {
       source: { image: `sandbox.local/${image}:v1` },
-      variables: { cloud: thing.cloud, ...variables },
+      variables: { cloud: subject.cloud, ...variables },
       ...spec,
     };
     await this.apply(API_VERSION, kind, { name, ...metadata }, { spec: full });
     const ownerSpecWith = ownerSpec({ apiGroup: GROUP, kind, name });
     await this.apply(
       CAPI_API,
-      thing.ownerResource.kind,
-      { name: thing.ownerKey.name, ...ownerMetadata },
+      subject.ownerResource.kind,
+      { name: subject.ownerKey.name, ...ownerMetadata },
       { spec: ownerSpecWith },
     );
-    return thing;
+    return subject;
   }
 
   cluster({ name = "c", owner = {}, spec = {}, ...options } = {}) {
-    const thing = new Thing(this, "TerraformCluster", name, clusters, "c");
+    const subject = new TestObject(this, "TerraformCluster", name, clusters, "c");
     const withIdentity = { identityRef: { name: this.namespace }, ...spec };
-    return this.create(thing, "cluster", { ...options, spec: withIdentity }, (infrastructureRef) => ({
+    return this.create(subject, "cluster", { ...options, spec: withIdentity }, (infrastructureRef) => ({
       infrastructureRef,
       ...owner,
     }));
@@ -258,21 +268,21 @@ export class World {
   }
 
   machine({ name = "m", owner = {}, ownerMetadata = {}, ...options } = {}) {
-    const thing = new Thing(this, "TerraformMachine", name, machines);
+    const subject = new TestObject(this, "TerraformMachine", name, machines);
     const ownerSpec = (infrastructureRef) => ({
       clusterName: "c",
       bootstrap: { dataSecretName: "bootstrap" },
       infrastructureRef,
       ...owner,
     });
-    return this.create(thing, "machine", options, ownerSpec, ownerMetadata);
+    return this.create(subject, "machine", options, ownerSpec, ownerMetadata);
   }
 
   /** The example cluster with the example pool. */
   async examplePool({ spec = {}, owner = {} } = {}) {
     const variables = { cloud: undefined, directory: this.cloud };
     const cluster = await this.cluster({ spec: { source: { image: "sandbox.local/example-cluster:v1" } }, variables });
-    const pool = new Thing(this, "TerraformMachinePool", "p", machinePools);
+    const pool = new TestObject(this, "TerraformMachinePool", "p", machinePools);
     pool.cloud = join(this.cloud, this.namespace, "c/pools/p");
     const template = (infrastructureRef) => ({
       metadata: { labels: { tier: "spot" } },
@@ -288,11 +298,11 @@ export class World {
   }
 }
 
-/** One machine in a world of its own. */
+/** One machine in a namespace of its own. */
 export async function loneMachine(where = "tofu", options = {}) {
-  const world = await World.create(where);
-  await world.externalCluster();
-  return world.machine(options);
+  const ns = await TestNamespace.create(where);
+  await ns.externalCluster();
+  return ns.machine(options);
 }
 
 /** Deletes a Secret as someone determined would, finalizer and all. */

@@ -1,5 +1,5 @@
 /** What the scenarios of this run have been seen to produce. */
-export const census = {
+export const coverage = {
   /** Each as `reason type kind`. */
   events: new Set<string>(),
   /** The families of which some series was above zero. */
@@ -8,7 +8,7 @@ export const census = {
 
 export function noteEvents(events) {
   for (const { reason, type, involvedObject, reportingComponent } of events) {
-    if (reportingComponent?.startsWith("captf.io/")) census.events.add(`${reason} ${type} ${involvedObject.kind}`);
+    if (reportingComponent?.startsWith("captf.io/")) coverage.events.add(`${reason} ${type} ${involvedObject.kind}`);
   }
 }
 
@@ -20,6 +20,6 @@ export function seriesOf(text) {
 export async function scrape(url) {
   const text = await (await fetch(url, { signal: AbortSignal.timeout(30_000) })).text();
   for (const [series, value] of seriesOf(text))
-    if (value > 0) census.metrics.add(series.replace(/(_count)?(\{.*)?$/, ""));
+    if (value > 0) coverage.metrics.add(series.replace(/(_count)?(\{.*)?$/, ""));
   return text;
 }
