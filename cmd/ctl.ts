@@ -10,7 +10,7 @@ import { WRITES } from "./ctl/writes.ts";
 export const ctl = command({
   meta: {
     description:
-      "Show what is stuck and why, and fix it. A REF is tc/NAME, tm/NAME or tmp/NAME, or the name of a Cluster.",
+      "Show what is stuck and why, and fix it. A REF is tc/NAME, tcp/NAME, tm/NAME or tmp/NAME, or the name of a Cluster.",
   },
   examples: ["status -A", "explain tm/worker-0", "approve prod"],
   args: CONNECTION,

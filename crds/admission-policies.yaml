@@ -49,6 +49,52 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
+  name: captf-controlplane-variables
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - infrastructure.cluster.x-k8s.io
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+        resources:
+          - terraformcontrolplanes
+          - terraformcontrolplanetemplates
+        scope: "*"
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+  variables:
+    - name: spec
+      expression: "request.kind.kind.endsWith('Template') ? dyn(object.spec).template.spec : dyn(object.spec)"
+    - name: names
+      expression: "has(variables.spec.variables) ? variables.spec.variables.map(name, name) : []"
+    - name: malformed
+      expression: variables.names.filter(name, !name.matches('^[a-zA-Z_][a-zA-Z0-9_-]*$'))
+    - name: reserved
+      expression: variables.names.filter(name, name.startsWith('captf_') || name in ["kubernetes_version","cluster_network","source","version","providers","count","for_each","depends_on","lifecycle","locals"])
+  validations:
+    - expression: size(variables.malformed) == 0
+      messageExpression: "'variables: ' + strings.quote(string(variables.malformed[0])) + ' is not a Terraform identifier; use letters, digits, _ and -, and start with a letter or _'"
+    - expression: size(variables.reserved) == 0
+      messageExpression: "'variables: ' + strings.quote(string(variables.reserved[0])) + ' is reserved by the module contract; rename the variable'"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: captf-controlplane-variables
+spec:
+  policyName: captf-controlplane-variables
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
   name: captf-machine-variables
 spec:
   failurePolicy: Fail
@@ -187,6 +233,7 @@ spec:
           - UPDATE
         resources:
           - terraformclustertemplates
+          - terraformcontrolplanetemplates
           - terraformmachinetemplates
           - terraformmachinepooltemplates
         scope: "*"
@@ -257,6 +304,7 @@ spec:
           - UPDATE
         resources:
           - terraformclusters
+          - terraformcontrolplanes
           - terraformmachines
           - terraformmachinepools
         scope: "*"
@@ -312,6 +360,7 @@ spec:
           - UPDATE
         resources:
           - terraformclusters
+          - terraformcontrolplanes
           - terraformmachines
           - terraformmachinepools
         scope: "*"
@@ -350,6 +399,7 @@ spec:
           - DELETE
         resources:
           - terraformclusters
+          - terraformcontrolplanes
         scope: "*"
       - apiGroups:
           - cluster.x-k8s.io
@@ -448,6 +498,45 @@ metadata:
   name: captf-protected-by-infrastructure
 spec:
   policyName: captf-protected-by-infrastructure
+  validationActions:
+    - Deny
+  paramRef:
+    selector: {}
+    parameterNotFoundAction: Allow
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: captf-protected-by-control-plane
+spec:
+  failurePolicy: Ignore
+  paramKind:
+    apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
+    kind: TerraformControlPlane
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - cluster.x-k8s.io
+        apiVersions:
+          - "*"
+        operations:
+          - DELETE
+        resources:
+          - clusters
+        scope: "*"
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+  validations:
+    - expression: "!(params.metadata.?annotations[?'captf.io/protect'].orValue('') == 'true' && oldObject.?spec.?controlPlaneRef.?kind.orValue('') == 'TerraformControlPlane' && oldObject.spec.controlPlaneRef.name == params.metadata.name) || oldObject.metadata.?annotations[?'clusterctl.cluster.x-k8s.io/delete-for-move'].hasValue()"
+      message: this cluster is protected; remove the annotation captf.io/protect from its TerraformControlPlane to delete it
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: captf-protected-by-control-plane
+spec:
+  policyName: captf-protected-by-control-plane
   validationActions:
     - Deny
   paramRef:
@@ -573,6 +662,44 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
+  name: captf-controlplane-deletion
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - infrastructure.cluster.x-k8s.io
+        apiVersions:
+          - "*"
+        operations:
+          - DELETE
+        resources:
+          - terraformcontrolplanes
+        scope: "*"
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+  variables:
+    - name: owners
+      expression: oldObject.metadata.?ownerReferences.orValue([]).filter(o, o.kind == 'Cluster' && o.apiVersion.startsWith('cluster.x-k8s.io/'))
+    - name: user
+      expression: request.userInfo.username
+  validations:
+    - expression: size(variables.owners) == 0 || oldObject.metadata.?annotations[?'clusterctl.cluster.x-k8s.io/delete-for-move'].hasValue() || variables.user.startsWith('system:serviceaccount:') || variables.user in ['system:kube-controller-manager', 'system:apiserver']
+      messageExpression: "'this TerraformControlPlane belongs to a Cluster; delete the Cluster ' + string(variables.owners[0].name) + ' instead, so that its machines and pools are deleted first'"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: captf-controlplane-deletion
+spec:
+  policyName: captf-controlplane-deletion
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
   name: captf-machinepool-deletion
 spec:
   failurePolicy: Fail
@@ -630,7 +757,7 @@ spec:
     namespaceSelector: {}
     objectSelector: {}
   validations:
-    - expression: "!object.metadata.name.matches('^(tfstate-default|captf-staging|captf-plan)-[0-9a-f]{16}-(c|m|mp)(-part-[0-9]+)?$') || object.type == 'Opaque'"
+    - expression: "!object.metadata.name.matches('^(tfstate-default|captf-staging|captf-plan)-[0-9a-f]{16}-(c|cp|m|mp)(-part-[0-9]+)?$') || object.type == 'Opaque'"
       message: a Secret with the name of a CAPTF state or plan must have the type Opaque; change its type or its name
 ---
 apiVersion: admissionregistration.k8s.io/v1

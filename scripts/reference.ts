@@ -10,7 +10,7 @@ import { ADDON_CONDITIONS, ADDON_METRICS } from "../lib/catalog/addons.ts";
 import { CONDITIONS } from "../lib/catalog/conditions.ts";
 import { CONTROLLER_METRICS } from "../lib/catalog/controller-metrics.ts";
 import { DECISION_REASONS, DECISIONS } from "../lib/catalog/decisions.ts";
-import { ADDON_EVENTS, AUDIT_EVENTS, MANAGER_EVENTS, RUNNER_EVENTS } from "../lib/catalog/events.ts";
+import { ADDON_EVENTS, AUDIT_EVENTS, kindsOfEvent, MANAGER_EVENTS, RUNNER_EVENTS } from "../lib/catalog/events.ts";
 import { METRICS, type MetricEntry } from "../lib/catalog/metrics.ts";
 import { LABEL_SETS } from "../lib/controllers/metrics.ts";
 import { customResourceDefinitions } from "../lib/install/crds.ts";
@@ -34,7 +34,9 @@ function events(): string {
     Object.entries(entries).map(([reason, { type, on, about }]) => [
       code(reason),
       type,
-      on.map((kind) => kind.replace("Terraform", "")).join(", "),
+      kindsOfEvent({ on }, LABEL_SETS.kinds)
+        .map((kind) => kind.replace("Terraform", ""))
+        .join(", "),
       about,
     ]);
   const head = ["Reason", "Type", "On", "Meaning"];

@@ -25,7 +25,7 @@ export const CONSENT = {
   timeout: duration("The time limit for --wait", "1h"),
 };
 
-export const REF = positional("tc/NAME, tm/NAME or tmp/NAME, or the name of a Cluster");
+export const REF = positional("tc/NAME, tcp/NAME, tm/NAME or tmp/NAME, or the name of a Cluster");
 export const CLUSTER = positional("The name of a Cluster");
 
 type About<F extends Args> = Pick<Command<F>, "meta" | "args" | "examples"> & {

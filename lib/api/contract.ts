@@ -16,8 +16,13 @@ export const RESERVED_INPUTS: Record<string, InputDeclaration> = {
 
 export const KUBERNETES_VERSION_INPUT: InputDeclaration = ["string", "The version of Kubernetes, or null."];
 
+export const CLUSTER_NETWORK_INPUT: InputDeclaration = [
+  "object({ pods = list(string), services = list(string), service_domain = string, api_server_port = number })",
+  "The Cluster's spec.clusterNetwork, or null.",
+];
+
 export const MEMBER_INPUTS: Record<string, InputDeclaration> = {
-  bootstrap_data: ["string", "What an instance needs to join the cluster, in base64."],
+  bootstrap_data: ["string", "What an instance needs to join the cluster, in base64. Empty if it needs nothing."],
   bootstrap_format: ["string", "The format of the bootstrap data, such as cloud-config or ignition."],
   kubernetes_version: KUBERNETES_VERSION_INPUT,
 };

@@ -33,6 +33,7 @@ export const CONDITIONS = {
       WaitingForOwner: U,
       WaitingForClusterInfrastructure: U,
       WaitingForClusterExports: U,
+      WaitingForControlPlane: U,
       WaitingForBootstrapData: U,
       OwnerNotFound: F,
       OwnerMismatch: F,
@@ -162,13 +163,22 @@ export const CONDITIONS = {
   },
   SourcePinned: { about: "A pin fixes the image digest.", reasons: { HandPinned: T, Admitted: T, Floating: F } },
   DeletionBlocked: {
-    about: "A cluster's deletion waits for its machines and pools.",
+    about: "The deletion of a cluster or control plane waits for the cluster's other objects.",
     bad: T,
     reasons: { DependentsExist: T, NotBlocked: F },
   },
   EndpointAvailable: {
     about: "The cluster has a control plane endpoint.",
     reasons: { EndpointAvailable: T, WaitingForEndpoint: F, EndpointChanged: F },
+  },
+  KubeconfigAvailable: {
+    about: "The control plane's kubeconfig is in its Secret, and has not expired.",
+    bad: F,
+    reasons: { KubeconfigAvailable: T, WaitingForKubeconfig: U, KubeconfigExpired: F, KubeconfigSecretConflict: F },
+  },
+  Available: {
+    about: "The control plane has a kubeconfig, and is not unhealthy. Cluster API shows this as ControlPlaneAvailable.",
+    reasons: { Available: T, NotAvailable: F },
   },
   MembersComplete: {
     about: "The pool has as many instances as its MachinePool asks for.",

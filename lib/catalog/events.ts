@@ -10,8 +10,10 @@ interface EventEntry {
 const CLUSTER = ["TerraformCluster"];
 const MACHINE = ["TerraformMachine"];
 const POOL = ["TerraformMachinePool"];
-const MEMBERS = [...MACHINE, ...POOL];
-const ALL = [...CLUSTER, ...MEMBERS];
+const CONTROL_PLANE = ["TerraformControlPlane"];
+const MEMBERS = [...CONTROL_PLANE, ...MACHINE, ...POOL];
+/** Every kind that runs a module, and the template kind of each. */
+const [ALL, ALL_TEMPLATES] = [["*"], ["*Template"]];
 const IDENTITY = ["TerraformClusterIdentity"];
 const TEMPLATE = ["TerraformMachineTemplate"];
 
@@ -26,7 +28,7 @@ export const MANAGER_EVENTS = {
   ),
   CapacityResolved: normal(TEMPLATE, "The image's labels gave a new capacity or node info."),
   ConditionChanged: either(ALL, "A condition with no event of its own has a new status or reason."),
-  ControlPlaneEndpointSet: normal(CLUSTER, "The module's endpoint went into the spec."),
+  ControlPlaneEndpointSet: normal([...CLUSTER, ...CONTROL_PLANE], "The module's endpoint went into the spec."),
   DeletionStarted: normal(ALL, "The manager noticed the deletion."),
   Destroyed: normal(ALL, "The infrastructure is destroyed and its state removed."),
   DestructivePlanApprovalConsumed: normal(ALL, "An approved destructive plan was applied, which used up the approval."),
@@ -66,7 +68,7 @@ export const MANAGER_EVENTS = {
   PlanApproved: normal(ALL, "An approved plan is being applied."),
   PlanChanged: warning(ALL, "The plan was no longer the approved one, so nothing was applied."),
   PlanReady: normal(ALL, "A plan was made under applyPolicy Manual, or after a restore."),
-  ProviderIDSet: normal(MEMBERS, "The module's provider ID went into the spec."),
+  ProviderIDSet: normal([...MACHINE, ...POOL], "The module's provider ID went into the spec."),
   Provisioned: normal(ALL, "The infrastructure is provisioned."),
   ReconcileFailed: warning(ALL, "The manager could not reconcile the object, and will try again."),
   RemediationRequested: warning(MACHINE, "Cluster API was asked to replace the Machine."),
@@ -122,10 +124,10 @@ export const AUDIT_EVENTS = {
   ),
   HandPinned: either(ALL, "The object was pinned to a digest."),
   Imported: either(
-    [...ALL, ...ALL.map((kind) => `${kind}Template`), ...IDENTITY, "Namespace"],
+    [...ALL, ...ALL_TEMPLATES, ...IDENTITY, "Namespace"],
     "The object, or its state, came from an export.",
   ),
-  ModeChanged: either([...CLUSTER, ...POOL], "The apply policy was set."),
+  ModeChanged: either([...CLUSTER, ...CONTROL_PLANE, ...POOL], "The apply policy was set."),
   PinReleased: either(ALL, "A pin was made temporary, or removed."),
   PinStripped: either(["Cluster", ...ALL], "The pins of a cluster were removed."),
   RestoreRequested: either(ALL, "A restore was asked for."),
@@ -146,6 +148,11 @@ export type EventReason = keyof typeof MANAGER_EVENTS | keyof typeof RUNNER_EVEN
 export const REPORTERS = { manager: "captf.io/manager", runner: "captf.io/runner", ctl: "captf.io/ctl" } as const;
 
 const EVENTS: Record<EventReason, EventEntry> = { ...MANAGER_EVENTS, ...RUNNER_EVENTS, ...ADDON_EVENTS };
+
+/** The kinds that an Event can be on, given those that run a module. */
+export function kindsOfEvent({ on }: Pick<EventEntry, "on">, kinds: string[]): string[] {
+  return on.flatMap((pattern) => (pattern.startsWith("*") ? kinds.map((kind) => pattern.replace("*", kind)) : pattern));
+}
 
 export interface EventSpec {
   reason: EventReason;

@@ -32,9 +32,9 @@ export class JobEngine {
    * Whether a Job may start now. If not, `wake` is called when it may. The key starts with the namespace. Its holder
    * must `release` it when the Job exists, which then has a slot of its own, or is no longer wanted.
    */
-  request(key: string, op: Operation, wake: () => void): boolean {
+  request(key: string, op: Operation, wake: () => void, urgent = false): boolean {
     this.waiters.set(key, wake);
-    return this.scheduler.request(key, op);
+    return this.scheduler.request(key, op, urgent);
   }
 
   release(key: string): void {

@@ -1,6 +1,7 @@
 import { ANNOTATION, LABEL } from "../api/keys.ts";
 import type { TerraformObject } from "../api/kinds.ts";
 import type { TerraformCluster } from "../api/schemas/cluster.ts";
+import type { TerraformControlPlane } from "../api/schemas/control-plane.ts";
 import { jsonEqual } from "../encoding/json.ts";
 import type { Informer } from "../kube/informer.ts";
 import type { WorkQueue } from "../kube/queue.ts";
@@ -28,9 +29,10 @@ const unversioned = ({ metadata, ...rest }: KubeObject): unknown => ({
   metadata: { ...metadata, resourceVersion: undefined },
 });
 
-/** What a cluster's members read of it. The rest of its status changes often. */
-const readByMembers = ({ metadata, spec, status }: TerraformCluster): unknown => [
+/** What a cluster's members read of it and of its control plane. The rest of its status changes often. */
+const readByMembers = ({ metadata, spec, status }: TerraformCluster & TerraformControlPlane): unknown => [
   status?.failureDomains,
+  status?.version,
   spec,
   metadata.labels,
   metadata.deletionTimestamp,

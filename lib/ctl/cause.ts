@@ -2,6 +2,7 @@ import { ANNOTATION } from "../api/keys.ts";
 import type { TerraformObject } from "../api/kinds.ts";
 import { type ConditionType, needsAttention } from "../catalog/conditions.ts";
 import type { KindAdapter } from "../kinds/adapter.ts";
+import { clusters } from "../kinds/capi.ts";
 import type { ObjectMeta } from "../kube/resource.ts";
 import { hasAnnotation } from "../kube/resource.ts";
 import { withoutKubectlAdvice } from "../workspace/decide/apply.ts";
@@ -32,6 +33,7 @@ export const WAITS_FOR: Record<string, WaitsFor | undefined> = {
   AutoscalingAnnotationsInvalid: "person",
   WaitingForClusterInfrastructure: "cluster",
   WaitingForClusterExports: "cluster",
+  WaitingForControlPlane: "cluster",
   WaitingForClusterOperation: "cluster",
   WaitingForMachineOperations: "members",
   DependentsExist: "members",
@@ -50,6 +52,7 @@ export const WAITS_FOR: Record<string, WaitsFor | undefined> = {
 const DELETION_WAITS: [reason: string, start: string, WaitsFor][] = [
   ["WaitingForDrain", "Waiting for the Machine ", "controller"],
   ["WaitingForOwnerDeletion", "Waiting for the MachinePool ", "person"],
+  ["WaitingForOwnerDeletion", "Waiting for the Cluster ", "person"],
   ["InputsLost", "The recorded inputs are gone", "person"],
   ["RestoreOutstanding", "The state is empty, but the restore", "person"],
 ];
@@ -64,6 +67,7 @@ const BEFORE_A_JOB: ConditionType[] = [
 const AFTER_AN_APPLY: ConditionType[] = [
   "OutputsValid",
   "DriftJobSucceeded",
+  "KubeconfigAvailable",
   "InfrastructureHealthy",
   "DriftDetected",
   "AutoscalingActive",
@@ -125,6 +129,7 @@ export function causeOf(adapter: KindAdapter, object: TerraformObject): Cause | 
     return (
       firstCause(object, ["DeletionBlocked"]) ?? deletionWait(object) ?? firstCause(object, [...state, ...BEFORE_A_JOB])
     );
-  const endpoint: ConditionType[] = !adapter.member && status?.initialization?.provisioned ? ["EndpointAvailable"] : [];
+  const endpoint: ConditionType[] =
+    adapter.owner === clusters && status?.initialization?.provisioned ? ["EndpointAvailable"] : [];
   return firstCause(object, [...state, "DependenciesReady", ...BEFORE_A_JOB, ...AFTER_AN_APPLY, ...endpoint]);
 }

@@ -2,9 +2,9 @@ import { ADDON_GROUP, addons } from "../api/addons.ts";
 import { LABEL } from "../api/keys.ts";
 import { GROUP, type TerraformObject } from "../api/kinds.ts";
 import type { KindAdapter } from "../kinds/adapter.ts";
-import { CAPI_GROUP, type Cluster, clusters, type Member, machineSpecOf } from "../kinds/capi.ts";
+import { CAPI_GROUP, type Cluster, clusters, type Member } from "../kinds/capi.ts";
 import { ADAPTERS, adapterOf, refOf } from "../kinds/index.ts";
-import { ownerReference, referredName } from "../kinds/owners.ts";
+import { ownedName, ownerReference } from "../kinds/owners.ts";
 import { ignoring } from "../kube/errors.ts";
 import type { KubeObject, Resource } from "../kube/resource.ts";
 import { UsageError } from "../term/usage-error.ts";
@@ -83,7 +83,7 @@ export async function resolveRef(ctl: Ctl, text: string): Promise<{ adapter: Kin
   const { adapter, name, byOwner } = parseRef(text);
   if (!byOwner) return { adapter, name };
   const owner: Member = await mustGet(ctl, adapter.owner, name);
-  const own = referredName(machineSpecOf(owner).infrastructureRef, adapter.kind);
+  const own = ownedName(owner, adapter);
   if (own) return { adapter, name: own };
   throw new Error(
     `the infrastructureRef of the ${adapter.owner.kind} ${name} names no ${adapter.kind}; use its own provider's tools`,

@@ -39,6 +39,8 @@ const KIND_ORDER = ADAPTERS.map(({ kind }) => kind);
 
 /** The objects of a cluster that one of them waits for. */
 export function awaitedObjects({ waitsFor, reason }: Cause, related: TargetObject[]): TargetObject[] {
+  if (reason === "WaitingForControlPlane")
+    return related.filter(({ adapter }) => adapter.ownerField === "controlPlaneRef");
   if (waitsFor === "cluster") return related.filter(({ adapter }) => !adapter.member);
   if (waitsFor !== "members") return [];
   return related.filter(
@@ -54,7 +56,7 @@ function rowOf(
   const { metadata, spec, status } = object;
   const reason = (type: ConditionType): string | undefined => conditionOf(status, type)?.reason;
   const cause = causeOf(adapter, object);
-  const on = cause ? awaitedObjects(cause, related).map((other) => other.name) : [];
+  const on = cause ? awaitedObjects(cause, related).flatMap((other) => (other.name === name ? [] : other.name)) : [];
   const job = status?.activeJob;
   return {
     object: name,

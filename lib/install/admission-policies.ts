@@ -2,10 +2,14 @@ import { DIGEST, RESERVED_PREFIX, reservedNames, VARIABLE_NAME } from "../api/co
 import { ANNOTATION, APPROVALS, LABEL } from "../api/keys.ts";
 import { API_VERSION, GROUP, identities } from "../api/kinds.ts";
 import { clusterKind } from "../api/schemas/cluster.ts";
+import { controlPlaneKind } from "../api/schemas/control-plane.ts";
 import { immutableFieldMessage, machineKind } from "../api/schemas/machine.ts";
-import { poolKind } from "../api/schemas/pool.ts";
+import type { KindAdapter } from "../kinds/adapter.ts";
 import { CAPI_API, CAPI_GROUP } from "../kinds/capi.ts";
+import { controlPlaneAdapter } from "../kinds/control-plane.ts";
 import { ADAPTERS } from "../kinds/index.ts";
+import { machineAdapter } from "../kinds/machine.ts";
+import { poolAdapter } from "../kinds/pool.ts";
 import type { Manifest } from "../kube/builtin.ts";
 
 interface AdmissionPolicy {
@@ -25,8 +29,8 @@ interface AdmissionPolicy {
 const RUNNER_SECRET_NAME = `^(tfstate-default|captf-staging|captf-plan)-[0-9a-f]{16}-(${ADAPTERS.map(({ code }) => code).join("|")})(-part-[0-9]+)?$`;
 
 const clusters = clusterKind.resource.plural;
+const controlPlanes = controlPlaneKind.resource.plural;
 const machines = machineKind.resource.plural;
-const pools = poolKind.resource.plural;
 const everyKind = ADAPTERS.map(({ resource }) => resource.plural);
 
 const annotation = (object: string, key: string): string => `${object}.metadata.?annotations[?'${key}']`;
@@ -74,14 +78,28 @@ const sameIn = (field: string, none: string): string =>
 
 const PROTECTED = `this cluster is protected; remove the annotation ${ANNOTATION.protect}`;
 const isProtected = (object: string): string => `${annotation(object, ANNOTATION.protect)}.orValue('') == 'true'`;
-const namesAsInfrastructure = (cluster: string, infrastructure: string): string =>
-  `${cluster}.?spec.?infrastructureRef.?kind.orValue('') == 'TerraformCluster' && ${cluster}.spec.infrastructureRef.name == ${infrastructure}.metadata.name`;
+const names = (cluster: string, field: string, kind: string, named: string): string =>
+  `${cluster}.?spec.?${field}.?kind.orValue('') == '${kind}' && ${cluster}.spec.${field}.name == ${named}.metadata.name`;
+
+/** Refuses the deletion of a Cluster whose field names a protected object. */
+const protectedBy = (name: string, kind: string, field: string): AdmissionPolicy => ({
+  name: `protected-by-${name}`,
+  operations: ["DELETE"],
+  resources: { [CAPI_GROUP]: ["clusters"] },
+  paramKind: { apiVersion: API_VERSION, kind },
+  validations: [
+    {
+      expression: `!(${isProtected("params")} && ${names("oldObject", field, kind, "params")}) || ${forMove}`,
+      message: `${PROTECTED} from its ${kind} to delete it`,
+    },
+  ],
+});
 
 /** Only Cluster API, the control plane and a move may delete an object whose owner is of that kind. */
-const deletedThrough = (name: string, plural: string, kind: string, why: string): AdmissionPolicy => ({
+const deletedThrough = (name: string, { resource, owner: { kind } }: KindAdapter, why: string): AdmissionPolicy => ({
   name,
   operations: ["DELETE"],
-  resources: { [GROUP]: [plural] },
+  resources: { [GROUP]: [resource.plural] },
   variables: {
     owners: `oldObject.metadata.?ownerReferences.orValue([]).filter(o, o.kind == '${kind}' && o.apiVersion.startsWith('${CAPI_GROUP}/'))`,
     user: "request.userInfo.username",
@@ -89,7 +107,7 @@ const deletedThrough = (name: string, plural: string, kind: string, why: string)
   validations: [
     {
       expression: `size(variables.owners) == 0 || ${forMove} || variables.user.startsWith('system:serviceaccount:') || variables.user in ['system:kube-controller-manager', 'system:apiserver']`,
-      messageExpression: `'this Terraform${kind} belongs to a ${kind}; delete the ${kind} ' + string(variables.owners[0].name) + ' instead, ${why}'`,
+      messageExpression: `'this ${resource.kind} belongs to a ${kind}; delete the ${kind} ' + string(variables.owners[0].name) + ' instead, ${why}'`,
     },
   ],
 });
@@ -181,7 +199,7 @@ const POLICIES: AdmissionPolicy[] = [
   {
     name: "protect",
     operations: ["DELETE"],
-    resources: { [GROUP]: [clusters], [CAPI_GROUP]: ["clusters"] },
+    resources: { [GROUP]: [clusters, controlPlanes], [CAPI_GROUP]: ["clusters"] },
     validations: [
       {
         expression: `!(${isProtected("oldObject")}) || ${forMove}`,
@@ -196,23 +214,13 @@ const POLICIES: AdmissionPolicy[] = [
     paramKind: { apiVersion: CAPI_API, kind: "Cluster" },
     validations: [
       {
-        expression: `!(${isProtected("params")} && ${namesAsInfrastructure("params", "oldObject")}) || ${forMove}`,
+        expression: `!(${isProtected("params")} && ${names("params", "infrastructureRef", clusterKind.kind, "oldObject")}) || ${forMove}`,
         message: `${PROTECTED} from its Cluster to delete it`,
       },
     ],
   },
-  {
-    name: "protected-by-infrastructure",
-    operations: ["DELETE"],
-    resources: { [CAPI_GROUP]: ["clusters"] },
-    paramKind: { apiVersion: API_VERSION, kind: "TerraformCluster" },
-    validations: [
-      {
-        expression: `!(${isProtected("params")} && ${namesAsInfrastructure("oldObject", "params")}) || ${forMove}`,
-        message: `${PROTECTED} from its TerraformCluster to delete it`,
-      },
-    ],
-  },
+  protectedBy("infrastructure", clusterKind.kind, "infrastructureRef"),
+  protectedBy("control-plane", controlPlaneKind.kind, "controlPlaneRef"),
   {
     name: "runner-rbac",
     operations: ["DELETE"],
@@ -238,8 +246,9 @@ const POLICIES: AdmissionPolicy[] = [
       },
     ],
   },
-  deletedThrough("machine-deletion", machines, "Machine", "so that its node is drained first"),
-  deletedThrough("machinepool-deletion", pools, "MachinePool", "so that Cluster API removes its nodes"),
+  deletedThrough("machine-deletion", machineAdapter, "so that its node is drained first"),
+  deletedThrough("controlplane-deletion", controlPlaneAdapter, "so that its machines and pools are deleted first"),
+  deletedThrough("machinepool-deletion", poolAdapter, "so that Cluster API removes its nodes"),
   {
     name: "runner-secret-type",
     operations: ["CREATE", "UPDATE"],

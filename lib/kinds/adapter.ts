@@ -27,7 +27,9 @@ export interface ClusterExports {
 
 /** What a machine or pool gets from its cluster and its bootstrap provider. */
 export interface MemberSources extends ClusterExports {
-  bootstrap: { data: string; format: string };
+  bootstrap?: { data: string; format: string };
+  /** The version of Kubernetes to keep, while the control plane is not ready for the one that the owner asks for. */
+  heldVersion?: string;
 }
 
 export interface InputSources {
@@ -41,8 +43,8 @@ export interface InputSources {
 /** How an adapter reads the namespace of its object. The object is reconciled again when what was read changes. */
 export interface ObjectReader {
   get<T extends KubeObject>(resource: Resource<T>, name: string | undefined): Promise<T | undefined>;
-  /** How many objects of the member kinds have this cluster's label. */
-  countMembers(cluster: string | undefined): number;
+  /** How many objects of the member kinds, other than the given one, have this cluster's label. */
+  countMembers(cluster: string | undefined, except: string): number;
   bootstrapSecret(name: string): Promise<Secret | undefined>;
   /** What the record of another workspace exports. */
   exported(ref: WorkspaceRef): Promise<unknown>;
@@ -52,9 +54,13 @@ export interface ObjectReader {
 export interface KindAdapter
   extends KindDefinition,
     ModuleInterface,
-    Pick<Workspace, "mutable" | "alwaysChecked" | "readyNeeds"> {
+    Pick<Workspace, "mutable" | "alwaysChecked" | "readyNeeds" | "volatileOutputs"> {
   owner: OwnerResource;
-  /** Belongs to a cluster: it inherits the defaults, and gets the exports and bootstrap data. */
+  /** The field in which the owner names the object, if that is not infrastructureRef. */
+  ownerField?: "controlPlaneRef";
+  /** The name of the Secret that its outputs are stored in, for an object of this cluster. */
+  outputSecret?(cluster: string): string;
+  /** Belongs to a cluster: it inherits the defaults, and gets the exports. */
   member: boolean;
   /** The manager runs without this kind when its owner's CRD is missing. */
   optional?: boolean;

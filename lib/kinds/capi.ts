@@ -20,6 +20,7 @@ export interface Cluster {
   spec?: {
     paused?: boolean;
     infrastructureRef?: ContractRef;
+    controlPlaneRef?: ContractRef;
     controlPlaneEndpoint?: { host?: string; port?: number };
     topology?: { version?: string };
     clusterNetwork?: {
@@ -34,7 +35,7 @@ export interface Cluster {
 
 export interface MachineSpec {
   infrastructureRef?: ContractRef;
-  bootstrap?: { dataSecretName?: string };
+  bootstrap?: { dataSecretName?: string; configRef?: ContractRef };
   version?: string;
   failureDomain?: string;
 }

@@ -1,38 +1,31 @@
 import { z } from "zod";
 import { PLAIN_OUTPUT } from "../api/contract.ts";
 import { ANNOTATION } from "../api/keys.ts";
-import type { TerraformObject } from "../api/kinds.ts";
 import type { TerraformCluster } from "../api/schemas/cluster.ts";
 import { clusterKind } from "../api/schemas/cluster.ts";
-import { type Condition, newCondition } from "../catalog/conditions.ts";
 import type { EventSpec } from "../catalog/events.ts";
 import { newEvent } from "../catalog/events.ts";
 import { canonicalJson, jsonEqual, MAX_DEPTH, nestsDeeperThan } from "../encoding/json.ts";
-import { compareText, printable } from "../encoding/text.ts";
-import { ownState, wasProvisioned } from "../workspace/decide/state.ts";
+import { compareText } from "../encoding/text.ts";
+import { wasProvisioned } from "../workspace/decide/state.ts";
 import { MAX_INPUT_BYTES } from "../workspace/inputs/render.ts";
 import { invalidOutput, OUTPUTS_VALID, validateOutputs } from "../workspace/outputs/validate.ts";
 import type { WorkspaceRecord } from "../workspace/record/format.ts";
 import type { OutputFacts, Snapshot } from "../workspace/snapshot.ts";
-import { conditionOf } from "../workspace/status/conditions.ts";
-import type { KindOutputs, ParsedOutputs, Workspace } from "../workspace/workspace.ts";
+import type { KindOutputs, ParsedOutputs } from "../workspace/workspace.ts";
 import type { AdapterStatus, ClusterExports, KindAdapter } from "./adapter.ts";
 import { type Cluster, clusters } from "./capi.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { completeEndpoint, endpointCondition, endpointOutput, endpointSetEvent, networkInput } from "./endpoint.ts";
 import { domainName } from "./output-schemas.ts";
 import type { Owners } from "./owners.ts";
+import { deletionBlockedCondition, dependentsWait } from "./owners.ts";
 import starterModule from "./starters/cluster.tf" with { type: "text" };
-
-interface Endpoint {
-  host: string;
-  port: number;
-}
 
 export const MAX_DOMAINS = 100;
 
 const outputs = z.object({
-  control_plane_endpoint: z
-    .object({ host: z.string().max(512).nullish(), port: z.int().min(0).max(65535).nullish() })
-    .nullish(),
+  control_plane_endpoint: endpointOutput,
   failure_domains: z
     .array(
       z
@@ -52,10 +45,6 @@ const plainKeys = z.object({ exports: z.array(z.string()) });
 
 /** Status must stay well under the size of one object in etcd. */
 export const MAX_DOMAIN_BYTES = 256 * 1024;
-
-function completeEndpoint(endpoint?: { host?: string | null; port?: number | null } | null): Endpoint | undefined {
-  return endpoint?.host && endpoint.port ? { host: endpoint.host, port: endpoint.port } : undefined;
-}
 
 function knownEndpoint(object: TerraformCluster, cluster?: Cluster): Endpoint | undefined {
   return completeEndpoint(cluster?.spec?.controlPlaneEndpoint) ?? completeEndpoint(object.spec.controlPlaneEndpoint);
@@ -78,17 +67,6 @@ function endpointInput(
 
 function initialized(cluster: Cluster | undefined, memory: WorkspaceRecord["memory"]): boolean {
   return memory.controlPlaneInitialized || cluster?.status?.initialization?.controlPlaneInitialized === true;
-}
-
-function networkInput({ spec }: Cluster): object | null {
-  const { pods, services, serviceDomain = null, apiServerPort = null } = spec?.clusterNetwork ?? {};
-  if (!pods?.cidrBlocks?.length && !services?.cidrBlocks?.length && !serviceDomain && !apiServerPort) return null;
-  return {
-    pods: pods?.cidrBlocks ?? [],
-    services: services?.cidrBlocks ?? [],
-    service_domain: serviceDomain,
-    api_server_port: apiServerPort,
-  };
 }
 
 function parseOutputs(values: Record<string, unknown>, facts: OutputFacts, { cluster }: Owners): KindOutputs {
@@ -137,40 +115,10 @@ function parseOutputs(values: Record<string, unknown>, facts: OutputFacts, { clu
         writeBack: {
           spec: { controlPlaneEndpoint: endpoint },
           annotations: { [ANNOTATION.endpointSource]: "module" },
-          event: newEvent(
-            "ControlPlaneEndpointSet",
-            `The control plane endpoint is ${endpoint.host}:${endpoint.port}.`,
-          ),
+          event: endpointSetEvent(endpoint),
         },
       }),
   };
-}
-
-function endpointCondition(snapshot: Snapshot, { cluster }: Owners): Condition {
-  const { object, record, state } = snapshot;
-  const say = newCondition<"EndpointAvailable">;
-  const set = knownEndpoint(object, cluster);
-  if (!set)
-    return say(
-      "EndpointAvailable",
-      "WaitingForEndpoint",
-      "Waiting for the module, the control plane provider or you to set an endpoint.",
-    );
-  const before = conditionOf(object.status, "EndpointAvailable");
-  if (state.is === "unread" && before?.reason === "EndpointChanged") return before;
-  const given = completeEndpoint(
-    outputs.shape.control_plane_endpoint.safeParse(ownState(snapshot)?.outputs.control_plane_endpoint).data,
-  );
-  if (!given || jsonEqual(given, set) || endpointSource(object, record.memory) !== "module")
-    return say("EndpointAvailable", "EndpointAvailable", "The control plane endpoint is set.");
-  const [now, was] = [given, set].map(({ host, port }) => `${printable(host)}:${port}`);
-  const message = `The output control_plane_endpoint is now ${now}, but the cluster keeps ${was}, which cannot change. Have the module serve that address again, or replace the cluster.`;
-  return say("EndpointAvailable", "EndpointChanged", message);
-}
-
-function deletionWait(_object: TerraformObject, { dependents }: Owners): Workspace["deletionWait"] {
-  const message = `Waiting until the cluster's machines and pools are gone; ${dependents} left.`;
-  return dependents ? { reason: "DependentsExist", message } : undefined;
 }
 
 function domainEvents({ status }: TerraformCluster, parsed: ParsedOutputs | undefined): EventSpec[] {
@@ -181,17 +129,15 @@ function domainEvents({ status }: TerraformCluster, parsed: ParsedOutputs | unde
 }
 
 function describe(snapshot: Snapshot, parsed: ParsedOutputs | undefined, owners: Owners): AdapterStatus {
-  const { object, record, deletionWait: blocked } = snapshot;
+  const { object, record } = snapshot;
   const source = endpointSource(object, record.memory) ?? (knownEndpoint(object, owners.cluster) && "user");
   return {
     memory: { controlPlaneInitialized: initialized(owners.cluster, record.memory), endpointSource: source },
     annotations: source ? { [ANNOTATION.endpointSource]: source } : {},
     events: domainEvents(object, parsed),
     conditions: [
-      endpointCondition(snapshot, owners),
-      blocked
-        ? newCondition("DeletionBlocked", "DependentsExist", blocked.message)
-        : newCondition("DeletionBlocked", "NotBlocked", "No deletion waits for machines or pools."),
+      endpointCondition(snapshot, knownEndpoint(object, owners.cluster), source === "module"),
+      deletionBlockedCondition(snapshot),
     ],
   };
 }
@@ -210,6 +156,6 @@ export const clusterAdapter: KindAdapter = {
     cluster_network: networkInput(cluster),
   }),
   parseOutputs,
-  deletionWait,
+  deletionWait: (_object, owners) => dependentsWait(owners),
   describe,
 };

@@ -4,11 +4,12 @@ import type { WorkspaceRef } from "../workspace/resources/names.ts";
 import { workspaceRef } from "../workspace/resources/names.ts";
 import type { KindAdapter } from "./adapter.ts";
 import { clusterAdapter } from "./cluster.ts";
+import { controlPlaneAdapter } from "./control-plane.ts";
 import { machineAdapter } from "./machine.ts";
 import { poolAdapter } from "./pool.ts";
 
 /** The kinds that run a module. The CRDs, roles, policies, metrics and commands all follow this list. */
-export const ADAPTERS: KindAdapter[] = [clusterAdapter, machineAdapter, poolAdapter];
+export const ADAPTERS: KindAdapter[] = [clusterAdapter, controlPlaneAdapter, machineAdapter, poolAdapter];
 
 export const ROLE_NAMES = ADAPTERS.map(({ role }) => role);
 

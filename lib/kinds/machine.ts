@@ -139,7 +139,7 @@ export const machineAdapter: KindAdapter = {
   describe,
   // The UID is not compared: after a restore it differs, and the node must still be drained.
   deletionWait(object, { owner }) {
-    if (!owner || !refersTo(owner, machineKind.kind, object)) return undefined;
+    if (!owner || !refersTo(owner, machineKind, object)) return undefined;
     const drained = owner.status?.conditions?.some(
       ({ type, reason }) => type === "Deleting" && reason === "WaitingForInfrastructureDeletion",
     );

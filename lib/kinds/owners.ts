@@ -2,13 +2,16 @@ import { LABEL } from "../api/keys.ts";
 import { GROUP, type TerraformObject } from "../api/kinds.ts";
 import type { TerraformCluster } from "../api/schemas/cluster.ts";
 import { clusterKind } from "../api/schemas/cluster.ts";
+import type { TerraformControlPlane } from "../api/schemas/control-plane.ts";
+import { controlPlaneKind } from "../api/schemas/control-plane.ts";
 import { type Condition, newCondition } from "../catalog/conditions.ts";
 import type { ObjectMeta } from "../kube/resource.ts";
 import type { WorkspaceRecord } from "../workspace/record/format.ts";
 import { labelValue } from "../workspace/resources/names.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 import type { AdaptedObject, KindAdapter, ObjectReader } from "./adapter.ts";
 import type { CapiOwner } from "./capi.ts";
-import { CAPI_GROUP, type Cluster, type ContractRef, clusters, type Member, machineSpecOf } from "./capi.ts";
+import { CAPI_GROUP, type Cluster, type ContractRef, clusters, machineSpecOf } from "./capi.ts";
 
 /** The objects around one of ours, as far as they exist. */
 export interface Owners {
@@ -16,9 +19,10 @@ export interface Owners {
   cluster?: Cluster;
   /** What the owner reference names: the Cluster, a Machine or a MachinePool. */
   owner?: CapiOwner;
-  /** The TerraformCluster of a machine or pool. */
+  /** The TerraformCluster of a member. */
   infraCluster?: TerraformCluster;
-  /** A cluster's machines and pools, counted only while it is being deleted. */
+  controlPlane?: TerraformControlPlane;
+  /** The cluster's objects that must be gone before this one, counted only while it is being deleted. */
   dependents?: number;
 }
 
@@ -35,8 +39,17 @@ export function referredName(ref: ContractRef | undefined, kind: string): string
   return ref?.apiGroup === GROUP && ref.kind === kind ? ref.name : undefined;
 }
 
-export function refersTo(owner: Member, kind: string, object: TerraformObject): boolean {
-  return referredName(machineSpecOf(owner).infrastructureRef, kind) === object.metadata.name;
+type Referred = Pick<KindAdapter, "kind" | "ownerField">;
+
+export const ownerFieldOf = ({ ownerField }: Referred): string => ownerField ?? "infrastructureRef";
+
+/** The name of the owner's object of this kind, if it has one. */
+export function ownedName(owner: CapiOwner, { kind, ownerField }: Referred): string | undefined {
+  return referredName(ownerField ? owner.spec?.[ownerField] : machineSpecOf(owner).infrastructureRef, kind);
+}
+
+export function refersTo(owner: CapiOwner, referred: Referred, object: TerraformObject): boolean {
+  return ownedName(owner, referred) === object.metadata.name;
 }
 
 export async function readOwners(
@@ -53,13 +66,34 @@ export async function readOwners(
     recorded.cluster ??
     object.metadata.labels?.[LABEL.clusterName];
   const cluster = ownedByCluster && ownerName ? owner : await reader.get(clusters, clusterName);
-  if (adapter.member) {
-    const name = cluster ? referredName(cluster.spec?.infrastructureRef, clusterKind.kind) : recorded.infraCluster;
-    return { clusterName, owner, cluster, infraCluster: await reader.get(clusterKind.resource, name) };
-  }
-  // The machines of a Cluster that names another TerraformCluster are not this one's.
-  const counted = object.metadata.deletionTimestamp && (!cluster || refersTo(cluster, adapter.kind, object));
-  return { clusterName, owner, cluster, dependents: counted ? reader.countMembers(clusterName) : 0 };
+  // The machines of a Cluster that names another object are not this one's.
+  const counted =
+    ownedByCluster && object.metadata.deletionTimestamp && (!cluster || refersTo(cluster, adapter, object));
+  const owners = {
+    clusterName,
+    owner,
+    cluster,
+    dependents: counted ? reader.countMembers(clusterName, adapter.kind) : 0,
+  };
+  if (!adapter.member) return owners;
+  const { infrastructureRef, controlPlaneRef } = cluster?.spec ?? {};
+  const infraName = cluster ? referredName(infrastructureRef, clusterKind.kind) : recorded.infraCluster;
+  return {
+    ...owners,
+    infraCluster: await reader.get(clusterKind.resource, infraName),
+    controlPlane: await reader.get(controlPlaneKind.resource, referredName(controlPlaneRef, controlPlaneKind.kind)),
+  };
+}
+
+export function dependentsWait({ dependents }: Owners): Workspace["deletionWait"] {
+  const message = `Waiting until the cluster's machines and pools are gone; ${dependents} left.`;
+  return dependents ? { reason: "DependentsExist", message } : undefined;
+}
+
+export function deletionBlockedCondition({ deletionWait }: Workspace): Condition {
+  return deletionWait?.reason === "DependentsExist"
+    ? newCondition("DeletionBlocked", "DependentsExist", deletionWait.message)
+    : newCondition("DeletionBlocked", "NotBlocked", "No deletion waits for machines or pools.");
 }
 
 /** Why the owner does not count, if it does not. */
@@ -71,7 +105,7 @@ export function ownerProblem(
   const kind = adapter.owner.kind;
   const reference = ownerReference(object.metadata, kind);
   if (!reference) {
-    const message = `Waiting for a ${kind} whose infrastructureRef names this object to take ownership of it.`;
+    const message = `Waiting for a ${kind} whose ${ownerFieldOf(adapter)} names this object to take ownership of it.`;
     return newCondition("DependenciesReady", "WaitingForOwner", message);
   }
   const missing = (what: string): Condition =>
@@ -81,7 +115,7 @@ export function ownerProblem(
   if (!owner) return missing(`${kind} ${reference.name}`);
   if (owner.metadata.uid !== reference.uid)
     return mismatch("has another UID than the owner reference; remove that reference");
-  if (!refersTo(owner, adapter.kind, object)) return mismatch("does not name this object; fix its infrastructureRef");
+  if (!refersTo(owner, adapter, object)) return mismatch(`does not name this object; fix its ${ownerFieldOf(adapter)}`);
   const label = object.metadata.labels?.[LABEL.clusterName];
   if (label !== undefined && label !== labelValue(clusterName ?? "")) {
     return mismatch(`belongs to the cluster ${clusterName}; fix this object's label ${LABEL.clusterName}`);

@@ -13,7 +13,7 @@ import type { OutputFacts, Snapshot } from "../workspace/snapshot.ts";
 import type { KindOutputs, ParsedOutputs } from "../workspace/workspace.ts";
 import type { AdapterStatus, InputSources, KindAdapter } from "./adapter.ts";
 import type { Member } from "./capi.ts";
-import { machinePools } from "./capi.ts";
+import { machinePools, machineSpecOf } from "./capi.ts";
 import { memberInputs } from "./member.ts";
 import { addressList, providerId } from "./output-schemas.ts";
 import type { Owners } from "./owners.ts";
@@ -21,6 +21,7 @@ import { refersTo } from "./owners.ts";
 import { type Autoscaling, autoscalingCondition, autoscalingOf, replicasPatch } from "./pool-autoscaling.ts";
 import { poolSteps } from "./pool-steps.ts";
 import starterModule from "./starters/machinepool.tf" with { type: "text" };
+import { controlPlaneWait } from "./versions.ts";
 
 export const MAX_IDS = 10_000;
 export const MAX_INSTANCES = 1000;
@@ -143,14 +144,17 @@ function membersCondition(object: TerraformMachinePool, owner: Member | undefine
       );
 }
 
-function describe(snapshot: Snapshot, parsed: ParsedOutputs | undefined, { owner }: Owners): AdapterStatus {
+function describe(snapshot: Snapshot, parsed: ParsedOutputs | undefined, owners: Owners): AdapterStatus {
+  const { owner, controlPlane } = owners;
+  const { memory } = snapshot.record;
+  const version = controlPlane && owner && !controlPlaneWait(owners) ? machineSpecOf(owner).version : memory.version;
   const object: TerraformMachinePool = snapshot.object;
   const { membershipRefreshIntervalSeconds: seconds = 60, providerIDList = [] } = object.spec;
   const replicas = parsed?.status?.replicas as number | undefined;
   const observed = parsed?.provisioned && membersKnown(snapshot) ? replicas : undefined;
   const scaling = replicas !== undefined && replicas !== providerIDList.length;
   return {
-    memory: { replicas: observed ?? snapshot.record.memory.replicas },
+    memory: { replicas: observed ?? memory.replicas, version },
     conditions: [autoscalingCondition(owner), membersCondition(object, owner)],
     // Cluster API 1.14 reads only this field of a pool.
     status: { ready: parsed?.provisioned ?? wasProvisioned(snapshot) },
@@ -175,7 +179,7 @@ export const poolAdapter: KindAdapter = {
   parseOutputs,
   describe,
   deletionWait(object, { owner }) {
-    if (!owner || owner.metadata.deletionTimestamp || !refersTo(owner, poolKind.kind, object)) return undefined;
+    if (!owner || owner.metadata.deletionTimestamp || !refersTo(owner, poolKind, object)) return undefined;
     const message = `Waiting for the MachinePool ${owner.metadata.name} to be deleted. Delete it, if you mean to end its instances.`;
     return { reason: "WaitingForOwnerDeletion", message };
   },

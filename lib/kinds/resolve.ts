@@ -12,12 +12,18 @@ import type { Snapshot } from "../workspace/snapshot.ts";
 import type { Gate, Workspace } from "../workspace/workspace.ts";
 import type { KindAdapter, ObjectReader } from "./adapter.ts";
 import { clusters } from "./capi.ts";
+import { hasNodes } from "./member.ts";
 import type { Owners } from "./owners.ts";
 import { ownerProblem } from "./owners.ts";
+import { controlPlaneWait } from "./versions.ts";
 
 /** Admission refuses the deletion of a protected cluster, but not one that came before the annotation, or of the CRD. */
 function protectedBy({ member }: KindAdapter, object: TerraformObject, owners: Owners): string | undefined {
-  const parts = Object.entries({ cluster: owners.cluster, terraformcluster: member ? owners.infraCluster : object });
+  const parts = Object.entries({
+    cluster: owners.cluster,
+    terraformcluster: member ? owners.infraCluster : object,
+    terraformcontrolplane: owners.controlPlane,
+  });
   const [kind, marked] = parts.find(([, part]) => part?.metadata.annotations?.[ANNOTATION.protect] === "true") ?? [];
   const deleting = parts.some(([, part]) => part?.metadata.deletionTimestamp);
   return marked && deleting ? `${kind}/${marked.metadata.name}` : undefined;
@@ -78,6 +84,9 @@ export function resolveWorkspace(
       Boolean(cluster?.spec?.paused) ||
       [ANNOTATION.paused, ANNOTATION.deleteForMove].some((key) => hasAnnotation(object, key)),
     ownerProblem: problem,
+    heldInput: hasNodes(adapter) && record.memory.version ? controlPlaneWait(owners) : undefined,
+    volatileOutputs: adapter.volatileOutputs,
+    outputSecret: clusterName && !problem ? adapter.outputSecret?.(clusterName) : undefined,
     deletionWait: adapter.deletionWait(object, owners),
     protectedBy: protectedBy(adapter, object, owners),
     parseOutputs: (values, facts) => adapter.parseOutputs(values, facts, owners),

@@ -18,8 +18,10 @@ interface SampleOptions extends Partial<MemberSources> {
 export function sampleSourcesOf(subject: SampleOptions): InputSources {
   const { name, clusterName, kubernetesVersion: version = KUBERNETES_VERSION, replicas } = subject;
   const { exports = {}, failureDomains = [], bootstrap = DEFAULT_BOOTSTRAP } = subject;
+  // A control plane has its version in its own spec.
+  const spec = { source: { image: "" }, version };
   return {
-    object: { metadata: { namespace: NAMESPACE, name }, spec: { source: { image: "" } } },
+    object: { metadata: { namespace: NAMESPACE, name }, spec },
     cluster: {
       metadata: { name: clusterName },
       spec: {

@@ -3,7 +3,7 @@ import type { Kube } from "../kube/client.ts";
 import type { ObjectMeta } from "../kube/resource.ts";
 import type { StoredRecord } from "../state/records.ts";
 import type { ManagerSettings } from "../workspace/settings.ts";
-import type { ObservedState } from "../workspace/snapshot.ts";
+import type { ObservedState, StoredSecret } from "../workspace/snapshot.ts";
 import type { Caches } from "./caches.ts";
 import type { DependencyTracker } from "./dependencies.ts";
 
@@ -19,6 +19,7 @@ export interface ReadCache {
   record?: { stamp?: string; value: StoredRecord };
   state?: { stamp: string; value: StateSecrets };
   exports?: { id: string; value: unknown };
+  secret?: StoredSecret;
   /** The run's pod as last seen, in case it is removed before the run is recorded. */
   pod?: Pod;
   /** Why the last decision was taken. */

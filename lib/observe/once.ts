@@ -1,6 +1,7 @@
 import { LABEL } from "../api/keys.ts";
 import type { TerraformObject } from "../api/kinds.ts";
 import type { KindAdapter } from "../kinds/adapter.ts";
+import { clusters } from "../kinds/capi.ts";
 import { ADAPTERS } from "../kinds/index.ts";
 import type { Kube } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
@@ -36,7 +37,9 @@ export async function observeOnce(
   const own = `${LABEL.suffix}=${suffix}`;
   const label = object.metadata.labels?.[LABEL.clusterName] ?? "";
   const members =
-    !adapter.member && object.metadata.deletionTimestamp ? caches.kinds.filter((of) => of.adapter.member) : [];
+    adapter.owner === clusters && object.metadata.deletionTimestamp
+      ? caches.kinds.filter((of) => of.adapter.member)
+      : [];
   await Promise.all([
     caches.ownSecrets.fill(own),
     caches.stateSecrets.fill(`tfstateSecretSuffix=${suffix}`),

@@ -27,9 +27,9 @@ export function objectReader(context: ObserveContext): ObjectReader {
   const { namespace } = context.ref;
   return {
     get: (resource, name) => readOrConfirm(context, informerOf(manager.caches, resource), { namespace, name }),
-    countMembers: (cluster) =>
+    countMembers: (cluster, except) =>
       manager.caches.kinds
-        .filter(({ adapter }) => adapter.member)
+        .filter(({ adapter }) => adapter.member && adapter.kind !== except)
         .reduce((sum, { objects }) => sum + read.count(objects, "cluster", indexKey(namespace, cluster)), 0),
     bootstrapSecret(name) {
       read.get(manager.caches.bootstrapSecrets, { namespace, name });

@@ -41,7 +41,7 @@ const OWNER_ANNOTATIONS: string[] = [
 function trimMachineSpec({ infrastructureRef, bootstrap, version, failureDomain }: MachineSpec): MachineSpec {
   return {
     infrastructureRef,
-    bootstrap: bootstrap && { dataSecretName: bootstrap.dataSecretName },
+    bootstrap: bootstrap && { dataSecretName: bootstrap.dataSecretName, configRef: bootstrap.configRef && {} },
     version,
     failureDomain,
   };
@@ -49,7 +49,7 @@ function trimMachineSpec({ infrastructureRef, bootstrap, version, failureDomain 
 
 export function trimCapi({ metadata, spec = {}, status = {} }: CapiOwner): CapiOwner {
   const { name, namespace, uid, resourceVersion, labels, deletionTimestamp } = metadata;
-  const { paused, controlPlaneEndpoint, topology, clusterNetwork } = spec;
+  const { paused, controlPlaneRef, controlPlaneEndpoint, topology, clusterNetwork } = spec;
   const { clusterName, replicas, failureDomains, template } = spec;
   const marks = Object.entries(metadata.annotations ?? {}).filter(([key]) => OWNER_ANNOTATIONS.includes(key));
   return {
@@ -65,6 +65,7 @@ export function trimCapi({ metadata, spec = {}, status = {} }: CapiOwner): CapiO
     spec: {
       ...trimMachineSpec(spec),
       paused,
+      controlPlaneRef,
       controlPlaneEndpoint,
       clusterNetwork,
       topology: topology && { version: topology.version },

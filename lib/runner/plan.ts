@@ -31,6 +31,7 @@ export async function makePlan(context: RunContext, ...flags: string[]): Promise
   return context.session.step("show-json", async () => {
     const { data } = planJson.safeParse(parseOrUndefined(await show(context, "-json")));
     if (!data) throw new RunFailure("step", "The runtime's plan is in a format that CAPTF does not know.");
+    for (const name of context.session.request.volatileOutputs ?? []) delete data.output_changes?.[name];
     return data;
   });
 }

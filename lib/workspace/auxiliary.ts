@@ -1,5 +1,5 @@
 import type { Operation } from "../api/contract.ts";
-import type { Job } from "../kube/builtin.ts";
+import type { Job, Secret } from "../kube/builtin.ts";
 import type { Start, Wait } from "./decide/decision.ts";
 import { requestedBackup } from "./decide/restore.ts";
 import { ownState, retainedByAnother, stateCondition } from "./decide/state.ts";
@@ -8,6 +8,7 @@ import type { RecordUpdate } from "./record/update.ts";
 import { updateRecord } from "./record/update.ts";
 import type { ObjectPatch } from "./resources/object-patch.ts";
 import { objectPatch } from "./resources/object-patch.ts";
+import { outputSecretUpdate } from "./resources/output-secret.ts";
 import { backupsToPrune, jobsToPrune, stateToBackUp } from "./resources/retention.ts";
 import type { Backup, Snapshot, StateSummary } from "./snapshot.ts";
 import type { OwnerPatch } from "./workspace.ts";
@@ -29,6 +30,7 @@ export interface StoredEffects {
   backUp?: StateSummary;
   /** The backups that should stay, of those up to the newest serial. Left out while the state is in doubt. */
   prune?: { kept: Backup[]; newest: number };
+  outputSecret?: Secret;
   ownerPatch?: OwnerPatch;
   oldJobs: Job[];
 }
@@ -52,13 +54,15 @@ export function auxiliaryEffects(snapshot: Snapshot, decision: Wait | Start, job
     patch: objectPatch(snapshot, decision),
   };
   if (decision.reason === "Paused" || retainedByAnother(snapshot)) return always;
+  const outputs = readOutputs(snapshot);
   return {
     ...always,
     stored: {
       update: updateRecord(snapshot),
       ownsState: ownState(snapshot) !== undefined,
       ...backupEffects(snapshot, decision.do === "start" && decision.op === "restore"),
-      ownerPatch: snapshot.describe(snapshot, readOutputs(snapshot)).ownerPatch,
+      outputSecret: outputSecretUpdate(snapshot, outputs),
+      ownerPatch: snapshot.describe(snapshot, outputs).ownerPatch,
       oldJobs: snapshot.run ? [] : jobsToPrune(jobs, snapshot.effective.jobs),
     },
   };

@@ -63,6 +63,13 @@ export interface Backup {
   baseHash?: string;
 }
 
+export interface StoredSecret {
+  /** CAPTF made it for this object. */
+  owned: boolean;
+  checksum: string;
+  resourceVersion?: string;
+}
+
 export interface Access {
   identity: Condition;
   mirror: Condition;
@@ -82,10 +89,15 @@ export interface Snapshot extends Workspace {
   state: ObservedState;
   lock: ObservedLock;
   backups: Backup[];
+  /** What is stored under the name `outputSecret`. */
+  storedSecret?: StoredSecret;
   run?: ObservedRun;
   /** Whether the other side of the workspace's gate is busy. */
   gateClosed: boolean;
 }
 
 /** The part of a snapshot that outputs are judged by. */
-export type OutputFacts = Pick<Snapshot, "object" | "parseOutputs" | "record" | "state" | "retainedFrom" | "backups">;
+export type OutputFacts = Pick<
+  Snapshot,
+  "object" | "desired" | "parseOutputs" | "record" | "state" | "retainedFrom" | "backups"
+>;

@@ -32,9 +32,15 @@ export interface Workspace {
   refreshAfterApply?: boolean;
   /** The conditions beside health that Ready depends on once the object is provisioned. */
   readyNeeds?: ConditionType[];
+  /** Outputs that every run changes, such as a token. A plan neither counts them nor binds its approval to them. */
+  volatileOutputs?: string[];
+  /** The name of the Secret that the outputs' `secret` is stored in. */
+  outputSecret?: string;
 
   paused: boolean;
   ownerProblem?: Condition;
+  /** Why one input keeps its last value, while the others are applied. */
+  heldInput?: Condition;
   /** What must happen before the infrastructure may be destroyed. */
   deletionWait?: { reason: DecisionReason; message: string };
   /** The object whose annotation forbids a destroy, as kind/name. */
@@ -91,6 +97,7 @@ export interface KindOutputs {
   status?: Record<string, unknown>;
   /** Changes to the object that the outputs call for. */
   writeBack?: { spec: object; annotations?: Record<string, string>; event?: EventSpec };
+  secret?: { type: string; data: Record<string, string>; expiresAt?: number };
   /** What the record keeps for other workspaces to read. */
   exported?: object;
   /** The instance's provider ID is gone from the outputs. */
@@ -113,13 +120,15 @@ export interface OwnerPatch {
 export interface KindStatus {
   conditions?: Condition[];
   status?: Record<string, unknown>;
+  /** Added to status.initialization once the object is provisioned. */
+  initialization?: object;
   /** Emitted when the status is written. */
   events?: EventSpec[];
   gauges?: Sample[];
   /** What the record must keep, and the annotations that repeat it. */
   memory?: WorkspaceRecord["memory"];
   annotations?: Record<string, string>;
-  /** A refresh that recurs, beside the drift checks. */
-  refresh?: { reason: DecisionReason; seconds: number };
+  /** A refresh that recurs, beside the drift checks. An `urgent` one goes before an apply, and runs while a deletion waits. */
+  refresh?: { reason: DecisionReason; seconds: number; urgent?: boolean };
   ownerPatch?: OwnerPatch;
 }

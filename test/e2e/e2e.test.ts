@@ -1,7 +1,8 @@
 import { beforeAll, describe, expect, test } from "bun:test";
 import { ADDON_METRICS } from "../../lib/catalog/addons.ts";
-import { ADDON_EVENTS, AUDIT_EVENTS, MANAGER_EVENTS, RUNNER_EVENTS } from "../../lib/catalog/events.ts";
+import { ADDON_EVENTS, AUDIT_EVENTS, kindsOfEvent, MANAGER_EVENTS, RUNNER_EVENTS } from "../../lib/catalog/events.ts";
 import { METRICS } from "../../lib/catalog/metrics.ts";
+import { LABEL_SETS } from "../../lib/controllers/metrics.ts";
 import { REMEDIES } from "../../lib/ctl/remedies/index.ts";
 import { coverage } from "../support/coverage.ts";
 import { loadScenarios } from "../support/pool.ts";
@@ -35,7 +36,8 @@ describe("across all scenarios", () => {
   test("every Event had the type, and was on a kind, that the catalog gives", () => {
     const fits = ([reason, type, kind]) =>
       [MANAGER_EVENTS, RUNNER_EVENTS, ADDON_EVENTS, AUDIT_EVENTS].some(
-        ({ [reason]: entry }) => [type, "Either"].includes(entry?.type) && entry.on.includes(kind),
+        ({ [reason]: entry }) =>
+          [type, "Either"].includes(entry?.type) && kindsOfEvent(entry, LABEL_SETS.kinds).includes(kind),
       );
     expect(seen().filter((entry) => !fits(entry))).toEqual([]);
   });

@@ -1,7 +1,8 @@
 import { expect } from "bun:test";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { AUDIT_EVENTS } from "../../lib/catalog/events.ts";
+import { AUDIT_EVENTS, kindsOfEvent } from "../../lib/catalog/events.ts";
+import { LABEL_SETS } from "../../lib/controllers/metrics.ts";
 import { coreEvents, RBAC_API } from "../../lib/kube/builtin.ts";
 import { applyAll, parseYaml } from "../../lib/kube/manifests.ts";
 import { CAPTF, run, scratch, testEnv } from "./programs.ts";
@@ -120,7 +121,8 @@ export async function answering(ns, args, answer, meanwhile = async () => {}) {
 
 export async function audits({ kube, namespace }, reason = undefined) {
   const { items } = await kube.list(coreEvents, { namespace, fieldSelector: "reportingComponent=captf.io/ctl" });
-  for (const event of items) expect(AUDIT_EVENTS[event.reason].on).toContain(event.involvedObject.kind);
+  for (const event of items)
+    expect(kindsOfEvent(AUDIT_EVENTS[event.reason], LABEL_SETS.kinds)).toContain(event.involvedObject.kind);
   return items.filter((event) => !reason || event.reason === reason);
 }
 

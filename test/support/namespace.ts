@@ -166,6 +166,9 @@ export class TestObject {
   }
 }
 
+/** The spec of a Cluster whose control plane is made by `TestNamespace.controlPlane`. */
+export const MANAGED = { controlPlaneRef: { apiGroup: GROUP, kind: "TerraformControlPlane", name: "cp" } };
+
 let namespaceCount = 0;
 
 /** A namespace with an identity and bootstrap data, in a shared sandbox. */
@@ -256,8 +259,12 @@ export class TestNamespace {
   }
 
   /** A cluster that needs no Job, for tests about machines. */
-  async externalCluster(spec = {}) {
-    const cluster = await this.cluster({ spec, metadata: { annotations: { "cluster.x-k8s.io/managed-by": "test" } } });
+  async externalCluster(spec = {}, owner = {}) {
+    const cluster = await this.cluster({
+      spec,
+      owner,
+      metadata: { annotations: { "cluster.x-k8s.io/managed-by": "test" } },
+    });
     await this.kube.patch(
       cluster.resource,
       cluster.key,
@@ -265,6 +272,14 @@ export class TestNamespace {
       "status",
     );
     return cluster;
+  }
+
+  async controlPlane({ spec = {}, variables = {} } = {}) {
+    const subject = new TestObject(this, "TerraformControlPlane", "cp", clusters, "c");
+    const source = { image: "sandbox.local/controlplane:v1" };
+    const full = { source, version: "v1.33.2", variables: { cloud: subject.cloud, ...variables }, ...spec };
+    await this.apply(API_VERSION, subject.ref.kind, subject.key, { spec: full });
+    return subject;
   }
 
   machine({ name = "m", owner = {}, ownerMetadata = {}, ...options } = {}) {
@@ -279,14 +294,18 @@ export class TestNamespace {
   }
 
   /** The example cluster with the example pool. */
-  async examplePool({ spec = {}, owner = {} } = {}) {
+  async examplePool({ spec = {}, owner = {}, cluster: clusterSpec = {}, template: given = {} } = {}) {
     const variables = { cloud: undefined, directory: this.cloud };
-    const cluster = await this.cluster({ spec: { source: { image: "sandbox.local/example-cluster:v1" } }, variables });
+    const cluster = await this.cluster({
+      spec: { source: { image: "sandbox.local/example-cluster:v1" } },
+      owner: clusterSpec,
+      variables,
+    });
     const pool = new TestObject(this, "TerraformMachinePool", "p", machinePools);
     pool.cloud = join(this.cloud, this.namespace, "c/pools/p");
     const template = (infrastructureRef) => ({
       metadata: { labels: { tier: "spot" } },
-      spec: { clusterName: "c", bootstrap: { dataSecretName: "bootstrap" }, infrastructureRef },
+      spec: { clusterName: "c", bootstrap: { dataSecretName: "bootstrap" }, infrastructureRef, ...given.spec },
     });
     await this.create(pool, "example-pool", { spec: { variables: undefined, ...spec } }, (ref) => ({
       clusterName: "c",

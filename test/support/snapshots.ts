@@ -4,6 +4,7 @@ import { GROUP } from "../../lib/api/kinds.ts";
 import { newCondition } from "../../lib/catalog/conditions.ts";
 import { clusterAdapter } from "../../lib/kinds/cluster.ts";
 import { ADAPTERS, refOf } from "../../lib/kinds/index.ts";
+import { ownerFieldOf } from "../../lib/kinds/owners.ts";
 import { resolveWorkspace } from "../../lib/kinds/resolve.ts";
 import { DEFAULT_SETTINGS } from "../../lib/workspace/default-settings.ts";
 import { EMPTY_RECORD } from "../../lib/workspace/record/format.ts";
@@ -60,7 +61,7 @@ export function fresh(adapter = clusterAdapter) {
   };
   const owner = {
     metadata: { name: "c", uid: "owner" },
-    spec: { infrastructureRef: { apiGroup: GROUP, kind: adapter.kind, name: "it" } },
+    spec: { [ownerFieldOf(adapter)]: { apiGroup: GROUP, kind: adapter.kind, name: "it" } },
   };
   return resolved({
     now: NOW,

@@ -25,7 +25,7 @@ test("every field of every kind has a description, and none has a default", () =
     ...(schema.items ? faults(schema.items, path) : []),
   ];
   const crds = customResourceDefinitions();
-  expect(crds).toHaveLength(9);
+  expect(crds).toHaveLength(11);
   // The API server allows no description on metadata.
   for (const { spec } of crds) expect(faults(spec.versions[0].schema.openAPIV3Schema, "")).toEqual([".metadata"]);
 });

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { ADDRESS_TYPES, DIGEST, ERROR_KINDS, OPERATIONS } from "../contract.ts";
+import type { CelRule } from "./fields.ts";
 import { between, conditions, count, freeForm, nameRef, opt, text, time, withRules } from "./fields.ts";
 import { jobPolicy } from "./jobs.ts";
 
@@ -164,3 +165,13 @@ export const addresses = z
     }),
   )
   .max(256);
+
+export const apiEndpoint = z.object({
+  host: opt(z.string().max(512), "The API server's name or address."),
+  port: opt(between(0, 65535), "The API server's port."),
+});
+
+export const FIXED_ENDPOINT: CelRule = [
+  "oldSelf.?controlPlaneEndpoint.?host.orValue('') == '' || (has(self.controlPlaneEndpoint) && self.controlPlaneEndpoint == oldSelf.controlPlaneEndpoint)",
+  "controlPlaneEndpoint cannot change once it has a host; keep it, or create a new cluster",
+];

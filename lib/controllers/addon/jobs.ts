@@ -1,6 +1,5 @@
 import type { CommandRequest, CommandResult } from "../../addons/job-protocol.ts";
 import { JOB_FILES, readCommandResult } from "../../addons/job-protocol.ts";
-import { kubeconfigText } from "../../addons/kubeconfig.ts";
 import type { AddonSnapshot } from "../../addons/model/decide.ts";
 import { addonTimeout } from "../../addons/model/prepare.ts";
 import type { AddonAttempt } from "../../addons/model/record.ts";
@@ -8,6 +7,7 @@ import type { Addon, AddonCommand, ApplySpec } from "../../api/addons.ts";
 import { ADDON, addons } from "../../api/addons.ts";
 import type { Operation } from "../../api/contract.ts";
 import { LABEL } from "../../api/keys.ts";
+import { kubeconfigText } from "../../kinds/kubeconfig.ts";
 import { rbacRoles, roleBindings, secrets, serviceAccounts } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import type { ApiTarget } from "../../kube/kubeconfig.ts";

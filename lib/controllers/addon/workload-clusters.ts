@@ -1,8 +1,8 @@
-import { kubeconfigName, workloadTarget } from "../../addons/kubeconfig.ts";
 import type { AddonWait } from "../../addons/model/decide.ts";
 import { TargetClient } from "../../addons/target-client.ts";
 import { fingerprint } from "../../encoding/json.ts";
 import { printable, truncate } from "../../encoding/text.ts";
+import { kubeconfigName, workloadTarget } from "../../kinds/kubeconfig.ts";
 import { backoff } from "../../kube/backoff.ts";
 import { secrets } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";

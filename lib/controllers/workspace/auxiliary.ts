@@ -1,6 +1,6 @@
 import type { Operation } from "../../api/contract.ts";
 import { jsonEqual } from "../../encoding/json.ts";
-import type { Job } from "../../kube/builtin.ts";
+import type { Job, Secret } from "../../kube/builtin.ts";
 import { jobs, secrets } from "../../kube/builtin.ts";
 import { informerOf, workKey } from "../../observe/caches.ts";
 import { isOutdated } from "../../observe/index.ts";
@@ -55,6 +55,13 @@ async function ensureSecrets(
   return backUp !== undefined && backUpState(observation, backUp);
 }
 
+async function writeOutputSecret({ manager: { kube, caches } }: ManagerObservation, secret: Secret): Promise<true> {
+  caches.ownSecrets.put(
+    await (secret.metadata.resourceVersion ? kube.update(secrets, secret) : kube.create(secrets, secret)),
+  );
+  return true;
+}
+
 async function patchOwner(observation: ManagerObservation, patch: OwnerPatch): Promise<true> {
   const { kube, caches } = observation.manager;
   const { resource, annotations, spec } = patch;
@@ -85,6 +92,7 @@ export async function reconcileAuxiliary(observation: ManagerObservation, decisi
   if (stored && (await ensureRecord(observation, stored))) return true;
   if (patch) return patchObject(observation, patch).then(() => true);
   if (!stored) return false;
+  if (stored.outputSecret) return writeOutputSecret(observation, stored.outputSecret);
   if (await ensureSecrets(observation, stored)) return true;
   return stored.ownerPatch ? patchOwner(observation, stored.ownerPatch) : deleteUnneeded(observation, stored.oldJobs);
 }

@@ -106,7 +106,9 @@ async function round(manager: Manager, found: AdaptedObject, wake: () => void): 
   }
   if ((decision.do === "wait" || decision.do === "start") && (await reconcileAuxiliary(observation, decision)))
     return "again";
-  const queued = decision.do === "start" && !manager.jobs.request(workKey(observation.snapshot.ref), decision.op, wake);
+  const queued =
+    decision.do === "start" &&
+    !manager.jobs.request(workKey(observation.snapshot.ref), decision.op, wake, decision.urgent);
   if (queued) decision = waitForSlot(decision as Start);
   logDecision(observation, decision);
   const next = await act(observation, decision);

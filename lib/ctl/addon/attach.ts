@@ -1,7 +1,7 @@
-import { kubeconfigName, workloadTarget } from "../../addons/kubeconfig.ts";
 import { type ObjectRef, objectRefOf } from "../../addons/model/objects.ts";
 import { parseObjects } from "../../addons/parse.ts";
 import { type Addon, addons } from "../../api/addons.ts";
+import { kubeconfigName, workloadTarget } from "../../kinds/kubeconfig.ts";
 import { secrets } from "../../kube/builtin.ts";
 import { Informer } from "../../kube/informer.ts";
 import type { ApiTarget } from "../../kube/kubeconfig.ts";

@@ -1,7 +1,7 @@
-import { kubeconfigName } from "../../addons/kubeconfig.ts";
 import { disableSources } from "../../addons/model/disable.ts";
 import { ADDON, type Addon } from "../../api/addons.ts";
 import { ANNOTATION } from "../../api/keys.ts";
+import { kubeconfigName } from "../../kinds/kubeconfig.ts";
 import type { Suggester } from "../../term/suggest.ts";
 import type { Cause } from "../cause.ts";
 import { fixWith, inspectWith, type Remedy } from "./remedy.ts";

@@ -1,6 +1,7 @@
 import { ANNOTATION, LABEL } from "../../api/keys.ts";
 import { GROUP } from "../../api/kinds.ts";
 import { CAPI_GROUP, machinePools } from "../../kinds/capi.ts";
+import { ownerFieldOf } from "../../kinds/owners.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { labelValue } from "../../workspace/resources/names.ts";
 import {
@@ -32,7 +33,7 @@ function patchOwner(context: RemedyContext, fields: object): string {
 function createOwner({ target, suggest }: RemedyContext): Remedy {
   const { kind } = target.adapter.owner;
   return fixWith(
-    `Create the ${kind} whose infrastructureRef names ${target.name}`,
+    `Create the ${kind} whose ${ownerFieldOf(target.adapter)} names ${target.name}`,
     suggest.kubectl("apply", "-f", "<FILE>"),
   );
 }
@@ -59,7 +60,7 @@ export const DEPENDENCY_REMEDIES: Remedies = {
   },
   WaitingForOwnerDeletion: (context) => [
     fixWith(
-      "To destroy its instances, delete the MachinePool",
+      `To have it destroyed, delete the ${context.target.adapter.owner.kind}`,
       context.suggest.kubectl("delete", ownerName(context), "--wait=false"),
     ),
   ],
@@ -91,7 +92,7 @@ export const DEPENDENCY_REMEDIES: Remedies = {
           suggest.kubectl("label", "--overwrite", target.name, `${LABEL.clusterName}=${labelValue(cluster)}`),
         ),
       ];
-    const own = { infrastructureRef: { apiGroup: GROUP, kind: target.ref.kind, name: target.ref.name } };
+    const own = { [ownerFieldOf(target.adapter)]: { apiGroup: GROUP, kind: target.ref.kind, name: target.ref.name } };
     return [fixWith("Point the owner at this object", patchOwner(context, own))];
   },
   ClusterNotTerraform: (context) => [replaceMachine(context, "Delete it, and make one of the cluster's own provider")],

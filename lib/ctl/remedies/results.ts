@@ -1,3 +1,4 @@
+import { kubeconfigName } from "../../kinds/kubeconfig.ts";
 import { editInputs } from "./dependencies.ts";
 import { fixWith, inspectWith, type Remedies, type Remedy, type RemedyContext, replaceMachine } from "./remedy.ts";
 import { changeImage } from "./runs.ts";
@@ -24,6 +25,15 @@ export const RESULT_REMEDIES: Remedies = {
   EndpointChanged: (context) => [
     inspectWith("See what the inputs have become", context.suggest.ctl("inputs", context.target.name)),
     editInputs(context, "Have the module serve the old endpoint again"),
+  ],
+  KubeconfigSecretConflict: ({ target, suggest }) => [
+    fixWith(
+      "If nothing else needs that Secret, delete it",
+      suggest.kubectl("delete", `secret/${kubeconfigName(target.ref.cluster ?? "<CLUSTER>")}`),
+    ),
+  ],
+  KubeconfigExpired: (context) => [
+    editInputs(context, "Have the module give a new kubeconfig and expiry in every run"),
   ],
   ProviderIDMissing: (context) => [
     fixWith(

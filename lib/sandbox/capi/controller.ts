@@ -1,10 +1,13 @@
 import { ANNOTATION, LABEL } from "../../api/keys.ts";
 import type { TerraformObject } from "../../api/kinds.ts";
+import type { TerraformControlPlane } from "../../api/schemas/control-plane.ts";
+import { controlPlaneKind } from "../../api/schemas/control-plane.ts";
 import { jsonEqual } from "../../encoding/json.ts";
 import { timestamp } from "../../encoding/text.ts";
 import { CAPI_API, machineSpecOf } from "../../kinds/capi.ts";
+import { controlPlaneAdapter } from "../../kinds/control-plane.ts";
 import { adapterOf } from "../../kinds/index.ts";
-import { referredName } from "../../kinds/owners.ts";
+import { ownedName, referredName } from "../../kinds/owners.ts";
 import type { Kube } from "../../kube/client.ts";
 import { servedResources } from "../../kube/discovery.ts";
 import { Informer } from "../../kube/informer.ts";
@@ -35,18 +38,23 @@ function differs(current: object | undefined, wanted: object): boolean {
 /** Does, for our kinds, the little of Cluster API's work that a provider can notice. */
 class StandIn {
   readonly served: Served[];
+  readonly controlPlanes: Informer<TerraformControlPlane>;
 
   constructor(
     private readonly kube: Kube,
     kinds: CapiKind[],
   ) {
+    this.controlPlanes = new Informer(kube, controlPlaneKind.resource);
     this.served = kinds.map((kind) => ({
       ...kind,
       objects: new Informer(kube, adapterOf(kind.infrastructure).resource),
       owners: new Informer(kube, kind.resource, {
         indexes: {
           cluster: ({ metadata, spec }) => [spec?.clusterName && scoped(metadata, spec.clusterName)],
-          infrastructure: (owner) => [scoped(owner.metadata, machineSpecOf(owner).infrastructureRef?.name)],
+          refers: (owner) =>
+            [machineSpecOf(owner).infrastructureRef, owner.spec?.controlPlaneRef].map(
+              (ref) => ref && scoped(owner.metadata, ref.name),
+            ),
         },
       }),
     }));
@@ -132,6 +140,7 @@ class StandIn {
       owner = await this.patch(owners, owner, { metadata: { finalizers: [...finalizers, this.finalizer(kind)] } });
     if (cluster !== found)
       owner = await this.own(owners, owner, [{ ...resource, kind: "Cluster" }, cluster], cluster.metadata.name, false);
+    else owner = await this.followControlPlane(kind, owner);
     if (!infra) return;
     if (!infra.metadata.deletionTimestamp)
       await this.own(objects, infra, [resource, owner], cluster.metadata.name, true);
@@ -144,6 +153,20 @@ class StandIn {
       initialization: { ...owner.status?.initialization, infrastructureProvisioned: true },
     };
     if (differs(owner.status, status)) await this.patch(owners, owner, { status });
+  }
+
+  private async followControlPlane({ owners, resource }: Served, found: CapiObject): Promise<CapiObject> {
+    const { namespace, name } = found.metadata;
+    const controlPlane = this.controlPlanes.get({ namespace, name: ownedName(found, controlPlaneAdapter) ?? "" });
+    if (!controlPlane || controlPlane.metadata.deletionTimestamp) return found;
+    const { spec, status } = await this.own(this.controlPlanes, controlPlane, [resource, found], name, true);
+    const { initialization } = found.status ?? {};
+    if (!status?.initialization?.controlPlaneInitialized || initialization?.controlPlaneInitialized) return found;
+    const { controlPlaneEndpoint } = found.spec?.controlPlaneEndpoint?.host ? found.spec : spec;
+    const cluster = await this.patch(owners, found, { spec: { controlPlaneEndpoint } });
+    return this.patch(owners, cluster, {
+      status: { initialization: { ...initialization, controlPlaneInitialized: true } },
+    });
   }
 
   private async tearDown(
@@ -173,10 +196,14 @@ class StandIn {
     if (members.length > 0) return waitFor("WaitingForWorkersDeletion");
     const hook = HOOKS.find(([prefix]) => Object.keys(annotations).some((key) => key.startsWith(prefix)));
     if (hook) return waitFor(hook[1]);
-    const infra = infraName && (await this.kube.get(kind.objects.resource, { namespace, name: infraName }));
-    if (infra) {
-      if (!infra.metadata.deletionTimestamp) await this.kube.delete(kind.objects.resource, infra.metadata);
-      return waitFor("WaitingForInfrastructureDeletion");
+    for (const [{ resource }, name, reason] of [
+      [this.controlPlanes, ownedName(owner, controlPlaneAdapter), "WaitingForControlPlaneDeletion"],
+      [kind.objects, infraName, "WaitingForInfrastructureDeletion"],
+    ] as const) {
+      const object = name && (await this.kube.get<TerraformObject>(resource, { namespace, name }));
+      if (!object) continue;
+      if (!object.metadata.deletionTimestamp) await this.kube.delete(resource, object.metadata);
+      return waitFor(reason);
     }
     await this.patch(kind.owners, owner, {
       metadata: { finalizers: finalizers.filter((finalizer) => finalizer !== this.finalizer(kind)) },
@@ -190,7 +217,7 @@ export async function runCapi(kube: Kube, signal: AbortSignal): Promise<void> {
     kube,
     CAPI_KINDS.filter(({ resource }) => served.includes(resource.plural)),
   );
-  const informers = standIn.served.flatMap(({ owners, objects }) => [owners, objects]);
+  const informers = [standIn.controlPlanes, ...standIn.served.flatMap(({ owners, objects }) => [owners, objects])];
   await runController({ informers, signal, work: (key) => standIn.reconcile(key) }, (queue) => {
     const wake = ({ resource }: Served, { metadata }: CapiObject): void =>
       queue.add(`${resource.kind}/${scoped(metadata, metadata.name)}`);
@@ -201,10 +228,11 @@ export async function runCapi(kube: Kube, signal: AbortSignal): Promise<void> {
         if (!owner.spec?.clusterName) for (const member of standIn.membersOf(owner)) wake(...member);
         else if (!after) queue.add(`Cluster/${scoped(owner.metadata, owner.spec.clusterName)}`);
       });
-      kind.objects.onChange((before, after) => {
-        const { metadata } = (after ?? before) as TerraformObject;
-        for (const owner of kind.owners.by("infrastructure", scoped(metadata, metadata.name))) wake(kind, owner);
-      });
+      for (const objects of [kind.objects, standIn.controlPlanes])
+        objects.onChange((before, after) => {
+          const { metadata } = (after ?? before) as TerraformObject;
+          for (const owner of kind.owners.by("refers", scoped(metadata, metadata.name))) wake(kind, owner);
+        });
     }
   });
 }

@@ -27,6 +27,8 @@ export interface Start {
   approval?: { key: string; hash: string };
   driven?: Run["driven"];
   backup?: Backup;
+  /** A refresh that gets a Job slot as an apply would. */
+  urgent?: boolean;
   /** What an apply waits for, while a check goes ahead. */
   also?: Wait;
 }

@@ -4,6 +4,7 @@ import type { Snapshot } from "../snapshot.ts";
 import { type DecisionRule, POLL_INTERVAL, type Start, wait } from "./decision.ts";
 import { outcomeUnknownWait, startOrWait } from "./preconditions.ts";
 import { restoreDue, restoreRequest, restoreResult } from "./restore.ts";
+import { checkDue, checkDuring } from "./schedule.ts";
 import { retainedByAnother, stateCondition } from "./state.ts";
 
 /** Editing the spec is the way to fix a destroy that the recorded inputs cannot carry out. */
@@ -35,7 +36,10 @@ function restoreOutstanding(snapshot: Snapshot): boolean {
 export const deletionDue: DecisionRule = (snapshot) => {
   const { object, deletionWait, effective, desired, now } = snapshot;
   if (!object.metadata.deletionTimestamp) return undefined;
-  if (deletionWait) return wait(deletionWait.reason, deletionWait.message);
+  if (deletionWait) {
+    const waiting = wait(deletionWait.reason, deletionWait.message);
+    return stateCondition(snapshot)?.status === "True" ? checkDuring(waiting, checkDue(snapshot, true)) : waiting;
+  }
   // An adoption may have removed some of the marks, or be about to.
   if (retainedByAnother(snapshot))
     return { do: "finalize", reason: "Retained", stored: object.spec.adoptRetainedState ? "retain" : "leave" };

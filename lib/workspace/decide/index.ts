@@ -6,7 +6,7 @@ import { applyDue } from "./apply.ts";
 import { type Decision, type DecisionRule, wait } from "./decision.ts";
 import { deletionDue } from "./deletion.ts";
 import { restoreDue } from "./restore.ts";
-import { checkDue } from "./schedule.ts";
+import { checkDue, checkDuring } from "./schedule.ts";
 import { retainedByAnother, stateCondition } from "./state.ts";
 
 /** One that was CAPTF's before still has the finalizer. Its infrastructure is another's now, and its state is kept. */
@@ -42,12 +42,10 @@ const stateUnusable: DecisionRule = (snapshot) => {
 /** A wait on an apply does not stop the checks, unless the apply's turn is about to come. */
 function applyOrCheck(snapshot: Snapshot): Decision {
   const apply = applyDue(snapshot);
-  if (apply && (apply.do === "start" || apply.reason === "WaitingForMachineOperations")) return apply;
   const check = checkDue(snapshot);
   if (!apply) return check;
-  if (check.do === "start") return { ...check, also: apply };
-  const times = [apply.until, check.until].filter((time) => time !== undefined);
-  return { ...apply, also: check, until: times.length > 0 ? Math.min(...times) : undefined };
+  if (apply.do === "start") return check.do === "start" && check.urgent ? check : apply;
+  return apply.reason === "WaitingForMachineOperations" ? apply : checkDuring(apply, check);
 }
 
 /** The first rule that decides wins. */

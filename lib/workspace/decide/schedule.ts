@@ -2,6 +2,7 @@ import type { DecisionReason } from "../../catalog/decisions.ts";
 import { sha256 } from "../../encoding/json.ts";
 import { backoff } from "../../kube/backoff.ts";
 import { isPending, readOutputs } from "../outputs/read.ts";
+import type { WorkspaceRecord } from "../record/format.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { type Start, type Wait, wait } from "./decision.ts";
 import { startOrWait } from "./preconditions.ts";
@@ -12,6 +13,7 @@ export interface ScheduledCheck {
   op: "refresh" | "drift";
   reason: DecisionReason;
   at: number;
+  urgent?: boolean;
 }
 
 const PENDING = { first: 30_000, cap: 300_000 };
@@ -38,13 +40,18 @@ function after({ ref, record, now }: Snapshot, last: number | undefined, interva
   return Math.round(last === undefined ? (record.since ?? now) + interval * place : last + interval * (1 + place / 10));
 }
 
+/** When a run last read the infrastructure. */
+export function lastSampledAt({ succeededAt: { apply, driven, refresh, drift } }: WorkspaceRecord): number | undefined {
+  return latest(apply, driven, refresh, drift);
+}
+
 /** Every refresh and drift check that is planned or asked for, with its time. */
 export function scheduledChecks(snapshot: Snapshot): ScheduledCheck[] {
   const { refreshAfterApply, record, now } = snapshot;
-  const { refresh, drift } = record.succeededAt;
+  const { drift } = record.succeededAt;
   const apply = latest(record.succeededAt.apply, record.succeededAt.driven);
   const outputs = readOutputs(snapshot);
-  const sampled = latest(apply, refresh, drift);
+  const sampled = lastSampledAt(record);
   const due: ScheduledCheck[] = [];
 
   const request = requestedRun(snapshot);
@@ -65,22 +72,25 @@ export function scheduledChecks(snapshot: Snapshot): ScheduledCheck[] {
     due.push({ op: "refresh", reason: "HealthPending", at: after(snapshot, sampled, delay) });
   }
   const own = snapshot.describe(snapshot, outputs).refresh;
-  if (own) due.push({ op: "refresh", reason: own.reason, at: after(snapshot, sampled, own.seconds * 1000) });
-  return due;
+  if (!own) return due;
+  const { reason, urgent, seconds } = own;
+  const recurring = { op: "refresh", reason, urgent, at: after(snapshot, sampled, seconds * 1000) } as const;
+  return urgent ? [recurring, ...due] : [...due, recurring];
 }
 
 /** Checks run with the recorded inputs, whatever the current ones are waiting for. */
-export function checkDue(snapshot: Snapshot): Start | Wait {
+export function checkDue(snapshot: Snapshot, onlyUrgent = false): Start | Wait {
   const { now, record, desired, rotated } = snapshot;
   const inputs = rotated ?? record.inputs;
   const state = ownState(snapshot);
   // A pushed state has had no apply. This is how to see what the first one would do.
-  if (state?.resources && !state.inputsHash && desired?.rendered && requestedRun(snapshot) === "drift")
+  if (!onlyUrgent && state?.resources && !state.inputsHash && desired?.rendered && requestedRun(snapshot) === "drift")
     return startOrWait(snapshot, { op: "drift", reason: "Requested", inputs: desired.rendered });
-  const planned = inputs && state?.inputsHash ? scheduledChecks(snapshot) : [];
-  // A request goes first, and then a drift check, which is a refresh too. One that backs off leaves the way to the next.
-  const tries = planned.flatMap(({ op, reason, at }) =>
-    inputs && at <= now ? startOrWait(snapshot, { op, reason, inputs }) : [],
+  const planned =
+    inputs && state?.inputsHash ? scheduledChecks(snapshot).filter(({ urgent }) => urgent || !onlyUrgent) : [];
+  // After an urgent refresh, a request goes first, and then a drift check, which is a refresh too. One that backs off leaves the way to the next.
+  const tries = planned.flatMap(({ op, reason, at, urgent }) =>
+    inputs && at <= now ? startOrWait(snapshot, { op, reason, inputs, urgent }) : [],
   );
   const start = tries.find((attempt) => attempt.do === "start");
   if (start) return start;
@@ -90,4 +100,11 @@ export function checkDue(snapshot: Snapshot): Start | Wait {
     ...(waits[0] ?? wait("UpToDate", "Nothing is due.")),
     until: times.length > 0 ? Math.min(...times) : undefined,
   };
+}
+
+/** The check, if it can start, and otherwise the wait, which ends no later than the check is due. */
+export function checkDuring(waiting: Wait, check: Start | Wait): Start | Wait {
+  if (check.do === "start") return { ...check, also: waiting };
+  const times = [waiting.until, check.until].filter((time) => time !== undefined);
+  return { ...waiting, also: check, until: times.length > 0 ? Math.min(...times) : undefined };
 }

@@ -41,6 +41,8 @@ export const runRequest = z.object({
   guard: guard.optional(),
   /** Present when only inputs that Cluster API drives are new: the bootstrap data alone, or others too. */
   driven: drivenKind.optional(),
+  /** Outputs that every run changes, which a plan ignores. */
+  volatileOutputs: z.array(z.string()).optional(),
   /** The backup that is mounted, and the serial that the restored state must be above. */
   restore: z.object({ checksum: z.string(), above: z.number(), inputsHash: z.string().optional() }).optional(),
   /** The ID of a stale lock to remove. */

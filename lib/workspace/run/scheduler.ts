@@ -26,8 +26,8 @@ export class JobScheduler {
   ) {}
 
   /** Returns whether the object may start a Job. If not, it is woken when it may. Either way it must `release`. */
-  request(key: string, op: Operation): boolean {
-    const priority = priorityOf(op);
+  request(key: string, op: Operation, urgent = false): boolean {
+    const priority = urgent ? "change" : priorityOf(op);
     if (this.taken[priority].has(key)) return true;
     this.drop(key, priority === "change" ? "check" : "change");
     const namespace = namespaceOf(key);

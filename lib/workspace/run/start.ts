@@ -134,6 +134,7 @@ export function requestFor(
     guard:
       run.op === "apply" && !driven ? guardOf(snapshot, start, credentials === record.inputs?.credentials) : undefined,
     driven,
+    volatileOutputs: snapshot.volatileOutputs,
     restore: backup && restoreRequest(snapshot, backup),
     forceUnlock: lock.is === "stale" ? lock.id : undefined,
     lockTimeoutSeconds: effective.jobs.lockTimeoutSeconds ?? 300,

@@ -67,6 +67,7 @@ export function inputsAppliedCondition(snapshot: Snapshot, decision: Wait | Star
   );
   const applied = newCondition("InputsApplied", "InputsApplied", "The current inputs have been applied.");
   if (mutable && desired?.problem) return pending;
+  if (snapshot.heldInput) return { ...pending, message: snapshot.heldInput.message };
   if (!run) return [undefined, "DriftRemediation"].includes(applyReason(snapshot)) ? applied : pending;
   if ((run.run.op === "apply" || run.run.op === "plan") && run.run.reason !== "DriftRemediation") return pending;
   // The state is not read during a run, but the record tells whether the inputs have moved on meanwhile.

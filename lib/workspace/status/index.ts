@@ -48,6 +48,7 @@ function conditionsOf(
   return [
     ownerProblem ??
       desired?.problem ??
+      snapshot.heldInput ??
       access.env ??
       newCondition("DependenciesReady", "DependenciesReady", "All sources of the inputs exist."),
     access.identity,
@@ -104,7 +105,7 @@ export function statusOf(snapshot: Snapshot, decision: Wait | Start, override?: 
     ...outputs?.status,
     ...own.status,
     conditions: withTransitionTimes([readyCondition(conditions, provisioned, readyNeeds), ...conditions], object, now),
-    initialization: provisioned ? { provisioned } : undefined,
+    initialization: provisioned ? { ...own.initialization, provisioned } : undefined,
     observedGeneration: object.metadata.generation,
     activeJob:
       run && run.is !== "claimed"

@@ -1,7 +1,7 @@
 import { describe, expect } from "bun:test";
 import { applyYaml, recordCommandOutput, removeApplied } from "../../../lib/addons/engine.ts";
-import { workloadTarget } from "../../../lib/addons/kubeconfig.ts";
 import { ADDON } from "../../../lib/api/addons.ts";
+import { workloadTarget } from "../../../lib/kinds/kubeconfig.ts";
 import { configMaps, secrets } from "../../../lib/kube/builtin.ts";
 import { resourceOf } from "../../../lib/kube/manifests.ts";
 import { ClusterPair, configMap, deployment, yamlOf } from "../../support/addons.ts";

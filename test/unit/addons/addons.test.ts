@@ -1,6 +1,5 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
-import { workloadTarget } from "../../../lib/addons/kubeconfig.ts";
 import { currentInputHash, decideAddon } from "../../../lib/addons/model/decide.ts";
 import { readDisableState } from "../../../lib/addons/model/disable.ts";
 import { injectImages, matchesImage, resolvedImageOf } from "../../../lib/addons/model/images.ts";
@@ -17,6 +16,7 @@ import { MAX_RESULT_YAML_BYTES, resultYaml } from "../../../lib/addons/model/res
 import { addonStatusOf } from "../../../lib/addons/model/status.ts";
 import { parseObjects } from "../../../lib/addons/parse.ts";
 import { ADDON } from "../../../lib/api/addons.ts";
+import { workloadTarget } from "../../../lib/kinds/kubeconfig.ts";
 import { parseYaml } from "../../../lib/kube/manifests.ts";
 import { configMap, deployment, yamlOf } from "../../support/addons.ts";
 

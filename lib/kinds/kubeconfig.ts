@@ -22,33 +22,42 @@ export function kubeconfigName(cluster: string): string {
   return `${cluster}-kubeconfig`;
 }
 
+/** A kubeconfig that parses, and that must not be used. The message has none of its values. */
+export class KubeconfigRefused extends Error {}
+
 function plainFields(entry: object, allowed: string[]): Record<string, string | boolean> {
   const fields = Object.entries(entry).filter(([key, value]) => value !== null && value !== "" && key !== "extensions");
   const [refused] =
     fields.find(([key, value]) => !allowed.includes(key) || !["string", "boolean"].includes(typeof value)) ?? [];
   if (refused !== undefined)
-    throw new Error(`it uses ${truncate(refused, 64)}; only inline certificates, tokens and passwords are allowed`);
+    throw new KubeconfigRefused(
+      `it uses ${truncate(refused, 64)}; only inline certificates, tokens and passwords are allowed`,
+    );
   return Object.fromEntries(fields);
 }
 
-/** The target in a kubeconfig Secret, whose content is untrusted. */
+/** The target of a kubeconfig that is untrusted. */
+export function inlineTarget(content: Buffer): ApiTarget {
+  if (content.length > MAX_BYTES) throw new KubeconfigRefused(`it is above the limit of ${MAX_BYTES} bytes`);
+  const config = parseKubeconfig(content);
+  for (const { cluster } of config.clusters ?? []) plainFields(cluster, ALLOWED.cluster);
+  for (const { user } of config.users ?? []) plainFields(user ?? {}, ALLOWED.user);
+  const { cluster, user, namespace } = chooseApiTarget([config], "it");
+  const url = URL.parse(cluster.server);
+  if (url?.protocol !== "https:" || url.search || url.hash || url.username)
+    throw new KubeconfigRefused("its server is not a plain https:// address");
+  return {
+    cluster: { ...plainFields(cluster, ALLOWED.cluster), server: cluster.server },
+    user: plainFields(user, ALLOWED.user),
+    namespace,
+  };
+}
+
+/** The target in a workload cluster's kubeconfig Secret. */
 export function workloadTarget({ metadata, data }: Secret): ApiTarget {
   try {
-    const content = Buffer.from(data?.value ?? "", "base64");
-    if (content.length === 0) throw new Error("it has no key value");
-    if (content.length > MAX_BYTES) throw new Error(`it is above the limit of ${MAX_BYTES} bytes`);
-    const config = parseKubeconfig(content);
-    for (const { cluster } of config.clusters ?? []) plainFields(cluster, ALLOWED.cluster);
-    for (const { user } of config.users ?? []) plainFields(user ?? {}, ALLOWED.user);
-    const { cluster, user, namespace } = chooseApiTarget([config], "it");
-    const url = URL.parse(cluster.server);
-    if (url?.protocol !== "https:" || url.search || url.hash || url.username)
-      throw new Error("its server is not a plain https:// address");
-    return {
-      cluster: { ...plainFields(cluster, ALLOWED.cluster), server: cluster.server },
-      user: plainFields(user, ALLOWED.user),
-      namespace,
-    };
+    if (!data?.value) throw new Error("it has no key value");
+    return inlineTarget(Buffer.from(data.value, "base64"));
   } catch (cause) {
     throw new Error(
       `the kubeconfig in the Secret ${metadata.name} is refused: ${truncate(printable(messageOf(cause)), 300)}`,
