@@ -8,6 +8,7 @@ export const runner = command({
   examples: ["--install /captf/bin"],
   args: {
     module: orElse(path("DIR", "The module's directory"), POD_PATHS.module),
+    root: orElse(path("DIR", "The files of a root module, in place of --module"), POD_PATHS.root),
     runtime: orElse(path("FILE", "The tofu or terraform binary"), POD_PATHS.runtime),
     providers: orElse(path("DIR", "The provider mirror, if it exists"), POD_PATHS.providers),
     work: orElse(path("DIR", "Where the root module is written"), POD_PATHS.work),

@@ -91,6 +91,8 @@ export const ARCHITECTURES = ["amd64", "arm64", "s390x", "ppc64le"] as const;
 export const IMAGE_LABEL = {
   contract: "io.captf.contract",
   role: "io.captf.role",
+  /** One of LAYOUTS. An image without it has the generated root. */
+  layout: "io.captf.layout",
   runtime: "io.captf.runtime",
   runtimeVersion: "io.captf.runtime.version",
   capacity: "io.captf.capacity",

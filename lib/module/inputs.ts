@@ -1,4 +1,5 @@
 import { RESERVED_INPUTS } from "../api/contract.ts";
+import type { Layout } from "../api/layout.ts";
 import type { InputSources, KindAdapter } from "../kinds/adapter.ts";
 import { ADAPTERS, adapterOfRole } from "../kinds/index.ts";
 import { contractInputs } from "../kinds/inputs.ts";
@@ -51,4 +52,12 @@ export function rolesWhere(matches: (adapter: KindAdapter) => boolean): string {
   return ADAPTERS.filter(matches)
     .map(({ role }) => role)
     .join(" or ");
+}
+
+/** The inputs that a module must declare, and the outputs that it should. `health` is optional in both layouts. */
+export function expectedDeclarations(role: string, layout: Layout): { inputs: string[]; outputs: string[] } {
+  return {
+    inputs: layout === "root" ? [] : inputsOf(role).map(({ name }) => name),
+    outputs: adapterOfRole(role).outputs.filter((name) => name !== "health"),
+  };
 }

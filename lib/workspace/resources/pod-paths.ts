@@ -1,6 +1,8 @@
 /** Where things are in a Job's pod. The runner has a flag of each name. */
 export const POD_PATHS = {
   module: "/captf/module",
+  /** In place of `module`: a root module, with the folders around it that it uses. */
+  root: "/captf/root",
   runtime: "/captf/runtime",
   providers: "/captf/providers",
   work: "/captf/work",
