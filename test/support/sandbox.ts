@@ -79,7 +79,7 @@ const PROFILES = {
 async function runtimesWithoutPluginTls() {
   const directory = scratch("runtimes");
   for (const runtime of ["tofu", "terraform"]) {
-    const script = `#!/bin/sh\nTF_DISABLE_PLUGIN_TLS=1 exec "${await pinnedPrefix()}/bin/${runtime}" "$@"\n`;
+    const script = `#!/bin/sh\nTF_DISABLE_PLUGIN_TLS=1 GOGC=800 GOMAXPROCS=1 exec "${await pinnedPrefix()}/bin/${runtime}" "$@"\n`;
     writeFileSync(join(directory, runtime), script, { mode: 0o755 });
   }
   return directory;
@@ -89,7 +89,11 @@ async function runtimesWithoutPluginTls() {
 export function sandboxFor(profile: keyof typeof PROFILES) {
   const flags = [...PROFILES[profile], ...(CAPI_CRDS ? ["--capi-crds", CAPI_CRDS] : [])];
   return shared.getOrInsertComputed(profile, async () =>
-    Sandbox.start(flags, MANAGER_FLAGS, { PATH: `${await runtimesWithoutPluginTls()}:${(await testEnv()).PATH}` }),
+    Sandbox.start(flags, MANAGER_FLAGS, {
+      // With every core busy, more threads only spend time looking for work.
+      GOMAXPROCS: "1",
+      PATH: `${await runtimesWithoutPluginTls()}:${(await testEnv()).PATH}`,
+    }),
   );
 }
 
