@@ -71,23 +71,20 @@ export function startInvocation(root: Command, name: string): Invocation {
 
 /** Checks words that need not make a whole command line yet. */
 export async function consumeWords(invocation: Invocation, argv: string[]): Promise<void> {
-  for (
-    let [word, ...rest] = takeFlags(invocation, argv);
-    word !== undefined;
-    [word, ...rest] = takeFlags(invocation, rest)
-  ) {
-    const { subCommands, passthrough } = invocation.command;
-    if (word === "--") {
-      if (passthrough) invocation.passthrough = rest;
-      else for (const argument of rest) takeArgument(invocation, argument);
-      return;
-    }
-    const entry = subCommands && Object.hasOwn(subCommands, word) ? subCommands[word] : undefined;
-    if (entry) enter(invocation, word, await loadCommand(entry));
-    else if (!subCommands) takeArgument(invocation, word);
-    else if (word === "help") invocation.help = true;
-    else throw new UsageError(`unknown command "${word}"`);
+  const [word, ...rest] = takeFlags(invocation, argv);
+  if (word === undefined) return;
+  const { subCommands, passthrough } = invocation.command;
+  if (word === "--") {
+    if (passthrough) invocation.passthrough = rest;
+    else for (const argument of rest) takeArgument(invocation, argument);
+    return;
   }
+  const entry = subCommands && Object.hasOwn(subCommands, word) ? subCommands[word] : undefined;
+  if (entry) enter(invocation, word, await loadCommand(entry));
+  else if (!subCommands) takeArgument(invocation, word);
+  else if (word === "help") invocation.help = true;
+  else throw new UsageError(`unknown command "${word}"`);
+  await consumeWords(invocation, rest);
 }
 
 function checkWhole({ command, args, flags, values }: Invocation): void {
@@ -105,9 +102,8 @@ export async function checkArgs(root: Command, name: string, argv: string[]): Pr
     await consumeWords(invocation, argv);
     if (!invocation.help) checkWhole(invocation);
   } catch (error) {
-    throw error instanceof UsageError
-      ? new UsageError(`${error.message}; see: ${invocation.words.join(" ")} --help`)
-      : error;
+    if (!(error instanceof UsageError)) throw error;
+    throw new UsageError(`${error.message}; see: ${invocation.words.join(" ")} --help`);
   }
   for (const [key, flag] of Object.entries(invocation.flags)) {
     if (!(key in invocation.values) && flag.default !== undefined)

@@ -9,8 +9,7 @@ import { positionalsOf } from "./flags.ts";
 const THEN = { files: ":0", nothing: ":4" };
 
 async function fromCluster({ values }: Invocation, what: string): Promise<string[]> {
-  const { completionNames: namesFor } = await import("../lib/ctl/completion.ts");
-  return namesFor(what, values as Values<typeof CONNECTION>);
+  return (await import("../lib/ctl/completion.ts")).completionNames(what, values as Values<typeof CONNECTION>);
 }
 
 async function flagValues(invocation: Invocation, { options, valueHint }: Flag<unknown>): Promise<readonly string[]> {

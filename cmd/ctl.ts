@@ -1,11 +1,21 @@
 import { command } from "./command.ts";
-import { CONNECTION } from "./ctl/common.ts";
+import { CONNECTION, reading } from "./ctl/common.ts";
 import { completion } from "./ctl/completion.ts";
-import { doctor } from "./ctl/doctor.ts";
 import { READS } from "./ctl/reads.ts";
 import { state } from "./ctl/state.ts";
 import { TRANSFERS } from "./ctl/transfer.ts";
 import { WRITES } from "./ctl/writes.ts";
+
+const doctor = reading(
+  {
+    meta: {
+      description: "Check the installation, and whether clusterctl move is safe now. Exits with 1 when a check fails.",
+    },
+    examples: ["-A", "-n prod -o json"],
+    fleetWide: true,
+  },
+  async (ctl) => (await import("../lib/ctl/doctor/index.ts")).runDoctor(ctl),
+);
 
 export const ctl = command({
   meta: {

@@ -60,30 +60,21 @@ export function toggle(description: string, fallback = false): Defaulted<boolean
   return { type: "boolean", description, default: fallback, read, expected: "true or false" };
 }
 
+function valueFlag<T>(valueHint: string, description: string, expected: string, read: Flag<T>["read"]): Flag<T> {
+  return { type: "string", description, valueHint, read, expected };
+}
+
 export function textFlag(valueHint: string, description: string): Flag<string> {
-  return { type: "string", description, valueHint, read: (given) => given, expected: "text" };
+  return valueFlag(valueHint, description, "text", (given) => given);
 }
 
 export function kubeName(description: string): Flag<string> {
-  const read = (given: string): string | undefined =>
-    /^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?)?$/.test(given) ? given : undefined;
-  return {
-    type: "string",
-    description,
-    valueHint: "NAME",
-    read,
-    expected: "a name of lower-case letters, digits, - and .",
-  };
+  const pattern = "([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?)?";
+  return matching("NAME", description, pattern, "a name of lower-case letters, digits, - and .");
 }
 
 export function path(valueHint: string, description: string): Flag<string> {
-  return {
-    type: "string",
-    description,
-    valueHint,
-    read: (given) => (given ? resolve(given) : undefined),
-    expected: "a path",
-  };
+  return valueFlag(valueHint, description, "a path", (given) => (given ? resolve(given) : undefined));
 }
 
 export function orElse<T>(flag: Flag<T>, fallback: string): Defaulted<T> {
@@ -107,38 +98,22 @@ export function repeated<T>(flag: Flag<T>): Flag<T[]> {
 }
 
 export function matching(valueHint: string, description: string, pattern: string, expected: string): Flag<string> {
-  return {
-    type: "string",
-    description,
-    valueHint,
-    read: (given) => (new RegExp(`^(${pattern})$`).test(given) ? given : undefined),
-    expected,
-  };
+  const wholeText = new RegExp(`^(${pattern})$`);
+  return valueFlag(valueHint, description, expected, (given) => (wholeText.test(given) ? given : undefined));
 }
 
 export function whole(description: string, fallback: number, min: number): Defaulted<number> {
   const read = (given: string): number | undefined =>
     /^\d{1,9}$/.test(given) && Number(given) >= min ? Number(given) : undefined;
-  return {
-    type: "string",
-    description,
-    valueHint: "N",
-    default: String(fallback),
-    read,
-    expected: `a whole number from ${min}`,
-  };
+  return orElse(valueFlag("N", description, `a whole number from ${min}`, read), String(fallback));
 }
 
 export function choice<const T extends string>(description: string, fallback: NoInfer<T>, choices: T[]): Defaulted<T> {
   const read = (given: string): T | undefined => choices.find((option) => option === given);
   return {
-    type: "string",
-    description,
-    valueHint: choices.join("|"),
+    ...valueFlag(choices.join("|"), description, choices.join(" or "), read),
     default: fallback,
-    read,
     options: choices,
-    expected: choices.join(" or "),
   };
 }
 
@@ -149,14 +124,8 @@ export function duration(description: string, fallback: string, min = 1): Defaul
     const total = parseDuration(given);
     return total >= min ? total : undefined;
   };
-  return {
-    type: "string",
-    description,
-    valueHint: "DURATION",
-    default: fallback,
-    read,
-    expected: `a duration${min > 0 ? " above zero," : ""} such as 30s or 1h30m`,
-  };
+  const expected = `a duration${min > 0 ? " above zero," : ""} such as 30s or 1h30m`;
+  return orElse(valueFlag("DURATION", description, expected, read), fallback);
 }
 
 /** Reads `[HOST]:PORT`. `0` turns the listener off, and reads as null. */
@@ -166,12 +135,5 @@ export function address(description: string, fallback: string): Defaulted<{ host
     const [, host, port] = /^\[?([\w.:-]*?)\]?:(\d{1,5})$/.exec(given) ?? [];
     return port && Number(port) < 65536 ? { hostname: host || "0.0.0.0", port: Number(port) } : undefined;
   };
-  return {
-    type: "string",
-    description,
-    valueHint: "ADDRESS",
-    default: fallback,
-    read,
-    expected: "[HOST]:PORT, or 0 for none",
-  };
+  return orElse(valueFlag("ADDRESS", description, "[HOST]:PORT, or 0 for none", read), fallback);
 }

@@ -72,7 +72,7 @@ export const manager = command({
         "--leader-elect-lease-duration must be above the renew deadline, and that above the retry period",
       );
     }
-    const { findControllerTarget: findOwnTarget } = await import("../lib/kube/kubeconfig.ts");
+    const { findControllerTarget } = await import("../lib/kube/kubeconfig.ts");
     const { createLogger } = await import("../lib/term/logger.ts");
     const { runManager } = await import("../lib/manager/run.ts");
     const { readCaBundle, readJobDefaults } = await import("../lib/manager/flag-files.ts");
@@ -99,10 +99,9 @@ export const manager = command({
       metricsAddress: flags["diagnostics-address"] ?? undefined,
       insecureMetrics: flags["insecure-diagnostics"],
       leader: flags["leader-elect"] ? leader : undefined,
-      target: findOwnTarget(flags.kubeconfig, process.env),
+      target: findControllerTarget(flags.kubeconfig, process.env),
       log: createLogger(flags["logging-format"], flags.v > 0),
     };
     await runManager(options, untilTerminated());
-    return 0;
   },
 });

@@ -6,7 +6,6 @@ import { manager } from "./manager.ts";
 import { untilTerminated } from "./termination.ts";
 
 const dir = path("DIR", "Where the sandbox keeps its files (default ~/.cache/captf/sandbox)");
-const say = (line: string): void => console.log(line);
 
 async function sandboxIn(directory: string | undefined): Promise<SandboxDirectory> {
   const { cacheDirectory } = await import("../lib/sandbox/programs.ts");
@@ -17,10 +16,7 @@ const demo = command({
   meta: { description: "Provision and destroy the example cluster in a temporary sandbox" },
   examples: ["", "--keep"],
   args: { keep: toggle("Exit once the cluster is Ready, and leave the sandbox running") },
-  async run({ keep }) {
-    await (await import("../lib/sandbox/demo.ts")).demo(keep, say, untilTerminated());
-    return 0;
-  },
+  run: async ({ keep }) => (await import("../lib/sandbox/demo.ts")).demo(keep, untilTerminated()),
 });
 
 const up = command({
@@ -45,14 +41,9 @@ const up = command({
     const sandbox = await sandboxIn(flags.dir);
     const { modules, providers, runtime, "capi-crds": capiCrds } = flags;
     const parts = { capi: !flags["no-capi"], manager: !flags["no-manager"], node: !flags["no-node"] };
-    await (await import("../lib/sandbox/up.ts")).up(
-      sandbox,
-      { modules, providers, runtime, capiCrds, managerFlags, ...parts },
-      say,
-      untilTerminated(),
-    );
-    say(`The sandbox is ready.\n  export KUBECONFIG=${sandbox.kubeconfig()}`);
-    return 0;
+    const options = { modules, providers, runtime, capiCrds, managerFlags, ...parts };
+    await (await import("../lib/sandbox/up.ts")).up(sandbox, options, untilTerminated());
+    console.log(`The sandbox is ready.\n  export KUBECONFIG=${sandbox.kubeconfig()}`);
   },
 });
 
@@ -63,8 +54,7 @@ const down = command({
   async run(flags) {
     const sandbox = await sandboxIn(flags.dir);
     const ran = await (await import("../lib/sandbox/down.ts")).down(sandbox);
-    say(ran ? "The sandbox is down." : `No sandbox is running in ${sandbox.directory}.`);
-    return 0;
+    console.log(ran ? "The sandbox is down." : `No sandbox is running in ${sandbox.directory}.`);
   },
 });
 
@@ -75,11 +65,8 @@ const node = command({
     const sandbox = await sandboxIn(flags.dir);
     const info = sandbox.read();
     if (!info) throw new Error(`there is no sandbox in ${sandbox.directory}`);
-    await (await import("../lib/sandbox/node/kubelet.ts")).runNode(
-      { sandbox, info, kube: sandbox.kube("node") },
-      untilTerminated(),
-    );
-    return 0;
+    const { runNode } = await import("../lib/sandbox/node/kubelet.ts");
+    await runNode({ sandbox, info, kube: sandbox.kube("node") }, untilTerminated());
   },
 });
 
@@ -87,11 +74,8 @@ const capi = command({
   meta: { description: "The sandbox's stand-in for Cluster API, which up starts", hidden: true },
   args: { dir },
   async run(flags) {
-    await (await import("../lib/sandbox/capi/controller.ts")).runCapi(
-      (await sandboxIn(flags.dir)).kube("capi"),
-      untilTerminated(),
-    );
-    return 0;
+    const { runCapi } = await import("../lib/sandbox/capi/controller.ts");
+    await runCapi((await sandboxIn(flags.dir)).kube("capi"), untilTerminated());
   },
 });
 
@@ -103,7 +87,7 @@ const lateManager = command({
   args: { dir },
   passthrough: "MANAGER FLAGS",
   async run(flags, { passthrough: managerFlags }) {
-    say("Waiting for the CRDs of Cluster API.");
+    console.log("Waiting for the CRDs of Cluster API.");
     await (await import("../lib/sandbox/capi/installed.ts")).waitForCapi((await sandboxIn(flags.dir)).kube());
     return execute(manager, await checkArgs(manager, "captf manager", managerFlags));
   },
@@ -113,12 +97,5 @@ export const sandbox = command({
   meta: { description: "Run a real Kubernetes control plane on this machine, for demos, tests and module authors" },
   standalone: true,
   examples: ["demo"],
-  subCommands: {
-    demo,
-    up,
-    down,
-    node,
-    capi,
-    "late-manager": lateManager,
-  },
+  subCommands: { demo, up, down, node, capi, "late-manager": lateManager },
 });

@@ -69,10 +69,9 @@ export function writing<const F extends Args>(
       withCtl(about, invocation, async (ctl) => {
         const { words, args, typed } = invocation;
         const { "dry-run": dryRun, yes, wait, timeout } = flags as Values<typeof CONSENT>;
-        const { runMutation: perform } = await import("../../lib/ctl/mutation/run.ts");
+        const { runMutation } = await import("../../lib/ctl/mutation/run.ts");
         const consent = { dryRun, yes, wait: wait ? timeout : undefined, command: [...words, ...args, ...typed] };
-        await perform(ctl, await plan(ctl, args, flags as Values<F>), consent);
-        return 0;
+        await runMutation(ctl, await plan(ctl, args, flags as Values<F>), consent);
       }),
   });
 }

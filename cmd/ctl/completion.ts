@@ -51,6 +51,5 @@ export const completion = command({
   run(_flags, { args: [shell = ""] }) {
     // A raw template keeps the backslash that guards a dollar sign.
     console.log(SCRIPTS[shell]?.replaceAll("\\$", "$"));
-    return 0;
   },
 });

@@ -1,5 +1,6 @@
 import { checkArgs } from "../check-args.ts";
 import { command } from "../command.ts";
+import { printManifests } from "../crds.ts";
 import { matching, toggle } from "../flags.ts";
 
 export const install = command({
@@ -21,20 +22,10 @@ export const install = command({
     "topology-approve": toggle("Grant the RBAC verb approve to Cluster API's topology controller"),
   },
   async run(flags, { passthrough: managerFlags }) {
-    const { installation, LOCAL_IMAGE } = await import("../../lib/install/index.ts");
-    const { yamlStream: yamlDocuments } = await import("../../lib/encoding/yaml/write.ts");
-    const { image = LOCAL_IMAGE } = flags;
     await checkArgs((await import("../manager.ts")).manager, "captf manager", managerFlags);
-    const manifests = [
-      ...installation({
-        image,
-        managerFlags,
-        networkPolicy: flags["network-policy"],
-        topologyApprove: flags["topology-approve"],
-      }),
-      ...(flags.monitoring ? (await import("../../lib/install/monitoring.ts")).monitoring() : []),
-    ];
-    (await import("../../lib/term/terminal.ts")).processTerminal().out.write(yamlDocuments(manifests));
-    return 0;
+    const { installation, LOCAL_IMAGE } = await import("../../lib/install/index.ts");
+    const { image = LOCAL_IMAGE, "network-policy": networkPolicy, "topology-approve": topologyApprove } = flags;
+    const monitoring = flags.monitoring ? (await import("../../lib/install/monitoring.ts")).monitoring() : [];
+    await printManifests([...installation({ image, managerFlags, networkPolicy, topologyApprove }), ...monitoring]);
   },
 });

@@ -25,11 +25,7 @@ export const READS = {
       args: { REF },
       examples: ["tm/worker-0", "kapp/cni", "prod -o json"],
     },
-    async (ctl, [ref = ""]) => {
-      const addon = (await import("../../lib/ctl/refs.ts")).addonNameIn(ref);
-      if (addon) return (await import("../../lib/ctl/commands/explain-addon.ts")).explainAddon(ctl, addon);
-      return (await import("../../lib/ctl/commands/explain.ts")).explainObject(ctl, ref);
-    },
+    async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/explain.ts")).showExplanation(ctl, ref),
   ),
   plan: reading(
     {

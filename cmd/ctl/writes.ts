@@ -20,8 +20,7 @@ export const WRITES = {
       },
       examples: ["prod --wait"],
     },
-    async (ctl, [ref = ""], { plan }) =>
-      (await import("../../lib/ctl/commands/approve.ts")).planApprove(ctl, ref, plan),
+    async (ctl, [ref = ""], { plan }) => (await import("../../lib/ctl/commands/plan.ts")).planApprove(ctl, ref, plan),
   ),
   suspend: writing(
     {
@@ -63,8 +62,7 @@ export const WRITES = {
       args: { REF, float: toggle("Remove the pin instead") },
       examples: ["prod", "prod --float"],
     },
-    async (ctl, [ref = ""], { float }) =>
-      (await import("../../lib/ctl/commands/release.ts")).planRelease(ctl, ref, float),
+    async (ctl, [ref = ""], { float }) => (await import("../../lib/ctl/commands/pin.ts")).planRelease(ctl, ref, float),
   ),
   strip: writing(
     {
@@ -87,8 +85,7 @@ export const WRITES = {
       args: { REF, digest: { ...digest, description: "Switch to this digest instead" }, unverified },
       examples: ["prod --wait"],
     },
-    async (ctl, [ref = ""], flags) =>
-      (await import("../../lib/ctl/commands/force-admit.ts")).planForceAdmit(ctl, ref, flags),
+    async (ctl, [ref = ""], flags) => (await import("../../lib/ctl/commands/pin.ts")).planForceAdmit(ctl, ref, flags),
   ),
   run: writing(
     {

@@ -1,6 +1,6 @@
 import { ADDON } from "../api/addons.ts";
 import { ANNOTATION } from "../api/keys.ts";
-import { isObject } from "../encoding/json.ts";
+import { isObject, mapStrings, rawJson } from "../encoding/json.ts";
 import { escapedForYaml } from "../encoding/yaml/write.ts";
 import type { Manifest } from "../kube/builtin.ts";
 import { ApiError, hasCode } from "../kube/errors.ts";
@@ -16,17 +16,14 @@ import {
   ownsWhole,
 } from "./model/field-managers.ts";
 import { groupKind, objectRefOf, podPath } from "./model/objects.ts";
-import { rejectionMessage, terminatingMessage } from "./model/rejections.ts";
+import { rejectionMessage, terminatingMessage } from "./model/problems.ts";
 import type { ServedResource, TargetClient } from "./target-client.ts";
 
 const MAX_CONFLICTS = 5;
 
 /** The server reads the JSON of an apply as YAML, so some characters must travel as escapes. */
-function escaped(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(escaped);
-  if (isObject(value)) return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, escaped(inner)]));
-  if (typeof value !== "string" || escapedForYaml(value) === value) return value;
-  return (JSON as unknown as { rawJSON(text: string): unknown }).rawJSON(escapedForYaml(JSON.stringify(value)));
+function escaped(text: string): unknown {
+  return escapedForYaml(text) === text ? text : rawJson(escapedForYaml(JSON.stringify(text)));
 }
 
 /** Applies one object. */
@@ -109,13 +106,12 @@ export class ObjectApplier {
     // A copy that came with `kubectl get` would tell a later `kubectl apply` to remove what it never set.
     const { [ANNOTATION.lastApplied]: _copy, ...given } = object.metadata.annotations ?? {};
     const annotations = { ...given, [ADDON.owns]: whole ? "whole" : "part" };
-    const attempt = (): Promise<Manifest> =>
-      kube.apply(resource, escaped({ ...object, metadata: { ...object.metadata, annotations } }) as Manifest);
+    const marked = { ...object, metadata: { ...object.metadata, annotations } };
     // Each fixes one cause of a rejection, and returns whether that was the cause.
     const fixes = [(error: ApiError) => this.dropRollingUpdate(error), () => this.keepTemplateLabel()];
     for (;;) {
       try {
-        return await attempt();
+        return await kube.apply(resource, mapStrings(marked, escaped));
       } catch (error) {
         if (!hasCode(error, 422)) throw error;
         let fixed = false;

@@ -45,7 +45,7 @@ async function awaitKinds({ connection, signal }: ApplyContext, applied: Manifes
 }
 
 async function applyStage(
-  { connection, addToInventory: remember }: ApplyContext,
+  { connection, addToInventory }: ApplyContext,
   objects: Manifest[],
   faults: string[],
 ): Promise<Manifest[]> {
@@ -53,15 +53,14 @@ async function applyStage(
   for (const object of objects) {
     const resource = await connection.resourceOf(object);
     if (!resource) {
-      faults.push(
-        `${describeObject(objectRefOf(object))}: the cluster has no such kind in ${object.apiVersion}; is its CRD installed?`,
-      );
+      const what = describeObject(objectRefOf(object));
+      faults.push(`${what}: the cluster has no such kind in ${object.apiVersion}; is its CRD installed?`);
       continue;
     }
     const namespace = resource.namespaced ? object.metadata.namespace || connection.namespace : undefined;
     placed.push([resource, { ...object, metadata: { ...object.metadata, namespace } }]);
   }
-  await remember(placed.map(([, object]) => objectRefOf(object)));
+  await addToInventory(placed.map(([, object]) => objectRefOf(object)));
   const applied: Manifest[] = [];
   for (let start = 0; start < placed.length; start += READ_AT_ONCE) {
     const batch = placed

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { AddonCommand } from "../api/addons.ts";
 import { readLimited } from "../io/bounded.ts";
-import { messageOf } from "../kube/errors.ts";
+import { messageOf, withErrorPrefix } from "../kube/errors.ts";
 import { eachLine } from "../kube/lines.ts";
 import { type ApplyResult, applyResultOf } from "./engine.ts";
 import type { ResolvedImage } from "./model/images.ts";
@@ -35,19 +35,10 @@ function environmentOf({ command, images, kubeconfig }: AddonCommandOptions): No
 function spawn(run: AddonCommandOptions): Bun.Subprocess<"ignore", "pipe", "pipe"> {
   const { args, dir = "" } = run.command;
   const cwd = resolve(run.directory, dir);
-  try {
-    // In a group of its own, so that a timeout also ends what a shell has started.
-    return Bun.spawn(args, {
-      cwd,
-      env: environmentOf(run),
-      stdin: "ignore",
-      stdout: "pipe",
-      stderr: "pipe",
-      detached: true,
-    });
-  } catch (cause) {
-    throw new Error(`cannot start ${args[0]} in ${cwd}: ${messageOf(cause)}`, { cause });
-  }
+  // In a group of its own, so that a timeout also ends what a shell has started.
+  return withErrorPrefix(`cannot start ${args[0]} in ${cwd}`, () =>
+    Bun.spawn(args, { cwd, env: environmentOf(run), stdin: "ignore", stdout: "pipe", stderr: "pipe", detached: true }),
+  );
 }
 
 /** Runs a command to its end, and returns its stdout. That may hold Secrets, so no message quotes it. */
@@ -91,8 +82,7 @@ export async function runApplyCommand(run: AddonCommandOptions): Promise<ApplyRe
   try {
     return applyResultOf(await parseObjects(printed));
   } catch (cause) {
-    throw new Error(`applyCmd must print the YAML of what it applied, and nothing else: ${messageOf(cause)}`, {
-      cause,
-    });
+    const rule = "applyCmd must print the YAML of what it applied, and nothing else";
+    throw new Error(`${rule}: ${messageOf(cause)}`, { cause });
   }
 }

@@ -7,8 +7,7 @@ import { applyObjects } from "./apply.ts";
 import { entriesToPrune, type InventoryEntry, mergeInventory } from "./model/inventory.ts";
 import { type ObjectRef, objectRefOf } from "./model/objects.ts";
 import { type AddonInputs, addonTimeout, prepareObjects } from "./model/prepare.ts";
-import { joinProblems } from "./model/problems.ts";
-import { terminatingMessage } from "./model/rejections.ts";
+import { joinProblems, terminatingMessage } from "./model/problems.ts";
 import { resultYaml } from "./model/result.ts";
 import { parseObjects } from "./parse.ts";
 import { type Removal, removeEntries } from "./prune.ts";
@@ -37,6 +36,8 @@ export interface ApplyResult {
 
 export type AddonOutcome = { error: string } | ({ made?: ApplyResult } & Removal);
 
+type AddonIdentity = Pick<AddonInputs, "name" | "spec">;
+
 export function failedOutcome(error: unknown): { error: string } {
   return { error: truncate(printable(messageOf(error)), 4000) };
 }
@@ -47,21 +48,22 @@ export function applyResultOf(objects: Manifest[]): ApplyResult {
 
 async function withTimeout(
   { target, signal: outer, mayWrite }: AddonContext,
-  { spec }: Pick<AddonInputs, "spec">,
+  { spec }: AddonIdentity,
   work: (connection: TargetClient, signal: AbortSignal) => Promise<AddonOutcome>,
 ): Promise<AddonOutcome> {
   const timeout = addonTimeout(spec);
   const late = AbortSignal.timeout(timeout);
   const signal = outer ? AbortSignal.any([outer, late]) : late;
   try {
-    return await work(
-      new TargetClient(target, { signal, mayWrite, timeout: Math.min(timeout + 1000, LONGEST_REQUEST) }),
+    const connection = new TargetClient(target, {
       signal,
-    );
+      mayWrite,
+      timeout: Math.min(timeout + 1000, LONGEST_REQUEST),
+    });
+    return await work(connection, signal);
   } catch (error) {
-    return failedOutcome(
-      late.aborted ? `timed out after ${timeout / 1000} s, at ${messageOf(error).replace(/: cancelled$/, "")}` : error,
-    );
+    if (!late.aborted) return failedOutcome(error);
+    return failedOutcome(`timed out after ${timeout / 1000} s, at ${messageOf(error).replace(/: cancelled$/, "")}`);
   }
 }
 
@@ -94,7 +96,7 @@ export function applyYaml(context: AddonContext, inputs: AddonInputs): Promise<A
 /** Takes what `applyCmd` printed into the inventory, with the UIDs that the target has for it. */
 export function recordCommandOutput(
   context: AddonContext,
-  inputs: Pick<AddonInputs, "name" | "spec">,
+  inputs: AddonIdentity,
   printed: ApplyResult,
 ): Promise<AddonOutcome> {
   return withTimeout(context, inputs, async (connection) => {
@@ -115,10 +117,7 @@ export function recordCommandOutput(
 }
 
 /** Removes what the inventory holds. */
-export function removeApplied(
-  context: AddonContext,
-  inputs: Pick<AddonInputs, "name" | "spec">,
-): Promise<AddonOutcome> {
+export function removeApplied(context: AddonContext, inputs: AddonIdentity): Promise<AddonOutcome> {
   return withTimeout(context, inputs, async (connection) => {
     const removal = await removeEntries(connection, inputs.name, context.store.inventory);
     await context.store.save([]);

@@ -1,9 +1,9 @@
 import type { ApplySpec } from "../api/addons.ts";
+import { matchesSelector } from "../api/selector.ts";
 import { type Pod, pods } from "../kube/builtin.ts";
 import { ignoring } from "../kube/errors.ts";
 import type { ObjectMeta } from "../kube/resource.ts";
 import { describeObject, groupKind, type ObjectRef, objectRef } from "./model/objects.ts";
-import { isCurrentPod, matchesExtraSelectors, whyNotReady } from "./model/pods.ts";
 import type { TargetClient } from "./target-client.ts";
 
 const MAX_GENERATIONS = 10;
@@ -26,18 +26,34 @@ interface Workload {
   };
 }
 
+/** A pod that is terminating, or that failed under a controller, is about to be replaced or has been. */
+function isCurrentPod({ metadata, status }: Pod): boolean {
+  return !metadata.deletionTimestamp && !(status?.phase === "Failed" && metadata.ownerReferences?.length);
+}
+
+/** Why a pod is not ready, if it is not. One that has run to its end is. */
+function whyNotReady({ status }: Pod): string | undefined {
+  const { phase = "Pending", conditions = [], initContainerStatuses = [], containerStatuses = [] } = status ?? {};
+  if (phase === "Succeeded" || conditions.some(({ type, status }) => type === "Ready" && status === "True"))
+    return undefined;
+  const waiting = [...initContainerStatuses, ...containerStatuses].map(({ state }) => state?.waiting?.reason);
+  return waiting.find(Boolean) ?? (phase === "Running" ? "Running, but not ready" : phase);
+}
+
 /** Finds the pods of what one apply has made. */
 export class PodDiscovery {
   /** For each owner that has been looked up, the applied object that it descends from, if any. */
   private readonly origins = new Map<string, Promise<ObjectRef | undefined>>();
   private readonly roots: ObjectRef[];
+  private readonly selectors;
 
   constructor(
     private readonly connection: TargetClient,
-    private readonly spec: ApplySpec,
+    spec: ApplySpec,
     private readonly applied: ObjectRef[],
   ) {
     this.roots = spec.discoveryStrategy === "selectors-only" ? [] : applied;
+    this.selectors = spec.kubernetesDiscoveryTemplateSpec?.extraSelectors ?? [];
   }
 
   /** Where pods are looked for. */
@@ -49,7 +65,8 @@ export class PodDiscovery {
   }
 
   async claims(pod: Pod): Promise<boolean> {
-    return matchesExtraSelectors(this.spec, pod) || (await this.originOf(pod.metadata)) !== undefined;
+    const selected = this.selectors.some((selector) => matchesSelector(selector, pod.metadata.labels ?? {}));
+    return selected || (await this.originOf(pod.metadata)) !== undefined;
   }
 
   /** What keeps the add-on from being ready at this moment, and how many pods it has. */
@@ -57,9 +74,8 @@ export class PodDiscovery {
     const found: Pod[] = [];
     const served = new Set<ObjectRef | undefined>();
     for (const namespace of this.namespaces) {
-      for (const pod of (await this.connection.kube.list(pods, { namespace }, trimToReadiness)).items.filter(
-        isCurrentPod,
-      )) {
+      const { items } = await this.connection.kube.list(pods, { namespace }, trimToReadiness);
+      for (const pod of items.filter(isCurrentPod)) {
         if (await this.claims(pod)) found.push(pod);
         served.add(await this.originOf(pod.metadata));
       }
@@ -70,11 +86,7 @@ export class PodDiscovery {
     });
     for (const root of this.roots)
       if (!served.has(root) && (await this.wantsPods(root))) faults.push(`${describeObject(root)} has no pod`);
-    if (
-      this.roots.length === 0 &&
-      found.length === 0 &&
-      this.spec.kubernetesDiscoveryTemplateSpec?.extraSelectors?.length
-    )
+    if (this.roots.length === 0 && found.length === 0 && this.selectors.length > 0)
       faults.push("no pod matches the extraSelectors");
     return { pods: found.length, faults };
   }
@@ -85,14 +97,10 @@ export class PodDiscovery {
     if (!resource) return false;
     const live = (await this.connection.kube.get(resource, root)) as Workload | undefined;
     const { observedGeneration, desiredNumberScheduled, conditions = [] } = live?.status ?? {};
-    if (isJob)
-      return (
-        live !== undefined &&
-        !conditions.some(({ type, status }) => ["Complete", "Suspended"].includes(type) && status === "True")
-      );
-    return (
-      live?.spec?.replicas !== 0 && !(desiredNumberScheduled === 0 && observedGeneration === live?.metadata.generation)
-    );
+    const over = conditions.some(({ type, status }) => ["Complete", "Suspended"].includes(type) && status === "True");
+    if (isJob) return live !== undefined && !over;
+    const noNodeFits = desiredNumberScheduled === 0 && observedGeneration === live?.metadata.generation;
+    return live?.spec?.replicas !== 0 && !noNodeFits;
   }
 
   private async originOf(
@@ -122,9 +130,7 @@ export class PodDiscovery {
   }
 }
 
-function trimToReadiness({
-  metadata: { name, namespace, uid, labels, ownerReferences, deletionTimestamp },
-  status,
-}: Pod): Pod {
+function trimToReadiness({ metadata, status }: Pod): Pod {
+  const { name, namespace, uid, labels, ownerReferences, deletionTimestamp } = metadata;
   return { metadata: { name, namespace, uid, labels, ownerReferences, deletionTimestamp }, status };
 }

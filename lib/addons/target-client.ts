@@ -21,12 +21,8 @@ export class TargetClient {
   private readonly versions = new Map<string, ServedResource[]>();
 
   constructor(target: ApiTarget, options: Pick<KubeOptions, "signal" | "mayWrite" | "timeout"> = {}) {
-    this.kube = new Kube(target, {
-      ...options,
-      userAgent: ADDON.fieldManager,
-      parse: parseExact,
-      maxBytes: MAX_RESPONSE_BYTES,
-    });
+    const fixed = { userAgent: ADDON.fieldManager, parse: parseExact, maxBytes: MAX_RESPONSE_BYTES };
+    this.kube = new Kube(target, { ...options, ...fixed });
     this.namespace = target.namespace ?? "default";
   }
 
@@ -43,11 +39,8 @@ export class TargetClient {
   /** The metadata of an object, in whichever version of its group is served now. Undefined if it is gone. */
   async find(object: ObjectRef): Promise<{ resource: ServedResource; metadata: KubeObject["metadata"] } | undefined> {
     const resource = (await this.resourceOf(object)) ?? (await this.inAnyVersion(object));
-    const key = {
-      name: object.name,
-      namespace: resource?.namespaced ? (object.namespace ?? this.namespace) : undefined,
-    };
-    const found = resource && (await this.kube.get(resource, key, { metadataOnly: true }));
+    const namespace = resource?.namespaced ? (object.namespace ?? this.namespace) : undefined;
+    const found = resource && (await this.kube.get(resource, { name: object.name, namespace }, { metadataOnly: true }));
     return resource && found && { resource, metadata: found.metadata };
   }
 

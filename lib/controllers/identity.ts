@@ -79,22 +79,15 @@ export class IdentityController {
     for (const { metadata } of [...caches.ownSecrets.by("mirror", key)]) {
       if (entitled(metadata.namespace) || !(await kube.delete(secrets, metadata))) continue;
       const user = users.get(metadata.namespace ?? "") ?? this.lastUsers.get(key)?.get(metadata.namespace ?? "");
-      if (user)
-        this.manager.report(
-          user.adapter.resource,
-          user.object,
-          newEvent("MirrorRemoved", `Deleted the Secret ${metadata.name}.`),
-        );
+      const event = newEvent("MirrorRemoved", `Deleted the Secret ${metadata.name}.`);
+      if (user) this.manager.report(user.adapter.resource, user.object, event);
     }
     for (const [namespace, user] of users) {
       if (!identity || !source || !entitled(namespace)) continue;
       // One namespace's trouble is not the others'. It shows on the object that next starts a Job there.
       await syncMirror(this.manager, identity.metadata.name, source, user).catch((error) => {
-        if (!hasCode(error, 409))
-          log.warn(`The credentials were not copied: ${messageOf(error)}`, {
-            identity: identity.metadata.name,
-            namespace,
-          });
+        const fields = { identity: identity.metadata.name, namespace };
+        if (!hasCode(error, 409)) log.warn(`The credentials were not copied: ${messageOf(error)}`, fields);
       });
     }
     return [...caches.ownSecrets.by("mirror", key)].map(({ metadata }) => metadata.namespace ?? "").filter(entitled);
@@ -106,17 +99,9 @@ export class IdentityController {
     const elsewhere = (identity.status?.namespaces ?? []).filter((name) => scope.namespace && name !== scope.namespace);
     const namespaces = [...mirrored, ...elsewhere].sort();
     const ref = identity.spec?.secretRef;
-    const ready = missing
-      ? newCondition(
-          "Ready",
-          "SecretNotFound",
-          `The Secret ${ref?.namespace}/${ref?.name} does not exist. Create it, or fix secretRef.`,
-        )
-      : newCondition(
-          "Ready",
-          "SecretFound",
-          ref ? "The Secret exists." : "The identity has no Secret; Jobs rely on workload identity.",
-        );
+    const absent = `The Secret ${ref?.namespace}/${ref?.name} does not exist. Create it, or fix secretRef.`;
+    const fine = ref ? "The Secret exists." : "The identity has no Secret; Jobs rely on workload identity.";
+    const ready = newCondition("Ready", missing ? "SecretNotFound" : "SecretFound", missing ? absent : fine);
     const status = {
       conditions: withTransitionTimes([ready], identity, this.manager.now()),
       namespaces: namespaces.length > 0 ? namespaces : undefined,
@@ -124,13 +109,9 @@ export class IdentityController {
     let current = identity;
     if (!jsonEqual(status, identity.status)) {
       current = caches.identities.put(await kube.replaceStatus(identities, identity, status));
-      if (conditionOf(identity.status, "Ready")?.reason !== ready.reason) {
-        this.manager.report(
-          identities,
-          identity,
-          newEvent(missing ? "IdentitySecretNotFound" : "IdentitySecretFound", ready.message),
-        );
-      }
+      const event = newEvent(missing ? "IdentitySecretNotFound" : "IdentitySecretFound", ready.message);
+      if (conditionOf(identity.status, "Ready")?.reason !== ready.reason)
+        this.manager.report(identities, identity, event);
     }
     const { finalizers = [], deletionTimestamp, resourceVersion } = current.metadata;
     const held = used || elsewhere.length > 0;

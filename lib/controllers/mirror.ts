@@ -19,11 +19,8 @@ export async function syncMirror(
   const mirror = await kube.get(secrets, key);
   if (!mirror) {
     caches.ownSecrets.put(await kube.create(secrets, { metadata: { ...key, labels }, type: "Opaque", data }));
-    manager.report(
-      adapter.resource,
-      object,
-      newEvent("MirrorCreated", `Copied the credentials to the Secret ${key.name}.`),
-    );
+    const event = newEvent("MirrorCreated", `Copied the credentials to the Secret ${key.name}.`);
+    manager.report(adapter.resource, object, event);
   } else if (Object.entries(labels).some(([label, value]) => mirror.metadata.labels?.[label] !== value)) {
     throw new Error(`the Secret ${key.namespace}/${key.name} exists and was not made by CAPTF; rename or delete it`);
   } else if (!jsonEqual(mirror.data, data)) await kube.update(secrets, { ...mirror, data });

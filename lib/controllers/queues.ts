@@ -26,13 +26,10 @@ function queueSamples(
   const labels = { controller, name: controller };
   const { waiting, active } = queue.inspect();
   const ages = active.filter(({ key }) => isOwn(key)).map(({ age }) => age / 1000);
+  const unfinished = ages.reduce((sum, age) => sum + age, 0);
   return [
     sample("workqueue_depth", labels, waiting.filter(isOwn).length),
-    sample(
-      "workqueue_unfinished_work_seconds",
-      labels,
-      ages.reduce((sum, age) => sum + age, 0),
-    ),
+    sample("workqueue_unfinished_work_seconds", labels, unfinished),
     sample("workqueue_longest_running_processor_seconds", labels, Math.max(0, ...ages)),
     sample("controller_runtime_active_workers", { controller }, ages.length),
     sample("controller_runtime_max_concurrent_reconciles", { controller }, concurrency),
@@ -72,19 +69,16 @@ export function measuredQueue(
 export function createQueues(manager: Manager, concurrency: number, registry: RegistryAccess): Queues {
   const identities = new IdentityController(manager);
   const templates = new MachineTemplateController(manager, registry);
-  const queues: Queues = {
-    objects: measuredQueue(manager, [...BY_CODE.values()], concurrency, (key) =>
-      reconcileWorkspace(manager, key, () => queues.objects.add(key)),
-    ),
-    identities: measuredQueue(manager, ["terraformclusteridentity"], SIDE_CONCURRENCY, (key) =>
-      identities.reconcile(key),
-    ),
-    templates: measuredQueue(manager, ["terraformmachinetemplate"], SIDE_CONCURRENCY, (key) =>
-      templates.reconcile(key),
-    ),
-    namespaces: measuredQueue(manager, ["namespace"], SIDE_CONCURRENCY, (key) => reconcileNamespace(manager, key)),
+  const side = (name: string, work: Worker): WorkQueue => measuredQueue(manager, [name], SIDE_CONCURRENCY, work);
+  const objects: WorkQueue = measuredQueue(manager, [...BY_CODE.values()], concurrency, (key) =>
+    reconcileWorkspace(manager, key, () => objects.add(key)),
+  );
+  return {
+    objects,
+    identities: side("terraformclusteridentity", (key) => identities.reconcile(key)),
+    templates: side("terraformmachinetemplate", (key) => templates.reconcile(key)),
+    namespaces: side("namespace", (key) => reconcileNamespace(manager, key)),
   };
-  return queues;
 }
 
 /** The key of a reconcile that is stuck for good, if there is one. Only a restart frees that object. */

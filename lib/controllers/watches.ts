@@ -1,5 +1,5 @@
 import { ANNOTATION, LABEL } from "../api/keys.ts";
-import type { TerraformObject } from "../api/kinds.ts";
+import type { Identity, TerraformObject } from "../api/kinds.ts";
 import type { TerraformCluster } from "../api/schemas/cluster.ts";
 import type { TerraformControlPlane } from "../api/schemas/control-plane.ts";
 import { jsonEqual } from "../encoding/json.ts";
@@ -46,10 +46,7 @@ function wakeObjects({ caches, dependencies }: Manager, queue: WorkQueue): void 
       [objects, readByMembers],
       [owners, unversioned],
     ]),
-    [
-      caches.identities,
-      ({ spec, status }: { spec?: unknown; status?: { conditions?: unknown } }) => [spec, status?.conditions],
-    ],
+    [caches.identities, ({ spec, status }: Identity) => [spec, status?.conditions]],
     [caches.namespaces, ({ metadata }: KubeObject) => metadata.labels],
   ]);
   for (const informer of allInformers(caches)) {
@@ -61,15 +58,8 @@ function wakeObjects({ caches, dependencies }: Manager, queue: WorkQueue): void 
   for (const { adapter, objects } of caches.kinds)
     onBoth(objects, ({ metadata }) => queue.add(workKey(workspaceRef(adapter, metadata))));
   const { jobs, pods, runLeases, locks, stateSecrets, ownSecrets, runnerRoles } = caches;
-  for (const informer of [
-    jobs,
-    pods,
-    runLeases,
-    locks,
-    stateSecrets,
-    ownSecrets,
-    runnerRoles,
-  ] as Informer<KubeObject>[]) {
+  const ownedByObjects = [jobs, pods, runLeases, locks, stateSecrets, ownSecrets, runnerRoles];
+  for (const informer of ownedByObjects as Informer<KubeObject>[]) {
     onBoth(informer, (owned) => {
       const key = workKeyOf(owned);
       if (key) queue.add(key);
@@ -78,25 +68,20 @@ function wakeObjects({ caches, dependencies }: Manager, queue: WorkQueue): void 
 }
 
 function wakeIdentities({ caches }: Manager, queue: WorkQueue): void {
-  // Only a namespace's first and last user change anything, and a fleet has thousands in between.
-  const wakeAtEdge = (namespace: string | undefined, identity: string | undefined): void => {
-    const users = caches.kinds.reduce(
-      (sum, { objects }) => sum + objects.count("identity", `${namespace}/${identity}`),
-      0,
-    );
-    if (identity && users <= 1) queue.add(identity);
-  };
+  const usersOf = (namespace: string | undefined, identity: string): number =>
+    caches.kinds.reduce((sum, { objects }) => sum + objects.count("identity", `${namespace}/${identity}`), 0);
   const noOtherUser = (secret: KubeObject | undefined): void => {
     const { namespace, labels } = secret?.metadata ?? {};
     const identity = labels?.[LABEL.identity];
-    if (identity && !caches.kinds.some(({ objects }) => objects.count("identity", `${namespace}/${identity}`) > 0))
-      queue.add(identity);
+    if (identity && usersOf(namespace, identity) === 0) queue.add(identity);
   };
   onBoth(caches.identities, ({ metadata }) => queue.add(labelValue(metadata.name)));
   for (const { adapter, objects } of caches.kinds) {
     const wake = (object: TerraformObject): void => {
       const { namespace } = object.metadata;
-      for (const identity of namedIdentities(object)) wakeAtEdge(namespace, identity);
+      // Only a namespace's first and last user change anything, and a fleet has thousands in between.
+      for (const identity of namedIdentities(object))
+        if (identity && usersOf(namespace, identity) <= 1) queue.add(identity);
       noOtherUser(caches.ownSecrets.get({ namespace, name: inputsName(workspaceRef(adapter, object.metadata)) }));
     };
     onBoth(objects, wake, namedIdentities);

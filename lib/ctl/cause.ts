@@ -3,7 +3,7 @@ import type { TerraformObject } from "../api/kinds.ts";
 import { type ConditionType, needsAttention } from "../catalog/conditions.ts";
 import type { KindAdapter } from "../kinds/adapter.ts";
 import { clusters } from "../kinds/capi.ts";
-import type { ObjectMeta } from "../kube/resource.ts";
+import type { KubeObject } from "../kube/resource.ts";
 import { hasAnnotation } from "../kube/resource.ts";
 import { withoutKubectlAdvice } from "../workspace/decide/apply.ts";
 import { conditionOf } from "../workspace/status/conditions.ts";
@@ -81,13 +81,7 @@ export const NOT_OBSERVED: Cause = {
   waitsFor: "manager",
 };
 
-export function isObserved({
-  metadata,
-  status,
-}: {
-  metadata: ObjectMeta;
-  status?: { observedGeneration?: number };
-}): boolean {
+export function isObserved({ metadata, status }: KubeObject & { status?: { observedGeneration?: number } }): boolean {
   return status?.observedGeneration === metadata.generation;
 }
 

@@ -24,27 +24,24 @@ export interface Ctl {
   output: ConnectionFlags["output"];
   terminal: Terminal;
   now(): number;
-  /** Builds suggested commands for the given namespace of the same cluster. */
-  suggest(namespace: string): Suggester;
+  /** Builds suggested commands for a namespace of the same cluster, by default the chosen one. */
+  suggest(namespace?: string): Suggester;
 }
 
 export function createCtl(connection: ConnectionFlags, program: string, timeout?: number): Ctl {
   const target = findApiTarget(connection.kubeconfig, process.env, connection.context);
   const home = target.namespace ?? "default";
+  const chosen = connection.namespace || home;
+  const signal = timeout ? AbortSignal.timeout(timeout) : undefined;
   return {
-    kube: new Kube(target, {
-      userAgent: CTL_FIELD_MANAGER,
-      parse: parseExact,
-      timeout,
-      signal: timeout ? AbortSignal.timeout(timeout) : undefined,
-    }),
+    kube: new Kube(target, { userAgent: CTL_FIELD_MANAGER, parse: parseExact, timeout, signal }),
     target,
-    namespace: connection.namespace || home,
+    namespace: chosen,
     allNamespaces: connection["all-namespaces"],
     output: connection.output,
     terminal: processTerminal(),
     now: Date.now,
-    suggest: (namespace) =>
+    suggest: (namespace = chosen) =>
       suggester(program, { ...connection, namespace: namespace === home ? undefined : namespace }),
   };
 }

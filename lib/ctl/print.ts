@@ -1,4 +1,4 @@
-import { isObject } from "../encoding/json.ts";
+import { mapStrings } from "../encoding/json.ts";
 import { escapeControls, printable } from "../encoding/text.ts";
 import { yamlText } from "../encoding/yaml/write.ts";
 import type { Style } from "../term/layout.ts";
@@ -10,15 +10,6 @@ export type Printer = Pick<Ctl, "output" | "terminal">;
 
 export type View<T> = (data: T, style: Style) => string[];
 
-/** Escapes control characters in every string of the data, so that no view has to. */
-function sanitized<T>(value: T): T {
-  if (typeof value === "string") return printable(value) as T;
-  if (Array.isArray(value)) return value.map(sanitized) as T;
-  return isObject(value)
-    ? (Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, sanitized(inner)])) as T)
-    : value;
-}
-
 /** JSON and YAML leave some control characters as they are. An escape reads back as the same text. */
 export function escapedJson(json: string): string {
   return json.replace(/[^\n\r\t]+/g, escapeControls);
@@ -28,16 +19,14 @@ export function isMachineReadable({ output }: Printer): boolean {
   return output === "json" || output === "yaml";
 }
 
+/** Escapes control characters in every string of the data, so that no view has to. */
 export function render<T>({ output }: Printer, { width, colour }: OutputStream, data: T, view: View<T>): string[] {
-  return view(sanitized(data), { width, colour, wide: output === "wide" });
+  return view(mapStrings(data, printable), { width, colour, wide: output === "wide" });
 }
 
 export function draw<T>(ctl: Printer, stream: OutputStream, data: T, view: View<T>): void {
-  stream.write(
-    render(ctl, stream, data, view)
-      .map((line) => `${line}\n`)
-      .join(""),
-  );
+  const lines = render(ctl, stream, data, view);
+  stream.write(lines.map((line) => `${line}\n`).join(""));
 }
 
 /** Prints a command's answer in the chosen format. */

@@ -1,6 +1,8 @@
+import type { Addon } from "../api/addons.ts";
 import { ADDON_GROUP, addons } from "../api/addons.ts";
 import { LABEL } from "../api/keys.ts";
 import { GROUP, type TerraformObject } from "../api/kinds.ts";
+import { objectName } from "../api/schemas/fields.ts";
 import type { KindAdapter } from "../kinds/adapter.ts";
 import { CAPI_GROUP, type Cluster, clusters, type Member } from "../kinds/capi.ts";
 import { ADAPTERS, adapterOf, refOf } from "../kinds/index.ts";
@@ -95,6 +97,12 @@ export async function getTarget(ctl: Ctl, text: string): Promise<TargetObject> {
   return targetOf(adapter, await mustGet(ctl, adapter.resource, name));
 }
 
+export async function findAddon(ctl: Ctl, text: string): Promise<NamedObject<Addon>> {
+  const name = addonNameIn(text) ?? text;
+  if (!objectName.safeParse(name).success) throw new UsageError(`"${text}" is not the name of a KubernetesApply`);
+  return { resource: addons, object: await mustGet(ctl, addons, name), name: `addon/${name}` };
+}
+
 function refuseMember(text: string): void {
   if (parseRef(text).adapter.member)
     throw new UsageError(
@@ -109,7 +117,7 @@ export async function findCluster(ctl: Ctl, text: string): Promise<NamedObject<C
   const name = given.byOwner
     ? given.name
     : ownerReference((await getTarget(ctl, text)).object.metadata, "Cluster")?.name;
-  if (!name) throw new Error(`no Cluster owns ${text} yet; see: ${ctl.suggest(ctl.namespace).ctl("explain", text)}`);
+  if (!name) throw new Error(`no Cluster owns ${text} yet; see: ${ctl.suggest().ctl("explain", text)}`);
   return { resource: clusters, object: await mustGet(ctl, clusters, name), name: `cluster/${name}` };
 }
 

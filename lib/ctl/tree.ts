@@ -100,11 +100,8 @@ export function statusTreeOf(
         (a, b) => KIND_ORDER.indexOf(a.ref.kind) - KIND_ORDER.indexOf(b.ref.kind) || compareText(a.name, b.name),
       );
       const head = related[0] as TargetObject;
-      return {
-        namespace: head.ref.namespace,
-        name: clusterOf(head),
-        objects: related.map((target) => rowOf(target, related, steps)),
-      };
+      const objects = related.map((target) => rowOf(target, related, steps));
+      return { namespace: head.ref.namespace, name: clusterOf(head), objects };
     });
   return { observedAt, clusters };
 }

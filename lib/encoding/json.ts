@@ -29,6 +29,19 @@ export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !exact.isRawJSON(value);
 }
 
+/** A value that JSON.stringify writes as exactly this text. */
+export function rawJson(text: string): unknown {
+  return exact.rawJSON(text);
+}
+
+/** A copy with each string, other than keys, replaced. */
+export function mapStrings<T>(value: T, replace: (text: string) => unknown): T {
+  if (typeof value === "string") return replace(value) as T;
+  if (Array.isArray(value)) return value.map((item) => mapStrings(item, replace)) as T;
+  if (!isObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, mapStrings(inner, replace)])) as T;
+}
+
 export function nestsDeeperThan(value: unknown, limit: number): boolean {
   if (!Array.isArray(value) && !isObject(value)) return false;
   return limit === 0 || Object.values(value).some((child) => nestsDeeperThan(child, limit - 1));

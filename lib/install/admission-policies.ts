@@ -263,15 +263,8 @@ const POLICIES: AdmissionPolicy[] = [
   },
 ];
 
-function manifests({
-  name,
-  operations,
-  resources,
-  labels,
-  paramKind,
-  variables,
-  validations,
-}: AdmissionPolicy): Manifest[] {
+function manifests(policy: AdmissionPolicy): Manifest[] {
+  const { name, operations, resources, labels, paramKind, variables, validations } = policy;
   const apiVersion = "admissionregistration.k8s.io/v1";
   const metadata = { name: `captf-${name}` };
   const resourceRules = Object.entries(resources).map(([group, plurals]) => ({

@@ -1,6 +1,7 @@
 import { VERSION } from "../api/version.ts";
 import type { Manifest } from "../kube/builtin.ts";
-import { apiManifests } from "./api.ts";
+import { admissionPolicies } from "./admission-policies.ts";
+import { customResourceDefinitions } from "./crds.ts";
 import { managerDeployment, networkPolicy } from "./manager.ts";
 import { managerRbac } from "./manager-rbac.ts";
 import { capiRole, userRoles } from "./roles.ts";
@@ -14,6 +15,10 @@ export interface InstallOptions {
   networkPolicy?: boolean;
   /** Lets a ClusterClass set pins and leave `Manual`, and so whoever may edit a Cluster. */
   topologyApprove?: boolean;
+}
+
+export function apiManifests(): Manifest[] {
+  return [...customResourceDefinitions(), ...admissionPolicies()];
 }
 
 /** In an order in which it can be applied. */

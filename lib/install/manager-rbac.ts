@@ -12,11 +12,9 @@ export const WRITE_VERBS = ["create", "update", "patch", "delete"];
 const ours = [...ADAPTERS.map(({ resource }) => resource.plural), identities.plural];
 export const MEMBER_OWNERS = ADAPTERS.flatMap(({ owner }) => (owner === clusters ? [] : owner.plural));
 
-export const policyRule = (group: string, resources: string[], verbs: string[]): object => ({
-  apiGroups: [group],
-  resources,
-  verbs,
-});
+export function policyRule(group: string, resources: string[], verbs: string[]): object {
+  return { apiGroups: [group], resources, verbs };
+}
 
 /** Gives an account the ClusterRole of its own name. */
 export function bindingOf(account: { namespace: string; name: string }): Manifest {
@@ -32,18 +30,15 @@ export function bindingOf(account: { namespace: string; name: string }): Manifes
 /** The manager's account and rights. It holds all that it grants to runners, so it needs no `escalate`. */
 export function managerRbac(): Manifest[] {
   const metadata = { name: MANAGER_ACCOUNT.name };
+  const statusOf = (...plurals: string[]): string[] => plurals.map((plural) => `${plural}/status`);
   const rules = [
     policyRule(GROUP, ours, [...READ_VERBS, "patch"]),
-    policyRule(
-      GROUP,
-      ours.map((plural) => `${plural}/status`),
-      ["patch"],
-    ),
+    policyRule(GROUP, statusOf(...ours), ["patch"]),
     policyRule(GROUP, [machineTemplates.plural], READ_VERBS),
-    policyRule(GROUP, [`${machineTemplates.plural}/status`], ["patch"]),
+    policyRule(GROUP, statusOf(machineTemplates.plural), ["patch"]),
     policyRule(ADDON_GROUP, [addons.plural], [...READ_VERBS, "patch"]),
     policyRule(ADDON_GROUP, [imageMaps.plural], READ_VERBS),
-    policyRule(ADDON_GROUP, [`${addons.plural}/status`, `${imageMaps.plural}/status`], ["patch"]),
+    policyRule(ADDON_GROUP, statusOf(addons.plural, imageMaps.plural), ["patch"]),
     policyRule(CAPI_GROUP, ["clusters"], READ_VERBS),
     policyRule(CAPI_GROUP, MEMBER_OWNERS, [...READ_VERBS, "patch"]),
     policyRule("", ["secrets"], [...READ_VERBS, ...WRITE_VERBS]),

@@ -1,14 +1,13 @@
 import { createHash } from "node:crypto";
 import type { Kube } from "./client.ts";
+import { createReview, isAllowed } from "./reviews.ts";
 
 /** The HTTP status to answer a caller with. */
 export type AccessStatus = 200 | 401 | 403 | 429;
 
-interface UserInfo {
-  username?: string;
-  uid?: string;
-  groups?: string[];
-  extra?: Record<string, string[]>;
+interface TokenStatus {
+  authenticated?: boolean;
+  user?: { username?: string; uid?: string; groups?: string[]; extra?: Record<string, string[]> };
 }
 
 const REMEMBER = { allowed: 30_000, refused: 5000 };
@@ -50,21 +49,11 @@ export class AccessReview {
     }
   }
 
-  private async createReview<T>(group: string, kind: string, spec: object): Promise<T | undefined> {
-    const apiVersion = `${group}.k8s.io/v1`;
-    const path = `/apis/${apiVersion}/${kind.toLowerCase()}s`;
-    return (await this.kube.request<{ status?: T }>({ method: "POST", path, body: { apiVersion, kind, spec } })).status;
-  }
-
   private async review(token: string): Promise<AccessStatus> {
-    const who = await this.createReview<{ authenticated?: boolean; user?: UserInfo }>("authentication", "TokenReview", {
-      token,
-    });
+    const who = await createReview<TokenStatus>(this.kube, "authentication", "TokenReview", { token });
     if (!who?.authenticated) return 401;
     const { username: user, ...more } = who.user ?? {};
     const spec = { user, ...more, nonResourceAttributes: { path: this.path, verb: "get" } };
-    return (await this.createReview<{ allowed?: boolean }>("authorization", "SubjectAccessReview", spec))?.allowed
-      ? 200
-      : 403;
+    return (await isAllowed(this.kube, spec)) ? 200 : 403;
   }
 }

@@ -127,17 +127,11 @@ export class Kube {
     onEvent: (event: WatchEvent<T>) => void,
   ): Promise<void> {
     const path = pathOf(resource, { namespace });
+    const query = { watch: true, allowWatchBookmarks: true, timeoutSeconds: seconds, resourceVersion };
     const call: ApiRequest = {
       method: "GET",
       path,
-      query: {
-        watch: true,
-        allowWatchBookmarks: true,
-        timeoutSeconds: seconds,
-        resourceVersion,
-        labelSelector,
-        fieldSelector,
-      },
+      query: { ...query, labelSelector, fieldSelector },
       accept: metadataOnly ? metadataAccept("PartialObjectMetadata") : undefined,
       timeout: seconds * 1000 + this.timeout,
       signal,

@@ -40,10 +40,8 @@ export class Election {
     const over = new AbortController();
     let changed = new AbortController();
     // The watch only shortens the wait, so that a Lease which is given up is taken at once.
-    const watch = new Informer(this.kube, leases, {
-      namespace: key.namespace,
-      fieldSelector: `metadata.name=${key.name}`,
-    });
+    const fieldSelector = `metadata.name=${key.name}`;
+    const watch = new Informer(this.kube, leases, { namespace: key.namespace, fieldSelector });
     watch.onChange((_before, after) => (after?.spec?.holderIdentity ? undefined : changed.abort()));
     void watch.run(over.signal, this.onError);
     let seen = { version: "", at: 0, held: false };
@@ -71,11 +69,8 @@ export class Election {
 
   /** Renews until the signal aborts. Resolves to false as soon as the term is over instead. */
   async hold(signal: AbortSignal): Promise<boolean> {
-    for (
-      await sleep(this.options.retryPeriod, signal);
-      !signal.aborted;
-      await sleep(this.options.retryPeriod, signal)
-    ) {
+    const { retryPeriod } = this.options;
+    for (await sleep(retryPeriod, signal); !signal.aborted; await sleep(retryPeriod, signal)) {
       if (!this.leading) return false;
       const answered = new AbortController();
       void this.renew()

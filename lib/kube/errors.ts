@@ -36,3 +36,12 @@ export function ignoring(...codes: number[]): (error: unknown) => undefined {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** Puts what was being done before the message of any failure. */
+export function withErrorPrefix<T>(prefix: string, work: () => T): T {
+  try {
+    return work();
+  } catch (cause) {
+    throw new Error(`${prefix}: ${messageOf(cause)}`, { cause });
+  }
+}

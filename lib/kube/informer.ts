@@ -129,10 +129,8 @@ export class Informer<T extends KubeObject> {
   private async checkPosition(): Promise<void> {
     if (this.position === undefined) return;
     try {
-      const now = await this.kube.currentVersion(this.resource, {
-        ...this.options,
-        timeoutFactor: LIST_TIMEOUT_FACTOR,
-      });
+      const selection = { ...this.options, timeoutFactor: LIST_TIMEOUT_FACTOR };
+      const now = await this.kube.currentVersion(this.resource, selection);
       if (Number(now) < Number(this.position)) this.position = undefined;
     } catch (error) {
       if (!hasCode(error, 429)) this.position = undefined;

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { z } from "zod";
-import { messageOf } from "./errors.ts";
+import { withErrorPrefix } from "./errors.ts";
 import { isLoopback } from "./loopback.ts";
 import { parseYaml } from "./manifests.ts";
 
@@ -66,12 +66,7 @@ export function parseKubeconfig(content: Buffer): z.infer<typeof file> {
 }
 
 function readFile(path: string): z.infer<typeof file> {
-  let config: z.infer<typeof file>;
-  try {
-    config = parseKubeconfig(readFileSync(path));
-  } catch (cause) {
-    throw new Error(`cannot read the kubeconfig ${path}: ${messageOf(cause)}`, { cause });
-  }
+  const config = withErrorPrefix(`cannot read the kubeconfig ${path}`, () => parseKubeconfig(readFileSync(path)));
   const absolute = (relative?: string): string | undefined => relative && resolve(dirname(path), relative);
   for (const { cluster } of config.clusters ?? []) {
     cluster["certificate-authority"] = absolute(cluster["certificate-authority"]);

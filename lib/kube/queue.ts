@@ -6,16 +6,15 @@ export type Priority = "high" | "low";
 /** Resolves to the milliseconds after which the key is reconciled again, if any. A rejection is retried with backoff. */
 export type Worker = (key: string) => Promise<number | undefined>;
 
+type WorkResult = "success" | "error" | "requeue_after";
+
 export interface QueueOptions {
   concurrency: number;
   work: Worker;
   onError: (key: string, error: unknown) => void;
   onAdded?: (key: string) => void;
   /** Times are milliseconds. */
-  onWorked?: (
-    key: string,
-    pass: { waited: number; took: number; result: "success" | "error" | "requeue_after" },
-  ) => void;
+  onWorked?: (key: string, pass: { waited: number; took: number; result: WorkResult }) => void;
 }
 
 const RETRY = { base: 200, cap: 60_000 };
@@ -117,10 +116,8 @@ export class WorkQueue {
     }
     if (again) this.add(key, again);
     else if (delay !== undefined) {
-      this.timers.set(
-        key,
-        setTimeout(() => this.add(key, "low"), Math.min(Math.max(0, delay), LONGEST_TIMER)),
-      );
+      const timer = setTimeout(() => this.add(key, "low"), Math.min(Math.max(0, delay), LONGEST_TIMER));
+      this.timers.set(key, timer);
     }
     void this.pump();
   }

@@ -29,9 +29,8 @@ export function sendRepeated(
     const request = client.request(url, options, (answer) => {
       const { statusCode: status, statusMessage: statusText } = answer;
       const received = Object.entries(answer.headers).map(([name, value]): [string, string] => [name, String(value)]);
-      resolve(
-        new Response(Readable.toWeb(answer) as unknown as ReadableStream, { status, statusText, headers: received }),
-      );
+      const stream = Readable.toWeb(answer) as unknown as ReadableStream;
+      resolve(new Response(stream, { status, statusText, headers: received }));
     });
     request.on("error", reject).end(body);
   });

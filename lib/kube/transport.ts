@@ -166,12 +166,7 @@ export class Transport {
     const outgoing = { method, body, signal, headers: { ...auth.headers, ...Object.fromEntries(init.headers) } };
     if (Object.keys(auth.repeated).length > 0) return sendRepeated(new URL(url), outgoing, auth, this.proxy);
     // Bun would end an idle watch after 300 s.
-    return fetch(url, {
-      ...outgoing,
-      redirect: "error",
-      tls: auth.tls,
-      proxy: this.proxy,
-      timeout: false,
-    } as RequestInit);
+    const options = { ...outgoing, redirect: "error", tls: auth.tls, proxy: this.proxy, timeout: false };
+    return fetch(url, options as RequestInit);
   }
 }

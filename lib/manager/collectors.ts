@@ -10,10 +10,7 @@ export function activeJobs({ jobs }: Caches): Sample[] {
   return [...jobs.values()]
     .filter((job) => !jobEnd(job))
     .map(({ metadata: { labels } }) =>
-      sample("captf_jobs_active", {
-        kind: labels?.[LABEL.ownerKind] ?? "",
-        op: labels?.[LABEL.op] as Operation,
-      }),
+      sample("captf_jobs_active", { kind: labels?.[LABEL.ownerKind] ?? "", op: labels?.[LABEL.op] as Operation }),
     );
 }
 

@@ -1,7 +1,7 @@
 import type { Manager } from "../controllers/manager.ts";
 import { AccessReview } from "../kube/access-review.ts";
 import type { Kube } from "../kube/client.ts";
-import { messageOf } from "../kube/errors.ts";
+import { messageOf, withErrorPrefix } from "../kube/errors.ts";
 
 export interface Address {
   hostname: string;
@@ -19,20 +19,10 @@ const REFUSALS = {
 const plain = (status: number, text: string): Response => new Response(`${text}\n`, { status });
 
 function serve({ hostname, port }: Address, routes: Routes, tls?: Bun.TLSOptions): Bun.Server<undefined> {
-  try {
-    return Bun.serve({
-      hostname,
-      port,
-      routes,
-      tls,
-      development: false,
-      maxRequestBodySize: 1024,
-      idleTimeout: 60,
-      fetch: () => plain(404, "not found"),
-    });
-  } catch (cause) {
-    throw new Error(`cannot listen on ${hostname}:${port}: ${messageOf(cause)}`, { cause });
-  }
+  const options = { hostname, port, routes, tls, development: false, maxRequestBodySize: 1024, idleTimeout: 60 };
+  return withErrorPrefix(`cannot listen on ${hostname}:${port}`, () =>
+    Bun.serve({ ...options, fetch: () => plain(404, "not found") }),
+  );
 }
 
 /** Each probe gives the reason why it fails, if it does. */
@@ -41,21 +31,16 @@ export function serveProbes(
   probes: Record<"/healthz" | "/readyz", () => string | undefined>,
 ): Bun.Server<undefined> {
   const answer = (fault: string | undefined): Response => (fault ? plain(503, fault) : plain(200, "ok"));
-  return serve(
-    address,
-    Object.fromEntries(Object.entries(probes).map(([path, probe]) => [path, () => answer(probe())])),
-  );
+  const routes = Object.entries(probes).map(([path, probe]) => [path, () => answer(probe())]);
+  return serve(address, Object.fromEntries(routes));
 }
 
 /** It lives as long as the process, and proves nothing about it: it only keeps the token from being read on the way. */
 async function selfSignedCertificate(): Promise<Bun.TLSOptions> {
   const { generate } = await import("selfsigned");
   const notAfterDate = new Date(Date.now() + 10 * 365 * 86_400_000);
-  const { cert, private: key } = await generate([{ name: "commonName", value: "captf-manager" }], {
-    keyType: "ec",
-    algorithm: "sha256",
-    notAfterDate,
-  });
+  const subject = [{ name: "commonName", value: "captf-manager" }];
+  const { cert, private: key } = await generate(subject, { keyType: "ec", algorithm: "sha256", notAfterDate });
   return { cert, key };
 }
 

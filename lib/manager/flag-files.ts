@@ -2,16 +2,8 @@ import { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { isReservedEnv } from "../api/contract.ts";
 import { type JobPolicy, jobPolicy } from "../api/schemas/jobs.ts";
-import { messageOf } from "../kube/errors.ts";
+import { withErrorPrefix } from "../kube/errors.ts";
 import { parseYaml } from "../kube/manifests.ts";
-
-function reading<T>(flag: string, path: string, parse: (content: Buffer) => T): T {
-  try {
-    return parse(readFileSync(path));
-  } catch (cause) {
-    throw new Error(`${flag} ${path}: ${messageOf(cause)}`, { cause });
-  }
-}
 
 /** The path of the first field that the schema dropped. */
 function unknownField(given: unknown, kept: unknown): string | undefined {
@@ -26,8 +18,8 @@ function unknownField(given: unknown, kept: unknown): string | undefined {
 
 /** Holds the file to the rules that admission holds an object's `jobs` to. */
 export function readJobDefaults(path: string): JobPolicy {
-  return reading("--job-defaults", path, (content) => {
-    const [given = {}, ...more] = parseYaml(content);
+  return withErrorPrefix(`--job-defaults ${path}`, () => {
+    const [given = {}, ...more] = parseYaml(readFileSync(path));
     if (more.length > 0) throw new Error("it must hold one document");
     const { data, error } = jobPolicy.safeParse(given);
     if (!data) throw new Error(`${error.issues[0]?.path.join(".") || "the document"}: ${error.issues[0]?.message}`);
@@ -43,8 +35,8 @@ export function readJobDefaults(path: string): JobPolicy {
 }
 
 export function readCaBundle(path: string): string {
-  return reading("--ca-bundle", path, (content) => {
-    const blocks = content.toString().match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
+  return withErrorPrefix(`--ca-bundle ${path}`, () => {
+    const blocks = readFileSync(path, "utf8").match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
     if (!blocks) throw new Error("it holds no PEM certificate");
     return blocks.map((block) => new X509Certificate(block).toString()).join("");
   });

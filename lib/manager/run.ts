@@ -15,7 +15,7 @@ import { messageOf } from "../kube/errors.ts";
 import type { ApiTarget } from "../kube/kubeconfig.ts";
 import { Recorder, referenceTo } from "../kube/recorder.ts";
 import { keyOf } from "../kube/resource.ts";
-import { whoami } from "../kube/whoami.ts";
+import { whoami } from "../kube/reviews.ts";
 import { allInformers, createCaches } from "../observe/caches.ts";
 import { DependencyTracker } from "../observe/dependencies.ts";
 import { publishManagerInfo } from "../observe/manager-info.ts";

@@ -25,7 +25,7 @@ function filesIn(directory: string): string[] {
 }
 
 /** Shows drift being found, and a replacement being stopped, approved and applied. */
-async function dayTwo(kube: Kube, progress: Progress, files: string, say: (line: string) => void): Promise<void> {
+async function dayTwo(kube: Kube, progress: Progress, files: string): Promise<void> {
   const { resource } = clusterKind;
   const annotate = (key: string, value = ""): Promise<unknown> =>
     kube.patch(resource, CLUSTER, { metadata: { annotations: { [key]: value } } });
@@ -36,68 +36,61 @@ async function dayTwo(kube: Kube, progress: Progress, files: string, say: (line:
       ),
     );
 
-  say("\nRemoving load-balancer.json by hand, and asking for a drift check.");
+  console.log("\nRemoving load-balancer.json by hand, and asking for a drift check.");
   rmSync(join(files, "load-balancer.json"));
   await annotate(ANNOTATION.run, "drift");
   await reaches("DriftDetected", "DriftReported");
 
-  say("\nChanging the network's range, which would replace the network.");
+  console.log("\nChanging the network's range, which would replace the network.");
   await kube.patch(resource, CLUSTER, { spec: { variables: { cidr: "10.1.0.0/16" } } });
   await reaches("ApplyJobSucceeded", "DestructivePlanBlocked");
   const plan = (await kube.get(resource, CLUSTER))?.status?.plan;
-  say(`\nNothing has changed yet. Approving this plan:\n  ${plan?.resources?.join("\n  ")}`);
+  console.log(`\nNothing has changed yet. Approving this plan:\n  ${plan?.resources?.join("\n  ")}`);
   await annotate(ANNOTATION.approveDestructivePlan, plan?.planHash);
   await reaches("DriftDetected", "NoDrift");
 }
 
-async function play(
-  sandbox: SandboxDirectory,
-  keep: boolean,
-  say: (line: string) => void,
-  signal: AbortSignal,
-): Promise<void> {
+async function play(sandbox: SandboxDirectory, keep: boolean, signal: AbortSignal): Promise<void> {
   const kube = sandbox.kube();
   const cloud = sandbox.path("cloud");
   const manifests = exampleManifests(cloud);
   const expected = manifests.filter(({ kind }) => kind === "TerraformCluster" || kind === "TerraformMachine").length;
-  await using progress = new Progress(kube, say, signal);
+  await using progress = new Progress(kube, signal);
 
-  say("\nCreating a cluster and three machines.");
+  console.log("\nCreating a cluster and three machines.");
   await applyAll(kube, manifests);
   await progress.until((objects) => objects.length === expected && objects.every(Progress.isReady));
-  say("\nAll are Ready. The modules made these files:");
-  for (const file of filesIn(cloud)) say(`  ${file}`);
+  console.log("\nAll are Ready. The modules made these files:");
+  for (const file of filesIn(cloud)) console.log(`  ${file}`);
   if (keep) return;
 
-  await dayTwo(kube, progress, join(cloud, CLUSTER.namespace, CLUSTER.name), say);
+  await dayTwo(kube, progress, join(cloud, CLUSTER.namespace, CLUSTER.name));
 
-  say("\nDeleting the Cluster.");
+  console.log("\nDeleting the Cluster.");
   await kube.delete(clusters, CLUSTER);
   await progress.until((objects) => objects.length === 0);
   const left = filesIn(cloud);
   if (left.length > 0) throw new Error(`the destroy left ${left.join(", ")}`);
-  say("\nEverything is destroyed, and the files are gone.");
+  console.log("\nEverything is destroyed, and the files are gone.");
 }
 
 /** Provisions the embedded example in a sandbox of its own. Unless it is kept, nothing is left behind. */
-export async function demo(keep: boolean, say: (line: string) => void, signal: AbortSignal): Promise<void> {
+export async function demo(keep: boolean, signal: AbortSignal): Promise<undefined> {
   const sandbox = new SandboxDirectory(mkdtempSync(join(tmpdir(), "captf-demo-")));
-  say("Starting a sandbox: etcd, kube-apiserver, kube-controller-manager and the CAPTF manager.");
+  console.log("Starting a sandbox: etcd, kube-apiserver, kube-controller-manager and the CAPTF manager.");
   try {
-    await up(sandbox, { runtime: "tofu", capi: true, manager: true, node: true, managerFlags: [] }, say, signal);
-    await play(sandbox, keep, say, signal);
+    await up(sandbox, { runtime: "tofu", capi: true, manager: true, node: true, managerFlags: [] }, signal);
+    await play(sandbox, keep, signal);
   } catch (error) {
     await down(sandbox);
     // The logs of a failure are worth keeping.
     if (signal.aborted || !sandbox.read()) rmSync(sandbox.directory, { recursive: true, force: true });
-    else say(`The logs are in ${sandbox.path("logs")}.`);
+    else console.log(`The logs are in ${sandbox.path("logs")}.`);
     throw error;
   }
   if (keep) {
-    say(
-      `\nThe sandbox is still running.\n  export KUBECONFIG=${sandbox.kubeconfig()}\n  captf ctl sandbox down --dir ${sandbox.directory}`,
-    );
-    return;
+    console.log(`\nThe sandbox is still running.\n  export KUBECONFIG=${sandbox.kubeconfig()}`);
+    return void console.log(`  captf ctl sandbox down --dir ${sandbox.directory}`);
   }
   await down(sandbox);
   rmSync(sandbox.directory, { recursive: true, force: true });

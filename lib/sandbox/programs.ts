@@ -46,18 +46,8 @@ export async function installPinned(
   // Renamed into place when whole. The programs are Go binaries, which do not know their prefix.
   const scratch = mkdtempSync(`${prefix}.`);
   try {
-    const command = [
-      installer,
-      "create",
-      "--yes",
-      "--quiet",
-      "--override-channels",
-      "-c",
-      "conda-forge",
-      "-p",
-      join(scratch, "env"),
-      ...packages,
-    ];
+    const channel = ["--override-channels", "-c", "conda-forge"];
+    const command = [installer, "create", "--yes", "--quiet", ...channel, "-p", join(scratch, "env"), ...packages];
     const child = Bun.spawn(command, { env: process.env, stdin: "ignore", stdout: "ignore", stderr: "pipe" });
     const stderr = (await child.stderr.text()).trim().split("\n").slice(-3).join(" ");
     if ((await child.exited) !== 0) throw new Error(`${installer} could not install ${packages.join(" ")}: ${stderr}`);
@@ -78,13 +68,9 @@ export async function findPrograms(
   providers?: string,
 ): Promise<Programs> {
   const PATH = [process.env.KUBEBUILDER_ASSETS, process.env.PATH].filter(Boolean).join(delimiter);
+  const needed = `etcd, kube-apiserver, kube-controller-manager and ${runtimeName} on PATH`;
   const find = async (name: string): Promise<string> =>
-    Bun.which(name, { PATH }) ??
-    join(
-      await installPinned(say, `etcd, kube-apiserver, kube-controller-manager and ${runtimeName} on PATH`),
-      "bin",
-      name,
-    );
+    Bun.which(name, { PATH }) ?? join(await installPinned(say, needed), "bin", name);
   const found = {
     etcd: await find("etcd"),
     apiServer: await find("kube-apiserver"),
@@ -93,10 +79,8 @@ export async function findPrograms(
   };
   // conda-forge puts providers beside bin.
   const beside = Object.values(found).map((program) => join(dirname(realpathSync(program)), "..", "plugins"));
-  const plugins = [...beside, ...(providers ? [providers] : [])].find(hasProviders);
-  return {
-    ...found,
-    plugins:
-      plugins ?? join(await installPinned(say, "the providers local, random and null in --providers"), "plugins"),
-  };
+  const plugins =
+    [...beside, ...(providers ? [providers] : [])].find(hasProviders) ??
+    join(await installPinned(say, "the providers local, random and null in --providers"), "plugins");
+  return { ...found, plugins };
 }

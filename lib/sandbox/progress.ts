@@ -32,7 +32,6 @@ export class Progress {
 
   constructor(
     kube: Kube,
-    private readonly say: (line: string) => void,
     private readonly signal: AbortSignal,
   ) {
     const events = new Informer(kube, coreEvents);
@@ -71,8 +70,7 @@ export class Progress {
   private print(kind: string, name: string, text: string): void {
     const seconds = ((Date.now() - this.began) / 1000).toFixed(1).padStart(5);
     const short = kind.replace(/[a-z]/g, "").toLowerCase();
-    this.say(
-      `${seconds}s  ${`${short}/${name}`.padEnd(24)} ${printable(withoutKubectlAdvice(text).replace(/(sha256:[0-9a-f]{12})[0-9a-f]+/, "$1"))}`,
-    );
+    const message = printable(withoutKubectlAdvice(text).replace(/(sha256:[0-9a-f]{12})[0-9a-f]+/, "$1"));
+    console.log(`${seconds}s  ${`${short}/${name}`.padEnd(24)} ${message}`);
   }
 }

@@ -3,12 +3,12 @@ import { join } from "node:path";
 import type { RuntimeName } from "../api/contract.ts";
 import { MANAGER_ACCOUNT } from "../api/keys.ts";
 import { VERSION } from "../api/version.ts";
-import { apiManifests } from "../install/api.ts";
+import { apiManifests } from "../install/index.ts";
 import { managerRbac } from "../install/manager-rbac.ts";
 import { refOf } from "../kinds/index.ts";
 import { secrets } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
-import { hasCode, messageOf } from "../kube/errors.ts";
+import { hasCode, withErrorPrefix } from "../kube/errors.ts";
 import { applyAll, type ParsedManifest, parseManifests } from "../kube/manifests.ts";
 import { pathOf, resource } from "../kube/resource.ts";
 import { mirrorProviders } from "../module/provider-mirror.ts";
@@ -46,13 +46,9 @@ function requireDirectory(flag: string, path: string | undefined): void {
 
 function readCrds(directory: string): ParsedManifest[] {
   const files = readdirSync(directory).filter((name) => /\.(ya?ml|json)$/i.test(name));
-  const documents = files.flatMap((name) => {
-    try {
-      return parseManifests(readFileSync(join(directory, name)));
-    } catch (cause) {
-      throw new Error(`cannot read ${join(directory, name)}: ${messageOf(cause)}`, { cause });
-    }
-  });
+  const documents = files
+    .map((name) => join(directory, name))
+    .flatMap((path) => withErrorPrefix(`cannot read ${path}`, () => parseManifests(readFileSync(path))));
   const crds = documents.filter(({ kind }) => kind === definitions.kind);
   if (crds.length === 0) throw new Error(`--capi-crds ${directory} holds no CustomResourceDefinition`);
   return crds;
@@ -87,11 +83,8 @@ async function startManager(launcher: Launcher, flags: string[], capiInstalled: 
   info.metricsUrl = `${urlOf("--diagnostics-address")}/metrics`;
   const command = capiInstalled ? ["manager"] : ["ctl", "sandbox", "late-manager", `--dir=${sandbox.directory}`, "--"];
   launcher.start("manager", [...selfCommand(), ...command, ...all]);
-  if (capiInstalled)
-    await launcher.until(
-      "the manager",
-      async () => (await fetch(`${urlOf("--health-addr")}/readyz`, { proxy: false })).ok,
-    );
+  const isReady = async (): Promise<boolean> => (await fetch(`${urlOf("--health-addr")}/readyz`, { proxy: false })).ok;
+  if (capiInstalled) await launcher.until("the manager", isReady);
 }
 
 async function bringUp(
@@ -124,30 +117,21 @@ async function bringUp(
 }
 
 /** Returns when everything is ready. A sandbox that was here before comes back with its objects and states. */
-export async function up(
-  sandbox: SandboxDirectory,
-  options: UpOptions,
-  say: (line: string) => void,
-  signal: AbortSignal,
-): Promise<void> {
-  if (sandbox.started().some(([, started]) => isAlive(started))) {
-    throw new Error(
-      `a sandbox is already running in ${sandbox.directory}; stop it with: captf ctl sandbox down --dir ${sandbox.directory}`,
-    );
-  }
+export async function up(sandbox: SandboxDirectory, options: UpOptions, signal: AbortSignal): Promise<void> {
+  const stop = `captf ctl sandbox down --dir ${sandbox.directory}`;
+  if (sandbox.started().some(([, started]) => isAlive(started)))
+    throw new Error(`a sandbox is already running in ${sandbox.directory}; stop it with: ${stop}`);
   requireDirectory("--modules", options.modules);
   requireDirectory("--providers", options.providers);
   requireDirectory("--capi-crds", options.capiCrds);
   const capiCrds = options.capiCrds ? readCrds(options.capiCrds) : options.capi ? minimalCapiCrds() : [];
-  const programs = await findPrograms(options.runtime, say, options.providers);
+  const programs = await findPrograms(options.runtime, console.log, options.providers);
 
   for (const directory of ["pki", "logs"]) mkdirSync(sandbox.path(directory), { recursive: true, mode: 0o700 });
   const modules = options.modules ?? sandbox.path("modules");
   if (!options.modules) writeExampleModules(modules);
-  mirrorProviders(
-    [programs.plugins, ...(options.providers ? [options.providers] : [])],
-    sandbox.path("provider-mirror"),
-  );
+  const mirrors = [programs.plugins, ...(options.providers ? [options.providers] : [])];
+  mirrorProviders(mirrors, sandbox.path("provider-mirror"));
   const [port, ...etcdPorts] = freePorts(3);
   const info = { server: `https://127.0.0.1:${port}`, modules, runtime: programs.runtime, pids: {}, births: {} };
   try {

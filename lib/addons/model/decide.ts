@@ -26,23 +26,18 @@ export interface AddonWait {
   message: string;
 }
 
+type StartReason = "InputsChanged" | "Triggered" | "Retry" | "Repair" | "Unwanted";
+
 export type AddonDecision =
   | ({ do: "wait"; until?: number } & AddonWait)
-  | {
-      do: "start";
-      action: AddonAttempt["action"];
-      why: "InputsChanged" | "Triggered" | "Retry" | "Repair" | "Unwanted";
-    }
+  | { do: "start"; action: AddonAttempt["action"]; why: StartReason }
   | { do: "follow"; open: AddonAttempt & { job: string } }
   | { do: "rest"; until: number }
   | { do: "finalize" };
 
-const wait = (reason: NotAppliedReason, message: string, until?: number): AddonDecision => ({
-  do: "wait",
-  reason,
-  message,
-  until,
-});
+function wait(reason: NotAppliedReason, message: string, until?: number): AddonDecision {
+  return { do: "wait", reason, message, until };
+}
 
 export function currentInputHash({ addon, images }: Pick<AddonSnapshot, "addon" | "images">): string {
   return addonInputHash({ name: addon.metadata.name, spec: addon.spec, images });

@@ -3,9 +3,8 @@ import { printable, timestamp, truncate } from "../../encoding/text.ts";
 
 export type DisableState = Pick<NonNullable<AddonStatus["disableStatus"]>, "state" | "reason">;
 
-export function disableSources({
-  disableSource: { configMap, everyConfigMap = [] } = {},
-}: ApplySpec): { name: string; key: string }[] {
+export function disableSources({ disableSource }: ApplySpec): { name: string; key: string }[] {
+  const { configMap, everyConfigMap = [] } = disableSource ?? {};
   return [...(configMap ? [configMap] : []), ...everyConfigMap];
 }
 
@@ -26,11 +25,8 @@ export function readDisableState(
   });
   const first = (state: DisableState["state"]): DisableState | undefined =>
     readings.find((reading) => reading.state === state);
-  return (
-    first("Error") ??
-    first("Enabled") ??
-    first("Disabled") ?? { state: "Enabled", reason: "There is no disableSource." }
-  );
+  const none: DisableState = { state: "Enabled", reason: "There is no disableSource." };
+  return first("Error") ?? first("Enabled") ?? first("Disabled") ?? none;
 }
 
 /** While the source is invalid, `disabled` keeps its last value. */

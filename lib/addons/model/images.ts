@@ -2,7 +2,7 @@ import { RE2JS } from "re2js";
 import type { ApplySpec, ImageMap } from "../../api/addons.ts";
 import { isObject } from "../../encoding/json.ts";
 import type { Manifest } from "../../kube/builtin.ts";
-import { messageOf } from "../../kube/errors.ts";
+import { withErrorPrefix } from "../../kube/errors.ts";
 import { valueAt } from "../../kube/managed-fields.ts";
 import { locateImage } from "../../oci/location.ts";
 import { parseImage } from "../../workspace/inputs/image.ts";
@@ -38,11 +38,8 @@ export function matchesImage(
   reference: string,
 ): boolean {
   const [wanted, found] = [locateImage(selector), locateImage(reference)];
-  return (
-    wanted.host === found.host &&
-    wanted.repository === found.repository &&
-    (!matchExact || wanted.version === found.version)
-  );
+  const sameRepository = wanted.host === found.host && wanted.repository === found.repository;
+  return sameRepository && (!matchExact || wanted.version === found.version);
 }
 
 function pullIfAbsent(container: Record<string, unknown>): void {
@@ -87,13 +84,9 @@ function compileLocator({ objectSelector, path, object: fields }: Locator): (obj
 
 /** Replaces the images in the given objects. Where two maps match, an exact one wins, and then the earlier. */
 export function injectImages(objects: Manifest[], resolvedImages: ResolvedImage[], locators: Locator[] = []): void {
-  const finders = locators.map((locator, index) => {
-    try {
-      return compileLocator(locator);
-    } catch (cause) {
-      throw new Error(`imageLocators[${index}]: ${messageOf(cause)}`, { cause });
-    }
-  });
+  const finders = locators.map((locator, index) =>
+    withErrorPrefix(`imageLocators[${index}]`, () => compileLocator(locator)),
+  );
   // All are found before any is set, so that no map acts on another's result.
   const imageFields = objects.flatMap((object) => [containerImages, ...finders].flatMap((find) => find(object)));
   const idle = resolvedImages.find(

@@ -29,15 +29,8 @@ function everywhere(step: Step): Step {
   return walk;
 }
 
-function stepOf({
-  name,
-  all,
-  index,
-  quoted,
-  field = "",
-  operator,
-  wanted = "",
-}: Record<string, string | undefined>): Step {
+function stepOf(groups: Record<string, string | undefined>): Step {
+  const { name, all, index, quoted, field = "", operator, wanted = "" } = groups;
   if (all) return children;
   if (index) return (value) => (Array.isArray(value) ? [children(value).at(Number(index)) ?? []].flat() : []);
   const key = quoted?.slice(1, -1) ?? name?.replaceAll("\\.", ".");
@@ -64,8 +57,6 @@ export function compileJsonPath(path: string): (root: unknown) => JsonLocation[]
     const step = stepOf(groups);
     steps.push(groups.deep ? everywhere(step) : step);
   }
-  return (root) =>
-    steps.reduce((places, step) => places.map(valueIn).flatMap(step), [
-      { parent: { root }, key: "root" },
-    ] as JsonLocation[]);
+  const top = (root: unknown): JsonLocation[] => [{ parent: { root }, key: "root" }];
+  return (root) => steps.reduce((places, step) => places.map(valueIn).flatMap(step), top(root));
 }

@@ -32,11 +32,8 @@ const head = z.object({
 export function objectsIn({ label, value }: YamlDocument): Manifest[] {
   if (!isObject(value)) throw new Error(`${label} is not a Kubernetes object`);
   const { kind, apiVersion, items } = value;
-  if (
-    typeof kind === "string" &&
-    kind.endsWith("List") &&
-    (Array.isArray(items) || items === null || kind === "List")
-  ) {
+  const isList = typeof kind === "string" && kind.endsWith("List");
+  if (isList && (Array.isArray(items) || items === null || kind === "List")) {
     // The items of a typed list, as the API server prints it, have no type of their own.
     const type = kind === "List" ? {} : { apiVersion, kind: kind.slice(0, -"List".length) };
     return (Array.isArray(items) ? items : []).flatMap((item, index) =>

@@ -47,16 +47,15 @@ function encodeStrings(secret: Manifest): void {
 
 /** Turns the parsed objects into those to apply, and may modify them. What `kubectl get` adds is dropped, since the server would refuse it. */
 export function prepareObjects(parsed: Manifest[], { name, spec, images }: AddonInputs): Manifest[] {
-  const objects = parsed.map((object): Manifest => {
-    const { status: _status, ...rest } = object;
+  const objects = parsed.map(({ status: _status, ...object }): Manifest => {
     const {
       uid: _uid,
       resourceVersion: _version,
       managedFields: _fields,
       creationTimestamp: _time,
       ...metadata
-    } = rest.metadata;
-    return { ...rest, metadata };
+    } = object.metadata;
+    return { ...object, metadata };
   });
   injectImages(objects, images, spec.imageLocators);
   for (const object of objects) for (const path of [[], podPath(object) ?? []]) label(valueAt(object, path), name);

@@ -21,17 +21,10 @@ function readiness(found: AddonReadiness): AddonCondition {
     return addonCondition("Ready", "ObjectDeleted", truncate(printable(message), 2000));
   }
   const { pods, faults } = found;
-  if (faults.length === 0)
-    return addonCondition(
-      "Ready",
-      "Ready",
-      pods > 0 ? "It is applied, and its pods are ready." : "It is applied, and has no pods.",
-    );
-  return addonCondition(
-    "Ready",
-    "PodsNotReady",
-    truncate(printable(`It is applied, but ${joinProblems(faults)}.`), 2000),
-  );
+  const fine = pods > 0 ? "It is applied, and its pods are ready." : "It is applied, and has no pods.";
+  if (faults.length === 0) return addonCondition("Ready", "Ready", fine);
+  const message = `It is applied, but ${joinProblems(faults)}.`;
+  return addonCondition("Ready", "PodsNotReady", truncate(printable(message), 2000));
 }
 
 function readyAndApplied(snapshot: AddonSnapshot, found: AddonWait | AddonReadiness): AddonCondition[] {

@@ -14,6 +14,7 @@ import { hasCode, ignoring } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
 import { keyOf, type ObjectKey } from "../../kube/resource.ts";
 import { passesFilter } from "../../observe/manager-info.ts";
+import { conditionOf } from "../../workspace/status/conditions.ts";
 import type { Manager } from "../manager.ts";
 import { commandOf, commandOperation, observeCommand } from "./jobs.ts";
 import { ReadinessChecker } from "./readiness.ts";
@@ -39,10 +40,7 @@ interface CachedAddon {
   readiness: ReadinessChecker;
 }
 
-const clusterKey = ({ metadata, spec }: Addon): ObjectKey => ({
-  namespace: metadata.namespace,
-  name: spec.clusterName,
-});
+const clusterKey = ({ metadata: { namespace }, spec }: Addon): ObjectKey => ({ namespace, name: spec.clusterName });
 
 const slotKey = (key: string): string => `${key}/addon`;
 
@@ -98,11 +96,8 @@ export class AddonController {
     const { uid } = addon.metadata;
     const known = this.cached.get(keyOf(addon.metadata));
     if (known && known.uid === uid) return known;
-    const entry = {
-      uid,
-      stored: await StoredAddonRecord.read(this.manager.kube, addon),
-      readiness: new ReadinessChecker(),
-    };
+    const stored = await StoredAddonRecord.read(this.manager.kube, addon);
+    const entry = { uid, stored, readiness: new ReadinessChecker() };
     this.cached.set(keyOf(addon.metadata), entry);
     return entry;
   }
@@ -170,10 +165,8 @@ export class AddonController {
 
   private mayStart({ metadata, spec }: Addon, action: AddonAttempt["action"]): boolean {
     const key = keyOf(metadata);
-    return (
-      !commandOf(spec, action) ||
-      this.manager.jobs.request(slotKey(key), commandOperation(action), () => this.wake(key))
-    );
+    if (!commandOf(spec, action)) return true;
+    return this.manager.jobs.request(slotKey(key), commandOperation(action), () => this.wake(key));
   }
 
   /** The owner reference makes the add-on move and be deleted with its Cluster, without blocking that deletion. */
@@ -212,9 +205,7 @@ export class AddonController {
     const { addon } = snapshot;
     const { namespace, name } = addon.metadata;
     const status = addonStatusOf(snapshot, found);
-    const [ready, before] = [status, addon.status].map((each) =>
-      each?.conditions?.find(({ type }) => type === "Ready"),
-    );
+    const [ready, before] = [conditionOf(status, "Ready"), conditionOf(addon.status, "Ready")];
     const gauge = sample("captf_addon_ready", { namespace, name }, Number(ready?.status === "True"));
     metrics.perObject.set(`addon ${keyOf(addon.metadata)}`, ready?.reason === "Disabled" ? [] : [gauge]);
     if (jsonEqual(status, addon.status)) return;
@@ -223,11 +214,8 @@ export class AddonController {
     this.caches.addons.put(written);
     if (!ready || ready.reason === before?.reason || ready.reason.endsWith("Failed")) return;
     const bad = ready.status === "False" && ready.reason !== "Disabled";
-    this.manager.report(
-      addons,
-      addon,
-      newEvent("AddonReadyChanged", `Ready is ${ready.status} (${ready.reason}): ${ready.message}`, bad),
-    );
+    const note = `Ready is ${ready.status} (${ready.reason}): ${ready.message}`;
+    this.manager.report(addons, addon, newEvent("AddonReadyChanged", note, bad));
   }
 
   /** Soon after a change things move quickly, so the polls begin close together. */

@@ -54,9 +54,6 @@ export class ImageMapController {
     const found = await Promise.all(
       (spec.imagePullSecrets ?? []).map(({ name }) => this.manager.kube.get(secrets, { namespace, name })),
     );
-    return withDigest(image, {
-      ...this.registry,
-      logins: found.flatMap((secret) => loginsInSecret(image, secret)),
-    });
+    return withDigest(image, { ...this.registry, logins: found.flatMap((secret) => loginsInSecret(image, secret)) });
   }
 }

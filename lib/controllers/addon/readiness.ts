@@ -1,13 +1,46 @@
-import { DeletionTracker } from "../../addons/deletions.ts";
 import { failedOutcome } from "../../addons/engine.ts";
 import type { AddonSnapshot } from "../../addons/model/decide.ts";
+import type { ObjectRef } from "../../addons/model/objects.ts";
+import { describeObject, groupKind } from "../../addons/model/objects.ts";
 import type { AddonReadiness } from "../../addons/model/status.ts";
 import { PodDiscovery } from "../../addons/pod-discovery.ts";
 import { TargetClient } from "../../addons/target-client.ts";
+import { ADDON } from "../../api/addons.ts";
 import { fingerprint } from "../../encoding/json.ts";
+import { ignoring } from "../../kube/errors.ts";
 import type { ApiTarget } from "../../kube/kubeconfig.ts";
+import { labelValue } from "../../workspace/resources/names.ts";
 
 const TIMEOUT = 20_000;
+
+/** Notices which objects of one apply are being deleted. An object stays on the list after it is gone, since it is still missing. */
+class DeletionTracker {
+  private readonly noted = new Set<ObjectRef>();
+
+  constructor(
+    private readonly connection: TargetClient,
+    private readonly name: string,
+    private readonly applied: ObjectRef[],
+  ) {}
+
+  /** Takes one request for each kind and namespace. */
+  async check(): Promise<string[]> {
+    const labelSelector = `${ADDON.label}=${labelValue(this.name)}`;
+    const groups = Map.groupBy(this.applied, (object) => `${groupKind(object)} ${object.namespace}`);
+    for (const objects of groups.values()) {
+      const [first] = objects;
+      const resource = first && (await this.connection.resourceOf(first));
+      if (!resource) continue;
+      const selection = { namespace: first.namespace, labelSelector, metadataOnly: true };
+      const found = await this.connection.kube.list(resource, selection).catch(ignoring(403, 404, 405, 406));
+      const terminating = new Set(
+        found?.items.flatMap(({ metadata }) => (metadata.deletionTimestamp ? metadata.uid : [])),
+      );
+      for (const object of objects) if (terminating.has(object.uid)) this.noted.add(object);
+    }
+    return [...this.noted].map((object) => `${describeObject(object)} was deleted after it was applied`);
+  }
+}
 
 /** Checks one add-on's pods repeatedly, and caches their owners until the next apply. */
 export class ReadinessChecker {

@@ -47,24 +47,12 @@ export class AddonRuns {
     const { metadata, spec } = addon;
     const { last } = stored.value;
     const job = commandOf(spec, action) && commandJobName(addon, action);
-    const open = {
-      action,
-      hash: currentInputHash(snapshot),
-      trigger: triggerOf(addon) ?? last?.trigger,
-      startedAt: manager.now(),
-      job,
-    };
+    const trigger = triggerOf(addon) ?? last?.trigger;
+    const open = { action, hash: currentInputHash(snapshot), trigger, startedAt: manager.now(), job };
     await stored.write(withAttemptStarted(stored.value, open));
     if (last?.job) await manager.kube.delete(jobs, { namespace: metadata.namespace, name: last.job });
-    if (!job)
-      return this.end(
-        open,
-        await (action === "apply" ? applyYaml : removeApplied)(this.addonContext(target), {
-          name: metadata.name,
-          spec,
-          images,
-        }),
-      );
+    const run = action === "apply" ? applyYaml : removeApplied;
+    if (!job) return this.end(open, await run(this.addonContext(target), { name: metadata.name, spec, images }));
     try {
       await startCommand(manager, snapshot, { ...open, job }, target);
     } catch (error) {
@@ -102,12 +90,8 @@ export class AddonRuns {
     const { metadata, spec } = this.snapshot.addon;
     if (error !== undefined) return this.end(open, failedOutcome(error));
     if (open.action === "remove") return this.end(open, { deleted: [], left: [] });
-    return this.end(
-      open,
-      made && target
-        ? await recordCommandOutput(this.addonContext(target), { name: metadata.name, spec }, made)
-        : failedOutcome("the Job's result is empty"),
-    );
+    if (!made || !target) return this.end(open, failedOutcome("the Job's result is empty"));
+    return this.end(open, await recordCommandOutput(this.addonContext(target), { name: metadata.name, spec }, made));
   }
 
   private addonContext(target: ApiTarget): AddonContext {

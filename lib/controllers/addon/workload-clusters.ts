@@ -77,19 +77,13 @@ export class WorkloadClusters {
     if (!known || known.reachable || Date.now() < known.retryAt) return;
     const { target } = known;
     try {
-      await new TargetClient(target, { timeout: PROBE_TIMEOUT, signal: this.signal }).kube.text({
-        method: "GET",
-        path: "/api",
-      });
+      const { kube } = new TargetClient(target, { timeout: PROBE_TIMEOUT, signal: this.signal });
+      await kube.text({ method: "GET", path: "/api" });
       known.reachable = true;
     } catch (error) {
       // A tenant chooses the address, so the response is never quoted.
-      const cause =
-        error instanceof ApiError
-          ? `it answers ${error.code}`
-          : error instanceof Unreachable
-            ? error.detail
-            : messageOf(error);
+      const failure = error instanceof Unreachable ? error.detail : messageOf(error);
+      const cause = error instanceof ApiError ? `it answers ${error.code}` : failure;
       known.fault = truncate(printable(`cannot use the API server at ${target.cluster.server}: ${cause}`), 1000);
       known.reachable = false;
       known.retryAt = Date.now() + backoff(++known.failures, RETRY.base, RETRY.cap);

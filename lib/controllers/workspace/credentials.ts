@@ -9,11 +9,8 @@ import { syncMirror } from "../mirror.ts";
 import { ConditionError } from "./writes.ts";
 
 /** Copies the identity's Secret afresh, and returns the copy's name. An identity may have no Secret. */
-async function mirrorIdentity({
-  manager,
-  adapter,
-  snapshot,
-}: ManagerObservation): Promise<{ mirror?: string; data?: unknown }> {
+async function mirrorIdentity(observation: ManagerObservation): Promise<{ mirror?: string; data?: unknown }> {
+  const { manager, adapter, snapshot } = observation;
   const name = snapshot.effective.identity ?? "";
   const identity = manager.caches.identities.get({ name });
   if (!identity) throw new Error(`the identity ${name} has just been deleted`);
@@ -43,10 +40,8 @@ export async function ensureCredentials(
       name && (await manager.kube.get<Secret | ConfigMap>(secretKeyRef ? secrets : configMaps, source))?.data?.[key]
     );
   });
-  return {
-    mirror,
-    credentials: fingerprint([data, env, await Promise.all(referred), serviceAccountName, serviceAccountAnnotations]),
-  };
+  const values = await Promise.all(referred);
+  return { mirror, credentials: fingerprint([data, env, values, serviceAccountName, serviceAccountAnnotations]) };
 }
 
 export async function ensureRunnerRbac({ manager, snapshot }: ManagerObservation): Promise<void> {

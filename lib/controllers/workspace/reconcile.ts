@@ -5,6 +5,7 @@ import type { AdaptedObject } from "../../kinds/adapter.ts";
 import { hasCode, messageOf } from "../../kube/errors.ts";
 import { keyOf } from "../../kube/resource.ts";
 import { findObject, informerOf, workKey } from "../../observe/caches.ts";
+import { readLive } from "../../observe/context.ts";
 import { isOutdated, observe } from "../../observe/index.ts";
 import { passesFilter } from "../../observe/manager-info.ts";
 import { invalidateStored, readCacheOf } from "../../observe/observer.ts";
@@ -13,7 +14,6 @@ import { decide } from "../../workspace/decide/index.ts";
 import { waitForSlot } from "../../workspace/decide/preconditions.ts";
 import type { Manager, ManagerObservation } from "../manager.ts";
 import { reconcileAuxiliary } from "./auxiliary.ts";
-import { cancelStuckJob } from "./cancel.ts";
 import { cleanUpDeleted } from "./cleanup.ts";
 import { finalize } from "./finalize.ts";
 import { releaseRunLease } from "./lease.ts";
@@ -21,8 +21,7 @@ import { discardLeftovers } from "./leftovers.ts";
 import { protectSecrets } from "./protect.ts";
 import { recordResult } from "./record-result.ts";
 import { startRun } from "./start.ts";
-import { reportReconcileError, writeStatus } from "./status.ts";
-import { ConditionError, emit } from "./writes.ts";
+import { ConditionError, emit, reportReconcileError, saveRecord, writeStatus } from "./writes.ts";
 
 /** Either observe again at once, or rest until a change or the given time. `queued` keeps the place in line for a Job slot. */
 type Next = "again" | { until?: number; queued?: boolean };
@@ -46,6 +45,21 @@ async function tryStart(observation: ManagerObservation, decision: Start): Promi
     await writeStatus(observation, wait("AccessNotReady", error.message), error.condition);
     return { until: now + POLL_INTERVAL };
   }
+}
+
+/** Deletes a Job that has not started. Once its pod is gone, it is recorded like any other. */
+async function cancelStuckJob(
+  observation: ManagerObservation,
+  { run: { job }, why, problem }: Extract<Decision, { do: "cancelStuckJob" }>,
+): Promise<void> {
+  const { manager, snapshot } = observation;
+  const { ref, record } = snapshot;
+  if (problem && record.run?.job === job)
+    await saveRecord(observation, { record: { ...record, obstacle: problem }, blobs: {} });
+  const deleted = await manager.jobs.cancel({ namespace: ref.namespace, name: job });
+  if (deleted)
+    emit(observation, newEvent("StuckJobDeleted", `Deleted the Job ${job}, which had not started, because ${why}.`));
+  await readLive({ manager, ref }, manager.caches.jobs, job);
 }
 
 async function act(observation: ManagerObservation, decision: Decision): Promise<Next> {
@@ -75,22 +89,16 @@ async function act(observation: ManagerObservation, decision: Decision): Promise
 
 /** Logs and counts a decision. One to start a Job may have to be taken several times, and is counted with the Job. */
 function logDecision(observation: ManagerObservation, decision: Decision): void {
-  const {
-    manager,
-    snapshot: { ref },
-  } = observation;
+  const { manager } = observation;
+  const { ref } = observation.snapshot;
   const { reason } = decision;
   const op = decision.do === "start" ? decision.op : "none";
   const cache = readCacheOf(manager, workKey(ref));
   // A restart would otherwise log a line for every object at rest.
   const news = reason !== (cache.reason ?? "UpToDate");
   cache.reason = reason;
-  manager.log[news ? "info" : "debug"]("Decided", {
-    object: `${ref.kind}/${keyOf(ref)}`,
-    action: decision.do,
-    op,
-    reason,
-  });
+  const object = `${ref.kind}/${keyOf(ref)}`;
+  manager.log[news ? "info" : "debug"]("Decided", { object, action: decision.do, op, reason });
   if (op === "none") emit(observation, sample("captf_reconcile_op_decisions_total", { kind: ref.kind, op, reason }));
 }
 
@@ -140,9 +148,7 @@ async function recover(
     cache.errorReportedAt = manager.now();
     await reportReconcileError(manager, { adapter, object: fresh }, messageOf(error)).catch(() => undefined);
   }
-  throw new Error(`${adapter.kind}/${keyOf(object.metadata)}: ${messageOf(error)}`, {
-    cause: error,
-  });
+  throw new Error(`${adapter.kind}/${keyOf(object.metadata)}: ${messageOf(error)}`, { cause: error });
 }
 
 /** Observes, decides and acts until the object is at rest. Resolves to the delay before the next reconcile. */

@@ -29,10 +29,8 @@ async function createEmptyState({ manager, snapshot }: ManagerObservation): Prom
 }
 
 /** The cache may not show yet that the last run died holding the lock, and a Job that is not told so waits in vain. */
-async function currentLock({
-  manager: { kube },
-  snapshot: { ref, record, lock },
-}: ManagerObservation): Promise<ObservedLock> {
+async function currentLock({ manager: { kube }, snapshot }: ManagerObservation): Promise<ObservedLock> {
+  const { ref, record, lock } = snapshot;
   return record.last ? classifyLock(kube, ref, await readLock(kube, ref)) : lock;
 }
 

@@ -1,16 +1,21 @@
 import { ANNOTATION } from "../../api/keys.ts";
 import type { TerraformObject } from "../../api/kinds.ts";
 import type { Condition } from "../../catalog/conditions.ts";
+import { newEvent } from "../../catalog/events.ts";
+import { printable, truncate } from "../../encoding/text.ts";
+import type { AdaptedObject } from "../../kinds/adapter.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
-import { informerOf } from "../../observe/caches.ts";
+import { informerOf, workKey } from "../../observe/caches.ts";
 import { isOutdated } from "../../observe/index.ts";
 import { rememberRecord } from "../../observe/stored.ts";
 import { withoutManagedFields } from "../../state/parts.ts";
 import { writeRecord } from "../../state/records.ts";
+import type { Start, Wait } from "../../workspace/decide/decision.ts";
 import type { RecordUpdate } from "../../workspace/record/update.ts";
 import type { Report } from "../../workspace/report/report.ts";
 import type { ObjectPatch } from "../../workspace/resources/object-patch.ts";
-import type { ManagerObservation } from "../manager.ts";
+import { statusEffects, withReconcileError } from "../../workspace/status/index.ts";
+import type { Manager, ManagerObservation } from "../manager.ts";
 
 /** An action was refused for a cause that one of the object's conditions can name. */
 export class ConditionError extends Error {
@@ -52,4 +57,32 @@ export async function saveRecord(observation: ManagerObservation, update: Record
   const stored = { record: update.record, metadata };
   rememberRecord(manager, snapshot.ref, stored);
   return { ...observation, stored, snapshot: { ...snapshot, record: update.record } };
+}
+
+export async function writeStatus(
+  observation: ManagerObservation,
+  decision: Wait | Start,
+  override?: Condition,
+): Promise<void> {
+  const { manager, adapter, snapshot } = observation;
+  const { perObject } = manager.metrics;
+  const key = workKey(snapshot.ref);
+  const { status, gauges, reports } = statusEffects(snapshot, decision, override, perObject.get(key));
+  perObject.set(key, gauges);
+  if (!status) return;
+  informerOf(manager.caches, adapter.resource).put(
+    await manager.kube.replaceStatus(adapter.resource, snapshot.object, status),
+  );
+  emit(observation, ...reports);
+}
+
+export async function reportReconcileError(
+  manager: Manager,
+  { adapter, object }: AdaptedObject,
+  cause: string,
+): Promise<void> {
+  const message = `The last reconcile failed and will be retried: ${truncate(printable(cause), 900)}`;
+  manager.report(adapter.resource, object, newEvent("ReconcileFailed", message));
+  const status = withReconcileError(object, message, manager.now());
+  informerOf(manager.caches, adapter.resource).put(await manager.kube.replaceStatus(adapter.resource, object, status));
 }

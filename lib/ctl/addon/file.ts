@@ -5,7 +5,7 @@ import { objectsIn } from "../../addons/model/objects.ts";
 import { isObject } from "../../encoding/json.ts";
 import { readYamlDocuments } from "../../encoding/yaml/read.ts";
 import type { Manifest } from "../../kube/builtin.ts";
-import { messageOf } from "../../kube/errors.ts";
+import { withErrorPrefix } from "../../kube/errors.ts";
 import { FILE_API_VERSIONS, FILE_SCHEMAS, type FileDocument, type FileKind, TILT_ONLY } from "./schemas.ts";
 
 /** The documents of a file, by kind and name. */
@@ -79,11 +79,7 @@ function parse(content: Buffer, directory: string): AddonFile {
   for (const document of readYamlDocuments(content))
     for (const object of objectsIn(document)) {
       const where = `${document.label}, ${object.kind} ${object.metadata.name}`;
-      try {
-        addDocument(file, object, where);
-      } catch (cause) {
-        throw new Error(`${where}: ${messageOf(cause)}`, { cause });
-      }
+      withErrorPrefix(where, () => addDocument(file, object, where));
     }
   if (file.KubernetesApply.size === 0) throw new Error("it holds no KubernetesApply");
   for (const [name, { spec }] of file.KubernetesApply)
@@ -93,9 +89,5 @@ function parse(content: Buffer, directory: string): AddonFile {
 }
 
 export function readAddonFile(path: string): AddonFile {
-  try {
-    return parse(readFileSync(path), dirname(path));
-  } catch (cause) {
-    throw new Error(`cannot read ${path}: ${messageOf(cause)}`, { cause });
-  }
+  return withErrorPrefix(`cannot read ${path}`, () => parse(readFileSync(path), dirname(path)));
 }

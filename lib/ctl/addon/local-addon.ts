@@ -1,17 +1,72 @@
-import { type AddonOutcome, failedOutcome } from "../../addons/engine.ts";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { AddonCommandOptions } from "../../addons/command.ts";
+import { runAddonCommand, runApplyCommand } from "../../addons/command.ts";
+import {
+  type AddonOutcome,
+  applyYaml,
+  failedOutcome,
+  recordCommandOutput,
+  removeApplied,
+} from "../../addons/engine.ts";
 import { disableStatusOf, readDisableState } from "../../addons/model/disable.ts";
 import { describeObject, type ObjectRef } from "../../addons/model/objects.ts";
-import { addonInputHash } from "../../addons/model/prepare.ts";
-import type { AddonStatus, ApplySpec } from "../../api/addons.ts";
+import type { AddonInputs } from "../../addons/model/prepare.ts";
+import { addonInputHash, addonTimeout } from "../../addons/model/prepare.ts";
+import type { AddonCommand, AddonStatus, ApplySpec } from "../../api/addons.ts";
 import { applySpec } from "../../api/schemas/addon.ts";
+import { kubeconfigText } from "../../kinds/kubeconfig.ts";
 import type { ApiTarget } from "../../kube/kubeconfig.ts";
 import { microTime } from "../../kube/resource.ts";
 import { counted } from "../../term/layout.ts";
-import { applyLocalAddon, type LocalAddonContext, removeLocalAddon } from "./apply.ts";
 import type { AddonFile } from "./file.ts";
 import { resolveFileImages } from "./images.ts";
 import { FileInventoryStore } from "./inventory.ts";
 import type { AddonLogger } from "./logger.ts";
+
+interface LocalAddonContext {
+  target: ApiTarget;
+  store: FileInventoryStore;
+  /** Where commands run. */
+  directory: string;
+  logger: AddonLogger;
+  signal: AbortSignal;
+}
+
+/** The command's kubeconfig has only the confirmed context, so a later `kubectl config use-context` cannot divert it. */
+async function withKubeconfig<T>(
+  { target, directory, logger, signal }: LocalAddonContext,
+  { spec, images }: AddonInputs,
+  command: AddonCommand,
+  start: (run: AddonCommandOptions) => Promise<T>,
+): Promise<T> {
+  const folder = mkdtempSync(join(tmpdir(), "captf-addon-"));
+  try {
+    const kubeconfig = join(folder, "kubeconfig");
+    writeFileSync(kubeconfig, kubeconfigText(target), { mode: 0o600 });
+    const log = (line: string): void => logger.output(command.args[0] ?? "", line, "err");
+    return await start({ command, images, kubeconfig, directory, timeout: addonTimeout(spec), signal, log });
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+async function applyLocalAddon(context: LocalAddonContext, inputs: AddonInputs): Promise<AddonOutcome> {
+  const { applyCmd } = inputs.spec;
+  if (!applyCmd) return applyYaml(context, inputs);
+  // A command that is cut short may have left something for deleteCmd.
+  await context.store.save(context.store.inventory);
+  return recordCommandOutput(context, inputs, await withKubeconfig(context, inputs, applyCmd, runApplyCommand));
+}
+
+async function removeLocalAddon(context: LocalAddonContext, inputs: AddonInputs): Promise<AddonOutcome> {
+  const { deleteCmd } = inputs.spec;
+  if (deleteCmd) await withKubeconfig(context, inputs, deleteCmd, runAddonCommand);
+  const outcome = deleteCmd ? { deleted: [], left: [] } : await removeApplied(context, inputs);
+  if (!("error" in outcome)) context.store.discard();
+  return outcome;
+}
 
 /** The cluster of a run. */
 export interface LocalSession {
@@ -94,14 +149,10 @@ export class LocalAddon {
   ): Promise<void> {
     const { name, session, logger } = this;
     // Read each time, since another run may have changed it.
-    const start = async (): Promise<AddonOutcome | undefined> =>
-      work({
-        ...session,
-        store: new FileInventoryStore(session.inventoryDirectory, name),
-        directory: file.directory,
-        logger,
-      });
-    const outcome = await start().catch(failedOutcome);
+    const store = (): FileInventoryStore => new FileInventoryStore(session.inventoryDirectory, name);
+    const outcome = await Promise.try(() =>
+      work({ ...session, store: store(), directory: file.directory, logger }),
+    ).catch(failedOutcome);
     if (!outcome) return;
     if ("error" in outcome) {
       this.status = { ...this.status, error: outcome.error, resultYAML: undefined };

@@ -93,12 +93,11 @@ export class PodLogs {
   constructor(private readonly logger: AddonLogger) {}
 
   show(kube: Kube, found: Pod[], { sinceTime, onlyContainers = [], ignoreContainers = [] }: Template = {}): void {
+    const shown = ({ name }: ContainerStatus): boolean =>
+      (onlyContainers.length === 0 || onlyContainers.includes(name)) && !ignoreContainers.includes(name);
     const containers = found.flatMap(({ metadata, status: pod }) =>
       [...(pod?.initContainerStatuses ?? []), ...(pod?.containerStatuses ?? [])]
-        .filter(
-          ({ name }) =>
-            (onlyContainers.length === 0 || onlyContainers.includes(name)) && !ignoreContainers.includes(name),
-        )
+        .filter(shown)
         .map((status) => ({ key: `${metadata.uid}/${status.name}`, metadata, status })),
     );
     this.stop(new Set(containers.map(({ key }) => key)));

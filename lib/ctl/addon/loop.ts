@@ -53,10 +53,8 @@ export class AddonLoop {
       if (this.stale) file = await this.reload(file);
       for (const entry of this.tracked.values())
         if (entry.due <= Date.now() && !signal.aborted) await this.sync(entry, file);
-      await this.notifier.wait(
-        signal,
-        Math.min(...[...this.tracked.values()].map(({ due }) => Math.max(0, due - Date.now()))),
-      );
+      const next = Math.min(...this.tracked.values().map(({ due }) => due));
+      await this.notifier.wait(signal, Math.max(0, next - Date.now()));
     }
     for (const { attachment } of this.tracked.values()) attachment.stop();
   }

@@ -42,14 +42,10 @@ async function runOnce(ctl: Ctl, session: LocalSession, file: AddonFile, removin
     await (removing ? addon.remove(file, { evenUnknown: true }) : addon.sync(file, true));
     if (session.signal.aborted) throw new Error(`interrupted at ${addon.name}; run the command again to finish`);
   }
-  const items = all.map(({ name, status }) => ({
-    apiVersion: ADDON_API,
-    kind: addons.kind,
-    metadata: { name },
-    status,
-  }));
+  const type = { apiVersion: ADDON_API, kind: addons.kind };
+  const items = all.map(({ name, status }) => ({ ...type, metadata: { name }, status }));
   show(ctl, { apiVersion: "v1", kind: "List", items }, () => []);
-  const faults = all.flatMap(({ name, problem: fault }) => (fault ? `${name}: ${fault}` : []));
+  const faults = all.flatMap(({ name, problem }) => (problem ? `${name}: ${problem}` : []));
   if (faults.length > 0) throw new Error(faults.join("; "));
 }
 
@@ -75,6 +71,6 @@ export async function runAddonFile(
   const session = { target, inventoryDirectory: await findInventoryDirectory(ctl.kube), signal: untilStopped() };
   if (ends) return void (await runOnce(ctl, session, file, flags.delete));
   await new AddonLoop(ctl, session, flags.file, read).run(file);
-  const removal = ctl.suggest(ctl.namespace).ctl("addon", "run", "-f", flags.file, "--delete");
+  const removal = ctl.suggest().ctl("addon", "run", "-f", flags.file, "--delete");
   draw(ctl, err, `Stopped. What was applied stays; remove it with: ${removal}`, (line) => [line]);
 }

@@ -21,12 +21,10 @@ function addonCause(addon: Addon): Cause | undefined {
   if (!isObserved(addon)) return NOT_OBSERVED;
   const paused = conditionOf(addon.status, "Paused");
   const found = paused?.status === "True" ? paused : conditionOf(addon.status, "Ready");
-  const waitsFor =
-    found &&
-    (Object.hasOwn(ADDON_WAITS_FOR, found.reason)
-      ? ADDON_WAITS_FOR[found.reason as keyof typeof ADDON_WAITS_FOR]
-      : "person");
-  return found && waitsFor && { reason: found.reason, condition: found.type, message: found.message, waitsFor };
+  if (!found) return undefined;
+  const { reason, type, message } = found;
+  const waitsFor = Object.hasOwn(ADDON_WAITS_FOR, reason) ? ADDON_WAITS_FOR[reason as AddonReason<"Ready">] : "person";
+  return waitsFor && { reason, condition: type, message, waitsFor };
 }
 
 export function addonRow(addon: Addon): StatusRow {

@@ -3,7 +3,7 @@ import type { Ctl } from "../context.ts";
 import { editOf } from "../mutation/edit.ts";
 import type { GoalResult } from "../mutation/goal.ts";
 import type { Mutation } from "../mutation/mutation.ts";
-import { findAddon } from "./find.ts";
+import { findAddon } from "../refs.ts";
 
 /** Why the manager would not apply now. */
 function whyNotApplying({ metadata, status }: Addon): string | undefined {
@@ -35,9 +35,8 @@ export async function planTrigger(ctl: Ctl, text: string, button: string): Promi
   return {
     reason: "Triggered",
     summary: `Apply ${name} to the cluster ${object.spec.clusterName} again.`,
-    details: [],
     changes: edit.changes,
-    warnings: [...(obstacle ? [`Nothing is applied for now. ${obstacle}`] : []), ...edit.warnings],
+    warnings: [obstacle && `Nothing is applied for now. ${obstacle}`, ...edit.warnings],
     goals: [{ target: subject, check }],
     async apply(writer) {
       before = (await writer.patch(subject, () => edit.patch)).status?.lastApplyTime;

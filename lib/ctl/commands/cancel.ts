@@ -20,13 +20,8 @@ export async function planCancel(ctl: Ctl, text: string): Promise<Mutation> {
   const hold = editOf(target, {
     annotations: hasAnnotation(object, ANNOTATION.hold) ? {} : { [ANNOTATION.hold]: "true" },
   });
-  const goals: Goal[] = [
-    {
-      target,
-      check: (now) =>
-        (active ? jobOf(now) === active.name : isBusy(now)) ? undefined : { ok: true, message: "Stopped." },
-    },
-  ];
+  const stillRuns = (now: TerraformObject): boolean => (active ? jobOf(now) === active.name : isBusy(now));
+  const goals: Goal[] = [{ target, check: (now) => (stillRuns(now) ? undefined : { ok: true, message: "Stopped." }) }];
   if (!running && hold.changes.length === 0)
     return nothingToDo("Cancelled", `${name} is held, and has no Job to stop`, { goals });
   const changing = active?.operation === "apply" || active?.operation === "destroy";
@@ -36,7 +31,6 @@ export async function planCancel(ctl: Ctl, text: string): Promise<Mutation> {
   return {
     reason: "Cancelled",
     summary: running ? `Hold ${name}, and stop its ${active?.operation}.` : `Hold ${name}. No Job is running.`,
-    details: [],
     changes: [
       ...hold.changes,
       ...(running
@@ -44,7 +38,7 @@ export async function planCancel(ctl: Ctl, text: string): Promise<Mutation> {
         : []),
     ],
     warnings: [
-      ...(running ? [stop] : []),
+      running && stop,
       `Nothing is applied or destroyed until you run: ${ctl.suggest(ref.namespace).ctl("run", name, "retry")}`,
       ...hold.warnings,
     ],

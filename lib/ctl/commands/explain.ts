@@ -1,3 +1,4 @@
+import { addons } from "../../api/addons.ts";
 import { identities, type TerraformObject } from "../../api/kinds.ts";
 import { timestamp } from "../../encoding/text.ts";
 import { ignoring } from "../../kube/errors.ts";
@@ -6,13 +7,16 @@ import { decide } from "../../workspace/decide/index.ts";
 import type { Snapshot } from "../../workspace/snapshot.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import { statusOf } from "../../workspace/status/index.ts";
+import { addonRow } from "../addon/status.ts";
 import { type Cause, causeOf, isObserved } from "../cause.ts";
 import type { Ctl } from "../context.ts";
 import { unlessForbidden } from "../errors.ts";
 import { observeTarget } from "../observe.ts";
 import { show } from "../print.ts";
-import { getTarget, objectsOfCluster, type TargetObject } from "../refs.ts";
+import { addonNameIn, getTarget, mustGet, objectsOfCluster, type TargetObject } from "../refs.ts";
+import { addonRemedies } from "../remedies/addons.ts";
 import { remediesFor } from "../remedies/index.ts";
+import { inspectWith } from "../remedies/remedy.ts";
 import { awaitedObjects } from "../tree.ts";
 import { type CauseLink, type Explanation, explainView, nextActionOf } from "../views/explain.ts";
 
@@ -41,12 +45,8 @@ async function examine(ctl: Ctl, target: TargetObject, unseen: string[]): Promis
     return { target, snapshot, decision, cause: isObserved(target.object) ? undefined : stored };
   const object: TerraformObject = { ...target.object, status: statusOf(snapshot, decision) };
   const starting = decision.do === "start" && [...FOUND_AT_START, "NotObserved"].includes(stored?.reason ?? "");
-  return {
-    target: { ...target, object },
-    snapshot,
-    decision,
-    cause: starting ? stored : causeOf(target.adapter, object),
-  };
+  const cause = starting ? stored : causeOf(target.adapter, object);
+  return { target: { ...target, object }, snapshot, decision, cause };
 }
 
 /** Prefers an object that needs a person, and then one that is being deleted. */
@@ -59,16 +59,9 @@ function mostRelevant(candidates: TargetObject[]): TargetObject | undefined {
 function linkOf({ target: { name, object }, cause }: Examined): CauseLink[] {
   const job = object.status?.activeJob;
   if (cause) return [{ object: name, ...cause }];
-  return job
-    ? [
-        {
-          object: name,
-          reason: "JobActive",
-          message: `The ${job.operation} Job ${job.name} is running.`,
-          waitsFor: "time",
-        },
-      ]
-    : [];
+  if (!job) return [];
+  const message = `The ${job.operation} Job ${job.name} is running.`;
+  return [{ object: name, reason: "JobActive", message, waitsFor: "time" }];
 }
 
 async function chainFrom(ctl: Ctl, first: Examined, unseen: string[]): Promise<Examined[]> {
@@ -76,12 +69,9 @@ async function chainFrom(ctl: Ctl, first: Examined, unseen: string[]): Promise<E
   const chain = [first];
   const unblocked = !first.cause && !first.target.adapter.member;
   const waitsOnOthers = unblocked || ["cluster", "members"].includes(first.cause?.waitsFor ?? "");
+  const refused = unlessForbidden(unseen, "the rest of the cluster");
   const related =
-    waitsOnOthers && ref.cluster
-      ? await objectsOfCluster(ctl, ref.namespace, ref.cluster).catch(
-          unlessForbidden(unseen, "the rest of the cluster"),
-        )
-      : [];
+    waitsOnOthers && ref.cluster ? await objectsOfCluster(ctl, ref.namespace, ref.cluster).catch(refused) : [];
   if (unblocked) {
     const member = mostRelevant(
       related?.filter(({ adapter, object }) => adapter.member && causeOf(adapter, object)) ?? [],
@@ -94,20 +84,16 @@ async function chainFrom(ctl: Ctl, first: Examined, unseen: string[]): Promise<E
       awaitedObjects(cause, related ?? []).filter(({ name }) => !chain.some(({ target }) => target.name === name)),
     );
     const examined = next && (await examine(ctl, next, unseen));
+    if (!examined || linkOf(examined).length === 0) break;
     // A member that nobody has deleted is not what a deletion waits on; the one who has to delete it is.
-    if (
-      !examined ||
-      linkOf(examined).length === 0 ||
-      (cause.reason === "DependentsExist" && !next.object.metadata.deletionTimestamp)
-    )
-      break;
+    if (cause.reason === "DependentsExist" && !next.object.metadata.deletionTimestamp) break;
     chain.push(examined);
     cause = examined.cause;
   }
   return chain;
 }
 
-export async function explanationOf(ctl: Ctl, subject: TargetObject): Promise<Explanation> {
+async function explanationOf(ctl: Ctl, subject: TargetObject): Promise<Explanation> {
   const unseen: string[] = [];
   const first = await examine(ctl, subject, unseen);
   const chain = await chainFrom(ctl, first, unseen);
@@ -118,22 +104,45 @@ export async function explanationOf(ctl: Ctl, subject: TargetObject): Promise<Ex
       ? await ctl.kube.get(identities, { name: identityName }).catch(ignoring(403))
       : undefined;
   const suggest = ctl.suggest(target.ref.namespace);
-  const following = [{ does: "Follow the Job", command: suggest.ctl("logs", target.name, "-f"), ends: false }];
+  const follow = inspectWith("Follow the Job", suggest.ctl("logs", target.name, "-f"));
+  const meanwhile = target.object.status?.activeJob ? [follow] : [];
   return {
     object: first.target.name,
     ready: conditionOf(first.target.object.status, "Ready")?.status ?? "Unknown",
     observedAt: timestamp(ctl.now()),
     next: first.decision && nextActionOf(first.decision),
     chain: chain.flatMap(linkOf),
-    remedies: cause
-      ? remediesFor({ target, cause, suggest, identity })
-      : target.object.status?.activeJob
-        ? following
-        : [],
+    remedies: cause ? remediesFor({ target, cause, suggest, identity }) : meanwhile,
     unseen: [...new Set(unseen)],
   };
 }
 
-export async function explainObject(ctl: Ctl, text: string): Promise<undefined> {
-  show(ctl, await explanationOf(ctl, await getTarget(ctl, text)), explainView);
+/** Uses only the status. If the add-on waits for its cluster, the cluster's explanation is appended. */
+async function addonExplanationOf(ctl: Ctl, name: string): Promise<Explanation> {
+  const addon = await mustGet(ctl, addons, name);
+  const { object, ready, waiting } = addonRow(addon);
+  const unseen: string[] = [];
+  const related =
+    waiting?.waitsFor === "cluster"
+      ? await objectsOfCluster(ctl, ctl.namespace, addon.spec.clusterName).catch(unlessForbidden(unseen, "the cluster"))
+      : [];
+  const cluster = related?.find(({ adapter }) => !adapter.member);
+  const deeper = cluster && (await explanationOf(ctl, cluster));
+  return {
+    object,
+    ready,
+    observedAt: timestamp(ctl.now()),
+    chain: [...(waiting ? [{ object, ...waiting }] : []), ...(deeper?.chain ?? [])],
+    remedies: [...(deeper?.remedies ?? []), ...(waiting ? addonRemedies(addon, waiting, ctl.suggest()) : [])],
+    unseen: [...unseen, ...(deeper?.unseen ?? [])],
+  };
+}
+
+export async function showExplanation(ctl: Ctl, text: string): Promise<undefined> {
+  const addon = addonNameIn(text);
+  show(
+    ctl,
+    await (addon ? addonExplanationOf(ctl, addon) : explanationOf(ctl, await getTarget(ctl, text))),
+    explainView,
+  );
 }

@@ -13,16 +13,8 @@ import { addonNameIn, resolveRef, shortName } from "../refs.ts";
 import { type HistoryEntry, historyView } from "../views/history.ts";
 
 function entryOf(event: CoreEvent): HistoryEntry {
-  const {
-    eventTime,
-    lastTimestamp,
-    metadata,
-    reportingComponent,
-    type = "Normal",
-    reason = "",
-    message = "",
-    related,
-  } = event;
+  const { eventTime, lastTimestamp, metadata, reportingComponent, related } = event;
+  const { type = "Normal", reason = "", message = "" } = event;
   const [source = reportingComponent ?? ""] =
     Object.entries(REPORTERS).find(([, name]) => name === reportingComponent) ?? [];
   const time = new Date(eventTime ?? lastTimestamp ?? metadata.creationTimestamp ?? 0).toISOString();
@@ -66,10 +58,8 @@ export async function showHistory(
   const events = [...own, ...audits]
     .map(entryOf)
     .filter(({ time }) => only.since === undefined || Date.parse(time) >= ctl.now() - only.since)
-    .filter(
-      ({ reason, type }) =>
-        (!reasons || reasons.includes(reason.toLowerCase())) && (!only.warnings || type === "Warning"),
-    )
+    .filter(({ reason }) => !reasons || reasons.includes(reason.toLowerCase()))
+    .filter(({ type }) => !only.warnings || type === "Warning")
     .sort((a, b) => compareText(a.time, b.time));
   show(ctl, { object: shown, events }, historyView);
 }

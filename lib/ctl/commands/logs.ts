@@ -34,17 +34,12 @@ export async function showLogs(
   const labelSelector = `${LABEL.suffix}=${ref.suffix}${op ? `,${LABEL.op}=${op}` : ""}`;
   const { items } = await ctl.kube.list(jobs, { namespace: ref.namespace, labelSelector });
   const [job] = items.sort((a, b) => (runOf(b)?.startedAt ?? 0) - (runOf(a)?.startedAt ?? 0));
-  if (!job)
-    throw new Error(`${name} has no ${op ? `${op} ` : ""}Job; see: ${ctl.suggest(ref.namespace).ctl("explain", name)}`);
+  if (!job) throw new Error(`${name} has no ${op ? `${op} ` : ""}Job; see: ${ctl.suggest().ctl("explain", name)}`);
   const { metadata } = await startedPod(ctl, job, follow);
   const lines: string[] = [];
-  const call = {
-    method: "GET",
-    path: `${pathOf(pods, metadata)}/log`,
-    query: { container: SOURCE_CONTAINER, follow },
-    timeout: LONGEST_LOG,
-  } as const;
-  await ctl.kube.lines(call, (line) => {
+  const path = `${pathOf(pods, metadata)}/log`;
+  const query = { container: SOURCE_CONTAINER, follow };
+  await ctl.kube.lines({ method: "GET", path, query, timeout: LONGEST_LOG }, (line) => {
     if (isMachineReadable(ctl)) lines.push(line);
     else ctl.terminal.out.write(`${logLine(line)}\n`);
   });

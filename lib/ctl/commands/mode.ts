@@ -2,9 +2,9 @@ import { ADAPTERS } from "../../kinds/index.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import { isDestructive } from "../../workspace/plan/counts.ts";
 import type { Ctl } from "../context.ts";
+import { patchMutation } from "../mutation/edit.ts";
 import { goalOf, isSettled } from "../mutation/goal.ts";
 import type { Mutation } from "../mutation/mutation.ts";
-import { patchMutation } from "../mutation/patch.ts";
 import { getTarget, parseRef, refForms } from "../refs.ts";
 
 export async function planMode(ctl: Ctl, text: string, applyPolicy: string): Promise<Mutation> {
@@ -28,7 +28,7 @@ export async function planMode(ctl: Ctl, text: string, applyPolicy: string): Pro
       reason: "ModeChanged",
       summary: `Set ${name} to ${applyPolicy}: ${manual ? "every change waits" : "only deletes and replacements wait"} for approval.`,
       already: `${name} is ${applyPolicy}`,
-      warnings: warnings.filter((warning) => typeof warning === "string"),
+      warnings,
       goals: [goalOf(target, (now) => isSettled(target, now))],
     },
     ({ status }) => status?.plan?.planHash,

@@ -2,9 +2,9 @@ import { ANNOTATION } from "../../api/keys.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import type { Ctl } from "../context.ts";
+import { patchMutation } from "../mutation/edit.ts";
 import { type Goal, goalOf } from "../mutation/goal.ts";
 import { combineMutations, type Mutation } from "../mutation/mutation.ts";
-import { patchMutation } from "../mutation/patch.ts";
 import { findCluster, getTarget, objectsOfCluster, parseRef, type TargetObject } from "../refs.ts";
 
 function pauseGoals(target: TargetObject, status: string): Goal[] {
@@ -12,13 +12,8 @@ function pauseGoals(target: TargetObject, status: string): Goal[] {
   const goal = goalOf(target, () => true, "Paused");
   const shows = (object: TargetObject["object"]): boolean => conditionOf(object.status, "Paused")?.status === status;
   // A suspend is complete once the last Job has ended, and a resume at once.
-  return [
-    {
-      target,
-      check: (object) =>
-        !shows(object) ? undefined : status === "True" ? goal.check(object) : { ok: true, message: "Resumed." },
-    },
-  ];
+  const resumed = { ok: true, message: "Resumed." };
+  return [{ target, check: (now) => (shows(now) ? (status === "True" ? goal.check(now) : resumed) : undefined) }];
 }
 
 function runningWarnings(targets: TargetObject[]): string[] {
@@ -57,7 +52,7 @@ export async function planSuspend(ctl: Ctl, text: string): Promise<Mutation> {
     summary: `Suspend ${subject.name}: no Job starts, and deletions wait.`,
     already: `${subject.name} is suspended`,
     warnings: [
-      ...(own ? [] : ["Cluster API stops too: it scales, replaces and upgrades no machine of this cluster."]),
+      !own && "Cluster API stops too: it scales, replaces and upgrades no machine of this cluster.",
       ...runningWarnings(targets),
     ],
     goals: targets.flatMap((target) => pauseGoals(target, "True")),

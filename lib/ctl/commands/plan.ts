@@ -1,24 +1,27 @@
+import { ANNOTATION } from "../../api/keys.ts";
 import { readPlanText } from "../../state/plan-text.ts";
+import { counted } from "../../term/layout.ts";
+import { isDestructive } from "../../workspace/plan/counts.ts";
+import { isObserved } from "../cause.ts";
 import type { Ctl } from "../context.ts";
 import { unlessForbidden } from "../errors.ts";
+import { patchMutation } from "../mutation/edit.ts";
+import { goalOf } from "../mutation/goal.ts";
+import type { Mutation } from "../mutation/mutation.ts";
+import { nothingToDo } from "../mutation/mutation.ts";
+import { preconditionWarnings } from "../mutation/preconditions.ts";
 import { show } from "../print.ts";
 import { getTarget, type TargetObject } from "../refs.ts";
-import { destructiveFirst, planView, type ShownPlan } from "../views/plan.ts";
+import { destructiveFirst, planBody, planCounts, planView, type ShownPlan } from "../views/plan.ts";
 
-export async function readWaitingPlan(
+async function readWaitingPlan(
   ctl: Ctl,
   { object, ref }: TargetObject,
   unseen: string[],
 ): Promise<ShownPlan | undefined> {
   if (!object.status?.plan) return undefined;
-  const {
-    planHash: hash,
-    imageDigest,
-    inputsHash: _inputs,
-    job: _job,
-    outputChanges: _outputs,
-    ...fields
-  } = object.status.plan;
+  const { planHash: hash, imageDigest, ...rest } = object.status.plan;
+  const { inputsHash: _inputs, job: _job, outputChanges: _outputs, ...fields } = rest;
   const text = await readPlanText(ctl.kube, ref, hash, imageDigest).catch(unlessForbidden(unseen, "the plan's text"));
   if (text === undefined && unseen.length === 0)
     unseen.push("the plan's text: its Secret is gone. A retry plans again.");
@@ -30,6 +33,47 @@ export async function showPlan(ctl: Ctl, text: string): Promise<undefined> {
   const target = await getTarget(ctl, text);
   const unseen: string[] = [];
   const plan = await readWaitingPlan(ctl, target, unseen);
-  const approve = plan && ctl.suggest(ctl.namespace).ctl("approve", target.name);
+  const approve = plan && ctl.suggest().ctl("approve", target.name);
   show(ctl, { object: target.name, plan, approve, unseen }, planView);
+}
+
+export async function planApprove(ctl: Ctl, text: string, hash?: string): Promise<Mutation> {
+  const target = await getTarget(ctl, text);
+  const { name, object } = target;
+  const suggest = ctl.suggest();
+  const explain = suggest.ctl("explain", name);
+  if (!isObserved(object))
+    throw new Error(`the manager has not planned the current spec of ${name} yet; see: ${explain}`);
+  const unseen: string[] = [];
+  const plan = await readWaitingPlan(ctl, target, unseen);
+  if (hash && hash !== plan?.hash) {
+    const found = plan ? `the waiting plan of ${name} is ${plan.hash}` : `no plan of ${name} waits`;
+    throw new Error(`that plan is not waiting: ${found}; see: ${suggest.ctl("plan", name)}`);
+  }
+  if (!plan) return nothingToDo("Approved", `no plan of ${name} waits for approval`);
+  const key =
+    object.spec.applyPolicy === "Manual" || !isDestructive(plan)
+      ? ANNOTATION.approvePlan
+      : ANNOTATION.approveDestructivePlan;
+  const goal = goalOf(target, ({ metadata }) => metadata.annotations?.[key] !== plan.hash);
+  return patchMutation(
+    target,
+    { annotations: { [key]: plan.hash } },
+    {
+      reason: "Approved",
+      summary: `Approve the plan of ${name}: ${planCounts(plan)}.`,
+      already: `the plan of ${name} is approved already`,
+      details: planBody(plan),
+      warnings: [
+        plan.destroy && `This deletes or replaces ${counted(plan.destroy, "resource")}.`,
+        plan.forget && `This removes ${counted(plan.forget, "resource")} from the state without a destroy.`,
+        plan.recreate &&
+          `This creates ${counted(plan.recreate, "resource")} again. If the provider is wrong that they are gone, there will be two.`,
+        ...unseen.map((what) => `Not seen: ${what}`),
+        ...preconditionWarnings(ctl, target),
+      ],
+      goals: [goal],
+    },
+    ({ status }) => status?.plan?.planHash,
+  );
 }

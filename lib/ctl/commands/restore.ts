@@ -2,9 +2,9 @@ import { ANNOTATION } from "../../api/keys.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import type { Ctl } from "../context.ts";
+import { patchMutation } from "../mutation/edit.ts";
 import { restoreGoal } from "../mutation/goal.ts";
 import type { Mutation } from "../mutation/mutation.ts";
-import { patchMutation } from "../mutation/patch.ts";
 import { pauseWarning } from "../mutation/preconditions.ts";
 import { getTarget } from "../refs.ts";
 import { compareStates } from "../state/compare.ts";
@@ -22,7 +22,7 @@ export async function planRestore(ctl: Ctl, text: string, serial: number): Promi
   const again = failed && object.metadata.annotations?.[ANNOTATION.restoreState] === String(serial);
   const reapplied =
     adapter.mutable && !hasAnnotation(object, ANNOTATION.hold) && backup.inputsHash !== history.inputsHash;
-  const hold = ctl.suggest(ctl.namespace).ctl("cancel", name);
+  const hold = ctl.suggest().ctl("cancel", name);
   return patchMutation(
     target,
     { annotations: { [ANNOTATION.restoreState]: String(serial), ...(again && { [ANNOTATION.run]: "retry" }) } },

@@ -2,9 +2,9 @@ import type { TerraformCluster } from "../../api/schemas/cluster.ts";
 import { isObserved } from "../cause.ts";
 import type { Ctl } from "../context.ts";
 import { unlessForbidden } from "../errors.ts";
+import { patchMutation } from "../mutation/edit.ts";
 import type { Goal } from "../mutation/goal.ts";
 import type { Mutation } from "../mutation/mutation.ts";
-import { patchMutation } from "../mutation/patch.ts";
 import { getTarget } from "../refs.ts";
 import { instancesOf } from "../state/file.ts";
 import { StateHistory } from "../state/history.ts";
@@ -36,7 +36,7 @@ export async function planRetain(ctl: Ctl, text: string): Promise<Mutation> {
       summary: `Let ${name} be deleted without a destroy. Its state stays for a later object to adopt.`,
       already: `${name} is set to Retain`,
       details: kept.length > 0 ? ["These will keep running:", ...kept] : [],
-      warnings: [...unseen, ...warnings.filter((warning) => typeof warning === "string")],
+      warnings: [...unseen, ...warnings],
       goals: [{ target, check }],
     },
   );

@@ -2,9 +2,9 @@ import { ANNOTATION } from "../../api/keys.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import type { Ctl } from "../context.ts";
+import { patchMutation } from "../mutation/edit.ts";
 import { annotationConsumed } from "../mutation/goal.ts";
 import type { Mutation } from "../mutation/mutation.ts";
-import { patchMutation } from "../mutation/patch.ts";
 import { pauseWarning } from "../mutation/preconditions.ts";
 import { getTarget } from "../refs.ts";
 
@@ -22,16 +22,11 @@ export async function planRun(ctl: Ctl, text: string, request: string): Promise<
   if (hasAnnotation(object, ANNOTATION.managedBy))
     throw new Error(`something else manages ${name}, so CAPTF runs no Job for it`);
   if (!retry && !object.status?.observedStateSerial)
-    throw new Error(`${name} has no state to check yet; see: ${ctl.suggest(ctl.namespace).ctl("explain", name)}`);
-  if (
-    request === "remediate" &&
-    (!target.adapter.mutable || conditionOf(object.status, "DriftDetected")?.status !== "True")
-  )
-    throw new Error(
-      target.adapter.mutable
-        ? `no drift of ${name} is reported`
-        : `${name} is applied only once; replace its ${target.adapter.owner.kind}`,
-    );
+    throw new Error(`${name} has no state to check yet; see: ${ctl.suggest().ctl("explain", name)}`);
+  if (request === "remediate" && !target.adapter.mutable)
+    throw new Error(`${name} is applied only once; replace its ${target.adapter.owner.kind}`);
+  if (request === "remediate" && conditionOf(object.status, "DriftDetected")?.status !== "True")
+    throw new Error(`no drift of ${name} is reported`);
   const unknown = conditionOf(object.status, "ApplyJobSucceeded")?.reason === "ApplyOutcomeUnknown";
   const due = object.metadata.deletionTimestamp ? "the destroy" : "any apply that is due";
   const warnings = [
@@ -48,7 +43,7 @@ export async function planRun(ctl: Ctl, text: string, request: string): Promise<
       reason: "RunRequested",
       summary: SUMMARIES[request]?.(name) ?? "",
       already: `a ${request} of ${name} has been asked for`,
-      warnings: [...warnings.filter((warning) => typeof warning === "string"), ...pauseWarning(ctl, target)],
+      warnings: [...warnings, ...pauseWarning(ctl, target)],
       // What an apply waits for keeps no check from running.
       goals: [
         retry || request === "remediate"

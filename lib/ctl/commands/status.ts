@@ -22,6 +22,8 @@ import { statusView } from "../views/status.ts";
 const NEEDS_PERSON = 3;
 const FRAME = 250;
 
+type Source = Pick<Informer<KubeObject>, "fill" | "run"> & { onChange(handler: () => void): void };
+
 /** The caches that a tree is drawn from. */
 class Sources {
   readonly objects;
@@ -45,17 +47,14 @@ class Sources {
   }
 
   /** Resolves to those that the user may read. The tree does without Clusters, add-ons and steps. */
-  async fill(watch: boolean): Promise<Informer<KubeObject>[]> {
-    const optional = (informer: Informer<KubeObject>): Promise<Informer<KubeObject> | undefined> =>
+  async fill(watch: boolean): Promise<Source[]> {
+    const optional = (informer: Source): Promise<Source | undefined> =>
       informer.fill().then(() => informer, ignoring(403, 404));
-    const all = this.objects.map(({ informer }) => informer as unknown as Informer<KubeObject>);
-    const [owners, extras] = await Promise.all([
-      optional(this.clusters as Informer<KubeObject>),
-      optional(this.addons as unknown as Informer<KubeObject>),
-      ...all.map((informer) => informer.fill()),
-    ]);
+    const all = this.objects.map(({ informer }) => informer);
+    const filled = all.map((informer) => informer.fill());
+    const [owners, extras] = await Promise.all([optional(this.clusters), optional(this.addons), ...filled]);
     const running = this.objects.some(({ informer }) => informer.values().some(({ status }) => status?.activeJob));
-    const steps = running || watch ? await optional(this.steps as unknown as Informer<KubeObject>) : undefined;
+    const steps = running || watch ? await optional(this.steps) : undefined;
     return [...all, owners, extras, steps].filter((informer) => informer !== undefined);
   }
 
@@ -87,12 +86,7 @@ class Sources {
 }
 
 /** On a terminal the tree is drawn over the last one. Elsewhere it is printed again whenever it has changed. */
-async function follow(
-  ctl: Ctl,
-  sources: Sources,
-  informers: Informer<KubeObject>[],
-  view: View<StatusTree>,
-): Promise<never> {
+async function follow(ctl: Ctl, sources: Sources, informers: Source[], view: View<StatusTree>): Promise<never> {
   const { out, err } = ctl.terminal;
   const forever = new AbortController().signal;
   let changed = true;

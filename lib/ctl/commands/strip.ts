@@ -2,9 +2,9 @@ import { counted } from "../../term/layout.ts";
 import { describeHolders, pinOf } from "../../workspace/inputs/pin.ts";
 import type { Ctl } from "../context.ts";
 import { apiMessageOf } from "../errors.ts";
+import { patchMutation } from "../mutation/edit.ts";
 import { pinGoal } from "../mutation/goal.ts";
 import { combineMutations, type Mutation, nothingToDo } from "../mutation/mutation.ts";
-import { patchMutation } from "../mutation/patch.ts";
 import { REMOVE_PIN, unpinWarning } from "../mutation/pins.ts";
 import { findCluster, objectsOfCluster } from "../refs.ts";
 import { planSuspend } from "./pause.ts";
@@ -33,7 +33,6 @@ export async function planStrip(
   const stripping: Mutation = {
     reason: "PinStripped",
     summary: `Remove ${counted(parts.length, "pin")} from ${cluster.name}.`,
-    details: [],
     changes: parts.flatMap(({ changes }) => changes),
     warnings: [...skipped, ...parts.flatMap(({ warnings }) => warnings)],
     goals: parts.flatMap(({ goals }) => goals),

@@ -23,7 +23,6 @@ export async function planUnlock(ctl: Ctl, text: string): Promise<Mutation> {
   return {
     reason: "Unlocked",
     summary: `Remove the lock that ${lock.who} took on the state of ${name}${Number.isNaN(age) ? "" : ` ${span(age)} ago`}.`,
-    details: [],
     changes: [{ object: `lease/${lockName(ref)}`, field: "spec.holderIdentity", before: lock.id }],
     warnings:
       lock.is === "foreign"

@@ -7,6 +7,7 @@ import { readManagerInfos } from "../../observe/manager-info.ts";
 import type { Ctl } from "../context.ts";
 import { type TargetObject, targetOf } from "../refs.ts";
 import type { NextStep } from "./result.ts";
+import { listSome } from "./result.ts";
 
 export type FoundManager = Awaited<ReturnType<typeof readManagerInfos>>[number];
 
@@ -40,12 +41,21 @@ export class DoctorContext {
     return this.announced;
   }
 
+  /** None if the user may not see them. */
+  async visibleManagers(): Promise<FoundManager[]> {
+    return (await this.managers().catch(ignoring(403))) ?? [];
+  }
+
   async list<T>(resource: Resource<T>): Promise<T[]> {
     return (await this.ctl.kube.list(resource, { namespace: this.namespace }).catch(ignoring(404)))?.items ?? [];
   }
 
   nameOf({ name, ref }: TargetObject): string {
     return this.namespace ? name : `${ref.namespace}/${name}`;
+  }
+
+  namesOf(targets: TargetObject[]): string {
+    return listSome(targets.map((target) => this.nameOf(target)));
   }
 
   explain({ name, ref }: TargetObject): NextStep {

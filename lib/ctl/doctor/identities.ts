@@ -7,7 +7,7 @@ import { conditionOf } from "../../workspace/status/conditions.ts";
 import type { Ctl } from "../context.ts";
 import type { TargetObject } from "../refs.ts";
 import type { DoctorContext } from "./context.ts";
-import { asUnknown, type CheckResult, listSome, orOk, problemResult } from "./result.ts";
+import { asUnknown, type CheckResult, failResult, listSome, orOk, warnResult } from "./result.ts";
 
 /** If the user may not read the Secret, the identity's status is used instead. */
 async function checkSecret(
@@ -19,15 +19,13 @@ async function checkSecret(
   if (!ref) return [];
   const there = suggest("").in(ref.namespace);
   const command = there.kubectl("create", "secret", "generic", ref.name, "--from-env-file=<FILE>");
-  const absent = [
-    problemResult("fail", `Its Secret ${keyOf(ref)} does not exist.`, { does: "Create it", command }, subject),
-  ];
+  const absent = [failResult(`Its Secret ${keyOf(ref)} does not exist.`, { does: "Create it", command }, subject)];
   try {
     const secret = await kube.get(secrets, ref);
     if (!secret) return absent;
     if (Object.keys(secret.data ?? {}).length > 0) return [];
     const next = { does: "Put the credentials in it", command: there.kubectl("edit", `secret/${ref.name}`) };
-    return [problemResult("warn", `Its Secret ${keyOf(ref)} has no keys.`, next, subject)];
+    return [warnResult(`Its Secret ${keyOf(ref)} has no keys.`, next, subject)];
   } catch (error) {
     const reason = hasCode(error, 403) && conditionOf(status, "Ready")?.reason;
     if (reason === "SecretFound") return [];
@@ -41,13 +39,11 @@ async function checkIdentity(ctl: Ctl, identity: Identity): Promise<CheckResult[
   const findings = await checkSecret(ctl, identity, subject);
   if (metadata.deletionTimestamp) {
     const next = { does: "Point what uses it at another identity, or finish deleting that" };
-    findings.push(problemResult("warn", "It is being deleted.", next, subject));
+    findings.push(warnResult("It is being deleted.", next, subject));
   }
   if (!spec?.allowedNamespaces?.selector && !spec?.allowedNamespaces?.list?.length) {
     const command = ctl.suggest("").kubectl("edit", `terraformclusteridentity/${metadata.name}`);
-    findings.push(
-      problemResult("warn", "No namespace may use it.", { does: "Set allowedNamespaces", command }, subject),
-    );
+    findings.push(warnResult("No namespace may use it.", { does: "Set allowedNamespaces", command }, subject));
   }
   return findings;
 }
@@ -58,12 +54,11 @@ function blockedObjects(context: DoctorContext, targets: TargetObject[], reasons
     const found = conditionOf(object.status, "IdentityAllowed");
     return found && reasons.includes(found.reason) ? found.message : undefined;
   };
-  return [...Map.groupBy(targets, causeOf)].flatMap(([message, stopped]) => {
-    const names = listSome(stopped.map((target) => context.nameOf(target)));
-    return message && stopped[0]
-      ? [problemResult("fail", `No Job starts for ${names}. ${message}`, context.explain(stopped[0]))]
-      : [];
-  });
+  return [...Map.groupBy(targets, causeOf)].flatMap(([message, own]) =>
+    message && own[0]
+      ? failResult(`No Job starts for ${context.namesOf(own)}. ${message}`, context.explain(own[0]))
+      : [],
+  );
 }
 
 function concerns({ metadata, spec, status }: Identity, namespace: string, targets: TargetObject[]): boolean {

@@ -2,17 +2,15 @@ import { timestamp } from "../../encoding/text.ts";
 import type { Ctl } from "../context.ts";
 import { show } from "../print.ts";
 import { doctorView } from "../views/doctor.ts";
-import { checkCapi } from "./capi.ts";
 import { DoctorContext } from "./context.ts";
 import { checkIdentities } from "./identities.ts";
-import { checkLocks } from "./locks.ts";
 import { checkManager } from "./manager.ts";
-import { checkCrds, checkPolicies } from "./manifests.ts";
+import { checkCapi, checkCrds, checkPolicies } from "./manifests.ts";
 import { checkMove } from "./move.ts";
 import { checkObjects } from "./objects.ts";
 import { checkRbac } from "./rbac.ts";
 import { asUnknown, CHECK_STATUSES, type CheckResult, type DoctorReport } from "./result.ts";
-import { checkStates } from "./states.ts";
+import { checkLocks, checkStates } from "./states.ts";
 import { checkVersions } from "./versions.ts";
 
 /** Scripts rely on these names. Each check gives at least one finding. */

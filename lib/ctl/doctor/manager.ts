@@ -5,7 +5,15 @@ import type { ObjectKey } from "../../kube/resource.ts";
 import { span } from "../../term/layout.ts";
 import type { Ctl } from "../context.ts";
 import type { DoctorContext, FoundManager } from "./context.ts";
-import { asUnknown, type CheckResult, type NextStep, okResult, problemResult } from "./result.ts";
+import {
+  asUnknown,
+  type CheckResult,
+  failResult,
+  type NextStep,
+  okResult,
+  unknownResult,
+  warnResult,
+} from "./result.ts";
 
 /** Over two of a leader's default retry periods. */
 const WATCHED = 5000;
@@ -42,11 +50,11 @@ async function whyNoLeader({ kube, now }: Ctl, key: ObjectKey): Promise<string |
 async function checkLeader(ctl: Ctl, manager: FoundManager): Promise<CheckResult[]> {
   if (!manager.leaderLease) {
     const message = `${nameOf(manager)} has started once, but holds no Lease to show that it still runs.`;
-    return [problemResult("unknown", message, { does: "Start it with --leader-elect" })];
+    return [unknownResult(message, { does: "Start it with --leader-elect" })];
   }
   const why = await whyNoLeader(ctl, { namespace: manager.home, name: manager.leaderLease });
   if (!why) return [okResult(`${nameOf(manager)} has a leader.`)];
-  return [problemResult("fail", `${nameOf(manager)} has no leader: ${why}.`, checkPodsStep(ctl, manager.home))];
+  return [failResult(`${nameOf(manager)} has no leader: ${why}.`, checkPodsStep(ctl, manager.home))];
 }
 
 export async function checkManager(context: DoctorContext): Promise<CheckResult[]> {
@@ -55,13 +63,7 @@ export async function checkManager(context: DoctorContext): Promise<CheckResult[
   if (managers.length === 0) {
     // Refused for someone who sees only the usual namespace, and so cannot know that there is none.
     await ctl.kube.list(leases, { labelSelector: `${LABEL.managerInfo}=true`, metadataOnly: true });
-    return [
-      problemResult(
-        "fail",
-        `No manager has announced itself${namespace ? ` for ${namespace}` : ""}.`,
-        checkPodsStep(ctl),
-      ),
-    ];
+    return [failResult(`No manager has announced itself${namespace ? ` for ${namespace}` : ""}.`, checkPodsStep(ctl))];
   }
   const judged = await Promise.all(
     managers.map(async (manager) => ({
@@ -74,7 +76,7 @@ export async function checkManager(context: DoctorContext): Promise<CheckResult[
   return judged.flatMap(({ manager, findings }) =>
     findings.map((finding) =>
       finding.status === "fail" && live.some((other) => covers(other.manager, manager))
-        ? problemResult("warn", `${finding.message} Another serves its objects.`, {
+        ? warnResult(`${finding.message} Another serves its objects.`, {
             does: "If it is gone for good, delete the Lease that announces it",
             command: ctl.suggest(manager.home).kubectl("delete", `lease/${manager.name}`),
           })

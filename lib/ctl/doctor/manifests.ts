@@ -4,12 +4,24 @@ import { VERSION } from "../../api/version.ts";
 import { isObject, jsonEqual } from "../../encoding/json.ts";
 import { admissionPolicies } from "../../install/admission-policies.ts";
 import { customResourceDefinitions } from "../../install/crds.ts";
+import { CAPI_API } from "../../kinds/capi.ts";
+import { ADAPTERS } from "../../kinds/index.ts";
 import type { Manifest } from "../../kube/builtin.ts";
 import { servedResources } from "../../kube/discovery.ts";
+import { ignoring } from "../../kube/errors.ts";
 import { resourceOf } from "../../kube/manifests.ts";
 import type { Resource } from "../../kube/resource.ts";
 import type { DoctorContext } from "./context.ts";
-import { asUnknown, type CheckResult, listSome, type NextStep, orOk, problemResult } from "./result.ts";
+import {
+  asUnknown,
+  type CheckResult,
+  failResult,
+  listSome,
+  type NextStep,
+  okResult,
+  orOk,
+  warnResult,
+} from "./result.ts";
 import { managerVersions } from "./versions.ts";
 
 function firstDifference(shipped: unknown, found: unknown, path: string): string | undefined {
@@ -44,9 +56,7 @@ function subjectOf({ kind, metadata }: Manifest): string {
 
 function missing(context: DoctorContext, absent: Manifest[]): CheckResult[] {
   if (absent.length === 0) return [];
-  return [
-    problemResult("fail", `Missing: ${listSome(absent.map(subjectOf))}.`, install(context, "Install what is missing")),
-  ];
+  return [failResult(`Missing: ${listSome(absent.map(subjectOf))}.`, install(context, "Install what is missing"))];
 }
 
 async function compare(context: DoctorContext, shipped: Manifest[]): Promise<CheckResult[]> {
@@ -59,7 +69,7 @@ async function compare(context: DoctorContext, shipped: Manifest[]): Promise<Che
     const found = stored[index];
     if (found?.metadata.deletionTimestamp) {
       const next = { does: "Export the clusters now, and install it again once it is gone" };
-      return [problemResult("fail", "It is being deleted.", next, subjectOf(one))];
+      return [failResult("It is being deleted.", next, subjectOf(one))];
     }
     const where = found && differenceFromShipped(one, found);
     if (!where) return [];
@@ -67,7 +77,7 @@ async function compare(context: DoctorContext, shipped: Manifest[]): Promise<Che
       ? { does: "Check again with the ctl of the manager's version" }
       : install(context, "Replace it");
     return [
-      problemResult(skewed ? "warn" : "fail", `It differs from that of ${VERSION} in ${where}.`, next, subjectOf(one)),
+      (skewed ? warnResult : failResult)(`It differs from that of ${VERSION} in ${where}.`, next, subjectOf(one)),
     ];
   });
   const absent = shipped.filter((_, index) => !stored[index]);
@@ -89,4 +99,16 @@ export async function checkCrds(context: DoctorContext): Promise<CheckResult[]> 
 export async function checkPolicies(context: DoctorContext): Promise<CheckResult[]> {
   const shipped = admissionPolicies();
   return orOk(await compare(context, shipped), `All ${shipped.length / 2} are those of ${VERSION}, and are bound.`);
+}
+
+/** The CRD of an optional kind is needed only once an object has that kind for its owner. */
+export async function checkCapi(context: DoctorContext): Promise<CheckResult[]> {
+  const served = await servedResources(context.ctl.kube, CAPI_API);
+  const absent = ADAPTERS.filter(({ owner }) => !served.includes(owner.plural));
+  if (absent.length === 0) return [okResult(`${CAPI_API} is served.`)];
+  const lacks = `${CAPI_API} lacks ${absent.map(({ owner }) => owner.kind).join(", ")}`;
+  const targets = (await context.targets().catch(ignoring(403))) ?? [];
+  const needed = absent.some((adapter) => !adapter.optional || targets.some((target) => target.adapter === adapter));
+  const next = { does: "Install Cluster API 1.11 or later, and then restart the manager" };
+  return [needed ? failResult(`${lacks}.`, next) : okResult(`${lacks}, which nothing here needs.`)];
 }

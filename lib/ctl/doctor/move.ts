@@ -13,7 +13,7 @@ import { isObserved } from "../cause.ts";
 import { isBusy } from "../mutation/goal.ts";
 import type { TargetObject } from "../refs.ts";
 import type { DoctorContext } from "./context.ts";
-import { asUnknown, type CheckResult, listSome, orOk, problemResult } from "./result.ts";
+import { asUnknown, type CheckResult, orOk, warnResult } from "./result.ts";
 import { whyUnusable } from "./states.ts";
 
 function isDue(object: TerraformObject): boolean {
@@ -48,7 +48,7 @@ function leftBehind(
   kind: string,
   { name, namespace = "" }: ObjectMeta,
 ): CheckResult {
-  return problemResult("warn", `Not now: a move would leave ${what} ${kind} ${name} behind.`, {
+  return warnResult(`Not now: a move would leave ${what} ${kind} ${name} behind.`, {
     does: "Label it",
     command: ctl.suggest(namespace).kubectl("label", `${kind.toLowerCase()}/${name}`, `${LABEL.move}=`),
   });
@@ -99,7 +99,7 @@ function busyAddons({ ctl, namespace }: DoctorContext, all: Addon[]): CheckResul
     if (reason !== "JobRunning" && reason !== "WaitingForJobSlot") return [];
     const what = reason === "JobRunning" ? "a Job is running" : "a Job is waiting for a slot";
     const next = { does: "See what it waits for", command: ctl.suggest(home).ctl("explain", `kapp/${name}`) };
-    return [problemResult("warn", `Not now: ${what} for ${namespace ? "" : `${home}/`}kapp/${name}.`, next)];
+    return [warnResult(`Not now: ${what} for ${namespace ? "" : `${home}/`}kapp/${name}.`, next)];
   });
 }
 
@@ -109,8 +109,8 @@ export async function checkMove(context: DoctorContext): Promise<CheckResult[]> 
   const busy = busyAddons(context, (await context.list(addons).catch(ignoring(403))) ?? []);
   if (targets.length === 0) return orOk(busy, "There is nothing to move.");
   const blocked = [...Map.groupBy(targets, ({ object }) => moveBlockerOf(object))].flatMap(([what, own]) => {
-    const names = listSome(own.map((target) => context.nameOf(target)));
-    return what && own[0] ? [problemResult("warn", `Not now: ${what} ${names}.`, context.explain(own[0]))] : [];
+    const names = context.namesOf(own);
+    return what && own[0] ? [warnResult(`Not now: ${what} ${names}.`, context.explain(own[0]))] : [];
   });
   const lead = `${blocked.length + busy.length > 0 ? "The" : "No Job runs or is due, but the"} labels of the states were not seen`;
   const left = [

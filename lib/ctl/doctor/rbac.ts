@@ -2,9 +2,9 @@ import { MANAGER_ACCOUNT } from "../../api/keys.ts";
 import { identities } from "../../api/kinds.ts";
 import { managerRbac } from "../../install/manager-rbac.ts";
 import type { Kube } from "../../kube/client.ts";
-import { ignoring } from "../../kube/errors.ts";
+import { isAllowed } from "../../kube/reviews.ts";
 import type { DoctorContext } from "./context.ts";
-import { type CheckResult, listSome, okResult, problemResult } from "./result.ts";
+import { type CheckResult, failResult, listSome, okResult, unknownResult } from "./result.ts";
 
 interface Rule {
   apiGroups: string[];
@@ -28,20 +28,11 @@ function groupsOf(user: string): string[] | undefined {
 }
 
 async function may(kube: Kube, account: Account, group: string, path: string, verb: string): Promise<boolean> {
-  const apiVersion = "authorization.k8s.io/v1";
   const [resource = "", subresource] = path.split("/");
   const namespace = CLUSTER_SCOPED.includes(resource) ? undefined : account.namespace;
-  const spec = {
-    user: account.user,
-    groups: ["system:authenticated", ...(groupsOf(account.user) ?? [])],
-    resourceAttributes: { group, resource, subresource, verb, namespace },
-  };
-  const { status } = await kube.request<{ status?: { allowed?: boolean } }>({
-    method: "POST",
-    path: `/apis/${apiVersion}/subjectaccessreviews`,
-    body: { apiVersion, kind: "SubjectAccessReview", spec },
-  });
-  return status?.allowed === true;
+  const groups = ["system:authenticated", ...(groupsOf(account.user) ?? [])];
+  const resourceAttributes = { group, resource, subresource, verb, namespace };
+  return isAllowed(kube, { user: account.user, groups, resourceAttributes });
 }
 
 /** Each as `verb/verb resource`. One rule's reviews are in flight at a time. */
@@ -67,21 +58,16 @@ async function checkAccount({ ctl }: DoctorContext, account: Account): Promise<C
   if (lacks.length === 0) return okResult(`It has every permission that a manager needs${where}.`, user);
   if (!groupsOf(user)) {
     const message = `Unless a group of its own allows it, it may not ${listSome(lacks)}${where}.`;
-    return problemResult(
-      "unknown",
-      message,
-      { does: "Run the manager as a ServiceAccount, whose groups are known" },
-      user,
-    );
+    return unknownResult(message, { does: "Run the manager as a ServiceAccount, whose groups are known" }, user);
   }
   const { name } = MANAGER_ACCOUNT;
   const command = ctl.suggest("").kubectl("edit", `clusterrole/${name}`, `clusterrolebinding/${name}`);
-  return problemResult("fail", `It may not ${listSome(lacks, 6)}${where}.`, { does: "Grant that", command }, user);
+  return failResult(`It may not ${listSome(lacks, 6)}${where}.`, { does: "Grant that", command }, user);
 }
 
 /** A manager that lacks permissions may not have published its info, so without any the usual account is reviewed. */
 export async function checkRbac(context: DoctorContext): Promise<CheckResult[]> {
-  const managers = (await context.managers().catch(ignoring(403))) ?? [];
+  const managers = await context.visibleManagers();
   const named = managers.map(({ user = USUAL_USER, scope }): Account => ({ user, namespace: scope.namespace }));
   const accounts = new Map(named.map((account) => [JSON.stringify(account), account]));
   const findings: CheckResult[] = [];

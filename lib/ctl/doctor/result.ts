@@ -32,14 +32,13 @@ export function okResult(message: string, subject?: string): CheckResult {
   return { status: "ok", subject, message };
 }
 
-export function problemResult(
-  status: Exclude<CheckStatus, "ok">,
-  message: string,
-  next: NextStep,
-  subject?: string,
-): CheckResult {
-  return { status, subject, message, next };
+function problem(status: Exclude<CheckStatus, "ok">) {
+  return (message: string, next: NextStep, subject?: string): CheckResult => ({ status, subject, message, next });
 }
+
+export const warnResult = problem("warn");
+export const failResult = problem("fail");
+export const unknownResult = problem("unknown");
 
 export function orOk(findings: CheckResult[], message: string): CheckResult[] {
   return findings.length > 0 ? findings : [okResult(message)];
@@ -53,7 +52,7 @@ export function asUnknown(lead: string, subject?: string): (error: unknown) => C
     const [why, does] = lacked
       ? [`${lacked}.`, "Ask an administrator for that permission, or to run this check"]
       : [apiMessageOf(error), "Check the API server, and try again"];
-    return [problemResult("unknown", `${lead}: ${why}`, { does }, subject)];
+    return [unknownResult(`${lead}: ${why}`, { does }, subject)];
   };
 }
 

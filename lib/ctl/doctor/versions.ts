@@ -1,13 +1,12 @@
 import { COMMIT, VERSION } from "../../api/version.ts";
-import { ignoring } from "../../kube/errors.ts";
 import type { DoctorContext } from "./context.ts";
-import { type CheckResult, okResult, problemResult } from "./result.ts";
+import { type CheckResult, failResult, okResult, warnResult } from "./result.ts";
 
 /** The first release in which admission policies are stable. */
 const OLDEST_MINOR = 30;
 
 export async function managerVersions(context: DoctorContext): Promise<string[]> {
-  const managers = (await context.managers().catch(ignoring(403))) ?? [];
+  const managers = await context.visibleManagers();
   return [...new Set(managers.map(({ version }) => version))].sort();
 }
 
@@ -16,11 +15,9 @@ export function compareVersions(server: string, managers: string[]): CheckResult
   const manager = managers.length > 0 ? `manager ${managers.join(" and ")}` : "no manager seen";
   const all = `ctl ${VERSION} (${COMMIT}), ${manager}, Kubernetes ${server}.`;
   if (minor < OLDEST_MINOR)
-    return [problemResult("fail", all, { does: `Upgrade Kubernetes: CAPTF needs 1.${OLDEST_MINOR} or later` })];
+    return [failResult(all, { does: `Upgrade Kubernetes: CAPTF needs 1.${OLDEST_MINOR} or later` })];
   if (managers.some((version) => version !== VERSION))
-    return [
-      problemResult("warn", all, { does: "Use the ctl of the manager's version: another may explain it wrongly" }),
-    ];
+    return [warnResult(all, { does: "Use the ctl of the manager's version: another may explain it wrongly" })];
   return [okResult(all)];
 }
 

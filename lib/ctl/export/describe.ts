@@ -17,17 +17,12 @@ export function bundleName({ ref }: ExportBundle): string {
 export function importChanges({ bundle, destination, secrets, replace, object, hold, pin }: ImportStep): FieldChange[] {
   const written = Map.groupBy(secrets, ({ metadata }) => purposeOf(bundle.ref, metadata.name));
   const backups = written.get("backup")?.filter(({ metadata }) => !/-part-\d+$/.test(metadata.name)).length;
+  const objectChange = object === "create" ? "created" : "paused until the import ends";
+  const serial = bundle.version ? `serial ${bundle.version.serial}` : "unreadable";
+  const oldSerial = destination.version && `serial ${destination.version.serial}`;
   const fields: [field: string, after: string | false | undefined, before?: string][] = [
-    [
-      "object",
-      object && (object === "create" ? "created" : "paused until the import ends"),
-      destination.object && "here",
-    ],
-    [
-      "state",
-      (replace || written.has("state")) && (bundle.version ? `serial ${bundle.version.serial}` : "unreadable"),
-      destination.version && `serial ${destination.version.serial}`,
-    ],
+    ["object", object && objectChange, destination.object && "here"],
+    ["state", (replace || written.has("state")) && serial, oldSerial],
     ["recorded inputs", written.has("record") && "the export's", destination.record && "its own"],
     ["backups", backups !== undefined && `${counted(backups, "backup")} added`],
     [ANNOTATION.pinnedDigest, pin?.[ANNOTATION.pinnedDigest]],

@@ -26,18 +26,13 @@ export interface ImportDestination {
   lock: ObservedLock["is"];
 }
 
-export async function fingerprintState({
-  content,
-  parts,
-  strays,
-}: StoredState): Promise<Pick<ImportDestination, "version" | "parts">> {
-  const found = [...parts, ...strays].map(({ metadata, data }) => [metadata.name, fingerprint(data)]);
-  if (content.is !== "read") return { parts: Object.fromEntries(found) };
+export async function fingerprintState(state: StoredState): Promise<Pick<ImportDestination, "version" | "parts">> {
+  const { content } = state;
+  const found = [...state.parts, ...state.strays];
+  const parts = Object.fromEntries(found.map(({ metadata, data }) => [metadata.name, fingerprint(data)]));
+  if (content.is !== "read") return { parts };
   const { lineage, serial, inputsHash } = content;
-  return {
-    version: { lineage, serial, digest: sha256(await stateFileOf(content)), inputsHash },
-    parts: Object.fromEntries(found),
-  };
+  return { version: { lineage, serial, digest: sha256(await stateFileOf(content)), inputsHash }, parts };
 }
 
 export async function readDestination(kube: Kube, ref: WorkspaceRef): Promise<ImportDestination> {

@@ -94,11 +94,8 @@ export async function runExport(
   if (owners.length === 0)
     throw new Error(`there is nothing of CAPTF's to export, so ${file} was not written; check the context`);
   const summary: ExportSummary = { objects: 0, secrets: 0, warnings: [] };
-  const bytes = await writeEncrypted(
-    file,
-    encrypter,
-    exportLines(gather(ctl, owners, summary, signal), ctl.now()),
-  ).catch((error) => {
+  const lines = exportLines(gather(ctl, owners, summary, signal), ctl.now());
+  const bytes = await writeEncrypted(file, encrypter, lines).catch((error) => {
     if (signal.aborted) throw new Error(`interrupted; ${file} was not written`);
     throw error instanceof InvalidExport ? new Error(`${file} ${error.message}`) : fileError(`write ${file}`, error);
   });

@@ -8,7 +8,7 @@ import { asRestored } from "../../state/records.ts";
 import { PIN_ANNOTATIONS, pinnedDigest } from "../../workspace/inputs/pin.ts";
 import type { Backup } from "../../workspace/snapshot.ts";
 import { isBusy } from "../mutation/goal.ts";
-import type { ExportBundle } from "./bundle.ts";
+import type { ExportBundle, StateFingerprint } from "./bundle.ts";
 import type { ImportDestination } from "./destination.ts";
 import { withAnnotations } from "./items.ts";
 
@@ -66,7 +66,7 @@ function lackingBackups(bundle: ExportBundle, destination: ImportDestination): S
 function overReadableState(
   bundle: ExportBundle,
   destination: ImportDestination,
-  here: NonNullable<ImportDestination["version"]>,
+  here: StateFingerprint,
   takenAt: string,
 ): Writes {
   const { version } = bundle;
@@ -75,9 +75,9 @@ function overReadableState(
   const alike = here.digest === version.digest;
   if (here.serial < version.serial || (alike && version.inputsHash && !here.inputsHash))
     return {
+      ...NO_WRITES,
       secrets: [...inputs(bundle, takenAt), ...lackingBackups(bundle, destination)],
       replace: true,
-      warnings: [],
     };
   if (alike) return { ...NO_WRITES, secrets: destination.record ? [] : inputs(bundle, takenAt) };
   // It came from this very file, and has changed since.
@@ -109,12 +109,8 @@ function overNoState(bundle: ExportBundle, destination: ImportDestination, taken
     );
 
   const parts = secrets.state.filter(({ metadata }) => !Object.hasOwn(destination.parts, metadata.name)).reverse();
-  if (
-    parts.length === 0 &&
-    (destination.importedFrom === takenAt || (record && jsonEqual(record, destination.record)))
-  ) {
-    return { ...NO_WRITES, secrets: lackingBackups(bundle, destination) };
-  }
+  const hasRecord = destination.importedFrom === takenAt || (record && jsonEqual(record, destination.record));
+  if (parts.length === 0 && hasRecord) return { ...NO_WRITES, secrets: lackingBackups(bundle, destination) };
   const reached = destination.record?.serial ?? 0;
   return {
     secrets: [...inputs(bundle, takenAt), ...lackingBackups(bundle, destination), ...parts],

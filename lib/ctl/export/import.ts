@@ -53,8 +53,10 @@ function inNamespace(items: ExportItem[], { file, namespace }: Source): ExportIt
   return [...own, ...items.filter(({ kind, metadata }) => kind === identities.kind && used.has(metadata.name))];
 }
 
+type SharedDifference = { missing: NamedObject[]; warnings: string[] };
+
 /** Namespaces, identities and templates are created if they are missing, and never changed. */
-async function compareShared(kube: Kube, items: ExportItem[]): Promise<{ missing: NamedObject[]; warnings: string[] }> {
+async function compareShared(kube: Kube, items: ExportItem[]): Promise<SharedDifference> {
   const missing: NamedObject[] = [];
   const warnings: string[] = [];
   for (const resource of SHARED_RESOURCES)
@@ -86,9 +88,8 @@ async function stepsFor(kube: Kube, bundles: ExportBundle[], takenAt: string): P
     }
   }
   if (conflicts.length === 0) return steps;
-  throw new Error(
-    `${conflicts[0]}${conflicts.length > 1 ? ` (and ${conflicts.length - 1} more cannot be imported)` : ""}`,
-  );
+  const more = conflicts.length > 1 ? ` (and ${conflicts.length - 1} more cannot be imported)` : "";
+  throw new Error(`${conflicts[0]}${more}`);
 }
 
 /** Every object is paused before any state is written: once a cluster is ready its machines start, with or without a state. */
@@ -113,12 +114,7 @@ export async function planImport(ctl: Ctl, source: Source): Promise<Mutation> {
   const { takenAt, items: all } = await load(source);
   const items = inNamespace(all, source);
   const bundles = await bundlesOf(items);
-  const compare = async (): Promise<{
-    missing: NamedObject[];
-    warnings: string[];
-    steps: ImportStep[];
-    basis: unknown;
-  }> => {
+  const compare = async (): Promise<SharedDifference & { steps: ImportStep[]; basis: unknown }> => {
     const shared = await compareShared(kube, items);
     const steps = await stepsFor(kube, bundles, takenAt);
     const basis = [
@@ -134,7 +130,6 @@ export async function planImport(ctl: Ctl, source: Source): Promise<Mutation> {
   return {
     reason: "Imported",
     summary: `Import the export of ${takenAt}, which is ${span(ctl.now() - Date.parse(takenAt))} old.`,
-    details: [],
     changes: [
       ...missing.map(({ name }) => ({ object: name, field: "object", after: "created" })),
       ...steps.flatMap(importChanges),

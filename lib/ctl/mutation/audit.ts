@@ -3,7 +3,7 @@ import { type AuditReason, REPORTERS } from "../../catalog/events.ts";
 import { printable, truncate } from "../../encoding/text.ts";
 import type { Kube } from "../../kube/client.ts";
 import { eventOf, events, referenceTo } from "../../kube/recorder.ts";
-import { whoami } from "../../kube/whoami.ts";
+import { whoami } from "../../kube/reviews.ts";
 import { shellWord } from "../../term/suggest.ts";
 import { apiMessageOf } from "../errors.ts";
 import type { NamedObject } from "../refs.ts";

@@ -1,8 +1,11 @@
 import { ANNOTATION, CTL_FIELD_MANAGER, FIELD_MANAGER } from "../../api/keys.ts";
 import { parseOrUndefined } from "../../encoding/json.ts";
 import { annotationPath, type FieldPath, fieldOwners, valueAt } from "../../kube/managed-fields.ts";
+import type { KubeObject } from "../../kube/resource.ts";
 import type { NamedObject } from "../refs.ts";
-import type { FieldChange } from "./mutation.ts";
+import type { FieldChange, Mutation } from "./mutation.ts";
+import { nothingToDo } from "./mutation.ts";
+import type { Precondition } from "./writer.ts";
 
 /** Null removes the field. */
 type Fields = Record<string, string | boolean | null>;
@@ -19,35 +22,25 @@ interface Edit {
   patch: { metadata?: object; spec?: object };
 }
 
-/** A warning, if someone other than CAPTF sets the field by server-side apply. */
-export function appliersWarning(
-  { object }: NamedObject,
-  path: FieldPath,
-  word: (appliers: string) => string,
-): string[] {
-  const appliers = fieldOwners(object.metadata, path)
+/** Those other than CAPTF who set the field by server-side apply. Empty if nobody does. */
+export function appliersOf({ object }: NamedObject, path: FieldPath): string {
+  return fieldOwners(object.metadata, path)
     .filter(
       ({ operation, manager }) => operation === "Apply" && manager !== FIELD_MANAGER && manager !== CTL_FIELD_MANAGER,
     )
-    .map(({ manager }) => manager);
-  return appliers.length > 0 ? [word(appliers.join(" and "))] : [];
+    .map(({ manager }) => manager)
+    .join(" and ");
 }
 
 /** What an applier, such as a GitOps tool, will do to a field that it sets. */
-function revertWarning(subject: NamedObject, path: FieldPath, field: string): string[] {
+function revertWarning(subject: NamedObject, path: FieldPath, field: string): string | undefined {
   const { object, name } = subject;
-  const applied = appliersWarning(
-    subject,
-    path,
-    (appliers) =>
-      `${appliers} applies ${field} of ${name}. Its next apply will undo this if it is forced, as those of Flux and Argo CD are, and fail on a conflict otherwise. Make the change at its source too.`,
-  );
-  if (applied.length > 0) return applied;
-  return valueAt(parseOrUndefined(object.metadata.annotations?.[ANNOTATION.lastApplied]), path) === undefined
-    ? []
-    : [
-        `${field} of ${name} comes from kubectl apply or Argo CD, whose next apply will undo this. Make the change at its source too.`,
-      ];
+  const appliers = appliersOf(subject, path);
+  if (appliers)
+    return `${appliers} applies ${field} of ${name}. Its next apply will undo this if it is forced, as those of Flux and Argo CD are, and fail on a conflict otherwise. Make the change at its source too.`;
+  if (valueAt(parseOrUndefined(object.metadata.annotations?.[ANNOTATION.lastApplied]), path) === undefined)
+    return undefined;
+  return `${field} of ${name} comes from kubectl apply or Argo CD, whose next apply will undo this. Make the change at its source too.`;
 }
 
 export function editOf(subject: NamedObject, { annotations = {}, spec = {} }: DesiredFields): Edit {
@@ -61,17 +54,37 @@ export function editOf(subject: NamedObject, { annotations = {}, spec = {} }: De
     ...entry,
     field: entry.path[0] === "spec" ? `spec.${entry.key}` : entry.key,
   }));
+  const object = subject.name;
   const text = (value: unknown): string | undefined => (value === null ? undefined : String(value));
   const part = (entries: typeof marks): object | undefined =>
     entries.length > 0 ? Object.fromEntries(entries.map(({ key, after }) => [key, after])) : undefined;
   return {
-    changes: all.map(({ field, before, after }) => ({
-      object: subject.name,
-      field,
-      before: text(before),
-      after: text(after),
-    })),
-    warnings: all.flatMap(({ path, field }) => revertWarning(subject, path, field)),
+    changes: all.map(({ field, before, after }) => ({ object, field, before: text(before), after: text(after) })),
+    warnings: all.flatMap(({ path, field }) => revertWarning(subject, path, field) ?? []),
     patch: { metadata: { annotations: part(marks) }, spec: part(settings) },
+  };
+}
+
+interface PatchOptions
+  extends Pick<Mutation, "reason" | "summary" | "goals">,
+    Partial<Pick<Mutation, "details" | "warnings">> {
+  /** Why there is nothing to do, if the fields are as wanted. */
+  already: string;
+}
+
+/** The mutation of a command that is one merge patch. */
+export function patchMutation<T extends KubeObject>(
+  subject: NamedObject<T>,
+  wanted: DesiredFields,
+  { already, warnings = [], ...wording }: PatchOptions,
+  precondition?: Precondition<T>,
+): Mutation {
+  const edit = editOf(subject, wanted);
+  if (edit.changes.length === 0) return nothingToDo(wording.reason, already, { goals: wording.goals });
+  return {
+    ...wording,
+    changes: edit.changes,
+    warnings: [...warnings, ...edit.warnings],
+    apply: async (writer) => void (await writer.patch(subject, () => edit.patch, precondition)),
   };
 }

@@ -57,12 +57,9 @@ export class GoalWatcher {
         own.find(({ target }) => target.object.metadata.name === name);
       const about = [`involvedObject.kind=${resource.kind}`, ...(only ? [`involvedObject.name=${only}`] : [])].join();
       return [
-        watcher.watch(
-          coreEvents,
-          namespace,
-          about,
-          (event, isNew) => isNew && watcher.printEvent(goalFor(event.involvedObject.name), event),
-        ),
+        watcher.watch(coreEvents, namespace, about, (event, isNew) => {
+          if (isNew) watcher.printEvent(goalFor(event.involvedObject.name), event);
+        }),
         watcher.watch(resource, namespace, only && `metadata.name=${only}`, ({ metadata }) =>
           watcher.markChanged(goalFor(metadata.name)),
         ),
@@ -140,8 +137,7 @@ export class GoalWatcher {
   }
 
   private failure({ target }: Goal, what: string): Error {
-    return new Error(
-      `${target.name} ${what}; see: ${this.ctl.suggest(target.object.metadata.namespace ?? "").ctl("explain", target.name)}`,
-    );
+    const see = this.ctl.suggest(target.object.metadata.namespace ?? "").ctl("explain", target.name);
+    return new Error(`${target.name} ${what}; see: ${see}`);
   }
 }

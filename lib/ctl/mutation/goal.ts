@@ -51,19 +51,13 @@ export function goalOf(
       const cause =
         found?.waitsFor === "person" && !clears.includes(found.condition as ConditionType) ? found : undefined;
       const running = object.status?.activeJob;
-      if (isBusy(object))
-        return cause && running && running.name !== activeJob?.name && cause.message.includes(running.name)
-          ? { ok: false, message: cause.message }
-          : undefined;
+      const ownJobIsStuck = running && running.name !== activeJob?.name && cause?.message.includes(running.name);
+      if (isBusy(object)) return cause && ownJobIsStuck ? { ok: false, message: cause.message } : undefined;
       const last = object.status?.lastRun;
-      if (last?.error && ![lastRun?.job, activeJob?.name].includes(last.job))
-        return {
-          ok: false,
-          message:
-            cause && object.status?.plan
-              ? `It needs you: ${cause.message}`
-              : `The ${last.operation} did not succeed: ${last.error.summary}`,
-        };
+      if (last?.error && ![lastRun?.job, activeJob?.name].includes(last.job)) {
+        if (cause && object.status?.plan) return { ok: false, message: `It needs you: ${cause.message}` };
+        return { ok: false, message: `The ${last.operation} did not succeed: ${last.error.summary}` };
+      }
       if (reached(object)) return { ok: true, message: cause ? `Done, and it needs you: ${cause.message}` : "Done." };
       const stuck = cause && (cause.reason !== before?.reason || STOPS_ALL.includes(cause.condition ?? ""));
       return stuck ? { ok: false, message: cause.message } : undefined;
@@ -78,14 +72,8 @@ export function annotationConsumed(target: TargetObject, key: string, ...clears:
 
 /** The manager may see the request a moment before the backup that it names, or before the end of a pause. */
 export function restoreGoal(target: TargetObject): Goal {
-  return annotationConsumed(
-    target,
-    ANNOTATION.restoreState,
-    "Paused",
-    "StateReadable",
-    "RestoreJobSucceeded",
-    "ApplyJobSucceeded",
-  );
+  const clears = ["Paused", "StateReadable", "RestoreJobSucceeded", "ApplyJobSucceeded"] as const;
+  return annotationConsumed(target, ANNOTATION.restoreState, ...clears);
 }
 
 export function showsPin({ status }: TerraformObject, reason: ReasonOf<"SourcePinned">, digest = ""): boolean {

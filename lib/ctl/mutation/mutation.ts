@@ -20,29 +20,22 @@ export interface MutationPreview {
   warnings: string[];
 }
 
-export interface Mutation extends MutationPreview {
+/** One that does not apply is false, as `condition && text` leaves it. */
+export type MaybeWarning = string | false | 0 | undefined;
+
+export interface Mutation extends Pick<MutationPreview, "summary" | "changes"> {
   reason: AuditReason;
+  details?: MutationPreview["details"];
+  warnings: MaybeWarning[];
   /** Every write is noted in the writer, even if a later one fails. */
   apply(writer: GuardedWriter): Promise<void>;
   /** What `--wait` waits for. */
   goals: Goal<KubeObject>[];
 }
 
-export function nothingToDo(
-  reason: AuditReason,
-  why: string,
-  rest: Partial<Pick<Mutation, "warnings" | "goals">> = {},
-): Mutation {
-  return {
-    reason,
-    summary: `Nothing to do: ${why}.`,
-    details: [],
-    changes: [],
-    warnings: [],
-    goals: [],
-    apply: async () => {},
-    ...rest,
-  };
+export function nothingToDo(reason: AuditReason, why: string, rest: Partial<Mutation> = {}): Mutation {
+  const summary = `Nothing to do: ${why}.`;
+  return { reason, summary, changes: [], warnings: [], goals: [], apply: async () => {}, ...rest };
 }
 
 /** Several mutations as one, in which a failure stops those that follow. */
@@ -52,7 +45,7 @@ export function combineMutations(first: Mutation, ...others: Mutation[]): Mutati
   return {
     reason: first.reason,
     summary: needed.map(({ summary }) => summary).join(" ") || first.summary,
-    details: mutations.flatMap(({ details }) => details),
+    details: mutations.flatMap(({ details = [] }) => details),
     changes: mutations.flatMap(({ changes }) => changes),
     warnings: mutations.flatMap(({ warnings }) => warnings),
     goals: mutations.flatMap(({ goals }) => goals),

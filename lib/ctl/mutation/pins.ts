@@ -3,7 +3,7 @@ import { timestamp } from "../../encoding/text.ts";
 import { fieldOwners, withSoleOwner } from "../../kube/managed-fields.ts";
 import { PIN_ANNOTATIONS, PIN_PATH, pinHolders, pinOf } from "../../workspace/inputs/pin.ts";
 import type { TargetObject } from "../refs.ts";
-import { appliersWarning } from "./edit.ts";
+import { appliersOf } from "./edit.ts";
 import type { FieldChange } from "./mutation.ts";
 import type { GuardedWriter } from "./writer.ts";
 
@@ -30,12 +30,9 @@ export function pinOwnerChange({ object, name }: TargetObject, after: string): F
 
 /** For a write that takes the pin from an applier and leaves its value, which that applier will simply claim again. */
 export function reclaimWarning(target: TargetObject): string[] {
-  return appliersWarning(
-    target,
-    PIN_PATH,
-    (appliers) =>
-      `${appliers} applies the pin of ${target.name}, and will hold it again with its next apply. Remove it at its source.`,
-  );
+  const appliers = appliersOf(target, PIN_PATH);
+  const advice = "and will hold it again with its next apply. Remove it at its source.";
+  return appliers ? [`${appliers} applies the pin of ${target.name}, ${advice}`] : [];
 }
 
 /** Leaves the pin to one field manager. Applying the value that a field has already makes only a co-owner. */

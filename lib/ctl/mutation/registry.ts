@@ -32,8 +32,7 @@ export async function digestInRegistry(ctl: Ctl, target: TargetObject, digest?: 
   try {
     return await imageDigest(image, { logins });
   } catch (cause) {
-    throw new Error(`cannot find ${image}: ${messageOf(cause)}; check it, or pass --digest with --unverified`, {
-      cause,
-    });
+    const advice = "check it, or pass --digest with --unverified";
+    throw new Error(`cannot find ${image}: ${messageOf(cause)}; ${advice}`, { cause });
   }
 }

@@ -1,6 +1,6 @@
 import { messageOf } from "../../kube/errors.ts";
 import { warningLines } from "../../term/layout.ts";
-import { confirm, type OutputStream } from "../../term/terminal.ts";
+import { confirm } from "../../term/terminal.ts";
 import type { Ctl } from "../context.ts";
 import { withNextStep } from "../errors.ts";
 import { draw, isMachineReadable, show } from "../print.ts";
@@ -25,12 +25,7 @@ interface Outcome extends MutationPreview {
   error?: string;
 }
 
-async function applyAndAudit(
-  ctl: Ctl,
-  mutation: Mutation,
-  { command }: MutationOptions,
-  outcome: Outcome,
-): Promise<void> {
+async function applyAndAudit(ctl: Ctl, mutation: Mutation, command: string[], outcome: Outcome): Promise<void> {
   const writer = new GuardedWriter(ctl.kube);
   const failure = await mutation.apply(writer).then(
     () => undefined,
@@ -43,25 +38,10 @@ async function applyAndAudit(
   if (failure) throw new Error(outcome.written.length > 0 ? `only partly done: ${failure}` : failure);
 }
 
-async function confirmAndApply(
-  ctl: Ctl,
-  mutation: Mutation,
-  options: MutationOptions,
-  outcome: Outcome,
-  human: OutputStream,
-): Promise<void> {
-  const needed = mutation.changes.length > 0;
-  if (options.dryRun) return human.write(needed ? "\nThis was a dry run; nothing was changed.\n" : "");
-  if (needed && !options.yes) await confirm(ctl.terminal);
-  using watcher = options.wait === undefined ? undefined : await GoalWatcher.begin(ctl, mutation.goals, human);
-  await applyAndAudit(ctl, mutation, options, outcome);
-  if (needed) human.write(`${options.yes ? "\n" : ""}${watcher ? "Written. Waiting for the effect." : "Done."}\n`);
-  await watcher?.finish(options.wait ?? 0);
-}
-
 /** Prints the preview, asks for confirmation, applies, audits and waits. A dry run stops after the preview. */
 export async function runMutation(ctl: Ctl, mutation: Mutation, options: MutationOptions): Promise<void> {
-  const { summary, details, changes, warnings } = mutation;
+  const { summary, details = [], changes } = mutation;
+  const warnings = mutation.warnings.filter((warning): warning is string => Boolean(warning));
   const outcome: Outcome = { summary, details, changes, warnings, dryRun: options.dryRun, written: [] };
   const { out, err } = ctl.terminal;
   // The user must see the preview before being asked, even if stdout is redirected.
@@ -69,7 +49,13 @@ export async function runMutation(ctl: Ctl, mutation: Mutation, options: Mutatio
   const human = isMachineReadable(ctl) || unseen ? err : out;
   draw(ctl, human, outcome, mutationView);
   try {
-    await confirmAndApply(ctl, mutation, options, outcome, human);
+    const needed = changes.length > 0;
+    if (options.dryRun) return human.write(needed ? "\nThis was a dry run; nothing was changed.\n" : "");
+    if (needed && !options.yes) await confirm(ctl.terminal);
+    using watcher = options.wait === undefined ? undefined : await GoalWatcher.begin(ctl, mutation.goals, human);
+    await applyAndAudit(ctl, mutation, options.command, outcome);
+    if (needed) human.write(`${options.yes ? "\n" : ""}${watcher ? "Written. Waiting for the effect." : "Done."}\n`);
+    await watcher?.finish(options.wait ?? 0);
   } catch (error) {
     outcome.error = messageOf(error);
     throw error;

@@ -4,156 +4,98 @@ import { CAPI_GROUP, machinePools } from "../../kinds/capi.ts";
 import { ownerFieldOf } from "../../kinds/owners.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { labelValue } from "../../workspace/resources/names.ts";
-import {
-  fixWith,
-  inspectWith,
-  nameInMessage,
-  ownerName,
-  patchCommand,
-  type Remedies,
-  type Remedy,
-  type RemedyContext,
-  replaceMachine,
-} from "./remedy.ts";
+import type { Remedies, Remedy, RemedyTools } from "./remedy.ts";
+import { fixWith, inspectWith } from "./remedy.ts";
 
 /** Everything that the object's own variables come from. A machine's spec cannot change. */
-export function editInputs({ target: { adapter, object, name }, suggest }: RemedyContext, does: string): Remedy {
+export function editInputs({ adapter, object, name, kubectl }: RemedyTools, does: string): Remedy {
   const sources = (object.spec.variablesFrom ?? []).map(({ secretRef, configMapRef }) =>
     secretRef ? `secret/${secretRef.name}` : `configmap/${configMapRef?.name}`,
   );
-  return fixWith(does, suggest.kubectl("edit", ...sources, ...(adapter.mutable || sources.length === 0 ? [name] : [])));
+  return fixWith(does, kubectl("edit", ...sources, ...(adapter.mutable || sources.length === 0 ? [name] : [])));
 }
 
 /** A MachinePool keeps in its template the fields that other owners have in their spec. */
-function patchOwner(context: RemedyContext, fields: object): string {
-  const spec = context.target.adapter.owner === machinePools ? { template: { spec: fields } } : fields;
-  return patchCommand(context, { spec }, ownerName(context));
-}
-
-function createOwner({ target, suggest }: RemedyContext): Remedy {
-  const { kind } = target.adapter.owner;
-  return fixWith(
-    `Create the ${kind} whose ${ownerFieldOf(target.adapter)} names ${target.name}`,
-    suggest.kubectl("apply", "-f", "<FILE>"),
-  );
-}
-
-function provideCluster({ target, suggest }: RemedyContext): Remedy[] {
-  return [
-    fixWith(
-      `Create the TerraformCluster that the Cluster ${target.ref.cluster} names, if it is missing`,
-      suggest.kubectl("apply", "-f", "<FILE>"),
-    ),
-    inspectWith("See how far the cluster is", suggest.ctl("status", target.ref.cluster ?? "<CLUSTER>")),
-  ];
+function patchOwner({ adapter, owner, patch }: RemedyTools, fields: object): string {
+  return patch({ spec: adapter.owner === machinePools ? { template: { spec: fields } } : fields }, owner);
 }
 
 export const DEPENDENCY_REMEDIES: Remedies = {
-  NotObserved: ({ suggest }) => [
-    inspectWith("If this lasts, check that a manager runs and serves this object", suggest.ctl("doctor")),
+  NotObserved: ({ ctl }) => [
+    inspectWith("If this lasts, check that a manager runs and serves this object", ctl("doctor")),
   ],
-  Paused({ target: { name, object, ref }, suggest }) {
+  Paused({ name, object, ref, ctl }) {
     const own = hasAnnotation(object, ANNOTATION.paused);
-    return [
-      fixWith("Unless a move is under way, resume it", suggest.ctl("resume", own ? name : (ref.cluster ?? name))),
-    ];
+    return [fixWith("Unless a move is under way, resume it", ctl("resume", own ? name : (ref.cluster ?? name)))];
   },
-  WaitingForOwnerDeletion: (context) => [
-    fixWith(
-      `To have it destroyed, delete the ${context.target.adapter.owner.kind}`,
-      context.suggest.kubectl("delete", ownerName(context), "--wait=false"),
-    ),
+  WaitingForOwnerDeletion: ({ adapter, deleteOwner }) => [
+    deleteOwner(`To have it destroyed, delete the ${adapter.owner.kind}`),
   ],
-  WaitingForOwner: (context) => [createOwner(context)],
-  OwnerNotFound: (context) => [
-    fixWith(
-      "Delete the object, which destroys its resources",
-      context.suggest.kubectl("delete", context.target.name, "--wait=false"),
-    ),
-    fixWith(
-      `Or create the ${nameInMessage(context, /^The (\S+ \S+) does not exist/, "owner")}`,
-      context.suggest.kubectl("apply", "-f", "<FILE>"),
-    ),
+  WaitingForOwner({ adapter, name, kubectl }) {
+    const does = `Create the ${adapter.owner.kind} whose ${ownerFieldOf(adapter)} names ${name}`;
+    return [fixWith(does, kubectl("apply", "-f", "<FILE>"))];
+  },
+  OwnerNotFound: ({ name, kubectl, named }) => [
+    fixWith("Delete the object, which destroys its resources", kubectl("delete", name, "--wait=false")),
+    fixWith(`Or create the ${named(/^The (\S+ \S+) does not exist/, "owner")}`, kubectl("apply", "-f", "<FILE>")),
   ],
-  OwnerMismatch(context) {
-    const { cause, suggest, target } = context;
-    if (cause.message.includes("another UID"))
-      return [
-        fixWith(
-          "Drop the old reference, so that Cluster API sets a new one",
-          patchCommand(context, { metadata: { ownerReferences: null } }),
-        ),
-      ];
-    const cluster = nameInMessage(context, /belongs to the cluster (\S+);/, "");
+  OwnerMismatch(tools) {
+    const { message, name, ref, kubectl, patch, named } = tools;
+    const drop = patch({ metadata: { ownerReferences: null } });
+    if (message.includes("another UID"))
+      return [fixWith("Drop the old reference, so that Cluster API sets a new one", drop)];
+    const cluster = named(/belongs to the cluster (\S+);/, "");
     if (cluster)
       return [
-        fixWith(
-          "Fix the label",
-          suggest.kubectl("label", "--overwrite", target.name, `${LABEL.clusterName}=${labelValue(cluster)}`),
-        ),
+        fixWith("Fix the label", kubectl("label", "--overwrite", name, `${LABEL.clusterName}=${labelValue(cluster)}`)),
       ];
-    const own = { [ownerFieldOf(target.adapter)]: { apiGroup: GROUP, kind: target.ref.kind, name: target.ref.name } };
-    return [fixWith("Point the owner at this object", patchOwner(context, own))];
+    const own = { [ownerFieldOf(tools.adapter)]: { apiGroup: GROUP, kind: ref.kind, name: ref.name } };
+    return [fixWith("Point the owner at this object", patchOwner(tools, own))];
   },
-  ClusterNotTerraform: (context) => [replaceMachine(context, "Delete it, and make one of the cluster's own provider")],
-  WaitingForClusterInfrastructure: provideCluster,
-  WaitingForBootstrapData(context) {
-    const { suggest } = context;
-    const secret = nameInMessage(context, /the Secret (\S+) with the key/, "");
+  ClusterNotTerraform: ({ deleteOwner }) => [deleteOwner("Delete it, and make one of the cluster's own provider")],
+  WaitingForClusterInfrastructure: ({ ref, ctl, kubectl }) => [
+    fixWith(
+      `Create the TerraformCluster that the Cluster ${ref.cluster} names, if it is missing`,
+      kubectl("apply", "-f", "<FILE>"),
+    ),
+    inspectWith("See how far the cluster is", ctl("status", ref.cluster ?? "<CLUSTER>")),
+  ],
+  WaitingForBootstrapData(tools) {
+    const { owner, kubectl, named } = tools;
+    const secret = named(/the Secret (\S+) with the key/, "");
     const own = { bootstrap: { dataSecretName: "<SECRET>" } };
+    const create = kubectl("create", "secret", "generic", secret, "--from-file=value=<FILE>");
     return [
-      inspectWith("See what the bootstrap provider waits for", suggest.kubectl("describe", ownerName(context))),
+      inspectWith("See what the bootstrap provider waits for", kubectl("describe", owner)),
       secret
-        ? fixWith(
-            "Or provide the data yourself",
-            suggest.kubectl("create", "secret", "generic", secret, "--from-file=value=<FILE>"),
-          )
-        : fixWith("Or name a Secret of your own", patchOwner(context, own)),
+        ? fixWith("Or provide the data yourself", create)
+        : fixWith("Or name a Secret of your own", patchOwner(tools, own)),
     ];
   },
-  VariablesSourceNotFound(context) {
-    const { cause, suggest } = context;
-    const kind = nameInMessage(context, /^The (Secret|ConfigMap) /).toLowerCase();
-    const name = nameInMessage(context, /^The \w+ (\S+) in /);
-    const label = suggest.kubectl("label", "--overwrite", `${kind}/${name}`, `${LABEL.variables}=true`);
-    const create = suggest.kubectl(
-      "create",
-      kind,
-      ...(kind === "secret" ? ["generic"] : []),
-      name,
-      "--from-env-file=<FILE>",
-    );
+  VariablesSourceNotFound({ message, kubectl, named }) {
+    const kind = named(/^The (Secret|ConfigMap) /).toLowerCase();
+    const name = named(/^The \w+ (\S+) in /);
+    const label = kubectl("label", "--overwrite", `${kind}/${name}`, `${LABEL.variables}=true`);
+    const create = kubectl("create", kind, ...(kind === "secret" ? ["generic"] : []), name, "--from-env-file=<FILE>");
     const creating = fixWith("Create and label it", `${create} && ${label}`);
-    if (!cause.message.includes("lacks")) return [creating];
-    return [fixWith("Let modules read it", label), ...(cause.message.includes("does not exist") ? [creating] : [])];
+    if (!message.includes("lacks")) return [creating];
+    return [fixWith("Let modules read it", label), ...(message.includes("does not exist") ? [creating] : [])];
   },
-  VariablesInvalid: (context) => [editInputs(context, "Fix the variable")],
-  WaitingForDrain: (context) => [
-    replaceMachine(context, "Delete the Machine, if nobody has"),
-    inspectWith("See how far the drain is", context.suggest.kubectl("describe", ownerName(context))),
+  VariablesInvalid: (tools) => [editInputs(tools, "Fix the variable")],
+  WaitingForDrain: ({ owner, kubectl, deleteOwner }) => [
+    deleteOwner("Delete the Machine, if nobody has"),
+    inspectWith("See how far the drain is", kubectl("describe", owner)),
   ],
-  DependentsExist: ({ target, suggest }) => [
-    fixWith(
-      "Delete the Cluster, which also deletes its machines and pools",
-      suggest.kubectl("delete", `clusters.${CAPI_GROUP}/${target.ref.cluster ?? "<CLUSTER>"}`, "--wait=false"),
-    ),
-  ],
-  WaitingForEndpoint: (context) => [
-    fixWith(
-      "Unless the control plane provider will set the endpoint, set it",
-      patchCommand(context, { spec: { controlPlaneEndpoint: { host: "<HOST>", port: 6443 } } }),
-    ),
-  ],
-  AutoscalingAnnotationsInvalid: (context) => [
-    fixWith(
-      "Set both bounds",
-      context.suggest.kubectl(
-        "annotate",
-        "--overwrite",
-        ownerName(context),
-        `${ANNOTATION.autoscalerMin}=<MIN>`,
-        `${ANNOTATION.autoscalerMax}=<MAX>`,
-      ),
-    ),
-  ],
+  DependentsExist({ ref, kubectl }) {
+    const command = kubectl("delete", `clusters.${CAPI_GROUP}/${ref.cluster ?? "<CLUSTER>"}`, "--wait=false");
+    return [fixWith("Delete the Cluster, which also deletes its machines and pools", command)];
+  },
+  WaitingForEndpoint({ patch }) {
+    const command = patch({ spec: { controlPlaneEndpoint: { host: "<HOST>", port: 6443 } } });
+    return [fixWith("Unless the control plane provider will set the endpoint, set it", command)];
+  },
+  AutoscalingAnnotationsInvalid({ owner, kubectl }) {
+    const bounds = [`${ANNOTATION.autoscalerMin}=<MIN>`, `${ANNOTATION.autoscalerMax}=<MAX>`];
+    return [fixWith("Set both bounds", kubectl("annotate", "--overwrite", owner, ...bounds))];
+  },
 };

@@ -1,6 +1,7 @@
 import { ACCESS_REMEDIES } from "./access.ts";
 import { DEPENDENCY_REMEDIES } from "./dependencies.ts";
 import type { Remedies, Remedy, RemedyContext } from "./remedy.ts";
+import { remedyTools } from "./remedy.ts";
 import { RESULT_REMEDIES } from "./results.ts";
 import { RUN_REMEDIES } from "./runs.ts";
 import { STATE_REMEDIES } from "./state.ts";
@@ -16,5 +17,5 @@ export const REMEDIES: Remedies = {
 /** A wait that ends by itself has none. */
 export function remediesFor(context: RemedyContext): Remedy[] {
   const { reason } = context.cause;
-  return Object.hasOwn(REMEDIES, reason) ? (REMEDIES[reason]?.(context) ?? []) : [];
+  return Object.hasOwn(REMEDIES, reason) ? (REMEDIES[reason]?.(remedyTools(context)) ?? []) : [];
 }

@@ -20,8 +20,23 @@ export interface RemedyContext {
   identity?: Identity;
 }
 
+/** The blocked object, and what the remedies for it are written with. */
+export interface RemedyTools extends TargetObject, Suggester {
+  /** That of the cause. */
+  message: string;
+  identity?: Identity;
+  /** Such as machine/worker-0. */
+  owner: string;
+  /** A name that the message gives. */
+  named(pattern: RegExp, placeholder?: string): string;
+  patch(body: object, of?: string): string;
+  retry(does: string): Remedy;
+  retain(does?: string): Remedy;
+  deleteOwner(does?: string): Remedy;
+}
+
 /** The most likely fix comes first. */
-export type Remedies = Record<string, (context: RemedyContext) => Remedy[]>;
+export type Remedies = Record<string, (tools: RemedyTools) => Remedy[]>;
 
 export function fixWith(does: string, command: string): Remedy {
   return { does, command, ends: true };
@@ -31,27 +46,20 @@ export function inspectWith(does: string, command: string): Remedy {
   return { does, command, ends: false };
 }
 
-/** A name that the cause's message gives. */
-export function nameInMessage({ cause }: RemedyContext, pattern: RegExp, placeholder = "<NAME>"): string {
-  return pattern.exec(cause.message)?.[1] ?? placeholder;
-}
-
-export function ownerName({ target: { adapter, object } }: RemedyContext): string {
-  return `${adapter.owner.kind.toLowerCase()}/${ownerReference(object.metadata, adapter.owner.kind)?.name ?? "<NAME>"}`;
-}
-
-export function patchCommand({ suggest, target }: RemedyContext, body: object, of = target.name): string {
-  return suggest.kubectl("patch", of, "--type=merge", "-p", JSON.stringify(body));
-}
-
-export function retryRemedy({ suggest, target }: RemedyContext, does: string): Remedy {
-  return fixWith(does, suggest.ctl("run", target.name, "retry"));
-}
-
-export function retainRemedy({ suggest, target }: RemedyContext): Remedy {
-  return fixWith("Or let it be deleted without a destroy, and clean up by hand", suggest.ctl("retain", target.name));
-}
-
-export function replaceMachine(context: RemedyContext, does = "Replace the Machine"): Remedy {
-  return fixWith(does, context.suggest.kubectl("delete", ownerName(context), "--wait=false"));
+export function remedyTools({ target, cause: { message }, suggest, identity }: RemedyContext): RemedyTools {
+  const { name, adapter, object } = target;
+  const owner = `${adapter.owner.kind.toLowerCase()}/${ownerReference(object.metadata, adapter.owner.kind)?.name ?? "<NAME>"}`;
+  return {
+    ...target,
+    ...suggest,
+    message,
+    identity,
+    owner,
+    named: (pattern, placeholder = "<NAME>") => pattern.exec(message)?.[1] ?? placeholder,
+    patch: (body, of = name) => suggest.kubectl("patch", of, "--type=merge", "-p", JSON.stringify(body)),
+    retry: (does) => fixWith(does, suggest.ctl("run", name, "retry")),
+    retain: (does = "Or let it be deleted without a destroy, and clean up by hand") =>
+      fixWith(does, suggest.ctl("retain", name)),
+    deleteOwner: (does = "Replace the Machine") => fixWith(does, suggest.kubectl("delete", owner, "--wait=false")),
+  };
 }

@@ -1,35 +1,25 @@
 import { ANNOTATION } from "../../api/keys.ts";
-import {
-  fixWith,
-  inspectWith,
-  patchCommand,
-  type Remedies,
-  type Remedy,
-  type RemedyContext,
-  retainRemedy,
-  retryRemedy,
-} from "./remedy.ts";
+import type { Remedies, Remedy, RemedyTools } from "./remedy.ts";
+import { fixWith, inspectWith } from "./remedy.ts";
 
-function recoverState(context: RemedyContext): Remedy[] {
-  const { target, suggest } = context;
-  const [newest] = target.object.status?.stateBackups ?? [];
-  const back = newest
-    ? [
-        inspectWith("See the backups", suggest.ctl("state", "backups", target.name)),
-        fixWith("Restore the newest", suggest.ctl("restore", target.name, "--serial", String(newest.serial))),
-      ]
-    : [fixWith("Push a copy of the state", suggest.ctl("state", "push", target.name, "-f", "<FILE>"))];
-  return [...back, retainRemedy(context)];
+function recoverState({ object, name, ctl, retain }: RemedyTools): Remedy[] {
+  const [newest] = object.status?.stateBackups ?? [];
+  if (!newest) return [fixWith("Push a copy of the state", ctl("state", "push", name, "-f", "<FILE>")), retain()];
+  return [
+    inspectWith("See the backups", ctl("state", "backups", name)),
+    fixWith("Restore the newest", ctl("restore", name, "--serial", String(newest.serial))),
+    retain(),
+  ];
 }
 
-function withdrawRestore({ target, suggest }: RemedyContext, does: string): Remedy {
-  return fixWith(does, suggest.kubectl("annotate", target.name, `${ANNOTATION.restoreState}-`));
+function withdrawRestore({ name, kubectl }: RemedyTools, does: string): Remedy {
+  return fixWith(does, kubectl("annotate", name, `${ANNOTATION.restoreState}-`));
 }
 
-function restoreAnother({ target, suggest }: RemedyContext, does: string): Remedy[] {
-  const asked = target.object.metadata.annotations?.[ANNOTATION.restoreState];
-  const other = target.object.status?.stateBackups?.find(({ serial }) => String(serial) !== asked);
-  return other ? [fixWith(does, suggest.ctl("restore", target.name, "--serial", String(other.serial)))] : [];
+function restoreAnother({ object, name, ctl }: RemedyTools, does: string): Remedy[] {
+  const asked = object.metadata.annotations?.[ANNOTATION.restoreState];
+  const other = object.status?.stateBackups?.find(({ serial }) => String(serial) !== asked);
+  return other ? [fixWith(does, ctl("restore", name, "--serial", String(other.serial)))] : [];
 }
 
 export const STATE_REMEDIES: Remedies = {
@@ -37,26 +27,22 @@ export const STATE_REMEDIES: Remedies = {
   StateCorrupt: recoverState,
   StateInconsistent: recoverState,
   StateEncrypted: recoverState,
-  StateLocked: ({ target, suggest }) => [
-    fixWith("If that run is dead, remove its lock", suggest.ctl("unlock", target.name)),
+  StateLocked: ({ name, ctl }) => [fixWith("If that run is dead, remove its lock", ctl("unlock", name))],
+  RetainedStateFound: ({ patch }) => [
+    fixWith("Adopt the retained infrastructure", patch({ spec: { adoptRetainedState: true } })),
   ],
-  RetainedStateFound: (context) => [
-    fixWith("Adopt the retained infrastructure", patchCommand(context, { spec: { adoptRetainedState: true } })),
+  RestoreFailed: (tools) => [
+    tools.retry("Fix the cause, and try again"),
+    ...restoreAnother(tools, "Or restore another backup"),
+    withdrawRestore(tools, "Or cancel the restore"),
   ],
-  RestoreFailed: (context) => [
-    retryRemedy(context, "Fix the cause, and try again"),
-    ...restoreAnother(context, "Or restore another backup"),
-    withdrawRestore(context, "Or cancel the restore"),
+  RestoreBackupNotFound: (tools) => [
+    withdrawRestore(tools, "Cancel the restore"),
+    ...restoreAnother(tools, "Or restore the newest backup"),
   ],
-  RestoreBackupNotFound: (context) => [
-    withdrawRestore(context, "Cancel the restore"),
-    ...restoreAnother(context, "Or restore the newest backup"),
+  RestoreOutstanding: (tools) => [
+    ...restoreAnother(tools, "Restore a backup, so that what it lists is destroyed"),
+    withdrawRestore(tools, "If nothing is left to destroy, cancel the restore"),
   ],
-  RestoreOutstanding: (context) => [
-    ...restoreAnother(context, "Restore a backup, so that what it lists is destroyed"),
-    withdrawRestore(context, "If nothing is left to destroy, cancel the restore"),
-  ],
-  InputsLost: (context) => [
-    { ...retainRemedy(context), does: "Restore their sources, or let it be deleted without a destroy" },
-  ],
+  InputsLost: ({ retain }) => [retain("Restore their sources, or let it be deleted without a destroy")],
 };

@@ -33,13 +33,8 @@ export function nextActionOf(decision: Decision): NextAction {
   if (decision.do !== "wait")
     return { action, operation: "op" in decision ? decision.op : undefined, reason, message: DECISIONS[reason] };
   const { wanted, message, until } = decision;
-  return {
-    action,
-    operation: wanted,
-    reason,
-    message: withoutKubectlAdvice(message),
-    at: until ? timestamp(until) : undefined,
-  };
+  const at = until ? timestamp(until) : undefined;
+  return { action, operation: wanted, reason, message: withoutKubectlAdvice(message), at };
 }
 
 const ACTIONS: Record<Decision["do"], string> = {

@@ -27,11 +27,8 @@ const DRIFT: Record<string, [string, Tone]> = {
 /** Causes that need a person are spelled out up to this many. */
 const MAX_SPELLED = 5;
 
-function now(
-  style: Style,
-  { running, waiting, deleting, held, external, pin, disabled }: StatusRow,
-  at: number,
-): string {
+function now(style: Style, row: StatusRow, at: number): string {
+  const { running, waiting, deleting, held, external, pin, disabled } = row;
   const notes = [
     deleting && "deleting",
     held && waiting?.reason !== "Held" && "held",

@@ -1,4 +1,5 @@
 import { isAlias, isCollection, isMap, isPair, isScalar, isSeq, type Node, type Scalar } from "yaml";
+import { rawJson } from "../json.ts";
 import { keyText, plainValue, type ScalarValue, taggedValue } from "./scalars.ts";
 import { parseSyntax } from "./syntax.ts";
 import { escapedForYaml } from "./write.ts";
@@ -83,9 +84,7 @@ function dataOf(contents: unknown, lineOf: (offset: number) => number): unknown 
     if (typeof value === "number" && !Number.isFinite(value))
       refuse(node, "a number that JSON cannot hold; put it in quotes");
     if (typeof value !== "bigint") return value;
-    return Number.isSafeInteger(Number(value))
-      ? Number(value)
-      : (JSON as unknown as { rawJSON(text: string): unknown }).rawJSON(String(value));
+    return Number.isSafeInteger(Number(value)) ? Number(value) : rawJson(String(value));
   };
   return data(contents);
 }

@@ -4,7 +4,7 @@ import { API_VERSION, identities } from "../../../lib/api/kinds.ts";
 import { VERSION } from "../../../lib/api/version.ts";
 import { createCtl } from "../../../lib/ctl/context.ts";
 import { DOCTOR_CHECKS, runDoctorChecks } from "../../../lib/ctl/doctor/index.ts";
-import { apiManifests } from "../../../lib/install/api.ts";
+import { apiManifests } from "../../../lib/install/index.ts";
 import { managerRbac } from "../../../lib/install/manager-rbac.ts";
 import { leases, secrets } from "../../../lib/kube/builtin.ts";
 import { applyAll, parseYaml, resourceOf } from "../../../lib/kube/manifests.ts";

@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { yamlStream, yamlText } from "../../../lib/encoding/yaml/write.ts";
-import { apiManifests } from "../../../lib/install/api.ts";
+import { apiManifests } from "../../../lib/install/index.ts";
 import { parseYaml } from "../../../lib/kube/manifests.ts";
 import { run, scratch } from "../../support/programs.ts";
 import { form, text, word } from "../../support/yaml-forms.ts";
