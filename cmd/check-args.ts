@@ -1,9 +1,7 @@
 import { parseArgs } from "node:util";
 import { UsageError } from "../lib/term/usage-error.ts";
-import type { Command, Invocation } from "./command.ts";
-import { loadCommand } from "./command.ts";
-import type { Flag } from "./flags.ts";
-import { flagsOf, positionalsOf } from "./flags.ts";
+import { type Command, type Invocation, loadCommand } from "./command.ts";
+import { type Flag, flagsOf, positionalsOf } from "./flags.ts";
 
 // citty accepts unknown flags, reads --wait=no as true, keeps only the last of a repeated flag and hides a parent's
 // flags from its subcommands. So every command line passes this check before citty sees it.

@@ -1,9 +1,7 @@
 import { consumeWords, startInvocation } from "./check-args.ts";
-import type { Command, Invocation } from "./command.ts";
-import { loadSubCommands } from "./command.ts";
+import { type Command, type Invocation, loadSubCommands } from "./command.ts";
 import type { CONNECTION } from "./ctl/common.ts";
-import type { Flag, Values } from "./flags.ts";
-import { positionalsOf } from "./flags.ts";
+import { type Flag, positionalsOf, type Values } from "./flags.ts";
 
 /** The last line of an answer, in the notation that kubectl expects of a plugin. */
 const THEN = { files: ":0", nothing: ":4" };

@@ -1,10 +1,8 @@
 import type { Ctl } from "../../lib/ctl/context.ts";
 import type { Mutation } from "../../lib/ctl/mutation/mutation.ts";
 import { UsageError } from "../../lib/term/usage-error.ts";
-import type { Command, Invocation } from "../command.ts";
-import { command } from "../command.ts";
-import type { Args } from "../flags.ts";
-import { choice, duration, kubeName, path, positional, textFlag, toggle, type Values } from "../flags.ts";
+import { type Command, command, type Invocation } from "../command.ts";
+import { type Args, choice, duration, kubeName, path, positional, textFlag, toggle, type Values } from "../flags.ts";
 
 export const CONNECTION = {
   namespace: { ...kubeName("The namespace (default: the context's)"), valueHint: "NAMESPACE", alias: "n" },

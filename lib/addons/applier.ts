@@ -5,8 +5,7 @@ import { escapedForYaml } from "../encoding/yaml/write.ts";
 import type { Manifest } from "../kube/builtin.ts";
 import { ApiError, hasCode } from "../kube/errors.ts";
 import { valueAt } from "../kube/managed-fields.ts";
-import type { ObjectMeta } from "../kube/resource.ts";
-import { pathOf } from "../kube/resource.ts";
+import { type ObjectMeta, pathOf } from "../kube/resource.ts";
 import {
   hasBody,
   isAddonManager,

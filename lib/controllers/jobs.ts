@@ -1,10 +1,8 @@
 import type { Operation } from "../api/contract.ts";
 import { LABEL } from "../api/keys.ts";
-import type { Job, Secret } from "../kube/builtin.ts";
-import { jobs, rbacRoles, roleBindings, secrets, serviceAccounts } from "../kube/builtin.ts";
+import { type Job, jobs, rbacRoles, roleBindings, type Secret, secrets, serviceAccounts } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
-import type { ObjectKey } from "../kube/resource.ts";
-import { keyOf } from "../kube/resource.ts";
+import { keyOf, type ObjectKey } from "../kube/resource.ts";
 import type { Caches } from "../observe/caches.ts";
 import type { JobRbac } from "../workspace/resources/runner-rbac.ts";
 import { jobEnd } from "../workspace/run/outcome.ts";

@@ -3,8 +3,7 @@ import type { TerraformObject } from "../api/kinds.ts";
 import { type ConditionType, needsAttention } from "../catalog/conditions.ts";
 import type { KindAdapter } from "../kinds/adapter.ts";
 import { clusters } from "../kinds/capi.ts";
-import type { KubeObject } from "../kube/resource.ts";
-import { hasAnnotation } from "../kube/resource.ts";
+import { hasAnnotation, type KubeObject } from "../kube/resource.ts";
 import { withoutKubectlAdvice } from "../workspace/decide/apply.ts";
 import { conditionOf } from "../workspace/status/conditions.ts";
 

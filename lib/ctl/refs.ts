@@ -1,5 +1,4 @@
-import type { Addon } from "../api/addons.ts";
-import { ADDON_GROUP, addons } from "../api/addons.ts";
+import { ADDON_GROUP, type Addon, addons } from "../api/addons.ts";
 import { LABEL } from "../api/keys.ts";
 import { GROUP, type TerraformObject } from "../api/kinds.ts";
 import { objectName } from "../api/schemas/fields.ts";
@@ -10,8 +9,7 @@ import { ownedName, ownerReference } from "../kinds/owners.ts";
 import { ignoring } from "../kube/errors.ts";
 import type { KubeObject, Resource } from "../kube/resource.ts";
 import { UsageError } from "../term/usage-error.ts";
-import type { WorkspaceRef } from "../workspace/resources/names.ts";
-import { labelValue } from "../workspace/resources/names.ts";
+import { labelValue, type WorkspaceRef } from "../workspace/resources/names.ts";
 import type { Ctl } from "./context.ts";
 
 /** Any object that a command reads or writes. */

@@ -1,8 +1,7 @@
 import { z } from "zod";
 import { ADDON_GROUP, addons, imageMaps } from "../api/addons.ts";
 import { LABEL } from "../api/keys.ts";
-import type { KindDefinition, PrinterColumn } from "../api/kinds.ts";
-import { API_VERSION, GROUP } from "../api/kinds.ts";
+import { API_VERSION, GROUP, type KindDefinition, type PrinterColumn } from "../api/kinds.ts";
 import { addonSpec, addonStatus, imageMapSpec, imageMapStatus } from "../api/schemas/addon.ts";
 import { opt, stringMap } from "../api/schemas/fields.ts";
 import { identitySpec, identityStatus } from "../api/schemas/identity.ts";

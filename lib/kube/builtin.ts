@@ -1,6 +1,5 @@
 import type * as k8s from "@kubernetes/client-node";
-import type { KubeObject, ObjectMeta, Wire } from "./resource.ts";
-import { resource } from "./resource.ts";
+import { type KubeObject, type ObjectMeta, resource, type Wire } from "./resource.ts";
 
 export type Secret = KubeObject<k8s.V1Secret>;
 export type ConfigMap = KubeObject<k8s.V1ConfigMap>;

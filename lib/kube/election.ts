@@ -1,6 +1,5 @@
 import { sleep } from "./backoff.ts";
-import type { Lease } from "./builtin.ts";
-import { leases } from "./builtin.ts";
+import { type Lease, leases } from "./builtin.ts";
 import type { Kube } from "./client.ts";
 import { ignoring } from "./errors.ts";
 import { Informer } from "./informer.ts";

@@ -1,8 +1,7 @@
 import { z } from "zod";
 import { readYamlDocuments } from "../encoding/yaml/read.ts";
 import type { Kube } from "./client.ts";
-import type { KubeObject, Resource } from "./resource.ts";
-import { resource } from "./resource.ts";
+import { type KubeObject, type Resource, resource } from "./resource.ts";
 
 const manifest = z.looseObject({
   apiVersion: z.string(),

@@ -4,8 +4,7 @@ import { retryAfterDelay, retryAfterOf } from "./backoff.ts";
 import { type AuthOptions, KubeCredentials } from "./credentials.ts";
 import { ApiError, messageOf, Unreachable } from "./errors.ts";
 import { type ApiTarget, proxyOf } from "./kubeconfig.ts";
-import type { OutgoingRequest } from "./repeated-headers.ts";
-import { sendRepeated } from "./repeated-headers.ts";
+import { type OutgoingRequest, sendRepeated } from "./repeated-headers.ts";
 
 export interface ApiRequest {
   method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";

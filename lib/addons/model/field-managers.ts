@@ -1,8 +1,7 @@
 import { ADDON } from "../../api/addons.ts";
 import { ANNOTATION } from "../../api/keys.ts";
 import { isObject, jsonEqual } from "../../encoding/json.ts";
-import type { ManagedFieldsEntry } from "../../kube/managed-fields.ts";
-import { valueAt } from "../../kube/managed-fields.ts";
+import { type ManagedFieldsEntry, valueAt } from "../../kube/managed-fields.ts";
 import type { ObjectMeta } from "../../kube/resource.ts";
 
 /** A set of fields as `managedFields` spells it. The key `.` stands for the map or list item itself. */

@@ -1,6 +1,5 @@
 import type { ObjectMeta } from "../../kube/resource.ts";
-import type { ObjectRef } from "./objects.ts";
-import { describeObject, groupKind } from "./objects.ts";
+import { describeObject, groupKind, type ObjectRef } from "./objects.ts";
 
 const MAX_LISTED = 3;
 

@@ -1,10 +1,8 @@
-import type { CommandRequest, CommandResult } from "../../addons/job-protocol.ts";
-import { JOB_FILES, readCommandResult } from "../../addons/job-protocol.ts";
+import { type CommandRequest, type CommandResult, JOB_FILES, readCommandResult } from "../../addons/job-protocol.ts";
 import type { AddonSnapshot } from "../../addons/model/decide.ts";
 import { addonTimeout } from "../../addons/model/prepare.ts";
 import type { AddonAttempt } from "../../addons/model/record.ts";
-import type { Addon, AddonCommand, ApplySpec } from "../../api/addons.ts";
-import { ADDON, addons } from "../../api/addons.ts";
+import { ADDON, type Addon, type AddonCommand, type ApplySpec, addons } from "../../api/addons.ts";
 import type { Operation } from "../../api/contract.ts";
 import { LABEL } from "../../api/keys.ts";
 import { kubeconfigText } from "../../kinds/kubeconfig.ts";

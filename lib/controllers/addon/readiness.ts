@@ -1,7 +1,6 @@
 import { failedOutcome } from "../../addons/engine.ts";
 import type { AddonSnapshot } from "../../addons/model/decide.ts";
-import type { ObjectRef } from "../../addons/model/objects.ts";
-import { describeObject, groupKind } from "../../addons/model/objects.ts";
+import { describeObject, groupKind, type ObjectRef } from "../../addons/model/objects.ts";
 import type { AddonReadiness } from "../../addons/model/status.ts";
 import { PodDiscovery } from "../../addons/pod-discovery.ts";
 import { TargetClient } from "../../addons/target-client.ts";

@@ -25,8 +25,7 @@ import { hasCode } from "../../kube/errors.ts";
 import type { ApiTarget } from "../../kube/kubeconfig.ts";
 import { startTimeout } from "../../workspace/run/outcome.ts";
 import type { Manager } from "../manager.ts";
-import type { CommandState } from "./jobs.ts";
-import { commandJobName, commandOf, deleteCommandResources, startCommand } from "./jobs.ts";
+import { type CommandState, commandJobName, commandOf, deleteCommandResources, startCommand } from "./jobs.ts";
 import type { StoredAddonRecord } from "./records.ts";
 
 type JobAttempt = AddonAttempt & { job: string };

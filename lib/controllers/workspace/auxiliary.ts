@@ -1,13 +1,11 @@
 import type { Operation } from "../../api/contract.ts";
 import { jsonEqual } from "../../encoding/json.ts";
-import type { Job, Secret } from "../../kube/builtin.ts";
-import { jobs, secrets } from "../../kube/builtin.ts";
+import { type Job, jobs, type Secret, secrets } from "../../kube/builtin.ts";
 import { informerOf, workKey } from "../../observe/caches.ts";
 import { isOutdated } from "../../observe/index.ts";
 import { runOf } from "../../observe/run.ts";
 import { removeSecret } from "../../state/parts.ts";
-import type { StoredEffects } from "../../workspace/auxiliary.ts";
-import { auxiliaryEffects } from "../../workspace/auxiliary.ts";
+import { auxiliaryEffects, type StoredEffects } from "../../workspace/auxiliary.ts";
 import type { Start, Wait } from "../../workspace/decide/decision.ts";
 import { planName } from "../../workspace/resources/names.ts";
 import type { OwnerPatch } from "../../workspace/workspace.ts";

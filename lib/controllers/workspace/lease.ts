@@ -1,5 +1,4 @@
-import type { Operation } from "../../api/contract.ts";
-import { isExclusive } from "../../api/contract.ts";
+import { isExclusive, type Operation } from "../../api/contract.ts";
 import { LABEL } from "../../api/keys.ts";
 import { type Lease, leases } from "../../kube/builtin.ts";
 import { closesGate, gateOf } from "../../observe/caches.ts";

@@ -1,8 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { AddonCommandOptions } from "../../addons/command.ts";
-import { runAddonCommand, runApplyCommand } from "../../addons/command.ts";
+import { type AddonCommandOptions, runAddonCommand, runApplyCommand } from "../../addons/command.ts";
 import {
   type AddonOutcome,
   applyYaml,
@@ -12,8 +11,7 @@ import {
 } from "../../addons/engine.ts";
 import { disableStatusOf, readDisableState } from "../../addons/model/disable.ts";
 import { describeObject, type ObjectRef } from "../../addons/model/objects.ts";
-import type { AddonInputs } from "../../addons/model/prepare.ts";
-import { addonInputHash, addonTimeout } from "../../addons/model/prepare.ts";
+import { type AddonInputs, addonInputHash, addonTimeout } from "../../addons/model/prepare.ts";
 import type { AddonCommand, AddonStatus, ApplySpec } from "../../api/addons.ts";
 import { applySpec } from "../../api/schemas/addon.ts";
 import { kubeconfigText } from "../../kinds/kubeconfig.ts";

@@ -1,8 +1,7 @@
 import type { LogObject } from "consola/core";
 import { logLine, printable } from "../../encoding/text.ts";
 import { paint } from "../../term/layout.ts";
-import type { Logger } from "../../term/logger.ts";
-import { loggerWith } from "../../term/logger.ts";
+import { type Logger, loggerWith } from "../../term/logger.ts";
 import type { Ctl } from "../context.ts";
 import { isMachineReadable } from "../print.ts";
 

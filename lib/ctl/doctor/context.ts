@@ -1,13 +1,11 @@
 import { ANNOTATION } from "../../api/keys.ts";
 import { ADAPTERS } from "../../kinds/index.ts";
 import { ignoring } from "../../kube/errors.ts";
-import type { Resource } from "../../kube/resource.ts";
-import { hasAnnotation } from "../../kube/resource.ts";
+import { hasAnnotation, type Resource } from "../../kube/resource.ts";
 import { readManagerInfos } from "../../observe/manager-info.ts";
 import type { Ctl } from "../context.ts";
 import { type TargetObject, targetOf } from "../refs.ts";
-import type { NextStep } from "./result.ts";
-import { listSome } from "./result.ts";
+import { listSome, type NextStep } from "./result.ts";
 
 export type FoundManager = Awaited<ReturnType<typeof readManagerInfos>>[number];
 

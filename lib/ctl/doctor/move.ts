@@ -1,12 +1,10 @@
-import type { Addon } from "../../api/addons.ts";
-import { addons } from "../../api/addons.ts";
+import { type Addon, addons } from "../../api/addons.ts";
 import { ANNOTATION, LABEL } from "../../api/keys.ts";
 import type { TerraformObject } from "../../api/kinds.ts";
 import { ownerReference } from "../../kinds/owners.ts";
 import { configMaps, secrets } from "../../kube/builtin.ts";
 import { ignoring } from "../../kube/errors.ts";
-import type { KubeObject, ObjectMeta, Resource } from "../../kube/resource.ts";
-import { hasAnnotation, keyOf } from "../../kube/resource.ts";
+import { hasAnnotation, type KubeObject, keyOf, type ObjectMeta, type Resource } from "../../kube/resource.ts";
 import { stateName } from "../../workspace/resources/names.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import { isObserved } from "../cause.ts";

@@ -1,6 +1,5 @@
 import type { TerraformObject } from "../../api/kinds.ts";
-import type { Lease } from "../../kube/builtin.ts";
-import { leases } from "../../kube/builtin.ts";
+import { type Lease, leases } from "../../kube/builtin.ts";
 import { keyOf } from "../../kube/resource.ts";
 import { MAX_STATE_BYTES, PART_BYTES } from "../../state/codec.ts";
 import { classifyLock } from "../../state/lock.ts";

@@ -6,8 +6,7 @@ import { truncate } from "../../encoding/text.ts";
 import { ADAPTERS, findAdapter, ownerOf } from "../../kinds/index.ts";
 import { namespaces, secrets } from "../../kube/builtin.ts";
 import { valueAt } from "../../kube/managed-fields.ts";
-import type { Resource } from "../../kube/resource.ts";
-import { keyOf } from "../../kube/resource.ts";
+import { keyOf, type Resource } from "../../kube/resource.ts";
 import { damagedExport, InvalidExport, notAnExport } from "./encryption.ts";
 import { type ExportItem, purposeOf, SHARED_RESOURCES, toExportItem } from "./items.ts";
 

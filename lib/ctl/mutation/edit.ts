@@ -3,8 +3,7 @@ import { parseOrUndefined } from "../../encoding/json.ts";
 import { annotationPath, type FieldPath, fieldOwners, valueAt } from "../../kube/managed-fields.ts";
 import type { KubeObject } from "../../kube/resource.ts";
 import type { NamedObject } from "../refs.ts";
-import type { FieldChange, Mutation } from "./mutation.ts";
-import { nothingToDo } from "./mutation.ts";
+import { type FieldChange, type Mutation, nothingToDo } from "./mutation.ts";
 import type { Precondition } from "./writer.ts";
 
 /** Null removes the field. */

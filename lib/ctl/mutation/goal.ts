@@ -1,8 +1,7 @@
 import { ANNOTATION } from "../../api/keys.ts";
 import type { TerraformObject } from "../../api/kinds.ts";
 import type { ConditionType, ReasonOf } from "../../catalog/conditions.ts";
-import type { KubeObject } from "../../kube/resource.ts";
-import { hasAnnotation } from "../../kube/resource.ts";
+import { hasAnnotation, type KubeObject } from "../../kube/resource.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import { causeOf, isObserved } from "../cause.ts";
 import type { NamedObject, TargetObject } from "../refs.ts";

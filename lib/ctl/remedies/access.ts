@@ -1,6 +1,5 @@
 import { LABEL, MANAGER_ACCOUNT } from "../../api/keys.ts";
-import type { Remedies, Remedy, RemedyTools } from "./remedy.ts";
-import { fixWith } from "./remedy.ts";
+import { fixWith, type Remedies, type Remedy, type RemedyTools } from "./remedy.ts";
 
 /** For a write of the manager's that the API server refused, if the refusal says why. */
 export function refusalRemedy({ kubectl, named, message }: RemedyTools): Remedy | undefined {

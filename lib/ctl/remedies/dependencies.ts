@@ -4,8 +4,7 @@ import { CAPI_GROUP, machinePools } from "../../kinds/capi.ts";
 import { ownerFieldOf } from "../../kinds/owners.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { labelValue } from "../../workspace/resources/names.ts";
-import type { Remedies, Remedy, RemedyTools } from "./remedy.ts";
-import { fixWith, inspectWith } from "./remedy.ts";
+import { fixWith, inspectWith, type Remedies, type Remedy, type RemedyTools } from "./remedy.ts";
 
 /** Everything that the object's own variables come from. A machine's spec cannot change. */
 export function editInputs({ adapter, object, name, kubectl }: RemedyTools, does: string): Remedy {

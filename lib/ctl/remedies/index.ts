@@ -1,7 +1,6 @@
 import { ACCESS_REMEDIES } from "./access.ts";
 import { DEPENDENCY_REMEDIES } from "./dependencies.ts";
-import type { Remedies, Remedy, RemedyContext } from "./remedy.ts";
-import { remedyTools } from "./remedy.ts";
+import { type Remedies, type Remedy, type RemedyContext, remedyTools } from "./remedy.ts";
 import { RESULT_REMEDIES } from "./results.ts";
 import { RUN_REMEDIES } from "./runs.ts";
 import { STATE_REMEDIES } from "./state.ts";

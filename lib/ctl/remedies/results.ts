@@ -1,7 +1,6 @@
 import { kubeconfigName } from "../../kinds/kubeconfig.ts";
 import { editInputs } from "./dependencies.ts";
-import type { Remedies, Remedy, RemedyTools } from "./remedy.ts";
-import { fixWith, inspectWith } from "./remedy.ts";
+import { fixWith, inspectWith, type Remedies, type Remedy, type RemedyTools } from "./remedy.ts";
 import { changeImage } from "./runs.ts";
 
 function fixModule(tools: RemedyTools): Remedy[] {

@@ -3,8 +3,7 @@ import { hasAnnotation } from "../../kube/resource.ts";
 import { pinOf } from "../../workspace/inputs/pin.ts";
 import { refusalRemedy } from "./access.ts";
 import { editInputs } from "./dependencies.ts";
-import type { Remedies, Remedy, RemedyTools } from "./remedy.ts";
-import { fixWith, inspectWith } from "./remedy.ts";
+import { fixWith, inspectWith, type Remedies, type Remedy, type RemedyTools } from "./remedy.ts";
 
 function readLog({ name, ctl, named }: RemedyTools): Remedy {
   const op = named(/^The (\w+) Job /, "");

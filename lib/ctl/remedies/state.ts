@@ -1,6 +1,5 @@
 import { ANNOTATION } from "../../api/keys.ts";
-import type { Remedies, Remedy, RemedyTools } from "./remedy.ts";
-import { fixWith, inspectWith } from "./remedy.ts";
+import { fixWith, inspectWith, type Remedies, type Remedy, type RemedyTools } from "./remedy.ts";
 
 function recoverState({ object, name, ctl, retain }: RemedyTools): Remedy[] {
   const [newest] = object.status?.stateBackups ?? [];

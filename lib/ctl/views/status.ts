@@ -1,6 +1,5 @@
 import { hanging, paint, paragraphs, type Style, span, type Tone, table } from "../../term/layout.ts";
-import type { StatusRow, StatusTree } from "../tree.ts";
-import { rowsOf } from "../tree.ts";
+import { rowsOf, type StatusRow, type StatusTree } from "../tree.ts";
 
 interface StatusContext {
   allNamespaces: boolean;
