@@ -3,7 +3,7 @@ import { command } from "../command.ts";
 import { type Flag, path, positional, required, textFlag, toggle } from "../flags.ts";
 import { imageTag } from "../image-flags.ts";
 import { untilTerminated } from "../termination.ts";
-import { INCLUDE, ROLE } from "./module-flags.ts";
+import { INCLUDE, LAYOUT, ROLE, ROOT_FLAGS } from "./module-flags.ts";
 
 function pairs(description: string): Flag<Record<string, string>> {
   const read = (given: string): Record<string, string> | undefined =>
@@ -27,6 +27,8 @@ export const build = command({
   args: {
     DIR: positional("The module's directory"),
     role: ROLE,
+    layout: LAYOUT,
+    ...ROOT_FLAGS,
     tag: { ...required(imageTag("The image's name")), alias: "t" },
     push: toggle("Push the image, with the logins in Docker's config.json"),
     file: { ...path("FILE", "The OCI archive to write (default module-image.tar, and none with --push)"), alias: "f" },

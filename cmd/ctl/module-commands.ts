@@ -19,15 +19,22 @@ import {
 } from "../flags.ts";
 import { untilTerminated } from "../termination.ts";
 import { CONNECTION, CONSENT } from "./common.ts";
-import { INCLUDE, ROLE } from "./module-flags.ts";
+import { INCLUDE, LAYOUT, ROLE, ROOT_FLAGS } from "./module-flags.ts";
 
 export const moduleInit = command({
-  meta: { description: "Write a starter module that follows the module contract. No file is overwritten." },
-  args: { DIR: positional("Where to write it (default: the current directory)", { required: false }), role: ROLE },
-  examples: ["--role cluster", "modules/machine --role machine"],
-  async run({ role }, { args: [directory] }) {
+  meta: {
+    description:
+      "Write a starter module that follows the module contract, or the outputs that an existing root module lacks. No file is overwritten.",
+  },
+  args: {
+    DIR: positional("Where to write it (default: the current directory)", { required: false }),
+    role: ROLE,
+    layout: LAYOUT,
+  },
+  examples: ["--role cluster", "modules/machine --role machine", "envs/prod --role cluster --layout root"],
+  async run({ role, layout }, { args: [directory] }) {
     const { initModule } = await import("../../lib/module/init.ts");
-    for (const file of initModule(directory || ".", role)) console.log(`Wrote ${printable(file)}`);
+    for (const file of initModule(directory || ".", role, layout)) console.log(`Wrote ${printable(file)}`);
     return 0;
   },
 });
@@ -78,6 +85,9 @@ export const moduleTest = command({
   args: {
     DIR: positional("The module's directory"),
     role: ROLE,
+    layout: LAYOUT,
+    ...ROOT_FLAGS,
+    include: INCLUDE,
     var: { ...repeated(matching("NAME=TEXT", "A variable; may be repeated", "[^=]+=[^]*", "NAME=TEXT")), secret: true },
     "var-file": repeated(path("FILE", "Variables in YAML, JSON or *.tfvars; may be repeated")),
     "secret-var-file": repeated(

@@ -1,5 +1,6 @@
+import { LAYOUTS } from "../../lib/api/layout.ts";
 import { command } from "../command.ts";
-import { optional, path, positional, required, textFlag, whole } from "../flags.ts";
+import { choice, optional, positional, textFlag, whole } from "../flags.ts";
 import { REF, reading, writing } from "./common.ts";
 
 const serial = optional(whole("Read the backup with this serial instead of the current state", 0, 0));
@@ -35,7 +36,7 @@ const diff = reading(
 
 const pull = reading(
   {
-    meta: { description: "Print the raw state, including any secrets in it" },
+    meta: { description: "Print the state, including any secrets in it" },
     args: { REF, serial },
     examples: ["prod > prod.tfstate"],
   },
@@ -50,8 +51,15 @@ const push = writing(
     },
     args: {
       REF,
-      file: { ...required(path("FILE", "The state file")), alias: "f" },
+      file: { ...textFlag("FILE", "The state file (default: the standard input)"), alias: "f" },
       module: textFlag("ADDRESS", "The module's address in that state (default: the root module)"),
+      layout: optional(
+        choice(
+          "The layout of the object's image (default: that of the object's state, or else of its image)",
+          "generated",
+          [...LAYOUTS],
+        ),
+      ),
     },
     examples: ["prod -f terraform.tfstate --wait", "prod -f terraform.tfstate --module module.network"],
   },

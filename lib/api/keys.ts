@@ -29,6 +29,8 @@ export const ANNOTATION = {
   run: "captf.io/run",
   remediationRequested: "captf.io/remediation-requested",
   hold: "captf.io/hold",
+  /** On a Cluster: its objects that have no state yet start no apply. */
+  holdFirstApply: "captf.io/hold-first-apply",
   protect: "captf.io/protect",
   inUse: "captf.io/in-use",
   lineage: "captf.io/state-lineage",

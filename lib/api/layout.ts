@@ -10,3 +10,7 @@ export const ROOT_OUTPUTS_FILE = "captf-root.tf";
 
 /** The files of values that a root module reads without being told to. */
 export const AUTO_VALUES_FILE = /^(terraform|.*\.auto)\.tfvars(\.json)?$/;
+
+/** In /captf/root. Its one line is the value of `terraform.workspace`. Without it, that is `default`. */
+export const WORKSPACE_POINTER = ".captf-workspace";
+export const WORKSPACE_NAME = "[A-Za-z0-9][A-Za-z0-9._-]{0,89}";

@@ -89,6 +89,8 @@ export function resolveWorkspace(
     outputSecret: clusterName && !problem ? adapter.outputSecret?.(clusterName) : undefined,
     deletionWait: adapter.deletionWait(object, owners),
     protectedBy: protectedBy(adapter, object, owners),
+    firstApplyHeldBy:
+      cluster && hasAnnotation(cluster, ANNOTATION.holdFirstApply) ? `cluster/${cluster.metadata.name}` : undefined,
     parseOutputs: (values, facts) => adapter.parseOutputs(values, facts, owners),
     describe(snapshot, outputs) {
       const { ownerChange, ...status } = adapter.describe(snapshot, outputs, owners);

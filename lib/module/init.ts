@@ -1,8 +1,12 @@
 import { mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { MODULE_FILE } from "../api/contract.ts";
+import type { Layout } from "../api/layout.ts";
+import { ROOT_OUTPUTS_FILE } from "../api/layout.ts";
+import { loadConfiguration } from "../hcl/load.ts";
+import { blocksByName, rootModuleError } from "../hcl/root.ts";
 import { adapterOfRole } from "../kinds/index.ts";
-import { type ContractInput, inputsOf } from "./inputs.ts";
+import { type ContractInput, expectedDeclarations, inputsOf } from "./inputs.ts";
 
 function declaration({ name, type, description, sensitive }: ContractInput): string {
   const lines = [
@@ -13,21 +17,49 @@ function declaration({ name, type, description, sensitive }: ContractInput): str
   return `variable "${name}" {\n${lines.map((line) => `  ${line}\n`).join("")}}\n`;
 }
 
-/** Writes a module that keeps the contract, and returns its files. */
-export function initModule(directory: string, role: string): string[] {
+/** An output that is null, under the starter module's as an example. */
+function outputToFillIn(role: string, name: string): string {
+  const example = new RegExp(`((?:^#.*\\n)*)^output "${name}" \\{\\n([^]*?)\\n\\}`, "m");
+  const [, comment = "", body] = example.exec(adapterOfRole(role).starterModule) ?? [];
+  if (!body) return "";
+  const marked = /^ +sensitive += true\n/m;
+  const lines = body.replace(marked, "").replace(/^ {2}/gm, "  # ");
+  return `\n${comment}output "${name}" {\n${lines}\n  value = null\n${marked.test(body) ? "\n  sensitive = true\n" : ""}}\n`;
+}
+
+function rootOutputs(directory: string, role: string): string {
+  const configuration = loadConfiguration(directory, "tofu");
+  const error = rootModuleError(configuration);
+  if (error) throw new Error(error);
+  const declared = blocksByName(configuration.blocks, "output");
+  const lacking = expectedDeclarations(role, "root").outputs.filter((name) => !declared.has(name));
+  const heading = `# What CAPTF reads from this ${role} module. Replace each null that you have a value for.\n# To receive one of CAPTF's inputs, declare a variable of its name.\n`;
+  return heading + lacking.map((name) => outputToFillIn(role, name)).join("");
+}
+
+function starterFiles(role: string, layout: Layout): Record<string, string> {
+  const rule = layout === "root" ? "Remove those that you do not use." : "Each must be declared, used or not.";
+  const inputs = [`# What CAPTF passes to a ${role} module. ${rule}\n`, ...inputsOf(role).map(declaration)];
+  return {
+    [layout === "root" ? ROOT_OUTPUTS_FILE : "captf.tf"]: inputs.join("\n"),
+    "main.tf": adapterOfRole(role).starterModule,
+  };
+}
+
+/** Writes a module that keeps the contract, or the one file that a root module lacks. Returns the files. */
+export function initModule(directory: string, role: string, layout: Layout = "generated"): string[] {
   if (statSync(directory, { throwIfNoEntry: false })?.isDirectory() === false)
     throw new Error(`${directory} is not a directory`);
   mkdirSync(directory, { recursive: true });
-  const present = readdirSync(directory).find((name) => MODULE_FILE.test(name));
-  if (present)
+  const present = readdirSync(directory).filter((name) => MODULE_FILE.test(name));
+  const obstacle = present.find((name) => layout === "generated" || name === ROOT_OUTPUTS_FILE);
+  if (obstacle) {
+    const advice = layout === "generated" ? "to use it as it is, pass --layout root; " : "";
     throw new Error(
-      `${join(directory, present)} exists, so nothing was written; to see what that module lacks, run module lint`,
+      `${join(directory, obstacle)} exists, so nothing was written; ${advice}to see what that module lacks, run module lint`,
     );
-  const heading = `# What CAPTF passes to a ${role} module. Each must be declared, used or not.\n`;
-  const files = {
-    "captf.tf": [heading, ...inputsOf(role).map(declaration)].join("\n"),
-    "main.tf": adapterOfRole(role).starterModule,
-  };
+  }
+  const files = present.length > 0 ? { [ROOT_OUTPUTS_FILE]: rootOutputs(directory, role) } : starterFiles(role, layout);
   return Object.entries(files).map(([name, content]) => {
     writeFileSync(join(directory, name), content, { flag: "wx" });
     return join(directory, name);

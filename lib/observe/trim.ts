@@ -36,6 +36,7 @@ const OWNER_ANNOTATIONS: string[] = [
   ANNOTATION.autoscalerMin,
   ANNOTATION.autoscalerMax,
   ANNOTATION.protect,
+  ANNOTATION.holdFirstApply,
 ];
 
 function trimMachineSpec({ infrastructureRef, bootstrap, version, failureDomain }: MachineSpec): MachineSpec {

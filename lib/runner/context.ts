@@ -1,4 +1,6 @@
 import type { Step } from "../api/contract.ts";
+import type { Layout } from "../api/layout.ts";
+import type { RootFiles } from "../workspace/inputs/render.ts";
 import type { StateBackend } from "./backend.ts";
 import { summarizeErrors } from "./diagnostics.ts";
 import { interruption, RunFailure } from "./failure.ts";
@@ -24,6 +26,11 @@ export interface RunContext extends RunSetup {
   runtimeVersion: string;
   /** The module's directory. */
   module: string;
+  layout: Layout;
+  /** A restore has none. */
+  files?: RootFiles;
+  /** Of a root module: the outputs that it does not mark sensitive. */
+  unmarkedOutputs?: string[];
   /** The local state file that the runtime works on. */
   stateFile: string;
 }

@@ -3,13 +3,16 @@ import type { Operation } from "../api/contract.ts";
 import { newEvent } from "../catalog/events.ts";
 import { parseOrUndefined } from "../encoding/json.ts";
 import { printable, truncate } from "../encoding/text.ts";
+import { layoutOfStateFile, rootStateForRuntime } from "../state/layout.ts";
 import type { RootFiles } from "../workspace/inputs/render.ts";
 import { MAX_HEALTH_BYTES } from "../workspace/run/result.ts";
 import type { RunSetup } from "./context.ts";
-import { NON_INTERACTIVE, type OperationContext, type RunContext, runChecked, runRuntime } from "./context.ts";
+import { checkExit, NON_INTERACTIVE, type OperationContext, type RunContext, runRuntime } from "./context.ts";
+import { readConfiguration, requireDeclared } from "./declared-variables.ts";
 import { runtimeEnvironment } from "./environment.ts";
 import { interruption, RunFailure } from "./failure.ts";
 import type { RunnerHost } from "./host.ts";
+import { moduleInImage } from "./image-layout.ts";
 import { OPERATION_STEPS } from "./operations.ts";
 import { ProgressReporter } from "./progress.ts";
 import { withModuleProviders } from "./provider-addresses.ts";
@@ -78,9 +81,11 @@ export async function prepareRun(setup: RunSetup, paths: WorkPaths, files: RootF
   const { session, host, shutdown } = setup;
   const { request, result, print } = session;
   const context = await session.step("prepare", async () => {
-    if (files) checkModule(host, paths);
+    const { layout, directory } = moduleInImage(host, paths);
+    const generated = layout === "generated" ? files : undefined;
+    if (generated) checkModule(host, paths);
     checkRuntime(host, paths);
-    const { root, stateFile, cliConfig } = writeWorkingDirectory(host, paths, files);
+    const { root, stateFile, cliConfig } = writeWorkingDirectory(host, paths, generated);
     const { env, dropped } = runtimeEnvironment(host.env, paths.work, cliConfig);
     if (dropped.length > 0) print(`captf: not passed to the runtime: ${dropped.join(", ")}`);
     const runtime = {
@@ -91,13 +96,10 @@ export async function prepareRun(setup: RunSetup, paths: WorkPaths, files: RootF
       interrupt: shutdown.interrupt.signal,
       kill: shutdown.kill,
     };
-    return {
-      ...setup,
-      runtime,
-      stateFile,
-      module: paths.module,
-      runtimeVersion: await readRuntimeVersion(host, runtime),
-    };
+    const runtimeVersion = await readRuntimeVersion(host, runtime);
+    const prepared: RunContext = { ...setup, runtime, runtimeVersion, stateFile, module: directory, layout, files };
+    if (!files || generated) return prepared;
+    return (await import("./root-module.ts")).prepareRootModule(prepared, paths, files);
   });
   const version = context.runtimeVersion;
   result.runtimeVersion = version;
@@ -106,7 +108,29 @@ export async function prepareRun(setup: RunSetup, paths: WorkPaths, files: RootF
 }
 
 export async function runInit(context: RunContext): Promise<void> {
-  await runChecked(context, ["init", ...NON_INTERACTIVE]);
+  const { layout, files, runtime } = context;
+  const exit = await runRuntime(context, ["init", ...NON_INTERACTIVE]);
+  // The runtime's own error names the variable only in its details, which a status may not show.
+  if (
+    files &&
+    layout === "generated" &&
+    !runtime.interrupt.aborted &&
+    /^Error: Extraneous JSON object property/m.test(exit.stderr)
+  )
+    requireDeclared(context, await readConfiguration(context), files);
+  checkExit(context, exit);
+}
+
+const LAYOUT_TEXT = { generated: "the generated layout (module.role)", root: "the root layout" };
+
+/** Under the other layout every address differs, so a plan would destroy everything and build it again. */
+function requireSameLayout({ layout }: RunContext, raw: Buffer): void {
+  const stored = layoutOfStateFile(raw);
+  if (stored && stored !== layout)
+    throw new RunFailure(
+      "image-layout",
+      `The state has ${LAYOUT_TEXT[stored]} and the image has ${LAYOUT_TEXT[layout]}, so nothing was planned. Use an image built with --layout ${stored}, or push a state for this one with --layout ${layout}.`,
+    );
 }
 
 /** Takes the lock, fetches the state, and runs an operation of the module on it. */
@@ -119,8 +143,10 @@ export async function runOperation(
   const state = await session.step("init", async () => {
     await backend.lock(context.runtimeVersion);
     const stored = await backend.fetch();
-    const fetched = { ...stored, raw: await withModuleProviders(stored.raw, context.module) };
-    host.write(context.stateFile, fetched.raw);
+    requireSameLayout(context, stored.raw);
+    const root = context.layout === "root";
+    const fetched = root ? stored : { ...stored, raw: await withModuleProviders(stored.raw, context.module) };
+    host.write(context.stateFile, root ? rootStateForRuntime(fetched.raw) : fetched.raw);
     await runInit(context);
     return fetched;
   });

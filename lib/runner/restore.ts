@@ -1,4 +1,6 @@
 import { join } from "node:path";
+import { adapterOf } from "../kinds/index.ts";
+import { decideLayout, layoutOfStateFile } from "../state/layout.ts";
 import { STATE_KEY } from "../state/parts.ts";
 import { InvalidBackup, restoreBackup } from "../state/restore.ts";
 import { type RunContext, runCommandStep } from "./context.ts";
@@ -15,13 +17,19 @@ function mountedBackup(host: RunnerHost, directory: string): Buffer {
   return Buffer.concat(parts);
 }
 
+/** A backup of the other layout stays as it is, and the next operation refuses it. */
+async function fitToImage({ session, layout, module }: RunContext, backup: Buffer): Promise<Buffer> {
+  const raw = decideLayout(backup, layout, adapterOf(session.request.object.kind).outputs);
+  return layout === "generated" && layoutOfStateFile(raw) !== "root" ? withModuleProviders(raw, module) : raw;
+}
+
 /** Stores the mounted backup as the state, and checks that the runtime can read it. */
 export async function restoreFromBackup(
   context: RunContext,
   lockContext: LockContext,
   directory: string,
 ): Promise<void> {
-  const { session, host, backend, module, stateFile } = context;
+  const { session, host, backend, stateFile } = context;
   await session.step("init", async () => {
     await backend.lock(context.runtimeVersion);
     await runInit(context);
@@ -31,7 +39,7 @@ export async function restoreFromBackup(
   const restored = await session.step("state-push", () =>
     retryUntilLockTimeout(lockContext, () =>
       restoreBackup(lockContext.kube, lockContext.owner, mountedBackup(host, directory), wanted, (raw) =>
-        withModuleProviders(raw, module),
+        fitToImage(context, raw),
       ).catch((error) => {
         throw error instanceof InvalidBackup ? new RunFailure("step", error.message) : error;
       }),

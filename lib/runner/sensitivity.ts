@@ -11,15 +11,13 @@ const isSensitive = (value: string): string => `try(issensitive(${value}), can(n
 
 /**
  * An output of the root module that lists which of the module's outputs are not sensitive. A state does not record
- * that.
+ * that, nor whether a missing output is declared.
  */
-export function plainOutput(): object {
-  const [health, exports] = ["health", "exports"].map((name) => `merge({ ${name} = null }, module.role).${name}`) as [
-    string,
-    string,
-  ];
+export function plainOutput(expressionOf: (output: string) => string, facts: object): object {
+  const [health, exports] = [expressionOf("health"), expressionOf("exports")];
   const keys = `try([for key, value in ${exports} : key if !${isSensitive("jsonencode(value)")}], [])`;
   const value = {
+    ...facts,
     health: `\${!${isSensitive(`jsonencode(${health})`)}}`,
     exports: `\${${isSensitive(exports)} ? [] : ${keys}}`,
   };

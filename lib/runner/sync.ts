@@ -2,6 +2,7 @@ import { backoff, sleep } from "../kube/backoff.ts";
 import { messageOf } from "../kube/errors.ts";
 import { parseState, StateTooLarge } from "../state/codec.ts";
 import { withDroppedInstances } from "../state/instances.ts";
+import { rootStateForStorage } from "../state/layout.ts";
 import type { StateVersion } from "./backend.ts";
 import type { RunContext } from "./context.ts";
 import { RunFailure } from "./failure.ts";
@@ -64,18 +65,19 @@ export class StateSync {
   }
 
   private readFile(): void {
-    const { host, stateFile } = this.context;
+    const { host, stateFile, unmarkedOutputs } = this.context;
     const version = host.fileVersion(stateFile);
     if (version === this.fileVersion) return;
     this.fileVersion = version;
     // The runtime truncates the file and then writes it, and OpenTofu can leave it empty for minutes.
-    const raw = version ? host.read(stateFile) : Buffer.alloc(0);
-    const state = parseState(raw);
+    const written = version ? host.read(stateFile) : Buffer.alloc(0);
+    const state = parseState(written);
     if (state.is === "encrypted")
       throw new RunFailure("step", "The runtime encrypted the state, which CAPTF cannot store.");
     this.complete = state.is === "read" && state.lineage === this.first.lineage;
     if (state.is !== "read" || !this.complete) return;
     const { latest } = this;
+    const raw = unmarkedOutputs ? rootStateForStorage(written, unmarkedOutputs) : written;
     this.lacksResources = this.keeping && state.resources < latest.resources;
     const next = this.lacksResources
       ? { raw: withDroppedInstances(latest.raw, raw), resources: latest.resources }

@@ -8,7 +8,9 @@ import { plainOutput } from "./sensitivity.ts";
 
 export const DEPENDENCY_LOCK_FILE = ".terraform.lock.hcl";
 
-export type WorkPaths = Pick<RunnerPaths, "module" | "runtime" | "providers" | "work">;
+const HEALTH_DECLARED = 'contains(keys(module.role), "health")';
+
+export type WorkPaths = Pick<RunnerPaths, "module" | "root" | "runtime" | "providers" | "work">;
 
 interface WorkingDirectory {
   root: string;
@@ -39,7 +41,12 @@ function writeRoot(host: RunnerHost, root: string, module: string, files: RootFi
   const main = JSON.parse(files[MAIN_FILE]);
   // Only a relative source is a local module. It also keeps path.module the same from run to run.
   main.module.role.source = relative(root, module);
-  main.output = { ...main.output, ...plainOutput() };
+  main.output = {
+    ...main.output,
+    ...plainOutput((name) => `merge({ ${name} = null }, module.role).${name}`, {
+      health_declared: `\${${HEALTH_DECLARED}}`,
+    }),
+  };
   host.write(join(root, MAIN_FILE), JSON.stringify(main, null, 1));
   host.write(join(root, VALUES_FILE), files[VALUES_FILE]);
   if (host.exists(join(module, DEPENDENCY_LOCK_FILE)))
@@ -51,7 +58,7 @@ export function workingDirectoryIn(work: string): WorkingDirectory {
   return { root, stateFile: join(root, "terraform.tfstate") };
 }
 
-/** Without files, as for a restore, the root has no module. */
+/** Without files, as for a restore or a root module, the root has no module. */
 export function writeWorkingDirectory(
   host: RunnerHost,
   { work, module, providers }: WorkPaths,

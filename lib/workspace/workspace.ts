@@ -45,6 +45,8 @@ export interface Workspace {
   deletionWait?: { reason: DecisionReason; message: string };
   /** The object whose annotation forbids a destroy, as kind/name. */
   protectedBy?: string;
+  /** The owner whose annotation holds the first apply, as kind/name. */
+  firstApplyHeldBy?: string;
 
   /** Left out where it cannot affect the decision, as for an immutable object that has been applied. */
   desired?: DesiredInputs;

@@ -1,4 +1,5 @@
 import type { TerraformCluster } from "../../api/schemas/cluster.ts";
+import { instancesOf } from "../../state/file.ts";
 import { isObserved } from "../cause.ts";
 import type { Ctl } from "../context.ts";
 import { unlessForbidden } from "../errors.ts";
@@ -6,7 +7,6 @@ import { patchMutation } from "../mutation/edit.ts";
 import type { Goal } from "../mutation/goal.ts";
 import type { Mutation } from "../mutation/mutation.ts";
 import { getTarget } from "../refs.ts";
-import { instancesOf } from "../state/file.ts";
 import { StateHistory } from "../state/history.ts";
 
 export async function planRetain(ctl: Ctl, text: string): Promise<Mutation> {

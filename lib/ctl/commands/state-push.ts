@@ -1,49 +1,78 @@
-import { readFileSync, statSync } from "node:fs";
+import { createReadStream } from "node:fs";
+import type { Layout } from "../../api/layout.ts";
 import { decodeText } from "../../encoding/yaml/read.ts";
+import { limitBytes } from "../../io/bounded.ts";
 import { messageOf } from "../../kube/errors.ts";
 import { MAX_STATE_BYTES } from "../../state/codec.ts";
+import type { StateFile } from "../../state/file.ts";
+import { adoptState, decodeState } from "../../state/file.ts";
+import { layoutOfPushed, layoutOfState, withLayout } from "../../state/layout.ts";
 import { counted } from "../../term/layout.ts";
+import { UsageError } from "../../term/usage-error.ts";
 import type { Ctl } from "../context.ts";
 import type { Mutation } from "../mutation/mutation.ts";
 import { replaceState } from "../mutation/replace-state.ts";
 import { getTarget } from "../refs.ts";
-import { adoptState, decodeState, type StateFile } from "../state/file.ts";
 import { StateHistory } from "../state/history.ts";
 
-function readStateFile(path: string): StateFile {
+interface PushFlags {
+  file?: string;
+  module?: string;
+  layout?: Layout;
+}
+
+const STDIN = "the standard input";
+
+async function readStateFile(path: string): Promise<StateFile> {
+  if (path === STDIN && process.stdin.isTTY) throw new UsageError("pipe a state in, or name its file with --file");
   try {
-    if (statSync(path).size > MAX_STATE_BYTES) throw new Error(`it is above the limit of ${MAX_STATE_BYTES} bytes`);
-    return decodeState(Buffer.from(decodeText(readFileSync(path)).replace(/^\ufeff/, "")), "it");
+    const tooLarge = (): Error => new Error(`it is above the limit of ${MAX_STATE_BYTES} bytes`);
+    const stream = path === STDIN ? process.stdin : createReadStream(path);
+    const bytes = Buffer.concat(await Array.fromAsync(limitBytes<Buffer>(stream, MAX_STATE_BYTES, tooLarge)));
+    return decodeState(Buffer.from(decodeText(bytes).replace(/^\ufeff/, "")), "it");
   } catch (cause) {
     throw new Error(`cannot push ${path}: ${messageOf(cause)}; pass the output of: terraform state pull`, { cause });
   }
 }
 
-export async function planStatePush(
-  ctl: Ctl,
-  text: string,
-  { file, module }: { file: string; module?: string },
-): Promise<Mutation> {
-  const given = readStateFile(file);
+/** Undefined if only the object's image can tell, which the Job that stores the state runs in. */
+function layoutToPush(given: StateFile, kept: Layout | undefined, { layout, module }: PushFlags): Layout | undefined {
+  const shown = layoutOfPushed(given);
+  if (!layout && kept && shown && kept !== shown)
+    throw new Error(
+      `the object has the ${kept} layout, and this state has the ${shown} layout; if its addresses are right for the image, say which that has with --layout`,
+    );
+  const chosen = layout ?? kept ?? shown ?? (module ? "generated" : undefined);
+  if (module && chosen === "root")
+    throw new UsageError("--module is for the generated layout; a root module takes the whole state");
+  return chosen;
+}
+
+export async function planStatePush(ctl: Ctl, text: string, flags: PushFlags): Promise<Mutation> {
+  const { file = "-", module } = flags;
+  const source = file === "-" ? STDIN : file;
+  const given = await readStateFile(source);
   const target = await getTarget(ctl, text);
   const history = await StateHistory.open(ctl, target);
-  const { state, left, moved } = adoptState(given, target.adapter.outputs, module);
+  const current = await history.currentOrNone();
+  const kept = current && layoutOfState(current);
+  const layout = layoutToPush(given, kept, flags);
+  const { state, left, moved } =
+    layout === "generated"
+      ? adoptState(given, target.adapter.outputs, module)
+      : { state: given, left: 0, moved: false };
   // What was known of the instance must not vanish before a refresh has recomputed the outputs.
-  const outputs = { ...(await history.currentOrNone())?.outputs, ...state.outputs };
-  return replaceState(
-    ctl,
-    target,
-    history,
-    { ...state, outputs },
-    {
-      reason: "StatePushed",
-      summary: `Replace the state of ${target.name} with ${file}${moved ? ", with its addresses moved under module.role" : ""}.`,
-      warnings: [
-        ...(left > 0 ? [`Outside ${module}, and so left out: ${counted(left, "resource")}.`] : []),
-        ...(moved
-          ? ["From now on two states list these resources. Never apply or destroy the one that this file came from."]
-          : []),
-      ],
-    },
-  );
+  const outputs = { ...(kept === layout && current?.outputs), ...state.outputs };
+  const foreign = moved || (layout !== "generated" && given.lineage !== current?.lineage);
+  return replaceState(ctl, target, history, withLayout({ ...state, outputs }, layout), {
+    reason: "StatePushed",
+    summary: `Replace the state of ${target.name} with ${source}${moved ? ", with its addresses moved under module.role" : ""}.`,
+    warnings: [
+      ...(layout ? [] : ["Unless the image has the root layout, the addresses move under module.role."]),
+      ...(left > 0 ? [`Outside ${module}, and so left out: ${counted(left, "resource")}.`] : []),
+      ...(foreign
+        ? ["From now on two states list these resources. Never apply or destroy the one that this file came from."]
+        : []),
+    ],
+  });
 }

@@ -1,8 +1,8 @@
+import { withoutAddress } from "../../state/file.ts";
 import type { Ctl } from "../context.ts";
 import type { Mutation } from "../mutation/mutation.ts";
 import { replaceState } from "../mutation/replace-state.ts";
 import { getTarget } from "../refs.ts";
-import { withoutAddress } from "../state/file.ts";
 import { StateHistory } from "../state/history.ts";
 
 export async function planStateRm(ctl: Ctl, text: string, address: string): Promise<Mutation> {

@@ -1,11 +1,12 @@
 import { timestamp } from "../../encoding/text.ts";
 import { ignoring } from "../../kube/errors.ts";
 import { listBackups, listOwned } from "../../state/backup.ts";
+import { instancesOf } from "../../state/file.ts";
+import { stateForWorkstation } from "../../state/layout.ts";
 import type { Ctl } from "../context.ts";
 import { escapedJson, show } from "../print.ts";
 import { getTarget } from "../refs.ts";
 import { compareStates } from "../state/compare.ts";
-import { instancesOf } from "../state/file.ts";
 import { StateHistory } from "../state/history.ts";
 import { type BackupsReport, backupsView, resourcesView, stateDiffView } from "../views/state.ts";
 
@@ -49,7 +50,7 @@ export async function showStateDiff(
 }
 
 export async function pullState(ctl: Ctl, text: string, serial?: number): Promise<undefined> {
-  const raw = await (await StateHistory.open(ctl, await getTarget(ctl, text))).raw(serial);
+  const raw = stateForWorkstation(await (await StateHistory.open(ctl, await getTarget(ctl, text))).raw(serial));
   const { out } = ctl.terminal;
   out.write(out.rows === undefined ? raw : `${escapedJson(raw.toString().trimEnd())}\n`);
 }

@@ -34,11 +34,12 @@ function allowLonger({ object, name, ctl, patch }: RemedyTools, metadata?: objec
 }
 
 export const RUN_REMEDIES: Remedies = {
-  Held({ object, ctl, retry }) {
+  Held({ object, name, ctl, retry }) {
     if (hasAnnotation(object, ANNOTATION.hold)) return [retry("End the hold")];
     const command = ctl("import", "-f", "<FILE>", "--identity", "<KEY_FILE>");
     return [
       fixWith("If its infrastructure exists, import its state from an export", command),
+      fixWith("Or push its state file", ctl("state", "push", name, "-f", "<FILE>")),
       retry("If not, build it"),
     ];
   },

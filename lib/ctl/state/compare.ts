@@ -1,5 +1,5 @@
 import { jsonEqual } from "../../encoding/json.ts";
-import { instancesOf, type StateFile } from "./file.ts";
+import { instancesOf, type StateFile } from "../../state/file.ts";
 
 /** Names only: any attribute may hold a secret. */
 export interface StateDiff {

@@ -1,10 +1,10 @@
 import { listBackups, listOwned, readBackup } from "../../state/backup.ts";
+import { decodeState, type StateFile } from "../../state/file.ts";
 import { readState, type StateContent, stateFileOf } from "../../state/read.ts";
 import { readRecord } from "../../state/records.ts";
 import type { Backup } from "../../workspace/snapshot.ts";
 import type { Ctl } from "../context.ts";
 import type { TargetObject } from "../refs.ts";
-import { decodeState, type StateFile } from "./file.ts";
 
 /** An object's state and its backups, as they were at one moment. */
 export class StateHistory {

@@ -10,13 +10,14 @@ import type { TarEntry } from "../../oci/tar.ts";
 import { fileTreeOf, OPAQUE, resolveInTree } from "../../oci/tree.ts";
 import { POD_PATHS } from "../../workspace/resources/pod-paths.ts";
 import { DEFAULT_ARCHIVE } from "../files/names.ts";
+import type { RootFlags } from "../files/root.ts";
 import { requireDirectory, requireModule } from "../paths.ts";
 import { declaredLabels, type LabelOptions, moduleImageLabels } from "./labels.ts";
 import { findRuntime } from "./runtime.ts";
 import { stageFiles } from "./stage.ts";
 import { systemFiles } from "./system.ts";
 
-interface BuildOptions extends LabelOptions {
+interface BuildOptions extends LabelOptions, RootFlags {
   directory: string;
   tag: string;
   /** A name on PATH, or a path. */
@@ -61,7 +62,7 @@ async function assemble(options: BuildOptions, scratch: string): Promise<Image> 
   });
   const programs = providers.flat().flatMap((entry) => ("from" in entry && entry.executable ? entry.from : []));
   // The base may be another module's image, whose files must not mix with these.
-  const cleared = [POD_PATHS.module, POD_PATHS.providers].flatMap((path): TarEntry[] =>
+  const cleared = [POD_PATHS.module, POD_PATHS.root, POD_PATHS.providers].flatMap((path): TarEntry[] =>
     resolveInTree(tree, path).node ? [{ path: join(path, OPAQUE), content: "" }] : [],
   );
   return makeImage(

@@ -1,4 +1,5 @@
 import { ARCHITECTURES, IMAGE_LABEL } from "../../api/contract.ts";
+import type { Layout } from "../../api/layout.ts";
 import { CONTRACT } from "../../api/version.ts";
 import { canonicalJson, jsonEqual } from "../../encoding/json.ts";
 import type { KindAdapter } from "../../kinds/adapter.ts";
@@ -10,6 +11,7 @@ import type { RuntimeBinary } from "./runtime.ts";
 
 export interface LabelOptions {
   role: string;
+  layout?: Layout;
   capacity?: Record<string, string>;
   nodeInfo?: Record<string, string>;
 }
@@ -18,10 +20,11 @@ export interface LabelOptions {
 const reportsCapacity = ({ template }: KindAdapter): boolean => template.status !== undefined;
 
 /** The labels that the author chooses, checked by the code that the manager reads them with. */
-export function declaredLabels({ role, capacity, nodeInfo }: LabelOptions): Record<string, string> {
+export function declaredLabels({ role, layout, capacity, nodeInfo }: LabelOptions): Record<string, string> {
   if ((capacity || nodeInfo) && !reportsCapacity(adapterOfRole(role)))
     throw new UsageError(`--capacity and --node-info are for --role ${rolesWhere(reportsCapacity)}`);
   const labels: Record<string, string> = { [IMAGE_LABEL.role]: role };
+  if (layout === "root") labels[IMAGE_LABEL.layout] = layout;
   if (capacity) labels[IMAGE_LABEL.capacity] = canonicalJson(capacity);
   if (!jsonEqual(readCapacity(labels).capacity, capacity))
     throw new UsageError("--capacity takes up to 100 quantities, such as cpu=4,memory=16Gi");

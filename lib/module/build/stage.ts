@@ -7,13 +7,15 @@ import { DEPENDENCY_LOCK_FILE } from "../../runner/working-directory.ts";
 import { POD_PATHS } from "../../workspace/resources/pod-paths.ts";
 import { layOutModule, type ModuleLayout } from "../files/layout.ts";
 import { missingFiles } from "../files/missing.ts";
+import type { RootFlags } from "../files/root.ts";
+import { rootOptionsOf, writeRootTree } from "../files/root.ts";
 import { isWithin } from "../paths.ts";
 import { mirrorProviders } from "../provider-mirror.ts";
 import { entriesOf } from "./files.ts";
 import { fetchDependencies } from "./init.ts";
 import { vendorModules } from "./vendor.ts";
 
-interface StageOptions {
+interface StageOptions extends RootFlags {
   module: string;
   runtime: string;
   runtimeName: RuntimeName;
@@ -74,21 +76,26 @@ function reportLeftOut({ folders }: ModuleLayout, say: StageOptions["say"]): voi
 export async function stageFiles(options: StageOptions): Promise<StagedFiles> {
   const { module, runtime, runtimeName, include = [], file, scratch, signal, say } = options;
   const original = { runtime, signal, module, data: join(scratch, "fetched") };
-  const copy = { runtime, signal, module: join(scratch, "image", POD_PATHS.module), data: join(scratch, "installed") };
+  const root = rootOptionsOf(module, runtimeName, options);
+  const place = root ? POD_PATHS.root : POD_PATHS.module;
+  const tree = join(scratch, "image", place);
   const layout = layOutModule(module, await fetchDependencies(original, "get"), {
     include,
+    root,
     own: [scratch, ...(file ? [file] : [])],
   });
   requireComplete(layout, runtimeName);
   reportLeftOut(layout, say);
-  vendorModules(layout, copy.module);
+  if (!root) vendorModules(layout, tree);
+  const directory = root ? writeRootTree(layout, root, tree, options) : tree;
+  const copy = { runtime, signal, module: directory, data: join(scratch, "installed") };
   // On the copy, init adds this platform's hashes to the lock file, and shows whether a Job would fetch a module.
   const calls = await fetchDependencies(copy, "init", ["-backend=false", ...mirrorFlags(options)]);
-  const stray = calls.find((call) => call.download || !isWithin(copy.module, call.directory));
+  const stray = calls.find((call) => call.download || !isWithin(tree, call.directory));
   if (stray)
     throw new Error(`cannot point module ${stray.key} at its copy; take its source out of your override files`);
   return {
-    module: entriesOf(copy.module, POD_PATHS.module),
+    module: entriesOf(tree, place),
     providers: stageProviders(join(copy.data, "providers"), options),
   };
 }

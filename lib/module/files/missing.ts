@@ -6,7 +6,7 @@ import { loadConfiguration } from "../../hcl/load.ts";
 import { DEPENDENCY_LOCK_FILE } from "../../runner/working-directory.ts";
 import { isWithin } from "../paths.ts";
 import { type ModuleLayout, type PlacedModule, packedPath } from "./layout.ts";
-import { type FileRead, fileReadsIn } from "./reads.ts";
+import { type FileRead, fileReadsIn, pathsOfRead } from "./reads.ts";
 import type { Omission } from "./selection.ts";
 
 interface MissingFile {
@@ -28,38 +28,42 @@ function leftOut(module: PlacedModule, path: string): string | undefined {
   return `The image would lack ${name}, since ${subject}${omission.why}.${advice}`;
 }
 
-function lackOfFile(module: PlacedModule, path: string, required: boolean): string | undefined {
+/** The module, with the folder that holds the path. Only a root module's files can come from another than its own. */
+function folderHolding({ root, folders }: ModuleLayout, module: PlacedModule, path: string): PlacedModule | undefined {
+  if (isWithin(module.folder.from, path)) return module;
+  const holders = root ? folders.filter(({ from }) => isWithin(from, path)) : [];
+  const [folder] = holders.sort((a, b) => b.from.length - a.from.length);
+  return folder && { folder, directory: module.directory };
+}
+
+function lackOfFile(layout: ModuleLayout, module: PlacedModule, path: string, required: boolean): string | undefined {
   const [name, exists] = [relative(module.directory, path), existsSync(path)];
   if (!exists) return required ? `The module reads ${name}, which does not exist.` : undefined;
-  if (isWithin(module.folder.from, path)) return leftOut(module, path);
-  return `The image would lack ${name}, since it is outside the module's folder. Move it in.`;
+  const holder = folderHolding(layout, module, path);
+  if (holder) return leftOut(holder, path);
+  if (layout.root && isWithin(layout.root.context, path) && statSync(path).isDirectory()) return undefined;
+  return `The image would lack ${name}, since it is outside the ${layout.root ? "build context" : "module's folder"}. Move it in.`;
 }
 
-function matchesOf(directory: string, glob: string): string[] {
-  const parts = glob.split("/");
-  const fixed = parts.findIndex((part, index) => /[*?[{\\]/.test(part) || index === parts.length - 1);
-  const cwd = join(directory, ...parts.slice(0, fixed));
-  if (!existsSync(cwd) || !statSync(cwd).isDirectory()) return [];
-  const names = new Bun.Glob(parts.slice(fixed).join("/")).scanSync({ cwd, dot: true, onlyFiles: false });
-  return [...names].sort().map((name) => join(cwd, name));
-}
-
-function lackOf(module: PlacedModule, { kind, start, path }: FileRead): string | undefined {
-  if (start === "root") {
+function lackOf(layout: ModuleLayout, reader: PlacedModule, read: FileRead): string | undefined {
+  const { kind, start, path } = read;
+  if (start === "root" && !layout.root) {
     const name = join(path);
     const fails = kind === "required" && !name.startsWith("..");
     return fails ? `A Job's working directory has no ${name}. Start the path with path.module.` : undefined;
   }
-  if (kind === "required" || kind === "optional")
-    return lackOfFile(module, join(module.directory, path), kind === "required");
-  const lacks = matchesOf(module.directory, path)
-    .filter((match) => omissionOf(module, match)?.[1].includable !== false)
-    .map((match) => lackOfFile(module, match, false));
+  const module = start === "root" ? layout.top : reader;
+  const lacks = pathsOfRead(module.directory, read)
+    .filter(
+      (match) => kind === "required" || kind === "optional" || omissionOf(module, match)?.[1].includable !== false,
+    )
+    .map((match) => lackOfFile(layout, module, match, kind === "required"));
   return kind === "all" || lacks.every(Boolean) ? lacks.find(Boolean) : undefined;
 }
 
 /** What the modules read and the image would lack. Files are named relative to the top module. */
-export function missingFiles({ top, children }: ModuleLayout, runtime: RuntimeName): MissingFile[] {
+export function missingFiles(layout: ModuleLayout, runtime: RuntimeName): MissingFile[] {
+  const { top, children } = layout;
   const modules = new Map([...children.values(), top].map((module) => [module.directory, module]));
   return [...modules.values()].flatMap((module) => {
     const { directory, folder } = module;
@@ -67,7 +71,7 @@ export function missingFiles({ top, children }: ModuleLayout, runtime: RuntimeNa
     const sources = [...read, ...names.filter((name) => module === top && name === DEPENDENCY_LOCK_FILE)];
     const lacks = [
       ...sources.map((file) => ({ place: { file, line: 1 }, message: leftOut(module, join(directory, file)) })),
-      ...fileReadsIn(blocks).map((one) => ({ place: one.place, message: lackOf(module, one) })),
+      ...fileReadsIn(blocks).map((one) => ({ place: one.place, message: lackOf(layout, module, one) })),
     ];
     const shown = folder.fetched ? packedPath(module) : relative(top.directory, directory);
     const distinct = new Map(lacks.map((lack) => [JSON.stringify(lack), lack]));

@@ -1,3 +1,5 @@
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { attributesIn, type Block, type PathUse, type SourceLocation, type TextPart } from "../../hcl/block.ts";
 
 /** A path that a module reads, or hands to a provider or a program. */
@@ -77,4 +79,15 @@ export function fileReadsIn(blocks: Block[]): FileRead[] {
     );
     return [...whole, ...named];
   });
+}
+
+/** The path that is read, or what its glob matches, given the directory that it starts from. */
+export function pathsOfRead(directory: string, { kind, path }: FileRead): string[] {
+  if (kind === "required" || kind === "optional") return [join(directory, path)];
+  const parts = path.split("/");
+  const fixed = parts.findIndex((part, index) => /[*?[{\\]/.test(part) || index === parts.length - 1);
+  const cwd = join(directory, ...parts.slice(0, fixed));
+  if (!existsSync(cwd) || !statSync(cwd).isDirectory()) return [];
+  const names = new Bun.Glob(parts.slice(fixed).join("/")).scanSync({ cwd, dot: true, onlyFiles: false });
+  return [...names].sort().map((name) => join(cwd, name));
 }

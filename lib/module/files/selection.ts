@@ -1,12 +1,15 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
-import { basename, join, relative, sep } from "node:path";
+import { basename, dirname, join, relative, sep } from "node:path";
 import { MODULE_FILE } from "../../api/contract.ts";
+import { AUTO_VALUES_FILE } from "../../api/layout.ts";
 import { compareText } from "../../encoding/text.ts";
 import { DEPENDENCY_LOCK_FILE } from "../../runner/working-directory.ts";
 import { isWithin } from "../paths.ts";
 import { IgnoreFiles } from "./ignore-files.ts";
+import type { PrivateKind } from "./names.ts";
 import { isUnused, PRIVATE_KINDS, privateName } from "./names.ts";
 import { privateContent } from "./private-content.ts";
+import type { RootOptions } from "./root.ts";
 
 export interface Omission {
   /** Completes "It is left out, since". */
@@ -32,6 +35,12 @@ export interface SelectionOptions {
   include: string[];
   /** What the build itself writes. */
   own: string[];
+  /** Set for the root layout, in which a module's files may be links to others in the build context. */
+  root?: RootOptions;
+  /** Set for a root module's own folder, whose files of values are a part of it. */
+  values?: boolean;
+  /** Takes only these names of the folder. */
+  only?: string[];
 }
 
 interface Found {
@@ -40,11 +49,14 @@ interface Found {
   directory: boolean;
 }
 
+/** What teams share between root modules by links. */
+const SHARED_FILE = /\.(tf|tofu)(\.json)?$|^\.terraform\.lock\.hcl$/;
+
 const unusable = (why: string, notable: boolean): Omission => ({ why, includable: false, notable });
 const withheld = (why: string): Omission => ({ why, includable: true, notable: true });
 
 /** A link is judged by its own path and by that of its target. */
-function privacyOf(folder: string, { path, real, directory }: Found): Omission | undefined {
+function privacyOf(folder: string, { path, real, directory }: Found, allowed?: PrivateKind): Omission | undefined {
   const names = (isWithin(folder, real) ? [path, real] : [path, join(folder, basename(real))]).flatMap((one) =>
     relative(folder, one)
       .split(sep)
@@ -52,13 +64,16 @@ function privacyOf(folder: string, { path, real, directory }: Found): Omission |
   );
   const source = !directory && MODULE_FILE.test(basename(real));
   const kind =
-    names.map(({ name, directory }) => privateName(name, directory)).find(Boolean) ??
+    names.map(({ name, directory }) => privateName(name, directory)).find((one) => one && one !== allowed) ??
     (directory || source ? undefined : privateContent(real));
   return kind && withheld(`it looks like ${PRIVATE_KINDS[kind]}`);
 }
 
 /** A fetched package is taken as its author published it, so its ignore files do not count. */
-export function selectFiles(folder: string, fetched: boolean, { include, own }: SelectionOptions): FileSelection {
+export function selectFiles(folder: string, fetched: boolean, options: SelectionOptions): FileSelection {
+  const { include, own, root, values, only } = options;
+  const isValues = (path: string): boolean =>
+    values === true && dirname(path) === folder && AUTO_VALUES_FILE.test(basename(path));
   const contents: FileSelection = { packed: [], leftOut: new Map() };
   const ignoreFiles = fetched ? undefined : new IgnoreFiles(folder);
 
@@ -71,7 +86,7 @@ export function selectFiles(folder: string, fetched: boolean, { include, own }: 
       .find(Boolean);
     if (!ignored) return undefined;
     const { file, exceptions } = ignored;
-    return { why: `${relative(folder, file)} lists it`, includable: true, notable: false, exceptions };
+    return { why: `${relative(folder, file)} lists it`, includable: true, notable: isValues(path), exceptions };
   }
 
   function omissionOf(found: Found, ancestors: string[]): Omission | undefined {
@@ -86,9 +101,13 @@ export function selectFiles(folder: string, fetched: boolean, { include, own }: 
     if (include.includes(path)) return undefined;
     // Only a link that was included leads to a parent outside the folder.
     const parent = ancestors.at(-1) ?? folder;
-    const leaves = !inside && !isWithin(parent, real);
+    const shared = root && !found.directory && isWithin(root.context, real) && SHARED_FILE.test(basename(real));
+    const leaves = !inside && !isWithin(parent, real) && !shared;
     return (
-      ignoredOf(found) ?? (leaves ? withheld("it is a link out of the module's folder") : privacyOf(folder, found))
+      ignoredOf(found) ??
+      (leaves
+        ? withheld("it is a link out of the module's folder")
+        : privacyOf(folder, found, isValues(path) ? "values" : undefined))
     );
   }
 
@@ -111,6 +130,7 @@ export function selectFiles(folder: string, fetched: boolean, { include, own }: 
     for (const name of readdirSync(directory).sort(compareText)) visit(join(directory, name), ancestors);
   }
 
-  visitAll(folder, [folder]);
+  if (only) for (const name of only) visit(join(folder, name), [folder]);
+  else visitAll(folder, [folder]);
   return contents;
 }

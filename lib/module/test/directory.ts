@@ -31,6 +31,15 @@ const setupFile = z.object({
   name: z.string(),
   module: z.string(),
   runtime: z.string(),
+  /** Set for the root layout. */
+  root: z
+    .object({
+      context: z.string(),
+      runtime: z.enum(["tofu", "terraform"]),
+      workspace: z.string().optional(),
+      include: z.array(z.string()).optional(),
+    })
+    .optional(),
   files: z.object({ [MAIN_FILE]: z.string(), [VALUES_FILE]: z.string() }),
 });
 

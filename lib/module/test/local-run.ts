@@ -8,9 +8,11 @@ import { prepareRun, runOperation } from "../../runner/operate.ts";
 import { knownSecrets } from "../../runner/secrets.ts";
 import { RunSession } from "../../runner/session.ts";
 import { stagedShutdown } from "../../runner/shutdown.ts";
+import type { WorkPaths } from "../../runner/working-directory.ts";
 import { DEPENDENCY_LOCK_FILE, workingDirectoryIn } from "../../runner/working-directory.ts";
 import type { RunRequest } from "../../workspace/run/request.ts";
 import type { RunResult } from "../../workspace/run/result.ts";
+import { writeLocalRootTree } from "../files/root.ts";
 import type { TestDirectory } from "./directory.ts";
 
 const GRACE_SECONDS = 600;
@@ -24,6 +26,15 @@ async function clearRoot(folder: TestDirectory): Promise<void> {
   await folder.save(await folder.fetch());
   for (const name of existsSync(root) ? readdirSync(root) : [])
     if (name !== DEPENDENCY_LOCK_FILE) rmSync(join(root, name), { recursive: true, force: true });
+}
+
+/** A root module is laid out anew for each run, as a build would, so that a destroy sees a fix. */
+function modulePaths({ path, setup: { module, root } }: TestDirectory): Pick<WorkPaths, "module" | "root"> {
+  const paths = { module: join(path, "module"), root: join(path, "root") };
+  if (!root) return { ...paths, module };
+  rmSync(paths.root, { recursive: true, force: true });
+  writeLocalRootTree(module, root, paths.root, root);
+  return paths;
 }
 
 function requestFor({ setup: { role, name, module } }: TestDirectory, op: LocalOperation): RunRequest {
@@ -51,7 +62,7 @@ export async function runLocally(
   log: LogLine,
   stop: AbortSignal,
 ): Promise<RunResult> {
-  const { module, runtime, files } = folder.setup;
+  const { runtime, files } = folder.setup;
   const request = requestFor(folder, op);
   const shutdown = stagedShutdown(request.graceSeconds);
   if (stop.aborted) shutdown.begin();
@@ -60,7 +71,7 @@ export async function runLocally(
   const session = new RunSession(request, { mask, write: log, emit: () => {}, interrupt: shutdown.interrupt.signal });
   try {
     await clearRoot(folder);
-    const paths = { module, runtime, work: folder.work, providers: folder.providers };
+    const paths = { ...modulePaths(folder), runtime, work: folder.work, providers: folder.providers };
     const context = await prepareRun({ session, host: LOCAL_HOST, backend: folder, shutdown }, paths, files);
     // Providers look for the user's credentials under HOME.
     const env = { ...context.runtime.env, HOME: homedir() };

@@ -1,8 +1,12 @@
+import { loadConfiguration } from "../../hcl/load.ts";
+import { placeText } from "../../hcl/root.ts";
 import type { InputSources, KindAdapter } from "../../kinds/adapter.ts";
 import { adapterOfRole } from "../../kinds/index.ts";
 import { contractInputs } from "../../kinds/inputs.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import { MAX_INPUT_BYTES, renderInputs } from "../../workspace/inputs/render.ts";
+import type { RootFlags } from "../files/root.ts";
+import { rootOptionsOf } from "../files/root.ts";
 import { rolesWhere } from "../inputs.ts";
 import { requireDirectory, requireModule } from "../paths.ts";
 import { locateRuntime } from "../runtimes.ts";
@@ -10,7 +14,8 @@ import { DEFAULT_BOOTSTRAP, sampleSourcesOf } from "../sample-objects.ts";
 import type { TestSetup } from "./directory.ts";
 import { readUserFile, readValueFile, readVariables, type VariableFlags } from "./values.ts";
 
-export interface SetupFlags extends VariableFlags {
+export interface SetupFlags extends VariableFlags, RootFlags {
+  include?: string[];
   role: string;
   runtime?: string;
   providers?: string;
@@ -49,6 +54,21 @@ function checkFlags(adapter: KindAdapter, flags: SetupFlags): void {
     throw new UsageError(`a ${adapter.role} takes one --failure-domain`);
 }
 
+function rootSetup(module: string, runtime: string, flags: SetupFlags): TestSetup["root"] {
+  const { layout, workspace, include } = flags;
+  if (include && layout !== "root") throw new UsageError("--include is for --layout root");
+  const env = { ...process.env, CHECKPOINT_DISABLE: "1" };
+  const tofu = layout === "root" && Bun.spawnSync([runtime, "version"], { env }).stdout.includes("OpenTofu");
+  const root = rootOptionsOf(module, tofu ? "tofu" : "terraform", flags);
+  if (!root) return undefined;
+  const adopting = loadConfiguration(module, root.runtime).blocks.find(({ type }) => type === "import");
+  if (adopting)
+    throw new Error(
+      `${placeText(adopting.place)}: a test would import this existing resource and then destroy it; test a copy without import blocks`,
+    );
+  return { ...root, workspace, include };
+}
+
 /** Reads and checks all that the user gave, before anything is written. */
 export async function readTestSetup(
   given: string,
@@ -76,5 +96,9 @@ export async function readTestSetup(
   });
   const { files, bytes } = renderInputs(adapter, contractInputs(adapter, sources), await readVariables(role, flags));
   if (bytes > MAX_INPUT_BYTES) throw new Error(`the inputs take ${bytes} bytes, and a Job takes ${MAX_INPUT_BYTES}`);
-  return { setup: { version: 1, role, name, module, runtime: locateRuntime(flags.runtime), files }, sources };
+  const runtime = locateRuntime(flags.runtime);
+  return {
+    setup: { version: 1, role, name, module, runtime, files, root: rootSetup(module, runtime, flags) },
+    sources,
+  };
 }

@@ -1,5 +1,6 @@
-import { cpSync, mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { ROOT_POINTER } from "../../api/layout.ts";
 import { type Container, configMaps, type Pod, secrets } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import { messageOf } from "../../kube/errors.ts";
@@ -123,7 +124,8 @@ function unpackImage({ sandbox, info }: NodeContext, image: string, root: string
   try {
     const { folder, imageID } = pullFolder(image, info.modules, sandbox.path("images"));
     mkdirSync(dirname(join(root, POD_PATHS.module)), { recursive: true });
-    cpSync(folder, join(root, POD_PATHS.module), { recursive: true });
+    const place = existsSync(join(folder, ROOT_POINTER)) ? POD_PATHS.root : POD_PATHS.module;
+    cpSync(folder, join(root, place), { recursive: true });
     symlinkSync(info.runtime, join(root, POD_PATHS.runtime));
     symlinkSync(sandbox.path("provider-mirror"), join(root, POD_PATHS.providers));
     return imageID;

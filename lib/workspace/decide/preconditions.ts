@@ -24,14 +24,20 @@ const held: Precondition = (snapshot, { op }) =>
     ? wait("Held", `The ${op} is held. Remove the annotation ${ANNOTATION.hold} to let it run.`)
     : undefined;
 
-// For a management cluster that is rebuilt from Git, and must not build the fleet a second time.
-const firstApplyHeld: Precondition = (snapshot, { op }) =>
-  op === "apply" && snapshot.settings.holdFirstApply && !knownLineage(snapshot) && requestedRun(snapshot) !== "retry"
-    ? wait(
-        "Held",
-        `The manager holds first applies. Restore this object's state, or create it from scratch with the annotation ${ANNOTATION.run}=retry.`,
-      )
+// For infrastructure that exists already: under a management cluster that is rebuilt from Git, or a Cluster that adopts.
+const firstApplyHeld: Precondition = (snapshot, { op }) => {
+  const { settings, firstApplyHeldBy } = snapshot;
+  if (op !== "apply" || knownLineage(snapshot) || requestedRun(snapshot) === "retry") return undefined;
+  const otherwise = `or create it from scratch with the annotation ${ANNOTATION.run}=retry.`;
+  if (firstApplyHeldBy)
+    return wait(
+      "Held",
+      `${firstApplyHeldBy} has the annotation ${ANNOTATION.holdFirstApply}. Push this object's state, ${otherwise}`,
+    );
+  return settings.holdFirstApply
+    ? wait("Held", `The manager holds first applies. Restore this object's state, ${otherwise}`)
     : undefined;
+};
 
 /** A deletion waits too, since the object is the only trace of those resources. */
 export function outcomeUnknownWait(snapshot: Snapshot): Wait | undefined {

@@ -1,6 +1,7 @@
 import { z } from "zod";
-import { HEALTH_STATES } from "../../api/contract.ts";
+import { HEALTH_STATES, PLAIN_OUTPUT } from "../../api/contract.ts";
 import { type Condition, newCondition } from "../../catalog/conditions.ts";
+import { isObject } from "../../encoding/json.ts";
 
 export const OUTPUTS_VALID = newCondition("OutputsValid", "OutputsValid", "The outputs meet the module contract.");
 
@@ -46,7 +47,12 @@ export function healthText(outputs: Record<string, unknown>): string {
   return [message, ...(reasons ?? []).slice(0, 20)].filter(Boolean).join("; ");
 }
 
-/** Before an object is provisioned, no health is a fault of the module. Afterwards it is a resource that has vanished. */
+const NO_HEALTH = "The last apply succeeded, and the module has no output health.";
+
+/**
+ * A module that declares no health is healthy. One that is declared and null is a fault of the module before the object
+ * is provisioned, and afterwards a resource that has vanished. A state that does not say counts as declaring it.
+ */
 export function readHealth(
   outputs: Record<string, unknown>,
   provisioned: boolean,
@@ -54,8 +60,17 @@ export function readHealth(
 ): { health?: Condition; problem?: Condition } {
   const { data, problem } = validateOutputs(healthOutput, outputs);
   if (problem) return { problem };
+  const plain = outputs[PLAIN_OUTPUT];
+  if (!data.health && isObject(plain) && plain.health_declared === false)
+    return { health: newCondition("InfrastructureHealthy", "Healthy", NO_HEALTH) };
   if (!data.health && !provisioned) {
-    return { problem: newCondition("OutputsValid", "OutputsMissing", "The module has no output health. Add it.") };
+    return {
+      problem: newCondition(
+        "OutputsValid",
+        "OutputsMissing",
+        "The output health is null. Give it a value, or remove it.",
+      ),
+    };
   }
   const { healthy } = data.health ?? {};
   const state = data.health?.state ?? "unknown";

@@ -42,8 +42,9 @@ describe.concurrent.each(["tofu", "terraform"])("state push under %s", (runtime)
     await cluster.reaches("ApplyJobSucceeded", "Held");
     const file = await plainApply(runtime, cluster);
     expect(await mustCtl(ns, ["state", "push", "c", "-f", file, "--yes", "--wait"])).toContain(
-      "The state gains:\n  + module.role.local_file.network\n",
+      "The state gains:\n  + local_file.network\n",
     );
+    expect(await mustCtl(ns, ["state", "list", "c"])).toContain("module.role.local_file.network\n");
     await mustCtl(ns, ["run", "c", "drift", "--yes", "--wait"]);
     expect((await cluster.condition("DriftDetected")).reason).toBe("NoDrift");
     expect(await cluster.jobs("apply")).toEqual([]);

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { compareStates } from "../../../lib/ctl/state/compare.ts";
-import { adoptState, decodeState, instancesOf, withoutAddress } from "../../../lib/ctl/state/file.ts";
+import { adoptState, decodeState, instancesOf, withoutAddress } from "../../../lib/state/file.ts";
 import { stateText } from "../../support/states.ts";
 
 const AWS = 'provider["registry.opentofu.org/hashicorp/aws"]';

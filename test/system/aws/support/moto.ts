@@ -26,8 +26,7 @@ export class Moto {
     const [port] = freePorts(1);
     const cwd = scratch("moto");
     const python = join(await motoPrefix(), "bin/python");
-    // It ends with the lab.
-    startDetached(
+    const { pid } = startDetached(
       [python, join(import.meta.dir, "moto-server.py"), "-H", "127.0.0.1", "-p", `${port}`],
       join(cwd, "log"),
       {
@@ -35,9 +34,14 @@ export class Moto {
         env: { AWS_EC2_METADATA_DISABLED: "true", HOME: cwd },
       },
     );
-    const moto = Object.assign(new Moto(), { url: `http://127.0.0.1:${port}` });
+    const moto = Object.assign(new Moto(), { pid, url: `http://127.0.0.1:${port}` });
     await until("moto", () => fetch(`${moto.url}/moto-api/`).catch(() => false));
     return moto;
+  }
+
+  /** In a lab it ends with that. */
+  [Symbol.dispose]() {
+    process.kill(this.pid);
   }
 
   /** moto reads the service and region from the signature, which it does not check. */

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { parseExact } from "../../encoding/json.ts";
-import { compareText } from "../../encoding/text.ts";
-import { parseState } from "../../state/codec.ts";
-import { instanceAddress, listedAddress, resourceAddress } from "../../state/instances.ts";
+import { parseExact } from "../encoding/json.ts";
+import { compareText } from "../encoding/text.ts";
+import { parseState } from "./codec.ts";
+import { instanceAddress, listedAddress, resourceAddress } from "./instances.ts";
 
 /** Where the generated root calls the module. */
 const ROLE_MODULE = "module.role";

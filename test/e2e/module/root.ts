@@ -1,0 +1,167 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: it is HCL
+import { describe, expect } from "bun:test";
+import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { LABEL } from "../../../lib/api/keys.ts";
+import { unpackImage } from "../../../lib/oci/unpack.ts";
+import { expectAdopted, filesOf, heldCluster, onWorkstation } from "../../support/adoption.ts";
+import { mustCtl } from "../../support/ctl.ts";
+import { moduleWith, without } from "../../support/modules.ts";
+import { TestNamespace } from "../../support/namespace.ts";
+import { CAPTF, run, scratch } from "../../support/programs.ts";
+import { test } from "../../support/scenario.ts";
+import { tree } from "../../support/tree.ts";
+
+const CHILD = `
+variable "cidr" {}
+resource "terraform_data" "this" { input = [var.cidr, path.module, path.root, file("\${path.module}/../../policy.txt")] }
+output "id" { value = terraform_data.this.id }
+`;
+
+const PROD = `
+variable "cidr" {}
+variable "size" { default = "unset" }
+variable "kubernetes_version" {}
+variable "password" { default = null }
+module "role" {
+  source = "../../modules/network"
+  cidr   = var.cidr
+}
+resource "terraform_data" "settings" { input = [var.size, var.kubernetes_version, terraform.workspace] }
+resource "terraform_data" "login" {
+  count = var.password == null ? 0 : 1
+  input = upper(var.password)
+}
+output "network" { value = module.role.id }
+output "login" { value = one(terraform_data.login[*].input) }
+`;
+
+const REPOSITORY = {
+  "policy.txt": "allow",
+  "modules/network/main.tf": CHILD,
+  "envs/prod/main.tf": PROD,
+  "envs/prod/terraform.tfvars": 'cidr = "10.0.0.0/16"\r\nkubernetes_version = "1.33"\r\n',
+  "envs/prod/zzz.auto.tfvars": 'size = "large"\n',
+};
+
+/** Terraform's http backend. */
+function stateServer() {
+  const backend = { requests: 0, state: "" };
+  const server = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    async fetch(request) {
+      backend.requests++;
+      if (request.method === "POST") backend.state = await request.text();
+      return new Response(backend.state, { status: backend.state ? 200 : 404 });
+    },
+  });
+  return Object.assign(backend, { url: server.url.origin, [Symbol.dispose]: () => server.stop(true) });
+}
+
+describe.concurrent.each(["tofu", "terraform"])("a team's root module under %s", (runtime) => {
+  test("is adopted unchanged, keeps its layout and its secrets, and leaves with an empty plan", async () => {
+    const ns = await TestNamespace.create(runtime);
+    using backend = stateServer();
+    const repository = join(ns.sandbox.modules, ns.namespace);
+    const folder = join(repository, "envs/prod");
+    const files = {
+      ...REPOSITORY,
+      "envs/prod/backend.tf": 'terraform {\n  backend "http" {}\n}\n',
+      "envs/prod/zzz_override.tf.json": JSON.stringify({ terraform: { backend: { http: { address: backend.url } } } }),
+      "envs/prod/imports.tf":
+        'import {\n  to = terraform_data.old\n  id = "old"\n}\nresource "terraform_data" "old" {}\n',
+    };
+    cpSync(tree(files), repository, { recursive: true });
+    const team = (line) => onWorkstation(ns, folder, line);
+    await team(
+      `${runtime} init && ${runtime} apply -auto-approve && captf ctl module init --role cluster --layout root`,
+    );
+    const added = join(folder, "captf-root.tf");
+    writeFileSync(added, readFileSync(added, "utf8").replace(/(output "exports".*)null/s, "$1{ id = module.role.id }"));
+
+    const cluster = await heldCluster(ns, { source: { image: `sandbox.local/${ns.namespace}/envs/prod:v1` } });
+    await team(`${runtime} state pull | captf ctl state push c --yes --wait`);
+    const { requests } = backend;
+    await expectAdopted(cluster);
+    expect((await cluster.state()).outputs.captf_plain.exports).toEqual(["id"]);
+    expect(await mustCtl(ns, ["state", "list", "c"])).toBe(
+      "module.role.terraform_data.this\nterraform_data.old\nterraform_data.settings\n",
+    );
+    expect(backend.requests).toBe(requests);
+
+    await team(`captf ctl state pull c | ${runtime} state push - && ${runtime} plan -detailed-exitcode`);
+    expect(backend.state).not.toContain("captf");
+    expect(filesOf(repository)).toEqual({ ...files, "envs/prod/captf-root.tf": expect.any(String) });
+
+    await cluster.setVariables({ szie: "small" });
+    expect((await cluster.reaches("ApplyJobSucceeded", "ApplyFailed")).message).toEndWith(
+      "The module declares no variable szie. The closest that it declares is size.",
+    );
+
+    await ns.secret("login", { password: "correct-horse" }, { [LABEL.variables]: "true" });
+    const variablesFrom = [{ secretRef: { name: "login" } }];
+    await cluster.patch({ spec: { variables: { szie: null, size: "small" }, variablesFrom } });
+    await cluster.ready();
+    const { outputs, raw } = await cluster.state();
+    expect([outputs.login, raw.includes('"small"'), raw.includes('"large"')]).toEqual(["CORRECT-HORSE", true, false]);
+    expect(await cluster.logs()).not.toMatch(/correct-horse/i);
+
+    const spec = { variables: { size: null, cloud: cluster.cloud }, variablesFrom: null };
+    await cluster.patch({ spec: { ...spec, source: { image: "sandbox.local/cluster:v1" } } });
+    expect((await cluster.reaches("ApplyJobSucceeded", "ImageInvalid")).message).toContain(
+      "The state has the root layout and the image has the generated layout",
+    );
+    expect([(await cluster.state()).raw, cluster.cloudLog()]).toEqual([raw, []]);
+    await cluster.destroy();
+  });
+
+  test("is built and tested in its workspace, and its cloud block is never contacted", async () => {
+    let connections = 0;
+    const socket = { open: (one) => one.end(String(++connections)), data() {} };
+    using cloud = Bun.listen({ hostname: "127.0.0.1", port: 0, socket });
+    const block = `terraform {\n  cloud {\n    hostname = "127.0.0.1:${cloud.port}"\n    organization = "o"\n    workspaces { name = "prod" }\n  }\n}\n`;
+    const repository = tree({
+      ...REPOSITORY,
+      "shared/cloud.tf": block,
+      "envs/prod/cloud.tf": { link: "../../shared/cloud.tf" },
+      "envs/prod/staging.tfvars": 'cidr = "10.1.0.0/16"',
+      "envs/prod/workspace.tf": 'output "exports" { value = { prod = { a = 1 } }[terraform.workspace] }\n',
+      "envs/other/main.tf": "",
+    });
+    const [env, archive] = [{ XDG_STATE_HOME: scratch("state") }, join(scratch(), "image.tar")];
+    const common = ["envs/prod", "--role", "cluster", "--layout", "root", "--runtime", runtime];
+    const module = (verb, ...flags) =>
+      run([CAPTF, "ctl", "module", verb, ...common, ...flags], { cwd: repository, env });
+
+    expect((await module("build", "-t", "localhost/c:v1", "-f", archive)).stderr).toMatch(
+      /main.tf:\d+ reads the workspace's name/,
+    );
+    const tested = await module("test", "--workspace", "prod", "--yes");
+    expect([tested.code, tested.stdout], tested.stderr).toEqual([0, expect.stringContaining("Destroyed 2 resources")]);
+    const built = await module("build", "-t", "localhost/c:v1", "-f", archive, "--workspace", "prod");
+    expect(built.code, built.stderr).toBe(0);
+    const root = scratch("image");
+    expect((await unpackImage(archive, root, {})).labels["io.captf.layout"]).toBe("root");
+    expect(filesOf(join(root, "captf/root"))).toEqual({
+      ...REPOSITORY,
+      ".captf-root": "envs/prod\n",
+      ".captf-workspace": "prod\n",
+      "envs/prod/cloud.tf": block,
+      "envs/prod/workspace.tf": expect.any(String),
+    });
+    expect([existsSync(join(root, "captf/module")), connections]).toEqual([false, 0]);
+    rmSync(root, { recursive: true });
+  });
+});
+
+test("a generated root needs no health either, and names the closest variable", async () => {
+  const directory = moduleWith("cluster", { "main.tf": without("output", "health") });
+  const env = { XDG_STATE_HOME: scratch("state") };
+  const tested = (...flags) =>
+    run([CAPTF, "ctl", "module", "test", directory, "--role", "cluster", "--yes", ...flags], { env });
+  expect(await tested()).toMatchObject({ code: 0 });
+  expect((await tested("--var", "cdir=x")).stdout).toMatch(
+    /no variable cdir\.\s+The\s+closest\s+that\s+it\s+declares\s+is\s+cidr/,
+  );
+});
