@@ -4,6 +4,7 @@ import { listBackups } from "../../lib/state/backup.ts";
 import { emptyState } from "../../lib/state/codec.ts";
 import { partSecret } from "../../lib/state/parts.ts";
 import { planName } from "../../lib/workspace/resources/names.ts";
+import { CONTROL_PLANE_ACTIONS, deleteForeignKubeconfig, withControlPlane } from "./control-plane.ts";
 import { refTo, stateSecret, storedState, textOf } from "./invariants.ts";
 import { startManager } from "./manager.ts";
 import { key, Site } from "./site.ts";
@@ -120,6 +121,7 @@ export function answer(world) {
   for (const object of world.site.objects()) {
     const { name, annotations = {} } = object.metadata;
     if (annotations[ANNOTATION.blockMove]) continue;
+    if (shows(object, "KubeconfigSecretConflict")) deleteForeignKubeconfig(world);
     if (shows(object, "ApplyOutcomeUnknown")) clearOrphans(world, name);
     else if (object.status?.plan) approve(world, object);
     else if (shows(object, "ProviderIDMissing") || shows(object, "InstanceTerminated")) refresh(world, name);
@@ -258,7 +260,8 @@ const FAULTS = {
 };
 
 export function perform(world, { act, wait: _, ...args }) {
-  if (act in FAULTS || !world.moving) (FAULTS[act] ?? USER_ACTIONS[act])[2](world, args);
+  if (act in FAULTS || !world.moving)
+    (CONTROL_PLANE_ACTIONS[act] ?? (FAULTS[act] ?? USER_ACTIONS[act])[2])(world, args);
 }
 
 const step = fc.oneof(
@@ -268,9 +271,12 @@ const step = fc.oneof(
   })),
 );
 
-export const schedule = fc.record({
-  steps: fc.array(step, { maxLength: 20, size: "max" }),
-  manual: fc.boolean(),
-  /** Seeds the latencies. */
-  timing: fc.nat(),
-});
+export const schedule = fc
+  .record({
+    steps: fc.array(step, { maxLength: 20, size: "max" }),
+    manual: fc.boolean(),
+    /** Seeds the latencies. */
+    timing: fc.nat(),
+    extend: fc.oneof({ weight: 7, arbitrary: fc.constant((steps) => steps) }, withControlPlane),
+  })
+  .map(({ steps, extend, ...rest }) => ({ steps: extend(steps), ...rest }));

@@ -5,8 +5,9 @@ import { workingDirectoryIn } from "../../lib/runner/working-directory.ts";
 import { partContent } from "../../lib/state/parts.ts";
 import { stateName } from "../../lib/workspace/resources/names.ts";
 import { POD_PATHS } from "../../lib/workspace/resources/pod-paths.ts";
-import { instancesIn } from "./runtime.ts";
-import { key, kindOf, OWNERS, SECRET } from "./site.ts";
+import { checkDestroyOrder, checkKubeconfigWrite, checkVersionSkew } from "./control-plane.ts";
+import { instancesIn, SECRET } from "./runtime.ts";
+import { key, kindOf, OWNERS } from "./site.ts";
 
 export const refTo = (name) => refOf(kindOf(name), key(name));
 
@@ -50,6 +51,7 @@ export class Invariants {
     const { op, inputsHash } = runner.request;
     const { world } = this;
     world.count(op);
+    checkDestroyOrder(world, runner);
     if (this.recreated && runner.owner !== "c" && isExclusive(op)) world.count(`member ${op} in a recreated cluster`);
     for (const other of world.runners) {
       if (other.owner === runner.owner) world.violate("one run at a time", `${runner.name} beside ${other.name}`);
@@ -73,6 +75,7 @@ export class Invariants {
     if (!this.lineages.has(owner)) this.lineages.set(owner, lineage);
     if (this.lineages.get(owner) !== lineage) world.violate("no blind apply", `${name} works on another state`);
     if (request.op !== "apply" || kindOf(owner) === "TerraformMachine") return;
+    checkVersionSkew(world, { name, owner }, changes);
     if (request.driven) world.count("driven apply");
     const deletes = changes.some(({ address, change }) => change.actions.includes("delete") && address !== "template");
     for (const one of changes) {
@@ -122,7 +125,8 @@ export class Invariants {
   }
 
   written(site, plural, before, after, text) {
-    if (plural !== "secrets") this.noLeak(text);
+    if (plural === "secrets") checkKubeconfigWrite(this.world, before, after);
+    else this.noLeak(text);
     const maker = !before && after?.metadata.annotations?.[ANNOTATION.createdFor];
     if (maker && !site.objects().some(({ metadata }) => metadata.uid === maker))
       this.world.count(after.metadata.name.includes("backup") ? "late backup" : "late record");

@@ -18,6 +18,9 @@ const MUTATIONS = {
   "outcome-check": [["workspace/decide/requests.ts", "snapshot.record.outcomeUnknown !== undefined", "false"]],
   "kept-resources": [["runner/refresh.ts", "sync.keepEveryResource();", ""]],
   "rebuild-check": [["workspace/plan/changes.ts", "gone.has(placeOf(resource))", "false"]],
+  "version-check": [["kinds/versions.ts", "isNewer(version, running, upgrading ? 3 : 2)", "false"]],
+  "owner-check": [["workspace/resources/output-secret.ts", "!stored.owned ||", ""]],
+  renewal: [["kinds/control-plane.ts", "lifetime / 2", "lifetime * 2"]],
   "drift-check": [["runner/apply.ts", "driftIn(whole, baselines)", "[]"]],
 };
 

@@ -1,18 +1,39 @@
+import { timestamp } from "../../lib/encoding/text.ts";
+import { kubeconfigText } from "../../lib/kinds/kubeconfig.ts";
 import { PLAN_FILE } from "../../lib/runner/plan.ts";
 import { VALUES_FILE } from "../../lib/workspace/inputs/render.ts";
 
 /** What each kind's module declares. A new cidr replaces a resource, and a new tag changes it in place. */
 export const MODULES = {
   TerraformCluster: ({ cidr, tag }) => ({ network: { cidr, tag }, balancer: {} }),
+  TerraformControlPlane: ({ kubernetes_version, lifetime }) => ({
+    api: { tag: kubernetes_version },
+    access: { tag: lifetime },
+  }),
   TerraformMachine: () => ({ disk: {}, server: {} }),
-  TerraformMachinePool: ({ bootstrap_data, captf_cluster_outputs, replicas }) => ({
-    template: { cidr: atob(bootstrap_data).length },
+  TerraformMachinePool: ({ bootstrap_data, captf_cluster_outputs, replicas, kubernetes_version }) => ({
+    template: { cidr: atob(bootstrap_data).length, tag: kubernetes_version ?? undefined },
     group: { cidr: captf_cluster_outputs.network, tag: replicas },
     firewall: { tag: "closed" },
   }),
 };
 
 export const declared = (variables) => MODULES[variables.captf_object.kind](variables);
+
+export const SECRET = "hush-hush";
+
+/** As with EKS, each run gets a token of its own, and the version has no patch. */
+function controlPlaneOutputs({ api, access }, startedAt) {
+  if (!api || !access) return {};
+  const expiry = access.tag ? timestamp(Date.parse(startedAt) + access.tag) : null;
+  const target = { cluster: { server: "https://model.invalid" }, user: { token: `${SECRET} ${expiry}` } };
+  return {
+    control_plane_endpoint: { value: { host: "model.invalid", port: 443 } },
+    kubernetes_version: { value: api.tag.replace(/\.\d+$/, "") },
+    kubeconfig: { value: kubeconfigText(target), sensitive: true },
+    kubeconfig_expires_at: { value: expiry },
+  };
+}
 
 function changesOf(present, wanted) {
   return Object.keys({ ...wanted, ...present }).flatMap((address) => {
@@ -54,6 +75,7 @@ class ModelCommand {
       provider_id: { value: this.present.server?.id },
       provider_id_list: { value: this.present.group ? [this.present.group.id] : [] },
       exports: { value: { network: this.present.network?.id } },
+      ...controlPlaneOutputs(this.present, this.runner.startedAt),
     };
   }
 

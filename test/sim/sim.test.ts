@@ -24,6 +24,7 @@ describe.concurrent("the simulation", () => {
           "foreign state",
         ],
         ...["crash before", "crash after", "lost request", "lost reply", "late write", "stall", "killed runner"],
+        ...["kubeconfig renewed", "foreign kubeconfig", "pool upgraded", "control plane destroyed"],
         ...["driven apply", "unknown outcome", "orphan of a killed runner", "misled apply"],
         ...[
           "cluster recreated after Destroy",
@@ -140,6 +141,16 @@ describe.concurrent("the simulation", () => {
     const flags = ["--schedules=10", `--steps=${JSON.stringify(steps)}`];
     expect(await simulate(...flags)).toMatchObject({ code: 0 });
     expect((await simulate(...flags, `--without=${safeguard}`)).stdout).toMatch(new RegExp(`breaks ${breach}`));
+  });
+
+  test.each([
+    ["version-check", "control plane first"],
+    ["owner-check", "no foreign Secret overwritten"],
+    ["renewal", "kubeconfig unexpired"],
+  ])("with a control plane, the lack of the %s breaks %s", async (safeguard, breach) => {
+    const steps = [after("add control plane", { foreign: true }), after("add pool"), after("upgrade")];
+    const { stdout } = await simulate("--schedules=3", `--steps=${JSON.stringify(steps)}`, `--without=${safeguard}`);
+    expect(stdout).toContain(`breaks ${breach}`);
   });
 
   test("a check that is misled about the cluster's network gives a new pool no other exports", async () => {

@@ -5,18 +5,21 @@ import { ADAPTERS } from "../../lib/kinds/index.ts";
 import { ModelApi } from "./api.ts";
 import { startManager } from "./manager.ts";
 import { syncNode } from "./node.ts";
+import { SECRET } from "./runtime.ts";
 
-export const SECRET = "hush-hush";
 export const key = (name) => ({ namespace: "fleet", name });
-/** A name is its kind's code, and perhaps a number: c, m0, m1. The pool is p. */
+/** A name is its kind's code, and perhaps a number: c, cp, m0, m1. The pool is p. */
 const adapterFor = (name) => ADAPTERS.find(({ code }) => code === (name === "p" ? "mp" : name.replace(/\d+$/, "")));
 export const kindOf = (name) => adapterFor(name).kind;
 const pluralOf = (name) => adapterFor(name).resource.plural;
 /** The plural of each kind, and that of its owner. */
 export const OWNERS = Object.fromEntries(ADAPTERS.map(({ resource, owner }) => [resource.plural, owner.plural]));
-const MEMBER_OWNERS = ADAPTERS.flatMap(({ member, owner }) => (member ? owner.plural : []));
+const MEMBER_OWNERS = Object.values(OWNERS).filter((plural) => plural !== "clusters");
 /** The resources whose changes the model's controllers react to. */
 const CONTROLLED = new Set(["jobs", "pods", ...Object.entries(OWNERS).flat()]);
+
+/** clusterctl also takes a Secret that is named after the Cluster. */
+const moves = ({ metadata }) => metadata.labels?.[LABEL.move] !== undefined || metadata.name.startsWith("c-");
 
 /** A management cluster, with the part of Cluster API that a provider notices. Its one Cluster is named c. */
 export class Site {
@@ -66,15 +69,22 @@ export class Site {
 
   add(name, spec, ownerSpec = {}) {
     const plural = pluralOf(name);
-    const [kind, ownerKind] = [kindOf(name), adapterFor(name).owner.kind];
-    const link = { infrastructureRef: { apiGroup: GROUP, kind, name } };
+    const link = { infrastructureRef: { apiGroup: GROUP, kind: kindOf(name), name } };
     const { template } = ownerSpec;
-    const { uid } = this.api.create(OWNERS[plural], {
+    const { metadata } = this.api.create(OWNERS[plural], {
       metadata: { ...key(name), finalizers: ["capi"] },
       spec: { ...ownerSpec, ...(template ? { template: { spec: { ...template.spec, ...link } } } : link) },
-    }).metadata;
-    const ownerReferences = [{ apiVersion: CAPI_API, kind: ownerKind, name, uid }];
-    this.api.create(plural, {
+    });
+    this.addOwned(name, metadata, spec);
+  }
+
+  addOwned(name, owner, spec) {
+    const {
+      kind,
+      owner: { kind: ownerKind },
+    } = adapterFor(name);
+    const ownerReferences = [{ apiVersion: CAPI_API, kind: ownerKind, name: owner.name, uid: owner.uid }];
+    this.api.create(pluralOf(name), {
       apiVersion: API_VERSION,
       kind,
       metadata: { ...key(name), labels: { [LABEL.clusterName]: "c" }, ownerReferences },
@@ -106,10 +116,13 @@ export class Site {
   async copyTo(other) {
     const uids = new Map();
     const moving = [
-      ...[...Object.values(OWNERS), ...Object.keys(OWNERS)].flatMap((plural) =>
+      ...["clusters", ...MEMBER_OWNERS, ...Object.keys(OWNERS)].flatMap((plural) =>
         this.api.list(plural).map((one) => [plural, one]),
       ),
-      ...this.api.list("secrets", LABEL.move).map((secret) => ["secrets", secret]),
+      ...this.api
+        .list("secrets")
+        .filter(moves)
+        .map((secret) => ["secrets", secret]),
     ];
     other.api.patch("secrets", key("pool-bootstrap"), { data: this.api.get("secrets", key("pool-bootstrap")).data });
     for (const [plural, { metadata, status: _, ...rest }] of moving) {
@@ -134,6 +147,10 @@ export class Site {
     this.syncQueued = false;
     syncNode(this);
     const { api } = this;
+    const kubeconfig = api.get("secrets", key("c-kubeconfig"))?.metadata;
+    // The garbage collector's part.
+    if (kubeconfig?.ownerReferences?.some(({ uid }) => uid !== this.object("cp")?.metadata.uid))
+      api.delete("secrets", kubeconfig);
     const cluster = this.cluster();
     if (!cluster || cluster.spec.paused) return;
     if (this.object("c")?.status?.initialization?.provisioned)
@@ -143,7 +160,9 @@ export class Site {
       if (metadata.deletionTimestamp) this.tearDown(metadata.name);
       else if (cluster.metadata.deletionTimestamp) this.remove(metadata.name);
     }
-    if (cluster.metadata.deletionTimestamp && machines.length === 0) this.tearDown("c");
+    if (!cluster.metadata.deletionTimestamp || machines.length > 0) return;
+    if (this.object("cp")) api.delete(pluralOf("cp"), key("cp"));
+    else this.tearDown("c");
   }
 
   private tearDown(name) {

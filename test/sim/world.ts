@@ -1,6 +1,7 @@
 import { ANNOTATION } from "../../lib/api/keys.ts";
 import { addCluster, addMachine, adoptWhereAsked, answer, pause, perform, repairDamage } from "./actions.ts";
 import { Clock } from "./clock.ts";
+import { checkRenewal } from "./control-plane.ts";
 import { Invariants, storedState } from "./invariants.ts";
 import { declared, instancesIn } from "./runtime.ts";
 import { key, Site } from "./site.ts";
@@ -40,6 +41,8 @@ export class World {
   failures = 0;
   requestedWrites = 0;
   moving = false;
+  /** The minor version of Kubernetes that was last asked for. */
+  minor = 33;
 
   constructor(
     private readonly schedule,
@@ -75,6 +78,10 @@ export class World {
     }
     await this.advance(20_000);
     await this.settle();
+    if (this.site.object("cp")) {
+      await checkRenewal(this);
+      await this.converge();
+    }
     await this.rest();
   }
 
@@ -115,6 +122,10 @@ export class World {
     this.site.stopManagers(1);
     repairDamage(this);
     pause(this, false);
+    await this.converge();
+  }
+
+  private async converge() {
     for (let rounds = 0; rounds === 0 || this.unsettled().length > 0; rounds++) {
       if (rounds === 40) throw new Violation("settles", this.unsettled().map(described).join("; "));
       answer(this);
@@ -136,11 +147,12 @@ export class World {
     }
   }
 
-  private inputsOf(kind, { variables }) {
+  private inputsOf(kind, { variables, version }) {
     const { api } = this.site;
     return {
       captf_object: { kind },
       ...variables,
+      kubernetes_version: version ?? api.get("machinepools", key("p"))?.spec.template.spec.version,
       bootstrap_data: api.get("secrets", key("pool-bootstrap")).data.value,
       captf_cluster_outputs: { network: instancesIn(storedState(this.site, "c")).network?.id },
       replicas: api.get("machinepools", key("p"))?.spec.replicas,
