@@ -6,7 +6,7 @@ import { address, choice, duration, kubeName, path, textFlag, toggle, whole } fr
 import { untilTerminated } from "./termination.ts";
 
 export const manager = command({
-  meta: { description: "Reconcile clusters, machines and pools, and start their Jobs" },
+  meta: { description: "Reconcile clusters, control planes, machines and pools, and start their Jobs" },
   examples: ["--leader-elect --runner-image registry.example/captf:v0.1.0"],
   args: {
     kubeconfig: path("FILE", "The cluster to manage (default $KUBECONFIG, the pod's own, or ~/.kube/config)"),

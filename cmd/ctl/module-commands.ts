@@ -93,7 +93,7 @@ export const moduleTest = command({
     "secret-var-file": repeated(
       path("FILE", "Like --var-file, but the values are sensitive, as if they came from a Secret"),
     ),
-    exports: path("FILE", "The cluster's exports in YAML or JSON, for a machine or pool (default {})"),
+    exports: path("FILE", "The cluster's exports in YAML or JSON, for a control plane, machine or pool (default {})"),
     "bootstrap-data": path("FILE", "The bootstrap data of a machine or pool (default: an empty cloud-config)"),
     "bootstrap-format": textFlag("FORMAT", "The format of the bootstrap data (default cloud-config)"),
     "failure-domain": repeated(textFlag("NAME", "The failure domain of a machine; may be repeated for a pool")),

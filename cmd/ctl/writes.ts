@@ -24,7 +24,7 @@ export const WRITES = {
   ),
   suspend: writing(
     {
-      meta: { description: "Stop starting Jobs for a cluster, or for one machine or pool" },
+      meta: { description: "Stop starting Jobs for a cluster, or for one control plane, machine or pool" },
       args: { REF },
       examples: ["prod", "tmp/pool-a"],
     },

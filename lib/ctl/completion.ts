@@ -1,6 +1,7 @@
 import { clusters } from "../kinds/capi.ts";
 import { ADAPTERS } from "../kinds/index.ts";
 import { namespaces } from "../kube/builtin.ts";
+import { ignoringUnserved } from "../kube/discovery.ts";
 import { contextNames } from "../kube/kubeconfig.ts";
 import type { KubeObject, Resource } from "../kube/resource.ts";
 import { type ConnectionFlags, createCtl } from "./context.ts";
@@ -18,7 +19,9 @@ export async function completionNames(what: string, connection: ConnectionFlags)
     (await ctl.kube.list(resource, { namespace, metadataOnly: true })).items.map(({ metadata }) => metadata.name);
   if (what === "NAMESPACE") return names(namespaces);
   const own = (what === "REF" ? ADAPTERS : []).map(async ({ kind, resource }) =>
-    (await names(resource, ctl.namespace)).map((name) => shortName(kind, name)),
+    ((await names(resource, ctl.namespace).catch(ignoringUnserved(ctl.kube, resource))) ?? []).map((name) =>
+      shortName(kind, name),
+    ),
   );
   return (await Promise.all([names(clusters, ctl.namespace), ...own])).flat();
 }

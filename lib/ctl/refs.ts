@@ -6,6 +6,7 @@ import type { KindAdapter } from "../kinds/adapter.ts";
 import { CAPI_GROUP, type Cluster, clusters, type Member } from "../kinds/capi.ts";
 import { ADAPTERS, adapterOf, refOf } from "../kinds/index.ts";
 import { ownedName, ownerReference } from "../kinds/owners.ts";
+import { ignoringUnserved } from "../kube/discovery.ts";
 import { ignoring } from "../kube/errors.ts";
 import type { KubeObject, Resource } from "../kube/resource.ts";
 import { UsageError } from "../term/usage-error.ts";
@@ -20,7 +21,7 @@ export interface NamedObject<T extends KubeObject = KubeObject> {
   name: string;
 }
 
-/** A cluster, machine or pool. */
+/** A cluster, control plane, machine or pool. */
 export interface TargetObject extends NamedObject<TerraformObject> {
   adapter: KindAdapter;
   ref: WorkspaceRef;
@@ -119,7 +120,7 @@ export async function findCluster(ctl: Ctl, text: string): Promise<NamedObject<C
   return { resource: clusters, object: await mustGet(ctl, clusters, name), name: `cluster/${name}` };
 }
 
-/** A Cluster's TerraformCluster, machines and pools, as far as they bear its label. */
+/** A Cluster's TerraformCluster, control plane, machines and pools, as far as they bear its label. */
 export async function objectsOfCluster(
   { kube }: Ctl,
   namespace: string | undefined,
@@ -127,7 +128,10 @@ export async function objectsOfCluster(
 ): Promise<TargetObject[]> {
   const labelSelector = `${LABEL.clusterName}=${labelValue(cluster)}`;
   const lists = ADAPTERS.map(async (adapter) => {
-    const listed = await kube.list(adapter.resource, { namespace, labelSelector }).catch(ignoring(404));
+    const listed = await kube
+      .list(adapter.resource, { namespace, labelSelector })
+      .catch(ignoring(404))
+      .catch(ignoringUnserved(kube, adapter.resource));
     return (listed?.items ?? []).map((object) => targetOf(adapter, object));
   });
   return (await Promise.all(lists)).flat();

@@ -4,6 +4,7 @@ import type { KindAdapter } from "../kinds/adapter.ts";
 import { clusters } from "../kinds/capi.ts";
 import { ADAPTERS } from "../kinds/index.ts";
 import type { Kube } from "../kube/client.ts";
+import { ignoringUnserved } from "../kube/discovery.ts";
 import { ignoring } from "../kube/errors.ts";
 import { workspaceRef } from "../workspace/resources/names.ts";
 import type { ManagerSettings } from "../workspace/settings.ts";
@@ -51,7 +52,9 @@ export async function observeOnce(
     caches.mountFailures.fill(),
     // No decision depends on the Role, and few may list those.
     caches.runnerRoles.fill(own).catch(ignoring(403)),
-    ...members.map(({ objects }) => objects.fill(`${LABEL.clusterName}=${label}`)),
+    ...members.map(({ objects }) =>
+      objects.fill(`${LABEL.clusterName}=${label}`).catch(ignoringUnserved(kube, objects.resource)),
+    ),
   ]);
   const observer: Observer = {
     kube,

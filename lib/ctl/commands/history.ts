@@ -48,7 +48,7 @@ export async function showHistory(
   ]);
   // ctl records a change to a whole cluster, such as a suspend, on the Cluster.
   const cluster =
-    object && findAdapter(resource.kind)?.member === false && ownerReference(object.metadata, clusters.kind)?.name;
+    object && findAdapter(resource.kind)?.owner === clusters && ownerReference(object.metadata, clusters.kind)?.name;
   const audits = cluster
     ? (await about(clusters.kind, cluster)).filter(({ reportingComponent }) => reportingComponent === REPORTERS.ctl)
     : [];

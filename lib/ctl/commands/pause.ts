@@ -1,4 +1,5 @@
 import { ANNOTATION } from "../../api/keys.ts";
+import type { TerraformControlPlane } from "../../api/schemas/control-plane.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import type { Ctl } from "../context.ts";
@@ -20,6 +21,15 @@ function runningWarnings(targets: TargetObject[]): string[] {
   return targets.flatMap(({ name, object: { status } }) =>
     status?.activeJob ? [`The ${status.activeJob.operation} of ${name} is not stopped.`] : [],
   );
+}
+
+function expiryWarnings(targets: TargetObject[]): string[] {
+  return targets.flatMap(({ name, object }) => {
+    const expiry = (object as TerraformControlPlane).status?.kubeconfigExpiresAt;
+    return expiry
+      ? [`The kubeconfig of ${name} is not renewed, so Cluster API and add-ons lose access at ${expiry}.`]
+      : [];
+  });
 }
 
 function resumeOwn(target: TargetObject, clusterPaused: boolean): Mutation {
@@ -54,6 +64,7 @@ export async function planSuspend(ctl: Ctl, text: string): Promise<Mutation> {
     warnings: [
       !own && "Cluster API stops too: it scales, replaces and upgrades no machine of this cluster.",
       ...runningWarnings(targets),
+      ...expiryWarnings(targets),
     ],
     goals: targets.flatMap((target) => pauseGoals(target, "True")),
   });

@@ -25,7 +25,7 @@ export async function planRetain(ctl: Ctl, text: string): Promise<Mutation> {
     object.status?.activeJob?.operation === "destroy" && "The running destroy continues. Stop it with cancel.",
     !adapter.member &&
       !(object as TerraformCluster).spec.defaults?.deletionPolicy &&
-      "Once the cluster is deleted, its machines and pools are retained too, unless they set a policy.",
+      "Once the cluster is deleted, its control plane, machines and pools are retained too, unless they set a policy.",
   ];
   const check: Goal["check"] = (now) => (isObserved(now) && !deleting ? { ok: true, message: "Done." } : undefined);
   return patchMutation(

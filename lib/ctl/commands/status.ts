@@ -4,9 +4,10 @@ import { jsonEqual } from "../../encoding/json.ts";
 import { compareText, timestamp } from "../../encoding/text.ts";
 import { clusters } from "../../kinds/capi.ts";
 import { ADAPTERS } from "../../kinds/index.ts";
-import { referredName } from "../../kinds/owners.ts";
+import { ownedName } from "../../kinds/owners.ts";
 import { sleep } from "../../kube/backoff.ts";
 import { type CoreEvent, coreEvents } from "../../kube/builtin.ts";
+import { ignoringUnserved } from "../../kube/discovery.ts";
 import { ignoring, messageOf } from "../../kube/errors.ts";
 import { Informer } from "../../kube/informer.ts";
 import type { KubeObject } from "../../kube/resource.ts";
@@ -50,9 +51,10 @@ class Sources {
   async fill(watch: boolean): Promise<Source[]> {
     const optional = (informer: Source): Promise<Source | undefined> =>
       informer.fill().then(() => informer, ignoring(403, 404));
-    const all = this.objects.map(({ informer }) => informer);
-    const filled = all.map((informer) => informer.fill());
-    const [owners, extras] = await Promise.all([optional(this.clusters), optional(this.addons), ...filled]);
+    const filled = this.objects.map(({ informer }) =>
+      informer.fill().then(() => informer, ignoringUnserved(this.ctl.kube, informer.resource)),
+    );
+    const [owners, extras, ...all] = await Promise.all([optional(this.clusters), optional(this.addons), ...filled]);
     const running = this.objects.some(({ informer }) => informer.values().some(({ status }) => status?.activeJob));
     const steps = running || watch ? await optional(this.steps) : undefined;
     return [...all, owners, extras, steps].filter((informer) => informer !== undefined);
@@ -66,10 +68,10 @@ class Sources {
         `${metadata.namespace}/${related?.name}`,
         message?.split(" ")[2] ?? "",
       ]);
-    const owners = this.clusters.values().flatMap(({ metadata, spec }) =>
-      ADAPTERS.flatMap(({ kind }): [string, string][] => {
-        const name = referredName(spec?.infrastructureRef, kind);
-        return name ? [[`${metadata.namespace}/${shortName(kind, name)}`, metadata.name]] : [];
+    const owners = this.clusters.values().flatMap((cluster) =>
+      ADAPTERS.flatMap((adapter): [string, string][] => {
+        const [{ metadata }, name] = [cluster, ownedName(cluster, adapter)];
+        return name ? [[`${metadata.namespace}/${shortName(adapter.kind, name)}`, metadata.name]] : [];
       }),
     );
     const targets = this.objects.flatMap(({ adapter, informer }) =>

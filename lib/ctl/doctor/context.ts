@@ -1,5 +1,6 @@
 import { ANNOTATION } from "../../api/keys.ts";
 import { ADAPTERS } from "../../kinds/index.ts";
+import { ignoringUnserved } from "../../kube/discovery.ts";
 import { ignoring } from "../../kube/errors.ts";
 import { hasAnnotation, type Resource } from "../../kube/resource.ts";
 import { readManagerInfos } from "../../observe/manager-info.ts";
@@ -45,7 +46,14 @@ export class DoctorContext {
   }
 
   async list<T>(resource: Resource<T>): Promise<T[]> {
-    return (await this.ctl.kube.list(resource, { namespace: this.namespace }).catch(ignoring(404)))?.items ?? [];
+    return (
+      (
+        await this.ctl.kube
+          .list(resource, { namespace: this.namespace })
+          .catch(ignoring(404))
+          .catch(ignoringUnserved(this.ctl.kube, resource))
+      )?.items ?? []
+    );
   }
 
   nameOf({ name, ref }: TargetObject): string {

@@ -3,6 +3,7 @@ import { identities } from "../../api/kinds.ts";
 import { ADAPTERS, ownerOf } from "../../kinds/index.ts";
 import { namespaces, secrets } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
+import { ignoringUnserved } from "../../kube/discovery.ts";
 import { counted, hanging, size, warningLines } from "../../term/layout.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import type { WorkspaceRef } from "../../workspace/resources/names.ts";
@@ -29,11 +30,15 @@ async function everyOwner(kube: Kube): Promise<WorkspaceRef[]> {
     const ref = ownerOf(metadata);
     if (ref) owners.set(ref.suffix, { ...ref, cluster: metadata.labels?.[LABEL.clusterName] });
   }
-  for (const adapter of ADAPTERS)
-    for (const object of (await kube.list(adapter.resource, { metadataOnly: true })).items) {
+  for (const adapter of ADAPTERS) {
+    const listed = await kube
+      .list(adapter.resource, { metadataOnly: true })
+      .catch(ignoringUnserved(kube, adapter.resource));
+    for (const object of listed?.items ?? []) {
       const { ref } = targetOf(adapter, object);
       owners.set(ref.suffix, ref);
     }
+  }
   return [...owners.values()];
 }
 
@@ -66,7 +71,8 @@ async function* gather(
   }
   // Only Cluster API's objects tell which templates a cluster uses, so all of its namespace go along.
   for (const resource of TEMPLATE_RESOURCES) {
-    const { items } = await kube.list(resource, { namespace: ctl.allNamespaces ? undefined : ctl.namespace });
+    const namespace = ctl.allNamespaces ? undefined : ctl.namespace;
+    const { items = [] } = (await kube.list(resource, { namespace }).catch(ignoringUnserved(kube, resource))) ?? {};
     yield* noting(items.map((template) => toExportItem(resource, template)));
   }
   for (const [resource, names] of [

@@ -1,6 +1,6 @@
 import { ANNOTATION, LABEL } from "../../api/keys.ts";
 import { GROUP } from "../../api/kinds.ts";
-import { CAPI_GROUP, machinePools } from "../../kinds/capi.ts";
+import { CAPI_GROUP, clusters, machinePools } from "../../kinds/capi.ts";
 import { ownerFieldOf } from "../../kinds/owners.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { labelValue } from "../../workspace/resources/names.ts";
@@ -51,7 +51,12 @@ export const DEPENDENCY_REMEDIES: Remedies = {
     const own = { [ownerFieldOf(tools.adapter)]: { apiGroup: GROUP, kind: ref.kind, name: ref.name } };
     return [fixWith("Point the owner at this object", patchOwner(tools, own))];
   },
-  ClusterNotTerraform: ({ deleteOwner }) => [deleteOwner("Delete it, and make one of the cluster's own provider")],
+  ClusterNotTerraform: ({ adapter, owner, kubectl, deleteOwner }) => [
+    // The owner of a control plane is the whole Cluster.
+    adapter.owner === clusters
+      ? fixWith("Name a control plane of the cluster's own provider", kubectl("edit", owner))
+      : deleteOwner("Delete it, and make one of the cluster's own provider"),
+  ],
   WaitingForClusterInfrastructure: ({ ref, ctl, kubectl }) => [
     fixWith(
       `Create the TerraformCluster that the Cluster ${ref.cluster} names, if it is missing`,

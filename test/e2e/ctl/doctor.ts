@@ -1,12 +1,16 @@
 import { describe, expect } from "bun:test";
+import { join } from "node:path";
+import { generateX25519Identity, identityToRecipient } from "age-encryption";
 import { LABEL } from "../../../lib/api/keys.ts";
-import { API_VERSION, identities } from "../../../lib/api/kinds.ts";
+import { API_VERSION, GROUP, identities } from "../../../lib/api/kinds.ts";
 import { VERSION } from "../../../lib/api/version.ts";
 import { createCtl } from "../../../lib/ctl/context.ts";
 import { DOCTOR_CHECKS, runDoctorChecks } from "../../../lib/ctl/doctor/index.ts";
 import { apiManifests } from "../../../lib/install/index.ts";
 import { managerRbac } from "../../../lib/install/manager-rbac.ts";
+import { CAPI_GROUP } from "../../../lib/kinds/capi.ts";
 import { leases, secrets } from "../../../lib/kube/builtin.ts";
+import { servedResources } from "../../../lib/kube/discovery.ts";
 import { applyAll, parseYaml, resourceOf } from "../../../lib/kube/manifests.ts";
 import { microTime, resource } from "../../../lib/kube/resource.ts";
 import { publishManagerInfo } from "../../../lib/observe/manager-info.ts";
@@ -16,9 +20,10 @@ import { tryLock, unlockState } from "../../../lib/state/lock.ts";
 import { partSecret, statePartMeta } from "../../../lib/state/parts.ts";
 import { DEFAULT_SETTINGS } from "../../../lib/workspace/default-settings.ts";
 import { jobName, stateName } from "../../../lib/workspace/resources/names.ts";
-import { ctl, ctlJson, kubeconfigOf, onTerminal, shell, userWith } from "../../support/ctl.ts";
+import { ctl, ctlJson, kubeconfigOf, mustCtl, onTerminal, shell, userWith } from "../../support/ctl.ts";
 import { startManager } from "../../support/manager.ts";
 import { TestNamespace } from "../../support/namespace.ts";
+import { scratch } from "../../support/programs.ts";
 import { Sandbox } from "../../support/sandbox.ts";
 import { test } from "../../support/scenario.ts";
 import { stateText } from "../../support/states.ts";
@@ -252,6 +257,18 @@ describe.concurrent("doctor", () => {
     await kube.create(leases, { metadata: { namespace: HOME, name: "live" }, spec });
     await follow(bare, await says(bare, "manager", /^warn .* Another serves its objects/));
     expect(statuses(await ctlJson(bare, ["doctor"]))).toMatchObject({ versions: "ok", manager: "ok" });
+
+    // As the first release installed it, whose roles do not name these kinds either.
+    for (const kind of ["terraformcontrolplanes", "terraformcontrolplanetemplates"]) {
+      await kube.delete(definitions, { name: `${kind}.${GROUP}` });
+      await until("the CRD to go", async () => !(await servedResources(kube, API_VERSION)).includes(kind));
+    }
+    await says(bare, "crds", /^fail Missing: crd\/terraformcontrolplanes/);
+    const older = ["terraformclusters", "terraformmachines", "terraformmachinepools", "clusters"];
+    const viewer = await userWith(stray, "viewer", [[[GROUP, CAPI_GROUP], older, ["list"]]]);
+    for (const env of [{}, viewer]) expect((await ctl(stray, ["status"], env)).stdout).toContain("tmp/p");
+    const recipient = await identityToRecipient(await generateX25519Identity());
+    await mustCtl(bare, ["export", "-A", "-f", join(scratch("vault"), "all.age"), "--recipient", recipient]);
 
     await kube.patch(definitions, crd, { metadata: { finalizers: ["example.test/keep"] } });
     await kube.delete(definitions, crd);

@@ -12,7 +12,7 @@ import { pinOf } from "../../../lib/workspace/inputs/pin.ts";
 import { inputsName, stateName } from "../../../lib/workspace/resources/names.ts";
 import { audits, checkWrite, ctl, mustCtl } from "../../support/ctl.ts";
 import { startManager } from "../../support/manager.ts";
-import { forceDelete, TestNamespace, TestObject } from "../../support/namespace.ts";
+import { forceDelete, MANAGED, TestNamespace, TestObject } from "../../support/namespace.ts";
 import { scratch } from "../../support/programs.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
 import { sandboxFor } from "../../support/sandbox.ts";
@@ -76,13 +76,14 @@ async function stillMachine(options) {
 }
 
 describe.concurrent("export and import", () => {
-  test("bring a cluster, a machine and a pool up elsewhere with no apply, and keep what their pins mean", async () => {
+  test("bring a cluster, its control plane, a machine and a pool up elsewhere with no apply, and keep what their pins mean", async () => {
     const source = await TestNamespace.create();
-    const { cluster, pool } = await source.examplePool();
+    const { cluster, pool } = await source.examplePool({ cluster: MANAGED });
+    const controlPlane = await source.controlPlane({ variables: { lifetime: "1h" } });
     const machine = await source.machine();
     const template = { template: { spec: { source: { image: "sandbox.local/machine:v1" } } } };
     await source.apply(API_VERSION, "TerraformMachineTemplate", { name: "t" }, { spec: template });
-    const subjects = [cluster, pool, machine];
+    const subjects = [cluster, pool, machine, controlPlane];
     await Promise.all(subjects.map((subject) => subject.ready()));
     for (const [subject, ref] of [
       [machine, "tm/m"],
@@ -96,7 +97,8 @@ describe.concurrent("export and import", () => {
     const files = await vault();
     expect(await ctl(source, files.out())).toMatchObject({ code: 0, stderr: "" });
     expect(statSync(files.file).mode & 0o777).toBe(0o600);
-    await cluster.patchOwner({ spec: { paused: true } });
+    const { stdout, stderr } = await ctl(source, ["suspend", "c", "--yes"]);
+    expect(stdout + stderr).toContain("The kubeconfig of tcp/cp is not renewed");
     for (const subject of subjects) await atRest(subject);
 
     const site = await bareSite(source);
@@ -113,7 +115,7 @@ describe.concurrent("export and import", () => {
 
     await furnishedSite(source);
     await using _manager = await startManager(site);
-    for (const subject of subjects) {
+    for (const subject of [cluster, pool, machine]) {
       const owner = await subject.owner();
       await recreate(site, subject.ownerResource, { ...owner, spec: { ...owner.spec, paused: undefined } });
     }
@@ -126,7 +128,8 @@ describe.concurrent("export and import", () => {
       expect(await twin.jobs("apply")).toEqual([]);
       expect(await twin.events("Imported")).toHaveLength(1);
     }
-    expect(before.map((object) => pinOf(object)?.is)).toEqual(["admitted", undefined, "held"]);
+    expect(before.map((object) => pinOf(object)?.is)).toEqual(["admitted", undefined, "held", undefined]);
+    expect((await kube.get(secrets, site.key("c-kubeconfig"))).type).toBe("cluster.x-k8s.io/secret");
     expect(await mustCtl(site, files.in)).toContain("Nothing to do");
 
     // The pool may have been that large already after the export.
