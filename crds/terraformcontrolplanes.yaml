@@ -878,6 +878,20 @@ spec:
                   type: string
                   minLength: 1
                   maxLength: 256
+                versions:
+                  description: The same version, in the field that Cluster API prefers.
+                  maxItems: 1
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      version:
+                        type: string
+                        minLength: 1
+                        maxLength: 256
+                        description: A version of Kubernetes.
+                    required:
+                      - version
                 kubeconfigExpiresAt:
                   description: When the kubeconfig expires, if it does.
                   type: string

@@ -5,7 +5,7 @@ export const DECISIONS = {
   JobActive: "A Job is running.",
   JobEnded: "A Job has ended and its result is recorded.",
   JobStuck: "A Job that has not started must be deleted.",
-  DependentsExist: "The cluster still has machines or pools.",
+  DependentsExist: "The cluster still has a control plane, machines or pools.",
   WaitingForDrain: "The Machine has not reached the deletion of its infrastructure.",
   WaitingForOwnerDeletion: "The MachinePool, or the Cluster of a control plane, is not being deleted.",
   Protected: "The Cluster or its TerraformCluster is protected.",

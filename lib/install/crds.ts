@@ -5,6 +5,13 @@ import { API_VERSION, GROUP, type KindDefinition, type PrinterColumn } from "../
 import { addonSpec, addonStatus, imageMapSpec, imageMapStatus } from "../api/schemas/addon.ts";
 import { opt, stringMap } from "../api/schemas/fields.ts";
 import { identitySpec, identityStatus } from "../api/schemas/identity.ts";
+import {
+  noBootstrapSpec,
+  noBootstrapStatus,
+  noBootstraps,
+  noBootstrapTemplateSpec,
+  noBootstrapTemplates,
+} from "../api/schemas/no-bootstrap.ts";
 import { ADAPTERS } from "../kinds/index.ts";
 import type { Manifest } from "../kube/builtin.ts";
 import { resource } from "../kube/resource.ts";
@@ -66,6 +73,19 @@ const DEFINITIONS: Definition[] = [
     columns: objectColumns(column),
   })),
   ...ADAPTERS.map(templateOf),
+  {
+    kind: noBootstraps.kind,
+    description: "The bootstrap config of a MachinePool that takes no bootstrap data, such as a managed node group.",
+    spec: noBootstrapSpec,
+    status: noBootstrapStatus,
+    columns: [],
+  },
+  {
+    kind: noBootstrapTemplates.kind,
+    description: "What a ClusterClass names as the bootstrap template of a MachinePool that takes no bootstrap data.",
+    spec: noBootstrapTemplateSpec,
+    columns: [],
+  },
   {
     kind: "TerraformClusterIdentity",
     description: "Credentials for modules, and the namespaces that may use them.",

@@ -1,5 +1,6 @@
 import { ADDON_GROUP, addons, imageMaps } from "../api/addons.ts";
 import { GROUP, identities } from "../api/kinds.ts";
+import { noBootstraps, noBootstrapTemplates } from "../api/schemas/no-bootstrap.ts";
 import { CAPI_GROUP } from "../kinds/capi.ts";
 import { ADAPTERS } from "../kinds/index.ts";
 import { type Manifest, RBAC_API } from "../kube/builtin.ts";
@@ -7,7 +8,11 @@ import { MEMBER_OWNERS, policyRule, READ_VERBS, WRITE_VERBS } from "./manager-rb
 
 const ADDON_KINDS = [addons.plural, imageMaps.plural];
 const plurals = ADAPTERS.map(({ resource }) => resource.plural);
-const namespaced = ADAPTERS.flatMap(({ resource, template }) => [resource.plural, template.resource.plural]);
+const namespaced = [
+  ...ADAPTERS.flatMap(({ resource, template }) => [resource.plural, template.resource.plural]),
+  noBootstraps.plural,
+  noBootstrapTemplates.plural,
+];
 
 export function clusterRole(name: string, rules: object[], labels?: Record<string, string>): Manifest {
   return { apiVersion: RBAC_API, kind: "ClusterRole", metadata: { name: `captf-${name}`, labels }, rules };

@@ -3,6 +3,7 @@ import { PLAIN_OUTPUT } from "../api/contract.ts";
 import { ANNOTATION } from "../api/keys.ts";
 import type { TerraformCluster } from "../api/schemas/cluster.ts";
 import { clusterKind } from "../api/schemas/cluster.ts";
+import { controlPlaneKind } from "../api/schemas/control-plane.ts";
 import type { EventSpec } from "../catalog/events.ts";
 import { newEvent } from "../catalog/events.ts";
 import { canonicalJson, jsonEqual, MAX_DEPTH, nestsDeeperThan } from "../encoding/json.ts";
@@ -19,7 +20,7 @@ import type { Endpoint } from "./endpoint.ts";
 import { completeEndpoint, endpointCondition, endpointOutput, endpointSetEvent, networkInput } from "./endpoint.ts";
 import { domainName } from "./output-schemas.ts";
 import type { Owners } from "./owners.ts";
-import { deletionBlockedCondition, dependentsWait } from "./owners.ts";
+import { deletionBlockedCondition, dependentsWait, referredName } from "./owners.ts";
 import starterModule from "./starters/cluster.tf" with { type: "text" };
 
 export const MAX_DOMAINS = 100;
@@ -156,6 +157,9 @@ export const clusterAdapter: KindAdapter = {
     cluster_network: networkInput(cluster),
   }),
   parseOutputs,
-  deletionWait: (_object, owners) => dependentsWait(owners),
+  deletionWait: (_object, owners) => {
+    const managed = referredName(owners.cluster?.spec?.controlPlaneRef, controlPlaneKind.kind);
+    return dependentsWait(owners, managed && "control plane, machines and pools");
+  },
   describe,
 };

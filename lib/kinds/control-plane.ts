@@ -69,7 +69,10 @@ function parseOutputs(values: Record<string, unknown>, facts: OutputFacts): Kind
   const { spec }: TerraformControlPlane = facts.object;
   return {
     validity: OUTPUTS_VALID,
-    status: { version: versionOf(facts, version), kubeconfigExpiresAt: expiresAt && timestamp(expiresAt) },
+    status: {
+      version: versionOf(facts, version),
+      kubeconfigExpiresAt: expiresAt === undefined ? undefined : timestamp(expiresAt),
+    },
     secret: { type: "cluster.x-k8s.io/secret", data: { value: Buffer.from(kubeconfig).toString("base64") }, expiresAt },
     writeBack: spec.controlPlaneEndpoint?.host
       ? undefined
@@ -120,10 +123,11 @@ function describe(snapshot: Snapshot, parsed: ParsedOutputs | undefined): Adapte
   const provisioned = parsed?.provisioned ?? wasProvisioned(snapshot);
   const kubeconfig = kubeconfigCondition(snapshot, expiresAt);
   const initialized = status?.initialization?.controlPlaneInitialized || kubeconfig.status === "True";
+  // Machines and pools go by this version, so it shows only when they may start.
+  const shown = provisioned ? version : undefined;
   return {
     memory: { version },
-    // Machines and pools go by this version, so it shows only when they may start.
-    status: { externalManagedControlPlane: true, version: provisioned ? version : undefined },
+    status: { externalManagedControlPlane: true, version: shown, versions: shown ? [{ version: shown }] : undefined },
     initialization: initialized ? { controlPlaneInitialized: true } : undefined,
     conditions: [
       availableCondition(parsed?.health ?? conditionOf(status, "InfrastructureHealthy"), kubeconfig),

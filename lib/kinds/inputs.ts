@@ -1,6 +1,7 @@
 import { ANNOTATION } from "../api/keys.ts";
 import type { TerraformCluster } from "../api/schemas/cluster.ts";
 import { clusterKind } from "../api/schemas/cluster.ts";
+import { noBootstraps } from "../api/schemas/no-bootstrap.ts";
 import type { Condition, ReasonOf } from "../catalog/conditions.ts";
 import { newCondition } from "../catalog/conditions.ts";
 import { hasAnnotation } from "../kube/resource.ts";
@@ -34,7 +35,7 @@ async function readBootstrap(
   });
   const { dataSecretName: name, configRef } = machineSpecOf(owner).bootstrap ?? {};
   // That is how a managed node group says that it needs none. No bootstrap provider then waits for the control plane.
-  if (name === "" && !configRef)
+  if (name === "" && (!configRef || configRef.kind === noBootstraps.kind))
     return cluster.spec?.controlPlaneRef && !cluster.status?.initialization?.controlPlaneInitialized
       ? waiting(
           "WaitingForControlPlane",

@@ -85,8 +85,8 @@ export async function readOwners(
   };
 }
 
-export function dependentsWait({ dependents }: Owners): Workspace["deletionWait"] {
-  const message = `Waiting until the cluster's machines and pools are gone; ${dependents} left.`;
+export function dependentsWait({ dependents }: Owners, what = "machines and pools"): Workspace["deletionWait"] {
+  const message = `Waiting until the cluster's ${what} are gone; ${dependents} left.`;
   return dependents ? { reason: "DependentsExist", message } : undefined;
 }
 
@@ -123,12 +123,12 @@ export function ownerProblem(
   return cluster ? undefined : missing(`Cluster ${clusterName}`);
 }
 
-/** Why a machine or pool cannot be built in its cluster yet, if it cannot. */
+/** Why a member cannot be built in its cluster yet, if it cannot. */
 export function clusterProblem(cluster: Cluster, infraCluster: TerraformObject | undefined): Condition | undefined {
   const { name } = cluster.metadata;
   const ref = cluster.spec?.infrastructureRef;
   if (ref && !referredName(ref, clusterKind.kind)) {
-    const message = `The infrastructure of the Cluster ${name} is not a TerraformCluster. Use that provider's machines.`;
+    const message = `The infrastructure of the Cluster ${name} is not a TerraformCluster. Use that provider's kinds.`;
     return newCondition("DependenciesReady", "ClusterNotTerraform", message);
   }
   if (infraCluster && cluster.status?.initialization?.infrastructureProvisioned) return undefined;

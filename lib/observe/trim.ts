@@ -42,7 +42,10 @@ const OWNER_ANNOTATIONS: string[] = [
 function trimMachineSpec({ infrastructureRef, bootstrap, version, failureDomain }: MachineSpec): MachineSpec {
   return {
     infrastructureRef,
-    bootstrap: bootstrap && { dataSecretName: bootstrap.dataSecretName, configRef: bootstrap.configRef && {} },
+    bootstrap: bootstrap && {
+      dataSecretName: bootstrap.dataSecretName,
+      configRef: bootstrap.configRef && { kind: bootstrap.configRef.kind },
+    },
     version,
     failureDomain,
   };

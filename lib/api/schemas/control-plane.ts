@@ -37,6 +37,10 @@ const status = commonStatus.extend({
   ),
   externalManagedControlPlane: opt(z.boolean(), "Always true: the control plane has no Machines and no Nodes."),
   version: opt(text(256), "The version of Kubernetes that the control plane runs."),
+  versions: opt(
+    z.array(z.object({ version: text(256).describe("A version of Kubernetes.") })).max(1),
+    "The same version, in the field that Cluster API prefers.",
+  ),
   kubeconfigExpiresAt: opt(time, "When the kubeconfig expires, if it does."),
 });
 

@@ -97,7 +97,7 @@ const gateBusy: Precondition = ({ settings, gateClosed, gate }, { op }) => {
     ? wait("WaitingForClusterOperation", "Waiting for the cluster's own operation to end.")
     : wait(
         "WaitingForMachineOperations",
-        "Waiting for the running operations of the cluster's machines and pools to end.",
+        "Waiting for the running operations of the cluster's control plane, machines and pools to end.",
       );
 };
 

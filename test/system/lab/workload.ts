@@ -14,7 +14,12 @@ import { until } from "../../support/until.ts";
 import { capiLog } from "./cluster-api.ts";
 import { deployments, kubeadmConfigs, nodes } from "./kinds.ts";
 
-const OWNERS = { TerraformCluster: clusters, TerraformMachine: machines, TerraformMachinePool: machinePools };
+const OWNERS = {
+  TerraformCluster: clusters,
+  TerraformControlPlane: clusters,
+  TerraformMachine: machines,
+  TerraformMachinePool: machinePools,
+};
 
 export const isTrue = (object, type) =>
   object?.status?.conditions?.some(

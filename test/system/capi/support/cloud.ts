@@ -5,6 +5,7 @@ import { scratch } from "../../../support/programs.ts";
 import { startRegistry } from "../../../support/registry.ts";
 import { MachineHost } from "../../lab/machine/host.ts";
 import { forward } from "../../lab/network.ts";
+import { ManagedServer } from "./managed.ts";
 
 /** Undefined while a module is writing or replacing the file. */
 function read(file) {
@@ -17,16 +18,19 @@ function read(file) {
 
 /**
  * What the suite's modules talk to. A file in `groups` is a group of machines, which the cloud describes in a file of
- * the same name in `status`. A file in `balancers` is a load balancer for the groups that name it.
+ * the same name in `status`. A file in `balancers` is a load balancer for the groups that name it. A file in `servers` is
+ * a managed control plane, and one in `node-groups` has its Nodes.
  */
 class Cloud {
   directory = scratch("cloud");
   groups = new Map();
   balancers = new Map();
+  servers = new Map();
 
   constructor(host) {
     this.host = host;
-    for (const folder of ["groups", "settings", "status", "balancers"]) mkdirSync(join(this.directory, folder));
+    for (const folder of ["groups", "settings", "status", "balancers", "servers", "node-groups"])
+      mkdirSync(join(this.directory, folder));
   }
 
   names(folder) {
@@ -49,7 +53,11 @@ class Cloud {
       ip,
       state: running ? "running" : "stopped",
     }));
-    writeFileSync(join(this.directory, "status.new"), JSON.stringify({ size, instances }));
+    this.report(name, { size, instances });
+  }
+
+  report(name, status) {
+    writeFileSync(join(this.directory, "status.new"), JSON.stringify(status));
     renameSync(join(this.directory, "status.new"), this.path("status", name));
   }
 
@@ -83,6 +91,20 @@ class Cloud {
     }
   }
 
+  async reconcileServers() {
+    const wanted = this.names("servers");
+    for (const [name, server] of [...this.servers].filter(([name]) => !wanted.includes(name))) {
+      await server.stop();
+      rmSync(this.path("status", name));
+      this.servers.delete(name);
+    }
+    for (const name of wanted) {
+      const [server, group] = [this.servers.get(name), read(this.path("node-groups", name))];
+      if (!server) this.report(name, await this.servers.getOrInsert(name, new ManagedServer()).start());
+      else if (group) await server.setNodes(group);
+    }
+  }
+
   /** The provider IDs of the machines of a namespace's cluster. */
   machinesOf(namespace) {
     return [...this.groups]
@@ -98,10 +120,9 @@ class Cloud {
   }
 
   /** Until the suite's files are removed. */
-  async run() {
+  async repeat(reconcile) {
     while (existsSync(this.directory)) {
-      this.reconcileBalancers();
-      await this.reconcileGroups();
+      await reconcile();
       await Bun.sleep(300);
     }
   }
@@ -112,7 +133,8 @@ let started: Promise<Cloud> | undefined;
 export function theCloud() {
   started ??= (async () => {
     const cloud = new Cloud(await MachineHost.start(await startRegistry()));
-    void cloud.run();
+    for (const reconcile of [cloud.reconcileBalancers, cloud.reconcileGroups, cloud.reconcileServers])
+      void cloud.repeat(reconcile.bind(cloud));
     return cloud;
   })();
   return started;

@@ -16,7 +16,7 @@ export class Site extends WorkloadCluster {
   static async create(namespace) {
     const [sandbox, cloud] = await Promise.all([management(), theCloud()]);
     const variables = { cloud: cloud.directory, endpoint: { host: GATEWAY, port: ++port } };
-    return new Site(await TestNamespace.create(sandbox, { namespace }), cloud, variables);
+    return new this(await TestNamespace.create(sandbox, { namespace }), cloud, variables);
   }
 
   constructor(ns, cloud, variables) {
@@ -70,7 +70,7 @@ export class Site extends WorkloadCluster {
     await ns.secret("credentials", { TOKEN: "the-identity-token" });
     const ends = ["--kubeconfig", this.sandbox.home.kubeconfig(), "--to-kubeconfig", sandbox.home.kubeconfig()];
     await clusterctl(["move", "--namespace", namespace, ...ends]);
-    return new Site(ns, this.cloud, this.variables);
+    return new this.constructor(ns, this.cloud, this.variables);
   }
 
   /** Deletes the Cluster, and expects no trace of it. */
