@@ -8,11 +8,13 @@ import { MAX_DOMAIN_BYTES, MAX_DOMAINS } from "../lib/kinds/cluster.ts";
 import { MAX_ADDRESSES, MAX_PROVIDER_ID_LENGTH } from "../lib/kinds/output-schemas.ts";
 import { MAX_ID_BYTES, MAX_IDS, MAX_INSTANCE_BYTES, MAX_INSTANCES } from "../lib/kinds/pool.ts";
 import { MAX_UNSENT_EVENTS } from "../lib/kube/recorder.ts";
+import { SCHEMA_MAX_AGE, SCHEMA_TIMEOUT } from "../lib/observe/schema-cache.ts";
 import { MAX_MANIFEST_BYTES } from "../lib/oci/manifest.ts";
 import { MAX_IMAGE_BYTES } from "../lib/oci/pull.ts";
 import { MAX_STATE_BYTES, PART_BYTES } from "../lib/state/codec.ts";
 import { MAX_PLAN_BYTES } from "../lib/state/plan-text.ts";
 import { MAX_INPUT_BYTES } from "../lib/workspace/inputs/render.ts";
+import { MAX_SCHEMA_BYTES } from "../lib/workspace/inputs/schema.ts";
 import { MAX_PARTS } from "../lib/workspace/resources/names.ts";
 import { STUCK_POD_TIMEOUT } from "../lib/workspace/run/outcome.ts";
 import { MAX_LISTED_RESOURCES } from "../lib/workspace/run/result.ts";
@@ -63,6 +65,9 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
   Images: [
     ["The compressed layers of an image that `ctl` pulls, such as a base image", bytes(MAX_IMAGE_BYTES)],
     ["An image's manifest or configuration", bytes(MAX_MANIFEST_BYTES)],
+    ["The label `io.captf.variables-schema`, and `io.captf.outputs`", bytes(MAX_SCHEMA_BYTES)],
+    ["Waiting for a registry before an apply goes ahead unchecked", time(SCHEMA_TIMEOUT)],
+    ["The time until the manager notices that a tag has other variables", time(SCHEMA_MAX_AGE)],
   ],
   "The manager and ctl": [
     ["Events that wait to be sent", count(MAX_UNSENT_EVENTS)],

@@ -1,6 +1,6 @@
 import { printable } from "../../lib/encoding/text.ts";
 import { command } from "../command.ts";
-import { type Flag, path, positional, required, textFlag, toggle } from "../flags.ts";
+import { type Flag, path, positional, repeated, required, textFlag, toggle } from "../flags.ts";
 import { imageTag } from "../image-flags.ts";
 import { untilTerminated } from "../termination.ts";
 import { INCLUDE, LAYOUT, ROLE, ROOT_FLAGS } from "./module-flags.ts";
@@ -19,6 +19,20 @@ function pairs(description: string): Flag<Record<string, string>> {
   };
 }
 
+const PLATFORMS: Flag<string[]> = {
+  type: "string",
+  description: "The platforms to build for (default: this machine's). Several make an index.",
+  valueHint: "linux/ARCH,...",
+  repeats: true,
+  read(given) {
+    const architectures = given
+      .split(",")
+      .map((one) => /^linux\/(amd64|arm64)$/.exec(one.trim().replace("arm64/v8", "arm64"))?.[1]);
+    return architectures.every((one) => one !== undefined) ? architectures : undefined;
+  },
+  expected: "linux/amd64, linux/arm64, or both with a comma between them",
+};
+
 export const build = command({
   meta: {
     description:
@@ -36,10 +50,13 @@ export const build = command({
       "REF",
       "The image or OCI archive to build on (default: none, so the image has no shell and no libc)",
     ),
-    runtime: textFlag(
-      "tofu|terraform|PATH",
-      "The Terraform or OpenTofu binary to include (default: tofu if it is on PATH, else terraform)",
+    runtime: repeated(
+      textFlag(
+        "tofu|terraform|PATH",
+        "The Terraform or OpenTofu binary to include (default: tofu if it is on PATH, else terraform); repeat it with a binary for each other platform",
+      ),
     ),
+    platform: PLATFORMS,
     providers: path("DIR", "Take providers only from this mirror"),
     include: INCLUDE,
     capacity: pairs("A machine's resources, for scaling from zero, such as cpu=4,memory=16Gi"),
@@ -48,12 +65,16 @@ export const build = command({
   examples: [
     ". --role cluster --tag registry.example/team/cluster:v1 --push",
     "machine --role machine -t localhost/machine:dev --capacity cpu=4,memory=16Gi",
+    ". --role cluster -t localhost/cluster:dev --platform linux/amd64,linux/arm64 --runtime ./arm64/tofu",
   ],
-  async run({ "node-info": nodeInfo, ...flags }, { args: [directory = ""] }) {
+  async run({ "node-info": nodeInfo, platform, ...flags }, { args: [directory = ""] }) {
     const { buildModule } = await import("../../lib/module/build/index.ts");
     const log = (await import("../../lib/term/logger.ts")).plainLogger();
     const say = (line: string): void => log.info(printable(line));
-    console.log(`${flags.tag}@${await buildModule({ ...flags, nodeInfo, directory, say, signal: untilTerminated() })}`);
+    const architectures = platform?.length ? [...new Set(platform)].sort() : undefined;
+    console.log(
+      `${flags.tag}@${await buildModule({ ...flags, nodeInfo, architectures, directory, say, signal: untilTerminated() })}`,
+    );
     return 0;
   },
 });

@@ -67,6 +67,8 @@ export const moduleLint = command({
         "terraform",
       ]),
     ),
+    layout: optional(LAYOUT),
+    "build-context": ROOT_FLAGS["build-context"],
     include: INCLUDE,
     strict: toggle("Fail on warnings too"),
     output,
@@ -75,6 +77,18 @@ export const moduleLint = command({
   async run(flags, { args: [target = ""] }) {
     const found = await (await import("../../lib/module/lint/index.ts")).lint(target, flags, untilTerminated);
     return report(flags.output, found, (await import("../../lib/module/lint/view.ts")).lintView);
+  },
+});
+
+export const moduleShow = command({
+  meta: { description: "Print the variables, outputs and providers of an image that module build made" },
+  args: { IMAGE: positional("An image reference or an OCI archive"), output },
+  examples: ["registry.example.com/machine:v1", "module-image.tar -o json"],
+  async run(flags, { args: [image = ""] }) {
+    const { describeModule, moduleView } = await import("../../lib/module/show.ts");
+    const { show } = await import("../../lib/ctl/print.ts");
+    show({ output: flags.output, terminal: processTerminal() }, await describeModule(image), moduleView);
+    return 0;
   },
 });
 

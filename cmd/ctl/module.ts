@@ -13,5 +13,6 @@ export const module = command({
     test: async () => (await commands()).moduleTest,
     destroy: async () => (await commands()).moduleDestroy,
     build: async () => (await import("./module-build.ts")).build,
+    show: async () => (await commands()).moduleShow,
   },
 });

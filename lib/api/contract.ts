@@ -97,6 +97,10 @@ export const IMAGE_LABEL = {
   runtimeVersion: "io.captf.runtime.version",
   capacity: "io.captf.capacity",
   nodeInfo: "io.captf.node-info",
+  variablesSchema: "io.captf.variables-schema",
+  outputs: "io.captf.outputs",
+  providers: "io.captf.providers",
+  moduleLayer: "io.captf.module-layer",
 } as const;
 
 export function isReservedEnv(name: string): boolean {

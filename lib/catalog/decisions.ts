@@ -18,6 +18,7 @@ export const DECISIONS = {
   StateUnusable: "The state is lost, unreadable, locked or retained by another object.",
   InputsLost: "The recorded inputs are gone and cannot be rendered again.",
   DependenciesNotReady: "An owner, a variable source or the bootstrap data is missing.",
+  ReadingImageLabels: "The variables will be checked against the image's label, which is being read.",
   AccessNotReady: "The identity or the ServiceAccount cannot be used.",
   InputsTooLarge: "The inputs are above the limit.",
   Held: "The annotation captf.io/hold, or --hold-first-apply, stops the apply or destroy.",

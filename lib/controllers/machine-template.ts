@@ -11,12 +11,12 @@ import { printable, truncate } from "../encoding/text.ts";
 import { readCapacity } from "../kinds/capacity.ts";
 import { ownerReference, referredName } from "../kinds/owners.ts";
 import { backoff } from "../kube/backoff.ts";
-import { secrets } from "../kube/builtin.ts";
 import { hasCode, ignoring, messageOf } from "../kube/errors.ts";
 import { informerOf } from "../observe/caches.ts";
 import { passesFilter } from "../observe/manager-info.ts";
+import { pullLogins } from "../observe/pull-secrets.ts";
 import { imageLabels } from "../oci/inspect.ts";
-import { type Login, loginsInSecret } from "../oci/logins.ts";
+import type { Login } from "../oci/logins.ts";
 import { effectiveSpec } from "../workspace/inputs/effective-spec.ts";
 import { MAX_BACKOFF } from "../workspace/settings.ts";
 import { conditionOf, withTransitionTimes } from "../workspace/status/conditions.ts";
@@ -77,13 +77,8 @@ export class MachineTemplateController {
       namespace,
       name,
     });
-    const { imagePullSecrets = [] } = effectiveSpec(
-      spec.template.spec,
-      infraCluster?.spec.defaults,
-      settings.jobDefaults,
-    ).jobs;
-    const found = await Promise.all(imagePullSecrets.map(({ name }) => kube.get(secrets, { namespace, name })));
-    return found.flatMap((secret) => loginsInSecret(image, secret));
+    const { jobs } = effectiveSpec(spec.template.spec, infraCluster?.spec.defaults, settings.jobDefaults);
+    return pullLogins(kube, namespace, jobs, image);
   }
 
   private async report(

@@ -99,6 +99,7 @@ function wakeIdentities({ caches }: Manager, queue: WorkQueue): void {
 export function setUpWatches(manager: Manager, queues: Queues): void {
   const { caches } = manager;
   wakeObjects(manager, queues.objects);
+  if (manager.schemas) manager.schemas.onRead = (key) => queues.objects.add(key);
   wakeIdentities(manager, queues.identities);
   onBoth(
     caches.templates,

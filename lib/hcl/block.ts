@@ -58,3 +58,7 @@ export class HclSyntaxError extends Error {
 export function attributesIn({ attributes, blocks }: Body): Attribute[] {
   return [...attributes.values(), ...blocks.flatMap(attributesIn)];
 }
+
+/** The runtimes convert "true" and "false". */
+export const isLiterally = (attribute: Attribute | undefined, value: boolean): boolean =>
+  String(attribute?.literal?.value) === String(value);

@@ -33,14 +33,14 @@ export function rootModuleError({ errors: [error], blocks }: Configuration): str
   );
 }
 
-/** The variables that a file of values sets. One that does not parse sets none, and the runtime reports it. */
-export function namesSetIn(directory: string, file: string): string[] {
+/** The variables that a file of values sets. Undefined if it does not parse, which the runtime reports. */
+export function namesSetIn(directory: string, file: string): string[] | undefined {
   const text = readFileSync(join(directory, file), "utf8");
   if (file.endsWith(".json")) return Object.keys(parseOrUndefined(text) ?? {});
   try {
     return [...readNative(file, text).attributes.keys()];
   } catch (error) {
-    if (error instanceof HclSyntaxError) return [];
+    if (error instanceof HclSyntaxError) return undefined;
     throw error;
   }
 }

@@ -2,7 +2,7 @@ import type { Node } from "web-tree-sitter";
 import { isObject } from "../encoding/json.ts";
 import { parseExpression, partsOf } from "./grammar.ts";
 
-type TypeConstraint =
+export type TypeConstraint =
   | { is: "any" | "string" | "number" | "bool" }
   | { is: "list" | "set" | "map"; of: TypeConstraint }
   | { is: "tuple"; of: TypeConstraint[] }

@@ -10,6 +10,7 @@ import { Metrics } from "../controllers/metrics.ts";
 import { createQueues, type Queues, stuckKey } from "../controllers/queues.ts";
 import { setUpWatches } from "../controllers/watches.ts";
 import { parseExact } from "../encoding/json.ts";
+import { printable } from "../encoding/text.ts";
 import { Kube, type KubeOptions } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
 import type { ApiTarget } from "../kube/kubeconfig.ts";
@@ -19,6 +20,7 @@ import { whoami } from "../kube/reviews.ts";
 import { allInformers, createCaches } from "../observe/caches.ts";
 import { DependencyTracker } from "../observe/dependencies.ts";
 import { publishManagerInfo } from "../observe/manager-info.ts";
+import { SchemaCache } from "../observe/schema-cache.ts";
 import { preloadRecords } from "../observe/stored.ts";
 import type { Logger } from "../term/logger.ts";
 import type { ManagerSettings } from "../workspace/settings.ts";
@@ -88,6 +90,7 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
 
   const source = { controller: REPORTERS.manager, instance: hostname(), action: "Reconcile" };
   const recorder = new Recorder(kube, source, (error) => log.debug(`An Event was dropped: ${messageOf(error)}`));
+  const registry = { ca: options.registryCa, signal };
   const manager: Manager = {
     kube,
     caches,
@@ -99,10 +102,12 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
     jobs: new JobEngine(kube, caches, options.maxActiveJobs),
     mayWrite,
     readCaches: new Map(),
+    schemas: new SchemaCache({ kube, now: Date.now }, registry, (image, error) =>
+      log.info(`The image's variables are not checked: ${printable(messageOf(error))}`, { image }),
+    ),
     now: Date.now,
     report: reporter(recorder, metrics, log),
   };
-  const registry = { ca: options.registryCa, signal };
   const queues: Queues = createQueues(manager, options.concurrency, registry);
   setUpWatches(manager, queues);
   const addons = await setUpAddons(manager, registry);

@@ -54,10 +54,10 @@ export function rolesWhere(matches: (adapter: KindAdapter) => boolean): string {
     .join(" or ");
 }
 
-/** The inputs that a module must declare, and the outputs that it should. `health` is optional in both layouts. */
+/** The inputs that a module must declare, and the outputs that it should. The others are optional in both layouts. */
 export function expectedDeclarations(role: string, layout: Layout): { inputs: string[]; outputs: string[] } {
   return {
     inputs: layout === "root" ? [] : inputsOf(role).map(({ name }) => name),
-    outputs: adapterOfRole(role).outputs.filter((name) => name !== "health"),
+    outputs: adapterOfRole(role).outputs.filter((name) => !["health", "kubeconfig_expires_at"].includes(name)),
   };
 }

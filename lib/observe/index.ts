@@ -23,6 +23,7 @@ import { invalidateStored } from "./observer.ts";
 import { observeOutputSecret } from "./output-secret.ts";
 import { objectReader } from "./reader.ts";
 import { observeLease, observeRun } from "./run.ts";
+import { observeSchema } from "./schemas.ts";
 import { observeRecord, observeState } from "./stored.ts";
 
 /** A snapshot, and the versions of what it was made from, on which the writes that follow are conditional. */
@@ -99,6 +100,7 @@ export async function observe<M extends Observer>(
     gateClosed: mayStart && gateClosed(context, workspace),
     now: manager.now(),
   };
+  snapshot.variablesSchema = observeSchema(context, snapshot);
   return { manager, adapter, owners, snapshot, stored, lease, state, secrets };
 }
 

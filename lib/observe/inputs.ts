@@ -52,7 +52,8 @@ export async function observeDesired(
   const given = await readContractInputs(objectReader(context), { ...context, owners }, record);
   if ("problem" in given) return given;
   const merged = await currentVariables(context);
-  return "problem" in merged ? merged : { rendered: renderInputs(context.adapter, given, merged.variables) };
+  if ("problem" in merged) return merged;
+  return { rendered: renderInputs(context.adapter, given, merged.variables), variables: [...merged.variables.keys()] };
 }
 
 /** What Cluster API has changed since the last apply. */

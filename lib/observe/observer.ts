@@ -6,6 +6,7 @@ import type { ManagerSettings } from "../workspace/settings.ts";
 import type { ObservedState, StoredSecret } from "../workspace/snapshot.ts";
 import type { Caches } from "./caches.ts";
 import type { DependencyTracker } from "./dependencies.ts";
+import type { SchemaCache } from "./schema-cache.ts";
 
 /** A state without its content: its summary, and the metadata of its Secrets. */
 export interface StateSecrets {
@@ -22,6 +23,8 @@ export interface ReadCache {
   secret?: StoredSecret;
   /** The run's pod as last seen, in case it is removed before the run is recorded. */
   pod?: Pod;
+  /** The base hash of the inputs that the image's schema last let through. */
+  passedInputs?: string;
   /** Why the last decision was taken. */
   reason?: string;
   /** Reconciles in a row that ended in a conflict. */
@@ -37,6 +40,8 @@ export interface Observer {
   settings: ManagerSettings;
   dependencies: DependencyTracker;
   readCaches: Map<string, ReadCache>;
+  /** Without it, the variables are judged as the status last reported. */
+  schemas?: SchemaCache;
   now(): number;
 }
 

@@ -2,6 +2,7 @@ import { sha256 } from "../encoding/json.ts";
 import { parseImage, WHOLE_DIGEST } from "../workspace/inputs/image.ts";
 import { locateImage } from "./location.ts";
 import type { Login } from "./logins.ts";
+import type { ImageConfig } from "./manifest.ts";
 import { anyManifest, findManifest, parseDocument, readConfig } from "./manifest.ts";
 import { Repository } from "./repository.ts";
 
@@ -49,6 +50,20 @@ export function imageLabels(image: string, options: InspectOptions = {}): Promis
   return ask(image, options, async (repository, version) => {
     const { config } = await findManifest(repository, version);
     return (await readConfig(repository, config.digest)).config?.Labels ?? {};
+  });
+}
+
+/** An image's configuration, unless it still has the digest that is `known`. That takes only a HEAD request to tell. */
+export function changedConfig(
+  image: string,
+  known: string | undefined,
+  options: InspectOptions,
+): Promise<{ digest?: string; config: ImageConfig } | undefined> {
+  return ask(image, options, async (repository, version) => {
+    const digest = WHOLE_DIGEST.test(version) ? version : await repository.digestOf(version);
+    if (digest && digest === known) return undefined;
+    const { config } = await findManifest(repository, digest ?? version);
+    return { digest, config: await readConfig(repository, config.digest) };
   });
 }
 

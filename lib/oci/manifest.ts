@@ -1,5 +1,6 @@
 import { buffer } from "node:stream/consumers";
 import { z } from "zod";
+import { IMAGE_LABEL } from "../api/contract.ts";
 import { parseOrUndefined } from "../encoding/json.ts";
 import { WHOLE_DIGEST } from "../workspace/inputs/image.ts";
 import type { Chunks } from "./content.ts";
@@ -51,9 +52,9 @@ export function parseDocument<T>({ noun }: ImageStore, schema: z.ZodType<T>, bod
 }
 
 /** The image that a Job would most likely run. Attestations stand in an index too, under the platform "unknown". */
-function choose(entries: z.infer<typeof entry>[]): string {
+function choose(entries: z.infer<typeof entry>[], architecture: string): string {
   const linux = entries.filter(({ platform }) => !platform || platform.os === "linux");
-  const chosen = linux.find(({ platform }) => platform?.architecture === HOST_ARCHITECTURE) ?? linux[0];
+  const chosen = linux.find(({ platform }) => platform?.architecture === architecture) ?? linux[0];
   if (!chosen) throw new Error("the index has no image for Linux");
   return chosen.digest;
 }
@@ -62,14 +63,21 @@ function choose(entries: z.infer<typeof entry>[]): string {
 export async function findManifest(
   store: ImageStore,
   version: string,
+  architecture = HOST_ARCHITECTURE,
   depth = 0,
 ): Promise<z.infer<typeof imageManifest>> {
   const found = parseDocument(store, anyManifest, await store.manifest(version), "an image manifest");
   if ("config" in found) return found;
   if (depth === MAX_INDEX_DEPTH) throw new Error(`the index nests deeper than ${MAX_INDEX_DEPTH} levels`);
-  return findManifest(store, choose(found.manifests), depth + 1);
+  return findManifest(store, choose(found.manifests, architecture), architecture, depth + 1);
 }
 
 export async function readConfig(store: ImageStore, digest: string): Promise<ImageConfig> {
   return parseDocument(store, imageConfig, await buffer(await store.blob(digest)), "an image's configuration");
+}
+
+/** Whether layers were added to a module's image. Its labels are inherited then, and may describe another module. */
+export function isExtended({ config, rootfs }: ImageConfig): boolean {
+  const described = config?.Labels?.[IMAGE_LABEL.moduleLayer];
+  return described !== undefined && described !== rootfs?.diff_ids?.at(-1);
 }

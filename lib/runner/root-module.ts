@@ -36,7 +36,9 @@ function lastName(names: string[], suffix: string): string {
 /** CAPTF's values, for the variables that the module declares. An input that is null leaves the module's own value. */
 function declaredValues(context: RunContext, { blocks, names }: Configuration, files: RootFiles): object {
   const variables = blocksByName(blocks, "variable");
-  const set = names.filter((name) => AUTO_VALUES_FILE.test(name)).flatMap((name) => namesSetIn(context.module, name));
+  const set = names
+    .filter((name) => AUTO_VALUES_FILE.test(name))
+    .flatMap((name) => namesSetIn(context.module, name) ?? []);
   const yields = (name: string): boolean =>
     isContractInput(context, name) && (set.includes(name) || variables.get(name)?.attributes.has("default") === true);
   return Object.fromEntries(

@@ -1,4 +1,5 @@
 import type { Condition } from "../catalog/conditions.ts";
+import type { ValueSchema } from "./inputs/schema.ts";
 import type { Run, WorkspaceRecord } from "./record/format.ts";
 import type { RunOutcome } from "./run/outcome.ts";
 import type { ManagerSettings } from "./settings.ts";
@@ -78,6 +79,9 @@ export interface Access {
   env?: Condition;
 }
 
+/** An image that has no schema of its variables, or that cannot be read, is `read` with none. */
+export type ObservedSchema = { is: "reading" } | { is: "read"; schema?: ValueSchema; expires?: number };
+
 /** Everything that one decision rests on: a workspace, and what was observed of it. */
 export interface Snapshot extends Workspace {
   now: number;
@@ -92,6 +96,8 @@ export interface Snapshot extends Workspace {
   /** What is stored under the name `outputSecret`. */
   storedSecret?: StoredSecret;
   run?: ObservedRun;
+  /** Observed only by the manager, and only for inputs that no run has tried. */
+  variablesSchema?: ObservedSchema;
   /** Whether the other side of the workspace's gate is busy. */
   gateClosed: boolean;
 }

@@ -68,9 +68,9 @@ export interface Gate {
   exclusiveLease?: string;
 }
 
-/** The current inputs, or why there are none. `recheck` says that no watch will announce the change. */
+/** The current inputs with the names of the user's `variables`, or why there are none. `recheck` says that no watch will announce the change. */
 export type DesiredInputs =
-  { rendered: RenderedInputs; problem?: undefined } | (MissingInput & { rendered?: undefined });
+  { rendered: RenderedInputs; variables?: string[]; problem?: undefined } | (MissingInput & { rendered?: undefined });
 
 export interface MissingInput {
   problem: Condition;

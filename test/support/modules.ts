@@ -19,6 +19,7 @@ export const without = (type, name) => (text) => text.replace(new RegExp(`${type
 export const output = (name, value) => `output "${name}" {\n  value = ${value}\n}\n`;
 const variable = (name, body) => `variable "${name}" {\n  ${body}\n}\n`;
 const typed = (name, type) => ({ "override.tf": variable(name, `type = ${type}`) });
+const child = (argument) => `module "c" {\n  source = "./c"\n  ${argument}\n}\n`;
 const json = (value) => JSON.stringify(value, null, 2);
 const untagged = (text) => text.replaceAll("var.captf_tags", "{}");
 
@@ -26,7 +27,7 @@ const untagged = (text) => text.replaceAll("var.captf_tags", "{}");
  * Changes to a cluster module, and lint's findings as `id file:line`, for both runtimes or for each.
  * The runtimes refuse a module exactly if it has a finding in REFUSED, which test/ctl checks.
  */
-export const REFUSED = /^(syntax|input-\w+|name-reserved|import-block) /;
+export const REFUSED = /^(syntax|child-\w+|input-\w+|name-reserved|import-block) /;
 export const LINT_CASES = [
   ["CRLF and a byte order mark", { "captf.tf": (text) => `\ufeff${text.replaceAll("\n", "\r\n")}` }, []],
   ["a comment in Latin-1", { "x.tf": Buffer.from("# caf\xe9\n", "latin1") }, []],
@@ -104,6 +105,31 @@ export const LINT_CASES = [
   ],
   ["a reserved prefix", { "x.tf": variable("captf_cluster_outputs", "") }, ["name-reserved x.tf:1"]],
   ["the same with a default", { "x.tf": variable("captf_x", "default = 1") }, ["name-unsettable x.tf:1"]],
+  ["the cluster's exports with a null default", { "x.tf": variable("captf_cluster_outputs", "default = null") }, []],
+  ["a child that does not parse", { "x.tf": child(""), "c/a.tf": "\nlocals { b = }\n" }, ["syntax c/a.tf:2"]],
+  ["a child that is not there", { "x.tf": child("") }, ["child-missing x.tf:2"]],
+  [
+    "a misspelt argument",
+    { "x.tf": child("sise = 1"), "c/a.tf": variable("size", "") },
+    ["child-argument x.tf:3", "child-argument x.tf:1"],
+  ],
+  [
+    "an import block in a child",
+    {
+      "x.tf": child(""),
+      "c/a.tf": 'import {\n  to = terraform_data.a\n  id = "x"\n}\nresource "terraform_data" "a" {}\n',
+    },
+    { tofu: ["import-block c/a.tf:1"], terraform: [] },
+  ],
+  [
+    "tags that a child drops, and its backend",
+    {
+      "main.tf": untagged,
+      "x.tf": child("t = var.captf_tags"),
+      "c/a.tf": `${variable("t", "")}terraform {\n  backend "local" {}\n}\n`,
+    },
+    ["tags-unused captf.tf:18"],
+  ],
   ["the name of a meta-argument", { "x.tf": variable("version", "default = 1") }, ["name-reserved x.tf:1"]],
   ["a backend", { "x.tf": 'terraform {\n  backend "local" {}\n}\n' }, ["backend x.tf:2"]],
   ["a cloud block in JSON", { "x.tf.json": json({ terraform: { cloud: {} } }) }, ["backend x.tf.json:3"]],
@@ -113,7 +139,7 @@ export const LINT_CASES = [
     { tofu: ["import-block x.tf:1"], terraform: [] },
   ],
   ["a file of values", { "a.auto.tfvars": "{" }, ["tfvars-ignored a.auto.tfvars:1"]],
-  ["no health", { "main.tf": without("output", "health") }, ["output-missing main.tf:1"]],
+  ["no health", { "main.tf": without("output", "health") }, []],
   ["no exports", { "main.tf": without("output", "exports") }, ["output-undeclared main.tf:1"]],
   [
     "a health of no known state",

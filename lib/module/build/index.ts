@@ -1,6 +1,8 @@
 import { existsSync, mkdtempSync, realpathSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve as resolvePath } from "node:path";
+import { IMAGE_LABEL } from "../../api/contract.ts";
+import { canonicalJson } from "../../encoding/json.ts";
 import { writeArchive } from "../../oci/archive.ts";
 import { bundleImages, type Image, makeImage, NON_ROOT } from "../../oci/image.ts";
 import { HOST_ARCHITECTURE } from "../../oci/manifest.ts";
@@ -12,16 +14,19 @@ import { POD_PATHS } from "../../workspace/resources/pod-paths.ts";
 import { DEFAULT_ARCHIVE } from "../files/names.ts";
 import type { RootFlags } from "../files/root.ts";
 import { requireDirectory, requireModule } from "../paths.ts";
+import { interfaceLabels } from "./interface.ts";
 import { declaredLabels, type LabelOptions, moduleImageLabels } from "./labels.ts";
-import { findRuntime } from "./runtime.ts";
-import { stageFiles } from "./stage.ts";
+import type { PlatformFiles } from "./platforms.ts";
+import { providerVersions, stagePlatforms } from "./platforms.ts";
+import { findRuntimes } from "./runtime.ts";
 import { systemFiles } from "./system.ts";
 
 interface BuildOptions extends LabelOptions, RootFlags {
   directory: string;
   tag: string;
-  /** A name on PATH, or a path. */
-  runtime?: string;
+  /** Names on PATH or paths, one for each architecture. */
+  runtime?: string[];
+  architectures?: string[];
   /** An image's name, or an OCI archive. */
   base?: string;
   providers?: string;
@@ -38,28 +43,20 @@ function checkPaths({ directory, providers, file }: BuildOptions): void {
   if (file && existsSync(file) && !statSync(file).isFile()) throw new Error(`${file} is not a regular file`);
 }
 
-async function pullBase(name: string, signal: AbortSignal): Promise<Image> {
-  const base = await pullImage(name, { signal });
-  if (base.architecture !== HOST_ARCHITECTURE)
-    throw new Error(`the base ${name} is for ${base.architecture}, and the runtime for ${HOST_ARCHITECTURE}`);
+async function pullBase(name: string, architecture: string, signal: AbortSignal): Promise<Image> {
+  const base = await pullImage(name, { signal }, architecture);
+  if (base.architecture !== architecture)
+    throw new Error(`the base ${name} is for ${base.architecture}, and has no image for linux/${architecture}`);
   return base;
 }
 
 /** The layers go from what changes least to what changes most. */
-async function assemble(options: BuildOptions, scratch: string): Promise<Image> {
-  const { signal, say } = options;
-  const declared = declaredLabels(options);
-  const runtime = findRuntime(options.runtime, scratch);
-  const base = options.base === undefined ? undefined : await pullBase(options.base, signal);
+async function assemble(
+  { architecture, module, providers }: PlatformFiles,
+  runtime: string,
+  base: Image | undefined,
+): Promise<Image> {
   const tree = await fileTreeOf(base?.layers ?? []);
-  say(`Runtime ${runtime.name} ${runtime.version}`);
-  const { module, providers } = await stageFiles({
-    ...options,
-    module: realpathSync(options.directory),
-    runtime: runtime.path,
-    runtimeName: runtime.name,
-    scratch,
-  });
   const programs = providers.flat().flatMap((entry) => ("from" in entry && entry.executable ? entry.from : []));
   // The base may be another module's image, whose files must not mix with these.
   const cleared = [POD_PATHS.module, POD_PATHS.root, POD_PATHS.providers].flatMap((path): TarEntry[] =>
@@ -67,14 +64,43 @@ async function assemble(options: BuildOptions, scratch: string): Promise<Image> 
   );
   return makeImage(
     [
-      [...systemFiles([runtime.path, ...programs], tree), ...cleared],
-      [{ path: POD_PATHS.runtime, from: runtime.path, executable: true }],
+      [...systemFiles([runtime, ...programs], tree, architecture), ...cleared],
+      [{ path: POD_PATHS.runtime, from: runtime, executable: true }],
       ...providers,
       [{ path: POD_PATHS.providers, directory: true }, ...module],
     ],
-    { User: NON_ROOT, Labels: moduleImageLabels(declared, runtime, base?.settings.Labels ?? {}) },
-    base,
+    { User: NON_ROOT },
+    base ?? { architecture, settings: {}, layers: [] },
   );
+}
+
+async function assembleAll(options: BuildOptions, scratch: string): Promise<Image[]> {
+  const { architectures = [HOST_ARCHITECTURE], signal, say } = options;
+  const declared = declaredLabels(options);
+  const { host, paths } = findRuntimes(options.runtime ?? [], architectures, scratch);
+  const bases = new Map<string, Image>();
+  if (options.base !== undefined)
+    for (const architecture of architectures)
+      bases.set(architecture, await pullBase(options.base, architecture, signal));
+  say(`Runtime ${host.name} ${host.version}`);
+  const module = realpathSync(options.directory);
+  const staged = await stagePlatforms(
+    { ...options, module, runtime: host.path, runtimeName: host.name, scratch },
+    architectures,
+  );
+  const described = interfaceLabels(staged[0]?.initialized.module ?? module, { ...options, runtime: host.name });
+  if (!described[IMAGE_LABEL.variablesSchema])
+    say(
+      `No label ${IMAGE_LABEL.variablesSchema}, so the manager will not check the variables: there are too many, or lint cannot parse the module`,
+    );
+  const images: Image[] = [];
+  for (const files of staged) {
+    const { architecture } = files;
+    const image = await assemble(files, paths.get(architecture) ?? "", bases.get(architecture));
+    const own = { ...declared, ...described, [IMAGE_LABEL.providers]: canonicalJson(providerVersions(files)) };
+    images.push({ ...image, settings: { ...image.settings, Labels: moduleImageLabels(own, host, image) } });
+  }
+  return images;
 }
 
 /** Packs a module as the contract lays it out, writes or pushes the image, and returns its digest. */
@@ -84,17 +110,17 @@ export async function buildModule(options: BuildOptions): Promise<string> {
   checkPaths({ ...options, file });
   const existing = file && existsSync(file) ? realpathSync(file) : undefined;
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), "captf-build-")));
-  const image = await assemble({ ...options, file: existing }, scratch).finally(() =>
+  const images = await assembleAll({ ...options, file: existing }, scratch).finally(() =>
     rmSync(scratch, { recursive: true, force: true }),
   );
   if (signal.aborted) throw new Error("interrupted");
   if (file) {
-    await writeArchive(file, tag, [image]);
+    await writeArchive(file, tag, images);
     say(`Wrote ${file}`);
   }
   if (push) {
-    await pushImage(tag, [image], { signal });
+    await pushImage(tag, images, { signal });
     say(`Pushed ${tag}`);
   }
-  return bundleImages([image]).root.digest;
+  return bundleImages(images).root.digest;
 }

@@ -5,6 +5,7 @@ import { canonicalJson, jsonEqual } from "../../encoding/json.ts";
 import type { KindAdapter } from "../../kinds/adapter.ts";
 import { readCapacity } from "../../kinds/capacity.ts";
 import { adapterOfRole } from "../../kinds/index.ts";
+import type { Image } from "../../oci/image.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import { rolesWhere } from "../inputs.ts";
 import type { RuntimeBinary } from "./runtime.ts";
@@ -36,13 +37,17 @@ export function declaredLabels({ role, layout, capacity, nodeInfo }: LabelOption
 
 /** A base's own io.captf labels describe another module. */
 export function moduleImageLabels(
-  declared: Record<string, string>,
+  own: Record<string, string | undefined>,
   runtime: RuntimeBinary,
-  inherited: Record<string, string>,
+  { settings, layers }: Image,
 ): Record<string, string> {
+  const inherited = Object.entries(settings.Labels ?? {}).filter(([name]) => !name.startsWith("io.captf."));
+  const given = Object.entries({ ...own, [IMAGE_LABEL.moduleLayer]: layers.at(-1)?.diffId });
   return {
-    ...Object.fromEntries(Object.entries(inherited).filter(([name]) => !name.startsWith("io.captf."))),
-    ...declared,
+    ...Object.fromEntries([
+      ...inherited,
+      ...given.filter((label): label is [string, string] => label[1] !== undefined),
+    ]),
     [IMAGE_LABEL.contract]: CONTRACT,
     [IMAGE_LABEL.runtime]: runtime.name,
     [IMAGE_LABEL.runtimeVersion]: runtime.version,

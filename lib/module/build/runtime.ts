@@ -1,4 +1,4 @@
-import { realpathSync } from "node:fs";
+import { readFileSync, realpathSync, statSync } from "node:fs";
 import type { RuntimeName } from "../../api/contract.ts";
 import { messageOf } from "../../kube/errors.ts";
 import { HOST_ARCHITECTURE } from "../../oci/manifest.ts";
@@ -22,7 +22,7 @@ function versionLine(path: string, home: string): string {
 }
 
 /** The program that goes into the image also fetches what goes with it, so it has to run both here and there. */
-export function findRuntime(wanted: string | undefined, scratch: string): RuntimeBinary {
+function findRuntime(wanted: string | undefined, scratch: string): RuntimeBinary {
   if (process.platform !== "linux")
     throw new Error("this machine's runtime cannot run in a Linux image; build on Linux, in CI or in a container");
   const path = realpathSync(locateRuntime(wanted));
@@ -37,4 +37,49 @@ export function findRuntime(wanted: string | undefined, scratch: string): Runtim
   if (Bun.semver.order(version, oldest) < 0)
     throw new Error(`${path} is ${product} ${version}, and the contract needs ${oldest} or later`);
   return { path, name, version };
+}
+
+/** Each of the runtime's packages is named in its binary. */
+const PACKAGES: Record<RuntimeName, string> = {
+  tofu: "github.com/opentofu/opentofu/internal/",
+  terraform: "github.com/hashicorp/terraform/internal/",
+};
+
+/** A binary for another architecture cannot be asked for its version, so it is searched for that of `host`. */
+function requireSameRelease(path: string, { name, version }: RuntimeBinary): string {
+  const bytes = readFileSync(path);
+  if (!bytes.includes(PACKAGES[name]) || !bytes.includes(version.replace(/-.*/, "")))
+    throw new Error(`${path} is not ${name} ${version}; the runtimes of all platforms must be of one release`);
+  return path;
+}
+
+/** The runtime that runs here, and the binary for each architecture. Of several for one architecture, the last counts. */
+export function findRuntimes(
+  given: string[],
+  architectures: string[],
+  scratch: string,
+): { host: RuntimeBinary; paths: Map<string, string> } {
+  const byArchitecture = new Map(
+    given.map((name) => {
+      const path =
+        name.includes("/") && statSync(name, { throwIfNoEntry: false })?.isFile() ? realpathSync(name) : undefined;
+      const architecture = path && elfRequirements(path)?.architecture;
+      return path && architecture && architecture !== HOST_ARCHITECTURE
+        ? [architecture, path]
+        : [HOST_ARCHITECTURE, name];
+    }),
+  );
+  for (const [architecture, path] of byArchitecture)
+    if (architecture !== HOST_ARCHITECTURE && !architectures.includes(architecture))
+      throw new Error(`${path} cannot run in the image: it is for ${architecture}, which is not in --platform`);
+  const host = findRuntime(byArchitecture.get(HOST_ARCHITECTURE), scratch);
+  const paths = architectures.map((architecture): [string, string] => {
+    if (architecture === HOST_ARCHITECTURE) return [architecture, host.path];
+    const path = byArchitecture.get(architecture);
+    if (path) return [architecture, requireSameRelease(path, host)];
+    throw new Error(
+      `there is no runtime for linux/${architecture}; download ${host.name} ${host.version} for it, and add --runtime PATH`,
+    );
+  });
+  return { host, paths: new Map(paths) };
 }

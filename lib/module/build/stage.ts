@@ -12,10 +12,12 @@ import { rootOptionsOf, writeRootTree } from "../files/root.ts";
 import { isWithin } from "../paths.ts";
 import { mirrorProviders } from "../provider-mirror.ts";
 import { entriesOf } from "./files.ts";
+import type { InitOptions } from "./init.ts";
 import { fetchDependencies } from "./init.ts";
 import { vendorModules } from "./vendor.ts";
 
-interface StageOptions extends RootFlags {
+export interface StageOptions extends RootFlags {
+  architecture: string;
   module: string;
   runtime: string;
   runtimeName: RuntimeName;
@@ -30,13 +32,15 @@ interface StageOptions extends RootFlags {
   say: (line: string) => void;
 }
 
-interface StagedFiles {
+export interface StagedFiles {
+  /** The copy of the module, which init has run in. */
+  initialized: InitOptions;
   module: TarEntry[];
   providers: TarEntry[][];
 }
 
 /** Unpacked, so that a Job links to them and unzips nothing. */
-function stageProviders(installed: string, { module, say }: StageOptions): TarEntry[][] {
+function stageProviders(installed: string, { module, architecture, say }: StageOptions): TarEntry[][] {
   if (!existsSync(installed)) return [];
   const locked = existsSync(join(module, DEPENDENCY_LOCK_FILE))
     ? readFileSync(join(module, DEPENDENCY_LOCK_FILE), "utf8")
@@ -46,15 +50,15 @@ function stageProviders(installed: string, { module, say }: StageOptions): TarEn
     const [, namespace, type, version] = found.split("/");
     const pinned = locked.includes(`/${namespace}/${type}"`);
     say(`Provider ${namespace}/${type} ${version}${pinned ? "" : `, which no ${DEPENDENCY_LOCK_FILE} pins`}`);
-    const platform = join(found, `linux_${HOST_ARCHITECTURE}`);
-    return entriesOf(join(installed, platform), join(POD_PATHS.providers, platform));
+    const target = join(POD_PATHS.providers, found, `linux_${architecture}`);
+    return entriesOf(join(installed, found, `linux_${HOST_ARCHITECTURE}`), target);
   });
 }
 
-function mirrorFlags({ providers, scratch }: StageOptions): string[] {
+function mirrorFlags({ providers, architecture, scratch }: StageOptions): string[] {
   if (!providers) return [];
-  const mirror = join(scratch, "mirror");
-  mirrorProviders([providers], mirror);
+  const mirror = join(scratch, architecture, "mirror");
+  mirrorProviders([providers], mirror, architecture);
   mkdirSync(mirror, { recursive: true });
   return [`-plugin-dir=${mirror}`];
 }
@@ -74,11 +78,11 @@ function reportLeftOut({ folders }: ModuleLayout, say: StageOptions["say"]): voi
 
 /** Fetches the child modules and providers, and lays them out as the image will hold them. */
 export async function stageFiles(options: StageOptions): Promise<StagedFiles> {
-  const { module, runtime, runtimeName, include = [], file, scratch, signal, say } = options;
+  const { module, runtime, runtimeName, architecture, include = [], file, scratch, signal, say } = options;
   const original = { runtime, signal, module, data: join(scratch, "fetched") };
   const root = rootOptionsOf(module, runtimeName, options);
   const place = root ? POD_PATHS.root : POD_PATHS.module;
-  const tree = join(scratch, "image", place);
+  const tree = join(scratch, architecture, "image", place);
   const layout = layOutModule(module, await fetchDependencies(original, "get"), {
     include,
     root,
@@ -88,13 +92,14 @@ export async function stageFiles(options: StageOptions): Promise<StagedFiles> {
   reportLeftOut(layout, say);
   if (!root) vendorModules(layout, tree);
   const directory = root ? writeRootTree(layout, root, tree, options) : tree;
-  const copy = { runtime, signal, module: directory, data: join(scratch, "installed") };
+  const copy = { runtime, signal, module: directory, data: join(scratch, architecture, "installed") };
   // On the copy, init adds this platform's hashes to the lock file, and shows whether a Job would fetch a module.
   const calls = await fetchDependencies(copy, "init", ["-backend=false", ...mirrorFlags(options)]);
   const stray = calls.find((call) => call.download || !isWithin(tree, call.directory));
   if (stray)
     throw new Error(`cannot point module ${stray.key} at its copy; take its source out of your override files`);
   return {
+    initialized: copy,
     module: entriesOf(tree, place),
     providers: stageProviders(join(copy.data, "providers"), options),
   };

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { caRoots } from "../../oci/image.ts";
 import { HOST_ARCHITECTURE } from "../../oci/manifest.ts";
@@ -15,18 +16,19 @@ const ROOT_FILES = [
 ];
 
 /** What the programs need and the base lacks. Paths go through the base's links, which a directory would replace. */
-export function systemFiles(programs: string[], base: DirectoryNode): TarEntry[] {
+export function systemFiles(programs: string[], base: DirectoryNode, wanted = HOST_ARCHITECTURE): TarEntry[] {
   const has = (path: string): boolean => resolveInTree(base, path).node?.type === "file";
   const files: TarEntry[] = ROOT_FILES.some(has) ? [] : [caRoots()];
   for (const program of programs) {
-    const { architecture = HOST_ARCHITECTURE, loader, libraries = [] } = elfRequirements(program) ?? {};
+    const { architecture = wanted, loader, libraries = [] } = elfRequirements(program) ?? {};
     const name = basename(program);
-    if (architecture !== HOST_ARCHITECTURE) throw new Error(`${name} is for ${architecture}, not ${HOST_ARCHITECTURE}`);
+    if (architecture !== wanted) throw new Error(`${name} is for ${architecture}, not ${wanted}`);
     if (!loader || has(loader)) continue;
     if (libraries.length > 0)
       throw new Error(`${name} needs ${libraries.join(", ")}; pass a --base that has those and ${loader}`);
-    if (!/^\/lib(64)?\/ld-[\w.-]+$/.test(loader))
-      throw new Error(`${name} needs the loader ${loader}; pass a --base that has it`);
+    const isHere = /^\/lib(64)?\/ld-[\w.-]+$/.test(loader) && existsSync(loader);
+    if (!isHere || elfRequirements(loader)?.architecture !== wanted)
+      throw new Error(`${name} needs the loader ${loader} for ${wanted}; pass a --base that has it`);
     files.push({ path: loader, from: loader, executable: true });
   }
   return files.map((file) => ({ ...file, path: resolveInTree(base, file.path).path }));

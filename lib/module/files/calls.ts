@@ -1,5 +1,6 @@
 import { realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
+import { z } from "zod";
 import type { RuntimeName } from "../../api/contract.ts";
 import { loadConfiguration } from "../../hcl/load.ts";
 
@@ -14,6 +15,13 @@ export interface ModuleCall {
   /** Set for a module that was fetched: the top of its package. */
   download?: string;
 }
+
+/** The file modules.json, which init and get write. */
+export const modulesManifest = z.object({
+  Modules: z.array(z.object({ Key: z.string(), Source: z.string(), Version: z.string().optional(), Dir: z.string() })),
+});
+
+export type FetchedModule = z.infer<typeof modulesManifest>["Modules"][number];
 
 export const parentKey = (key: string): string => key.split(".").slice(0, -1).join(".");
 

@@ -68,7 +68,7 @@ function requireNoSecretValues({ top }: ModuleLayout, runtime: RuntimeName, incl
   const included = include.map((path) => resolve(top.directory, path));
   for (const file of top.folder.contents.packed) {
     if (dirname(file) !== "." || !AUTO_VALUES_FILE.test(file) || included.includes(join(top.directory, file))) continue;
-    const secret = namesSetIn(top.directory, file).find((name) => {
+    const secret = namesSetIn(top.directory, file)?.find((name) => {
       const variable = variables.get(name);
       return variable && isMarkedSensitive(variable);
     });

@@ -1,12 +1,18 @@
 import { mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, posix } from "node:path";
+import { join, posix, relative } from "node:path";
 import type { RuntimeName } from "../../api/contract.ts";
 import { IMAGE_LABEL } from "../../api/contract.ts";
+import type { Layout } from "../../api/layout.ts";
 import { CONTRACT } from "../../api/version.ts";
 import { truncate } from "../../encoding/text.ts";
 import { readCapacity } from "../../kinds/capacity.ts";
 import { type Unpacked, unpackImage } from "../../oci/unpack.ts";
+import { RunFailure } from "../../runner/failure.ts";
+import { LOCAL_HOST } from "../../runner/host.ts";
+import type { ImageModule } from "../../runner/image-layout.ts";
+import { moduleInImage } from "../../runner/image-layout.ts";
+import { MAX_SCHEMA_BYTES, parseVariablesSchema } from "../../workspace/inputs/schema.ts";
 import { BIN_DIR, POD_PATHS } from "../../workspace/resources/pod-paths.ts";
 import { OLDEST_MINOR } from "../runtimes.ts";
 import { lintPackedFiles } from "./files.ts";
@@ -46,12 +52,19 @@ export function* labelFindings(labels: Record<string, string>, role: string): It
         `The label ${label} is ${truncate(value, 64)}, but must be ${expected}.`,
       );
   }
+  if (IMAGE_LABEL.variablesSchema in labels && !parseVariablesSchema(labels[IMAGE_LABEL.variablesSchema]))
+    yield lintFinding(
+      "label-invalid",
+      undefined,
+      `The label ${IMAGE_LABEL.variablesSchema} must be the JSON Schema of an object, in at most ${MAX_SCHEMA_BYTES} bytes.`,
+    );
   const capacity = readCapacity(labels).found;
   if (capacity.reason === "CapacityLabelInvalid") yield lintFinding("label-invalid", undefined, capacity.message);
 }
 
-function* layoutFindings({ modes }: Unpacked, kindOf: KindOf): Iterable<LintFinding> {
-  const { module, runtime, providers } = POD_PATHS;
+function* layoutFindings({ modes }: Unpacked, kindOf: KindOf, layout: Layout): Iterable<LintFinding> {
+  const { runtime, providers } = POD_PATHS;
+  const module = layout === "root" ? POD_PATHS.root : POD_PATHS.module;
   const under = (top: string): string[] => [...modes.keys()].filter((path) => path.startsWith(`${top}/`));
   const holdsFiles = (top: string): boolean => under(top).some((path) => kindOf(path) === "file");
   const runnable = kindOf(runtime) === "file" && ((modes.get(runtime) ?? 0) & 0o111) !== 0;
@@ -81,11 +94,36 @@ function* layoutFindings({ modes }: Unpacked, kindOf: KindOf): Iterable<LintFind
   }
 }
 
+/** As a Job finds it. */
+function findModule(root: string): ImageModule | LintFinding {
+  try {
+    return moduleInImage(LOCAL_HOST, { module: join(root, POD_PATHS.module), root: join(root, POD_PATHS.root) });
+  } catch (error) {
+    if (!(error instanceof RunFailure)) throw error;
+    return lintFinding("image-layout", { file: POD_PATHS.root }, error.message);
+  }
+}
+
+function* layoutMismatches(
+  found: Layout,
+  labels: Record<string, string>,
+  wanted: Layout = found,
+): Iterable<LintFinding> {
+  if (wanted !== found)
+    yield lintFinding("image-layout", undefined, `The image has the ${found} layout, not the ${wanted} layout.`);
+  const label = labels[IMAGE_LABEL.layout];
+  if ((label ?? "generated") !== found)
+    yield lintFinding(
+      label ? "label-invalid" : "label-missing",
+      undefined,
+      `Set the label ${IMAGE_LABEL.layout} to ${found}, which is the layout of the image's files.`,
+    );
+}
+
 /** Nothing in the image is run. Without a runtime given, its module is read as the one in its label would. */
 export async function lintImage(
   source: string,
-  role: string,
-  given: RuntimeName | undefined,
+  options: { role: string; runtime?: RuntimeName; layout?: Layout },
   signal: AbortSignal,
 ): Promise<LintFinding[]> {
   const root = mkdtempSync(join(tmpdir(), "captf-lint-"));
@@ -95,15 +133,23 @@ export async function lintImage(
       const stat = image.modes.has(path) ? statSync(join(root, path)) : undefined;
       return stat && (stat.isDirectory() ? "directory" : "file");
     };
-    const [module, runtime] = [join(root, POD_PATHS.module), given ?? runtimeIn(image.labels) ?? "tofu"];
+    const { role, runtime = runtimeIn(image.labels) ?? "tofu" } = options;
+    const found = findModule(root);
+    if ("id" in found) return [found];
+    const { layout, directory } = found;
+    const path = posix.join("/", relative(root, directory));
     const inModule =
-      kindOf(POD_PATHS.module) === "directory"
-        ? [...lintDirectory(module, role, runtime), ...lintPackedFiles(module, runtime)]
+      kindOf(path) === "directory"
+        ? [
+            ...lintDirectory(directory, role, runtime, layout),
+            ...lintPackedFiles(join(root, posix.dirname(POD_PATHS.module)), found, runtime),
+          ]
         : [lintFinding("module-missing", { file: "" }, "The image has no such directory.")];
     return [
       ...labelFindings(image.labels, role),
-      ...layoutFindings(image, kindOf),
-      ...inModule.map((finding) => ({ ...finding, file: posix.join(POD_PATHS.module, finding.file ?? "") })),
+      ...layoutMismatches(layout, image.labels, options.layout),
+      ...layoutFindings(image, kindOf, layout),
+      ...inModule.map((finding) => ({ ...finding, file: posix.join(path, finding.file ?? "") })),
     ];
   } finally {
     rmSync(root, { recursive: true, force: true });

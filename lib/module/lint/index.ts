@@ -5,11 +5,12 @@ import { MODULE_FILE } from "../../api/contract.ts";
 import { compareText } from "../../encoding/text.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import { parseImage } from "../../workspace/inputs/image.ts";
+import type { RootFlags } from "../files/root.ts";
 import { lintSourceFiles } from "./files.ts";
 import type { LintFinding } from "./findings.ts";
 import { lintDirectory } from "./rules.ts";
 
-interface LintOptions {
+interface LintOptions extends RootFlags {
   role: string;
   runtime?: RuntimeName;
   strict: boolean;
@@ -26,12 +27,12 @@ export interface LintReport {
 }
 
 async function findingsIn(target: string, options: LintOptions, stop: () => AbortSignal): Promise<LintFinding[]> {
-  const { role, runtime, include = [] } = options;
+  const { role, runtime, layout, include = [] } = options;
   const stat = statSync(target, { throwIfNoEntry: false });
   if (stat?.isDirectory())
     return [
-      ...lintDirectory(target, role, runtime ?? "tofu"),
-      ...lintSourceFiles(target, runtime ?? "tofu", include),
+      ...lintDirectory(target, role, runtime ?? "tofu", layout),
+      ...lintSourceFiles(target, runtime ?? "tofu", options),
     ].map((one) => ({
       ...one,
       file: join(target, one.file ?? ""),
@@ -39,11 +40,12 @@ async function findingsIn(target: string, options: LintOptions, stop: () => Abor
   if (stat && MODULE_FILE.test(basename(target)))
     throw new Error(`a module is a directory; give ${dirname(target)} in place of ${target}`);
   if (include.length > 0) throw new UsageError("--include is for a directory, not for an image");
+  if (options["build-context"]) throw new UsageError("--build-context is for a directory, not for an image");
   // A mistyped directory is a valid name on Docker Hub too.
   const { tag, digest } = parseImage(target);
   if (!stat && !tag && !digest)
     throw new Error(`${target} is not a directory, an archive, or an image with a tag or digest`);
-  return (await import("./image.ts")).lintImage(target, role, runtime, stop());
+  return (await import("./image.ts")).lintImage(target, options, stop());
 }
 
 /** `stop` is called only for an image, which leaves files to be removed. */

@@ -8,6 +8,7 @@ import { drivenDue, drivenRefusal } from "./driven.ts";
 import { startOrWait } from "./preconditions.ts";
 import { isForced, isOutcomeUnknown, requestedRun } from "./requests.ts";
 import { ownState } from "./state.ts";
+import { variablesWait } from "./variables.ts";
 
 export const MAX_REMEDIATIONS = 3;
 
@@ -130,6 +131,8 @@ export function applyDue(snapshot: Snapshot): Start | Wait | undefined {
   // What was applied once must not be applied again with other inputs, unless its kind is mutable.
   const inputs = mutable || reason === "FirstApply" ? desired?.rendered : record.inputs;
   if (!reason || !inputs) return undefined;
+  const unchecked = variablesWait(snapshot);
+  if (unchecked) return unchecked;
 
   const waiting = waitingPlan(snapshot);
   const key = waiting && APPROVALS.find((one) => object.metadata.annotations?.[one] === waiting.approvalHash);

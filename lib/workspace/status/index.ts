@@ -8,6 +8,7 @@ import type { WaitingPlan } from "../decide/apply.ts";
 import { waitingPlan } from "../decide/apply.ts";
 import type { Start, Wait } from "../decide/decision.ts";
 import { ownState, stateCondition, wasProvisioned } from "../decide/state.ts";
+import { variablesProblem } from "../decide/variables.ts";
 import { pinCondition } from "../inputs/pin.ts";
 import { readOutputs } from "../outputs/read.ts";
 import { gaugesOf } from "../report/gauges.ts";
@@ -48,6 +49,7 @@ function conditionsOf(
   return [
     ownerProblem ??
       desired?.problem ??
+      variablesProblem(snapshot) ??
       snapshot.heldInput ??
       access.env ??
       newCondition("DependenciesReady", "DependenciesReady", "All sources of the inputs exist."),

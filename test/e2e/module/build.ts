@@ -196,6 +196,10 @@ describe.concurrent.skipIf(process.platform !== "linux")("module build", () => {
       "io.captf.runtime.version": { tofu: "1.11.5", terraform: "1.15.5" }[runtime],
       "io.captf.capacity": '{"cpu":"4"}',
       "io.captf.node-info": '{"architecture":"arm64"}',
+      "io.captf.variables-schema": expect.stringContaining('"properties":{},"required":[]'),
+      "io.captf.outputs": '{"says":{"sensitive":false}}',
+      "io.captf.providers": `{"registry.${{ tofu: "opentofu.org", terraform: "terraform.io" }[runtime]}/hashicorp/null":"3.3.0"}`,
+      "io.captf.module-layer": rootfs.diff_ids.at(-1),
     });
     expect([config.User, rootfs.diff_ids.length]).toEqual(["65532:65532", 4]);
     const root = await peer.exported(name);

@@ -141,6 +141,14 @@ describe.concurrent.each(["tofu", "terraform"])("a team's root module under %s",
     expect([tested.code, tested.stdout], tested.stderr).toEqual([0, expect.stringContaining("Destroyed 2 resources")]);
     const built = await module("build", "-t", "localhost/c:v1", "-f", archive, "--workspace", "prod");
     expect(built.code, built.stderr).toBe(0);
+    for (const target of [["envs/prod", "--layout=root"], [archive]]) {
+      const { stdout } = await run([CAPTF, "ctl", "module", "lint", ...target, "--role=cluster", "-o=json"], {
+        cwd: repository,
+      });
+      expect(JSON.parse(stdout).findings.map(({ id }) => id)).toEqual(["output-undeclared", "output-undeclared"]);
+    }
+    const { variables } = JSON.parse((await run([CAPTF, "ctl", "module", "show", archive, "-o=json"])).stdout);
+    expect(variables).toContainEqual({ name: "cidr", type: "any", required: false, sensitive: false });
     const root = scratch("image");
     expect((await unpackImage(archive, root, {})).labels["io.captf.layout"]).toBe("root");
     expect(filesOf(join(root, "captf/root"))).toEqual({

@@ -126,7 +126,7 @@ describe("lint finds a file that the image would lack", () => {
     "m/.gitignore": "gone\nbuilt/\n*override.tf",
   };
   const lacks = (files, include = []) =>
-    lintSourceFiles(join(tree({ ...BESIDE, ...files }), "m"), "tofu", include).map(
+    lintSourceFiles(join(tree({ ...BESIDE, ...files }), "m"), "tofu", { include }).map(
       ({ file, line, message }) => `${file}:${line} ${message}`,
     );
 
@@ -182,6 +182,8 @@ describe("lint finds a file that the image would lack", () => {
   test("in an image only if it is not there", () => {
     const reads = ["tls.key", "../above", "none"].map((name, index) => `a${index} = file("\${path.module}/${name}")`);
     const root = tree({ ...BESIDE, "m/main.tf": `locals {\n${reads.join("\n")}\n}\n` });
-    expect(lintPackedFiles(join(root, "m"), "tofu").map(({ line }) => line)).toEqual([4]);
+    expect(
+      lintPackedFiles(root, { directory: join(root, "m"), layout: "generated" }, "tofu").map(({ line }) => line),
+    ).toEqual([4]);
   });
 });

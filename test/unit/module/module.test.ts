@@ -47,6 +47,30 @@ describe("lint", () => {
     );
   });
 
+  test("a root module may have what only a root can, and needs no input", () => {
+    const directory = moduleWith("cluster", {
+      "captf.tf": "",
+      "x.tf": 'terraform {\n  backend "s3" {}\n}\nprovider "aws" {}\nimport {\n  to = a.b\n  id = "x"\n}\n',
+      "terraform.tfvars": "",
+    });
+    const ids = (layout) => [...new Set(lintDirectory(directory, "cluster", "tofu", layout).map(({ id }) => id))];
+    expect([ids("root"), ids("generated")]).toEqual([
+      [],
+      ["input-missing", "backend", "import-block", "tfvars-ignored"],
+    ]);
+  });
+
+  const passing = (value) => ({
+    "x.tf": `module "c" {\n  source = "./c"\n  data = ${value}\n}\n`,
+    "c/a.tf": 'variable "data" {}\nresource "terraform_data" "a" { input = nonsensitive(var.data) }\n',
+  });
+  const fetched = (source) => ({
+    "x.tf": `module "c" { source = "${source}" }`,
+    ".terraform/modules/modules.json": JSON.stringify({
+      Modules: [{ Key: "c", Source: "registry.example/a/b/c", Dir: ".terraform/modules/c" }],
+    }),
+    ".terraform/modules/c/a.tf": "{",
+  });
   const unmasked = (value) => ({ "x.tf": `locals {\n  a = nonsensitive(${value})\n}\n` });
   test.each([
     ["machine", { "main.tf": without("output", "provider_id") }, ["output-missing main.tf:1"]],
@@ -63,6 +87,23 @@ describe("lint", () => {
     ],
     ["machine", unmasked(" base64decode(var.bootstrap_data) "), ["bootstrap-unmasked x.tf:2"]],
     ["machine", unmasked("sha256(var.bootstrap_data)"), []],
+    ["machine", passing("var.bootstrap_data"), ["bootstrap-unmasked c/a.tf:2"]],
+    ["machine", passing("sha256(var.bootstrap_data)"), []],
+    ["machine", { "main.tf": (text) => text.replaceAll("var.captf_tags", "{}"), ...passing("var.captf_tags") }, []],
+    ["machine", { "x.tf": 'module "c" { source = "./" }' }, ["child-missing x.tf:1"]],
+    ["machine", fetched("a/b/c"), ["syntax .terraform/modules/c/a.tf:1"]],
+    ["machine", fetched("a/b/other"), []],
+    ["controlplane", {}, []],
+    [
+      "controlplane",
+      { "override.tf": 'output "kubeconfig" { sensitive = false }' },
+      [expect.stringMatching(/^output-not-sensitive main.tf/)],
+    ],
+    ...["kubeconfig", "kubernetes_version", "control_plane_endpoint"].map((name) => [
+      "controlplane",
+      { "main.tf": without("output", name) },
+      ["output-missing main.tf:1"],
+    ]),
   ])("a %s with change %#", (role, files, expected) => expect(linted(moduleWith(role, files), role)).toEqual(expected));
 
   test.each([
