@@ -7,8 +7,8 @@ import { layoutOfStateFile, rootStateForRuntime } from "../state/layout.ts";
 import type { RootFiles } from "../workspace/inputs/render.ts";
 import { MAX_HEALTH_BYTES } from "../workspace/run/result.ts";
 import type { RunSetup } from "./context.ts";
-import { checkExit, NON_INTERACTIVE, type OperationContext, type RunContext, runRuntime } from "./context.ts";
-import { readConfiguration, requireDeclared } from "./declared-variables.ts";
+import { NON_INTERACTIVE, type OperationContext, type RunContext, runRuntime } from "./context.ts";
+import { runLoading } from "./declared-variables.ts";
 import { runtimeEnvironment } from "./environment.ts";
 import { interruption, RunFailure } from "./failure.ts";
 import type { RunnerHost } from "./host.ts";
@@ -108,17 +108,7 @@ export async function prepareRun(setup: RunSetup, paths: WorkPaths, files: RootF
 }
 
 export async function runInit(context: RunContext): Promise<void> {
-  const { layout, files, runtime } = context;
-  const exit = await runRuntime(context, ["init", ...NON_INTERACTIVE]);
-  // The runtime's own error names the variable only in its details, which a status may not show.
-  if (
-    files &&
-    layout === "generated" &&
-    !runtime.interrupt.aborted &&
-    /^Error: Extraneous JSON object property/m.test(exit.stderr)
-  )
-    requireDeclared(context, await readConfiguration(context), files);
-  checkExit(context, exit);
+  await runLoading(context, ["init", ...NON_INTERACTIVE]);
 }
 
 const LAYOUT_TEXT = { generated: "the generated layout (module.role)", root: "the root layout" };

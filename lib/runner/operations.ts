@@ -1,12 +1,13 @@
 import type { Operation } from "../api/contract.ts";
 import { applyDriven, applyGuarded } from "./apply.ts";
-import { type OperationContext, type RunContext, runCommandStep } from "./context.ts";
+import type { OperationContext, RunContext } from "./context.ts";
+import { runLoading } from "./declared-variables.ts";
 import { applyChanges, destroyResources } from "./mutate.ts";
 import { makePlan, NO_CHANGES, offerPlan, planAgain, reportPlan } from "./plan.ts";
 import { refreshState } from "./refresh.ts";
 
 const validate = (context: RunContext): Promise<unknown> =>
-  runCommandStep(context, "validate", ["validate", "-no-color"]);
+  context.session.step("validate", () => runLoading(context, ["validate", "-no-color"]));
 
 /** The steps that follow `init`, for each operation that works on the module. */
 export const OPERATION_STEPS: Record<Exclude<Operation, "restore">, (context: OperationContext) => Promise<unknown>> = {

@@ -6,6 +6,7 @@ import { LABEL } from "../../../lib/api/keys.ts";
 import { unpackImage } from "../../../lib/oci/unpack.ts";
 import { expectAdopted, filesOf, heldCluster, onWorkstation } from "../../support/adoption.ts";
 import { mustCtl } from "../../support/ctl.ts";
+import { inlinePool } from "../../support/inline.ts";
 import { moduleWith, without } from "../../support/modules.ts";
 import { TestNamespace } from "../../support/namespace.ts";
 import { CAPTF, run, scratch } from "../../support/programs.ts";
@@ -172,4 +173,50 @@ test("a generated root needs no health either, and names the closest variable", 
   expect((await tested("--var", "cdir=x")).stdout).toMatch(
     /no variable cdir\.\s+The\s+closest\s+that\s+it\s+declares\s+is\s+cidr/,
   );
+});
+
+test("a root machine prints no bootstrap data, though it marks nothing, and its health is read", async () => {
+  const folder = tree({
+    "machine/main.tf": `
+variable "bootstrap_data" {}
+resource "terraform_data" "instance" { triggers_replace = upper(base64decode(var.bootstrap_data)) }
+output "user_data" { value = terraform_data.instance.triggers_replace }
+output "provider_id" { value = "test://\${terraform_data.instance.id}" }
+`,
+    "machine/health.tf.json": JSON.stringify({
+      output: { health: { value: { state: "stopped", message: "off ${length(terraform_data.instance.id)}" } } },
+    }),
+    "user-data": "join-with-this-token",
+  });
+  const flags = ["--role", "machine", "--layout", "root", "--bootstrap-data", "user-data", "--yes"];
+  const { stdout, stderr } = await run([CAPTF, "ctl", "module", "test", "machine", ...flags], {
+    cwd: folder,
+    env: { XDG_STATE_HOME: scratch("state") },
+  });
+  expect(stdout).toContain("The module reports the state stopped: off 36");
+  expect(stderr).toContain("triggers_replace = (sensitive value)");
+  expect(stderr).not.toMatch(/join-with/i);
+});
+
+test("a root pool follows Cluster API's size, and a moved block", async () => {
+  const ns = await TestNamespace.create();
+  await ns.externalCluster();
+  const publish = (version, name, more = "") => {
+    const hcl = `
+variable "replicas" {}
+resource "terraform_data" "${name}" { count = var.replicas }
+output "provider_id_list" { value = [for one in terraform_data.${name} : "test://\${one.id}"] }
+${more}`;
+    cpSync(tree({ "captf-root.tf": hcl }), join(ns.sandbox.modules, ns.namespace, version), { recursive: true });
+    return { source: { image: `sandbox.local/${ns.namespace}:${version}` } };
+  };
+  const pool = await inlinePool(ns, "", { ...publish("v1", "old"), variables: undefined });
+  const { providerIDList: first } = (await pool.ready()).spec;
+  await pool.patchOwner({ spec: { replicas: 1 } });
+  await pool.until("one instance", async () => (await pool.get()).spec.providerIDList.length === 1);
+  await pool.patch({
+    spec: publish("v2", "new", "moved {\n  from = terraform_data.old\n  to = terraform_data.new\n}\n"),
+  });
+  expect(first).toContain((await pool.ready()).spec.providerIDList[0]);
+  expect(await mustCtl(ns, ["state", "list", "tmp/p"])).toBe("terraform_data.new[0]\n");
 });
