@@ -76,7 +76,7 @@ const PROFILES = {
 };
 
 /** Half the time of a small apply goes into keys for the provider's socket. The other sandboxes and the node keep those. */
-async function runtimesWithoutPluginTls() {
+export async function runtimesWithoutPluginTls() {
   const directory = scratch("runtimes");
   for (const runtime of ["tofu", "terraform"]) {
     const script = `#!/bin/sh\nTF_DISABLE_PLUGIN_TLS=1 GOGC=800 GOMAXPROCS=1 exec "${await pinnedPrefix()}/bin/${runtime}" "$@"\n`;

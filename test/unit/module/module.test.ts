@@ -114,6 +114,14 @@ describe("lint", () => {
     for (const folder of ["modules", "aws"]) expect(linted(join(ROOT, "examples", folder, name), role)).toEqual([]);
   });
 
+  test.each([
+    ["eks-network", "cluster"],
+    ["eks-control-plane", "controlplane"],
+    ["eks-node-group", "machinepool"],
+  ])("the example %s has no findings", (name, role) =>
+    expect(linted(join(ROOT, "examples/aws", name), role)).toEqual([]),
+  );
+
   const LABELS = {
     "io.captf.contract": "v1alpha1",
     "io.captf.role": "machine",

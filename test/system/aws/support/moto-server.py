@@ -1,5 +1,6 @@
-"""Starts moto, after correcting two things that it gets wrong about launch templates."""
+"""Starts moto, after correcting two things that it gets wrong about launch templates, and its EKS."""
 
+import moto_eks
 from moto.ec2.models.instances import InstanceBackend
 from moto.ec2.models.launch_templates import LaunchTemplate
 from moto.server import main

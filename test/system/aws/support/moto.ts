@@ -10,6 +10,7 @@ const VERSIONS = {
   autoscaling: "2011-01-01",
   elasticloadbalancing: "2015-12-01",
   iam: "2010-05-08",
+  sts: "2011-06-15",
 };
 
 /** Turns the `item` and `member` elements of AWS's answers into arrays. An empty list stays "". */
@@ -31,7 +32,12 @@ export class Moto {
       join(cwd, "log"),
       {
         cwd,
-        env: { AWS_EC2_METADATA_DISABLED: "true", HOME: cwd },
+        env: {
+          AWS_EC2_METADATA_DISABLED: "true",
+          HOME: cwd,
+          MOTO_IAM_LOAD_MANAGED_POLICIES: "true",
+          PYTHONDONTWRITEBYTECODE: "1",
+        },
       },
     );
     const moto = Object.assign(new Moto(), { pid, url: `http://127.0.0.1:${port}` });
@@ -50,6 +56,7 @@ export class Moto {
     const response = await fetch(this.url + path, { ...init, headers: { authorization } });
     const text = await response.text();
     if (!response.ok) throw new Error(`moto answers ${response.status}: ${text}`);
+    if (service === "eks") return JSON.parse(text);
     return withLists(Object.values(Bun.XML.parse(text.trim()))[0]);
   }
 
@@ -101,6 +108,7 @@ export class Moto {
       targetGroups: await this.list("elasticloadbalancing", "DescribeTargetGroups", "TargetGroups"),
       roles: await this.list("iam", "ListRoles", "Roles"),
       instanceProfiles: await this.list("iam", "ListInstanceProfiles", "InstanceProfiles"),
+      eksClusters: (await this.request("eks", "/clusters")).clusters,
       buckets: [Buckets?.Bucket ?? []].flat(),
     };
   }
