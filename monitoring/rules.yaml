@@ -37,6 +37,16 @@ groups:
         annotations:
           summary: "A {{ $labels.kind }} has been unable to use its state for an hour."
           runbook_url: docs/guides/runbooks.md#captfstateunusable
+      - alert: CAPTFControlPlaneNotReady
+        # This includes an expired kubeconfig. A control plane that is still being created has had no successful apply.
+        expr: |
+          max by (kind, namespace, name) (captf_ready{kind="TerraformControlPlane"}) == 0
+          and on (kind, namespace, name) captf_last_success_timestamp_seconds{op="apply"}
+        for: 20m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is unhealthy, or has no valid kubeconfig."
+          runbook_url: docs/guides/runbooks.md#captfcontrolplanenotready
       - alert: CAPTFDriftLasting
         expr: max by (kind, namespace, name) (captf_drift_detected) == 1
         for: 2h

@@ -131,6 +131,7 @@ describe.concurrent("diagnostics", () => {
     const ns = await TestNamespace.create("unmanaged");
     await using manager = await startManager(ns, SECURE);
     await using prometheus = await startPrometheus(manager.diagnostics, await tokenOf(ns, "scraper", true));
+    await ns.controlPlane();
     await (await ns.cluster()).ready();
     const queries = JSON.parse(read("monitoring/dashboard.json")).panels.flatMap(({ targets }) =>
       targets.map(({ expr }) => expr),
@@ -157,6 +158,7 @@ describe.concurrent("diagnostics", () => {
 describe.concurrent("the alerts", () => {
   const KIND = { kind: "TerraformCluster" };
   const OBJECT = { ...KIND, namespace: "ns", name: "it" };
+  const CONTROL_PLANE = { ...OBJECT, kind: "TerraformControlPlane" };
   const slow = (metric, labels, fast) => [
     [`${metric}_bucket`, { ...labels, le: "10" }, fast],
     [`${metric}_bucket`, { ...labels, le: "3600" }, "0+10x400"],
@@ -195,6 +197,17 @@ describe.concurrent("the alerts", () => {
       "0x10",
     ],
     CAPTFStateUnusable: [waits("StateUnusable"), KIND, 70, "0+1x100", "0+1x20 20x100"],
+    CAPTFControlPlaneNotReady: [
+      (values) => [
+        ["captf_ready", CONTROL_PLANE, values],
+        ["captf_last_success_timestamp_seconds", { ...CONTROL_PLANE, op: "apply" }, "0x30"],
+        ["captf_ready", { ...CONTROL_PLANE, name: "never-applied" }, "0x30"],
+      ],
+      CONTROL_PLANE,
+      25,
+      "0x30",
+      "0x10 1 0x20",
+    ],
     CAPTFDriftLasting: [(values) => [["captf_drift_detected", OBJECT, values]], OBJECT, 125, "1x130", "1x60 0 1x70"],
     CAPTFForceUnlocked: [
       (values) => [["captf_lock_force_unlocks_total", KIND, values]],
