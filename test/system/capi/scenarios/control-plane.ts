@@ -10,6 +10,7 @@ import { configMap, yamlOf } from "../../../support/addons.ts";
 import { nodes } from "../../lab/kinds.ts";
 import { inOrder } from "../../lab/suite.ts";
 import { isTrue } from "../../lab/workload.ts";
+import { management } from "../support/management.ts";
 import { expectCleanMove } from "../support/move.ts";
 import { Site } from "../support/site.ts";
 
@@ -118,6 +119,9 @@ inOrder("a managed control plane under a ClusterClass", {
   },
 
   async "moves with no apply, and goes on being renewed"() {
+    // clusterctl does not wait for a Job that starts while it lists the objects, so no renewal may be due then.
+    await management("second");
+    await (await controlPlane()).check("refresh");
     site = await expectCleanMove(site);
     await renewal();
     await clusterHas("RemoteConnectionProbe");
