@@ -277,6 +277,7 @@ export const schedule = fc
     manual: fc.boolean(),
     /** Seeds the latencies. */
     timing: fc.nat(),
-    extend: fc.oneof({ weight: 7, arbitrary: fc.constant((steps) => steps) }, withControlPlane),
+    // A schedule with a control plane takes three times as long.
+    extend: fc.oneof({ weight: 11, arbitrary: fc.constant((steps) => steps) }, withControlPlane),
   })
   .map(({ steps, extend, ...rest }) => ({ steps: extend(steps), ...rest }));
