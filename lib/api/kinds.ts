@@ -4,6 +4,7 @@ import { resource } from "../kube/resource.ts";
 import type { InputDeclaration } from "./contract.ts";
 import type { applyPolicy, commonSpec, commonStatus, driftAction } from "./schemas/common.ts";
 import type { identitySpec, identityStatus } from "./schemas/identity.ts";
+import type { policySpec, policyStatus } from "./schemas/policy.ts";
 
 export const GROUP = "infrastructure.cluster.x-k8s.io";
 export const API_VERSION = `${GROUP}/v1alpha1`;
@@ -65,3 +66,11 @@ export interface Identity {
 }
 
 export const identities = resource<Identity>(API_VERSION, "TerraformClusterIdentity");
+
+export interface TerraformPolicy {
+  metadata: ObjectMeta;
+  spec: z.infer<typeof policySpec>;
+  status?: z.infer<typeof policyStatus>;
+}
+
+export const terraformPolicies = resource<TerraformPolicy>(API_VERSION, "TerraformPolicy");

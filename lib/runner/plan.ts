@@ -29,10 +29,11 @@ export async function makePlan(context: RunContext, ...flags: string[]): Promise
   );
   if (code === 0) return NO_CHANGES;
   return context.session.step("show-json", async () => {
-    const { data } = planJson.safeParse(parseOrUndefined(await show(context, "-json")));
+    const shown = parseOrUndefined(await show(context, "-json"));
+    const { data } = planJson.safeParse(shown);
     if (!data) throw new RunFailure("step", "The runtime's plan is in a format that CAPTF does not know.");
     for (const name of context.session.request.volatileOutputs ?? []) delete data.output_changes?.[name];
-    return data;
+    return context.session.request.policy ? { ...data, shown } : data;
   });
 }
 

@@ -9,7 +9,7 @@ const LAYERS = [
   { controllers: [], module: [], install: [] },
   { runner: ["addons"], addons: [], observe: [] },
   { kinds: [] },
-  { state: [], oci: [], hcl: [] },
+  { state: [], oci: [], hcl: [], policy: [] },
   { workspace: [] },
   { catalog: ["api", "kube"], api: ["kube"], kube: [], term: [] },
   { encoding: [], io: [] },

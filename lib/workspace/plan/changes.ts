@@ -31,7 +31,10 @@ export const planJson = z.object({
   action_invocations: z.array(z.looseObject({ address: z.string() })).nullish(),
 });
 
-export type Plan = z.infer<typeof planJson>;
+export type Plan = z.infer<typeof planJson> & {
+  /** All of `show -json`. It is kept only for a run that has rules. */
+  shown?: unknown;
+};
 export type ResourceChange = z.infer<typeof resourceChange>;
 
 /** One thing that applying a plan does. */
@@ -113,6 +116,10 @@ function outputsOf({ output_changes }: Plan): [string, z.infer<typeof change>][]
   return Object.entries(output_changes ?? {}).filter(
     ([name, { actions }]) => actions[0] !== "no-op" && name !== PLAIN_OUTPUT,
   );
+}
+
+export function changesNothing(plan: Plan): boolean {
+  return changesOf(plan).length + outputsOf(plan).length === 0;
 }
 
 /** What an approval is bound to. The shape is the same without the values. */

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { OPERATIONS } from "../../api/contract.ts";
+import { policyRuleSpec } from "../../api/schemas/policy.ts";
 
 export const REQUEST_FILE = "run.json";
 /** The sensitive values of the inputs before these, which a plan may show as what it changes from. Null if they do not fit. */
@@ -19,9 +20,23 @@ const guard = z.object({
 
 export const drivenKind = z.enum(["bootstrap", "scaling"]);
 
+const runPolicy = z.object({
+  rules: z.array(
+    policyRuleSpec.extend({
+      policy: z.string(),
+      when: z.string(),
+      message: z.string(),
+      messageExpression: z.string().optional(),
+    }),
+  ),
+  /** What the rules see as `object`. */
+  object: z.record(z.string(), z.unknown()),
+});
+
 /** What the manager tells a runner, in the Job's Secret beside the generated root. */
 export const runRequest = z.object({
-  version: z.literal(1),
+  /** 2 if it has `policy` or `notAfter`, so that a runner which would ignore those refuses it. */
+  version: z.literal([1, 2]),
   op: z.enum(OPERATIONS),
   job: z.string(),
   object: z.object({
@@ -41,6 +56,10 @@ export const runRequest = z.object({
   guard: guard.optional(),
   /** Present when only inputs that Cluster API drives are new: the bootstrap data alone, or others too. */
   driven: drivenKind.optional(),
+  /** The rules that the plan is checked by. */
+  policy: runPolicy.optional(),
+  /** When the change window closes. A runner that starts later does nothing. */
+  notAfter: z.number().optional(),
   /** Outputs that every run changes, which a plan ignores. */
   volatileOutputs: z.array(z.string()).optional(),
   /** The backup that is mounted, and the serial that the restored state must be above. */
@@ -55,4 +74,5 @@ export const runRequest = z.object({
 });
 
 export type RunRequest = z.infer<typeof runRequest>;
+export type RunPolicy = z.infer<typeof runPolicy>;
 export type Guard = z.infer<typeof guard>;

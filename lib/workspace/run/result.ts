@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { ERROR_KINDS, STEPS } from "../../api/contract.ts";
+import { MAX_LISTED_VERDICTS, MAX_RULE_MESSAGE_BYTES, policyVerdict } from "../../api/schemas/policy.ts";
 import { parseOrUndefined } from "../../encoding/json.ts";
 import { printable } from "../../encoding/text.ts";
 
@@ -48,6 +49,11 @@ const progress = z.object({
   problem: line(512).optional(),
 });
 
+/** What the rules of policies said of a plan, the most severe first. */
+export const reportedVerdicts = z
+  .array(policyVerdict.extend({ policy: line(253), rule: line(63), message: line(MAX_RULE_MESSAGE_BYTES) }))
+  .max(MAX_LISTED_VERDICTS);
+
 const runResult = z.object({
   version: z.literal(1),
   job: z.string(),
@@ -59,6 +65,7 @@ const runResult = z.object({
     .optional(),
   changes: z.object({ add: count, change: count, destroy: count, import: count, forget: count.optional() }).optional(),
   plan: planSummary.optional(),
+  verdicts: reportedVerdicts.optional(),
   runtimeVersion: line(64).optional(),
   forceUnlocked: z.boolean().optional(),
   /** The runtime or a provider was killed, or the last state could not be stored. */
@@ -85,11 +92,13 @@ export function decodeResult(text: string | undefined, job: string): RunResult |
   return data?.job === job ? data : undefined;
 }
 
-/** Only the lists of resources can outgrow the limit. */
+/** Only the lists can outgrow the limit. The first verdict always stays, since it decides what becomes of the plan. */
 export function encodeResult(result: RunResult): string {
   const text = JSON.stringify(result);
-  const { plan, unrecorded = [] } = result;
+  const { plan, unrecorded = [], verdicts = [] } = result;
   if (Buffer.byteLength(text) <= MAX_RESULT_BYTES) return text;
+  if (verdicts.length > 1 && (plan?.resources.length ?? 0) <= verdicts.length)
+    return encodeResult({ ...result, verdicts: verdicts.slice(0, -1) });
   if (plan?.resources.length)
     return encodeResult({ ...result, plan: { ...plan, resources: plan.resources.slice(0, -1), truncated: true } });
   if (unrecorded.length > 1) return encodeResult({ ...result, unrecorded: unrecorded.slice(0, -1) });
