@@ -85,6 +85,21 @@ export async function consumeWords(invocation: Invocation, argv: string[]): Prom
   await consumeWords(invocation, rest);
 }
 
+/** A flag can follow the arguments, so only the whole line tells whether the first of them is left out. */
+function shiftArguments(invocation: Invocation): void {
+  const wanted = positionalsOf(invocation.command);
+  const flag = wanted[0]?.replacedBy?.find((name) => invocation.values[name]);
+  if (!flag) return;
+  const words = invocation.args.splice(0, Infinity, "");
+  if (words.length === wanted.length)
+    throw new UsageError(
+      flag === "all-namespaces"
+        ? "a named object is in one namespace; use -n instead of -A"
+        : `give either ${wanted[0]?.name} or --${flag}, not both`,
+    );
+  for (const word of words) takeArgument(invocation, word);
+}
+
 function checkWhole({ command, args, flags, values }: Invocation): void {
   if (!command.run) throw new UsageError("a command is needed");
   const missing = positionalsOf(command)[args.length];
@@ -98,7 +113,10 @@ export async function checkArgs(root: Command, name: string, argv: string[]): Pr
   const invocation = startInvocation(root, name);
   try {
     await consumeWords(invocation, argv);
-    if (!invocation.help) checkWhole(invocation);
+    if (!invocation.help) {
+      shiftArguments(invocation);
+      checkWhole(invocation);
+    }
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
     throw new UsageError(`${error.message}; see: ${invocation.words.join(" ")} --help`);

@@ -29,6 +29,8 @@ export interface Positional {
   required?: boolean;
   /** Read in any letter case. */
   options?: readonly string[];
+  /** Flags that take the place of this argument, which must be the first. It then reads as an empty text. */
+  replacedBy?: string[];
 }
 
 type Defaulted<T> = Flag<T> & { default: string | boolean };
@@ -50,7 +52,10 @@ export function positionalsOf({ args = {} }: { args?: Args }): (Positional & { n
   return Object.entries(args).flatMap(([name, arg]) => (arg.type === "positional" ? { ...arg, name } : []));
 }
 
-export function positional(description: string, more: Pick<Positional, "required" | "options"> = {}): Positional {
+export function positional(
+  description: string,
+  more: Pick<Positional, "required" | "options" | "replacedBy"> = {},
+): Positional {
   return { type: "positional", description, ...more };
 }
 

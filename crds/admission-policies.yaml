@@ -319,12 +319,16 @@ spec:
     - name: oldAnnotations
       expression: oldObject.metadata.?annotations.orValue({})
     - name: approvalsOnly
-      expression: object.spec == oldObject.spec && object.metadata.?labels.orValue({}) == oldObject.metadata.?labels.orValue({}) && object.metadata.?finalizers.orValue([]) == oldObject.metadata.?finalizers.orValue([]) && object.metadata.?ownerReferences.orValue([]) == oldObject.metadata.?ownerReferences.orValue([]) && variables.annotations.all(key, key in ["captf.io/approve-plan","captf.io/approve-destructive-plan"] || variables.annotations[?key] == variables.oldAnnotations[?key]) && variables.oldAnnotations.all(key, key in ["captf.io/approve-plan","captf.io/approve-destructive-plan"] || variables.annotations[?key] == variables.oldAnnotations[?key])
+      expression: object.spec == oldObject.spec && object.metadata.?labels.orValue({}) == oldObject.metadata.?labels.orValue({}) && object.metadata.?finalizers.orValue([]) == oldObject.metadata.?finalizers.orValue([]) && object.metadata.?ownerReferences.orValue([]) == oldObject.metadata.?ownerReferences.orValue([]) && variables.annotations.all(key, key in ["captf.io/approve-plan","captf.io/approve-destructive-plan","captf.io/approved-by"] || variables.annotations[?key] == variables.oldAnnotations[?key]) && variables.oldAnnotations.all(key, key in ["captf.io/approve-plan","captf.io/approve-destructive-plan","captf.io/approved-by"] || variables.annotations[?key] == variables.oldAnnotations[?key])
   validations:
     - expression: "!object.metadata.?annotations[?'captf.io/approve-plan'].hasValue() || (oldObject != null && object.metadata.?annotations[?'captf.io/approve-plan'] == oldObject.metadata.?annotations[?'captf.io/approve-plan']) || variables.mayApprove"
       message: setting the annotation captf.io/approve-plan needs the RBAC verb approve on this kind; ask someone who has it
     - expression: "!object.metadata.?annotations[?'captf.io/approve-destructive-plan'].hasValue() || (oldObject != null && object.metadata.?annotations[?'captf.io/approve-destructive-plan'] == oldObject.metadata.?annotations[?'captf.io/approve-destructive-plan']) || variables.mayApprove"
       message: setting the annotation captf.io/approve-destructive-plan needs the RBAC verb approve on this kind; ask someone who has it
+    - expression: oldObject == null || object.metadata.?annotations[?'captf.io/approved-by'].orValue('') in ['', oldObject.metadata.?annotations[?'captf.io/approved-by'].orValue('')] || (variables.mayApprove && ["captf.io/approve-plan","captf.io/approve-destructive-plan"].exists(key, key in variables.annotations && object.metadata.?annotations[?'captf.io/approved-by'].orValue('') == request.userInfo.username + ' set ' + key + '=' + variables.annotations[key] + ' on ' + dyn(object.metadata).uid))
+      message: the annotation captf.io/approved-by can name only you, for an approval that you give; leave it out, or use captf ctl approve
+    - expression: oldObject == null || ["captf.io/approve-plan","captf.io/approve-destructive-plan"].all(key, !(key in variables.annotations) || variables.annotations[?key] == variables.oldAnnotations[?key] || !object.metadata.?annotations[?'captf.io/approved-by'].orValue('').endsWith(' set ' + key + '=' + variables.annotations[key] + ' on ' + dyn(object.metadata).uid) || object.metadata.?annotations[?'captf.io/approved-by'].orValue('') == request.userInfo.username + ' set ' + key + '=' + variables.annotations[key] + ' on ' + dyn(object.metadata).uid)
+      message: the annotation captf.io/approved-by still names someone who approved this plan earlier; remove it too, or use captf ctl approve
     - expression: "!object.metadata.?annotations[?'captf.io/pinned-digest'].hasValue() || (oldObject != null && object.metadata.?annotations[?'captf.io/pinned-digest'] == oldObject.metadata.?annotations[?'captf.io/pinned-digest']) || request.resource.resource == 'terraformmachines' || variables.mayApprove"
       message: setting the annotation captf.io/pinned-digest needs the RBAC verb approve on this kind; ask someone who has it
     - expression: "!object.metadata.?annotations[?'captf.io/force-admit'].hasValue() || (oldObject != null && object.metadata.?annotations[?'captf.io/force-admit'] == oldObject.metadata.?annotations[?'captf.io/force-admit']) || request.resource.resource == 'terraformmachines' || variables.mayApprove"
@@ -340,6 +344,59 @@ metadata:
   name: captf-approval
 spec:
   policyName: captf-approval
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: captf-approval-events
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - ""
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+        resources:
+          - events
+        scope: "*"
+      - apiGroups:
+          - events.k8s.io
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+        resources:
+          - events
+        scope: "*"
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+  variables:
+    - name: reason
+      expression: object.?reason.orValue('')
+    - name: reporter
+      expression: "request.resource.group == '' ? dyn(object).?reportingComponent.orValue('') : dyn(object).?reportingController.orValue('')"
+    - name: note
+      expression: "request.resource.group == '' ? dyn(object).?message.orValue('') : dyn(object).?note.orValue('')"
+  validations:
+    - expression: variables.reason != 'PlanApproved' || !variables.reporter.startsWith('captf.io/') || authorizer.group('infrastructure.cluster.x-k8s.io').resource('terraformclusters').subresource('status').namespace(request.namespace).check('patch').allowed()
+      message: only CAPTF's manager may write the Event PlanApproved
+    - expression: "variables.reason != 'Approved' || !variables.reporter.startsWith('captf.io/') || [request.userInfo.username, 'An unknown user'].exists(user, variables.note.startsWith(user + ' ran: '))"
+      message: the Event Approved can name only the user who writes it
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: captf-approval-events
+spec:
+  policyName: captf-approval-events
   validationActions:
     - Deny
 ---

@@ -442,6 +442,8 @@ spec:
               description: The desired state.
             status:
               description: What was last observed. It is rebuilt when lost.
+              default:
+                observedGeneration: 0
               type: object
               properties:
                 observedGeneration:

@@ -579,6 +579,8 @@ spec:
               description: The desired state.
             status:
               description: What was last observed. It is rebuilt when lost.
+              default:
+                observedGeneration: 0
               type: object
               properties:
                 conditions:
@@ -806,6 +808,9 @@ spec:
                       description: The inputs that were planned, without the bootstrap data.
                     imageDigest:
                       description: The digest that made the plan, and that an approved apply runs.
+                      type: string
+                    changesHash:
+                      description: Equal for plans with the same resources, actions and changed attributes. It covers no values.
                       type: string
                     job:
                       type: string

@@ -44,6 +44,7 @@ const trigger = writing(
     },
     args: { NAME, BUTTON: positional("The name of a UIButton") },
     examples: ["cni reapply --wait"],
+    many: "addons",
   },
   async (ctl, [name = "", button = ""]) =>
     (await import("../../lib/ctl/addon/trigger.ts")).planTrigger(ctl, name, button),

@@ -1,6 +1,7 @@
 import { OPERATIONS } from "../../lib/api/contract.ts";
+import { UsageError } from "../../lib/term/usage-error.ts";
 import { choice, duration, optional, positional, repeated, textFlag, toggle } from "../flags.ts";
-import { REF, reading } from "./common.ts";
+import { REF, reading, SELECTION, selectable } from "./common.ts";
 
 export const READS = {
   status: reading(
@@ -29,11 +30,19 @@ export const READS = {
   ),
   plan: reading(
     {
-      meta: { description: "Show the plan that awaits approval, with deletions and replacements first" },
-      args: { REF },
-      examples: ["prod"],
+      meta: {
+        description:
+          "Show the plan that awaits approval, with deletions and replacements first. With no REF, list the waiting plans, with like changes grouped.",
+      },
+      args: { REF: selectable({ ...REF, required: false }), ...SELECTION },
+      examples: ["prod", "-A", "-l env=prod -o json"],
+      fleetWide: true,
     },
-    async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/plan.ts")).showPlan(ctl, ref),
+    async (ctl, [ref], flags) => {
+      if (!ref) return (await import("../../lib/ctl/commands/fleet.ts")).showPlanGroups(ctl, flags);
+      if (flags.kind) throw new UsageError("give either REF or --kind, not both");
+      return (await import("../../lib/ctl/commands/plan.ts")).showPlan(ctl, ref);
+    },
   ),
   history: reading(
     {

@@ -62,6 +62,7 @@ const push = writing(
       ),
     },
     examples: ["prod -f terraform.tfstate --wait", "prod -f terraform.tfstate --module module.network"],
+    many: { refuse: "a state file belongs to one object" },
   },
   async (ctl, [ref = ""], flags) =>
     (await import("../../lib/ctl/commands/state-push.ts")).planStatePush(ctl, ref, flags),
@@ -75,6 +76,7 @@ const rm = writing(
     },
     args: { REF, ADDRESS: positional("The resource's address in the module") },
     examples: ["prod aws_eip.old --wait"],
+    many: "objects",
   },
   async (ctl, [ref = "", address = ""]) =>
     (await import("../../lib/ctl/commands/state-rm.ts")).planStateRm(ctl, ref, address),

@@ -1,4 +1,5 @@
 import { DIGEST } from "../../lib/api/contract.ts";
+import { UsageError } from "../../lib/term/usage-error.ts";
 import { matching, positional, required, toggle, whole } from "../flags.ts";
 import { CLUSTER, REF, writing } from "./common.ts";
 
@@ -18,7 +19,13 @@ export const WRITES = {
           "a whole plan hash of 64 hex digits",
         ),
       },
-      examples: ["prod --wait"],
+      examples: ["prod --wait", "-l env=staging", "-A --max-parallel 5"],
+      many: {
+        async plan(ctl, flags) {
+          if (flags.plan) throw new UsageError("a plan's hash belongs to one object; name it, or leave out --plan");
+          return (await import("../../lib/ctl/commands/fleet.ts")).planApproveSelection(ctl, flags);
+        },
+      },
     },
     async (ctl, [ref = ""], { plan }) => (await import("../../lib/ctl/commands/plan.ts")).planApprove(ctl, ref, plan),
   ),
@@ -26,19 +33,26 @@ export const WRITES = {
     {
       meta: { description: "Stop starting Jobs for a cluster, or for one control plane, machine or pool" },
       args: { REF },
-      examples: ["prod", "tmp/pool-a"],
+      examples: ["prod", "tmp/pool-a", "-A -l env=prod"],
+      many: "clusters",
     },
     async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/pause.ts")).planSuspend(ctl, ref),
   ),
   resume: writing(
-    { meta: { description: "Start Jobs again after suspend" }, args: { REF }, examples: ["prod", "tmp/pool-a"] },
+    {
+      meta: { description: "Start Jobs again after suspend" },
+      args: { REF },
+      examples: ["prod", "tmp/pool-a"],
+      many: "clusters",
+    },
     async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/pause.ts")).planResume(ctl, ref),
   ),
   mode: writing(
     {
       meta: { description: "Choose whether every change of a cluster or pool waits for approval" },
       args: { REF, MODE: positional("Manual or Automatic", { options: ["Manual", "Automatic"] }) },
-      examples: ["prod Manual"],
+      examples: ["prod Manual", "-l env=prod Manual"],
+      many: "mutable",
     },
     async (ctl, [ref = "", policy = ""]) => (await import("../../lib/ctl/commands/mode.ts")).planMode(ctl, ref, policy),
   ),
@@ -53,6 +67,7 @@ export const WRITES = {
         force: toggle("Replace a pin that someone else owns"),
       },
       examples: ['prod --digest "$DIGEST" --verify'],
+      many: "sameRepository",
     },
     async (ctl, [ref = ""], flags) => (await import("../../lib/ctl/commands/pin.ts")).planPin(ctl, ref, flags),
   ),
@@ -61,6 +76,7 @@ export const WRITES = {
       meta: { description: "Make a pin temporary: the digest stays until spec.source.image changes" },
       args: { REF, float: toggle("Remove the pin instead") },
       examples: ["prod", "prod --float"],
+      many: "objects",
     },
     async (ctl, [ref = ""], { float }) => (await import("../../lib/ctl/commands/pin.ts")).planRelease(ctl, ref, float),
   ),
@@ -73,6 +89,7 @@ export const WRITES = {
         suspend: toggle("Suspend the cluster first"),
       },
       examples: ["prod --include-held --suspend"],
+      many: "wholeClusters",
     },
     async (ctl, [ref = ""], flags) => (await import("../../lib/ctl/commands/strip.ts")).planStrip(ctl, ref, flags),
   ),
@@ -84,6 +101,7 @@ export const WRITES = {
       },
       args: { REF, digest: { ...digest, description: "Switch to this digest instead" }, unverified },
       examples: ["prod --wait"],
+      many: (flags) => (flags.digest ? "sameRepository" : "objects"),
     },
     async (ctl, [ref = ""], flags) => (await import("../../lib/ctl/commands/pin.ts")).planForceAdmit(ctl, ref, flags),
   ),
@@ -99,7 +117,8 @@ export const WRITES = {
           options: ["drift", "refresh", "remediate", "retry"],
         }),
       },
-      examples: ["prod drift --wait", "tm/worker-0 retry"],
+      examples: ["prod drift --wait", "tm/worker-0 retry", "-A --kind tc drift"],
+      many: "objects",
     },
     async (ctl, [ref = "", request = ""]) => (await import("../../lib/ctl/commands/run.ts")).planRun(ctl, ref, request),
   ),
@@ -108,6 +127,7 @@ export const WRITES = {
       meta: { description: "Stop an object's Job so that it saves its state, and hold the object until you retry" },
       args: { REF },
       examples: ["tm/worker-0 --wait"],
+      many: "objects",
     },
     async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/cancel.ts")).planCancel(ctl, ref),
   ),
@@ -116,6 +136,7 @@ export const WRITES = {
       meta: { description: "Replace the state with one of its backups" },
       args: { REF, serial: required(whole("The backup's serial", 0, 0)) },
       examples: ["tm/worker-0 --serial 12 --wait"],
+      many: { refuse: "a serial belongs to the state of one object" },
     },
     async (ctl, [ref = ""], { serial }) =>
       (await import("../../lib/ctl/commands/restore.ts")).planRestore(ctl, ref, serial),
@@ -125,6 +146,7 @@ export const WRITES = {
       meta: { description: "Remove a state lock that was left by a run that has ended" },
       args: { REF },
       examples: ["prod"],
+      many: "objects",
     },
     async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/unlock.ts")).planUnlock(ctl, ref),
   ),
@@ -133,6 +155,7 @@ export const WRITES = {
       meta: { description: "Allow an object to be deleted without destroying its infrastructure" },
       args: { REF },
       examples: ["tm/worker-0"],
+      many: "objects",
     },
     async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/retain.ts")).planRetain(ctl, ref),
   ),

@@ -20,6 +20,8 @@ export const LABEL = {
 export const ANNOTATION = {
   approvePlan: "captf.io/approve-plan",
   approveDestructivePlan: "captf.io/approve-destructive-plan",
+  /** Who gave the approval. An admission policy lets users write only their own name. */
+  approvedBy: "captf.io/approved-by",
   pinnedDigest: "captf.io/pinned-digest",
   admittedFor: "captf.io/admitted-for",
   admittedAt: "captf.io/admitted-at",

@@ -1,10 +1,10 @@
 import type { z } from "zod";
 import type { labelSelector } from "./schemas/fields.ts";
 
-type Selector = z.infer<typeof labelSelector>;
+export type LabelSelector = z.infer<typeof labelSelector>;
 
 export function matchesSelector(
-  { matchLabels = {}, matchExpressions = [] }: Selector,
+  { matchLabels = {}, matchExpressions = [] }: LabelSelector,
   labels: Record<string, string>,
 ): boolean {
   const found = new Map(Object.entries(labels));
@@ -16,4 +16,26 @@ export function matchesSelector(
       return holds === (operator === "In" || operator === "Exists");
     })
   );
+}
+
+type Requirement = NonNullable<LabelSelector["matchExpressions"]>[number];
+
+const WORD = "[A-Za-z0-9](?:[-\\w.]*[A-Za-z0-9])?";
+const KEY = `((?:${WORD}/)?${WORD})`;
+const EXISTENCE = new RegExp(`^(!?)\\s*${KEY}$`);
+const EQUALITY = new RegExp(`^${KEY}\\s*(!=|==?)\\s*(${WORD}|)$`);
+const MEMBERSHIP = new RegExp(`^${KEY}\\s+(in|notin)\\s*\\(\\s*(${WORD}(?:\\s*,\\s*${WORD})*)\\s*\\)$`);
+
+function parseRequirement(text: string): Requirement | undefined {
+  const [, not, only] = EXISTENCE.exec(text) ?? [];
+  if (only) return { key: only, operator: not ? "DoesNotExist" : "Exists" };
+  const [, key, operator, values = ""] = EQUALITY.exec(text) ?? MEMBERSHIP.exec(text) ?? [];
+  if (!key) return undefined;
+  return { key, operator: operator === "!=" || operator === "notin" ? "NotIn" : "In", values: values.split(/\s*,\s*/) };
+}
+
+/** Reads a selector as kubectl's -l takes it. An empty one is refused, since it would select everything. */
+export function parseSelector(text: string): LabelSelector | undefined {
+  const matchExpressions = text.split(/,(?![^(]*\))/).map((part) => parseRequirement(part.trim()));
+  return matchExpressions.every((one) => one !== undefined) ? { matchExpressions } : undefined;
 }

@@ -1,3 +1,4 @@
+import { CONDITIONS } from "./conditions.ts";
 import type { MetricEntry } from "./metrics.ts";
 
 const [T, F, U] = ["True", "False", "Unknown"] as const;
@@ -25,6 +26,8 @@ export const ADDON_CONDITIONS = {
   },
   Applied: { about: "The current spec and images have been applied.", reasons: { Applied: T, ...UNAPPLIED } },
   Paused: { about: "Nothing is applied or removed.", reasons: { Paused: T, NotPaused: F } },
+  Reconciling: CONDITIONS.Reconciling,
+  Stalled: { ...CONDITIONS.Stalled, reasons: { Suspended: T, Failing: T, NotStalled: F } },
   Resolved: { about: "An ImageMap's spec.image has a digest.", reasons: { Resolved: T, ResolveFailed: F } },
 } as const;
 

@@ -80,6 +80,7 @@ export const CONDITIONS = {
       JobDeadlineExceeded: F,
       JobRejected: F,
       NoApplyYet: U,
+      ApplyRunning: U,
       Held: U,
       Protected: U,
       PlanAwaitingApproval: U,
@@ -160,6 +161,14 @@ export const CONDITIONS = {
   InputsApplied: {
     about: "The current inputs have been applied. For GitOps health checks.",
     reasons: { InputsApplied: T, ApplyPending: F },
+  },
+  Reconciling: {
+    about: "A change is under way, and needs no person. For kstatus, which Flux uses.",
+    reasons: { Progressing: T, Reconciled: F, NotProgressing: F },
+  },
+  Stalled: {
+    about: "A change cannot go on until someone acts. For kstatus, which Flux uses.",
+    reasons: { ApprovalNeeded: T, Suspended: T, Failing: T, NotStalled: F },
   },
   SourcePinned: { about: "A pin fixes the image digest.", reasons: { HandPinned: T, Admitted: T, Floating: F } },
   DeletionBlocked: {

@@ -65,7 +65,7 @@ export const MANAGER_EVENTS = {
   OutputsInvalid: warning(ALL, "An output does not meet the module contract."),
   Paused: normal(ALL, "The object was paused."),
   PlanApplied: normal(ALL, "An approved plan was applied, which used up the approval."),
-  PlanApproved: normal(ALL, "An approved plan is being applied."),
+  PlanApproved: normal(ALL, "An approved plan is being applied. It names the approver, if one is recorded."),
   PlanChanged: warning(ALL, "The plan was no longer the approved one, so nothing was applied."),
   PlanReady: normal(ALL, "A plan was made under applyPolicy Manual, or after a restore."),
   ProviderIDSet: normal([...MACHINE, ...POOL], "The module's provider ID went into the spec."),

@@ -34,3 +34,6 @@ export function unlessForbidden(unseen: string[], what: string): (error: unknown
     return undefined;
   };
 }
+
+/** The command is not for this object. Under a selector, the object is skipped. */
+export class NotApplicable extends Error {}

@@ -51,6 +51,15 @@ function spellings({ kind, plural }: Resource<unknown>, group: string, short: st
   return [kind.toLowerCase(), plural, short].flatMap((word) => [word, `${word}.${group}`]);
 }
 
+/** The kind that a word such as `tc` or `TerraformMachine` stands for. */
+export function adapterNamed(word: string): KindAdapter {
+  const found = ADAPTERS.find(({ resource, code }) =>
+    spellings(resource, GROUP, `t${code}`).includes(word.toLowerCase()),
+  );
+  if (found) return found;
+  throw new UsageError(`"${word}" is not one of the kinds ${ADAPTERS.map(({ code }) => `t${code}`).join(", ")}`);
+}
+
 /** The name in a text such as kapp/cni, if it is of that form. */
 export function addonNameIn(text: string): string | undefined {
   const [, kind = "", name] = /^([^/]+)\/([a-z0-9][-a-z0-9.]*)$/.exec(text) ?? [];

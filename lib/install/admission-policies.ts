@@ -73,6 +73,28 @@ const approval = (key: string, ofMachines: boolean): AdmissionPolicy["validation
   message: `setting the annotation ${key} ${NEEDS_APPROVE}`,
 });
 
+const approvedBy = (object: string): string => `${annotation(object, ANNOTATION.approvedBy)}.orValue('')`;
+/** What follows the user's name in a value of approved-by that belongs to the approval `key`. */
+const APPROVAL_SUFFIX = "' set ' + key + '=' + variables.annotations[key] + ' on ' + dyn(object.metadata).uid";
+const NAMES_CALLER = `${approvedBy("object")} == request.userInfo.username + ${APPROVAL_SUFFIX}`;
+
+/** A new object, such as the copy that a move makes, has a new UID. So no name that it comes with is taken for its approver. */
+const APPROVER_RULES: AdmissionPolicy["validations"] = [
+  {
+    expression: `oldObject == null || ${approvedBy("object")} in ['', ${approvedBy("oldObject")}] || (variables.mayApprove && ${JSON.stringify(APPROVALS)}.exists(key, key in variables.annotations && ${NAMES_CALLER}))`,
+    message: `the annotation ${ANNOTATION.approvedBy} can name only you, for an approval that you give; leave it out, or use captf ctl approve`,
+  },
+  {
+    // The manager removes such a name at once, so this is met only if an approval is removed and set again before that.
+    expression: `oldObject == null || ${JSON.stringify(APPROVALS)}.all(key, !(key in variables.annotations) || variables.annotations[?key] == variables.oldAnnotations[?key] || !${approvedBy("object")}.endsWith(${APPROVAL_SUFFIX}) || ${NAMES_CALLER})`,
+    message: `the annotation ${ANNOTATION.approvedBy} still names someone who approved this plan earlier; remove it too, or use captf ctl approve`,
+  },
+];
+
+/** An Event has other field names in each of its two API groups. */
+const eventField = (core: string, newer: string): string =>
+  `request.resource.group == '' ? dyn(object).?${core}.orValue('') : dyn(object).?${newer}.orValue('')`;
+
 const sameIn = (field: string, none: string): string =>
   `object.metadata.?${field}.orValue(${none}) == oldObject.metadata.?${field}.orValue(${none})`;
 
@@ -164,12 +186,13 @@ const POLICIES: AdmissionPolicy[] = [
         sameIn("ownerReferences", "[]"),
         ...["annotations", "oldAnnotations"].map(
           (side) =>
-            `variables.${side}.all(key, key in ${JSON.stringify(APPROVALS)} || variables.annotations[?key] == variables.oldAnnotations[?key])`,
+            `variables.${side}.all(key, key in ${JSON.stringify([...APPROVALS, ANNOTATION.approvedBy])} || variables.annotations[?key] == variables.oldAnnotations[?key])`,
         ),
       ].join(" && "),
     },
     validations: [
       ...APPROVALS.map((key) => approval(key, true)),
+      ...APPROVER_RULES,
       ...[ANNOTATION.pinnedDigest, ANNOTATION.forceAdmit].map((key) => approval(key, false)),
       {
         expression:
@@ -181,6 +204,28 @@ const POLICIES: AdmissionPolicy[] = [
         expression: `oldObject == null || !variables.mayApprove || ${may("update")} || variables.approvalsOnly`,
         message:
           "an approver may change only the annotations that approve a plan; any other change needs the RBAC verb update",
+      },
+    ],
+  },
+  {
+    // Approvers and runners may create Events, and could otherwise put another name into an object's history.
+    name: "approval-events",
+    operations: ["CREATE", "UPDATE"],
+    resources: { "": ["events"], "events.k8s.io": ["events"] },
+    variables: {
+      reason: "object.?reason.orValue('')",
+      reporter: eventField("reportingComponent", "reportingController"),
+      note: eventField("message", "note"),
+    },
+    validations: [
+      {
+        expression: `variables.reason != 'PlanApproved' || !variables.reporter.startsWith('captf.io/') || authorizer.group('${GROUP}').resource('${clusters}').subresource('status').namespace(request.namespace).check('patch').allowed()`,
+        message: "only CAPTF's manager may write the Event PlanApproved",
+      },
+      {
+        expression:
+          "variables.reason != 'Approved' || !variables.reporter.startsWith('captf.io/') || [request.userInfo.username, 'An unknown user'].exists(user, variables.note.startsWith(user + ' ran: '))",
+        message: "the Event Approved can name only the user who writes it",
       },
     ],
   },

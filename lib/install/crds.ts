@@ -28,6 +28,8 @@ interface Definition {
   group?: string;
   /** It has no owner, so clusterctl moves it only when told to. */
   unowned?: boolean;
+  /** It has the conditions Reconciling and Stalled. */
+  kstatus?: boolean;
 }
 
 const column = (name: string, jsonPath: string, type = "string"): PrinterColumn => ({ name, type, jsonPath });
@@ -71,6 +73,7 @@ const DEFINITIONS: Definition[] = [
     spec,
     status,
     columns: objectColumns(column),
+    kstatus: true,
   })),
   ...ADAPTERS.map(templateOf),
   {
@@ -102,6 +105,7 @@ const DEFINITIONS: Definition[] = [
     description: "Manifests that are kept applied to a workload cluster.",
     spec: addonSpec,
     status: addonStatus,
+    kstatus: true,
     columns: [
       column("Cluster", ".spec.clusterName"),
       column("Ready", `${condition("Ready")}.status`),
@@ -139,12 +143,14 @@ function structural(schema: z.ZodType): unknown {
 function crd(definition: Definition): Manifest {
   const { kind, group = GROUP, shortName, description, spec, status, columns, clusterScoped, unowned } = definition;
   const { plural } = resource(API_VERSION, kind);
+  // kstatus takes an object with no status for one that is up to date.
+  const initial = definition.kstatus ? { default: { observedGeneration: 0 } } : {};
   const root = z.object({
     apiVersion: opt(z.string(), "The group and version of this object's schema."),
     kind: opt(z.string(), "The kind of this object."),
     metadata: z.object({}).optional(),
     spec: spec.describe("The desired state."),
-    ...(status && { status: opt(status, "What was last observed. It is rebuilt when lost.") }),
+    ...(status && { status: opt(status, "What was last observed. It is rebuilt when lost.").meta(initial) }),
   });
   return {
     apiVersion: "apiextensions.k8s.io/v1",

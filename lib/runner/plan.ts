@@ -3,6 +3,7 @@ import { parseOrUndefined } from "../encoding/json.ts";
 import { sleep } from "../kube/backoff.ts";
 import { type Plan, planJson, summarizePlan } from "../workspace/plan/changes.ts";
 import { describeCounts } from "../workspace/plan/counts.ts";
+import { changesHashOf } from "../workspace/plan/signature.ts";
 import type { PlanSummary } from "../workspace/run/result.ts";
 import { NON_INTERACTIVE, type RunContext, runChecked, runCommandStep } from "./context.ts";
 import { RunFailure } from "./failure.ts";
@@ -40,7 +41,7 @@ export async function makePlan(context: RunContext, ...flags: string[]): Promise
 function summarize({ session }: RunContext, plan: Plan, earlier?: Plan): PlanSummary {
   const { planKey, inputsHash, baseHash = inputsHash } = session.request;
   const summary = summarizePlan(plan, planKey, baseHash, earlier);
-  return { ...summary, resources: summary.resources.map(session.mask) };
+  return { ...summary, resources: summary.resources.map(session.mask), changesHash: changesHashOf(plan, session.mask) };
 }
 
 /** Summarizes the plan, and emits the summary as an Event. */

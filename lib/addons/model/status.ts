@@ -1,8 +1,11 @@
 import type { AddonStatus } from "../../api/addons.ts";
 import { type AddonCondition, addonCondition } from "../../catalog/addons.ts";
+import type { Condition } from "../../catalog/conditions.ts";
+import { newCondition } from "../../catalog/conditions.ts";
 import { printable, truncate } from "../../encoding/text.ts";
 import { microTime } from "../../kube/resource.ts";
 import { withTransitionTimes } from "../../workspace/status/conditions.ts";
+import { kstatusConditions } from "../../workspace/status/progress.ts";
 import { type AddonSnapshot, type AddonWait, currentInputHash, isAddonPaused } from "./decide.ts";
 import { disableStatusOf } from "./disable.ts";
 import { joinProblems } from "./problems.ts";
@@ -43,6 +46,16 @@ function readyAndApplied(snapshot: AddonSnapshot, found: AddonWait | AddonReadin
   return [addonCondition("Ready", reason, message), addonCondition("Applied", reason, message)];
 }
 
+/** The reasons of Ready that last until someone acts. */
+const FAILURES = ["ApplyFailed", "RemoveFailed", "JobCannotStart", "KubeconfigInvalid", "DisableSourceInvalid"];
+
+function addonProgress([ready, applied]: AddonCondition[]): Condition[] {
+  const { reason, message } = (applied?.status === "True" ? ready : applied) as AddonCondition;
+  const stall = reason === "Paused" ? "Suspended" : FAILURES.includes(reason) ? "Failing" : undefined;
+  const settled = reason === "Ready" || reason === "Disabled";
+  return kstatusConditions(stall && newCondition("Stalled", stall, message), settled ? undefined : message);
+}
+
 export function addonStatusOf(snapshot: AddonSnapshot, found: AddonWait | AddonReadiness): AddonStatus {
   const { addon, record, now } = snapshot;
   const { last } = record;
@@ -50,9 +63,10 @@ export function addonStatusOf(snapshot: AddonSnapshot, found: AddonWait | AddonR
   const paused = isAddonPaused(snapshot)
     ? addonCondition("Paused", "Paused", "The add-on or its Cluster is paused.")
     : addonCondition("Paused", "NotPaused", "Not paused.");
+  const main = readyAndApplied(snapshot, found);
   return {
     observedGeneration: addon.metadata.generation,
-    conditions: withTransitionTimes([...readyAndApplied(snapshot, found), paused], addon, now),
+    conditions: withTransitionTimes([...main, paused, ...addonProgress(main)], addon, now),
     ...(last?.action === "apply" && {
       appliedInputHash: last.hash,
       lastApplyStartTime: microTime(last.startedAt),

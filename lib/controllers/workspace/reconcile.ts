@@ -21,7 +21,7 @@ import { discardLeftovers } from "./leftovers.ts";
 import { protectSecrets } from "./protect.ts";
 import { recordResult } from "./record-result.ts";
 import { startRun } from "./start.ts";
-import { ConditionError, emit, reportReconcileError, saveRecord, writeStatus } from "./writes.ts";
+import { ConditionError, clearDefaultStatus, emit, reportReconcileError, saveRecord, writeStatus } from "./writes.ts";
 
 /** Either observe again at once, or rest until a change or the given time. `queued` keeps the place in line for a Job slot. */
 type Next = "again" | { until?: number; queued?: boolean };
@@ -106,7 +106,7 @@ async function round(manager: Manager, found: AdaptedObject, wake: () => void): 
   let observation = await observe(manager, found);
   if (await discardLeftovers(observation)) return { until: manager.now() + SOON };
   let decision = decide(observation.snapshot);
-  if (decision.reason === "ExternallyManaged") return {};
+  if (decision.reason === "ExternallyManaged") return clearDefaultStatus(observation).then(() => ({}));
   if (decision.do === "finalize") {
     // Removing the finalizer cannot be undone, so it is decided again on live reads.
     observation = await observe(manager, found, true);

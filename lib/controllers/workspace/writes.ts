@@ -86,3 +86,16 @@ export async function reportReconcileError(
   const status = withReconcileError(object, message, manager.now());
   informerOf(manager.caches, adapter.resource).put(await manager.kube.replaceStatus(adapter.resource, object, status));
 }
+
+/** Removes the CRD's default from an externally managed object, which kstatus would otherwise wait for forever. */
+export async function clearDefaultStatus({
+  manager,
+  adapter,
+  snapshot: { object },
+}: ManagerObservation): Promise<void> {
+  const { observedGeneration, ...status } = object.status ?? {};
+  if (observedGeneration === 0)
+    informerOf(manager.caches, adapter.resource).put(
+      await manager.kube.replaceStatus(adapter.resource, object, status),
+    );
+}

@@ -1,5 +1,6 @@
 import { ADDON, type Addon } from "../../api/addons.ts";
 import type { Ctl } from "../context.ts";
+import { NotApplicable } from "../errors.ts";
 import { editOf } from "../mutation/edit.ts";
 import type { GoalResult } from "../mutation/goal.ts";
 import type { Mutation } from "../mutation/mutation.ts";
@@ -19,7 +20,7 @@ export async function planTrigger(ctl: Ctl, text: string, button: string): Promi
   const { uiButtons = [] } = object.spec.restartOn ?? {};
   if (!uiButtons.includes(button)) {
     const next = uiButtons.length > 0 ? `it has ${uiButtons.join(", ")}` : "add one to spec.restartOn.uiButtons";
-    throw new Error(`${name} has no button ${button}; ${next}`);
+    throw new NotApplicable(`${name} has no button ${button}; ${next}`);
   }
   const edit = editOf(subject, { annotations: { [ADDON.trigger]: `${button}@${new Date(ctl.now()).toISOString()}` } });
   const obstacle = whyNotApplying(object);

@@ -1,14 +1,18 @@
-import { ANNOTATION } from "../../api/keys.ts";
+import { approvedByValue } from "../../api/approver.ts";
+import { ANNOTATION, APPROVALS } from "../../api/keys.ts";
 import { readPlanText } from "../../state/plan-text.ts";
 import { counted } from "../../term/layout.ts";
+import type { PlanCounts } from "../../workspace/plan/counts.ts";
 import { isDestructive } from "../../workspace/plan/counts.ts";
 import { isObserved } from "../cause.ts";
 import type { Ctl } from "../context.ts";
 import { unlessForbidden } from "../errors.ts";
-import { patchMutation } from "../mutation/edit.ts";
+import { callerName } from "../mutation/audit.ts";
+import { editOf } from "../mutation/edit.ts";
 import { goalOf } from "../mutation/goal.ts";
 import { type Mutation, nothingToDo } from "../mutation/mutation.ts";
 import { preconditionWarnings } from "../mutation/preconditions.ts";
+import { isPlanApproved } from "../plan-groups.ts";
 import { show } from "../print.ts";
 import { getTarget, type TargetObject } from "../refs.ts";
 import { destructiveFirst, planBody, planCounts, planView, type ShownPlan } from "../views/plan.ts";
@@ -50,29 +54,53 @@ export async function planApprove(ctl: Ctl, text: string, hash?: string): Promis
     throw new Error(`that plan is not waiting: ${found}; see: ${suggest.ctl("plan", name)}`);
   }
   if (!plan) return nothingToDo("Approved", `no plan of ${name} waits for approval`);
+  return approvalOf(ctl, target, plan, {
+    details: planBody(plan),
+    warnings: [
+      plan.destroy && `This deletes or replaces ${counted(plan.destroy, "resource")}.`,
+      plan.forget && `This removes ${counted(plan.forget, "resource")} from the state without a destroy.`,
+      plan.recreate &&
+        `This creates ${counted(plan.recreate, "resource")} again. If the provider is wrong that they are gone, there will be two.`,
+      ...unseen.map((what) => `Not seen: ${what}`),
+    ],
+  });
+}
+
+/** Approves the waiting plan in the user's name, unless another plan waits by the time of the write. */
+export async function approvalOf(
+  ctl: Ctl,
+  target: TargetObject,
+  plan: PlanCounts & { hash: string },
+  { details, warnings = [] }: Partial<Pick<Mutation, "details" | "warnings">> = {},
+): Promise<Mutation> {
+  const { name, object } = target;
+  const { hash } = plan;
   const key =
     object.spec.applyPolicy === "Manual" || !isDestructive(plan)
       ? ANNOTATION.approvePlan
       : ANNOTATION.approveDestructivePlan;
-  const goal = goalOf(target, ({ metadata }) => metadata.annotations?.[key] !== plan.hash);
-  return patchMutation(
-    target,
-    { annotations: { [key]: plan.hash } },
-    {
-      reason: "Approved",
-      summary: `Approve the plan of ${name}: ${planCounts(plan)}.`,
-      already: `the plan of ${name} is approved already`,
-      details: planBody(plan),
-      warnings: [
-        plan.destroy && `This deletes or replaces ${counted(plan.destroy, "resource")}.`,
-        plan.forget && `This removes ${counted(plan.forget, "resource")} from the state without a destroy.`,
-        plan.recreate &&
-          `This creates ${counted(plan.recreate, "resource")} again. If the provider is wrong that they are gone, there will be two.`,
-        ...unseen.map((what) => `Not seen: ${what}`),
-        ...preconditionWarnings(ctl, target),
-      ],
-      goals: [goal],
-    },
-    ({ status }) => status?.plan?.planHash,
-  );
+  const goals = [goalOf(target, ({ metadata }) => APPROVALS.every((one) => metadata.annotations?.[one] !== hash))];
+  if (isPlanApproved(target)) return nothingToDo("Approved", `the plan of ${name} is approved already`, { goals });
+  const user = await callerName(ctl.kube);
+  const approvedBy = user ? approvedByValue(user, object.metadata, { key, hash }) : null;
+  const edit = editOf(target, { annotations: { [key]: hash, [ANNOTATION.approvedBy]: approvedBy } });
+  return {
+    reason: "Approved",
+    summary: `Approve the plan of ${name}: ${planCounts(plan)}.`,
+    details,
+    changes: edit.changes.filter(({ field }) => field === key),
+    warnings: [
+      ...warnings,
+      !user && "The API server did not tell your name, so this approval records no approver.",
+      ...preconditionWarnings(ctl, target),
+      ...edit.warnings,
+    ],
+    goals,
+    apply: async (writer) =>
+      void (await writer.patch(
+        target,
+        () => edit.patch,
+        ({ status }) => status?.plan?.planHash,
+      )),
+  };
 }

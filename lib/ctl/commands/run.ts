@@ -2,6 +2,7 @@ import { ANNOTATION } from "../../api/keys.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import type { Ctl } from "../context.ts";
+import { NotApplicable } from "../errors.ts";
 import { patchMutation } from "../mutation/edit.ts";
 import { annotationConsumed } from "../mutation/goal.ts";
 import type { Mutation } from "../mutation/mutation.ts";
@@ -20,13 +21,13 @@ export async function planRun(ctl: Ctl, text: string, request: string): Promise<
   const { name, object } = target;
   const retry = request === "retry";
   if (hasAnnotation(object, ANNOTATION.managedBy))
-    throw new Error(`something else manages ${name}, so CAPTF runs no Job for it`);
+    throw new NotApplicable(`something else manages ${name}, so CAPTF runs no Job for it`);
   if (!retry && !object.status?.observedStateSerial)
-    throw new Error(`${name} has no state to check yet; see: ${ctl.suggest().ctl("explain", name)}`);
+    throw new NotApplicable(`${name} has no state to check yet; see: ${ctl.suggest().ctl("explain", name)}`);
   if (request === "remediate" && !target.adapter.mutable)
-    throw new Error(`${name} is applied only once; replace its ${target.adapter.owner.kind}`);
+    throw new NotApplicable(`${name} is applied only once; replace its ${target.adapter.owner.kind}`);
   if (request === "remediate" && conditionOf(object.status, "DriftDetected")?.status !== "True")
-    throw new Error(`no drift of ${name} is reported`);
+    throw new NotApplicable(`no drift of ${name} is reported`);
   const unknown = conditionOf(object.status, "ApplyJobSucceeded")?.reason === "ApplyOutcomeUnknown";
   const due = object.metadata.deletionTimestamp ? "the destroy" : "any apply that is due";
   const warnings = [

@@ -5,7 +5,7 @@ import { conditionOf } from "../../workspace/status/conditions.ts";
 import type { Ctl } from "../context.ts";
 import type { Goal } from "../mutation/goal.ts";
 import { type Mutation, nothingToDo } from "../mutation/mutation.ts";
-import { changedSincePlan } from "../mutation/writer.ts";
+import { ChangedSincePlan } from "../mutation/writer.ts";
 import { getTarget } from "../refs.ts";
 
 export async function planUnlock(ctl: Ctl, text: string): Promise<Mutation> {
@@ -31,7 +31,7 @@ export async function planUnlock(ctl: Ctl, text: string): Promise<Mutation> {
     goals: [{ target, check }],
     async apply(writer) {
       await writer.verify(target);
-      if (!(await removeLock(ctl.kube, ref, lock.id))) throw changedSincePlan("the lock");
+      if (!(await removeLock(ctl.kube, ref, lock.id))) throw new ChangedSincePlan("the lock");
       writer.markWritten(target);
     },
   };

@@ -12,7 +12,7 @@ import { PIN_ANNOTATIONS } from "../../workspace/inputs/pin.ts";
 import { inputsName, stateName } from "../../workspace/resources/names.ts";
 import { isBusy } from "../mutation/goal.ts";
 import { removalPatch } from "../mutation/pins.ts";
-import { changedSincePlan, type GuardedWriter } from "../mutation/writer.ts";
+import { ChangedSincePlan, type GuardedWriter } from "../mutation/writer.ts";
 import { type TargetObject, targetOf } from "../refs.ts";
 import { packedState } from "./bundle.ts";
 import { fingerprintState } from "./destination.ts";
@@ -22,7 +22,7 @@ import { withAnnotations, withoutAnnotations } from "./items.ts";
 /** For a create: a conflict means that someone else was first. */
 export function conflictAsChanged(what: string): (error: unknown) => never {
   return (error) => {
-    throw hasCode(error, 409) ? changedSincePlan(what) : error;
+    throw hasCode(error, 409) ? new ChangedSincePlan(what) : error;
   };
 }
 
@@ -67,7 +67,7 @@ export class ImportWriter {
     const what = `the state of ${target.name}`;
     const stored = await readState(kube, bundle.ref);
     if (!jsonEqual(await fingerprintState(stored), { version: destination.version, parts: destination.parts }))
-      throw changedSincePlan(what);
+      throw new ChangedSincePlan(what);
     for (const secret of step.secrets) {
       await this.put(secret).catch(conflictAsChanged(what));
       writer.markWritten(target);

@@ -8,7 +8,7 @@ import { span } from "../../term/layout.ts";
 import type { Ctl } from "../context.ts";
 import { withNextStep } from "../errors.ts";
 import { type Mutation, nothingToDo } from "../mutation/mutation.ts";
-import { changedSincePlan, type GuardedWriter } from "../mutation/writer.ts";
+import { ChangedSincePlan, type GuardedWriter } from "../mutation/writer.ts";
 import type { NamedObject } from "../refs.ts";
 import { bundlesOf, type ExportBundle } from "./bundle.ts";
 import { bundleName, importChanges, importGoals, importWarnings } from "./describe.ts";
@@ -141,7 +141,7 @@ export async function planImport(ctl: Ctl, source: Source): Promise<Mutation> {
     ],
     goals: importers.flatMap(({ step, target }) => importGoals(step, target)),
     async apply(writer) {
-      if (!jsonEqual((await compare()).basis, basis)) throw changedSincePlan("what is here of the export");
+      if (!jsonEqual((await compare()).basis, basis)) throw new ChangedSincePlan("what is here of the export");
       for (const { step, target } of importers) if (step.object === "pause") await writer.verify(target);
       await write(kube, writer, missing, importers).catch((error) => {
         if (writer.written.length === 0) throw error;

@@ -28,6 +28,7 @@ export const SHARED_RESOURCES: Resource<KubeObject>[] = [namespaces, identities,
 const TRANSIENT: string[] = [
   ANNOTATION.approvePlan,
   ANNOTATION.approveDestructivePlan,
+  ANNOTATION.approvedBy,
   ANNOTATION.forceAdmit,
   ANNOTATION.run,
   ANNOTATION.restoreState,

@@ -15,6 +15,13 @@ interface AuditEntry {
   failure?: string;
 }
 
+const callers = new WeakMap<Kube, Promise<string | undefined>>();
+
+/** The user's name as the API server knows it, asked for once. */
+export function callerName(kube: Kube): Promise<string | undefined> {
+  return callers.getOrInsertComputed(kube, () => whoami(kube).catch(() => undefined));
+}
+
 export function auditNote(user: string | undefined, { command, failure }: AuditEntry): string {
   const [program, ...words] = command;
   const line = truncate([program, ...words.map(shellWord)].join(" "), 500);
@@ -26,7 +33,7 @@ export function auditNote(user: string | undefined, { command, failure }: AuditE
 /** Leaves an Event on each object that was written. The write stands either way, so a failure is only a warning. */
 export async function recordAudit(kube: Kube, written: NamedObject[], entry: AuditEntry): Promise<string[]> {
   if (written.length === 0) return [];
-  const note = auditNote(await whoami(kube).catch(() => undefined), entry);
+  const note = auditNote(await callerName(kube), entry);
   const reporter = { controller: REPORTERS.ctl, instance: hostname(), action: entry.reason };
   const happening = { reason: entry.reason, type: entry.failure ? "Warning" : "Normal", note } as const;
   const refusals = new Set<string>();

@@ -27,6 +27,18 @@ const GONE: GoalResult = { ok: true, message: "It is gone." };
 /** For a user who may read an object but not watch it. */
 const POLL = 2000;
 
+/** Reads the object again, since a watch's copy may be older than the write. */
+export async function checkGoal({ kube }: Ctl, { target, check }: Goal): Promise<GoalResult | undefined> {
+  let object: KubeObject | undefined;
+  try {
+    object = await kube.get(target.resource, target.object.metadata);
+  } catch (error) {
+    if (hasCode(error, 401, 403)) throw error;
+    return undefined;
+  }
+  return object ? check(object) : GONE;
+}
+
 /** Prints the Events of some objects as they come, until each has met or missed its goal. */
 export class GoalWatcher {
   private readonly stopped = new AbortController();
@@ -77,7 +89,7 @@ export class GoalWatcher {
       this.dirty.clear();
       this.changed = new AbortController();
       for (const goal of due) {
-        const result = await this.check(goal);
+        const result = await checkGoal(this.ctl, goal);
         if (!result) continue;
         open.delete(goal);
         this.print(goal, result.message);
@@ -93,18 +105,6 @@ export class GoalWatcher {
 
   [Symbol.dispose](): void {
     this.stopped.abort();
-  }
-
-  /** Reads the object again, since the watch's copy may be older than the write. */
-  private async check({ target, check }: Goal): Promise<GoalResult | undefined> {
-    let object: KubeObject | undefined;
-    try {
-      object = await this.ctl.kube.get(target.resource, target.object.metadata);
-    } catch (error) {
-      if (hasCode(error, 401, 403)) throw error;
-      return undefined;
-    }
-    return object ? check(object) : GONE;
   }
 
   private async watch<T extends KubeObject>(

@@ -16,7 +16,7 @@ import { editOf } from "./edit.ts";
 import { isBusy, restoreGoal } from "./goal.ts";
 import type { Mutation } from "./mutation.ts";
 import { pauseWarning } from "./preconditions.ts";
-import { changedSincePlan } from "./writer.ts";
+import { ChangedSincePlan } from "./writer.ts";
 
 function requireWritableState(ctl: Ctl, { name, object, ref }: TargetObject): void {
   const see = ctl.suggest(ref.namespace).ctl("explain", name);
@@ -71,7 +71,7 @@ export async function replaceState(
     goals: [restoreGoal(target)],
     async apply(writer) {
       if ((await StateHistory.open(ctl, target)).stamp !== history.stamp)
-        throw changedSincePlan(`the state of ${name}`);
+        throw new ChangedSincePlan(`the state of ${name}`);
       // Paused, so that no run takes this serial, and a backup without a state does not read as a lost state.
       await writer.patch(target, () => ({ metadata: { annotations: { ...hold, ...pause("true") } } }), isBusy);
       let asked = {};

@@ -1,5 +1,6 @@
 import { messageOf } from "../../kube/errors.ts";
 import { warningLines } from "../../term/layout.ts";
+import type { OutputStream } from "../../term/terminal.ts";
 import { confirm } from "../../term/terminal.ts";
 import type { Ctl } from "../context.ts";
 import { withNextStep } from "../errors.ts";
@@ -10,7 +11,7 @@ import { GoalWatcher } from "./goal-watcher.ts";
 import type { Mutation, MutationPreview } from "./mutation.ts";
 import { GuardedWriter } from "./writer.ts";
 
-interface MutationOptions {
+export interface MutationOptions {
   dryRun: boolean;
   yes: boolean;
   /** Milliseconds to follow the effect for. */
@@ -25,31 +26,43 @@ interface Outcome extends MutationPreview {
   error?: string;
 }
 
-async function applyAndAudit(ctl: Ctl, mutation: Mutation, command: string[], outcome: Outcome): Promise<void> {
+export async function applyAndAudit(
+  ctl: Ctl,
+  mutation: Mutation,
+  command: string[],
+  outcome: Pick<Outcome, "written" | "warnings">,
+): Promise<void> {
   const writer = new GuardedWriter(ctl.kube);
-  const failure = await mutation.apply(writer).then(
+  const cause = await mutation.apply(writer).then(
     () => undefined,
-    (error) => messageOf(withNextStep(error, ctl.kube.server)),
+    (error) => withNextStep(error, ctl.kube.server),
   );
+  const failure = cause === undefined ? undefined : messageOf(cause);
   outcome.written = writer.written.map(({ name }) => name);
   const warnings = await recordAudit(ctl.kube, writer.written, { reason: mutation.reason, command, failure });
   outcome.warnings = [...outcome.warnings, ...warnings];
   draw(ctl, ctl.terminal.err, warnings, (all, style) => warningLines(style, all));
-  if (failure) throw new Error(outcome.written.length > 0 ? `only partly done: ${failure}` : failure);
+  if (failure)
+    throw outcome.written.length > 0 ? new Error(`only partly done: ${failure}`) : new Error(failure, { cause });
+}
+
+export function previewOf({ summary, details = [], changes, warnings }: Mutation): MutationPreview {
+  return { summary, details, changes, warnings: warnings.filter((warning): warning is string => Boolean(warning)) };
+}
+
+/** The user must see the preview before being asked, even if stdout is redirected. */
+export function previewStream(ctl: Ctl, { yes, dryRun }: MutationOptions): OutputStream {
+  const { out, err, ask } = ctl.terminal;
+  return isMachineReadable(ctl) || (!yes && !dryRun && ask && out.rows === undefined) ? err : out;
 }
 
 /** Prints the preview, asks for confirmation, applies, audits and waits. A dry run stops after the preview. */
 export async function runMutation(ctl: Ctl, mutation: Mutation, options: MutationOptions): Promise<void> {
-  const { summary, details = [], changes } = mutation;
-  const warnings = mutation.warnings.filter((warning): warning is string => Boolean(warning));
-  const outcome: Outcome = { summary, details, changes, warnings, dryRun: options.dryRun, written: [] };
-  const { out, err } = ctl.terminal;
-  // The user must see the preview before being asked, even if stdout is redirected.
-  const unseen = !options.yes && !options.dryRun && ctl.terminal.ask && out.rows === undefined;
-  const human = isMachineReadable(ctl) || unseen ? err : out;
+  const outcome: Outcome = { ...previewOf(mutation), dryRun: options.dryRun, written: [] };
+  const human = previewStream(ctl, options);
   draw(ctl, human, outcome, mutationView);
   try {
-    const needed = changes.length > 0;
+    const needed = mutation.changes.length > 0;
     if (options.dryRun) return human.write(needed ? "\nThis was a dry run; nothing was changed.\n" : "");
     if (needed && !options.yes) await confirm(ctl.terminal);
     using watcher = options.wait === undefined ? undefined : await GoalWatcher.begin(ctl, mutation.goals, human);

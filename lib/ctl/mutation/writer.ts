@@ -20,8 +20,10 @@ function intent({ metadata }: KubeObject): unknown {
   return [uid, generation, labels, { ...annotations, ...BOOKKEEPING }, deletionTimestamp, pinHolders(metadata)];
 }
 
-export function changedSincePlan(what: string): Error {
-  return new Error(`${what} has changed since the plan was made; run the command again to see the new plan`);
+export class ChangedSincePlan extends Error {
+  constructor(what: string) {
+    super(`${what} has changed since the plan was made; run the command again to see the new plan`);
+  }
 }
 
 /** Makes each write conditional on what the preview was based on, and remembers which objects were written. */
@@ -46,7 +48,7 @@ export class GuardedWriter {
     const fresh = await this.kube.get(subject.resource, known.metadata);
     if (fresh && jsonEqual([intent(fresh), precondition?.(fresh)], [intent(known), precondition?.(known)]))
       return fresh;
-    throw changedSincePlan(subject.name);
+    throw new ChangedSincePlan(subject.name);
   }
 
   /** A merge patch, which leaves an applier the owner of everything else. */

@@ -1,5 +1,6 @@
 import type { TerraformStatus } from "../../api/kinds.ts";
 import { hanging, paint, paragraphs, type Style, unseenLines } from "../../term/layout.ts";
+import type { PlanCounts } from "../../workspace/plan/counts.ts";
 import { describeCounts } from "../../workspace/plan/counts.ts";
 
 type StatusPlan = NonNullable<TerraformStatus["plan"]>;
@@ -47,7 +48,7 @@ export function planBody({ text, resources = [], truncated }: ShownPlan): string
   return text ?? [...resources, ...(truncated ? ["... and more"] : [])].map((resource) => `  ${resource}`);
 }
 
-export function planCounts(plan: ShownPlan): string {
+export function planCounts(plan: PlanCounts): string {
   return describeCounts(plan).join(", ");
 }
 

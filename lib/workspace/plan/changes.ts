@@ -112,7 +112,7 @@ export function changesOf({ resource_changes, resource_drift, action_invocations
 }
 
 /** The outputs that change, other than the one that the runner adds. */
-function outputsOf({ output_changes }: Plan): [string, z.infer<typeof change>][] {
+export function outputsOf({ output_changes }: Plan): [string, z.infer<typeof change>][] {
   return Object.entries(output_changes ?? {}).filter(
     ([name, { actions }]) => actions[0] !== "no-op" && name !== PLAIN_OUTPUT,
   );

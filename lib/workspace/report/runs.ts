@@ -1,7 +1,9 @@
+import { approverOf } from "../../api/approver.ts";
 import { ANNOTATION } from "../../api/keys.ts";
 import { DECISIONS } from "../../catalog/decisions.ts";
 import { newEvent } from "../../catalog/events.ts";
 import { sample } from "../../catalog/metrics.ts";
+import { printable, truncate } from "../../encoding/text.ts";
 import { approvalAdvice, waitingPlan } from "../decide/apply.ts";
 import type { Start } from "../decide/decision.ts";
 import { parseImage } from "../inputs/image.ts";
@@ -12,7 +14,7 @@ import type { Snapshot } from "../snapshot.ts";
 import type { Report } from "./report.ts";
 
 export function runStartReports(
-  kind: string,
+  { ref: { kind }, object }: Snapshot,
   { reason, inputs, approval }: Start,
   { job, op, attempt, image }: Run,
 ): Report[] {
@@ -23,8 +25,13 @@ export function runStartReports(
       `Created the ${op} Job ${job}, attempt ${attempt}, with ${image}. ${reason}: ${DECISIONS[reason]}`,
     ),
   ];
-  if (approval?.key === ANNOTATION.approvePlan)
-    reports.push(newEvent("PlanApproved", `Applying the approved plan ${approval.hash}.`));
+  if (approval) {
+    const approver = approverOf(object.metadata, approval);
+    const who = approver
+      ? `Approved by ${truncate(printable(approver), 500)}.`
+      : "The approver is not recorded, as with kubectl annotate; the API server's audit log has the name.";
+    reports.push(newEvent("PlanApproved", `Applying the approved plan ${approval.hash}. ${who}`));
+  }
   if (op === "apply" && reason === "DriftRemediation")
     reports.push(newEvent("DriftRemediationStarted", `The Job ${job} undoes the drift.`));
   // An approved apply carries on with the change that a blocked one began, and that was counted then.

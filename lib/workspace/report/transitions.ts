@@ -82,6 +82,7 @@ function specificReports(
     case "InputsTooLarge":
       return [newEvent("JobFailed", message)];
     // The Job's start or end has been reported already.
+    case "ApplyRunning":
     case "ApplySucceeded":
     case "ApplyFailed":
     case "ApplyOutcomeUnknown":
@@ -117,7 +118,8 @@ export function transitionReports(kind: string, before: TerraformStatus | undefi
   const reports: Report[] = [];
   for (const found of (after.conditions ?? []) as Condition[]) {
     const previous = conditionOf(before, found.type);
-    if (previous?.reason === found.reason) continue;
+    // Reconciling and Stalled repeat what other conditions say.
+    if (previous?.reason === found.reason || found.type === "Reconciling" || found.type === "Stalled") continue;
     // A condition that is fine from the start gets no Event.
     const news = previous !== undefined || needsAttention(found);
     const note = `${found.type} is ${found.status} (${found.reason}): ${found.message}`;

@@ -1,6 +1,8 @@
-import { ANNOTATION, finalizerOf } from "../../api/keys.ts";
+import { approverOf } from "../../api/approver.ts";
+import { ANNOTATION, APPROVALS, finalizerOf } from "../../api/keys.ts";
 import { type EventSpec, newEvent } from "../../catalog/events.ts";
 import { printable, truncate } from "../../encoding/text.ts";
+import type { ObjectMeta } from "../../kube/resource.ts";
 import { applyReason, currentPlan, waitingPlan, wantsRemediation } from "../decide/apply.ts";
 import type { Start, Wait } from "../decide/decision.ts";
 import { requestedRun } from "../decide/requests.ts";
@@ -48,6 +50,14 @@ function obsoleteRequests(snapshot: Snapshot, decision: Wait | Start): MetadataP
   };
 }
 
+/** The approver's name goes with the approval that it belongs to. */
+function namesApprover(metadata: ObjectMeta, obsolete: MetadataPatch): boolean {
+  return APPROVALS.some((key) => {
+    const hash = metadata.annotations?.[key];
+    return hash !== undefined && obsolete[key] !== null && approverOf(metadata, { key, hash }) !== undefined;
+  });
+}
+
 /** A temporary pin ends with its image. A force with no apply to let through must not stay for a later change. */
 function obsoletePin(snapshot: Snapshot): MetadataPatch {
   const { object, desired } = snapshot;
@@ -75,6 +85,7 @@ export function objectPatch(snapshot: Snapshot, decision: Wait | Start): ObjectP
       ...(!retainedByAnother(snapshot) && snapshot.describe(snapshot, outputs).annotations),
       ...writeBack?.annotations,
       ...obsolete,
+      [ANNOTATION.approvedBy]: namesApprover(object.metadata, obsolete) ? undefined : null,
       [ANNOTATION.lineage]: record.lineage,
       [ANNOTATION.blockMove]: run ? "true" : null,
     }),

@@ -21,6 +21,11 @@ export const planSummary = z.object({
     .string()
     .regex(/^[0-9a-f]{64}$/)
     .optional(),
+  /** Covers the addresses, actions and names of attributes, with no key, so that plans of two objects can be compared. */
+  changesHash: z
+    .string()
+    .regex(/^[0-9a-f]{64}$/)
+    .optional(),
   add: count,
   change: count,
   destroy: count,

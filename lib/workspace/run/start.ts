@@ -193,6 +193,6 @@ export function startEffects(snapshot: Snapshot, start: Start, materials: RunMat
     secret: { ...jobSecret(runMeta(ref, run.job, run), files), immutable: true },
     update,
     job: buildJob({ owner: ref, object, run, jobs: effective.jobs, runnerImage: settings.runnerImage, mirror, backup }),
-    reports: runStartReports(ref.kind, start, run),
+    reports: runStartReports(snapshot, start, run),
   };
 }

@@ -36,6 +36,7 @@ export function applyJobCondition(snapshot: Snapshot, decision: Wait | Start): C
   if (
     run &&
     before &&
+    before.reason !== "ApplyRunning" &&
     ((run.run.driven && run.is === "running" && !run.trouble && waitingPlan(snapshot)) ||
       isCheck(run.run.op) ||
       run.run.op === "restore")
@@ -47,6 +48,8 @@ export function applyJobCondition(snapshot: Snapshot, decision: Wait | Start): C
   if (run?.is === "running" && record.obstacle && snapshot.now < (run.trouble?.due ?? Infinity))
     return condition(record.obstacle.reason, startProblemMessage(run.run, record.obstacle));
   if (run?.is === "running" && run.trouble) return condition(run.trouble.reason, run.trouble.message);
+  if (run ? run.run.approval : decision.do === "start" && decision.approval)
+    return condition("ApplyRunning", "The approved plan is being applied.");
   const waiting = waitOf(decision, "apply", "plan", "destroy");
   const reason = waiting && waitReason(snapshot, waiting);
   if (reason) return condition(reason, waiting.message);
@@ -68,6 +71,7 @@ export function inputsAppliedCondition(snapshot: Snapshot, decision: Wait | Star
   const applied = newCondition("InputsApplied", "InputsApplied", "The current inputs have been applied.");
   if (mutable && desired?.problem) return pending;
   if (snapshot.heldInput) return { ...pending, message: snapshot.heldInput.message };
+  if (run?.run.approval) return pending;
   if (!run) return [undefined, "DriftRemediation"].includes(applyReason(snapshot)) ? applied : pending;
   if ((run.run.op === "apply" || run.run.op === "plan") && run.run.reason !== "DriftRemediation") return pending;
   // The state is not read during a run, but the record tells whether the inputs have moved on meanwhile.

@@ -19,6 +19,7 @@ import type { ParsedOutputs } from "../workspace.ts";
 import { applyJobCondition, inputsAppliedCondition, progressOf } from "./apply.ts";
 import { driftCondition, driftJobCondition, restoreConditions } from "./checks.ts";
 import { conditionOf, withTransitionTimes } from "./conditions.ts";
+import { progressConditions } from "./progress.ts";
 import { readyCondition } from "./ready.ts";
 
 function healthCondition(snapshot: Snapshot, outputs: ParsedOutputs | undefined, provisioned: boolean): Condition {
@@ -102,11 +103,13 @@ export function statusOf(snapshot: Snapshot, decision: Wait | Start, override?: 
     succeededAt: { drift = 0, refresh = 0 },
   } = record;
   const plan = waitingPlan(snapshot);
+  const ready = readyCondition(conditions, provisioned, readyNeeds);
+  const progress = progressConditions(snapshot, decision, conditions, provisioned);
   return {
     ...object.status,
     ...outputs?.status,
     ...own.status,
-    conditions: withTransitionTimes([readyCondition(conditions, provisioned, readyNeeds), ...conditions], object, now),
+    conditions: withTransitionTimes([ready, ...conditions, ...progress], object, now),
     initialization: provisioned ? { ...own.initialization, provisioned } : undefined,
     observedGeneration: object.metadata.generation,
     activeJob:

@@ -12,7 +12,7 @@ const BEFORE_PROVISIONING: ConditionType[] = [
 ];
 
 /** What runs is as good as it was. */
-const AWAITING_APPROVAL = ["DestructivePlanBlocked", "PlanAwaitingApproval", "PlanChanged"];
+const AWAITING_APPROVAL = ["DestructivePlanBlocked", "PlanAwaitingApproval", "PlanChanged", "ApplyRunning"];
 
 /**
  * Once provisioned, only health and what the kind `needs` count. A MachineHealthCheck replaces machines on Ready, so

@@ -325,7 +325,7 @@ describe.concurrent("the manager", () => {
       "--runner-events=false",
     ]);
     await ours.ready();
-    expect((await other.get()).status).toBeUndefined();
+    expect((await other.get()).status).toEqual({ observedGeneration: 0 });
     expect(await ours.events("RunStarted")).toEqual([]);
     const entries = manager
       .log()

@@ -149,3 +149,40 @@ describe("outputs", () => {
     expect(said(serial - 1)).toBe("The module reports the state running.");
   });
 });
+
+describe("Reconciling and Stalled", () => {
+  const progress = (snapshot) =>
+    ["Reconciling", "Stalled"].map((type) => conditionOf(status(snapshot), type).reason).join(" ");
+  const during = (op, more = {}) => ({ run: { is: "running", run: { ...RUN, op, ...more } } });
+
+  test.each([
+    ["at rest", [], "Reconciled NotStalled"],
+    ["drifted", [IS.drifted], "Reconciled NotStalled"],
+    ["paused with nothing to do", [IS.paused], "Reconciled NotStalled"],
+    ["edited", [IS.edited], "Progressing NotStalled"],
+    ["gated", [IS.edited, IS.gated], "Progressing NotStalled"],
+    ["blocked", [IS.edited, IS.blocked], "NotProgressing ApprovalNeeded"],
+    ["held", [IS.edited, IS.held], "NotProgressing Suspended"],
+    ["denied", [IS.edited, IS.denied], "NotProgressing Failing"],
+    ["failed", [IS.failed], "NotProgressing Failing"],
+    ["failed and running again", [IS.failed, IS.running], "Progressing NotStalled"],
+  ])("of a cluster that is %s", (_name, facts, expected) => {
+    const snapshot = merge(settled(), ...facts);
+    expect(progress(snapshot)).toBe(expected);
+    if (!snapshot.run)
+      for (const op of ["drift", "refresh"]) expect(progress(merge(withStatus(snapshot), during(op)))).toBe(expected);
+  });
+
+  test.each(ADAPTERS.map((adapter) => [adapter.kind, adapter]))(
+    "an approved apply of a %s keeps Ready",
+    (_kind, adapter) => {
+      const before = withStatus(settled(adapter));
+      const after = status(
+        merge(before, during("apply", { approval: "captf.io/approve-plan", reason: "DriftRemediation" })),
+      );
+      expect(
+        ["Ready", "ApplyJobSucceeded", "InputsApplied", "Reconciling"].map((type) => conditionOf(after, type).reason),
+      ).toEqual([conditionOf(before.object.status, "Ready").reason, "ApplyRunning", "ApplyPending", "Progressing"]);
+    },
+  );
+});
