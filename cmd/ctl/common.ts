@@ -90,7 +90,7 @@ async function withCtl(
   work: (ctl: Ctl) => Promise<number | undefined>,
 ): Promise<number | undefined> {
   const connection = values as Values<typeof CONNECTION>;
-  if (connection["all-namespaces"] && (!fleetWide || args.some(Boolean)))
+  if (connection["all-namespaces"] && (!fleetWide || args[0]))
     throw new UsageError("a named object is in one namespace; use -n instead of -A");
   const { withCtl: inContext } = await import("../../lib/ctl/context.ts");
   const program = words.slice(0, words.indexOf("ctl") + 1 || 1).join(" ");

@@ -158,8 +158,9 @@ describe("the help", () => {
     for (const example of examples) {
       expect(help).toContain(`  ${name} ${example}`.trimEnd());
       const invocation = await checkArgs(captf, "captf", [...words, ...shellWords(example)]);
+      // With -l or -A, the name is left out.
       for (const [index, text] of invocation.args.entries())
-        if (/^(REF|CLUSTER)$/.test(positionalsOf(invocation.command)[index].name))
+        if (text && /^(REF|CLUSTER)$/.test(positionalsOf(invocation.command)[index].name))
           expect(() => addonNameIn(text) ?? parseRef(text)).not.toThrow();
     }
     // An example is not wrapped, so that it can be pasted.

@@ -8,6 +8,7 @@ import { decide } from "../../../lib/workspace/decide/index.ts";
 import { ownState } from "../../../lib/workspace/decide/state.ts";
 import { readOutputs } from "../../../lib/workspace/outputs/read.ts";
 import { transitionReports } from "../../../lib/workspace/report/transitions.ts";
+import { retryKey } from "../../../lib/workspace/run/fingerprints.ts";
 import { runProblemOf } from "../../../lib/workspace/run/outcome.ts";
 import { conditionOf } from "../../../lib/workspace/status/conditions.ts";
 import { statusOf } from "../../../lib/workspace/status/index.ts";
@@ -153,6 +154,8 @@ describe("outputs", () => {
 describe("Reconciling and Stalled", () => {
   const progress = (snapshot) =>
     ["Reconciling", "Stalled"].map((type) => conditionOf(status(snapshot), type).reason).join(" ");
+  const failure = { count: 1, total: 1, at: NOW, retryKey: retryKey(settled(), settled().desired.rendered.hash) };
+  const backingOff = merge(IS.failed, { record: { failures: { apply: failure } } });
   const during = (op, more = {}) => ({ run: { is: "running", run: { ...RUN, op, ...more } } });
 
   test.each([
@@ -164,7 +167,8 @@ describe("Reconciling and Stalled", () => {
     ["blocked", [IS.edited, IS.blocked], "NotProgressing ApprovalNeeded"],
     ["held", [IS.edited, IS.held], "NotProgressing Suspended"],
     ["denied", [IS.edited, IS.denied], "NotProgressing Failing"],
-    ["failed", [IS.failed], "NotProgressing Failing"],
+    ["failed and due for a retry", [IS.failed], "Progressing NotStalled"],
+    ["failed and in its backoff", [backingOff], "NotProgressing Failing"],
     ["failed and running again", [IS.failed, IS.running], "Progressing NotStalled"],
   ])("of a cluster that is %s", (_name, facts, expected) => {
     const snapshot = merge(settled(), ...facts);
