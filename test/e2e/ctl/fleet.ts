@@ -1,6 +1,7 @@
 import { describe, expect } from "bun:test";
 import { GROUP } from "../../../lib/api/kinds.ts";
 import { CAPI_GROUP, clusters } from "../../../lib/kinds/capi.ts";
+import { ADAPTERS } from "../../../lib/kinds/index.ts";
 import { Kube } from "../../../lib/kube/client.ts";
 import { findApiTarget } from "../../../lib/kube/kubeconfig.ts";
 import { eventOf, events, referenceTo } from "../../../lib/kube/recorder.ts";
@@ -31,25 +32,18 @@ describe.concurrent("a fleet's plans", () => {
     const [a, b, c, d] = fleet;
     const all = ["-l", `fleet=${ns.namespace}`];
     const alice = await userWith(ns, "alice", [
-      [[GROUP], ["*"], ["get", "list", "patch", "approve"]],
+      [[GROUP], ADAPTERS.map(({ resource }) => resource.plural), ["get", "list", "patch", "approve"]],
       [[CAPI_GROUP], ["clusters"], ["get", "list"]],
       [["events.k8s.io"], ["events"], ["create"]],
     ]);
     const aliceName = `system:serviceaccount:${ns.namespace}:alice`;
     const asAlice = new Kube(findApiTarget(alice.KUBECONFIG, {}), { userAgent: "test" });
-    const dump = async (o) =>
-      require("node:fs").appendFileSync("/tmp/fleet-go/objs", JSON.stringify(await o.get()) + "\n");
-    await dump(d); //DUMP
     await Promise.all(fleet.map((one) => one.ready()));
-    await dump(a); //DUMP
     expect(await reasonsOf(a, "Reconciling", "Stalled")).toEqual(["Reconciled", "NotStalled"]);
     await Promise.all(fleet.map((one) => one.setVariables({ name: `new-${one.key.name}`, waves: one === d ? 2 : 1 })));
     const plans = await Promise.all(fleet.map((one) => one.offered()));
     expect(await reasonsOf(a, "Reconciling", "Stalled")).toEqual(["NotProgressing", "ApprovalNeeded"]);
 
-    await dump(a);
-    console.log(await mustCtl(ns, ["plan"]));
-    console.log(await mustCtl(ns, ["mode", "-A", "Manual", "--dry-run"])); //DUMP
     const { groups } = await ctlJson(ns, ["plan", "-A", ...all]);
     expect(groups.map(({ objects }) => objects.map(({ hash }) => hash))).toEqual(
       [[3], [0, 1, 2]].map((members) => members.map((index) => plans[index].planHash)),
@@ -93,9 +87,6 @@ describe.concurrent("a fleet's plans", () => {
       "Progressing",
       "NotStalled",
     ]);
-    await dump(d);
-    await dump(c);
-    console.log(rolling.text()); //DUMP
     expect(await waiting.end("SIGINT")).toMatchObject({
       code: 130,
       text: expect.stringContaining("Still running (1): tc/d"),
