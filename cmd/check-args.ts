@@ -51,7 +51,8 @@ function enter(invocation: Invocation, word: string, next: Command): void {
   if (next.standalone && inherited) throw new UsageError(`${word} does not take ${inherited.split("=")[0]}`);
   invocation.command = next;
   invocation.words.push(word);
-  invocation.flags = { ...flagsOf(next), ...(!next.standalone && invocation.flags) };
+  // Its own flags are listed first, and replace a parent's of the same name.
+  invocation.flags = { ...flagsOf(next), ...(!next.standalone && invocation.flags), ...flagsOf(next) };
 }
 
 function takeArgument({ command, args }: Invocation, word: string): void {

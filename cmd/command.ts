@@ -12,6 +12,8 @@ interface Definition<A extends Args> {
   passthrough?: string;
   /** Takes none of its parents' flags. */
   standalone?: boolean;
+  /** The exit code of a failure, for a command to which 1 means something else. */
+  failureCode?: number;
 }
 
 /** A citty command, with what citty has no field for. */

@@ -1,6 +1,7 @@
 import { command } from "./command.ts";
 import { CONNECTION, reading } from "./ctl/common.ts";
 import { completion } from "./ctl/completion.ts";
+import { diff } from "./ctl/diff.ts";
 import { READS } from "./ctl/reads.ts";
 import { state } from "./ctl/state.ts";
 import { TRANSFERS } from "./ctl/transfer.ts";
@@ -26,6 +27,7 @@ export const ctl = command({
   args: CONNECTION,
   subCommands: {
     ...READS,
+    diff,
     ...WRITES,
     ...TRANSFERS,
     state,

@@ -319,15 +319,17 @@ spec:
     - name: oldAnnotations
       expression: oldObject.metadata.?annotations.orValue({})
     - name: approvalsOnly
-      expression: object.spec == oldObject.spec && object.metadata.?labels.orValue({}) == oldObject.metadata.?labels.orValue({}) && object.metadata.?finalizers.orValue([]) == oldObject.metadata.?finalizers.orValue([]) && object.metadata.?ownerReferences.orValue([]) == oldObject.metadata.?ownerReferences.orValue([]) && variables.annotations.all(key, key in ["captf.io/approve-plan","captf.io/approve-destructive-plan","captf.io/approved-by"] || variables.annotations[?key] == variables.oldAnnotations[?key]) && variables.oldAnnotations.all(key, key in ["captf.io/approve-plan","captf.io/approve-destructive-plan","captf.io/approved-by"] || variables.annotations[?key] == variables.oldAnnotations[?key])
+      expression: object.spec == oldObject.spec && object.metadata.?labels.orValue({}) == oldObject.metadata.?labels.orValue({}) && object.metadata.?finalizers.orValue([]) == oldObject.metadata.?finalizers.orValue([]) && object.metadata.?ownerReferences.orValue([]) == oldObject.metadata.?ownerReferences.orValue([]) && variables.annotations.all(key, key in ["captf.io/approve-plan","captf.io/approve-destructive-plan","captf.io/approve-preview","captf.io/approved-by"] || variables.annotations[?key] == variables.oldAnnotations[?key]) && variables.oldAnnotations.all(key, key in ["captf.io/approve-plan","captf.io/approve-destructive-plan","captf.io/approve-preview","captf.io/approved-by"] || variables.annotations[?key] == variables.oldAnnotations[?key])
   validations:
     - expression: "!object.metadata.?annotations[?'captf.io/approve-plan'].hasValue() || (oldObject != null && object.metadata.?annotations[?'captf.io/approve-plan'] == oldObject.metadata.?annotations[?'captf.io/approve-plan']) || variables.mayApprove"
       message: setting the annotation captf.io/approve-plan needs the RBAC verb approve on this kind; ask someone who has it
     - expression: "!object.metadata.?annotations[?'captf.io/approve-destructive-plan'].hasValue() || (oldObject != null && object.metadata.?annotations[?'captf.io/approve-destructive-plan'] == oldObject.metadata.?annotations[?'captf.io/approve-destructive-plan']) || variables.mayApprove"
       message: setting the annotation captf.io/approve-destructive-plan needs the RBAC verb approve on this kind; ask someone who has it
-    - expression: oldObject == null || object.metadata.?annotations[?'captf.io/approved-by'].orValue('') in ['', oldObject.metadata.?annotations[?'captf.io/approved-by'].orValue('')] || (variables.mayApprove && ["captf.io/approve-plan","captf.io/approve-destructive-plan"].exists(key, key in variables.annotations && object.metadata.?annotations[?'captf.io/approved-by'].orValue('') == request.userInfo.username + ' set ' + key + '=' + variables.annotations[key] + ' on ' + dyn(object.metadata).uid))
+    - expression: "!object.metadata.?annotations[?'captf.io/approve-preview'].hasValue() || (oldObject != null && object.metadata.?annotations[?'captf.io/approve-preview'] == oldObject.metadata.?annotations[?'captf.io/approve-preview']) || variables.mayApprove"
+      message: setting the annotation captf.io/approve-preview needs the RBAC verb approve on this kind; ask someone who has it
+    - expression: oldObject == null || object.metadata.?annotations[?'captf.io/approved-by'].orValue('') in ['', oldObject.metadata.?annotations[?'captf.io/approved-by'].orValue('')] || (variables.mayApprove && ["captf.io/approve-plan","captf.io/approve-destructive-plan","captf.io/approve-preview"].exists(key, key in variables.annotations && object.metadata.?annotations[?'captf.io/approved-by'].orValue('') == request.userInfo.username + ' set ' + key + '=' + variables.annotations[key] + ' on ' + dyn(object.metadata).uid))
       message: the annotation captf.io/approved-by can name only you, for an approval that you give; leave it out, or use captf ctl approve
-    - expression: oldObject == null || ["captf.io/approve-plan","captf.io/approve-destructive-plan"].all(key, !(key in variables.annotations) || variables.annotations[?key] == variables.oldAnnotations[?key] || !object.metadata.?annotations[?'captf.io/approved-by'].orValue('').endsWith(' set ' + key + '=' + variables.annotations[key] + ' on ' + dyn(object.metadata).uid) || object.metadata.?annotations[?'captf.io/approved-by'].orValue('') == request.userInfo.username + ' set ' + key + '=' + variables.annotations[key] + ' on ' + dyn(object.metadata).uid)
+    - expression: oldObject == null || ["captf.io/approve-plan","captf.io/approve-destructive-plan","captf.io/approve-preview"].all(key, !(key in variables.annotations) || variables.annotations[?key] == variables.oldAnnotations[?key] || !object.metadata.?annotations[?'captf.io/approved-by'].orValue('').endsWith(' set ' + key + '=' + variables.annotations[key] + ' on ' + dyn(object.metadata).uid) || object.metadata.?annotations[?'captf.io/approved-by'].orValue('') == request.userInfo.username + ' set ' + key + '=' + variables.annotations[key] + ' on ' + dyn(object.metadata).uid)
       message: the annotation captf.io/approved-by still names someone who approved this plan earlier; remove it too, or use captf ctl approve
     - expression: "!object.metadata.?annotations[?'captf.io/pinned-digest'].hasValue() || (oldObject != null && object.metadata.?annotations[?'captf.io/pinned-digest'] == oldObject.metadata.?annotations[?'captf.io/pinned-digest']) || request.resource.resource == 'terraformmachines' || variables.mayApprove"
       message: setting the annotation captf.io/pinned-digest needs the RBAC verb approve on this kind; ask someone who has it
@@ -397,6 +399,42 @@ metadata:
   name: captf-approval-events
 spec:
   policyName: captf-approval-events
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: captf-preview
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - infrastructure.cluster.x-k8s.io
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+        resources:
+          - terraformpreviews
+        scope: "*"
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+  validations:
+    - expression: oldObject != null || !dyn(object.spec).?unrestricted.orValue(false) || authorizer.group('infrastructure.cluster.x-k8s.io').resource(object.spec.target.kind.lowerAscii() + 's').namespace(request.namespace).name(object.spec.target.name).check('update').allowed()
+      message: spec.unrestricted needs the RBAC verb update on the target; ask someone who has it to preview this change
+    - expression: oldObject == null || object.spec == oldObject.spec
+      message: the spec of a preview cannot change; create another
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: captf-preview
+spec:
+  policyName: captf-preview
   validationActions:
     - Deny
 ---

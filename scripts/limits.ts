@@ -1,7 +1,10 @@
 import { MAX_OBJECTS } from "../lib/addons/model/objects.ts";
 import { MAX_YAML_BYTES } from "../lib/addons/parse.ts";
+import { MAX_PREVIEW_TEXT_BYTES, PREVIEW_TTL_SECONDS } from "../lib/api/schemas/preview.ts";
 import { MAX_LOG_STREAMS } from "../lib/ctl/addon/logs.ts";
+import { MAX_DIFF_FILE_BYTES } from "../lib/ctl/diff/files.ts";
 import { MAX_EXPORT_BYTES } from "../lib/ctl/export/encryption.ts";
+import { MAX_MARKDOWN_BYTES } from "../lib/ctl/views/diff-markdown.ts";
 import { MAX_DEPTH } from "../lib/encoding/json.ts";
 import { MAX_YAML_DEPTH, MAX_YAML_DOCUMENT_BYTES } from "../lib/encoding/yaml/read.ts";
 import { MAX_DOMAIN_BYTES, MAX_DOMAINS } from "../lib/kinds/cluster.ts";
@@ -13,6 +16,7 @@ import { MAX_MANIFEST_BYTES } from "../lib/oci/manifest.ts";
 import { MAX_IMAGE_BYTES } from "../lib/oci/pull.ts";
 import { MAX_STATE_BYTES, PART_BYTES } from "../lib/state/codec.ts";
 import { MAX_PLAN_BYTES } from "../lib/state/plan-text.ts";
+import { MAX_ADVANCE_APPROVAL } from "../lib/workspace/decide/advance-approval.ts";
 import { MAX_INPUT_BYTES } from "../lib/workspace/inputs/render.ts";
 import { MAX_SCHEMA_BYTES } from "../lib/workspace/inputs/schema.ts";
 import { MAX_PARTS } from "../lib/workspace/resources/names.ts";
@@ -30,7 +34,7 @@ function inUnits(value: number, units: Record<string, number>): string {
 }
 
 const bytes = (value: number): string => inUnits(value, { GiB: 1024 ** 3, MiB: 1024 ** 2, KiB: 1024, bytes: 1 });
-const time = (value: number): string => inUnits(value, { minutes: 60_000, seconds: 1000, ms: 1 });
+const time = (value: number): string => inUnits(value, { days: 86_400_000, minutes: 60_000, seconds: 1000, ms: 1 });
 
 const SECTIONS: Record<string, [what: string, limit: string][]> = {
   "State and inputs": [
@@ -50,6 +54,13 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
   Plans: [
     ["Resources listed in `status.plan`", `Truncated at ${MAX_LISTED_RESOURCES}`],
     ["A plan's text", `Truncated at ${bytes(MAX_PLAN_BYTES)}`],
+  ],
+  Previews: [
+    ["A preview's time to live", time(PREVIEW_TTL_SECONDS.max * 1000)],
+    ["An approval ahead of the merge", time(MAX_ADVANCE_APPROVAL)],
+    ["A preview's plan text", `Truncated at ${bytes(MAX_PREVIEW_TEXT_BYTES)}`],
+    ["The Markdown of `ctl diff`", `Truncated at ${bytes(MAX_MARKDOWN_BYTES)}`],
+    ["A file that `ctl diff` reads", bytes(MAX_DIFF_FILE_BYTES)],
   ],
   Jobs: [
     ["The delay before a retry", time(MAX_BACKOFF)],

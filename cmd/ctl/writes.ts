@@ -1,6 +1,6 @@
 import { DIGEST } from "../../lib/api/contract.ts";
 import { UsageError } from "../../lib/term/usage-error.ts";
-import { matching, positional, required, toggle, whole } from "../flags.ts";
+import { duration, matching, positional, required, toggle, whole } from "../flags.ts";
 import { CLUSTER, REF, writing } from "./common.ts";
 
 const digest = matching("DIGEST", "The image's digest", DIGEST, "sha256: and 64 hex digits");
@@ -18,16 +18,29 @@ export const WRITES = {
           "[0-9a-f]{64}",
           "a whole plan hash of 64 hex digits",
         ),
+        preview: matching(
+          "HASH",
+          "Approve the plan of a preview, ahead of the change",
+          "[0-9a-f]{64}",
+          "a whole plan hash of 64 hex digits",
+        ),
+        "valid-for": duration("With --preview: how long the approval waits for its plan", "72h"),
       },
-      examples: ["prod --wait", "-l env=staging", "-A --max-parallel 5"],
+      examples: ["prod --wait", 'prod --preview "$HASH"', "-l env=staging", "-A --max-parallel 5"],
       many: {
         async plan(ctl, flags) {
-          if (flags.plan) throw new UsageError("a plan's hash belongs to one object; name it, or leave out --plan");
+          const hashed = flags.plan ? "plan" : flags.preview && "preview";
+          if (hashed) throw new UsageError(`a plan's hash belongs to one object; name it, or leave out --${hashed}`);
           return (await import("../../lib/ctl/commands/fleet.ts")).planApproveSelection(ctl, flags);
         },
       },
     },
-    async (ctl, [ref = ""], { plan }) => (await import("../../lib/ctl/commands/plan.ts")).planApprove(ctl, ref, plan),
+    async (ctl, [ref = ""], { plan, preview, "valid-for": validFor }) => {
+      if (plan && preview) throw new UsageError("give either --plan or --preview, not both");
+      return preview
+        ? (await import("../../lib/ctl/commands/approve-preview.ts")).planApprovePreview(ctl, ref, preview, validFor)
+        : (await import("../../lib/ctl/commands/plan.ts")).planApprove(ctl, ref, plan);
+    },
   ),
   suspend: writing(
     {

@@ -1,7 +1,7 @@
 import type { ObjectMeta } from "../kube/resource.ts";
 import { ANNOTATION } from "./keys.ts";
 
-/** One approval: the annotation, and the plan that it names. */
+/** One approval: the annotation, and its value, which names the plan. */
 interface Approval {
   key: string;
   hash: string;

@@ -12,6 +12,7 @@ export const LABEL = {
   attempt: "captf.infrastructure.cluster.x-k8s.io/attempt",
   clusterName: "cluster.x-k8s.io/cluster-name",
   controlPlane: "cluster.x-k8s.io/control-plane",
+  topologyOwned: "topology.cluster.x-k8s.io/owned",
   watchFilter: "cluster.x-k8s.io/watch-filter",
   move: "clusterctl.cluster.x-k8s.io/move",
   jobName: "batch.kubernetes.io/job-name",
@@ -22,6 +23,10 @@ export const ANNOTATION = {
   approveDestructivePlan: "captf.io/approve-destructive-plan",
   /** Who gave the approval. An admission policy lets users write only their own name. */
   approvedBy: "captf.io/approved-by",
+  /** Approves the plan of a preview, for when the object has that plan. */
+  approvePreview: "captf.io/approve-preview",
+  /** On what is made for a preview: its name. */
+  preview: "captf.io/preview",
   pinnedDigest: "captf.io/pinned-digest",
   admittedFor: "captf.io/admitted-for",
   admittedAt: "captf.io/admitted-at",
@@ -63,8 +68,8 @@ export const ANNOTATION = {
   deleteForMove: "clusterctl.cluster.x-k8s.io/delete-for-move",
 } as const;
 
-/** Either approves the waiting plan whose hash it holds. */
-export const APPROVALS = [ANNOTATION.approvePlan, ANNOTATION.approveDestructivePlan];
+/** Each approves the plan whose hash it holds. */
+export const APPROVALS = [ANNOTATION.approvePlan, ANNOTATION.approveDestructivePlan, ANNOTATION.approvePreview];
 
 export const STATE_PROTECTION = "captf.io/state-protection";
 export const FIELD_MANAGER = "captf-manager";

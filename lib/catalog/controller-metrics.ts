@@ -4,6 +4,7 @@ import type { MetricEntry } from "./metrics.ts";
 export const OTHER_CONTROLLERS = [
   "terraformmachinetemplate",
   "terraformclusteridentity",
+  "terraformpreview",
   "namespace",
   "kubernetesapply",
   "imagemap",

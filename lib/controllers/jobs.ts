@@ -1,11 +1,12 @@
 import type { Operation } from "../api/contract.ts";
-import { LABEL } from "../api/keys.ts";
+import { ANNOTATION, LABEL } from "../api/keys.ts";
 import { type Job, jobs, rbacRoles, roleBindings, type Secret, secrets, serviceAccounts } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
 import { keyOf, type ObjectKey } from "../kube/resource.ts";
 import type { Caches } from "../observe/caches.ts";
 import type { JobRbac } from "../workspace/resources/runner-rbac.ts";
 import { jobEnd } from "../workspace/run/outcome.ts";
+import type { JobPurpose } from "../workspace/run/scheduler.ts";
 import { JobScheduler } from "../workspace/run/scheduler.ts";
 
 /** Starts, caps and cancels every Job, whether it runs a module or an add-on's command. */
@@ -21,7 +22,10 @@ export class JobEngine {
     this.scheduler = new JobScheduler(limit, (key) => this.waiters.get(key)?.());
     caches.jobs.onChange((before, after) => {
       const { metadata } = (after ?? before) as Job;
-      if (after && !jobEnd(after)) this.scheduler.occupy(keyOf(metadata), metadata.labels?.[LABEL.op] as Operation);
+      const purpose = metadata.annotations?.[ANNOTATION.preview]
+        ? "preview"
+        : (metadata.labels?.[LABEL.op] as Operation);
+      if (after && !jobEnd(after)) this.scheduler.occupy(keyOf(metadata), purpose);
       else this.scheduler.release(keyOf(metadata));
     });
   }
@@ -30,7 +34,7 @@ export class JobEngine {
    * Whether a Job may start now. If not, `wake` is called when it may. The key starts with the namespace. Its holder
    * must `release` it when the Job exists, which then has a slot of its own, or is no longer wanted.
    */
-  request(key: string, op: Operation, wake: () => void, urgent = false): boolean {
+  request(key: string, op: JobPurpose, wake: () => void, urgent = false): boolean {
     this.waiters.set(key, wake);
     return this.scheduler.request(key, op, urgent);
   }
@@ -49,8 +53,8 @@ export class JobEngine {
   }
 
   /** The Secret of the Job's own name. A Job without it can never start. */
-  async createSecret(secret: Secret): Promise<void> {
-    this.caches.ownSecrets.put(await this.kube.create(secrets, secret));
+  async createSecret(secret: Secret): Promise<Secret> {
+    return this.caches.ownSecrets.put(await this.kube.create(secrets, secret));
   }
 
   async create(job: Job): Promise<void> {

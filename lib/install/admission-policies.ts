@@ -4,6 +4,7 @@ import { API_VERSION, GROUP, identities } from "../api/kinds.ts";
 import { clusterKind } from "../api/schemas/cluster.ts";
 import { controlPlaneKind } from "../api/schemas/control-plane.ts";
 import { immutableFieldMessage, machineKind } from "../api/schemas/machine.ts";
+import { previews } from "../api/schemas/preview.ts";
 import type { KindAdapter } from "../kinds/adapter.ts";
 import { CAPI_API, CAPI_GROUP } from "../kinds/capi.ts";
 import { controlPlaneAdapter } from "../kinds/control-plane.ts";
@@ -226,6 +227,22 @@ const POLICIES: AdmissionPolicy[] = [
         expression:
           "variables.reason != 'Approved' || !variables.reporter.startsWith('captf.io/') || [request.userInfo.username, 'An unknown user'].exists(user, variables.note.startsWith(user + ' ran: '))",
         message: "the Event Approved can name only the user who writes it",
+      },
+    ],
+  },
+  {
+    name: "preview",
+    operations: ["CREATE", "UPDATE"],
+    resources: { [GROUP]: [previews.plural] },
+    validations: [
+      {
+        expression: `oldObject != null || !dyn(object.spec).?unrestricted.orValue(false) || authorizer.group('${GROUP}').resource(object.spec.target.kind.lowerAscii() + 's').namespace(request.namespace).name(object.spec.target.name).check('update').allowed()`,
+        message:
+          "spec.unrestricted needs the RBAC verb update on the target; ask someone who has it to preview this change",
+      },
+      {
+        expression: "oldObject == null || object.spec == oldObject.spec",
+        message: "the spec of a preview cannot change; create another",
       },
     ],
   },

@@ -12,6 +12,7 @@ import {
   noBootstrapTemplateSpec,
   noBootstrapTemplates,
 } from "../api/schemas/no-bootstrap.ts";
+import { previewSpec, previewStatus, previews } from "../api/schemas/preview.ts";
 import { ADAPTERS } from "../kinds/index.ts";
 import type { Manifest } from "../kube/builtin.ts";
 import { resource } from "../kube/resource.ts";
@@ -97,6 +98,19 @@ const DEFINITIONS: Definition[] = [
     columns: [column("Ready", `${condition("Ready")}.status`), column("Secret", ".spec.secretRef.name")],
     clusterScoped: true,
     unowned: true,
+  },
+  {
+    kind: previews.kind,
+    description:
+      "The plan that a change to a cluster, control plane or pool would have. It changes nothing, and expires.",
+    spec: previewSpec,
+    status: previewStatus,
+    columns: [
+      column("Kind", ".spec.target.kind"),
+      column("Target", ".spec.target.name"),
+      column("Phase", ".status.phase"),
+      wide("Hash", ".status.plan.planHash"),
+    ],
   },
   {
     kind: addons.kind,

@@ -2,6 +2,7 @@ import { ADDON_GROUP, addons, imageMaps } from "../api/addons.ts";
 import { MANAGER_ACCOUNT } from "../api/keys.ts";
 import { GROUP, identities } from "../api/kinds.ts";
 import { machineTemplates } from "../api/schemas/machine.ts";
+import { previews } from "../api/schemas/preview.ts";
 import { CAPI_GROUP, clusters } from "../kinds/capi.ts";
 import { ADAPTERS } from "../kinds/index.ts";
 import { type Manifest, RBAC_API } from "../kube/builtin.ts";
@@ -36,6 +37,9 @@ export function managerRbac(): Manifest[] {
     policyRule(GROUP, statusOf(...ours), ["patch"]),
     policyRule(GROUP, [machineTemplates.plural], READ_VERBS),
     policyRule(GROUP, statusOf(machineTemplates.plural), ["patch"]),
+    policyRule(GROUP, [previews.plural], [...READ_VERBS, "delete"]),
+    policyRule(GROUP, statusOf(previews.plural), ["patch"]),
+    policyRule("", ["serviceaccounts/token"], ["create"]),
     policyRule(ADDON_GROUP, [addons.plural], [...READ_VERBS, "patch"]),
     policyRule(ADDON_GROUP, [imageMaps.plural], READ_VERBS),
     policyRule(ADDON_GROUP, statusOf(addons.plural, imageMaps.plural), ["patch"]),

@@ -1,6 +1,7 @@
 import { ADDON_GROUP, addons, imageMaps } from "../api/addons.ts";
 import { GROUP, identities } from "../api/kinds.ts";
 import { noBootstraps, noBootstrapTemplates } from "../api/schemas/no-bootstrap.ts";
+import { previews } from "../api/schemas/preview.ts";
 import { CAPI_GROUP } from "../kinds/capi.ts";
 import { ADAPTERS } from "../kinds/index.ts";
 import { type Manifest, RBAC_API } from "../kube/builtin.ts";
@@ -38,16 +39,32 @@ export function userRoles(): Manifest[] {
     policyRule("", ["pods/log"], ["get"]),
   ];
   const auditing = policyRule("events.k8s.io", ["events"], ["create"]);
+  const previewing = [
+    policyRule(GROUP, [previews.plural], [...READ_VERBS, "create", "delete"]),
+    policyRule(CAPI_GROUP, ["clusterclasses"], ["get", "list"]),
+    policyRule("", ["configmaps"], ["get"]),
+  ];
   return [
     clusterRole("viewer", viewing),
+    clusterRole("previewer", [
+      policyRule(GROUP, namespaced, ["get", "list"]),
+      policyRule(CAPI_GROUP, ["clusters", "machinepools"], ["get", "list"]),
+      ...previewing,
+    ]),
     clusterRole("editor", [
       ...viewing,
+      ...previewing,
       auditing,
       policyRule(GROUP, namespaced, WRITE_VERBS),
       policyRule(CAPI_GROUP, ["clusters"], ["patch"]),
       policyRule(ADDON_GROUP, [...ADDON_KINDS, `${imageMaps.plural}/status`], WRITE_VERBS),
       policyRule("batch", ["jobs"], ["delete"]),
     ]),
-    clusterRole("approver", [...viewing, auditing, policyRule(GROUP, plurals, ["patch", "approve"])]),
+    clusterRole("approver", [
+      ...viewing,
+      auditing,
+      policyRule(GROUP, plurals, ["patch", "approve"]),
+      policyRule(GROUP, [previews.plural], READ_VERBS),
+    ]),
   ];
 }

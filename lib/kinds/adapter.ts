@@ -54,7 +54,7 @@ export interface ObjectReader {
 export interface KindAdapter
   extends KindDefinition,
     ModuleInterface,
-    Pick<Workspace, "mutable" | "alwaysChecked" | "readyNeeds" | "volatileOutputs"> {
+    Pick<Workspace, "mutable" | "alwaysChecked" | "readyNeeds" | "volatileOutputs" | "exportedOutputs"> {
   owner: OwnerResource;
   /** The field in which the owner names the object, if that is not infrastructureRef. */
   ownerField?: "controlPlaneRef";

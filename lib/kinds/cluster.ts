@@ -150,6 +150,7 @@ export const clusterAdapter: KindAdapter = {
   mutable: true,
   starterModule,
   outputs: ["health", ...Object.keys(outputs.shape)],
+  exportedOutputs: ["exports", "failure_domains"],
   inputValues: ({ object, cluster, memory }) => ({
     control_plane_endpoint: endpointInput(object, cluster, memory),
     kubernetes_version: cluster.spec?.topology?.version ?? null,

@@ -86,6 +86,7 @@ export function resolveWorkspace(
     ownerProblem: problem,
     heldInput: hasNodes(adapter) && record.memory.version ? controlPlaneWait(owners) : undefined,
     volatileOutputs: adapter.volatileOutputs,
+    exportedOutputs: adapter.exportedOutputs,
     outputSecret: clusterName && !problem ? adapter.outputSecret?.(clusterName) : undefined,
     deletionWait: adapter.deletionWait(object, owners),
     protectedBy: protectedBy(adapter, object, owners),

@@ -7,6 +7,7 @@ import { setUpAddons } from "../controllers/addon/index.ts";
 import { JobEngine } from "../controllers/jobs.ts";
 import type { Manager, ManagerScope } from "../controllers/manager.ts";
 import { Metrics } from "../controllers/metrics.ts";
+import { setUpPreviews } from "../controllers/preview/index.ts";
 import { createQueues, type Queues, stuckKey } from "../controllers/queues.ts";
 import { setUpWatches } from "../controllers/watches.ts";
 import { parseExact } from "../encoding/json.ts";
@@ -111,6 +112,7 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
   const queues: Queues = createQueues(manager, options.concurrency, registry);
   setUpWatches(manager, queues);
   const addons = await setUpAddons(manager, registry);
+  const previews = await setUpPreviews(manager);
   metrics.collectors.push(processSamples, () => activeJobs(caches));
   if (leader)
     metrics.collectors.push(() => [
@@ -131,7 +133,7 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
     options.metricsAddress &&
       (await serveMetrics(options.metricsAddress, manager, options.insecureMetrics ? undefined : unfenced)),
   ];
-  const informers = [...allInformers(caches), ...addons.informers];
+  const informers = [...allInformers(caches), ...addons.informers, ...previews.informers];
   const watching = Promise.all(
     informers.map((informer) => informer.run(signal, (error) => log.warn(`A watch failed: ${messageOf(error)}`))),
   );
@@ -146,7 +148,10 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
     const published = publishInfo(kube, { ...options, settings }).catch((error) =>
       log.warn(`ctl cannot learn the flags: ${messageOf(error)}`),
     );
-    await Promise.all([published, ...[...Object.values(queues), ...addons.queues].map((queue) => queue.run(signal))]);
+    await Promise.all([
+      published,
+      ...[...Object.values(queues), ...addons.queues, ...previews.queues].map((queue) => queue.run(signal)),
+    ]);
     await recorder.flush(EVENT_FLUSH);
   };
   await (election ? runAsLeader(election, log, signal, work) : work());

@@ -1,4 +1,5 @@
 import type { TerraformObject } from "../api/kinds.ts";
+import type { Proposal } from "../api/schemas/preview.ts";
 import type { KindAdapter } from "../kinds/adapter.ts";
 import type { Informer } from "../kube/informer.ts";
 import type { KubeObject, ObjectKey } from "../kube/resource.ts";
@@ -15,6 +16,8 @@ export interface ObserveContext {
   object: TerraformObject;
   ref: WorkspaceRef;
   key: string;
+  /** What a preview reads in place of what is in the cluster. */
+  proposed?: Pick<Proposal, "configMaps"> & { exported?: unknown };
 }
 
 export function observeContext(manager: Observer, adapter: KindAdapter, object: TerraformObject): ObserveContext {

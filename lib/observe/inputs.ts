@@ -20,13 +20,21 @@ function entriesOf(kind: VariableSource["kind"], source: Secret & ConfigMap): Va
   return [...decode(source.data, kind === "Secret" ? "base64" : "utf8"), ...decode(source.binaryData, "base64")];
 }
 
-async function variableSources({ manager, read, object }: ObserveContext): Promise<VariableSource[] | MissingInput> {
+async function variableSources({
+  manager,
+  read,
+  object,
+  proposed,
+}: ObserveContext): Promise<VariableSource[] | MissingInput> {
   const sources: VariableSource[] = [];
   for (const { secretRef, configMapRef, optional, format = "String" } of object.spec.variablesFrom ?? []) {
     const kind = secretRef ? "Secret" : "ConfigMap";
     const key = { namespace: object.metadata.namespace, name: (secretRef ?? configMapRef)?.name ?? "" };
     read.get(secretRef ? manager.caches.variableSecrets : manager.caches.variableConfigMaps, key);
-    const found = await manager.kube.get<Secret & ConfigMap>(secretRef ? secrets : configMaps, key);
+    const given = proposed?.configMaps?.find(({ name }) => name === configMapRef?.name);
+    const found = given
+      ? { ...given, metadata: { ...key, labels: given.labels } }
+      : await manager.kube.get<Secret & ConfigMap>(secretRef ? secrets : configMaps, key);
     if (found?.metadata.labels?.[LABEL.variables] === "true")
       sources.push({ kind, name: key.name, format, data: entriesOf(kind, found) });
     else if (found || !optional) {

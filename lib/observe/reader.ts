@@ -35,6 +35,6 @@ export function objectReader(context: ObserveContext): ObjectReader {
       read.get(manager.caches.bootstrapSecrets, { namespace, name });
       return manager.kube.get(secrets, { namespace, name });
     },
-    exported: (ref) => exportedBy(context, ref),
+    exported: async (ref) => context.proposed?.exported ?? exportedBy(context, ref),
   };
 }

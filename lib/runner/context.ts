@@ -1,6 +1,7 @@
 import type { Step } from "../api/contract.ts";
 import type { Layout } from "../api/layout.ts";
 import type { RootFiles } from "../workspace/inputs/render.ts";
+import type { Plan } from "../workspace/plan/changes.ts";
 import type { StateBackend } from "./backend.ts";
 import { summarizeErrors } from "./diagnostics.ts";
 import { interruption, RunFailure } from "./failure.ts";
@@ -18,6 +19,8 @@ export interface RunSetup {
   host: RunnerHost;
   backend: StateBackend;
   shutdown: Shutdown;
+  /** Sees each plan that has changes. */
+  onPlan?(plan: Plan): void;
 }
 
 /** What the steps work with once the working directory is written. */

@@ -34,6 +34,7 @@ export async function makePlan(context: RunContext, ...flags: string[]): Promise
     const { data } = planJson.safeParse(shown);
     if (!data) throw new RunFailure("step", "The runtime's plan is in a format that CAPTF does not know.");
     for (const name of context.session.request.volatileOutputs ?? []) delete data.output_changes?.[name];
+    context.onPlan?.(data);
     return context.session.request.policy ? { ...data, shown } : data;
   });
 }

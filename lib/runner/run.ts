@@ -18,6 +18,7 @@ import { LOCAL_HOST } from "./host.ts";
 import { readJobConfig } from "./job-config.ts";
 import type { LockContext } from "./locking.ts";
 import { maskFor } from "./mask.ts";
+import { executePreview } from "./preview.ts";
 import { knownSecrets, readCredentials } from "./secrets.ts";
 import { RunSession } from "./session.ts";
 import { onTermination } from "./shutdown.ts";
@@ -46,12 +47,12 @@ async function releaseLock(
 export async function runModuleJob(paths: RunnerPaths): Promise<number> {
   const config = readJobConfig(LOCAL_HOST, paths.config);
   const { request } = config;
-  const { object, op, job } = request;
+  const { object, op, job, preview } = request;
   const shutdown = onTermination(request.graceSeconds);
   const interrupt = shutdown.interrupt.signal;
   const pod = process.env[POD_NAME_ENV] ?? hostname();
   // Proxy settings are for the providers; the API server is inside the cluster.
-  const kube = new Kube(inCluster(paths["service-account"], process.env), {
+  const kube = new Kube(inCluster(preview ? paths.config : paths["service-account"], process.env), {
     userAgent: "captf-runner",
     direct: true,
     signal: shutdown.deadline,
@@ -72,14 +73,14 @@ export async function runModuleJob(paths: RunnerPaths): Promise<number> {
 
   const owner = { ...refOf(object.kind, object), cluster: object.cluster };
   const lockContext = { kube, owner, request, pod, interrupt, print: session.print, lockId: crypto.randomUUID() };
-  await executeJob({ session, host: LOCAL_HOST, shutdown }, lockContext, paths, config);
+  await (preview ? executePreview : executeJob)({ session, host: LOCAL_HOST, shutdown }, lockContext, paths, config);
 
   const { error, steps } = session.result;
   writeFileSync(paths.result, encodeResult(session.result));
   const ending = `The ${op} ${error ? `ended with ${error.kind}` : "succeeded"} after ${Math.round(performance.now())} ms.`;
   session.print(`captf: ${ending}${error ? ` ${error.summary}` : ""}`);
   emit(newEvent("RunFinished", ending, error !== undefined));
-  if (steps.some(({ name }) => name === "init")) await releaseLock(lockContext, session, shutdown.deadline);
+  if (!preview && steps.some(({ name }) => name === "init")) await releaseLock(lockContext, session, shutdown.deadline);
   await recorder.flush(EVENT_FLUSH);
   return error ? 1 : 0;
 }

@@ -34,6 +34,8 @@ export interface Workspace {
   readyNeeds?: ConditionType[];
   /** Outputs that every run changes, such as a token. A plan neither counts them nor binds its approval to them. */
   volatileOutputs?: string[];
+  /** The outputs that `exported` is made from. */
+  exportedOutputs?: string[];
   /** The name of the Secret that the outputs' `secret` is stored in. */
   outputSecret?: string;
 

@@ -7,6 +7,7 @@ import { planName } from "../../lib/workspace/resources/names.ts";
 import { CONTROL_PLANE_ACTIONS, deleteForeignKubeconfig, withControlPlane } from "./control-plane.ts";
 import { refTo, stateSecret, storedState, textOf } from "./invariants.ts";
 import { startManager } from "./manager.ts";
+import { PREVIEW_ACTIONS, withPreview } from "./previews.ts";
 import { key, Site } from "./site.ts";
 
 const WRITE_FAULTS = ["crash before", "crash after", "lost request", "lost reply", "late write", "stall"];
@@ -261,7 +262,7 @@ const FAULTS = {
 
 export function perform(world, { act, wait: _, ...args }) {
   if (act in FAULTS || !world.moving)
-    (CONTROL_PLANE_ACTIONS[act] ?? (FAULTS[act] ?? USER_ACTIONS[act])[2])(world, args);
+    (CONTROL_PLANE_ACTIONS[act] ?? PREVIEW_ACTIONS[act] ?? (FAULTS[act] ?? USER_ACTIONS[act])[2])(world, args);
 }
 
 const step = fc.oneof(
@@ -278,6 +279,6 @@ export const schedule = fc
     /** Seeds the latencies. */
     timing: fc.nat(),
     // A schedule with a control plane takes three times as long.
-    extend: fc.oneof({ weight: 11, arbitrary: fc.constant((steps) => steps) }, withControlPlane),
+    extend: fc.oneof({ weight: 11, arbitrary: fc.constant((steps) => steps) }, withControlPlane, withPreview),
   })
   .map(({ steps, extend, ...rest }) => ({ steps: extend(steps), ...rest }));

@@ -3,7 +3,8 @@ import { timestamp } from "../../lib/encoding/text.ts";
 import { ApiError } from "../../lib/kube/errors.ts";
 import { keyOf } from "../../lib/kube/resource.ts";
 
-const PATH = /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/([^/]+)(?=\/))?\/([^/]+)(?:\/([^/]+))?(?:\/(status))?$/;
+const PATH =
+  /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/([^/]+)(?=\/))?\/([^/]+)(?:\/([^/]+))?(?:\/(status|token))?$/;
 
 export function parsePath(path) {
   const [, namespace, plural, name, subresource] = PATH.exec(path);
@@ -82,6 +83,8 @@ export class ModelApi {
 
   serve({ method, path, query = {}, body, contentType }) {
     const { plural, subresource, ...key } = parsePath(path);
+    // A token of the model is the name of its account.
+    if (subresource === "token") return { metadata: key, status: { token: key.name } };
     if (method === "POST") return this.create(plural, body);
     if (method === "DELETE") return this.delete(plural, key, body);
     if (!key.name)

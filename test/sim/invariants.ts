@@ -6,6 +6,7 @@ import { partContent } from "../../lib/state/parts.ts";
 import { stateName } from "../../lib/workspace/resources/names.ts";
 import { POD_PATHS } from "../../lib/workspace/resources/pod-paths.ts";
 import { checkDestroyOrder, checkKubeconfigWrite, checkVersionSkew } from "./control-plane.ts";
+import { checkPreviewRole, notePreviewWrite } from "./preview-checks.ts";
 import { instancesIn, SECRET } from "./runtime.ts";
 import { key, kindOf, OWNERS } from "./site.ts";
 
@@ -50,10 +51,12 @@ export class Invariants {
   runnerStarts(runner) {
     const { op, inputsHash } = runner.request;
     const { world } = this;
+    if (runner.request.preview) return;
     world.count(op);
     checkDestroyOrder(world, runner);
     if (this.recreated && runner.owner !== "c" && isExclusive(op)) world.count(`member ${op} in a recreated cluster`);
     for (const other of world.runners) {
+      if (other.request.preview) continue;
       if (other.owner === runner.owner) world.violate("one run at a time", `${runner.name} beside ${other.name}`);
       const across = [runner, other].some(({ owner }) => owner === "c");
       if (across && isExclusive(op) && isExclusive(other.request.op))
@@ -72,6 +75,7 @@ export class Invariants {
 
   beforeChanges({ name, owner, request }, { lineage, resources }, changes) {
     const { world } = this;
+    if (request.preview) world.violate("a preview changes nothing", `${name} applies`);
     if (!this.lineages.has(owner)) this.lineages.set(owner, lineage);
     if (this.lineages.get(owner) !== lineage) world.violate("no blind apply", `${name} works on another state`);
     if (request.op !== "apply" || kindOf(owner) === "TerraformMachine") return;
@@ -96,6 +100,7 @@ export class Invariants {
   runnerEnded(runner) {
     const { world } = this;
     const { owner, result, request, host } = runner;
+    if (request.preview) return;
     const stored = idsIn(storedState(runner.site, owner));
     if (!result) {
       if (request.op === "apply") this.unfinished.add(owner);
@@ -130,7 +135,9 @@ export class Invariants {
     const maker = !before && after?.metadata.annotations?.[ANNOTATION.createdFor];
     if (maker && !site.objects().some(({ metadata }) => metadata.uid === maker))
       this.world.count(after.metadata.name.includes("backup") ? "late backup" : "late record");
-    if (plural === "roles" && after) {
+    notePreviewWrite(this.world, plural, before, after);
+    if (plural === "roles" && after?.metadata.annotations[ANNOTATION.preview]) checkPreviewRole(this.world, after);
+    else if (plural === "roles" && after) {
       const names = after.rules.flatMap(({ resources, resourceNames = ["*"] }) =>
         resources[0] === "events" ? [] : resourceNames,
       );

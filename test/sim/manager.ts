@@ -1,4 +1,5 @@
 import { JobEngine } from "../../lib/controllers/jobs.ts";
+import { createPreviewQueue } from "../../lib/controllers/preview/index.ts";
 import { createQueues } from "../../lib/controllers/queues.ts";
 import { setUpWatches } from "../../lib/controllers/watches.ts";
 import { ADAPTERS } from "../../lib/kinds/index.ts";
@@ -38,11 +39,12 @@ export function startManager(site) {
   const { signal } = new AbortController();
   const queues = createQueues(manager, 4, { signal });
   setUpWatches(manager, queues);
+  const previews = world.previews ? [createPreviewQueue(manager)] : [];
   const boot = async () => {
-    const informers = allInformers(manager.caches);
+    const informers = [...allInformers(manager.caches), ...previews.map(({ informer }) => informer)];
     for (const informer of informers) void informer.run(signal, (error) => world.violate("model", error.stack));
     await Promise.all([preloadRecords(manager, undefined), ...informers.map(({ synced }) => synced)]);
-    for (const queue of Object.values(queues)) void queue.run(signal);
+    for (const queue of [...Object.values(queues), ...previews.map((one) => one.queue)]) void queue.run(signal);
   };
   clock.after(0, boot, process);
   return kube;

@@ -15,6 +15,9 @@ const MUTATIONS = {
     ["runner/locking.ts", "content.lineage !== request.lineage", "false"],
   ],
   "approval-check": [["workspace/plan/guard.ts", "hash === approved", "true"]],
+  "preview-hash-check": [
+    ["workspace/decide/apply.ts", "advanceApproval(snapshot)?.hash === hash", "advanceApproval(snapshot)"],
+  ],
   "outcome-check": [["workspace/decide/requests.ts", "snapshot.record.outcomeUnknown !== undefined", "false"]],
   "kept-resources": [["runner/refresh.ts", "sync.keepEveryResource();", ""]],
   "rebuild-check": [["workspace/plan/changes.ts", "gone.has(placeOf(resource))", "false"]],

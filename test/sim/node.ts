@@ -3,6 +3,7 @@ import { timestamp } from "../../lib/encoding/text.ts";
 import { refOf } from "../../lib/kinds/index.ts";
 import { executeJob } from "../../lib/runner/execute.ts";
 import { readJobConfig } from "../../lib/runner/job-config.ts";
+import { executePreview } from "../../lib/runner/preview.ts";
 import { RunSession } from "../../lib/runner/session.ts";
 import { stagedShutdown } from "../../lib/runner/shutdown.ts";
 import { unlockState } from "../../lib/state/lock.ts";
@@ -12,6 +13,7 @@ import { encodeResult } from "../../lib/workspace/run/result.ts";
 import { ModelKube } from "./client.ts";
 import { Process } from "./clock.ts";
 import { ModelHost } from "./host.ts";
+import { previewAllows } from "./preview-checks.ts";
 
 /** A finalizer that keeps a pod until the model's kubelet has stopped it. */
 const KUBELET = "model/kubelet";
@@ -37,7 +39,8 @@ class Runner extends Process {
     this.hidden = this.world.hidden.get(this.owner) ?? [];
     this.world.hidden.delete(this.owner);
     this.shutdown = stagedShutdown(this.request.graceSeconds);
-    this.kube = new ModelKube(site, this, (_call, { plural, name }) => {
+    this.kube = new ModelKube(site, this, (call, { plural, name }) => {
+      if (this.request.preview) return previewAllows(this, call, { name });
       const { rules = [] } = api.get("roles", { ...this.pod, name: pod.spec.serviceAccountName }) ?? {};
       return rules.some(({ resources, resourceNames }) => resources.includes(plural) && resourceNames.includes(name));
     });
@@ -51,9 +54,9 @@ class Runner extends Process {
     const session = new RunSession(request, { mask: (text) => text, emit() {}, interrupt, write });
     const owner = { ...refOf(request.object.kind, request.object), cluster: request.object.cluster };
     const lockContext = { kube, owner, request, pod: this.name, interrupt, print: write, lockId: crypto.randomUUID() };
-    await executeJob({ session, host, shutdown }, lockContext, POD_PATHS, config);
+    await (request.preview ? executePreview : executeJob)({ session, host, shutdown }, lockContext, POD_PATHS, config);
     const message = encodeResult(session.result);
-    this.noted = await unlockState(kube, owner, lockContext.lockId, message).catch(() => false);
+    this.noted = !request.preview && (await unlockState(kube, owner, lockContext.lockId, message).catch(() => false));
     this.result = session.result;
     this.end({ exitCode: session.result.error ? 1 : 0, message });
   }

@@ -25,6 +25,7 @@ describe.concurrent("the simulation", () => {
         ],
         ...["crash before", "crash after", "lost request", "lost reply", "late write", "stall", "killed runner"],
         ...["kubeconfig renewed", "foreign kubeconfig", "pool upgraded", "control plane destroyed"],
+        ...["preview Planned", "approved ahead"],
         ...["driven apply", "unknown outcome", "orphan of a killed runner", "misled apply"],
         ...[
           "cluster recreated after Destroy",
@@ -136,6 +137,11 @@ describe.concurrent("the simulation", () => {
   test.each([
     ["kept-resources", "no lost state", [misleads("m0"), check(0)]],
     ["rebuild-check", "nothing made twice", [misleads("c"), after("edit tag", { to: 1 })]],
+    [
+      "preview-hash-check",
+      "no unapproved change",
+      [after("preview", { to: 1 }), after("approve preview"), after("edit cidr", { to: 2 })],
+    ],
     ["drift-check", "only what Cluster API drives", [after("add pool"), after("open firewall"), after("rotate token")]],
   ])("holds with the %s, and breaks %s without", async (safeguard, breach, steps) => {
     const flags = ["--schedules=10", `--steps=${JSON.stringify(steps)}`];

@@ -5,6 +5,7 @@ import { ADAPTERS } from "../../lib/kinds/index.ts";
 import { ModelApi } from "./api.ts";
 import { startManager } from "./manager.ts";
 import { syncNode } from "./node.ts";
+import { collectPreviews } from "./preview-checks.ts";
 import { SECRET } from "./runtime.ts";
 
 export const key = (name) => ({ namespace: "fleet", name });
@@ -16,7 +17,7 @@ const pluralOf = (name) => adapterFor(name).resource.plural;
 export const OWNERS = Object.fromEntries(ADAPTERS.map(({ resource, owner }) => [resource.plural, owner.plural]));
 const MEMBER_OWNERS = Object.values(OWNERS).filter((plural) => plural !== "clusters");
 /** The resources whose changes the model's controllers react to. */
-const CONTROLLED = new Set(["jobs", "pods", ...Object.entries(OWNERS).flat()]);
+const CONTROLLED = new Set(["jobs", "pods", "terraformpreviews", ...Object.entries(OWNERS).flat()]);
 
 /** clusterctl also takes a Secret that is named after the Cluster. */
 const moves = ({ metadata }) => metadata.labels?.[LABEL.move] !== undefined || metadata.name.startsWith("c-");
@@ -146,6 +147,7 @@ export class Site {
   private sync() {
     this.syncQueued = false;
     syncNode(this);
+    if (this.world.previews) collectPreviews(this);
     const { api } = this;
     const kubeconfig = api.get("secrets", key("c-kubeconfig"))?.metadata;
     // The garbage collector's part.

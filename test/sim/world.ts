@@ -3,6 +3,7 @@ import { addCluster, addMachine, adoptWhereAsked, answer, pause, perform, repair
 import { Clock } from "./clock.ts";
 import { checkRenewal } from "./control-plane.ts";
 import { Invariants, storedState } from "./invariants.ts";
+import { checkPreviewsEnd } from "./preview-checks.ts";
 import { declared, instancesIn } from "./runtime.ts";
 import { key, Site } from "./site.ts";
 
@@ -49,6 +50,7 @@ export class World {
     private readonly counts,
   ) {
     this.manual = schedule.manual;
+    this.previews = schedule.steps.some(({ act }) => act === "preview");
     this.clock = new Clock(schedule.timing);
     this.clock.install();
     this.site = new Site(this);
@@ -165,6 +167,7 @@ export class World {
       this.site.remove("p");
       await this.advance(MINUTE);
     }
+    if (this.previews) await checkPreviewsEnd(this);
     const before = this.requestedWrites;
     this.trace(">>> a restart, and rest");
     this.site.crash(this.site.managers[0], 0);

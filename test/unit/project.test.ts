@@ -25,7 +25,7 @@ test("every field of every kind has a description, and none has a default", () =
     ...(schema.items ? faults(schema.items, path) : []),
   ];
   const crds = customResourceDefinitions();
-  expect(crds).toHaveLength(13);
+  expect(crds).toHaveLength(14);
   // The API server allows no description on metadata.
   const defaulted = {
     // These have no controller, and nothing that a user sets.

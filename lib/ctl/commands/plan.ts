@@ -4,6 +4,7 @@ import { readPlanText } from "../../state/plan-text.ts";
 import { counted } from "../../term/layout.ts";
 import type { PlanCounts } from "../../workspace/plan/counts.ts";
 import { isDestructive } from "../../workspace/plan/counts.ts";
+import { destructiveFirst } from "../../workspace/plan/text.ts";
 import { isObserved } from "../cause.ts";
 import type { Ctl } from "../context.ts";
 import { unlessForbidden } from "../errors.ts";
@@ -15,7 +16,7 @@ import { preconditionWarnings } from "../mutation/preconditions.ts";
 import { isPlanApproved } from "../plan-groups.ts";
 import { show } from "../print.ts";
 import { getTarget, type TargetObject } from "../refs.ts";
-import { destructiveFirst, planBody, planCounts, planView, type ShownPlan } from "../views/plan.ts";
+import { planBody, planCounts, planView, type ShownPlan } from "../views/plan.ts";
 
 async function readWaitingPlan(
   ctl: Ctl,

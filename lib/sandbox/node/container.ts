@@ -55,6 +55,7 @@ async function dataOf(
 }
 
 export async function renewToken({ sandbox, kube }: NodeContext, pod: Pod): Promise<void> {
+  if (pod.spec?.automountServiceAccountToken === false) return;
   const { namespace, name, uid } = pod.metadata;
   const spec = { expirationSeconds: 3600, boundObjectRef: { apiVersion: "v1", kind: "Pod", name, uid } };
   const token = await requestToken(kube, { namespace, name: pod.spec?.serviceAccountName ?? "default" }, spec);

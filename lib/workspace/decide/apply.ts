@@ -3,6 +3,7 @@ import { approvalHash, describeCounts, isDestructive } from "../plan/counts.ts";
 import type { WorkspaceRecord } from "../record/format.ts";
 import type { Guard } from "../run/request.ts";
 import type { Snapshot } from "../snapshot.ts";
+import { advanceApproval } from "./advance-approval.ts";
 import { POLL_INTERVAL, type Start, type Wait, wait } from "./decision.ts";
 import { drivenDue, drivenRefusal } from "./driven.ts";
 import { startOrWait } from "./preconditions.ts";
@@ -117,8 +118,15 @@ export function withoutKubectlAdvice(message: string): string {
   return message.replace(/; see status\.plan.*/, ".");
 }
 
+function approvingAnnotation(snapshot: Snapshot, hash: string): string | undefined {
+  const { annotations } = snapshot.object.metadata;
+  return APPROVALS.find((key) =>
+    key === ANNOTATION.approvePreview ? advanceApproval(snapshot)?.hash === hash : annotations?.[key] === hash,
+  );
+}
+
 export function applyDue(snapshot: Snapshot): Start | Wait | undefined {
-  const { mutable, record, desired, object, now } = snapshot;
+  const { mutable, record, desired, now } = snapshot;
   const driven = drivenDue(snapshot);
   if (driven) return driven;
   const reason = applyReason(snapshot);
@@ -135,7 +143,7 @@ export function applyDue(snapshot: Snapshot): Start | Wait | undefined {
   if (unchecked) return unchecked;
 
   const waiting = waitingPlan(snapshot);
-  const key = waiting && APPROVALS.find((one) => object.metadata.annotations?.[one] === waiting.approvalHash);
+  const key = waiting && approvingAnnotation(snapshot, waiting.approvalHash);
   if (key) return startOrWait(snapshot, { op: "apply", reason, inputs, approval: { key, hash: waiting.approvalHash } });
   if (isForced(snapshot) && !record.restored && !isDestructive(waiting ?? {}))
     return startOrWait(snapshot, { op: "apply", reason, inputs });

@@ -12,7 +12,7 @@ import { POLL_INTERVAL, type Start, type Wait, wait } from "./decision.ts";
 import { fulfillsRequest, isForced, isHeld, isOutcomeUnknown, requestedRun } from "./requests.ts";
 import { knownLineage } from "./state.ts";
 
-function accessProblem({ access }: Snapshot): Condition | undefined {
+export function accessProblem({ access }: Snapshot): Condition | undefined {
   if (access.identity.status !== "True") return access.identity;
   return access.rbac.status === "False" ? access.rbac : access.env;
 }

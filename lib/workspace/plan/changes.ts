@@ -55,7 +55,7 @@ export const isUnrecognized = ({ action }: PlanChange): boolean => !ACTIONS.incl
 /** Whether something that exists, or that the state says exists, is given up or built again. */
 export const isLoss = ({ action }: PlanChange): boolean => LOSSES.includes(action);
 
-const hasUnknown = (marks: unknown): boolean =>
+export const hasUnknown = (marks: unknown): boolean =>
   marks === true || (typeof marks === "object" && marks !== null && Object.values(marks).some(hasUnknown));
 
 /** Leaves out what the change leaves alone, so that an attribute which moves by itself does not void an approval. */

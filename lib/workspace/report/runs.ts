@@ -26,7 +26,9 @@ export function runStartReports(
     ),
   ];
   if (approval) {
-    const approver = approverOf(object.metadata, approval);
+    // The annotation of an approval ahead of the merge holds more than the hash.
+    const { key } = approval;
+    const approver = approverOf(object.metadata, { key, hash: object.metadata.annotations?.[key] ?? approval.hash });
     const who = approver
       ? `Approved by ${truncate(printable(approver), 500)}.`
       : "The approver is not recorded, as with kubectl annotate; the API server's audit log has the name.";
@@ -79,7 +81,7 @@ function approvalReports(kind: string, { approval }: Run, { result }: RunOutcome
   if (result === "plan_changed") return [sample("captf_plan_approvals_total", { kind, result: "changed" })];
   if (!approval || result !== "succeeded") return [];
   const note = `The approved plan was applied, and ${approval} is removed.`;
-  return approval === ANNOTATION.approvePlan
+  return approval !== ANNOTATION.approveDestructivePlan
     ? [newEvent("PlanApplied", note), sample("captf_plan_approvals_total", { kind, result: "approved" })]
     : [
         newEvent("DestructivePlanApprovalConsumed", note),

@@ -10,6 +10,7 @@ import { type OwnedMeta, ownedMeta, runnerName } from "./names.ts";
 import { BIN_DIR, LOADER, POD_PATHS } from "./pod-paths.ts";
 
 export const GRACE_SECONDS = 600;
+export const DEFAULT_DEADLINE_SECONDS = 3600;
 const USER = 65532;
 const CA_DIR = "/captf/ca";
 
@@ -46,6 +47,8 @@ export interface RunnerJobOptions {
   flags?: string[];
   /** Left out, it is the image's. */
   workingDir?: string;
+  /** The pod gets no token of its ServiceAccount for the API server. */
+  withoutToken?: boolean;
   mirror?: string;
   backup?: string[];
 }
@@ -141,7 +144,7 @@ export function runnerJob(options: RunnerJobOptions): Job {
     metadata,
     spec: {
       backoffLimit: 0,
-      activeDeadlineSeconds: jobs.activeDeadlineSeconds ?? 3600,
+      activeDeadlineSeconds: jobs.activeDeadlineSeconds ?? DEFAULT_DEADLINE_SECONDS,
       podReplacementPolicy: "Failed",
       template: {
         metadata: {
@@ -156,7 +159,7 @@ export function runnerJob(options: RunnerJobOptions): Job {
           restartPolicy: "Never",
           terminationGracePeriodSeconds: options.graceSeconds,
           serviceAccountName: jobs.serviceAccountName,
-          automountServiceAccountToken: true,
+          automountServiceAccountToken: !options.withoutToken,
           enableServiceLinks: false,
           imagePullSecrets: jobs.imagePullSecrets,
           priorityClassName: jobs.priorityClassName,

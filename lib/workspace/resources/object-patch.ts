@@ -3,6 +3,7 @@ import { ANNOTATION, APPROVALS, finalizerOf } from "../../api/keys.ts";
 import { type EventSpec, newEvent } from "../../catalog/events.ts";
 import { printable, truncate } from "../../encoding/text.ts";
 import type { ObjectMeta } from "../../kube/resource.ts";
+import { advanceApproval } from "../decide/advance-approval.ts";
 import { applyReason, currentPlan, waitingPlan, wantsRemediation } from "../decide/apply.ts";
 import type { Start, Wait } from "../decide/decision.ts";
 import { requestedRun } from "../decide/requests.ts";
@@ -44,6 +45,7 @@ function obsoleteRequests(snapshot: Snapshot, decision: Wait | Start): MetadataP
   return {
     ...approval(ANNOTATION.approvePlan),
     ...approval(ANNOTATION.approveDestructivePlan),
+    [ANNOTATION.approvePreview]: advanceApproval(snapshot) ? undefined : null,
     ...obsoletePin(snapshot),
     [ANNOTATION.restoreState]: restoreResult(snapshot)?.ok ? null : undefined,
     [ANNOTATION.run]: !RUN_REQUESTS.includes(request ?? "") || pointless ? null : undefined,

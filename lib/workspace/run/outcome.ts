@@ -149,7 +149,7 @@ function classify(
 }
 
 function unrecordedBy(
-  { job }: Run,
+  { job }: Pick<Run, "job">,
   report: RunResult | undefined,
   began: boolean,
   { progress }: RunEvidence["note"],
@@ -188,7 +188,7 @@ export function runProblemOf(
 }
 
 /** A missing result never reads as success. */
-export function outcomeOf(run: Run, evidence: RunEvidence): RunOutcome {
+export function outcomeOf(run: Pick<Run, "job" | "image">, evidence: RunEvidence): RunOutcome {
   const { job, pod, note, leased } = evidence;
   const status = sourceStatus(pod);
   const report = decodeResult(status?.state?.terminated?.message, run.job) ?? decodeResult(note.result, run.job);

@@ -64,6 +64,8 @@ export const runRequest = z.object({
   volatileOutputs: z.array(z.string()).optional(),
   /** The backup that is mounted, and the serial that the restored state must be above. */
   restore: z.object({ checksum: z.string(), above: z.number(), inputsHash: z.string().optional() }).optional(),
+  /** For a preview: the Secret that takes its result, and the outputs whose new values go into that. */
+  preview: z.object({ secret: z.string(), outputs: z.array(z.string()) }).optional(),
   /** The ID of a stale lock to remove. */
   forceUnlock: z.string().optional(),
   lockTimeoutSeconds: z.number(),

@@ -11,7 +11,7 @@ import { explainView, nextActionOf } from "../../../lib/ctl/views/explain.ts";
 import { historyView } from "../../../lib/ctl/views/history.ts";
 import { compareInputs, inputsView } from "../../../lib/ctl/views/inputs.ts";
 import { mutationView } from "../../../lib/ctl/views/mutation.ts";
-import { destructiveFirst, planView } from "../../../lib/ctl/views/plan.ts";
+import { planView } from "../../../lib/ctl/views/plan.ts";
 import {
   backupsView,
   forgettingWarning,
@@ -27,6 +27,7 @@ import { size, span } from "../../../lib/term/layout.ts";
 import { suggester } from "../../../lib/term/suggest.ts";
 import { decide } from "../../../lib/workspace/decide/index.ts";
 import { MAIN_FILE, VALUES_FILE } from "../../../lib/workspace/inputs/render.ts";
+import { destructiveFirst } from "../../../lib/workspace/plan/text.ts";
 import { retryKey } from "../../../lib/workspace/run/fingerprints.ts";
 import { statusOf } from "../../../lib/workspace/status/index.ts";
 import { fresh, IS, LOST, merge, NOW, settled } from "../../support/snapshots.ts";

@@ -1,0 +1,119 @@
+import { unpackJson } from "../../addons/job-protocol.ts";
+import { identities } from "../../api/kinds.ts";
+import type { Preview } from "../../api/schemas/preview.ts";
+import { PREVIEW_TTL_SECONDS } from "../../api/schemas/preview.ts";
+import { jsonEqual } from "../../encoding/json.ts";
+import type { Secret } from "../../kube/builtin.ts";
+import { configMaps, rbacRoles, roleBindings, secrets, serviceAccounts } from "../../kube/builtin.ts";
+import type { Kube } from "../../kube/client.ts";
+import type { ObjectKey } from "../../kube/resource.ts";
+import { pathOf } from "../../kube/resource.ts";
+import { readRoot } from "../../state/records.ts";
+import { identitySecretMissing } from "../../workspace/decide/identity.ts";
+import type { RootFiles } from "../../workspace/inputs/render.ts";
+import type { PreviewFacts } from "../../workspace/preview/decide.ts";
+import type { PreviewMaterials } from "../../workspace/preview/resources.ts";
+import {
+  previewCredentialsName,
+  previewJob,
+  previewMeta,
+  previewRbac,
+  previewResultName,
+  type previewRun,
+} from "../../workspace/preview/resources.ts";
+import type { PreviewResult } from "../../workspace/preview/result.ts";
+import { PREVIEW_RESULT_KEY, previewResult } from "../../workspace/preview/result.ts";
+import { DEFAULT_DEADLINE_SECONDS } from "../../workspace/resources/job.ts";
+import { runnerName } from "../../workspace/resources/names.ts";
+import { jobEnd } from "../../workspace/run/outcome.ts";
+import type { Manager } from "../manager.ts";
+import { ConditionError } from "../workspace/writes.ts";
+
+/** The API server gives no token for less. */
+const MIN_TOKEN_SECONDS = 600;
+
+/** The token ends with the result's Secret at the latest. It is good for nothing once the account is deleted. */
+async function apiAccess(
+  { kube }: Manager,
+  account: ObjectKey,
+  bound: Secret,
+  seconds: number,
+): Promise<PreviewMaterials["apiAccess"]> {
+  const { name, uid } = bound.metadata;
+  const spec = {
+    expirationSeconds: MIN_TOKEN_SECONDS + seconds,
+    boundObjectRef: { apiVersion: "v1", kind: "Secret", name, uid },
+  };
+  const path = `${pathOf(serviceAccounts, account)}/token`;
+  const { status } = await kube.request<{ status: { token: string } }>({ method: "POST", path, body: { spec } });
+  const roots = await kube.get(configMaps, { namespace: account.namespace, name: "kube-root-ca.crt" });
+  return { token: status.token, "ca.crt": roots?.data?.["ca.crt"] ?? "" };
+}
+
+/** The target's account, unless it has none yet or the proposal would give it other annotations. */
+async function podAccount({ kube }: Manager, { current, proposed }: PreviewFacts, own: string): Promise<string> {
+  const { serviceAccountName, serviceAccountAnnotations = {} } = proposed.effective.jobs;
+  if (serviceAccountName) return serviceAccountName;
+  const { namespace } = current.ref;
+  const found = await kube.get(serviceAccounts, { namespace, name: runnerName(current.ref) });
+  const fits = Object.entries(serviceAccountAnnotations).every(
+    ([key, value]) => found?.metadata.annotations?.[key] === value,
+  );
+  const same = jsonEqual(serviceAccountAnnotations, current.effective.jobs.serviceAccountAnnotations ?? {});
+  return found && fits && same ? found.metadata.name : own;
+}
+
+/** A copy of its own, since the namespace's copy exists only while an object uses that identity. */
+async function copyCredentials(manager: Manager, preview: Preview, job: string, name = ""): Promise<boolean> {
+  const identity = await manager.kube.get(identities, { name });
+  if (identity && !identity.spec?.secretRef) return false;
+  const source = identity?.spec?.secretRef && (await manager.kube.get(secrets, identity.spec.secretRef));
+  if (!source) throw new ConditionError(identitySecretMissing(name));
+  const metadata = previewMeta(preview, previewCredentialsName(job));
+  await manager.jobs.createSecret({ metadata, type: "Opaque", data: source.data });
+  return true;
+}
+
+export async function startPreviewJob(
+  manager: Manager,
+  preview: Preview,
+  facts: PreviewFacts,
+  planned: ReturnType<typeof previewRun>,
+  root: RootFiles,
+): Promise<void> {
+  const { kube, jobs } = manager;
+  const { proposed } = facts;
+  const { ref, record, effective } = proposed;
+  const name = planned.run.job;
+  await jobs.ensureRbac(previewRbac(preview, name, proposed));
+  const result = await jobs.createSecret({ metadata: previewMeta(preview, previewResultName(name)), type: "Opaque" });
+  const seconds = Math.min(effective.jobs.activeDeadlineSeconds ?? DEFAULT_DEADLINE_SECONDS, PREVIEW_TTL_SECONDS.max);
+  const { secret, job } = previewJob(preview, proposed, planned, {
+    root,
+    former: record.inputs && (await readRoot(kube, ref, record.inputs)),
+    account: await podAccount(manager, facts, name),
+    apiAccess: await apiAccess(manager, { namespace: ref.namespace, name }, result, seconds),
+    hasCredentials: await copyCredentials(manager, preview, name, effective.identity),
+    planKey: crypto.getRandomValues(Buffer.alloc(32)).toString("hex"),
+  });
+  await jobs.createSecret(secret);
+  await jobs.create(job);
+}
+
+export async function readPreviewResult(kube: Kube, { metadata, status }: Preview): Promise<PreviewResult | undefined> {
+  const secret = await kube.get(secrets, { namespace: metadata.namespace, name: previewResultName(status?.job ?? "") });
+  return unpackJson(previewResult, secret?.data?.[PREVIEW_RESULT_KEY] ?? "");
+}
+
+/** The Job stays for its log, and new exports for the previews that follow. Both go with the preview. */
+export async function cleanUpPreview({ kube, caches, jobs }: Manager, { metadata, status }: Preview): Promise<void> {
+  if (!status?.job) return;
+  const key = { namespace: metadata.namespace, name: status.job };
+  const job = caches.jobs.get(key);
+  if (job && !jobEnd(job) && !job.metadata.deletionTimestamp) await jobs.cancel(key);
+  const result = status.exports === "Changed" ? [] : [previewResultName(key.name)];
+  for (const name of [key.name, previewCredentialsName(key.name), ...result])
+    if (caches.ownSecrets.get({ ...key, name })) await kube.delete(secrets, { ...key, name });
+  if (caches.runnerRoles.get(key))
+    for (const resource of [serviceAccounts, roleBindings, rbacRoles]) await kube.delete(resource, key);
+}
