@@ -4,7 +4,9 @@ import { join } from "node:path";
 import { checkArgs } from "../../cmd/check-args.ts";
 import { command } from "../../cmd/command.ts";
 import { address, duration, textFlag, toggle, whole } from "../../cmd/flags.ts";
+import { addons } from "../../lib/api/addons.ts";
 import { customResourceDefinitions } from "../../lib/install/crds.ts";
+import { ADAPTERS } from "../../lib/kinds/index.ts";
 import { parseYaml } from "../../lib/kube/manifests.ts";
 import { generatedFiles } from "../../scripts/generated.ts";
 import { ROOT } from "../support/programs.ts";
@@ -28,6 +30,8 @@ test("every field of every kind has a description, and none has a default", () =
   expect(crds).toHaveLength(14);
   // The API server allows no description on metadata.
   const defaulted = {
+    // kstatus takes an object with no status for one that is up to date.
+    ...Object.fromEntries([...ADAPTERS, addons].map(({ kind }) => [kind, [".status"]])),
     // These have no controller, and nothing that a user sets.
     TerraformNoBootstrap: [
       ".spec",
