@@ -35,6 +35,7 @@ export const ctl = command({
     sandbox: async () => (await import("./sandbox.ts")).sandbox,
     install: async () => (await import("./ctl/install.ts")).install,
     module: async () => (await import("./ctl/module.ts")).module,
+    policy: async () => (await import("./ctl/policy.ts")).policy,
     doctor,
     completion,
   },

@@ -834,6 +834,132 @@ spec:
                     truncated:
                       description: Whether resources leaves some out.
                       type: boolean
+                    verdicts:
+                      description: What the rules of policies say of it, the most severe first.
+                      maxItems: 10
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          policy:
+                            type: string
+                            maxLength: 253
+                            description: The TerraformPolicy.
+                          rule:
+                            type: string
+                            maxLength: 63
+                            description: Its rule.
+                          action:
+                            type: string
+                            enum:
+                              - Deny
+                              - Error
+                              - RequireApproval
+                              - Warn
+                            description: The rule's action, or Error if it could not be compiled or evaluated.
+                          message:
+                            type: string
+                            maxLength: 256
+                            description: The rule's message or its error, with secrets masked.
+                        required:
+                          - policy
+                          - rule
+                          - action
+                          - message
+                    createdAt:
+                      type: string
+                      format: date-time
+                      description: When the plan was made.
+                  required:
+                    - planHash
+                    - inputsHash
+                    - job
+                    - createdAt
+                deniedPlan:
+                  description: The plan that a policy denies, or that a rule could not be evaluated on. It cannot be approved.
+                  type: object
+                  properties:
+                    add:
+                      description: Resources to create.
+                      type: integer
+                      minimum: 0
+                    change:
+                      description: Resources to update in place.
+                      type: integer
+                      minimum: 0
+                    destroy:
+                      description: Resources to delete.
+                      type: integer
+                      minimum: 0
+                    resources:
+                      description: "The first of them, each as: address (action)."
+                      maxItems: 50
+                      type: array
+                      items:
+                        type: string
+                    planHash:
+                      type: string
+                      description: What an approval must name.
+                    inputsHash:
+                      type: string
+                      description: The inputs that were planned, without the bootstrap data.
+                    imageDigest:
+                      description: The digest that made the plan, and that an approved apply runs.
+                      type: string
+                    job:
+                      type: string
+                      description: The Job that made the plan.
+                    forget:
+                      description: Resources that leave the state and are not deleted.
+                      type: integer
+                      minimum: 0
+                    recreate:
+                      description: Those of add that the state lists and the provider no longer finds.
+                      type: integer
+                      minimum: 0
+                    unrecognized:
+                      description: Changes with an action that CAPTF does not know.
+                      type: integer
+                      minimum: 0
+                    outputChanges:
+                      description: Outputs that change.
+                      type: integer
+                      minimum: 0
+                    truncated:
+                      description: Whether resources leaves some out.
+                      type: boolean
+                    verdicts:
+                      description: What the rules of policies say of it, the most severe first.
+                      maxItems: 10
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          policy:
+                            type: string
+                            maxLength: 253
+                            description: The TerraformPolicy.
+                          rule:
+                            type: string
+                            maxLength: 63
+                            description: Its rule.
+                          action:
+                            type: string
+                            enum:
+                              - Deny
+                              - Error
+                              - RequireApproval
+                              - Warn
+                            description: The rule's action, or Error if it could not be compiled or evaluated.
+                          message:
+                            type: string
+                            maxLength: 256
+                            description: The rule's message or its error, with secrets masked.
+                        required:
+                          - policy
+                          - rule
+                          - action
+                          - message
                     createdAt:
                       type: string
                       format: date-time

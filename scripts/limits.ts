@@ -3,6 +3,14 @@ import { MAX_YAML_BYTES } from "../lib/addons/parse.ts";
 import { MAX_PREVIEW_TEXT_BYTES, PREVIEW_TTL_SECONDS } from "../lib/api/schemas/preview.ts";
 import { MAX_LOG_STREAMS } from "../lib/ctl/addon/logs.ts";
 import { MAX_DIFF_FILE_BYTES } from "../lib/ctl/diff/files.ts";
+import {
+  MAX_EXPRESSION_LENGTH,
+  MAX_LISTED_VERDICTS,
+  MAX_POLICY_RULES,
+  MAX_POLICY_WINDOWS,
+  MAX_RULE_MESSAGE_BYTES,
+} from "../lib/api/schemas/policy.ts";
+import { MAX_TEST_FILE_BYTES } from "../lib/ctl/commands/policy-test.ts";
 import { MAX_EXPORT_BYTES } from "../lib/ctl/export/encryption.ts";
 import { MAX_MARKDOWN_BYTES } from "../lib/ctl/views/diff-markdown.ts";
 import { MAX_DEPTH } from "../lib/encoding/json.ts";
@@ -19,6 +27,7 @@ import { MAX_PLAN_BYTES } from "../lib/state/plan-text.ts";
 import { MAX_ADVANCE_APPROVAL } from "../lib/workspace/decide/advance-approval.ts";
 import { MAX_INPUT_BYTES } from "../lib/workspace/inputs/render.ts";
 import { MAX_SCHEMA_BYTES } from "../lib/workspace/inputs/schema.ts";
+import { MAX_OBJECT_RULES, MAX_RULE_COST, MAX_WINDOW_STEPS, RULE_TIMEOUT } from "../lib/workspace/policy/limits.ts";
 import { MAX_PARTS } from "../lib/workspace/resources/names.ts";
 import { STUCK_POD_TIMEOUT } from "../lib/workspace/run/outcome.ts";
 import { MAX_LISTED_RESOURCES } from "../lib/workspace/run/result.ts";
@@ -61,6 +70,20 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
     ["A preview's plan text", `Truncated at ${bytes(MAX_PREVIEW_TEXT_BYTES)}`],
     ["The Markdown of `ctl diff`", `Truncated at ${bytes(MAX_MARKDOWN_BYTES)}`],
     ["A file that `ctl diff` reads", bytes(MAX_DIFF_FILE_BYTES)],
+  ],
+  Policies: [
+    ["Rules in a policy", count(MAX_POLICY_RULES)],
+    ["Rules of all the policies that cover one object", count(MAX_OBJECT_RULES)],
+    ["A rule's `when` or `messageExpression`", `${count(MAX_EXPRESSION_LENGTH)} characters`],
+    ["Evaluating one of those", `A cost of ${count(MAX_RULE_COST)}, and ${time(RULE_TIMEOUT)}`],
+    ["A verdict's message", `Truncated at ${bytes(MAX_RULE_MESSAGE_BYTES)}`],
+    ["Verdicts in a status and in Events", `At most the ${MAX_LISTED_VERDICTS} most severe. The Job's log has all.`],
+    ["Windows in a policy", count(MAX_POLICY_WINDOWS)],
+    [
+      "Searching for the time at which a change is allowed",
+      `${count(MAX_WINDOW_STEPS)} beginnings of windows at a time`,
+    ],
+    ["A file of `ctl policy test`", bytes(MAX_TEST_FILE_BYTES)],
   ],
   Jobs: [
     ["The delay before a retry", time(MAX_BACKOFF)],

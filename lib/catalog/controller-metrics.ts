@@ -5,6 +5,7 @@ export const OTHER_CONTROLLERS = [
   "terraformmachinetemplate",
   "terraformclusteridentity",
   "terraformpreview",
+  "terraformpolicy",
   "namespace",
   "kubernetesapply",
   "imagemap",

@@ -67,7 +67,12 @@ export const MANAGER_EVENTS = {
   PlanApplied: normal(ALL, "An approved plan was applied, which used up the approval."),
   PlanApproved: normal(ALL, "An approved plan is being applied. It names the approver, if one is recorded."),
   PlanChanged: warning(ALL, "The plan was no longer the approved one, so nothing was applied."),
-  PlanReady: normal(ALL, "A plan was made under applyPolicy Manual, or after a restore."),
+  PlanReady: normal(
+    ALL,
+    "A plan was made under applyPolicy Manual or after a restore, or a policy requires its approval.",
+  ),
+  PolicyDenied: warning(ALL, "A rule of a policy denied a plan, or could not be evaluated on it."),
+  PolicyWarning: warning(ALL, "A rule of a policy warned of a plan."),
   ProviderIDSet: normal([...MACHINE, ...POOL], "The module's provider ID went into the spec."),
   Provisioned: normal(ALL, "The infrastructure is provisioned."),
   ReconcileFailed: warning(ALL, "The manager could not reconcile the object, and will try again."),
@@ -124,7 +129,7 @@ export const AUDIT_EVENTS = {
   ),
   HandPinned: either(ALL, "The object was pinned to a digest."),
   Imported: either(
-    [...ALL, ...ALL_TEMPLATES, ...IDENTITY, "Namespace"],
+    [...ALL, ...ALL_TEMPLATES, ...IDENTITY, "TerraformPolicy", "Namespace"],
     "The object, or its state, came from an export.",
   ),
   ModeChanged: either([...CLUSTER, ...CONTROL_PLANE, ...POOL], "The apply policy was set."),

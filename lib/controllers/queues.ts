@@ -7,9 +7,10 @@ import { IdentityController } from "./identity.ts";
 import { MachineTemplateController } from "./machine-template.ts";
 import type { Manager, RegistryAccess } from "./manager.ts";
 import { reconcileNamespace } from "./namespace.ts";
+import { reconcilePolicy } from "./policy.ts";
 import { reconcileWorkspace } from "./workspace/reconcile.ts";
 
-export type Queues = Record<"objects" | "identities" | "templates" | "namespaces", WorkQueue>;
+export type Queues = Record<"objects" | "identities" | "policies" | "templates" | "namespaces", WorkQueue>;
 
 const SIDE_CONCURRENCY = 4;
 /** Every request has a deadline, so a reconcile that takes this long will never end. */
@@ -76,6 +77,7 @@ export function createQueues(manager: Manager, concurrency: number, registry: Re
   return {
     objects,
     identities: side("terraformclusteridentity", (key) => identities.reconcile(key)),
+    policies: side("terraformpolicy", (key) => reconcilePolicy(manager, key)),
     templates: side("terraformmachinetemplate", (key) => templates.reconcile(key)),
     namespaces: side("namespace", (key) => reconcileNamespace(manager, key)),
   };

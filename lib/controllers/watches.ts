@@ -7,6 +7,7 @@ import type { Informer } from "../kube/informer.ts";
 import type { WorkQueue } from "../kube/queue.ts";
 import { type KubeObject, keyOf } from "../kube/resource.ts";
 import { allInformers, isMirror, namedIdentities, workKey, workKeyOf } from "../observe/caches.ts";
+import { failedRules } from "../workspace/policy/verdicts.ts";
 import { inputsName, labelValue, workspaceRef } from "../workspace/resources/names.ts";
 import type { Manager } from "./manager.ts";
 import type { Queues } from "./queues.ts";
@@ -95,12 +96,27 @@ function wakeIdentities({ caches }: Manager, queue: WorkQueue): void {
   onBoth(caches.namespaces, wakeAll, ({ metadata }) => metadata.labels);
 }
 
+/** A policy may cover any object, and its status tells of those whose plans a rule has failed on. */
+function watchPolicies({ caches }: Manager, queues: Queues): void {
+  const wakeAll = (): void => {
+    for (const { adapter, objects } of caches.kinds)
+      for (const { metadata } of objects.values()) queues.objects.add(workKey(workspaceRef(adapter, metadata)));
+  };
+  onBoth(caches.policies, wakeAll, ({ spec }) => spec);
+  onBoth(caches.policies, ({ metadata }) => queues.policies.add(metadata.name));
+  const wakeFailed = (object: TerraformObject): void => {
+    for (const { policy } of failedRules(object)) queues.policies.add(policy);
+  };
+  for (const { objects } of caches.kinds) onBoth(objects, wakeFailed, failedRules);
+}
+
 /** Turns changes in the caches into work. Nothing is polled that a watch can tell. */
 export function setUpWatches(manager: Manager, queues: Queues): void {
   const { caches } = manager;
   wakeObjects(manager, queues.objects);
   if (manager.schemas) manager.schemas.onRead = (key) => queues.objects.add(key);
   wakeIdentities(manager, queues.identities);
+  watchPolicies(manager, queues);
   onBoth(
     caches.templates,
     ({ metadata }) => queues.templates.add(keyOf(metadata)),

@@ -39,6 +39,7 @@ export const WAITS_FOR: Record<string, WaitsFor | undefined> = {
   WaitingForOwner: "controller",
   WaitingForBootstrapData: "controller",
   WaitingForEndpoint: "controller",
+  WaitingForChangeWindow: "time",
   WaitingForRunLease: "time",
   WaitingForJobSlot: "time",
   InstancePending: "time",

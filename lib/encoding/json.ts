@@ -89,3 +89,16 @@ export function parseOrUndefined(text: string | undefined): unknown {
     return undefined;
   }
 }
+
+/** The path of the first value in which the two differ. */
+export function firstDifference(left: unknown, right: unknown, path: string): string | undefined {
+  if (jsonEqual(left, right)) return undefined;
+  const lists = Array.isArray(left) && Array.isArray(right);
+  if (!lists && !(isObject(left) && isObject(right))) return path;
+  const [ours, theirs] = [left, right] as [Record<string, unknown>, Record<string, unknown>];
+  for (const key of Object.keys({ ...ours, ...theirs })) {
+    const inner = firstDifference(ours[key], theirs[key], lists ? `${path}[${key}]` : `${path}.${key}`);
+    if (inner) return inner;
+  }
+  return path;
+}

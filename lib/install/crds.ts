@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { ADDON_GROUP, addons, imageMaps } from "../api/addons.ts";
 import { LABEL } from "../api/keys.ts";
-import { API_VERSION, GROUP, type KindDefinition, type PrinterColumn } from "../api/kinds.ts";
+import { API_VERSION, GROUP, type KindDefinition, type PrinterColumn, terraformPolicies } from "../api/kinds.ts";
 import { addonSpec, addonStatus, imageMapSpec, imageMapStatus } from "../api/schemas/addon.ts";
 import { opt, stringMap } from "../api/schemas/fields.ts";
 import { identitySpec, identityStatus } from "../api/schemas/identity.ts";
@@ -12,6 +12,7 @@ import {
   noBootstrapTemplateSpec,
   noBootstrapTemplates,
 } from "../api/schemas/no-bootstrap.ts";
+import { policySpec, policyStatus } from "../api/schemas/policy.ts";
 import { previewSpec, previewStatus, previews } from "../api/schemas/preview.ts";
 import { ADAPTERS } from "../kinds/index.ts";
 import type { Manifest } from "../kube/builtin.ts";
@@ -111,6 +112,15 @@ const DEFINITIONS: Definition[] = [
       column("Phase", ".status.phase"),
       wide("Hash", ".status.plan.planHash"),
     ],
+  },
+  {
+    kind: terraformPolicies.kind,
+    description: "Rules that plans are checked by, and the times at which changes may be applied.",
+    spec: policySpec,
+    status: policyStatus,
+    columns: [column("Ready", `${condition("Ready")}.status`), column("Reason", `${condition("Ready")}.reason`)],
+    clusterScoped: true,
+    unowned: true,
   },
   {
     kind: addons.kind,

@@ -1,6 +1,6 @@
 import { ADDON_GROUP, addons, imageMaps } from "../api/addons.ts";
 import { MANAGER_ACCOUNT } from "../api/keys.ts";
-import { GROUP, identities } from "../api/kinds.ts";
+import { GROUP, identities, terraformPolicies } from "../api/kinds.ts";
 import { machineTemplates } from "../api/schemas/machine.ts";
 import { previews } from "../api/schemas/preview.ts";
 import { CAPI_GROUP, clusters } from "../kinds/capi.ts";
@@ -35,8 +35,8 @@ export function managerRbac(): Manifest[] {
   const rules = [
     policyRule(GROUP, ours, [...READ_VERBS, "patch"]),
     policyRule(GROUP, statusOf(...ours), ["patch"]),
-    policyRule(GROUP, [machineTemplates.plural], READ_VERBS),
-    policyRule(GROUP, statusOf(machineTemplates.plural), ["patch"]),
+    policyRule(GROUP, [machineTemplates.plural, terraformPolicies.plural], READ_VERBS),
+    policyRule(GROUP, statusOf(machineTemplates.plural, terraformPolicies.plural), ["patch"]),
     policyRule(GROUP, [previews.plural], [...READ_VERBS, "delete"]),
     policyRule(GROUP, statusOf(previews.plural), ["patch"]),
     policyRule("", ["serviceaccounts/token"], ["create"]),

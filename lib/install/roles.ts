@@ -1,5 +1,5 @@
 import { ADDON_GROUP, addons, imageMaps } from "../api/addons.ts";
-import { GROUP, identities } from "../api/kinds.ts";
+import { GROUP, identities, terraformPolicies } from "../api/kinds.ts";
 import { noBootstraps, noBootstrapTemplates } from "../api/schemas/no-bootstrap.ts";
 import { previews } from "../api/schemas/preview.ts";
 import { CAPI_GROUP } from "../kinds/capi.ts";
@@ -31,7 +31,7 @@ export function capiRole(approve: boolean): Manifest {
 /** None reads a Secret. None is aggregated into `edit`, since whoever creates an object runs a module with its credentials. */
 export function userRoles(): Manifest[] {
   const viewing = [
-    policyRule(GROUP, [...namespaced, identities.plural], READ_VERBS),
+    policyRule(GROUP, [...namespaced, identities.plural, terraformPolicies.plural], READ_VERBS),
     policyRule(CAPI_GROUP, ["clusters", ...MEMBER_OWNERS], READ_VERBS),
     policyRule(ADDON_GROUP, ADDON_KINDS, READ_VERBS),
     policyRule("batch", ["jobs"], READ_VERBS),

@@ -25,18 +25,17 @@ export function poolSteps(
   const withCurrent = (names: string[]): RenderedInputs => deriveInputs(module, applied, pick(current, names));
   const differs = (names: string[]): boolean => !jsonEqual(pick(before, names), pick(current, names));
   const [unchanged, all] = [withCurrent([]), withCurrent(DRIVEN_INPUTS)];
-  const steps: DrivenStep[] = differs(ROLLOUT)
-    ? [{ kind: "scaling", inputs: all }]
-    : [
-        // An autoscaler's count changes no hash, but a module must not be handed an old one.
-        {
-          kind: "bootstrap",
-          inputs: withCurrent([...BOOTSTRAP, ...(differs(["autoscaling"]) ? [] : (module.unhashed?.(current) ?? []))]),
-        },
-        { kind: "scaling", inputs: withCurrent(SIZE) },
-      ];
-  return {
-    steps: steps.filter(({ kind, inputs }) => kind === unfinished || inputs.hash !== unchanged.hash),
-    finalHash: all.hash,
-  };
+  const apart: DrivenStep[] = [
+    // An autoscaler's count changes no hash, but a module must not be handed an old one.
+    {
+      kind: "bootstrap",
+      inputs: withCurrent([...BOOTSTRAP, ...(differs(["autoscaling"]) ? [] : (module.unhashed?.(current) ?? []))]),
+    },
+    { kind: "scaling", inputs: withCurrent(SIZE) },
+  ];
+  const due = (steps: DrivenStep[]): DrivenStep[] =>
+    steps.filter(({ kind, inputs }) => kind === unfinished || inputs.hash !== unchanged.hash);
+  return differs(ROLLOUT)
+    ? { steps: due([{ kind: "scaling", inputs: all, rollout: true }]), meanwhile: due(apart), finalHash: all.hash }
+    : { steps: due(apart), finalHash: all.hash };
 }

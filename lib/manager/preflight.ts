@@ -1,5 +1,5 @@
 import { MANAGER_CONTAINER, POD_NAME_ENV } from "../api/keys.ts";
-import { identities } from "../api/kinds.ts";
+import { identities, terraformPolicies } from "../api/kinds.ts";
 import { machineTemplates } from "../api/schemas/machine.ts";
 import type { KindAdapter } from "../kinds/adapter.ts";
 import { ADAPTERS } from "../kinds/index.ts";
@@ -29,7 +29,12 @@ export async function preflight(kube: Kube, log: Logger): Promise<KindAdapter[]>
     if (!(await isServed(kube, resource)))
       throw new Error(`the CRD ${resource.plural}.${group} (${version}) is missing; ${advice}`);
   };
-  for (const resource of [...ADAPTERS.map(({ resource }) => resource), identities, machineTemplates]) {
+  for (const resource of [
+    ...ADAPTERS.map(({ resource }) => resource),
+    identities,
+    terraformPolicies,
+    machineTemplates,
+  ]) {
     await require(resource, "install it with: captf crds | kubectl apply -f -");
   }
   const adapters: KindAdapter[] = [];

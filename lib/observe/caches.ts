@@ -1,7 +1,8 @@
 import type { Operation } from "../api/contract.ts";
 import { isExclusive } from "../api/contract.ts";
 import { LABEL } from "../api/keys.ts";
-import { type Identity, identities, type TerraformObject } from "../api/kinds.ts";
+import type { TerraformPolicy } from "../api/kinds.ts";
+import { type Identity, identities, type TerraformObject, terraformPolicies } from "../api/kinds.ts";
 import type { MachineTemplate } from "../api/schemas/machine.ts";
 import { machineTemplates } from "../api/schemas/machine.ts";
 import type { AdaptedObject, KindAdapter } from "../kinds/adapter.ts";
@@ -13,6 +14,7 @@ import type { Kube } from "../kube/client.ts";
 import { Informer, type InformerOptions } from "../kube/informer.ts";
 import type { KubeObject, Resource } from "../kube/resource.ts";
 import type { MemberDefaults } from "../workspace/inputs/effective-spec.ts";
+import { failedRules } from "../workspace/policy/verdicts.ts";
 import { labelValue, mirrorName, type WorkspaceRef, workspaceRef } from "../workspace/resources/names.ts";
 import {
   identityOnly,
@@ -35,6 +37,7 @@ export interface Caches {
   kinds: KindCaches[];
   clusters: Informer<CapiOwner>;
   identities: Informer<Identity>;
+  policies: Informer<TerraformPolicy>;
   templates: Informer<MachineTemplate>;
   namespaces: Informer<KubeObject>;
   jobs: Informer<builtin.Job>;
@@ -122,6 +125,7 @@ export function createCaches(kube: Kube, adapters: KindAdapter[], namespace: str
           key: ({ metadata }) => [workKey(workspaceRef(adapter, metadata))],
           namespace: ({ metadata }) => [metadata.namespace],
           cluster: ({ metadata }) => [indexKey(metadata.namespace, metadata.labels?.[LABEL.clusterName])],
+          failedPolicy: (object) => failedRules(object).map(({ policy }) => policy),
           identity: (object) => namedIdentities(object).map((name) => indexKey(object.metadata.namespace, name)),
         },
       }),
@@ -130,6 +134,7 @@ export function createCaches(kube: Kube, adapters: KindAdapter[], namespace: str
       namespace: undefined,
       indexes: { label: ({ metadata }) => [labelValue(metadata.name)] },
     }),
+    policies: inform(terraformPolicies, { namespace: undefined, trim: withoutLastApplied }),
     templates: inform(machineTemplates, { trim: withoutLastApplied }),
     namespaces: metadata(builtin.namespaces, "", {
       namespace: undefined,

@@ -21,6 +21,7 @@ import { observeDesired, observeDriven, observeRotated } from "./inputs.ts";
 import type { Observer, StateSecrets } from "./observer.ts";
 import { invalidateStored } from "./observer.ts";
 import { observeOutputSecret } from "./output-secret.ts";
+import { observePolicy } from "./policies.ts";
 import { objectReader } from "./reader.ts";
 import { observeLease, observeRun } from "./run.ts";
 import { observeSchema } from "./schemas.ts";
@@ -84,6 +85,8 @@ export async function observe<M extends Observer>(
   const snapshot: Snapshot = {
     ...workspace,
     ...(await observeAccess(context, workspace.effective)),
+    // After the access, which has read the namespace.
+    policy: await observePolicy(manager, workspace),
     settings,
     record,
     retainedFrom: retainers.find((uid) => uid !== object.metadata.uid) ?? retainers[0],

@@ -1,11 +1,12 @@
 import { LABEL } from "../api/keys.ts";
 import type { TerraformObject } from "../api/kinds.ts";
+import { terraformPolicies } from "../api/kinds.ts";
 import type { KindAdapter } from "../kinds/adapter.ts";
 import { clusters } from "../kinds/capi.ts";
 import { ADAPTERS } from "../kinds/index.ts";
 import type { Kube } from "../kube/client.ts";
 import { ignoringUnserved } from "../kube/discovery.ts";
-import { ignoring } from "../kube/errors.ts";
+import { type ApiError, hasCode, ignoring } from "../kube/errors.ts";
 import { workspaceRef } from "../workspace/resources/names.ts";
 import type { ManagerSettings } from "../workspace/settings.ts";
 import type { Snapshot } from "../workspace/snapshot.ts";
@@ -19,6 +20,8 @@ import type { Observer } from "./observer.ts";
 
 export interface SingleObservation {
   snapshot: Snapshot;
+  /** Set if the user may not list the policies, which the snapshot then lacks. */
+  policiesRefused?: ApiError;
   /** Renders the current inputs, also where no decision depends on them. */
   desired(): Promise<DesiredInputs>;
 }
@@ -41,7 +44,14 @@ export async function observeOnce(
     adapter.owner === clusters && object.metadata.deletionTimestamp
       ? caches.kinds.filter((of) => of.adapter.member)
       : [];
-  await Promise.all([
+  const [policiesRefused] = await Promise.all([
+    caches.policies
+      .fill()
+      .catch(ignoringUnserved(kube, terraformPolicies))
+      .then(
+        () => undefined,
+        (error) => (hasCode(error, 403) ? error : Promise.reject(error)),
+      ),
     caches.ownSecrets.fill(own),
     caches.stateSecrets.fill(`tfstateSecretSuffix=${suffix}`),
     caches.jobs.fill(own),
@@ -67,6 +77,7 @@ export async function observeOnce(
   const { snapshot, owners } = await observe(observer, { adapter, object }, true);
   return {
     snapshot,
+    policiesRefused,
     desired: async () =>
       snapshot.desired ?? observeDesired(observeContext(observer, adapter, object), owners, snapshot.record),
   };

@@ -3,25 +3,35 @@ import { canonicalJson } from "../encoding/json.ts";
 import type { Plan } from "../workspace/plan/changes.ts";
 import { describeCounts } from "../workspace/plan/counts.ts";
 import { driftIn, isApproved, passesGuard, refusedIn, targetsIn } from "../workspace/plan/guard.ts";
+import { deniesPlan, describeObjections, requiresApproval } from "../workspace/policy/verdicts.ts";
 import type { Guard, RunRequest } from "../workspace/run/request.ts";
 import type { OperationContext } from "./context.ts";
 import { RunFailure } from "./failure.ts";
 import { applyChanges } from "./mutate.ts";
 import { makePlan, NO_CHANGES, offerPlan, planAgain, reportPlan } from "./plan.ts";
+import { checkPolicy } from "./policy.ts";
 import { refreshState } from "./refresh.ts";
 
 const BASELINE_FILE = "baseline.tfvars.json";
 const NAMED_IN_REFUSAL = 3;
 
-/** Applies the plan if it is approved or needs no approval. Otherwise it reports the plan for approval, and fails. */
+/** Applies the plan if it is approved or needs no approval, and no policy denies it. Otherwise it reports the plan, and fails. */
 export async function applyGuarded(context: OperationContext, guard: Guard): Promise<void> {
   const first = await makePlan(context);
   let [plan, summary] = [first, reportPlan(context, first)];
-  const mayApply = (): boolean => isApproved(guard, summary) || passesGuard(guard, plan, summary);
-  if (!mayApply()) ({ plan, summary } = await planAgain(context, first));
+  let verdicts = await checkPolicy(context, plan);
+  const mayApply = (): boolean =>
+    !deniesPlan(verdicts) &&
+    (isApproved(guard, summary) || (passesGuard(guard, plan, summary) && !requiresApproval(verdicts)));
+  if (!mayApply() && !deniesPlan(verdicts)) {
+    ({ plan, summary } = await planAgain(context, first));
+    verdicts = await checkPolicy(context, plan);
+  }
   if (plan === NO_CHANGES) return;
   if (mayApply()) return applyChanges(context, plan);
   await offerPlan(context, summary);
+  if (deniesPlan(verdicts) || (requiresApproval(verdicts) && !guard.manual))
+    throw new RunFailure("blocked", describeObjections(verdicts));
   throw guard.manual
     ? new RunFailure("plan-changed", "The plan is no longer the one that was approved.")
     : new RunFailure("blocked", `The plan has ${describeCounts(summary).join(", ")}, and is not approved.`);
@@ -42,6 +52,8 @@ export async function applyDriven(context: OperationContext, driven: NonNullable
   let plan = whole;
   if (targets) plan = targets.length > 0 ? await makePlan(context, ...targets) : NO_CHANGES;
   reportPlan(context, plan);
+  const objections = describeObjections(await checkPolicy(context, plan));
+  if (objections) throw new RunFailure("blocked", objections);
   const refused = refusedIn(driven, plan, whole, drift).map(({ address, action }) => `${action} ${address}`);
   if (refused.length > 0) {
     const more = refused.length > NAMED_IN_REFUSAL ? ` and ${refused.length - NAMED_IN_REFUSAL} more` : "";

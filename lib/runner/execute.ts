@@ -2,6 +2,7 @@ import { unlockState } from "../state/lock.ts";
 import type { RunnerPaths } from "../workspace/resources/pod-paths.ts";
 import { ClusterBackend } from "./cluster-backend.ts";
 import type { RunSetup } from "./context.ts";
+import { RunFailure } from "./failure.ts";
 import type { JobConfig } from "./job-config.ts";
 import { type LockContext, retryUntilLockTimeout } from "./locking.ts";
 import { prepareRun, runOperation } from "./operate.ts";
@@ -12,11 +13,13 @@ export async function executeJob(
   setup: Omit<RunSetup, "backend">,
   lockContext: LockContext,
   paths: RunnerPaths,
-  { request: { op, forceUnlock }, files, baselines }: JobConfig,
+  { request: { op, forceUnlock, notAfter = Infinity }, files, baselines }: JobConfig,
 ): Promise<void> {
   const { session } = setup;
   const { kube, owner } = lockContext;
   try {
+    // The manager deletes such a Job too, but it may be down, paused or a moment late.
+    if (Date.now() >= notAfter) throw new RunFailure("interrupted", "The change window closed before the Job started.");
     const context = await prepareRun({ ...setup, backend: new ClusterBackend(lockContext) }, paths, files);
     if (forceUnlock)
       session.result.forceUnlocked = await session.step("force-unlock", () =>

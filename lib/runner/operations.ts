@@ -4,6 +4,7 @@ import type { OperationContext, RunContext } from "./context.ts";
 import { runLoading } from "./declared-variables.ts";
 import { applyChanges, destroyResources } from "./mutate.ts";
 import { makePlan, NO_CHANGES, offerPlan, planAgain, reportPlan } from "./plan.ts";
+import { checkPolicy } from "./policy.ts";
 import { refreshState } from "./refresh.ts";
 
 const validate = (context: RunContext): Promise<unknown> =>
@@ -24,7 +25,11 @@ export const OPERATION_STEPS: Record<Exclude<Operation, "restore">, (context: Op
     const first = await makePlan(context);
     const summary = reportPlan(context, first);
     if (first === NO_CHANGES) context.session.result.plan = summary;
-    else await offerPlan(context, (await planAgain(context, first)).summary);
+    else {
+      const second = await planAgain(context, first);
+      await checkPolicy(context, second.plan);
+      await offerPlan(context, second.summary);
+    }
   },
   async drift(context) {
     const plan = (await refreshState(context)) ?? (await makePlan(context, "-refresh=false"));

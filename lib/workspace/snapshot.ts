@@ -2,6 +2,7 @@ import type { Condition } from "../catalog/conditions.ts";
 import type { ValueSchema } from "./inputs/schema.ts";
 import type { Run, WorkspaceRecord } from "./record/format.ts";
 import type { RunOutcome } from "./run/outcome.ts";
+import type { RunPolicy } from "./run/request.ts";
 import type { ManagerSettings } from "./settings.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -82,6 +83,23 @@ export interface Access {
 /** An image that has no schema of its variables, or that cannot be read, is `read` with none. */
 export type ObservedSchema = { is: "reading" } | { is: "read"; schema?: ValueSchema; expires?: number };
 
+/** Whether the change windows allow a change now. That holds `until` then, and changes then if it is `exact`. */
+export type WindowState =
+  | { is: "open"; until: number }
+  | { is: "closed"; until: number; exact: boolean; why: string }
+  | { is: "invalid"; why: string };
+
+/** What the policies that cover a workspace ask of it. */
+export interface ObservedPolicy {
+  /** A fingerprint of those policies. */
+  basis: string;
+  /** Left out if they have no rule. */
+  run?: RunPolicy;
+  /** A fingerprint of `run`. */
+  hash?: string;
+  window?: WindowState;
+}
+
 /** Everything that one decision rests on: a workspace, and what was observed of it. */
 export interface Snapshot extends Workspace {
   now: number;
@@ -98,6 +116,7 @@ export interface Snapshot extends Workspace {
   run?: ObservedRun;
   /** Observed only by the manager, and only for inputs that no run has tried. */
   variablesSchema?: ObservedSchema;
+  policy?: ObservedPolicy;
   /** Whether the other side of the workspace's gate is busy. */
   gateClosed: boolean;
 }

@@ -83,11 +83,15 @@ export interface MissingInput {
 export interface DrivenStep {
   kind: NonNullable<RunRequest["driven"]>;
   inputs: RenderedInputs;
+  /** It has a new version or new node labels, which change windows hold. */
+  rollout?: boolean;
 }
 
 export interface DrivenInputs {
   /** In the order in which they are to be tried. */
   steps: DrivenStep[];
+  /** Set if the step is a rollout: those that go on without it, while a policy holds it. */
+  meanwhile?: DrivenStep[];
   /** The hash that the inputs have once every step is applied. If the current ones differ, more has changed. */
   finalHash: string;
 }

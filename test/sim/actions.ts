@@ -7,6 +7,7 @@ import { planName } from "../../lib/workspace/resources/names.ts";
 import { CONTROL_PLANE_ACTIONS, deleteForeignKubeconfig, withControlPlane } from "./control-plane.ts";
 import { refTo, stateSecret, storedState, textOf } from "./invariants.ts";
 import { startManager } from "./manager.ts";
+import { installPolicy, POLICY_ACTIONS, withPolicy } from "./policy.ts";
 import { PREVIEW_ACTIONS, withPreview } from "./previews.ts";
 import { key, Site } from "./site.ts";
 
@@ -202,6 +203,7 @@ async function move(world) {
   pause(world, true);
   while (site.objects().some(({ metadata }) => metadata.annotations?.[ANNOTATION.blockMove])) await clock.sleep(1000);
   const target = new Site(world);
+  installPolicy(target, world.policy);
   await site.copyTo(target);
   Object.assign(world, { site: target, moving: false });
   pause(world, false);
@@ -262,7 +264,7 @@ const FAULTS = {
 
 export function perform(world, { act, wait: _, ...args }) {
   if (act in FAULTS || !world.moving)
-    (CONTROL_PLANE_ACTIONS[act] ?? PREVIEW_ACTIONS[act] ?? (FAULTS[act] ?? USER_ACTIONS[act])[2])(world, args);
+    (CONTROL_PLANE_ACTIONS[act] ?? PREVIEW_ACTIONS[act] ?? POLICY_ACTIONS[act] ?? (FAULTS[act] ?? USER_ACTIONS[act])[2])(world, args);
 }
 
 const step = fc.oneof(
@@ -279,6 +281,6 @@ export const schedule = fc
     /** Seeds the latencies. */
     timing: fc.nat(),
     // A schedule with a control plane takes three times as long.
-    extend: fc.oneof({ weight: 11, arbitrary: fc.constant((steps) => steps) }, withControlPlane, withPreview),
+    extend: fc.oneof({ weight: 11, arbitrary: fc.constant((steps) => steps) }, withControlPlane, withPreview, withPolicy),
   })
   .map(({ steps, extend, ...rest }) => ({ steps: extend(steps), ...rest }));

@@ -6,6 +6,7 @@ import { partContent } from "../../lib/state/parts.ts";
 import { stateName } from "../../lib/workspace/resources/names.ts";
 import { POD_PATHS } from "../../lib/workspace/resources/pod-paths.ts";
 import { checkDestroyOrder, checkKubeconfigWrite, checkVersionSkew } from "./control-plane.ts";
+import { checkDenials, checkPolicyAllows } from "./policy.ts";
 import { checkPreviewRole, notePreviewWrite } from "./preview-checks.ts";
 import { instancesIn, SECRET } from "./runtime.ts";
 import { key, kindOf, OWNERS } from "./site.ts";
@@ -44,6 +45,10 @@ export class Invariants {
 
   constructor(private readonly world) {}
 
+  isApproved(change) {
+    return this.approved.has(textOf(change));
+  }
+
   resourcesOf(name) {
     return [...this.world.cloud.values()].filter(({ owner }) => owner === name);
   }
@@ -73,8 +78,10 @@ export class Invariants {
     if (isExclusive(op)) this.applied.delete(runner.owner);
   }
 
-  beforeChanges({ name, owner, request }, { lineage, resources }, changes) {
+  beforeChanges(runner, { lineage, resources }, changes) {
     const { world } = this;
+    const { name, owner, request } = runner;
+    checkPolicyAllows(world, runner, changes);
     if (request.preview) world.violate("a preview changes nothing", `${name} applies`);
     if (!this.lineages.has(owner)) this.lineages.set(owner, lineage);
     if (this.lineages.get(owner) !== lineage) world.violate("no blind apply", `${name} works on another state`);
@@ -87,7 +94,7 @@ export class Invariants {
       // Cluster API drives the template, and the size of the group.
       if (address === "template" || (address === "group" && change.actions[0] === "update")) continue;
       if (request.driven && change.before) world.violate("only what Cluster API drives", `${name} changes ${address}`);
-      if ((deletes || (world.manual && resources.length > 0)) && !this.approved.has(textOf(one)))
+      if ((deletes || (world.manual && resources.length > 0)) && !this.isApproved(one))
         world.violate("no unapproved change", `${name} applies ${JSON.stringify(changes)}`);
     }
   }
@@ -102,6 +109,7 @@ export class Invariants {
     const { owner, result, request, host } = runner;
     if (request.preview) return;
     const stored = idsIn(storedState(runner.site, owner));
+    checkDenials(world, runner);
     if (!result) {
       if (request.op === "apply") this.unfinished.add(owner);
       for (const [id, resource] of world.cloud) {

@@ -24,6 +24,11 @@ const MUTATIONS = {
   "version-check": [["kinds/versions.ts", "isNewer(version, running, upgrading ? 3 : 2)", "false"]],
   "owner-check": [["workspace/resources/output-secret.ts", "!stored.owned ||", ""]],
   renewal: [["kinds/control-plane.ts", "lifetime / 2", "lifetime * 2"]],
+  "denial-check": [["runner/apply.ts", "!deniesPlan(verdicts) &&", ""]],
+  "policy-approval": [["runner/apply.ts", "&& !requiresApproval(verdicts)", ""]],
+  "denial-memory": [["workspace/decide/apply.ts", "return denialWait(denied)", "{}"]],
+  "live-policies": [["controllers/workspace/start.ts", "!(await policiesAreCurrent(observed))", "false"]],
+  "window-check": [["workspace/decide/policy.ts", 'op === "apply" && mutable', "false"]],
   "drift-check": [["runner/apply.ts", "driftIn(whole, baselines)", "[]"]],
 };
 

@@ -1,6 +1,7 @@
 import { LABEL } from "../../lib/api/keys.ts";
 import { timestamp } from "../../lib/encoding/text.ts";
 import { refOf } from "../../lib/kinds/index.ts";
+import { runOf } from "../../lib/observe/run.ts";
 import { executeJob } from "../../lib/runner/execute.ts";
 import { readJobConfig } from "../../lib/runner/job-config.ts";
 import { executePreview } from "../../lib/runner/preview.ts";
@@ -34,6 +35,7 @@ class Runner extends Process {
       mount(`${POD_PATHS.backup}/${name.slice(7)}`, api.get("secrets", { ...this.pod, name: secret.secretName }));
     this.config = readJobConfig(this.host, POD_PATHS.config);
     this.request = this.config.request;
+    this.decidedAt = runOf(config).startedAt;
     this.owner = this.request.object.name;
     /** The resources that the cloud wrongly tells this run it does not have. */
     this.hidden = this.world.hidden.get(this.owner) ?? [];

@@ -26,6 +26,7 @@ describe.concurrent("the simulation", () => {
         ...["crash before", "crash after", "lost request", "lost reply", "late write", "stall", "killed runner"],
         ...["kubeconfig renewed", "foreign kubeconfig", "pool upgraded", "control plane destroyed"],
         ...["preview Planned", "approved ahead"],
+        ...["denied", "approved for a policy"],
         ...["driven apply", "unknown outcome", "orphan of a killed runner", "misled apply"],
         ...[
           "cluster recreated after Destroy",
@@ -157,6 +158,30 @@ describe.concurrent("the simulation", () => {
     const steps = [after("add control plane", { foreign: true }), after("add pool"), after("upgrade")];
     const { stdout } = await simulate("--schedules=3", `--steps=${JSON.stringify(steps)}`, `--without=${safeguard}`);
     expect(stdout).toContain(`breaks ${breach}`);
+  });
+
+  const policy = (action, more) => after("set policy", { action, ...more });
+  const retag = (wait) => ({ wait, act: "edit tag", to: 2 });
+  test.each([
+    ["denial-check", "no denied change", [policy("Deny"), retag(900), after("insist")]],
+    ["denial-memory", "a denial starts no loop", [policy("Deny"), retag(900)]],
+    ["policy-approval", "no unapproved change", [policy("RequireApproval"), after("add machine", { name: "m1" })]],
+    ["live-policies", "no denied change", [lag(15_000, 40_000, 0)("terraformpolicies"), policy("Deny"), retag(900)]],
+    ["window-check", "no change in a freeze", [policy("Warn", { freeze: true }), retag(50_000)]],
+  ])("under a policy, it holds with the %s, and breaks %s without", async (safeguard, breach, steps) => {
+    const flags = ["--schedules=2", `--steps=${JSON.stringify(steps)}`];
+    expect(await simulate(...flags)).toMatchObject({ code: 0 });
+    expect((await simulate(...flags, `--without=${safeguard}`)).stdout).toContain(`breaks ${breach}`);
+  });
+
+  test("a pool scales and takes a new token while a freeze holds its upgrade", async () => {
+    const steps = [
+      ...[after("add control plane"), after("add pool"), policy("Warn", { freeze: true })],
+      ...[after("upgrade", { wait: 13_500 }), after("rotate token"), after("scale", { to: 1 })],
+    ];
+    const { stdout, code } = await simulate("--schedules=2", `--steps=${JSON.stringify(steps)}`);
+    expect(code, stdout).toBe(0);
+    expect(JSON.parse(stdout).counts).toMatchObject({ "went on in a freeze": 4, "pool upgraded": 2 });
   });
 
   test("a check that is misled about the cluster's network gives a new pool no other exports", async () => {

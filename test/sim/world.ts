@@ -4,6 +4,7 @@ import { Clock } from "./clock.ts";
 import { checkRenewal } from "./control-plane.ts";
 import { Invariants, storedState } from "./invariants.ts";
 import { checkPreviewsEnd } from "./preview-checks.ts";
+import { relaxPolicy } from "./policy.ts";
 import { declared, instancesIn } from "./runtime.ts";
 import { key, Site } from "./site.ts";
 
@@ -123,6 +124,7 @@ export class World {
     if (this.moving) throw new Violation("settles", "the move does not end");
     this.site.stopManagers(1);
     repairDamage(this);
+    relaxPolicy(this);
     pause(this, false);
     await this.converge();
   }

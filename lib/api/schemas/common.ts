@@ -3,6 +3,7 @@ import { ADDRESS_TYPES, DIGEST, ERROR_KINDS, OPERATIONS } from "../contract.ts";
 import type { CelRule } from "./fields.ts";
 import { between, conditions, count, freeForm, nameRef, opt, text, time, withRules } from "./fields.ts";
 import { jobPolicy } from "./jobs.ts";
+import { MAX_LISTED_VERDICTS, policyVerdict } from "./policy.ts";
 
 const HOST = "([a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?|[[][a-fA-F0-9:]+[]])(:[0-9]+)?";
 const SEGMENT = "[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*";
@@ -98,6 +99,24 @@ export const lastRun = z.object({
   drift: opt(changeCounts, "What a drift check found."),
 });
 
+const statusPlan = changeCounts.extend({
+  planHash: z.string().describe("What an approval must name."),
+  inputsHash: z.string().describe("The inputs that were planned, without the bootstrap data."),
+  imageDigest: opt(z.string(), "The digest that made the plan, and that an approved apply runs."),
+  changesHash: opt(z.string(), "Equal for plans with the same resources, actions and changed attributes. It covers no values."),
+  job: z.string().describe("The Job that made the plan."),
+  forget: opt(count, "Resources that leave the state and are not deleted."),
+  recreate: opt(count, "Those of add that the state lists and the provider no longer finds."),
+  unrecognized: opt(count, "Changes with an action that CAPTF does not know."),
+  outputChanges: opt(count, "Outputs that change."),
+  truncated: opt(z.boolean(), "Whether resources leaves some out."),
+  verdicts: opt(
+    z.array(policyVerdict).max(MAX_LISTED_VERDICTS),
+    "What the rules of policies say of it, the most severe first.",
+  ),
+  createdAt: time.describe("When the plan was made."),
+});
+
 export const commonStatus = z.object({
   conditions,
   initialization: opt(
@@ -128,24 +147,10 @@ export const commonStatus = z.object({
     }),
     "The image of the recorded inputs.",
   ),
-  plan: opt(
-    changeCounts.extend({
-      planHash: z.string().describe("What an approval must name."),
-      inputsHash: z.string().describe("The inputs that were planned, without the bootstrap data."),
-      imageDigest: opt(z.string(), "The digest that made the plan, and that an approved apply runs."),
-      changesHash: opt(
-        z.string(),
-        "Equal for plans with the same resources, actions and changed attributes. It covers no values.",
-      ),
-      job: z.string().describe("The Job that made the plan."),
-      forget: opt(count, "Resources that leave the state and are not deleted."),
-      recreate: opt(count, "Those of add that the state lists and the provider no longer finds."),
-      unrecognized: opt(count, "Changes with an action that CAPTF does not know."),
-      outputChanges: opt(count, "Outputs that change."),
-      truncated: opt(z.boolean(), "Whether resources leaves some out."),
-      createdAt: time.describe("When the plan was made."),
-    }),
-    "The plan that waits for approval.",
+  plan: opt(statusPlan, "The plan that waits for approval."),
+  deniedPlan: opt(
+    statusPlan,
+    "The plan that a policy denies, or that a rule could not be evaluated on. It cannot be approved.",
   ),
   stateBackups: opt(
     z.array(

@@ -9,7 +9,6 @@ export const MAX_LISTED_VERDICTS = 10;
 export const MAX_LISTED_FAILURES = 10;
 
 /** The most severe first. */
-const ACTIONS = ["Deny", "RequireApproval", "Warn"] as const;
 export const VERDICT_ACTIONS = ["Deny", "Error", "RequireApproval", "Warn"] as const;
 
 const entryName = text(63).regex(/^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/);
@@ -18,7 +17,7 @@ const BY_NAME = { "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys":
 export const policyRuleSpec = z.object({
   name: entryName.describe("The rule's name."),
   when: text(MAX_EXPRESSION_LENGTH).describe("CEL over plan and object. The rule gives its action if this is true."),
-  action: z.enum(ACTIONS).describe("What happens to such a plan."),
+  action: z.enum(["Deny", "RequireApproval", "Warn"]).describe("What happens to such a plan."),
   message: text(MAX_RULE_MESSAGE_BYTES).describe("What is wrong, and what to do about it."),
   messageExpression: opt(text(MAX_EXPRESSION_LENGTH), "CEL that gives a string to show in place of message."),
 });
@@ -33,18 +32,31 @@ const changeWindow = z.object({
   timeZone: opt(text(64), "The time zone of the schedule, such as Europe/Berlin. Default UTC."),
 });
 
+const requirement = withRules(labelSelector.shape.matchExpressions.unwrap().element, [
+  "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)",
+  "In and NotIn need values, and the other operators take none",
+]);
+
+/** A test that can never pass would turn the policy off without a word. */
+const strictSelector = labelSelector.extend({
+  matchExpressions: opt(z.array(requirement).max(32), "Tests that must all pass."),
+});
+
 export const policySpec = z.object({
   namespaces: opt(
     withRules(
       z.object({
         list: opt(z.array(text(63)).min(1).max(1000), "Namespaces, by name."),
-        selector: opt(labelSelector, "Namespaces, by label."),
+        selector: opt(strictSelector, "Namespaces, by label."),
       }),
       ["has(self.list) || has(self.selector)", "namespaces: {} is ambiguous; leave it out to select every namespace"],
     ),
     "The namespaces that it covers: the union of list and selector. Left out, it covers all.",
   ),
-  objectSelector: opt(labelSelector, "The objects that it covers there, by their own labels. Left out, it covers all."),
+  objectSelector: opt(
+    strictSelector,
+    "The objects that it covers there, by their own labels. Left out, it covers all.",
+  ),
   rules: opt(z.array(policyRuleSpec).max(MAX_POLICY_RULES).meta(BY_NAME), "The rules that each plan is checked by."),
   windows: opt(z.array(changeWindow).max(MAX_POLICY_WINDOWS).meta(BY_NAME), "When changes may be applied."),
 });

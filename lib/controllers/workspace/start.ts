@@ -1,6 +1,8 @@
+import { newCondition } from "../../catalog/conditions.ts";
 import { type Lease, secrets } from "../../kube/builtin.ts";
 import { type ApiError, hasCode } from "../../kube/errors.ts";
 import { isForbiddenByOwners } from "../../observe/index.ts";
+import { confirmPolicies } from "../../observe/policies.ts";
 import { backupSecretNames } from "../../state/backup.ts";
 import { emptyState, packState } from "../../state/codec.ts";
 import { classifyLock, readLock } from "../../state/lock.ts";
@@ -17,7 +19,7 @@ import type { ManagerObservation } from "../manager.ts";
 import { ensureCredentials, ensureRunnerRbac } from "./credentials.ts";
 import { acquireRunLease, gateIsClosed, releaseRunLease, reserveGate } from "./lease.ts";
 import { recordResult } from "./record-result.ts";
-import { emit, patchObject, saveRecord } from "./writes.ts";
+import { ConditionError, emit, patchObject, saveRecord } from "./writes.ts";
 
 /** From here on, a missing state is a lost one. */
 async function createEmptyState({ manager, snapshot }: ManagerObservation): Promise<string> {
@@ -86,6 +88,14 @@ function recordRejection(observation: ManagerObservation, run: Run, { detail }: 
   return recordResult(observation, run, { result: "failed", began: false, cause: reason, summary: message });
 }
 
+async function policiesAreCurrent({ manager, snapshot }: ManagerObservation): Promise<boolean> {
+  return confirmPolicies(manager, snapshot).catch((error) => {
+    if (!hasCode(error, 403, 404)) throw error;
+    const message = `No apply starts while the TerraformPolicies cannot be read: ${error.detail}`;
+    throw new ConditionError(newCondition("ApplyJobSucceeded", "JobRejected", message));
+  });
+}
+
 /**
  * Starts a Job, and returns whether it got that far. The order is Lease, Secret, record, Job. Whoever takes over a claim
  * deletes the Secret and rewrites the record, so a manager that wakes up late either fails on the record or creates a
@@ -94,6 +104,7 @@ function recordRejection(observation: ManagerObservation, run: Run, { detail }: 
 export async function startRun(observed: ManagerObservation, decision: Start): Promise<boolean> {
   const { kube, jobs } = observed.manager;
   const effects = await prepareRun(observed, decision);
+  if (decision.op === "apply" && !(await policiesAreCurrent(observed))) return false;
   const lease = await acquireRunLease(observed, effects.lease);
   let observation = { ...observed, lease };
   try {

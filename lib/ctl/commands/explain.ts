@@ -31,6 +31,8 @@ interface Examined {
 /** What the manager learns only by trying to start a Job, or from flags that may not have been seen. */
 const FOUND_AT_START = ["MirrorFailed", "RBACFailed", "JobRejected", "SecretNotFound", "WaitingForJobSlot", "Held"];
 
+const POLICY_WAITS = ["PolicyDenied", "PolicyFailed", "WaitingForChangeWindow"];
+
 async function examine(ctl: Ctl, target: TargetObject, unseen: string[]): Promise<Examined> {
   const stored = causeOf(target.adapter, target.object);
   const flags: string[] = [];
@@ -39,7 +41,11 @@ async function examine(ctl: Ctl, target: TargetObject, unseen: string[]): Promis
   );
   if (!observation) return { target, cause: stored };
   unseen.push(...flags);
-  const { snapshot } = observation;
+  const { snapshot, policiesRefused } = observation;
+  if (policiesRefused) unlessForbidden(unseen, "the policies")(policiesRefused);
+  // Without the policies, only the status tells what they hold.
+  const byPolicy = snapshot.record.plan?.policyHash || POLICY_WAITS.includes(stored?.reason ?? "");
+  if (policiesRefused && byPolicy) return { target, cause: stored };
   const decision = decide(snapshot);
   if (decision.do !== "wait" && decision.do !== "start")
     return { target, snapshot, decision, cause: isObserved(target.object) ? undefined : stored };

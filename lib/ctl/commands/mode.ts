@@ -1,6 +1,7 @@
 import { ADAPTERS } from "../../kinds/index.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import { isDestructive } from "../../workspace/plan/counts.ts";
+import { requiresApproval } from "../../workspace/policy/verdicts.ts";
 import type { Ctl } from "../context.ts";
 import { patchMutation } from "../mutation/edit.ts";
 import { goalOf, isSettled } from "../mutation/goal.ts";
@@ -18,7 +19,11 @@ export async function planMode(ctl: Ctl, text: string, applyPolicy: string): Pro
   const { plan, activeJob } = object.status ?? {};
   const manual = applyPolicy === "Manual";
   const warnings = [
-    !manual && plan && !isDestructive(plan) && "The waiting plan deletes nothing, so it is applied at once.",
+    !manual &&
+      plan &&
+      !isDestructive(plan) &&
+      !requiresApproval(plan.verdicts) &&
+      "The waiting plan deletes nothing, so it is applied at once.",
     manual && activeJob?.operation === "apply" && "The running apply is not stopped.",
   ];
   return patchMutation(

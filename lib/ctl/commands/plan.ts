@@ -5,6 +5,7 @@ import { counted } from "../../term/layout.ts";
 import type { PlanCounts } from "../../workspace/plan/counts.ts";
 import { isDestructive } from "../../workspace/plan/counts.ts";
 import { destructiveFirst } from "../../workspace/plan/text.ts";
+import { describeVerdict } from "../../workspace/policy/verdicts.ts";
 import { isObserved } from "../cause.ts";
 import type { Ctl } from "../context.ts";
 import { unlessForbidden } from "../errors.ts";
@@ -22,9 +23,10 @@ async function readWaitingPlan(
   ctl: Ctl,
   { object, ref }: TargetObject,
   unseen: string[],
+  plan = object.status?.plan,
 ): Promise<ShownPlan | undefined> {
-  if (!object.status?.plan) return undefined;
-  const { planHash: hash, imageDigest, ...rest } = object.status.plan;
+  if (!plan) return undefined;
+  const { planHash: hash, imageDigest, ...rest } = plan;
   const { inputsHash: _inputs, job: _job, outputChanges: _outputs, ...fields } = rest;
   const text = await readPlanText(ctl.kube, ref, hash, imageDigest).catch(unlessForbidden(unseen, "the plan's text"));
   if (text === undefined && unseen.length === 0)
@@ -38,7 +40,8 @@ export async function showPlan(ctl: Ctl, text: string): Promise<undefined> {
   const unseen: string[] = [];
   const plan = await readWaitingPlan(ctl, target, unseen);
   const approve = plan && ctl.suggest().ctl("approve", target.name);
-  show(ctl, { object: target.name, plan, approve, unseen }, planView);
+  const denied = plan ? undefined : await readWaitingPlan(ctl, target, unseen, target.object.status?.deniedPlan);
+  show(ctl, { object: target.name, plan, denied, approve, unseen }, planView);
 }
 
 export async function planApprove(ctl: Ctl, text: string, hash?: string): Promise<Mutation> {
@@ -48,6 +51,8 @@ export async function planApprove(ctl: Ctl, text: string, hash?: string): Promis
   const explain = suggest.ctl("explain", name);
   if (!isObserved(object))
     throw new Error(`the manager has not planned the current spec of ${name} yet; see: ${explain}`);
+  if (object.status?.deniedPlan)
+    throw new Error(`a policy holds the plan of ${name}, and no approval overrides that; see: ${explain}`);
   const unseen: string[] = [];
   const plan = await readWaitingPlan(ctl, target, unseen);
   if (hash && hash !== plan?.hash) {
@@ -62,6 +67,7 @@ export async function planApprove(ctl: Ctl, text: string, hash?: string): Promis
       plan.forget && `This removes ${counted(plan.forget, "resource")} from the state without a destroy.`,
       plan.recreate &&
         `This creates ${counted(plan.recreate, "resource")} again. If the provider is wrong that they are gone, there will be two.`,
+      ...(plan.verdicts ?? []).map(describeVerdict),
       ...unseen.map((what) => `Not seen: ${what}`),
     ],
   });

@@ -11,6 +11,7 @@ import { checkObjects } from "./objects.ts";
 import { checkRbac } from "./rbac.ts";
 import { asUnknown, CHECK_STATUSES, type CheckResult, type DoctorReport } from "./result.ts";
 import { checkLocks, checkStates } from "./states.ts";
+import { checkTerraformPolicies } from "./terraform-policies.ts";
 import { checkVersions } from "./versions.ts";
 
 /** Scripts rely on these names. Each check gives at least one finding. */
@@ -23,6 +24,7 @@ export const DOCTOR_CHECKS: Record<string, (context: DoctorContext) => Promise<C
   rbac: checkRbac,
   objects: checkObjects,
   identities: checkIdentities,
+  terraformpolicies: checkTerraformPolicies,
   locks: checkLocks,
   states: checkStates,
   move: checkMove,

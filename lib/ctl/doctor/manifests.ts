@@ -1,7 +1,7 @@
 import { ADDON_API } from "../../api/addons.ts";
 import { API_VERSION } from "../../api/kinds.ts";
 import { VERSION } from "../../api/version.ts";
-import { isObject, jsonEqual } from "../../encoding/json.ts";
+import { firstDifference, jsonEqual } from "../../encoding/json.ts";
 import { admissionPolicies } from "../../install/admission-policies.ts";
 import { customResourceDefinitions } from "../../install/crds.ts";
 import { CAPI_API } from "../../kinds/capi.ts";
@@ -23,18 +23,6 @@ import {
   warnResult,
 } from "./result.ts";
 import { managerVersions } from "./versions.ts";
-
-function firstDifference(shipped: unknown, found: unknown, path: string): string | undefined {
-  if (jsonEqual(shipped, found)) return undefined;
-  const lists = Array.isArray(shipped) && Array.isArray(found);
-  if (!lists && !(isObject(shipped) && isObject(found))) return path;
-  const [ours, theirs] = [shipped, found] as [Record<string, unknown>, Record<string, unknown>];
-  for (const key of Object.keys({ ...ours, ...theirs })) {
-    const inner = firstDifference(ours[key], theirs[key], lists ? `${path}[${key}]` : `${path}.${key}`);
-    if (inner) return inner;
-  }
-  return path;
-}
 
 /** Where the stored object differs from the shipped one. Further labels are no difference, nor is the server's default. */
 function differenceFromShipped(shipped: Manifest, found: Manifest): string | undefined {

@@ -1,5 +1,5 @@
 import { MANAGER_ACCOUNT } from "../../api/keys.ts";
-import { identities } from "../../api/kinds.ts";
+import { identities, terraformPolicies } from "../../api/kinds.ts";
 import { managerRbac } from "../../install/manager-rbac.ts";
 import type { Kube } from "../../kube/client.ts";
 import { isAllowed } from "../../kube/reviews.ts";
@@ -19,7 +19,13 @@ interface Account {
 }
 
 const USUAL_USER = `system:serviceaccount:${MANAGER_ACCOUNT.namespace}:${MANAGER_ACCOUNT.name}`;
-const CLUSTER_SCOPED = [identities.plural, "namespaces", "tokenreviews", "subjectaccessreviews"];
+const CLUSTER_SCOPED = [
+  identities.plural,
+  terraformPolicies.plural,
+  "namespaces",
+  "tokenreviews",
+  "subjectaccessreviews",
+];
 
 /** Only a ServiceAccount's groups follow from its name. */
 function groupsOf(user: string): string[] | undefined {

@@ -1,13 +1,15 @@
 import { LABEL } from "../../api/keys.ts";
-import { identities } from "../../api/kinds.ts";
+import { identities, terraformPolicies } from "../../api/kinds.ts";
 import { ADAPTERS, ownerOf } from "../../kinds/index.ts";
 import { namespaces, secrets } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import { ignoringUnserved } from "../../kube/discovery.ts";
 import { counted, hanging, size, warningLines } from "../../term/layout.ts";
 import { UsageError } from "../../term/usage-error.ts";
+import { coversNamespace } from "../../workspace/policy/select.ts";
 import type { WorkspaceRef } from "../../workspace/resources/names.ts";
 import type { Ctl } from "../context.ts";
+import { unlessForbidden } from "../errors.ts";
 import { draw, show } from "../print.ts";
 import { findCluster, objectsOfCluster, targetOf } from "../refs.ts";
 import { fileError, InvalidExport, writeEncrypted } from "./encryption.ts";
@@ -48,6 +50,21 @@ async function ownersIn(ctl: Ctl, cluster: string | undefined): Promise<Workspac
   return (await objectsOfCluster(ctl, ctl.namespace, object.metadata.name)).map(({ ref }) => ref);
 }
 
+/** Those that cover any of the namespaces, so that what is imported is guarded as it was. */
+async function policiesOf(kube: Kube, names: Set<string>, { warnings }: ExportSummary): Promise<ExportItem[]> {
+  const listed = await kube
+    .list(terraformPolicies, {})
+    .catch(ignoringUnserved(kube, terraformPolicies))
+    .catch(unlessForbidden(warnings, "The export lacks the TerraformPolicies"));
+  if (!listed?.items.length) return [];
+  const homes = await Promise.all(
+    [...names].map(async (name) => ({ name, found: await kube.get(namespaces, { name }) })),
+  );
+  return listed.items
+    .filter((policy) => homes.some(({ name, found }) => coversNamespace(policy, name, found?.metadata)))
+    .map((policy) => toExportItem(terraformPolicies, policy));
+}
+
 async function* gather(
   ctl: Ctl,
   owners: WorkspaceRef[],
@@ -75,6 +92,7 @@ async function* gather(
     const { items = [] } = (await kube.list(resource, { namespace }).catch(ignoringUnserved(kube, resource))) ?? {};
     yield* noting(items.map((template) => toExportItem(resource, template)));
   }
+  yield* noting(await policiesOf(kube, used.namespaces, summary));
   for (const [resource, names] of [
     [namespaces, used.namespaces],
     [identities, used.identities],

@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { identities } from "../../api/kinds.ts";
+import { identities, terraformPolicies } from "../../api/kinds.ts";
+import { policySpec } from "../../api/schemas/policy.ts";
 import { VERSION } from "../../api/version.ts";
 import { parseOrUndefined } from "../../encoding/json.ts";
 import { truncate } from "../../encoding/text.ts";
@@ -69,6 +70,7 @@ function readHeader(value: unknown): string {
 
 function isWellPlaced({ kind, metadata, spec }: ExportItem): boolean {
   if (kind === namespaces.kind || kind === identities.kind) return metadata.namespace === undefined;
+  if (kind === terraformPolicies.kind) return metadata.namespace === undefined && policySpec.safeParse(spec).success;
   if (!metadata.namespace) return false;
   if (findAdapter(kind)) return typeof valueAt(spec, ["source", "image"]) === "string";
   if (kind !== secrets.kind) return spec !== undefined;

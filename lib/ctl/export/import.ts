@@ -1,10 +1,12 @@
 import { readFile } from "node:fs/promises";
-import { identities } from "../../api/kinds.ts";
+import type { TerraformPolicy } from "../../api/kinds.ts";
+import { identities, terraformPolicies } from "../../api/kinds.ts";
 import { jsonEqual } from "../../encoding/json.ts";
 import { namespaces } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import { messageOf } from "../../kube/errors.ts";
 import { span } from "../../term/layout.ts";
+import { coversNamespace } from "../../workspace/policy/select.ts";
 import type { Ctl } from "../context.ts";
 import { withNextStep } from "../errors.ts";
 import { type Mutation, nothingToDo } from "../mutation/mutation.ts";
@@ -50,12 +52,17 @@ function inNamespace(items: ExportItem[], { file, namespace }: Source): ExportIt
   if (own.length === 0)
     throw new Error(`${file} holds nothing of the namespace ${namespace}, and an import renames none; leave out -n`);
   const used = new Set(own.flatMap(identitiesOf));
-  return [...own, ...items.filter(({ kind, metadata }) => kind === identities.kind && used.has(metadata.name))];
+  const home = own.find(({ kind }) => kind === namespaces.kind)?.metadata;
+  const isNeeded = (item: ExportItem): boolean =>
+    item.kind === terraformPolicies.kind
+      ? coversNamespace(item as TerraformPolicy, namespace, home)
+      : item.kind === identities.kind && used.has(item.metadata.name);
+  return [...own, ...items.filter(isNeeded)];
 }
 
 type SharedDifference = { missing: NamedObject[]; warnings: string[] };
 
-/** Namespaces, identities and templates are created if they are missing, and never changed. */
+/** Namespaces, identities, policies and templates are created if they are missing, and never changed. */
 async function compareShared(kube: Kube, items: ExportItem[]): Promise<SharedDifference> {
   const missing: NamedObject[] = [];
   const warnings: string[] = [];

@@ -1,5 +1,5 @@
 import { ANNOTATION, finalizerOf, STATE_PROTECTION } from "../../api/keys.ts";
-import { identities, type TerraformObject } from "../../api/kinds.ts";
+import { identities, type TerraformObject, terraformPolicies } from "../../api/kinds.ts";
 import { isObject } from "../../encoding/json.ts";
 import { ADAPTERS } from "../../kinds/index.ts";
 import { namespaces, type Secret, secrets } from "../../kube/builtin.ts";
@@ -22,7 +22,12 @@ export interface ExportItem {
 export const TEMPLATE_RESOURCES = ADAPTERS.map(({ template }) => template.resource);
 
 /** What clusters, machines and pools share, in the order in which it is created. */
-export const SHARED_RESOURCES: Resource<KubeObject>[] = [namespaces, identities, ...TEMPLATE_RESOURCES];
+export const SHARED_RESOURCES: Resource<KubeObject>[] = [
+  namespaces,
+  identities,
+  terraformPolicies,
+  ...TEMPLATE_RESOURCES,
+];
 
 /** Requests and markers that have a meaning only where and when they were set. */
 const TRANSIENT: string[] = [

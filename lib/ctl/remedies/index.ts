@@ -1,5 +1,6 @@
 import { ACCESS_REMEDIES } from "./access.ts";
 import { DEPENDENCY_REMEDIES } from "./dependencies.ts";
+import { POLICY_REMEDIES } from "./policies.ts";
 import { type Remedies, type Remedy, type RemedyContext, remedyTools } from "./remedy.ts";
 import { RESULT_REMEDIES } from "./results.ts";
 import { RUN_REMEDIES } from "./runs.ts";
@@ -9,6 +10,7 @@ export const REMEDIES: Remedies = {
   ...DEPENDENCY_REMEDIES,
   ...ACCESS_REMEDIES,
   ...RUN_REMEDIES,
+  ...POLICY_REMEDIES,
   ...STATE_REMEDIES,
   ...RESULT_REMEDIES,
 };

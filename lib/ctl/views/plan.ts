@@ -3,6 +3,7 @@ import { hanging, paint, paragraphs, type Style, unseenLines } from "../../term/
 import type { PlanCounts } from "../../workspace/plan/counts.ts";
 import { describeCounts } from "../../workspace/plan/counts.ts";
 import { DESTRUCTIVE_HEADING } from "../../workspace/plan/text.ts";
+import { verdictLines } from "./verdicts.ts";
 
 type StatusPlan = NonNullable<TerraformStatus["plan"]>;
 
@@ -17,6 +18,7 @@ export interface ShownPlan
 interface PlanReport {
   object: string;
   plan?: ShownPlan;
+  denied?: ShownPlan;
   approve?: string;
   unseen: string[];
 }
@@ -35,15 +37,19 @@ export function planCounts(plan: PlanCounts): string {
   return describeCounts(plan).join(", ");
 }
 
-export function planView({ object, plan, approve, unseen }: PlanReport, style: Style): string[] {
+export function planView({ object, plan: waiting, denied, approve, unseen }: PlanReport, style: Style): string[] {
+  const plan = waiting ?? denied;
   if (!plan) return [`No plan of ${object} waits for approval.`];
   return paragraphs(
     planBody(plan).map((line) => planLine(style, line)),
+    verdictLines(style, plan.verdicts),
     unseenLines(style, unseen),
-    [
-      ...hanging(style, "", `This plan of ${object} waits: ${planCounts(plan)}.`),
-      `Hash:    ${plan.hash}`,
-      `Approve: ${approve}`,
-    ],
+    denied
+      ? hanging(style, "", `A policy holds this plan of ${object}, and it cannot be approved: ${planCounts(plan)}.`)
+      : [
+          ...hanging(style, "", `This plan of ${object} waits: ${planCounts(plan)}.`),
+          `Hash:    ${plan.hash}`,
+          `Approve: ${approve}`,
+        ],
   );
 }

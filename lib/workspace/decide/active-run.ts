@@ -3,6 +3,7 @@ import { hasAnnotation } from "../../kube/resource.ts";
 import { jobFingerprint } from "../run/fingerprints.ts";
 import { startTimeout } from "../run/outcome.ts";
 import { type DecisionRule, wait } from "./decision.ts";
+import { isPolicyOutdated, isWindowed, policyOfRun, windowWait } from "./policy.ts";
 import { isHeld, requestedRun } from "./requests.ts";
 
 /** How long a claim may go without its Job before another manager takes it over. */
@@ -33,6 +34,9 @@ export const runActive: DecisionRule = (snapshot) => {
   if (object.metadata.deletionTimestamp && !run.deleting) return cancel("the object is being deleted");
   if (run.approval && !hasAnnotation(object, run.approval)) return cancel("its approval was removed");
   if (isHeld(snapshot, run.op)) return cancel("the object is held");
+  if (isWindowed(snapshot, run) && windowWait(snapshot)) return cancel("no change is allowed now");
+  if (policyOfRun(snapshot, run) && isPolicyOutdated(snapshot, run))
+    return cancel("its policies or what they see have changed");
   // A check does not always fulfill the request, and would be cancelled again and again.
   if (view.problem && !isCheck(run.op) && requestedRun(snapshot) === "retry") return cancel("a retry was asked for");
   if (run.basis === jobFingerprint(snapshot)) {

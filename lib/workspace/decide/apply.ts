@@ -1,11 +1,13 @@
 import { ANNOTATION, APPROVALS } from "../../api/keys.ts";
 import { approvalHash, describeCounts, isDestructive } from "../plan/counts.ts";
-import type { WorkspaceRecord } from "../record/format.ts";
+import { deniesPlan, describeObjections, requiresApproval } from "../policy/verdicts.ts";
+import type { RecordedPlan, WorkspaceRecord } from "../record/format.ts";
 import type { Guard } from "../run/request.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { advanceApproval } from "./advance-approval.ts";
 import { POLL_INTERVAL, type Start, type Wait, wait } from "./decision.ts";
 import { drivenDue, drivenRefusal } from "./driven.ts";
+import { denialWait, isPolicyOutdated } from "./policy.ts";
 import { startOrWait } from "./preconditions.ts";
 import { isForced, isOutcomeUnknown, requestedRun } from "./requests.ts";
 import { ownState } from "./state.ts";
@@ -62,7 +64,18 @@ export function currentPlan({ record, desired }: Snapshot): WorkspaceRecord["pla
   return current === undefined || record.plan?.inputsHash === current ? record.plan : undefined;
 }
 
-export type WaitingPlan = NonNullable<WorkspaceRecord["plan"]> & {
+/** The plan that a policy denies, or that a rule could not be evaluated on. */
+export function deniedPlan(snapshot: Snapshot): RecordedPlan | undefined {
+  const plan = currentPlan(snapshot);
+  return plan && deniesPlan(plan.verdicts) && !isPolicyOutdated(snapshot, plan) ? plan : undefined;
+}
+
+/** Whether a plan needs an approval even if the apply is forced. */
+export function outranksForce(plan: RecordedPlan | undefined): boolean {
+  return plan !== undefined && (isDestructive(plan) || requiresApproval(plan.verdicts));
+}
+
+export type WaitingPlan = RecordedPlan & {
   /** The annotation that approves it, and the value that this needs. */
   key: string;
   approvalHash: string;
@@ -71,10 +84,11 @@ export type WaitingPlan = NonNullable<WorkspaceRecord["plan"]> & {
 /** The plan that cannot be applied without an approval. */
 export function waitingPlan(snapshot: Snapshot): WaitingPlan | undefined {
   const plan = currentPlan(snapshot);
-  if (!plan) return undefined;
+  if (!plan || deniesPlan(plan.verdicts)) return undefined;
   const named = { ...plan, approvalHash: approvalHash(plan.hash, plan.digest) };
-  if (!approvesAll(snapshot))
-    return isDestructive(plan) ? { ...named, key: ANNOTATION.approveDestructivePlan } : undefined;
+  if (!approvesAll(snapshot) && isDestructive(plan)) return { ...named, key: ANNOTATION.approveDestructivePlan };
+  if (requiresApproval(plan.verdicts)) return { ...named, key: ANNOTATION.approvePlan };
+  if (!approvesAll(snapshot)) return undefined;
   // A plan that the runner has refused waits, whatever its summary lists.
   const changes =
     plan.changed || plan.resources.length > 0 || plan.truncated || (isManual(snapshot) && plan.outputChanges > 0);
@@ -85,7 +99,8 @@ export function approvalAdvice(snapshot: Snapshot, plan: WaitingPlan): string {
   const { ref, record } = snapshot;
   const command = `kubectl -n ${ref.namespace} annotate --overwrite ${ref.kind.toLowerCase()} ${ref.name} ${plan.key}=${plan.approvalHash}`;
   const counts = describeCounts(plan);
-  const why = drivenRefusal(snapshot) ?? (record.restored && "The state was restored, pushed or imported.");
+  const byGuard = drivenRefusal(snapshot) ?? (record.restored && "The state was restored, pushed or imported.");
+  const why = [byGuard, describeObjections(plan.verdicts)].filter(Boolean).join(" ");
   return `${why ? `${why} ` : ""}A plan with ${counts.slice(0, -1).join(", ")} and ${counts.at(-1)} waits; see status.plan. Change the inputs, or approve it: ${command}`;
 }
 
@@ -110,7 +125,9 @@ export function guardOf(
       ...approved,
     };
   // A machine is applied again only to finish what its first apply began.
-  return ownState(snapshot)?.resources ? { manual: false, allows: "tainted", ...approved } : undefined;
+  if (ownState(snapshot)?.resources) return { manual: false, allows: "tainted", ...approved };
+  // Its first apply is planned only for rules to see.
+  return snapshot.policy?.run && { manual: false, ...approved };
 }
 
 /** The message of a waiting plan ends in a command for those who have only kubectl. */
@@ -142,14 +159,18 @@ export function applyDue(snapshot: Snapshot): Start | Wait | undefined {
   const unchecked = variablesWait(snapshot);
   if (unchecked) return unchecked;
 
+  const denied = deniedPlan(snapshot);
+  if (denied && requestedRun(snapshot) !== "retry") return denialWait(denied);
   const waiting = waitingPlan(snapshot);
   const key = waiting && approvingAnnotation(snapshot, waiting.approvalHash);
   if (key) return startOrWait(snapshot, { op: "apply", reason, inputs, approval: { key, hash: waiting.approvalHash } });
-  if (isForced(snapshot) && !record.restored && !isDestructive(waiting ?? {}))
+  if (isForced(snapshot) && !record.restored && !outranksForce(waiting))
     return startOrWait(snapshot, { op: "apply", reason, inputs });
-  if (waiting && requestedRun(snapshot) !== "retry")
+  const plan = currentPlan(snapshot);
+  const outdated = plan !== undefined && isPolicyOutdated(snapshot, plan);
+  if (waiting && !outdated && requestedRun(snapshot) !== "retry")
     return wait("AwaitingApproval", approvalAdvice(snapshot, waiting), { wanted: "apply" });
   // A plan that is made after an apply of unknown outcome would invite an approval of what that has made already.
-  const unplanned = approvesAll(snapshot) && (waiting || !currentPlan(snapshot)) && !isOutcomeUnknown(snapshot);
+  const unplanned = approvesAll(snapshot) && (waiting || denied || outdated || !plan) && !isOutcomeUnknown(snapshot);
   return startOrWait(snapshot, { op: unplanned ? "plan" : "apply", reason, inputs });
 }

@@ -26,6 +26,7 @@ export interface Start {
   /** The annotation that approves this apply, and the plan that it names. */
   approval?: { key: string; hash: string };
   driven?: Run["driven"];
+  rollout?: boolean;
   backup?: Backup;
   /** A refresh that gets a Job slot as an apply would. */
   urgent?: boolean;

@@ -9,6 +9,7 @@ import { retryKey } from "../run/fingerprints.ts";
 import { MAX_BACKOFF } from "../settings.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { POLL_INTERVAL, type Start, type Wait, wait } from "./decision.ts";
+import { isWindowed, policyOfRun, tooManyRulesWait, windowWait } from "./policy.ts";
 import { fulfillsRequest, isForced, isHeld, isOutcomeUnknown, requestedRun } from "./requests.ts";
 import { knownLineage } from "./state.ts";
 
@@ -64,13 +65,23 @@ const noAccess: Precondition = (snapshot) => {
   return problem && wait("AccessNotReady", problem.message);
 };
 
-const tooLarge: Precondition = (_snapshot, { inputs: { bytes } }) =>
-  bytes > MAX_INPUT_BYTES
+const tooManyRules: Precondition = (snapshot, start) =>
+  policyOfRun(snapshot, start) ? tooManyRulesWait(snapshot) : undefined;
+
+const outsideWindow: Precondition = (snapshot, start) =>
+  isWindowed(snapshot, start) ? windowWait(snapshot) : undefined;
+
+const tooLarge: Precondition = (snapshot, start) => {
+  const policy = policyOfRun(snapshot, start);
+  // They share the Job's Secret.
+  const bytes = start.inputs.bytes + (policy ? Buffer.byteLength(JSON.stringify(policy)) : 0);
+  return bytes > MAX_INPUT_BYTES
     ? wait(
         "InputsTooLarge",
-        `The inputs take ${bytes} bytes, and the limit is ${MAX_INPUT_BYTES}. Shrink the variables or the bootstrap data.`,
+        `The inputs${policy ? " and the policies' rules" : ""} take ${bytes} bytes, and the limit is ${MAX_INPUT_BYTES}. Shrink the variables or the bootstrap data.`,
       )
     : undefined;
+};
 
 const backingOff: Precondition = (snapshot, start) => {
   const { op, inputs } = start;
@@ -107,8 +118,10 @@ const PRECONDITIONS = [
   outcomeUnknown,
   protectedCluster,
   noAccess,
+  tooManyRules,
   tooLarge,
   backingOff,
+  outsideWindow,
   podStillRuns,
   gateBusy,
 ];

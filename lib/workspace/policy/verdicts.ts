@@ -1,10 +1,11 @@
+import type { TerraformObject } from "../../api/kinds.ts";
 import type { PolicyVerdict } from "../../api/schemas/policy.ts";
 import { VERDICT_ACTIONS } from "../../api/schemas/policy.ts";
 
 type Verdicts = PolicyVerdict[] | undefined;
 
 /** No approval lets such a plan through. */
-export function isDenied(verdicts: Verdicts): boolean {
+export function deniesPlan(verdicts: Verdicts): boolean {
   return verdicts?.some(({ action }) => action === "Deny" || action === "Error") ?? false;
 }
 
@@ -29,6 +30,11 @@ export function describeVerdict({ policy, rule, action, message }: PolicyVerdict
 
 /** Why the plan is not applied at once: the verdicts that deny it, or else those that require an approval. */
 export function describeObjections(verdicts: Verdicts = []): string {
-  const objects = isDenied(verdicts) ? isDenied : requiresApproval;
+  const objects = deniesPlan(verdicts) ? deniesPlan : requiresApproval;
   return verdicts.flatMap((verdict) => (objects([verdict]) ? describeVerdict(verdict) : [])).join(" ");
+}
+
+/** The verdicts in an object's status whose rules could not be evaluated. */
+export function failedRules({ status }: TerraformObject): PolicyVerdict[] {
+  return status?.deniedPlan?.verdicts?.filter(({ action }) => action === "Error") ?? [];
 }

@@ -1,6 +1,7 @@
 import type { Operation } from "../../api/contract.ts";
 import { isCheck } from "../../api/contract.ts";
 import { isPending, readOutputs } from "../outputs/read.ts";
+import { describeObjections } from "../policy/verdicts.ts";
 import type { RunOutcome } from "../run/outcome.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { type OperationResult, type Run, runCategory, type WorkspaceRecord } from "./format.ts";
@@ -52,6 +53,8 @@ function plannedBy(run: Run, { result, report, digest }: RunOutcome, now: number
       job: run.job,
       createdAt: now,
       changed: result === "plan_changed",
+      policyHash: run.policyHash,
+      verdicts: report.verdicts,
     }
   );
 }
@@ -85,7 +88,10 @@ function afterDrivenApply(snapshot: Snapshot, run: Run, outcome: RunOutcome): Pa
   const { refused = [], previous, inputs } = snapshot.record;
   if (result === "blocked") {
     const others = refused.filter(({ inputsHash }) => inputsHash !== run.inputsHash);
-    return { refused: [...others.slice(-1), { inputsHash: run.inputsHash, why: summary }] };
+    const policyHash = describeObjections(outcome.report?.verdicts) ? run.policyHash : undefined;
+    // Every step that may be tried must fit, or they would take turns without end. Under a policy there can be three.
+    const kept = others.slice(run.policyHash || others.some((other) => other.policyHash) ? -2 : -1);
+    return { refused: [...kept, { inputsHash: run.inputsHash, why: summary, policyHash }] };
   }
   if (result === "succeeded")
     return { ...afterChanges(snapshot, run, outcome), previous: undefined, refused: undefined };

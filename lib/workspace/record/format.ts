@@ -3,7 +3,7 @@ import { OPERATIONS } from "../../api/contract.ts";
 import { changeCounts, lastRun, memberDefaults } from "../../api/schemas/common.ts";
 import { isObject, parseOrUndefined } from "../../encoding/json.ts";
 import { drivenKind } from "../run/request.ts";
-import { healthMessage, planSummary, unrecorded } from "../run/result.ts";
+import { healthMessage, planSummary, reportedVerdicts, unrecorded } from "../run/result.ts";
 
 const operation = z.enum(OPERATIONS);
 /** Applies of what Cluster API drives are counted apart, so that they neither hide nor delay any other. */
@@ -33,6 +33,9 @@ const run = z.object({
   baseHash: z.string().optional(),
   /** Set when it applies only what Cluster API drives. */
   driven: drivenKind.optional(),
+  rollout: z.boolean().optional(),
+  /** Of the rules that it checks its plan by, and the object as they see it. */
+  policyHash: z.string().optional(),
   /** Covers the inputs and the policy. Failures under one key do not slow down another. */
   retryKey: z.string(),
   /** Covers all that the Job was made from. A Job that cannot start makes way when this changes. */
@@ -93,7 +96,7 @@ const workspaceRecord = z.object({
   /** The inputs from before a driven apply that has not finished. */
   previous: storedInputs.extend({ driven: drivenKind }).optional(),
   /** The last driven applies that the runner refused. Their changes wait for approval with all the others. */
-  refused: z.array(z.object({ inputsHash: z.string(), why: z.string() })).optional(),
+  refused: z.array(z.object({ inputsHash: z.string(), why: z.string(), policyHash: z.string().optional() })).optional(),
   /** Why the manager deleted the Job of `run`, whose pod could not start. */
   obstacle: z
     .object({ reason: z.enum(["ImagePullFailed", "ImageInvalid", "JobRejected"]), message: z.string() })
@@ -116,6 +119,8 @@ const workspaceRecord = z.object({
       job: z.string(),
       createdAt: z.number(),
       changed: z.boolean().optional(),
+      policyHash: z.string().optional(),
+      verdicts: reportedVerdicts.optional(),
     })
     .optional(),
   /** What the last drift check found, unless that was nothing, and how often remediating it has failed. */
@@ -154,6 +159,7 @@ const workspaceRecord = z.object({
 });
 
 export type WorkspaceRecord = z.infer<typeof workspaceRecord>;
+export type RecordedPlan = NonNullable<WorkspaceRecord["plan"]>;
 export type StoredInputs = z.infer<typeof storedInputs>;
 export type Run = z.infer<typeof run>;
 export type OperationResult = z.infer<typeof operationResult>;

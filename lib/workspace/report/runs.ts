@@ -7,6 +7,8 @@ import { printable, truncate } from "../../encoding/text.ts";
 import { approvalAdvice, waitingPlan } from "../decide/apply.ts";
 import type { Start } from "../decide/decision.ts";
 import { parseImage } from "../inputs/image.ts";
+import { isDestructive } from "../plan/counts.ts";
+import { deniesPlan, describeObjections, describeVerdict, requiresApproval } from "../policy/verdicts.ts";
 import { countsAsFailure, describeEnd, driftFound } from "../record/after-run.ts";
 import type { Run, WorkspaceRecord } from "../record/format.ts";
 import type { RunOutcome } from "../run/outcome.ts";
@@ -109,6 +111,11 @@ function applyReports(
   return reports;
 }
 
+function policyWarnings({ report }: RunOutcome): Report[] {
+  const warnings = report?.verdicts?.filter(({ action }) => action === "Warn") ?? [];
+  return warnings.map((verdict) => newEvent("PolicyWarning", describeVerdict(verdict)));
+}
+
 /** The one Event that stands for the end, with the counts that go with it. */
 function endEvent(snapshot: Snapshot, run: Run, outcome: RunOutcome): Report[] {
   const { kind } = snapshot.ref;
@@ -122,11 +129,20 @@ function endEvent(snapshot: Snapshot, run: Run, outcome: RunOutcome): Report[] {
   }
   if (run.backup && countsAsFailure(outcome))
     return [newEvent("StateRestoreFailed", end), sample("captf_state_restores_total", { kind, result: "failed" })];
+  const { verdicts } = outcome.report ?? {};
+  if (deniesPlan(verdicts) && !countsAsFailure(outcome))
+    return [newEvent("PolicyDenied", `The Job ${run.job} changed nothing. ${describeObjections(verdicts)}`)];
   const plan = outcome.report?.plan && run.op !== "drift" ? waitingPlan(snapshot) : undefined;
   const advice = plan && approvalAdvice(snapshot, plan);
   if (run.op === "plan" && result === "succeeded")
     return [newEvent("PlanReady", advice ?? `${end} No approval is needed.`)];
-  return [newEvent(END_EVENTS[result], advice ? `The Job ${run.job} changed nothing. ${advice}` : end)];
+  const onlyByPolicy = result === "blocked" && requiresApproval(verdicts) && !isDestructive(plan ?? {});
+  return [
+    newEvent(
+      onlyByPolicy ? "PlanReady" : END_EVENTS[result],
+      advice ? `The Job ${run.job} changed nothing. ${advice}` : end,
+    ),
+  ];
 }
 
 /** The Events and metrics for the end of a run, given the record before it and a snapshot with the record after it. */
@@ -134,6 +150,7 @@ export function runEndReports(after: Snapshot, before: WorkspaceRecord, run: Run
   const { kind } = after.ref;
   const reports = [
     ...endEvent(after, run, outcome),
+    ...policyWarnings(outcome),
     ...endSamples(kind, run, outcome),
     ...approvalReports(kind, run, outcome),
   ];

@@ -92,6 +92,7 @@ function specificReports(
     case "DestructivePlanBlocked":
     case "PlanAwaitingApproval":
     case "PlanChanged":
+    case "PolicyDenied":
     case "DriftJobRunning":
     case "DriftChecked":
     case "DriftJobFailed":

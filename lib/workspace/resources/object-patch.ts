@@ -4,14 +4,15 @@ import { type EventSpec, newEvent } from "../../catalog/events.ts";
 import { printable, truncate } from "../../encoding/text.ts";
 import type { ObjectMeta } from "../../kube/resource.ts";
 import { advanceApproval } from "../decide/advance-approval.ts";
-import { applyReason, currentPlan, waitingPlan, wantsRemediation } from "../decide/apply.ts";
+import { applyReason, currentPlan, deniedPlan, outranksForce, waitingPlan, wantsRemediation } from "../decide/apply.ts";
 import type { Start, Wait } from "../decide/decision.ts";
 import { requestedRun } from "../decide/requests.ts";
 import { restoreResult } from "../decide/restore.ts";
 import { ownState, retainedByAnother } from "../decide/state.ts";
 import { PIN_ANNOTATIONS, pinOf } from "../inputs/pin.ts";
 import { readOutputs } from "../outputs/read.ts";
-import { approvalHash, isDestructive } from "../plan/counts.ts";
+import { approvalHash } from "../plan/counts.ts";
+import { deniesPlan } from "../policy/verdicts.ts";
 import type { Snapshot } from "../snapshot.ts";
 
 export interface ObjectPatch {
@@ -37,7 +38,7 @@ function obsoleteRequests(snapshot: Snapshot, decision: Wait | Start): MetadataP
   const request = requestedRun(snapshot);
   const idle = decision.reason === "UpToDate";
   const plan = currentPlan(snapshot);
-  const planned = plan && approvalHash(plan.hash, plan.digest);
+  const planned = plan && !deniesPlan(plan.verdicts) && approvalHash(plan.hash, plan.digest);
   const pointless = (request === "retry" && idle) || (request === "remediate" && !wantsRemediation(snapshot));
   const approval = (key: string): MetadataPatch => ({
     [key]: annotations?.[key] === planned ? undefined : null,
@@ -65,7 +66,7 @@ function obsoletePin(snapshot: Snapshot): MetadataPatch {
   const { object, desired } = snapshot;
   if (pinOf(object)?.is === "outdated") return Object.fromEntries(PIN_ANNOTATIONS.map((key) => [key, null]));
   const known = ownState(snapshot) && !desired?.problem;
-  return known && (!applyReason(snapshot) || isDestructive(waitingPlan(snapshot) ?? {}))
+  return known && (!applyReason(snapshot) || outranksForce(waitingPlan(snapshot)) || deniedPlan(snapshot))
     ? { [ANNOTATION.forceAdmit]: null }
     : {};
 }

@@ -4,6 +4,7 @@ import type { Job, Lease, Secret } from "../../kube/builtin.ts";
 import { microTime } from "../../kube/resource.ts";
 import { currentPlan, guardOf } from "../decide/apply.ts";
 import type { Start } from "../decide/decision.ts";
+import { isWindowed, policyOfRun } from "../decide/policy.ts";
 import { fulfillsRequest, requestedRun } from "../decide/requests.ts";
 import { wasProvisioned } from "../decide/state.ts";
 import { atDigest } from "../inputs/image.ts";
@@ -56,6 +57,8 @@ export function describeRun(snapshot: Snapshot, start: Start, runId: string): Ru
     inputsHash: inputs.hash,
     baseHash: inputs.baseHash,
     driven: start.driven,
+    rollout: start.rollout,
+    policyHash: policyOfRun(snapshot, start) && snapshot.policy?.hash,
     retryKey: retryKey(snapshot, inputs.hash),
     basis: jobFingerprint(snapshot),
     reason: start.reason,
@@ -121,8 +124,11 @@ export function requestFor(
   const { ref, object, effective, lock, settings } = snapshot;
   const { backup, driven } = start;
   const { kind, namespace, name, cluster } = ref;
+  const policy = policyOfRun(snapshot, run);
+  const window = isWindowed(snapshot, run) ? snapshot.policy?.window : undefined;
+  const notAfter = window?.is === "open" && window.until < Infinity ? window.until : undefined;
   return {
-    version: 1,
+    version: policy || notAfter ? 2 : 1,
     op: run.op,
     job: run.job,
     object: { kind, namespace, name, cluster, uid: object.metadata.uid },
@@ -134,6 +140,8 @@ export function requestFor(
     guard:
       run.op === "apply" && !driven ? guardOf(snapshot, start, credentials === record.inputs?.credentials) : undefined,
     driven,
+    policy,
+    notAfter,
     volatileOutputs: snapshot.volatileOutputs,
     restore: backup && restoreRequest(snapshot, backup),
     forceUnlock: lock.is === "stale" ? lock.id : undefined,

@@ -1,7 +1,7 @@
 import { isCheck } from "../../api/contract.ts";
 import { ANNOTATION } from "../../api/keys.ts";
 import { type Condition, newCondition, type ReasonOf } from "../../catalog/conditions.ts";
-import { applyReason, waitingPlan } from "../decide/apply.ts";
+import { applyReason, deniedPlan, waitingPlan } from "../decide/apply.ts";
 import { type Start, type Wait, waitOf } from "../decide/decision.ts";
 import { ownState, wasProvisioned } from "../decide/state.ts";
 import type { Snapshot } from "../snapshot.ts";
@@ -18,7 +18,10 @@ function waitReason(snapshot: Snapshot, waiting: Wait): Reason | undefined {
     waiting.reason === "Held" ||
     waiting.reason === "InputsTooLarge" ||
     waiting.reason === "ApplyOutcomeUnknown" ||
-    waiting.reason === "Protected"
+    waiting.reason === "Protected" ||
+    waiting.reason === "PolicyDenied" ||
+    waiting.reason === "PolicyFailed" ||
+    waiting.reason === "WaitingForChangeWindow"
   )
     return waiting.reason;
   if (waiting.reason === "AccessNotReady")
@@ -37,7 +40,7 @@ export function applyJobCondition(snapshot: Snapshot, decision: Wait | Start): C
     run &&
     before &&
     before.reason !== "ApplyRunning" &&
-    ((run.run.driven && run.is === "running" && !run.trouble && waitingPlan(snapshot)) ||
+    ((run.run.driven && run.is === "running" && !run.trouble && (waitingPlan(snapshot) || deniedPlan(snapshot))) ||
       isCheck(run.run.op) ||
       run.run.op === "restore")
   )

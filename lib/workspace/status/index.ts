@@ -4,13 +4,14 @@ import { type Condition, newCondition } from "../../catalog/conditions.ts";
 import type { Sample } from "../../catalog/metrics.ts";
 import { jsonEqual } from "../../encoding/json.ts";
 import { timestamp } from "../../encoding/text.ts";
-import type { WaitingPlan } from "../decide/apply.ts";
-import { waitingPlan } from "../decide/apply.ts";
+import { deniedPlan, waitingPlan } from "../decide/apply.ts";
 import type { Start, Wait } from "../decide/decision.ts";
 import { ownState, stateCondition, wasProvisioned } from "../decide/state.ts";
 import { variablesProblem } from "../decide/variables.ts";
 import { pinCondition } from "../inputs/pin.ts";
 import { readOutputs } from "../outputs/read.ts";
+import { approvalHash } from "../plan/counts.ts";
+import type { RecordedPlan } from "../record/format.ts";
 import { gaugesOf } from "../report/gauges.ts";
 import type { Report } from "../report/report.ts";
 import { transitionReports } from "../report/transitions.ts";
@@ -79,9 +80,10 @@ function conditionsOf(
   ];
 }
 
-/** A waiting plan as `status.plan` shows it. */
-export function planStatus(plan: WaitingPlan): NonNullable<TerraformStatus["plan"]> {
-  const { approvalHash: planHash, digest: imageDigest, createdAt } = plan;
+/** A plan as `status.plan` shows it. */
+export function planStatus(plan: RecordedPlan): NonNullable<TerraformStatus["plan"]> {
+  const { digest: imageDigest, createdAt } = plan;
+  const planHash = approvalHash(plan.hash, imageDigest);
   // The schema drops the fields that only the record has.
   return commonStatus.shape.plan.unwrap().parse({ ...plan, planHash, imageDigest, createdAt: timestamp(createdAt) });
 }
@@ -102,7 +104,7 @@ export function statusOf(snapshot: Snapshot, decision: Wait | Start, override?: 
     inputs,
     succeededAt: { drift = 0, refresh = 0 },
   } = record;
-  const plan = waitingPlan(snapshot);
+  const [plan, denied] = [waitingPlan(snapshot), deniedPlan(snapshot)];
   const ready = readyCondition(conditions, provisioned, readyNeeds);
   const progress = progressConditions(snapshot, decision, conditions, provisioned);
   return {
@@ -131,6 +133,7 @@ export function statusOf(snapshot: Snapshot, decision: Wait | Start, override?: 
     stateBackups:
       backups.length > 0 ? backups.map(({ serial, takenAt, bytes }) => ({ serial, takenAt, bytes })) : undefined,
     plan: plan && planStatus(plan),
+    deniedPlan: denied && planStatus(denied),
   };
 }
 

@@ -12,7 +12,15 @@ const BEFORE_PROVISIONING: ConditionType[] = [
 ];
 
 /** What runs is as good as it was. */
-const AWAITING_APPROVAL = ["DestructivePlanBlocked", "PlanAwaitingApproval", "PlanChanged", "ApplyRunning"];
+const HELD_CHANGES = [
+  "DestructivePlanBlocked",
+  "PlanAwaitingApproval",
+  "PlanChanged",
+  "PolicyDenied",
+  "PolicyFailed",
+  "WaitingForChangeWindow",
+  "ApplyRunning",
+];
 
 /**
  * Once provisioned, only health and what the kind `needs` count. A MachineHealthCheck replaces machines on Ready, so
@@ -23,7 +31,7 @@ export function readyCondition(conditions: Condition[], provisioned: boolean, ne
   if (deleting) return newCondition("Ready", "NotReady", `Deleting: ${deleting.message}`);
   const types: ConditionType[] = provisioned ? ["InfrastructureHealthy", ...needs] : BEFORE_PROVISIONING;
   const counted = types.flatMap((type) =>
-    conditions.filter((found) => found.type === type && !(provisioned && AWAITING_APPROVAL.includes(found.reason))),
+    conditions.filter((found) => found.type === type && !(provisioned && HELD_CHANGES.includes(found.reason))),
   );
   const worst = counted.find(({ status }) => status === "False") ?? counted.find(({ status }) => status === "Unknown");
   if (!worst) return newCondition("Ready", "Ready", "The infrastructure is provisioned and healthy.");
