@@ -906,6 +906,9 @@ spec:
                     imageDigest:
                       description: The digest that made the plan, and that an approved apply runs.
                       type: string
+                    changesHash:
+                      description: Equal for plans with the same resources, actions and changed attributes. It covers no values.
+                      type: string
                     job:
                       type: string
                       description: The Job that made the plan.

@@ -15,7 +15,9 @@ interface GroupMember {
 }
 
 /** Waiting plans of one kind and one image digest, that make like changes. */
-export interface PlanGroup extends PlanCounts, Pick<StatusPlan, "imageDigest" | "changesHash" | "outputChanges"> {
+export interface PlanGroup
+  extends PlanCounts,
+    Pick<StatusPlan, "imageDigest" | "changesHash" | "outputChanges" | "verdicts"> {
   kind: string;
   destructive: boolean;
   resources: string[];
@@ -32,7 +34,7 @@ function groupKey({ adapter, object }: TargetObject, plan: StatusPlan): string {
   const { imageDigest, changesHash, add, change, destroy, forget, recreate, unrecognized } = plan;
   const alone = imageDigest && changesHash ? [] : [object.metadata.namespace, object.metadata.name];
   const counts = [add, change, destroy, forget, recreate, unrecognized];
-  return JSON.stringify([adapter.kind, imageDigest, changesHash, counts, alone]);
+  return JSON.stringify([adapter.kind, imageDigest, changesHash, counts, plan.verdicts, alone]);
 }
 
 /** Destructive groups come first, and smaller ones before larger, so that the odd plan is at the top. */
@@ -49,6 +51,7 @@ export function groupPlans(targets: TargetObject[]): PlanGroup[] {
       kind: target.adapter.kind,
       imageDigest,
       changesHash,
+      verdicts: plan.verdicts,
       destructive: isDestructive(plan),
       ...{ add, change, destroy, forget, recreate, unrecognized, outputChanges, resources, truncated },
       objects: members.map((member) => ({

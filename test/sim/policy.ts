@@ -1,3 +1,4 @@
+import fc from "fast-check";
 // Loaded before the clock is replaced, so that no step waits for a file.
 import { ANNOTATION } from "../../lib/api/keys.ts";
 import { deniesPlan } from "../../lib/workspace/policy/verdicts.ts";

@@ -103,7 +103,10 @@ const statusPlan = changeCounts.extend({
   planHash: z.string().describe("What an approval must name."),
   inputsHash: z.string().describe("The inputs that were planned, without the bootstrap data."),
   imageDigest: opt(z.string(), "The digest that made the plan, and that an approved apply runs."),
-  changesHash: opt(z.string(), "Equal for plans with the same resources, actions and changed attributes. It covers no values."),
+  changesHash: opt(
+    z.string(),
+    "Equal for plans with the same resources, actions and changed attributes. It covers no values.",
+  ),
   job: z.string().describe("The Job that made the plan."),
   forget: opt(count, "Resources that leave the state and are not deleted."),
   recreate: opt(count, "Those of add that the state lists and the provider no longer finds."),

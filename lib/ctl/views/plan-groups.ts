@@ -2,6 +2,7 @@ import type { Style } from "../../term/layout.ts";
 import { counted, hanging, paint, paragraphs } from "../../term/layout.ts";
 import { describeCounts } from "../../workspace/plan/counts.ts";
 import type { PlanGroup } from "../plan-groups.ts";
+import { verdictLines } from "./verdicts.ts";
 
 export interface PlanGroupsReport {
   /** Not set with `-A`. */
@@ -26,6 +27,7 @@ function groupLines(group: PlanGroup, position: string, qualified: boolean, styl
   return [
     ...hanging(style, "", paint(style, destructive ? "bad" : "strong", head)),
     ...[...resources, ...(truncated ? ["... and more"] : [])].map((resource) => `    ${resource}`),
+    ...verdictLines(style, group.verdicts, "  "),
     `  Image:   ${imageDigest ?? "unknown, so this plan is not grouped"}`,
     `  Changes: ${changesHash?.slice(0, 12) ?? "planned by an earlier release, so this plan is not grouped"}`,
     ...(style.wide

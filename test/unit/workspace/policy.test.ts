@@ -1,6 +1,5 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { readState } from "../../support/snapshots.ts";
 import { machineAdapter } from "../../../lib/kinds/machine.ts";
 import { poolAdapter } from "../../../lib/kinds/pool.ts";
 import { executeJob } from "../../../lib/runner/execute.ts";
@@ -8,7 +7,18 @@ import { RunSession } from "../../../lib/runner/session.ts";
 import { decide } from "../../../lib/workspace/decide/index.ts";
 import { selectPolicies } from "../../../lib/workspace/policy/select.ts";
 import { describeRun, requestFor } from "../../../lib/workspace/run/start.ts";
-import { annotated, anySnapshot, fresh, IS, merge, NOW, RUN, rendered, settled } from "../../support/snapshots.ts";
+import {
+  annotated,
+  anySnapshot,
+  fresh,
+  IS,
+  merge,
+  NOW,
+  RUN,
+  readState,
+  rendered,
+  settled,
+} from "../../support/snapshots.ts";
 
 const RULES = { policy: { hash: "rules", run: { rules: [{ policy: "p" }], object: {} } } };
 const CLOSED = { policy: { window: { is: "closed", until: NOW + 5000, exact: true, why: "It" } } };
