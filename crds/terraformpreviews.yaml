@@ -1264,6 +1264,38 @@ spec:
                     truncated:
                       description: Whether resources leaves some out.
                       type: boolean
+                    verdicts:
+                      description: What the rules of policies say of it, the most severe first.
+                      maxItems: 10
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          policy:
+                            type: string
+                            maxLength: 253
+                            description: The TerraformPolicy.
+                          rule:
+                            type: string
+                            maxLength: 63
+                            description: Its rule.
+                          action:
+                            type: string
+                            enum:
+                              - Deny
+                              - Error
+                              - RequireApproval
+                              - Warn
+                            description: The rule's action, or Error if it could not be compiled or evaluated.
+                          message:
+                            type: string
+                            maxLength: 256
+                            description: The rule's message or its error, with secrets masked.
+                        required:
+                          - policy
+                          - rule
+                          - action
+                          - message
                     createdAt:
                       type: string
                       format: date-time

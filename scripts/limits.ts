@@ -1,8 +1,5 @@
 import { MAX_OBJECTS } from "../lib/addons/model/objects.ts";
 import { MAX_YAML_BYTES } from "../lib/addons/parse.ts";
-import { MAX_PREVIEW_TEXT_BYTES, PREVIEW_TTL_SECONDS } from "../lib/api/schemas/preview.ts";
-import { MAX_LOG_STREAMS } from "../lib/ctl/addon/logs.ts";
-import { MAX_DIFF_FILE_BYTES } from "../lib/ctl/diff/files.ts";
 import {
   MAX_EXPRESSION_LENGTH,
   MAX_LISTED_VERDICTS,
@@ -10,7 +7,10 @@ import {
   MAX_POLICY_WINDOWS,
   MAX_RULE_MESSAGE_BYTES,
 } from "../lib/api/schemas/policy.ts";
+import { MAX_PREVIEW_TEXT_BYTES, PREVIEW_TTL_SECONDS } from "../lib/api/schemas/preview.ts";
+import { MAX_LOG_STREAMS } from "../lib/ctl/addon/logs.ts";
 import { MAX_TEST_FILE_BYTES } from "../lib/ctl/commands/policy-test.ts";
+import { MAX_DIFF_FILE_BYTES } from "../lib/ctl/diff/files.ts";
 import { MAX_EXPORT_BYTES } from "../lib/ctl/export/encryption.ts";
 import { MAX_MARKDOWN_BYTES } from "../lib/ctl/views/diff-markdown.ts";
 import { MAX_DEPTH } from "../lib/encoding/json.ts";

@@ -264,7 +264,12 @@ const FAULTS = {
 
 export function perform(world, { act, wait: _, ...args }) {
   if (act in FAULTS || !world.moving)
-    (CONTROL_PLANE_ACTIONS[act] ?? PREVIEW_ACTIONS[act] ?? POLICY_ACTIONS[act] ?? (FAULTS[act] ?? USER_ACTIONS[act])[2])(world, args);
+    (
+      CONTROL_PLANE_ACTIONS[act] ??
+      PREVIEW_ACTIONS[act] ??
+      POLICY_ACTIONS[act] ??
+      (FAULTS[act] ?? USER_ACTIONS[act])[2]
+    )(world, args);
 }
 
 const step = fc.oneof(
@@ -281,6 +286,11 @@ export const schedule = fc
     /** Seeds the latencies. */
     timing: fc.nat(),
     // A schedule with a control plane takes three times as long.
-    extend: fc.oneof({ weight: 11, arbitrary: fc.constant((steps) => steps) }, withControlPlane, withPreview, withPolicy),
+    extend: fc.oneof(
+      { weight: 11, arbitrary: fc.constant((steps) => steps) },
+      withControlPlane,
+      withPreview,
+      withPolicy,
+    ),
   })
   .map(({ steps, extend, ...rest }) => ({ steps: extend(steps), ...rest }));

@@ -3,8 +3,8 @@ import { addCluster, addMachine, adoptWhereAsked, answer, pause, perform, repair
 import { Clock } from "./clock.ts";
 import { checkRenewal } from "./control-plane.ts";
 import { Invariants, storedState } from "./invariants.ts";
-import { checkPreviewsEnd } from "./preview-checks.ts";
 import { relaxPolicy } from "./policy.ts";
+import { checkPreviewsEnd } from "./preview-checks.ts";
 import { declared, instancesIn } from "./runtime.ts";
 import { key, Site } from "./site.ts";
 
