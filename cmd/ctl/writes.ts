@@ -26,7 +26,7 @@ export const WRITES = {
         ),
         "valid-for": duration("With --preview: how long the approval waits for its plan", "72h"),
       },
-      examples: ["prod --wait", 'prod --preview "$HASH"', "-l env=staging", "-A --max-parallel 5"],
+      examples: ["prod --wait", "-l env=staging", "-A --max-parallel 5"],
       many: {
         async plan(ctl, flags) {
           const hashed = flags.plan ? "plan" : flags.preview && "preview";

@@ -39,7 +39,8 @@ export async function proposalFor(ctl: Ctl, target: TargetObject, changes: FileC
   const cluster = find(clusters, adapter.owner === clusters ? ownerName : ref.cluster);
   const pool = adapter.owner === machinePools ? find(machinePools, ownerName) : undefined;
   const proposed: Proposal = {
-    spec: changed(own, ({ spec }) => spec),
+    // The list is no input, and can take a megabyte.
+    spec: changed(own, ({ spec }) => ({ ...spec, providerIDList: undefined })),
     cluster: adapter.owner === clusters ? changed(cluster, clusterProposal) : undefined,
     machinePool: changed(pool, machinePoolProposal),
   };

@@ -33,6 +33,7 @@ export const SHARED_RESOURCES: Resource<KubeObject>[] = [
 const TRANSIENT: string[] = [
   ANNOTATION.approvePlan,
   ANNOTATION.approveDestructivePlan,
+  ANNOTATION.approvePreview,
   ANNOTATION.approvedBy,
   ANNOTATION.forceAdmit,
   ANNOTATION.run,

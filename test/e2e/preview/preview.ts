@@ -7,7 +7,7 @@ import { ROOT_OUTPUTS_FILE } from "../../../lib/api/layout.ts";
 import { previewEnded, previews } from "../../../lib/api/schemas/preview.ts";
 import { yamlStream } from "../../../lib/encoding/yaml/write.ts";
 import { userRoles } from "../../../lib/install/roles.ts";
-import { CAPI_API, clusters } from "../../../lib/kinds/capi.ts";
+import { CAPI_API, CAPI_GROUP, clusters } from "../../../lib/kinds/capi.ts";
 import {
   jobs,
   leases,
@@ -21,6 +21,7 @@ import { Kube } from "../../../lib/kube/client.ts";
 import { ignoring } from "../../../lib/kube/errors.ts";
 import { findApiTarget } from "../../../lib/kube/kubeconfig.ts";
 import { applyAll } from "../../../lib/kube/manifests.ts";
+import { resource } from "../../../lib/kube/resource.ts";
 import { runnerName } from "../../../lib/workspace/resources/names.ts";
 import { audits, ctl, ctlJson, shell, userWith } from "../../support/ctl.ts";
 import { inline, inlinePool, loggedResource } from "../../support/inline.ts";
@@ -190,7 +191,37 @@ test("a root module is previewed beside its apply with no right to write, throug
   await cluster.runnerAt("create");
   await cluster.patchOwner({ spec: { paused: true } });
 
+  // The sandbox has no topology controller, so a class is only stored.
+  const version = {
+    name: "v1beta2",
+    served: true,
+    storage: true,
+    schema: { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } },
+  };
+  const names = { kind: "ClusterClass", plural: "clusterclasses" };
+  const definition = {
+    metadata: { name: `clusterclasses.${CAPI_GROUP}` },
+    spec: { group: CAPI_GROUP, scope: "Namespaced", names, versions: [version] },
+  };
+  await ns.kube
+    .create(resource("apiextensions.k8s.io/v1", "CustomResourceDefinition"), definition)
+    .catch(ignoring(409));
+  const classOf = (name) => {
+    const templateRef = { apiVersion: API_VERSION, kind: "TerraformClusterTemplate", name };
+    return { spec: { infrastructure: { templateRef }, controlPlane: { templateRef } } };
+  };
+  await until("the class", () =>
+    ns.apply(CAPI_API, "ClusterClass", { name: "class" }, classOf("t")).then(() => true, ignoring(404)),
+  );
+  await ns.apply(
+    CAPI_API,
+    "Cluster",
+    { name: "classy" },
+    { spec: { paused: true, topology: { classRef: { name: "class" }, version: "v1.34.0" } } },
+  );
+
   const items = [
+    documentOf(CAPI_API, "ClusterClass", "class", classOf("t2")),
     { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "sizes", labels }, data: { size: "large" } },
     documentOf(CAPI_API, "Cluster", "c", {
       spec: { ...(await cluster.owner()).spec, clusterNetwork: { serviceDomain: "new.test" } },
@@ -223,7 +254,12 @@ test("a root module is previewed beside its apply with no right to write, throug
       result: "changed",
       notes: [expect.stringContaining("has not ended"), expect.stringContaining("paused")],
     },
-    { object: "terraformclustertemplate/t", result: "unknown", reaches: [`${ns.namespace}/c`] },
+    { object: "clusterclass/class", result: "unknown", reaches: [`${ns.namespace}/classy`] },
+    {
+      object: "terraformclustertemplate/t",
+      result: "unknown",
+      reaches: [`${ns.namespace}/c`, `${ns.namespace}/classy`],
+    },
     { object: "tmp/new", result: "unknown", message: expect.stringContaining("does not exist yet") },
     { object: "tmp/p", result: "unknown", message: expect.stringContaining("not known until it is applied") },
   ]);

@@ -2,12 +2,19 @@ import { describe, expect, test } from "bun:test";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { ANNOTATION } from "../../../lib/api/keys.ts";
+import { ANNOTATION, LABEL } from "../../../lib/api/keys.ts";
 import { readFileObjects } from "../../../lib/ctl/diff/files.ts";
 import { mergeAsApplied } from "../../../lib/ctl/diff/merge.ts";
+import { proposalFor } from "../../../lib/ctl/diff/proposals.ts";
 import { inReviewOrder } from "../../../lib/ctl/diff/report.ts";
+import { targetOf } from "../../../lib/ctl/refs.ts";
 import { diffMarkdown } from "../../../lib/ctl/views/diff-markdown.ts";
+import { clusters, machinePools } from "../../../lib/kinds/capi.ts";
+import { clusterAdapter } from "../../../lib/kinds/cluster.ts";
+import { controlPlaneAdapter } from "../../../lib/kinds/control-plane.ts";
+import { poolAdapter } from "../../../lib/kinds/pool.ts";
 import { scratch } from "../../support/programs.ts";
+import { fresh } from "../../support/snapshots.ts";
 
 describe("merging a file", () => {
   const spec = { variables: { kept: 1, dropped: 2, patched: 3 }, providerID: "written-back" };
@@ -125,4 +132,24 @@ describe("the Markdown", () => {
       expect(outsideCode(markdown)).not.toContain("€");
     },
   );
+});
+
+test("a topology's new version reaches the cluster, its control plane and its pools", async () => {
+  const versioned = (version) => ({ metadata: { name: "c" }, spec: { topology: { version } } });
+  const pool = (replicas) => ({
+    metadata: { name: "c" },
+    spec: { replicas, template: { spec: { version: "v1.33.0" } } },
+  });
+  const changes = [
+    { resource: clusters, namespace: "ns", name: "c", live: versioned("v1.33.0"), merged: versioned("v1.34.0") },
+    { resource: machinePools, namespace: "ns", name: "c", live: pool(1), merged: pool(2) },
+  ];
+  const labels = { [LABEL.clusterName]: "c", [LABEL.topologyOwned]: "" };
+  const proposed = async (adapter) => {
+    const { metadata, spec } = fresh(adapter).object;
+    return (await proposalFor({}, targetOf(adapter, { metadata: { ...metadata, labels }, spec }), changes)).proposed;
+  };
+  expect(await proposed(clusterAdapter)).toEqual({ cluster: { version: "v1.34.0" } });
+  expect((await proposed(controlPlaneAdapter)).spec.version).toBe("v1.34.0");
+  expect(await proposed(poolAdapter)).toEqual({ machinePool: { replicas: 2, version: "v1.34.0" } });
 });
