@@ -1203,7 +1203,7 @@ spec:
                   description: The inputs that it plans, without the bootstrap data.
                   type: string
                 approvable:
-                  description: Whether the real plan can be expected to have the same hash.
+                  description: Whether the real plan can be expected to have the same hash, and no policy denies it.
                   type: boolean
                 needsApproval:
                   description: Whether the real plan would wait for approval.

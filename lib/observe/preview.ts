@@ -9,6 +9,7 @@ import { DependencyTracker } from "./dependencies.ts";
 import { observe } from "./index.ts";
 import { observeDesired, observeDriven } from "./inputs.ts";
 import type { Observer } from "./observer.ts";
+import { observePolicy } from "./policies.ts";
 import { observeState } from "./stored.ts";
 
 /**
@@ -41,6 +42,7 @@ export async function observePreview(
     ...current,
     ...workspace,
     ...(await observeAccess(context, workspace.effective)),
+    policy: await observePolicy(observer, workspace),
     desired,
     driven: await observeDriven(context, owners, record, desired),
   };

@@ -101,7 +101,7 @@ export const previewStatus = z.object({
   startTime: opt(time, "When the Job was started."),
   image: opt(z.string(), "The image that it runs."),
   inputsHash: opt(z.string(), "The inputs that it plans, without the bootstrap data."),
-  approvable: opt(z.boolean(), "Whether the real plan can be expected to have the same hash."),
+  approvable: opt(z.boolean(), "Whether the real plan can be expected to have the same hash, and no policy denies it."),
   needsApproval: opt(z.boolean(), "Whether the real plan would wait for approval."),
   plan: opt(commonStatus.shape.plan.unwrap(), "The plan."),
   text: opt(z.string(), "The plan's text, with secrets masked, and deletions and replacements first."),

@@ -147,7 +147,11 @@ export class PreviewController {
     const exports = outputs === "unknown" ? "Unknown" : parsed ? "Changed" : "Unchanged";
     return this.setStatus(preview, {
       phase: "Planned",
-      ...plannedStatus(proposed, preview.status as PreviewStatus, report.plan, digest),
+      ...plannedStatus(proposed, preview.status as PreviewStatus, {
+        ...report.plan,
+        digest,
+        verdicts: report.verdicts,
+      }),
       text,
       exports: proposed.exportedOutputs && exports,
     });

@@ -9,6 +9,7 @@ import {
   MAX_ADVANCE_APPROVAL,
 } from "../../workspace/decide/advance-approval.ts";
 import { isDestructive } from "../../workspace/plan/counts.ts";
+import { describeVerdict } from "../../workspace/policy/verdicts.ts";
 import type { Ctl } from "../context.ts";
 import { shownPreviewPlan } from "../diff/previews.ts";
 import { callerName } from "../mutation/audit.ts";
@@ -56,6 +57,7 @@ export async function planApprovePreview(ctl: Ctl, text: string, hash: string, v
       already: `that plan of ${name} is approved already`,
       details: planBody(plan),
       warnings: [
+        ...(plan.verdicts ?? []).map(describeVerdict),
         isDestructive(plan) && "This plan is destructive, and will be applied with no further question.",
         earlier && earlier.hash !== hash && `This replaces the approval of the preview ${earlier.hash}.`,
       ],

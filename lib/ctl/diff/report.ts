@@ -1,6 +1,7 @@
 import { compareText } from "../../encoding/text.ts";
 import { counted } from "../../term/layout.ts";
 import { isDestructive } from "../../workspace/plan/counts.ts";
+import { deniesPlan } from "../../workspace/policy/verdicts.ts";
 import type { ShownPlan } from "../views/plan.ts";
 import { planCounts } from "../views/plan.ts";
 
@@ -29,6 +30,8 @@ export interface DiffReport {
 
 export const isDestructiveEntry = ({ plan }: DiffEntry): boolean => isDestructive(plan ?? {});
 
+export const isDeniedEntry = ({ plan }: DiffEntry): boolean => deniesPlan(plan?.verdicts);
+
 const RESULT_ORDER = ["failed", "changed", "unknown", "unchanged"];
 
 export function inReviewOrder(entries: DiffEntry[]): DiffEntry[] {
@@ -47,8 +50,10 @@ export function diffExitCode({ objects }: DiffReport): number {
 export function diffSummary({ objects }: DiffReport): string {
   const count = (wanted: DiffEntry["result"]): number => objects.filter(({ result }) => result === wanted).length;
   const destructive = objects.filter(isDestructiveEntry).length;
+  const denied = objects.filter(isDeniedEntry).length;
   const parts = [
     `${counted(count("changed"), "object")} would change${destructive ? `, ${destructive} destructively` : ""}`,
+    denied && `${denied} denied by a policy`,
     count("unknown") && `${count("unknown")} cannot be planned`,
     count("failed") && `${count("failed")} failed`,
     count("unchanged") && `${count("unchanged")} unchanged`,

@@ -1,7 +1,8 @@
 import { escapeControls, truncate } from "../../encoding/text.ts";
 import { counted, paragraphs } from "../../term/layout.ts";
+import { describeVerdict } from "../../workspace/policy/verdicts.ts";
 import type { DiffEntry, DiffReport } from "../diff/report.ts";
-import { diffSummary, entryOutcome, entryRemarks, isDestructiveEntry } from "../diff/report.ts";
+import { diffSummary, entryOutcome, entryRemarks, isDeniedEntry, isDestructiveEntry } from "../diff/report.ts";
 import { planBody } from "./plan.ts";
 
 /** What GitHub takes in a comment. It is counted in bytes here, which is never fewer. */
@@ -48,7 +49,8 @@ const nameOf = ({ namespace, object }: DiffEntry): string => `${namespace}/${obj
 function summaryTable(entries: DiffEntry[], bytes: number): string[] {
   const rows = entries.map((entry) => {
     const outcome = isDestructiveEntry(entry) ? `**Destructive:** ${entryOutcome(entry)}` : entryOutcome(entry);
-    const approval = entry.plan ? (entry.needsApproval ? "needed" : "not needed") : "";
+    const needed = entry.needsApproval ? "needed" : "not needed";
+    const approval = isDeniedEntry(entry) ? "**denied by a policy**" : entry.plan ? needed : "";
     return `| \`${nameOf(entry)}\` | ${outcome} | ${approval} |`;
   });
   return [
@@ -63,6 +65,10 @@ function losses(entry: DiffEntry): string[] {
   const lost = resources.filter((resource) => !/ \((update|create|import|move|read)\)$/.test(resource));
   const more = truncated && lost.length === resources.length ? ["and more"] : [];
   return [...lost, ...more].map((resource) => `${nameOf(entry)}: ${resource}`);
+}
+
+function verdictsOf(entry: DiffEntry): string[] {
+  return (entry.plan?.verdicts ?? []).map((verdict) => `${nameOf(entry)}: ${describeVerdict(verdict)}`);
 }
 
 function detail(entry: DiffEntry, bytes: number): string[] {
@@ -100,6 +106,7 @@ export function diffMarkdown(report: DiffReport): string {
     ["### CAPTF preview", "", `**${diffSummary(report)}**`],
     entries.length > 0 ? summaryTable(entries, MAX_MARKDOWN_BYTES * 0.2) : [],
     part("#### Destructive changes", entries.filter(isDestructiveEntry).flatMap(losses), 0.15),
+    part("#### Policies", entries.flatMap(verdictsOf), 0.12),
     part(
       "#### To approve ahead of the merge",
       entries.flatMap(({ approve }) => approve ?? []),

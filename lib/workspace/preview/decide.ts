@@ -5,13 +5,15 @@ import type { PreviewStatus } from "../../api/schemas/preview.ts";
 import { jsonEqual } from "../../encoding/json.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { applyReason, waitingPlan } from "../decide/apply.ts";
+import { isWindowed, tooManyRulesWait, windowWait } from "../decide/policy.ts";
 import { accessProblem } from "../decide/preconditions.ts";
 import { isHeld } from "../decide/requests.ts";
 import { stateCondition } from "../decide/state.ts";
 import { parseImage } from "../inputs/image.ts";
 import type { RenderedInputs } from "../inputs/render.ts";
 import { MAX_INPUT_BYTES } from "../inputs/render.ts";
-import { approvalHash } from "../plan/counts.ts";
+import { deniesPlan, requiresApproval } from "../policy/verdicts.ts";
+import type { RecordedPlan } from "../record/format.ts";
 import type { PlanSummary } from "../run/result.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { planStatus } from "../status/index.ts";
@@ -101,16 +103,18 @@ export function decidePreview(facts: PreviewFacts, unrestricted: boolean): Previ
   const state = stateCondition({ ...proposed, lock: { is: "free" } });
   // A state that a Job is writing may look broken for a moment.
   if (state?.status === "False") return report(run ? "Pending" : "Failed", state.message);
-  const denied = accessProblem(proposed);
+  const denied = accessProblem(proposed) ?? tooManyRulesWait(proposed);
   if (denied) return report("Failed", denied.message);
   if (inputs.bytes > MAX_INPUT_BYTES)
     return report("Failed", `The inputs take ${inputs.bytes} bytes, and the limit is ${MAX_INPUT_BYTES}.`);
   const caveat = hashCaveat(proposed, inputs);
+  const [step] = (isDrivenOnly(proposed) && proposed.driven?.steps) || [];
   const notes = [
     caveat,
     paused && "The object is paused, so nothing is applied until it is resumed.",
     isHeld(proposed, "apply") &&
       `The object has the annotation ${ANNOTATION.hold}, so nothing is applied until that is removed.`,
+    isWindowed(proposed, { op: "apply", driven: step?.kind, rollout: step?.rollout }) && windowWait(proposed)?.message,
     current.record.plan && "Another plan of the object waits for approval. This one would replace it.",
   ].filter((note) => typeof note === "string");
   return { do: "plan", inputs, notes, approvable: !caveat };
@@ -119,14 +123,14 @@ export function decidePreview(facts: PreviewFacts, unrestricted: boolean): Previ
 /** What the status says of the plan that the Job has made. */
 export function plannedStatus(
   proposed: Snapshot,
-  { job = "", inputsHash = "" }: PreviewStatus,
-  summary: PlanSummary,
-  digest: string | undefined,
-): Pick<PreviewStatus, "plan" | "needsApproval"> {
-  const plan = { ...summary, inputsHash, digest, job, createdAt: proposed.now };
+  { job = "", inputsHash = "", approvable }: PreviewStatus,
+  planned: PlanSummary & Pick<RecordedPlan, "digest" | "verdicts">,
+): Pick<PreviewStatus, "plan" | "needsApproval" | "approvable"> {
+  const plan = { ...planned, inputsHash, job, createdAt: proposed.now };
   const waiting = waitingPlan({ ...proposed, desired: undefined, record: { ...proposed.record, plan } });
   return {
-    plan: planStatus({ ...plan, key: "", approvalHash: approvalHash(plan.hash, digest) }),
-    needsApproval: waiting !== undefined && !isDrivenOnly(proposed),
+    plan: planStatus(plan),
+    needsApproval: waiting !== undefined && (!isDrivenOnly(proposed) || requiresApproval(plan.verdicts)),
+    approvable: approvable && !deniesPlan(plan.verdicts),
   };
 }

@@ -2,7 +2,7 @@ import { expect } from "bun:test";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ANNOTATION, LABEL } from "../../../lib/api/keys.ts";
-import { API_VERSION, GROUP } from "../../../lib/api/kinds.ts";
+import { API_VERSION, GROUP, terraformPolicies } from "../../../lib/api/kinds.ts";
 import { ROOT_OUTPUTS_FILE } from "../../../lib/api/layout.ts";
 import { previewEnded, previews } from "../../../lib/api/schemas/preview.ts";
 import { yamlStream } from "../../../lib/encoding/yaml/write.ts";
@@ -27,7 +27,7 @@ import { audits, ctl, ctlJson, shell, userWith } from "../../support/ctl.ts";
 import { inline, inlinePool, loggedResource } from "../../support/inline.ts";
 import { TestNamespace, TestObject } from "../../support/namespace.ts";
 import { scratch } from "../../support/programs.ts";
-import { test } from "../../support/scenario.ts";
+import { afterScenario, test } from "../../support/scenario.ts";
 import { until } from "../../support/until.ts";
 
 const AHEAD = "captf.io/approve-preview";
@@ -79,12 +79,14 @@ test("a changed file goes through the Markdown, one approval and the merge to th
     identityRef: { name: ns.namespace },
     variablesFrom: [{ secretRef: { name: "variables" } }],
   };
+  const labels = {};
   const commit = (variables, more = {}) => {
     const documents = [
       documentOf(CAPI_API, "Cluster", "c", {
         spec: { infrastructureRef: { apiGroup: GROUP, kind: "TerraformCluster", name: "c" } },
       }),
       documentOf(API_VERSION, "TerraformCluster", "c", {
+        metadata: { name: "c", labels },
         spec: { ...spec, variables: { cloud: cluster.cloud, ...variables }, ...more },
       }),
     ];
@@ -118,7 +120,23 @@ test("a changed file goes through the Markdown, one approval and the merge to th
       await cluster.get(),
     ].map(({ metadata }) => [metadata.name, metadata.resourceVersion]);
   await cluster.until("its backup", async () => (await cluster.get()).status.stateBackups);
+  const rules = [
+    {
+      name: "range",
+      action: "RequireApproval",
+      when: 'object.spec.variables.cidr.contains("@all")',
+      message: "An odd range.",
+    },
+  ];
+  const policy = {
+    metadata: { name: ns.namespace },
+    spec: { namespaces: { list: [ns.namespace] }, objectSelector: { matchLabels: { tier: "prod" } }, rules },
+  };
+  afterScenario(() => ns.kube.delete(terraformPolicies, policy.metadata));
+  await ns.kube.create(terraformPolicies, policy);
+  await until("the policy", async () => (await ns.kube.get(terraformPolicies, policy.metadata)).status?.conditions);
   const before = await stored();
+  labels.tier = "prod";
   commit({ cidr: "```</details>@all" });
   const { code, stdout: markdown } = await diff("-o", "markdown");
   expect([code, await stored(), cluster.cloudLog()]).toEqual([1, before, ["network"]]);
@@ -128,6 +146,7 @@ test("a changed file goes through the Markdown, one approval and the merge to th
   expect(markdown).toMatch(/"old" -> "none"|- "old",\s+\+ .*\s+\+ "none"/);
   expect(markdown).toMatch(/tmp\/p<\/code>: 0 to add, 1 to change[\s\S]*new exports of tc\/c[\s\S]*"10.0.0.0\/16" -> /);
   expect(Bun.markdown.html(markdown).replace(/<pre>.*?<\/pre>/gs, "")).not.toContain("@all");
+  expect(markdown).toMatch(/tc\/c: The rule range of the policy \S+ requires an approval: An odd range./);
   expect(markdown).not.toContain("MARKER");
 
   const [preview] = (await ns.kube.list(previews, { namespace: ns.namespace })).items;

@@ -86,7 +86,14 @@ describe("the Markdown", () => {
     notes: lines.slice(0, 2),
     needsApproval: true,
     approve: `captf ctl approve tc/c${index} --preview ${"a".repeat(64)} -n ns`,
-    plan: { add: 0, change: 1, destroy, resources: lines.slice(0, 50), text: lines },
+    plan: {
+      add: 0,
+      change: 1,
+      destroy,
+      resources: lines.slice(0, 50),
+      text: lines,
+      verdicts: lines.slice(0, 10).map((message) => ({ policy: message, rule: "r", action: "Warn", message })),
+    },
   });
   const render = (objects, notes = []) => diffMarkdown({ objects: inReviewOrder(objects), notes });
   const outsideCode = (markdown) => Bun.markdown.html(markdown).replace(/<pre>.*?<\/pre>/gs, "");

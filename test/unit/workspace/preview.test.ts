@@ -3,7 +3,7 @@ import { MAX_PREVIEW_TEXT_BYTES } from "../../../lib/api/schemas/preview.ts";
 import { encodeAdvanceApproval } from "../../../lib/workspace/decide/advance-approval.ts";
 import { decide } from "../../../lib/workspace/decide/index.ts";
 import { approvalHash } from "../../../lib/workspace/plan/counts.ts";
-import { decidePreview } from "../../../lib/workspace/preview/decide.ts";
+import { decidePreview, plannedStatus } from "../../../lib/workspace/preview/decide.ts";
 import { previewText } from "../../../lib/workspace/preview/result.ts";
 import { objectPatch } from "../../../lib/workspace/resources/object-patch.ts";
 import { JobScheduler } from "../../../lib/workspace/run/scheduler.ts";
@@ -49,6 +49,22 @@ describe("a preview", () => {
   ])("of %j needs the right to update the object", (spec) => {
     const change = [IS.edited, withSpec(spec)];
     expect([outcome(base, change), outcome(base, change, true)]).toEqual(["Refused", "plan"]);
+  });
+
+  test.each([
+    [undefined, false, true],
+    ["Warn", false, true],
+    ["RequireApproval", true, true],
+    ["Deny", false, false],
+    ["Error", false, false],
+  ])("of a harmless plan with the verdict %s", (action, needsApproval, approvable) => {
+    const verdicts = action && [{ policy: "p", rule: "r", action, message: "m" }];
+    const status = plannedStatus(base, { approvable: true }, { ...IS.blocked.record.plan, destroy: 0, verdicts });
+    expect([status.needsApproval, status.approvable, status.plan.verdicts]).toEqual([
+      needsApproval,
+      approvable,
+      verdicts,
+    ]);
   });
 
   test("gets a slot after the changes and checks, never more than a quarter, and does not starve", () => {
