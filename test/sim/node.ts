@@ -35,7 +35,7 @@ class Runner extends Process {
       mount(`${POD_PATHS.backup}/${name.slice(7)}`, api.get("secrets", { ...this.pod, name: secret.secretName }));
     this.config = readJobConfig(this.host, POD_PATHS.config);
     this.request = this.config.request;
-    this.decidedAt = runOf(config).startedAt;
+    this.decidedAt = runOf(config)?.startedAt;
     this.owner = this.request.object.name;
     /** The resources that the cloud wrongly tells this run it does not have. */
     this.hidden = this.world.hidden.get(this.owner) ?? [];
