@@ -2,7 +2,7 @@ import fc from "fast-check";
 // Loaded before the clock is replaced, so that no step waits for a file.
 import { ANNOTATION } from "../../lib/api/keys.ts";
 import { deniesPlan } from "../../lib/workspace/policy/verdicts.ts";
-import { kindOf } from "./site.ts";
+import { key, kindOf } from "./site.ts";
 import "../../lib/policy/validate.ts";
 
 const POLICY = { name: "policy" };
@@ -51,7 +51,12 @@ function insist({ site }) {
       site.annotate(metadata.name, { [ANNOTATION.approvePlan]: status.deniedPlan.planHash, [ANNOTATION.run]: "retry" });
 }
 
-export const POLICY_ACTIONS = { "set policy": setPolicy, insist };
+/** To the version that the control plane has already. */
+function upgradePool({ site, minor }) {
+  site.api.patch("machinepools", key("p"), { spec: { template: { spec: { version: `v1.${minor}.1` } } } });
+}
+
+export const POLICY_ACTIONS = { "set policy": setPolicy, insist, "upgrade pool": upgradePool };
 
 const anyPolicy = fc.record({
   act: fc.constant("set policy"),
@@ -101,8 +106,8 @@ export function checkPolicyAllows(world, { name, owner, request, decidedAt, star
 export function checkDenials(world, { name, owner, request, result }) {
   if (!world.policy || !deniesPlan(result?.verdicts)) return;
   world.count("denied");
-  const key = `${owner} ${request.inputsHash}`;
+  const inputs = `${owner} ${request.inputsHash}`;
   const { denials } = world.policy;
-  denials.set(key, (denials.get(key) ?? 0) + 1);
-  if (denials.get(key) > MAX_DENIALS) world.violate("a denial starts no loop", name);
+  denials.set(inputs, (denials.get(inputs) ?? 0) + 1);
+  if (denials.get(inputs) > MAX_DENIALS) world.violate("a denial starts no loop", name);
 }

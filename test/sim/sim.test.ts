@@ -177,7 +177,7 @@ describe.concurrent("the simulation", () => {
   test("a pool scales and takes a new token while a freeze holds its upgrade", async () => {
     const steps = [
       ...[after("add control plane"), after("add pool"), policy("Warn", { freeze: true })],
-      ...[after("upgrade", { wait: 13_500 }), after("rotate token"), after("scale", { to: 1 })],
+      ...[after("upgrade pool", { wait: 16_000 }), after("rotate token"), after("scale", { to: 1 })],
     ];
     const { stdout, code } = await simulate("--schedules=2", `--steps=${JSON.stringify(steps)}`);
     expect(code, stdout).toBe(0);
