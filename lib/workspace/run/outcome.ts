@@ -187,6 +187,9 @@ export function runProblemOf(
     : undefined;
 }
 
+/** A runner handles SIGTERM before it takes the lock, so one that was ended by that signal had done nothing. */
+const ENDED_BY_SIGTERM = 143;
+
 /** A missing result never reads as success. */
 export function outcomeOf(run: Pick<Run, "job" | "image">, evidence: RunEvidence): RunOutcome {
   const { job, pod, note, leased } = evidence;
@@ -197,7 +200,8 @@ export function outcomeOf(run: Pick<Run, "job" | "image">, evidence: RunEvidence
     time && job?.metadata.creationTimestamp
       ? Math.max(0, Date.parse(time) - Date.parse(job.metadata.creationTimestamp)) / 1000
       : undefined;
-  const began = report?.began ?? (started !== undefined || note.job === run.job || !leased);
+  const ran = started !== undefined && status?.state?.terminated?.exitCode !== ENDED_BY_SIGTERM;
+  const began = report?.began ?? (ran || note.job === run.job || !leased);
   return {
     ...classify(report, evidence),
     began,

@@ -1,5 +1,6 @@
 import { describe, expect } from "bun:test";
 import { API_VERSION } from "../../../lib/api/kinds.ts";
+import { customResourceDefinitions } from "../../../lib/install/crds.ts";
 import { CAPI_API } from "../../../lib/kinds/capi.ts";
 import { refOf } from "../../../lib/kinds/index.ts";
 import { secrets } from "../../../lib/kube/builtin.ts";
@@ -68,7 +69,9 @@ test("captf crds can be applied with kubectl, twice in a row", async () => {
   expect((await ns.sandbox.kubectl(["apply", "-f", "-"], manifests)).code).toBe(0);
   const again = await ns.sandbox.kubectl(["apply", "-f", "-"], manifests);
   expect(again).toMatchObject({ code: 0, stderr: "" });
-  expect(again.stdout.match(/^customresourcedefinition.* unchanged$/gm)).toHaveLength(9);
+  expect(again.stdout.match(/^customresourcedefinition.* unchanged$/gm)).toHaveLength(
+    customResourceDefinitions().length,
+  );
   expect(again.stdout).not.toContain("configured");
   const explained = await ns.sandbox.kubectl(["explain", "tm.spec.remediation.unhealthyThreshold"]);
   expect(explained.stdout).toContain("Default 3");

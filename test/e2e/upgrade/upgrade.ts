@@ -53,7 +53,8 @@ function withCurrentTimes({ data }) {
 async function storeInEtcd({ home }, objects) {
   const command = await mustRun(["ps", "-ww", "-o", "args=", "-p", String(home.read().pids.etcd)]);
   const [, etcd] = /--listen-client-urls=(\S+)/.exec(command);
-  for (const object of objects) {
+  // Other scenarios' managers see the identity too, and would report its Secret missing.
+  for (const object of objects.toSorted((a, b) => Number(b.kind === "Secret") - Number(a.kind === "Secret"))) {
     const { namespace, name } = object.metadata;
     const group = object.apiVersion.match(/^(.*(?:x-k8s|captf)\.io)\//)?.[1];
     const key = ["/registry", group, resourceOf(object).plural, namespace, name].filter(Boolean).join("/");

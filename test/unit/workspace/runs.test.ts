@@ -88,6 +88,12 @@ test.each([
   ["was killed while it created", noted({ creating: true, unrecorded: ["a (id=1)"] }), ["a (id=1)"]],
   ["was killed before it could say what it created", noted({ creating: true }), []],
   ["was killed and left no note", killed, []],
+  [
+    "was cancelled in the moment that it started",
+    { pod: pod({ exitCode: 143, startedAt: "2030-01-01T00:00:00Z" }) },
+    undefined,
+  ],
+  ["was ended by SIGTERM with the lock", { pod: pod({ exitCode: 143 }), note: { job: RUN.job } }, []],
   ["failed with its state stored", { pod: said(result(error("step"))) }, undefined],
   ["could not store what it created", { pod: said(result({ unsaved: true, unrecorded: ["a"] })) }, ["a"]],
   ["could not store a state with nothing new", { pod: said(result({ unsaved: true, unrecorded: [] })) }, undefined],
