@@ -90,7 +90,7 @@ describe.concurrent("doctor", () => {
     const { code, stdout } = await ctl(ns, ["doctor", "-o", "yaml"]);
     const [report] = parseYaml(stdout);
     expect([code, statuses(report)]).toEqual([0, every("ok")]);
-    expect(report).toMatchObject({ namespace: ns.namespace, summary: { ok: 11, warn: 0, fail: 0, unknown: 0 } });
+    expect(report).toMatchObject({ namespace: ns.namespace, summary: { ok: 12, warn: 0, fail: 0, unknown: 0 } });
     expect(Object.keys(report)).toEqual(["server", "namespace", "observedAt", "summary", "findings"]);
     expect(linesOf(report, "versions")[0]).toContain(`manager ${VERSION}, Kubernetes v1.`);
     expect(statuses(await later(ns, 3_600_000)).manager).toBe("ok");

@@ -2,7 +2,7 @@ import { describe, expect } from "bun:test";
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { generateX25519Identity, identityToRecipient } from "age-encryption";
-import { API_VERSION, identities } from "../../../lib/api/kinds.ts";
+import { API_VERSION, identities, terraformPolicies } from "../../../lib/api/kinds.ts";
 import { machineTemplates } from "../../../lib/api/schemas/machine.ts";
 import { namespaces, secrets } from "../../../lib/kube/builtin.ts";
 import { packState } from "../../../lib/state/codec.ts";
@@ -83,6 +83,13 @@ describe.concurrent("export and import", () => {
     const machine = await source.machine();
     const template = { template: { spec: { source: { image: "sandbox.local/machine:v1" } } } };
     await source.apply(API_VERSION, "TerraformMachineTemplate", { name: "t" }, { spec: template });
+    const policy = { namespaces: { list: [source.namespace] } };
+    await source.apply(
+      API_VERSION,
+      "TerraformPolicy",
+      { name: source.namespace, namespace: undefined },
+      { spec: policy },
+    );
     const subjects = [cluster, pool, machine, controlPlane];
     await Promise.all(subjects.map((subject) => subject.ready()));
     for (const [subject, ref] of [
@@ -109,6 +116,7 @@ describe.concurrent("export and import", () => {
       "restricted",
     );
     expect((await kube.get(identities, { name: namespace })).spec.secretRef.name).toBe("credentials");
+    expect((await kube.get(terraformPolicies, { name: namespace })).spec).toEqual(policy);
     expect((await kube.get(machineTemplates, site.key("t"))).spec).toEqual(template);
     const names = (await kube.list(secrets, { namespace })).items.map(({ metadata }) => metadata.name);
     expect(names.filter((name) => !/^(tfstate-default|captf-inputs|captf-state-backup)-/.test(name))).toEqual([]);

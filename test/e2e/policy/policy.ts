@@ -3,7 +3,9 @@ import { API_VERSION, terraformPolicies } from "../../../lib/api/kinds.ts";
 import { timestamp } from "../../../lib/encoding/text.ts";
 import { applyAll } from "../../../lib/kube/manifests.ts";
 import { ctl, ctlJson, mustCtl } from "../../support/ctl.ts";
+import { startManager } from "../../support/manager.ts";
 import { TestNamespace } from "../../support/namespace.ts";
+import { FaultyProxy } from "../../support/proxy.ts";
 import { applyRemedy, editor, explained } from "../../support/remedies.ts";
 import { afterScenario, test } from "../../support/scenario.ts";
 import { until } from "../../support/until.ts";
@@ -106,4 +108,20 @@ test("a freeze holds an apply and says until when, and a bad window holds it and
 
   await policy.set({ windows: [{ ...freeze, type: "Allow" }] });
   await cluster.ready();
+});
+
+test("a manager that may no longer read the policies starts no apply", async () => {
+  const ns = await TestNamespace.create("unmanaged");
+  using proxy = new FaultyProxy(ns.sandbox, "manager");
+  await using manager = await startManager(ns, [], proxy.kubeconfig);
+  await until("the manager", () => manager.log().includes("Started"));
+  proxy.intercept = async (_request, url) =>
+    url.pathname.endsWith("/terraformpolicies")
+      ? Response.json({ message: 'cannot list resource "terraformpolicies"' }, { status: 403 })
+      : undefined;
+  const cluster = await ns.cluster();
+  expect((await cluster.reaches("ApplyJobSucceeded", "JobRejected")).message).toContain(
+    "TerraformPolicies cannot be read",
+  );
+  expect(await cluster.jobs()).toEqual([]);
 });
