@@ -156,6 +156,8 @@ test("a changed file goes through the Markdown, one approval and the merge to th
   expect(await refusal(ns.kube.patch(previews, preview.metadata, { spec: { unrestricted: true } }))).toContain(
     "cannot change",
   );
+  const unrestricted = { metadata: ns.key("unrestricted"), spec: { target: preview.spec.target, unrestricted: true } };
+  expect(await refusal(gitops.kube.create(previews, unrestricted))).toBe("allowed");
   const [command] = markdown.match(/^captf ctl approve .*$/gm);
   for (const { env } of [pipeline, gitops]) expect(await shell(ns, `${command} --yes`, env)).toMatchObject({ code: 1 });
   expect(await shell(ns, `${command} --yes`, approver.env)).toMatchObject({
@@ -304,7 +306,13 @@ test("a root module is previewed beside its apply with no right to write, throug
   );
   await create("missing", { target: { ...target, name: "gone" }, ttlSeconds: 3 });
   await until("the preview to expire", async () => !(await ns.kube.get(previews, ns.key("missing"))));
-  await create("typo", { target, proposed: { spec: { ...live, variables: { ...live.variables, sise: "large" } } } });
+  await create("typo", {
+    target,
+    unrestricted: true,
+    proposed: {
+      spec: { ...live, jobs: { nodeSelector: { pool: "previews" } }, variables: { ...live.variables, sise: "large" } },
+    },
+  });
   const failed = await ended("typo");
   expect(failed).toMatchObject({
     phase: "Failed",
@@ -313,6 +321,7 @@ test("a root module is previewed beside its apply with no right to write, throug
   expect((await ns.kube.get(jobs, ns.key(failed.job))).spec.template.spec).toMatchObject({
     serviceAccountName: runnerName(cluster.ref),
     automountServiceAccountToken: false,
+    nodeSelector: { pool: "previews" },
   });
 
   cluster.remove("hold-create");
