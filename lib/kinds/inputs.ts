@@ -53,7 +53,7 @@ async function readBootstrap(
   return { bootstrap: { data: value, format: Buffer.from(format, "base64").toString().trim() || "cloud-config" } };
 }
 
-/** What a kind needs whose instances join the cluster. One that has had a version keeps it, so that it can still scale. */
+/** What a kind needs whose instances join the cluster. One that has been given inputs keeps its version, so that it can still scale. */
 async function readNodeSources(
   reader: ObjectReader,
   { adapter, owners }: OwnedObject,
@@ -61,7 +61,7 @@ async function readNodeSources(
 ): Promise<NodeSources | MissingInput> {
   if (!hasNodes(adapter) || !owners.owner || !owners.cluster) return {};
   const problem = controlPlaneWait(owners);
-  if (problem && !version) return { problem };
+  if (problem && version === undefined) return { problem };
   return { ...(await readBootstrap(reader, owners.owner, owners.cluster)), heldVersion: problem && version };
 }
 

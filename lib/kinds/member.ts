@@ -8,7 +8,7 @@ export function memberInputs({ owner, member }: InputSources): Record<string, un
     captf_cluster_outputs: member?.exports ?? {},
     bootstrap_data: member?.bootstrap?.data,
     bootstrap_format: member?.bootstrap?.format,
-    kubernetes_version: member?.heldVersion ?? machineSpecOf(owner).version ?? null,
+    kubernetes_version: (member?.heldVersion ?? machineSpecOf(owner).version) || null,
   };
 }
 

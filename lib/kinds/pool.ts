@@ -147,7 +147,8 @@ function membersCondition(object: TerraformMachinePool, owner: Member | undefine
 function describe(snapshot: Snapshot, parsed: ParsedOutputs | undefined, owners: Owners): AdapterStatus {
   const { owner, controlPlane } = owners;
   const { memory } = snapshot.record;
-  const version = controlPlane && owner && !controlPlaneWait(owners) ? machineSpecOf(owner).version : memory.version;
+  const version =
+    controlPlane && owner && !controlPlaneWait(owners) ? (machineSpecOf(owner).version ?? "") : memory.version;
   const object: TerraformMachinePool = snapshot.object;
   const { membershipRefreshIntervalSeconds: seconds = 60, providerIDList = [] } = object.spec;
   const replicas = parsed?.status?.replicas as number | undefined;

@@ -84,7 +84,7 @@ export function resolveWorkspace(
       Boolean(cluster?.spec?.paused) ||
       [ANNOTATION.paused, ANNOTATION.deleteForMove].some((key) => hasAnnotation(object, key)),
     ownerProblem: problem,
-    heldInput: hasNodes(adapter) && record.memory.version ? controlPlaneWait(owners) : undefined,
+    heldInput: hasNodes(adapter) && record.memory.version !== undefined ? controlPlaneWait(owners) : undefined,
     volatileOutputs: adapter.volatileOutputs,
     exportedOutputs: adapter.exportedOutputs,
     outputSecret: clusterName && !problem ? adapter.outputSecret?.(clusterName) : undefined,

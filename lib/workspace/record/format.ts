@@ -147,7 +147,7 @@ const workspaceRecord = z.object({
     controlPlaneInitialized: z.boolean().optional(),
     endpointSource: z.string().optional(),
     replicas: z.number().optional(),
-    /** Of Kubernetes: the one that a control plane runs, or the last that a pool could be given. */
+    /** Of Kubernetes: the one that a control plane runs, or the last that a pool could be given, which is empty for none. */
     version: z.string().optional(),
   }),
   /** The spec as it was when the first destroy started. */

@@ -2,10 +2,13 @@ import { expect, test } from "bun:test";
 import { GROUP } from "../../../lib/api/kinds.ts";
 import { timestamp } from "../../../lib/encoding/text.ts";
 import { controlPlaneAdapter } from "../../../lib/kinds/control-plane.ts";
+import { readDrivenValues } from "../../../lib/kinds/inputs.ts";
+import { poolAdapter } from "../../../lib/kinds/pool.ts";
 import { controlPlaneWait, reportedVersion } from "../../../lib/kinds/versions.ts";
 import { wait } from "../../../lib/workspace/decide/decision.ts";
 import { decide } from "../../../lib/workspace/decide/index.ts";
 import { readOutputs } from "../../../lib/workspace/outputs/read.ts";
+import { updateRecord } from "../../../lib/workspace/record/update.ts";
 import { outputSecretUpdate } from "../../../lib/workspace/resources/output-secret.ts";
 import { statusOf } from "../../../lib/workspace/status/index.ts";
 import { HEALTHY, IS, merge, NOW, readState, settled } from "../../support/snapshots.ts";
@@ -125,4 +128,19 @@ test.each([
 ])("a Secret that %s is written: %#", (_name, changes, written) => {
   const snapshot = controlPlane(...changes);
   expect(outputSecretUpdate(snapshot, readOutputs(snapshot)) !== undefined).toBe(written);
+});
+
+test("a pool that had no version still scales while its first one waits", async () => {
+  const managed = {
+    owners: {
+      cluster: { spec: { controlPlaneRef: { apiGroup: GROUP, kind: "TerraformControlPlane", name: "cp" } } },
+      controlPlane: { metadata: {}, spec: { version: "v1.33.2" }, status: { version: "v1.33.2" } },
+    },
+  };
+  const before = merge(settled(poolAdapter), managed);
+  const spec = { version: "v1.34.0", replicas: 3, bootstrap: { dataSecretName: "data" } };
+  const pool = merge(before, { record: updateRecord(before).record, owners: { owner: { spec } } });
+  const reader = { bootstrapSecret: async () => ({ data: { value: "" } }) };
+  expect(await readDrivenValues(reader, pool, pool.record)).toMatchObject({ kubernetes_version: null, replicas: 3 });
+  expect(pool.heldInput.reason).toBe("WaitingForControlPlane");
 });
