@@ -56,7 +56,7 @@ function isManual(snapshot: Snapshot): boolean {
 }
 
 /** Whether every change to a resource needs an approval. A restored state may not list all that exists. */
-const approvesAll = (snapshot: Snapshot): boolean => isManual(snapshot) || snapshot.record.restored === true;
+export const approvesAll = (snapshot: Snapshot): boolean => isManual(snapshot) || snapshot.record.restored === true;
 
 /** The recorded plan, as long as it is a plan of the current inputs. New bootstrap data does not count. */
 export function currentPlan({ record, desired }: Snapshot): WorkspaceRecord["plan"] {

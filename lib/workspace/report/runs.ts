@@ -4,7 +4,7 @@ import { DECISIONS } from "../../catalog/decisions.ts";
 import { newEvent } from "../../catalog/events.ts";
 import { sample } from "../../catalog/metrics.ts";
 import { printable, truncate } from "../../encoding/text.ts";
-import { approvalAdvice, waitingPlan } from "../decide/apply.ts";
+import { approvalAdvice, approvesAll, waitingPlan } from "../decide/apply.ts";
 import type { Start } from "../decide/decision.ts";
 import { parseImage } from "../inputs/image.ts";
 import { isDestructive } from "../plan/counts.ts";
@@ -16,10 +16,12 @@ import type { Snapshot } from "../snapshot.ts";
 import type { Report } from "./report.ts";
 
 export function runStartReports(
-  { ref: { kind }, object }: Snapshot,
+  snapshot: Snapshot,
   { reason, inputs, approval }: Start,
   { job, op, attempt, image }: Run,
 ): Report[] {
+  const { ref, object } = snapshot;
+  const { kind } = ref;
   const reports: Report[] = [
     sample("captf_reconcile_op_decisions_total", { kind, op, reason }),
     newEvent(
@@ -38,8 +40,8 @@ export function runStartReports(
   }
   if (op === "apply" && reason === "DriftRemediation")
     reports.push(newEvent("DriftRemediationStarted", `The Job ${job} undoes the drift.`));
-  // An approved apply carries on with the change that a blocked one began, and that was counted then.
-  if (op === "apply" && reason === "InputsChanged" && approval?.key !== ANNOTATION.approveDestructivePlan) {
+  // Unless a plan Job made the plan, an approved apply carries on with what a blocked one began, and that was counted then.
+  if (op === "apply" && reason === "InputsChanged" && (!approval || approvesAll(snapshot))) {
     reports.push(
       newEvent("InputsChanged", `Applying the inputs ${inputs.hash}.`),
       sample("captf_inputs_hash_changes_total", { kind }),

@@ -6,6 +6,7 @@ import { executeJob } from "../../../lib/runner/execute.ts";
 import { RunSession } from "../../../lib/runner/session.ts";
 import { decide } from "../../../lib/workspace/decide/index.ts";
 import { selectPolicies } from "../../../lib/workspace/policy/select.ts";
+import { runStartReports } from "../../../lib/workspace/report/runs.ts";
 import { describeRun, requestFor } from "../../../lib/workspace/run/start.ts";
 import {
   annotated,
@@ -136,4 +137,18 @@ test.each([
   [{ objectSelector: { matchLabels: { a: "b" } } }, { labels: { a: "b" } }, false],
 ])("%j, in the namespace %j, selects an object: %p", (spec, namespace, selected) => {
   expect(selectPolicies([{ metadata: { name: "p" }, spec }], fresh(), namespace).length).toBe(Number(selected));
+});
+
+test.each([
+  ["no approval", [], true],
+  ["a policy's approval", [RULES, judged("RequireApproval"), IS.approved], false],
+  ["the approval of a destructive plan", [IS.blocked, IS.approved], false],
+  ["an approval under Manual", [IS.manual, IS.blocked, IS.approved], true],
+])("an apply of new inputs with %s counts them: %p", (_, changes, counts) => {
+  const snapshot = merge(settled(), IS.edited, ...changes);
+  const start = decide(snapshot);
+  const ahead = { ...start, approval: start.approval && { ...start.approval, key: "captf.io/approve-preview" } };
+  const counted = (one) =>
+    runStartReports(snapshot, one, describeRun(snapshot, one, "id")).some(({ reason }) => reason === "InputsChanged");
+  expect([start.op, counted(start), counted(ahead)]).toEqual(["apply", counts, counts]);
 });
