@@ -1,7 +1,9 @@
 import { APPROVALS } from "../api/keys.ts";
-import type { TerraformStatus } from "../api/kinds.ts";
+import type { TerraformObject, TerraformStatus } from "../api/kinds.ts";
+import { decodeAdvanceApproval } from "../workspace/decide/advance-approval.ts";
 import type { PlanCounts } from "../workspace/plan/counts.ts";
 import { isDestructive } from "../workspace/plan/counts.ts";
+import { conditionOf } from "../workspace/status/conditions.ts";
 import type { TargetObject } from "./refs.ts";
 
 type StatusPlan = NonNullable<TerraformStatus["plan"]>;
@@ -25,8 +27,14 @@ export interface PlanGroup
   objects: GroupMember[];
 }
 
-export function isPlanApproved({ object: { metadata, status } }: TargetObject): boolean {
-  return APPROVALS.some((key) => status?.plan && metadata.annotations?.[key] === status.plan.planHash);
+export function isApplyingApproved({ status }: TerraformObject): boolean {
+  return conditionOf(status, "ApplyJobSucceeded")?.reason === "ApplyRunning";
+}
+
+/** A preview's approval can expire, so it counts only once its apply has started. */
+export function hasApproval(object: TerraformObject, hash: string): boolean {
+  const ahead = isApplyingApproved(object) && decodeAdvanceApproval(object)?.hash === hash;
+  return ahead || APPROVALS.some((key) => object.metadata.annotations?.[key] === hash);
 }
 
 /** A plan whose digest or changes are not known cannot be shown to be like any other. */
@@ -58,7 +66,7 @@ export function groupPlans(targets: TargetObject[]): PlanGroup[] {
         namespace: member.target.ref.namespace,
         object: member.target.name,
         hash: member.plan.planHash,
-        approved: isPlanApproved(member.target),
+        approved: hasApproval(member.target.object, member.plan.planHash),
       })),
     };
   });

@@ -1,5 +1,5 @@
 import { approvedByValue } from "../../api/approver.ts";
-import { ANNOTATION, APPROVALS } from "../../api/keys.ts";
+import { ANNOTATION } from "../../api/keys.ts";
 import { readPlanText } from "../../state/plan-text.ts";
 import { counted } from "../../term/layout.ts";
 import type { PlanCounts } from "../../workspace/plan/counts.ts";
@@ -14,7 +14,7 @@ import { editOf } from "../mutation/edit.ts";
 import { goalOf } from "../mutation/goal.ts";
 import { type Mutation, nothingToDo } from "../mutation/mutation.ts";
 import { preconditionWarnings } from "../mutation/preconditions.ts";
-import { isPlanApproved } from "../plan-groups.ts";
+import { hasApproval, isApplyingApproved } from "../plan-groups.ts";
 import { show } from "../print.ts";
 import { getTarget, type TargetObject } from "../refs.ts";
 import { planBody, planCounts, planView, type ShownPlan } from "../views/plan.ts";
@@ -86,8 +86,12 @@ export async function approvalOf(
     object.spec.applyPolicy === "Manual" || !isDestructive(plan)
       ? ANNOTATION.approvePlan
       : ANNOTATION.approveDestructivePlan;
-  const goals = [goalOf(target, ({ metadata }) => APPROVALS.every((one) => metadata.annotations?.[one] !== hash))];
-  if (isPlanApproved(target)) return nothingToDo("Approved", `the plan of ${name} is approved already`, { goals });
+  // A goal overlooks the failure of a Job that was running already, but this one is the apply that it waits for.
+  const before = isApplyingApproved(object)
+    ? { ...object, status: { ...object.status, activeJob: undefined } }
+    : object;
+  const goals = [goalOf({ ...target, object: before }, (now) => !hasApproval(now, hash))];
+  if (hasApproval(object, hash)) return nothingToDo("Approved", `the plan of ${name} is approved already`, { goals });
   const user = await callerName(ctl.kube);
   const approvedBy = user ? approvedByValue(user, object.metadata, { key, hash }) : null;
   const edit = editOf(target, { annotations: { [key]: hash, [ANNOTATION.approvedBy]: approvedBy } });

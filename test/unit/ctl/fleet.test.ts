@@ -4,6 +4,7 @@ import { captf } from "../../../cmd/captf.ts";
 import { checkArgs } from "../../../cmd/check-args.ts";
 import { approvedByValue, approverOf } from "../../../lib/api/approver.ts";
 import { matchesSelector, parseSelector } from "../../../lib/api/selector.ts";
+import { approvalOf } from "../../../lib/ctl/commands/plan.ts";
 import { rollOut } from "../../../lib/ctl/mutation/rollout.ts";
 import { groupPlans } from "../../../lib/ctl/plan-groups.ts";
 import { targetOf } from "../../../lib/ctl/refs.ts";
@@ -121,4 +122,26 @@ test("a rollout keeps to its limit, and begins nothing after a failure", async (
     },
   );
   await fc.assert(property);
+});
+
+test.each([
+  ["captf.io/approve-plan", "a".repeat(64)],
+  ["captf.io/approve-preview", `${"a".repeat(64)},${"b".repeat(64)},2030-01-01T00:00:00Z`],
+])("a rollout that finds an apply running under %s writes nothing, and sees it fail", async (key, value) => {
+  const objectWith = (annotations, status) => ({
+    metadata: { namespace: "n", name: "c", generation: 1, annotations },
+    spec: {},
+    status: { observedGeneration: 1, ...status },
+  });
+  const running = objectWith(
+    { [key]: value },
+    {
+      activeJob: { name: "job" },
+      conditions: [{ type: "ApplyJobSucceeded", status: "Unknown", reason: "ApplyRunning", message: "" }],
+    },
+  );
+  const { changes, goals } = await approvalOf({}, targetOf(clusterAdapter, running), { hash: "a".repeat(64) });
+  const ended = (error) => objectWith({}, { lastRun: { job: "job", operation: "apply", error } });
+  const results = [running, ended(), ended({ summary: "No quota." })].map((object) => goals[0].check(object)?.ok);
+  expect([changes, results]).toEqual([[], [undefined, true, false]]);
 });
