@@ -21,11 +21,6 @@ export interface SelectionFlags {
   kind?: string[];
 }
 
-/** Such as `tc/prod`, and with `-A` such as `team-a/tc/prod`. */
-export function qualifiedName({ allNamespaces }: Ctl, { name, object }: NamedObject): string {
-  return allNamespaces ? `${object.metadata.namespace}/${name}` : name;
-}
-
 /** The context for commands about one of the selected objects. */
 export function inNamespaceOf(ctl: Ctl, { object }: NamedObject): Ctl {
   const { namespace = ctl.namespace } = object.metadata;

@@ -1,9 +1,9 @@
 import { PREVIEW_TTL_SECONDS } from "../../api/schemas/preview.ts";
 import { formatDuration } from "../../encoding/text.ts";
 import { UsageError } from "../../term/usage-error.ts";
+import { CTL_CONCURRENCY, mapLimited } from "../concurrency.ts";
 import type { Ctl } from "../context.ts";
 import { readChanges } from "../diff/changes.ts";
-import { DIFF_CONCURRENCY, mapLimited } from "../diff/concurrency.ts";
 import { readFileObjects } from "../diff/files.ts";
 import { PreviewRunner } from "../diff/previews.ts";
 import { targetsByCluster } from "../diff/proposals.ts";
@@ -27,9 +27,9 @@ export async function showDiff(ctl: Ctl, flags: DiffFlags): Promise<number> {
   if (ttl > PREVIEW_TTL_SECONDS.max * 1000)
     throw new UsageError(`--ttl may be at most ${formatDuration(PREVIEW_TTL_SECONDS.max * 1000)}`);
   const { changes, notes } = await readChanges(ctl, await readFileObjects(filename, recursive), Boolean(namespace));
-  const unplanned = await mapLimited(changes, DIFF_CONCURRENCY, (change) => unplannedEntry(ctl, change));
+  const unplanned = await mapLimited(changes, CTL_CONCURRENCY, (change) => unplannedEntry(ctl, change));
   const runner = new PreviewRunner(ctl, { ttl, deadline: ctl.now() + timeout });
-  const planned = await mapLimited(await targetsByCluster(ctl, changes), DIFF_CONCURRENCY, (group) =>
+  const planned = await mapLimited(await targetsByCluster(ctl, changes), CTL_CONCURRENCY, (group) =>
     runner.previewCluster(group),
   );
   const report = { objects: inReviewOrder([...planned, ...unplanned].flat()), notes };

@@ -7,8 +7,8 @@ import { configMaps } from "../../kube/builtin.ts";
 import { servedResources } from "../../kube/discovery.ts";
 import type { KubeObject, Resource } from "../../kube/resource.ts";
 import { resource } from "../../kube/resource.ts";
+import { CTL_CONCURRENCY, mapLimited } from "../concurrency.ts";
 import type { Ctl } from "../context.ts";
-import { DIFF_CONCURRENCY, mapLimited } from "./concurrency.ts";
 import type { FileObject } from "./files.ts";
 import { mergeAsApplied } from "./merge.ts";
 
@@ -88,7 +88,7 @@ export async function readChanges(
     if (first !== origin) throw new Error(`the ${resource.kind} ${name} is given twice, in ${first} and in ${origin}`);
     return [{ object, key: { resource, namespace, name } }];
   });
-  const changes = await mapLimited(located, DIFF_CONCURRENCY, ({ object, key }) => readChange(ctl, object, key));
+  const changes = await mapLimited(located, CTL_CONCURRENCY, ({ object, key }) => readChange(ctl, object, key));
   const others = Map.groupBy(
     objects.filter((object) => !comparedAs(object)),
     ({ content }) => content.kind,

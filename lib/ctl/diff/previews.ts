@@ -4,10 +4,10 @@ import { sleep } from "../../kube/backoff.ts";
 import { messageOf } from "../../kube/errors.ts";
 import { pathOf } from "../../kube/resource.ts";
 import { suggester } from "../../term/suggest.ts";
+import { CTL_CONCURRENCY, mapLimited } from "../concurrency.ts";
 import type { Ctl } from "../context.ts";
 import { withNextStep } from "../errors.ts";
 import type { ShownPlan } from "../views/plan.ts";
-import { DIFF_CONCURRENCY, mapLimited } from "./concurrency.ts";
 import type { DiffTarget } from "./proposals.ts";
 import { proposesChange } from "./proposals.ts";
 import type { DiffEntry } from "./report.ts";
@@ -69,7 +69,7 @@ export class PreviewRunner {
   async deleteUnneeded(entries: DiffEntry[]): Promise<void> {
     const unneeded = this.created.filter(({ metadata }) => !entries.some(({ preview }) => preview === metadata.name));
     // One that cannot be deleted expires.
-    await mapLimited(unneeded, DIFF_CONCURRENCY, ({ metadata }) =>
+    await mapLimited(unneeded, CTL_CONCURRENCY, ({ metadata }) =>
       this.ctl.kube.delete(previews, metadata).catch(() => false),
     );
   }

@@ -1,4 +1,4 @@
-import { ANNOTATION, finalizerOf, STATE_PROTECTION } from "../../api/keys.ts";
+import { ANNOTATION, APPROVALS, finalizerOf, STATE_PROTECTION } from "../../api/keys.ts";
 import { identities, type TerraformObject, terraformPolicies } from "../../api/kinds.ts";
 import { isObject } from "../../encoding/json.ts";
 import { ADAPTERS } from "../../kinds/index.ts";
@@ -31,9 +31,7 @@ export const SHARED_RESOURCES: Resource<KubeObject>[] = [
 
 /** Requests and markers that have a meaning only where and when they were set. */
 const TRANSIENT: string[] = [
-  ANNOTATION.approvePlan,
-  ANNOTATION.approveDestructivePlan,
-  ANNOTATION.approvePreview,
+  ...APPROVALS,
   ANNOTATION.approvedBy,
   ANNOTATION.forceAdmit,
   ANNOTATION.run,

@@ -3,6 +3,7 @@ import { hasCode, messageOf, Unreachable } from "../../kube/errors.ts";
 import { span } from "../../term/layout.ts";
 import { confirm } from "../../term/terminal.ts";
 import { UsageError } from "../../term/usage-error.ts";
+import { CTL_CONCURRENCY, mapLimited } from "../concurrency.ts";
 import type { Ctl } from "../context.ts";
 import { apiMessageOf, NotApplicable } from "../errors.ts";
 import type { PlanGroup } from "../plan-groups.ts";
@@ -14,7 +15,7 @@ import type { GoalResult } from "./goal.ts";
 import { checkGoal } from "./goal-watcher.ts";
 import type { Mutation, MutationPreview } from "./mutation.ts";
 import type { RolloutState, RolloutStep } from "./rollout.ts";
-import { FLEET_CONCURRENCY, forEachLimited, rollOut } from "./rollout.ts";
+import { rollOut } from "./rollout.ts";
 import type { MutationOptions } from "./run.ts";
 import { applyAndAudit, previewOf, previewStream } from "./run.ts";
 
@@ -64,17 +65,15 @@ export async function planEach<T extends NamedObject>(
     const where = ctl.allNamespaces ? "any namespace" : `the namespace ${ctl.namespace}`;
     throw new Error(`no object matches in ${where}, so nothing was changed`);
   }
-  const items: FleetItem[] = [];
-  await forEachLimited([...subjects.entries()], FLEET_CONCURRENCY, async ([index, subject]) => {
+  return mapLimited(subjects, CTL_CONCURRENCY, async (subject): Promise<FleetItem> => {
     try {
-      items[index] = { subject, mutation: await plan(inNamespaceOf(ctl, subject), subject) };
+      return { subject, mutation: await plan(inNamespaceOf(ctl, subject), subject) };
     } catch (error) {
       if (error instanceof UsageError || error instanceof Unreachable || hasCode(error, 401)) throw error;
       const why = apiMessageOf(error);
-      items[index] = error instanceof NotApplicable ? { subject, skipped: why } : { subject, refused: why };
+      return error instanceof NotApplicable ? { subject, skipped: why } : { subject, refused: why };
     }
   });
-  return items;
 }
 
 /** An object that needs no write is still waited for, since an earlier command may have started its Job. */

@@ -1,4 +1,5 @@
 import { messageOf } from "../../kube/errors.ts";
+import { CTL_CONCURRENCY, mapLimited } from "../concurrency.ts";
 import { apiMessageOf } from "../errors.ts";
 import type { GoalResult } from "./goal.ts";
 import { ChangedSincePlan } from "./writer.ts";
@@ -12,23 +13,6 @@ export interface RolloutStep {
   /** Resolves to undefined if the signal aborts first. */
   wait?(signal: AbortSignal): Promise<GoalResult | undefined>;
   report(state: RolloutState, message?: string): void;
-}
-
-/** How many objects are read, written or polled at once, unless the user sets a limit. */
-export const FLEET_CONCURRENCY = 16;
-
-/** Takes the items in order, and begins none after the signal has aborted. */
-export async function forEachLimited<T>(
-  items: T[],
-  limit: number,
-  work: (item: T) => Promise<void>,
-  signal?: AbortSignal,
-): Promise<void> {
-  const queue = [...items];
-  const worker = async (): Promise<void> => {
-    while (queue.length > 0 && !signal?.aborted) await work(queue.shift() as T);
-  };
-  await Promise.all(items.slice(0, limit).map(worker));
 }
 
 /**
@@ -64,7 +48,8 @@ export async function rollOut(
     if (result?.ok) step.report("done", result.message);
     else if (result) fail(step, result.message);
   };
-  if (maxParallel) return forEachLimited(steps, maxParallel, (step) => write(step).then(() => finish(step)), signal);
-  await forEachLimited(steps, FLEET_CONCURRENCY, write, signal);
-  await forEachLimited(steps, FLEET_CONCURRENCY, finish, signal);
+  if (maxParallel)
+    return void (await mapLimited(steps, maxParallel, (step) => write(step).then(() => finish(step)), signal));
+  await mapLimited(steps, CTL_CONCURRENCY, write, signal);
+  await mapLimited(steps, CTL_CONCURRENCY, finish, signal);
 }

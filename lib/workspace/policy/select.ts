@@ -32,7 +32,7 @@ export function selectPolicies(
 const TRANSIENT_ANNOTATION = /^(captf\.io|clusterctl\.cluster\.x-k8s\.io|kubectl\.kubernetes\.io)\/|\/paused$/;
 
 /** Leaves out what changes by itself, since each change of the rest has a held plan made again. */
-export function objectForRules({ object: { metadata, spec }, labels, ref }: PolicySubject): RunPolicy["object"] {
+function objectForRules({ object: { metadata, spec }, labels, ref }: PolicySubject): RunPolicy["object"] {
   const annotations = Object.entries(metadata.annotations ?? {}).filter(([key]) => !TRANSIENT_ANNOTATION.test(key));
   const { providerIDList: _, ...asked } = spec as typeof spec & { providerIDList?: unknown };
   return {
@@ -48,7 +48,7 @@ export function objectForRules({ object: { metadata, spec }, labels, ref }: Poli
   };
 }
 
-export function rulesOf(policies: TerraformPolicy[]): RunPolicy["rules"] {
+function rulesOf(policies: TerraformPolicy[]): RunPolicy["rules"] {
   return policies.flatMap(({ metadata, spec }) =>
     (spec.rules ?? []).map((rule) => ({ policy: metadata.name, ...rule })),
   );

@@ -34,7 +34,7 @@ const FREE_FIELDS = [
 ];
 
 /** The fields whose change takes the right to update the object. */
-export function restrictedChanges(current: TerraformSpec, proposed: TerraformSpec): string[] {
+function restrictedChanges(current: TerraformSpec, proposed: TerraformSpec): string[] {
   const [before, after] = [current, proposed].map(
     ({ source, ...rest }): Record<string, unknown> => ({
       ...rest,
