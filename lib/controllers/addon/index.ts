@@ -62,7 +62,7 @@ export async function setUpAddons(
   };
   const intent = (object?: KubeObject): unknown => ({ ...object?.metadata, resourceVersion: undefined });
   caches.addons.onChange((before, after) => {
-    if (!jsonEqual(intent(before), intent(after)) || !after?.status)
+    if (!jsonEqual(intent(before), intent(after)) || !after?.status?.conditions)
       queue.add(keyOf(((after ?? before) as KubeObject).metadata));
   });
   caches.imageMaps.onChange((before, after) => {

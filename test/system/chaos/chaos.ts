@@ -28,7 +28,7 @@ async function clearOrphans(machine) {
   let answered = "";
   await insist(async () => {
     const object = await machine.get();
-    const waiting = object?.status?.conditions.find(({ reason }) => reason === "ApplyOutcomeUnknown");
+    const waiting = object?.status?.conditions?.find(({ reason }) => reason === "ApplyOutcomeUnknown");
     if (waiting && !object.metadata.annotations[ANNOTATION.blockMove] && object.metadata.resourceVersion !== answered) {
       const recorded = await recordedFiles(machine);
       for (const file of readdirSync(machine.cloud).filter((one) => !recorded.includes(one))) {
