@@ -37,15 +37,23 @@ export async function applyGuarded(context: OperationContext, guard: Guard): Pro
     : new RunFailure("blocked", `The plan has ${describeCounts(summary).join(", ")}, and is not approved.`);
 }
 
+/** In a root module a null input stands for the module's own value, which a further file of values cannot say. */
+async function planWithValues(context: OperationContext, values: Record<string, unknown>): Promise<Plan> {
+  const { host, runtime, writeValues } = context;
+  if (!writeValues) {
+    host.write(join(runtime.cwd, BASELINE_FILE), canonicalJson(values));
+    return makePlan(context, `-var-file=${BASELINE_FILE}`);
+  }
+  writeValues(values);
+  return makePlan(context).finally(() => writeValues({}));
+}
+
 /**
  * Applies only what Cluster API's new inputs change. What the earlier inputs would change too is drift, and is skipped.
  */
 export async function applyDriven(context: OperationContext, driven: NonNullable<RunRequest["driven"]>): Promise<void> {
   const baselines: Plan[] = [];
-  for (const values of context.baselines) {
-    context.host.write(join(context.runtime.cwd, BASELINE_FILE), canonicalJson(values));
-    baselines.push(await makePlan(context, `-var-file=${BASELINE_FILE}`));
-  }
+  for (const values of context.baselines) baselines.push(await planWithValues(context, values));
   const whole = await makePlan(context);
   const drift = driftIn(whole, baselines);
   const targets = drift.length > 0 ? targetsIn(whole, drift).map((address) => `-target=${address}`) : undefined;

@@ -34,6 +34,8 @@ export interface RunContext extends RunSetup {
   files?: RootFiles;
   /** Of a root module: the outputs that it does not mark sensitive. */
   unmarkedOutputs?: string[];
+  /** Of a root module: writes its values anew, with these in place of the run's own. */
+  writeValues?(changes: Record<string, unknown>): void;
   /** The local state file that the runtime works on. */
   stateFile: string;
 }

@@ -34,7 +34,7 @@ function lastName(names: string[], suffix: string): string {
 }
 
 /** CAPTF's values, for the variables that the module declares. An input that is null leaves the module's own value. */
-function declaredValues(context: RunContext, { blocks, names }: Configuration, files: RootFiles): object {
+function declaredValues(context: RunContext, { blocks, names }: Configuration, values: object): object {
   const variables = blocksByName(blocks, "variable");
   const set = names
     .filter((name) => AUTO_VALUES_FILE.test(name))
@@ -42,7 +42,7 @@ function declaredValues(context: RunContext, { blocks, names }: Configuration, f
   const yields = (name: string): boolean =>
     isContractInput(context, name) && (set.includes(name) || variables.get(name)?.attributes.has("default") === true);
   return Object.fromEntries(
-    Object.entries(valuesIn(files)).filter(([name, value]) => variables.has(name) && !(value === null && yields(name))),
+    Object.entries(values).filter(([name, value]) => variables.has(name) && !(value === null && yields(name))),
   );
 }
 
@@ -97,7 +97,7 @@ export async function prepareRootModule(context: RunContext, paths: WorkPaths, f
     // An error quotes the line of the value that it is about, which must hold no other.
     host.write(join(cwd, lastName(configuration.names, suffix)), JSON.stringify(content, null, 1));
   const outputs = blocksByName(configuration.blocks, "output");
-  const values = declaredValues(context, configuration, files);
+  const values = declaredValues(context, configuration, valuesIn(files));
   const secrets = Object.keys(sensitiveValues(files)).filter((name) => Object.hasOwn(values, name));
   const marked = (names: string[]): object | undefined =>
     names.length > 0 ? Object.fromEntries(names.map((name) => [name, { sensitive: true }])) : undefined;
@@ -112,6 +112,8 @@ export async function prepareRootModule(context: RunContext, paths: WorkPaths, f
   return {
     ...context,
     runtime: { ...runtime, cwd, env: { ...runtime.env, ...selectWorkspace(context, paths.root, workspaces) } },
+    writeValues: (changes) =>
+      write(".auto.tfvars.json", declaredValues(context, configuration, { ...valuesIn(files), ...changes })),
     unmarkedOutputs: [...outputs].flatMap(([name, output]) => (isMarkedSensitive(output) ? [] : name)),
   };
 }
