@@ -47,7 +47,7 @@ export function healthText(outputs: Record<string, unknown>): string {
   return [message, ...(reasons ?? []).slice(0, 20)].filter(Boolean).join("; ");
 }
 
-const NO_HEALTH = "The last apply succeeded, and the module has no output health.";
+const NO_HEALTH = "The module has no output health, so it counts as healthy.";
 
 /**
  * A module that declares no health is healthy. One that is declared and null is a fault of the module before the object
