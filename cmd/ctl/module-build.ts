@@ -3,7 +3,7 @@ import { command } from "../command.ts";
 import { type Flag, path, positional, repeated, required, textFlag, toggle } from "../flags.ts";
 import { imageTag } from "../image-flags.ts";
 import { untilTerminated } from "../termination.ts";
-import { INCLUDE, LAYOUT, ROLE, ROOT_FLAGS } from "./module-flags.ts";
+import { INCLUDE, LAYOUT, ROLE, ROOT_FLAGS, withDefaultLayout } from "./module-flags.ts";
 
 function pairs(description: string): Flag<Record<string, string>> {
   const read = (given: string): Record<string, string> | undefined =>
@@ -72,9 +72,8 @@ export const build = command({
     const log = (await import("../../lib/term/logger.ts")).plainLogger();
     const say = (line: string): void => log.info(printable(line));
     const architectures = platform?.length ? [...new Set(platform)].sort() : undefined;
-    console.log(
-      `${flags.tag}@${await buildModule({ ...flags, nodeInfo, architectures, directory, say, signal: untilTerminated() })}`,
-    );
+    const options = { ...withDefaultLayout(directory, flags), nodeInfo, architectures, directory, say };
+    console.log(`${flags.tag}@${await buildModule({ ...options, signal: untilTerminated() })}`);
     return 0;
   },
 });

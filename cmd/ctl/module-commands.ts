@@ -19,7 +19,7 @@ import {
 } from "../flags.ts";
 import { untilTerminated } from "../termination.ts";
 import { CONNECTION, CONSENT } from "./common.ts";
-import { INCLUDE, LAYOUT, ROLE, ROOT_FLAGS } from "./module-flags.ts";
+import { INCLUDE, INIT_LAYOUT, LAYOUT, ROLE, ROOT_FLAGS, withDefaultLayout } from "./module-flags.ts";
 
 export const moduleInit = command({
   meta: {
@@ -29,9 +29,9 @@ export const moduleInit = command({
   args: {
     DIR: positional("Where to write it (default: the current directory)", { required: false }),
     role: ROLE,
-    layout: LAYOUT,
+    layout: INIT_LAYOUT,
   },
-  examples: ["--role cluster", "modules/machine --role machine", "envs/prod --role cluster --layout root"],
+  examples: ["--role cluster", "modules/machine --role machine", "envs/prod --role cluster"],
   async run({ role, layout }, { args: [directory] }) {
     const { initModule } = await import("../../lib/module/init.ts");
     for (const file of initModule(directory || ".", role, layout)) console.log(`Wrote ${printable(file)}`);
@@ -67,7 +67,7 @@ export const moduleLint = command({
         "terraform",
       ]),
     ),
-    layout: optional(LAYOUT),
+    layout: LAYOUT,
     "build-context": ROOT_FLAGS["build-context"],
     include: INCLUDE,
     strict: toggle("Fail on warnings too"),
@@ -75,7 +75,8 @@ export const moduleLint = command({
   },
   examples: [". --role machine --strict", "registry.example.com/machine:v1 --role machine -o json"],
   async run(flags, { args: [target = ""] }) {
-    const found = await (await import("../../lib/module/lint/index.ts")).lint(target, flags, untilTerminated);
+    const { lint } = await import("../../lib/module/lint/index.ts");
+    const found = await lint(target, withDefaultLayout(target, flags), untilTerminated);
     return report(flags.output, found, (await import("../../lib/module/lint/view.ts")).lintView);
   },
 });
@@ -128,7 +129,8 @@ export const moduleTest = command({
   ],
   async run(flags, invocation) {
     const { testModule } = await import("../../lib/module/test/index.ts");
-    const tested = await testModule(callerOf(invocation, flags.yes), invocation.args[0] ?? "", flags);
+    const [directory = ""] = invocation.args;
+    const tested = await testModule(callerOf(invocation, flags.yes), directory, withDefaultLayout(directory, flags));
     return report(flags.output, tested, (await import("../../lib/module/test/report.ts")).testView);
   },
 });

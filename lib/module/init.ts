@@ -37,7 +37,7 @@ function rootOutputs(directory: string, role: string): string {
   return heading + lacking.map((name) => outputToFillIn(role, name)).join("");
 }
 
-function starterFiles(role: string, layout: Layout): Record<string, string> {
+function starterFiles(role: string, layout?: Layout): Record<string, string> {
   const rule = layout === "root" ? "Remove those that you do not use." : "Each must be declared, used or not.";
   const inputs = [`# What CAPTF passes to a ${role} module. ${rule}\n`, ...inputsOf(role).map(declaration)];
   return {
@@ -46,19 +46,23 @@ function starterFiles(role: string, layout: Layout): Record<string, string> {
   };
 }
 
+function declaresContract(directory: string): boolean {
+  return blocksByName(loadConfiguration(directory, "tofu").blocks, "variable").has("captf_contract");
+}
+
 /** Writes a module that keeps the contract, or the one file that a root module lacks. Returns the files. */
-export function initModule(directory: string, role: string, layout: Layout = "generated"): string[] {
+export function initModule(directory: string, role: string, layout?: Layout): string[] {
   if (statSync(directory, { throwIfNoEntry: false })?.isDirectory() === false)
     throw new Error(`${directory} is not a directory`);
   mkdirSync(directory, { recursive: true });
   const present = readdirSync(directory).filter((name) => MODULE_FILE.test(name));
-  const obstacle = present.find((name) => layout === "generated" || name === ROOT_OUTPUTS_FILE);
-  if (obstacle) {
-    const advice = layout === "generated" ? "to use it as it is, pass --layout root; " : "";
+  // A module that is written for a generated root must not become a root module by a second init.
+  const generated = layout ? layout === "generated" : declaresContract(directory);
+  const obstacle = present.find((name) => name === ROOT_OUTPUTS_FILE) ?? (generated ? present[0] : undefined);
+  if (obstacle)
     throw new Error(
-      `${join(directory, obstacle)} exists, so nothing was written; ${advice}to see what that module lacks, run module lint`,
+      `${join(directory, obstacle)} exists, so nothing was written; to see what that module lacks, run module lint`,
     );
-  }
   const files = present.length > 0 ? { [ROOT_OUTPUTS_FILE]: rootOutputs(directory, role) } : starterFiles(role, layout);
   return Object.entries(files).map(([name, content]) => {
     writeFileSync(join(directory, name), content, { flag: "wx" });

@@ -31,9 +31,9 @@ describe("init", () => {
     }
   });
 
-  test("it writes nothing beside a module that is there", () => {
+  test("it writes no starter beside a module that is there", () => {
     const file = saved("mine.tofu", "# mine");
-    expect(() => initModule(join(file, ".."), "machine")).toThrow("mine.tofu exists");
+    expect(() => initModule(join(file, ".."), "machine", "generated")).toThrow("mine.tofu exists");
     expect(() => initModule(file, "machine")).toThrow("is not a directory");
     expect([readdirSync(join(file, "..")), readFileSync(file, "utf8")]).toEqual([["mine.tofu"], "# mine"]);
   });

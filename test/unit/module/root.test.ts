@@ -87,7 +87,7 @@ describe("a root module's image", () => {
 test.each(ROLE_NAMES)("init adds to a root module the outputs of a %s that it lacks, once", (role) => {
   const [own, ...lacking] = expectedDeclarations(role, "root").outputs;
   const folder = tree({ "main.tf": `output "${own}" { value = 1 }\n` });
-  const [file, ...more] = initModule(folder, role, "root");
+  const [file, ...more] = initModule(folder, role);
   const { blocks, errors } = loadConfiguration(folder, "tofu");
   expect([more, errors]).toEqual([[], []]);
   const added = blocks.filter(({ place }) => place.file === "captf-root.tf");
@@ -96,6 +96,12 @@ test.each(ROLE_NAMES)("init adds to a root module the outputs of a %s that it la
   const text = readFileSync(file, "utf8");
   expect(() => initModule(folder, role, "root")).toThrow("captf-root.tf exists");
   expect(readFileSync(file, "utf8")).toBe(text);
+});
+
+test("a second init does not make a root module of a starter", () => {
+  const folder = scratch();
+  initModule(folder, "machine");
+  expect(() => initModule(folder, "machine")).toThrow("exists, so nothing was written");
 });
 
 test("a test never imports what it would then destroy", async () => {
