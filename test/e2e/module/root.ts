@@ -75,9 +75,7 @@ describe.concurrent.each(["tofu", "terraform"])("a team's root module under %s",
     };
     cpSync(tree(files), repository, { recursive: true });
     const team = (line) => onWorkstation(ns, folder, line);
-    await team(
-      `${runtime} init && ${runtime} apply -auto-approve && captf ctl module init --role cluster --layout root`,
-    );
+    await team(`${runtime} init && ${runtime} apply -auto-approve && captf ctl module init --role cluster`);
     const added = join(folder, "captf-root.tf");
     writeFileSync(added, readFileSync(added, "utf8").replace(/(output "exports".*)null/s, "$1{ id = module.role.id }"));
 
@@ -127,22 +125,22 @@ describe.concurrent.each(["tofu", "terraform"])("a team's root module under %s",
       "shared/cloud.tf": block,
       "envs/prod/cloud.tf": { link: "../../shared/cloud.tf" },
       "envs/prod/staging.tfvars": 'cidr = "10.1.0.0/16"',
-      "envs/prod/workspace.tf": 'output "exports" { value = { prod = { a = 1 } }[terraform.workspace] }\n',
+      "envs/prod/captf-root.tf": 'output "exports" { value = { prod = { a = 1 } }[terraform.workspace] }\n',
       "envs/other/main.tf": "",
     });
     const [env, archive] = [{ XDG_STATE_HOME: scratch("state") }, join(scratch(), "image.tar")];
-    const common = ["envs/prod", "--role", "cluster", "--layout", "root", "--runtime", runtime];
+    const common = ["envs/prod", "--role", "cluster", "--runtime", runtime];
     const module = (verb, ...flags) =>
       run([CAPTF, "ctl", "module", verb, ...common, ...flags], { cwd: repository, env });
 
     expect((await module("build", "-t", "localhost/c:v1", "-f", archive)).stderr).toMatch(
-      /main.tf:\d+ reads the workspace's name/,
+      /\.tf:\d+ reads the workspace's name/,
     );
     const tested = await module("test", "--workspace", "prod", "--yes");
     expect([tested.code, tested.stdout], tested.stderr).toEqual([0, expect.stringContaining("Destroyed 2 resources")]);
     const built = await module("build", "-t", "localhost/c:v1", "-f", archive, "--workspace", "prod");
     expect(built.code, built.stderr).toBe(0);
-    for (const target of [["envs/prod", "--layout=root"], [archive]]) {
+    for (const target of [["envs/prod"], [archive]]) {
       const { stdout } = await run([CAPTF, "ctl", "module", "lint", ...target, "--role=cluster", "-o=json"], {
         cwd: repository,
       });
@@ -157,7 +155,7 @@ describe.concurrent.each(["tofu", "terraform"])("a team's root module under %s",
       ".captf-root": "envs/prod\n",
       ".captf-workspace": "prod\n",
       "envs/prod/cloud.tf": block,
-      "envs/prod/workspace.tf": expect.any(String),
+      "envs/prod/captf-root.tf": expect.any(String),
     });
     expect([existsSync(join(root, "captf/module")), connections]).toEqual([false, 0]);
     rmSync(root, { recursive: true });
@@ -198,25 +196,52 @@ output "provider_id" { value = "test://\${terraform_data.instance.id}" }
   expect(stderr).not.toMatch(/join-with/i);
 });
 
-test("a root pool follows Cluster API's size, and a moved block", async () => {
+test("a root pool follows Cluster API's size and first version, and moved and removed blocks", async () => {
   const ns = await TestNamespace.create();
   await ns.externalCluster();
   const publish = (version, name, more = "") => {
     const hcl = `
 variable "replicas" {}
-resource "terraform_data" "${name}" { count = var.replicas }
+variable "kubernetes_version" { default = "v1.33.0" }
+resource "terraform_data" "${name}" {
+  count = var.replicas
+  input = "image-\${var.kubernetes_version}"
+}
 output "provider_id_list" { value = [for one in terraform_data.${name} : "test://\${one.id}"] }
 ${more}`;
     cpSync(tree({ "captf-root.tf": hcl }), join(ns.sandbox.modules, ns.namespace, version), { recursive: true });
     return { source: { image: `sandbox.local/${ns.namespace}:${version}` } };
   };
-  const pool = await inlinePool(ns, "", { ...publish("v1", "old"), variables: undefined });
-  const { providerIDList: first } = (await pool.ready()).spec;
-  await pool.patchOwner({ spec: { replicas: 1 } });
-  await pool.until("one instance", async () => (await pool.get()).spec.providerIDList.length === 1);
-  await pool.patch({
-    spec: publish("v2", "new", "moved {\n  from = terraform_data.old\n  to = terraform_data.new\n}\n"),
+  const pool = await inlinePool(ns, "", {
+    ...publish("v1", "old", 'resource "terraform_data" "spare" {}'),
+    variables: undefined,
   });
+  const { providerIDList: first } = (await pool.ready()).spec;
+  expect(String((await pool.state()).raw)).toContain("image-v1.33.0");
+  await pool.patchOwner({ spec: { replicas: 1, template: { spec: { version: "v1.34.0" } } } });
+  await pool.until("one instance", async () => (await pool.get()).spec.providerIDList.length === 1);
+  expect(String((await pool.state()).raw)).toContain("image-v1.34.0");
+
+  const moved = "moved {\n  from = terraform_data.old\n  to = terraform_data.new\n}\n";
+  const removed = "removed {\n  from = terraform_data.spare\n  lifecycle { destroy = false }\n}\n";
+  await pool.patch({ spec: publish("v2", "new", moved + removed) });
+  await pool.reaches("ApplyJobSucceeded", "DestructivePlanBlocked");
+  expect((await pool.get()).status.plan).toMatchObject({ add: 0, destroy: 0, forget: 1 });
+  await mustCtl(ns, ["approve", "tmp/p", "--yes", "--wait"]);
   expect(first).toContain((await pool.ready()).spec.providerIDList[0]);
   expect(await mustCtl(ns, ["state", "list", "tmp/p"])).toBe("terraform_data.new[0]\n");
+});
+
+test("a generated root's state is refused by a root module's image, and is still destroyed", async () => {
+  const ns = await TestNamespace.create();
+  const cluster = await ns.cluster();
+  await cluster.ready();
+  const { raw } = await cluster.state();
+  cpSync(tree({ "captf-root.tf": 'variable "cloud" {}' }), join(ns.sandbox.modules, ns.namespace), { recursive: true });
+  await cluster.patch({ spec: { source: { image: `sandbox.local/${ns.namespace}:v1` } } });
+  expect((await cluster.reaches("ApplyJobSucceeded", "ImageInvalid")).message).toContain(
+    "The state has the generated layout (module.role) and the image has the root layout",
+  );
+  expect((await cluster.state()).raw).toEqual(raw);
+  await cluster.destroy();
 });
