@@ -10,12 +10,8 @@ import { resolvedReasons } from "../support/remedies.ts";
 import { stopSandboxes } from "../support/sandbox.ts";
 
 await loadScenarios(import.meta.dir, "*/*.ts", [
-  // These two wait for much of their time, which the other scenarios can use.
-  "../system/chaos/short.ts",
-  "../system/package/package.ts",
   // It exports all namespaces, which takes longer once they hold large states.
   "ctl/export.ts",
-  "state/large.ts",
   "sandbox/sandbox.ts",
   "provisioning/drift.ts",
   "approvals/guard.ts",

@@ -11,7 +11,8 @@ const timing = (lease, renew, retry) => [
   `--leader-elect-renew-deadline=${renew}`,
   `--leader-elect-retry-period=${retry}`,
 ];
-const BRISK = timing("10s", "8s", "500ms");
+// The proxies run in this process, so a leader must outlast its stalls on a busy machine.
+const BRISK = timing("20s", "18s", "500ms");
 const leads = (manager) =>
   until(
     "a leader",
@@ -33,7 +34,7 @@ async function pair(flags) {
 }
 
 /** Starts a rollout, and strikes while one Job runs, one is being claimed and one has not been thought of. */
-async function rollOut({ ns, proxy, standbyProxy }, strike) {
+async function rollOut({ ns, proxy, standbyProxy, leader }, strike) {
   const running = await ns.machine({ name: "running", files: ["hold-create"] });
   await running.runnerAt("create");
   const [claimed, passed] = [Promise.withResolvers(), Promise.withResolvers()];
@@ -43,7 +44,7 @@ async function rollOut({ ns, proxy, standbyProxy }, strike) {
     return passed.promise;
   };
   const starting = await ns.machine({ name: "starting" });
-  await claimed.promise;
+  expect(await Promise.race([claimed.promise, leader.exited.then(leader.log)])).toBeUndefined();
   expect(writesOf(standbyProxy)).toEqual([]);
   strike();
   passed.resolve();
