@@ -11,8 +11,7 @@ const timing = (lease, renew, retry) => [
   `--leader-elect-renew-deadline=${renew}`,
   `--leader-elect-retry-period=${retry}`,
 ];
-// The proxies run in this process, so a leader must outlast its stalls on a busy machine.
-const BRISK = timing("20s", "18s", "500ms");
+const BRISK = timing("10s", "8s", "500ms");
 const leads = (manager) =>
   until(
     "a leader",
