@@ -1,5 +1,6 @@
 import { expect } from "bun:test";
-import { cpSync, readFileSync, rmSync } from "node:fs";
+import { readFileSync } from "node:fs";
+import { cp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { configMaps } from "../../../lib/kube/builtin.ts";
 import { Kube } from "../../../lib/kube/client.ts";
@@ -22,7 +23,8 @@ async function withEtcdStopped({ home, kube }, work) {
     return { name, started, command: readFileSync(`/proc/${started.pid}/cmdline`, "utf8").split("\0").slice(0, -1) };
   });
   for (const { name, started } of components.toReversed()) await stopProcess(started, name === "etcd" ? 30_000 : 0);
-  work(home.path("etcd"));
+  // Its files take seconds to copy, and must not block the proxies of other tests meanwhile.
+  await work(home.path("etcd"));
   const launcher = new Launcher(home, home.read(), new AbortController().signal);
   for (const { name, command } of components) {
     launcher.start(name, command);
@@ -43,7 +45,7 @@ test.skipIf(process.platform !== "linux")("after etcd is restored, the caches go
   const write = (name, n) => ns.apply("v1", "ConfigMap", { name, labels: { test: "yes" } }, { data: { n: `${n}` } });
   for (const name of ["changed", "deleted"]) await write(name, 0);
   const backup = join(scratch(), "etcd");
-  await withEtcdStopped(sandbox, (data) => cpSync(data, backup, { recursive: true }));
+  await withEtcdStopped(sandbox, (data) => cp(data, backup, { recursive: true }));
 
   // These two never see the server fail, as behind a proxy that holds requests until it is back.
   using proxy = new FaultyProxy(sandbox);
@@ -69,9 +71,9 @@ test.skipIf(process.platform !== "linux")("after etcd is restored, the caches go
   const back = Promise.withResolvers();
   proxy.intercept = () => back.promise;
   await until("the watches to end", () => proxy.openWatches === 0);
-  await withEtcdStopped(sandbox, (data) => {
-    rmSync(data, { recursive: true });
-    cpSync(backup, data, { recursive: true });
+  await withEtcdStopped(sandbox, async (data) => {
+    await rm(data, { recursive: true });
+    await cp(backup, data, { recursive: true });
   });
   back.resolve();
   await until("the earlier state", () => held(all) === "changed=0 deleted=0" && held(changes) === "");
