@@ -11,7 +11,8 @@ const timing = (lease, renew, retry) => [
   `--leader-elect-renew-deadline=${renew}`,
   `--leader-elect-retry-period=${retry}`,
 ];
-const BRISK = timing("10s", "8s", "500ms");
+// Beside seven other managers that start, a renewal through the proxy has taken more than 8 seconds.
+const BRISK = timing("25s", "22s", "500ms");
 const leads = (manager) =>
   until(
     "a leader",
