@@ -6,6 +6,10 @@ import { CAPTF, scratch } from "./programs.ts";
 import { MANAGER_FLAGS } from "./sandbox.ts";
 import { until } from "./until.ts";
 
+/** Bun makes 256 requests at once, and a manager behind a proxy holds about 30 of this process's as watches. */
+const MAX_BEHIND_PROXIES = 7;
+const behindProxies = new Set();
+
 /** A manager for one test's namespace, under the manager's real RBAC. */
 export async function startManager(
   ns,
@@ -14,6 +18,8 @@ export async function startManager(
   wrapper = [],
   whileStarting = async (_health) => {},
 ) {
+  const proxied = kubeconfig !== ns.sandbox.home.kubeconfig("manager");
+  while (proxied && behindProxies.size >= MAX_BEHIND_PROXIES) await Promise.race(behindProxies);
   const cwd = scratch("manager");
   const file = join(cwd, "log");
   const [health, diagnostics] = freePorts(2).map((port) => `127.0.0.1:${port}`);
@@ -30,6 +36,10 @@ export async function startManager(
     cwd,
     env: {},
   });
+  if (proxied) {
+    const gone = started.exited.finally(() => behindProxies.delete(gone));
+    behindProxies.add(gone);
+  }
   const log = () => readFileSync(file, "utf8");
   await whileStarting(health);
   await until(

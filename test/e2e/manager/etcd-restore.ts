@@ -23,7 +23,6 @@ async function withEtcdStopped({ home, kube }, work) {
     return { name, started, command: readFileSync(`/proc/${started.pid}/cmdline`, "utf8").split("\0").slice(0, -1) };
   });
   for (const { name, started } of components.toReversed()) await stopProcess(started, name === "etcd" ? 30_000 : 0);
-  // Its files take seconds to copy, and must not block the proxies of other tests meanwhile.
   await work(home.path("etcd"));
   const launcher = new Launcher(home, home.read(), new AbortController().signal);
   for (const { name, command } of components) {

@@ -11,8 +11,7 @@ const timing = (lease, renew, retry) => [
   `--leader-elect-renew-deadline=${renew}`,
   `--leader-elect-retry-period=${retry}`,
 ];
-// Beside seven other managers that start, a renewal through the proxy has taken more than 8 seconds.
-const BRISK = timing("25s", "22s", "500ms");
+const BRISK = timing("10s", "8s", "500ms");
 const leads = (manager) =>
   until(
     "a leader",
