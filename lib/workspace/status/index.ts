@@ -1,6 +1,7 @@
 import type { TerraformObject, TerraformStatus } from "../../api/kinds.ts";
 import { commonStatus } from "../../api/schemas/common.ts";
 import { type Condition, newCondition } from "../../catalog/conditions.ts";
+import type { EventSpec } from "../../catalog/events.ts";
 import type { Sample } from "../../catalog/metrics.ts";
 import { jsonEqual } from "../../encoding/json.ts";
 import { timestamp } from "../../encoding/text.ts";
@@ -89,10 +90,14 @@ export function planStatus(plan: RecordedPlan): NonNullable<TerraformStatus["pla
 }
 
 /**
- * The whole status. What only the state can tell stays as it was while the
+ * The whole status, and the kind's Events for when it is written. What only the state can tell stays as it was while the
  * state cannot be asked. An `override` is what stopped the last action, and replaces the condition of its type.
  */
-export function statusOf(snapshot: Snapshot, decision: Wait | Start, override?: Condition): TerraformStatus {
+function statusWithEvents(
+  snapshot: Snapshot,
+  decision: Wait | Start,
+  override?: Condition,
+): { status: TerraformStatus; events: EventSpec[] } {
   const { object, readyNeeds, record, run, ref, backups, now } = snapshot;
   const outputs = readOutputs(snapshot);
   const provisioned = outputs?.provisioned ?? wasProvisioned(snapshot);
@@ -107,7 +112,7 @@ export function statusOf(snapshot: Snapshot, decision: Wait | Start, override?: 
   const [plan, denied] = [waitingPlan(snapshot), deniedPlan(snapshot)];
   const ready = readyCondition(conditions, provisioned, readyNeeds);
   const progress = progressConditions(snapshot, decision, conditions, provisioned);
-  return {
+  const status = {
     ...object.status,
     ...outputs?.status,
     ...own.status,
@@ -135,6 +140,11 @@ export function statusOf(snapshot: Snapshot, decision: Wait | Start, override?: 
     plan: plan && planStatus(plan),
     deniedPlan: denied && planStatus(denied),
   };
+  return { status, events: own.events ?? [] };
+}
+
+export function statusOf(snapshot: Snapshot, decision: Wait | Start, override?: Condition): TerraformStatus {
+  return statusWithEvents(snapshot, decision, override).status;
 }
 
 /** The status to write, if it has changed, with the Events and metrics that follow from it. */
@@ -145,10 +155,9 @@ export function statusEffects(
   previousGauges: Sample[] | undefined,
 ): { status?: TerraformStatus; gauges: Sample[]; reports: Report[] } {
   const { ref, object } = snapshot;
-  const status = statusOf(snapshot, decision, override);
+  const { status, events } = statusWithEvents(snapshot, decision, override);
   const gauges = gaugesOf(snapshot, status, previousGauges);
   if (jsonEqual(status, object.status)) return { gauges, reports: [] };
-  const { events = [] } = snapshot.describe(snapshot, readOutputs(snapshot));
   return { status, gauges, reports: [...transitionReports(ref.kind, object.status, status), ...events] };
 }
 
