@@ -23,13 +23,14 @@ const writesOf = (proxy) => proxy.requests.filter((request) => !request.startsWi
 /** A leader behind a proxy, and a standby. */
 async function pair(flags) {
   const ns = await TestNamespace.create("unmanaged");
-  const stack = new AsyncDisposableStack();
+  await using stack = new AsyncDisposableStack();
   const [proxy, standbyProxy] = [0, 1].map(() => stack.use(new FaultyProxy(ns.sandbox, "manager")));
   const leader = stack.use(await startManager(ns, flags, proxy.kubeconfig));
   await leads(leader);
   const standby = stack.use(await startManager(ns, flags, standbyProxy.kubeconfig));
   await ns.externalCluster();
-  return { ns, proxy, standbyProxy, leader, standby, [Symbol.asyncDispose]: () => stack.disposeAsync() };
+  const running = stack.move();
+  return { ns, proxy, standbyProxy, leader, standby, [Symbol.asyncDispose]: () => running.disposeAsync() };
 }
 
 /** Starts a rollout, and strikes while one Job runs, one is being claimed and one has not been thought of. */
