@@ -556,6 +556,34 @@ spec:
                   enum:
                     - Automatic
                     - Manual
+                writeOutputsToSecret:
+                  description: Keeps outputs of the module in a Secret. Changing it starts no apply.
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                      minLength: 1
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      x-kubernetes-validations:
+                        - rule: "!self.startsWith('captf-') && !self.startsWith('tfstate-')"
+                          message: names that start with captf- or tfstate- are reserved for CAPTF's own Secrets; choose another
+                        - rule: "!self.matches('-(kubeconfig|ca|etcd|sa|proxy|apiserver-etcd-client)$')"
+                          message: names that end in -kubeconfig, -ca, -etcd, -sa, -proxy, -apiserver-etcd-client are reserved for Cluster API's Secrets; choose another
+                      description: The Secret, in this namespace. CAPTF creates it, and never overwrites one that it did not make.
+                    outputs:
+                      minItems: 1
+                      maxItems: 64
+                      type: array
+                      items:
+                        type: string
+                        minLength: 1
+                        maxLength: 253
+                        pattern: ^[a-zA-Z_][a-zA-Z0-9_-]*([.][a-zA-Z0-9_.-]+)?$
+                      description: Outputs of the module, or single keys of them, such as exports.vpc_id. Each is a key of the Secret.
+                  required:
+                    - name
+                    - outputs
                 version:
                   type: string
                   minLength: 1

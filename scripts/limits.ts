@@ -1,5 +1,6 @@
 import { MAX_OBJECTS } from "../lib/addons/model/objects.ts";
 import { MAX_YAML_BYTES } from "../lib/addons/parse.ts";
+import { MAX_CHOSEN_OUTPUTS } from "../lib/api/schemas/output-secret.ts";
 import {
   MAX_EXPRESSION_LENGTH,
   MAX_LISTED_VERDICTS,
@@ -18,6 +19,7 @@ import { MAX_YAML_DEPTH, MAX_YAML_DOCUMENT_BYTES } from "../lib/encoding/yaml/re
 import { MAX_DOMAIN_BYTES, MAX_DOMAINS } from "../lib/kinds/cluster.ts";
 import { MAX_ADDRESSES, MAX_PROVIDER_ID_LENGTH } from "../lib/kinds/output-schemas.ts";
 import { MAX_ID_BYTES, MAX_IDS, MAX_INSTANCE_BYTES, MAX_INSTANCES } from "../lib/kinds/pool.ts";
+import { MAX_SHOWN_EXPORTS_BYTES } from "../lib/kinds/shown-exports.ts";
 import { MAX_UNSENT_EVENTS } from "../lib/kube/recorder.ts";
 import { SCHEMA_MAX_AGE, SCHEMA_TIMEOUT } from "../lib/observe/schema-cache.ts";
 import { MAX_MANIFEST_BYTES } from "../lib/oci/manifest.ts";
@@ -27,10 +29,11 @@ import { MAX_PLAN_BYTES } from "../lib/state/plan-text.ts";
 import { MAX_ADVANCE_APPROVAL } from "../lib/workspace/decide/advance-approval.ts";
 import { MAX_INPUT_BYTES } from "../lib/workspace/inputs/render.ts";
 import { MAX_SCHEMA_BYTES } from "../lib/workspace/inputs/schema.ts";
+import { MAX_CHOSEN_BYTES } from "../lib/workspace/outputs/chosen.ts";
 import { MAX_OBJECT_RULES, MAX_RULE_COST, MAX_WINDOW_STEPS, RULE_TIMEOUT } from "../lib/workspace/policy/limits.ts";
 import { MAX_PARTS } from "../lib/workspace/resources/names.ts";
 import { STUCK_POD_TIMEOUT } from "../lib/workspace/run/outcome.ts";
-import { MAX_LISTED_RESOURCES } from "../lib/workspace/run/result.ts";
+import { MAX_LISTED_RESOURCES, MAX_MASKED_EXPORTS } from "../lib/workspace/run/result.ts";
 import { MAX_BACKOFF } from "../lib/workspace/settings.ts";
 import { page, table } from "./markdown.ts";
 
@@ -53,6 +56,11 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
     ["Nesting of a variable's value", `${MAX_DEPTH} levels`],
   ],
   "Module outputs": [
+    [
+      "A cluster's `status.exports`",
+      `${bytes(MAX_SHOWN_EXPORTS_BYTES)}; the largest keys are left out. None is shown if more than ${MAX_MASKED_EXPORTS} unmarked keys hold secrets.`,
+    ],
+    ["`writeOutputsToSecret`", `${MAX_CHOSEN_OUTPUTS} outputs and ${bytes(MAX_CHOSEN_BYTES)}`],
     ["A cluster's `exports`", `${bytes(MAX_INPUT_BYTES)} and ${MAX_DEPTH} levels`],
     ["A cluster's `failure_domains`", `${MAX_DOMAINS} entries and ${bytes(MAX_DOMAIN_BYTES)}`],
     ["A provider ID", `${MAX_PROVIDER_ID_LENGTH} characters`],

@@ -27,7 +27,7 @@ export const MEMBER_INPUTS: Record<string, InputDeclaration> = {
   kubernetes_version: KUBERNETES_VERSION_INPUT,
 };
 
-/** An output of the root, which names the parts of the module's outputs that are not sensitive. */
+/** An output of the root, which names the parts of the module's outputs that are not sensitive, and holds the extra outputs. */
 export const PLAIN_OUTPUT = "captf_plain";
 
 export const META_ARGUMENTS = [

@@ -45,6 +45,8 @@ export const ANNOTATION = {
   inputsHash: "captf.io/inputs-hash",
   /** The owner's whole name, which the label of that name cannot always hold. */
   ownerName: "captf.io/owner-name",
+  /** On the Secret of `writeOutputsToSecret`: its own name. */
+  outputsSecret: "captf.io/outputs-secret",
   runInfo: "captf.io/run-info",
   /** Holds the object's UID once there is nothing left to destroy, so that a cleanup cut short is not a lost state. */
   released: "captf.io/released",

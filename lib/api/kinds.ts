@@ -4,6 +4,7 @@ import { resource } from "../kube/resource.ts";
 import type { InputDeclaration } from "./contract.ts";
 import type { applyPolicy, commonSpec, commonStatus, driftAction } from "./schemas/common.ts";
 import type { identitySpec, identityStatus } from "./schemas/identity.ts";
+import type { writeOutputsToSecret } from "./schemas/output-secret.ts";
 import type { policySpec, policyStatus } from "./schemas/policy.ts";
 
 export const GROUP = "infrastructure.cluster.x-k8s.io";
@@ -11,6 +12,7 @@ export const API_VERSION = `${GROUP}/v1alpha1`;
 
 /** The part of a spec that the engine reads. A kind whose schema lacks one of the optional fields gets its default. */
 export type TerraformSpec = z.infer<typeof commonSpec> & {
+  writeOutputsToSecret?: z.infer<typeof writeOutputsToSecret>;
   applyPolicy?: z.infer<typeof applyPolicy>;
   drift?: { action?: z.infer<typeof driftAction> };
 };

@@ -137,11 +137,23 @@ export const CONDITIONS = {
     reasons: {
       OutputsValid: T,
       InstancesTruncated: T,
+      ExportsTruncated: T,
       OutputsPending: U,
       OutputsMissing: F,
       OutputsInvalid: F,
       FailureDomainMismatch: F,
       ProviderIDChanged: F,
+    },
+  },
+  OutputsWritten: {
+    about: "The Secret of spec.writeOutputsToSecret has the chosen outputs.",
+    bad: F,
+    reasons: {
+      OutputsWritten: T,
+      WaitingForOutputs: U,
+      OutputNotFound: F,
+      OutputSecretConflict: F,
+      OutputsTooLarge: F,
     },
   },
   InfrastructureHealthy: {

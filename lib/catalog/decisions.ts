@@ -38,6 +38,7 @@ export const DECISIONS = {
   HealthPending: "The module reports that the infrastructure is still coming up.",
   MembershipDue: "It is time to read the pool's members.",
   KubeconfigRenewalDue: "The kubeconfig has reached half of its lifetime.",
+  OutputsChosen: "spec.writeOutputsToSecret names an output that the state does not have yet.",
   HealthCheckDue: "It is time for a health sample.",
   DriftCheckDue: "It is time for a drift check.",
   FirstApply: "No apply has succeeded yet.",

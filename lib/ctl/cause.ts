@@ -125,5 +125,12 @@ export function causeOf(adapter: KindAdapter, object: TerraformObject): Cause | 
     );
   const endpoint: ConditionType[] =
     adapter.owner === clusters && status?.initialization?.provisioned ? ["EndpointAvailable"] : [];
-  return firstCause(object, [...state, "DependenciesReady", ...BEFORE_A_JOB, ...AFTER_AN_APPLY, ...endpoint]);
+  return firstCause(object, [
+    ...state,
+    "DependenciesReady",
+    ...BEFORE_A_JOB,
+    ...AFTER_AN_APPLY,
+    ...endpoint,
+    "OutputsWritten",
+  ]);
 }

@@ -4,12 +4,14 @@ import { ANNOTATION } from "../api/keys.ts";
 import type { TerraformCluster } from "../api/schemas/cluster.ts";
 import { clusterKind } from "../api/schemas/cluster.ts";
 import { controlPlaneKind } from "../api/schemas/control-plane.ts";
+import { newCondition } from "../catalog/conditions.ts";
 import type { EventSpec } from "../catalog/events.ts";
 import { newEvent } from "../catalog/events.ts";
 import { canonicalJson, jsonEqual, MAX_DEPTH, nestsDeeperThan } from "../encoding/json.ts";
 import { compareText } from "../encoding/text.ts";
 import { wasProvisioned } from "../workspace/decide/state.ts";
 import { MAX_INPUT_BYTES } from "../workspace/inputs/render.ts";
+import { outputsTrusted } from "../workspace/outputs/read.ts";
 import { invalidOutput, OUTPUTS_VALID, validateOutputs } from "../workspace/outputs/validate.ts";
 import type { WorkspaceRecord } from "../workspace/record/format.ts";
 import type { OutputFacts, Snapshot } from "../workspace/snapshot.ts";
@@ -21,6 +23,7 @@ import { completeEndpoint, endpointCondition, endpointOutput, endpointSetEvent, 
 import { domainName } from "./output-schemas.ts";
 import type { Owners } from "./owners.ts";
 import { deletionBlockedCondition, dependentsWait, referredName } from "./owners.ts";
+import { MAX_SHOWN_EXPORTS_BYTES, shownExports } from "./shown-exports.ts";
 import starterModule from "./starters/cluster.tf" with { type: "text" };
 
 export const MAX_DOMAINS = 100;
@@ -103,9 +106,11 @@ function parseOutputs(values: Record<string, unknown>, facts: OutputFacts, { clu
 
   domains.sort((a, b) => compareText(a.name, b.name));
   const open = !object.spec.controlPlaneEndpoint?.host && !endpointInput(object, cluster, facts.record.memory);
+  const { shown, omitted } = shownExports(values, facts);
+  const truncated = `The outputs meet the module contract. status.exports leaves out the largest ${omitted} of its keys, to stay within ${MAX_SHOWN_EXPORTS_BYTES} bytes.`;
   return {
-    validity: OUTPUTS_VALID,
-    status: { failureDomains: domains.length > 0 ? domains : undefined },
+    validity: omitted > 0 ? newCondition("OutputsValid", "ExportsTruncated", truncated) : OUTPUTS_VALID,
+    status: { failureDomains: domains.length > 0 ? domains : undefined, exports: shown },
     exported: {
       exports,
       plainExports: plainKeys.safeParse(values[PLAIN_OUTPUT]).data?.exports,
@@ -132,8 +137,11 @@ function domainEvents({ status }: TerraformCluster, parsed: ParsedOutputs | unde
 function describe(snapshot: Snapshot, parsed: ParsedOutputs | undefined, owners: Owners): AdapterStatus {
   const { object, record } = snapshot;
   const source = endpointSource(object, record.memory) ?? (knownEndpoint(object, owners.cluster) && "user");
+  const current: TerraformCluster["status"] = parsed?.status;
+  const { exports } = current && outputsTrusted(snapshot) ? current : record.memory;
   return {
-    memory: { controlPlaneInitialized: initialized(owners.cluster, record.memory), endpointSource: source },
+    memory: { controlPlaneInitialized: initialized(owners.cluster, record.memory), endpointSource: source, exports },
+    status: { exports },
     annotations: source ? { [ANNOTATION.endpointSource]: source } : {},
     events: domainEvents(object, parsed),
     conditions: [

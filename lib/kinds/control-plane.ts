@@ -90,7 +90,8 @@ function renewal({ record }: Snapshot, expiresAt: string): KindStatus["refresh"]
   return { reason: "KubeconfigRenewalDue", seconds, urgent: true };
 }
 
-function kubeconfigCondition({ outputSecret: name, storedSecret, now }: Snapshot, expiresAt?: string): Condition {
+function kubeconfigCondition({ outputSecret: name, storedSecrets, now }: Snapshot, expiresAt?: string): Condition {
+  const storedSecret = storedSecrets?.get(name ?? "");
   const condition = (reason: ReasonOf<"KubeconfigAvailable">, message: string): Condition =>
     newCondition("KubeconfigAvailable", reason, message);
   if (storedSecret && !storedSecret.owned)

@@ -6,6 +6,7 @@ import type { JobPolicy } from "../api/schemas/jobs.ts";
 import { hasAnnotation } from "../kube/resource.ts";
 import type { MemberDefaults } from "../workspace/inputs/effective-spec.ts";
 import { effectiveSpec } from "../workspace/inputs/effective-spec.ts";
+import { extraOutputsOf } from "../workspace/outputs/chosen.ts";
 import type { WorkspaceRecord } from "../workspace/record/format.ts";
 import { labelValue, runLeaseName, workspaceRef } from "../workspace/resources/names.ts";
 import type { Snapshot } from "../workspace/snapshot.ts";
@@ -88,6 +89,7 @@ export function resolveWorkspace(
     volatileOutputs: adapter.volatileOutputs,
     exportedOutputs: adapter.exportedOutputs,
     outputSecret: clusterName && !problem ? adapter.outputSecret?.(clusterName) : undefined,
+    extraOutputs: extraOutputsOf(object.spec, adapter.outputs),
     deletionWait: adapter.deletionWait(object, owners),
     protectedBy: protectedBy(adapter, object, owners),
     firstApplyHeldBy:

@@ -20,7 +20,7 @@ import { type ObserveContext, observeContext, readLive } from "./context.ts";
 import { observeDesired, observeDriven, observeRotated } from "./inputs.ts";
 import type { Observer, StateSecrets } from "./observer.ts";
 import { invalidateStored } from "./observer.ts";
-import { observeOutputSecret } from "./output-secret.ts";
+import { observeOutputSecrets } from "./output-secret.ts";
 import { observePolicy } from "./policies.ts";
 import { objectReader } from "./reader.ts";
 import { observeLease, observeRun } from "./run.ts";
@@ -93,7 +93,7 @@ export async function observe<M extends Observer>(
     state: state.view,
     lock: idle ? await classifyLock(kube, ref, lock) : { is: "free" },
     backups: listBackups(ref, secrets),
-    storedSecret: await observeOutputSecret(context, workspace),
+    storedSecrets: await observeOutputSecrets(context, workspace),
     run,
     desired,
     driven:

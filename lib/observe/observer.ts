@@ -20,7 +20,7 @@ export interface ReadCache {
   record?: { stamp?: string; value: StoredRecord };
   state?: { stamp: string; value: StateSecrets };
   exports?: { id: string; value: unknown };
-  secret?: StoredSecret;
+  secrets?: Map<string, StoredSecret>;
   /** The run's pod as last seen, in case it is removed before the run is recorded. */
   pod?: Pod;
   /** The base hash of the inputs that the image's schema last let through. */

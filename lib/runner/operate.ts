@@ -17,7 +17,7 @@ import { OPERATION_STEPS } from "./operations.ts";
 import { ProgressReporter } from "./progress.ts";
 import { withModuleProviders } from "./provider-addresses.ts";
 import type { RuntimeOptions } from "./runtime.ts";
-import { shownHealthText } from "./sensitivity.ts";
+import { maskedExports, shownHealthText } from "./sensitivity.ts";
 import { StateSync } from "./sync.ts";
 import { checkModule, checkRuntime, type WorkPaths, writeWorkingDirectory } from "./working-directory.ts";
 
@@ -31,10 +31,13 @@ async function readRuntimeVersion(host: RunnerHost, runtime: RuntimeOptions): Pr
   throw new RunFailure("image-layout", "/captf/runtime did not report a version; it must be tofu or terraform.");
 }
 
-function reportHealth({ session, sync }: OperationContext): void {
+/** Only the runner knows every secret, so it says what a status may show of the outputs. */
+function reportShownOutputs({ session, sync }: OperationContext): void {
   const { serial, outputs } = sync.stored;
   const text = shownHealthText(outputs, session.mask);
   if (text) session.result.health = { serial, text: truncate(printable(text), MAX_HEALTH_BYTES) };
+  const masked = maskedExports(outputs, session.mask);
+  if (masked) session.result.exports = { serial, masked };
 }
 
 /** Runs the steps, stores the state whenever it changes, and stores it once more however the steps end. */
@@ -70,7 +73,7 @@ async function withSync(
     allDone.abort();
     await reporting;
   }
-  reportHealth(context);
+  reportShownOutputs(context);
   if (sync.lacksResources) result.unverified = true;
   if (request.op === "destroy" && sync.stored.resources > 0)
     throw new RunFailure("step", `The destroy left ${sync.stored.resources} resources in the state.`);
@@ -85,7 +88,7 @@ export async function prepareRun(setup: RunSetup, paths: WorkPaths, files: RootF
     const generated = layout === "generated" ? files : undefined;
     if (generated) checkModule(host, paths);
     checkRuntime(host, paths);
-    const { root, stateFile, cliConfig } = writeWorkingDirectory(host, paths, generated);
+    const { root, stateFile, cliConfig } = writeWorkingDirectory(host, paths, generated, request.extraOutputs);
     const { env, dropped } = runtimeEnvironment(host.env, paths.work, cliConfig);
     if (dropped.length > 0) print(`captf: not passed to the runtime: ${dropped.join(", ")}`);
     const runtime = {

@@ -1,6 +1,8 @@
 import { PLAIN_OUTPUT } from "../api/contract.ts";
-import { isObject } from "../encoding/json.ts";
+import { isObject, jsonEqual, mapStrings } from "../encoding/json.ts";
+import { unmarkedExports } from "../workspace/outputs/unmarked.ts";
 import { healthText } from "../workspace/outputs/validate.ts";
+import { MAX_MASKED_EXPORTS } from "../workspace/run/result.ts";
 import type { Mask } from "./mask.ts";
 
 /**
@@ -29,4 +31,18 @@ export function shownHealthText(outputs: Record<string, unknown>, mask: Mask): s
   const [words, plain] = [healthText(outputs), outputs[PLAIN_OUTPUT]];
   if (!words) return undefined;
   return isObject(plain) && plain.health === true ? mask(words) : "(sensitive value)";
+}
+
+/**
+ * The positions of the unmarked exports that hold a secret all the same: no runtime marks a credential, and a resource
+ * can drop the mark of a variable. Undefined if there is nothing to show, or too much to hide.
+ */
+export function maskedExports(outputs: Record<string, unknown>, mask: Mask): number[] | undefined {
+  const entries = unmarkedExports(outputs);
+  const masked = entries.flatMap((entry, index) => {
+    // The JSON covers keys and numbers, and the strings cover what JSON escapes.
+    const text = JSON.stringify(entry);
+    return mask(text) === text && jsonEqual(mapStrings(entry, mask), entry) ? [] : index;
+  });
+  return entries.length > 0 && masked.length <= MAX_MASKED_EXPORTS ? masked : undefined;
 }

@@ -37,7 +37,13 @@ export function checkRuntime(host: RunnerHost, { runtime }: WorkPaths): void {
   }
 }
 
-function writeRoot(host: RunnerHost, root: string, module: string, files: RootFiles): void {
+/** An ephemeral output would fail every run, so it reads as null. A runtime that lacks the function has no such outputs. */
+function extraOutput(name: string): [string, string] {
+  const value = `merge({ "${name}" = null }, module.role)["${name}"]`;
+  return [name, `\${try(ephemeralasnull(${value}), ${value})}`];
+}
+
+function writeRoot(host: RunnerHost, root: string, module: string, files: RootFiles, extraOutputs: string[]): void {
   const main = JSON.parse(files[MAIN_FILE]);
   // Only a relative source is a local module. It also keeps path.module the same from run to run.
   main.module.role.source = relative(root, module);
@@ -45,6 +51,8 @@ function writeRoot(host: RunnerHost, root: string, module: string, files: RootFi
     ...main.output,
     ...plainOutput((name) => `merge({ ${name} = null }, module.role).${name}`, {
       health_declared: `\${${HEALTH_DECLARED}}`,
+      // Plans and approvals ignore this output, so choosing others changes neither.
+      outputs: extraOutputs.length > 0 ? Object.fromEntries(extraOutputs.map(extraOutput)) : undefined,
     }),
   };
   host.write(join(root, MAIN_FILE), JSON.stringify(main, null, 1));
@@ -63,11 +71,12 @@ export function writeWorkingDirectory(
   host: RunnerHost,
   { work, module, providers }: WorkPaths,
   files: RootFiles | undefined,
+  extraOutputs: string[] = [],
 ): WorkingDirectory {
   const directory = workingDirectoryIn(work);
   const { root } = directory;
   host.makeDirectory(root);
-  if (files) writeRoot(host, root, module, files);
+  if (files) writeRoot(host, root, module, files, extraOutputs);
   if (!host.exists(providers)) return directory;
   const cliConfig = join(work, "mirror.tfrc");
   host.write(

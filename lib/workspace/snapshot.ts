@@ -68,6 +68,7 @@ export interface Backup {
 export interface StoredSecret {
   /** CAPTF made it for this object. */
   owned: boolean;
+  keys: string[];
   checksum: string;
   resourceVersion?: string;
 }
@@ -111,8 +112,8 @@ export interface Snapshot extends Workspace {
   state: ObservedState;
   lock: ObservedLock;
   backups: Backup[];
-  /** What is stored under the name `outputSecret`. */
-  storedSecret?: StoredSecret;
+  /** What is stored under the names of `outputSecret` and `writeOutputsToSecret`. */
+  storedSecrets?: Map<string, StoredSecret>;
   run?: ObservedRun;
   /** Observed only by the manager, and only for inputs that no run has tried. */
   variablesSchema?: ObservedSchema;

@@ -38,6 +38,8 @@ export interface Workspace {
   exportedOutputs?: string[];
   /** The name of the Secret that the outputs' `secret` is stored in. */
   outputSecret?: string;
+  /** The outputs outside the contract that `writeOutputsToSecret` needs in the state. They are no part of the inputs. */
+  extraOutputs?: string[];
 
   paused: boolean;
   ownerProblem?: Condition;

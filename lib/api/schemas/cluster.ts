@@ -12,7 +12,8 @@ import {
   FIXED_ENDPOINT,
   memberDefaults,
 } from "./common.ts";
-import { nameRef, opt, stringMap, text, withRules } from "./fields.ts";
+import { freeForm, nameRef, opt, stringMap, text, withRules } from "./fields.ts";
+import { writeOutputsToSecret } from "./output-secret.ts";
 
 const clusterSpec = commonSpec.extend({
   identityRef: nameRef.describe("The TerraformClusterIdentity to run with."),
@@ -22,10 +23,15 @@ const clusterSpec = commonSpec.extend({
   ),
   applyPolicy: opt(applyPolicy, "Manual makes every change wait for approval. Default Automatic."),
   drift: opt(driftSchedule.extend({ action: driftAction }), "Drift checks."),
+  writeOutputsToSecret,
   defaults: opt(memberDefaults, "Defaults for the cluster's machines and pools, never for the cluster itself."),
 });
 
 const clusterStatus = commonStatus.extend({
+  exports: opt(
+    freeForm.meta({ "x-kubernetes-map-type": "atomic" }),
+    "The keys of the module's exports that hold nothing sensitive, as machines and pools get them.",
+  ),
   failureDomains: opt(
     z
       .array(

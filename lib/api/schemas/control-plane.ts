@@ -12,12 +12,14 @@ import {
   FIXED_ENDPOINT,
 } from "./common.ts";
 import { opt, text, time, withRules } from "./fields.ts";
+import { writeOutputsToSecret } from "./output-secret.ts";
 
 export const KUBERNETES_VERSION = /^v?(\d{1,4})\.(\d{1,4})(?:\.(\d{1,6}))?(?:[-+][\w.+-]{1,200})?$/;
 
 const templateSpec = commonSpec.extend({
   applyPolicy: opt(applyPolicy, "Manual makes every change wait for approval. Default Automatic."),
   drift: opt(driftSchedule.extend({ action: driftAction }), "Drift checks."),
+  writeOutputsToSecret,
 });
 
 const spec = templateSpec.extend({

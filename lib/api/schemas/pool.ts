@@ -4,6 +4,7 @@ import type { TerraformObject } from "../kinds.ts";
 import { defineKind } from "../kinds.ts";
 import { addresses, applyPolicy, commonSpec, commonStatus, driftAction, providerID } from "./common.ts";
 import { between, count, opt, text } from "./fields.ts";
+import { writeOutputsToSecret } from "./output-secret.ts";
 
 const poolSpec = commonSpec.extend({
   providerID: opt(providerID, "The group's provider ID, from the module."),
@@ -19,6 +20,7 @@ const poolSpec = commonSpec.extend({
     }),
     "Drift checks, which a pool cannot turn off.",
   ),
+  writeOutputsToSecret,
   membershipRefreshIntervalSeconds: opt(between(15, 86400), "Seconds between reads of the member list. Default 60."),
 });
 

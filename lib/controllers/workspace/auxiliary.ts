@@ -1,6 +1,8 @@
 import type { Operation } from "../../api/contract.ts";
+import { newEvent } from "../../catalog/events.ts";
 import { jsonEqual } from "../../encoding/json.ts";
 import { type Job, jobs, type Secret, secrets } from "../../kube/builtin.ts";
+import { ApiError, hasCode } from "../../kube/errors.ts";
 import { informerOf, workKey } from "../../observe/caches.ts";
 import { isOutdated } from "../../observe/index.ts";
 import { runOf } from "../../observe/run.ts";
@@ -8,6 +10,7 @@ import { removeSecret } from "../../state/parts.ts";
 import { auxiliaryEffects, type StoredEffects } from "../../workspace/auxiliary.ts";
 import type { Start, Wait } from "../../workspace/decide/decision.ts";
 import { planName } from "../../workspace/resources/names.ts";
+import { formerOutputSecrets, holdsChosenOutputs } from "../../workspace/resources/output-secret.ts";
 import type { OwnerPatch } from "../../workspace/workspace.ts";
 import type { ManagerObservation } from "../manager.ts";
 import { backUpState, pruneBackups } from "./backups.ts";
@@ -53,11 +56,21 @@ async function ensureSecrets(
   return backUp !== undefined && backUpState(observation, backUp);
 }
 
-async function writeOutputSecret({ manager: { kube, caches } }: ManagerObservation, secret: Secret): Promise<true> {
-  caches.ownSecrets.put(
-    await (secret.metadata.resourceVersion ? kube.update(secrets, secret) : kube.create(secrets, secret)),
-  );
-  return true;
+async function writeOutputSecret(observation: ManagerObservation, secret: Secret): Promise<boolean> {
+  const { kube, caches } = observation.manager;
+  const { metadata } = secret;
+  try {
+    caches.ownSecrets.put(
+      await (metadata.resourceVersion ? kube.update(secrets, secret) : kube.create(secrets, secret)),
+    );
+    return true;
+  } catch (error) {
+    // A quota or a webhook that refuses a Secret for other tools must not stop backups and runs. Its words may quote the data.
+    if (!holdsChosenOutputs(metadata) || !(error instanceof ApiError) || !hasCode(error, 400, 403, 422)) throw error;
+    const message = `The API server refused the Secret ${metadata.name} with the code ${error.code}. Check the namespace's quotas and admission rules, and that the Secret is not immutable.`;
+    emit(observation, newEvent("ReconcileFailed", message));
+    return false;
+  }
 }
 
 async function patchOwner(observation: ManagerObservation, patch: OwnerPatch): Promise<true> {
@@ -75,6 +88,8 @@ async function deleteUnneeded(
 ): Promise<false> {
   const planText = owned.find(({ name }) => name === planName(snapshot.ref));
   if (planText && !snapshot.run && !snapshot.record.plan) await kube.delete(secrets, planText);
+  for (const meta of formerOutputSecrets(snapshot, owned))
+    await kube.delete(secrets, meta, { preconditions: { uid: meta.uid } });
   for (const { metadata } of oldJobs) await kube.delete(jobs, metadata);
   return false;
 }
@@ -90,7 +105,7 @@ export async function reconcileAuxiliary(observation: ManagerObservation, decisi
   if (stored && (await ensureRecord(observation, stored))) return true;
   if (patch) return patchObject(observation, patch).then(() => true);
   if (!stored) return false;
-  if (stored.outputSecret) return writeOutputSecret(observation, stored.outputSecret);
+  if (stored.outputSecret && (await writeOutputSecret(observation, stored.outputSecret))) return true;
   if (await ensureSecrets(observation, stored)) return true;
   return stored.ownerPatch ? patchOwner(observation, stored.ownerPatch) : deleteUnneeded(observation, stored.oldJobs);
 }

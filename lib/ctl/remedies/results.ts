@@ -26,6 +26,20 @@ export const RESULT_REMEDIES: Remedies = {
     const command = kubectl("delete", `secret/${kubeconfigName(ref.cluster ?? "<CLUSTER>")}`);
     return [fixWith("If nothing else needs that Secret, delete it", command)];
   },
+  OutputSecretConflict: ({ object, patch, kubectl }) => [
+    fixWith("Choose another name", patch({ spec: { writeOutputsToSecret: { name: "<NAME>" } } })),
+    fixWith(
+      "Or, if nothing else needs that Secret, delete it",
+      kubectl("delete", `secret/${object.spec.writeOutputsToSecret?.name ?? "<NAME>"}`),
+    ),
+  ],
+  OutputNotFound: (tools) => [
+    fixWith("Correct spec.writeOutputsToSecret.outputs", tools.kubectl("edit", tools.name)),
+    changeImage(tools, "Or add the output to the module, and run its new image"),
+  ],
+  OutputsTooLarge: ({ name, kubectl }) => [
+    fixWith("Choose fewer outputs, or single keys of them, in spec.writeOutputsToSecret", kubectl("edit", name)),
+  ],
   KubeconfigExpired: (tools) => [editInputs(tools, "Have the module give a new kubeconfig and expiry in every run")],
   ProviderIDMissing: ({ name, ctl, deleteOwner }) => [
     fixWith("If the cloud was wrong that the instance is gone, refresh it", ctl("run", name, "refresh")),

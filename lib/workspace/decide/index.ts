@@ -1,9 +1,10 @@
 import { ANNOTATION, finalizerOf } from "../../api/keys.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
+import { outputSecretBlocked } from "../resources/output-secret.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { CLAIM_GRACE, runActive, runEnded } from "./active-run.ts";
 import { applyDue } from "./apply.ts";
-import { type Decision, type DecisionRule, wait } from "./decision.ts";
+import { type Decision, type DecisionRule, POLL_INTERVAL, wait } from "./decision.ts";
 import { deletionDue } from "./deletion.ts";
 import { restoreDue } from "./restore.ts";
 import { checkDue, checkDuring } from "./schedule.ts";
@@ -65,5 +66,7 @@ export function decide(snapshot: Snapshot): Decision {
     const decision = rule(snapshot);
     if (decision) return decision;
   }
-  return applyOrCheck(snapshot);
+  const decision = applyOrCheck(snapshot);
+  if (decision.do !== "wait" || !outputSecretBlocked(snapshot)) return decision;
+  return { ...decision, until: Math.min(decision.until ?? Infinity, snapshot.now + POLL_INTERVAL) };
 }

@@ -1,6 +1,7 @@
 import type { DecisionReason } from "../../catalog/decisions.ts";
 import { sha256 } from "../../encoding/json.ts";
 import { backoff } from "../../kube/backoff.ts";
+import { lacksChosenOutputs } from "../outputs/chosen.ts";
 import { isPending, readOutputs } from "../outputs/read.ts";
 import type { WorkspaceRecord } from "../record/format.ts";
 import type { Snapshot } from "../snapshot.ts";
@@ -64,6 +65,7 @@ export function scheduledChecks(snapshot: Snapshot): ScheduledCheck[] {
       at: after(snapshot, latest(record.succeededAt.apply, drift), interval),
     });
 
+  if (lacksChosenOutputs(snapshot)) due.push({ op: "refresh", reason: "OutputsChosen", at: now });
   const pending = outputs !== undefined && isPending(outputs);
   if (refreshAfterApply && apply && apply === sampled && (pending || outputs?.health?.reason === "HealthUnknown")) {
     due.push({ op: "refresh", reason: "AfterApply", at: apply });

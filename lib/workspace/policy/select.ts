@@ -31,10 +31,14 @@ export function selectPolicies(
 /** These come and go with runs, approvals and moves. */
 const TRANSIENT_ANNOTATION = /^(captf\.io|clusterctl\.cluster\.x-k8s\.io|kubectl\.kubernetes\.io)\/|\/paused$/;
 
-/** Leaves out what changes by itself, since each change of the rest has a held plan made again. */
+/** Leaves out what changes by itself or bears on no plan, since each change of the rest has a held plan made again. */
 function objectForRules({ object: { metadata, spec }, labels, ref }: PolicySubject): RunPolicy["object"] {
   const annotations = Object.entries(metadata.annotations ?? {}).filter(([key]) => !TRANSIENT_ANNOTATION.test(key));
-  const { providerIDList: _, ...asked } = spec as typeof spec & { providerIDList?: unknown };
+  const {
+    providerIDList: _,
+    writeOutputsToSecret: _secret,
+    ...asked
+  } = spec as typeof spec & { providerIDList?: unknown };
   return {
     apiVersion: API_VERSION,
     kind: ref.kind,

@@ -1,8 +1,12 @@
 import type { Operation } from "../../api/contract.ts";
 import { isCheck } from "../../api/contract.ts";
+import { fingerprint } from "../../encoding/json.ts";
+import { ownState } from "../decide/state.ts";
 import { isPending, readOutputs } from "../outputs/read.ts";
+import { unmarkedExports } from "../outputs/unmarked.ts";
 import { describeObjections } from "../policy/verdicts.ts";
 import type { RunOutcome } from "../run/outcome.ts";
+import { MAX_MASKED_EXPORTS } from "../run/result.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { type OperationResult, type Run, runCategory, type WorkspaceRecord } from "./format.ts";
 
@@ -204,6 +208,17 @@ function afterSuccess(
   }
 }
 
+/** A value stays masked after a rotation, when no runner knows the credential in it any more. */
+function exportsCheckAfter(snapshot: Snapshot, { report }: RunOutcome): WorkspaceRecord["exportsCheck"] {
+  const [state, found, before] = [ownState(snapshot), report?.exports, snapshot.record.exportsCheck];
+  if (!found || found.serial !== state?.serial) return before;
+  const current = unmarkedExports(state.outputs)
+    .map(([, value]) => fingerprint(value))
+    .filter((value, index) => found.masked.includes(index) || before?.masked.includes(value));
+  const former = before?.masked.filter((value) => !current.includes(value)) ?? [];
+  return { serial: found.serial, masked: [...new Set(current), ...former.slice(0, MAX_MASKED_EXPORTS)] };
+}
+
 /** The record after a run has ended. */
 export function recordAfterRun(snapshot: Snapshot, run: Run, outcome: RunOutcome): WorkspaceRecord {
   const kind = runCategory(run);
@@ -231,6 +246,8 @@ export function recordAfterRun(snapshot: Snapshot, run: Run, outcome: RunOutcome
     pending: undefined,
     obstacle: undefined,
     healthMessage: report?.health ?? record.healthMessage,
+    exportsCheck: exportsCheckAfter(snapshot, outcome),
+    checkedOutputs: ok && isCheck(op) ? run.extraOutputs : undefined,
     last: {
       job: run.job,
       operation: op,

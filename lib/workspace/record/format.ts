@@ -34,6 +34,7 @@ const run = z.object({
   /** Set when it applies only what Cluster API drives. */
   driven: drivenKind.optional(),
   rollout: z.boolean().optional(),
+  extraOutputs: z.array(z.string()).optional(),
   /** Of the rules that it checks its plan by, and the object as they see it. */
   policyHash: z.string().optional(),
   /** Covers the inputs and the policy. Failures under one key do not slow down another. */
@@ -126,6 +127,10 @@ const workspaceRecord = z.object({
   /** What the last drift check found, unless that was nothing, and how often remediating it has failed. */
   drift: changeCounts.extend({ failures: z.number(), requested: z.boolean().optional() }).optional(),
   healthMessage: healthMessage.optional(),
+  /** The last serial whose exports a runner has searched for secrets, and fingerprints of the values that held any. */
+  exportsCheck: z.object({ serial: z.number(), masked: z.array(z.string()) }).optional(),
+  /** The extra outputs of the last run, if that was a check and succeeded. */
+  checkedOutputs: z.array(z.string()).optional(),
   /** How many health samples in a row were of each kind. */
   samples: z.object({ unhealthy: z.number(), vanished: z.number(), pending: z.number() }).optional(),
   /** How the restore that the annotation asks for has ended. */
@@ -146,6 +151,8 @@ const workspaceRecord = z.object({
   memory: z.object({
     controlPlaneInitialized: z.boolean().optional(),
     endpointSource: z.string().optional(),
+    /** What the status shows of a cluster's last good exports. */
+    exports: z.record(z.string(), z.unknown()).optional(),
     replicas: z.number().optional(),
     /** Of Kubernetes: the one that a control plane runs, or the last that a pool could be given, which is empty for none. */
     version: z.string().optional(),

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { OPERATIONS } from "../../api/contract.ts";
+import { OPERATIONS, VARIABLE_NAME } from "../../api/contract.ts";
 import { policyRuleSpec } from "../../api/schemas/policy.ts";
 
 export const REQUEST_FILE = "run.json";
@@ -62,6 +62,8 @@ export const runRequest = z.object({
   notAfter: z.number().optional(),
   /** Outputs that every run changes, which a plan ignores. */
   volatileOutputs: z.array(z.string()).optional(),
+  /** Outputs of the module that a generated root must store too. */
+  extraOutputs: z.array(z.string().regex(new RegExp(VARIABLE_NAME))).optional(),
   /** The backup that is mounted, and the serial that the restored state must be above. */
   restore: z.object({ checksum: z.string(), above: z.number(), inputsHash: z.string().optional() }).optional(),
   /** For a preview: the Secret that takes its result, and the outputs whose new values go into that. */

@@ -44,6 +44,11 @@ export const unrecorded = z.array(line(512)).max(MAX_UNRECORDED);
 /** What a status may show of the health message in the state of this serial. */
 export const healthMessage = z.object({ serial: count, text: line(MAX_HEALTH_BYTES) });
 
+export const MAX_MASKED_EXPORTS = 64;
+
+/** Which of the `unmarkedExports` in the state of this serial hold a secret that the runner knows, by position. */
+const exportsCheck = z.object({ serial: count, masked: z.array(count).max(MAX_MASKED_EXPORTS) });
+
 /** What a runner keeps on the lock Lease while it works. */
 const progress = z.object({
   job: z.string(),
@@ -78,6 +83,7 @@ const runResult = z.object({
   /** Comes with `unsaved`. If it is empty, nothing that was created is missing from the state. */
   unrecorded: unrecorded.optional(),
   health: healthMessage.optional(),
+  exports: exportsCheck.optional(),
   /** The outputs were worked out without some resource, which the provider may be wrong not to find. */
   unverified: z.boolean().optional(),
 });
@@ -107,5 +113,6 @@ export function encodeResult(result: RunResult): string {
   if (plan?.resources.length)
     return encodeResult({ ...result, plan: { ...plan, resources: plan.resources.slice(0, -1), truncated: true } });
   if (unrecorded.length > 1) return encodeResult({ ...result, unrecorded: unrecorded.slice(0, -1) });
-  return result.health ? encodeResult({ ...result, health: undefined }) : text;
+  if (result.health) return encodeResult({ ...result, health: undefined });
+  return result.exports ? encodeResult({ ...result, exports: undefined }) : text;
 }

@@ -21,6 +21,7 @@ import type { ParsedOutputs } from "../workspace.ts";
 import { applyJobCondition, inputsAppliedCondition, progressOf } from "./apply.ts";
 import { driftCondition, driftJobCondition, restoreConditions } from "./checks.ts";
 import { conditionOf, withTransitionTimes } from "./conditions.ts";
+import { outputsWrittenConditions } from "./outputs-written.ts";
 import { progressConditions } from "./progress.ts";
 import { readyCondition } from "./ready.ts";
 
@@ -66,6 +67,7 @@ function conditionsOf(
     outputs?.validity ??
       conditionOf(object.status, "OutputsValid") ??
       newCondition("OutputsValid", "OutputsPending", "No outputs have been read yet."),
+    ...outputsWrittenConditions(snapshot, outputs),
     healthCondition(snapshot, outputs, provisioned),
     inputsAppliedCondition(snapshot, decision),
     driftJobCondition(snapshot, decision),

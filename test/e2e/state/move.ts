@@ -47,6 +47,7 @@ describe.concurrent("a move", () => {
   test("starts no apply, and a later deletion destroys everything", async () => {
     const source = await TestNamespace.create();
     const { cluster, pool } = await source.examplePool();
+    await cluster.patch({ spec: { writeOutputsToSecret: { name: "out", outputs: ["exports"] } } });
     const machine = await source.machine();
     const subjects = [cluster, pool, machine];
     const before = await Promise.all(subjects.map((subject) => subject.ready()));
@@ -73,10 +74,12 @@ describe.concurrent("a move", () => {
         before[index].status.source,
         { provisioned: true },
       ]);
+      expect(status.exports).toEqual(before[index].status.exports);
       expect((await subject.check("drift")).lastRun.drift).toEqual({ add: 0, change: 0, destroy: 0 });
       expect(await subject.jobs("apply")).toEqual([]);
       expect((await subject.events()).filter(({ type }) => type === "Warning")).toEqual([]);
     }
+    await newCluster.reaches("OutputsWritten", "OutputsWritten");
     await newCluster.destroy();
     const left = readdirSync(join(source.cloud, source.namespace), { recursive: true }).filter((name) =>
       name.endsWith(".json"),

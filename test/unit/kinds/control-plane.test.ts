@@ -117,12 +117,17 @@ test("a deletion that waits is woken for the renewal", () => {
 
 test.each([
   ["is missing", [], true],
-  ["differs", [{ storedSecret: { owned: true, checksum: "" } }], true],
-  ["is another's", [{ storedSecret: { owned: false, checksum: "" } }], false],
+  ["differs", [{ storedSecrets: new Map([["c-kubeconfig", { owned: true, checksum: "" }]]) }], true],
+  ["is another's", [{ storedSecrets: new Map([["c-kubeconfig", { owned: false, checksum: "" }]]) }], false],
   ["would get an expired kubeconfig", [expiring(-1)], false],
   [
     "would get a restored one",
-    [{ storedSecret: { owned: true, checksum: "" }, record: { last: { operation: "restore" } } }],
+    [
+      {
+        storedSecrets: new Map([["c-kubeconfig", { owned: true, checksum: "" }]]),
+        record: { last: { operation: "restore" } },
+      },
+    ],
     false,
   ],
 ])("a Secret that %s is written: %#", (_name, changes, written) => {
