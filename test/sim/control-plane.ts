@@ -25,6 +25,7 @@ function addControlPlane(world, { foreign }) {
   site.addOwned("cp", cluster.metadata, {
     version: `v1.${world.minor}.1`,
     variables: { lifetime: LIFETIME },
+    writeOutputsToSecret: { name: "outputs", outputs: ["kubeconfig"] },
     applyPolicy: site.object("c")?.spec.applyPolicy,
   });
 }

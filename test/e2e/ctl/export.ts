@@ -79,6 +79,7 @@ describe.concurrent("export and import", () => {
   test("bring a cluster, its control plane, a machine and a pool up elsewhere with no apply, and keep what their pins mean", async () => {
     const source = await TestNamespace.create();
     const { cluster, pool } = await source.examplePool({ cluster: MANAGED });
+    await cluster.patch({ spec: { writeOutputsToSecret: { name: "out", outputs: ["exports"] } } });
     const controlPlane = await source.controlPlane({ variables: { lifetime: "1h" } });
     const machine = await source.machine();
     const template = { template: { spec: { source: { image: "sandbox.local/machine:v1" } } } };
@@ -138,6 +139,9 @@ describe.concurrent("export and import", () => {
     }
     expect(before.map((object) => pinOf(object)?.is)).toEqual(["admitted", undefined, "held", undefined]);
     expect((await kube.get(secrets, site.key("c-kubeconfig"))).type).toBe("cluster.x-k8s.io/secret");
+    expect((await kube.get(secrets, site.key("out"))).data).toEqual(
+      (await source.kube.get(secrets, site.key("out"))).data,
+    );
     expect(await mustCtl(site, files.in)).toContain("Nothing to do");
 
     // The pool may have been that large already after the export.

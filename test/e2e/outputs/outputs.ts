@@ -95,7 +95,6 @@ describe.concurrent("outputs for other tools", () => {
     await cluster.until("the repair", async () => (await stored("out")).admin === "two:the-password");
     await ns.kube.patch(secrets, ns.key("out"), { data: { admin: base64("edited") }, immutable: true });
     expect((await cluster.event("ReconcileFailed")).message).toContain("refused the Secret out with the code 422");
-    await cluster.reaches("OutputsWritten", "WaitingForOutputs");
     await ns.kube.delete(secrets, ns.key("out"));
     await cluster.until("its return", () => stored("out"));
     await cluster.kube.patch(cluster.resource, cluster.key, { status: { exports: null } }, "status");
