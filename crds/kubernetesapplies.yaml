@@ -67,6 +67,63 @@ spec:
                 yaml:
                   description: The manifests.
                   type: string
+                yamlFrom:
+                  description: Further manifests, in the same namespace. A change applies again.
+                  maxItems: 32
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      configMapRef:
+                        description: A ConfigMap labelled addons.captf.io/source=true.
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            minLength: 1
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            description: Its name.
+                        required:
+                          - name
+                      secretRef:
+                        description: A Secret with that label. Only the kinds and names of its objects are shown.
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            minLength: 1
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            description: Its name.
+                        required:
+                          - name
+                      key:
+                        description: "The key to read. Default: all, in the order of their names."
+                        type: string
+                        minLength: 1
+                        maxLength: 253
+                    x-kubernetes-validations:
+                      - rule: has(self.configMapRef) != has(self.secretRef)
+                        message: a yamlFrom entry needs exactly one of configMapRef and secretRef
+                substitute:
+                  description: Put the values of the Cluster and its exports into the manifests and commands.
+                  type: boolean
+                dependsOn:
+                  description: Add-ons of the same cluster, or their sets. They must be ready first, and are removed last.
+                  maxItems: 32
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        minLength: 1
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        description: Its name.
+                    required:
+                      - name
                 applyCmd:
                   description: A command that applies, and prints the YAML of what it applied. It must be safe to repeat.
                   type: object
@@ -435,8 +492,8 @@ spec:
               required:
                 - clusterName
               x-kubernetes-validations:
-                - rule: (has(self.yaml) && size(self.yaml) > 0) != has(self.applyCmd)
-                  message: set exactly one of yaml and applyCmd
+                - rule: (size(self.?yaml.orValue('')) > 0 || size(self.?yamlFrom.orValue([])) > 0) != has(self.applyCmd)
+                  message: set exactly one of yaml and applyCmd; yamlFrom counts as yaml
                 - rule: has(self.commandImage) || !(has(self.applyCmd) || has(self.deleteCmd))
                   message: applyCmd and deleteCmd run in a Job; name its image in commandImage
               description: The desired state.
@@ -496,7 +553,10 @@ spec:
                   x-kubernetes-list-map-keys:
                     - type
                 appliedInputHash:
-                  description: A hash, in base64, of the spec and the images of the last apply, also if that failed.
+                  description: A hash, in base64, of the spec, sources, images and values of the last apply, also if that failed.
+                  type: string
+                revision:
+                  description: The annotation addons.captf.io/revision that the conditions are about.
                   type: string
                 lastApplyStartTime:
                   description: When the last apply that has ended began.
@@ -510,7 +570,7 @@ spec:
                   description: Why it failed.
                   type: string
                 resultYAML:
-                  description: What it applied, with UIDs and without the data of Secrets. Above 256 KiB, only the identities.
+                  description: What it applied, with UIDs and without the data of Secrets. Above 256 KiB, and for what came from a Secret or holds a sensitive value, only the identities.
                   type: string
                 disableStatus:
                   description: Whether the add-on is switched off.

@@ -1,6 +1,8 @@
 import { MAX_OBJECTS } from "../lib/addons/model/objects.ts";
+import { MAX_SUBSTITUTED_BYTES } from "../lib/addons/model/substitute.ts";
 import { MAX_YAML_BYTES } from "../lib/addons/parse.ts";
 import { MAX_CHOSEN_OUTPUTS } from "../lib/api/schemas/output-secret.ts";
+import { MAX_LISTED_CLUSTERS } from "../lib/api/schemas/addon-set.ts";
 import {
   MAX_EXPRESSION_LENGTH,
   MAX_LISTED_VERDICTS,
@@ -101,7 +103,9 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
   "Add-ons and YAML": [
     ["Objects in an add-on", count(MAX_OBJECTS)],
     ["An add-on's spec", "About 1.5 MiB, set by the API server. Above 256 KiB, use `kubectl apply --server-side`."],
-    ["The output of `applyCmd`", bytes(MAX_YAML_BYTES)],
+    ["The values that are substituted into an add-on", bytes(MAX_SUBSTITUTED_BYTES)],
+    ["The clusters that a set's status names", count(MAX_LISTED_CLUSTERS)],
+    ["An add-on's manifests, or the output of `applyCmd`", bytes(MAX_YAML_BYTES)],
     ["A YAML document, with its aliases expanded", `${bytes(MAX_YAML_DOCUMENT_BYTES)} and ${MAX_YAML_DEPTH} levels`],
   ],
   Images: [

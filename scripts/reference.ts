@@ -6,7 +6,7 @@ import { flagsOf, positionalsOf } from "../cmd/flags.ts";
 import { manager } from "../cmd/manager.ts";
 import { runner } from "../cmd/runner.ts";
 import { OPERATIONS } from "../lib/api/contract.ts";
-import { ADDON_CONDITIONS, ADDON_METRICS } from "../lib/catalog/addons.ts";
+import { ADDON_CONDITIONS, ADDON_METRICS, ADDON_SET_CONDITIONS } from "../lib/catalog/addons.ts";
 import { CONDITIONS } from "../lib/catalog/conditions.ts";
 import { CONTROLLER_METRICS } from "../lib/catalog/controller-metrics.ts";
 import { DECISION_REASONS, DECISIONS } from "../lib/catalog/decisions.ts";
@@ -100,7 +100,14 @@ function conditions(): string {
       ),
     ]);
   const head = ["Type", "About", ...statuses];
-  return page("Conditions", table(head, rows(CONDITIONS)), "## Add-ons", table(head, rows(ADDON_CONDITIONS)));
+  return page(
+    "Conditions",
+    table(head, rows(CONDITIONS)),
+    "## Add-ons",
+    table(head, rows(ADDON_CONDITIONS)),
+    "## Add-on sets",
+    table(head, rows(ADDON_SET_CONDITIONS)),
+  );
 }
 
 async function flagSections(name: string, command: Command): Promise<string[]> {

@@ -26,7 +26,7 @@ export const READS = {
       args: { REF },
       examples: ["tm/worker-0", "kapp/cni", "prod -o json"],
     },
-    async (ctl, [ref = ""]) => (await import("../../lib/ctl/commands/explain.ts")).showExplanation(ctl, ref),
+    async (ctl, [ref = ""]) => (await import("../../lib/ctl/explain/index.ts")).showExplanation(ctl, ref),
   ),
   plan: reading(
     {

@@ -33,6 +33,7 @@ export class ObjectApplier {
     private readonly connection: TargetClient,
     private readonly resource: ServedResource,
     private readonly object: Manifest,
+    private readonly confidential: boolean,
   ) {}
 
   prefetch(): void {
@@ -55,7 +56,7 @@ export class ObjectApplier {
         if (!(error instanceof ApiError) || error.code === 401) throw error;
         if (error.code === 409 && conflicts < MAX_CONFLICTS) continue;
         const validAlone = live !== undefined && error.code === 422 && (await this.dryRunCreate())?.code === 409;
-        return rejectionMessage(identity, error.detail, validAlone);
+        return rejectionMessage(identity, error.detail, validAlone, this.confidential);
       }
     }
   }

@@ -4,6 +4,7 @@ import { ObjectApplier } from "./applier.ts";
 import type { InventoryEntry } from "./model/inventory.ts";
 import { CRD_KIND, describeObject, groupKind, isNamespaceOrCrd, objectRefOf } from "./model/objects.ts";
 import { joinProblems } from "./model/problems.ts";
+import type { IsConfidential } from "./parse.ts";
 import type { ServedResource, TargetClient } from "./target-client.ts";
 
 const POLL = 100;
@@ -14,6 +15,7 @@ interface ApplyContext {
   connection: TargetClient;
   /** Aborts when the time is up. */
   signal: AbortSignal;
+  isConfidential: IsConfidential;
   /** Stores the entries before their objects are applied. */
   addToInventory(entries: InventoryEntry[]): Promise<void>;
 }
@@ -45,7 +47,7 @@ async function awaitKinds({ connection, signal }: ApplyContext, applied: Manifes
 }
 
 async function applyStage(
-  { connection, addToInventory }: ApplyContext,
+  { connection, addToInventory, isConfidential }: ApplyContext,
   objects: Manifest[],
   faults: string[],
 ): Promise<Manifest[]> {
@@ -65,7 +67,7 @@ async function applyStage(
   for (let start = 0; start < placed.length; start += READ_AT_ONCE) {
     const batch = placed
       .slice(start, start + READ_AT_ONCE)
-      .map(([kind, object]) => new ObjectApplier(connection, kind, object));
+      .map(([kind, object]) => new ObjectApplier(connection, kind, object, isConfidential(objectRefOf(object))));
     for (const applier of batch) applier.prefetch();
     for (const applier of batch) {
       const result = await applier.apply();

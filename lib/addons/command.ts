@@ -1,14 +1,13 @@
 import { resolve } from "node:path";
-import type { AddonCommand } from "../api/addons.ts";
 import { readLimited } from "../io/bounded.ts";
 import { messageOf, withErrorPrefix } from "../kube/errors.ts";
 import { eachLine } from "../kube/lines.ts";
 import { type ApplyResult, applyResultOf } from "./engine.ts";
 import type { ResolvedImage } from "./model/images.ts";
+import type { ReadyCommand } from "./model/substitute.ts";
 import { MAX_YAML_BYTES, parseObjects } from "./parse.ts";
 
-export interface AddonCommandOptions {
-  command: AddonCommand;
+export interface AddonCommandOptions extends ReadyCommand {
   images: Pick<ResolvedImage, "name" | "image">[];
   /** A file whose current context is the target. */
   kubeconfig: string;
@@ -80,7 +79,7 @@ export async function runAddonCommand(run: AddonCommandOptions): Promise<string>
 export async function runApplyCommand(run: AddonCommandOptions): Promise<ApplyResult> {
   const printed = await runAddonCommand(run);
   try {
-    return applyResultOf(await parseObjects(printed));
+    return applyResultOf(await parseObjects(printed), () => run.secrets.length > 0);
   } catch (cause) {
     const rule = "applyCmd must print the YAML of what it applied, and nothing else";
     throw new Error(`${rule}: ${messageOf(cause)}`, { cause });

@@ -4,12 +4,14 @@ import type { KubeOptions } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
 import type { ApiTarget } from "../kube/kubeconfig.ts";
 import { applyObjects } from "./apply.ts";
+import type { AddonInputs } from "./model/inputs.ts";
 import { entriesToPrune, type InventoryEntry, mergeInventory } from "./model/inventory.ts";
 import { type ObjectRef, objectRefOf } from "./model/objects.ts";
-import { type AddonInputs, addonTimeout, prepareObjects } from "./model/prepare.ts";
+import { addonTimeout, prepareObjects } from "./model/prepare.ts";
 import { joinProblems, terminatingMessage } from "./model/problems.ts";
 import { resultYaml } from "./model/result.ts";
-import { parseObjects } from "./parse.ts";
+import type { IsConfidential } from "./parse.ts";
+import { readManifests } from "./parse.ts";
 import { type Removal, removeEntries } from "./prune.ts";
 import { TargetClient } from "./target-client.ts";
 
@@ -42,8 +44,8 @@ export function failedOutcome(error: unknown): { error: string } {
   return { error: truncate(printable(messageOf(error)), 4000) };
 }
 
-export function applyResultOf(objects: Manifest[]): ApplyResult {
-  return { yaml: resultYaml(objects), objects: objects.map(objectRefOf) };
+export function applyResultOf(objects: Manifest[], isConfidential: IsConfidential): ApplyResult {
+  return { yaml: resultYaml(objects, isConfidential), objects: objects.map(objectRefOf) };
 }
 
 async function withTimeout(
@@ -80,15 +82,14 @@ async function pruneAndSave(
   return removal;
 }
 
-/** Applies `spec.yaml`, and then prunes what has left it. */
+/** Applies the manifests, and then prunes what has left them. */
 export function applyYaml(context: AddonContext, inputs: AddonInputs): Promise<AddonOutcome> {
   const { store } = context;
   return withTimeout(context, inputs, async (connection, signal) => {
-    const objects = prepareObjects(await parseObjects(inputs.spec.yaml ?? ""), inputs);
-    // A template that rendered to nothing would prune everything.
-    if (objects.length === 0) throw new Error("the YAML holds no object; to remove the add-on, disable or delete it");
+    const { objects, isConfidential } = await readManifests(inputs);
     const remember = (entries: InventoryEntry[]): Promise<void> => store.save(mergeInventory(store.inventory, entries));
-    const made = applyResultOf(await applyObjects({ connection, signal, addToInventory: remember }, objects));
+    const applying = { connection, signal, isConfidential, addToInventory: remember };
+    const made = applyResultOf(await applyObjects(applying, prepareObjects(objects, inputs)), isConfidential);
     return { made, ...(await pruneAndSave(connection, context, inputs.name, made.objects)) };
   });
 }

@@ -13,6 +13,8 @@ export interface CommandRequest {
   secret: ObjectKey;
   action: "apply" | "remove";
   command: AddonCommand;
+  /** The sensitive values in the command. */
+  secrets?: unknown[];
   images: { name: string; image: string }[];
   timeout: number;
 }

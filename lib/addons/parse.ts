@@ -1,21 +1,73 @@
 import { readYamlDocuments } from "../encoding/yaml/read.ts";
 import { nextTurn } from "../kube/backoff.ts";
 import type { Manifest } from "../kube/builtin.ts";
-import { MAX_OBJECTS, objectsIn } from "./model/objects.ts";
+import { messageOf } from "../kube/errors.ts";
+import type { AddonInputs } from "./model/inputs.ts";
+import type { ObjectRef } from "./model/objects.ts";
+import { groupKind, MAX_OBJECTS, objectRefOf, objectsIn } from "./model/objects.ts";
+import { Substitution } from "./model/substitute.ts";
 
 export const MAX_YAML_BYTES = 32 * 1024 * 1024;
 
-/** The objects of a text. Other work gets a turn after each document, since parsing is slow. */
-export async function parseObjects(text: string): Promise<Manifest[]> {
-  const objects: Manifest[] = [];
-  let bytes = 0;
-  for (const document of readYamlDocuments(text)) {
-    bytes += JSON.stringify(document.value).length;
-    if (bytes > MAX_YAML_BYTES) throw new Error(`${document.label} takes the objects past ${MAX_YAML_BYTES} bytes`);
-    for (const object of objectsIn(document))
-      if (objects.push(object) > MAX_OBJECTS)
-        throw new Error(`${document.label} takes the objects past ${MAX_OBJECTS}`);
-    await nextTurn();
+/** Whether an object came from a Secret, or holds a sensitive value. Only its kind and name may be shown. */
+export type IsConfidential = (object: ObjectRef) => boolean;
+
+const confidentialKey = (object: ObjectRef): string => `${groupKind(object)}/${object.name}`;
+
+/** Gathers the objects of several texts, under one set of limits. */
+class ManifestReader {
+  readonly objects: Manifest[] = [];
+  readonly confidential = new Set<string>();
+  private bytes = 0;
+
+  constructor(private readonly substitution?: Substitution) {}
+
+  /** Other work gets a turn after each document, since parsing is slow. */
+  async read(text: string, secret = false): Promise<void> {
+    const hidden = this.substitution?.sensitiveTexts;
+    for (const document of readYamlDocuments(text, this.substitution?.scalar)) {
+      this.bytes += JSON.stringify(document.value).length;
+      if (this.bytes > MAX_YAML_BYTES)
+        throw new Error(`${document.label} takes the objects past ${MAX_YAML_BYTES} bytes`);
+      for (const object of objectsIn(document, secret)) {
+        const ref = objectRefOf(object);
+        if (Object.values(ref).some((part) => part && hidden?.has(part)))
+          throw new Error(`${document.label} has a sensitive value in its name or namespace, which a status shows`);
+        if (secret || hidden?.size) this.confidential.add(confidentialKey(ref));
+        if (this.objects.push(object) > MAX_OBJECTS)
+          throw new Error(`${document.label} takes the objects past ${MAX_OBJECTS}`);
+      }
+      hidden?.clear();
+      await nextTurn();
+    }
   }
-  return objects;
+}
+
+export async function parseObjects(text: string): Promise<Manifest[]> {
+  const reader = new ManifestReader();
+  await reader.read(text);
+  return reader.objects;
+}
+
+/** The objects of `yaml` and `yamlFrom`, with their values. Each must give some: a template that rendered to nothing would prune. */
+export async function readManifests({
+  spec,
+  sources = [],
+  values,
+}: AddonInputs): Promise<{ objects: Manifest[]; isConfidential: IsConfidential }> {
+  const reader = new ManifestReader(values && new Substitution(values));
+  const { objects, confidential } = reader;
+  await reader.read(spec.yaml ?? "");
+  if (spec.yaml && objects.length === 0)
+    throw new Error("the YAML holds no object; to remove the add-on, disable or delete it");
+  for (const { kind, name, files } of sources) {
+    const before = objects.length;
+    for (const { key, text } of files)
+      await reader.read(text, kind === "Secret").catch((cause) => {
+        throw new Error(`${key} in the ${kind} ${name}: ${messageOf(cause)}`, { cause });
+      });
+    if (objects.length === before)
+      throw new Error(`the ${kind} ${name} holds no object; to prune what it held, take it out of yamlFrom`);
+  }
+  return { objects, isConfidential: (object) => confidential.has(confidentialKey(object)) };
 }

@@ -4,6 +4,8 @@ import { type Pod, pods } from "../kube/builtin.ts";
 import { ignoring } from "../kube/errors.ts";
 import type { ObjectMeta } from "../kube/resource.ts";
 import { describeObject, groupKind, type ObjectRef, objectRef } from "./model/objects.ts";
+import type { Workload } from "./model/workloads.ts";
+import { isRollingOut, ROLLING_KINDS } from "./model/workloads.ts";
 import type { TargetClient } from "./target-client.ts";
 
 const MAX_GENERATIONS = 10;
@@ -15,16 +17,6 @@ const ALWAYS_RUNNING = [
   "apps/ReplicaSet",
   "apps/StatefulSet",
 ];
-
-interface Workload {
-  metadata: ObjectMeta;
-  spec?: { replicas?: number };
-  status?: {
-    observedGeneration?: number;
-    desiredNumberScheduled?: number;
-    conditions?: { type: string; status: string }[];
-  };
-}
 
 /** A pod that is terminating, or that failed under a controller, is about to be replaced or has been. */
 function isCurrentPod({ metadata, status }: Pod): boolean {
@@ -46,6 +38,8 @@ export class PodDiscovery {
   private readonly origins = new Map<string, Promise<ObjectRef | undefined>>();
   private readonly roots: ObjectRef[];
   private readonly selectors;
+  /** The workloads that have not yet been seen to finish rolling out. */
+  private readonly rolling: Set<ObjectRef>;
 
   constructor(
     private readonly connection: TargetClient,
@@ -53,6 +47,7 @@ export class PodDiscovery {
     private readonly applied: ObjectRef[],
   ) {
     this.roots = spec.discoveryStrategy === "selectors-only" ? [] : applied;
+    this.rolling = new Set(this.roots.filter((root) => ROLLING_KINDS.includes(groupKind(root))));
     this.selectors = spec.kubernetesDiscoveryTemplateSpec?.extraSelectors ?? [];
   }
 
@@ -71,6 +66,11 @@ export class PodDiscovery {
 
   /** What keeps the add-on from being ready at this moment, and how many pods it has. */
   async readiness(): Promise<{ pods: number; faults: string[] }> {
+    // Before the pods, so that those which a finished rollout made are among them.
+    for (const root of this.rolling) {
+      const live = await this.workload(root);
+      if (!live || !isRollingOut(live)) this.rolling.delete(root);
+    }
     const found: Pod[] = [];
     const served = new Set<ObjectRef | undefined>();
     for (const namespace of this.namespaces) {
@@ -86,16 +86,21 @@ export class PodDiscovery {
     });
     for (const root of this.roots)
       if (!served.has(root) && (await this.wantsPods(root))) faults.push(`${describeObject(root)} has no pod`);
+      else if (this.rolling.has(root)) faults.push(`${describeObject(root)} is rolling out`);
     if (this.roots.length === 0 && found.length === 0 && this.selectors.length > 0)
       faults.push("no pod matches the extraSelectors");
     return { pods: found.length, faults };
   }
 
+  private async workload(root: ObjectRef): Promise<Workload | undefined> {
+    const resource = await this.connection.resourceOf(root);
+    return resource && ((await this.connection.kube.get(resource, root)) as Workload | undefined);
+  }
+
   private async wantsPods(root: ObjectRef): Promise<boolean> {
     const isJob = groupKind(root) === "batch/Job";
-    const resource = (isJob || ALWAYS_RUNNING.includes(groupKind(root))) && (await this.connection.resourceOf(root));
-    if (!resource) return false;
-    const live = (await this.connection.kube.get(resource, root)) as Workload | undefined;
+    if (!isJob && !ALWAYS_RUNNING.includes(groupKind(root))) return false;
+    const live = await this.workload(root);
     const { observedGeneration, desiredNumberScheduled, conditions = [] } = live?.status ?? {};
     const over = conditions.some(({ type, status }) => ["Complete", "Suspended"].includes(type) && status === "True");
     if (isJob) return live !== undefined && !over;

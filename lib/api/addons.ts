@@ -2,6 +2,7 @@ import type { z } from "zod";
 import type { ObjectMeta } from "../kube/resource.ts";
 import { resource } from "../kube/resource.ts";
 import type { addonSpec, addonStatus, applySpec, imageMapSpec, imageMapStatus } from "./schemas/addon.ts";
+import type { addonSetSpec, addonSetStatus } from "./schemas/addon-set.ts";
 
 export const ADDON_GROUP = "addons.captf.io";
 export const ADDON_API = `${ADDON_GROUP}/v1alpha1`;
@@ -9,6 +10,14 @@ export const ADDON_API = `${ADDON_GROUP}/v1alpha1`;
 export const ADDON = {
   /** The label that names the add-on of an applied object, and of the add-on's own Jobs and Secrets. */
   label: `${ADDON_GROUP}/name`,
+  /** The label that names the set of an add-on. */
+  set: `${ADDON_GROUP}/set`,
+  /** The label that lets add-ons read a ConfigMap or Secret. */
+  source: `${ADDON_GROUP}/source`,
+  /** An annotation: the revision of the sources and images that the add-on may apply. */
+  revision: `${ADDON_GROUP}/revision`,
+  /** An annotation: the number of the batch in which the set last updated the add-on. */
+  batch: `${ADDON_GROUP}/batch`,
   /** An annotation that holds `BUTTON@TIME`. Each new value applies again. */
   trigger: `${ADDON_GROUP}/trigger`,
   finalizer: `${ADDON_GROUP}/remove`,
@@ -30,6 +39,14 @@ export interface Addon {
   status?: AddonStatus;
 }
 
+export type AddonSetStatus = z.infer<typeof addonSetStatus>;
+
+export interface AddonSet {
+  metadata: ObjectMeta & { namespace: string };
+  spec: z.infer<typeof addonSetSpec>;
+  status?: AddonSetStatus;
+}
+
 export interface ImageMap {
   metadata: ObjectMeta;
   spec: z.infer<typeof imageMapSpec>;
@@ -37,4 +54,5 @@ export interface ImageMap {
 }
 
 export const addons = resource<Addon>(ADDON_API, "KubernetesApply");
+export const addonSets = resource<AddonSet>(ADDON_API, "KubernetesApplySet");
 export const imageMaps = resource<ImageMap>(ADDON_API, "ImageMap");

@@ -10,9 +10,14 @@ const UNAPPLIED = {
   KubeconfigInvalid: F,
   TargetUnreachable: F,
   DisableSourceInvalid: F,
+  SourceNotFound: F,
+  DependencyCycle: F,
   Disabled: F,
   WaitingForCluster: U,
   WaitingForImages: U,
+  WaitingForDependency: U,
+  WaitingForDependents: U,
+  WaitingForRollout: U,
   WaitingForJobSlot: U,
   JobRunning: U,
   ClusterDeleting: U,
@@ -24,13 +29,34 @@ export const ADDON_CONDITIONS = {
     about: "The add-on is applied, and its pods are ready.",
     reasons: { Ready: T, PodsNotReady: F, ObjectDeleted: F, PodsUnknown: U, ...UNAPPLIED },
   },
-  Applied: { about: "The current spec and images have been applied.", reasons: { Applied: T, ...UNAPPLIED } },
+  Applied: { about: "The current inputs have been applied.", reasons: { Applied: T, ...UNAPPLIED } },
   Paused: { about: "Nothing is applied or removed.", reasons: { Paused: T, NotPaused: F } },
   Reconciling: CONDITIONS.Reconciling,
   Stalled: { ...CONDITIONS.Stalled, reasons: { Suspended: T, Failing: T, NotStalled: F } },
   Resolved: { about: "An ImageMap's spec.image has a digest.", reasons: { Resolved: T, ResolveFailed: F } },
 } as const;
 
+export const ADDON_SET_CONDITIONS = {
+  Ready: {
+    about: "Each Cluster that matches is up to date and ready.",
+    reasons: {
+      Ready: T,
+      RolloutStopped: F,
+      ClustersFailed: F,
+      SourceNotFound: F,
+      AddonRefused: F,
+      RollingOut: U,
+      ClustersNotReady: U,
+      WaitingForImages: U,
+      Removing: U,
+      Paused: U,
+    },
+  },
+  Reconciling: ADDON_CONDITIONS.Reconciling,
+  Stalled: ADDON_CONDITIONS.Stalled,
+} as const;
+
+export type AddonSetReason = keyof typeof ADDON_SET_CONDITIONS.Ready.reasons;
 export type AddonConditionType = keyof typeof ADDON_CONDITIONS;
 export type AddonReason<C extends AddonConditionType> = keyof (typeof ADDON_CONDITIONS)[C]["reasons"] & string;
 export type NotAppliedReason = keyof typeof UNAPPLIED;
@@ -49,6 +75,10 @@ export function addonCondition<C extends AddonConditionType>(
 ): AddonCondition {
   const reasons: Record<string, AddonCondition["status"]> = ADDON_CONDITIONS[type].reasons;
   return { type, status: reasons[reason] ?? U, reason, message };
+}
+
+export function addonSetCondition(reason: AddonSetReason, message: string): AddonCondition {
+  return { type: "Ready", status: ADDON_SET_CONDITIONS.Ready.reasons[reason], reason, message };
 }
 
 const action = ["apply", "remove"] as const;

@@ -8,6 +8,7 @@ export const OTHER_CONTROLLERS = [
   "terraformpolicy",
   "namespace",
   "kubernetesapply",
+  "kubernetesapplyset",
   "imagemap",
 ];
 

@@ -15,6 +15,7 @@ const MEMBERS = [...CONTROL_PLANE, ...MACHINE, ...POOL];
 /** Every kind that runs a module, and the template kind of each. */
 const [ALL, ALL_TEMPLATES] = [["*"], ["*Template"]];
 const IDENTITY = ["TerraformClusterIdentity"];
+const ADDON_SET = ["KubernetesApplySet"];
 const TEMPLATE = ["TerraformMachineTemplate"];
 
 const normal = (on: string[], about: string): EventEntry => ({ type: "Normal", on, about });
@@ -113,10 +114,14 @@ export const ADDON_EVENTS = {
   AddonFailed: warning(ADDON, "An apply, a removal or a reconcile failed, and will be tried again."),
   AddonJobCreated: normal(ADDON, "A Job was created for applyCmd or deleteCmd."),
   AddonPruned: normal(ADDON, "Objects that are no longer in the YAML were deleted."),
-  AddonReadyChanged: either(ADDON, "Ready has a new reason, other than a failure."),
+  AddonReadyChanged: either(
+    [...ADDON, ...ADDON_SET],
+    "Ready has a new reason, other than that an apply or a removal failed.",
+  ),
   AddonRemoved: normal(ADDON, "What it had applied was removed."),
   ImageResolveFailed: warning(["ImageMap"], "The registry did not return the digest of spec.image."),
   ImageResolved: normal(["ImageMap"], "The digest of spec.image is new, or known again."),
+  RolloutBatchStarted: normal(ADDON_SET, "The next clusters were given the change."),
 } satisfies Record<string, EventEntry>;
 
 /** One for each write of `ctl`. It is a Warning when the write was partial. */
@@ -129,7 +134,18 @@ export const AUDIT_EVENTS = {
   ),
   HandPinned: either(ALL, "The object was pinned to a digest."),
   Imported: either(
-    [...ALL, ...ALL_TEMPLATES, ...IDENTITY, "TerraformPolicy", "Namespace"],
+    [
+      ...ALL,
+      ...ALL_TEMPLATES,
+      ...IDENTITY,
+      ...ADDON,
+      ...ADDON_SET,
+      "ImageMap",
+      "TerraformPolicy",
+      "Namespace",
+      "ConfigMap",
+      "Secret",
+    ],
     "The object, or its state, came from an export.",
   ),
   ModeChanged: either([...CLUSTER, ...CONTROL_PLANE, ...POOL], "The apply policy was set."),

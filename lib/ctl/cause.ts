@@ -7,8 +7,8 @@ import { hasAnnotation, type KubeObject } from "../kube/resource.ts";
 import { withoutKubectlAdvice } from "../workspace/decide/apply.ts";
 import { conditionOf } from "../workspace/status/conditions.ts";
 
-/** `cluster` and `members` are objects of ours. A `controller` is another provider's, or Cluster API's. */
-export type WaitsFor = "person" | "cluster" | "members" | "controller" | "manager" | "time";
+/** `cluster`, `members` and `addon` are objects of ours. A `controller` is another provider's, or Cluster API's. */
+export type WaitsFor = "person" | "cluster" | "members" | "addon" | "controller" | "manager" | "time";
 
 export interface Cause {
   reason: string;

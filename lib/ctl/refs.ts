@@ -1,4 +1,4 @@
-import { ADDON_GROUP, type Addon, addons } from "../api/addons.ts";
+import { ADDON_GROUP, type Addon, addonSets, addons } from "../api/addons.ts";
 import { LABEL } from "../api/keys.ts";
 import { GROUP, type TerraformObject } from "../api/kinds.ts";
 import { objectName } from "../api/schemas/fields.ts";
@@ -60,10 +60,18 @@ export function adapterNamed(word: string): KindAdapter {
   throw new UsageError(`"${word}" is not one of the kinds ${ADAPTERS.map(({ code }) => `t${code}`).join(", ")}`);
 }
 
+function nameIn(text: string, kinds: string[]): string | undefined {
+  const [, kind = "", name] = /^([^/]+)\/([a-z0-9][-a-z0-9.]*)$/.exec(text) ?? [];
+  return kinds.includes(kind.toLowerCase()) ? name : undefined;
+}
+
 /** The name in a text such as kapp/cni, if it is of that form. */
 export function addonNameIn(text: string): string | undefined {
-  const [, kind = "", name] = /^([^/]+)\/([a-z0-9][-a-z0-9.]*)$/.exec(text) ?? [];
-  return ["addon", ...spellings(addons, ADDON_GROUP, "kapp")].includes(kind.toLowerCase()) ? name : undefined;
+  return nameIn(text, ["addon", ...spellings(addons, ADDON_GROUP, "kapp")]);
+}
+
+export function addonSetNameIn(text: string): string | undefined {
+  return nameIn(text, spellings(addonSets, ADDON_GROUP, "kappset"));
 }
 
 /** `byOwner` says that the name is that of the Cluster, Machine or MachinePool. */
@@ -75,6 +83,7 @@ export function parseRef(text: string): { adapter: KindAdapter; name: string; by
     if (name && (byOwner || spellings(resource, GROUP, `t${code}`).includes(kind.toLowerCase())))
       return { adapter, name, byOwner };
   }
+  if (addonSetNameIn(text)) throw new UsageError(`${text} is a set of add-ons; see: captf ctl explain ${text}`);
   if (addonNameIn(text)) throw new UsageError(`${text} is an add-on; see: captf ctl addon --help`);
   throw new UsageError(`"${text}" names no object; write ${refForms(ADAPTERS)} or the name of a Cluster`);
 }

@@ -1,3 +1,4 @@
+import type { AddonSetStatus } from "../api/addons.ts";
 import { ANNOTATION } from "../api/keys.ts";
 import type { ConditionType } from "../catalog/conditions.ts";
 import { compareText } from "../encoding/text.ts";
@@ -29,10 +30,17 @@ export interface StatusRow {
   waiting?: Cause & { on?: string[] };
 }
 
+export interface AddonSetRow
+  extends Pick<StatusRow, "object" | "name" | "ready" | "waiting">,
+    Required<Omit<AddonSetStatus, "conditions" | "observedGeneration">> {
+  namespace: string;
+}
+
 export interface StatusTree {
   observedAt: string;
   /** `name` is left out for objects that belong to no Cluster yet. */
   clusters: { namespace: string; name?: string; objects: StatusRow[]; addons?: StatusRow[] }[];
+  addonSets?: AddonSetRow[];
 }
 
 const KIND_ORDER = ADAPTERS.map(({ kind }) => kind);
@@ -124,6 +132,6 @@ export function rowsOf({ objects, addons = [] }: StatusTree["clusters"][number])
   return [...objects, ...addons];
 }
 
-export function needsPerson({ clusters }: StatusTree): boolean {
-  return clusters.some((cluster) => rowsOf(cluster).some(({ waiting }) => waiting?.waitsFor === "person"));
+export function needsPerson({ clusters, addonSets = [] }: StatusTree): boolean {
+  return [...clusters.flatMap(rowsOf), ...addonSets].some(({ waiting }) => waiting?.waitsFor === "person");
 }

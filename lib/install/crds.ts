@@ -1,8 +1,9 @@
 import { z } from "zod";
-import { ADDON_GROUP, addons, imageMaps } from "../api/addons.ts";
+import { ADDON_GROUP, addonSets, addons, imageMaps } from "../api/addons.ts";
 import { LABEL } from "../api/keys.ts";
 import { API_VERSION, GROUP, type KindDefinition, type PrinterColumn, terraformPolicies } from "../api/kinds.ts";
 import { addonSpec, addonStatus, imageMapSpec, imageMapStatus } from "../api/schemas/addon.ts";
+import { addonSetSpec, addonSetStatus } from "../api/schemas/addon-set.ts";
 import { opt, stringMap } from "../api/schemas/fields.ts";
 import { identitySpec, identityStatus } from "../api/schemas/identity.ts";
 import {
@@ -135,6 +136,22 @@ const DEFINITIONS: Definition[] = [
       column("Ready", `${condition("Ready")}.status`),
       column("Reason", `${condition("Ready")}.reason`),
       column("Applied", ".status.lastApplyTime", "date"),
+    ],
+  },
+  {
+    kind: addonSets.kind,
+    group: ADDON_GROUP,
+    shortName: "kappset",
+    description: "One add-on for each Cluster that a selector matches, with changes rolled out in batches.",
+    spec: addonSetSpec,
+    status: addonSetStatus,
+    kstatus: true,
+    unowned: true,
+    columns: [
+      column("Matching", ".status.matchingClusters", "integer"),
+      column("Up-to-date", ".status.upToDateClusters", "integer"),
+      column("Ready", ".status.readyClusters", "integer"),
+      column("Reason", `${condition("Ready")}.reason`),
     ],
   },
   {

@@ -1,4 +1,4 @@
-import { ADDON_GROUP, addons, imageMaps } from "../api/addons.ts";
+import { ADDON_GROUP, addonSets, addons, imageMaps } from "../api/addons.ts";
 import { MANAGER_ACCOUNT } from "../api/keys.ts";
 import { GROUP, identities, terraformPolicies } from "../api/kinds.ts";
 import { machineTemplates } from "../api/schemas/machine.ts";
@@ -40,9 +40,10 @@ export function managerRbac(): Manifest[] {
     policyRule(GROUP, [previews.plural], [...READ_VERBS, "delete"]),
     policyRule(GROUP, statusOf(previews.plural), ["patch"]),
     policyRule("", ["serviceaccounts/token"], ["create"]),
-    policyRule(ADDON_GROUP, [addons.plural], [...READ_VERBS, "patch"]),
+    policyRule(ADDON_GROUP, [addons.plural], [...READ_VERBS, ...WRITE_VERBS]),
+    policyRule(ADDON_GROUP, [addonSets.plural], [...READ_VERBS, "patch"]),
     policyRule(ADDON_GROUP, [imageMaps.plural], READ_VERBS),
-    policyRule(ADDON_GROUP, statusOf(addons.plural, imageMaps.plural), ["patch"]),
+    policyRule(ADDON_GROUP, statusOf(addons.plural, addonSets.plural, imageMaps.plural), ["patch"]),
     policyRule(CAPI_GROUP, ["clusters"], READ_VERBS),
     policyRule(CAPI_GROUP, MEMBER_OWNERS, [...READ_VERBS, "patch"]),
     policyRule("", ["secrets"], [...READ_VERBS, ...WRITE_VERBS]),

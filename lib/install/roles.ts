@@ -1,4 +1,4 @@
-import { ADDON_GROUP, addons, imageMaps } from "../api/addons.ts";
+import { ADDON_GROUP, addonSets, addons, imageMaps } from "../api/addons.ts";
 import { GROUP, identities, terraformPolicies } from "../api/kinds.ts";
 import { noBootstraps, noBootstrapTemplates } from "../api/schemas/no-bootstrap.ts";
 import { previews } from "../api/schemas/preview.ts";
@@ -7,7 +7,7 @@ import { ADAPTERS } from "../kinds/index.ts";
 import { type Manifest, RBAC_API } from "../kube/builtin.ts";
 import { MEMBER_OWNERS, policyRule, READ_VERBS, WRITE_VERBS } from "./manager-rbac.ts";
 
-const ADDON_KINDS = [addons.plural, imageMaps.plural];
+const ADDON_KINDS = [addons.plural, addonSets.plural, imageMaps.plural];
 const plurals = ADAPTERS.map(({ resource }) => resource.plural);
 const namespaced = [
   ...ADAPTERS.flatMap(({ resource, template }) => [resource.plural, template.resource.plural]),

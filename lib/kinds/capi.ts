@@ -13,6 +13,7 @@ export interface ContractRef {
 interface CapiStatus {
   conditions?: { type: string; status: string; reason?: string }[];
   initialization?: { infrastructureProvisioned?: boolean; controlPlaneInitialized?: boolean };
+  controlPlane?: { versions?: { version: string }[] };
 }
 
 export interface Cluster {

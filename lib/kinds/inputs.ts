@@ -17,7 +17,10 @@ import type { OwnedObject } from "./owners.ts";
 import { clusterProblem, ownerProblem } from "./owners.ts";
 import { controlPlaneWait } from "./versions.ts";
 
-async function readExports(reader: ObjectReader, infraCluster: TerraformCluster): Promise<ClusterExports | undefined> {
+export async function readExports(
+  reader: Pick<ObjectReader, "exported">,
+  infraCluster: TerraformCluster,
+): Promise<ClusterExports | undefined> {
   if (hasAnnotation(infraCluster, ANNOTATION.managedBy))
     return { exports: {}, failureDomains: (infraCluster.status?.failureDomains ?? []).map(({ name }) => name).sort() };
   return (await reader.exported(workspaceRef(clusterKind, infraCluster.metadata))) as ClusterExports | undefined;

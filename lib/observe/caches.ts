@@ -113,7 +113,10 @@ export function createCaches(kube: Kube, adapters: KindAdapter[], namespace: str
   const managed = `${LABEL.managed}=true`;
   const key = (object: KubeObject): (string | undefined)[] => [workKeyOf(object)];
   const identityLabel = ({ metadata }: KubeObject): string | undefined => metadata.labels?.[LABEL.identity];
-  const clusterCache = inform(clusters, { trim: trimCapi });
+  const clusterCache = inform(clusters, {
+    trim: trimCapi,
+    indexes: { namespace: ({ metadata }) => [metadata.namespace] },
+  });
   return {
     clusters: clusterCache,
     kinds: adapters.map((adapter) => ({

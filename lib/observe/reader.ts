@@ -10,7 +10,10 @@ import { readOrConfirm } from "./context.ts";
 import { readCacheOf } from "./observer.ts";
 import { observeRecord } from "./stored.ts";
 
-async function exportedBy(context: ObserveContext, ref: WorkspaceRef): Promise<unknown> {
+export async function exportedBy(
+  context: Pick<ObserveContext, "manager" | "read">,
+  ref: WorkspaceRef,
+): Promise<unknown> {
   const { record, metadata } = await observeRecord(context, ref);
   const id = record?.exports;
   // The exports of a retained object are not those of the new one that has its name.

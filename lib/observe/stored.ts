@@ -26,7 +26,10 @@ export function preloadRecords(manager: Observer, namespace: string | undefined)
 }
 
 /** The record of this object, or of its cluster. */
-export async function observeRecord({ manager, read }: ObserveContext, ref: WorkspaceRef): Promise<StoredRecord> {
+export async function observeRecord(
+  { manager, read }: Pick<ObserveContext, "manager" | "read">,
+  ref: WorkspaceRef,
+): Promise<StoredRecord> {
   const stamp = read.get(manager.caches.ownSecrets, { namespace: ref.namespace, name: inputsName(ref) })?.metadata
     .resourceVersion;
   const { record: known } = readCacheOf(manager, workKey(ref));

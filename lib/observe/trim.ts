@@ -83,6 +83,9 @@ export function trimCapi({ metadata, spec = {}, status = {} }: CapiOwner): CapiO
     },
     status: {
       initialization: status.initialization,
+      controlPlane: status.controlPlane?.versions && {
+        versions: status.controlPlane.versions.slice(0, 1).map(({ version }) => ({ version })),
+      },
       conditions: status.conditions?.flatMap(({ type, status, reason }) =>
         type === "Deleting" ? [{ type, status, reason }] : [],
       ),

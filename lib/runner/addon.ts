@@ -18,9 +18,13 @@ const DELIVERY_ATTEMPTS = 12;
 export async function runAddonJob(paths: RunnerPaths, signal: AbortSignal): Promise<number> {
   const request: CommandRequest = JSON.parse(readFileSync(join(paths.config, JOB_FILES.request), "utf8"));
   const kubeconfig = join(paths.config, JOB_FILES.kubeconfig);
+  const { secrets: values = [] } = request;
   const mask = maskFor({
     named: {},
-    values: JSON.parse(readFileSync(kubeconfig, "utf8")).users.map(({ user }: { user: object }) => user),
+    values: [
+      ...values,
+      ...JSON.parse(readFileSync(kubeconfig, "utf8")).users.map(({ user }: { user: object }) => user),
+    ],
   });
   // The root is read-only, and helm and kubectl keep caches at home.
   const command = { ...request.command, env: [`HOME=${paths.work}`, ...(request.command.env ?? [])] };
@@ -28,6 +32,7 @@ export async function runAddonJob(paths: RunnerPaths, signal: AbortSignal): Prom
   const run = {
     ...request,
     command,
+    secrets: values,
     kubeconfig,
     directory: process.cwd(),
     signal,

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { stringify } from "yaml";
-import { ADDON_API, addons, imageMaps } from "../../lib/api/addons.ts";
+import { ADDON, ADDON_API, addonSets, addons, imageMaps } from "../../lib/api/addons.ts";
 import { CAPI_API, clusters } from "../../lib/kinds/capi.ts";
 import { applyAll, parseYaml, resourceOf } from "../../lib/kube/manifests.ts";
 import { TestNamespace, TestObject } from "./namespace.ts";
@@ -44,7 +44,7 @@ export function definition(group, versions = ["v1"]) {
   };
 }
 
-class TestAddon extends TestObject {
+export class TestAddon extends TestObject {
   constructor(ns, name, resource = addons) {
     super(ns, "TerraformCluster", name, clusters, "c");
     Object.assign(this, { resource, ref: { kind: resource.kind, ...this.key } });
@@ -108,6 +108,16 @@ export class ClusterPair {
     return new TestAddon(this.ns, name);
   }
 
+  async set(spec, name = "s") {
+    await this.ns.apply(ADDON_API, addonSets.kind, { name }, { spec });
+    return new TestAddon(this.ns, name, addonSets);
+  }
+  source(name, data, kind = "ConfigMap") {
+    const labels = { [ADDON.source]: "true" };
+    return kind === "Secret"
+      ? this.ns.secret(name, data, labels)
+      : this.ns.apply("v1", kind, { name, labels }, { data });
+  }
   async imageMap(name, spec, image = undefined) {
     await this.ns.apply(ADDON_API, imageMaps.kind, { name }, { spec });
     if (image) await this.ns.kube.patch(imageMaps, this.ns.key(name), { status: { image } }, "status");

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { checkArgs } from "../../cmd/check-args.ts";
 import { command } from "../../cmd/command.ts";
 import { address, duration, textFlag, toggle, whole } from "../../cmd/flags.ts";
-import { addons } from "../../lib/api/addons.ts";
+import { addonSets, addons } from "../../lib/api/addons.ts";
 import { customResourceDefinitions } from "../../lib/install/crds.ts";
 import { ADAPTERS } from "../../lib/kinds/index.ts";
 import { parseYaml } from "../../lib/kube/manifests.ts";
@@ -27,11 +27,11 @@ test("every field of every kind has a description, and none has a default", () =
     ...(schema.items ? faults(schema.items, path) : []),
   ];
   const crds = customResourceDefinitions();
-  expect(crds).toHaveLength(15);
+  expect(crds).toHaveLength(16);
   // The API server allows no description on metadata.
   const defaulted = {
     // kstatus takes an object with no status for one that is up to date.
-    ...Object.fromEntries([...ADAPTERS, addons].map(({ kind }) => [kind, [".status"]])),
+    ...Object.fromEntries([...ADAPTERS, addons, addonSets].map(({ kind }) => [kind, [".status"]])),
     // These have no controller, and nothing that a user sets.
     TerraformNoBootstrap: [
       ".spec",

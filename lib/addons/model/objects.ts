@@ -28,8 +28,8 @@ const head = z.object({
   }),
 });
 
-/** The objects of one document. A List stands for its items. */
-export function objectsIn({ label, value }: YamlDocument): Manifest[] {
+/** The objects of one document. A List stands for its items. An error about a `secret` one names no key of its own. */
+export function objectsIn({ label, value }: YamlDocument, secret = false): Manifest[] {
   if (!isObject(value)) throw new Error(`${label} is not a Kubernetes object`);
   const { kind, apiVersion, items } = value;
   const isList = typeof kind === "string" && kind.endsWith("List");
@@ -37,12 +37,15 @@ export function objectsIn({ label, value }: YamlDocument): Manifest[] {
     // The items of a typed list, as the API server prints it, have no type of their own.
     const type = kind === "List" ? {} : { apiVersion, kind: kind.slice(0, -"List".length) };
     return (Array.isArray(items) ? items : []).flatMap((item, index) =>
-      objectsIn({ label: `item ${index + 1} of ${label}`, value: isObject(item) ? { ...type, ...item } : item }),
+      objectsIn(
+        { label: `item ${index + 1} of ${label}`, value: isObject(item) ? { ...type, ...item } : item },
+        secret,
+      ),
     );
   }
   const [issue] = head.safeParse(value).error?.issues ?? [];
   if (!issue) return [value as Manifest];
-  const field = issue.path.join(".");
+  const field = issue.path.slice(0, secret ? 2 : undefined).join(".");
   throw new Error(issue.path.length > 2 ? `${label}: ${field} ${issue.message}` : `${label} lacks a valid ${field}`);
 }
 

@@ -1,27 +1,12 @@
-import { createHash } from "node:crypto";
 import { ADDON, type ApplySpec } from "../../api/addons.ts";
-import { canonicalJson, isObject } from "../../encoding/json.ts";
+import { isObject } from "../../encoding/json.ts";
 import { parseDuration } from "../../encoding/text.ts";
 import type { Manifest } from "../../kube/builtin.ts";
 import { valueAt } from "../../kube/managed-fields.ts";
 import { labelValue } from "../../workspace/resources/names.ts";
-import { injectImages, type ResolvedImage } from "./images.ts";
+import { injectImages } from "./images.ts";
+import type { AddonInputs } from "./inputs.ts";
 import { groupKind, podPath } from "./objects.ts";
-
-/** All that an apply depends on. */
-export interface AddonInputs {
-  name: string;
-  spec: ApplySpec;
-  images: ResolvedImage[];
-}
-
-/** Stored, so it must not change between releases. */
-export function addonInputHash({ spec, images }: AddonInputs): string {
-  const mapped = images.map(({ selector, matchExact = false, image }) => [selector, matchExact, image]);
-  return createHash("sha256")
-    .update(canonicalJson({ spec, images: mapped }))
-    .digest("base64");
-}
 
 export function addonTimeout({ timeout = "" }: ApplySpec): number {
   return Math.min(parseDuration(timeout) || 30_000, 24 * 3_600_000);

@@ -2,6 +2,8 @@ import type { ObjectMeta } from "../../kube/resource.ts";
 import { describeObject, groupKind, type ObjectRef } from "./objects.ts";
 
 const MAX_LISTED = 3;
+const HIDDEN_REJECTION =
+  "the cluster refused it, in words that may quote a secret; kubectl apply --dry-run=server shows them";
 
 /** The first few of several faults, as one text. */
 export function joinProblems(faults: string[]): string {
@@ -24,7 +26,8 @@ function adviceOn(detail: string, validAlone: boolean): string {
 }
 
 /** The server's rejection, with advice. `validAlone` says that it would accept the manifest as a new object. */
-export function rejectionMessage(object: ObjectRef, detail: string, validAlone: boolean): string {
+export function rejectionMessage(object: ObjectRef, detail: string, validAlone: boolean, confidential = false): string {
+  if (confidential) return `${describeObject(object)}: ${HIDDEN_REJECTION}${adviceOn(detail, validAlone)}`;
   // The server quotes a value that it refuses, which may be a Secret's, and a whole pod template if that is immutable.
   const brief = groupKind(object) === "/Secret" ? detail.replace(/(, got |Invalid value: ).*/s, "$1(hidden)") : detail;
   const said = brief.replace(/Invalid value: .{200,}: (field is immutable)/s, "$1");

@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { fingerprint } from "../../encoding/json.ts";
+import type { ObjectKey } from "../../kube/resource.ts";
 import { inventoryEntry } from "./inventory.ts";
 import { MAX_OBJECTS, objectRef } from "./objects.ts";
 import { MAX_RESULT_YAML_BYTES } from "./result.ts";
@@ -38,6 +40,11 @@ export function emptyAddonRecord(cluster: string): AddonRecord {
   return { version: 1, cluster, inventory: [] };
 }
 
+/** Whether there is something to remove. */
+export function isPresent({ inventory, commanded }: AddonRecord): boolean {
+  return inventory.length > 0 || commanded === true;
+}
+
 export function withAttemptStarted(record: AddonRecord, open: AddonAttempt): AddonRecord {
   return { ...record, open, commanded: record.commanded || (open.action === "apply" && open.job !== undefined) };
 }
@@ -65,4 +72,8 @@ export function withAttemptEnded(
       made: outcome.made,
     },
   };
+}
+
+export function addonRecordKey({ namespace, name }: ObjectKey): ObjectKey {
+  return { namespace, name: `captf-addon-${fingerprint(name)}` };
 }

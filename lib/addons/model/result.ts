@@ -1,7 +1,8 @@
 import { ANNOTATION } from "../../api/keys.ts";
 import { yamlText } from "../../encoding/yaml/write.ts";
 import type { Manifest } from "../../kube/builtin.ts";
-import { groupKind } from "./objects.ts";
+import type { IsConfidential } from "../parse.ts";
+import { groupKind, objectRefOf } from "./objects.ts";
 
 export const MAX_RESULT_YAML_BYTES = 256 * 1024;
 
@@ -33,8 +34,8 @@ function written(objects: Manifest[], form: (object: Manifest) => object): { tex
   return { text, whole: true };
 }
 
-/** The applied objects without the data of Secrets; if that is too long, their identities, as many as fit. */
-export function resultYaml(objects: Manifest[]): string {
-  const full = written(objects, shown);
+/** The applied objects without the data of Secrets; if that is too long, their identities, as many as fit. A confidential one shows only that. */
+export function resultYaml(objects: Manifest[], isConfidential: IsConfidential = () => false): string {
+  const full = written(objects, (object) => (isConfidential(objectRefOf(object)) ? bare(object) : shown(object)));
   return full.whole ? full.text : written(objects, bare).text;
 }

@@ -1,4 +1,5 @@
 import type { AddonStatus } from "../../api/addons.ts";
+import { ADDON } from "../../api/addons.ts";
 import { type AddonCondition, addonCondition } from "../../catalog/addons.ts";
 import type { Condition } from "../../catalog/conditions.ts";
 import { newCondition } from "../../catalog/conditions.ts";
@@ -6,8 +7,9 @@ import { printable, truncate } from "../../encoding/text.ts";
 import { microTime } from "../../kube/resource.ts";
 import { withTransitionTimes } from "../../workspace/status/conditions.ts";
 import { kstatusConditions } from "../../workspace/status/progress.ts";
-import { type AddonSnapshot, type AddonWait, currentInputHash, isAddonPaused } from "./decide.ts";
+import { type AddonSnapshot, type AddonWait, awaitsRollout, isAddonPaused } from "./decide.ts";
 import { disableStatusOf } from "./disable.ts";
+import { addonInputHash } from "./inputs.ts";
 import { joinProblems } from "./problems.ts";
 
 /** The result of checking the pods, or why they could not be checked. */
@@ -15,6 +17,8 @@ export type AddonReadiness = { pods: number; faults: string[] } | { deleted: str
 
 /** These reasons prevent an apply that is due, so `status.error` reports them as its failure. */
 const AS_ERROR = ["KubeconfigInvalid", "TargetUnreachable", "JobCannotStart"];
+
+const BEFORE_ROLLOUT = `Its sources or images have changed since. It applies them when its set's rollout reaches it, or when the annotation ${ADDON.revision} is removed.`;
 
 function readiness(found: AddonReadiness): AddonCondition {
   if ("error" in found)
@@ -32,13 +36,17 @@ function readiness(found: AddonReadiness): AddonCondition {
 
 function readyAndApplied(snapshot: AddonSnapshot, found: AddonWait | AddonReadiness): AddonCondition[] {
   const { addon, record } = snapshot;
-  const applied = addonCondition("Applied", "Applied", "The current spec and images have been applied.");
+  const applied = addonCondition(
+    "Applied",
+    "Applied",
+    awaitsRollout(snapshot) ? BEFORE_ROLLOUT : "The current inputs have been applied.",
+  );
   if (!("reason" in found)) return [readiness(found), applied];
   const { reason, message } = found;
   const unwanted = addon.metadata.deletionTimestamp || snapshot.disableState.state === "Disabled";
   const removing = record.open?.action === "remove" || (unwanted && reason === "WaitingForJobSlot");
   // An add-on stays applied while it is paused, or while the same inputs are applied again.
-  const current = record.last?.made && record.last.hash === currentInputHash(snapshot) && !removing;
+  const current = record.last?.made && record.last.hash === addonInputHash(snapshot.inputs) && !removing;
   if (current && (reason === "Paused" || reason === "JobRunning" || reason === "WaitingForJobSlot")) {
     const before = addon.status?.conditions?.find(({ type }) => type === "Ready") as AddonCondition | undefined;
     return [before ?? addonCondition("Ready", reason, message), applied];
@@ -47,7 +55,15 @@ function readyAndApplied(snapshot: AddonSnapshot, found: AddonWait | AddonReadin
 }
 
 /** The reasons of Ready that last until someone acts. */
-const FAILURES = ["ApplyFailed", "RemoveFailed", "JobCannotStart", "KubeconfigInvalid", "DisableSourceInvalid"];
+const FAILURES = [
+  "ApplyFailed",
+  "RemoveFailed",
+  "JobCannotStart",
+  "KubeconfigInvalid",
+  "DisableSourceInvalid",
+  "SourceNotFound",
+  "DependencyCycle",
+];
 
 function addonProgress([ready, applied]: AddonCondition[]): Condition[] {
   const { reason, message } = (applied?.status === "True" ? ready : applied) as AddonCondition;
@@ -72,6 +88,7 @@ export function addonStatusOf(snapshot: AddonSnapshot, found: AddonWait | AddonR
       lastApplyStartTime: microTime(last.startedAt),
       lastApplyTime: microTime(last.endedAt),
     }),
+    revision: awaitsRollout(snapshot) ? undefined : addon.metadata.annotations?.[ADDON.revision],
     error,
     resultYAML: error === undefined ? last?.made?.yaml : undefined,
     disableStatus: disableStatusOf(snapshot.disableState, addon.status?.disableStatus, now),

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { CelRule } from "./fields.ts";
 import {
   between,
   conditions,
@@ -15,6 +16,7 @@ import { jobPolicy } from "./jobs.ts";
 
 const DURATION = /^([0-9]+([.][0-9]+)?(ms|s|m|h))+$/;
 
+const ONE_REFERENCE = "a yamlFrom entry needs exactly one of configMapRef and secretRef";
 const names = z.array(text(253)).max(100);
 
 const command = z.object({
@@ -58,9 +60,24 @@ const forward = z.object({
   path: opt(z.string().max(2048), "The path of the link that is shown."),
 });
 
+const yamlSource = withRules(
+  z.object({
+    configMapRef: opt(nameRef, "A ConfigMap labelled addons.captf.io/source=true."),
+    secretRef: opt(nameRef, "A Secret with that label. Only the kinds and names of its objects are shown."),
+    key: opt(text(253), "The key to read. Default: all, in the order of their names."),
+  }),
+  ["has(self.configMapRef) != has(self.secretRef)", ONE_REFERENCE],
+).refine(({ configMapRef, secretRef }) => !configMapRef !== !secretRef, ONE_REFERENCE);
+
 /** What an add-on is, wherever it runs. */
 export const applySpec = z.object({
   yaml: opt(z.string(), "The manifests."),
+  yamlFrom: opt(z.array(yamlSource).max(32), "Further manifests, in the same namespace. A change applies again."),
+  substitute: opt(z.boolean(), "Put the values of the Cluster and its exports into the manifests and commands."),
+  dependsOn: opt(
+    z.array(nameRef).max(32),
+    "Add-ons of the same cluster, or their sets. They must be ready first, and are removed last.",
+  ),
   applyCmd: opt(command, "A command that applies, and prints the YAML of what it applied. It must be safe to repeat."),
   deleteCmd: opt(command, "A command that removes the add-on, in place of deleting what was applied."),
   timeout: opt(z.string().max(32).regex(DURATION), "How long an apply or a removal may take. Default 30s."),
@@ -104,7 +121,34 @@ export const applySpec = z.object({
   ),
 });
 
-export const ONE_SOURCE = "set exactly one of yaml and applyCmd";
+export const ONE_SOURCE = "set exactly one of yaml and applyCmd; yamlFrom counts as yaml";
+
+const managedSpec = z.object({
+  ...applySpec.shape,
+  commandImage: opt(text(512), "The image that applyCmd and deleteCmd run in."),
+  jobs: opt(
+    jobPolicy.pick({
+      imagePullSecrets: true,
+      resources: true,
+      nodeSelector: true,
+      tolerations: true,
+      priorityClassName: true,
+      podLabels: true,
+      podAnnotations: true,
+    }),
+    "How the commands' Jobs run.",
+  ),
+});
+
+const SPEC_RULES: CelRule[] = [
+  ["(size(self.?yaml.orValue('')) > 0 || size(self.?yamlFrom.orValue([])) > 0) != has(self.applyCmd)", ONE_SOURCE],
+  [
+    "has(self.commandImage) || !(has(self.applyCmd) || has(self.deleteCmd))",
+    "applyCmd and deleteCmd run in a Job; name its image in commandImage",
+  ],
+];
+
+export const addonTemplateSpec = withRules(managedSpec, ...SPEC_RULES);
 
 export const addonSpec = withRules(
   z.object({
@@ -112,26 +156,9 @@ export const addonSpec = withRules(
       "self == oldSelf",
       "clusterName cannot change; create another add-on for that cluster",
     ]).describe("The Cluster, in the same namespace, to apply to."),
-    ...applySpec.shape,
-    commandImage: opt(text(512), "The image that applyCmd and deleteCmd run in."),
-    jobs: opt(
-      jobPolicy.pick({
-        imagePullSecrets: true,
-        resources: true,
-        nodeSelector: true,
-        tolerations: true,
-        priorityClassName: true,
-        podLabels: true,
-        podAnnotations: true,
-      }),
-      "How the commands' Jobs run.",
-    ),
+    ...managedSpec.shape,
   }),
-  ["(has(self.yaml) && size(self.yaml) > 0) != has(self.applyCmd)", ONE_SOURCE],
-  [
-    "has(self.commandImage) || !(has(self.applyCmd) || has(self.deleteCmd))",
-    "applyCmd and deleteCmd run in a Job; name its image in commandImage",
-  ],
+  ...SPEC_RULES,
 );
 
 export const addonStatus = z.object({
@@ -139,14 +166,15 @@ export const addonStatus = z.object({
   conditions,
   appliedInputHash: opt(
     z.string(),
-    "A hash, in base64, of the spec and the images of the last apply, also if that failed.",
+    "A hash, in base64, of the spec, sources, images and values of the last apply, also if that failed.",
   ),
+  revision: opt(z.string(), "The annotation addons.captf.io/revision that the conditions are about."),
   lastApplyStartTime: opt(time, "When the last apply that has ended began."),
   lastApplyTime: opt(time, "When it ended."),
   error: opt(z.string(), "Why it failed."),
   resultYAML: opt(
     z.string(),
-    "What it applied, with UIDs and without the data of Secrets. Above 256 KiB, only the identities.",
+    "What it applied, with UIDs and without the data of Secrets. Above 256 KiB, and for what came from a Secret or holds a sensitive value, only the identities.",
   ),
   disableStatus: opt(
     z.object({

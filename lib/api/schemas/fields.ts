@@ -63,3 +63,13 @@ export const labelSelector = z.object({
     "Tests that must all pass.",
   ),
 });
+
+const requirement = withRules(labelSelector.shape.matchExpressions.unwrap().element, [
+  "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)",
+  "In and NotIn need values, and the other operators take none",
+]);
+
+/** A test that can never pass would select nothing without a word. */
+export const strictSelector = labelSelector.extend({
+  matchExpressions: opt(z.array(requirement).max(32), "Tests that must all pass."),
+});

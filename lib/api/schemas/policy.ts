@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { conditions, labelSelector, opt, text, withRules } from "./fields.ts";
+import { conditions, opt, strictSelector, text, withRules } from "./fields.ts";
 
 export const MAX_POLICY_RULES = 32;
 export const MAX_POLICY_WINDOWS = 16;
@@ -30,16 +30,6 @@ const changeWindow = z.object({
     .regex(/^([0-9]{1,5}h)?([0-9]{1,5}m)?$/)
     .describe("How long it lasts, in hours and minutes, such as 4h or 1h30m."),
   timeZone: opt(text(64), "The time zone of the schedule, such as Europe/Berlin. Default UTC."),
-});
-
-const requirement = withRules(labelSelector.shape.matchExpressions.unwrap().element, [
-  "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)",
-  "In and NotIn need values, and the other operators take none",
-]);
-
-/** A test that can never pass would turn the policy off without a word. */
-const strictSelector = labelSelector.extend({
-  matchExpressions: opt(z.array(requirement).max(32), "Tests that must all pass."),
 });
 
 export const policySpec = z.object({

@@ -1,31 +1,28 @@
 import { failedOutcome } from "../../addons/engine.ts";
 import { type AddonDecision, type AddonSnapshot, type AddonWait, decideAddon } from "../../addons/model/decide.ts";
 import { disableSources, readDisableState } from "../../addons/model/disable.ts";
-import { resolvedImageOf } from "../../addons/model/images.ts";
 import type { AddonAttempt } from "../../addons/model/record.ts";
+import { addonRecordKey, isPresent } from "../../addons/model/record.ts";
 import { type AddonReadiness, addonStatusOf } from "../../addons/model/status.ts";
-import { ADDON, type Addon, addons, type ImageMap } from "../../api/addons.ts";
+import { ADDON, type Addon, addons } from "../../api/addons.ts";
 import { newEvent } from "../../catalog/events.ts";
 import { sample } from "../../catalog/metrics.ts";
 import { jsonEqual } from "../../encoding/json.ts";
 import { CAPI_API } from "../../kinds/capi.ts";
 import { configMaps, secrets } from "../../kube/builtin.ts";
 import { hasCode, ignoring } from "../../kube/errors.ts";
-import type { Informer } from "../../kube/informer.ts";
 import { keyOf, type ObjectKey } from "../../kube/resource.ts";
 import { passesFilter } from "../../observe/manager-info.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import type { Manager } from "../manager.ts";
+import type { AddonCaches } from "./caches.ts";
+import type { AddonInputReader } from "./inputs.ts";
 import { commandOf, commandOperation, observeCommand } from "./jobs.ts";
+import { observeOrder } from "./order.ts";
 import { ReadinessChecker } from "./readiness.ts";
-import { addonRecordKey, StoredAddonRecord } from "./records.ts";
+import { StoredAddonRecord } from "./records.ts";
 import { AddonRuns } from "./runs.ts";
 import type { WorkloadClusters } from "./workload-clusters.ts";
-
-export interface AddonCaches {
-  addons: Informer<Addon>;
-  imageMaps: Informer<ImageMap>;
-}
 
 /** Pods, kubeconfigs, ConfigMaps and the results of Jobs are polled: a watch for each would use up the process's connections. */
 const POLL = { least: 500, most: 10_000 };
@@ -55,6 +52,7 @@ export class AddonController {
   constructor(
     private readonly manager: Manager,
     private readonly caches: AddonCaches,
+    private readonly reader: AddonInputReader,
     private readonly targets: WorkloadClusters,
     private readonly wake: (key: string) => void,
     private readonly signal: AbortSignal,
@@ -114,13 +112,17 @@ export class AddonController {
       const found = await kube.get(configMaps, { namespace, name });
       data.set(name, found && (found.data ?? {}));
     }
-    const maps = (addon.spec.imageMaps ?? []).flatMap((name) => this.caches.imageMaps.get({ namespace, name }) ?? []);
+    const disableState = readDisableState(addon.spec, (name) => data.get(name));
+    const unwanted = addon.metadata.deletionTimestamp !== undefined || disableState.state === "Disabled";
+    const { reader } = this;
+    const siblings = [...this.caches.addons.by("cluster", keyOf(clusterKey(addon)))];
     return {
       addon,
       cluster,
       record: stored.value,
-      disableState: readDisableState(addon.spec, (name) => data.get(name)),
-      images: maps.flatMap((map) => resolvedImageOf(map) ?? []),
+      disableState,
+      inputs: await reader.read(addon, cluster),
+      order: await observeOrder({ kube, reader, siblings }, addon, cluster, unwanted && isPresent(stored.value)),
       now: now(),
       retryBaseDelay: settings.retryBaseDelay,
       syncPeriod: scope.syncPeriod,

@@ -2,6 +2,7 @@ import { type CommandRequest, type CommandResult, JOB_FILES, readCommandResult }
 import type { AddonSnapshot } from "../../addons/model/decide.ts";
 import { addonTimeout } from "../../addons/model/prepare.ts";
 import type { AddonAttempt } from "../../addons/model/record.ts";
+import type { ReadyCommand } from "../../addons/model/substitute.ts";
 import { ADDON, type Addon, type AddonCommand, type ApplySpec, addons } from "../../api/addons.ts";
 import type { Operation } from "../../api/contract.ts";
 import { LABEL } from "../../api/keys.ts";
@@ -40,8 +41,8 @@ export function commandJobName({ metadata }: Addon, action: AddonAttempt["action
 /** The Job's account may write its own Secret, and can do nothing else in the management cluster. */
 export async function startCommand(
   { jobs, settings }: Manager,
-  { addon, images }: AddonSnapshot,
-  { action, job: name }: AddonAttempt & { job: string },
+  { addon, inputs: { images } }: AddonSnapshot,
+  { action, job: name, command, secrets }: AddonAttempt & ReadyCommand & { job: string },
   target: ApiTarget,
 ): Promise<void> {
   const { spec } = addon;
@@ -53,8 +54,7 @@ export async function startCommand(
     [LABEL.op]: commandOperation(action),
   };
   const metadata = { ...secret, labels, ownerReferences: controllerReference(addons, addon.metadata) };
-  const command = commandOf(spec, action) ?? { args: [] };
-  const request: CommandRequest = { version: 1, secret, action, command, images, timeout: addonTimeout(spec) };
+  const request: CommandRequest = { version: 1, secret, action, command, secrets, images, timeout: addonTimeout(spec) };
   const files = { [JOB_FILES.request]: JSON.stringify(request), [JOB_FILES.kubeconfig]: kubeconfigText(target) };
   const activeDeadlineSeconds = Math.ceil(request.timeout / 1000) + START_SECONDS;
   await jobs.createSecret(jobSecret(metadata, files));

@@ -1,18 +1,14 @@
 import type { InventoryStore } from "../../addons/engine.ts";
 import { packJson, unpackJson } from "../../addons/job-protocol.ts";
 import type { InventoryEntry } from "../../addons/model/inventory.ts";
-import { type AddonRecord, addonRecord, emptyAddonRecord } from "../../addons/model/record.ts";
+import { type AddonRecord, addonRecord, addonRecordKey, emptyAddonRecord } from "../../addons/model/record.ts";
 import { ADDON, type Addon } from "../../api/addons.ts";
 import { LABEL } from "../../api/keys.ts";
-import { fingerprint, jsonEqual } from "../../encoding/json.ts";
+import { jsonEqual } from "../../encoding/json.ts";
 import { secrets } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import type { ObjectKey } from "../../kube/resource.ts";
 import { labelValue } from "../../workspace/resources/names.ts";
-
-export function addonRecordKey({ namespace, name }: ObjectKey): ObjectKey {
-  return { namespace, name: `captf-addon-${fingerprint(name)}` };
-}
 
 /** An add-on's record in its Secret. That has no owner, since foreground deletion would delete it before the add-on is removed. */
 export class StoredAddonRecord implements InventoryStore {

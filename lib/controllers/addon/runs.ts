@@ -7,15 +7,11 @@ import {
   removeApplied,
 } from "../../addons/engine.ts";
 import type { CommandResult } from "../../addons/job-protocol.ts";
-import {
-  type AddonDecision,
-  type AddonSnapshot,
-  type AddonWait,
-  currentInputHash,
-  triggerOf,
-} from "../../addons/model/decide.ts";
+import { type AddonDecision, type AddonSnapshot, type AddonWait, triggerOf } from "../../addons/model/decide.ts";
+import { addonInputHash } from "../../addons/model/inputs.ts";
 import { describeObject, type ObjectRef } from "../../addons/model/objects.ts";
 import { type AddonAttempt, withAttemptEnded, withAttemptStarted } from "../../addons/model/record.ts";
+import { substituteCommand } from "../../addons/model/substitute.ts";
 import { addons } from "../../api/addons.ts";
 import { newEvent } from "../../catalog/events.ts";
 import { sample } from "../../catalog/metrics.ts";
@@ -42,18 +38,21 @@ export class AddonRuns {
   /** Returns whether it failed. */
   async start({ action, why }: Extract<AddonDecision, { do: "start" }>, target: ApiTarget): Promise<boolean> {
     const { manager, snapshot, stored } = this;
-    const { addon, images } = snapshot;
+    const { addon, inputs } = snapshot;
     const { metadata, spec } = addon;
     const { last } = stored.value;
-    const job = commandOf(spec, action) && commandJobName(addon, action);
+    const given = commandOf(spec, action);
+    const ready = given && (await Promise.try(substituteCommand, given, inputs).catch(failedOutcome));
+    const job = ready && "command" in ready ? commandJobName(addon, action) : undefined;
     const trigger = triggerOf(addon) ?? last?.trigger;
-    const open = { action, hash: currentInputHash(snapshot), trigger, startedAt: manager.now(), job };
+    const open = { action, hash: addonInputHash(snapshot.inputs), trigger, startedAt: manager.now(), job };
     await stored.write(withAttemptStarted(stored.value, open));
     if (last?.job) await manager.kube.delete(jobs, { namespace: metadata.namespace, name: last.job });
     const run = action === "apply" ? applyYaml : removeApplied;
-    if (!job) return this.end(open, await run(this.addonContext(target), { name: metadata.name, spec, images }));
+    if (ready && "error" in ready) return this.end(open, ready);
+    if (!ready || !job) return this.end(open, await run(this.addonContext(target), inputs));
     try {
-      await startCommand(manager, snapshot, { ...open, job }, target);
+      await startCommand(manager, snapshot, { ...open, job, ...ready }, target);
     } catch (error) {
       if (!hasCode(error, 400, 403, 422)) throw error;
       return this.end(open, failedOutcome(`the Job is refused: ${error.detail}`));
@@ -69,7 +68,7 @@ export class AddonRuns {
     const key = { namespace, name: open.job };
     const wanted = deletionTimestamp || snapshot.disableState.state === "Disabled" ? "remove" : "apply";
     const problem = state.is === "pending" ? state.problem : undefined;
-    if (state.is === "gone" || (problem && (open.hash !== currentInputHash(snapshot) || open.action !== wanted))) {
+    if (state.is === "gone" || (problem && (open.hash !== addonInputHash(snapshot.inputs) || open.action !== wanted))) {
       await manager.jobs.cancel(key);
       await deleteCommandResources(manager.kube, key);
       await stored.write({ ...stored.value, open: { ...open, job: undefined } });

@@ -1,14 +1,15 @@
 import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { z } from "zod";
+import { inDependencyOrder } from "../../addons/model/dependencies.ts";
 import { objectsIn } from "../../addons/model/objects.ts";
 import { isObject } from "../../encoding/json.ts";
 import { readYamlDocuments } from "../../encoding/yaml/read.ts";
 import type { Manifest } from "../../kube/builtin.ts";
 import { withErrorPrefix } from "../../kube/errors.ts";
-import { FILE_API_VERSIONS, FILE_SCHEMAS, type FileDocument, type FileKind, TILT_ONLY } from "./schemas.ts";
+import { apiVersionsOf, FILE_SCHEMAS, type FileDocument, type FileKind, TILT_ONLY } from "./schemas.ts";
 
-/** The documents of a file, by kind and name. */
+/** The documents of a file, by kind and name. The add-ons are in the order of their dependencies. */
 export type AddonFile = { [K in FileKind]: Map<string, FileDocument<K>> } & {
   /** What its relative paths start from. */
   directory: string;
@@ -52,23 +53,43 @@ function addDocument(file: AddonFile, object: Manifest, where: string): void {
   const kind = object.kind as FileKind;
   if (!Object.hasOwn(FILE_SCHEMAS, kind))
     throw new Error(`a file holds only ${Object.keys(FILE_SCHEMAS).join(", ")}; manifests go into spec.yaml`);
-  const apis = kind === "ConfigMap" ? ["v1", ...FILE_API_VERSIONS] : FILE_API_VERSIONS;
+  const apis = apiVersionsOf(kind);
   if (!apis.includes(object.apiVersion)) throw new Error(`its apiVersion must be ${apis.join(" or ")}`);
   const given = withoutNulls(object);
   const { data, error } = FILE_SCHEMAS[kind].safeParse(given, { error: issueMessage });
   if (!data) throw new Error(`${fieldName(error.issues[0]?.path ?? [])}: ${error.issues[0]?.message}`);
   const extra = dropped(given, data);
-  const unknown = extra.find((field) => !TILT_ONLY[kind].includes(field));
+  const unknown = extra.find((field) => !TILT_ONLY[kind]?.includes(field));
   if (unknown) throw new Error(`unknown field ${unknown}`);
   if (extra.length > 0) file.warnings.push(`${where}: only Tilt acts on ${extra.join(", ")}.`);
   const known: Map<string, unknown> = file[kind];
   if (known.has(data.metadata.name)) throw new Error("an earlier document has the same kind and name");
+  if (known.size > 0 && kind.endsWith("Cluster")) throw new Error(`a file has the values of one ${kind}`);
   known.set(data.metadata.name, data);
+}
+
+/** A set stands for its one add-on on this cluster. */
+function orderAddons(file: AddonFile): void {
+  const all = [...file.KubernetesApply.values()];
+  for (const [name, { metadata, spec }] of file.KubernetesApplySet) {
+    if (file.KubernetesApply.has(name)) throw new Error(`a KubernetesApply and a set are both named ${name}`);
+    all.push({ metadata, spec: spec.template.spec });
+  }
+  const named = all.map((addon) => ({ metadata: { name: addon.metadata.name }, spec: addon.spec, addon }));
+  file.KubernetesApply = new Map(inDependencyOrder(named).map(({ metadata, addon }) => [metadata.name, addon]));
+  for (const [name, { spec }] of file.KubernetesApply)
+    for (const { name: other } of spec.dependsOn ?? [])
+      if (!file.KubernetesApply.has(other))
+        file.warnings.push(`${name} depends on ${other}, which the file lacks, so it does not wait for that.`);
 }
 
 function parse(content: Buffer, directory: string): AddonFile {
   const file: AddonFile = {
     KubernetesApply: new Map(),
+    KubernetesApplySet: new Map(),
+    Secret: new Map(),
+    Cluster: new Map(),
+    TerraformCluster: new Map(),
     ImageMap: new Map(),
     FileWatch: new Map(),
     UIButton: new Map(),
@@ -81,6 +102,7 @@ function parse(content: Buffer, directory: string): AddonFile {
       const where = `${document.label}, ${object.kind} ${object.metadata.name}`;
       withErrorPrefix(where, () => addDocument(file, object, where));
     }
+  orderAddons(file);
   if (file.KubernetesApply.size === 0) throw new Error("it holds no KubernetesApply");
   for (const [name, { spec }] of file.KubernetesApply)
     for (const watch of spec.restartOn?.fileWatches ?? [])

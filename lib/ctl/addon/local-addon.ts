@@ -9,17 +9,25 @@ import {
   recordCommandOutput,
   removeApplied,
 } from "../../addons/engine.ts";
-import { disableStatusOf, readDisableState } from "../../addons/model/disable.ts";
+import { disableStatusOf } from "../../addons/model/disable.ts";
+import type { AddonInputs } from "../../addons/model/inputs.ts";
+import { addonInputHash } from "../../addons/model/inputs.ts";
 import { describeObject, type ObjectRef } from "../../addons/model/objects.ts";
-import { type AddonInputs, addonInputHash, addonTimeout } from "../../addons/model/prepare.ts";
+import { addonTimeout } from "../../addons/model/prepare.ts";
+import { joinProblems } from "../../addons/model/problems.ts";
+import { substituteCommand } from "../../addons/model/substitute.ts";
+import { PodDiscovery } from "../../addons/pod-discovery.ts";
+import { TargetClient } from "../../addons/target-client.ts";
 import type { AddonCommand, AddonStatus, ApplySpec } from "../../api/addons.ts";
 import { applySpec } from "../../api/schemas/addon.ts";
 import { kubeconfigText } from "../../kinds/kubeconfig.ts";
+import { sleep } from "../../kube/backoff.ts";
 import type { ApiTarget } from "../../kube/kubeconfig.ts";
 import { microTime } from "../../kube/resource.ts";
 import { counted } from "../../term/layout.ts";
 import type { AddonFile } from "./file.ts";
 import { resolveFileImages } from "./images.ts";
+import { fileDisableState, fileSources, fileValues } from "./inputs.ts";
 import { FileInventoryStore } from "./inventory.ts";
 import type { AddonLogger } from "./logger.ts";
 
@@ -35,16 +43,18 @@ interface LocalAddonContext {
 /** The command's kubeconfig has only the confirmed context, so a later `kubectl config use-context` cannot divert it. */
 async function withKubeconfig<T>(
   { target, directory, logger, signal }: LocalAddonContext,
-  { spec, images }: AddonInputs,
+  inputs: AddonInputs,
   command: AddonCommand,
   start: (run: AddonCommandOptions) => Promise<T>,
 ): Promise<T> {
+  const { spec, images } = inputs;
+  const ready = substituteCommand(command, inputs);
   const folder = mkdtempSync(join(tmpdir(), "captf-addon-"));
   try {
     const kubeconfig = join(folder, "kubeconfig");
     writeFileSync(kubeconfig, kubeconfigText(target), { mode: 0o600 });
     const log = (line: string): void => logger.output(command.args[0] ?? "", line, "err");
-    return await start({ command, images, kubeconfig, directory, timeout: addonTimeout(spec), signal, log });
+    return await start({ ...ready, images, kubeconfig, directory, timeout: addonTimeout(spec), signal, log });
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
@@ -71,10 +81,14 @@ export interface LocalSession {
   target: ApiTarget;
   /** The directory of its inventories. */
   inventoryDirectory: string;
+  /** By name. */
+  addons: Map<string, LocalAddon>;
   signal: AbortSignal;
 }
 
-/** One add-on of a file. Each method leaves its result in `status`, and none throws. */
+const READINESS_POLL = 500;
+
+/** One add-on of a file. Each public method leaves its result in `status`, and none throws. */
 export class LocalAddon {
   status: AddonStatus = {};
   /** What the last apply that succeeded has made. Undefined before that, and after a removal. */
@@ -89,10 +103,7 @@ export class LocalAddon {
   /** Applies or removes, as the file says. The same inputs are applied again only when triggered, or after a failure. */
   async sync(file: AddonFile, triggered: boolean): Promise<void> {
     const before = this.status.disableStatus;
-    const { state, reason } = readDisableState(this.specIn(file), (name) => {
-      const found = file.ConfigMap.get(name);
-      return found && (found.data ?? {});
-    });
+    const { state, reason } = fileDisableState(file, this.name);
     this.status.disableStatus = disableStatusOf({ state, reason }, before, Date.now());
     if (state === "Error") return;
     if (state === "Enabled") return this.apply(file, triggered);
@@ -111,9 +122,15 @@ export class LocalAddon {
         if (evenUnknown) logger.info("Nothing to remove: this machine has no record of applying it to this cluster.");
         return undefined;
       }
+      const dependent = [...file.KubernetesApply].find(
+        ([other, { spec }]) =>
+          spec.dependsOn?.some((on) => on.name === name) &&
+          new FileInventoryStore(this.session.inventoryDirectory, other).exists,
+      );
+      if (dependent) throw new Error(`${dependent[0]} depends on it, and has not been removed`);
       // A missing image must not block a removal.
       const images = spec.deleteCmd ? await resolveFileImages(file, spec, context.signal).catch(() => []) : [];
-      return removeLocalAddon(context, { name, spec, images });
+      return removeLocalAddon(context, { name, spec, images, values: spec.deleteCmd && fileValues(file, spec) });
     });
   }
 
@@ -127,9 +144,18 @@ export class LocalAddon {
     const { disableStatus, appliedInputHash, error } = this.status;
     const spec = this.specIn(file);
     await this.attempt(file, async (context) => {
-      const inputs = { name: this.name, spec, images: await resolveFileImages(file, spec, context.signal) };
+      const images = await resolveFileImages(file, spec, context.signal);
+      const inputs = {
+        name: this.name,
+        spec,
+        images,
+        sources: fileSources(file, spec),
+        values: fileValues(file, spec),
+      };
       const hash = addonInputHash(inputs);
       if (hash === appliedInputHash && !error && !triggered) return undefined;
+      const deadline = Date.now() + addonTimeout(spec);
+      for (const { name } of spec.dependsOn ?? []) await this.session.addons.get(name)?.untilReady(deadline);
       const lastApplyStartTime = microTime(Date.now());
       const outcome = await applyLocalAddon(context, inputs).catch(failedOutcome);
       const made = "error" in outcome ? undefined : outcome.made;
@@ -138,6 +164,19 @@ export class LocalAddon {
       if (made) this.applied = { spec, objects: made.objects };
       return outcome;
     });
+  }
+
+  /** For a dependent, which fails if this one is not ready by the deadline. */
+  private async untilReady(deadline: number): Promise<void> {
+    const { name, applied, problem, session } = this;
+    if (!applied || problem) throw new Error(`it depends on ${name}, which is not applied`);
+    const { target, signal } = session;
+    const discovery = new PodDiscovery(new TargetClient(target, { signal }), applied.spec, applied.objects);
+    for (let { faults } = await discovery.readiness(); faults.length > 0; { faults } = await discovery.readiness()) {
+      if (Date.now() >= deadline)
+        throw new Error(`its timeout passed while it waited for ${name}, where ${joinProblems(faults)}`);
+      await sleep(READINESS_POLL, signal);
+    }
   }
 
   /** `work` returns nothing if it has found nothing to do. */

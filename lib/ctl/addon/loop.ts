@@ -7,6 +7,7 @@ import type { Ctl } from "../context.ts";
 import { Attachment } from "./attachment.ts";
 import { type Button, buttonsOf, readKeys } from "./buttons.ts";
 import type { AddonFile } from "./file.ts";
+import { syncOrder } from "./inputs.ts";
 import { LocalAddon, type LocalSession } from "./local-addon.ts";
 import { type AddonLogger, createAddonLogger } from "./logger.ts";
 import { Notifier } from "./notifier.ts";
@@ -23,7 +24,7 @@ interface Tracked {
 
 const NEVER = Number.POSITIVE_INFINITY;
 
-/** Keeps the add-ons of a file applied, one at a time and in the file's order. */
+/** Keeps the add-ons of a file applied, one at a time and in order. */
 export class AddonLoop {
   private tracked = new Map<string, Tracked>();
   private readonly notifier = new Notifier();
@@ -92,13 +93,15 @@ export class AddonLoop {
   private async load(file: AddonFile): Promise<AddonFile> {
     const before = this.tracked;
     this.tracked = new Map();
-    for (const name of file.KubernetesApply.keys()) {
+    this.session.addons.clear();
+    for (const name of syncOrder(file)) {
       const logger = createAddonLogger(this.ctl, name);
       const {
         addon = new LocalAddon(name, this.session, logger),
         attachment = new Attachment(logger),
         triggered = false,
       } = before.get(name) ?? {};
+      this.session.addons.set(name, addon);
       this.tracked.set(name, { addon, attachment, triggered, due: 0, failures: 0 });
     }
     for (const [name, { addon, attachment }] of before) {

@@ -7,6 +7,7 @@ import type { Ctl } from "../context.ts";
 import { draw, isMachineReadable, show } from "../print.ts";
 import { type AddonFile, readAddonFile } from "./file.ts";
 import { requireLoopback } from "./forwards.ts";
+import { syncOrder } from "./inputs.ts";
 import { findInventoryDirectory } from "./inventory.ts";
 import { LocalAddon, type LocalSession } from "./local-addon.ts";
 import { createAddonLogger } from "./logger.ts";
@@ -35,10 +36,10 @@ function proposal({ target, kube, namespace }: Ctl, file: AddonFile, flags: Addo
 }
 
 async function runOnce(ctl: Ctl, session: LocalSession, file: AddonFile, removing: boolean): Promise<void> {
-  const all = [...file.KubernetesApply.keys()].map(
-    (name) => new LocalAddon(name, session, createAddonLogger(ctl, name)),
-  );
-  for (const addon of removing ? all.toReversed() : all) {
+  for (const name of file.KubernetesApply.keys())
+    session.addons.set(name, new LocalAddon(name, session, createAddonLogger(ctl, name)));
+  const all = [...session.addons.values()];
+  for (const addon of removing ? all.toReversed() : syncOrder(file).flatMap((name) => session.addons.get(name) ?? [])) {
     await (removing ? addon.remove(file, { evenUnknown: true }) : addon.sync(file, true));
     if (session.signal.aborted) throw new Error(`interrupted at ${addon.name}; run the command again to finish`);
   }
@@ -68,7 +69,8 @@ export async function runAddonFile(
   draw(ctl, err, file.warnings, (warnings, style) => warningLines(style, warnings));
   if (!flags.yes) await confirm(ctl.terminal);
   const target = { ...ctl.target, namespace: ctl.namespace };
-  const session = { target, inventoryDirectory: await findInventoryDirectory(ctl.kube), signal: untilStopped() };
+  const inventoryDirectory = await findInventoryDirectory(ctl.kube);
+  const session = { target, inventoryDirectory, addons: new Map(), signal: untilStopped() };
   if (ends) return void (await runOnce(ctl, session, file, flags.delete));
   await new AddonLoop(ctl, session, flags.file, read).run(file);
   const removal = ctl.suggest().ctl("addon", "run", "-f", flags.file, "--delete");

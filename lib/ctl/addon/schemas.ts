@@ -1,10 +1,13 @@
 import { z } from "zod";
 import { ADDON_API } from "../../api/addons.ts";
+import { API_VERSION } from "../../api/kinds.ts";
 import { addonSpec, applySpec, imageMapSpec, imageMapStatus, ONE_SOURCE } from "../../api/schemas/addon.ts";
+import { addonSetSpec } from "../../api/schemas/addon-set.ts";
 import { objectName, stringMap, text } from "../../api/schemas/fields.ts";
+import { CAPI_API } from "../../kinds/capi.ts";
 import { isReference } from "../../oci/location.ts";
 
-export const FILE_API_VERSIONS = [ADDON_API, "tilt.dev/v1alpha1"];
+const ADDON_APIS = [ADDON_API, "tilt.dev/v1alpha1"];
 
 /** Fields that are allowed, and never read. */
 function unread(...fields: string[]): Record<string, z.ZodOptional<z.ZodUnknown>> {
@@ -24,17 +27,20 @@ const head = z.object({
 const instant = z.iso.datetime({ offset: true });
 const image = z.string().refine(isReference, "is not an image reference").optional();
 
+// The name becomes a label's value and a file's name.
+const addonHead = head.extend({ metadata: head.shape.metadata.extend({ name: objectName }) });
+const addon = z
+  .object({ ...unread(...Object.keys(addonSpec.shape)), ...applySpec.shape })
+  .refine(({ yaml, yamlFrom, applyCmd }) => Boolean(yaml || yamlFrom?.length) !== Boolean(applyCmd), ONE_SOURCE)
+  .refine(({ podLogStreamTemplateSpec: logs }) => instant.optional().safeParse(logs?.sinceTime).success, {
+    path: ["podLogStreamTemplateSpec", "sinceTime"],
+    error: "is not a time such as 2030-01-31T12:00:00Z",
+  });
+
 export const FILE_SCHEMAS = {
-  KubernetesApply: head.extend({
-    // It becomes a label's value and a file's name.
-    metadata: head.shape.metadata.extend({ name: objectName }),
-    spec: z
-      .object({ ...unread(...Object.keys(addonSpec.shape)), ...applySpec.shape })
-      .refine(({ yaml, applyCmd }) => Boolean(yaml) !== Boolean(applyCmd), ONE_SOURCE)
-      .refine(({ podLogStreamTemplateSpec: logs }) => instant.optional().safeParse(logs?.sinceTime).success, {
-        path: ["podLogStreamTemplateSpec", "sinceTime"],
-        error: "is not a time such as 2030-01-31T12:00:00Z",
-      }),
+  KubernetesApply: addonHead.extend({ spec: addon }),
+  KubernetesApplySet: addonHead.extend({
+    spec: z.object({ ...unread(...Object.keys(addonSetSpec.shape)), template: z.object({ spec: addon }) }),
   }),
   ImageMap: head.extend({
     spec: imageMapSpec.extend({ image }),
@@ -49,17 +55,30 @@ export const FILE_SCHEMAS = {
   UIButton: head.extend({
     spec: z.object({ text: z.string().optional(), disabled: z.boolean().optional() }).optional(),
   }),
-  ConfigMap: head.extend({ ...unread("immutable", "binaryData"), data: stringMap.optional() }),
+  ConfigMap: head.extend({ ...unread("immutable"), data: stringMap.optional(), binaryData: stringMap.optional() }),
+  Secret: head.extend({ ...unread("immutable", "type"), data: stringMap.optional(), stringData: stringMap.optional() }),
+  Cluster: head.extend({ spec: z.unknown().optional() }),
+  TerraformCluster: head.extend({ spec: z.unknown().optional() }),
 };
 
 export type FileKind = keyof typeof FILE_SCHEMAS;
 export type FileDocument<K extends FileKind> = z.infer<(typeof FILE_SCHEMAS)[K]>;
 
+/** Where a kind has others than those of the add-on kinds. */
+const OWN_APIS: Partial<Record<FileKind, string[]>> = {
+  KubernetesApplySet: [ADDON_API],
+  ConfigMap: ["v1", ...ADDON_APIS],
+  Secret: ["v1"],
+  Cluster: [CAPI_API],
+  TerraformCluster: [API_VERSION],
+};
+
+export const apiVersionsOf = (kind: FileKind): string[] => OWN_APIS[kind] ?? ADDON_APIS;
+
 /** What Tilt acts on and CAPTF does not. */
-export const TILT_ONLY: Record<FileKind, string[]> = {
+export const TILT_ONLY: Partial<Record<FileKind, string[]>> = {
   KubernetesApply: ["spec.cluster"],
   ImageMap: ["spec.overrideCommand", "spec.overrideArgs", "status.imageFromLocal", "status.buildStartTime"],
   FileWatch: ["spec.disableSource"],
   UIButton: ["spec.location", "spec.iconName", "spec.iconSVG", "spec.requiresConfirmation", "spec.inputs"],
-  ConfigMap: [],
 };

@@ -1,8 +1,9 @@
+import type { AddonSet } from "../../api/addons.ts";
 import { type Addon, addons } from "../../api/addons.ts";
-import type { AddonReason } from "../../catalog/addons.ts";
+import type { AddonReason, AddonSetReason } from "../../catalog/addons.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import { type Cause, isObserved, NOT_OBSERVED, type WaitsFor } from "../cause.ts";
-import type { StatusRow } from "../tree.ts";
+import type { AddonSetRow, StatusRow } from "../tree.ts";
 
 /** Undefined for a reason that means no wait. A reason that is not listed needs a person. */
 const ADDON_WAITS_FOR: Partial<Record<AddonReason<"Ready">, WaitsFor | undefined>> = {
@@ -10,6 +11,9 @@ const ADDON_WAITS_FOR: Partial<Record<AddonReason<"Ready">, WaitsFor | undefined
   Disabled: undefined,
   WaitingForCluster: "cluster",
   WaitingForImages: "controller",
+  WaitingForDependency: "addon",
+  WaitingForRollout: "addon",
+  WaitingForDependents: "addon",
   PodsNotReady: "controller",
   ObjectDeleted: "time",
   ClusterDeleting: "controller",
@@ -40,5 +44,37 @@ export function addonRow(addon: Addon): StatusRow {
     external: false,
     disabled: status?.disableStatus?.disabled ?? false,
     waiting: addonCause(addon),
+  };
+}
+
+const SET_WAITS_FOR: Partial<Record<AddonSetReason, WaitsFor>> = {
+  RollingOut: "addon",
+  ClustersNotReady: "addon",
+  Removing: "addon",
+  WaitingForImages: "controller",
+};
+
+function addonSetCause(set: AddonSet): Cause | undefined {
+  if (!isObserved(set)) return NOT_OBSERVED;
+  const found = conditionOf(set.status, "Ready");
+  if (!found || found.status === "True") return undefined;
+  const { reason, message } = found;
+  return { reason, condition: "Ready", message, waitsFor: SET_WAITS_FOR[reason as AddonSetReason] ?? "person" };
+}
+
+export function addonSetRow(set: AddonSet): AddonSetRow {
+  const { namespace, name } = set.metadata;
+  const { matchingClusters = 0, upToDateClusters = 0, readyClusters = 0 } = set.status ?? {};
+  return {
+    object: `kappset/${name}`,
+    namespace,
+    name,
+    ready: conditionOf(set.status, "Ready")?.status ?? "Unknown",
+    matchingClusters,
+    upToDateClusters,
+    readyClusters,
+    pendingClusters: set.status?.pendingClusters ?? [],
+    retainedClusters: set.status?.retainedClusters ?? [],
+    waiting: addonSetCause(set),
   };
 }

@@ -1,4 +1,4 @@
-import { addons } from "../../api/addons.ts";
+import { addonSets, addons } from "../../api/addons.ts";
 import { LABEL } from "../../api/keys.ts";
 import { jsonEqual } from "../../encoding/json.ts";
 import { compareText, timestamp } from "../../encoding/text.ts";
@@ -11,9 +11,10 @@ import { ignoringUnserved } from "../../kube/discovery.ts";
 import { ignoring, messageOf } from "../../kube/errors.ts";
 import { Informer } from "../../kube/informer.ts";
 import type { KubeObject } from "../../kube/resource.ts";
+import { keyOf } from "../../kube/resource.ts";
 import { hanging } from "../../term/layout.ts";
 import { labelValue } from "../../workspace/resources/names.ts";
-import { addonRow } from "../addon/status.ts";
+import { addonRow, addonSetRow } from "../addon/status.ts";
 import type { Ctl } from "../context.ts";
 import { isMachineReadable, render, show, type View } from "../print.ts";
 import { findCluster, shortName, targetOf } from "../refs.ts";
@@ -30,6 +31,7 @@ class Sources {
   readonly objects;
   readonly clusters;
   readonly addons;
+  readonly sets;
   readonly steps;
 
   constructor(
@@ -44,20 +46,21 @@ class Sources {
     });
     this.clusters = new Informer(ctl.kube, clusters, { namespace });
     this.addons = new Informer(ctl.kube, addons, { namespace });
+    this.sets = new Informer(ctl.kube, addonSets, { namespace });
     this.steps = new Informer(ctl.kube, coreEvents, { namespace, fieldSelector: "reason=StepStarted" });
   }
 
-  /** Resolves to those that the user may read. The tree does without Clusters, add-ons and steps. */
+  /** Resolves to those that the user may read. The tree does without Clusters, add-ons, sets and steps. */
   async fill(watch: boolean): Promise<Source[]> {
     const optional = (informer: Source): Promise<Source | undefined> =>
       informer.fill().then(() => informer, ignoring(403, 404));
     const filled = this.objects.map(({ informer }) =>
       informer.fill().then(() => informer, ignoringUnserved(this.ctl.kube, informer.resource)),
     );
-    const [owners, extras, ...all] = await Promise.all([optional(this.clusters), optional(this.addons), ...filled]);
+    const all = await Promise.all([...[this.clusters, this.addons, this.sets].map(optional), ...filled]);
     const running = this.objects.some(({ informer }) => informer.values().some(({ status }) => status?.activeJob));
     const steps = running || watch ? await optional(this.steps) : undefined;
-    return [...all, owners, extras, steps].filter((informer) => informer !== undefined);
+    return [...all, steps].filter((informer) => informer !== undefined);
   }
 
   tree(): StatusTree {
@@ -83,7 +86,9 @@ class Sources {
       row: addonRow(addon),
     }));
     const tree = withAddons(statusTreeOf(targets, new Map(steps), new Map(owners), timestamp(this.ctl.now())), rows);
-    return { ...tree, clusters: tree.clusters.filter(({ name }) => !this.only || name === this.only) };
+    if (this.only) return { ...tree, clusters: tree.clusters.filter(({ name }) => name === this.only) };
+    const sets = [...this.sets.values()].map(addonSetRow).sort((a, b) => compareText(keyOf(a), keyOf(b)));
+    return { ...tree, addonSets: sets.length > 0 ? sets : undefined };
   }
 }
 
@@ -118,9 +123,9 @@ async function follow(ctl: Ctl, sources: Sources, informers: Source[], view: Vie
     }
     if (warning && !told) err.write(`${render(ctl, err, warning, (text) => [text])}\n`);
     told = warning;
-    if (jsonEqual(tree.clusters, last)) continue;
+    if (jsonEqual([tree.clusters, tree.addonSets], last)) continue;
     if (last) out.write(ctl.output === "yaml" ? "---\n" : "\n");
-    last = tree.clusters;
+    last = [tree.clusters, tree.addonSets];
     show(ctl, tree, view);
   }
 }
@@ -136,7 +141,7 @@ export async function showStatus(ctl: Ctl, text: string | undefined, watch: bool
       : `No clusters in the namespace ${namespace}; -A covers all namespaces.`;
   const explain = (home: string, object: string): string => suggest(home).ctl("explain", object);
   const view: View<StatusTree> = (tree, style) =>
-    tree.clusters.length > 0 ? statusView(tree, style, { allNamespaces, explain }) : [none];
+    tree.clusters.length > 0 || tree.addonSets ? statusView(tree, style, { allNamespaces, explain }) : [none];
   if (watch) return follow(ctl, sources, informers, view);
   const tree = sources.tree();
   show(ctl, tree, view);

@@ -1,4 +1,5 @@
-import { type Addon, addons } from "../../api/addons.ts";
+import { sourceRefs } from "../../addons/model/sources.ts";
+import { ADDON, type Addon, addons } from "../../api/addons.ts";
 import { ANNOTATION, LABEL } from "../../api/keys.ts";
 import type { TerraformObject } from "../../api/kinds.ts";
 import { ownerReference } from "../../kinds/owners.ts";
@@ -90,6 +91,20 @@ async function variablesLeft(context: DoctorContext, targets: TargetObject[]): P
   return findings;
 }
 
+/** Without them, the add-ons that have moved apply nothing. */
+async function addonSourcesLeft(context: DoctorContext, all: Addon[]): Promise<CheckResult[]> {
+  const findings: CheckResult[] = [];
+  for (const [, resource] of SOURCES) {
+    const used = all.flatMap(({ metadata: { namespace }, spec }) =>
+      sourceRefs(spec).flatMap(({ kind, name }) => (kind === resource.kind ? keyOf({ namespace, name }) : [])),
+    );
+    for (const meta of used.length > 0 ? await unlabelled(context, resource, ADDON.source) : [])
+      if (used.includes(keyOf(meta)) && !ownerReference(meta, "Cluster"))
+        findings.push(leftBehind(context, "the manifests in the", resource.kind, meta));
+  }
+  return findings;
+}
+
 /** clusterctl does not wait for the Job of an add-on, so the new manager would run the command again. */
 function busyAddons({ ctl, namespace }: DoctorContext, all: Addon[]): CheckResult[] {
   return all.flatMap(({ metadata: { name, namespace: home = "" }, status }) => {
@@ -104,8 +119,12 @@ function busyAddons({ ctl, namespace }: DoctorContext, all: Addon[]): CheckResul
 /** Never a failure: a busy cluster is normal. */
 export async function checkMove(context: DoctorContext): Promise<CheckResult[]> {
   const targets = await context.targets();
-  const busy = busyAddons(context, (await context.list(addons).catch(ignoring(403))) ?? []);
-  if (targets.length === 0) return orOk(busy, "There is nothing to move.");
+  const all = (await context.list(addons).catch(ignoring(403))) ?? [];
+  const busy = busyAddons(context, all);
+  const sources = await addonSourcesLeft(context, all).catch(
+    asUnknown("The labels of the add-ons' sources were not seen"),
+  );
+  if (targets.length === 0) return orOk([...busy, ...sources], "There is nothing to move.");
   const blocked = [...Map.groupBy(targets, ({ object }) => moveBlockerOf(object))].flatMap(([what, own]) => {
     const names = context.namesOf(own);
     return what && own[0] ? [warnResult(`Not now: ${what} ${names}.`, context.explain(own[0]))] : [];
@@ -115,5 +134,8 @@ export async function checkMove(context: DoctorContext): Promise<CheckResult[]> 
     ...(await statesLeft(context, targets).catch(asUnknown(lead))),
     ...(await variablesLeft(context, targets).catch(asUnknown("The labels of the variables' sources were not seen"))),
   ];
-  return orOk([...blocked, ...busy, ...left], "clusterctl move is safe now: no Job runs, and no apply is due.");
+  return orOk(
+    [...blocked, ...busy, ...left, ...sources],
+    "clusterctl move is safe now: no Job runs, and no apply is due.",
+  );
 }

@@ -12,6 +12,7 @@ import type { Ctl } from "../context.ts";
 import { unlessForbidden } from "../errors.ts";
 import { draw, show } from "../print.ts";
 import { findCluster, objectsOfCluster, targetOf } from "../refs.ts";
+import { exportAddons } from "./addons.ts";
 import { fileError, InvalidExport, writeEncrypted } from "./encryption.ts";
 import { exportLines } from "./format.ts";
 import { type ExportItem, identitiesOf, TEMPLATE_RESOURCES, toExportItem } from "./items.ts";
@@ -46,8 +47,7 @@ async function everyOwner(kube: Kube): Promise<WorkspaceRef[]> {
 
 async function ownersIn(ctl: Ctl, cluster: string | undefined): Promise<WorkspaceRef[]> {
   if (cluster === undefined) return everyOwner(ctl.kube);
-  const { object } = await findCluster(ctl, cluster);
-  return (await objectsOfCluster(ctl, ctl.namespace, object.metadata.name)).map(({ ref }) => ref);
+  return (await objectsOfCluster(ctl, ctl.namespace, cluster)).map(({ ref }) => ref);
 }
 
 /** Those that cover any of the namespaces, so that what is imported is guarded as it was. */
@@ -68,6 +68,7 @@ async function policiesOf(kube: Kube, names: Set<string>, { warnings }: ExportSu
 async function* gather(
   ctl: Ctl,
   owners: WorkspaceRef[],
+  addonItems: ExportItem[],
   summary: ExportSummary,
   signal: AbortSignal,
 ): AsyncGenerator<ExportItem> {
@@ -86,6 +87,7 @@ async function* gather(
     summary.warnings.push(...warnings);
     yield* noting(items);
   }
+  yield* noting(addonItems);
   // Only Cluster API's objects tell which templates a cluster uses, so all of its namespace go along.
   for (const resource of TEMPLATE_RESOURCES) {
     const namespace = ctl.allNamespaces ? undefined : ctl.namespace;
@@ -113,12 +115,17 @@ export async function runExport(
 ): Promise<undefined> {
   if (cluster === undefined && !ctl.allNamespaces) throw new UsageError("name a Cluster, or pass -A to export all");
   const encrypter = encrypterFor(recipient);
-  const owners = await ownersIn(ctl, cluster);
-  // A schedule that runs on in a rebuilt management cluster must not replace the export that is needed there.
-  if (owners.length === 0)
-    throw new Error(`there is nothing of CAPTF's to export, so ${file} was not written; check the context`);
+  const name = cluster && (await findCluster(ctl, cluster)).object.metadata.name;
+  const owners = await ownersIn(ctl, name);
   const summary: ExportSummary = { objects: 0, secrets: 0, warnings: [] };
-  const lines = exportLines(gather(ctl, owners, summary, signal), ctl.now());
+  const addonItems =
+    (await exportAddons(ctl.kube, name ? { namespace: ctl.namespace, cluster: name } : {}).catch(
+      unlessForbidden(summary.warnings, "The export lacks the add-ons"),
+    )) ?? [];
+  // A schedule that runs on in a rebuilt management cluster must not replace the export that is needed there.
+  if (owners.length + addonItems.length === 0)
+    throw new Error(`there is nothing of CAPTF's to export, so ${file} was not written; check the context`);
+  const lines = exportLines(gather(ctl, owners, addonItems, summary, signal), ctl.now());
   const bytes = await writeEncrypted(file, encrypter, lines).catch((error) => {
     if (signal.aborted) throw new Error(`interrupted; ${file} was not written`);
     throw error instanceof InvalidExport ? new Error(`${file} ${error.message}`) : fileError(`write ${file}`, error);

@@ -5,36 +5,41 @@ import { VERSION } from "../../api/version.ts";
 import { parseOrUndefined } from "../../encoding/json.ts";
 import { truncate } from "../../encoding/text.ts";
 import { ADAPTERS, findAdapter, ownerOf } from "../../kinds/index.ts";
-import { namespaces, secrets } from "../../kube/builtin.ts";
+import { configMaps, namespaces, secrets } from "../../kube/builtin.ts";
 import { valueAt } from "../../kube/managed-fields.ts";
 import { keyOf, type Resource } from "../../kube/resource.ts";
 import { damagedExport, InvalidExport, notAnExport } from "./encryption.ts";
-import { type ExportItem, purposeOf, SHARED_RESOURCES, toExportItem } from "./items.ts";
+import { type ExportItem, isAddonSecret, purposeOf, SHARED_RESOURCES, toExportItem } from "./items.ts";
 
 const FORMAT = "captf-export";
-const FORMAT_VERSION = 1;
+/** Version 1 has no add-ons, and is otherwise the same. */
+const FORMAT_VERSION = 2;
 
-const KINDS: Resource<unknown>[] = [...SHARED_RESOURCES, secrets, ...ADAPTERS.map(({ resource }) => resource)];
+const KINDS: Resource<unknown>[] = [...SHARED_RESOURCES, ...ADAPTERS.map(({ resource }) => resource)];
 
 const name = z.string().regex(/^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$/);
+const BASE64 = /^[A-Za-z0-9+/]*={0,2}$/;
 const texts = z.record(z.string(), z.string()).optional();
 
 const anyHeader = z.object({ format: z.literal(FORMAT), version: z.int().min(1) });
 const header = z.object({ takenAt: z.iso.datetime() });
 const trailer = z.strictObject({ count: z.int() });
-const item = z.object({
-  apiVersion: z.string(),
-  kind: z.string(),
-  metadata: z.object({
-    name,
-    namespace: name.optional(),
-    labels: texts,
-    annotations: texts,
-    finalizers: z.array(z.string()).optional(),
-  }),
-  spec: z.record(z.string(), z.unknown()).optional(),
-  data: z.record(z.string(), z.string().regex(/^[A-Za-z0-9+/]*={0,2}$/)).optional(),
-});
+const item = z
+  .object({
+    apiVersion: z.string(),
+    kind: z.string(),
+    metadata: z.object({
+      name,
+      namespace: name.optional(),
+      labels: texts,
+      annotations: texts,
+      finalizers: z.array(z.string()).optional(),
+    }),
+    spec: z.record(z.string(), z.unknown()).optional(),
+    data: texts,
+    binaryData: texts,
+  })
+  .refine(({ kind, data = {} }) => kind !== secrets.kind || Object.values(data).every((value) => BASE64.test(value)));
 
 export interface ExportContents {
   /** Also tells one export from another. */
@@ -68,12 +73,14 @@ function readHeader(value: unknown): string {
   return data.takenAt;
 }
 
-function isWellPlaced({ kind, metadata, spec }: ExportItem): boolean {
+function isWellPlaced(given: ExportItem): boolean {
+  const { kind, metadata, spec } = given;
   if (kind === namespaces.kind || kind === identities.kind) return metadata.namespace === undefined;
   if (kind === terraformPolicies.kind) return metadata.namespace === undefined && policySpec.safeParse(spec).success;
   if (!metadata.namespace) return false;
   if (findAdapter(kind)) return typeof valueAt(spec, ["source", "image"]) === "string";
-  if (kind !== secrets.kind) return spec !== undefined;
+  if (kind !== secrets.kind) return kind === configMaps.kind || spec !== undefined;
+  if (isAddonSecret(given)) return true;
   const owner = ownerOf(metadata);
   return owner !== undefined && purposeOf(owner, metadata.name) !== undefined;
 }

@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import type { TerraformPolicy } from "../../api/kinds.ts";
 import { identities, terraformPolicies } from "../../api/kinds.ts";
 import { jsonEqual } from "../../encoding/json.ts";
-import { namespaces } from "../../kube/builtin.ts";
+import { namespaces, secrets } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import { messageOf } from "../../kube/errors.ts";
 import { span } from "../../term/layout.ts";
@@ -19,7 +19,7 @@ import { fileError, InvalidExport, readEncrypted } from "./encryption.ts";
 import { type ExportContents, ExportReader } from "./format.ts";
 import { ImportConflict, type ImportStep, importStepFor } from "./import-step.ts";
 import { conflictAsChanged, ImportWriter } from "./import-writer.ts";
-import { type ExportItem, identitiesOf, SHARED_RESOURCES } from "./items.ts";
+import { type ExportItem, identitiesOf, isAddonSecret, SHARED_RESOURCES } from "./items.ts";
 import { decrypterFrom } from "./keys.ts";
 
 interface Source {
@@ -62,19 +62,23 @@ function inNamespace(items: ExportItem[], { file, namespace }: Source): ExportIt
 
 type SharedDifference = { missing: NamedObject[]; warnings: string[] };
 
-/** Namespaces, identities, policies and templates are created if they are missing, and never changed. */
+/** Namespaces, identities, policies, templates and add-ons are created if they are missing, and never changed. */
 async function compareShared(kube: Kube, items: ExportItem[]): Promise<SharedDifference> {
   const missing: NamedObject[] = [];
   const warnings: string[] = [];
   for (const resource of SHARED_RESOURCES)
-    for (const object of items.filter(({ kind }) => kind === resource.kind)) {
-      const { metadata, spec } = object;
+    for (const object of items.filter(
+      (item) => item.kind === resource.kind && (resource !== secrets || isAddonSecret(item)),
+    )) {
+      const { metadata, spec, data } = object;
       const name = `${resource.kind.toLowerCase()}/${metadata.name}${metadata.namespace ? ` in ${metadata.namespace}` : ""}`;
       const found = (await kube.get(resource, metadata)) as ExportItem | undefined;
       const labels = found?.metadata.labels;
       if (!found) missing.push({ resource, object, name });
       else if (
-        resource === namespaces ? !jsonEqual({ ...labels, ...metadata.labels }, labels) : !jsonEqual(spec, found.spec)
+        resource === namespaces
+          ? !jsonEqual({ ...labels, ...metadata.labels }, labels)
+          : !jsonEqual([spec, data], [found.spec, found.data])
       )
         warnings.push(`${name} differs from the exported one, and stays as it is.`);
     }

@@ -1,8 +1,9 @@
+import { ADDON, addonSets, addons, imageMaps } from "../../api/addons.ts";
 import { ANNOTATION, APPROVALS, finalizerOf, STATE_PROTECTION } from "../../api/keys.ts";
 import { identities, type TerraformObject, terraformPolicies } from "../../api/kinds.ts";
 import { isObject } from "../../encoding/json.ts";
-import { ADAPTERS } from "../../kinds/index.ts";
-import { namespaces, type Secret, secrets } from "../../kube/builtin.ts";
+import { ADAPTERS, ownerOf } from "../../kinds/index.ts";
+import { configMaps, namespaces, type Secret, secrets } from "../../kube/builtin.ts";
 import { valueAt } from "../../kube/managed-fields.ts";
 import type { KubeObject, ObjectMeta, Resource } from "../../kube/resource.ts";
 import { recordIn } from "../../state/records.ts";
@@ -17,17 +18,30 @@ export interface ExportItem {
   spec?: object;
   type?: string;
   data?: Record<string, string>;
+  binaryData?: Record<string, string>;
 }
 
 export const TEMPLATE_RESOURCES = ADAPTERS.map(({ template }) => template.resource);
 
-/** What clusters, machines and pools share, in the order in which it is created. */
+/** What is no part of a cluster, machine or pool, in the order in which it is created. A set must find its add-ons there. */
 export const SHARED_RESOURCES: Resource<KubeObject>[] = [
   namespaces,
   identities,
   terraformPolicies,
   ...TEMPLATE_RESOURCES,
+  configMaps,
+  secrets,
+  imageMaps,
+  addons,
+  addonSets,
 ];
+
+/** An inventory, or a source of manifests. */
+export function isAddonSecret({ metadata }: ExportItem): boolean {
+  const { name, labels = {} } = metadata;
+  const record = ADDON.label in labels && /^captf-addon-[0-9a-f]{16}$/.test(name);
+  return !ownerOf(metadata) && (record || labels[ADDON.source] === "true");
+}
 
 /** Requests and markers that have a meaning only where and when they were set. */
 const TRANSIENT: string[] = [
@@ -64,7 +78,9 @@ export function toExportItem(
   // Nobody would ever remove another controller's finalizer from the copy.
   const own = kind === secrets.kind ? STATE_PROTECTION : finalizerOf(kind);
   const finalizers = object.metadata.finalizers?.includes(own) ? [own] : undefined;
-  const body = kind === secrets.kind ? { type: "Opaque", data: object.data } : { spec: object.spec };
+  const { spec, data, binaryData } = object;
+  const body =
+    kind === secrets.kind ? { type: "Opaque", data } : kind === configMaps.kind ? { data, binaryData } : { spec };
   const item = { apiVersion, kind, metadata: { name, namespace, labels, annotations, finalizers }, ...body };
   const ownPause = annotations?.[ANNOTATION.importing] === "paused" ? [ANNOTATION.paused] : [];
   return withoutAnnotations(item, [...TRANSIENT, ...ownPause]);

@@ -1,4 +1,5 @@
-import { hanging, paint, paragraphs, type Style, span, type Tone, table } from "../../term/layout.ts";
+import { counted, hanging, paint, paragraphs, type Style, span, type Tone, table } from "../../term/layout.ts";
+import type { AddonSetRow } from "../tree.ts";
 import { rowsOf, type StatusRow, type StatusTree } from "../tree.ts";
 
 interface StatusContext {
@@ -60,6 +61,18 @@ function cells(style: Style, row: StatusRow, last: boolean, at: number): string[
   ];
 }
 
+function setCells(style: Style, set: AddonSetRow, allNamespaces: boolean): string[] {
+  const { object, namespace, matchingClusters: all, retainedClusters: retained, waiting } = set;
+  const wait = waiting?.waitsFor === "person" ? paint(style, "bad", `needs you: ${waiting.reason}`) : waiting?.reason;
+  return [
+    paint(style, "strong", allNamespaces ? `${namespace}/${object}` : object),
+    `${set.upToDateClusters}/${all}`,
+    `${set.readyClusters}/${all}`,
+    [wait, retained.length > 0 && `retained on ${counted(retained.length, "cluster")}`].filter(Boolean).join("; ") ||
+      "-",
+  ];
+}
+
 export function statusView(tree: StatusTree, style: Style, { allNamespaces, explain }: StatusContext): string[] {
   const clusters = tree.clusters.map((cluster) => ({ ...cluster, objects: rowsOf(cluster) }));
   const at = Date.parse(tree.observedAt);
@@ -68,7 +81,8 @@ export function statusView(tree: StatusTree, style: Style, { allNamespaces, expl
     [paint(style, "strong", allNamespaces ? `${namespace}/${name}` : name)],
     ...objects.map((row, index) => cells(style, row, index === objects.length - 1, at)),
   ]);
-  const needy = clusters.flatMap(({ namespace, objects }) =>
+  const sets = tree.addonSets ?? [];
+  const needy = [...sets.map((set) => ({ ...set, objects: [set] })), ...clusters].flatMap(({ namespace, objects }) =>
     objects.flatMap(({ object, waiting }) =>
       waiting?.waitsFor === "person" ? [{ namespace, object, message: waiting.message }] : [],
     ),
@@ -86,7 +100,10 @@ export function statusView(tree: StatusTree, style: Style, { allNamespaces, expl
   );
   const rest = causes.slice(MAX_SPELLED).flat().length;
   return paragraphs(
-    table(style, [head, ...rows]),
+    rows.length > 0 ? table(style, [head, ...rows]) : [],
+    sets.length > 0
+      ? table(style, [["SET", "UP-TO-DATE", "READY", "NOW"], ...sets.map((set) => setCells(style, set, allNamespaces))])
+      : [],
     ...spelled,
     rest > 0 ? [`And ${rest} more that ${rest === 1 ? "needs" : "need"} you.`] : [],
   );

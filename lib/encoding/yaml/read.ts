@@ -14,6 +14,9 @@ export interface YamlDocument {
   value: unknown;
 }
 
+/** Gives what stands in place of a text. It is `plain` if it has neither quotes nor a tag. */
+export type ScalarReplacer = (text: string, role: "key" | "plain" | "quoted") => unknown;
+
 /** Windows PowerShell saves redirected output as UTF-16, and kubectl reads that. */
 export function decodeText(bytes: Buffer): string {
   if (bytes[0] === 0xff && bytes[1] === 0xfe) return bytes.toString("utf16le");
@@ -56,7 +59,7 @@ function isMergeKey(key: unknown): boolean {
 }
 
 /** Gives each alias a copy of its own. An integer that a double cannot hold stays raw text for JSON.stringify. */
-function dataOf(contents: unknown, lineOf: (offset: number) => number): unknown {
+function dataOf(contents: unknown, lineOf: (offset: number) => number, replace: ScalarReplacer): unknown {
   const targets = resolveAliases(contents);
   const resolved = (node: unknown): unknown => targets.get(node) ?? node;
   const refuse = (node: unknown, what: string): never => {
@@ -74,13 +77,16 @@ function dataOf(contents: unknown, lineOf: (offset: number) => number): unknown 
         return (isSeq(value) ? value.items.toReversed() : [value]).flatMap((from) => entries(resolved(from), key));
       const node = resolved(key);
       const name = isScalar(node) ? scalar(node) : null;
-      return [[keyText(name ?? refuse(key, "a key that is null, a list or a map; put it in quotes")), value]];
+      const text = keyText(name ?? refuse(key, "a key that is null, a list or a map; put it in quotes"));
+      return [[String(replace(text, "key")), value]];
     });
   const data = (written: unknown): unknown => {
     const node = resolved(written);
     if (isSeq(node)) return node.items.map(data);
     if (isMap(node)) return Object.fromEntries([...new Map(entries(node, node))].map(([key, at]) => [key, data(at)]));
     const value = isScalar(node) ? scalar(node) : null;
+    if (isScalar(node) && typeof value === "string")
+      return replace(value, node.type === "PLAIN" && !node.tag ? "plain" : "quoted");
     if (typeof value === "number" && !Number.isFinite(value))
       refuse(node, "a number that JSON cannot hold; put it in quotes");
     if (typeof value !== "bigint") return value;
@@ -89,7 +95,7 @@ function dataOf(contents: unknown, lineOf: (offset: number) => number): unknown 
   return data(contents);
 }
 
-function readDocument(text: string, firstLine: number): unknown {
+function readDocument(text: string, firstLine: number, replace: ScalarReplacer): unknown {
   if (Buffer.byteLength(text) > MAX_YAML_DOCUMENT_BYTES)
     throw new Error(`it is above the limit of ${MAX_YAML_DOCUMENT_BYTES} bytes`);
   const lines = text.replace(/^---#/, "--- #").replaceAll("\x85", "\n");
@@ -97,7 +103,7 @@ function readDocument(text: string, firstLine: number): unknown {
   if (fault?.tooDeep) throw new Error(`it nests deeper than ${MAX_YAML_DEPTH} levels`);
   // The parser's own message quotes the line, which may hold a credential.
   if (fault) throw new Error(`line ${firstLine + fault.line - 1} is not valid YAML`);
-  return dataOf(contents, (offset) => firstLine + lineOf(offset) - 1);
+  return dataOf(contents, (offset) => firstLine + lineOf(offset) - 1, replace);
 }
 
 /** The objects of a text that is all JSON, such as the output of `jq`, which has no `---` between them. */
@@ -122,7 +128,10 @@ function jsonObjects(text: string): string[] | undefined {
 }
 
 /** A file's documents as kubectl reads them, without the empty ones. */
-export function* readYamlDocuments(content: Buffer | string): Generator<YamlDocument> {
+export function* readYamlDocuments(
+  content: Buffer | string,
+  replace: ScalarReplacer = (text) => text,
+): Generator<YamlDocument> {
   const text = (typeof content === "string" ? content : decodeText(content))
     .replace(/(?<=^|\n)\ufeff/g, "")
     .replace(/\r\n?/g, "\n");
@@ -133,7 +142,7 @@ export function* readYamlDocuments(content: Buffer | string): Generator<YamlDocu
     let value: unknown = null;
     try {
       // What precedes the first document may hold directives.
-      if (/^[ \t]*[^\s#%]/m.test(part)) value = readDocument(part, line);
+      if (/^[ \t]*[^\s#%]/m.test(part)) value = readDocument(part, line, replace);
     } catch (cause) {
       throw new Error(`${label}: ${(cause as Error).message}`, { cause });
     }

@@ -97,7 +97,7 @@ export class WorkloadCluster {
 
   until(what, probe) {
     const explain = async () => {
-      const { stdout } = await this.sandbox.kubectl(["get", "cluster-api,kapp,pods", "-n", this.namespace]);
+      const { stdout } = await this.sandbox.kubectl(["get", "cluster-api,kapp,kappset,pods", "-n", this.namespace]);
       const errors = capiLog(this.sandbox)
         .split("\n")
         .filter((line) => line.startsWith("E") && line.includes(this.namespace));

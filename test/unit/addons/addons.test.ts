@@ -1,11 +1,12 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
-import { currentInputHash, decideAddon } from "../../../lib/addons/model/decide.ts";
+import { decideAddon, sharedInputProblem } from "../../../lib/addons/model/decide.ts";
 import { readDisableState } from "../../../lib/addons/model/disable.ts";
 import { injectImages, matchesImage, resolvedImageOf } from "../../../lib/addons/model/images.ts";
+import { addonInputHash, revisionOf } from "../../../lib/addons/model/inputs.ts";
 import { entriesToPrune, inventoryKey, mayRemove, mergeInventory } from "../../../lib/addons/model/inventory.ts";
 import { compileJsonPath } from "../../../lib/addons/model/json-path.ts";
-import { addonInputHash, prepareObjects } from "../../../lib/addons/model/prepare.ts";
+import { prepareObjects } from "../../../lib/addons/model/prepare.ts";
 import {
   addonRecord,
   emptyAddonRecord,
@@ -26,14 +27,14 @@ const ENTRY = { apiVersion: "v1", kind: "ConfigMap", namespace: "n", name: "a", 
 const GONE = { deletionTimestamp: "now" };
 
 /** An add-on that was applied a second ago. */
-function situation({ metadata = {}, spec = {}, last = {}, record = {}, ...rest } = {}) {
+function situation({ metadata = {}, spec = {}, last = {}, record = {}, inputs = {}, order = {}, ...rest } = {}) {
   const addon = {
     metadata: { name: "a", ...metadata },
     spec: { clusterName: "c", yaml: "y", restartOn: { uiButtons: ["b"] }, ...spec },
   };
   const applied = {
     action: "apply",
-    hash: currentInputHash({ addon, images: [] }),
+    hash: addonInputHash({ spec: addon.spec, images: [] }),
     startedAt: NOW - 2000,
     endedAt: NOW - 1000,
     failures: 0,
@@ -48,7 +49,14 @@ function situation({ metadata = {}, spec = {}, last = {}, record = {}, ...rest }
       ...record,
     },
     disableState: { state: "Enabled", reason: "on" },
-    images: [],
+    inputs: {
+      name: "a",
+      spec: addon.spec,
+      images: [],
+      problem: sharedInputProblem(addon.spec, [], undefined),
+      ...inputs,
+    },
+    order: { dependents: [], ...order },
     now: NOW,
     retryBaseDelay: 30_000,
     syncPeriod: 600_000,
@@ -59,6 +67,8 @@ function situation({ metadata = {}, spec = {}, last = {}, record = {}, ...rest }
 const brief = (decision) => [decision.do, decision.action, decision.why ?? decision.reason].filter(Boolean).join(" ");
 const trigger = (value) => ({ annotations: { [ADDON.trigger]: value } });
 const off = { disableState: { state: "Disabled", reason: "off" } };
+const revision = (value) => ({ annotations: { [ADDON.revision]: value } });
+const awaiting = { awaited: { name: "b", exists: true } };
 const failed = { error: "no", failures: 1, made: undefined };
 
 describe("the decision", () => {
@@ -81,6 +91,26 @@ describe("the decision", () => {
     ["before the control plane", { last: null, cluster: { ...CLUSTER, status: {} } }, "wait WaitingForCluster"],
     ["just moved", { cluster: { ...CLUSTER, status: {} } }, "rest"],
     ["without an image", { spec: { imageMaps: ["m"] } }, "wait WaitingForImages"],
+    [
+      "without a source",
+      { inputs: { problem: { reason: "SourceNotFound" } }, last: { hash: "old" } },
+      "wait SourceNotFound",
+    ],
+    [
+      "disabled without a source",
+      { ...off, inputs: { problem: { reason: "SourceNotFound" } } },
+      "start remove Unwanted",
+    ],
+    ["at its revision", { metadata: revision(revisionOf({ images: [] })), last: null }, "start apply InputsChanged"],
+    ["before its turn", { metadata: revision("old"), last: { hash: "old" }, now: NOW + 599_000 }, "rest"],
+    ["new before its turn", { metadata: revision("old"), last: null }, "wait WaitingForRollout"],
+    ["failed before its turn", { metadata: revision("old"), last: failed, now: NOW + 29_000 }, "wait ApplyFailed"],
+    ["edited before its dependency", { order: awaiting, last: { hash: "old" } }, "wait WaitingForDependency"],
+    ["failed before its dependency", { order: awaiting, last: failed, now: NOW + 29_000 }, "wait WaitingForDependency"],
+    ["due for repair, whatever its dependency does", { order: awaiting, now: NOW + 599_000 }, "start apply Repair"],
+    ["in a cycle", { order: { cycle: "a -> a" } }, "wait DependencyCycle"],
+    ["disabled with a dependent", { ...off, order: { dependents: ["b"] } }, "wait WaitingForDependents"],
+    ["deleted with a dependent", { metadata: GONE, order: { dependents: ["b"] } }, "wait WaitingForDependents"],
     ["disabled", off, "start remove Unwanted"],
     ["disabled and removed", { ...off, record: { inventory: [] } }, "wait Disabled"],
     ["disabled after a command", { ...off, record: { inventory: [], commanded: true } }, "start remove Unwanted"],
@@ -140,7 +170,7 @@ describe("the decision", () => {
       fc.property(anySituation, fc.boolean(), (given, succeeds) => {
         const { do: step, action } = decideAddon(given);
         fc.pre(step === "start");
-        const open = { action, hash: currentInputHash(given), trigger: "b@1", startedAt: given.now };
+        const open = { action, hash: addonInputHash(given.inputs), trigger: "b@1", startedAt: given.now };
         const outcome = succeeds
           ? { made: action === "apply" ? { yaml: "made", objects: [] } : undefined }
           : { error: "no" };

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { currentInputHash } from "../../../lib/addons/model/decide.ts";
+import { addonInputHash } from "../../../lib/addons/model/inputs.ts";
 import { emptyAddonRecord } from "../../../lib/addons/model/record.ts";
 import { addonStatusOf } from "../../../lib/addons/model/status.ts";
 import { addons } from "../../../lib/api/addons.ts";
@@ -19,10 +19,11 @@ const suggest = () => suggester("captf ctl", {});
 
 /** The add-on with the status that the manager writes while it waits for that reason. */
 function waiting(reason, { addon = ADDON, applied = false, state = "Enabled" } = {}) {
-  const hash = currentInputHash({ addon, images: [] });
+  const inputs = { spec: addon.spec, images: [] };
+  const hash = addonInputHash(inputs);
   const last = { action: "apply", hash, startedAt: 1, endedAt: 2, failures: 0, made: { yaml: "", objects: [] } };
   const record = { ...emptyAddonRecord("c"), last: applied ? last : undefined };
-  const snapshot = { addon, record, disableState: { state, reason: "r" }, images: [], now: 3 };
+  const snapshot = { addon, record, disableState: { state, reason: "r" }, inputs, now: 3 };
   const ready = { ...addon, status: applied ? addonStatusOf(snapshot, { pods: 0, faults: [] }) : undefined };
   return { ...addon, status: addonStatusOf({ ...snapshot, addon: ready }, { reason, message: "m" }) };
 }

@@ -1,5 +1,5 @@
 import { expect } from "bun:test";
-import { addons } from "../../../../lib/api/addons.ts";
+import { addonSets, addons } from "../../../../lib/api/addons.ts";
 import { ANNOTATION } from "../../../../lib/api/keys.ts";
 import { API_VERSION } from "../../../../lib/api/kinds.ts";
 import { machineTemplates } from "../../../../lib/api/schemas/machine.ts";
@@ -9,6 +9,7 @@ import { mustRun } from "../../../support/programs.ts";
 import { deployments } from "../../lab/kinds.ts";
 import { inOrder } from "../../lab/suite.ts";
 import { isReady, isTrue } from "../../lab/workload.ts";
+import { expectAddonSets } from "../support/addon-sets.ts";
 import { expectCleanMove } from "../support/move.ts";
 import { Site } from "../support/site.ts";
 
@@ -107,8 +108,16 @@ inOrder("a cluster from the released templates", {
     expect(await site.warnings()).toEqual([]);
   },
 
-  async "moves with its add-on, with no apply"() {
+  async "gets a value of its exports from a set, and a second add-on waits for the first"() {
+    await expectAddonSets(site);
+  },
+
+  async "moves with its add-ons and their sets, with no apply"() {
     site = await expectCleanMove(site);
+    await site.until(
+      "the sets",
+      async () => (await site.list(addonSets)).filter((set) => isTrue(set, "Ready")).length === 2,
+    );
   },
 
   async "goes without a trace"() {

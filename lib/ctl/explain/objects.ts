@@ -1,4 +1,3 @@
-import { addons } from "../../api/addons.ts";
 import { identities, type TerraformObject } from "../../api/kinds.ts";
 import { timestamp } from "../../encoding/text.ts";
 import { ignoring } from "../../kube/errors.ts";
@@ -7,18 +6,15 @@ import { decide } from "../../workspace/decide/index.ts";
 import type { Snapshot } from "../../workspace/snapshot.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import { statusOf } from "../../workspace/status/index.ts";
-import { addonRow } from "../addon/status.ts";
 import { type Cause, causeOf, isObserved } from "../cause.ts";
 import type { Ctl } from "../context.ts";
 import { unlessForbidden } from "../errors.ts";
 import { observeTarget } from "../observe.ts";
-import { show } from "../print.ts";
-import { addonNameIn, getTarget, mustGet, objectsOfCluster, type TargetObject } from "../refs.ts";
-import { addonRemedies } from "../remedies/addons.ts";
+import { objectsOfCluster, type TargetObject } from "../refs.ts";
 import { remediesFor } from "../remedies/index.ts";
 import { inspectWith } from "../remedies/remedy.ts";
 import { awaitedObjects } from "../tree.ts";
-import { type CauseLink, type Explanation, explainView, nextActionOf } from "../views/explain.ts";
+import { type CauseLink, type Explanation, nextActionOf } from "../views/explain.ts";
 
 interface Examined {
   /** With the status that the manager would write now, where that can be worked out. */
@@ -99,7 +95,7 @@ async function chainFrom(ctl: Ctl, first: Examined, unseen: string[]): Promise<E
   return chain;
 }
 
-async function explanationOf(ctl: Ctl, subject: TargetObject): Promise<Explanation> {
+export async function explanationOf(ctl: Ctl, subject: TargetObject): Promise<Explanation> {
   const unseen: string[] = [];
   const first = await examine(ctl, subject, unseen);
   const chain = await chainFrom(ctl, first, unseen);
@@ -121,34 +117,4 @@ async function explanationOf(ctl: Ctl, subject: TargetObject): Promise<Explanati
     remedies: cause ? remediesFor({ target, cause, suggest, identity }) : meanwhile,
     unseen: [...new Set(unseen)],
   };
-}
-
-/** Uses only the status. If the add-on waits for its cluster, the cluster's explanation is appended. */
-async function addonExplanationOf(ctl: Ctl, name: string): Promise<Explanation> {
-  const addon = await mustGet(ctl, addons, name);
-  const { object, ready, waiting } = addonRow(addon);
-  const unseen: string[] = [];
-  const related =
-    waiting?.waitsFor === "cluster"
-      ? await objectsOfCluster(ctl, ctl.namespace, addon.spec.clusterName).catch(unlessForbidden(unseen, "the cluster"))
-      : [];
-  const cluster = related?.find(({ adapter }) => !adapter.member);
-  const deeper = cluster && (await explanationOf(ctl, cluster));
-  return {
-    object,
-    ready,
-    observedAt: timestamp(ctl.now()),
-    chain: [...(waiting ? [{ object, ...waiting }] : []), ...(deeper?.chain ?? [])],
-    remedies: [...(deeper?.remedies ?? []), ...(waiting ? addonRemedies(addon, waiting, ctl.suggest()) : [])],
-    unseen: [...unseen, ...(deeper?.unseen ?? [])],
-  };
-}
-
-export async function showExplanation(ctl: Ctl, text: string): Promise<undefined> {
-  const addon = addonNameIn(text);
-  show(
-    ctl,
-    await (addon ? addonExplanationOf(ctl, addon) : explanationOf(ctl, await getTarget(ctl, text))),
-    explainView,
-  );
 }

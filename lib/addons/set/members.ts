@@ -1,0 +1,114 @@
+import type { Addon, AddonSet } from "../../api/addons.ts";
+import { ADDON } from "../../api/addons.ts";
+import { ANNOTATION } from "../../api/keys.ts";
+import { matchesSelector } from "../../api/selector.ts";
+import { fingerprint, jsonEqual } from "../../encoding/json.ts";
+import { compareText } from "../../encoding/text.ts";
+import type { Cluster } from "../../kinds/capi.ts";
+import { hasAnnotation } from "../../kube/resource.ts";
+import { labelValue } from "../../workspace/resources/names.ts";
+import { conditionOf } from "../../workspace/status/conditions.ts";
+import type { SharedInputProblem } from "../model/decide.ts";
+
+/** What a set's decisions rest on. */
+export interface SetSnapshot {
+  set: AddonSet;
+  /** All those of its namespace. */
+  clusters: Cluster[];
+  addons: Addon[];
+  /** Of the sources and images as they are now, or why they cannot be read. */
+  revision: string | SharedInputProblem;
+  /** The names of the Clusters that have never had a control plane. */
+  uninitialized: Set<string>;
+  now: number;
+}
+
+/** `failed` needs a person. `idle` waits for its cluster, and says nothing about the change. */
+export type MemberState = "ready" | "pending" | "failed" | "idle";
+
+/** A Cluster that matches, or an add-on of the set, or both. */
+export interface SetMember {
+  name: string;
+  cluster?: Cluster;
+  addon?: Addon;
+  matches: boolean;
+  upToDate: boolean;
+  /** Nothing is written to it. */
+  paused: boolean;
+  state: MemberState;
+  reason: string;
+  message?: string;
+}
+
+export function isMemberOf({ metadata }: AddonSet, addon: Addon): boolean {
+  return addon.metadata.labels?.[ADDON.set] === labelValue(metadata.name);
+}
+
+export function memberSpec({ spec }: AddonSet, clusterName: string): Addon["spec"] {
+  return { ...spec.template.spec, clusterName };
+}
+
+/** A name that another cluster's add-on has gets a suffix. */
+export function memberName({ set, addons }: SetSnapshot, cluster: string): string {
+  const name = `${set.metadata.name}-${cluster}`;
+  const taken = addons.some(({ metadata, spec }) => metadata.name === name && spec.clusterName !== cluster);
+  const suffix = fingerprint([set.metadata.name, cluster]).slice(0, 8);
+  return taken || name.length > 253 ? `${name.slice(0, 244).replace(/[.-]+$/, "")}-${suffix}` : name;
+}
+
+type Progress = Pick<SetMember, "state" | "reason" | "message">;
+
+const STATES: Record<string, MemberState | undefined> = {
+  Ready: "ready",
+  Disabled: "ready",
+  WaitingForCluster: "idle",
+  ClusterDeleting: "idle",
+  PodsNotReady: "pending",
+  ObjectDeleted: "pending",
+};
+
+function progressOfAddon({ metadata, status }: Addon): Progress {
+  if (metadata.deletionTimestamp) return { state: "idle", reason: "Deleting" };
+  const ready = conditionOf(status, "Ready");
+  if (!ready || status?.observedGeneration !== metadata.generation) return { state: "pending", reason: "NotObserved" };
+  const { reason, message } = ready;
+  return { state: STATES[reason] ?? (ready.status === "False" ? "failed" : "pending"), reason, message };
+}
+
+function memberOf(snapshot: SetSnapshot, name: string, cluster?: Cluster, addon?: Addon): SetMember {
+  const { set, revision } = snapshot;
+  const { deletionTimestamp, labels = {} } = cluster?.metadata ?? {};
+  const selected = cluster && !deletionTimestamp && matchesSelector(set.spec.clusterSelector, labels);
+  const given = addon?.metadata.annotations?.[ADDON.revision];
+  const upToDate =
+    (typeof revision !== "string" || given === revision) && jsonEqual(addon?.spec, memberSpec(set, name));
+  // A new revision does not change the generation, and the status may still be about the last one.
+  const behind = upToDate && typeof revision === "string" && addon?.status?.revision !== given;
+  const progress: Progress = addon ? progressOfAddon(addon) : { state: "pending", reason: "WaitingForRollout" };
+  return {
+    name,
+    cluster,
+    addon,
+    matches: Boolean(selected) && !set.metadata.deletionTimestamp,
+    upToDate,
+    paused: cluster?.spec?.paused === true || (addon !== undefined && hasAnnotation(addon, ANNOTATION.paused)),
+    ...(behind && progress.state !== "idle" ? { state: "pending", reason: "NotObserved" } : progress),
+  };
+}
+
+/** By the name of the Cluster. */
+export function membersOf(snapshot: SetSnapshot): SetMember[] {
+  const { set, addons } = snapshot;
+  const clusters = new Map(snapshot.clusters.map((cluster) => [cluster.metadata.name, cluster]));
+  const own = new Map(addons.filter((addon) => isMemberOf(set, addon)).map((addon) => [addon.spec.clusterName, addon]));
+  return [...new Set([...clusters.keys(), ...own.keys()])]
+    .sort(compareText)
+    .map((name) => memberOf(snapshot, name, clusters.get(name), own.get(name)))
+    .filter(({ matches, addon }) => matches || addon)
+    .map((member) => {
+      const name = member.addon ? undefined : memberName(snapshot, member.name);
+      if (!name || !addons.some(({ metadata }) => metadata.name === name)) return member;
+      const message = `The KubernetesApply ${name} exists, and is not this set's. To hand it over, label it ${ADDON.set}=${labelValue(set.metadata.name)}.`;
+      return { ...member, state: "failed", reason: "AddonExists", message };
+    });
+}

@@ -1,0 +1,79 @@
+import type { ObservedInputs, SharedInputProblem } from "../../addons/model/decide.ts";
+import { sharedInputProblem } from "../../addons/model/decide.ts";
+import { resolvedImageOf } from "../../addons/model/images.ts";
+import type { SharedInputs } from "../../addons/model/inputs.ts";
+import { placeholdersOf } from "../../addons/model/inputs.ts";
+import type { SourceKind, YamlSource } from "../../addons/model/sources.ts";
+import { decodeSource, selectSources, sourceRefs } from "../../addons/model/sources.ts";
+import { clusterValuesOf } from "../../addons/model/values.ts";
+import type { Addon, ApplySpec } from "../../api/addons.ts";
+import { ADDON } from "../../api/addons.ts";
+import { clusterKind } from "../../api/schemas/cluster.ts";
+import type { Cluster } from "../../kinds/capi.ts";
+import { readExports } from "../../kinds/inputs.ts";
+import { referredName } from "../../kinds/owners.ts";
+import type { ConfigMap } from "../../kube/builtin.ts";
+import type { ObjectKey } from "../../kube/resource.ts";
+import { informerOf } from "../../observe/caches.ts";
+import { UNTRACKED } from "../../observe/dependencies.ts";
+import { exportedBy } from "../../observe/reader.ts";
+import type { WorkspaceRef } from "../../workspace/resources/names.ts";
+import type { Manager } from "../manager.ts";
+import type { AddonCaches } from "./caches.ts";
+import { inputKey } from "./caches.ts";
+
+const UNLABELLED = `does not exist, or lacks the label ${ADDON.source}=true`;
+
+/** Reads what add-ons depend on. A source is read once for each of its versions, however many add-ons name it. */
+export class AddonInputReader {
+  private readonly sources = new Map<string, Promise<YamlSource | undefined>>();
+
+  constructor(
+    private readonly manager: Manager,
+    private readonly caches: AddonCaches,
+  ) {
+    for (const kind of ["ConfigMap", "Secret"] as const)
+      caches[kind].onChange((before) => before && this.sources.delete(inputKey(kind, before.metadata)));
+  }
+
+  /** As much as can be read, and why that is not all. */
+  async shared(namespace: string, spec: ApplySpec): Promise<SharedInputs & { problem?: SharedInputProblem }> {
+    const names = spec.imageMaps ?? [];
+    const maps = names.flatMap((name) => this.caches.imageMaps.get({ namespace, name }) ?? []);
+    const images = maps.flatMap((map) => resolvedImageOf(map) ?? []);
+    const read = await Promise.all(sourceRefs(spec).map(({ kind, name }) => this.source(kind, { namespace, name })));
+    const { sources, problem } = selectSources(
+      spec,
+      (kind, name) => read.find((source) => source?.kind === kind && source.name === name) ?? UNLABELLED,
+    );
+    return { images, sources, problem: sharedInputProblem(spec, images, problem) };
+  }
+
+  async read({ metadata: { namespace, name }, spec }: Addon, cluster?: Cluster): Promise<ObservedInputs> {
+    const inputs = { name, spec, ...(await this.shared(namespace, spec)) };
+    if (!spec.substitute || !cluster) return inputs;
+    const infraName = referredName(cluster.spec?.infrastructureRef, clusterKind.kind);
+    if (!infraName || !placeholdersOf(inputs).some((used) => used.startsWith("exports.")))
+      return { ...inputs, values: clusterValuesOf(cluster, undefined) };
+    const { manager } = this;
+    const infraCluster = informerOf(manager.caches, clusterKind.resource).get({ namespace, name: infraName });
+    const exported = (ref: WorkspaceRef): Promise<unknown> => exportedBy({ manager, read: UNTRACKED }, ref);
+    const exports = infraCluster && (await readExports({ exported }, infraCluster));
+    const message = `Waiting for the exports of the TerraformCluster ${infraName}.`;
+    const waiting = exports ? undefined : ({ reason: "WaitingForCluster", message } as const);
+    return { ...inputs, values: clusterValuesOf(cluster, exports), problem: inputs.problem ?? waiting };
+  }
+
+  private source(kind: SourceKind, key: ObjectKey): Promise<YamlSource | undefined> | undefined {
+    const informer = this.caches[kind];
+    const id = inputKey(kind, key);
+    if (!informer.get(key)) return undefined;
+    return this.sources.getOrInsertComputed(id, async () => {
+      const found = await this.manager.kube.get<ConfigMap>(informer.resource, key).catch((error) => {
+        this.sources.delete(id);
+        throw error;
+      });
+      return found?.metadata.labels?.[ADDON.source] === "true" ? decodeSource(kind, key, found) : undefined;
+    });
+  }
+}
