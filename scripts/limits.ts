@@ -1,8 +1,8 @@
 import { MAX_OBJECTS } from "../lib/addons/model/objects.ts";
 import { MAX_SUBSTITUTED_BYTES } from "../lib/addons/model/substitute.ts";
 import { MAX_YAML_BYTES } from "../lib/addons/parse.ts";
-import { MAX_CHOSEN_OUTPUTS } from "../lib/api/schemas/output-secret.ts";
 import { MAX_LISTED_CLUSTERS } from "../lib/api/schemas/addon-set.ts";
+import { MAX_CHOSEN_OUTPUTS } from "../lib/api/schemas/output-secret.ts";
 import {
   MAX_EXPRESSION_LENGTH,
   MAX_LISTED_VERDICTS,

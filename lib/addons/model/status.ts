@@ -65,8 +65,11 @@ const FAILURES = [
   "DependencyCycle",
 ];
 
-function addonProgress([ready, applied]: AddonCondition[]): Condition[] {
+function addonProgress({ record: { last, open } }: AddonSnapshot, [ready, applied]: AddonCondition[]): Condition[] {
   const { reason, message } = (applied?.status === "True" ? ready : applied) as AddonCondition;
+  // A retry of what has failed is no progress yet.
+  if (reason === "JobRunning" && last?.error !== undefined && last.hash === open?.hash && last.action === open.action)
+    return kstatusConditions(newCondition("Stalled", "Failing", last.error), message);
   const stall = reason === "Paused" ? "Suspended" : FAILURES.includes(reason) ? "Failing" : undefined;
   const settled = reason === "Ready" || reason === "Disabled";
   return kstatusConditions(stall && newCondition("Stalled", stall, message), settled ? undefined : message);
@@ -82,7 +85,7 @@ export function addonStatusOf(snapshot: AddonSnapshot, found: AddonWait | AddonR
   const main = readyAndApplied(snapshot, found);
   return {
     observedGeneration: addon.metadata.generation,
-    conditions: withTransitionTimes([...main, paused, ...addonProgress(main)], addon, now),
+    conditions: withTransitionTimes([...main, paused, ...addonProgress(snapshot, main)], addon, now),
     ...(last?.action === "apply" && {
       appliedInputHash: last.hash,
       lastApplyStartTime: microTime(last.startedAt),

@@ -1,6 +1,5 @@
 import { closestName } from "../../encoding/closest.ts";
 import { isObject, jsonEqual } from "../../encoding/json.ts";
-import type { ClusterExports } from "../../kinds/adapter.ts";
 import type { Cluster } from "../../kinds/capi.ts";
 import { completeEndpoint } from "../../kinds/endpoint.ts";
 import { compileJsonPath } from "./json-path.ts";
@@ -18,7 +17,7 @@ const PLACEHOLDER = /(\$?)\$\{ {0,8}((?:cluster|exports)\.[^}\n]{0,512})(\}?)/gi
 
 export function clusterValuesOf(
   { metadata, spec = {}, status }: Cluster,
-  exported: Pick<ClusterExports, "exports" | "plainExports"> | undefined,
+  exported: Omit<ClusterValues, "cluster"> | undefined,
 ): ClusterValues {
   const { pods, services, serviceDomain, apiServerPort } = spec.clusterNetwork ?? {};
   return {

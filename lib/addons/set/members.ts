@@ -72,6 +72,9 @@ function progressOfAddon({ metadata, status }: Addon): Progress {
   const ready = conditionOf(status, "Ready");
   if (!ready || status?.observedGeneration !== metadata.generation) return { state: "pending", reason: "NotObserved" };
   const { reason, message } = ready;
+  const stalled = conditionOf(status, "Stalled");
+  if (reason === "JobRunning" && stalled?.reason === "Failing")
+    return { state: "failed", reason: "ApplyFailed", message: stalled.message };
   return { state: STATES[reason] ?? (ready.status === "False" ? "failed" : "pending"), reason, message };
 }
 

@@ -5,19 +5,23 @@ import type { SharedInputs } from "../../addons/model/inputs.ts";
 import { placeholdersOf } from "../../addons/model/inputs.ts";
 import type { SourceKind, YamlSource } from "../../addons/model/sources.ts";
 import { decodeSource, selectSources, sourceRefs } from "../../addons/model/sources.ts";
+import type { ClusterValues } from "../../addons/model/values.ts";
 import { clusterValuesOf } from "../../addons/model/values.ts";
 import type { Addon, ApplySpec } from "../../api/addons.ts";
 import { ADDON } from "../../api/addons.ts";
 import { clusterKind } from "../../api/schemas/cluster.ts";
+import { jsonEqual } from "../../encoding/json.ts";
 import type { Cluster } from "../../kinds/capi.ts";
 import { readExports } from "../../kinds/inputs.ts";
 import { referredName } from "../../kinds/owners.ts";
 import type { ConfigMap } from "../../kube/builtin.ts";
+import { valueAt } from "../../kube/managed-fields.ts";
 import type { ObjectKey } from "../../kube/resource.ts";
 import { informerOf } from "../../observe/caches.ts";
 import { UNTRACKED } from "../../observe/dependencies.ts";
 import { exportedBy } from "../../observe/reader.ts";
-import type { WorkspaceRef } from "../../workspace/resources/names.ts";
+import { observeRecord } from "../../observe/stored.ts";
+import { workspaceRef } from "../../workspace/resources/names.ts";
 import type { Manager } from "../manager.ts";
 import type { AddonCaches } from "./caches.ts";
 import { inputKey } from "./caches.ts";
@@ -55,13 +59,22 @@ export class AddonInputReader {
     const infraName = referredName(cluster.spec?.infrastructureRef, clusterKind.kind);
     if (!infraName || !placeholdersOf(inputs).some((used) => used.startsWith("exports.")))
       return { ...inputs, values: clusterValuesOf(cluster, undefined) };
-    const { manager } = this;
-    const infraCluster = informerOf(manager.caches, clusterKind.resource).get({ namespace, name: infraName });
-    const exported = (ref: WorkspaceRef): Promise<unknown> => exportedBy({ manager, read: UNTRACKED }, ref);
-    const exports = infraCluster && (await readExports({ exported }, infraCluster));
+    const exports = await this.exportsOf({ namespace, name: infraName });
     const message = `Waiting for the exports of the TerraformCluster ${infraName}.`;
     const waiting = exports ? undefined : ({ reason: "WaitingForCluster", message } as const);
     return { ...inputs, values: clusterValuesOf(cluster, exports), problem: inputs.problem ?? waiting };
+  }
+
+  /** Only what the TerraformCluster's status may show counts as not sensitive. */
+  private async exportsOf(key: ObjectKey): Promise<Omit<ClusterValues, "cluster"> | undefined> {
+    const context = { manager: this.manager, read: UNTRACKED };
+    const infraCluster = informerOf(this.manager.caches, clusterKind.resource).get(key);
+    if (!infraCluster) return undefined;
+    const found = await readExports({ exported: (ref) => exportedBy(context, ref) }, infraCluster);
+    const { record } = await observeRecord(context, workspaceRef(clusterKind, infraCluster.metadata));
+    const shown = Object.entries(record?.memory.exports ?? {});
+    const plain = shown.filter(([name, value]) => jsonEqual(value, valueAt(found?.exports, [name])));
+    return found && { exports: found.exports, plainExports: plain.map(([name]) => name) };
   }
 
   private source(kind: SourceKind, key: ObjectKey): Promise<YamlSource | undefined> | undefined {
