@@ -290,6 +290,40 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
+  name: captf-store-secrets
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - infrastructure.cluster.x-k8s.io
+        apiVersions:
+          - "*"
+        operations:
+          - CREATE
+          - UPDATE
+        resources:
+          - terraformstatestores
+        scope: "*"
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+  validations:
+    - expression: (oldObject != null && object.spec == oldObject.spec) || authorizer.group('').resource('secrets').check('get').allowed()
+      message: a store gets copies of Secrets from every namespace, so only someone who may get those can set it up
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: captf-store-secrets
+spec:
+  policyName: captf-store-secrets
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
   name: captf-approval
 spec:
   failurePolicy: Fail

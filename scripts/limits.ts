@@ -14,10 +14,10 @@ import { MAX_PREVIEW_TEXT_BYTES, PREVIEW_TTL_SECONDS } from "../lib/api/schemas/
 import { MAX_LOG_STREAMS } from "../lib/ctl/addon/logs.ts";
 import { MAX_TEST_FILE_BYTES } from "../lib/ctl/commands/policy-test.ts";
 import { MAX_DIFF_FILE_BYTES } from "../lib/ctl/diff/files.ts";
-import { MAX_EXPORT_BYTES } from "../lib/ctl/export/encryption.ts";
 import { MAX_MARKDOWN_BYTES } from "../lib/ctl/views/diff-markdown.ts";
 import { MAX_DEPTH } from "../lib/encoding/json.ts";
 import { MAX_YAML_DEPTH, MAX_YAML_DOCUMENT_BYTES } from "../lib/encoding/yaml/read.ts";
+import { MAX_EXPORT_BYTES } from "../lib/export/encryption.ts";
 import { MAX_DOMAIN_BYTES, MAX_DOMAINS } from "../lib/kinds/cluster.ts";
 import { MAX_ADDRESSES, MAX_PROVIDER_ID_LENGTH } from "../lib/kinds/output-schemas.ts";
 import { MAX_ID_BYTES, MAX_IDS, MAX_INSTANCE_BYTES, MAX_INSTANCES } from "../lib/kinds/pool.ts";

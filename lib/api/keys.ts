@@ -4,6 +4,8 @@ export const LABEL = {
   identity: "captf.io/identity",
   variables: "captf.io/variables",
   runner: "captf.io/runner",
+  /** On a Lease that stands for a tombstone which the state store has yet to get. */
+  tombstone: "captf.io/tombstone",
   managerInfo: "captf.io/manager-card",
   retainedFrom: "captf.io/retained-from-uid",
   ownerKind: "captf.infrastructure.cluster.x-k8s.io/owner-kind",
@@ -38,6 +40,8 @@ export const ANNOTATION = {
   hold: "captf.io/hold",
   /** On a Cluster: its objects that have no state yet start no apply. */
   holdFirstApply: "captf.io/hold-first-apply",
+  /** The UID of the Cluster under which the state store last let the object run. */
+  storeOwner: "captf.io/store-owner",
   protect: "captf.io/protect",
   inUse: "captf.io/in-use",
   lineage: "captf.io/state-lineage",

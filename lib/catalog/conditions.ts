@@ -32,6 +32,8 @@ export const CONDITIONS = {
       PolicyValid: T,
       PolicyInvalid: F,
       RuleFailed: F,
+      StoreUsable: T,
+      StoreUnusable: F,
     },
   },
   DependenciesReady: {
@@ -193,6 +195,25 @@ export const CONDITIONS = {
   Stalled: {
     about: "A change cannot go on until someone acts. For kstatus, which Flux uses.",
     reasons: { ApprovalNeeded: T, Suspended: T, Failing: T, NotStalled: F },
+  },
+  StateStoreReady: {
+    about: "The TerraformStateStore holds nothing up. Only while there is one.",
+    bad: F,
+    reasons: {
+      Owned: T,
+      WaitingForStateStore: U,
+      WaitingForHandover: U,
+      Verifying: U,
+      OwnedElsewhere: F,
+      StoreAhead: F,
+      RetainedInStore: F,
+      RecoveredStateDiffers: F,
+    },
+  },
+  UpToDate: {
+    about: "A TerraformStateStore has a copy of all that changed more than a minute ago.",
+    bad: F,
+    reasons: { UpToDate: T, Lagging: F },
   },
   SourcePinned: { about: "A pin fixes the image digest.", reasons: { HandPinned: T, Admitted: T, Floating: F } },
   DeletionBlocked: {

@@ -3,9 +3,9 @@ import type { TerraformObject } from "../api/kinds.ts";
 import { type ConditionType, needsAttention } from "../catalog/conditions.ts";
 import type { KindAdapter } from "../kinds/adapter.ts";
 import { clusters } from "../kinds/capi.ts";
-import { hasAnnotation, type KubeObject } from "../kube/resource.ts";
+import { hasAnnotation } from "../kube/resource.ts";
 import { withoutKubectlAdvice } from "../workspace/decide/apply.ts";
-import { conditionOf } from "../workspace/status/conditions.ts";
+import { conditionOf, isObserved } from "../workspace/status/conditions.ts";
 
 /** `cluster`, `members` and `addon` are objects of ours. A `controller` is another provider's, or Cluster API's. */
 export type WaitsFor = "person" | "cluster" | "members" | "addon" | "controller" | "manager" | "time";
@@ -80,10 +80,6 @@ export const NOT_OBSERVED: Cause = {
   message: "The manager has not reconciled the current spec yet.",
   waitsFor: "manager",
 };
-
-export function isObserved({ metadata, status }: KubeObject & { status?: { observedGeneration?: number } }): boolean {
-  return status?.observedGeneration === metadata.generation;
-}
 
 function firstCause({ status }: TerraformObject, types: ConditionType[]): Cause | undefined {
   for (const type of types) {

@@ -1,11 +1,10 @@
 import { clusters } from "../kinds/capi.ts";
-import { ADAPTERS } from "../kinds/index.ts";
+import { ADAPTERS, shortName } from "../kinds/index.ts";
 import { namespaces } from "../kube/builtin.ts";
 import { ignoringUnserved } from "../kube/discovery.ts";
 import { contextNames } from "../kube/kubeconfig.ts";
 import type { KubeObject, Resource } from "../kube/resource.ts";
 import { type ConnectionFlags, createCtl } from "./context.ts";
-import { shortName } from "./refs.ts";
 
 /** The shell blocks while it waits for completions. */
 const TIMEOUT = 2000;

@@ -4,7 +4,7 @@ import { GROUP, type TerraformObject } from "../api/kinds.ts";
 import { objectName } from "../api/schemas/fields.ts";
 import type { KindAdapter } from "../kinds/adapter.ts";
 import { CAPI_GROUP, type Cluster, clusters, type Member } from "../kinds/capi.ts";
-import { ADAPTERS, adapterOf, refOf } from "../kinds/index.ts";
+import { ADAPTERS, refOf, shortName } from "../kinds/index.ts";
 import { ownedName, ownerReference } from "../kinds/owners.ts";
 import { ignoringUnserved } from "../kube/discovery.ts";
 import { ignoring } from "../kube/errors.ts";
@@ -25,10 +25,6 @@ export interface NamedObject<T extends KubeObject = KubeObject> {
 export interface TargetObject extends NamedObject<TerraformObject> {
   adapter: KindAdapter;
   ref: WorkspaceRef;
-}
-
-export function shortName(kind: string, name: string): string {
-  return `t${adapterOf(kind).code}/${name}`;
 }
 
 /** Such as `tc/NAME, tm/NAME`, for a usage message. */

@@ -5,6 +5,7 @@ import { clusterKind } from "../api/schemas/cluster.ts";
 import { controlPlaneKind } from "../api/schemas/control-plane.ts";
 import { immutableFieldMessage, machineKind } from "../api/schemas/machine.ts";
 import { previews } from "../api/schemas/preview.ts";
+import { stateStores } from "../api/schemas/state-store.ts";
 import type { KindAdapter } from "../kinds/adapter.ts";
 import { CAPI_API, CAPI_GROUP } from "../kinds/capi.ts";
 import { controlPlaneAdapter } from "../kinds/control-plane.ts";
@@ -169,6 +170,19 @@ const POLICIES: AdmissionPolicy[] = [
           "!has(object.spec.secretRef) || (oldObject != null && object.spec == oldObject.spec) || authorizer.group('').resource('secrets').namespace(object.spec.secretRef.namespace).name(object.spec.secretRef.name).check('get').allowed()",
         message:
           "spec.secretRef names a Secret that you may not get; ask for that right, or have its owner make this change",
+      },
+    ],
+  },
+  {
+    name: "store-secrets",
+    operations: ["CREATE", "UPDATE"],
+    resources: { [GROUP]: [stateStores.plural] },
+    validations: [
+      {
+        // Whoever chooses the key and the bucket gets every state, every cluster's CA and every identity's credentials.
+        expression:
+          "(oldObject != null && object.spec == oldObject.spec) || authorizer.group('').resource('secrets').check('get').allowed()",
+        message: "a store gets copies of Secrets from every namespace, so only someone who may get those can set it up",
       },
     ],
   },

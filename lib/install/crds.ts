@@ -4,7 +4,7 @@ import { LABEL } from "../api/keys.ts";
 import { API_VERSION, GROUP, type KindDefinition, type PrinterColumn, terraformPolicies } from "../api/kinds.ts";
 import { addonSpec, addonStatus, imageMapSpec, imageMapStatus } from "../api/schemas/addon.ts";
 import { addonSetSpec, addonSetStatus } from "../api/schemas/addon-set.ts";
-import { opt, stringMap } from "../api/schemas/fields.ts";
+import { opt, stringMap, withRules } from "../api/schemas/fields.ts";
 import { identitySpec, identityStatus } from "../api/schemas/identity.ts";
 import {
   noBootstrapSpec,
@@ -15,6 +15,7 @@ import {
 } from "../api/schemas/no-bootstrap.ts";
 import { policySpec, policyStatus } from "../api/schemas/policy.ts";
 import { previewSpec, previewStatus, previews } from "../api/schemas/preview.ts";
+import { STATE_STORE_NAME, stateStoreSpec, stateStoreStatus, stateStores } from "../api/schemas/state-store.ts";
 import { ADAPTERS } from "../kinds/index.ts";
 import type { Manifest } from "../kube/builtin.ts";
 import { resource } from "../kube/resource.ts";
@@ -22,6 +23,8 @@ import { resource } from "../kube/resource.ts";
 interface Definition {
   kind: string;
   shortName?: string;
+  /** The only name that an object of it can have. */
+  name?: string;
   description: string;
   spec: z.ZodType;
   status?: z.ZodType;
@@ -124,6 +127,20 @@ const DEFINITIONS: Definition[] = [
     unowned: true,
   },
   {
+    kind: stateStores.kind,
+    description: "A bucket that gets an encrypted copy of every state and cluster, to recover them from.",
+    name: STATE_STORE_NAME,
+    spec: stateStoreSpec,
+    status: stateStoreStatus,
+    columns: [
+      column("Bucket", ".spec.bucket"),
+      column("Ready", `${condition("Ready")}.status`),
+      column("Up-to-date", `${condition("UpToDate")}.status`),
+    ],
+    clusterScoped: true,
+    unowned: true,
+  },
+  {
     kind: addons.kind,
     group: ADDON_GROUP,
     shortName: "kapp",
@@ -182,7 +199,18 @@ function structural(schema: z.ZodType): unknown {
 }
 
 function crd(definition: Definition): Manifest {
-  const { kind, group = GROUP, shortName, description, spec, status, columns, clusterScoped, unowned } = definition;
+  const {
+    kind,
+    name,
+    group = GROUP,
+    shortName,
+    description,
+    spec,
+    status,
+    columns,
+    clusterScoped,
+    unowned,
+  } = definition;
   const { plural } = resource(API_VERSION, kind);
   // kstatus takes an object with no status for one that is up to date.
   const initial = definition.kstatus ? { default: { observedGeneration: 0 } } : {};
@@ -222,7 +250,17 @@ function crd(definition: Definition): Manifest {
           storage: true,
           ...(status && { subresources: { status: {} } }),
           additionalPrinterColumns: [...columns, column("Age", ".metadata.creationTimestamp", "date")],
-          schema: { openAPIV3Schema: structural(root.describe(description)) },
+          schema: {
+            openAPIV3Schema: structural(
+              (name
+                ? withRules(root, [
+                    `self.metadata.name == '${name}'`,
+                    `there can be one ${kind}, and its name is ${name}`,
+                  ])
+                : root
+              ).describe(description),
+            ),
+          },
         },
       ],
     },

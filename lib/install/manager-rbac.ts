@@ -3,6 +3,7 @@ import { MANAGER_ACCOUNT } from "../api/keys.ts";
 import { GROUP, identities, terraformPolicies } from "../api/kinds.ts";
 import { machineTemplates } from "../api/schemas/machine.ts";
 import { previews } from "../api/schemas/preview.ts";
+import { stateStores } from "../api/schemas/state-store.ts";
 import { CAPI_GROUP, clusters } from "../kinds/capi.ts";
 import { ADAPTERS } from "../kinds/index.ts";
 import { type Manifest, RBAC_API } from "../kube/builtin.ts";
@@ -35,8 +36,8 @@ export function managerRbac(): Manifest[] {
   const rules = [
     policyRule(GROUP, ours, [...READ_VERBS, "patch"]),
     policyRule(GROUP, statusOf(...ours), ["patch"]),
-    policyRule(GROUP, [machineTemplates.plural, terraformPolicies.plural], READ_VERBS),
-    policyRule(GROUP, statusOf(machineTemplates.plural, terraformPolicies.plural), ["patch"]),
+    policyRule(GROUP, [machineTemplates.plural, terraformPolicies.plural, stateStores.plural], READ_VERBS),
+    policyRule(GROUP, statusOf(machineTemplates.plural, terraformPolicies.plural, stateStores.plural), ["patch"]),
     policyRule(GROUP, [previews.plural], [...READ_VERBS, "delete"]),
     policyRule(GROUP, statusOf(previews.plural), ["patch"]),
     policyRule("", ["serviceaccounts/token"], ["create"]),

@@ -2,6 +2,7 @@ import { ADDON_GROUP, addonSets, addons, imageMaps } from "../api/addons.ts";
 import { GROUP, identities, terraformPolicies } from "../api/kinds.ts";
 import { noBootstraps, noBootstrapTemplates } from "../api/schemas/no-bootstrap.ts";
 import { previews } from "../api/schemas/preview.ts";
+import { stateStores } from "../api/schemas/state-store.ts";
 import { CAPI_GROUP } from "../kinds/capi.ts";
 import { ADAPTERS } from "../kinds/index.ts";
 import { type Manifest, RBAC_API } from "../kube/builtin.ts";
@@ -31,7 +32,7 @@ export function capiRole(approve: boolean): Manifest {
 /** None reads a Secret. None is aggregated into `edit`, since whoever creates an object runs a module with its credentials. */
 export function userRoles(): Manifest[] {
   const viewing = [
-    policyRule(GROUP, [...namespaced, identities.plural, terraformPolicies.plural], READ_VERBS),
+    policyRule(GROUP, [...namespaced, identities.plural, terraformPolicies.plural, stateStores.plural], READ_VERBS),
     policyRule(CAPI_GROUP, ["clusters", ...MEMBER_OWNERS], READ_VERBS),
     policyRule(ADDON_GROUP, ADDON_KINDS, READ_VERBS),
     policyRule("batch", ["jobs"], READ_VERBS),

@@ -41,3 +41,7 @@ export function ownerOf({ namespace, labels, annotations }: ObjectMeta): Workspa
   const ref = workspaceRef(adapter, { namespace, name });
   return ref.suffix === labels?.[LABEL.suffix] ? ref : undefined;
 }
+
+export function shortName(kind: string, name: string): string {
+  return `t${adapterOf(kind).code}/${name}`;
+}

@@ -69,6 +69,7 @@ export function resolveWorkspace(
   return {
     ref: { ...workspaceRef(adapter, object.metadata), cluster: clusterName },
     object,
+    clusterUid: cluster?.metadata.uid,
     effective: effectiveSpec(object.spec, defaults, jobDefaults),
     labels: problem ? {} : { [LABEL.clusterName]: labelValue(clusterName ?? "") },
     recordedOwners: {

@@ -4,6 +4,7 @@ import type { Run, WorkspaceRecord } from "./record/format.ts";
 import type { RunOutcome } from "./run/outcome.ts";
 import type { RunPolicy } from "./run/request.ts";
 import type { ManagerSettings } from "./settings.ts";
+import type { ObservedStore } from "./store/verdict.ts";
 import type { Workspace } from "./workspace.ts";
 
 export interface StateSummary {
@@ -118,6 +119,8 @@ export interface Snapshot extends Workspace {
   /** Observed only by the manager, and only for inputs that no run has tried. */
   variablesSchema?: ObservedSchema;
   policy?: ObservedPolicy;
+  /** Left out if there is no TerraformStateStore. */
+  store?: ObservedStore;
   /** Whether the other side of the workspace's gate is busy. */
   gateClosed: boolean;
 }

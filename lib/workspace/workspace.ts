@@ -17,6 +17,8 @@ export interface Workspace {
   ref: WorkspaceRef;
   /** The engine reads its metadata, its last status, and the part of its spec that all kinds have. */
   object: TerraformObject;
+  /** Of its Cluster, if that exists. */
+  clusterUid?: string;
   effective: EffectiveSpec;
   /** The labels that the object should have. */
   labels: Record<string, string>;

@@ -1,7 +1,7 @@
 import { expect } from "bun:test";
 import { chmodSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { shortName } from "../../lib/ctl/refs.ts";
+import { shortName } from "../../lib/kinds/index.ts";
 import { ctlJson, shell } from "./ctl.ts";
 import { scratch } from "./programs.ts";
 import { until } from "./until.ts";

@@ -7,7 +7,7 @@ import { ROOT } from "../support/programs.ts";
 const LAYERS = [
   { ctl: [], manager: [], sandbox: [] },
   { controllers: [], module: [], install: [] },
-  { runner: ["addons"], addons: [], observe: [] },
+  { runner: ["addons"], store: ["export"], export: ["addons"], addons: [], observe: [] },
   { kinds: [] },
   { state: [], oci: [], hcl: [], policy: [] },
   { workspace: [] },

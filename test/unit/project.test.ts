@@ -27,7 +27,7 @@ test("every field of every kind has a description, and none has a default", () =
     ...(schema.items ? faults(schema.items, path) : []),
   ];
   const crds = customResourceDefinitions();
-  expect(crds).toHaveLength(16);
+  expect(crds).toHaveLength(17);
   // The API server allows no description on metadata.
   const defaulted = {
     // kstatus takes an object with no status for one that is up to date.

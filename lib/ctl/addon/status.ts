@@ -1,8 +1,8 @@
 import type { AddonSet } from "../../api/addons.ts";
 import { type Addon, addons } from "../../api/addons.ts";
 import type { AddonReason, AddonSetReason } from "../../catalog/addons.ts";
-import { conditionOf } from "../../workspace/status/conditions.ts";
-import { type Cause, isObserved, NOT_OBSERVED, type WaitsFor } from "../cause.ts";
+import { conditionOf, isObserved } from "../../workspace/status/conditions.ts";
+import { type Cause, NOT_OBSERVED, type WaitsFor } from "../cause.ts";
 import type { AddonSetRow, StatusRow } from "../tree.ts";
 
 /** Undefined for a reason that means no wait. A reason that is not listed needs a person. */

@@ -1,5 +1,6 @@
 import { parseImage } from "../../workspace/inputs/image.ts";
-import { causeOf, isObserved } from "../cause.ts";
+import { isObserved } from "../../workspace/status/conditions.ts";
+import { causeOf } from "../cause.ts";
 import type { Ctl } from "../context.ts";
 import { NotApplicable } from "../errors.ts";
 import type { FleetMutation } from "../mutation/fleet.ts";

@@ -2,14 +2,14 @@ import { addons } from "../../api/addons.ts";
 import { REPORTERS } from "../../catalog/events.ts";
 import { compareText } from "../../encoding/text.ts";
 import { clusters } from "../../kinds/capi.ts";
-import { findAdapter } from "../../kinds/index.ts";
+import { findAdapter, shortName } from "../../kinds/index.ts";
 import { ownerReference } from "../../kinds/owners.ts";
 import { type CoreEvent, coreEvents } from "../../kube/builtin.ts";
 import { ignoring } from "../../kube/errors.ts";
 import type { KubeObject, Resource } from "../../kube/resource.ts";
 import type { Ctl } from "../context.ts";
 import { show } from "../print.ts";
-import { addonNameIn, resolveRef, shortName } from "../refs.ts";
+import { addonNameIn, resolveRef } from "../refs.ts";
 import { type HistoryEntry, historyView } from "../views/history.ts";
 
 function entryOf(event: CoreEvent): HistoryEntry {

@@ -6,7 +6,7 @@ import type { PlanCounts } from "../../workspace/plan/counts.ts";
 import { isDestructive } from "../../workspace/plan/counts.ts";
 import { destructiveFirst } from "../../workspace/plan/text.ts";
 import { describeVerdict } from "../../workspace/policy/verdicts.ts";
-import { isObserved } from "../cause.ts";
+import { isObserved } from "../../workspace/status/conditions.ts";
 import type { Ctl } from "../context.ts";
 import { unlessForbidden } from "../errors.ts";
 import { callerName } from "../mutation/audit.ts";

@@ -1,6 +1,6 @@
 import type { TerraformCluster } from "../../api/schemas/cluster.ts";
 import { instancesOf } from "../../state/file.ts";
-import { isObserved } from "../cause.ts";
+import { isObserved } from "../../workspace/status/conditions.ts";
 import type { Ctl } from "../context.ts";
 import { unlessForbidden } from "../errors.ts";
 import { patchMutation } from "../mutation/edit.ts";

@@ -3,7 +3,7 @@ import { LABEL } from "../../api/keys.ts";
 import { jsonEqual } from "../../encoding/json.ts";
 import { compareText, timestamp } from "../../encoding/text.ts";
 import { clusters } from "../../kinds/capi.ts";
-import { ADAPTERS } from "../../kinds/index.ts";
+import { ADAPTERS, shortName } from "../../kinds/index.ts";
 import { ownedName } from "../../kinds/owners.ts";
 import { sleep } from "../../kube/backoff.ts";
 import { type CoreEvent, coreEvents } from "../../kube/builtin.ts";
@@ -17,7 +17,7 @@ import { labelValue } from "../../workspace/resources/names.ts";
 import { addonRow, addonSetRow } from "../addon/status.ts";
 import type { Ctl } from "../context.ts";
 import { isMachineReadable, render, show, type View } from "../print.ts";
-import { findCluster, shortName, targetOf } from "../refs.ts";
+import { findCluster, targetOf } from "../refs.ts";
 import { needsPerson, type StatusTree, statusTreeOf, withAddons } from "../tree.ts";
 import { statusView } from "../views/status.ts";
 

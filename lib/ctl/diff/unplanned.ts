@@ -1,14 +1,13 @@
 import { ANNOTATION, LABEL } from "../../api/keys.ts";
 import { isObject, jsonEqual } from "../../encoding/json.ts";
 import { clusters } from "../../kinds/capi.ts";
-import { ADAPTERS, findAdapter } from "../../kinds/index.ts";
+import { ADAPTERS, findAdapter, shortName } from "../../kinds/index.ts";
 import { configMaps } from "../../kube/builtin.ts";
 import { ignoring } from "../../kube/errors.ts";
 import { valueAt } from "../../kube/managed-fields.ts";
 import type { ObjectKey } from "../../kube/resource.ts";
 import { keyOf } from "../../kube/resource.ts";
 import type { Ctl } from "../context.ts";
-import { shortName } from "../refs.ts";
 import type { FileChange } from "./changes.ts";
 import { clusterClasses } from "./changes.ts";
 import type { DiffEntry } from "./report.ts";

@@ -3,7 +3,7 @@ import type { TerraformObject } from "../../api/kinds.ts";
 import { fieldOwners } from "../../kube/managed-fields.ts";
 import { managesObject } from "../../observe/manager-info.ts";
 import { counted, span } from "../../term/layout.ts";
-import { isObserved } from "../cause.ts";
+import { isObserved } from "../../workspace/status/conditions.ts";
 import type { DoctorContext } from "./context.ts";
 import { checkPodsStep } from "./manager.ts";
 import { type CheckResult, failResult, orOk, warnResult } from "./result.ts";

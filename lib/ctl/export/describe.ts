@@ -1,14 +1,14 @@
 import { ANNOTATION, LABEL } from "../../api/keys.ts";
+import type { ExportBundle } from "../../export/bundle.ts";
+import { purposeOf } from "../../export/items.ts";
+import { shortName } from "../../kinds/index.ts";
 import { counted } from "../../term/layout.ts";
-import { conditionOf } from "../../workspace/status/conditions.ts";
-import { isObserved } from "../cause.ts";
+import { conditionOf, isObserved } from "../../workspace/status/conditions.ts";
 import type { Ctl } from "../context.ts";
 import type { Goal } from "../mutation/goal.ts";
 import type { FieldChange } from "../mutation/mutation.ts";
-import { shortName, type TargetObject } from "../refs.ts";
-import type { ExportBundle } from "./bundle.ts";
+import type { TargetObject } from "../refs.ts";
 import type { ImportStep } from "./import-step.ts";
-import { purposeOf } from "./items.ts";
 
 export function bundleName({ ref }: ExportBundle): string {
   return `${shortName(ref.kind, ref.name)} in ${ref.namespace}`;

@@ -1,6 +1,7 @@
 import { ANNOTATION } from "../../api/keys.ts";
 import type { TerraformObject } from "../../api/kinds.ts";
 import { fingerprint, sha256 } from "../../encoding/json.ts";
+import type { StateFingerprint } from "../../export/bundle.ts";
 import { adapterOf } from "../../kinds/index.ts";
 import type { Kube } from "../../kube/client.ts";
 import { listBackups, listOwned } from "../../state/backup.ts";
@@ -10,7 +11,6 @@ import { readRecord } from "../../state/records.ts";
 import type { WorkspaceRecord } from "../../workspace/record/format.ts";
 import type { WorkspaceRef } from "../../workspace/resources/names.ts";
 import type { Backup, ObservedLock } from "../../workspace/snapshot.ts";
-import type { StateFingerprint } from "./bundle.ts";
 
 /** What the management cluster has already, where a bundle is to go. */
 export interface ImportDestination {

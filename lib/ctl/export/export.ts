@@ -1,5 +1,11 @@
 import { LABEL } from "../../api/keys.ts";
 import { identities, terraformPolicies } from "../../api/kinds.ts";
+import { exportAddons } from "../../export/addons.ts";
+import { fileError, InvalidExport, writeEncrypted } from "../../export/encryption.ts";
+import { exportLines } from "../../export/format.ts";
+import { type ExportItem, identitiesOf, TEMPLATE_RESOURCES, toExportItem } from "../../export/items.ts";
+import { encrypterFor } from "../../export/keys.ts";
+import { exportWorkspace } from "../../export/workspace.ts";
 import { ADAPTERS, ownerOf } from "../../kinds/index.ts";
 import { namespaces, secrets } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
@@ -12,12 +18,6 @@ import type { Ctl } from "../context.ts";
 import { unlessForbidden } from "../errors.ts";
 import { draw, show } from "../print.ts";
 import { findCluster, objectsOfCluster, targetOf } from "../refs.ts";
-import { exportAddons } from "./addons.ts";
-import { fileError, InvalidExport, writeEncrypted } from "./encryption.ts";
-import { exportLines } from "./format.ts";
-import { type ExportItem, identitiesOf, TEMPLATE_RESOURCES, toExportItem } from "./items.ts";
-import { encrypterFor } from "./keys.ts";
-import { exportWorkspace } from "./snapshot.ts";
 
 interface ExportSummary {
   objects: number;

@@ -1,6 +1,8 @@
 import { ANNOTATION } from "../../api/keys.ts";
 import type { TerraformObject } from "../../api/kinds.ts";
 import { fingerprint, jsonEqual } from "../../encoding/json.ts";
+import type { ExportBundle, StateFingerprint } from "../../export/bundle.ts";
+import { withAnnotations } from "../../export/items.ts";
 import type { Secret } from "../../kube/builtin.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { backupSecretNames, listBackups } from "../../state/backup.ts";
@@ -8,9 +10,7 @@ import { asRestored } from "../../state/records.ts";
 import { PIN_ANNOTATIONS, pinnedDigest } from "../../workspace/inputs/pin.ts";
 import type { Backup } from "../../workspace/snapshot.ts";
 import { isBusy } from "../mutation/goal.ts";
-import type { ExportBundle, StateFingerprint } from "./bundle.ts";
 import type { ImportDestination } from "./destination.ts";
-import { withAnnotations } from "./items.ts";
 
 /** What an import does for one bundle. */
 export interface ImportStep {

@@ -1,6 +1,8 @@
 import { ANNOTATION, CTL_FIELD_MANAGER, FIELD_MANAGER } from "../../api/keys.ts";
 import type { TerraformObject } from "../../api/kinds.ts";
 import { jsonEqual } from "../../encoding/json.ts";
+import { packedState } from "../../export/bundle.ts";
+import { withAnnotations, withoutAnnotations } from "../../export/items.ts";
 import { adapterOf } from "../../kinds/index.ts";
 import { type Secret, secrets } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
@@ -14,10 +16,8 @@ import { isBusy } from "../mutation/goal.ts";
 import { removalPatch } from "../mutation/pins.ts";
 import { ChangedSincePlan, type GuardedWriter } from "../mutation/writer.ts";
 import { type TargetObject, targetOf } from "../refs.ts";
-import { packedState } from "./bundle.ts";
 import { fingerprintState } from "./destination.ts";
 import type { ImportStep } from "./import-step.ts";
-import { withAnnotations, withoutAnnotations } from "./items.ts";
 
 /** For a create: a conflict means that someone else was first. */
 export function conflictAsChanged(what: string): (error: unknown) => never {

@@ -2,6 +2,11 @@ import { readFile } from "node:fs/promises";
 import type { TerraformPolicy } from "../../api/kinds.ts";
 import { identities, terraformPolicies } from "../../api/kinds.ts";
 import { jsonEqual } from "../../encoding/json.ts";
+import { bundlesOf, type ExportBundle } from "../../export/bundle.ts";
+import { fileError, InvalidExport, readEncrypted } from "../../export/encryption.ts";
+import { type ExportContents, ExportReader } from "../../export/format.ts";
+import { type ExportItem, identitiesOf, isAddonSecret, SHARED_RESOURCES } from "../../export/items.ts";
+import { decrypterFrom } from "../../export/keys.ts";
 import { namespaces, secrets } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import { messageOf } from "../../kube/errors.ts";
@@ -12,15 +17,10 @@ import { withNextStep } from "../errors.ts";
 import { type Mutation, nothingToDo } from "../mutation/mutation.ts";
 import { ChangedSincePlan, type GuardedWriter } from "../mutation/writer.ts";
 import type { NamedObject } from "../refs.ts";
-import { bundlesOf, type ExportBundle } from "./bundle.ts";
 import { bundleName, importChanges, importGoals, importWarnings } from "./describe.ts";
 import { readDestination } from "./destination.ts";
-import { fileError, InvalidExport, readEncrypted } from "./encryption.ts";
-import { type ExportContents, ExportReader } from "./format.ts";
 import { ImportConflict, type ImportStep, importStepFor } from "./import-step.ts";
 import { conflictAsChanged, ImportWriter } from "./import-writer.ts";
-import { type ExportItem, identitiesOf, isAddonSecret, SHARED_RESOURCES } from "./items.ts";
-import { decrypterFrom } from "./keys.ts";
 
 interface Source {
   file: string;

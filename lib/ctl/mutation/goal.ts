@@ -2,8 +2,8 @@ import { ANNOTATION } from "../../api/keys.ts";
 import type { TerraformObject } from "../../api/kinds.ts";
 import type { ConditionType, ReasonOf } from "../../catalog/conditions.ts";
 import { hasAnnotation, type KubeObject } from "../../kube/resource.ts";
-import { conditionOf } from "../../workspace/status/conditions.ts";
-import { causeOf, isObserved } from "../cause.ts";
+import { conditionOf, isObserved } from "../../workspace/status/conditions.ts";
+import { causeOf } from "../cause.ts";
 import type { NamedObject, TargetObject } from "../refs.ts";
 
 export interface GoalResult {

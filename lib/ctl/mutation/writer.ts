@@ -10,7 +10,10 @@ import type { NamedObject } from "../refs.ts";
 export type Precondition<T> = (object: T) => unknown;
 
 const BOOKKEEPING = Object.fromEntries(
-  [ANNOTATION.blockMove, ANNOTATION.lineage, ANNOTATION.endpointSource].map((key) => [key, undefined]),
+  [ANNOTATION.blockMove, ANNOTATION.lineage, ANNOTATION.endpointSource, ANNOTATION.storeOwner].map((key) => [
+    key,
+    undefined,
+  ]),
 );
 const MAX_CONFLICTS = 10;
 

@@ -1,6 +1,7 @@
 import type { StatusCondition } from "../../api/schemas/fields.ts";
 import type { Condition } from "../../catalog/conditions.ts";
 import { timestamp } from "../../encoding/text.ts";
+import type { KubeObject } from "../../kube/resource.ts";
 
 export function conditionOf(
   status: { conditions?: StatusCondition[] } | undefined,
@@ -20,4 +21,8 @@ export function withTransitionTimes(
     const lastTransitionTime = before?.status === status ? before.lastTransitionTime : timestamp(now);
     return { type, status, reason, message, observedGeneration: object.metadata.generation, lastTransitionTime };
   });
+}
+
+export function isObserved({ metadata, status }: KubeObject & { status?: { observedGeneration?: number } }): boolean {
+  return status?.observedGeneration === metadata.generation;
 }

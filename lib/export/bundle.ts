@@ -1,13 +1,13 @@
-import { ANNOTATION } from "../../api/keys.ts";
-import type { TerraformObject } from "../../api/kinds.ts";
-import { sha256 } from "../../encoding/json.ts";
-import { adapterOf, findAdapter, ownerOf, refOf } from "../../kinds/index.ts";
-import { type Secret, secrets } from "../../kube/builtin.ts";
-import { decompress, parseState } from "../../state/codec.ts";
-import { partContent } from "../../state/parts.ts";
-import { recordIn } from "../../state/records.ts";
-import type { WorkspaceRecord } from "../../workspace/record/format.ts";
-import { stateName, type WorkspaceRef } from "../../workspace/resources/names.ts";
+import { ANNOTATION } from "../api/keys.ts";
+import type { TerraformObject } from "../api/kinds.ts";
+import { sha256 } from "../encoding/json.ts";
+import { adapterOf, findAdapter, ownerOf, refOf } from "../kinds/index.ts";
+import { type Secret, secrets } from "../kube/builtin.ts";
+import { decompress, parseState } from "../state/codec.ts";
+import { partContent } from "../state/parts.ts";
+import { recordIn } from "../state/records.ts";
+import type { WorkspaceRecord } from "../workspace/record/format.ts";
+import { stateName, type WorkspaceRef } from "../workspace/resources/names.ts";
 import { type ExportItem, purposeOf, type SecretPurpose } from "./items.ts";
 
 /** What tells one readable state from another. */

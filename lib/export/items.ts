@@ -1,14 +1,14 @@
-import { ADDON, addonSets, addons, imageMaps } from "../../api/addons.ts";
-import { ANNOTATION, APPROVALS, finalizerOf, STATE_PROTECTION } from "../../api/keys.ts";
-import { identities, type TerraformObject, terraformPolicies } from "../../api/kinds.ts";
-import { isObject } from "../../encoding/json.ts";
-import { ADAPTERS, ownerOf } from "../../kinds/index.ts";
-import { configMaps, namespaces, type Secret, secrets } from "../../kube/builtin.ts";
-import { valueAt } from "../../kube/managed-fields.ts";
-import type { KubeObject, ObjectMeta, Resource } from "../../kube/resource.ts";
-import { recordIn } from "../../state/records.ts";
-import { PIN_ANNOTATIONS, pinOf, TEMPORARY_PIN_ANNOTATIONS } from "../../workspace/inputs/pin.ts";
-import { backupName, inputsName, overflowName, stateName, type WorkspaceRef } from "../../workspace/resources/names.ts";
+import { ADDON, addonSets, addons, imageMaps } from "../api/addons.ts";
+import { ANNOTATION, APPROVALS, finalizerOf, STATE_PROTECTION } from "../api/keys.ts";
+import { identities, type TerraformObject, terraformPolicies } from "../api/kinds.ts";
+import { isObject } from "../encoding/json.ts";
+import { ADAPTERS, ownerOf } from "../kinds/index.ts";
+import { configMaps, namespaces, type Secret, secrets } from "../kube/builtin.ts";
+import { valueAt } from "../kube/managed-fields.ts";
+import type { KubeObject, ObjectMeta, Resource } from "../kube/resource.ts";
+import { recordIn } from "../state/records.ts";
+import { PIN_ANNOTATIONS, pinOf, TEMPORARY_PIN_ANNOTATIONS } from "../workspace/inputs/pin.ts";
+import { backupName, inputsName, overflowName, stateName, type WorkspaceRef } from "../workspace/resources/names.ts";
 
 /** One object of an export. */
 export interface ExportItem {
@@ -56,6 +56,7 @@ const TRANSIENT: string[] = [
   ANNOTATION.lastApplied,
   ANNOTATION.importing,
   ANNOTATION.imported,
+  ANNOTATION.storeOwner,
 ];
 
 export function withAnnotations<T extends KubeObject>(object: T, changes: Record<string, string | undefined>): T {

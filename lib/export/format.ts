@@ -1,13 +1,13 @@
 import { z } from "zod";
-import { identities, terraformPolicies } from "../../api/kinds.ts";
-import { policySpec } from "../../api/schemas/policy.ts";
-import { VERSION } from "../../api/version.ts";
-import { parseOrUndefined } from "../../encoding/json.ts";
-import { truncate } from "../../encoding/text.ts";
-import { ADAPTERS, findAdapter, ownerOf } from "../../kinds/index.ts";
-import { configMaps, namespaces, secrets } from "../../kube/builtin.ts";
-import { valueAt } from "../../kube/managed-fields.ts";
-import { keyOf, type Resource } from "../../kube/resource.ts";
+import { identities, terraformPolicies } from "../api/kinds.ts";
+import { policySpec } from "../api/schemas/policy.ts";
+import { VERSION } from "../api/version.ts";
+import { parseOrUndefined } from "../encoding/json.ts";
+import { truncate } from "../encoding/text.ts";
+import { ADAPTERS, findAdapter, ownerOf } from "../kinds/index.ts";
+import { configMaps, namespaces, secrets } from "../kube/builtin.ts";
+import { valueAt } from "../kube/managed-fields.ts";
+import { keyOf, type Resource } from "../kube/resource.ts";
 import { damagedExport, InvalidExport, notAnExport } from "./encryption.ts";
 import { type ExportItem, isAddonSecret, purposeOf, SHARED_RESOURCES, toExportItem } from "./items.ts";
 

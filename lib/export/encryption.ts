@@ -1,9 +1,9 @@
 import { realpath, stat } from "node:fs/promises";
 import type { Decrypter, Encrypter } from "age-encryption";
-import { writeStreamAtomic } from "../../io/atomic-write.ts";
-import { limitBytes } from "../../io/bounded.ts";
-import { messageOf } from "../../kube/errors.ts";
-import { eachLine } from "../../kube/lines.ts";
+import { writeStreamAtomic } from "../io/atomic-write.ts";
+import { limitBytes } from "../io/bounded.ts";
+import { messageOf } from "../kube/errors.ts";
+import { eachLine } from "../kube/lines.ts";
 
 /** Of the lines, before gzip. */
 export const MAX_EXPORT_BYTES = 2 * 1024 ** 3;
@@ -14,6 +14,8 @@ const NEWLINE = 10;
 
 /** What is wrong with an export. The message is printed after the file's name. */
 export class InvalidExport extends Error {}
+
+export class WrongKey extends InvalidExport {}
 
 export const notAnExport = (): InvalidExport =>
   new InvalidExport("is not an export of CAPTF; give -f a file that captf ctl export wrote");
@@ -42,6 +44,14 @@ function streamOf(lines: AsyncIterable<string>, limit: number): ReadableStream<U
   });
 }
 
+export function encryptLines(
+  encrypter: Encrypter,
+  lines: AsyncIterable<string>,
+  limit = MAX_EXPORT_BYTES,
+): Promise<ReadableStream<Uint8Array>> {
+  return encrypter.encrypt(streamOf(lines, limit).pipeThrough(new CompressionStream("gzip")));
+}
+
 /** Replaces the file whole, or not at all. Returns its size. */
 export async function writeEncrypted(
   file: string,
@@ -53,8 +63,7 @@ export async function writeEncrypted(
   if ((await stat(file).catch(() => undefined))?.isFile() === false)
     throw new InvalidExport("is not a regular file; give -f the name of one");
   const final = await realpath(file).catch(() => file);
-  const packed = streamOf(lines, limit).pipeThrough(new CompressionStream("gzip"));
-  return writeStreamAtomic(final, await encrypter.encrypt(packed), 0o600);
+  return writeStreamAtomic(final, await encryptLines(encrypter, lines, limit), 0o600);
 }
 
 /** Stops at a limit, so that a small file which unpacks without end costs little. */
@@ -75,13 +84,24 @@ async function* unpacked(file: Blob, decrypter: Decrypter, limit: number): Async
     if (error instanceof InvalidExport) throw error;
     const message = messageOf(error);
     if (message.includes("no identity matched"))
-      throw new InvalidExport("is encrypted for another key; give --identity the key of one of its recipients");
+      throw new WrongKey("is encrypted for another key; give --identity the key of one of its recipients");
     // A file that decrypts but does not start as gzip was never an export.
     throw empty && error instanceof TypeError ? notAnExport() : damagedExport("is cut short or damaged");
   }
 }
 
-/** Calls `take` for each line. The file is known to be complete only once this returns. */
+/** Calls `take` for each line. The content is known to be complete only once this returns. */
+export async function decryptLines(
+  content: Blob,
+  decrypter: Decrypter,
+  take: (line: string) => void,
+  limit = MAX_EXPORT_BYTES,
+): Promise<void> {
+  if (content.size > limit) throw tooLarge();
+  if (!MAGIC.startsWith(await content.slice(0, MAGIC.length).text())) throw notAnExport();
+  await eachLine(unpacked(content, decrypter, limit), take);
+}
+
 export async function readEncrypted(
   file: string,
   decrypter: Decrypter,
@@ -90,9 +110,5 @@ export async function readEncrypted(
 ): Promise<void> {
   const found = await stat(file);
   if (!found.isFile()) throw new InvalidExport("is not a regular file; give -f the name of one");
-  if (found.size > limit) throw tooLarge();
-  const content = Bun.file(file);
-  const start = await content.slice(0, MAGIC.length).text();
-  if (!MAGIC.startsWith(start)) throw notAnExport();
-  await eachLine(unpacked(content, decrypter, limit), take);
+  await decryptLines(Bun.file(file), decrypter, take, limit);
 }

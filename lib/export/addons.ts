@@ -1,14 +1,14 @@
-import { disableSources } from "../../addons/model/disable.ts";
-import { addonRecordKey } from "../../addons/model/record.ts";
-import { sourceRefs } from "../../addons/model/sources.ts";
-import { isMemberOf } from "../../addons/set/members.ts";
-import type { ApplySpec } from "../../api/addons.ts";
-import { addonSets, addons, imageMaps } from "../../api/addons.ts";
-import { configMaps, secrets } from "../../kube/builtin.ts";
-import type { Kube } from "../../kube/client.ts";
-import { ignoringUnserved } from "../../kube/discovery.ts";
-import type { KubeObject, Resource } from "../../kube/resource.ts";
-import { keyOf } from "../../kube/resource.ts";
+import { disableSources } from "../addons/model/disable.ts";
+import { addonRecordKey } from "../addons/model/record.ts";
+import { sourceRefs } from "../addons/model/sources.ts";
+import { isMemberOf } from "../addons/set/members.ts";
+import type { ApplySpec } from "../api/addons.ts";
+import { addonSets, addons, imageMaps } from "../api/addons.ts";
+import { configMaps, secrets } from "../kube/builtin.ts";
+import type { Kube } from "../kube/client.ts";
+import { ignoringUnserved } from "../kube/discovery.ts";
+import type { KubeObject, Resource } from "../kube/resource.ts";
+import { keyOf } from "../kube/resource.ts";
 import type { ExportItem } from "./items.ts";
 import { isAddonSecret, toExportItem } from "./items.ts";
 

@@ -1,0 +1,158 @@
+import type { Operation } from "../../api/contract.ts";
+import { isCheck } from "../../api/contract.ts";
+import { ANNOTATION } from "../../api/keys.ts";
+import type { Condition, ReasonOf } from "../../catalog/conditions.ts";
+import { newCondition } from "../../catalog/conditions.ts";
+import { truncate } from "../../encoding/text.ts";
+import type { Wait } from "../decide/decision.ts";
+import { POLL_INTERVAL, wait } from "../decide/decision.ts";
+import { knownLineage, ownState, retainedByAnother } from "../decide/state.ts";
+import type { Snapshot } from "../snapshot.ts";
+import type { ClusterOwner, StateIndex } from "./format.ts";
+import { newestCopy } from "./format.ts";
+
+/** In `captf.io/store-owner`: another management cluster has taken the object over. */
+export const TAKEN_OVER = "taken-over";
+
+/** What a snapshot has of the store. ctl has only the condition, from the status. */
+export interface ObservedStore {
+  condition: Condition;
+  /** The value that `captf.io/store-owner` should have, if that is known. */
+  claim?: string;
+  /** The object lacks this state, and should take it. */
+  take?: StateIndex;
+}
+
+/** What the store has said of an object and its cluster. */
+export interface StoreAnswer {
+  /** Why it is not being asked, or why the answer is incomplete. */
+  fault?: string;
+  /** As last seen. Undefined if it has not been read, and null if the cluster has none. */
+  owner?: ClusterOwner | null;
+  index?: StateIndex | null;
+}
+
+type Facts = Pick<Snapshot, "object" | "ref" | "record" | "state" | "retainedFrom" | "backups" | "clusterUid">;
+
+const condition = (reason: ReasonOf<"StateStoreReady">, message: string): Condition =>
+  newCondition("StateStoreReady", reason, message);
+
+const lastClaim = ({ object }: Facts): string | undefined => object.metadata.annotations?.[ANNOTATION.storeOwner];
+
+/** Under which UID the object runs here. A Cluster may be gone before its objects are. */
+export function ownClaim(facts: Facts): string | undefined {
+  const last = lastClaim(facts);
+  return facts.clusterUid ?? (last === TAKEN_OVER ? undefined : last);
+}
+
+/** Whether no apply has made anything that its state lists. */
+export function isUnbuilt(facts: Facts): boolean {
+  const state = ownState(facts);
+  return facts.state.is === "missing" || (state !== undefined && !state.inputsHash && state.resources === 0);
+}
+
+/**
+ * Whether this object may make its Cluster the owner. It may `now` if there is none, or if it ran under the owner and has
+ * come here with its state, as a move brings it. Otherwise that is allowed only while the store has no live state of the cluster.
+ */
+export function mayClaim(facts: Facts, owner: ClusterOwner | null): "now" | "ifUnused" | undefined {
+  const last = lastClaim(facts);
+  if (!ownClaim(facts) || owner?.uid === ownClaim(facts) || last === TAKEN_OVER) return undefined;
+  if (!owner || (owner.uid === last && ownState(facts))) return "now";
+  return "ifUnused";
+}
+
+/** Why the object's state must not replace the live one in the store, if it must not. */
+export function conflictWith(
+  index: StateIndex | null | undefined,
+  { uid, lineage, serial, restored }: { uid?: string; lineage: string; serial: number; restored?: boolean },
+): string | undefined {
+  if (!index || index.ended) return undefined;
+  const newest = newestCopy(index);
+  if (index.lineage === lineage)
+    return newest && newest.serial > serial
+      ? `serial ${newest.serial} of the state, which here is at ${serial}`
+      : undefined;
+  // A person has put this state in place of the one that the object had.
+  return index.uid === uid || restored ? undefined : "a live state of another lineage";
+}
+
+function ownedElsewhere({ ref }: Facts, owner: ClusterOwner | null | undefined): Condition {
+  const since = owner ? ` since ${owner.since}` : "";
+  return condition(
+    "OwnedElsewhere",
+    `The store has the cluster ${ref.cluster} under another management cluster, or an earlier Cluster of that name${since}. No Job runs here. If that one is gone, take over with captf ctl recover.`,
+  );
+}
+
+function waiting(fault: string | undefined): Condition {
+  return condition(
+    "WaitingForStateStore",
+    `Waiting for the TerraformStateStore: ${fault ?? "it has not answered yet"}.`,
+  );
+}
+
+const IN_ORDER = condition("Owned", "The store has no other owner and no newer state for this object.");
+
+/** For an object with no state, or one whose taking was cut short. */
+function withoutState(facts: Facts, index: StateIndex | null): Omit<ObservedStore, "claim"> {
+  const { object, record } = facts;
+  const lineage = knownLineage(facts);
+  const own = index && (lineage === undefined || lineage === index.lineage);
+  // With a record of its own, the object has lost its state, and a person chooses what to restore.
+  if (!own || index.ended?.how === "destroyed" || (record.lineage && !record.recovered)) return { condition: IN_ORDER };
+  if (!index.ended || object.spec.adoptRetainedState) return { condition: IN_ORDER, take: index };
+  if (object.metadata.annotations?.[ANNOTATION.run] === "retry") return { condition: IN_ORDER };
+  const message = `The store has a state that an earlier object of this name retained. Set spec.adoptRetainedState to take it, or build anew with the annotation ${ANNOTATION.run}=retry.`;
+  return { condition: condition("RetainedInStore", message) };
+}
+
+export function judgeStore(facts: Facts, { fault, owner, index }: StoreAnswer): ObservedStore {
+  const [last, claim, state] = [lastClaim(facts), ownClaim(facts), ownState(facts)];
+  const unbuilt = isUnbuilt(facts);
+  if (owner ? owner.uid !== claim : last === TAKEN_OVER) {
+    // A handover that could not be written yet is no takeover.
+    const arriving = owner && mayClaim(facts, owner) === "now";
+    if (arriving) return { condition: condition("WaitingForHandover", waiting(fault).message) };
+    return { condition: ownedElsewhere(facts, owner), claim: last === claim && !unbuilt ? TAKEN_OVER : undefined };
+  }
+  if (!owner && last !== undefined && last !== claim)
+    return { condition: condition("WaitingForHandover", waiting(fault).message) };
+  const known = owner ? { claim } : {};
+  const { uid } = facts.object.metadata;
+  const conflict = state && conflictWith(index, { ...state, uid, restored: facts.record.restored });
+  if (conflict) {
+    const message = `The store has ${conflict}. No Job runs until you restore a copy with captf ctl restore.`;
+    return { ...known, condition: condition("StoreAhead", message) };
+  }
+  const taking = facts.record.recovered && !state && facts.state.is !== "unread";
+  if (!unbuilt && !taking) return { ...known, condition: IN_ORDER };
+  if (fault || !owner || index === undefined) return { ...known, condition: waiting(fault) };
+  return { ...known, ...(state || retainedByAnother(facts) ? { condition: IN_ORDER } : withoutState(facts, index)) };
+}
+
+/** What the status shows. A state from the store is in doubt until a check has found nothing to change. */
+export function storeCondition({ store, record }: Pick<Snapshot, "store" | "record">): Condition | undefined {
+  if (!record.recovered || (store && !["Owned", "Verifying", "RecoveredStateDiffers"].includes(store.condition.reason)))
+    return store?.condition;
+  if (!record.drift)
+    return condition("Verifying", "The state came from the store. A plan must show that it is complete.");
+  const message = `The state came from the store, and its plan is not empty: ${truncate(record.drift.resources?.join(", ") ?? "", 600)}. Import what the state lacks, and go on with the annotation ${ANNOTATION.run}=retry.`;
+  return condition("RecoveredStateDiffers", message);
+}
+
+const BLOCKS: Record<string, ((op: Operation) => boolean) | undefined> = {
+  OwnedElsewhere: () => true,
+  WaitingForHandover: () => true,
+  StoreAhead: (op) => op !== "restore",
+  WaitingForStateStore: (op) => op === "apply" || op === "plan",
+  RetainedInStore: (op) => op === "apply" || op === "plan",
+  Verifying: (op) => !isCheck(op) && op !== "restore",
+  RecoveredStateDiffers: (op) => !isCheck(op) && op !== "restore",
+};
+
+export function storeWait(snapshot: Snapshot, op: Operation): Wait | undefined {
+  const found = storeCondition(snapshot);
+  if (!found || !BLOCKS[found.reason]?.(op)) return undefined;
+  return wait("StateStoreNotReady", found.message, { until: snapshot.now + POLL_INTERVAL });
+}
