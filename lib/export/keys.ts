@@ -18,7 +18,7 @@ export function encrypterFor(recipients: string[]): Encrypter {
 }
 
 /** The private keys in a file as age-keygen writes it, however an editor has saved it since. `what` names the file. */
-export function identitiesIn(keyFile: Buffer, what: string, advice: string): string[] {
+export function privateKeysIn(keyFile: Buffer, what: string, advice: string): string[] {
   const keys = decodeText(keyFile)
     .split(/\r\n?|\n/)
     .map((line, index) => ({ key: line.replace(/#.*/, "").trim(), number: index + 1 }))
@@ -41,5 +41,5 @@ export function decrypterFor(identities: string[]): Decrypter {
 }
 
 export function decrypterFrom(keyFile: Buffer): Decrypter {
-  return decrypterFor(identitiesIn(keyFile, "the key file", "give --identity the file that age-keygen wrote"));
+  return decrypterFor(privateKeysIn(keyFile, "the key file", "give --identity the file that age-keygen wrote"));
 }

@@ -76,8 +76,9 @@ export class S3Bucket implements Bucket {
   }
 
   async put(key: string, body: Buffer, over?: string | null): Promise<string> {
-    const condition = over === null ? { "if-none-match": "*" } : over && { "if-match": over };
-    const { code, etag } = await this.send("PUT", key, { body, bytes: body.length, headers: { ...condition } });
+    const headers: Record<string, string> =
+      over === undefined ? {} : { [over ? "if-match" : "if-none-match"]: over ?? "*" };
+    const { code, etag } = await this.send("PUT", key, { body, bytes: body.length, headers });
     if (["PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey"].includes(code ?? ""))
       throw new StoreConflict(`cannot write ${key}: someone else has written it`);
     if (code) throw refusal(`write ${key}`, code);

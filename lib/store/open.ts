@@ -5,13 +5,12 @@ import { fingerprint } from "../encoding/json.ts";
 import { decodeText } from "../encoding/yaml/read.ts";
 import { decryptLines, encryptLines } from "../export/encryption.ts";
 import { ExportReader, exportLines } from "../export/format.ts";
-import { decrypterFor, encrypterFor } from "../export/keys.ts";
+import { decrypterFor, encrypterFor, privateKeysIn } from "../export/keys.ts";
 import { secrets } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
 import type { ObjectKey } from "../kube/resource.ts";
 import { keyOf } from "../kube/resource.ts";
-import { identitiesIn } from "../state/instances.ts";
 import type { Sealer } from "./archive.ts";
 import { Archive } from "./archive.ts";
 import type { BucketCredentials } from "./bucket.ts";
@@ -43,7 +42,7 @@ async function readSealer(kube: Kube, key: ObjectKey): Promise<Sealer> {
   const identitiesOf = (name: string): string[] => {
     try {
       const what = `${name} in the Secret ${keyOf(key)}`;
-      return identitiesIn(data.get(name) ?? Buffer.alloc(0), what, "put the file that age-keygen wrote there");
+      return privateKeysIn(data.get(name) ?? Buffer.alloc(0), what, "put the file that age-keygen wrote there");
     } catch (error) {
       throw new StoreError(messageOf(error));
     }
