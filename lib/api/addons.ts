@@ -16,7 +16,7 @@ export const ADDON = {
   source: `${ADDON_GROUP}/source`,
   /** An annotation: the revision of the sources and images that the add-on may apply. */
   revision: `${ADDON_GROUP}/revision`,
-  /** An annotation: the number of the batch in which the set last updated the add-on. */
+  /** An annotation: the number of the batch in which the set last updated the add-on. `4-new` was made for a new cluster, after batch 4. */
   batch: `${ADDON_GROUP}/batch`,
   /** An annotation that holds `BUTTON@TIME`. Each new value applies again. */
   trigger: `${ADDON_GROUP}/trigger`,

@@ -23,7 +23,7 @@ export interface SetSnapshot {
   now: number;
 }
 
-/** `failed` needs a person. `idle` waits for its cluster, and says nothing about the change. */
+/** `failed` needs a person. `idle` waits for a cluster that is new or going, and says nothing about the change. */
 export type MemberState = "ready" | "pending" | "failed" | "idle";
 
 /** A Cluster that matches, or an add-on of the set, or both. */
@@ -68,10 +68,12 @@ const STATES: Record<string, MemberState | undefined> = {
 };
 
 function progressOfAddon({ metadata, status }: Addon): Progress {
-  if (metadata.deletionTimestamp) return { state: "idle", reason: "Deleting" };
+  if (metadata.deletionTimestamp) return { state: "pending", reason: "Deleting" };
   const ready = conditionOf(status, "Ready");
   if (!ready || status?.observedGeneration !== metadata.generation) return { state: "pending", reason: "NotObserved" };
   const { reason, message } = ready;
+  // After an import, a running cluster lacks its kubeconfig or exports for a while. That must not hide a failure.
+  if (reason === "WaitingForCluster" && status?.appliedInputHash) return { state: "pending", reason, message };
   const stalled = conditionOf(status, "Stalled");
   if (reason === "JobRunning" && stalled?.reason === "Failing")
     return { state: "failed", reason: "ApplyFailed", message: stalled.message };

@@ -9,8 +9,8 @@ import { memberName, memberSpec, membersOf } from "./members.ts";
 /** What a set does next. */
 export interface SetStep {
   members: SetMember[];
-  /** The members to give the template, with the number of their batch. That is 0 for a new cluster, which is in none. */
-  writes: { member: SetMember; batch: number }[];
+  /** The members to give the template, with the number of their batch. A new cluster is in none, and has that of the latest. */
+  writes: { member: SetMember; batch: number; isNew: boolean }[];
   removals: Addon[];
   /** The members that have the change and are not ready, while others wait for it. */
   awaited: SetMember[];
@@ -21,11 +21,15 @@ export function batchSize({ spec: { maxUpdate = "25%" } }: AddonSet, clusters: n
   return Math.max(1, Math.floor(size));
 }
 
-const batchOf = ({ addon }: SetMember): number => Number(addon?.metadata.annotations?.[ADDON.batch]) || 0;
+const NEW_SUFFIX = "-new";
+const batchMarkOf = ({ addon }: SetMember): string => addon?.metadata.annotations?.[ADDON.batch] ?? "";
+const batchOf = (member: SetMember): number => Number.parseInt(batchMarkOf(member), 10) || 0;
+
+const OUT_OF_REACH = ["WaitingForCluster", "TargetUnreachable", "KubeconfigInvalid"];
 
 /** A fix goes first to where the last change failed, so that one bad change after another reaches no further. */
 function turnOf({ addon, state, reason }: SetMember): number {
-  if (state === "idle" || reason === "TargetUnreachable" || reason === "KubeconfigInvalid") return 2;
+  if (state === "idle" || OUT_OF_REACH.includes(reason)) return 2;
   return addon && state !== "ready" ? 0 : 1;
 }
 
@@ -39,7 +43,8 @@ function awaitedMembers(members: SetMember[], due: SetMember[], latest: number):
     const { addon, cluster, matches, upToDate, state } = member;
     // During a move or an import, a Cluster is paused or comes later. Only the add-on's own pause skips it.
     const counts = addon && (matches || !cluster) && !hasAnnotation(addon, ANNOTATION.paused);
-    return counts && upToDate && batchOf(member) > since && (state === "pending" || state === "failed");
+    const inRollout = upToDate && batchOf(member) > since && !batchMarkOf(member).endsWith(NEW_SUFFIX);
+    return counts && inRollout && (state === "pending" || state === "failed");
   });
 }
 
@@ -84,14 +89,18 @@ export function nextSetStep(snapshot: SetSnapshot): SetStep {
     .toSorted((a, b) => turnOf(a) - turnOf(b) || (turnOf(a) === 0 ? batchOf(b) - batchOf(a) : 0))
     .slice(0, size);
   const writes = [
-    ...fresh.map((member) => ({ member, batch: 0 })),
-    ...batch.map((member) => ({ member, batch: latest + 1 })),
+    ...fresh.map((member) => ({ member, batch: latest, isNew: true })),
+    ...batch.map((member) => ({ member, batch: latest + 1, isNew: false })),
   ];
   return { members, writes, removals, awaited };
 }
 
 /** The member's add-on as the set wants it. It has no owner reference to the set, which would delete it with the set. */
-export function memberAddon(snapshot: SetSnapshot, { member, batch }: SetStep["writes"][number], live?: Addon): Addon {
+export function memberAddon(
+  snapshot: SetSnapshot,
+  { member, batch, isNew }: SetStep["writes"][number],
+  live?: Addon,
+): Addon {
   const { metadata } = snapshot.set;
   const labels = {
     ...live?.metadata.labels,
@@ -99,7 +108,7 @@ export function memberAddon(snapshot: SetSnapshot, { member, batch }: SetStep["w
     [LABEL.clusterName]: labelValue(member.name),
     ...(metadata.labels?.[LABEL.watchFilter] && { [LABEL.watchFilter]: metadata.labels[LABEL.watchFilter] }),
   };
-  const marks = { [ADDON.revision]: String(snapshot.revision), [ADDON.batch]: String(batch) };
+  const marks = { [ADDON.revision]: String(snapshot.revision), [ADDON.batch]: `${batch}${isNew ? NEW_SUFFIX : ""}` };
   return {
     metadata: {
       ...(live?.metadata ?? { namespace: metadata.namespace, name: memberName(snapshot, member.name) }),

@@ -31,7 +31,11 @@ function setReadiness({ set, revision }: SetSnapshot, step: SetStep, refusal?: s
   const ready = addonSetCondition;
   const { members, awaited, writes } = step;
   const matching = members.filter(({ matches }) => matches);
-  if (isSetPaused(set)) return ready("Paused", "The set is paused, so it changes no add-on.");
+  const unready = matching.filter(({ upToDate, state }) => !upToDate || state !== "ready");
+  const removing = set.spec.deletionPolicy === "Remove" && members.length > matching.length;
+  // As with the other kinds, a pause stalls nothing while there is nothing to do.
+  if (isSetPaused(set) && (unready.length > 0 || removing))
+    return ready("Paused", "The set is paused, so it changes no add-on.");
   if (refusal) return ready("AddonRefused", `The API server refused an add-on: ${truncate(printable(refusal), 1000)}`);
   if (set.metadata.deletionTimestamp)
     return ready("Removing", `Waiting for the add-on to be removed from ${namesOfMembers(members)}.`);
@@ -42,7 +46,6 @@ function setReadiness({ set, revision }: SetSnapshot, step: SetStep, refusal?: s
     return ready("RolloutStopped", `${progress} The rollout has stopped. ${failureOf(stoppers)}`);
   const current = [...awaited, ...writes.map(({ member }) => member)];
   if (current.length > 0) return ready("RollingOut", `${progress} The rollout waits for ${namesOfMembers(current)}.`);
-  const unready = matching.filter(({ upToDate, state }) => !upToDate || state !== "ready");
   const failed = unready.filter(({ state, paused }) => state === "failed" && !paused);
   if (failed.length > 0) return ready("ClustersFailed", `${progress} ${failureOf(failed)}`);
   if (unready.length > 0) return ready("ClustersNotReady", `${progress} Waiting for ${namesOfMembers(unready)}.`);

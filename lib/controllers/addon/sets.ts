@@ -86,7 +86,7 @@ export class AddonSetController {
       const deleting = await kube.get(addons, metadata);
       if (deleting) this.caches.addons.put(deleting);
     }
-    const batch = writes.flatMap(({ member, batch }) => (batch > 0 ? member : []));
+    const batch = writes.flatMap(({ member, isNew }) => (isNew ? [] : member));
     if (batch.length > 0)
       this.manager.report(
         addonSets,

@@ -11,6 +11,9 @@ function whyNotApplying({ metadata, status }: Addon): string | undefined {
   if (metadata.deletionTimestamp) return "It is being deleted.";
   const { state = "Enabled", reason } = status?.disableStatus ?? {};
   if (state !== "Enabled") return `It is not enabled. ${reason}`;
+  const seen = status?.observedGeneration === metadata.generation;
+  if (seen && metadata.annotations?.[ADDON.revision] && !status?.revision)
+    return "Its sources or images have changed, and its set's rollout has not reached it.";
   return status?.conditions?.find(({ type, status }) => type === "Paused" && status === "True")?.message;
 }
 

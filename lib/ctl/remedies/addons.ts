@@ -34,7 +34,9 @@ export function addonSetRemedies(
   switch (reason) {
     case "RolloutStopped":
     case "RollingOut":
-      return [list, fixWith("If the fault is that cluster's own, let the rollout go on without it", skip)];
+      return first?.addon
+        ? [list, fixWith("If the fault is that cluster's own, let the rollout go on without it", skip)]
+        : [list];
     case "SourceNotFound":
       return sourceRemedies(message, suggest);
     case "AddonRefused":

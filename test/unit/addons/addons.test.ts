@@ -19,6 +19,7 @@ import { parseObjects } from "../../../lib/addons/parse.ts";
 import { ADDON } from "../../../lib/api/addons.ts";
 import { workloadTarget } from "../../../lib/kinds/kubeconfig.ts";
 import { parseYaml } from "../../../lib/kube/manifests.ts";
+import { conditionOf } from "../../../lib/workspace/status/conditions.ts";
 import { configMap, deployment, yamlOf } from "../../support/addons.ts";
 
 const NOW = 1_000_000_000;
@@ -193,6 +194,40 @@ describe("the decision", () => {
         .update('{"images":[["app",false,"app:1"]],"spec":{"clusterName":"c","yaml":"y"}}')
         .digest("base64"),
     );
+  });
+});
+
+describe("Reconciling and Stalled", () => {
+  const paused = { cluster: { ...CLUSTER, spec: { paused: true } } };
+  const edited = { last: { hash: "old" } };
+  const running = { record: { open: { ...situation().record.last, job: "j" } } };
+  const JOB = { reason: "JobRunning", message: "m" };
+
+  test.each(
+    [
+      ["at rest", {}, "True Reconciled NotStalled"],
+      ["paused with nothing to do", paused, "True Reconciled NotStalled"],
+      ["being repaired", running, "True Reconciled NotStalled", JOB],
+      ["before its turn", { ...edited, metadata: revision("old") }, "True Reconciled NotStalled"],
+      ["disabled", { ...off, record: { inventory: [] } }, "False Reconciled NotStalled"],
+      ["being applied", { ...edited, ...running }, "Unknown Progressing NotStalled", JOB],
+      ["waiting for pods", {}, "False Progressing NotStalled", { pods: 1, faults: ["f"] }],
+      ["waiting for its Cluster", { cluster: undefined }, "Unknown Progressing NotStalled"],
+      ["waiting for a dependency", { ...edited, order: awaiting }, "Unknown Progressing NotStalled"],
+      ["paused with a change", { ...paused, ...edited }, "Unknown NotProgressing Suspended"],
+      ["in its backoff", { last: failed }, "False NotProgressing Failing"],
+      ["being retried", { last: failed, ...running }, "Unknown NotProgressing Failing", JOB],
+      ["in a cycle", { order: { cycle: "a -> a" } }, "False NotProgressing Failing"],
+      ["without a source", { inputs: { problem: { reason: "SourceNotFound" } } }, "False NotProgressing Failing"],
+    ].map(([name, given, expected, found]) => ({ name, given, expected, found })),
+  )("of a once ready add-on that is $name", ({ given, expected, found }) => {
+    const fine = { pods: 0, faults: [] };
+    const snapshot = situation(given);
+    snapshot.addon.status = addonStatusOf(situation(), fine);
+    const decision = decideAddon(snapshot);
+    const status = addonStatusOf(snapshot, found ?? (decision.do === "wait" ? decision : fine));
+    const [ready, reconciling, stalled] = ["Ready", "Reconciling", "Stalled"].map((type) => conditionOf(status, type));
+    expect([ready.status, reconciling.reason, stalled.reason].join(" ")).toBe(expected);
   });
 });
 

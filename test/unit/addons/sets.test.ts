@@ -4,7 +4,11 @@ import { memberAddon, needsFinalizer, nextSetStep } from "../../../lib/addons/se
 import { addonSetStatusOf } from "../../../lib/addons/set/status.ts";
 import { ADDON } from "../../../lib/api/addons.ts";
 import { ANNOTATION } from "../../../lib/api/keys.ts";
+import { addonSetRow } from "../../../lib/ctl/addon/status.ts";
+import { addonSetRemedies } from "../../../lib/ctl/remedies/addons.ts";
 import { jsonEqual } from "../../../lib/encoding/json.ts";
+import { suggester } from "../../../lib/term/suggest.ts";
+import { conditionOf } from "../../../lib/workspace/status/conditions.ts";
 
 const REASONS = { Ready: "True", ApplyFailed: "False", PodsNotReady: "False", TargetUnreachable: "False" };
 
@@ -43,7 +47,9 @@ class Fleet {
     const { generation, annotations } = addon.metadata;
     const reason = this.outcome(addon.spec.clusterName, addon.spec.yaml);
     const conditions = [{ type: "Ready", status: REASONS[reason] ?? "Unknown", reason, message: "m" }];
-    addon.status = { observedGeneration: generation, revision: annotations[ADDON.revision], conditions };
+    const appliedInputHash = reason === "WaitingForCluster" ? addon.status?.appliedInputHash : "h";
+    const revision = annotations[ADDON.revision];
+    addon.status = { observedGeneration: generation, revision, appliedInputHash, conditions };
   }
   /** Returns the batches, such as `01 23`. */
   settle(yaml = this.set.spec.template.spec.yaml) {
@@ -122,6 +128,8 @@ describe("a rollout", () => {
   test.each([
     ["its Clusters are paused, as in a move", (fleet, index) => (fleet.clusters[index].spec.paused = true), ""],
     ["its Clusters have not been imported yet", (fleet) => fleet.clusters.shift(), ""],
+    ["its kubeconfigs or exports are missing", (fleet) => (fleet.outcome = () => "WaitingForCluster"), ""],
+    ["its add-ons are being deleted", (fleet, index) => (fleet.of(index).metadata.deletionTimestamp = "now"), ""],
     ["its add-ons are paused", (fleet, index) => (fleet.of(index).metadata.annotations[ANNOTATION.paused] = ""), "23"],
     ["its Clusters stop matching", (fleet, index) => (fleet.clusters[index].metadata.labels = {}), "23"],
   ])("with a failed batch, when %s", (_, change, expected) => {
@@ -139,6 +147,17 @@ describe("a rollout", () => {
     expect(fleet.settle()).toBe("9");
     fleet.outcome = (cluster) => (cluster === "c9" ? "WaitingForCluster" : "Ready");
     expect([fleet.settle("2"), fleet.reason]).toEqual(["0 1 2 3 9", "ClustersNotReady"]);
+  });
+
+  test("is reverted though one cluster is down and another is new", () => {
+    const fleet = settled();
+    const { outcome } = fleet;
+    fleet.outcome = (cluster, yaml) => (cluster === "c7" ? "TargetUnreachable" : outcome(cluster, yaml));
+    fleet.settle("bad");
+    fleet.clusters.push({ metadata: { name: "c9", labels: { on: "1" } } });
+    fleet.uninitialized.add("c9");
+    expect(fleet.settle()).toBe("9");
+    expect([...fleet.settle("1").replaceAll(" ", "")].sort()).toEqual(["0", "1", "9"]);
   });
 
   test("changes nothing while a source is missing or the set is paused", () => {
@@ -207,4 +226,40 @@ describe("a set", () => {
     expect(fleet.of(1).metadata.name).toMatch(/^s-c1-[0-9a-f]{8}$/);
     expect(fleet.status.pendingClusters.find(({ name }) => name === "c0").reason).toBe("AddonExists");
   });
+});
+
+describe("Reconciling and Stalled", () => {
+  const pause = (fleet) => (fleet.set.metadata.annotations = { [ANNOTATION.paused]: "" });
+  const edit = (yaml) => (fleet) => fleet.settle(yaml);
+  const ending = (reason) => (fleet) => (fleet.outcome = () => reason);
+  const lacking = (reason) => (fleet) => (fleet.revision = { reason, message: "m" });
+
+  test.each([
+    ["is at rest", [], "Ready True Reconciled NotStalled"],
+    ["matches nothing", [(fleet) => (fleet.clusters = [])], "Ready True Reconciled NotStalled"],
+    ["is paused with nothing to do", [pause], "Ready True Reconciled NotStalled"],
+    ["is paused with a change", [pause, edit("2")], "Paused Unknown NotProgressing Suspended"],
+    ["has a new source", [(fleet) => (fleet.revision = "new")], "RollingOut Unknown Progressing NotStalled"],
+    ["waits for pods", [ending("PodsNotReady"), edit("2")], "RollingOut Unknown Progressing NotStalled"],
+    ["has lost pods", [ending("PodsNotReady"), edit("1")], "ClustersNotReady Unknown Progressing NotStalled"],
+    ["lacks an image", [lacking("WaitingForImages")], "WaitingForImages Unknown Progressing NotStalled"],
+    ["lacks a source", [lacking("SourceNotFound")], "SourceNotFound False NotProgressing Failing"],
+    ["has a bad change", [edit("bad")], "RolloutStopped False NotProgressing Failing"],
+    ["fails to repair", [ending("ApplyFailed"), edit("1")], "ClustersFailed False NotProgressing Failing"],
+    ["is fixed", [edit("bad"), edit("2")], "Ready True Reconciled NotStalled"],
+  ])("of a set that %s", (_, changes, expected) => {
+    const fleet = settled();
+    for (const change of changes) change(fleet);
+    const [ready, reconciling, stalled] = ["Ready", "Reconciling", "Stalled"].map((type) =>
+      conditionOf(fleet.status, type),
+    );
+    expect([ready.reason, ready.status, reconciling.reason, stalled.reason].join(" ")).toBe(expected);
+  });
+});
+
+test("the remedies of a rollout name no add-on that does not exist yet", () => {
+  const fleet = new Fleet(4);
+  const set = { ...fleet.set, status: fleet.status };
+  const remedies = addonSetRemedies(set, addonSetRow(set).waiting, suggester("captf ctl", {}));
+  expect([fleet.reason, remedies.length]).toEqual(["RollingOut", 1]);
 });

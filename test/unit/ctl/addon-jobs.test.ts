@@ -4,6 +4,7 @@ import { emptyAddonRecord } from "../../../lib/addons/model/record.ts";
 import { addonStatusOf } from "../../../lib/addons/model/status.ts";
 import { addons } from "../../../lib/api/addons.ts";
 import { addonRow } from "../../../lib/ctl/addon/status.ts";
+import { planTrigger } from "../../../lib/ctl/addon/trigger.ts";
 import { DoctorContext } from "../../../lib/ctl/doctor/context.ts";
 import { checkMove } from "../../../lib/ctl/doctor/move.ts";
 import { addonRemedies } from "../../../lib/ctl/remedies/addons.ts";
@@ -57,4 +58,15 @@ test.each([
   const kube = { list: async (resource) => ({ items: resource === addons ? [waiting(reason)] : [] }) };
   const results = await checkMove(new DoctorContext({ kube, namespace: "ns", suggest }));
   expect(results).toMatchObject([{ status, message }]);
+});
+
+test("a trigger says so if the add-on waits for its set's rollout", async () => {
+  const metadata = { ...ADDON.metadata, annotations: { "addons.captf.io/revision": "r" } };
+  const spec = { ...ADDON.spec, restartOn: { uiButtons: ["b"] } };
+  const warningsAt = async (revision) => {
+    const kube = { get: async () => ({ metadata, spec, status: { observedGeneration: 1, revision } }) };
+    const plan = await planTrigger({ kube, namespace: "ns", now: () => 0, suggest }, "cni", "b");
+    return plan.warnings.filter(Boolean);
+  };
+  expect([await warningsAt("r"), await warningsAt(undefined)]).toEqual([[], [expect.stringContaining("rollout")]]);
 });
