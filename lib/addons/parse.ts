@@ -1,3 +1,4 @@
+import type { YamlDocument } from "../encoding/yaml/read.ts";
 import { readYamlDocuments } from "../encoding/yaml/read.ts";
 import { nextTurn } from "../kube/backoff.ts";
 import type { Manifest } from "../kube/builtin.ts";
@@ -5,7 +6,8 @@ import { messageOf } from "../kube/errors.ts";
 import type { AddonInputs } from "./model/inputs.ts";
 import type { ObjectRef } from "./model/objects.ts";
 import { groupKind, MAX_OBJECTS, objectRefOf, objectsIn } from "./model/objects.ts";
-import { Substitution } from "./model/substitute.ts";
+import { type Substitution, substitutionFor } from "./model/substitute.ts";
+import { placeholdersIn } from "./model/values.ts";
 
 export const MAX_YAML_BYTES = 32 * 1024 * 1024;
 
@@ -22,10 +24,21 @@ class ManifestReader {
 
   constructor(private readonly substitution?: Substitution) {}
 
+  private *documents(text: string, secret: boolean): Generator<YamlDocument> {
+    const { substitution } = this;
+    try {
+      yield* readYamlDocuments(text, substitution && ((scalar, role) => substitution.scalar(scalar, role, secret)));
+    } catch (cause) {
+      const line = Number(/line (\d+) is not valid YAML$/.exec(messageOf(cause))?.[1]);
+      if (!substitution || placeholdersIn(text.split(/\r\n?|\n/)[line - 1] ?? "").length === 0) throw cause;
+      throw new Error(`${messageOf(cause)}; between { } or [ ], put a placeholder in quotes`, { cause });
+    }
+  }
+
   /** Other work gets a turn after each document, since parsing is slow. */
   async read(text: string, secret = false): Promise<void> {
     const hidden = this.substitution?.sensitiveTexts;
-    for (const document of readYamlDocuments(text, this.substitution?.scalar)) {
+    for (const document of this.documents(text, secret)) {
       this.bytes += JSON.stringify(document.value).length;
       if (this.bytes > MAX_YAML_BYTES)
         throw new Error(`${document.label} takes the objects past ${MAX_YAML_BYTES} bytes`);
@@ -55,7 +68,7 @@ export async function readManifests({
   sources = [],
   values,
 }: AddonInputs): Promise<{ objects: Manifest[]; isConfidential: IsConfidential }> {
-  const reader = new ManifestReader(values && new Substitution(values));
+  const reader = new ManifestReader(substitutionFor({ spec, values }));
   const { objects, confidential } = reader;
   await reader.read(spec.yaml ?? "");
   if (spec.yaml && objects.length === 0)

@@ -19,13 +19,17 @@ export class Substitution {
 
   constructor(private readonly values: ClusterValues) {}
 
-  /** An unquoted placeholder that stands alone keeps the type of a number or a boolean. All else becomes text, so no structure changes. */
-  readonly scalar: ScalarReplacer = (text, role) => {
+  /**
+   * An unquoted placeholder that stands alone keeps the type of a number or a boolean. All else becomes text, so no
+   * structure changes. An error quotes nothing of a `secret` text, where a placeholder may hold a default password.
+   */
+  scalar(text: string, role: Parameters<ScalarReplacer>[1], secret = false): unknown {
     const before = this.secrets.length;
     let typed: unknown;
     const replaced = replacePlaceholders(text, (name, whole) => {
-      if (role === "key") throw new Error(`\${${name}} is in a key, and only values are substituted`);
-      const { value, sensitive } = lookUpValue(name, this.values);
+      const called = secret ? "a placeholder" : `\${${name}}`;
+      if (role === "key") throw new Error(`${called} is in a key, and only values are substituted`);
+      const { value, sensitive } = lookUpValue(name, this.values, called);
       if (sensitive) this.secrets.push(value);
       if (whole && role === "plain" && !isObject(value) && !Array.isArray(value)) typed = value;
       const written = typeof value === "string" ? value : canonicalJson(value);
@@ -36,7 +40,7 @@ export class Substitution {
     });
     if (this.secrets.length > before) this.sensitiveTexts.add(replaced);
     return typed ?? replaced;
-  };
+  }
 
   /** A value is always one argument or one variable, and never a part of a script, where a shell would run it. */
   command({ args, env, dir }: AddonCommand): AddonCommand {
@@ -60,7 +64,13 @@ export interface ReadyCommand {
   secrets: unknown[];
 }
 
-export function substituteCommand(command: AddonCommand, { values }: Pick<AddonInputs, "values">): ReadyCommand {
-  const substitution = values && new Substitution(values);
+/** Undefined unless the spec asks for it. It tries deleteCmd first, so that nothing is applied that cannot be removed. */
+export function substitutionFor({ spec, values }: Pick<AddonInputs, "spec" | "values">): Substitution | undefined {
+  if (values && spec.deleteCmd) new Substitution(values).command(spec.deleteCmd);
+  return values && new Substitution(values);
+}
+
+export function substituteCommand(command: AddonCommand, inputs: Pick<AddonInputs, "spec" | "values">): ReadyCommand {
+  const substitution = substitutionFor(inputs);
   return { command: substitution?.command(command) ?? command, secrets: substitution?.secrets ?? [] };
 }

@@ -70,12 +70,17 @@ function namesIn(value: unknown, path: string, depth: number): string[] {
   );
 }
 
-export function lookUpValue(name: string, values: ClusterValues): { value: unknown; sensitive: boolean } {
+/** `called` is how an error refers to the placeholder. */
+export function lookUpValue(
+  name: string,
+  values: ClusterValues,
+  called: string,
+): { value: unknown; sensitive: boolean } {
   const [found, shown] = [valuesNamed(name, values), withoutSensitive(values)];
   if (found.length === 1) return { value: found[0], sensitive: !jsonEqual(found, valuesNamed(name, shown)) };
-  if (found.length > 1) throw new Error(`\${${name}} names several values`);
+  if (found.length > 1) throw new Error(`${called} names several values`);
   const known = Object.entries(shown).flatMap(([root, value]) => namesIn(value, root, 3));
-  throw new Error(`\${${name}} has no value for this cluster; the closest name is ${closestName(name, known)}`);
+  throw new Error(`${called} has no value for this cluster; the closest name is ${closestName(name, known)}`);
 }
 
 /** What the inputs' hash must cover of the values. A name as YAML spells it may not be readable, and then that is all of them. */

@@ -68,6 +68,7 @@ describe("substitution", () => {
     ["v: @{exports.id:-default}", "has no value"],
     ["v: @{exports.*}", "names several values"],
     ["v: @{exports.id", "lacks its }"],
+    ["v: { a: @{exports.id} }", "line 4 is not valid YAML; between { } or [ ], put a placeholder in quotes"],
     ["@{exports.id}: v", "only values are substituted"],
     ["---\napiVersion: v1\nkind: X\nmetadata:\n  name: a-@{exports.token}", "a sensitive value in its name"],
   ])("refuses %s", (text, cause) => expect(read(HEAD + text)).rejects.toThrow(cause));
@@ -113,9 +114,26 @@ describe("substitution", () => {
     [["sh", "-ec", "echo @{exports.id}"], undefined],
     [["env", "/bin/bash", "-c", "-o", "pipefail", "--", "echo @{exports.id}"], undefined],
   ])("in the command %j", (args, expected) => {
-    const run = () => substituteCommand({ args: args.map(written) }, { values: valuesWith() }).command.args.join(" ");
+    const run = () =>
+      substituteCommand({ args: args.map(written) }, { spec: {}, values: valuesWith() }).command.args.join(" ");
     if (expected) expect(run()).toBe(expected);
     else expect(run).toThrow("set a variable to it in env");
+  });
+
+  test("applies nothing with a deleteCmd that could never run", async () => {
+    const inputs = { spec: { yaml: HEAD, deleteCmd: { args: [written("@{cluster.nmae}")] } }, values: valuesWith() };
+    await expect(readManifests(inputs)).rejects.toThrow("the closest name is cluster.name");
+    expect(() => substituteCommand({ args: ["helm"] }, inputs)).toThrow("the closest name is cluster.name");
+  });
+
+  test.each([
+    ["v: @{exports.password:-hush}", "has no value for this cluster; the closest name is exports."],
+    ["@{exports.hush}: v", "is in a key"],
+  ])("does not quote %s from a Secret", async (text, cause) => {
+    const sources = [decodeSource("Secret", { name: "s" }, { stringData: { a: written(HEAD + text) } })];
+    const { message } = await readManifests({ spec: {}, sources, values: valuesWith() }).catch((error) => error);
+    expect(message).toContain(`a placeholder ${cause}`);
+    expect(message).not.toContain("hush");
   });
 
   test("changes the hash only for a value that is used", () => {
