@@ -23,6 +23,13 @@ groups:
         annotations:
           summary: "An apply of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} may have made resources that no state lists."
           runbook_url: docs/guides/runbooks.md#captfapplyoutcomeunknown
+      - alert: CAPTFStateStoreLagging
+        expr: max(captf_state_store_lag_seconds) > 300 or min(captf_state_store_up) == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "The TerraformStateStore cannot be used, or lacks recent changes."
+          runbook_url: docs/guides/runbooks.md#captfstatestorelagging
       - alert: CAPTFStateUnreadable
         expr: sum by (kind, reason) (increase(captf_state_read_errors_total{reason!="locked"}[30m])) > 0
         labels: { severity: critical }

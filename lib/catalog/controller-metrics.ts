@@ -6,6 +6,8 @@ export const OTHER_CONTROLLERS = [
   "terraformclusteridentity",
   "terraformpreview",
   "terraformpolicy",
+  "terraformstatestore",
+  "statecopy",
   "namespace",
   "kubernetesapply",
   "kubernetesapplyset",

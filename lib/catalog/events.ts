@@ -88,6 +88,8 @@ export const MANAGER_EVENTS = {
   StateLocked: warning(ALL, "Someone other than this object's Jobs holds the state lock."),
   StateLost: warning(ALL, "The state has vanished or been replaced."),
   StateRestoreFailed: warning(ALL, "A backup could not be restored."),
+  StateRecovered: normal(ALL, "The object took its state from the TerraformStateStore."),
+  StateStoreChanged: either(["TerraformStateStore"], "Ready or UpToDate has a new status."),
   StateRestored: normal(ALL, "A backup was restored."),
   StateRetained: normal(ALL, "The object was deleted, and its infrastructure, state and inputs were kept."),
   StateUnreadable: warning(ALL, "The state is corrupt, inconsistent or encrypted."),

@@ -158,6 +158,22 @@ export const METRICS = {
     help: "Backups taken, pruned and skipped.",
     labels: { kind, result: ["taken", "pruned", "skipped"] },
   },
+  captf_state_store_copies_total: {
+    type: "counter",
+    zeroed: true,
+    help: "Copies of states that the TerraformStateStore has been given.",
+    labels: { kind },
+  },
+  captf_state_store_lag_seconds: {
+    type: "gauge",
+    help: "The age of the oldest change that the TerraformStateStore lacks. With no store there is no series.",
+    labels: {},
+  },
+  captf_state_store_up: {
+    type: "gauge",
+    help: "1 if the TerraformStateStore can be written, read and decrypted, else 0.",
+    labels: {},
+  },
   captf_state_restores_total: {
     type: "counter",
     zeroed: true,

@@ -5,6 +5,7 @@ import type { Logger } from "../term/logger.ts";
 import type { Report } from "../workspace/report/report.ts";
 import type { JobEngine } from "./jobs.ts";
 import type { Metrics } from "./metrics.ts";
+import type { ManagedStore } from "./store/indexes.ts";
 
 export interface ManagerScope {
   namespace?: string;
@@ -18,6 +19,8 @@ export interface Manager extends Observer {
   jobs: JobEngine;
   /** Whether this manager leads, for writes that do not go through `kube`. */
   mayWrite(): boolean;
+  /** Whether or not there is a TerraformStateStore. */
+  store?: ManagedStore;
   metrics: Metrics;
   log: Logger;
   report(resource: Resource<unknown>, object: KubeObject, ...reports: Report[]): void;

@@ -39,6 +39,9 @@ export const WAITS_FOR: Record<string, WaitsFor | undefined> = {
   WaitingForOwner: "controller",
   WaitingForBootstrapData: "controller",
   WaitingForEndpoint: "controller",
+  WaitingForStateStore: "time",
+  WaitingForHandover: "time",
+  Verifying: "time",
   WaitingForChangeWindow: "time",
   WaitingForRunLease: "time",
   WaitingForJobSlot: "time",
@@ -113,6 +116,7 @@ export function causeOf(adapter: KindAdapter, object: TerraformObject): Cause | 
   if (paused || status?.activeJob) return paused ?? activeJobProblem(object, status?.activeJob?.name ?? "");
   const state: ConditionType[] = [
     ...(hasAnnotation(object, ANNOTATION.restoreState) ? (["RestoreJobSucceeded"] as const) : []),
+    "StateStoreReady",
     "StateReadable",
   ];
   if (metadata.deletionTimestamp)

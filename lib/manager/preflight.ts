@@ -1,6 +1,7 @@
 import { MANAGER_CONTAINER, POD_NAME_ENV } from "../api/keys.ts";
 import { identities, terraformPolicies } from "../api/kinds.ts";
 import { machineTemplates } from "../api/schemas/machine.ts";
+import { stateStores } from "../api/schemas/state-store.ts";
 import type { KindAdapter } from "../kinds/adapter.ts";
 import { ADAPTERS } from "../kinds/index.ts";
 import { pods } from "../kube/builtin.ts";
@@ -33,6 +34,7 @@ export async function preflight(kube: Kube, log: Logger): Promise<KindAdapter[]>
     ...ADAPTERS.map(({ resource }) => resource),
     identities,
     terraformPolicies,
+    stateStores,
     machineTemplates,
   ]) {
     await require(resource, "install it with: captf crds | kubectl apply -f -");

@@ -9,6 +9,7 @@ import type { Manager, ManagerScope } from "../controllers/manager.ts";
 import { Metrics } from "../controllers/metrics.ts";
 import { setUpPreviews } from "../controllers/preview/index.ts";
 import { createQueues, type Queues, stuckKey } from "../controllers/queues.ts";
+import { setUpStore } from "../controllers/store/index.ts";
 import { setUpWatches } from "../controllers/watches.ts";
 import { parseExact } from "../encoding/json.ts";
 import { printable } from "../encoding/text.ts";
@@ -23,6 +24,7 @@ import { DependencyTracker } from "../observe/dependencies.ts";
 import { publishManagerInfo } from "../observe/manager-info.ts";
 import { SchemaCache } from "../observe/schema-cache.ts";
 import { preloadRecords } from "../observe/stored.ts";
+import { openStore } from "../store/open.ts";
 import type { Logger } from "../term/logger.ts";
 import type { ManagerSettings } from "../workspace/settings.ts";
 import { activeJobs, processSamples } from "./collectors.ts";
@@ -111,6 +113,11 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
   };
   const queues: Queues = createQueues(manager, options.concurrency, registry);
   setUpWatches(manager, queues);
+  const storeQueues = setUpStore(manager, queues.objects, {
+    namespace: managerNamespace(),
+    open: openStore,
+    createClusterCopier: () => ({ covers: () => true, copyNamespace() {}, backlog: () => ({}) }),
+  });
   const addons = await setUpAddons(manager, registry);
   const previews = await setUpPreviews(manager);
   metrics.collectors.push(processSamples, () => activeJobs(caches));
@@ -150,7 +157,9 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
     );
     await Promise.all([
       published,
-      ...[...Object.values(queues), ...addons.queues, ...previews.queues].map((queue) => queue.run(signal)),
+      ...[...Object.values(queues), ...storeQueues, ...addons.queues, ...previews.queues].map((queue) =>
+        queue.run(signal),
+      ),
     ]);
     await recorder.flush(EVENT_FLUSH);
   };

@@ -5,6 +5,8 @@ import type { TerraformPolicy } from "../api/kinds.ts";
 import { type Identity, identities, type TerraformObject, terraformPolicies } from "../api/kinds.ts";
 import type { MachineTemplate } from "../api/schemas/machine.ts";
 import { machineTemplates } from "../api/schemas/machine.ts";
+import type { StateStore } from "../api/schemas/state-store.ts";
+import { stateStores } from "../api/schemas/state-store.ts";
 import type { AdaptedObject, KindAdapter } from "../kinds/adapter.ts";
 import type { CapiOwner } from "../kinds/capi.ts";
 import { clusters } from "../kinds/capi.ts";
@@ -38,6 +40,7 @@ export interface Caches {
   clusters: Informer<CapiOwner>;
   identities: Informer<Identity>;
   policies: Informer<TerraformPolicy>;
+  stores: Informer<StateStore>;
   templates: Informer<MachineTemplate>;
   namespaces: Informer<KubeObject>;
   jobs: Informer<builtin.Job>;
@@ -138,6 +141,7 @@ export function createCaches(kube: Kube, adapters: KindAdapter[], namespace: str
       indexes: { label: ({ metadata }) => [labelValue(metadata.name)] },
     }),
     policies: inform(terraformPolicies, { namespace: undefined, trim: withoutLastApplied }),
+    stores: inform(stateStores, { namespace: undefined, trim: withoutLastApplied }),
     templates: inform(machineTemplates, { trim: withoutLastApplied }),
     namespaces: metadata(builtin.namespaces, "", {
       namespace: undefined,

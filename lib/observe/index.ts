@@ -13,6 +13,7 @@ import type { StoredRecord } from "../state/records.ts";
 import { EMPTY_RECORD } from "../workspace/record/format.ts";
 import { lockName } from "../workspace/resources/names.ts";
 import type { Snapshot } from "../workspace/snapshot.ts";
+import { conditionOf } from "../workspace/status/conditions.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { observeAccess } from "./access.ts";
 import { closesGate, indexKey, informerOf } from "./caches.ts";
@@ -82,11 +83,14 @@ export async function observe<M extends Observer>(
   const secrets = [...caches.ownSecrets.by("key", key)].map(({ metadata }) => metadata);
   const retainers = [...secrets, ...state.parts].flatMap((meta) => meta.labels?.[LABEL.retainedFrom] || []);
   const desired = needsInputs ? await observeDesired(context, owners, record) : undefined;
+  const reported = conditionOf(object.status, "StateStoreReady");
   const snapshot: Snapshot = {
     ...workspace,
     ...(await observeAccess(context, workspace.effective)),
     // After the access, which has read the namespace.
     policy: await observePolicy(manager, workspace),
+    // Only the manager asks the store.
+    store: reported && { condition: reported },
     settings,
     record,
     retainedFrom: retainers.find((uid) => uid !== object.metadata.uid) ?? retainers[0],

@@ -4,6 +4,7 @@ import type { ObjectMeta } from "../kube/resource.ts";
 import type { StoredRecord } from "../state/records.ts";
 import type { ManagerSettings } from "../workspace/settings.ts";
 import type { ObservedState, StoredSecret } from "../workspace/snapshot.ts";
+import type { StateIndex } from "../workspace/store/format.ts";
 import type { Caches } from "./caches.ts";
 import type { DependencyTracker } from "./dependencies.ts";
 import type { SchemaCache } from "./schema-cache.ts";
@@ -21,6 +22,8 @@ export interface ReadCache {
   state?: { stamp: string; value: StateSecrets };
   exports?: { id: string; value: unknown };
   secrets?: Map<string, StoredSecret>;
+  /** What the state store has of it. `basis` names the store and the owner that this holds for. */
+  storeIndex?: { basis: string; value: StateIndex | null; etag: string | null };
   /** The run's pod as last seen, in case it is removed before the run is recorded. */
   pod?: Pod;
   /** The base hash of the inputs that the image's schema last let through. */

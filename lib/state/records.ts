@@ -21,7 +21,7 @@ const RECORD_KEY = "record.json";
 /** A Secret holds 1 MiB. A blob that would take the main one beyond this gets a Secret of its own. */
 const BUDGET = 1_000_000;
 
-const blobKey = (id: string): string => `${id}.json.gz`;
+export const blobKey = (id: string): string => `${id}.json.gz`;
 
 export interface StoredRecord {
   /** Undefined when the Secret is missing or damaged. */
@@ -100,6 +100,17 @@ async function blobText(kube: Kube, ref: WorkspaceRef, id: string): Promise<stri
   const packed = await packedBlob(kube, ref, await readSecret(kube, ref, inputsName(ref)), id);
   const raw = packed && (await decompress(Buffer.from(packed, "base64")));
   return Buffer.isBuffer(raw) ? raw.toString() : undefined;
+}
+
+/** The blobs that a record's Secrets hold, by ID. */
+export async function blobsIn(held: Secret[]): Promise<RecordUpdate["blobs"]> {
+  const blobs: RecordUpdate["blobs"] = {};
+  for (const [key, packed] of held.flatMap(({ data }) => Object.entries(data ?? {}))) {
+    const [id = ""] = key.split(".");
+    const raw = key === blobKey(id) && (await decompress(Buffer.from(packed, "base64")));
+    if (Buffer.isBuffer(raw)) blobs[id] = raw.toString();
+  }
+  return blobs;
 }
 
 export async function readBlob(kube: Kube, ref: WorkspaceRef, id: string): Promise<string> {

@@ -88,6 +88,11 @@ export class Archive {
     }
   }
 
+  async hasLiveState(ref: ClusterRef): Promise<boolean> {
+    for await (const { index } of this.states(ref)) if (!index.ended) return true;
+    return false;
+  }
+
   readStateIndex(ref: StateRef): Promise<Versioned<StateIndex>> {
     return this.readJson(stateFolder(ref) + INDEX_FILE, stateIndex);
   }
@@ -121,11 +126,11 @@ export class Archive {
   async readCopy(folder: string, { file, bytes }: StoredCopy): Promise<ExportContents> {
     const key = folder + file;
     const found = await this.bucket.get(key, bytes);
-    if (!found) throw new StoreError(`the copy ${key} is gone from the bucket`);
+    if (!found) throw new DamagedFile(`the copy ${key} is gone from the bucket`);
     return this.sealer.open(found.content).catch((cause) => {
       if (!(cause instanceof InvalidExport)) throw cause;
       const advice = "is encrypted for another key; add that key to the Secret of keySecretRef";
-      throw new StoreError(`the copy ${key} ${cause instanceof WrongKey ? advice : cause.message}`, { cause });
+      throw new DamagedFile(`the copy ${key} ${cause instanceof WrongKey ? advice : cause.message}`, { cause });
     });
   }
 
@@ -136,7 +141,7 @@ export class Archive {
     const own =
       bundle?.ref.suffix === refOf(ref.kind, ref).suffix && lineage === copy.lineage && serial === copy.serial;
     if (bundle && own && others.length === 0) return bundle;
-    throw new StoreError(
+    throw new DamagedFile(
       `the copy ${stateFolder(ref)}${copy.file} is not serial ${copy.serial} of this state; use another copy`,
     );
   }
@@ -162,7 +167,7 @@ export class Archive {
     if (!found) return { value: null, etag: null };
     const { data } = schema.safeParse(parseOrUndefined(found.content.toString()));
     if (data) return { value: data, etag: found.etag };
-    throw new DamagedIndex(`${key} is damaged, or from a later release of CAPTF`);
+    throw new DamagedFile(`${key} is damaged, or from a later release of CAPTF`);
   }
 
   private async writeJson<T>(key: string, value: T, { etag }: Versioned<unknown>): Promise<Versioned<T>> {
@@ -171,4 +176,4 @@ export class Archive {
 }
 
 /** A fault of one file, which says nothing about the rest of the store. */
-export class DamagedIndex extends StoreError {}
+export class DamagedFile extends StoreError {}

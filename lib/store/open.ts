@@ -62,7 +62,7 @@ async function readSealer(kube: Kube, key: ObjectKey): Promise<Sealer> {
 }
 
 /** Reads the store's Secrets, and sends nothing to the bucket yet. */
-export async function openArchive(kube: Kube, { spec }: StateStore): Promise<Archive> {
+export async function openStore(kube: Kube, { spec }: StateStore): Promise<Archive> {
   const bucket = new S3Bucket(spec, await readCredentials(kube, spec.credentialsSecretRef));
   return new Archive(bucket, await readSealer(kube, spec.keySecretRef), { ...DEFAULT_RETENTION, ...spec.retention });
 }

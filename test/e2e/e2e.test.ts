@@ -12,6 +12,7 @@ import { stopSandboxes } from "../support/sandbox.ts";
 await loadScenarios(import.meta.dir, "*/*.ts", [
   // It exports all namespaces, which takes longer once they hold large states.
   "ctl/export.ts",
+  "store/store.ts",
   "sandbox/sandbox.ts",
   "provisioning/drift.ts",
   "approvals/guard.ts",

@@ -13,6 +13,7 @@ import { planName, stagingName } from "../../workspace/resources/names.ts";
 import type { ManagerObservation } from "../manager.ts";
 import { findRunResources, type PendingDelete } from "./cleanup.ts";
 import { retainSecrets } from "./protect.ts";
+import { leaveTombstone } from "./store.ts";
 import { patchObject } from "./writes.ts";
 
 /** From here on, a missing state is not a lost one. */
@@ -59,6 +60,7 @@ export async function finalize(observation: ManagerObservation, decision: Finali
   ];
   // What was found is this object's, and not that of a later one of its name, only if it is still there afterwards.
   if (await isOutdated(observation, object)) throw new ApiError(409, "it has changed", "remove the finalizer");
+  await leaveTombstone(observation, decision);
   if (stored === "retain") await retainSecrets(observation);
   for (const remove of removals) await remove();
   const finalizers = object.metadata.finalizers?.filter((finalizer) => finalizer !== finalizerOf(ref.kind));

@@ -1,4 +1,5 @@
 import { finalizerOf } from "../../api/keys.ts";
+import { newCondition } from "../../catalog/conditions.ts";
 import { newEvent } from "../../catalog/events.ts";
 import { sample } from "../../catalog/metrics.ts";
 import type { AdaptedObject } from "../../kinds/adapter.ts";
@@ -9,6 +10,8 @@ import { readLive } from "../../observe/context.ts";
 import { isOutdated, observe } from "../../observe/index.ts";
 import { passesFilter } from "../../observe/manager-info.ts";
 import { invalidateStored, readCacheOf } from "../../observe/observer.ts";
+import { DamagedFile } from "../../store/archive.ts";
+import { StoreError } from "../../store/bucket.ts";
 import { type Decision, POLL_INTERVAL, type Start, wait } from "../../workspace/decide/decision.ts";
 import { decide } from "../../workspace/decide/index.ts";
 import { waitForSlot } from "../../workspace/decide/preconditions.ts";
@@ -21,6 +24,7 @@ import { discardLeftovers } from "./leftovers.ts";
 import { protectSecrets } from "./protect.ts";
 import { recordResult } from "./record-result.ts";
 import { startRun } from "./start.ts";
+import { takeState, withStore } from "./store.ts";
 import { ConditionError, clearDefaultStatus, emit, reportReconcileError, saveRecord, writeStatus } from "./writes.ts";
 
 /** Either observe again at once, or rest until a change or the given time. `queued` keeps the place in line for a Job slot. */
@@ -44,6 +48,20 @@ async function tryStart(observation: ManagerObservation, decision: Start): Promi
     if (observation.lease) await releaseRunLease(observation, observation.lease);
     await writeStatus(observation, wait("AccessNotReady", error.message), error.condition);
     return { until: now + POLL_INTERVAL };
+  }
+}
+
+async function tryTakeState(observation: ManagerObservation): Promise<Next> {
+  try {
+    await takeState(observation);
+    return "again";
+  } catch (error) {
+    if (!(error instanceof StoreError)) throw error;
+    if (!(error instanceof DamagedFile)) return { until: observation.snapshot.now + SOON };
+    const message = `The store has a state of this object, and nothing is built in its place: ${error.message}.`;
+    const condition = newCondition("StateStoreReady", "CopyUnreadable", message);
+    await writeStatus(observation, wait("StateStoreNotReady", message), condition);
+    return { until: observation.snapshot.now + POLL_INTERVAL };
   }
 }
 
@@ -81,6 +99,8 @@ async function act(observation: ManagerObservation, decision: Decision): Promise
       await protectSecrets(observation);
       emit(observation, newEvent("RetainedStateAdopted", "Took over the retained state, its backups and its inputs."));
       return "again";
+    case "takeState":
+      return tryTakeState(observation);
     case "finalize":
       await finalize(observation, decision);
       return {};
@@ -103,13 +123,13 @@ function logDecision(observation: ManagerObservation, decision: Decision): void 
 }
 
 async function round(manager: Manager, found: AdaptedObject, wake: () => void): Promise<Next> {
-  let observation = await observe(manager, found);
+  let observation = await withStore(await observe(manager, found), wake);
   if (await discardLeftovers(observation)) return { until: manager.now() + SOON };
   let decision = decide(observation.snapshot);
   if (decision.reason === "ExternallyManaged") return clearDefaultStatus(observation).then(() => ({}));
   if (decision.do === "finalize") {
     // Removing the finalizer cannot be undone, so it is decided again on live reads.
-    observation = await observe(manager, found, true);
+    observation = await withStore(await observe(manager, found, true), wake);
     decision = decide(observation.snapshot);
   }
   if ((decision.do === "wait" || decision.do === "start") && (await reconcileAuxiliary(observation, decision)))

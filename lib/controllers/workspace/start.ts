@@ -19,6 +19,7 @@ import type { ManagerObservation } from "../manager.ts";
 import { ensureCredentials, ensureRunnerRbac } from "./credentials.ts";
 import { acquireRunLease, gateIsClosed, releaseRunLease, reserveGate } from "./lease.ts";
 import { recordResult } from "./record-result.ts";
+import { clearedByStore, storeIsCurrent } from "./store.ts";
 import { ConditionError, emit, patchObject, saveRecord } from "./writes.ts";
 
 /** From here on, a missing state is a lost one. */
@@ -103,6 +104,7 @@ async function policiesAreCurrent({ manager, snapshot }: ManagerObservation): Pr
  */
 export async function startRun(observed: ManagerObservation, decision: Start): Promise<boolean> {
   const { kube, jobs } = observed.manager;
+  if (!(await storeIsCurrent(observed))) return false;
   const effects = await prepareRun(observed, decision);
   if (decision.op === "apply" && !(await policiesAreCurrent(observed))) return false;
   const lease = await acquireRunLease(observed, effects.lease);
@@ -111,6 +113,8 @@ export async function startRun(observed: ManagerObservation, decision: Start): P
     if (!(await confirmStart(observation, effects, lease))) return false;
     await jobs.createSecret(effects.secret);
     observation = { ...(await saveRecord(observation, effects.update)), lease };
+    // The claim then runs out, as if the manager had died here.
+    if (!(await clearedByStore(observation, effects.run))) return false;
     await jobs.create(effects.job);
   } catch (error) {
     if (hasCode(error, 400, 403, 422, 500)) return recordRejection(observation, effects.run, error).then(() => true);

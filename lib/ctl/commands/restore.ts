@@ -1,11 +1,13 @@
 import { ANNOTATION } from "../../api/keys.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
+import { decodeState } from "../../state/file.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import type { Ctl } from "../context.ts";
 import { patchMutation } from "../mutation/edit.ts";
 import { restoreGoal } from "../mutation/goal.ts";
 import type { Mutation } from "../mutation/mutation.ts";
 import { pauseWarning } from "../mutation/preconditions.ts";
+import { replaceState } from "../mutation/replace-state.ts";
 import { getTarget } from "../refs.ts";
 import { compareStates } from "../state/compare.ts";
 import { StateHistory } from "../state/history.ts";
@@ -15,6 +17,20 @@ export async function planRestore(ctl: Ctl, text: string, serial: number): Promi
   const target = await getTarget(ctl, text);
   const { name, object, adapter } = target;
   const history = await StateHistory.open(ctl, target);
+  const copy = await history.onlyInStore(serial);
+  // A new backup gets a serial above those in the store, which would otherwise stay ahead.
+  if (copy || conditionOf(object.status, "StateStoreReady")?.reason === "StoreAhead") {
+    const summary = `Restore the state of ${name} to serial ${serial}${copy ? ", from the store" : ""}.`;
+    const state = decodeState(copy?.raw ?? (await history.raw(serial)), "the state");
+    return replaceState(
+      ctl,
+      target,
+      history,
+      state,
+      { reason: "RestoreRequested", summary, warnings: [] },
+      copy?.inputsHash,
+    );
+  }
   const backup = history.backup(serial);
   const current = await history.currentOrNone();
   const difference = compareStates(current, await history.read(serial));

@@ -3,27 +3,37 @@ import { ignoring } from "../../kube/errors.ts";
 import { listBackups, listOwned } from "../../state/backup.ts";
 import { instancesOf } from "../../state/file.ts";
 import { stateForWorkstation } from "../../state/layout.ts";
+import { warningLines } from "../../term/layout.ts";
 import type { Ctl } from "../context.ts";
-import { escapedJson, show } from "../print.ts";
+import { draw, escapedJson, show } from "../print.ts";
 import { getTarget } from "../refs.ts";
 import { compareStates } from "../state/compare.ts";
 import { StateHistory } from "../state/history.ts";
+import { openStoreCopies } from "../state/store-copies.ts";
 import { type BackupsReport, backupsView, resourcesView, stateDiffView } from "../views/state.ts";
 
 export async function showBackups(ctl: Ctl, text: string): Promise<undefined> {
   const { name, ref, object } = await getTarget(ctl, text);
   const owned = await listOwned(ctl.kube, ref).catch(ignoring(403));
-  const known: Omit<BackupsReport["backups"][number], "current">[] = owned
+  const local: Omit<BackupsReport["backups"][number], "current" | "in">[] = owned
     ? listBackups(ref, owned)
     : (object.status?.stateBackups ?? []);
-  const backups = known.map(({ serial, takenAt, bytes, resources, lineage }) => ({
-    serial,
-    takenAt,
-    bytes,
-    resources,
-    lineage,
-    current: serial === object.status?.observedStateSerial,
-  }));
+  const { copies, fault } = await openStoreCopies(ctl.kube, ref);
+  const further = copies.filter((copy) => !local.some(({ serial }) => serial === copy.serial));
+  const backups = [...local, ...further]
+    .sort((a, b) => b.serial - a.serial)
+    .map(({ serial, takenAt, bytes, resources, lineage }) => ({
+      serial,
+      takenAt,
+      bytes,
+      resources,
+      lineage,
+      current: serial === object.status?.observedStateSerial,
+      in: Object.entries({ cluster: local, store: copies }).flatMap(([place, all]) =>
+        all.some((one) => one.serial === serial) ? place : [],
+      ),
+    }));
+  draw(ctl, ctl.terminal.err, fault ? [fault] : [], (all, style) => warningLines(style, all));
   show(ctl, { object: name, observedAt: timestamp(ctl.now()), backups }, backupsView);
 }
 

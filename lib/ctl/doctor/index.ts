@@ -10,6 +10,7 @@ import { checkMove } from "./move.ts";
 import { checkObjects } from "./objects.ts";
 import { checkRbac } from "./rbac.ts";
 import { asUnknown, CHECK_STATUSES, type CheckResult, type DoctorReport } from "./result.ts";
+import { checkStateStore } from "./state-store.ts";
 import { checkLocks, checkStates } from "./states.ts";
 import { checkTerraformPolicies } from "./terraform-policies.ts";
 import { checkVersions } from "./versions.ts";
@@ -27,6 +28,7 @@ export const DOCTOR_CHECKS: Record<string, (context: DoctorContext) => Promise<C
   terraformpolicies: checkTerraformPolicies,
   locks: checkLocks,
   states: checkStates,
+  store: checkStateStore,
   move: checkMove,
 };
 

@@ -36,6 +36,7 @@ export async function replaceState(
   history: StateHistory,
   state: StateFile,
   wording: Pick<Mutation, "reason" | "summary" | "warnings">,
+  appliedHash?: string,
 ): Promise<Mutation> {
   const { name, object, ref } = target;
   requireWritableState(ctl, target);
@@ -45,7 +46,7 @@ export async function replaceState(
   const { lineage } = state;
   const resources = instancesOf(state).length;
   // Another lineage has never been applied with any inputs of this object.
-  const inputsHash = lineage === current?.lineage ? history.inputsHash : undefined;
+  const inputsHash = appliedHash ?? (lineage === current?.lineage ? history.inputsHash : undefined);
   const hold: Record<string, string> = hasAnnotation(object, ANNOTATION.hold) ? {} : { [ANNOTATION.hold]: "true" };
   const pause = (value: string | null): object =>
     hasAnnotation(object, ANNOTATION.paused) ? {} : { [ANNOTATION.paused]: value };

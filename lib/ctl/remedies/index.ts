@@ -5,6 +5,7 @@ import { type Remedies, type Remedy, type RemedyContext, remedyTools } from "./r
 import { RESULT_REMEDIES } from "./results.ts";
 import { RUN_REMEDIES } from "./runs.ts";
 import { STATE_REMEDIES } from "./state.ts";
+import { STORE_REMEDIES } from "./store.ts";
 
 export const REMEDIES: Remedies = {
   ...DEPENDENCY_REMEDIES,
@@ -12,6 +13,7 @@ export const REMEDIES: Remedies = {
   ...RUN_REMEDIES,
   ...POLICY_REMEDIES,
   ...STATE_REMEDIES,
+  ...STORE_REMEDIES,
   ...RESULT_REMEDIES,
 };
 

@@ -42,6 +42,7 @@ const ACTIONS: Record<Decision["do"], string> = {
   start: "start",
   recordResult: "record how the Job ended",
   cancelStuckJob: "delete the Job",
+  takeState: "take the state from the store",
   adopt: "adopt the retained state",
   finalize: "remove the finalizer",
 };

@@ -4,7 +4,15 @@ import type { StateDiff } from "../state/compare.ts";
 export interface BackupsReport {
   object: string;
   observedAt: string;
-  backups: { serial: number; takenAt: string; bytes: number; resources?: number; lineage?: string; current: boolean }[];
+  backups: {
+    serial: number;
+    takenAt: string;
+    bytes: number;
+    resources?: number;
+    lineage?: string;
+    current: boolean;
+    in: string[];
+  }[];
 }
 
 interface ResourcesReport {
@@ -21,15 +29,20 @@ interface StateDiffReport extends StateDiff {
 
 export function backupsView({ object, backups, observedAt }: BackupsReport, style: Style): string[] {
   if (backups.length === 0) return [`${object} has no backups.`];
-  const rows = backups.map(({ serial, takenAt, bytes, resources, lineage, current }) => [
+  const stored = backups.some((backup) => backup.in.includes("store"));
+  const rows = backups.map(({ serial, takenAt, bytes, resources, lineage, current, in: places }) => [
     `${serial}${current ? " (current)" : ""}`,
     takenAt,
     span(Date.parse(observedAt) - Date.parse(takenAt)),
     String(resources ?? "?"),
     size(bytes),
+    ...(stored ? [places.join(", ")] : []),
     ...(style.wide ? [lineage ?? "?"] : []),
   ]);
-  return table(style, [["SERIAL", "TAKEN", "AGE", "RESOURCES", "SIZE", ...(style.wide ? ["LINEAGE"] : [])], ...rows]);
+  return table(style, [
+    ["SERIAL", "TAKEN", "AGE", "RESOURCES", "SIZE", ...(stored ? ["IN"] : []), ...(style.wide ? ["LINEAGE"] : [])],
+    ...rows,
+  ]);
 }
 
 export function resourcesView({ resources }: ResourcesReport): string[] {

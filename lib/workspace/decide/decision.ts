@@ -47,6 +47,7 @@ export type Decision =
   | Finalize
   | { do: "recordResult"; reason: "JobEnded"; run: Run; outcome: RunOutcome }
   | { do: "cancelStuckJob"; reason: "JobStuck"; run: Run; why: string; problem?: StartProblem }
+  | { do: "takeState"; reason: "TakingState" }
   | { do: "adopt"; reason: "AdoptingState" };
 
 /** Decides, or leaves the matter to the next rule. */

@@ -1,6 +1,7 @@
 import { ANNOTATION } from "../../api/keys.ts";
 import { specFingerprint } from "../run/fingerprints.ts";
 import type { Snapshot } from "../snapshot.ts";
+import { storeWait } from "../store/verdict.ts";
 import { type DecisionRule, POLL_INTERVAL, type Start, wait } from "./decision.ts";
 import { outcomeUnknownWait, startOrWait } from "./preconditions.ts";
 import { restoreDue, restoreRequest, restoreResult } from "./restore.ts";
@@ -49,6 +50,9 @@ export const deletionDue: DecisionRule = (snapshot) => {
     return { do: "finalize", reason: "Retained", stored: "retain" };
   const restore = restoreDue(snapshot);
   if (restore) return restore;
+  // An empty state proves nothing while the store has a newer one.
+  const behind = snapshot.store?.condition.reason === "StoreAhead" && storeWait(snapshot, "destroy");
+  if (behind) return behind;
   if (nothingToDestroy(snapshot)) {
     const message = `The state is empty, but the restore that was asked for has not succeeded. Fix or remove the annotation ${ANNOTATION.restoreState}.`;
     return restoreOutstanding(snapshot)
@@ -66,5 +70,7 @@ export const deletionDue: DecisionRule = (snapshot) => {
   if (object.metadata.finalizers?.includes("foregroundDeletion")) {
     return wait("WaitingForCollection", "Waiting for foreground deletion to remove the object's old Jobs.");
   }
-  return startOrWait(snapshot, { op: "destroy", reason: "Deleting", inputs });
+  const destroy = startOrWait(snapshot, { op: "destroy", reason: "Deleting", inputs });
+  const unchecked = destroy.do === "wait" && snapshot.record.recovered === "unchecked";
+  return unchecked ? checkDuring(destroy, checkDue(snapshot)) : destroy;
 };

@@ -2,6 +2,7 @@ import { ANNOTATION, finalizerOf } from "../../api/keys.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { outputSecretBlocked } from "../resources/output-secret.ts";
 import type { Snapshot } from "../snapshot.ts";
+import { takingDue } from "../store/recovery.ts";
 import { CLAIM_GRACE, runActive, runEnded } from "./active-run.ts";
 import { applyDue } from "./apply.ts";
 import { type Decision, type DecisionRule, POLL_INTERVAL, wait } from "./decision.ts";
@@ -55,6 +56,7 @@ const RULES: DecisionRule[] = [
   runEnded,
   pauseActive,
   runActive,
+  takingDue,
   deletionDue,
   adoptionDue,
   restoreDue,

@@ -8,6 +8,7 @@ import { runCategory } from "../record/format.ts";
 import { retryKey } from "../run/fingerprints.ts";
 import { MAX_BACKOFF } from "../settings.ts";
 import type { Snapshot } from "../snapshot.ts";
+import { storeWait } from "../store/verdict.ts";
 import { POLL_INTERVAL, type Start, type Wait, wait } from "./decision.ts";
 import { isWindowed, policyOfRun, tooManyRulesWait, windowWait } from "./policy.ts";
 import { fulfillsRequest, isForced, isHeld, isOutcomeUnknown, requestedRun } from "./requests.ts";
@@ -112,7 +113,10 @@ const gateBusy: Precondition = ({ settings, gateClosed, gate }, { op }) => {
       );
 };
 
+const storeNotReady: Precondition = (snapshot, { op }) => storeWait(snapshot, op);
+
 const PRECONDITIONS = [
+  storeNotReady,
   held,
   firstApplyHeld,
   outcomeUnknown,

@@ -57,6 +57,7 @@ export function scheduledChecks(snapshot: Snapshot): ScheduledCheck[] {
 
   const request = requestedRun(snapshot);
   if (request === "drift" || request === "refresh") due.push({ op: request, reason: "Requested", at: now });
+  if (record.recovered === "unchecked" && !record.drift) due.push({ op: "drift", reason: "StateRecovered", at: now });
   const interval = driftInterval(snapshot);
   if (interval > 0)
     due.push({

@@ -143,13 +143,14 @@ export function driftFound({ report }: RunOutcome): NonNullable<WorkspaceRecord[
 }
 
 function afterDriftCheck(
-  { verdicts, failures, drift }: WorkspaceRecord,
+  { verdicts, failures, drift, recovered }: WorkspaceRecord,
   outcome: RunOutcome,
 ): Partial<WorkspaceRecord> {
   const found = driftFound(outcome);
   const resolved = !found && verdicts.apply?.remediation;
   return {
     drift: found && { ...found, failures: 0, requested: drift?.requested },
+    recovered: recovered && !found ? "checked" : recovered,
     // A drift check is a refresh too, and with no drift left a failed remediation no longer matters.
     verdicts: { ...verdicts, refresh: undefined, apply: resolved ? undefined : verdicts.apply },
     failures: { ...failures, refresh: undefined },
@@ -194,6 +195,7 @@ function afterSuccess(
         lineage: run.backup?.lineage,
         unverified: true,
         restored: true,
+        recovered: undefined,
         outcomeUnknown: undefined,
         previous: undefined,
         plan: undefined,

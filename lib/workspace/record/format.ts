@@ -139,8 +139,8 @@ const workspaceRecord = z.object({
   unverified: z.boolean().optional(),
   /** No apply has succeeded since the state was restored, pushed or imported. */
   restored: z.boolean().optional(),
-  /** The state came from the store, and neither a drift check nor a person has found it complete. */
-  recovered: z.boolean().optional(),
+  /** The state came from the store. It is `checked` once a drift check has found nothing, until the current inputs are known. */
+  recovered: z.enum(["unchecked", "checked"]).optional(),
   /** The highest serial that the state has had. */
   serial: z.number().optional(),
   /** What the state said while its Secret had this stamp. A restart then has no state to read. */

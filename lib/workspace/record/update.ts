@@ -6,6 +6,7 @@ import { ownState } from "../decide/state.ts";
 import type { RenderedInputs } from "../inputs/render.ts";
 import { outputsTrusted, readOutputs } from "../outputs/read.ts";
 import type { Snapshot } from "../snapshot.ts";
+import { recoveryProgress } from "../store/recovery.ts";
 import type { StoredInputs, WorkspaceRecord } from "./format.ts";
 
 /** A record, with the text of the blobs that it may newly refer to. */
@@ -78,6 +79,7 @@ export function updateRecord(snapshot: Snapshot): RecordUpdate {
     blobs,
     record: {
       ...withoutObsolete(snapshot),
+      ...recoveryProgress(snapshot),
       since: record.since ?? now,
       lineage: record.lineage ?? state?.lineage ?? object.metadata.annotations?.[ANNOTATION.lineage],
       serial: Math.max(record.serial ?? 0, state?.serial ?? 0),

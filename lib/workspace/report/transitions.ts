@@ -81,6 +81,11 @@ function specificReports(
     case "IdentityNotAllowed":
     case "InputsTooLarge":
       return [newEvent("JobFailed", message)];
+    // Each first apply waits for a moment, and the store's own status tells of an outage.
+    case "WaitingForStateStore":
+      return [];
+    case "Owned":
+      return before?.status === "False" ? undefined : [];
     // The Job's start or end has been reported already.
     case "ApplyRunning":
     case "ApplySucceeded":

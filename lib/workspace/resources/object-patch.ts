@@ -90,6 +90,7 @@ export function objectPatch(snapshot: Snapshot, decision: Wait | Start): ObjectP
       ...obsolete,
       [ANNOTATION.approvedBy]: namesApprover(object.metadata, obsolete) ? undefined : null,
       [ANNOTATION.lineage]: record.lineage,
+      [ANNOTATION.storeOwner]: snapshot.store?.claim,
       [ANNOTATION.blockMove]: run ? "true" : null,
     }),
   };

@@ -17,6 +17,7 @@ import { gaugesOf } from "../report/gauges.ts";
 import type { Report } from "../report/report.ts";
 import { transitionReports } from "../report/transitions.ts";
 import type { Snapshot } from "../snapshot.ts";
+import { storeCondition } from "../store/verdict.ts";
 import type { ParsedOutputs } from "../workspace.ts";
 import { applyJobCondition, inputsAppliedCondition, progressOf } from "./apply.ts";
 import { driftCondition, driftJobCondition, restoreConditions } from "./checks.ts";
@@ -73,6 +74,7 @@ function conditionsOf(
     driftJobCondition(snapshot, decision),
     driftCondition(snapshot),
     ...restoreConditions(snapshot, decision),
+    ...[storeCondition(snapshot) ?? []].flat(),
     pinCondition(object),
     paused
       ? newCondition("Paused", "Paused", "No Job starts until the object and its Cluster are resumed.")

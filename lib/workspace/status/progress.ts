@@ -9,6 +9,7 @@ type StalledReason = Exclude<ReasonOf<"Stalled">, "NotStalled">;
 
 /** In the order in which the manager checks them. One that is False stops a change until someone fixes its cause. */
 const PREREQUISITES: ConditionType[] = [
+  "StateStoreReady",
   "StateReadable",
   "DependenciesReady",
   "IdentityAllowed",

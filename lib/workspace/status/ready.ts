@@ -1,6 +1,7 @@
 import { type Condition, type ConditionType, newCondition } from "../../catalog/conditions.ts";
 
 const BEFORE_PROVISIONING: ConditionType[] = [
+  "StateStoreReady",
   "DependenciesReady",
   "IdentityAllowed",
   "CredentialsMirrored",

@@ -37,10 +37,11 @@ type Facts = Pick<Snapshot, "object" | "ref" | "record" | "state" | "retainedFro
 const condition = (reason: ReasonOf<"StateStoreReady">, message: string): Condition =>
   newCondition("StateStoreReady", reason, message);
 
-const lastClaim = ({ object }: Facts): string | undefined => object.metadata.annotations?.[ANNOTATION.storeOwner];
+const lastClaim = ({ object }: Pick<Facts, "object">): string | undefined =>
+  object.metadata.annotations?.[ANNOTATION.storeOwner];
 
 /** Under which UID the object runs here. A Cluster may be gone before its objects are. */
-export function ownClaim(facts: Facts): string | undefined {
+export function ownClaim(facts: Pick<Facts, "object" | "clusterUid">): string | undefined {
   const last = lastClaim(facts);
   return facts.clusterUid ?? (last === TAKEN_OVER ? undefined : last);
 }
@@ -51,11 +52,13 @@ export function isUnbuilt(facts: Facts): boolean {
   return facts.state.is === "missing" || (state !== undefined && !state.inputsHash && state.resources === 0);
 }
 
+export type ClaimRight = "now" | "ifUnused" | undefined;
+
 /**
  * Whether this object may make its Cluster the owner. It may `now` if there is none, or if it ran under the owner and has
  * come here with its state, as a move brings it. Otherwise that is allowed only while the store has no live state of the cluster.
  */
-export function mayClaim(facts: Facts, owner: ClusterOwner | null): "now" | "ifUnused" | undefined {
+export function mayClaim(facts: Facts, owner: ClusterOwner | null): ClaimRight {
   const last = lastClaim(facts);
   if (!ownClaim(facts) || owner?.uid === ownClaim(facts) || last === TAKEN_OVER) return undefined;
   if (!owner || (owner.uid === last && ownState(facts))) return "now";
@@ -107,6 +110,11 @@ function withoutState(facts: Facts, index: StateIndex | null): Omit<ObservedStor
   return { condition: condition("RetainedInStore", message) };
 }
 
+/** An object that was taken over stays stopped, even if the store is deleted. */
+export function withoutStore(facts: Facts): ObservedStore | undefined {
+  return lastClaim(facts) === TAKEN_OVER ? { condition: ownedElsewhere(facts, undefined) } : undefined;
+}
+
 export function judgeStore(facts: Facts, { fault, owner, index }: StoreAnswer): ObservedStore {
   const [last, claim, state] = [lastClaim(facts), ownClaim(facts), ownState(facts)];
   const unbuilt = isUnbuilt(facts);
@@ -133,7 +141,10 @@ export function judgeStore(facts: Facts, { fault, owner, index }: StoreAnswer): 
 
 /** What the status shows. A state from the store is in doubt until a check has found nothing to change. */
 export function storeCondition({ store, record }: Pick<Snapshot, "store" | "record">): Condition | undefined {
-  if (!record.recovered || (store && !["Owned", "Verifying", "RecoveredStateDiffers"].includes(store.condition.reason)))
+  if (
+    record.recovered !== "unchecked" ||
+    (store && !["Owned", "Verifying", "RecoveredStateDiffers"].includes(store.condition.reason))
+  )
     return store?.condition;
   if (!record.drift)
     return condition("Verifying", "The state came from the store. A plan must show that it is complete.");
@@ -146,6 +157,7 @@ const BLOCKS: Record<string, ((op: Operation) => boolean) | undefined> = {
   WaitingForHandover: () => true,
   StoreAhead: (op) => op !== "restore",
   WaitingForStateStore: (op) => op === "apply" || op === "plan",
+  CopyUnreadable: (op) => op !== "restore",
   RetainedInStore: (op) => op === "apply" || op === "plan",
   Verifying: (op) => !isCheck(op) && op !== "restore",
   RecoveredStateDiffers: (op) => !isCheck(op) && op !== "restore",

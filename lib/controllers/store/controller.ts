@@ -1,0 +1,158 @@
+import type { StateStore } from "../../api/schemas/state-store.ts";
+import { STATE_STORE_NAME, stateStores } from "../../api/schemas/state-store.ts";
+import type { Condition } from "../../catalog/conditions.ts";
+import { newCondition } from "../../catalog/conditions.ts";
+import { newEvent } from "../../catalog/events.ts";
+import type { Sample } from "../../catalog/metrics.ts";
+import { sample } from "../../catalog/metrics.ts";
+import { fingerprint, jsonEqual } from "../../encoding/json.ts";
+import { printable, timestamp, truncate } from "../../encoding/text.ts";
+import { hasCode, ignoring } from "../../kube/errors.ts";
+import type { Caches } from "../../observe/caches.ts";
+import { indexKey } from "../../observe/caches.ts";
+import type { Archive, ClusterRef } from "../../store/archive.ts";
+import { StoreError } from "../../store/bucket.ts";
+import { conditionOf, withTransitionTimes } from "../../workspace/status/conditions.ts";
+import type { Manager } from "../manager.ts";
+import type { OpenStore, StoreConnection } from "./connection.ts";
+import type { Backlog } from "./indexes.ts";
+import type { Tombstones } from "./tombstones.ts";
+
+/** So often the owners are listed, and so soon a manager with nothing to run sees a takeover. */
+export const STORE_POLL = 10_000;
+export const MAX_STORE_LAG = 60_000;
+const PROBE_EVERY = 600_000;
+/** However often requests fail. */
+const PROBE_AT_MOST_EVERY = 2000;
+
+export function configuredStore({ stores }: Caches): StateStore | undefined {
+  return stores.get({ name: STATE_STORE_NAME });
+}
+
+export interface StoreHooks {
+  open: OpenStore;
+  backlog(): Backlog;
+  /** The store can be used again, or is another, or has other keys, or is gone. */
+  onChange(): void;
+}
+
+/** Connects to the store, watches its health and its owners, and keeps its status. */
+export class StoreController {
+  readonly firstTry = Promise.withResolvers<void>();
+  private probed = { at: -Infinity, id: "", troubled: false };
+  private reported?: Condition[];
+  private announced = "";
+
+  constructor(
+    private readonly manager: Manager,
+    private readonly connection: StoreConnection,
+    private readonly tombstones: Tombstones,
+    private readonly hooks: StoreHooks,
+  ) {}
+
+  noteTrouble(): void {
+    this.probed.troubled = true;
+  }
+
+  async reconcile(): Promise<number | undefined> {
+    const { manager, connection, probed, tombstones } = this;
+    const store = configuredStore(manager.caches);
+    const early = probed.at + PROBE_AT_MOST_EVERY - manager.now();
+    if (store && probed.troubled && early > 0) return early;
+    const interrupted = !connection.archive || tombstones.waiting;
+    try {
+      await this.connect(store);
+    } finally {
+      this.firstTry.resolve();
+    }
+    const now = JSON.stringify([connection.location, connection.archive?.sealer.id, connection.fault]);
+    if (now !== this.announced || (interrupted && connection.archive && !connection.fault)) this.hooks.onChange();
+    this.announced = now;
+    if (!store) return undefined;
+    await this.writeStatus(store);
+    return connection.fault ? STORE_POLL / 2 : STORE_POLL;
+  }
+
+  samples(): Sample[] {
+    if (!configuredStore(this.manager.caches) || !this.manager.mayWrite()) return [];
+    const { since = this.manager.now() } = this.hooks.backlog();
+    return [
+      sample("captf_state_store_up", {}, Number(this.connection.archive !== undefined && !this.connection.fault)),
+      sample("captf_state_store_lag_seconds", {}, (this.manager.now() - since) / 1000),
+    ];
+  }
+
+  /** A store that can be read and not written still shows a takeover. */
+  private async connect(store: StateStore | undefined): Promise<void> {
+    const { manager, connection } = this;
+    const { kube, caches, scope, now } = manager;
+    const { endpoint, bucket, prefix } = store?.spec ?? {};
+    connection.moveTo(store ? fingerprint([endpoint, bucket, prefix]) : "");
+    let readable: Archive | undefined;
+    try {
+      if (store) {
+        const archive = await this.hooks.open(kube, store);
+        const inUse = ({ namespace, cluster }: ClusterRef): boolean =>
+          caches.kinds.some(({ objects }) => objects.count("cluster", indexKey(namespace, cluster) ?? "") > 0);
+        await connection.refreshOwners(archive, scope.namespace, inUse);
+        readable = archive;
+        const id = fingerprint([store.spec, archive.sealer.id]);
+        const { probed } = this;
+        if (connection.fault || probed.troubled || probed.id !== id || now() >= probed.at + PROBE_EVERY) {
+          this.probed = { at: now(), id, troubled: false };
+          await archive.probe(now());
+        }
+        await this.tombstones.deliver(archive);
+      }
+      [connection.archive, connection.fault] = [readable, undefined];
+    } catch (error) {
+      if (!(error instanceof StoreError) && !hasCode(error, 403)) throw error;
+      this.probed = { ...this.probed, at: now(), troubled: false };
+      [connection.archive, connection.fault] = [readable, error.message];
+    }
+  }
+
+  private conditions(): Condition[] {
+    const { fault } = this.connection;
+    const { since, error = fault } = this.hooks.backlog();
+    const late = since !== undefined && (error !== undefined || this.manager.now() > since + MAX_STORE_LAG);
+    const why = error ? `: ${truncate(printable(error), 900)}` : "";
+    return [
+      fault
+        ? newCondition("Ready", "StoreUnusable", `First applies wait, and all other work goes on: ${printable(fault)}.`)
+        : newCondition("Ready", "StoreUsable", "The bucket can be written and read, and the key decrypts."),
+      late
+        ? newCondition(
+            "UpToDate",
+            "Lagging",
+            `What has changed since ${timestamp(since)} is not all in the store${why}.`,
+          )
+        : newCondition("UpToDate", "UpToDate", "Each change reaches the store."),
+    ];
+  }
+
+  /** Several managers may share it. One that has no fault of its own to end leaves another's standing. */
+  private async writeStatus(store: StateStore): Promise<void> {
+    const { kube, caches, now } = this.manager;
+    const own = this.conditions();
+    const conditions = own.map((found, at) => {
+      const standing = conditionOf(store.status, found.type);
+      const unchanged = found.status === "True" && this.reported?.[at]?.status === "True";
+      return unchanged && standing?.observedGeneration === store.metadata.generation ? (standing ?? found) : found;
+    });
+    const status = { conditions: withTransitionTimes(conditions, store, now()) };
+    if (!jsonEqual(status, store.status)) {
+      const written = await kube.replaceStatus(stateStores, store, status).catch(ignoring(404, 409));
+      if (!written) return;
+      caches.stores.put(written);
+      for (const { type, status, reason, message } of conditions)
+        if ((conditionOf(store.status, type)?.status ?? "True") !== status)
+          this.manager.report(
+            stateStores,
+            store,
+            newEvent("StateStoreChanged", `${reason}: ${message}`, status !== "True"),
+          );
+    }
+    this.reported = own;
+  }
+}
