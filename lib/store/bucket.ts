@@ -48,6 +48,9 @@ const HINTS: Record<string, string> = {
   XMinioStorageFull: "the bucket is full",
 };
 
+/** A copy's name is left out, so that a failure which repeats keeps its words. */
+const placeOf = (key: string): string => key.replace(/^(.*\/)[^/]*\.age$/, "a copy in $1");
+
 function refusal(doing: string, code: string): StoreError {
   return new StoreError(
     `cannot ${doing}: ${Object.hasOwn(HINTS, code) ? HINTS[code] : "the server refused"} (${code})`,
@@ -71,7 +74,7 @@ export class S3Bucket implements Bucket {
 
   async get(key: string, bytes = 0): Promise<{ content: Buffer; etag: string } | undefined> {
     const { code, ...found } = await this.send("GET", key, { bytes });
-    if (code && code !== "NoSuchKey") throw refusal(`read ${key}`, code);
+    if (code && code !== "NoSuchKey") throw refusal(`read ${placeOf(key)}`, code);
     return code ? undefined : found;
   }
 
@@ -81,13 +84,13 @@ export class S3Bucket implements Bucket {
     const { code, etag } = await this.send("PUT", key, { body, bytes: body.length, headers });
     if (["PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey"].includes(code ?? ""))
       throw new StoreConflict(`cannot write ${key}: someone else has written it`);
-    if (code) throw refusal(`write ${key}`, code);
+    if (code) throw refusal(`write ${placeOf(key)}`, code);
     return etag;
   }
 
   async delete(key: string): Promise<void> {
     const { code } = await this.send("DELETE", key, { bytes: 0 });
-    if (code && code !== "NoSuchKey") throw refusal(`delete ${key}`, code);
+    if (code && code !== "NoSuchKey") throw refusal(`delete ${placeOf(key)}`, code);
   }
 
   async list(prefix: string): Promise<ListedFile[]> {
@@ -119,7 +122,7 @@ export class S3Bucket implements Bucket {
     const request = { ...options, method, signal, retry: 0, ignoreResponseError: true, redirect: "manual" } as const;
     // The library's error has the signed URL.
     const response = await ofetch.raw(url, { ...request, responseType: "arrayBuffer" }).catch(({ cause }) => {
-      const doing = `${{ GET: "read", PUT: "write", DELETE: "delete" }[method]} ${key}`;
+      const doing = `${{ GET: "read", PUT: "write", DELETE: "delete" }[method]} ${placeOf(key)}`;
       throw /CERT/.test(cause?.code)
         ? new StoreError(`cannot ${doing}: ${cause.code}`)
         : unanswered(doing, this.endpoint);

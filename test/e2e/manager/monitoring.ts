@@ -189,6 +189,13 @@ describe.concurrent("the alerts", () => {
       "1x10",
       "1 _x10",
     ],
+    CAPTFStateStoreLagging: [
+      (values) => [["captf_state_store_lag_seconds", {}, values]],
+      {},
+      15,
+      "0+60x20",
+      "0+60x6 0x14",
+    ],
     CAPTFStateUnreadable: [
       (values) => [["captf_state_read_errors_total", { ...KIND, reason: "lost" }, values]],
       { ...KIND, reason: "lost" },

@@ -84,7 +84,10 @@ async function survivesOutage(site, ns, old) {
     await fresh.jobs(),
     status.conditions[0].status,
   ]).toEqual([0, [], "False"]);
-  expect(await site.doctor(ns)).toMatchObject([{ status: "fail" }, { status: "fail" }]);
+  expect((await site.doctor(ns))[0]).toMatchObject({
+    status: "fail",
+    message: expect.stringContaining("does not answer"),
+  });
 
   await minio.start();
   await fresh.ready();

@@ -149,7 +149,7 @@ describe("remedies", () => {
 
   test("every bad reason of a cluster, machine or pool is a cause or is known not to be", () => {
     const met = new Set([...causes.map(({ reason }) => reason), ...Object.keys(WAITS_FOR)]);
-    const { Ready: _summary, CapacityResolved: _ofTemplates, ...own } = CONDITIONS;
+    const { Ready: _summary, CapacityResolved: _ofTemplates, UpToDate: _ofStores, ...own } = CONDITIONS;
     const bad = Object.values(own).flatMap(({ bad, reasons }) =>
       Object.keys(reasons).filter((key) => reasons[key] === bad),
     );

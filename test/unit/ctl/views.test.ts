@@ -174,8 +174,16 @@ const BACKUPS = {
   object: "tc/prod",
   observedAt,
   backups: [
-    { serial: 12, takenAt: "2029-12-31T23:15:00Z", bytes: 1_500_000, resources: 14, lineage: "L", current: true },
-    { serial: 9, takenAt: "2029-12-25T00:00:00Z", bytes: 900, current: false },
+    {
+      serial: 12,
+      takenAt: "2029-12-31T23:15:00Z",
+      bytes: 1_500_000,
+      resources: 14,
+      lineage: "L",
+      current: true,
+      in: ["cluster"],
+    },
+    { serial: 9, takenAt: "2029-12-25T00:00:00Z", bytes: 900, current: false, in: ["cluster"] },
   ],
 };
 const DIFFERENCE = {
