@@ -1,4 +1,5 @@
 import { formatDuration } from "../lib/encoding/text.ts";
+import { isLabelValue } from "../lib/kube/selector.ts";
 import { UsageError } from "../lib/term/usage-error.ts";
 import { DEFAULT_SETTINGS } from "../lib/workspace/default-settings.ts";
 import { command } from "./command.ts";
@@ -14,7 +15,7 @@ export const manager = command({
     "watch-filter": textFlag("VALUE", "Manage only objects with this value in the label cluster.x-k8s.io/watch-filter"),
     "sync-period": duration("Reconcile each object at least this often", "10m"),
     concurrency: whole("How many objects are reconciled at once", 32, 1),
-    "max-active-jobs": whole("How many Jobs may run at once", 100, 1),
+    "max-active-jobs": whole("How many Jobs may run at once; each shard has its own limit", 100, 1),
     "drift-default-interval": duration(
       "The time between drift checks for objects that set none; 0 turns them off",
       formatDuration(DEFAULT_SETTINGS.driftInterval),
@@ -72,6 +73,10 @@ export const manager = command({
         "--leader-elect-lease-duration must be above the renew deadline, and that above the retry period",
       );
     }
+    if (!isLabelValue(flags["watch-filter"] ?? ""))
+      throw new UsageError(
+        "--watch-filter must be one label value: up to 63 letters, digits, -, _ and ., with a letter or digit at each end",
+      );
     const { findControllerTarget } = await import("../lib/kube/kubeconfig.ts");
     const { createLogger } = await import("../lib/term/logger.ts");
     const { runManager } = await import("../lib/manager/run.ts");

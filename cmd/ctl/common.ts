@@ -1,10 +1,10 @@
-import type { LabelSelector } from "../../lib/api/selector.ts";
-import { parseSelector } from "../../lib/api/selector.ts";
 import type { FleetScope } from "../../lib/ctl/commands/fleet.ts";
 import type { Ctl } from "../../lib/ctl/context.ts";
 import type { FleetMutation } from "../../lib/ctl/mutation/fleet.ts";
 import type { Mutation } from "../../lib/ctl/mutation/mutation.ts";
 import type { SelectionFlags } from "../../lib/ctl/selection.ts";
+import type { LabelSelector } from "../../lib/kube/selector.ts";
+import { parseSelector } from "../../lib/kube/selector.ts";
 import { UsageError } from "../../lib/term/usage-error.ts";
 import { type Command, command, type Invocation } from "../command.ts";
 import type { Flag, Positional } from "../flags.ts";

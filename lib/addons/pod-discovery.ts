@@ -1,8 +1,8 @@
 import type { ApplySpec } from "../api/addons.ts";
-import { matchesSelector } from "../api/selector.ts";
 import { type Pod, pods } from "../kube/builtin.ts";
 import { ignoring } from "../kube/errors.ts";
 import type { ObjectMeta } from "../kube/resource.ts";
+import { matchesSelector } from "../kube/selector.ts";
 import { describeObject, groupKind, type ObjectRef, objectRef } from "./model/objects.ts";
 import type { Workload } from "./model/workloads.ts";
 import { isRollingOut, ROLLING_KINDS } from "./model/workloads.ts";

@@ -4,6 +4,8 @@ export const LABEL = {
   identity: "captf.io/identity",
   variables: "captf.io/variables",
   runner: "captf.io/runner",
+  /** On what is made for an object: the --watch-filter of the manager that caches it. */
+  shard: "captf.io/shard",
   /** On a Lease that stands for a tombstone which the state store has yet to get. */
   tombstone: "captf.io/tombstone",
   managerInfo: "captf.io/manager-card",

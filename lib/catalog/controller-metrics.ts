@@ -18,7 +18,7 @@ const controller = "controllers";
 const queue = { controller, name: controller } as const;
 const buckets = [0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 60, 300];
 
-/** The families that every Kubernetes controller has, under their usual names, so that stock dashboards work. */
+/** The families that any Kubernetes controller has. Those with a usual name keep it, so that stock dashboards work. */
 export const CONTROLLER_METRICS = {
   controller_runtime_reconcile_total: {
     type: "counter",
@@ -73,6 +73,7 @@ export const CONTROLLER_METRICS = {
     help: "The age of the oldest reconcile in progress.",
     labels: queue,
   },
+  captf_cached_objects: { type: "gauge", help: "Objects in the manager's caches.", labels: { resource: null } },
   rest_client_requests_total: {
     type: "counter",
     help: "Requests to the API server.",

@@ -7,8 +7,10 @@ import type { AdaptedObject } from "../kinds/adapter.ts";
 import { type Secret, secrets } from "../kube/builtin.ts";
 import { hasCode, messageOf } from "../kube/errors.ts";
 import { findObject, workKeyOf } from "../observe/caches.ts";
+import { isIdentityUsed } from "../observe/shard.ts";
 import { POLL_INTERVAL } from "../workspace/decide/decision.ts";
 import { allowsNamespace } from "../workspace/decide/identity.ts";
+import { labelValue } from "../workspace/resources/names.ts";
 import { conditionOf, withTransitionTimes } from "../workspace/status/conditions.ts";
 import type { Manager } from "./manager.ts";
 import { syncMirror } from "./mirror.ts";
@@ -20,6 +22,8 @@ const FINALIZER = finalizerOf(identities.kind);
 export class IdentityController {
   /** Who last used each mirror, to tell when it goes. */
   private readonly lastUsers = new Map<string, Map<string, AdaptedObject>>();
+  /** By identity and namespace: until when a mirror is taken to have a user outside this shard. */
+  private readonly usedElsewhereUntil = new Map<string, number>();
 
   constructor(private readonly manager: Manager) {}
 
@@ -70,27 +74,44 @@ export class IdentityController {
     users: Map<string, AdaptedObject>,
   ): Promise<string[]> {
     const { kube, caches, log } = this.manager;
-    const entitled = (name = ""): boolean => {
+    const allowed = (name = ""): boolean => {
       const namespace = caches.namespaces.get({ name });
-      return Boolean(
-        identity?.spec?.secretRef && namespace && users.has(name) && allowsNamespace(identity, namespace.metadata),
-      );
+      return Boolean(identity?.spec?.secretRef && namespace && allowsNamespace(identity, namespace.metadata));
     };
-    for (const { metadata } of [...caches.ownSecrets.by("mirror", key)]) {
-      if (entitled(metadata.namespace) || !(await kube.delete(secrets, metadata))) continue;
-      const user = users.get(metadata.namespace ?? "") ?? this.lastUsers.get(key)?.get(metadata.namespace ?? "");
+    const kept = new Set(users.keys().filter(allowed));
+    for (const namespace of users.keys()) this.usedElsewhereUntil.delete(`${key}/${namespace}`);
+    for (const { metadata } of [...caches.mirrors.by("mirror", key)]) {
+      const { namespace = "" } = metadata;
+      if (!users.has(namespace) && allowed(namespace) && (await this.isUsedElsewhere(key, namespace)))
+        kept.add(namespace);
+      if (kept.has(namespace) || !(await kube.delete(secrets, metadata))) continue;
+      const user = users.get(namespace) ?? this.lastUsers.get(key)?.get(namespace);
       const event = newEvent("MirrorRemoved", `Deleted the Secret ${metadata.name}.`);
       if (user) this.manager.report(user.adapter.resource, user.object, event);
     }
     for (const [namespace, user] of users) {
-      if (!identity || !source || !entitled(namespace)) continue;
+      if (!identity || !source || !allowed(namespace)) continue;
       // One namespace's trouble is not the others'. It shows on the object that next starts a Job there.
       await syncMirror(this.manager, identity.metadata.name, source, user).catch((error) => {
         const fields = { identity: identity.metadata.name, namespace };
         if (!hasCode(error, 409)) log.warn(`The credentials were not copied: ${messageOf(error)}`, fields);
       });
     }
-    return [...caches.ownSecrets.by("mirror", key)].map(({ metadata }) => metadata.namespace ?? "").filter(entitled);
+    return [...caches.mirrors.by("mirror", key)]
+      .map(({ metadata }) => metadata.namespace ?? "")
+      .filter((name) => kept.has(name));
+  }
+
+  /** The shard that loses the last user finds that out at once, so the others need to ask only rarely. */
+  private async isUsedElsewhere(key: string, namespace: string): Promise<boolean> {
+    const { caches, scope, now } = this.manager;
+    const id = `${key}/${namespace}`;
+    if (!caches.shard) return false;
+    if (now() < (this.usedElsewhereUntil.get(id) ?? 0)) return true;
+    this.usedElsewhereUntil.delete(id);
+    const used = await isIdentityUsed(this.manager, key, namespace);
+    if (used) this.usedElsewhereUntil.set(id, now() + scope.syncPeriod);
+    return used;
   }
 
   private async keepIdentity(identity: Identity, missing: boolean, mirrored: string[], used: boolean): Promise<void> {
@@ -116,8 +137,10 @@ export class IdentityController {
     const { finalizers = [], deletionTimestamp, resourceVersion } = current.metadata;
     const held = used || elsewhere.length > 0;
     // Which of several managers has a user without a mirror cannot be known, so each removes the finalizer only from a deleted identity.
-    if (held === finalizers.includes(FINALIZER) || (held ? deletionTimestamp : scope.namespace && !deletionTimestamp))
-      return;
+    const shared = scope.namespace || caches.shard;
+    if (held === finalizers.includes(FINALIZER) || (held ? deletionTimestamp : shared && !deletionTimestamp)) return;
+    const key = labelValue(identity.metadata.name);
+    if (!held && caches.shard && (await isIdentityUsed(this.manager, key, scope.namespace))) return;
     const next = held ? [...finalizers, FINALIZER] : finalizers.filter((finalizer) => finalizer !== FINALIZER);
     caches.identities.put(
       await kube.patch(identities, current.metadata, { metadata: { resourceVersion, finalizers: next } }),

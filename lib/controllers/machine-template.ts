@@ -12,9 +12,9 @@ import { readCapacity } from "../kinds/capacity.ts";
 import { ownerReference, referredName } from "../kinds/owners.ts";
 import { backoff } from "../kube/backoff.ts";
 import { hasCode, ignoring, messageOf } from "../kube/errors.ts";
-import { informerOf } from "../observe/caches.ts";
 import { passesFilter } from "../observe/manager-info.ts";
 import { pullLogins } from "../observe/pull-secrets.ts";
+import { getFromAnyShard } from "../observe/shard.ts";
 import { imageLabels } from "../oci/inspect.ts";
 import type { Login } from "../oci/logins.ts";
 import { effectiveSpec } from "../workspace/inputs/effective-spec.ts";
@@ -73,7 +73,7 @@ export class MachineTemplateController {
       name: ownerReference(metadata, "Cluster")?.name ?? metadata.labels?.[LABEL.clusterName] ?? "",
     });
     const name = referredName(cluster?.spec?.infrastructureRef, clusterKind.kind) ?? "";
-    const infraCluster: TerraformCluster | undefined = informerOf(caches, clusterKind.resource).get({
+    const infraCluster: TerraformCluster | undefined = await getFromAnyShard(this.manager, clusterKind.resource, {
       namespace,
       name,
     });

@@ -18,7 +18,7 @@ export async function syncMirror(
   const labels = { [LABEL.managed]: "true", [LABEL.identity]: labelValue(identity) };
   const mirror = await kube.get(secrets, key);
   if (!mirror) {
-    caches.ownSecrets.put(await kube.create(secrets, { metadata: { ...key, labels }, type: "Opaque", data }));
+    caches.mirrors.put(await kube.create(secrets, { metadata: { ...key, labels }, type: "Opaque", data }));
     const event = newEvent("MirrorCreated", `Copied the credentials to the Secret ${key.name}.`);
     manager.report(adapter.resource, object, event);
   } else if (Object.entries(labels).some(([label, value]) => mirror.metadata.labels?.[label] !== value)) {

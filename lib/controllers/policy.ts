@@ -12,17 +12,31 @@ import type { Manager } from "./manager.ts";
 
 type Failure = NonNullable<NonNullable<TerraformPolicy["status"]>["failures"]>[number];
 
-/** A manager that sees one namespace leaves the others' entries to their managers. */
-function failuresOf({ caches, scope }: Manager, { metadata: { name }, status }: TerraformPolicy): Failure[] {
-  const elsewhere = (status?.failures ?? []).filter(
-    ({ namespace }) => scope.namespace && namespace !== scope.namespace,
-  );
+/** Whether an entry is another manager's to keep. Its object may have left that shard since, or be gone. */
+async function failsElsewhere(manager: Manager, policy: string, { namespace, object }: Failure): Promise<boolean> {
+  const { kube, caches, scope } = manager;
+  if (scope.namespace && namespace !== scope.namespace) return true;
+  const [kind, name = ""] = object.split("/");
+  const { objects } = caches.kinds.find(({ adapter }) => adapter.kind.toLowerCase() === kind) ?? {};
+  if (!caches.shard || !objects || objects.get({ namespace, name })) return false;
+  const found = await kube.get(objects.resource, { namespace, name });
+  return found !== undefined && failedRules(found).some((failed) => failed.policy === policy);
+}
+
+async function failuresOf(manager: Manager, { metadata: { name }, status }: TerraformPolicy): Promise<Failure[]> {
+  const { caches } = manager;
+  const kept: Failure[] = [];
+  for (const failure of status?.failures ?? []) if (await failsElsewhere(manager, name, failure)) kept.push(failure);
   const own = caches.kinds.flatMap(({ adapter, objects }) =>
     [...objects.by("failedPolicy", name)].map((object) => ({
       namespace: object.metadata.namespace,
       object: `${adapter.kind.toLowerCase()}/${object.metadata.name}`,
       rule: failedRules(object).find(({ policy }) => policy === name)?.rule ?? "",
     })),
+  );
+  // An object may have come to this shard during those reads.
+  const elsewhere = kept.filter(
+    (one) => !own.some(({ namespace, object }) => namespace === one.namespace && object === one.object),
   );
   return [...own, ...elsewhere]
     .sort((a, b) => compareText(a.namespace, b.namespace) || compareText(a.object, b.object))
@@ -43,7 +57,7 @@ export async function reconcilePolicy(manager: Manager, name: string): Promise<u
   const { kube, caches } = manager;
   const policy = caches.policies.get({ name });
   if (!policy) return;
-  const failures = failuresOf(manager, policy);
+  const failures = await failuresOf(manager, policy);
   const status = {
     conditions: withTransitionTimes([await policyCondition(policy, failures)], policy, manager.now()),
     failures: failures.length > 0 ? failures : undefined,

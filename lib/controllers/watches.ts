@@ -58,7 +58,16 @@ function wakeObjects({ caches, dependencies }: Manager, queue: WorkQueue): void 
   for (const { adapter, objects } of caches.kinds)
     onBoth(objects, ({ metadata }) => queue.add(workKey(workspaceRef(adapter, metadata))));
   const { jobs, pods, runLeases, locks, stateSecrets, ownSecrets, runnerRoles } = caches;
-  const ownedByObjects = [jobs, pods, runLeases, locks, stateSecrets, ownSecrets, runnerRoles];
+  const ownedByObjects = [
+    jobs,
+    pods,
+    runLeases,
+    locks,
+    stateSecrets,
+    ownSecrets,
+    runnerRoles,
+    ...(caches.shard?.unlabelled ?? []),
+  ];
   for (const informer of ownedByObjects as Informer<KubeObject>[]) {
     onBoth(informer, (owned) => {
       const key = workKeyOf(owned);
@@ -86,9 +95,11 @@ function wakeIdentities({ caches }: Manager, queue: WorkQueue): void {
     };
     onBoth(objects, wake, namedIdentities);
   }
-  onBoth(caches.ownSecrets, (secret) => {
+  onBoth(caches.mirrors, (secret) => {
     if (isMirror(secret)) queue.add(secret.metadata.labels?.[LABEL.identity] ?? "");
-    else noOtherUser(secret);
+  });
+  onBoth(caches.ownSecrets, (secret) => {
+    if (!isMirror(secret)) noOtherUser(secret);
   });
   const wakeAll = (): void => {
     for (const { metadata } of caches.identities.values()) queue.add(labelValue(metadata.name));

@@ -1,13 +1,13 @@
 import type { Addon } from "../api/addons.ts";
 import { addons } from "../api/addons.ts";
-import type { LabelSelector } from "../api/selector.ts";
-import { matchesSelector } from "../api/selector.ts";
 import { compareText } from "../encoding/text.ts";
 import { clusters } from "../kinds/capi.ts";
 import { ADAPTERS } from "../kinds/index.ts";
 import { ownerReference } from "../kinds/owners.ts";
 import { ignoringUnserved } from "../kube/discovery.ts";
 import type { Resource } from "../kube/resource.ts";
+import type { LabelSelector } from "../kube/selector.ts";
+import { matchesSelector } from "../kube/selector.ts";
 import { UsageError } from "../term/usage-error.ts";
 import { labelValue } from "../workspace/resources/names.ts";
 import type { Ctl } from "./context.ts";

@@ -51,7 +51,7 @@ export function managerRbac(): Manifest[] {
     policyRule("", ["serviceaccounts"], [...READ_VERBS, "create", "patch", "delete"]),
     policyRule("", ["configmaps", "pods", "events"], READ_VERBS),
     policyRule("", ["namespaces"], [...READ_VERBS, "patch"]),
-    policyRule("batch", ["jobs"], [...READ_VERBS, "create", "delete"]),
+    policyRule("batch", ["jobs"], [...READ_VERBS, "create", "patch", "delete"]),
     policyRule("coordination.k8s.io", ["leases"], [...READ_VERBS, ...WRITE_VERBS]),
     policyRule("authentication.k8s.io", ["tokenreviews"], ["create"]),
     policyRule("authorization.k8s.io", ["subjectaccessreviews"], ["create"]),

@@ -44,7 +44,7 @@ export interface InputSources {
 export interface ObjectReader {
   get<T extends KubeObject>(resource: Resource<T>, name: string | undefined): Promise<T | undefined>;
   /** How many objects of the member kinds, other than the given one, have this cluster's label. */
-  countMembers(cluster: string | undefined, except: string): number;
+  countMembers(cluster: string | undefined, except: string): Promise<number>;
   bootstrapSecret(name: string): Promise<Secret | undefined>;
   /** What the record of another workspace exports. */
   exported(ref: WorkspaceRef): Promise<unknown>;

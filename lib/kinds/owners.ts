@@ -73,7 +73,7 @@ export async function readOwners(
     clusterName,
     owner,
     cluster,
-    dependents: counted ? reader.countMembers(clusterName, adapter.kind) : 0,
+    dependents: counted ? await reader.countMembers(clusterName, adapter.kind) : 0,
   };
   if (!adapter.member) return owners;
   const { infrastructureRef, controlPlaneRef } = cluster?.spec ?? {};

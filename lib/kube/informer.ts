@@ -3,6 +3,8 @@ import type { Kube, WatchEvent } from "./client.ts";
 import { hasCode } from "./errors.ts";
 import { intern } from "./intern.ts";
 import type { KubeObject, ObjectKey, Resource, Selection } from "./resource.ts";
+import type { LabelSelector } from "./selector.ts";
+import { matchesSelector, parseSelector } from "./selector.ts";
 import { IndexedStore, type Indexers } from "./store.ts";
 
 export interface InformerOptions<T> extends Selection {
@@ -37,6 +39,7 @@ export class Informer<T extends KubeObject> {
   private readonly firstList = Promise.withResolvers<void>();
   /** The version up to which the cache is complete; undefined while a list is needed. */
   private position?: string;
+  private readonly selector?: LabelSelector;
 
   constructor(
     private readonly kube: Kube,
@@ -44,6 +47,11 @@ export class Informer<T extends KubeObject> {
     private readonly options: InformerOptions<T> = {},
   ) {
     this.store = new IndexedStore(options.indexes);
+    this.selector = options.labelSelector ? parseSelector(options.labelSelector) : {};
+  }
+
+  get size(): number {
+    return this.store.size;
   }
 
   get synced(): Promise<void> {
@@ -74,13 +82,20 @@ export class Informer<T extends KubeObject> {
     this.handlers.push(handler);
   }
 
+  /** Whether the watch covers the object, as far as its namespace and labels go. */
+  selects({ metadata: { namespace, labels = {} } }: KubeObject): boolean {
+    const inScope = !this.options.namespace || this.options.namespace === namespace;
+    return inScope && this.selector !== undefined && matchesSelector(this.selector, labels);
+  }
+
   /**
    * Stores the result of a write or a live read, so that its caller never sees anything older.
-   * The object must match the selection, or no event would ever remove it.
+   * An object that is not selected is dropped, since no event would ever update it.
    */
   put(object: T): T {
     // If the watch is already past this version, it may also have seen the object's deletion.
-    if (versionOf(object) > Number(this.position)) this.applyEvent({ type: "MODIFIED", object });
+    if (versionOf(object) > Number(this.position))
+      this.applyEvent({ type: this.selects(object) ? "MODIFIED" : "DELETED", object });
     return object;
   }
 

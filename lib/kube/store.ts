@@ -10,6 +10,10 @@ export class IndexedStore<T extends KubeObject> {
 
   constructor(private readonly indexers: Indexers<T> = {}) {}
 
+  get size(): number {
+    return this.objects.size;
+  }
+
   get(key: ObjectKey): T | undefined {
     return this.objects.get(keyOf(key));
   }

@@ -3,6 +3,8 @@ import type { Operation } from "../api/contract.ts";
 import { LABEL } from "../api/keys.ts";
 import { COMMIT, CONTRACT, VERSION } from "../api/version.ts";
 import { type Sample, sample } from "../catalog/metrics.ts";
+import type { Informer } from "../kube/informer.ts";
+import type { KubeObject } from "../kube/resource.ts";
 import type { Caches } from "../observe/caches.ts";
 import { jobEnd } from "../workspace/run/outcome.ts";
 
@@ -12,6 +14,10 @@ export function activeJobs({ jobs }: Caches): Sample[] {
     .map(({ metadata: { labels } }) =>
       sample("captf_jobs_active", { kind: labels?.[LABEL.ownerKind] ?? "", op: labels?.[LABEL.op] as Operation }),
     );
+}
+
+export function cachedObjects(informers: Informer<KubeObject>[]): Sample[] {
+  return informers.map(({ resource, size }) => sample("captf_cached_objects", { resource: resource.plural }, size));
 }
 
 /** prom-client's own collector would also run a timer many times a second, to measure the event loop. */

@@ -27,7 +27,7 @@ import { preloadRecords } from "../observe/stored.ts";
 import { openStore } from "../store/open.ts";
 import type { Logger } from "../term/logger.ts";
 import type { ManagerSettings } from "../workspace/settings.ts";
-import { activeJobs, processSamples } from "./collectors.ts";
+import { activeJobs, cachedObjects, processSamples } from "./collectors.ts";
 import { type Address, serveMetrics, serveProbes } from "./diagnostics.ts";
 import { createElection, type LeaderOptions, leaderLeaseName, managerNamespace, runAsLeader } from "./leadership.ts";
 import { ownImage, preflight } from "./preflight.ts";
@@ -88,7 +88,7 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
   const election = leader && createElection(unfenced, leader, scope, log);
   const mayWrite = (): boolean => election?.leading ?? true;
   const kube = new Kube(target, { ...connection, mayWrite });
-  const caches = createCaches(kube, await preflight(kube, log), scope.namespace);
+  const caches = createCaches(kube, await preflight(kube, log), scope.namespace, scope.watchFilter);
   const settings = { ...options.settings, runnerImage: options.settings.runnerImage || (await ownImage(kube)) };
 
   const source = { controller: REPORTERS.manager, instance: hostname(), action: "Reconcile" };
@@ -141,6 +141,7 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
       (await serveMetrics(options.metricsAddress, manager, options.insecureMetrics ? undefined : unfenced)),
   ];
   const informers = [...allInformers(caches), ...addons.informers, ...previews.informers];
+  metrics.collectors.push(() => cachedObjects(informers));
   const watching = Promise.all(
     informers.map((informer) => informer.run(signal, (error) => log.warn(`A watch failed: ${messageOf(error)}`))),
   );

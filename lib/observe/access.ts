@@ -52,7 +52,7 @@ export async function observeAccess(
   const home = await readOrConfirm(context, caches.namespaces, { name: namespace });
   const mirrored =
     name && identity?.spec?.secretRef
-      ? context.read.get(caches.ownSecrets, { namespace, name: mirrorName(name) })
+      ? context.read.get(caches.mirrors, { namespace, name: mirrorName(name) })
       : identity;
   const { env, problem } = await allowedEnv(context, effective.jobs);
   return {

@@ -19,6 +19,7 @@ import type { MemberDefaults } from "../workspace/inputs/effective-spec.ts";
 import { failedRules } from "../workspace/policy/verdicts.ts";
 import { labelValue, mirrorName, type WorkspaceRef, workspaceRef } from "../workspace/resources/names.ts";
 import {
+  identityAndLabel,
   identityOnly,
   metadataOnly,
   trimCapi,
@@ -35,7 +36,16 @@ export interface KindCaches {
   owners: Informer<CapiOwner>;
 }
 
+/** The part of a fleet that one --watch-filter selects. */
+export interface Shard {
+  name: string;
+  /** The Secrets and locks that have no shard's label, as ctl, a workstation or a manager without a filter writes them. */
+  unlabelled: Informer<KubeObject>[];
+}
+
 export interface Caches {
+  /** If set, the caches lack other shards' objects, their Machines and MachinePools, and what was made for them. */
+  shard?: Shard;
   kinds: KindCaches[];
   clusters: Informer<CapiOwner>;
   identities: Informer<Identity>;
@@ -51,8 +61,10 @@ export interface Caches {
   runLeases: Informer<builtin.Lease>;
   locks: Informer<builtin.Lease>;
   stateSecrets: Informer<KubeObject>;
-  /** CAPTF's other Secrets: inputs, backups, staging, the Jobs' own, and credential mirrors. */
+  /** CAPTF's other Secrets: inputs, backups, staging, the Jobs' own, and, except in a shard, credential mirrors. */
   ownSecrets: Informer<KubeObject>;
+  /** The cache that has the mirrors, which all shards share. */
+  mirrors: Informer<KubeObject>;
   runnerRoles: Informer<KubeObject>;
   bootstrapSecrets: Informer<KubeObject>;
   variableSecrets: Informer<KubeObject>;
@@ -97,7 +109,12 @@ export function gateOf(lease: KubeObject): string | undefined {
   return closes ? indexKey(namespace, labels[LABEL.clusterName]) : undefined;
 }
 
-export function createCaches(kube: Kube, adapters: KindAdapter[], namespace: string | undefined): Caches {
+export function createCaches(
+  kube: Kube,
+  adapters: KindAdapter[],
+  namespace: string | undefined,
+  shard?: string,
+): Caches {
   const inform = <T extends KubeObject>(resource: Resource<T>, options: InformerOptions<T>): Informer<T> =>
     new Informer(kube, resource, { namespace, ...options });
   const metadata = (
@@ -120,12 +137,36 @@ export function createCaches(kube: Kube, adapters: KindAdapter[], namespace: str
     trim: trimCapi,
     indexes: { namespace: ({ metadata }) => [metadata.namespace] },
   });
+  const filtered = shard && `${LABEL.watchFilter}=${shard}`;
+  const inShard = (selector: string): string => (shard ? `${selector},${LABEL.shard}=${shard}` : selector);
+  const unlabelled = (resource: Resource<KubeObject>, selector: string): Informer<KubeObject> =>
+    metadata(resource, `${selector},!${LABEL.shard}`, { trim: identityAndLabel(LABEL.suffix), indexes: { key } });
+  const mirror = (secret: KubeObject): (string | undefined)[] => [isMirror(secret) ? identityLabel(secret) : undefined];
+  const ownSecrets = metadata(builtin.secrets, inShard(`${managed},!tfstate`), {
+    indexes: {
+      key,
+      mirror,
+      identity: (secret) => [isMirror(secret) ? undefined : indexKey(secret.metadata.namespace, identityLabel(secret))],
+    },
+  });
   return {
+    ...(shard && {
+      shard: {
+        name: shard,
+        unlabelled: [
+          unlabelled(builtin.secrets, `${managed},!tfstate,${LABEL.suffix}`),
+          unlabelled(builtin.secrets, "tfstate=true,tfstateSecretSuffix"),
+          unlabelled(builtin.leases, "tfstate=true,tfstateSecretSuffix"),
+        ],
+      },
+    }),
     clusters: clusterCache,
     kinds: adapters.map((adapter) => ({
       adapter,
-      owners: adapter.owner === clusters ? clusterCache : inform(adapter.owner, { trim: trimCapi }),
+      owners:
+        adapter.owner === clusters ? clusterCache : inform(adapter.owner, { labelSelector: filtered, trim: trimCapi }),
       objects: inform(adapter.resource, {
+        labelSelector: filtered,
         trim: trimTerraformObject,
         indexes: {
           key: ({ metadata }) => [workKey(workspaceRef(adapter, metadata))],
@@ -147,9 +188,9 @@ export function createCaches(kube: Kube, adapters: KindAdapter[], namespace: str
       namespace: undefined,
       fieldSelector: namespace && `metadata.name=${namespace}`,
     }),
-    jobs: inform(builtin.jobs, { labelSelector: managed, trim: trimJob, indexes: { key } }),
+    jobs: inform(builtin.jobs, { labelSelector: inShard(managed), trim: trimJob, indexes: { key } }),
     pods: inform(builtin.pods, {
-      labelSelector: managed,
+      labelSelector: inShard(managed),
       trim: trimPod,
       indexes: { key, job: ({ metadata }) => [indexKey(metadata.namespace, metadata.labels?.[LABEL.jobName])] },
     }),
@@ -159,18 +200,16 @@ export function createCaches(kube: Kube, adapters: KindAdapter[], namespace: str
       labelSelector: `${managed},!tfstate`,
       indexes: { key, gate: (lease) => [gateOf(lease)] },
     }),
-    locks: inform(builtin.leases, { labelSelector: "tfstate=true", indexes: { key } }),
-    stateSecrets: metadata(builtin.secrets, "tfstate=true", { trim: identityOnly, indexes: { key } }),
-    ownSecrets: metadata(builtin.secrets, `${managed},!tfstate`, {
-      indexes: {
-        key,
-        mirror: (secret) => [isMirror(secret) ? identityLabel(secret) : undefined],
-        identity: (secret) => [
-          isMirror(secret) ? undefined : indexKey(secret.metadata.namespace, identityLabel(secret)),
-        ],
-      },
+    locks: inform(builtin.leases, { labelSelector: inShard("tfstate=true"), indexes: { key } }),
+    stateSecrets: metadata(builtin.secrets, inShard("tfstate=true"), {
+      trim: identityAndLabel(LABEL.shard),
+      indexes: { key },
     }),
-    runnerRoles: metadata(builtin.rbacRoles, managed, { indexes: { key } }),
+    ownSecrets,
+    mirrors: shard
+      ? metadata(builtin.secrets, `${managed},${LABEL.identity},!${LABEL.suffix}`, { indexes: { mirror } })
+      : ownSecrets,
+    runnerRoles: metadata(builtin.rbacRoles, inShard(managed), { indexes: { key } }),
     bootstrapSecrets: metadata(builtin.secrets, `${LABEL.clusterName},!${LABEL.managed}`, { trim: identityOnly }),
     variableSecrets: metadata(builtin.secrets, `${LABEL.variables}=true`, { trim: identityOnly }),
     variableConfigMaps: metadata(builtin.configMaps, `${LABEL.variables}=true`, { trim: identityOnly }),
@@ -178,8 +217,12 @@ export function createCaches(kube: Kube, adapters: KindAdapter[], namespace: str
   };
 }
 
-export function allInformers({ kinds, ...others }: Caches): Informer<KubeObject>[] {
-  const all = [...kinds.flatMap(({ objects, owners }) => [objects, owners]), ...Object.values(others)];
+export function allInformers({ kinds, shard, ...others }: Caches): Informer<KubeObject>[] {
+  const all = [
+    ...kinds.flatMap(({ objects, owners }) => [objects, owners]),
+    ...Object.values(others),
+    ...(shard?.unlabelled ?? []),
+  ];
   return [...new Set(all)] as unknown as Informer<KubeObject>[];
 }
 

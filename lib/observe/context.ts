@@ -16,6 +16,8 @@ export interface ObserveContext {
   object: TerraformObject;
   ref: WorkspaceRef;
   key: string;
+  /** Set once something was read whose changes no watch of this shard shows. */
+  unwatched?: boolean;
   /** What a preview reads in place of what is in the cluster. */
   proposed?: Pick<Proposal, "configMaps"> & { exported?: unknown };
 }

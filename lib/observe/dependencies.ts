@@ -11,14 +11,15 @@ export interface TrackedReader {
 
 /** Who read what in their last reconcile. It takes the place of a hand-written mapping for each kind. */
 export class DependencyTracker {
-  private readonly ids = new Map<unknown, number>();
+  private readonly ids = new WeakMap<object, number>();
+  private lastId = 0;
   private readonly readers = new Multimap();
   private readonly topics = new Multimap();
 
   /** Starts a reconcile: what the key read before no longer counts. */
   reader(key: string): TrackedReader {
     this.forget(key);
-    const note = (informer: unknown, subject: string): void => {
+    const note = (informer: object, subject: string): void => {
       const topic = this.topic(informer, subject);
       this.readers.add(topic, key);
       this.topics.add(key, topic);
@@ -52,8 +53,8 @@ export class DependencyTracker {
     return subjects.flatMap((subject) => [...this.readers.get(this.topic(informer, subject))]);
   }
 
-  private topic(informer: unknown, subject: string): string {
-    if (!this.ids.has(informer)) this.ids.set(informer, this.ids.size);
+  private topic(informer: object, subject: string): string {
+    if (!this.ids.has(informer)) this.ids.set(informer, ++this.lastId);
     return `${this.ids.get(informer)} ${subject}`;
   }
 }

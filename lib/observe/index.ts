@@ -39,6 +39,8 @@ export interface Observation<M extends Observer> {
   state: StateSecrets;
   /** The object's Secrets, other than its state. */
   secrets: ObjectMeta[];
+  /** It rests on something whose changes no watch of this shard shows. */
+  unwatched?: boolean;
 }
 
 const UNREAD: StateSecrets = { view: { is: "unread" }, parts: [], strays: [] };
@@ -67,6 +69,7 @@ export async function observe<M extends Observer>(
   const owners = await readOwners(objectReader(context), adapter, object, record);
   const workspace = resolveWorkspace(adapter, object, owners, record, settings.jobDefaults);
   const { ref } = workspace;
+  if (caches.shard) ref.shard = caches.shard.name;
   const lease = await observeLease(context, record);
   const run = await observeRun(context, record, lease);
   const idle = !run || run.is === "ended";
@@ -108,7 +111,7 @@ export async function observe<M extends Observer>(
     now: manager.now(),
   };
   snapshot.variablesSchema = observeSchema(context, snapshot);
-  return { manager, adapter, owners, snapshot, stored, lease, state, secrets };
+  return { manager, adapter, owners, snapshot, stored, lease, state, secrets, unwatched: context.unwatched };
 }
 
 /** Whether the object has changed since it was observed. Fails with 404 if it is gone. */

@@ -16,10 +16,13 @@ export type ObservedJob = { job?: Job; pod?: Pod } & (
   | { is: "ended" }
 );
 
-/** A Job that the cache does not select must stay out of it, since no watch would update it. */
 async function readJob({ kube, caches }: Observer, key: ObjectKey): Promise<Job | undefined> {
   const job = await kube.get(jobs, key);
-  return job?.metadata.labels?.[LABEL.managed] ? caches.jobs.put(job) : job;
+  return job && caches.jobs.put(job);
+}
+
+async function listPods({ kube }: Observer, { namespace, name }: ObjectKey): Promise<Pod[]> {
+  return (await kube.list(pods, { namespace, labelSelector: `${LABEL.jobName}=${name}` })).items;
 }
 
 function cachedPod({ caches }: Observer, job: ObjectKey): Pod | undefined {
@@ -30,7 +33,9 @@ function cachedPod({ caches }: Observer, job: ObjectKey): Pod | undefined {
 export async function observeActiveJob(observer: Observer, job: Job, read: TrackedReader): Promise<ObservedJob> {
   const { kube, caches } = observer;
   const { namespace, name, deletionTimestamp } = job.metadata;
-  const pod = cachedPod(observer, job.metadata);
+  const pod = caches.jobs.selects(job)
+    ? cachedPod(observer, job.metadata)
+    : (await listPods(observer, job.metadata))[0];
   if (deletionTimestamp || containerStartTime(pod) || (pod && podEnded(pod))) return { is: "running", job, pod };
   const secret = caches.ownSecrets.get({ namespace, name }) ?? (await kube.get(secrets, { namespace, name }));
   const failures = pod ? caches.mountFailures : caches.createFailures;
@@ -44,8 +49,7 @@ export async function observeJob(observer: Observer, key: ObjectKey, read: Track
   // An end is final, so the cache can be trusted on that. That there is no pod, only a live read can show.
   const cached = cachedPod(observer, key);
   if (job && cached && podEnded(cached)) return { is: "ended", job, pod: cached };
-  const labelSelector = `${LABEL.jobName}=${key.name}`;
-  const { items } = await observer.kube.list(pods, { namespace: key.namespace, labelSelector });
+  const items = await listPods(observer, key);
   const live = items.find((pod) => !podEnded(pod));
   return live ? { is: "running", job, pod: live } : { is: "ended", job, pod: items[0] ?? cached };
 }

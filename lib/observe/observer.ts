@@ -28,6 +28,8 @@ export interface ReadCache {
   pod?: Pod;
   /** The base hash of the inputs that the image's schema last let through. */
   passedInputs?: string;
+  /** The UID of the object whose resources were last found to have this shard's label. */
+  relabelledFor?: string;
   /** Why the last decision was taken. */
   reason?: string;
   /** Reconciles in a row that ended in a conflict. */

@@ -6,7 +6,7 @@ import { clusters } from "../kinds/capi.ts";
 import { ADAPTERS } from "../kinds/index.ts";
 import type { Kube } from "../kube/client.ts";
 import { ignoringUnserved } from "../kube/discovery.ts";
-import { type ApiError, hasCode, ignoring } from "../kube/errors.ts";
+import { type ApiError, hasCode } from "../kube/errors.ts";
 import { workspaceRef } from "../workspace/resources/names.ts";
 import type { ManagerSettings } from "../workspace/settings.ts";
 import type { Snapshot } from "../workspace/snapshot.ts";
@@ -17,6 +17,7 @@ import { DependencyTracker } from "./dependencies.ts";
 import { observe } from "./index.ts";
 import { observeDesired } from "./inputs.ts";
 import type { Observer } from "./observer.ts";
+import { fillOwned } from "./shard.ts";
 
 export interface SingleObservation {
   snapshot: Snapshot;
@@ -38,7 +39,6 @@ export async function observeOnce(
 ): Promise<SingleObservation> {
   const { namespace, suffix } = workspaceRef(adapter, object.metadata);
   const caches = createCaches(kube, ADAPTERS, namespace);
-  const own = `${LABEL.suffix}=${suffix}`;
   const label = object.metadata.labels?.[LABEL.clusterName] ?? "";
   const members =
     adapter.owner === clusters && object.metadata.deletionTimestamp
@@ -52,16 +52,10 @@ export async function observeOnce(
         () => undefined,
         (error) => (hasCode(error, 403) ? error : Promise.reject(error)),
       ),
-    caches.ownSecrets.fill(own),
-    caches.stateSecrets.fill(`tfstateSecretSuffix=${suffix}`),
-    caches.jobs.fill(own),
-    caches.locks.fill(`tfstateSecretSuffix=${suffix}`),
-    caches.pods.fill(own),
+    fillOwned(caches, suffix),
     caches.runLeases.fill(`${LABEL.clusterName}=${label}`),
     caches.createFailures.fill(),
     caches.mountFailures.fill(),
-    // No decision depends on the Role, and few may list those.
-    caches.runnerRoles.fill(own).catch(ignoring(403)),
     ...members.map(({ objects }) =>
       objects.fill(`${LABEL.clusterName}=${label}`).catch(ignoringUnserved(kube, objects.resource)),
     ),

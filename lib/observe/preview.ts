@@ -41,6 +41,7 @@ export async function observePreview(
   const proposed = {
     ...current,
     ...workspace,
+    ref,
     ...(await observeAccess(context, workspace.effective)),
     policy: await observePolicy(observer, workspace),
     desired,

@@ -22,7 +22,8 @@ export function rememberRecord(manager: Observer, ref: WorkspaceRef, value: Stor
 
 /** A few lists, in place of one request for each object. What is missed or outdated is read when it is needed. */
 export function preloadRecords(manager: Observer, namespace: string | undefined): Promise<void> {
-  return eachRecord(manager.kube, namespace, ownerOf, (ref, value) => rememberRecord(manager, ref, value));
+  const scope = { namespace, shard: manager.caches.shard?.name };
+  return eachRecord(manager.kube, scope, ownerOf, (ref, value) => rememberRecord(manager, ref, value));
 }
 
 /** The record of this object, or of its cluster. */
@@ -33,7 +34,8 @@ export async function observeRecord(
   const stamp = read.get(manager.caches.ownSecrets, { namespace: ref.namespace, name: inputsName(ref) })?.metadata
     .resourceVersion;
   const { record: known } = readCacheOf(manager, workKey(ref));
-  if (known && known.stamp === stamp) return known.value;
+  // A shard's cache says nothing of a record that lacks its label.
+  if (known && known.stamp === stamp && (stamp || !manager.caches.shard)) return known.value;
   const value = await readRecord(manager.kube, ref);
   rememberRecord(manager, ref, value);
   return value;

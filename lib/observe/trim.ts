@@ -29,6 +29,14 @@ export function identityOnly({ metadata: { name, namespace, uid, resourceVersion
   return { metadata: { name, namespace, uid, resourceVersion } };
 }
 
+export function identityAndLabel(label: string): (object: KubeObject) => KubeObject {
+  return (object) => {
+    const value = object.metadata.labels?.[label];
+    const { metadata } = identityOnly(object);
+    return { metadata: value ? { ...metadata, labels: { [label]: value } } : metadata };
+  };
+}
+
 const OWNER_ANNOTATIONS: string[] = [
   ANNOTATION.remediateMachine,
   ANNOTATION.remediationRequested,

@@ -71,7 +71,7 @@ export async function runModuleJob(paths: RunnerPaths): Promise<number> {
     write: plainLogger("stdout").info,
   });
 
-  const owner = { ...refOf(object.kind, object), cluster: object.cluster };
+  const owner = { ...refOf(object.kind, object), cluster: object.cluster, shard: object.shard };
   const lockContext = { kube, owner, request, pod, interrupt, print: session.print, lockId: crypto.randomUUID() };
   await (preview ? executePreview : executeJob)({ session, host: LOCAL_HOST, shutdown }, lockContext, paths, config);
 

@@ -83,11 +83,12 @@ export const RECORD_LIST_OPTIONS = {
 /** Lists the records, and passes each to `take` unless it has blobs in other Secrets. */
 export async function eachRecord(
   kube: Kube,
-  namespace: string | undefined,
+  { namespace, shard }: Partial<WorkspaceRef>,
   ownerOf: (metadata: ObjectMeta) => WorkspaceRef | undefined,
   take: (ref: WorkspaceRef, stored: StoredRecord) => void,
 ): Promise<void> {
-  await kube.list(secrets, { ...RECORD_LIST_OPTIONS, namespace }, (secret) => {
+  const labelSelector = RECORD_LIST_OPTIONS.labelSelector + (shard ? `,${LABEL.shard}=${shard}` : "");
+  await kube.list(secrets, { ...RECORD_LIST_OPTIONS, labelSelector, namespace }, (secret) => {
     const ref = ownerOf(secret.metadata);
     const record = ref && secret.metadata.name === inputsName(ref) && recordIn(secret);
     if (record && blobsOf(record).every((id) => secret.data?.[blobKey(id)]))
@@ -165,7 +166,11 @@ export async function writeRecord(
     }
   }
 
-  const wanted = protectedMeta(owner, inputsName(owner), { [LABEL.identity]: labelValue(record.identity ?? "") });
+  // The record's shard says that all the object's other resources have that label, so an update leaves it alone.
+  const shard = current ? undefined : owner.shard;
+  const wanted = protectedMeta({ ...owner, shard }, inputsName(owner), {
+    [LABEL.identity]: labelValue(record.identity ?? ""),
+  });
   const { [ANNOTATION.createdFor]: _, ...confirmed } = current?.metadata.annotations ?? {};
   const written = await (current
     ? kube.update(secrets, {

@@ -1,11 +1,11 @@
 import type { Addon, AddonSet } from "../../api/addons.ts";
 import { ADDON } from "../../api/addons.ts";
 import { ANNOTATION } from "../../api/keys.ts";
-import { matchesSelector } from "../../api/selector.ts";
 import { fingerprint, jsonEqual } from "../../encoding/json.ts";
 import { compareText } from "../../encoding/text.ts";
 import type { Cluster } from "../../kinds/capi.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
+import { matchesSelector } from "../../kube/selector.ts";
 import { labelValue } from "../../workspace/resources/names.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import type { SharedInputProblem } from "../model/decide.ts";

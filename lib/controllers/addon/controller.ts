@@ -139,7 +139,9 @@ export class AddonController {
     if (metadata.finalizers?.includes("foregroundDeletion") && decision.do === "start") return "asleep";
 
     const { stored, readiness } = await this.load(addon);
-    const runs = new AddonRuns(this.manager, snapshot, stored, this.signal);
+    const isOurs = (): boolean =>
+      passesFilter(this.manager.scope, (this.caches.addons.get(metadata) ?? addon).metadata);
+    const runs = new AddonRuns(this.manager, snapshot, stored, this.signal, isOurs);
     const job =
       decision.do === "follow"
         ? await observeCommand(this.manager, { namespace: metadata.namespace, name: decision.open.job })

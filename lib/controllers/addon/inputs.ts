@@ -17,9 +17,9 @@ import { referredName } from "../../kinds/owners.ts";
 import type { ConfigMap } from "../../kube/builtin.ts";
 import { valueAt } from "../../kube/managed-fields.ts";
 import type { ObjectKey } from "../../kube/resource.ts";
-import { informerOf } from "../../observe/caches.ts";
 import { UNTRACKED } from "../../observe/dependencies.ts";
 import { exportedBy } from "../../observe/reader.ts";
+import { getFromAnyShard } from "../../observe/shard.ts";
 import { observeRecord } from "../../observe/stored.ts";
 import { workspaceRef } from "../../workspace/resources/names.ts";
 import type { Manager } from "../manager.ts";
@@ -68,7 +68,7 @@ export class AddonInputReader {
   /** Only what the TerraformCluster's status may show counts as not sensitive. */
   private async exportsOf(key: ObjectKey): Promise<Omit<ClusterValues, "cluster"> | undefined> {
     const context = { manager: this.manager, read: UNTRACKED };
-    const infraCluster = informerOf(this.manager.caches, clusterKind.resource).get(key);
+    const infraCluster = await getFromAnyShard(this.manager, clusterKind.resource, key);
     if (!infraCluster) return undefined;
     const found = await readExports({ exported: (ref) => exportedBy(context, ref) }, infraCluster);
     const { record } = await observeRecord(context, workspaceRef(clusterKind, infraCluster.metadata));

@@ -14,7 +14,7 @@ import type { ObjectKey } from "../../kube/resource.ts";
 import { UNTRACKED } from "../../observe/dependencies.ts";
 import { observeJob } from "../../observe/jobs.ts";
 import { controllerReference, jobSecret, runnerJob } from "../../workspace/resources/job.ts";
-import { labelValue } from "../../workspace/resources/names.ts";
+import { labelValue, shardLabels } from "../../workspace/resources/names.ts";
 import { jobRbac } from "../../workspace/resources/runner-rbac.ts";
 import { jobEnd } from "../../workspace/run/outcome.ts";
 import type { StartProblem } from "../../workspace/snapshot.ts";
@@ -40,7 +40,7 @@ export function commandJobName({ metadata }: Addon, action: AddonAttempt["action
 
 /** The Job's account may write its own Secret, and can do nothing else in the management cluster. */
 export async function startCommand(
-  { jobs, settings }: Manager,
+  { jobs, settings, caches }: Manager,
   { addon, inputs: { images } }: AddonSnapshot,
   { action, job: name, command, secrets }: AddonAttempt & ReadyCommand & { job: string },
   target: ApiTarget,
@@ -52,6 +52,7 @@ export async function startCommand(
     [LABEL.managed]: "true",
     [LABEL.ownerKind]: addons.kind,
     [LABEL.op]: commandOperation(action),
+    ...shardLabels(caches.shard?.name),
   };
   const metadata = { ...secret, labels, ownerReferences: controllerReference(addons, addon.metadata) };
   const request: CommandRequest = { version: 1, secret, action, command, secrets, images, timeout: addonTimeout(spec) };

@@ -17,7 +17,7 @@ import { newEvent } from "../../catalog/events.ts";
 import { sample } from "../../catalog/metrics.ts";
 import { printable, truncate } from "../../encoding/text.ts";
 import { jobs } from "../../kube/builtin.ts";
-import { hasCode } from "../../kube/errors.ts";
+import { ApiError, hasCode } from "../../kube/errors.ts";
 import type { ApiTarget } from "../../kube/kubeconfig.ts";
 import { startTimeout } from "../../workspace/run/outcome.ts";
 import type { Manager } from "../manager.ts";
@@ -33,6 +33,8 @@ export class AddonRuns {
     private readonly snapshot: AddonSnapshot,
     private readonly stored: StoredAddonRecord,
     private readonly signal: AbortSignal,
+    /** False once its label has given the add-on to another shard. */
+    private readonly isOurs: () => boolean,
   ) {}
 
   /** Returns whether it failed. */
@@ -93,7 +95,8 @@ export class AddonRuns {
   }
 
   private addonContext(target: ApiTarget): AddonContext {
-    return { target, store: this.stored, signal: this.signal, mayWrite: this.manager.mayWrite };
+    const mayWrite = (): boolean => this.manager.mayWrite() && this.isOurs();
+    return { target, store: this.stored, signal: this.signal, mayWrite };
   }
 
   private async end(open: AddonAttempt, outcome: AddonOutcome): Promise<boolean> {
@@ -101,6 +104,7 @@ export class AddonRuns {
     const { addon } = this.snapshot;
     // A shutdown does not count as a failure: the record still has the attempt open, so the next leader repeats it.
     this.signal.throwIfAborted();
+    if (!this.isOurs()) throw new ApiError(409, "it has gone to another shard", "record the result");
     const { action, job, hash, trigger, startedAt } = open;
     const { last } = stored.value;
     if (job) await deleteCommandResources(manager.kube, { namespace: addon.metadata.namespace, name: job });

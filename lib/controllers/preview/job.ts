@@ -69,7 +69,7 @@ async function copyCredentials(manager: Manager, preview: Preview, job: string, 
   if (identity && !identity.spec?.secretRef) return false;
   const source = identity?.spec?.secretRef && (await manager.kube.get(secrets, identity.spec.secretRef));
   if (!source) throw new ConditionError(identitySecretMissing(name));
-  const metadata = previewMeta(preview, previewCredentialsName(job));
+  const metadata = previewMeta(preview, previewCredentialsName(job), manager.caches.shard?.name);
   await manager.jobs.createSecret({ metadata, type: "Opaque", data: source.data });
   return true;
 }
@@ -86,7 +86,10 @@ export async function startPreviewJob(
   const { ref, record, effective } = proposed;
   const name = planned.run.job;
   await jobs.ensureRbac(previewRbac(preview, name, proposed));
-  const result = await jobs.createSecret({ metadata: previewMeta(preview, previewResultName(name)), type: "Opaque" });
+  const result = await jobs.createSecret({
+    metadata: previewMeta(preview, previewResultName(name), ref.shard),
+    type: "Opaque",
+  });
   const seconds = Math.min(effective.jobs.activeDeadlineSeconds ?? DEFAULT_DEADLINE_SECONDS, PREVIEW_TTL_SECONDS.max);
   const { secret, job } = previewJob(preview, proposed, planned, {
     root,

@@ -3,7 +3,9 @@ import { adapterOf, ownerOf } from "../../kinds/index.ts";
 import { leases, rbacRoles, roleBindings, secrets, serviceAccounts } from "../../kube/builtin.ts";
 import type { KubeObject, Resource } from "../../kube/resource.ts";
 import { workKey } from "../../observe/caches.ts";
+import { listedCaches } from "../../observe/shard.ts";
 import { holderOf, holderPod, readLock } from "../../state/lock.ts";
+import { POLL_INTERVAL } from "../../workspace/decide/decision.ts";
 import { isRunnerPodName, runLeaseName, runnerName, type WorkspaceRef } from "../../workspace/resources/names.ts";
 import { podEnded } from "../../workspace/run/outcome.ts";
 import type { Manager } from "../manager.ts";
@@ -34,12 +36,18 @@ export async function findRunResources({ kube, caches }: Manager, ref: Workspace
 }
 
 /** Cleans up after an object that vanished without its finalizer having run. Its state, backups and inputs stay. */
-export async function cleanUpDeleted(manager: Manager, key: string): Promise<undefined> {
-  const { runLeases, locks, runnerRoles, pods } = manager.caches;
+export async function cleanUpDeleted(manager: Manager, key: string): Promise<number | undefined> {
+  const { kube, caches } = manager;
+  const { runLeases, locks, runnerRoles, shard } = caches;
   const left = [...runnerRoles.by("key", key), ...runLeases.by("key", key), ...locks.by("key", key)];
   const ref = left.map(({ metadata }) => ownerOf(metadata)).find((owner) => owner && workKey(owner) === key);
-  // A runner that is still stopping needs its rights to save the state. Its end brings us back here.
-  if (!ref || !pods.by("key", key).every(podEnded)) return;
-  const found = await findRunResources(manager, ref);
-  if (!(await manager.kube.get(adapterOf(ref.kind).resource, ref))) for (const remove of found) await remove();
+  const exists = (of: WorkspaceRef): Promise<unknown> => kube.get(adapterOf(of.kind).resource, of);
+  // An object that a shard's cache lacks is nearly always another shard's.
+  if (!ref || (shard && (await exists(ref)))) return undefined;
+  const owned = shard ? await listedCaches(manager, ref) : caches;
+  // A runner that is still stopping needs its rights to save the state. Its end brings us back here, if it is watched.
+  if (!owned.pods.by("key", key).every(podEnded)) return shard && POLL_INTERVAL;
+  const found = await findRunResources({ ...manager, caches: owned }, ref);
+  if (!(await exists(ref))) for (const remove of found) await remove();
+  return undefined;
 }

@@ -7,7 +7,7 @@ import { hasCode, messageOf } from "../../kube/errors.ts";
 import { keyOf } from "../../kube/resource.ts";
 import { findObject, informerOf, workKey } from "../../observe/caches.ts";
 import { readLive } from "../../observe/context.ts";
-import { isOutdated, observe } from "../../observe/index.ts";
+import { isOutdated } from "../../observe/index.ts";
 import { passesFilter } from "../../observe/manager-info.ts";
 import { invalidateStored, readCacheOf } from "../../observe/observer.ts";
 import { DamagedFile } from "../../store/archive.ts";
@@ -23,6 +23,7 @@ import { releaseRunLease } from "./lease.ts";
 import { discardLeftovers } from "./leftovers.ts";
 import { protectSecrets } from "./protect.ts";
 import { recordResult } from "./record-result.ts";
+import { nextPoll, observeInShard, observeLive } from "./shard.ts";
 import { startRun } from "./start.ts";
 import { takeState, withStore } from "./store.ts";
 import { ConditionError, clearDefaultStatus, emit, reportReconcileError, saveRecord, writeStatus } from "./writes.ts";
@@ -123,13 +124,15 @@ function logDecision(observation: ManagerObservation, decision: Decision): void 
 }
 
 async function round(manager: Manager, found: AdaptedObject, wake: () => void): Promise<Next> {
-  let observation = await withStore(await observe(manager, found), wake);
+  const observed = await observeInShard(manager, found);
+  if (!observed) return { until: manager.now() + SOON };
+  let observation = await withStore(observed, wake);
   if (await discardLeftovers(observation)) return { until: manager.now() + SOON };
   let decision = decide(observation.snapshot);
   if (decision.reason === "ExternallyManaged") return clearDefaultStatus(observation).then(() => ({}));
   if (decision.do === "finalize") {
     // Removing the finalizer cannot be undone, so it is decided again on live reads.
-    observation = await withStore(await observe(manager, found, true), wake);
+    observation = await withStore(await observeLive(manager, found), wake);
     decision = decide(observation.snapshot);
   }
   if ((decision.do === "wait" || decision.do === "start") && (await reconcileAuxiliary(observation, decision)))
@@ -140,7 +143,7 @@ async function round(manager: Manager, found: AdaptedObject, wake: () => void): 
   if (queued) decision = waitForSlot(decision as Start);
   logDecision(observation, decision);
   const next = await act(observation, decision);
-  return next === "again" ? next : { until: next.until, queued };
+  return next === "again" ? next : { until: Math.min(next.until ?? Infinity, nextPoll(observation)), queued };
 }
 
 function isOurs({ scope }: Manager, { adapter, object }: AdaptedObject): boolean {

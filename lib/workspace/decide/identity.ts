@@ -1,7 +1,7 @@
 import type { Identity } from "../../api/kinds.ts";
-import { matchesSelector } from "../../api/selector.ts";
 import { type Condition, newCondition } from "../../catalog/conditions.ts";
 import type { ObjectMeta } from "../../kube/resource.ts";
+import { matchesSelector } from "../../kube/selector.ts";
 
 export function allowsNamespace(identity: Identity, namespace: ObjectMeta): boolean {
   const { list, selector } = identity.spec?.allowedNamespaces ?? {};

@@ -1,8 +1,8 @@
 import type { TerraformPolicy } from "../../api/kinds.ts";
 import { API_VERSION } from "../../api/kinds.ts";
-import { matchesSelector } from "../../api/selector.ts";
 import { compareText } from "../../encoding/text.ts";
 import type { ObjectMeta } from "../../kube/resource.ts";
+import { matchesSelector } from "../../kube/selector.ts";
 import type { WorkspaceRef } from "../resources/names.ts";
 import type { RunPolicy } from "../run/request.ts";
 import type { Workspace } from "../workspace.ts";

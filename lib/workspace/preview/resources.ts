@@ -9,7 +9,7 @@ import { ownState } from "../decide/state.ts";
 import type { RenderedInputs } from "../inputs/render.ts";
 import type { Run } from "../record/format.ts";
 import { controllerReference, jobSecret, runnerJob } from "../resources/job.ts";
-import { planName } from "../resources/names.ts";
+import { planName, shardLabels } from "../resources/names.ts";
 import { POD_PATHS } from "../resources/pod-paths.ts";
 import type { JobRbac } from "../resources/runner-rbac.ts";
 import { jobRbac, runnerSecretNames } from "../resources/runner-rbac.ts";
@@ -27,11 +27,11 @@ export const previewResultName = (job: string): string => `${job}-result`;
 export const previewCredentialsName = (job: string): string => `${job}-credentials`;
 
 /** It has none of the target's labels, so nothing takes the Job for one of the target's runs. */
-export function previewMeta({ metadata }: Preview, name: string): ObjectMeta {
+export function previewMeta({ metadata }: Preview, name: string, shard?: string): ObjectMeta {
   return {
     namespace: metadata.namespace,
     name,
-    labels: { [LABEL.managed]: "true", [LABEL.ownerKind]: previews.kind, [LABEL.op]: "plan" },
+    labels: { [LABEL.managed]: "true", [LABEL.ownerKind]: previews.kind, [LABEL.op]: "plan", ...shardLabels(shard) },
     annotations: { [ANNOTATION.preview]: metadata.name },
     ownerReferences: controllerReference(previews, metadata),
   };
@@ -48,7 +48,7 @@ export function previewRbac(preview: Preview, job: string, { ref, effective }: S
   const state = runnerSecretNames(ref).filter((name) => name !== planName(ref));
   const { serviceAccountAnnotations } = effective.jobs;
   const rules = [rule(state, "get"), rule([previewResultName(job)], "patch")];
-  return jobRbac(previewMeta(preview, job), rules, { serviceAccountAnnotations });
+  return jobRbac(previewMeta(preview, job, ref.shard), rules, { serviceAccountAnnotations });
 }
 
 /** What the manager has read or created for a preview's Job. */
@@ -87,7 +87,7 @@ export function previewJob(
     events: false,
     preview: { secret: previewResultName(run.job), outputs: exportedOutputs },
   };
-  const metadata = previewMeta(preview, run.job);
+  const metadata = previewMeta(preview, run.job, snapshot.ref.shard);
   const files = { ...runFiles(start, materials), ...materials.apiAccess, [REQUEST_FILE]: JSON.stringify(request) };
   return {
     secret: { ...jobSecret(metadata, files), immutable: true },

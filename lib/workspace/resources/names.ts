@@ -13,6 +13,8 @@ export interface WorkspaceRef {
   suffix: string;
   /** The name of its Cluster, when that is known. */
   cluster?: string;
+  /** The watch filter of the manager that runs it, if that has one. */
+  shard?: string;
 }
 
 /** The most Secrets that one state is spread over. */
@@ -67,6 +69,10 @@ export function isRunnerPodName(ref: WorkspaceRef, name: string): boolean {
   return new RegExp(`^captf-${kindCode(ref.suffix)}-[a-z0-9-]+-a\\d+-[0-9a-f]{8}-[a-z0-9]{5}$`).test(name);
 }
 
+export function shardLabels(shard: string | undefined): Record<string, string> {
+  return shard ? { [LABEL.shard]: shard } : {};
+}
+
 export type OwnedMeta = ObjectMeta & {
   namespace: string;
   labels: Record<string, string>;
@@ -90,6 +96,7 @@ export function ownedMeta(
       [LABEL.ownerKind]: owner.kind,
       [LABEL.ownerName]: labelValue(owner.name),
       ...(owner.cluster && { [LABEL.clusterName]: labelValue(owner.cluster) }),
+      ...shardLabels(owner.shard),
     },
     annotations: { ...extra.annotations, [ANNOTATION.ownerName]: owner.name },
   };

@@ -45,6 +45,7 @@ export const runRequest = z.object({
     name: z.string(),
     uid: z.string().optional(),
     cluster: z.string().optional(),
+    shard: z.string().optional(),
   }),
   image: z.string(),
   lineage: z.string(),

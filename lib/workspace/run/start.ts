@@ -124,7 +124,7 @@ export function requestFor(
 ): RunRequest {
   const { ref, object, effective, lock, settings } = snapshot;
   const { backup, driven } = start;
-  const { kind, namespace, name, cluster } = ref;
+  const { kind, namespace, name, cluster, shard } = ref;
   const policy = policyOfRun(snapshot, run);
   const window = isWindowed(snapshot, run) ? snapshot.policy?.window : undefined;
   const notAfter = window?.is === "open" && window.until < Infinity ? window.until : undefined;
@@ -132,7 +132,7 @@ export function requestFor(
     version: policy || notAfter ? 2 : 1,
     op: run.op,
     job: run.job,
-    object: { kind, namespace, name, cluster, uid: object.metadata.uid },
+    object: { kind, namespace, name, cluster, shard, uid: object.metadata.uid },
     image: run.image,
     lineage: record.lineage ?? "",
     inputsHash: run.inputsHash,

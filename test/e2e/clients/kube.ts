@@ -371,6 +371,15 @@ describe.concurrent("an informer", () => {
     informer.put(older);
     expect(informer.get(key)).toBeUndefined();
     stop.abort();
+
+    // With the watch stopped, only `put` can tell what has left the selection, or never was in it.
+    const left = informer.put(await kube.patch(secrets, { namespace, name: "s1" }, { metadata: { labels: null } }));
+    const outside = informer.put(await kube.create(secrets, { metadata: { namespace, name: "outside" } }));
+    expect([informer.get(left.metadata), informer.get(outside.metadata), informer.size]).toEqual([
+      undefined,
+      undefined,
+      508,
+    ]);
   });
 });
 

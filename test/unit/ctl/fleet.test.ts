@@ -3,12 +3,12 @@ import fc from "fast-check";
 import { captf } from "../../../cmd/captf.ts";
 import { checkArgs } from "../../../cmd/check-args.ts";
 import { approvedByValue, approverOf } from "../../../lib/api/approver.ts";
-import { matchesSelector, parseSelector } from "../../../lib/api/selector.ts";
 import { approvalOf } from "../../../lib/ctl/commands/plan.ts";
 import { rollOut } from "../../../lib/ctl/mutation/rollout.ts";
 import { groupPlans } from "../../../lib/ctl/plan-groups.ts";
 import { targetOf } from "../../../lib/ctl/refs.ts";
 import { clusterAdapter } from "../../../lib/kinds/cluster.ts";
+import { matchesSelector, parseSelector } from "../../../lib/kube/selector.ts";
 import { changesHashOf } from "../../../lib/workspace/plan/signature.ts";
 
 describe("a selector", () => {

@@ -1,7 +1,13 @@
-import type { z } from "zod";
-import type { labelSelector } from "./schemas/fields.ts";
+interface Requirement {
+  key: string;
+  operator: "In" | "NotIn" | "Exists" | "DoesNotExist";
+  values?: string[];
+}
 
-export type LabelSelector = z.infer<typeof labelSelector>;
+export interface LabelSelector {
+  matchLabels?: Record<string, string>;
+  matchExpressions?: Requirement[];
+}
 
 export function matchesSelector(
   { matchLabels = {}, matchExpressions = [] }: LabelSelector,
@@ -17,8 +23,6 @@ export function matchesSelector(
     })
   );
 }
-
-type Requirement = NonNullable<LabelSelector["matchExpressions"]>[number];
 
 const WORD = "[A-Za-z0-9](?:[-\\w.]*[A-Za-z0-9])?";
 const KEY = `((?:${WORD}/)?${WORD})`;
@@ -38,4 +42,8 @@ function parseRequirement(text: string): Requirement | undefined {
 export function parseSelector(text: string): LabelSelector | undefined {
   const matchExpressions = text.split(/,(?![^(]*\))/).map((part) => parseRequirement(part.trim()));
   return matchExpressions.every((one) => one !== undefined) ? { matchExpressions } : undefined;
+}
+
+export function isLabelValue(text: string): boolean {
+  return text.length <= 63 && new RegExp(`^(${WORD})?$`).test(text);
 }

@@ -1,0 +1,170 @@
+import { expect } from "bun:test";
+import { ANNOTATION, LABEL } from "../../../lib/api/keys.ts";
+import { API_VERSION, identities, terraformPolicies } from "../../../lib/api/kinds.ts";
+import { jobs, leases, namespaces, rbacRoles, secrets } from "../../../lib/kube/builtin.ts";
+import { Informer } from "../../../lib/kube/informer.ts";
+import { applyAll } from "../../../lib/kube/manifests.ts";
+import { backendLabels } from "../../../lib/state/parts.ts";
+import { lockName, mirrorName } from "../../../lib/workspace/resources/names.ts";
+import { seriesOf } from "../../support/coverage.ts";
+import { startManager } from "../../support/manager.ts";
+import { TestNamespace } from "../../support/namespace.ts";
+import { test } from "../../support/scenario.ts";
+import { until } from "../../support/until.ts";
+
+const SHARDS = ["a", "b", "c", "d"];
+const inShard = (shard) => ({ labels: { [LABEL.watchFilter]: shard } });
+
+/** The shards that the object's resources are labelled for. */
+async function labelledFor(subject) {
+  const owned = await Promise.all([secrets, leases, rbacRoles, jobs].map((resource) => subject.owned(resource)));
+  return [...new Set(owned.flat().map(({ metadata }) => metadata.labels[LABEL.shard] ?? "none"))].join();
+}
+
+const arrivesIn = (subject, shard) =>
+  subject.until(`its resources to be in ${shard}`, async () => (await labelledFor(subject)) === shard);
+
+async function atRest(subject) {
+  await subject.ready();
+  return subject.until("its backup", async () => {
+    const { metadata, status } = await subject.get();
+    const idle = !metadata.annotations[ANNOTATION.blockMove] && !status.activeJob;
+    const backedUp = status.stateBackups?.[0]?.serial === status.observedStateSerial;
+    return idle && backedUp && status;
+  });
+}
+
+test("four shards split a cluster, hand objects over at rest and in an apply, and delete it in order", async () => {
+  const ns = await TestNamespace.create("unmanaged");
+  const { kube, namespace } = ns;
+  const machine = (name, shard, options = {}) =>
+    ns.machine({ name, metadata: inShard(shard), ownerMetadata: inShard(shard), ...options });
+  const identity = { name: namespace };
+  const mirror = () => kube.get(secrets, ns.key(mirrorName(namespace)));
+  const home = async () => (await kube.get(namespaces, { name: namespace })).metadata;
+
+  // What a manager without a filter leaves has no shard's label, like all that the first release made.
+  const cluster = await ns.cluster({ metadata: inShard("a") });
+  const old = await machine("old", "b");
+  {
+    await using _unfiltered = await startManager(ns);
+    await atRest(old);
+  }
+  const { stateBackups } = (await old.get()).status;
+  expect([await labelledFor(cluster), await labelledFor(old), stateBackups.length > 0]).toEqual(["none", "none", true]);
+  const shared = async () => [(await mirror())?.metadata.uid, (await home()).resourceVersion];
+  const sharedBefore = await shared();
+
+  const stop = new AbortController();
+  await using stack = new AsyncDisposableStack();
+  stack.defer(() => stop.abort());
+  const seen = new Informer(kube, old.resource, { namespace });
+  const backupsShown = new Set();
+  seen.onChange((_, after) => after?.metadata.name === "old" && backupsShown.add(after.status.stateBackups?.length));
+  void seen.run(stop.signal, console.error);
+  await seen.synced;
+
+  const managers = await Promise.all(
+    SHARDS.map(async (shard) => stack.use(await startManager(ns, [`--watch-filter=${shard}`, "--max-active-jobs=1"]))),
+  );
+  const eachShard = (series) =>
+    Promise.all(managers.map(async (manager) => seriesOf(await manager.metrics()).get(series) ?? 0));
+  const holds = (resource, counts) => {
+    const cached = () => eachShard(`captf_cached_objects{resource="${resource}"}`);
+    return until(`${counts} ${resource}`, async () => Bun.deepEquals(await cached(), counts), cached);
+  };
+  await Promise.all([arrivesIn(cluster, "a"), arrivesIn(old, "b")]);
+
+  // These wait for bootstrap data, and so cost no Job.
+  const idle = SHARDS.flatMap((shard) => [1, 2, 3].map((index) => [`idle-${shard}${index}`, shard]));
+  for (const [name, shard] of idle) await machine(name, shard, { owner: { bootstrap: { dataSecretName: "later" } } });
+
+  // Its Machine is in no shard, and its cluster in another.
+  const moving = await machine("moving", "c", { ownerMetadata: {}, files: ["hold-create"] });
+  await moving.runnerAt("create");
+  expect(await labelledFor(moving)).toBe("c");
+  await holds("terraformmachines", [3, 4, 4, 3]);
+  await holds("machines", [3, 4, 3, 3]);
+  await holds("roles", [1, 1, 1, 0]);
+  await moving.patch({ metadata: inShard("d") });
+  await until("d to follow the run", () => /Decided.*TerraformMachine\/\S+\/moving/.test(managers[3].log()));
+
+  // The one slot of c is still taken, and d has its own. The rule's failure is listed by d, and left there by the others.
+  const rules = [{ name: "broken", action: "Warn", when: "plan.nothing == 1", message: "Broken." }];
+  const policySpec = { namespaces: { list: [namespace] }, objectSelector: { matchLabels: { checked: "true" } }, rules };
+  await applyAll(kube, [{ apiVersion: API_VERSION, kind: "TerraformPolicy", metadata: identity, spec: policySpec }]);
+  stack.defer(() => kube.delete(terraformPolicies, identity));
+  const policy = () => kube.get(terraformPolicies, identity);
+  const checked = await machine("checked", "d", { metadata: { labels: { ...inShard("d").labels, checked: "true" } } });
+  const queued = await machine("queued", "c");
+  await checked.reaches("ApplyJobSucceeded", "PolicyFailed");
+  await checked.annotate({ [ANNOTATION.paused]: "" });
+  const failing = await until("the policy's failure", async () => {
+    const found = await policy();
+    return found.status?.failures && found;
+  });
+  await until("c to queue it", () => /Decided.*\/queued.*WaitingForJobSlot/.test(managers[2].log()));
+  expect([await queued.jobs(), await labelledFor(moving)]).toEqual([[], "c"]);
+  await queued.destroy();
+
+  moving.remove("hold-create");
+  await atRest(moving);
+  await arrivesIn(moving, "d");
+  const applies = `captf_jobs_total{kind="TerraformMachine",op="apply",result="succeeded"}`;
+  expect(await eachShard(applies)).toEqual([0, 0, 0, 1]);
+  expect([moving.cloudLog(), (await moving.jobs("apply")).length]).toEqual([["first", "second"], 1]);
+  expect((await policy()).metadata.resourceVersion).toBe(failing.metadata.resourceVersion);
+  await checked.annotate({ [ANNOTATION.paused]: null });
+  await checked.destroy();
+
+  // At rest, nothing runs, and the former shard takes nothing for left behind.
+  const names = async () =>
+    (await Promise.all([secrets, leases, rbacRoles, jobs].map((resource) => old.owned(resource))))
+      .flat()
+      .map(({ metadata }) => `${metadata.name} ${metadata.uid}`);
+  const before = await names();
+  await old.patch({ metadata: inShard("c") });
+  await arrivesIn(old, "c");
+  await holds("roles", [1, 0, 1, 1]);
+  const jobCounts = await Promise.all([cluster, old, moving].map(async (subject) => (await subject.jobs()).length));
+  await holds("jobs", jobCounts.toSpliced(1, 0, 0));
+  // Every shard has the mirror and the bootstrap Secret.
+  const secretCounts = await Promise.all(
+    [cluster, old, moving].map(async (one) => (await one.secretNames()).length + 2),
+  );
+  await holds("secrets", secretCounts.toSpliced(1, 0, 2));
+  expect([await names(), old.cloudLog(), [...backupsShown]]).toEqual([
+    before,
+    ["first", "second"],
+    [stateBackups.length],
+  ]);
+
+  // A workstation's backend creates a lock with its own labels alone.
+  const lock = ns.key(lockName(old.ref));
+  await kube.delete(leases, lock);
+  await kube.create(leases, {
+    metadata: { ...lock, labels: backendLabels(old.ref) },
+    spec: { holderIdentity: "laptop" },
+  });
+  await old.reaches("StateReadable", "StateLocked");
+  await kube.patch(leases, lock, { spec: { holderIdentity: null } });
+  await old.reaches("StateReadable", "StateRead");
+
+  // The cluster's shard now has none of its machines, and b has nothing at all.
+  for (const [name] of idle) await kube.delete(old.ownerResource, ns.key(name));
+  await holds("terraformmachines", [0, 0, 1, 1]);
+  await kube.delete(identities, identity);
+  await kube.delete(cluster.resource, cluster.key);
+  expect((await cluster.reaches("DeletionBlocked", "DependentsExist")).message).toContain("2 left");
+  expect([await cluster.jobs("destroy"), await shared()]).toEqual([[], sharedBefore]);
+  expect(await kube.get(identities, identity)).toBeDefined();
+
+  await cluster.destroy();
+  expect([old, moving].map((subject) => subject.has("first"))).toEqual([false, false]);
+  await until("what the shards share to go", async () => {
+    return (
+      !(await mirror()) && !(await kube.get(identities, identity)) && !(await home()).annotations?.[ANNOTATION.inUse]
+    );
+  });
+  expect(managers.flatMap((manager) => manager.log().match(/.*A reconcile failed.*/g) ?? [])).toEqual([]);
+});
