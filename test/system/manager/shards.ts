@@ -1,14 +1,19 @@
 import { expect } from "bun:test";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { ANNOTATION, LABEL } from "../../../lib/api/keys.ts";
 import { API_VERSION, identities, terraformPolicies } from "../../../lib/api/kinds.ts";
+import { CAPI_API } from "../../../lib/kinds/capi.ts";
 import { jobs, leases, namespaces, rbacRoles, secrets } from "../../../lib/kube/builtin.ts";
 import { Informer } from "../../../lib/kube/informer.ts";
 import { applyAll } from "../../../lib/kube/manifests.ts";
 import { backendLabels } from "../../../lib/state/parts.ts";
 import { lockName, mirrorName } from "../../../lib/workspace/resources/names.ts";
+import { ClusterPair } from "../../support/addons.ts";
 import { seriesOf } from "../../support/coverage.ts";
 import { startManager } from "../../support/manager.ts";
 import { TestNamespace } from "../../support/namespace.ts";
+import { CAPTF, run, scratch } from "../../support/programs.ts";
 import { test } from "../../support/scenario.ts";
 import { until } from "../../support/until.ts";
 
@@ -150,6 +155,22 @@ test("four shards split a cluster, hand objects over at rest and in an apply, an
   await kube.patch(leases, lock, { spec: { holderIdentity: null } });
   await old.reaches("StateReadable", "StateRead");
 
+  // An add-on's command is handed over too. Its workload cluster is the sandbox itself.
+  const pair = Object.assign(new ClusterPair(), { ns, workload: ns.sandbox });
+  await ns.apply(CAPI_API, "Cluster", { name: "other" }, { spec: { paused: false } });
+  await pair.initialize("other");
+  const dir = scratch();
+  const applyCmd = { args: ["sh", "-c", "echo ran >> log; until [ -e end ]; do sleep 0.2; done"], dir };
+  const addon = await pair.addon({ clusterName: "other", commandImage: "sandbox.local/empty:v1", applyCmd });
+  await addon.patch({ metadata: inShard("b") });
+  await addon.until("its command", () => existsSync(join(dir, "log")));
+  await addon.patch({ metadata: inShard("a") });
+  expect(await eachShard('captf_jobs_active{kind="KubernetesApply",op="apply"}')).toEqual([0, 1, 0, 0]);
+  writeFileSync(join(dir, "end"), "");
+  await addon.ready();
+  expect(await eachShard('captf_addon_runs_total{action="apply",result="succeeded"}')).toEqual([1, 0, 0, 0]);
+  expect(readFileSync(join(dir, "log"), "utf8")).toBe("ran\n");
+
   // The cluster's shard now has none of its machines, and b has nothing at all.
   for (const [name] of idle) await kube.delete(old.ownerResource, ns.key(name));
   await holds("terraformmachines", [0, 0, 1, 1]);
@@ -167,4 +188,9 @@ test("four shards split a cluster, hand objects over at rest and in an apply, an
     );
   });
   expect(managers.flatMap((manager) => manager.log().match(/.*A reconcile failed.*/g) ?? [])).toEqual([]);
+});
+
+test("a watch filter that would read as a wider selector is refused", async () => {
+  const refused = await run([CAPTF, "manager", "--watch-filter=a,b", `--kubeconfig=${join(scratch(), "none")}`]);
+  expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining("must be one label value") });
 });
