@@ -15,6 +15,11 @@ export const manager = command({
     "sync-period": duration("Reconcile each object at least this often", "10m"),
     concurrency: whole("How many objects are reconciled at once", 32, 1),
     "max-active-jobs": whole("How many Jobs may run at once", 100, 1),
+    "cluster-max-active-jobs": whole(
+      "How many Jobs one cluster may run at once, unless it sets spec.maxActiveJobs; 0 is no cap",
+      0,
+      0,
+    ),
     "drift-default-interval": duration(
       "The time between drift checks for objects that set none; 0 turns them off",
       formatDuration(DEFAULT_SETTINGS.driftInterval),
@@ -56,6 +61,12 @@ export const manager = command({
     "leader-elect-retry-period": duration("The time between attempts to take or renew the Lease", "2s"),
     "diagnostics-address": address("Where metrics are served", ":8443"),
     "insecure-diagnostics": toggle("Serve metrics over plain HTTP, without authentication"),
+    "tls-min-version": choice("The oldest TLS version that metrics are served over", "VersionTLS12", [
+      "VersionTLS10",
+      "VersionTLS11",
+      "VersionTLS12",
+      "VersionTLS13",
+    ]),
     "health-addr": address("Where /healthz and /readyz are served", ":9440"),
     "logging-format": choice("The log format", "text", ["text", "json"]),
     v: { ...whole("The log level; above 0, every decision is logged too", 0, 0), alias: "v", bare: "1" },
@@ -94,6 +105,8 @@ export const manager = command({
       },
       concurrency: flags.concurrency,
       maxActiveJobs: flags["max-active-jobs"],
+      clusterMaxActiveJobs: flags["cluster-max-active-jobs"],
+      tlsMinVersion: flags["tls-min-version"],
       registryCa: flags["ca-bundle"] && readCaBundle(flags["ca-bundle"]),
       healthAddress: flags["health-addr"] ?? undefined,
       metricsAddress: flags["diagnostics-address"] ?? undefined,

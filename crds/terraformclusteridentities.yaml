@@ -18,6 +18,8 @@ spec:
     singular: terraformclusteridentity
     categories:
       - cluster-api
+    shortNames:
+      - tfci
   versions:
     - name: v1alpha1
       served: true
@@ -49,6 +51,11 @@ spec:
             spec:
               type: object
               properties:
+                type:
+                  description: How the credentials are given. Secret needs secretRef.
+                  type: string
+                  enum:
+                    - Secret
                 secretRef:
                   description: The Secret whose keys Jobs get as environment variables and as files. Leave it out with workload identity.
                   type: object
@@ -67,6 +74,16 @@ spec:
                   required:
                     - name
                     - namespace
+                requiredKeys:
+                  description: Keys that the Secret must have, if only with an empty value. No Job starts while one is missing.
+                  maxItems: 64
+                  type: array
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 253
+                    pattern: ^[-._a-zA-Z0-9]+$
+                  x-kubernetes-list-type: set
                 allowedNamespaces:
                   description: "Who may use this identity: the union of list and selector. Left out, nobody may."
                   type: object
@@ -116,6 +133,11 @@ spec:
                   x-kubernetes-validations:
                     - rule: has(self.list) || has(self.selector)
                       message: "allowedNamespaces: {} is ambiguous; leave it out to allow no namespace, or write selector: {} to allow all"
+              x-kubernetes-validations:
+                - rule: "!has(self.type) || has(self.secretRef)"
+                  message: "type: Secret needs secretRef; for workload identity, leave both out"
+                - rule: "!has(self.requiredKeys) || size(self.requiredKeys) == 0 || has(self.secretRef)"
+                  message: requiredKeys needs secretRef, the Secret that must have them
               description: The desired state.
             status:
               description: What was last observed. It is rebuilt when lost.

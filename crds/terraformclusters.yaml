@@ -216,6 +216,29 @@ spec:
                           type: object
                           additionalProperties:
                             x-kubernetes-int-or-string: true
+                        claims:
+                          description: Devices for the container.
+                          maxItems: 32
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                minLength: 1
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                description: A ResourceClaim in the namespace.
+                              request:
+                                description: "One of its requests. Default: all."
+                                type: string
+                                minLength: 1
+                                maxLength: 63
+                            required:
+                              - name
+                          x-kubernetes-list-type: map
+                          x-kubernetes-list-map-keys:
+                            - name
                     env:
                       description: Further environment variables for the runtime.
                       maxItems: 128
@@ -597,6 +620,11 @@ spec:
                   required:
                     - name
                     - outputs
+                maxActiveJobs:
+                  description: "How many Jobs the cluster and its members may run at once. Default: the manager's --cluster-max-active-jobs."
+                  type: integer
+                  minimum: 1
+                  maximum: 2147483647
                 defaults:
                   description: Defaults for the cluster's machines and pools, never for the cluster itself.
                   type: object
@@ -677,6 +705,29 @@ spec:
                               type: object
                               additionalProperties:
                                 x-kubernetes-int-or-string: true
+                            claims:
+                              description: Devices for the container.
+                              maxItems: 32
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    description: A ResourceClaim in the namespace.
+                                  request:
+                                    description: "One of its requests. Default: all."
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 63
+                                required:
+                                  - name
+                              x-kubernetes-list-type: map
+                              x-kubernetes-list-map-keys:
+                                - name
                         env:
                           description: Further environment variables for the runtime.
                           maxItems: 128
@@ -996,6 +1047,34 @@ spec:
                           type: integer
                           minimum: 0
                           maximum: 2147483647
+                        action:
+                          description: What pools do about drift. Default Report.
+                          type: string
+                          enum:
+                            - Report
+                            - Remediate
+                    remediation:
+                      description: Fills each field of remediation that a machine leaves unset.
+                      type: object
+                      properties:
+                        annotateMachine:
+                          description: Ask Cluster API to replace an unhealthy instance. Default false.
+                          type: boolean
+                        unhealthyThreshold:
+                          description: Unhealthy samples in a row before asking. Default 3.
+                          type: integer
+                          minimum: 1
+                          maximum: 100
+                        healthCheckIntervalSeconds:
+                          description: Seconds between health samples. Default 300.
+                          type: integer
+                          minimum: 60
+                          maximum: 86400
+                    membershipRefreshIntervalSeconds:
+                      description: For pools that set none. Default 60.
+                      type: integer
+                      minimum: 15
+                      maximum: 86400
                     deletionPolicy:
                       description: Their deletion policy.
                       type: string

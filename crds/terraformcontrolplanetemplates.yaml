@@ -208,6 +208,29 @@ spec:
                                   type: object
                                   additionalProperties:
                                     x-kubernetes-int-or-string: true
+                                claims:
+                                  description: Devices for the container.
+                                  maxItems: 32
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 63
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                        description: A ResourceClaim in the namespace.
+                                      request:
+                                        description: "One of its requests. Default: all."
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 63
+                                    required:
+                                      - name
+                                  x-kubernetes-list-type: map
+                                  x-kubernetes-list-map-keys:
+                                    - name
                             env:
                               description: Further environment variables for the runtime.
                               maxItems: 128

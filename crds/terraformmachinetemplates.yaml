@@ -210,6 +210,29 @@ spec:
                                   type: object
                                   additionalProperties:
                                     x-kubernetes-int-or-string: true
+                                claims:
+                                  description: Devices for the container.
+                                  maxItems: 32
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 63
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                        description: A ResourceClaim in the namespace.
+                                      request:
+                                        description: "One of its requests. Default: all."
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 63
+                                    required:
+                                      - name
+                                  x-kubernetes-list-type: map
+                                  x-kubernetes-list-map-keys:
+                                    - name
                             env:
                               description: Further environment variables for the runtime.
                               maxItems: 128
@@ -566,6 +589,15 @@ spec:
                   required:
                     - spec
                   description: What each TerraformMachine starts as.
+                capacity:
+                  description: What a machine offers, in place of the image's label io.captf.capacity. It may change.
+                  type: object
+                  additionalProperties:
+                    x-kubernetes-int-or-string: true
+                    pattern: ^(\d{1,18}(\.\d{0,9})?|\.\d{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
+                    minimum: 0
+                  minProperties: 1
+                  maxProperties: 100
               required:
                 - template
               description: The desired state.
@@ -644,8 +676,14 @@ spec:
                   description: Where capacity was read from.
                   type: object
                   properties:
+                    source:
+                      description: Whether it is the image's label or spec.capacity.
+                      type: string
+                      enum:
+                        - Image
+                        - Spec
                     image:
-                      description: The image reference.
+                      description: The image whose labels were read.
                       type: string
           required:
             - spec

@@ -74,6 +74,20 @@ groups:
         annotations:
           summary: "The {{ $labels.controller }} controller takes more than 30 seconds to get to a change."
           runbook_url: docs/guides/runbooks.md#captfqueueslow
+      - alert: CAPTFReconcileErrors
+        expr: sum by (controller) (rate(controller_runtime_reconcile_errors_total{controller=~"terraform.*"}[10m])) > 0.1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "Reconciles of the {{ $labels.controller }} controller keep failing."
+          runbook_url: docs/guides/runbooks.md#captfreconcileerrors
+      - alert: CAPTFJobSlow
+        expr: histogram_quantile(0.9, sum by (le, kind, op) (rate(captf_job_duration_seconds_bucket{result=~"succeeded|failed"}[1h]))) > 1800
+        for: 30m
+        labels: { severity: info }
+        annotations:
+          summary: "{{ $labels.op }} Jobs of {{ $labels.kind }}s take more than half an hour."
+          runbook_url: docs/guides/runbooks.md#captfjobslow
       - alert: CAPTFJobsSlowToStart
         expr: histogram_quantile(0.9, sum by (le) (rate(captf_job_queue_seconds_bucket[30m]))) > 300
         for: 15m

@@ -85,6 +85,9 @@ export function finalizerOf(kind: string): string {
   return `${kind.toLowerCase()}.infrastructure.cluster.x-k8s.io`;
 }
 
+/** The leader Lease of the Go provider, which serves the same kinds. */
+export const GO_LEADER_LEASE = "controller-leader-election-captf";
+
 export const POD_NAME_ENV = "CAPTF_POD_NAME";
 
 export const MANAGER_ACCOUNT = { namespace: "captf-system", name: "captf-manager" } as const;

@@ -44,7 +44,8 @@ export interface KindDefinition {
   description: string;
   spec: z.ZodType;
   status: z.ZodType;
-  template: { resource: Resource<KubeObject>; spec: z.ZodType; status?: z.ZodType };
+  /** Its `fields` stand beside spec.template, and may change. */
+  template: { resource: Resource<KubeObject>; spec: z.ZodType; fields?: z.ZodRawShape; status?: z.ZodType };
   /** What `kubectl get` shows of this kind, beside the columns that all have. */
   column: PrinterColumn;
   /** The inputs of its module, apart from those named captf_*. */

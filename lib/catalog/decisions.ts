@@ -33,7 +33,7 @@ export const DECISIONS = {
   WaitingForRunLease: "Another run of the object has not ended.",
   WaitingForClusterOperation: "The cluster's own operation goes first.",
   WaitingForMachineOperations: "Operations of the cluster's machines have not ended.",
-  WaitingForJobSlot: "As many Jobs are running as the manager allows.",
+  WaitingForJobSlot: "As many Jobs are running as the manager, or the cluster, allows.",
   RestoreRequested: "An annotation asks for a backup to be restored.",
   DriftRemediation: "The infrastructure has drifted, and the drift action or an annotation asks to undo that.",
   Requested: "The annotation captf.io/run asks for it.",

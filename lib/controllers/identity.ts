@@ -1,20 +1,37 @@
 import { finalizerOf } from "../api/keys.ts";
 import { type Identity, identities } from "../api/kinds.ts";
+import type { Condition } from "../catalog/conditions.ts";
 import { newCondition } from "../catalog/conditions.ts";
 import { newEvent } from "../catalog/events.ts";
 import { jsonEqual } from "../encoding/json.ts";
 import type { AdaptedObject } from "../kinds/adapter.ts";
 import { type Secret, secrets } from "../kube/builtin.ts";
 import { hasCode, messageOf } from "../kube/errors.ts";
+import { keyOf } from "../kube/resource.ts";
 import { findObject, workKeyOf } from "../observe/caches.ts";
 import { POLL_INTERVAL } from "../workspace/decide/decision.ts";
-import { allowsNamespace } from "../workspace/decide/identity.ts";
+import { allowsNamespace, credentialsIncomplete } from "../workspace/decide/identity.ts";
 import { conditionOf, withTransitionTimes } from "../workspace/status/conditions.ts";
 import type { Manager } from "./manager.ts";
 import { syncMirror } from "./mirror.ts";
 
 const REFRESH = 60_000;
 const FINALIZER = finalizerOf(identities.kind);
+
+function readyConditionOf(identity: Identity, source: Secret | undefined): Condition {
+  const ref = identity.spec?.secretRef;
+  if (!ref) return newCondition("Ready", "SecretFound", "The identity has no Secret; Jobs rely on workload identity.");
+  if (!source)
+    return newCondition(
+      "Ready",
+      "SecretNotFound",
+      `The Secret ${keyOf(ref)} does not exist. Create it, or fix secretRef.`,
+    );
+  const incomplete = credentialsIncomplete(identity, source);
+  return incomplete
+    ? newCondition("Ready", "CredentialsIncomplete", incomplete.message)
+    : newCondition("Ready", "SecretFound", "The Secret exists.");
+}
 
 /** Keeps each identity's mirrors, finalizer and status. Its keys are identity names as they stand in a label. */
 export class IdentityController {
@@ -33,14 +50,14 @@ export class IdentityController {
     if (users.size > 0) this.lastUsers.set(key, users);
     else this.lastUsers.delete(key);
     if (!identity) return undefined;
-    const missing = ref !== undefined && !source;
+    const ready = readyConditionOf(identity, source);
     try {
-      await this.keepIdentity(identity, missing, namespaces, users.size > 0);
+      await this.keepIdentity(identity, ready, namespaces, users.size > 0);
     } catch (error) {
       // The write that won, or the deletion, brings us back here.
       if (!hasCode(error, 404, 409)) throw error;
     }
-    return missing ? POLL_INTERVAL : REFRESH;
+    return ready.status === "True" ? REFRESH : POLL_INTERVAL;
   }
 
   /** One user per namespace: an object that names the identity, or one that has it on record from a cluster now gone. */
@@ -93,15 +110,11 @@ export class IdentityController {
     return [...caches.ownSecrets.by("mirror", key)].map(({ metadata }) => metadata.namespace ?? "").filter(entitled);
   }
 
-  private async keepIdentity(identity: Identity, missing: boolean, mirrored: string[], used: boolean): Promise<void> {
+  private async keepIdentity(identity: Identity, ready: Condition, mirrored: string[], used: boolean): Promise<void> {
     const { kube, caches, scope } = this.manager;
     // A manager that sees one namespace leaves the others' entries to their managers.
     const elsewhere = (identity.status?.namespaces ?? []).filter((name) => scope.namespace && name !== scope.namespace);
     const namespaces = [...mirrored, ...elsewhere].sort();
-    const ref = identity.spec?.secretRef;
-    const absent = `The Secret ${ref?.namespace}/${ref?.name} does not exist. Create it, or fix secretRef.`;
-    const fine = ref ? "The Secret exists." : "The identity has no Secret; Jobs rely on workload identity.";
-    const ready = newCondition("Ready", missing ? "SecretNotFound" : "SecretFound", missing ? absent : fine);
     const status = {
       conditions: withTransitionTimes([ready], identity, this.manager.now()),
       namespaces: namespaces.length > 0 ? namespaces : undefined,
@@ -109,7 +122,7 @@ export class IdentityController {
     let current = identity;
     if (!jsonEqual(status, identity.status)) {
       current = caches.identities.put(await kube.replaceStatus(identities, identity, status));
-      const event = newEvent(missing ? "IdentitySecretNotFound" : "IdentitySecretFound", ready.message);
+      const event = newEvent(ready.status === "True" ? "IdentitySecretFound" : "IdentitySecretNotFound", ready.message);
       if (conditionOf(identity.status, "Ready")?.reason !== ready.reason)
         this.manager.report(identities, identity, event);
     }

@@ -6,6 +6,11 @@ import { type Secret, secrets } from "../kube/builtin.ts";
 import { labelValue, mirrorName } from "../workspace/resources/names.ts";
 import type { Manager } from "./manager.ts";
 
+/** The Go provider's copy has the same name. It may lack the identity's label, or be collected with an object that used it. */
+function isGoCopy({ metadata: { labels, ownerReferences } }: Secret): boolean {
+  return labels?.[LABEL.managed] === "true" && (!labels[LABEL.identity] || ownerReferences !== undefined);
+}
+
 /** Makes the user's namespace hold a current copy of the identity's Secret, and returns the copy's name. */
 export async function syncMirror(
   manager: Manager,
@@ -21,6 +26,13 @@ export async function syncMirror(
     caches.ownSecrets.put(await kube.create(secrets, { metadata: { ...key, labels }, type: "Opaque", data }));
     const event = newEvent("MirrorCreated", `Copied the credentials to the Secret ${key.name}.`);
     manager.report(adapter.resource, object, event);
+  } else if (isGoCopy(mirror)) {
+    const metadata = {
+      ...mirror.metadata,
+      labels: { ...mirror.metadata.labels, ...labels },
+      ownerReferences: undefined,
+    };
+    caches.ownSecrets.put(await kube.update(secrets, { ...mirror, metadata, data }));
   } else if (Object.entries(labels).some(([label, value]) => mirror.metadata.labels?.[label] !== value)) {
     throw new Error(`the Secret ${key.namespace}/${key.name} exists and was not made by CAPTF; rename or delete it`);
   } else if (!jsonEqual(mirror.data, data)) await kube.update(secrets, { ...mirror, data });

@@ -120,7 +120,7 @@ export function setUpWatches(manager: Manager, queues: Queues): void {
   onBoth(
     caches.templates,
     ({ metadata }) => queues.templates.add(keyOf(metadata)),
-    ({ metadata, status }) => [metadata.uid, metadata.labels, !status],
+    ({ metadata, spec, status }) => [metadata.uid, metadata.labels, spec.capacity, !status],
   );
   onBoth(caches.namespaces, ({ metadata }) => queues.namespaces.add(metadata.name));
   for (const { objects } of caches.kinds)

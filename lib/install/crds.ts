@@ -53,7 +53,7 @@ const objectColumns = (own: PrinterColumn): PrinterColumn[] => [
   wide("Image", ".spec.source.image"),
 ];
 
-function templateOf({ kind: of, template: { resource, spec, status } }: KindDefinition): Definition {
+function templateOf({ kind: of, template: { resource, spec, fields, status } }: KindDefinition): Definition {
   const metadata = z.object({
     labels: opt(stringMap, "Labels for each object."),
     annotations: opt(stringMap, "Annotations for each object."),
@@ -65,7 +65,7 @@ function templateOf({ kind: of, template: { resource, spec, status } }: KindDefi
   return {
     kind: resource.kind,
     description: `A template from which Cluster API creates ${of}s.`,
-    spec: z.object({ template: body.describe(`What each ${of} starts as.`) }),
+    spec: z.object({ template: body.describe(`What each ${of} starts as.`), ...fields }),
     status,
     columns: [column("Image", ".spec.template.spec.source.image")],
   };
@@ -97,6 +97,7 @@ const DEFINITIONS: Definition[] = [
   },
   {
     kind: "TerraformClusterIdentity",
+    shortName: "tfci",
     description: "Credentials for modules, and the namespaces that may use them.",
     spec: identitySpec,
     status: identityStatus,

@@ -62,6 +62,14 @@ export interface KindAdapter
   outputSecret?(cluster: string): string;
   /** Belongs to a cluster: it inherits the defaults, and gets the exports. */
   member: boolean;
+  /** Takes `drift.action` from its cluster's defaults too. */
+  inheritsDriftAction?: boolean;
+  /** What the record must remember of a state whose applies it has not seen. The `values` that count most come first. */
+  memoryOfApply?(
+    object: TerraformObject,
+    values: Record<string, unknown>[],
+    outputs: Record<string, unknown>,
+  ): WorkspaceRecord["memory"];
   /** The manager runs without this kind when its owner's CRD is missing. */
   optional?: boolean;
   /** The main.tf that `module init` writes. */

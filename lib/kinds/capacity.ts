@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { ARCHITECTURES, IMAGE_LABEL } from "../api/contract.ts";
 import type { MachineTemplate } from "../api/schemas/machine.ts";
+import { QUANTITY } from "../api/schemas/machine.ts";
 import { type Condition, newCondition } from "../catalog/conditions.ts";
 import { parseOrUndefined } from "../encoding/json.ts";
 
-const QUANTITY = /^(\d{1,18}(\.\d{0,9})?|\.\d{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$/;
 const RESOURCE_NAME = /^([a-z0-9][a-z0-9.-]{0,252}\/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 
 const capacity = z
@@ -52,4 +52,26 @@ export function readCapacity(labels: Record<string, string>): Fields & { found: 
           `The image has no label ${IMAGE_LABEL.capacity}, so nothing can scale from zero with it.`,
         );
   return { found, capacity: resources?.data, nodeInfo: node?.data };
+}
+
+/** What a template's status should say. */
+export type TemplateCapacity = Fields & { found: Condition } & Pick<
+    NonNullable<MachineTemplate["status"]>,
+    "capacitySource"
+  >;
+
+/** spec.capacity holds whatever becomes of the image, which then gives only the node info. `read` is left out until it is known. */
+export function templateCapacity(
+  { spec, status }: MachineTemplate,
+  read?: ReturnType<typeof readCapacity>,
+): TemplateCapacity | undefined {
+  const image = read?.found.status === "True" ? spec.template.spec.source.image : undefined;
+  if (!spec.capacity) return read && { ...read, capacitySource: image ? { source: "Image", image } : undefined };
+  const fault = read && !image ? ` The node info is missing. ${read.found.message}` : "";
+  return {
+    found: newCondition("CapacityResolved", "CapacityResolved", `Taken from spec.capacity.${fault}`),
+    capacity: spec.capacity,
+    nodeInfo: image ? read?.nodeInfo : status?.nodeInfo,
+    capacitySource: { source: "Spec", image: image ?? status?.capacitySource?.image },
+  };
 }

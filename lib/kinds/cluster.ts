@@ -165,6 +165,15 @@ export const clusterAdapter: KindAdapter = {
     control_plane_initialized: initialized(cluster, memory),
     cluster_network: networkInput(cluster),
   }),
+  memoryOfApply: (object, values, outputs) => {
+    const made =
+      values[0]?.control_plane_endpoint === null &&
+      completeEndpoint(endpointOutput.safeParse(outputs.control_plane_endpoint).data);
+    return {
+      controlPlaneInitialized: values.some((given) => given.control_plane_initialized === true),
+      endpointSource: made ? "module" : object.metadata.annotations?.[ANNOTATION.endpointSource],
+    };
+  },
   parseOutputs,
   deletionWait: (_object, owners) => {
     const managed = referredName(owners.cluster?.spec?.controlPlaneRef, controlPlaneKind.kind);

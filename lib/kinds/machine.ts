@@ -8,7 +8,6 @@ import { sample } from "../catalog/metrics.ts";
 import { hasAnnotation } from "../kube/resource.ts";
 import { wasProvisioned } from "../workspace/decide/state.ts";
 import { OUTPUTS_VALID, validateOutputs } from "../workspace/outputs/validate.ts";
-import type { WorkspaceRecord } from "../workspace/record/format.ts";
 import type { OutputFacts, Snapshot } from "../workspace/snapshot.ts";
 import type { KindOutputs, ParsedOutputs } from "../workspace/workspace.ts";
 import type { AdapterStatus, KindAdapter, OwnerChange } from "./adapter.ts";
@@ -41,13 +40,14 @@ function vanishedHealth({ record }: OutputFacts): Condition {
       );
 }
 
-function remediation(
-  object: TerraformMachine,
-  record: WorkspaceRecord,
-  owner: Member,
-  health?: Condition,
-): OwnerChange | undefined {
-  const { annotateMachine, unhealthyThreshold = 3 } = object.spec.remediation ?? {};
+function remediationSettings(snapshot: Snapshot): NonNullable<TerraformMachine["spec"]["remediation"]> {
+  const object: TerraformMachine = snapshot.object;
+  return { ...snapshot.recordedOwners.defaults?.remediation, ...object.spec.remediation };
+}
+
+function remediationChange(snapshot: Snapshot, owner: Member, health?: Condition): OwnerChange | undefined {
+  const { record } = snapshot;
+  const { annotateMachine, unhealthyThreshold = 3 } = remediationSettings(snapshot);
   const requests = (value: string | null): OwnerChange["annotations"] => ({
     [ANNOTATION.remediateMachine]: value,
     [ANNOTATION.remediationRequested]: value,
@@ -110,15 +110,14 @@ function parseOutputs(values: Record<string, unknown>, facts: OutputFacts, { own
 }
 
 function describe(snapshot: Snapshot, parsed: ParsedOutputs | undefined, { owner }: Owners): AdapterStatus {
-  const object: TerraformMachine = snapshot.object;
   const { namespace, name } = snapshot.ref;
-  const { annotateMachine, healthCheckIntervalSeconds = 300 } = object.spec.remediation ?? {};
+  const { annotateMachine, healthCheckIntervalSeconds = 300 } = remediationSettings(snapshot);
   const { unhealthy = 0 } = snapshot.record.samples ?? {};
   return {
     status: { unhealthySamples: unhealthy || undefined },
     gauges: [sample("captf_unhealthy_samples", { namespace, name }, unhealthy)],
     refresh: annotateMachine ? { reason: "HealthCheckDue", seconds: healthCheckIntervalSeconds } : undefined,
-    ownerChange: owner && remediation(object, snapshot.record, owner, parsed?.health),
+    ownerChange: owner && remediationChange(snapshot, owner, parsed?.health),
   };
 }
 

@@ -150,7 +150,11 @@ function describe(snapshot: Snapshot, parsed: ParsedOutputs | undefined, owners:
   const version =
     controlPlane && owner && !controlPlaneWait(owners) ? (machineSpecOf(owner).version ?? "") : memory.version;
   const object: TerraformMachinePool = snapshot.object;
-  const { membershipRefreshIntervalSeconds: seconds = 60, providerIDList = [] } = object.spec;
+  const { providerIDList = [] } = object.spec;
+  const seconds =
+    object.spec.membershipRefreshIntervalSeconds ??
+    snapshot.recordedOwners.defaults?.membershipRefreshIntervalSeconds ??
+    60;
   const replicas = parsed?.status?.replicas as number | undefined;
   const observed = parsed?.provisioned && membersKnown(snapshot) ? replicas : undefined;
   const scaling = replicas !== undefined && replicas !== providerIDList.length;
@@ -171,6 +175,7 @@ export const poolAdapter: KindAdapter = {
   mutable: true,
   optional: true,
   alwaysChecked: true,
+  inheritsDriftAction: true,
   readyNeeds: ["ApplyJobSucceeded"],
   starterModule,
   outputs: ["health", ...Object.keys(outputs.shape)],

@@ -1,6 +1,7 @@
 import type { Operation } from "../api/contract.ts";
 import { ANNOTATION, LABEL } from "../api/keys.ts";
 import type { TerraformObject } from "../api/kinds.ts";
+import type { TerraformCluster } from "../api/schemas/cluster.ts";
 import { clusterKind } from "../api/schemas/cluster.ts";
 import type { JobPolicy } from "../api/schemas/jobs.ts";
 import { hasAnnotation } from "../kube/resource.ts";
@@ -66,6 +67,9 @@ export function resolveWorkspace(
   const defaults = inheritedDefaults(owners, record);
   const problem = ownerProblem(adapter, object, owners);
   const patchable = owner && !problem && !owner.metadata.deletionTimestamp && !object.metadata.deletionTimestamp;
+  // The cluster's own action is not inherited: it would let every pool under it apply without having been told to.
+  const driftAction = object.spec.drift?.action ?? (adapter.inheritsDriftAction ? defaults?.drift?.action : undefined);
+  const capped: TerraformCluster | undefined = adapter.member ? infraCluster : object;
   return {
     ref: { ...workspaceRef(adapter, object.metadata), cluster: clusterName },
     object,
@@ -79,6 +83,8 @@ export function resolveWorkspace(
     },
     gate: gateFor(adapter, owners),
     mutable: adapter.mutable,
+    remediatesDrift: driftAction === "Remediate",
+    maxActiveJobs: capped?.spec.maxActiveJobs,
     alwaysChecked: adapter.alwaysChecked,
     refreshAfterApply: adapter.member,
     readyNeeds: adapter.readyNeeds,

@@ -16,6 +16,10 @@ const REFUSALS = {
   429: "too many reviews at once",
 };
 
+/** By the names that Kubernetes components give them. */
+const TLS_VERSIONS = { VersionTLS10: 0x301, VersionTLS11: 0x302, VersionTLS12: 0x303, VersionTLS13: 0x304 };
+export type TlsVersion = keyof typeof TLS_VERSIONS;
+
 const plain = (status: number, text: string): Response => new Response(`${text}\n`, { status });
 
 function serve({ hostname, port }: Address, routes: Routes, tls?: Bun.TLSOptions): Bun.Server<undefined> {
@@ -48,6 +52,7 @@ async function selfSignedCertificate(): Promise<Bun.TLSOptions> {
 export async function serveMetrics(
   address: Address,
   { metrics, log }: Manager,
+  tlsMinVersion: TlsVersion,
   reviewer?: Kube,
 ): Promise<Bun.Server<undefined>> {
   const review = reviewer && new AccessReview(reviewer, "/metrics");
@@ -61,5 +66,6 @@ export async function serveMetrics(
       return plain(503, "the scrape failed; see the manager's log");
     }
   };
-  return serve(address, { "/metrics": scrape }, review && (await selfSignedCertificate()));
+  const tls = review && { ...(await selfSignedCertificate()), minVersion: TLS_VERSIONS[tlsMinVersion] };
+  return serve(address, { "/metrics": scrape }, tls);
 }

@@ -28,7 +28,9 @@ import { openStore } from "../store/open.ts";
 import type { Logger } from "../term/logger.ts";
 import type { ManagerSettings } from "../workspace/settings.ts";
 import { activeJobs, processSamples } from "./collectors.ts";
+import type { TlsVersion } from "./diagnostics.ts";
 import { type Address, serveMetrics, serveProbes } from "./diagnostics.ts";
+import { GoLeader } from "./go-leader.ts";
 import { createElection, type LeaderOptions, leaderLeaseName, managerNamespace, runAsLeader } from "./leadership.ts";
 import { ownImage, preflight } from "./preflight.ts";
 
@@ -38,12 +40,14 @@ export interface ManagerOptions {
   scope: ManagerScope;
   concurrency: number;
   maxActiveJobs: number;
+  clusterMaxActiveJobs: number;
   /** Further roots to trust when reading images. */
   registryCa?: string;
   leader?: LeaderOptions;
   healthAddress?: Address;
   metricsAddress?: Address;
   insecureMetrics: boolean;
+  tlsMinVersion: TlsVersion;
   log: Logger;
 }
 
@@ -86,7 +90,8 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
   // For the election and the reviews of scrapes, which a standby needs too.
   const unfenced = new Kube(target, connection);
   const election = leader && createElection(unfenced, leader, scope, log);
-  const mayWrite = (): boolean => election?.leading ?? true;
+  const goLeader = new GoLeader(unfenced, scope.namespace, log);
+  const mayWrite = (): boolean => goLeader.absent && (election?.leading ?? true);
   const kube = new Kube(target, { ...connection, mayWrite });
   const caches = createCaches(kube, await preflight(kube, log), scope.namespace);
   const settings = { ...options.settings, runnerImage: options.settings.runnerImage || (await ownImage(kube)) };
@@ -102,7 +107,7 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
     log,
     metrics,
     dependencies: new DependencyTracker(),
-    jobs: new JobEngine(kube, caches, options.maxActiveJobs),
+    jobs: new JobEngine(kube, caches, options.maxActiveJobs, options.clusterMaxActiveJobs),
     mayWrite,
     readCaches: new Map(),
     schemas: new SchemaCache({ kube, now: Date.now }, registry, (image, error) =>
@@ -138,7 +143,12 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
         "/readyz": () => (synced ? undefined : "the caches are filling"),
       }),
     options.metricsAddress &&
-      (await serveMetrics(options.metricsAddress, manager, options.insecureMetrics ? undefined : unfenced)),
+      (await serveMetrics(
+        options.metricsAddress,
+        manager,
+        options.tlsMinVersion,
+        options.insecureMetrics ? undefined : unfenced,
+      )),
   ];
   const informers = [...allInformers(caches), ...addons.informers, ...previews.informers];
   const watching = Promise.all(
@@ -163,7 +173,7 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
     ]);
     await recorder.flush(EVENT_FLUSH);
   };
-  await (election ? runAsLeader(election, log, signal, work) : work());
+  await goLeader.whileAbsent(signal, () => (election ? runAsLeader(election, log, signal, work) : work()));
   await watching;
   for (const server of servers) await server?.stop(true);
 }

@@ -17,6 +17,7 @@ import { Informer, type InformerOptions } from "../kube/informer.ts";
 import type { KubeObject, Resource } from "../kube/resource.ts";
 import type { MemberDefaults } from "../workspace/inputs/effective-spec.ts";
 import { failedRules } from "../workspace/policy/verdicts.ts";
+import { GO_INPUTS, goInputsNames, isGoResourceOf } from "../workspace/record/from-go.ts";
 import { labelValue, mirrorName, type WorkspaceRef, workspaceRef } from "../workspace/resources/names.ts";
 import {
   identityOnly,
@@ -194,4 +195,12 @@ export function informerOf<T extends KubeObject>({ kinds }: Caches, resource: Re
     for (const informer of [objects, owners])
       if (informer.resource === resource) return informer as unknown as Informer<T>;
   throw new Error(`the kind ${resource.kind} is not served`);
+}
+
+/** Whether the object's inputs are still in the Go provider's Secrets. */
+export function hasGoInputs({ ownSecrets }: Caches, ref: WorkspaceRef): boolean {
+  return GO_INPUTS.flatMap((which) => goInputsNames(ref, which)).some((name) => {
+    const secret = ownSecrets.get({ namespace: ref.namespace, name });
+    return secret !== undefined && isGoResourceOf(ref, secret.metadata);
+  });
 }

@@ -111,6 +111,17 @@ export async function observe<M extends Observer>(
   return { manager, adapter, owners, snapshot, stored, lease, state, secrets };
 }
 
+/** The workspace of an object that has no record yet, without a look at its Secrets. */
+export async function observeUnrecorded(manager: Observer, { adapter, object }: AdaptedObject): Promise<Workspace> {
+  const owners = await readOwners(
+    objectReader(observeContext(manager, adapter, object)),
+    adapter,
+    object,
+    EMPTY_RECORD,
+  );
+  return resolveWorkspace(adapter, object, owners, EMPTY_RECORD, manager.settings.jobDefaults);
+}
+
 /** Whether the object has changed since it was observed. Fails with 404 if it is gone. */
 export async function isOutdated(
   { manager, adapter, snapshot }: Observation<Observer>,

@@ -61,7 +61,11 @@ export async function observeDesired(
   if ("problem" in given) return given;
   const merged = await currentVariables(context);
   if ("problem" in merged) return merged;
-  return { rendered: renderInputs(context.adapter, given, merged.variables), variables: [...merged.variables.keys()] };
+  const { emptyTemplateTag } = record.fromGo ?? {};
+  return {
+    rendered: renderInputs(context.adapter, { ...given, emptyTemplateTag }, merged.variables),
+    variables: [...merged.variables.keys()],
+  };
 }
 
 /** What Cluster API has changed since the last apply. */

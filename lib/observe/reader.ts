@@ -3,7 +3,9 @@ import { parseExact } from "../encoding/json.ts";
 import type { ObjectReader } from "../kinds/adapter.ts";
 import { secrets } from "../kube/builtin.ts";
 import { readBlob } from "../state/records.ts";
+import { isGoResourceOf } from "../workspace/record/from-go.ts";
 import type { WorkspaceRef } from "../workspace/resources/names.ts";
+import { inputsName } from "../workspace/resources/names.ts";
 import { indexKey, informerOf, workKey } from "./caches.ts";
 import type { ObserveContext } from "./context.ts";
 import { readOrConfirm } from "./context.ts";
@@ -14,6 +16,12 @@ export async function exportedBy(
   context: Pick<ObserveContext, "manager" | "read">,
   ref: WorkspaceRef,
 ): Promise<unknown> {
+  const cached = context.read.get(context.manager.caches.ownSecrets, {
+    namespace: ref.namespace,
+    name: inputsName(ref),
+  });
+  // It has yet to be adopted.
+  if (cached && isGoResourceOf(ref, cached.metadata)) return undefined;
   const { record, metadata } = await observeRecord(context, ref);
   const id = record?.exports;
   // The exports of a retained object are not those of the new one that has its name.

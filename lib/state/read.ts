@@ -30,7 +30,7 @@ export interface StoredState {
   staging: "none" | "newest" | "obsolete";
 }
 
-async function decodeChain({ parts: [head], packed, checksum }: SecretChain): Promise<StateContent> {
+export async function decodeChain({ parts: [head], packed, checksum }: SecretChain): Promise<StateContent> {
   if (!head) return { is: "missing" };
   const [decoder, summarizer] = [new StringDecoder(), new StateSummarizer()];
   const fault = await decompressInPieces(packed, (piece) => summarizer.write(decoder.write(piece)));

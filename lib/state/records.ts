@@ -5,6 +5,7 @@ import { ApiError } from "../kube/errors.ts";
 import type { ObjectMeta } from "../kube/resource.ts";
 import type { RootFiles } from "../workspace/inputs/render.ts";
 import { blobsOf, decodeRecord, type StoredInputs, type WorkspaceRecord } from "../workspace/record/format.ts";
+import { isGoResourceOf } from "../workspace/record/from-go.ts";
 import type { RecordUpdate } from "../workspace/record/update.ts";
 import {
   inputsName,
@@ -59,6 +60,10 @@ export async function readRecord(kube: Kube, ref: WorkspaceRef): Promise<StoredR
   const secret = await readSecret(kube, ref, inputsName(ref));
   if (!secret) return {};
   const metadata = withoutManagedFields(secret);
+  if (isGoResourceOf(ref, metadata))
+    throw new Error(
+      `the Secret ${metadata.name} is the Go provider's; a running manager adopts it, unless the object is paused`,
+    );
   if (metadata.labels?.[LABEL.suffix] !== ref.suffix || metadata.labels[LABEL.managed] !== "true") {
     throw new Error(`the Secret ${metadata.name} was not made by CAPTF for this object; rename or delete it`);
   }

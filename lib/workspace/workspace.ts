@@ -28,6 +28,10 @@ export interface Workspace {
 
   /** New inputs are applied again. */
   mutable: boolean;
+  /** Reported drift is undone without being asked. */
+  remediatesDrift: boolean;
+  /** The cap that its cluster sets on the Jobs of all its workspaces. */
+  maxActiveJobs?: number;
   /** Drift checks cannot be turned off. */
   alwaysChecked?: boolean;
   /** An apply that leaves the health unknown is followed by a refresh at once. */

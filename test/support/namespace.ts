@@ -294,11 +294,12 @@ export class TestNamespace {
   }
 
   /** The example cluster with the example pool. */
-  async examplePool({ spec = {}, owner = {}, cluster: clusterSpec = {}, template: given = {} } = {}) {
+  async examplePool({ spec = {}, owner = {}, cluster: clusterSpec = {}, template: given = {}, metadata = {} } = {}) {
     const variables = { cloud: undefined, directory: this.cloud };
     const cluster = await this.cluster({
       spec: { source: { image: "sandbox.local/example-cluster:v1" } },
       owner: clusterSpec,
+      metadata,
       variables,
     });
     const pool = new TestObject(this, "TerraformMachinePool", "p", machinePools);
@@ -307,7 +308,7 @@ export class TestNamespace {
       metadata: { labels: { tier: "spot" } },
       spec: { clusterName: "c", bootstrap: { dataSecretName: "bootstrap" }, infrastructureRef, ...given.spec },
     });
-    await this.create(pool, "example-pool", { spec: { variables: undefined, ...spec } }, (ref) => ({
+    await this.create(pool, "example-pool", { spec: { variables: undefined, ...spec }, metadata }, (ref) => ({
       clusterName: "c",
       replicas: 2,
       template: template(ref),

@@ -12,7 +12,7 @@ import {
   FIXED_ENDPOINT,
   memberDefaults,
 } from "./common.ts";
-import { freeForm, nameRef, opt, stringMap, text, withRules } from "./fields.ts";
+import { between, freeForm, nameRef, opt, stringMap, text, withRules } from "./fields.ts";
 import { writeOutputsToSecret } from "./output-secret.ts";
 
 const clusterSpec = commonSpec.extend({
@@ -24,6 +24,10 @@ const clusterSpec = commonSpec.extend({
   applyPolicy: opt(applyPolicy, "Manual makes every change wait for approval. Default Automatic."),
   drift: opt(driftSchedule.extend({ action: driftAction }), "Drift checks."),
   writeOutputsToSecret,
+  maxActiveJobs: opt(
+    between(1),
+    "How many Jobs the cluster and its members may run at once. Default: the manager's --cluster-max-active-jobs.",
+  ),
   defaults: opt(memberDefaults, "Defaults for the cluster's machines and pools, never for the cluster itself."),
 });
 

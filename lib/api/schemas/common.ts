@@ -59,10 +59,23 @@ export const commonSpec = z.object({
   adoptRetainedState: opt(z.boolean(), "Take over the state that an earlier object of this name retained."),
 });
 
+export const remediation = z.object({
+  annotateMachine: opt(z.boolean(), "Ask Cluster API to replace an unhealthy instance. Default false."),
+  unhealthyThreshold: opt(between(1, 100), "Unhealthy samples in a row before asking. Default 3."),
+  healthCheckIntervalSeconds: opt(between(60, 86400), "Seconds between health samples. Default 300."),
+});
+
+export const membershipRefreshInterval = between(15, 86400);
+
 export const memberDefaults = z.object({
   identityRef: opt(nameRef, "Their identity. Default: the cluster's own."),
   jobs: opt(jobPolicy, "How their Jobs run. env merges by name and imagePullSecrets add up."),
-  drift: opt(driftSchedule, "Their drift checks."),
+  drift: opt(
+    driftSchedule.extend({ action: driftAction.describe("What pools do about drift. Default Report.") }),
+    "Their drift checks.",
+  ),
+  remediation: opt(remediation, "Fills each field of remediation that a machine leaves unset."),
+  membershipRefreshIntervalSeconds: opt(membershipRefreshInterval, "For pools that set none. Default 60."),
   deletionPolicy: opt(deletionPolicy, "Their deletion policy."),
 });
 

@@ -102,6 +102,20 @@ export const jobPolicy = z.object({
     z.object({
       requests: opt(quantities, "What the container is guaranteed."),
       limits: opt(quantities, "What the container may not exceed."),
+      claims: opt(
+        z
+          .array(
+            z.object({
+              name: text(63)
+                .regex(/^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/)
+                .describe("A ResourceClaim in the namespace."),
+              request: opt(text(63), "One of its requests. Default: all."),
+            }),
+          )
+          .max(32)
+          .meta({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"] }),
+        "Devices for the container.",
+      ),
     }),
     "Resources of the module's container. Default: 250m and 512Mi requested, 2Gi limit.",
   ),

@@ -3,19 +3,12 @@ import type { ObjectMeta, Resource } from "../../kube/resource.ts";
 import { ARCHITECTURES, MEMBER_INPUTS } from "../contract.ts";
 import type { TerraformObject } from "../kinds.ts";
 import { defineKind } from "../kinds.ts";
-import { addresses, commonSpec, commonStatus, providerID } from "./common.ts";
-import { between, type CelRule, conditions, count, opt, quantities, text, withRules } from "./fields.ts";
+import { addresses, commonSpec, commonStatus, providerID, remediation } from "./common.ts";
+import { type CelRule, conditions, count, opt, quantities, text, withRules } from "./fields.ts";
 
 const machineSpec = commonSpec.extend({
   providerID: opt(providerID, "The instance's provider ID, from the module."),
-  remediation: opt(
-    z.object({
-      annotateMachine: opt(z.boolean(), "Ask Cluster API to replace an unhealthy instance. Default false."),
-      unhealthyThreshold: opt(between(1, 100), "Unhealthy samples in a row before asking. Default 3."),
-      healthCheckIntervalSeconds: opt(between(60, 86400), "Seconds between health samples. Default 300."),
-    }),
-    "What to do about an unhealthy instance.",
-  ),
+  remediation: opt(remediation, "What to do about an unhealthy instance."),
 });
 
 export function immutableFieldMessage(field: string): string {
@@ -45,6 +38,22 @@ const machineStatus = commonStatus.extend({
   unhealthySamples: opt(count, "Unhealthy samples in a row."),
 });
 
+export const QUANTITY = /^(\d{1,18}(\.\d{0,9})?|\.\d{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$/;
+
+const templateFields = {
+  capacity: opt(
+    z
+      .record(
+        z.string(),
+        z
+          .union([z.int(), z.string()])
+          .meta({ "x-kubernetes-int-or-string": true, pattern: QUANTITY.source, minimum: 0 }),
+      )
+      .meta({ minProperties: 1, maxProperties: 100 }),
+    "What a machine offers, in place of the image's label io.captf.capacity. It may change.",
+  ),
+};
+
 const machineTemplateStatus = z.object({
   conditions,
   capacity: opt(quantities, "What a machine of this template offers, for scaling from zero."),
@@ -55,7 +64,13 @@ const machineTemplateStatus = z.object({
     }),
     "The platform of such a machine.",
   ),
-  capacitySource: opt(z.object({ image: opt(z.string(), "The image reference.") }), "Where capacity was read from."),
+  capacitySource: opt(
+    z.object({
+      source: opt(z.enum(["Image", "Spec"]), "Whether it is the image's label or spec.capacity."),
+      image: opt(z.string(), "The image whose labels were read."),
+    }),
+    "Where capacity was read from.",
+  ),
 });
 
 export type TerraformMachine = TerraformObject<z.infer<typeof machineSpec>, z.infer<typeof machineStatus>>;
@@ -67,7 +82,7 @@ export const machineKind = defineKind({
   description: "The instance behind a Machine, made by a module that is applied once.",
   spec: withRules(machineSpec, ...machineRules),
   status: machineStatus,
-  template: { spec: machineSpec, status: machineTemplateStatus },
+  template: { spec: machineSpec, fields: templateFields, status: machineTemplateStatus },
   column: { name: "ProviderID", type: "string", jsonPath: ".spec.providerID" },
   inputs: {
     ...MEMBER_INPUTS,
@@ -79,7 +94,7 @@ export const machineKind = defineKind({
 
 export interface MachineTemplate {
   metadata: ObjectMeta;
-  spec: { template: { spec: z.infer<typeof machineSpec> } };
+  spec: { template: { spec: z.infer<typeof machineSpec> }; capacity?: z.infer<typeof quantities> };
   status?: z.infer<typeof machineTemplateStatus>;
 }
 

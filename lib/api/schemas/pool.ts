@@ -2,7 +2,15 @@ import { z } from "zod";
 import { MEMBER_INPUTS } from "../contract.ts";
 import type { TerraformObject } from "../kinds.ts";
 import { defineKind } from "../kinds.ts";
-import { addresses, applyPolicy, commonSpec, commonStatus, driftAction, providerID } from "./common.ts";
+import {
+  addresses,
+  applyPolicy,
+  commonSpec,
+  commonStatus,
+  driftAction,
+  membershipRefreshInterval,
+  providerID,
+} from "./common.ts";
 import { between, count, opt, text } from "./fields.ts";
 import { writeOutputsToSecret } from "./output-secret.ts";
 
@@ -21,7 +29,10 @@ const poolSpec = commonSpec.extend({
     "Drift checks, which a pool cannot turn off.",
   ),
   writeOutputsToSecret,
-  membershipRefreshIntervalSeconds: opt(between(15, 86400), "Seconds between reads of the member list. Default 60."),
+  membershipRefreshIntervalSeconds: opt(
+    membershipRefreshInterval,
+    "Seconds between reads of the member list. Default 60.",
+  ),
 });
 
 const poolStatus = commonStatus.extend({

@@ -2,7 +2,7 @@ import { newCondition } from "../../catalog/conditions.ts";
 import { fingerprint } from "../../encoding/json.ts";
 import { type ConfigMap, configMaps, type Secret, secrets } from "../../kube/builtin.ts";
 import { hasCode, messageOf } from "../../kube/errors.ts";
-import { identitySecretMissing } from "../../workspace/decide/identity.ts";
+import { credentialsIncomplete, identitySecretMissing } from "../../workspace/decide/identity.ts";
 import { runnerRbac } from "../../workspace/resources/runner-rbac.ts";
 import type { ManagerObservation } from "../manager.ts";
 import { syncMirror } from "../mirror.ts";
@@ -17,6 +17,8 @@ async function mirrorIdentity(observation: ManagerObservation): Promise<{ mirror
   if (!identity.spec?.secretRef) return {};
   const source = await manager.kube.get(secrets, identity.spec.secretRef);
   if (!source) throw new ConditionError(identitySecretMissing(name));
+  const incomplete = credentialsIncomplete(identity, source);
+  if (incomplete) throw new ConditionError(incomplete);
   const mirror = await syncMirror(manager, name, source, { adapter, object: snapshot.object }).catch((error) => {
     if (hasCode(error, 409)) throw error;
     throw new ConditionError(

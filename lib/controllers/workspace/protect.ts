@@ -5,6 +5,7 @@ import { workKey } from "../../observe/caches.ts";
 import { isOutdated } from "../../observe/index.ts";
 import { invalidateStored } from "../../observe/observer.ts";
 import { isClaimed, statePartMeta, withoutProtection } from "../../state/parts.ts";
+import { withoutGoOwner } from "../../workspace/record/from-go.ts";
 import { backupName, inputsName, overflowName, stagingName } from "../../workspace/resources/names.ts";
 import type { ManagerObservation } from "../manager.ts";
 
@@ -53,6 +54,7 @@ export async function protectSecrets(observation: ManagerObservation): Promise<b
       labels: { ...labels, [LABEL.retainedFrom]: null },
       annotations: { [ANNOTATION.createdFor]: null },
       finalizers,
+      ownerReferences: withoutGoOwner(observation.snapshot.ref, meta),
     });
     changed = true;
   }

@@ -16,6 +16,7 @@ import { type Decision, POLL_INTERVAL, type Start, wait } from "../../workspace/
 import { decide } from "../../workspace/decide/index.ts";
 import { waitForSlot } from "../../workspace/decide/preconditions.ts";
 import type { Manager, ManagerObservation } from "../manager.ts";
+import { adoptFromGo } from "./adopt-from-go.ts";
 import { reconcileAuxiliary } from "./auxiliary.ts";
 import { cleanUpDeleted } from "./cleanup.ts";
 import { finalize } from "./finalize.ts";
@@ -123,6 +124,8 @@ function logDecision(observation: ManagerObservation, decision: Decision): void 
 }
 
 async function round(manager: Manager, found: AdaptedObject, wake: () => void): Promise<Next> {
+  const adoption = await adoptFromGo(manager, found);
+  if (adoption) return adoption;
   let observation = await withStore(await observe(manager, found), wake);
   if (await discardLeftovers(observation)) return { until: manager.now() + SOON };
   let decision = decide(observation.snapshot);
@@ -134,13 +137,11 @@ async function round(manager: Manager, found: AdaptedObject, wake: () => void): 
   }
   if ((decision.do === "wait" || decision.do === "start") && (await reconcileAuxiliary(observation, decision)))
     return "again";
-  const queued =
-    decision.do === "start" &&
-    !manager.jobs.request(workKey(observation.snapshot.ref), decision.op, wake, decision.urgent);
-  if (queued) decision = waitForSlot(decision as Start);
+  const cap = decision.do === "start" ? manager.jobs.requestRun(observation.snapshot, decision, wake) : undefined;
+  if (cap) decision = waitForSlot(decision as Start, cap);
   logDecision(observation, decision);
   const next = await act(observation, decision);
-  return next === "again" ? next : { until: next.until, queued };
+  return next === "again" ? next : { until: next.until, queued: cap !== undefined };
 }
 
 function isOurs({ scope }: Manager, { adapter, object }: AdaptedObject): boolean {

@@ -3,6 +3,7 @@ import { secrets } from "../../kube/builtin.ts";
 import { hasCode, ignoring } from "../../kube/errors.ts";
 import { keyOf } from "../../kube/resource.ts";
 import { counted } from "../../term/layout.ts";
+import { credentialsIncomplete } from "../../workspace/decide/identity.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import type { Ctl } from "../context.ts";
 import type { TargetObject } from "../refs.ts";
@@ -10,25 +11,25 @@ import type { DoctorContext } from "./context.ts";
 import { asUnknown, type CheckResult, failResult, listSome, orOk, warnResult } from "./result.ts";
 
 /** If the user may not read the Secret, the identity's status is used instead. */
-async function checkSecret(
-  { kube, suggest }: Ctl,
-  { spec, status }: Identity,
-  subject: string,
-): Promise<CheckResult[]> {
+async function checkSecret({ kube, suggest }: Ctl, identity: Identity, subject: string): Promise<CheckResult[]> {
+  const { spec, status } = identity;
   const ref = spec?.secretRef;
   if (!ref) return [];
   const there = suggest("").in(ref.namespace);
   const command = there.kubectl("create", "secret", "generic", ref.name, "--from-env-file=<FILE>");
   const absent = [failResult(`Its Secret ${keyOf(ref)} does not exist.`, { does: "Create it", command }, subject)];
+  const next = { does: "Put the credentials in it", command: there.kubectl("edit", `secret/${ref.name}`) };
   try {
     const secret = await kube.get(secrets, ref);
     if (!secret) return absent;
+    const incomplete = credentialsIncomplete(identity, secret);
+    if (incomplete) return [failResult(incomplete.message, next, subject)];
     if (Object.keys(secret.data ?? {}).length > 0) return [];
-    const next = { does: "Put the credentials in it", command: there.kubectl("edit", `secret/${ref.name}`) };
     return [warnResult(`Its Secret ${keyOf(ref)} has no keys.`, next, subject)];
   } catch (error) {
     const reason = hasCode(error, 403) && conditionOf(status, "Ready")?.reason;
     if (reason === "SecretFound") return [];
+    if (reason === "CredentialsIncomplete") return [failResult("Its Secret lacks a required key.", next, subject)];
     return reason === "SecretNotFound" ? absent : asUnknown("Its Secret was not seen", subject)(error);
   }
 }
@@ -76,7 +77,10 @@ export async function checkIdentities(context: DoctorContext): Promise<CheckResu
   try {
     all = (await ctl.kube.list(identities, {}).catch(ignoring(404)))?.items ?? [];
   } catch (error) {
-    return [...blockedObjects(context, targets, [...closed, "SecretNotFound"]), ...asUnknown("Not checked")(error)];
+    return [
+      ...blockedObjects(context, targets, [...closed, "SecretNotFound", "CredentialsIncomplete"]),
+      ...asUnknown("Not checked")(error),
+    ];
   }
   const own = all.filter((identity) => !namespace || concerns(identity, namespace, targets));
   const findings = blockedObjects(context, targets, closed);

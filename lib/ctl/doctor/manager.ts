@@ -2,6 +2,8 @@ import { LABEL, MANAGER_ACCOUNT } from "../../api/keys.ts";
 import { sleep } from "../../kube/backoff.ts";
 import { leases } from "../../kube/builtin.ts";
 import type { ObjectKey } from "../../kube/resource.ts";
+import { keyOf } from "../../kube/resource.ts";
+import { goLeaseNamespaces, heldGoLeases, renewalOf } from "../../observe/go-leader.ts";
 import { span } from "../../term/layout.ts";
 import type { Ctl } from "../context.ts";
 import type { DoctorContext, FoundManager } from "./context.ts";
@@ -57,7 +59,27 @@ async function checkLeader(ctl: Ctl, manager: FoundManager): Promise<CheckResult
   return [failResult(`${nameOf(manager)} has no leader: ${why}.`, checkPodsStep(ctl, manager.home))];
 }
 
+/** Its Lease may name a holder that is long gone, so only a renewal counts. */
+async function checkGoLeader({ kube, suggest, namespace }: Ctl): Promise<CheckResult[]> {
+  const namespaces = await goLeaseNamespaces(kube, [MANAGER_ACCOUNT.namespace, namespace]);
+  const first = new Set((await heldGoLeases(kube, namespaces)).map(renewalOf));
+  for (let waited = 0; first.size > 0 && waited < WATCHED; waited += POLL) {
+    await sleep(POLL);
+    const renewed = (await heldGoLeases(kube, namespaces)).find((lease) => !first.has(renewalOf(lease)));
+    if (!renewed) continue;
+    const command = suggest(renewed.metadata.namespace ?? "").kubectl("get", "deployments");
+    const message = `The Go provider holds its Lease ${keyOf(renewed.metadata)}, so no manager of this provider works.`;
+    return [failResult(message, { does: "Find its Deployment, and scale that to zero", command })];
+  }
+  return [];
+}
+
 export async function checkManager(context: DoctorContext): Promise<CheckResult[]> {
+  const goLeader = await checkGoLeader(context.ctl);
+  return goLeader.length > 0 ? goLeader : checkOwnManagers(context);
+}
+
+async function checkOwnManagers(context: DoctorContext): Promise<CheckResult[]> {
   const { ctl, namespace } = context;
   const managers = await context.managers();
   if (managers.length === 0) {

@@ -25,7 +25,15 @@ interface Examined {
 }
 
 /** What the manager learns only by trying to start a Job, or from flags that may not have been seen. */
-const FOUND_AT_START = ["MirrorFailed", "RBACFailed", "JobRejected", "SecretNotFound", "WaitingForJobSlot", "Held"];
+const FOUND_AT_START = [
+  "MirrorFailed",
+  "RBACFailed",
+  "JobRejected",
+  "SecretNotFound",
+  "CredentialsIncomplete",
+  "WaitingForJobSlot",
+  "Held",
+];
 
 const POLICY_WAITS = ["PolicyDenied", "PolicyFailed", "WaitingForChangeWindow"];
 

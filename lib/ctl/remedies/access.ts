@@ -22,6 +22,10 @@ export const ACCESS_REMEDIES: Remedies = {
     const command = tools.in(namespace).kubectl("create", "secret", "generic", name, "--from-env-file=<FILE>");
     return [fixWith("Create the Secret", command)];
   },
+  CredentialsIncomplete(tools) {
+    const { name = "<NAME>", namespace = "<NAMESPACE>" } = tools.identity?.spec?.secretRef ?? {};
+    return [fixWith("Add the keys to the Secret", tools.in(namespace).kubectl("edit", `secret/${name}`))];
+  },
   MirrorFailed(tools) {
     const command = tools.kubectl("delete", `secret/${tools.named(/the Secret \S+\/(\S+) exists/)}`);
     return [refusalRemedy(tools) ?? fixWith("Save the conflicting Secret, then delete it", command)];

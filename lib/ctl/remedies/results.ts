@@ -52,10 +52,12 @@ export const RESULT_REMEDIES: Remedies = {
   InstanceDegraded: recover,
   InstanceStopped: recover,
   InstanceTerminated: (tools) => (tools.adapter.mutable ? recover(tools) : [tools.deleteOwner()]),
-  DriftReported({ adapter, object, name, ctl, retry, deleteOwner }) {
+  DriftReported({ adapter, object, message, name, ctl, retry, deleteOwner }) {
     const check = fixWith("Undo the change, and check again", ctl("run", name, "drift"));
     if (!adapter.mutable) return [check, deleteOwner("Or replace the Machine")];
-    if (object.spec.drift?.action === "Remediate") return [retry("Fix what fails the apply, and try again")];
+    // A pool may have the action from its cluster, which shows only in the message.
+    if (object.spec.drift?.action === "Remediate" || message.includes("Remediation has failed"))
+      return [retry("Fix what fails the apply, and try again")];
     return [fixWith("Have an apply undo it, this once", ctl("run", name, "remediate")), check];
   },
 };

@@ -21,13 +21,10 @@ export function remediationRequested(snapshot: Snapshot): boolean {
 }
 
 export function wantsRemediation(snapshot: Snapshot): boolean {
-  const { mutable, object, record } = snapshot;
+  const { mutable, remediatesDrift, record } = snapshot;
   if (!mutable || !record.drift) return false;
   if (remediationRequested(snapshot)) return true;
-  return (
-    object.spec.drift?.action === "Remediate" &&
-    (record.drift.failures < MAX_REMEDIATIONS || requestedRun(snapshot) === "retry")
-  );
+  return remediatesDrift && (record.drift.failures < MAX_REMEDIATIONS || requestedRun(snapshot) === "retry");
 }
 
 /** Why an apply is due, if one is. */
@@ -99,7 +96,8 @@ export function approvalAdvice(snapshot: Snapshot, plan: WaitingPlan): string {
   const { ref, record } = snapshot;
   const command = `kubectl -n ${ref.namespace} annotate --overwrite ${ref.kind.toLowerCase()} ${ref.name} ${plan.key}=${plan.approvalHash}`;
   const counts = describeCounts(plan);
-  const byGuard = drivenRefusal(snapshot) ?? (record.restored && "The state was restored, pushed or imported.");
+  const origin = record.fromGo ? "adopted from the Go provider" : "restored, pushed or imported";
+  const byGuard = drivenRefusal(snapshot) ?? (record.restored && `The state was ${origin}.`);
   const why = [byGuard, describeObjections(plan.verdicts)].filter(Boolean).join(" ");
   return `${why ? `${why} ` : ""}A plan with ${counts.slice(0, -1).join(", ")} and ${counts.at(-1)} waits; see status.plan. Change the inputs, or approve it: ${command}`;
 }

@@ -1,6 +1,8 @@
 import type { Identity } from "../../api/kinds.ts";
 import { matchesSelector } from "../../api/selector.ts";
 import { type Condition, newCondition } from "../../catalog/conditions.ts";
+import { truncate } from "../../encoding/text.ts";
+import type { Secret } from "../../kube/builtin.ts";
 import type { ObjectMeta } from "../../kube/resource.ts";
 
 export function allowsNamespace(identity: Identity, namespace: ObjectMeta): boolean {
@@ -14,6 +16,14 @@ export function allowsNamespace(identity: Identity, namespace: ObjectMeta): bool
 export function identitySecretMissing(identity: string): Condition {
   const message = `The Secret of the identity ${identity} does not exist. Create it, or fix the identity's secretRef.`;
   return newCondition("IdentityAllowed", "SecretNotFound", message);
+}
+
+/** Set if the Secret lacks any of the identity's required keys. */
+export function credentialsIncomplete({ metadata, spec }: Identity, { data = {} }: Secret): Condition | undefined {
+  const lacking = (spec?.requiredKeys ?? []).filter((key) => !Object.hasOwn(data, key));
+  if (lacking.length === 0) return undefined;
+  const message = `The Secret of the identity ${metadata.name} lacks ${truncate(lacking.join(", "), 600)}. Add that, or change the identity's requiredKeys.`;
+  return newCondition("IdentityAllowed", "CredentialsIncomplete", message);
 }
 
 export function identityCondition(
@@ -43,5 +53,7 @@ export function identityCondition(
   }
   if (identity.status?.conditions?.some(({ reason }) => reason === "SecretNotFound"))
     return identitySecretMissing(name);
+  const incomplete = identity.status?.conditions?.find(({ reason }) => reason === "CredentialsIncomplete");
+  if (incomplete) return found("IdentityAllowed", "CredentialsIncomplete", incomplete.message);
   return found("IdentityAllowed", "IdentityAllowed", `This namespace may use the identity ${name}.`);
 }

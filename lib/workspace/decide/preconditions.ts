@@ -140,7 +140,7 @@ export function startOrWait(snapshot: Snapshot, wanted: Omit<Start, "do">): Star
   return start;
 }
 
-export function waitForSlot({ op, also }: Start): Wait {
-  const waiting = wait("WaitingForJobSlot", `The ${op} waits for a free slot under --max-active-jobs.`, { wanted: op });
+export function waitForSlot({ op, also }: Start, cap: string): Wait {
+  const waiting = wait("WaitingForJobSlot", `The ${op} waits for a free slot under ${cap}.`, { wanted: op });
   return also ? { ...also, also: waiting } : waiting;
 }

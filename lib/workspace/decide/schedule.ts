@@ -66,6 +66,8 @@ export function scheduledChecks(snapshot: Snapshot): ScheduledCheck[] {
       at: after(snapshot, latest(record.succeededAt.apply, drift), interval),
     });
 
+  // A mutable object is planned, because no inputs have the hash that the Go provider left on its state.
+  if (record.fromGo && !snapshot.mutable && !drift) due.push({ op: "drift", reason: "DriftCheckDue", at: now });
   if (lacksChosenOutputs(snapshot)) due.push({ op: "refresh", reason: "OutputsChosen", at: now });
   const pending = outputs !== undefined && isPending(outputs);
   if (refreshAfterApply && apply && apply === sampled && (pending || outputs?.health?.reason === "HealthUnknown")) {

@@ -37,6 +37,8 @@ export interface ContractInputs {
   values: Record<string, unknown>;
   /** The keys of the cluster's exports that hold nothing sensitive. */
   plainExports?: string[];
+  /** Leaves the tag of an object without a template empty, as its infrastructure has it. */
+  emptyTemplateTag?: boolean;
 }
 
 export interface RenderedInputs {
@@ -48,11 +50,14 @@ export interface RenderedInputs {
   baseHash: string;
 }
 
-const TEMPLATE_TAG = "captf.io/template";
+export const TEMPLATE_TAG = "captf.io/template";
 /** An empty tag makes the AWS provider plan a change every time. */
 const NO_TEMPLATE = "none";
 
-function commonInputs({ kind }: ModuleInterface, { object, cluster }: ContractInputs): Record<string, unknown> {
+function commonInputs(
+  { kind }: ModuleInterface,
+  { object, cluster, emptyTemplateTag }: ContractInputs,
+): Record<string, unknown> {
   const { name, namespace, annotations } = object.metadata;
   return {
     captf_contract: CONTRACT,
@@ -64,7 +69,7 @@ function commonInputs({ kind }: ModuleInterface, { object, cluster }: ContractIn
       "captf.io/kind": kind,
       "captf.io/name": name,
       "captf.io/managed-by": "captf",
-      [TEMPLATE_TAG]: annotations?.[ANNOTATION.clonedFrom] ?? NO_TEMPLATE,
+      [TEMPLATE_TAG]: annotations?.[ANNOTATION.clonedFrom] ?? (emptyTemplateTag ? "" : NO_TEMPLATE),
     },
   };
 }
@@ -123,8 +128,18 @@ export function renderInputs(module: ModuleInterface, given: ContractInputs, use
   for (const [name, value] of Object.entries({ ...commonInputs(module, given), ...given.values })) {
     variables.set(name, { value, sensitive: name === "bootstrap_data" });
   }
+  return renderRoot(module, variables, imageToRun(given.object), given.plainExports);
+}
+
+/** The root for a complete set of variables, the contract's included. */
+export function renderRoot(
+  module: ModuleInterface,
+  variables: Variables,
+  image: string,
+  plainExports?: string[],
+): RenderedInputs {
   const values = Object.fromEntries([...variables].map(([name, { value }]) => [name, value]));
-  return withHashes(module, mainFile(module, variables, given.plainExports), values, imageToRun(given.object));
+  return withHashes(module, mainFile(module, variables, plainExports), values, image);
 }
 
 export const valuesIn = (files: RootFiles): Record<string, unknown> =>

@@ -28,6 +28,7 @@ const FREE_FIELDS = [
   "applyPolicy",
   "drift",
   "defaults",
+  "maxActiveJobs",
   "deletionPolicy",
   "adoptRetainedState",
   "membershipRefreshIntervalSeconds",

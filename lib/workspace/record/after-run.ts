@@ -176,6 +176,7 @@ function afterSuccess(
       return {
         unverified: undefined,
         restored: undefined,
+        fromGo: undefined,
         refused: undefined,
         verdicts: {
           ...verdicts,

@@ -141,6 +141,8 @@ const workspaceRecord = z.object({
   restored: z.boolean().optional(),
   /** The state came from the store. It is `checked` once a drift check has found nothing, until the current inputs are known. */
   recovered: z.enum(["unchecked", "checked"]).optional(),
+  /** No apply has succeeded since the state was adopted from the Go provider. */
+  fromGo: z.object({ emptyTemplateTag: z.boolean().optional() }).optional(),
   /** The highest serial that the state has had. */
   serial: z.number().optional(),
   /** What the state said while its Secret had this stamp. A restart then has no state to read. */

@@ -29,6 +29,8 @@ export function storeInputs(
   return { hash, baseHash, image, bytes, blob: addBlob(blobs, files) };
 }
 
+const isGoHash = (inputsHash: string | undefined): boolean => inputsHash?.startsWith("h1:") === true;
+
 const HALF_DESTROYED = {
   ok: false,
   reason: "ApplyFailed",
@@ -80,6 +82,8 @@ export function updateRecord(snapshot: Snapshot): RecordUpdate {
     record: {
       ...withoutObsolete(snapshot),
       ...recoveryProgress(snapshot),
+      // Its Secrets of inputs may have been deleted, and then the state's hash is the only sign of that provider.
+      ...(record.since === undefined && isGoHash(state?.inputsHash) && { restored: true, fromGo: record.fromGo ?? {} }),
       since: record.since ?? now,
       lineage: record.lineage ?? state?.lineage ?? object.metadata.annotations?.[ANNOTATION.lineage],
       serial: Math.max(record.serial ?? 0, state?.serial ?? 0),

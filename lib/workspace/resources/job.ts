@@ -95,7 +95,7 @@ function containersOf(options: RunnerJobOptions, mounts: Mount[]): { init: Conta
       env: neutralBunEnv,
       volumeMounts: [{ name: "bin", mountPath: BIN_DIR }],
       securityContext,
-      resources,
+      resources: { ...resources, claims: undefined },
     },
     source: {
       name: SOURCE_CONTAINER,
@@ -173,6 +173,8 @@ export function runnerJob(options: RunnerJobOptions): Job {
             seccompProfile: { type: "RuntimeDefault" },
             ...jobs.podSecurityContext,
           },
+          // The API server refuses a container's claim that its pod does not have.
+          resourceClaims: jobs.resources?.claims?.map(({ name }) => ({ name, resourceClaimName: name })),
           initContainers: [init],
           containers: [source],
           volumes: mounts.map(({ volume }) => volume),

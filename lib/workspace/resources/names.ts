@@ -18,7 +18,7 @@ export interface WorkspaceRef {
 /** The most Secrets that one state is spread over. */
 export const MAX_PARTS = 32;
 
-const MAX_NAME = 253;
+export const MAX_NAME = 253;
 const MAX_LABEL = 63;
 /** Leaves room for the six characters that the Job controller adds to name the pod. */
 const MAX_JOB_NAME = 57;
@@ -37,10 +37,10 @@ export function labelValue(text: string): string {
   return text.length > MAX_LABEL ? sha256(text).slice(0, 16) : text;
 }
 
-const cut = (name: string, length: number): string => name.slice(0, length).replace(/[.-]+$/, "");
+export const cutName = (name: string, length: number): string => name.slice(0, length).replace(/[.-]+$/, "");
 
 function fitted(name: string): string {
-  return name.length <= MAX_NAME ? name : `${cut(name, MAX_NAME - 17)}-${sha256(name).slice(0, 16)}`;
+  return name.length <= MAX_NAME ? name : `${cutName(name, MAX_NAME - 17)}-${sha256(name).slice(0, 16)}`;
 }
 
 export const stateName = (ref: WorkspaceRef): string => `tfstate-default-${ref.suffix}`;
@@ -60,7 +60,7 @@ export const mirrorName = (identity: string): string => fitted(`captf-creds-${id
 export function jobName(ref: WorkspaceRef, op: Operation, attempt: number, runId: string): string {
   const head = `captf-${kindCode(ref.suffix)}-`;
   const tail = `-${op}-a${attempt}-${sha256(`${ref.suffix}/${runId}`).slice(0, 8)}`;
-  return head + cut(ref.name.replaceAll(".", "-"), MAX_JOB_NAME - head.length - tail.length) + tail;
+  return head + cutName(ref.name.replaceAll(".", "-"), MAX_JOB_NAME - head.length - tail.length) + tail;
 }
 
 export function isRunnerPodName(ref: WorkspaceRef, name: string): boolean {

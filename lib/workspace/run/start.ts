@@ -39,7 +39,7 @@ function sourceFor(snapshot: Snapshot, { op, inputs, driven }: Start): { image: 
     inputs === rotated ||
     recorded?.hash === inputs.hash ||
     snapshot.driven?.finalHash === inputs.hash ||
-    (op === "destroy" && recorded?.image === inputs.image);
+    ((op === "destroy" || record.fromGo) && recorded?.image === inputs.image);
   return { image: inputs.image, digest: planned || (known ? recorded?.digest : undefined) };
 }
 

@@ -114,7 +114,8 @@ function statusWithEvents(
     succeededAt: { drift = 0, refresh = 0 },
   } = record;
   const [plan, denied] = [waitingPlan(snapshot), deniedPlan(snapshot)];
-  const ready = readyCondition(conditions, provisioned, readyNeeds);
+  // The plan that follows an adoption may wait or fail, and the infrastructure is as good as it was.
+  const ready = readyCondition(conditions, provisioned, record.fromGo ? [] : readyNeeds);
   const progress = progressConditions(snapshot, decision, conditions, provisioned);
   const status = {
     ...object.status,

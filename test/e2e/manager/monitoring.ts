@@ -40,15 +40,21 @@ describe.concurrent("diagnostics", () => {
     using proxy = new FaultyProxy(ns.sandbox, "manager");
     const listed = Promise.withResolvers();
     proxy.intercept = async (_request, { pathname }) => (pathname.endsWith("/pods") ? listed.promise : undefined);
-    await using manager = await startManager(ns, SECURE, proxy.kubeconfig, [], async (health) => {
-      const status = (path) =>
-        fetch(`http://${health}${path}`).then(
-          (answer) => answer.status,
-          () => undefined,
-        );
-      expect([await until("the probes", () => status("/healthz")), await status("/readyz")]).toEqual([200, 503]);
-      listed.resolve();
-    });
+    await using manager = await startManager(
+      ns,
+      [...SECURE, "--tls-min-version=VersionTLS13"],
+      proxy.kubeconfig,
+      [],
+      async (health) => {
+        const status = (path) =>
+          fetch(`http://${health}${path}`).then(
+            (answer) => answer.status,
+            () => undefined,
+          );
+        expect([await until("the probes", () => status("/healthz")), await status("/readyz")]).toEqual([200, 503]);
+        listed.resolve();
+      },
+    );
     const scrape = async (token, scheme = "https") => {
       const headers = token ? { authorization: `Bearer ${token}` } : {};
       const answer = await fetch(`${scheme}://${manager.diagnostics}/metrics`, {
@@ -63,6 +69,10 @@ describe.concurrent("diagnostics", () => {
       [403, false],
     ]);
     await expect(scrape(scraper, "http")).rejects.toThrow();
+    const handshake = (version) =>
+      run(["openssl", "s_client", "-connect", manager.diagnostics, version], { input: "" });
+    expect((await handshake("-tls1_2")).stderr).toContain("alert protocol version");
+    expect(await handshake("-tls1_3")).toMatchObject({ code: 0, stdout: expect.stringContaining("TLSv1.3") });
     const reviews = () => proxy.requests.filter((request) => request.includes("tokenreviews")).length;
     const before = reviews();
     for (let times = 0; times < 3; times++) expect(await scrape(scraper)).toEqual([200, true]);
@@ -147,7 +157,7 @@ describe.concurrent("diagnostics", () => {
     for (const { alert, expr } of RULES) {
       expect(await prometheus.query(expr), alert).toMatchObject({ status: "success", data: { result: [] } });
       for (const selector of expr
-        .match(/(captf|workqueue)_\w+(\{[^}]*\})?/g)
+        .match(/(captf|workqueue|controller_runtime)_\w+(\{[^}]*\})?/g)
         .filter((each) => !/op="drift"|outcome_unknown/.test(each))) {
         expect((await prometheus.query(selector)).data.result.length, selector).toBeGreaterThan(0);
       }
@@ -229,6 +239,26 @@ describe.concurrent("the alerts", () => {
       30,
       "0x40",
       "0+10x40",
+    ],
+    CAPTFReconcileErrors: [
+      (values) => [
+        ["controller_runtime_reconcile_errors_total", { controller: "terraformmachine" }, values],
+        ["controller_runtime_reconcile_errors_total", { controller: "namespace" }, "0+60x40"],
+      ],
+      { controller: "terraformmachine" },
+      30,
+      "0+7x40",
+      "0+5x40",
+    ],
+    CAPTFJobSlow: [
+      (values) => [
+        ...slow("captf_job_duration_seconds", { ...KIND, op: "apply", result: "succeeded" }, values),
+        ...slow("captf_job_duration_seconds", { ...KIND, op: "apply", result: "deadline" }, "0x100"),
+      ],
+      { ...KIND, op: "apply" },
+      40,
+      "0x100",
+      "0+10x100",
     ],
     CAPTFJobsSlowToStart: [(values) => slow("captf_job_queue_seconds", {}, values), {}, 30, "0x40", "0+10x40"],
     CAPTFStateNearLimit: [(values) => [["captf_state_bytes", OBJECT, values]], OBJECT, 20, "7000000x30", "2000000x30"],

@@ -127,7 +127,7 @@ test("a machine template reports its image's capacity, or why it cannot", async 
   expect(await reaches("private", "CapacityResolved")).toMatchObject({
     capacity: { cpu: "4", memory: "16Gi" },
     nodeInfo: { architecture: "arm64", operatingSystem: "linux" },
-    capacitySource: { image: `${front.host}/team/machine:v1` },
+    capacitySource: { source: "Image", image: `${front.host}/team/machine:v1` },
   });
   await make("plain", "public/plain");
   await make("wrong", "public/wrong");
