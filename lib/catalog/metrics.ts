@@ -167,12 +167,12 @@ export const METRICS = {
   captf_state_store_lag_seconds: {
     type: "gauge",
     help: "The age of the oldest change that the TerraformStateStore lacks. With no store there is no series.",
-    labels: {},
+    labels: { name: null },
   },
   captf_state_store_up: {
     type: "gauge",
     help: "1 if the TerraformStateStore can be written, read and decrypted, else 0.",
-    labels: {},
+    labels: { name: null },
   },
   captf_state_restores_total: {
     type: "counter",

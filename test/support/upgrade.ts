@@ -19,7 +19,7 @@ export async function readThroughCtl(captf, ref) {
   const { recordedHash, inputs } = await json("inputs");
   return {
     state: await captf(["state", "pull", ref]),
-    backups: (await json("state", "backups")).backups,
+    backups: (await json("state", "backups")).backups.map(({ in: _added, ...released }) => released),
     recordedHash,
     inputs: Object.fromEntries(inputs.map(({ name, recorded }) => [name, recorded])),
     plan: (await json("plan")).plan,

@@ -1,4 +1,8 @@
 import { loadScenarios } from "../support/pool.ts";
 
 // These need neither root nor Go, but would take `npm test` past its 12 minutes.
-await loadScenarios(import.meta.dir, "{state,addons}/*.ts", ["package/package.ts", "chaos/short.ts", "state/large.ts"]);
+await loadScenarios(import.meta.dir, "{state,addons,tools}/*.ts", [
+  "package/package.ts",
+  "chaos/short.ts",
+  "state/large.ts",
+]);

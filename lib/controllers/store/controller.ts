@@ -75,10 +75,11 @@ export class StoreController {
 
   samples(): Sample[] {
     if (!configuredStore(this.manager.caches) || !this.manager.mayWrite()) return [];
+    const labels = { name: STATE_STORE_NAME };
     const { since = this.manager.now() } = this.hooks.backlog();
     return [
-      sample("captf_state_store_up", {}, Number(this.connection.archive !== undefined && !this.connection.fault)),
-      sample("captf_state_store_lag_seconds", {}, (this.manager.now() - since) / 1000),
+      sample("captf_state_store_up", labels, Number(this.connection.archive !== undefined && !this.connection.fault)),
+      sample("captf_state_store_lag_seconds", labels, (this.manager.now() - since) / 1000),
     ];
   }
 

@@ -45,7 +45,11 @@ const statuses = ({ findings }) =>
       own.map(({ status }) => status).join(),
     ]),
   );
-const every = (status) => Object.fromEntries(Object.keys(DOCTOR_CHECKS).map((check) => [check, status]));
+const every = (status) => ({
+  ...Object.fromEntries(Object.keys(DOCTOR_CHECKS).map((check) => [check, status])),
+  // These sandboxes have no state store.
+  store: status === "ok" ? "warn" : status,
+});
 
 /** Runs doctor until one check says what is expected, and returns that finding. */
 async function says(ns, name, pattern, { env = {} } = {}) {
@@ -90,7 +94,7 @@ describe.concurrent("doctor", () => {
     const { code, stdout } = await ctl(ns, ["doctor", "-o", "yaml"]);
     const [report] = parseYaml(stdout);
     expect([code, statuses(report)]).toEqual([0, every("ok")]);
-    expect(report).toMatchObject({ namespace: ns.namespace, summary: { ok: 12, warn: 0, fail: 0, unknown: 0 } });
+    expect(report).toMatchObject({ namespace: ns.namespace, summary: { ok: 12, warn: 1, fail: 0, unknown: 0 } });
     expect(Object.keys(report)).toEqual(["server", "namespace", "observedAt", "summary", "findings"]);
     expect(linesOf(report, "versions")[0]).toContain(`manager ${VERSION}, Kubernetes v1.`);
     expect(statuses(await later(ns, 3_600_000)).manager).toBe("ok");

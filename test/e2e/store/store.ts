@@ -80,7 +80,7 @@ async function survivesOutage(site, ns, old) {
   await old.destroy();
   const { status } = await sandbox.kube.get(stateStores, { name: STATE_STORE_NAME });
   expect([
-    seriesOf(await sandbox.metrics()).get("captf_state_store_up"),
+    seriesOf(await sandbox.metrics()).get('captf_state_store_up{name="default"}'),
     await fresh.jobs(),
     status.conditions[0].status,
   ]).toEqual([0, [], "False"]);
@@ -112,7 +112,7 @@ async function survivesFullBucket(site, machine) {
     "--wait",
   ]);
   expect((await site.storeHas("UpToDate", "Lagging")).message).toContain("the bucket is full");
-  expect(seriesOf(await sandbox.metrics()).get("captf_state_store_lag_seconds")).toBeGreaterThan(0);
+  expect(seriesOf(await sandbox.metrics()).get('captf_state_store_lag_seconds{name="default"}')).toBeGreaterThan(0);
   expect(await site.index(machine)).toEqual(before);
   await minio.setFull(false);
   await site.copied(machine);

@@ -116,7 +116,7 @@ inLab("on a real node", () => {
   test("the installation is sound, keeps a replica through a drain, and changes nothing when applied again", async () => {
     const node = await nodeCluster();
     const { findings } = await ctlJson(await nodeNamespace(), ["doctor"]);
-    expect(findings.filter(({ status }) => status !== "ok")).toEqual([]);
+    expect(findings.filter(({ status }) => status !== "ok")).toMatchObject([{ check: "store", status: "warn" }]);
     expect(
       (await node.mustKubectl(["apply", "-f", "-"], node.manifests))
         .split("\n")
