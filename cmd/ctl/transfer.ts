@@ -1,11 +1,13 @@
-import { path, positional, repeated, required, textFlag, type Values } from "../flags.ts";
+import { optional, path, positional, repeated, required, textFlag, type Values } from "../flags.ts";
 import { untilTerminated } from "../termination.ts";
 import { type CONNECTION, reading, writing } from "./common.ts";
 
 export const TRANSFERS = {
   export: reading(
     {
-      meta: { description: "Write CAPTF's objects, states, backups and inputs to one file, encrypted with age" },
+      meta: {
+        description: "Write clusters with their objects, Secrets, states and backups to one file, encrypted with age",
+      },
       args: {
         CLUSTER: positional("Only this Cluster", { required: false }),
         file: { ...required(path("FILE", "The file to write")), alias: "f" },
@@ -34,5 +36,20 @@ export const TRANSFERS = {
       const { namespace } = flags as Partial<Values<typeof CONNECTION>>;
       return (await import("../../lib/ctl/export/import.ts")).planImport(ctl, { ...flags, namespace });
     },
+  ),
+  recover: writing(
+    {
+      meta: {
+        description:
+          "Bring back clusters from the TerraformStateStore, and take them over from the management cluster that ran them",
+      },
+      args: {
+        CLUSTER: positional("Only this Cluster. Default: all of the namespace", { required: false }),
+        copy: optional(textFlag("NAME", "Use this copy of the cluster's objects instead of the newest")),
+      },
+      examples: ["-A --dry-run", "prod -n team-a --wait"],
+      fleetWide: true,
+    },
+    async (ctl, [cluster], flags) => (await import("../../lib/ctl/export/recover.ts")).planRecover(ctl, cluster, flags),
   ),
 };

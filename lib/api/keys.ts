@@ -66,6 +66,8 @@ export const ANNOTATION = {
   paused: "cluster.x-k8s.io/paused",
   clonedFrom: "cluster.x-k8s.io/cloned-from-name",
   remediateMachine: "cluster.x-k8s.io/remediate-machine",
+  skipRemediation: "cluster.x-k8s.io/skip-remediation",
+  deleteMachine: "cluster.x-k8s.io/delete-machine",
   replicasManagedBy: "cluster.x-k8s.io/replicas-managed-by",
   autoscalerMin: "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size",
   autoscalerMax: "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size",
@@ -76,6 +78,9 @@ export const ANNOTATION = {
 
 /** Each approves the plan whose hash it holds. */
 export const APPROVALS = [ANNOTATION.approvePlan, ANNOTATION.approveDestructivePlan, ANNOTATION.approvePreview];
+
+/** The value of `skip-remediation` that `ctl recover` sets, and that the manager removes once the machine's state is checked. */
+export const UNTIL_RECOVERED = "captf-recover";
 
 export const STATE_PROTECTION = "captf.io/state-protection";
 export const FIELD_MANAGER = "captf-manager";

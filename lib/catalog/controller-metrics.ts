@@ -8,6 +8,7 @@ export const OTHER_CONTROLLERS = [
   "terraformpolicy",
   "terraformstatestore",
   "statecopy",
+  "clustercopy",
   "namespace",
   "kubernetesapply",
   "kubernetesapplyset",

@@ -1,21 +1,22 @@
 import { z } from "zod";
-import { identities, terraformPolicies } from "../api/kinds.ts";
+import { LABEL } from "../api/keys.ts";
+import { API_VERSION, terraformPolicies } from "../api/kinds.ts";
 import { policySpec } from "../api/schemas/policy.ts";
 import { VERSION } from "../api/version.ts";
 import { parseOrUndefined } from "../encoding/json.ts";
 import { truncate } from "../encoding/text.ts";
-import { ADAPTERS, findAdapter, ownerOf } from "../kinds/index.ts";
-import { configMaps, namespaces, secrets } from "../kube/builtin.ts";
+import { findAdapter, ownerOf } from "../kinds/index.ts";
+import { secrets } from "../kube/builtin.ts";
 import { valueAt } from "../kube/managed-fields.ts";
-import { keyOf, type Resource } from "../kube/resource.ts";
+import { keyOf, resource } from "../kube/resource.ts";
 import { damagedExport, InvalidExport, notAnExport } from "./encryption.ts";
-import { type ExportItem, isAddonSecret, purposeOf, SHARED_RESOURCES, toExportItem } from "./items.ts";
+import { itemId } from "./graph.ts";
+import { type ExportItem, purposeOf, toExportItem } from "./items.ts";
+import { mayBeCarried, sameKind } from "./kinds.ts";
 
 const FORMAT = "captf-export";
-/** Version 1 has no add-ons, and is otherwise the same. */
+/** Version 1 has only CAPTF's infrastructure kinds and their Secrets, and is otherwise the same. */
 const FORMAT_VERSION = 2;
-
-const KINDS: Resource<unknown>[] = [...SHARED_RESOURCES, ...ADAPTERS.map(({ resource }) => resource)];
 
 const name = z.string().regex(/^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$/);
 const BASE64 = /^[A-Za-z0-9+/]*={0,2}$/;
@@ -24,8 +25,15 @@ const texts = z.record(z.string(), z.string()).optional();
 const anyHeader = z.object({ format: z.literal(FORMAT), version: z.int().min(1) });
 const header = z.object({ takenAt: z.iso.datetime() });
 const trailer = z.strictObject({ count: z.int() });
+const owner = z.object({
+  apiVersion: z.string(),
+  kind: z.string(),
+  name: z.string(),
+  controller: z.boolean().optional(),
+  blockOwnerDeletion: z.boolean().optional(),
+});
 const item = z
-  .object({
+  .looseObject({
     apiVersion: z.string(),
     kind: z.string(),
     metadata: z.object({
@@ -34,10 +42,11 @@ const item = z
       labels: texts,
       annotations: texts,
       finalizers: z.array(z.string()).optional(),
+      ownerReferences: z.array(owner).optional(),
+      managedFields: z.array(z.looseObject({})).optional(),
     }),
     spec: z.record(z.string(), z.unknown()).optional(),
     data: texts,
-    binaryData: texts,
   })
   .refine(({ kind, data = {} }) => kind !== secrets.kind || Object.values(data).every((value) => BASE64.test(value)));
 
@@ -73,16 +82,17 @@ function readHeader(value: unknown): string {
   return data.takenAt;
 }
 
+/** Whether the destination has the kind, and in which scope, is for the import to see. */
 function isWellPlaced(given: ExportItem): boolean {
   const { kind, metadata, spec } = given;
-  if (kind === namespaces.kind || kind === identities.kind) return metadata.namespace === undefined;
-  if (kind === terraformPolicies.kind) return metadata.namespace === undefined && policySpec.safeParse(spec).success;
-  if (!metadata.namespace) return false;
-  if (findAdapter(kind)) return typeof valueAt(spec, ["source", "image"]) === "string";
-  if (kind !== secrets.kind) return kind === configMaps.kind || spec !== undefined;
-  if (isAddonSecret(given)) return true;
+  if (!mayBeCarried(given)) return false;
+  if (sameKind(given, terraformPolicies)) return policySpec.safeParse(spec).success;
+  if (findAdapter(kind))
+    return given.apiVersion === API_VERSION && !!metadata.namespace && !!valueAt(spec, ["source", "image"]);
+  if (!sameKind(given, secrets)) return true;
   const owner = ownerOf(metadata);
-  return owner !== undefined && purposeOf(owner, metadata.name) !== undefined;
+  if (owner) return purposeOf(owner, metadata.name) !== undefined;
+  return !metadata.labels?.[LABEL.managed] && !metadata.name.startsWith("tfstate-default-");
 }
 
 const describe = ({ kind, metadata }: ExportItem): string => `the ${truncate(kind, 64)} ${keyOf(metadata)}`;
@@ -112,12 +122,11 @@ export class ExportReader {
   }
 
   private add(value: unknown): void {
-    const { data } = item.safeParse(value);
+    const data = item.safeParse(value).data as ExportItem | undefined;
     if (!data) throw damagedExport(`has no valid object in line ${this.items.size + 2}`);
     const what = describe(data);
-    const resource = KINDS.find(({ apiVersion, kind }) => apiVersion === data.apiVersion && kind === data.kind);
-    if (!resource || !isWellPlaced(data)) throw damagedExport(`holds ${what}, which no export of CAPTF would`);
-    if (this.items.has(what)) throw damagedExport(`holds ${what} twice`);
-    this.items.set(what, toExportItem(resource, data));
+    if (!isWellPlaced(data)) throw damagedExport(`holds ${what}, which no export of CAPTF would`);
+    if (this.items.has(itemId(data))) throw damagedExport(`holds ${what} twice`);
+    this.items.set(itemId(data), toExportItem(resource(data.apiVersion, data.kind), data));
   }
 }

@@ -1,16 +1,18 @@
-import { ADDON, addonSets, addons, imageMaps } from "../api/addons.ts";
-import { ANNOTATION, APPROVALS, finalizerOf, STATE_PROTECTION } from "../api/keys.ts";
-import { identities, type TerraformObject, terraformPolicies } from "../api/kinds.ts";
+import { ANNOTATION, APPROVALS, finalizerOf, STATE_PROTECTION, UNTIL_RECOVERED } from "../api/keys.ts";
+import type { TerraformObject } from "../api/kinds.ts";
 import { isObject } from "../encoding/json.ts";
+import { clusters, machines } from "../kinds/capi.ts";
 import { ADAPTERS, ownerOf } from "../kinds/index.ts";
-import { configMaps, namespaces, type Secret, secrets } from "../kube/builtin.ts";
-import { valueAt } from "../kube/managed-fields.ts";
+import { namespaces, type Secret, secrets, serviceAccounts } from "../kube/builtin.ts";
+import { annotationPath, valueAt, withSoleOwner } from "../kube/managed-fields.ts";
 import type { KubeObject, ObjectMeta, Resource } from "../kube/resource.ts";
+import { hasAnnotation } from "../kube/resource.ts";
 import { recordIn } from "../state/records.ts";
 import { PIN_ANNOTATIONS, pinOf, TEMPORARY_PIN_ANNOTATIONS } from "../workspace/inputs/pin.ts";
 import { backupName, inputsName, overflowName, stateName, type WorkspaceRef } from "../workspace/resources/names.ts";
+import { sameKind } from "./kinds.ts";
 
-/** One object of an export. */
+/** One object of an export. It has all of its fields but the status, and its owner references have no UID. */
 export interface ExportItem {
   apiVersion: string;
   kind: string;
@@ -18,30 +20,9 @@ export interface ExportItem {
   spec?: object;
   type?: string;
   data?: Record<string, string>;
-  binaryData?: Record<string, string>;
 }
 
 export const TEMPLATE_RESOURCES = ADAPTERS.map(({ template }) => template.resource);
-
-/** What is no part of a cluster, machine or pool, in the order in which it is created. A set must find its add-ons there. */
-export const SHARED_RESOURCES: Resource<KubeObject>[] = [
-  namespaces,
-  identities,
-  terraformPolicies,
-  ...TEMPLATE_RESOURCES,
-  configMaps,
-  secrets,
-  imageMaps,
-  addons,
-  addonSets,
-];
-
-/** An inventory, or a source of manifests. */
-export function isAddonSecret({ metadata }: ExportItem): boolean {
-  const { name, labels = {} } = metadata;
-  const record = ADDON.label in labels && /^captf-addon-[0-9a-f]{16}$/.test(name);
-  return !ownerOf(metadata) && (record || labels[ADDON.source] === "true");
-}
 
 /** Requests and markers that have a meaning only where and when they were set. */
 const TRANSIENT: string[] = [
@@ -57,6 +38,8 @@ const TRANSIENT: string[] = [
   ANNOTATION.importing,
   ANNOTATION.imported,
   ANNOTATION.storeOwner,
+  ANNOTATION.remediateMachine,
+  ANNOTATION.remediationRequested,
 ];
 
 export function withAnnotations<T extends KubeObject>(object: T, changes: Record<string, string | undefined>): T {
@@ -66,28 +49,65 @@ export function withAnnotations<T extends KubeObject>(object: T, changes: Record
 }
 
 export function withoutAnnotations<T extends KubeObject>(object: T, keys: string[]): T {
-  return withAnnotations(object, Object.fromEntries(keys.map((key) => [key, undefined])));
+  const present = keys.filter((key) => hasAnnotation(object, key));
+  const metadata = { ...object.metadata };
+  for (const key of present) metadata.managedFields &&= withSoleOwner(metadata, annotationPath(key), "");
+  return withAnnotations({ ...object, metadata }, Object.fromEntries(present.map((key) => [key, undefined])));
+}
+
+const nonEmpty = <T>(list: T[] | undefined): T[] | undefined => (list?.length ? list : undefined);
+
+function portableMeta(type: Resource<unknown>, metadata: ObjectMeta): ObjectMeta {
+  const { name, namespace, labels, ownerReferences, managedFields, deletionTimestamp } = metadata;
+  // Nobody would ever remove another controller's finalizer from the copy. Cluster API adds its own again.
+  const own = sameKind(type, secrets) ? STATE_PROTECTION : finalizerOf(type.kind);
+  // The copy is one Machine too many for its owner, which must then delete this one and no other.
+  const leaving = deletionTimestamp && sameKind(type, machines);
+  return {
+    name,
+    namespace,
+    labels,
+    annotations: leaving ? { ...metadata.annotations, [ANNOTATION.deleteMachine]: "true" } : metadata.annotations,
+    finalizers: metadata.finalizers?.includes(own) ? [own] : undefined,
+    ownerReferences: nonEmpty(ownerReferences?.map(({ uid: _, ...owner }) => owner)) as ObjectMeta["ownerReferences"],
+    // The topology controller compares by server-side apply, and starts a rollout if a template's fields are another's.
+    managedFields: nonEmpty(managedFields?.filter((entry) => !entry.subresource).map(({ time: _, ...entry }) => entry)),
+  };
 }
 
 /** An object with nothing that ties it to one management cluster. Both an export and an import pass it through here. */
 export function toExportItem(
-  { apiVersion, kind }: Resource<unknown>,
-  object: KubeObject & Partial<ExportItem>,
+  type: Resource<unknown>,
+  object: KubeObject & Partial<ExportItem> & { status?: unknown },
 ): ExportItem {
-  const { name, namespace, labels, annotations } = object.metadata;
-  if (kind === namespaces.kind) return { apiVersion, kind, metadata: { name, labels } };
-  // Nobody would ever remove another controller's finalizer from the copy.
-  const own = kind === secrets.kind ? STATE_PROTECTION : finalizerOf(kind);
-  const finalizers = object.metadata.finalizers?.includes(own) ? [own] : undefined;
-  const { spec, data, binaryData } = object;
-  const body =
-    kind === secrets.kind ? { type: "Opaque", data } : kind === configMaps.kind ? { data, binaryData } : { spec };
-  const item = { apiVersion, kind, metadata: { name, namespace, labels, annotations, finalizers }, ...body };
-  const ownPause = annotations?.[ANNOTATION.importing] === "paused" ? [ANNOTATION.paused] : [];
-  return withoutAnnotations(item, [...TRANSIENT, ...ownPause]);
+  const { apiVersion, kind } = type;
+  const { apiVersion: _version, kind: _kind, status: _status, metadata, ...body } = object;
+  const { name, labels, annotations = {} } = metadata;
+  if (sameKind(type, namespaces)) return { apiVersion, kind, metadata: { name, labels } };
+  const item: ExportItem = { apiVersion, kind, metadata: portableMeta(type, metadata), ...body };
+  if (isWorkspaceSecret(item)) {
+    const own = { ...item.metadata, ownerReferences: undefined, managedFields: undefined };
+    return withoutAnnotations({ apiVersion, kind, metadata: own, type: "Opaque", data: item.data }, TRANSIENT);
+  }
+  const ownPause = annotations[ANNOTATION.importing] === "paused";
+  const isCluster = sameKind(type, clusters);
+  const dropped = [
+    ...TRANSIENT,
+    ...(ownPause && !isCluster ? [ANNOTATION.paused] : []),
+    ...(annotations[ANNOTATION.skipRemediation] === UNTIL_RECOVERED ? [ANNOTATION.skipRemediation] : []),
+  ];
+  const resumed = ownPause && isCluster && { spec: { ...item.spec, paused: undefined } };
+  // These name tokens of the old management cluster.
+  const tokenless = sameKind(type, serviceAccounts) && { secrets: undefined };
+  return withoutAnnotations({ ...item, ...resumed, ...tokenless }, dropped);
 }
 
-/** Field managers are not exported, so in an export a pin is temporary exactly when it has a temporary pin's annotations. */
+/** A state, a backup or a record, which an import writes by rules of their own. */
+export function isWorkspaceSecret(item: ExportItem): boolean {
+  return sameKind(item, secrets) && ownerOf(item.metadata) !== undefined;
+}
+
+/** In an export a pin is temporary exactly when it has a temporary pin's annotations. */
 export function withPlainPin(object: TerraformObject): TerraformObject {
   const meaning = pinOf(object)?.is;
   if (meaning === "admitted") return object;

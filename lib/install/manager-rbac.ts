@@ -14,6 +14,11 @@ export const WRITE_VERBS = ["create", "update", "patch", "delete"];
 const ours = [...ADAPTERS.map(({ resource }) => resource.plural), identities.plural];
 export const MEMBER_OWNERS = ADAPTERS.flatMap(({ owner }) => (owner === clusters ? [] : owner.plural));
 
+/** RBAC has no pattern for a group, so these are the ones that Cluster API's contracts name. */
+const COPIED_GROUPS = ["", "addons.", "bootstrap.", "controlplane.", "infrastructure.", "ipam.", "runtime."].map(
+  (prefix) => prefix + CAPI_GROUP,
+);
+
 export function policyRule(group: string, resources: string[], verbs: string[]): object {
   return { apiGroups: [group], resources, verbs };
 }
@@ -47,6 +52,9 @@ export function managerRbac(): Manifest[] {
     policyRule(ADDON_GROUP, statusOf(addons.plural, addonSets.plural, imageMaps.plural), ["patch"]),
     policyRule(CAPI_GROUP, ["clusters"], READ_VERBS),
     policyRule(CAPI_GROUP, MEMBER_OWNERS, [...READ_VERBS, "patch"]),
+    // For the store's copies of a cluster's objects.
+    { apiGroups: COPIED_GROUPS, resources: ["*"], verbs: ["get", "list"] },
+    policyRule("apiextensions.k8s.io", ["customresourcedefinitions"], ["list"]),
     policyRule("", ["secrets"], [...READ_VERBS, ...WRITE_VERBS]),
     policyRule("", ["serviceaccounts"], [...READ_VERBS, "create", "patch", "delete"]),
     policyRule("", ["configmaps", "pods", "events"], READ_VERBS),

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ANNOTATION, LABEL } from "../api/keys.ts";
+import { ANNOTATION, LABEL, UNTIL_RECOVERED } from "../api/keys.ts";
 import type { TerraformMachine } from "../api/schemas/machine.ts";
 import { machineKind } from "../api/schemas/machine.ts";
 import { type Condition, newCondition } from "../catalog/conditions.ts";
@@ -9,6 +9,7 @@ import { hasAnnotation } from "../kube/resource.ts";
 import { wasProvisioned } from "../workspace/decide/state.ts";
 import { OUTPUTS_VALID, validateOutputs } from "../workspace/outputs/validate.ts";
 import type { OutputFacts, Snapshot } from "../workspace/snapshot.ts";
+import { conditionOf } from "../workspace/status/conditions.ts";
 import type { KindOutputs, ParsedOutputs } from "../workspace/workspace.ts";
 import type { AdapterStatus, KindAdapter, OwnerChange } from "./adapter.ts";
 import { type Member, machines } from "./capi.ts";
@@ -75,6 +76,16 @@ function remediationChange(snapshot: Snapshot, owner: Member, health?: Condition
   };
 }
 
+/** Gives a recovered Machine back to its MachineHealthChecks, once its conditions tell of the instance again. */
+function recoveryEnded({ object: { status } }: Snapshot, owner: Member): OwnerChange | undefined {
+  if (owner.metadata.annotations?.[ANNOTATION.skipRemediation] !== UNTIL_RECOVERED) return undefined;
+  const stored = conditionOf(status, "StateStoreReady")?.status ?? "True";
+  const mirrored = owner.status?.conditions?.find(({ type }) => type === "InfrastructureReady")?.status ?? "True";
+  const ready = conditionOf(status, "Ready")?.status === "True" && mirrored === "True";
+  const known = ready || conditionOf(status, "InfrastructureHealthy")?.status === "False";
+  return stored === "True" && known ? { annotations: { [ANNOTATION.skipRemediation]: null }, reports: [] } : undefined;
+}
+
 function parseOutputs(values: Record<string, unknown>, facts: OutputFacts, { owner }: Owners): KindOutputs {
   const object: TerraformMachine = facts.object;
   const { data, problem } = validateOutputs(outputs, values);
@@ -117,7 +128,7 @@ function describe(snapshot: Snapshot, parsed: ParsedOutputs | undefined, { owner
     status: { unhealthySamples: unhealthy || undefined },
     gauges: [sample("captf_unhealthy_samples", { namespace, name }, unhealthy)],
     refresh: annotateMachine ? { reason: "HealthCheckDue", seconds: healthCheckIntervalSeconds } : undefined,
-    ownerChange: owner && remediationChange(snapshot, owner, parsed?.health),
+    ownerChange: owner && (recoveryEnded(snapshot, owner) ?? remediationChange(snapshot, owner, parsed?.health)),
   };
 }
 

@@ -150,9 +150,9 @@ export class Kube {
     return this.transport.exchange(call, (response) => eachLine(response.body, take));
   }
 
-  create<T extends KubeObject>(resource: Resource<T>, object: T): Promise<T> {
+  create<T extends KubeObject>(resource: Resource<T>, object: T, fieldManager?: string): Promise<T> {
     const path = pathOf(resource, { namespace: object.metadata.namespace });
-    return this.write({ method: "POST", path, body: typed(resource, object) });
+    return this.write({ method: "POST", path, query: { fieldManager }, body: typed(resource, object) });
   }
 
   /** Fails with 409 unless the object's resourceVersion is the current one. */

@@ -10,6 +10,7 @@ import { Metrics } from "../controllers/metrics.ts";
 import { setUpPreviews } from "../controllers/preview/index.ts";
 import { createQueues, type Queues, stuckKey } from "../controllers/queues.ts";
 import { setUpStore } from "../controllers/store/index.ts";
+import { ObjectCopier } from "../controllers/store/objects.ts";
 import { setUpWatches } from "../controllers/watches.ts";
 import { parseExact } from "../encoding/json.ts";
 import { printable } from "../encoding/text.ts";
@@ -118,12 +119,12 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
   };
   const queues: Queues = createQueues(manager, options.concurrency, registry);
   setUpWatches(manager, queues);
+  const addons = await setUpAddons(manager, registry);
   const storeQueues = setUpStore(manager, queues.objects, {
     namespace: managerNamespace(),
     open: openStore,
-    createClusterCopier: () => ({ covers: () => true, copyNamespace() {}, backlog: () => ({}) }),
+    createClusterCopier: (_, connection) => new ObjectCopier(manager, connection, addons.informers),
   });
-  const addons = await setUpAddons(manager, registry);
   const previews = await setUpPreviews(manager);
   metrics.collectors.push(processSamples, () => activeJobs(caches));
   if (leader)

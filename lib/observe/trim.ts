@@ -1,4 +1,4 @@
-import { ANNOTATION } from "../api/keys.ts";
+import { ANNOTATION, UNTIL_RECOVERED } from "../api/keys.ts";
 import type { TerraformObject } from "../api/kinds.ts";
 import type { CapiOwner, MachineSpec } from "../kinds/capi.ts";
 import type { CoreEvent, Job, Pod } from "../kube/builtin.ts";
@@ -32,6 +32,7 @@ export function identityOnly({ metadata: { name, namespace, uid, resourceVersion
 const OWNER_ANNOTATIONS: string[] = [
   ANNOTATION.remediateMachine,
   ANNOTATION.remediationRequested,
+  ANNOTATION.skipRemediation,
   ANNOTATION.replicasManagedBy,
   ANNOTATION.autoscalerMin,
   ANNOTATION.autoscalerMax,
@@ -52,9 +53,10 @@ function trimMachineSpec({ infrastructureRef, bootstrap, version, failureDomain 
 }
 
 export function trimCapi({ metadata, spec = {}, status = {} }: CapiOwner): CapiOwner {
-  const { name, namespace, uid, resourceVersion, labels, deletionTimestamp } = metadata;
+  const { name, namespace, uid, resourceVersion, generation, labels, deletionTimestamp } = metadata;
   const { paused, controlPlaneRef, controlPlaneEndpoint, topology, clusterNetwork } = spec;
   const { clusterName, replicas, failureDomains, template } = spec;
+  const recovering = metadata.annotations?.[ANNOTATION.skipRemediation] === UNTIL_RECOVERED;
   const marks = Object.entries(metadata.annotations ?? {}).filter(([key]) => OWNER_ANNOTATIONS.includes(key));
   return {
     metadata: {
@@ -62,6 +64,7 @@ export function trimCapi({ metadata, spec = {}, status = {} }: CapiOwner): CapiO
       namespace,
       uid,
       resourceVersion,
+      generation,
       labels,
       deletionTimestamp,
       annotations: Object.fromEntries(marks),
@@ -87,7 +90,7 @@ export function trimCapi({ metadata, spec = {}, status = {} }: CapiOwner): CapiO
         versions: status.controlPlane.versions.slice(0, 1).map(({ version }) => ({ version })),
       },
       conditions: status.conditions?.flatMap(({ type, status, reason }) =>
-        type === "Deleting" ? [{ type, status, reason }] : [],
+        type === "Deleting" || (recovering && type === "InfrastructureReady") ? [{ type, status, reason }] : [],
       ),
     },
   };

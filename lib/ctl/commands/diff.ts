@@ -1,7 +1,8 @@
 import { PREVIEW_TTL_SECONDS } from "../../api/schemas/preview.ts";
 import { formatDuration } from "../../encoding/text.ts";
+import { mapLimited } from "../../io/map-limited.ts";
 import { UsageError } from "../../term/usage-error.ts";
-import { CTL_CONCURRENCY, mapLimited } from "../concurrency.ts";
+import { CTL_CONCURRENCY } from "../concurrency.ts";
 import type { Ctl } from "../context.ts";
 import { readChanges } from "../diff/changes.ts";
 import { readFileObjects } from "../diff/files.ts";

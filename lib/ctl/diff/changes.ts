@@ -1,13 +1,14 @@
 import { objectName } from "../../api/schemas/fields.ts";
 import { jsonEqual } from "../../encoding/json.ts";
 import { truncate } from "../../encoding/text.ts";
+import { mapLimited } from "../../io/map-limited.ts";
 import { CAPI_API, clusters, machinePools } from "../../kinds/capi.ts";
 import { ADAPTERS } from "../../kinds/index.ts";
 import { configMaps } from "../../kube/builtin.ts";
 import { servedResources } from "../../kube/discovery.ts";
 import type { KubeObject, Resource } from "../../kube/resource.ts";
 import { resource } from "../../kube/resource.ts";
-import { CTL_CONCURRENCY, mapLimited } from "../concurrency.ts";
+import { CTL_CONCURRENCY } from "../concurrency.ts";
 import type { Ctl } from "../context.ts";
 import type { FileObject } from "./files.ts";
 import { mergeAsApplied } from "./merge.ts";

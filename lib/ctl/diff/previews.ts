@@ -1,10 +1,11 @@
 import type { Preview, PreviewStatus } from "../../api/schemas/preview.ts";
 import { previewEnded, previews } from "../../api/schemas/preview.ts";
+import { mapLimited } from "../../io/map-limited.ts";
 import { sleep } from "../../kube/backoff.ts";
 import { messageOf } from "../../kube/errors.ts";
 import { pathOf } from "../../kube/resource.ts";
 import { suggester } from "../../term/suggest.ts";
-import { CTL_CONCURRENCY, mapLimited } from "../concurrency.ts";
+import { CTL_CONCURRENCY } from "../concurrency.ts";
 import type { Ctl } from "../context.ts";
 import { withNextStep } from "../errors.ts";
 import type { ShownPlan } from "../views/plan.ts";

@@ -1,18 +1,23 @@
+import { groupKind, groupOf } from "../../addons/model/objects.ts";
+import { ADDON_GROUP } from "../../api/addons.ts";
 import { LABEL } from "../../api/keys.ts";
-import { identities, terraformPolicies } from "../../api/kinds.ts";
-import { exportAddons } from "../../export/addons.ts";
+import { identities } from "../../api/kinds.ts";
 import { fileError, InvalidExport, writeEncrypted } from "../../export/encryption.ts";
 import { exportLines } from "../../export/format.ts";
-import { type ExportItem, identitiesOf, TEMPLATE_RESOURCES, toExportItem } from "../../export/items.ts";
+import { itemId, objectId } from "../../export/graph.ts";
+import { type ExportItem, identitiesOf } from "../../export/items.ts";
 import { encrypterFor } from "../../export/keys.ts";
+import type { OnUnreadable } from "../../export/kinds.ts";
+import { crdResource, discoverCarriedKinds } from "../../export/kinds.ts";
+import { Survey } from "../../export/survey.ts";
 import { exportWorkspace } from "../../export/workspace.ts";
 import { ADAPTERS, ownerOf } from "../../kinds/index.ts";
 import { namespaces, secrets } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import { ignoringUnserved } from "../../kube/discovery.ts";
+import type { ObjectKey, Resource } from "../../kube/resource.ts";
 import { counted, hanging, size, warningLines } from "../../term/layout.ts";
 import { UsageError } from "../../term/usage-error.ts";
-import { coversNamespace } from "../../workspace/policy/select.ts";
 import type { WorkspaceRef } from "../../workspace/resources/names.ts";
 import type { Ctl } from "../context.ts";
 import { unlessForbidden } from "../errors.ts";
@@ -50,33 +55,23 @@ async function ownersIn(ctl: Ctl, cluster: string | undefined): Promise<Workspac
   return (await objectsOfCluster(ctl, ctl.namespace, cluster)).map(({ ref }) => ref);
 }
 
-/** Those that cover any of the namespaces, so that what is imported is guarded as it was. */
-async function policiesOf(kube: Kube, names: Set<string>, { warnings }: ExportSummary): Promise<ExportItem[]> {
-  const listed = await kube
-    .list(terraformPolicies, {})
-    .catch(ignoringUnserved(kube, terraformPolicies))
-    .catch(unlessForbidden(warnings, "The export lacks the TerraformPolicies"));
-  if (!listed?.items.length) return [];
-  const homes = await Promise.all(
-    [...names].map(async (name) => ({ name, found: await kube.get(namespaces, { name }) })),
-  );
-  return listed.items
-    .filter((policy) => homes.some(({ name, found }) => coversNamespace(policy, name, found?.metadata)))
-    .map((policy) => toExportItem(terraformPolicies, policy));
-}
+/** What is read at a time, so that a fleet's objects are never all in memory. */
+const BATCH = 200;
 
 async function* gather(
-  ctl: Ctl,
+  { kube }: Ctl,
+  survey: Survey,
+  cluster: ObjectKey | undefined,
   owners: WorkspaceRef[],
-  addonItems: ExportItem[],
   summary: ExportSummary,
   signal: AbortSignal,
 ): AsyncGenerator<ExportItem> {
-  const { kube } = ctl;
   const used = { namespaces: new Set<string>(), identities: new Set<string>() };
+  const written = new Set<string>();
   function* noting(items: ExportItem[]): Generator<ExportItem> {
     for (const item of items) {
       summary[item.kind === secrets.kind ? "secrets" : "objects"]++;
+      written.add(itemId(item));
       if (item.metadata.namespace) used.namespaces.add(item.metadata.namespace);
       for (const name of identitiesOf(item)) used.identities.add(name);
       yield item;
@@ -87,24 +82,19 @@ async function* gather(
     summary.warnings.push(...warnings);
     yield* noting(items);
   }
-  yield* noting(addonItems);
-  // Only Cluster API's objects tell which templates a cluster uses, so all of its namespace go along.
-  for (const resource of TEMPLATE_RESOURCES) {
-    const namespace = ctl.allNamespaces ? undefined : ctl.namespace;
-    const { items = [] } = (await kube.list(resource, { namespace }).catch(ignoringUnserved(kube, resource))) ?? {};
-    yield* noting(items.map((template) => toExportItem(resource, template)));
+  const named = [
+    ...[...used.namespaces].map((name): [Resource<unknown>, string] => [namespaces, name]),
+    ...[...used.identities].map((name): [Resource<unknown>, string] => [identities, name]),
+  ];
+  const members = await survey.members(cluster, named);
+  const rest = members.filter(({ id }) => !written.has(id));
+  for (let start = 0; start < rest.length; start += BATCH) {
+    signal.throwIfAborted();
+    yield* noting(await survey.read(members, rest.slice(start, start + BATCH)));
   }
-  yield* noting(await policiesOf(kube, used.namespaces, summary));
-  for (const [resource, names] of [
-    [namespaces, used.namespaces],
-    [identities, used.identities],
-  ] as const)
-    for (const name of names) {
-      signal.throwIfAborted();
-      const found = await kube.get(resource, { name });
-      if (found) yield* noting([toExportItem(resource, found)]);
-      else summary.warnings.push(`The ${resource.kind} ${name} does not exist, so the export lacks it.`);
-    }
+  for (const [resource, name] of named)
+    if (!written.has(objectId(groupKind(resource), { name })))
+      summary.warnings.push(`The export lacks the ${resource.kind} ${name}, which was not found.`);
 }
 
 export async function runExport(
@@ -116,20 +106,29 @@ export async function runExport(
   if (cluster === undefined && !ctl.allNamespaces) throw new UsageError("name a Cluster, or pass -A to export all");
   const encrypter = encrypterFor(recipient);
   const name = cluster && (await findCluster(ctl, cluster)).object.metadata.name;
-  const owners = await ownersIn(ctl, name);
+  const key = name ? { namespace: ctl.namespace, name } : undefined;
   const summary: ExportSummary = { objects: 0, secrets: 0, warnings: [] };
-  const addonItems =
-    (await exportAddons(ctl.kube, name ? { namespace: ctl.namespace, cluster: name } : {}).catch(
-      unlessForbidden(summary.warnings, "The export lacks the add-ons"),
-    )) ?? [];
+  const unreadable: OnUnreadable = ({ kind }) =>
+    unlessForbidden(
+      summary.warnings,
+      kind === crdResource.kind
+        ? "The export lacks any kinds outside Cluster API's groups"
+        : `The export may lack a ${kind}`,
+    );
+  const kinds = await discoverCarriedKinds(ctl.kube, unreadable);
+  // It comes first, so that each object that it finds has its state read.
+  const survey = await Survey.take(ctl.kube, { kinds, namespace: key?.namespace, unreadable });
+  const owners = await ownersIn(ctl, name);
+  const { objects } = key ? survey.graph.ofCluster(key) : survey.graph.ofAll();
   // A schedule that runs on in a rebuilt management cluster must not replace the export that is needed there.
-  if (owners.length + addonItems.length === 0)
+  if (owners.length === 0 && !objects.values().some(({ kind }) => groupOf(kind.resource.apiVersion) === ADDON_GROUP))
     throw new Error(`there is nothing of CAPTF's to export, so ${file} was not written; check the context`);
-  const lines = exportLines(gather(ctl, owners, addonItems, summary, signal), ctl.now());
+  const lines = exportLines(gather(ctl, survey, key, owners, summary, signal), ctl.now());
   const bytes = await writeEncrypted(file, encrypter, lines).catch((error) => {
     if (signal.aborted) throw new Error(`interrupted; ${file} was not written`);
     throw error instanceof InvalidExport ? new Error(`${file} ${error.message}`) : fileError(`write ${file}`, error);
   });
+  summary.warnings = [...new Set(summary.warnings)];
   draw(ctl, ctl.terminal.err, summary.warnings, (all, style) => warningLines(style, all));
   return show(ctl, { file, bytes, ...summary }, (done, style) => {
     const what = `${counted(done.objects, "object")} and ${counted(done.secrets, "Secret")}`;

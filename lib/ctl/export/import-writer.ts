@@ -6,7 +6,6 @@ import { withAnnotations, withoutAnnotations } from "../../export/items.ts";
 import { adapterOf } from "../../kinds/index.ts";
 import { type Secret, secrets } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
-import { hasCode } from "../../kube/errors.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { readState } from "../../state/read.ts";
 import { writeState } from "../../state/write.ts";
@@ -18,13 +17,7 @@ import { ChangedSincePlan, type GuardedWriter } from "../mutation/writer.ts";
 import { type TargetObject, targetOf } from "../refs.ts";
 import { fingerprintState } from "./destination.ts";
 import type { ImportStep } from "./import-step.ts";
-
-/** For a create: a conflict means that someone else was first. */
-export function conflictAsChanged(what: string): (error: unknown) => never {
-  return (error) => {
-    throw hasCode(error, 409) ? new ChangedSincePlan(what) : error;
-  };
-}
+import { conflictAsChanged, type ObjectImport } from "./objects.ts";
 
 /** The mark tells a later run that the import is not finished, and whether the pause is its own. */
 function pausing(object: TerraformObject): Record<string, string> {
@@ -79,12 +72,12 @@ export class ImportWriter {
   }
 
   /** A pin's field manager decides whether it is temporary, so it is applied separately while the object is paused. */
-  async create(writer: GuardedWriter): Promise<void> {
+  async create(writer: GuardedWriter, objects: ObjectImport): Promise<void> {
     const { kube, step, target } = this;
     if (step.object === "create") {
       const bare = withoutAnnotations(target.object, PIN_ANNOTATIONS);
       const wanted = withAnnotations(bare, { ...this.hold, ...(step.pin && pausing(bare)) });
-      target.object = await kube.create(target.resource, wanted).catch(conflictAsChanged(target.name));
+      target.object = await objects.create(target.resource, wanted).catch(conflictAsChanged(target.name));
       writer.markWritten(target);
     }
     if (!step.pin) return;

@@ -1,9 +1,10 @@
+import { mapLimited } from "../../io/map-limited.ts";
 import { sleep } from "../../kube/backoff.ts";
 import { hasCode, messageOf, Unreachable } from "../../kube/errors.ts";
 import { span } from "../../term/layout.ts";
 import { confirm } from "../../term/terminal.ts";
 import { UsageError } from "../../term/usage-error.ts";
-import { CTL_CONCURRENCY, mapLimited } from "../concurrency.ts";
+import { CTL_CONCURRENCY } from "../concurrency.ts";
 import type { Ctl } from "../context.ts";
 import { apiMessageOf, NotApplicable } from "../errors.ts";
 import type { PlanGroup } from "../plan-groups.ts";

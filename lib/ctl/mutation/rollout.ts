@@ -1,5 +1,6 @@
+import { mapLimited } from "../../io/map-limited.ts";
 import { messageOf } from "../../kube/errors.ts";
-import { CTL_CONCURRENCY, mapLimited } from "../concurrency.ts";
+import { CTL_CONCURRENCY } from "../concurrency.ts";
 import { apiMessageOf } from "../errors.ts";
 import type { GoalResult } from "./goal.ts";
 import { ChangedSincePlan } from "./writer.ts";

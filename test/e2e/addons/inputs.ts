@@ -124,7 +124,6 @@ describe.concurrent("an add-on's inputs", () => {
       ns: await TestNamespace.create("terraform", { namespace: ns.namespace }),
     });
     await mustCtl(other.ns, ["import", "-f", file, "--identity", fileWith(identity), "--yes"]);
-    await other.ns.apply(CAPI_API, "Cluster", { name: "c" }, { spec: { paused: false } });
     await other.initialize();
     const { appliedInputHash, lastApplyTime } = before;
     expect(await new TestAddon(other.ns, "s-c").ready()).toMatchObject({ appliedInputHash, lastApplyTime });

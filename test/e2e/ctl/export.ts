@@ -120,14 +120,22 @@ describe.concurrent("export and import", () => {
     expect((await kube.get(terraformPolicies, { name: namespace })).spec).toEqual(policy);
     expect((await kube.get(machineTemplates, site.key("t"))).spec).toEqual(template);
     const names = (await kube.list(secrets, { namespace })).items.map(({ metadata }) => metadata.name);
-    expect(names.filter((name) => !/^(tfstate-default|captf-inputs|captf-state-backup)-/.test(name))).toEqual([]);
+    expect(names.filter((name) => !/^(tfstate-default|captf-inputs|captf-state-backup)-/.test(name))).toEqual([
+      "bootstrap",
+      "credentials",
+    ]);
+    const { metadata: home, spec: homeSpec } = await kube.get(cluster.ownerResource, cluster.ownerKey);
+    expect([homeSpec.paused, home.annotations]).toEqual([undefined, undefined]);
+    const { metadata: owned } = await kube.get(machine.ownerResource, machine.ownerKey);
+    expect(owned.ownerReferences).toMatchObject([{ kind: "Cluster", uid: home.uid }]);
+    const managersOf = ({ managedFields }) =>
+      managedFields
+        .filter(({ operation }) => operation === "Apply")
+        .map(({ manager, fieldsV1 }) => [manager, fieldsV1]);
+    expect(managersOf(owned)).toEqual(managersOf((await machine.owner()).metadata));
+    expect(managersOf(owned)).toHaveLength(1);
 
-    await furnishedSite(source);
     await using _manager = await startManager(site);
-    for (const subject of [cluster, pool, machine]) {
-      const owner = await subject.owner();
-      await recreate(site, subject.ownerResource, { ...owner, spec: { ...owner.spec, paused: undefined } });
-    }
     const twins = subjects.map((subject) => twinOf(site, subject));
     for (const [index, twin] of twins.entries()) {
       const object = await twin.ready();

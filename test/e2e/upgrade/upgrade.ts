@@ -147,7 +147,7 @@ describe.concurrent("after an upgrade from the first release", () => {
     for (const secret of (await kube.list(secrets, { namespace: NAMESPACE })).items)
       await kube.patch(secrets, secret.metadata, { data: withCurrentTimes(secret) });
 
-    // An export has neither the user's Secrets nor Cluster API's objects.
+    // An export of version 1 has neither the user's Secrets nor Cluster API's objects.
     await TestNamespace.create("tofu", { namespace: NAMESPACE });
     const subjects = objectsIn(ns);
     for (const { ownerResource, ownerKey } of Object.values(subjects))

@@ -91,13 +91,14 @@ async function startManager({ home, kube }, { program, prefix, flags, port, heal
     "--diagnostics-address=0",
     ...flags,
   ];
-  // It ends with the lab.
-  startDetached(command, home.path("logs", `${prefix}.log`), { cwd, env: { GOGC: "400" } });
+  // It ends with the lab, at the latest.
+  const started = startDetached(command, home.path("logs", `${prefix}.log`), { cwd, env: { GOGC: "400" } });
   await until(
     `the manager ${prefix}`,
     async () => (await fetch(`http://127.0.0.1:${health}/readyz`).catch(() => undefined))?.ok,
     async () => capiLog({ home }).slice(-3000),
   );
+  return started;
 }
 
 export const capiLog = ({ home }) =>
@@ -105,7 +106,7 @@ export const capiLog = ({ home }) =>
     readFileSync(home.path("logs", `${prefix}.log`), { encoding: "utf8", flag: "a+" }),
   ).join("");
 
-/** Runs `clusterctl init` with those further flags, and starts Cluster API's managers under their own accounts. */
+/** Runs `clusterctl init` with those further flags, and starts Cluster API's managers under their own accounts. Returns those. */
 export async function installClusterApi(cluster, ...flags) {
   const tls = await selfSigned("webhooks");
   const ports = freePorts(2 * PROVIDERS.length);
@@ -118,5 +119,5 @@ export async function installClusterApi(cluster, ...flags) {
   await clusterctl(["init", `--kubeconfig=${cluster.home.kubeconfig()}`, ...versions, ...flags], {
     providers: releases,
   });
-  await Promise.all(providers.map((provider) => startManager(cluster, provider, tls)));
+  return Promise.all(providers.map((provider) => startManager(cluster, provider, tls)));
 }

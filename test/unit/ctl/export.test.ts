@@ -95,7 +95,10 @@ describe("the file", () => {
     ["another kind", holding({ ...machine, apiVersion: "v1", kind: "Pod" }), "the Pod ns/m"],
     ["another group", holding({ ...machine, apiVersion: "other/v1" }), "no export of CAPTF would"],
     ["no namespace", holding({ ...machine, metadata: { name: "m" } }), "no export of CAPTF would"],
-    ["a user's Secret", holding(secret("c-kubeconfig")), "the Secret ns/c-kubeconfig"],
+    ["a built-in kind", holding({ ...machine, apiVersion: "rbac.authorization.k8s.io/v1", kind: "Role" }), "the Role"],
+    ["a preview", holding({ ...machine, kind: "TerraformPreview" }), "no export of CAPTF would"],
+    ["a store", holding({ ...machine, kind: "TerraformStateStore" }), "no export of CAPTF would"],
+    ["an output Secret", holding(secret("c-kubeconfig")), "the Secret ns/c-kubeconfig"],
     ["a name that only begins as a state's", holding(secret(`${stateName(ref)}-x`)), "no export of CAPTF would"],
     ["another's state", holding(secret("tfstate-default-0123456789abcdef-m")), "no export of CAPTF would"],
     ["a line without end", [header, "x".repeat(9 * 1024 ** 2)], "is not an export"],
@@ -169,10 +172,24 @@ describe("an exported object", () => {
     };
     const finalizers = ["terraformmachine.infrastructure.cluster.x-k8s.io"];
     const kept = { namespace: "ns", name: "m", labels: { a: "b" } };
-    const tied = { uid: "u", resourceVersion: "1", ownerReferences: [{}], finalizers: ["other", ...finalizers] };
-    expect(toExportItem(machines, { metadata: { ...kept, ...tied, annotations }, spec, status: {} })).toEqual({
+    const tied = { uid: "u", resourceVersion: "1", finalizers: ["other", ...finalizers] };
+    const owner = { apiVersion: "cluster.x-k8s.io/v1beta2", kind: "Machine", name: "m" };
+    const applier = { manager: "capi-topology", fieldsV1: { "f:spec": {} } };
+    const managedFields = [
+      { ...applier, time: TAKEN },
+      { manager: "status", subresource: "status", fieldsV1: { "f:status": {} } },
+      { manager: "person", fieldsV1: { "f:metadata": { "f:annotations": { "f:captf.io/run": {} } } } },
+    ];
+    const metadata = { ...kept, ...tied, annotations, managedFields, ownerReferences: [{ ...owner, uid: "o" }] };
+    expect(toExportItem(machines, { metadata, spec, status: {} })).toEqual({
       ...machine,
-      metadata: { ...kept, finalizers, annotations: { "captf.io/hold": "" } },
+      metadata: {
+        ...kept,
+        finalizers,
+        ownerReferences: [owner],
+        managedFields: [applier],
+        annotations: { "captf.io/hold": "" },
+      },
     });
   });
 

@@ -8,7 +8,9 @@ import { capiLog } from "../../lab/cluster-api.ts";
 import { classes } from "../../lab/kinds.ts";
 import { inOrder } from "../../lab/suite.ts";
 import { isTrue } from "../../lab/workload.ts";
+import { management } from "../support/management.ts";
 import { expectCleanMove } from "../support/move.ts";
+import { expectRecovery } from "../support/recovery.ts";
 import { Site } from "../support/site.ts";
 
 let site: Site;
@@ -90,11 +92,12 @@ inOrder("a cluster from the ClusterClass", {
     site = await expectCleanMove(site);
   },
 
-  async "moves back while an apply is running, and carries what that made"() {
+  async "moves on while an apply is running, and carries what that made"() {
+    await management("doomed");
     const [cluster] = await site.subjects("TerraformCluster");
     await setVariable("clusterVariables", { ...site.variables, gate: cluster.cloud });
     await cluster.until("the gate", () => cluster.has("reached"));
-    const moving = site.move();
+    const moving = site.move("doomed");
     await cluster.reaches("Paused", "Paused");
     cluster.write("open");
     site = await moving;
@@ -103,6 +106,20 @@ inOrder("a cluster from the ClusterClass", {
     await moved.ready();
     expect((await moved.check("drift")).lastRun.drift).toEqual({ add: 0, change: 0, destroy: 0 });
     expect([await moved.jobs("apply"), await moved.events("OrphansPossible")]).toEqual([[], []]);
+  },
+
+  async "comes back from the bucket alone when its management cluster is lost, with the same machines"() {
+    site = await expectRecovery(site);
+    await reconciled();
+  },
+
+  async "scales after that"() {
+    const before = await site.instances();
+    const machineDeployments = [{ class: "worker", name: "md-0", replicas: 2 }];
+    await site.patch(clusters, "c", { spec: { topology: { workers: { machineDeployments } } } });
+    await site.workers(2);
+    const after = await site.instances();
+    expect([after.length, after]).toEqual([before.length + 1, expect.arrayContaining(before)]);
   },
 
   async "goes without a trace when it is deleted in the foreground, as Argo CD does"() {

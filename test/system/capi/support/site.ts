@@ -61,15 +61,22 @@ export class Site extends WorkloadCluster {
     });
   }
 
-  /** Moves it to the other management cluster, after bringing along what clusterctl does not: the identity's Secret. */
-  async move() {
-    const { namespace, cloud } = this.ns;
-    const sandbox = await management(this.sandbox === (await management()) ? "second" : "first");
-    const ns = Object.assign(new TestNamespace(), { sandbox, kube: sandbox.kube, namespace, cloud });
+  /** Moves it to another management cluster, after bringing along what clusterctl does not: the identity's Secret. */
+  async move(to = "second") {
+    const target = await this.in(to);
+    const { ns, sandbox, namespace } = target;
     await applyAll(ns.kube, [{ apiVersion: "v1", kind: "Namespace", metadata: { name: namespace } }]);
     await ns.secret("credentials", { TOKEN: "the-identity-token" });
     const ends = ["--kubeconfig", this.sandbox.home.kubeconfig(), "--to-kubeconfig", sandbox.home.kubeconfig()];
     await clusterctl(["move", "--namespace", namespace, ...ends]);
+    return target;
+  }
+
+  /** The same cluster, as another management cluster has it or will have it. */
+  async in(name) {
+    const { namespace, cloud } = this.ns;
+    const sandbox = await management(name);
+    const ns = Object.assign(new TestNamespace(), { sandbox, kube: sandbox.kube, namespace, cloud });
     return new this.constructor(ns, this.cloud, this.variables);
   }
 

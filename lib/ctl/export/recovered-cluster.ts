@@ -1,0 +1,158 @@
+import { groupKind } from "../../addons/model/objects.ts";
+import { ANNOTATION, UNTIL_RECOVERED } from "../../api/keys.ts";
+import { GROUP } from "../../api/kinds.ts";
+import { WrongKey } from "../../export/encryption.ts";
+import { itemId, objectId } from "../../export/graph.ts";
+import { ItemSet, itemName } from "../../export/item-set.ts";
+import type { ExportItem } from "../../export/items.ts";
+import { isWorkspaceSecret, withAnnotations, withoutAnnotations } from "../../export/items.ts";
+import { sameKind } from "../../export/kinds.ts";
+import { mapLimited } from "../../io/map-limited.ts";
+import { clusters, machines } from "../../kinds/capi.ts";
+import { findAdapter, shortName } from "../../kinds/index.ts";
+import { hasAnnotation } from "../../kube/resource.ts";
+import type { ClusterRef, StateRef, Versioned } from "../../store/archive.ts";
+import { type Archive, DamagedFile, objectsFolder } from "../../store/archive.ts";
+import { UsageError } from "../../term/usage-error.ts";
+import type { ClusterOwner, StateIndex, StoredCopy } from "../../workspace/store/format.ts";
+import { newestCopy } from "../../workspace/store/format.ts";
+import { CTL_CONCURRENCY } from "../concurrency.ts";
+
+export type IndexedState = StateRef & { index: StateIndex };
+
+/** What the store has of one cluster, proven to be readable. */
+export interface RecoveredCluster {
+  ref: ClusterRef;
+  owner: Versioned<ClusterOwner>;
+  takenAt: string;
+  /** The states that have no tombstone. */
+  live: IndexedState[];
+  items: ExportItem[];
+  warnings: string[];
+}
+
+export const stateItemId = ({ kind, ...key }: StateRef): string => objectId(`${GROUP}/${kind}`, key);
+const nameOf = ({ kind, name, namespace }: StateRef): string => `${shortName(kind, name)} in ${namespace}`;
+
+/** The items without those that were destroyed after the copy was taken, and without their Machines or MachinePools. */
+export function withoutDestroyed(items: ExportItem[], states: IndexedState[]): ExportItem[] {
+  const set = new ItemSet(items);
+  const gone = states.flatMap((state) => {
+    const item = state.index.ended?.how === "destroyed" && set.byId.get(stateItemId(state));
+    return item ? [...set.memberGroup(item)] : [];
+  });
+  const left = new Set(gone);
+  return items.filter((item) => !left.has(item));
+}
+
+/**
+ * The store's index knows an object's lineage better than a copy does. And no MachineHealthCheck may replace a machine
+ * because its state is still being checked, which can wait for a person.
+ */
+export function readyForStates(items: ExportItem[], live: IndexedState[]): ExportItem[] {
+  const set = new ItemSet(items);
+  const built = new Set(live.map((state) => set.byId.get(stateItemId(state))));
+  const owners = new Set([...built].flatMap((item) => (item ? set.ownersOf(item) : [])));
+  return items.map((item) => {
+    if (built.has(item)) return withoutAnnotations(item, [ANNOTATION.lineage]);
+    const guarded = owners.has(item) && sameKind(item, machines) && !hasAnnotation(item, ANNOTATION.skipRemediation);
+    return guarded ? withAnnotations(item, { [ANNOTATION.skipRemediation]: UNTIL_RECOVERED }) : item;
+  });
+}
+
+async function readObjects(
+  archive: Archive,
+  ref: ClusterRef,
+  copies: StoredCopy[],
+  copy: StoredCopy,
+): Promise<ItemSet> {
+  const { items } = await archive.readCopy(objectsFolder(ref), copy).catch((error) => {
+    const older = copies[copies.indexOf(copy) + 1];
+    if (!(error instanceof DamagedFile) || error.cause instanceof WrongKey || !older) throw error;
+    const message = error.message.replace(/; use another copy$/, "");
+    throw new DamagedFile(
+      `${message}; to go on with the one before, of ${older.takenAt}, recover ${ref.cluster} with --copy ${older.file}`,
+    );
+  });
+  const set = new ItemSet(items);
+  if (
+    set.byId.has(objectId(groupKind(clusters), { namespace: ref.namespace, name: ref.cluster })) &&
+    !items.some(isWorkspaceSecret)
+  )
+    return set;
+  throw new DamagedFile(
+    `the copy ${objectsFolder(ref)}${copy.file} is not of this cluster; choose another with --copy`,
+  );
+}
+
+/** Returns the object that is stored with the state, if there is a copy. */
+async function proveState(archive: Archive, state: IndexedState): Promise<ExportItem | undefined> {
+  const copy = newestCopy(state.index);
+  return (copy && (await archive.readStateCopy(state, copy)).object) as ExportItem | undefined;
+}
+
+/** Adds the objects of live states that the chosen copy lacks: with their owners from another copy, or else alone. */
+async function addLacking(
+  archive: Archive,
+  cluster: RecoveredCluster,
+  others: StoredCopy[],
+  stored: (ExportItem | undefined)[],
+): Promise<void> {
+  const { ref, live, items, warnings } = cluster;
+  const have = new Set(items.map(itemId));
+  const add = (found: Iterable<ExportItem>): void => {
+    const fresh = [...found].filter((item) => !have.has(itemId(item)));
+    for (const item of fresh) have.add(itemId(item));
+    items.push(...fresh);
+  };
+  const lacking = (): IndexedState[] => live.filter((state) => !have.has(stateItemId(state)));
+  for (const copy of others) {
+    if (lacking().length === 0) break;
+    const set = await readObjects(archive, ref, [], copy).catch((error) => {
+      if (!(error instanceof DamagedFile)) throw error;
+    });
+    for (const state of lacking()) {
+      const item = set?.byId.get(stateItemId(state));
+      if (!set || !item) continue;
+      add(set.memberGroup(item));
+      warnings.push(`${nameOf(state)} has a live state, and comes from the copy of ${copy.takenAt}.`);
+    }
+  }
+  for (const state of lacking()) {
+    const alone = stored[live.indexOf(state)];
+    if (alone) add([alone]);
+    const what = alone ? "It comes without its owner, and waits for one" : "Create it again, and it takes the state";
+    warnings.push(`${nameOf(state)} has a live state, but no copy of the cluster's objects has it. ${what}.`);
+  }
+}
+
+/** Undefined if nothing of the cluster exists any more. `file` chooses another copy of its objects than the newest. */
+export async function readCluster(
+  archive: Archive,
+  ref: ClusterRef,
+  owner: Versioned<ClusterOwner>,
+  file?: string,
+): Promise<RecoveredCluster | undefined> {
+  const states = (await Array.fromAsync(archive.states(ref))).filter(({ kind }) => findAdapter(kind));
+  const live = states.filter(({ index }) => !index.ended);
+  if (live.length === 0) return undefined;
+  const copies = (await archive.readObjectsIndex(ref)).value?.copies ?? [];
+  const copy = file ? copies.find((one) => one.file === file) : copies[0];
+  if (file && !copy)
+    throw new UsageError(`--copy is none of the copies of ${ref.cluster}: ${copies.map((one) => one.file).join(", ")}`);
+  const chosen = copy ? [...(await readObjects(archive, ref, copies, copy)).byId.values()] : [];
+  const stored = await mapLimited(live, CTL_CONCURRENCY, (state) => proveState(archive, state));
+  const items = withoutDestroyed(chosen, states);
+  const cluster: RecoveredCluster = { ref, owner, takenAt: copy?.takenAt ?? "", live, items, warnings: [] };
+  const others = copies.filter((one) => one !== copy);
+  await addLacking(archive, cluster, others, stored);
+  const indexed = new Set(states.map(stateItemId));
+  for (const item of items)
+    if (findAdapter(item.kind) && hasAnnotation(item, ANNOTATION.lineage) && !indexed.has(itemId(item)))
+      cluster.warnings.push(`${itemName(item)} had a state that never reached the store, and will report it as lost.`);
+  for (const state of live.filter(({ index }) => index.applying))
+    cluster.warnings.push(
+      `${nameOf(state)} was being applied. What that created may be in no state, so it waits for you.`,
+    );
+  return { ...cluster, items: readyForStates(items, live) };
+}

@@ -1,0 +1,156 @@
+import { describe, expect } from "bun:test";
+import { generateIdentity } from "age-encryption";
+import { ANNOTATION } from "../../../lib/api/keys.ts";
+import { fingerprint } from "../../../lib/encoding/json.ts";
+import { discoverCarriedKinds } from "../../../lib/export/kinds.ts";
+import { Survey, stampOf } from "../../../lib/export/survey.ts";
+import { clusters } from "../../../lib/kinds/capi.ts";
+import { namespaces, secrets } from "../../../lib/kube/builtin.ts";
+import { ignoring } from "../../../lib/kube/errors.ts";
+import { objectsFolder, stateFolder } from "../../../lib/store/archive.ts";
+import { audits, ctl, mustCtl } from "../../support/ctl.ts";
+import { Minio } from "../../support/minio.ts";
+import { TestNamespace, TestObject } from "../../support/namespace.ts";
+import { FaultyProxy } from "../../support/proxy.ts";
+import { MANAGER_FLAGS, Sandbox } from "../../support/sandbox.ts";
+import { test } from "../../support/scenario.ts";
+
+const twinIn = (site, { ref, ownerResource, ownerKey }) =>
+  new TestObject(site, ref.kind, ref.name, ownerResource, ownerKey.name);
+
+describe.concurrent("recover", () => {
+  test("refuses what would lose or double anything, brings a cluster back from the bucket, and hands it back", async () => {
+    await using minio = await Minio.create();
+    await using first = await Sandbox.start([], MANAGER_FLAGS);
+    await minio.install(first.kube);
+    const archive = await minio.open(first.kube);
+    const old = await TestNamespace.create(first);
+    const { namespace, cloud } = old;
+    const ref = { namespace, cluster: "c" };
+    const copies = async () => (await archive.readObjectsIndex(ref)).value?.copies ?? [];
+    const namesIn = async (copy) =>
+      (await archive.readCopy(objectsFolder(ref), copy)).items.map(({ kind, metadata }) => `${kind}/${metadata.name}`);
+
+    await old.secret("c-ca", { "tls.key": "the-authority" });
+    await old.secret("unrelated", { a: "b" });
+    const [cluster, machine, gone] = [await old.cluster(), await old.machine(), await old.machine({ name: "gone" })];
+    for (const subject of [cluster, machine, gone]) await subject.ready();
+    const unreadable = () => ignoring();
+    const kinds = await discoverCarriedKinds(old.kube, unreadable);
+    /** Changes the Cluster, and waits for a copy with the stamp that a manager would compute after a restart. */
+    const mark = async (step) => {
+      await cluster.patchOwner({ metadata: { labels: { step } } });
+      return cluster.until(`the copy of ${step}`, async () => {
+        const members = await (await Survey.take(old.kube, { kinds, namespace, unreadable })).members(old.key("c"));
+        const { stamp, copies } = (await archive.readObjectsIndex(ref)).value;
+        return stamp === fingerprint([archive.sealer.id, stampOf(members)]) && copies[0];
+      });
+    };
+    const settled = await mark("settled");
+    expect((await namesIn(settled)).sort()).toEqual([
+      "Cluster/c",
+      "Machine/gone",
+      "Machine/m",
+      `Namespace/${namespace}`,
+      "Secret/bootstrap",
+      "Secret/c-ca",
+      "Secret/credentials",
+      "TerraformCluster/c",
+      `TerraformClusterIdentity/${namespace}`,
+      "TerraformMachine/gone",
+      "TerraformMachine/m",
+    ]);
+    // A run changes a status and some annotations, and neither is worth a copy.
+    await machine.check("refresh");
+    await machine.check("drift");
+    const withBoth = await mark("checked");
+    expect((await copies()).slice(0, 2)).toEqual([withBoth, settled]);
+    await gone.destroy();
+    const newest = await mark("last");
+    const stateOf = (subject) => ({ ...subject.ref, cluster: "c" });
+    await gone.until("its tombstone", async () => (await archive.readStateIndex(stateOf(gone))).value.ended);
+
+    await using second = await Sandbox.start([], MANAGER_FLAGS);
+    await minio.install(second.kube);
+    const site = Object.assign(new TestNamespace(), { sandbox: second, kube: second.kube, namespace, cloud });
+    const owner = await archive.readOwner(ref);
+    const refused = async (message) => {
+      const { code, stderr } = await ctl(site, ["recover", "c", "--yes"]);
+      expect([code, stderr]).toEqual([1, expect.stringMatching(/^captf: .*\n$/)]);
+      expect(stderr).toContain(message);
+      expect([await archive.readOwner(ref), await site.kube.get(secrets, site.key("c-ca"))]).toEqual([
+        owner,
+        undefined,
+      ]);
+    };
+    /** Returns how to undo it. */
+    const truncate = async (key) => {
+      const { content } = await minio.bucket.get(key);
+      await minio.bucket.put(key, content.subarray(0, -20));
+      return () => minio.bucket.put(key, content);
+    };
+
+    await minio.setKeys(site.kube, { key: await generateIdentity() });
+    await refused("is encrypted for another key");
+    await minio.setKeys(site.kube, { key: minio.key });
+    const [stateCopy] = (await archive.readStateIndex(stateOf(machine))).value.copies;
+    const mendState = await truncate(stateFolder(stateOf(machine)) + stateCopy.file);
+    await refused(`${stateCopy.file} is cut short`);
+    await mendState();
+    const mendObjects = await truncate(objectsFolder(ref) + newest.file);
+    await refused(`with --copy ${(await copies())[1].file}`);
+    await mendObjects();
+    expect(await site.kube.get(namespaces, { name: namespace })).toBeUndefined();
+
+    // A rebuild from Git, in which a MachineSet has chosen another name.
+    await TestNamespace.create(second, { namespace, cloud });
+    const [rebuilt, stranger] = [await site.cluster(), await site.machine({ name: "other" })];
+    await rebuilt.reaches("StateStoreReady", "OwnedElsewhere");
+    await stranger.until("its label", async () => (await stranger.get()).metadata.labels);
+    await refused("(machine/other)");
+    await rebuilt.destroy();
+
+    // This copy still has the machine that was destroyed.
+    const recover = ["recover", "c", "-n", namespace, "--copy", withBoth.file];
+    const preview = (await mustCtl(site, [...recover, "--dry-run"])).replace(/\s+/g, " ");
+    expect(preview).toContain("Any other management cluster that runs it stops doing so");
+    expect(preview).toContain(" Machine: (unset) -> m ");
+    using proxy = new FaultyProxy(second);
+    proxy.intercept = async ({ method }, { pathname }) =>
+      method === "PATCH" && pathname.endsWith("/machines/m")
+        ? Response.json({ message: "etcd is away" }, { status: 503 })
+        : undefined;
+    expect((await ctl(site, [...recover, "--yes"], { KUBECONFIG: proxy.kubeconfig })).stderr).toContain(
+      "only partly done",
+    );
+    const twins = [cluster, machine].map((subject) => twinIn(site, subject));
+    expect([(await twins[0].owner()).spec.paused, await archive.readOwner(ref)]).toEqual([true, owner]);
+    expect((await twins[1].owner()).metadata.annotations[ANNOTATION.skipRemediation]).toBe("captf-recover");
+
+    await mustCtl(site, [...recover, "--yes", "--wait"]);
+    for (const twin of twins) {
+      await twin.ready();
+      expect(await twin.jobs("apply")).toEqual([]);
+    }
+    expect(twins.map((twin) => twin.cloudLog())).toEqual([["network"], ["first", "second"]]);
+    const { metadata } = await twins[1].until("its health checks", async () => {
+      const found = await twins[1].owner();
+      return !found.metadata.annotations?.[ANNOTATION.skipRemediation] && found;
+    });
+    expect(metadata.managedFields.map(({ manager }) => manager)).not.toContain("captf-import");
+    expect([await twinIn(site, gone).owner(), await twinIn(site, gone).get()]).toEqual([undefined, undefined]);
+    expect((await site.kube.get(secrets, site.key("c-ca"))).data).toEqual({ "tls.key": btoa("the-authority") });
+    expect((await audits(site)).map(({ reason }) => reason)).toContain("Recovered");
+    expect(await mustCtl(site, ["recover", "-A"])).toContain("Nothing to do");
+    await machine.annotate({ [ANNOTATION.run]: "refresh" });
+    for (const subject of [cluster, machine]) await subject.reaches("StateStoreReady", "OwnedElsewhere");
+
+    // All of its objects are there, so this only takes over.
+    const back = await ctl(old, ["recover", "--yes"]);
+    expect([back.code, back.stdout.includes("(unset)")]).toEqual([0, false]);
+    expect((await archive.readOwner(ref)).value.uid).toBe((await old.kube.get(clusters, old.key("c"))).metadata.uid);
+    await cluster.reaches("StateStoreReady", "Owned");
+    await twins[0].annotate({ [ANNOTATION.run]: "refresh" });
+    await twins[0].reaches("StateStoreReady", "OwnedElsewhere");
+  });
+});
