@@ -95,7 +95,7 @@ function wakeIdentities({ caches }: Manager, queue: WorkQueue): void {
     };
     onBoth(objects, wake, namedIdentities);
   }
-  onBoth(caches.mirrors, (secret) => {
+  onBoth(caches.sharedSecrets, (secret) => {
     if (isMirror(secret)) queue.add(secret.metadata.labels?.[LABEL.identity] ?? "");
   });
   onBoth(caches.ownSecrets, (secret) => {
@@ -131,7 +131,7 @@ export function setUpWatches(manager: Manager, queues: Queues): void {
   onBoth(
     caches.templates,
     ({ metadata }) => queues.templates.add(keyOf(metadata)),
-    ({ metadata, status }) => [metadata.uid, metadata.labels, !status],
+    ({ metadata, spec, status }) => [metadata.uid, metadata.labels, spec.capacity, !status],
   );
   onBoth(caches.namespaces, ({ metadata }) => queues.namespaces.add(metadata.name));
   for (const { objects } of caches.kinds)

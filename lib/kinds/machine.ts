@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ANNOTATION, LABEL } from "../api/keys.ts";
+import { ANNOTATION, LABEL, UNTIL_RECOVERED } from "../api/keys.ts";
 import type { TerraformMachine } from "../api/schemas/machine.ts";
 import { machineKind } from "../api/schemas/machine.ts";
 import { type Condition, newCondition } from "../catalog/conditions.ts";
@@ -8,8 +8,8 @@ import { sample } from "../catalog/metrics.ts";
 import { hasAnnotation } from "../kube/resource.ts";
 import { wasProvisioned } from "../workspace/decide/state.ts";
 import { OUTPUTS_VALID, validateOutputs } from "../workspace/outputs/validate.ts";
-import type { WorkspaceRecord } from "../workspace/record/format.ts";
 import type { OutputFacts, Snapshot } from "../workspace/snapshot.ts";
+import { conditionOf } from "../workspace/status/conditions.ts";
 import type { KindOutputs, ParsedOutputs } from "../workspace/workspace.ts";
 import type { AdapterStatus, KindAdapter, OwnerChange } from "./adapter.ts";
 import { type Member, machines } from "./capi.ts";
@@ -41,13 +41,14 @@ function vanishedHealth({ record }: OutputFacts): Condition {
       );
 }
 
-function remediation(
-  object: TerraformMachine,
-  record: WorkspaceRecord,
-  owner: Member,
-  health?: Condition,
-): OwnerChange | undefined {
-  const { annotateMachine, unhealthyThreshold = 3 } = object.spec.remediation ?? {};
+function remediationSettings(snapshot: Snapshot): NonNullable<TerraformMachine["spec"]["remediation"]> {
+  const object: TerraformMachine = snapshot.object;
+  return { ...snapshot.recordedOwners.defaults?.remediation, ...object.spec.remediation };
+}
+
+function remediationChange(snapshot: Snapshot, owner: Member, health?: Condition): OwnerChange | undefined {
+  const { record } = snapshot;
+  const { annotateMachine, unhealthyThreshold = 3 } = remediationSettings(snapshot);
   const requests = (value: string | null): OwnerChange["annotations"] => ({
     [ANNOTATION.remediateMachine]: value,
     [ANNOTATION.remediationRequested]: value,
@@ -73,6 +74,16 @@ function remediation(
       sample("captf_remediation_requests_total", { action: "requested" }),
     ],
   };
+}
+
+/** Gives a recovered Machine back to its MachineHealthChecks, once its conditions tell of the instance again. */
+function recoveryEnded({ object: { status } }: Snapshot, owner: Member): OwnerChange | undefined {
+  if (owner.metadata.annotations?.[ANNOTATION.skipRemediation] !== UNTIL_RECOVERED) return undefined;
+  const stored = conditionOf(status, "StateStoreReady")?.status ?? "True";
+  const mirrored = owner.status?.conditions?.find(({ type }) => type === "InfrastructureReady")?.status ?? "True";
+  const ready = conditionOf(status, "Ready")?.status === "True" && mirrored === "True";
+  const known = ready || conditionOf(status, "InfrastructureHealthy")?.status === "False";
+  return stored === "True" && known ? { annotations: { [ANNOTATION.skipRemediation]: null }, reports: [] } : undefined;
 }
 
 function parseOutputs(values: Record<string, unknown>, facts: OutputFacts, { owner }: Owners): KindOutputs {
@@ -110,15 +121,14 @@ function parseOutputs(values: Record<string, unknown>, facts: OutputFacts, { own
 }
 
 function describe(snapshot: Snapshot, parsed: ParsedOutputs | undefined, { owner }: Owners): AdapterStatus {
-  const object: TerraformMachine = snapshot.object;
   const { namespace, name } = snapshot.ref;
-  const { annotateMachine, healthCheckIntervalSeconds = 300 } = object.spec.remediation ?? {};
+  const { annotateMachine, healthCheckIntervalSeconds = 300 } = remediationSettings(snapshot);
   const { unhealthy = 0 } = snapshot.record.samples ?? {};
   return {
     status: { unhealthySamples: unhealthy || undefined },
     gauges: [sample("captf_unhealthy_samples", { namespace, name }, unhealthy)],
     refresh: annotateMachine ? { reason: "HealthCheckDue", seconds: healthCheckIntervalSeconds } : undefined,
-    ownerChange: owner && remediation(object, snapshot.record, owner, parsed?.health),
+    ownerChange: owner && (recoveryEnded(snapshot, owner) ?? remediationChange(snapshot, owner, parsed?.health)),
   };
 }
 

@@ -10,6 +10,7 @@ import { Metrics } from "../controllers/metrics.ts";
 import { setUpPreviews } from "../controllers/preview/index.ts";
 import { createQueues, type Queues, stuckKey } from "../controllers/queues.ts";
 import { setUpStore } from "../controllers/store/index.ts";
+import { ObjectCopier } from "../controllers/store/objects.ts";
 import { setUpWatches } from "../controllers/watches.ts";
 import { parseExact } from "../encoding/json.ts";
 import { printable } from "../encoding/text.ts";
@@ -28,7 +29,9 @@ import { openStore } from "../store/open.ts";
 import type { Logger } from "../term/logger.ts";
 import type { ManagerSettings } from "../workspace/settings.ts";
 import { activeJobs, cachedObjects, processSamples } from "./collectors.ts";
+import type { TlsVersion } from "./diagnostics.ts";
 import { type Address, serveMetrics, serveProbes } from "./diagnostics.ts";
+import { GoLeader } from "./go-leader.ts";
 import { createElection, type LeaderOptions, leaderLeaseName, managerNamespace, runAsLeader } from "./leadership.ts";
 import { ownImage, preflight } from "./preflight.ts";
 
@@ -38,12 +41,14 @@ export interface ManagerOptions {
   scope: ManagerScope;
   concurrency: number;
   maxActiveJobs: number;
+  clusterMaxActiveJobs: number;
   /** Further roots to trust when reading images. */
   registryCa?: string;
   leader?: LeaderOptions;
   healthAddress?: Address;
   metricsAddress?: Address;
   insecureMetrics: boolean;
+  tlsMinVersion: TlsVersion;
   log: Logger;
 }
 
@@ -86,7 +91,8 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
   // For the election and the reviews of scrapes, which a standby needs too.
   const unfenced = new Kube(target, connection);
   const election = leader && createElection(unfenced, leader, scope, log);
-  const mayWrite = (): boolean => election?.leading ?? true;
+  const goLeader = new GoLeader(unfenced, scope.namespace, log);
+  const mayWrite = (): boolean => goLeader.absent && (election?.leading ?? true);
   const kube = new Kube(target, { ...connection, mayWrite });
   const caches = createCaches(kube, await preflight(kube, log), scope.namespace, scope.watchFilter);
   const settings = { ...options.settings, runnerImage: options.settings.runnerImage || (await ownImage(kube)) };
@@ -102,7 +108,7 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
     log,
     metrics,
     dependencies: new DependencyTracker(),
-    jobs: new JobEngine(kube, caches, options.maxActiveJobs),
+    jobs: new JobEngine(kube, caches, options.maxActiveJobs, options.clusterMaxActiveJobs),
     mayWrite,
     readCaches: new Map(),
     schemas: new SchemaCache({ kube, now: Date.now }, registry, (image, error) =>
@@ -113,12 +119,12 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
   };
   const queues: Queues = createQueues(manager, options.concurrency, registry);
   setUpWatches(manager, queues);
+  const addons = await setUpAddons(manager, registry);
   const storeQueues = setUpStore(manager, queues.objects, {
     namespace: managerNamespace(),
     open: openStore,
-    createClusterCopier: () => ({ covers: () => true, copyNamespace() {}, backlog: () => ({}) }),
+    createClusterCopier: (_, connection) => new ObjectCopier(manager, connection, addons.informers),
   });
-  const addons = await setUpAddons(manager, registry);
   const previews = await setUpPreviews(manager);
   metrics.collectors.push(processSamples, () => activeJobs(caches));
   if (leader)
@@ -138,7 +144,12 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
         "/readyz": () => (synced ? undefined : "the caches are filling"),
       }),
     options.metricsAddress &&
-      (await serveMetrics(options.metricsAddress, manager, options.insecureMetrics ? undefined : unfenced)),
+      (await serveMetrics(
+        options.metricsAddress,
+        manager,
+        options.tlsMinVersion,
+        options.insecureMetrics ? undefined : unfenced,
+      )),
   ];
   const informers = [...allInformers(caches), ...addons.informers, ...previews.informers];
   metrics.collectors.push(() => cachedObjects(informers));
@@ -164,7 +175,7 @@ export async function runManager(options: ManagerOptions, signal: AbortSignal): 
     ]);
     await recorder.flush(EVENT_FLUSH);
   };
-  await (election ? runAsLeader(election, log, signal, work) : work());
+  await goLeader.whileAbsent(signal, () => (election ? runAsLeader(election, log, signal, work) : work()));
   await watching;
   for (const server of servers) await server?.stop(true);
 }

@@ -17,6 +17,7 @@ import { Informer, type InformerOptions } from "../kube/informer.ts";
 import type { KubeObject, Resource } from "../kube/resource.ts";
 import type { MemberDefaults } from "../workspace/inputs/effective-spec.ts";
 import { failedRules } from "../workspace/policy/verdicts.ts";
+import { GO_INPUTS, goInputsNames, isGoResourceOf } from "../workspace/record/from-go.ts";
 import { labelValue, mirrorName, type WorkspaceRef, workspaceRef } from "../workspace/resources/names.ts";
 import {
   identityAndLabel,
@@ -63,8 +64,8 @@ export interface Caches {
   stateSecrets: Informer<KubeObject>;
   /** CAPTF's other Secrets: inputs, backups, staging, the Jobs' own, and, except in a shard, credential mirrors. */
   ownSecrets: Informer<KubeObject>;
-  /** The cache that has the mirrors, which all shards share. */
-  mirrors: Informer<KubeObject>;
+  /** The cache that has the Secrets of no shard: the mirrors, and those of the Go provider. */
+  sharedSecrets: Informer<KubeObject>;
   runnerRoles: Informer<KubeObject>;
   bootstrapSecrets: Informer<KubeObject>;
   variableSecrets: Informer<KubeObject>;
@@ -206,8 +207,8 @@ export function createCaches(
       indexes: { key },
     }),
     ownSecrets,
-    mirrors: shard
-      ? metadata(builtin.secrets, `${managed},${LABEL.identity},!${LABEL.suffix}`, { indexes: { mirror } })
+    sharedSecrets: shard
+      ? metadata(builtin.secrets, `${managed},!tfstate,!${LABEL.suffix},!${LABEL.shard}`, { indexes: { mirror } })
       : ownSecrets,
     runnerRoles: metadata(builtin.rbacRoles, inShard(managed), { indexes: { key } }),
     bootstrapSecrets: metadata(builtin.secrets, `${LABEL.clusterName},!${LABEL.managed}`, { trim: identityOnly }),
@@ -237,4 +238,12 @@ export function informerOf<T extends KubeObject>({ kinds }: Caches, resource: Re
     for (const informer of [objects, owners])
       if (informer.resource === resource) return informer as unknown as Informer<T>;
   throw new Error(`the kind ${resource.kind} is not served`);
+}
+
+/** Whether the object's inputs are still in the Go provider's Secrets. */
+export function hasGoInputs({ sharedSecrets }: Caches, ref: WorkspaceRef): boolean {
+  return GO_INPUTS.flatMap((which) => goInputsNames(ref, which)).some((name) => {
+    const secret = sharedSecrets.get({ namespace: ref.namespace, name });
+    return secret !== undefined && isGoResourceOf(ref, secret.metadata);
+  });
 }

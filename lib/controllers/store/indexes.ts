@@ -1,4 +1,5 @@
 import type { TerraformObject } from "../../api/kinds.ts";
+import type { CapiOwner } from "../../kinds/capi.ts";
 import { refOf } from "../../kinds/index.ts";
 import type { WorkQueue } from "../../kube/queue.ts";
 import { workKey } from "../../observe/caches.ts";
@@ -33,8 +34,8 @@ export interface Backlog {
 
 /** Keeps copies of the clusters' other objects in the store. */
 export interface ClusterCopier {
-  /** Whether the newest copy has the object and all that it needs. If not, `wake` is called once it has. */
-  covers(object: TerraformObject, cluster: ClusterRef, wake: () => void): boolean;
+  /** Whether the newest copy has the object and all that it needs. If not, `wake` is called once it has. A shard's cache may lack `owner`. */
+  covers(object: TerraformObject, cluster: ClusterRef, wake: () => void, owner?: CapiOwner): boolean;
   /** Called when the store, its key or a cluster's owner has changed. */
   copyNamespace(namespace: string): void;
   backlog(): Backlog;

@@ -87,7 +87,8 @@ export async function withStore(observation: ManagerObservation, wake: () => voi
   const building =
     isUnbuilt(snapshot) && snapshot.desired?.rendered && !verdict.take && verdict.condition.status === "True";
   // Or a rebuild would have its state, and no object to give that to.
-  if (!building || use.store.objects.covers(snapshot.object, use.ref, wake)) return giving(verdict);
+  if (!building || use.store.objects.covers(snapshot.object, use.ref, wake, observation.owners.owner))
+    return giving(verdict);
   return giving(judgeStore(snapshot, { ...answer, fault: "the cluster's objects are being copied" }));
 }
 

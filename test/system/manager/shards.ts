@@ -11,9 +11,12 @@ import { backendLabels } from "../../../lib/state/parts.ts";
 import { lockName, mirrorName } from "../../../lib/workspace/resources/names.ts";
 import { ClusterPair } from "../../support/addons.ts";
 import { seriesOf } from "../../support/coverage.ts";
+import { goApply, goFiles, goInputs, MACHINE_VALUES, PAUSED, resume } from "../../support/go-provider.ts";
 import { startManager } from "../../support/manager.ts";
+import { Minio } from "../../support/minio.ts";
 import { TestNamespace } from "../../support/namespace.ts";
 import { CAPTF, run, scratch } from "../../support/programs.ts";
+import { Sandbox } from "../../support/sandbox.ts";
 import { test } from "../../support/scenario.ts";
 import { until } from "../../support/until.ts";
 
@@ -188,6 +191,32 @@ test("four shards split a cluster, hand objects over at rest and in an apply, an
     );
   });
   expect(managers.flatMap((manager) => manager.log().match(/.*A reconcile failed.*/g) ?? [])).toEqual([]);
+});
+
+test("shards of a Cluster without a label adopt from the Go provider, and build once the store has the objects", async () => {
+  await using sandbox = await Sandbox.start(["--no-manager"]);
+  await using minio = await Minio.create();
+  const ns = await TestNamespace.create(sandbox);
+  await ns.externalCluster();
+  const adopted = await ns.machine({ metadata: { ...PAUSED, ...inShard("a") } });
+  const files = goFiles(adopted, { ...MACHINE_VALUES, cloud: adopted.cloud });
+  await goApply(adopted, "machine", files);
+  await goInputs(adopted, "captf-inputs-m-m", files, { applied: "true" });
+  await resume(adopted);
+  await minio.install(ns.kube);
+
+  await using _a = await startManager(ns, ["--watch-filter=a"]);
+  await using _b = await startManager(ns, ["--watch-filter=b"]);
+  const built = await Promise.all(["a", "b"].map((name) => ns.machine({ name, metadata: inShard(name) })));
+  await Promise.all([adopted.reaches("DriftDetected", "NoDrift"), ...built.map((machine) => machine.ready())]);
+  await arrivesIn(adopted, "a");
+  expect([await adopted.jobs("apply"), adopted.cloudLog()]).toEqual([[], ["first", "second"]]);
+  const archive = await minio.open(ns.kube);
+  for (const { ref } of [adopted, ...built])
+    await until(
+      `a copy of ${ref.name}`,
+      async () => (await archive.readStateIndex({ ...ref, cluster: "c" })).value?.copies[0],
+    );
 });
 
 test("a watch filter that would read as a wider selector is refused", async () => {
