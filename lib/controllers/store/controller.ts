@@ -132,13 +132,14 @@ export class StoreController {
     ];
   }
 
-  /** Several managers may share it. One that has no fault of its own to end leaves another's standing. */
+  /** Managers with a part of the objects each may share it. One that has no fault of its own to end leaves another's standing. */
   private async writeStatus(store: StateStore): Promise<void> {
-    const { kube, caches, now } = this.manager;
+    const { kube, caches, scope, now } = this.manager;
+    const shared = Boolean(scope.namespace || scope.watchFilter);
     const own = this.conditions();
     const conditions = own.map((found, at) => {
       const standing = conditionOf(store.status, found.type);
-      const unchanged = found.status === "True" && this.reported?.[at]?.status === "True";
+      const unchanged = shared && found.status === "True" && this.reported?.[at]?.status === "True";
       return unchanged && standing?.observedGeneration === store.metadata.generation ? (standing ?? found) : found;
     });
     const status = { conditions: withTransitionTimes(conditions, store, now()) };

@@ -2,9 +2,12 @@ import { z } from "zod";
 import { LABEL } from "../../api/keys.ts";
 import { fingerprint, parseOrUndefined } from "../../encoding/json.ts";
 import { timestamp } from "../../encoding/text.ts";
-import { leases } from "../../kube/builtin.ts";
+import { adapterOf, refOf } from "../../kinds/index.ts";
+import { leases, secrets } from "../../kube/builtin.ts";
+import type { Kube } from "../../kube/client.ts";
 import { type Archive, DamagedFile, stateFolder } from "../../store/archive.ts";
 import { StoreError } from "../../store/bucket.ts";
+import { inputsName } from "../../workspace/resources/names.ts";
 import { conflictWith } from "../../workspace/store/verdict.ts";
 import type { Manager } from "../manager.ts";
 import type { StoreConnection } from "./connection.ts";
@@ -22,19 +25,28 @@ const tombstone = z.object({
 
 export type Tombstone = z.infer<typeof tombstone>;
 
-/** It ends only the state that the object had, and only for the cluster's owner. */
-async function writeTombstone(
-  archive: Archive,
-  { ref, uid, claim, how, ...state }: Tombstone,
-  now: number,
-): Promise<void> {
+/** Whether the state is still the object's, or is kept as that left it. Otherwise it has been adopted, or moved. */
+async function isRetained(kube: Kube, { ref, uid }: Tombstone): Promise<boolean> {
+  const object = await kube.get(adapterOf(ref.kind).resource, ref, { metadataOnly: true });
+  if (object?.metadata.uid === uid) return true;
+  const key = { namespace: ref.namespace, name: inputsName(refOf(ref.kind, ref)) };
+  return (await kube.get(secrets, key, { metadataOnly: true }))?.metadata.labels?.[LABEL.retainedFrom] === uid;
+}
+
+/**
+ * It ends only the state that the object had, and only for the cluster's owner. It is written for a state that the store
+ * has not heard of, too, so that a first copy which is still on its way fails.
+ */
+async function writeTombstone(kube: Kube, archive: Archive, given: Tombstone, now: number): Promise<void> {
+  const { ref, uid, claim, how, lineage, serial } = given;
   const found = await archive.readStateIndex(ref);
   const index = found.value;
-  if (index?.lineage !== state.lineage || conflictWith(index, state)) return;
+  const free = !index || index.ended?.how === "destroyed";
+  if (!free && (index.lineage !== lineage || conflictWith(index, { lineage, serial }))) return;
   if ((await archive.readOwner(ref)).value?.uid !== claim) return;
-  // A retained state may have been adopted since.
-  if (how === "retained" && index.uid !== uid) return;
-  await archive.writeIndex(stateFolder(ref), { ...index, uid, ended: { how, at: timestamp(now) } }, found, now);
+  if (how === "retained" && !(await isRetained(kube, given))) return;
+  const ended = { how, at: timestamp(now) };
+  await archive.writeIndex(stateFolder(ref), { version: 1, copies: [], ...index, uid, lineage, ended }, found, now);
 }
 
 /** Marks in the store that objects are gone. No deletion waits for the store: a Lease keeps the tombstone until that answers. */
@@ -52,7 +64,7 @@ export class Tombstones {
   async add(given: Tombstone): Promise<void> {
     const { kube, now } = this.manager;
     try {
-      await this.connection.use((archive) => writeTombstone(archive, given, now()));
+      await this.connection.use((archive) => writeTombstone(kube, archive, given, now()));
     } catch (error) {
       if (!(error instanceof StoreError)) throw error;
       const key = { namespace: this.namespace, name: `captf-tombstone-${fingerprint(given.uid)}` };
@@ -65,14 +77,14 @@ export class Tombstones {
     }
   }
 
+  /** Looks for Leases each time, since a manager that has lost the lead may still have left one. */
   async deliver(archive: Archive): Promise<void> {
-    if (!this.waiting) return;
     const { kube, now } = this.manager;
     const { namespace, kept } = this;
     for (const { metadata } of (await kube.list(leases, { namespace, labelSelector: LABEL.tombstone })).items) {
       const { data } = tombstone.safeParse(parseOrUndefined(metadata.annotations?.[TOMBSTONE]));
       if (data)
-        await writeTombstone(archive, data, now()).catch((error) => {
+        await writeTombstone(kube, archive, data, now()).catch((error) => {
           if (!(error instanceof DamagedFile)) throw error;
         });
       await kube.delete(leases, metadata, { preconditions: { resourceVersion: metadata.resourceVersion } });

@@ -132,7 +132,7 @@ async function round(manager: Manager, found: AdaptedObject, wake: () => void): 
   if (decision.reason === "ExternallyManaged") return clearDefaultStatus(observation).then(() => ({}));
   if (decision.do === "finalize") {
     // Removing the finalizer cannot be undone, so it is decided again on live reads.
-    observation = await withStore(await observe(manager, found, true), wake);
+    observation = await withStore(await observe(manager, found, true), wake, true);
     decision = decide(observation.snapshot);
   }
   if ((decision.do === "wait" || decision.do === "start") && (await reconcileAuxiliary(observation, decision)))

@@ -4,20 +4,20 @@ import { newEvent } from "../../catalog/events.ts";
 import { jsonEqual } from "../../encoding/json.ts";
 import { packedState } from "../../export/bundle.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
-import { workKey } from "../../observe/caches.ts";
+import { indexKey, workKey } from "../../observe/caches.ts";
 import { isOutdated } from "../../observe/index.ts";
 import { invalidateStored } from "../../observe/observer.ts";
 import { emptyState, packState } from "../../state/codec.ts";
 import { readState } from "../../state/read.ts";
 import { blobsIn } from "../../state/records.ts";
 import { writeState } from "../../state/write.ts";
-import type { StateRef } from "../../store/archive.ts";
+import type { ClusterRef, StateRef } from "../../store/archive.ts";
 import { StoreConflict, StoreError } from "../../store/bucket.ts";
 import type { Finalize } from "../../workspace/decide/decision.ts";
 import { knownLineage, ownState, retainedByAnother } from "../../workspace/decide/state.ts";
 import type { Run } from "../../workspace/record/format.ts";
 import type { Snapshot } from "../../workspace/snapshot.ts";
-import type { StateIndex } from "../../workspace/store/format.ts";
+import type { ClusterOwner, StateIndex } from "../../workspace/store/format.ts";
 import { newestCopy } from "../../workspace/store/format.ts";
 import { recoveredRecord } from "../../workspace/store/recovery.ts";
 import type { StoreAnswer } from "../../workspace/store/verdict.ts";
@@ -27,9 +27,10 @@ import {
   judgeStore,
   mayClaim,
   ownClaim,
+  wasTakenOver,
   withoutStore,
 } from "../../workspace/store/verdict.ts";
-import type { ManagerObservation } from "../manager.ts";
+import type { Manager, ManagerObservation } from "../manager.ts";
 import { configuredStore } from "../store/controller.ts";
 import type { ManagedStore } from "../store/indexes.ts";
 import { CachedIndex, stateRefIn } from "../store/indexes.ts";
@@ -50,17 +51,31 @@ function storeUseOf({ manager: { caches, store }, snapshot }: ManagerObservation
 const indexOf = ({ manager, snapshot }: ManagerObservation, { store, ref }: StoreUse): CachedIndex =>
   new CachedIndex(manager, store.connection, ref, snapshot.object.metadata.uid);
 
+/** A new object must not win the cluster back for those that were taken over. Their states are out of date. */
+function clusterWasTakenOver({ caches }: Manager, ref: ClusterRef, claim: string, owner: ClusterOwner | null): boolean {
+  return caches.kinds.some(({ objects }) =>
+    [...objects.by("cluster", indexKey(ref.namespace, ref.cluster) ?? "")].some((object) =>
+      wasTakenOver(object, object.status?.initialization?.provisioned === true, claim, owner),
+    ),
+  );
+}
+
 /** Claims the cluster on the way, if the object may. */
-async function askStore(observation: ManagerObservation, use: StoreUse): Promise<StoreAnswer> {
+async function askStore(observation: ManagerObservation, use: StoreUse, live: boolean): Promise<StoreAnswer> {
   const { snapshot } = observation;
   const { connection, tombstones } = use.store;
   const claim = ownClaim(snapshot);
   const answer = (more: StoreAnswer): StoreAnswer => ({ ...more, owner: connection.knownOwner(use.ref)?.value });
   await use.store.tried();
   try {
-    await connection.ownerOf(use.ref);
+    const { value: known } = await connection.ownerOf(use.ref);
+    // A takeover may just have given it a state to destroy.
+    if (live && known?.uid !== claim && !knownLineage(snapshot)) await connection.readOwner(use.ref);
     if (claim && !connection.fault && !tombstones.waiting)
-      await connection.claim(use.ref, claim, (owner) => mayClaim(snapshot, owner));
+      await connection.claim(use.ref, claim, (owner) => {
+        const right = mayClaim(snapshot, owner);
+        return right && !clusterWasTakenOver(observation.manager, use.ref, claim, owner) ? right : undefined;
+      });
     const { value: index } = await indexOf(observation, use).read();
     return answer({
       index,
@@ -73,7 +88,11 @@ async function askStore(observation: ManagerObservation, use: StoreUse): Promise
 }
 
 /** The observation, with what the store says of the object. While that is paused, a move may be under way, and nothing is claimed. */
-export async function withStore(observation: ManagerObservation, wake: () => void): Promise<ManagerObservation> {
+export async function withStore(
+  observation: ManagerObservation,
+  wake: () => void,
+  live = false,
+): Promise<ManagerObservation> {
   const { snapshot } = observation;
   const use = storeUseOf(observation);
   const giving = (store: Snapshot["store"]): ManagerObservation => ({
@@ -82,7 +101,7 @@ export async function withStore(observation: ManagerObservation, wake: () => voi
   });
   if (!use) return giving(withoutStore(snapshot));
   if (snapshot.paused || hasAnnotation(snapshot.object, ANNOTATION.managedBy)) return observation;
-  const answer = await askStore(observation, use);
+  const answer = await askStore(observation, use, live);
   const verdict = judgeStore(snapshot, answer);
   const building =
     isUnbuilt(snapshot) && snapshot.desired?.rendered && !verdict.take && verdict.condition.status === "True";
@@ -149,7 +168,8 @@ export async function clearedByStore(observation: ManagerObservation, { op, job 
     return !(state && conflictWith((await index.read()).value, { ...state, ...own }));
   } catch (error) {
     if (!(error instanceof StoreError)) throw error;
-    return !first;
+    const owner = use.store.connection.knownOwner(use.ref)?.value;
+    return !first && (!owner || owner.uid === ownClaim(snapshot));
   }
 }
 
@@ -158,7 +178,9 @@ export async function takeState(observation: ManagerObservation): Promise<void> 
   const { manager, snapshot } = observation;
   const use = storeUseOf(observation);
   if (!use) return;
-  const { connection } = use.store;
+  const { connection, tombstones } = use.store;
+  // The last leader may have left one since this manager looked.
+  await connection.use((archive) => tombstones.deliver(archive));
   const cached = indexOf(observation, use);
   cached.forget();
   const { value: index } = await cached.read();

@@ -53,6 +53,11 @@ export const deletionDue: DecisionRule = (snapshot) => {
   // An empty state proves nothing while the store has a newer one.
   const behind = snapshot.store?.condition.reason === "StoreAhead" && storeWait(snapshot, "destroy");
   if (behind) return behind;
+  if (snapshot.store?.mayHaveState) {
+    const message =
+      "The TerraformStateStore may hold a state of this object, and cannot be used. Wait for it, or set deletionPolicy: Retain.";
+    return wait("StateStoreNotReady", message, { until: now + POLL_INTERVAL });
+  }
   if (nothingToDestroy(snapshot)) {
     const message = `The state is empty, but the restore that was asked for has not succeeded. Fix or remove the annotation ${ANNOTATION.restoreState}.`;
     return restoreOutstanding(snapshot)

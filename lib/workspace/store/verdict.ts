@@ -21,6 +21,8 @@ export interface ObservedStore {
   claim?: string;
   /** The object lacks this state, and should take it. */
   take?: StateIndex;
+  /** The object has never had a state here, and the store may hold one for it. */
+  mayHaveState?: boolean;
 }
 
 /** What the store has said of an object and its cluster. */
@@ -52,6 +54,19 @@ export function isUnbuilt(facts: Facts): boolean {
   return facts.state.is === "missing" || (state !== undefined && !state.inputsHash && state.resources === 0);
 }
 
+/** Whether an object that has built something under `claim` has lost it. An owner from before the object took nothing from it. */
+export function wasTakenOver(
+  object: Facts["object"],
+  built: boolean,
+  claim: string,
+  owner: ClusterOwner | null,
+): boolean {
+  const last = lastClaim({ object });
+  if (last === TAKEN_OVER) return true;
+  const earlier = owner && Date.parse(owner.since) < Date.parse(object.metadata.creationTimestamp ?? "");
+  return built && last === claim && owner !== null && owner.uid !== claim && !earlier;
+}
+
 export type ClaimRight = "now" | "ifUnused" | undefined;
 
 /**
@@ -59,8 +74,8 @@ export type ClaimRight = "now" | "ifUnused" | undefined;
  * come here with its state, as a move brings it. Otherwise that is allowed only while the store has no live state of the cluster.
  */
 export function mayClaim(facts: Facts, owner: ClusterOwner | null): ClaimRight {
-  const last = lastClaim(facts);
-  if (!ownClaim(facts) || owner?.uid === ownClaim(facts) || last === TAKEN_OVER) return undefined;
+  const [last, claim] = [lastClaim(facts), ownClaim(facts)];
+  if (!claim || owner?.uid === claim || wasTakenOver(facts.object, !isUnbuilt(facts), claim, owner)) return undefined;
   if (!owner || (owner.uid === last && ownState(facts))) return "now";
   return "ifUnused";
 }
@@ -115,7 +130,7 @@ export function withoutStore(facts: Facts): ObservedStore | undefined {
   return lastClaim(facts) === TAKEN_OVER ? { condition: ownedElsewhere(facts, undefined) } : undefined;
 }
 
-export function judgeStore(facts: Facts, { fault, owner, index }: StoreAnswer): ObservedStore {
+function verdictOf(facts: Facts, { fault, owner, index }: StoreAnswer): ObservedStore {
   const [last, claim, state] = [lastClaim(facts), ownClaim(facts), ownState(facts)];
   const unbuilt = isUnbuilt(facts);
   if (owner ? owner.uid !== claim : last === TAKEN_OVER) {
@@ -137,6 +152,14 @@ export function judgeStore(facts: Facts, { fault, owner, index }: StoreAnswer): 
   if (!unbuilt && !taking) return { ...known, condition: IN_ORDER };
   if (fault || !owner || index === undefined) return { ...known, condition: waiting(fault) };
   return { ...known, ...(state || retainedByAnother(facts) ? { condition: IN_ORDER } : withoutState(facts, index)) };
+}
+
+export function judgeStore(facts: Facts, answer: StoreAnswer): ObservedStore {
+  const verdict = verdictOf(facts, answer);
+  const { index } = answer;
+  const live = index && !index.ended && verdict.condition.reason !== "OwnedElsewhere";
+  const stateless = facts.state.is === "missing" && !knownLineage(facts);
+  return stateless && (live || index === undefined) ? { ...verdict, mayHaveState: true } : verdict;
 }
 
 /** What the status shows. A state from the store is in doubt until a check has found nothing to change. */
