@@ -4,14 +4,15 @@ import { listBackups } from "../../lib/state/backup.ts";
 import { emptyState } from "../../lib/state/codec.ts";
 import { partSecret } from "../../lib/state/parts.ts";
 import { planName } from "../../lib/workspace/resources/names.ts";
+import { WRITE_FAULTS } from "./client.ts";
 import { CONTROL_PLANE_ACTIONS, deleteForeignKubeconfig, withControlPlane } from "./control-plane.ts";
 import { refTo, stateSecret, storedState, textOf } from "./invariants.ts";
 import { startManager } from "./manager.ts";
-import { installPolicy, POLICY_ACTIONS, withPolicy } from "./policy.ts";
+import { key } from "./names.ts";
+import { POLICY_ACTIONS, withPolicy } from "./policy.ts";
 import { PREVIEW_ACTIONS, withPreview } from "./previews.ts";
-import { key, Site } from "./site.ts";
+import { answerStore, STORE_ACTIONS, STORE_FAULTS, withStateStore } from "./store.ts";
 
-const WRITE_FAULTS = ["crash before", "crash after", "lost request", "lost reply", "late write", "stall"];
 const WATCHED = [
   "secrets",
   "leases",
@@ -92,6 +93,7 @@ export function adoptWhereAsked(world) {
 /** As a user does: deletes what a killed runner has left in the cloud, and says to go on. */
 function clearOrphans(world, name) {
   world.count("unknown outcome");
+  world.storeChecks.lookIntoCloud(name);
   for (const [id, { owner, orphan }] of world.cloud) if (owner === name && orphan) world.cloud.delete(id);
   world.site.annotate(name, { [ANNOTATION.run]: "retry" });
 }
@@ -106,6 +108,7 @@ function approve(world, object) {
   // A write of an earlier run may have landed on it.
   if (text?.metadata.annotations["captf.io/plan-hash"] !== hash) return again();
   const changes = JSON.parse(Buffer.from(Bun.gunzipSync(Buffer.from(text.data.plan, "base64"))).toString());
+  world.storeChecks.lookIntoCloud(name);
   const exists = ({ address }) => checks.resourcesOf(name).some((resource) => resource.address === address);
   if (object.status.plan.recreate && changes.some((one) => !one.change.before && exists(one))) return again();
   for (const change of changes) checks.approved.add(textOf(change));
@@ -122,7 +125,7 @@ function refresh(world, name) {
 export function answer(world) {
   for (const object of world.site.objects()) {
     const { name, annotations = {} } = object.metadata;
-    if (annotations[ANNOTATION.blockMove]) continue;
+    if (annotations[ANNOTATION.blockMove] || answerStore(world, object)) continue;
     if (shows(object, "KubeconfigSecretConflict")) deleteForeignKubeconfig(world);
     if (shows(object, "ApplyOutcomeUnknown")) clearOrphans(world, name);
     else if (object.status?.plan) approve(world, object);
@@ -155,10 +158,6 @@ function openFirewall({ checks }) {
 function mislead({ checks, hidden }, { name, which }) {
   const resource = pick(checks.resourcesOf(name), which);
   if (resource) hidden.set(name, [resource.attributes.id]);
-}
-
-export function pause({ site }, paused) {
-  if (site.cluster()) site.api.patch("clusters", key("c"), { spec: { paused } });
 }
 
 function removeState(site, name) {
@@ -200,14 +199,15 @@ async function move(world) {
   const deleting = () => [site.cluster(), ...site.members()].some((one) => one.metadata.deletionTimestamp);
   if (!site.cluster() || deleting() || world.damaged.size > 0) return;
   world.moving = true;
-  pause(world, true);
+  world.site.pause(true);
   while (site.objects().some(({ metadata }) => metadata.annotations?.[ANNOTATION.blockMove])) await clock.sleep(1000);
-  const target = new Site(world);
-  installPolicy(target, world.policy);
+  const target = site.successor();
   await site.copyTo(target);
+  world.storeChecks.moved(site);
   Object.assign(world, { site: target, moving: false });
-  pause(world, false);
+  world.site.pause(false);
   world.count("moved");
+  if (world.storeChecks.begun) world.count("moved with a store");
   clock.after(60_000, () => site.stopManagers());
 }
 
@@ -226,7 +226,7 @@ const USER_ACTIONS = {
   "recreate cluster": [2, { retain: fc.boolean(), adopt: fc.boolean(), adoptMachine: fc.boolean() }, recreateCluster],
   delete: [2, { name }, ({ site }, { name }) => site.remove(name)],
   retain: [1, { name }, retain],
-  pause: [1, { on: fc.boolean() }, (world, { on }) => pause(world, on)],
+  pause: [1, { on: fc.boolean() }, (world, { on }) => world.site.pause(on)],
   check: [1, { name }, ({ site }, { name }) => site.annotate(name, { [ANNOTATION.run]: "drift" })],
   "lose status": [1, { name }, ({ site }, { name }) => site.patch(name, { status: null })],
   damage: [1, { name, foreign: fc.boolean() }, damage],
@@ -263,8 +263,10 @@ const FAULTS = {
 };
 
 export function perform(world, { act, wait: _, ...args }) {
-  if (act in FAULTS || !world.moving)
+  if (act in STORE_FAULTS) STORE_FAULTS[act](world, args);
+  else if (act in FAULTS || !world.moving)
     (
+      STORE_ACTIONS[act] ??
       CONTROL_PLANE_ACTIONS[act] ??
       PREVIEW_ACTIONS[act] ??
       POLICY_ACTIONS[act] ??
@@ -279,18 +281,21 @@ const step = fc.oneof(
   })),
 );
 
-export const schedule = fc
-  .record({
-    steps: fc.array(step, { maxLength: 20, size: "max" }),
-    manual: fc.boolean(),
-    /** Seeds the latencies. */
-    timing: fc.nat(),
-    // A schedule with a control plane takes three times as long.
-    extend: fc.oneof(
-      { weight: 11, arbitrary: fc.constant((steps) => steps) },
-      withControlPlane,
-      withPreview,
-      withPolicy,
-    ),
-  })
-  .map(({ steps, extend, ...rest }) => ({ steps: extend(steps), ...rest }));
+/** With `alwaysStore`, each has a state store, and otherwise one in eight. */
+export const schedules = (alwaysStore) =>
+  fc
+    .record({
+      steps: fc.array(step, { maxLength: 20, size: "max" }),
+      manual: fc.boolean(),
+      /** Seeds the latencies. */
+      timing: fc.nat(),
+      // A schedule with a control plane takes three times as long.
+      extend: fc.oneof(
+        { weight: 11, arbitrary: fc.constant((steps) => steps) },
+        withControlPlane,
+        withPreview,
+        withPolicy,
+      ),
+      addStore: fc.oneof({ weight: alwaysStore ? 0 : 7, arbitrary: fc.constant((steps) => steps) }, withStateStore),
+    })
+    .map(({ steps, extend, addStore, ...rest }) => ({ steps: addStore(extend(steps)), ...rest }));

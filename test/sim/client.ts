@@ -4,6 +4,7 @@ import { parsePath, selector } from "./api.ts";
 
 const TARGET = { cluster: { server: "https://model.invalid" }, user: {} };
 const TIMEOUT = 15_000;
+export const WRITE_FAULTS = ["crash before", "crash after", "lost request", "lost reply", "late write", "stall"];
 
 /** The real client's verbs, over a network in which the schedule injects faults. */
 export class ModelKube extends Kube {
@@ -11,6 +12,8 @@ export class ModelKube extends Kube {
   traps = [];
   /** Changes to these resources are held back until the given time. */
   lag = new Map();
+  /** That of the same manager. */
+  bucket;
 
   constructor(
     private readonly site,
@@ -28,6 +31,8 @@ export class ModelKube extends Kube {
     const how = trap?.how;
     if (trap) world.count(how);
     if (writing) world.requestedWrites++;
+    if (this.bucket && call.method === "POST" && target.plural === "jobs")
+      world.storeChecks.jobRequested(this.site, this.bucket, call.body);
     if (how === "crash before") return new Promise(() => trap.crash());
     const { promise, resolve, reject } = Promise.withResolvers();
     const lose = (delay) => clock.after(delay, () => reject(new Unreachable("no answer", call.path, undefined)));

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { LABEL } from "../../lib/api/keys.ts";
 import { GROUP } from "../../lib/api/kinds.ts";
 import { workloadTarget } from "../../lib/kinds/kubeconfig.ts";
-import { key, kindOf } from "./site.ts";
+import { key, kindOf } from "./names.ts";
 
 /** Of a token, in milliseconds. */
 const LIFETIME = 120_000;

@@ -6,10 +6,10 @@ import { partContent } from "../../lib/state/parts.ts";
 import { stateName } from "../../lib/workspace/resources/names.ts";
 import { POD_PATHS } from "../../lib/workspace/resources/pod-paths.ts";
 import { checkDestroyOrder, checkKubeconfigWrite, checkVersionSkew } from "./control-plane.ts";
+import { key, kindOf, OWNERS } from "./names.ts";
 import { checkDenials, checkPolicyAllows } from "./policy.ts";
 import { checkPreviewRole, notePreviewWrite } from "./preview-checks.ts";
 import { instancesIn, SECRET } from "./runtime.ts";
-import { key, kindOf, OWNERS } from "./site.ts";
 
 export const refTo = (name) => refOf(kindOf(name), key(name));
 
@@ -56,24 +56,31 @@ export class Invariants {
   runnerStarts(runner) {
     const { op, inputsHash } = runner.request;
     const { world } = this;
+    const { storeChecks } = world;
     if (runner.request.preview) return;
     world.count(op);
     checkDestroyOrder(world, runner);
     if (this.recreated && runner.owner !== "c" && isExclusive(op)) world.count(`member ${op} in a recreated cluster`);
     for (const other of world.runners) {
       if (other.request.preview) continue;
+      if (other.site !== runner.site && storeChecks.rebuilt) {
+        storeChecks.checkOverlap(runner, other);
+        continue;
+      }
       if (other.owner === runner.owner) world.violate("one run at a time", `${runner.name} beside ${other.name}`);
       const across = [runner, other].some(({ owner }) => owner === "c");
       if (across && isExclusive(op) && isExclusive(other.request.op))
         world.violate("cluster gate", `${runner.name} beside ${other.name}`);
     }
+    if (storeChecks.isStray(runner)) return;
     if (this.retained.delete(runner.owner)) {
       world.count("adopted");
       if (this.recreated) world.count(`adopted by a recreated cluster${runner.owner === "c" ? "" : "'s member"}`);
-      if (!runner.site.object(runner.owner)?.spec.adoptRetainedState)
+      if (!runner.site.object(runner.owner)?.spec.adoptRetainedState && !storeChecks.rebuilt)
         world.violate("no unasked adoption", `${runner.name} works on a retained state`);
     }
-    if (op === "apply" && this.applied.get(runner.owner) === inputsHash)
+    const doubted = storeChecks.rebuilt && storeChecks.doubted.has(runner.owner);
+    if (op === "apply" && this.applied.get(runner.owner) === inputsHash && !doubted)
       world.violate("status is a cache", `${runner.name} applies what has been applied`);
     if (isExclusive(op)) this.applied.delete(runner.owner);
   }
@@ -83,6 +90,8 @@ export class Invariants {
     const { name, owner, request } = runner;
     checkPolicyAllows(world, runner, changes);
     if (request.preview) world.violate("a preview changes nothing", `${name} applies`);
+    runner.lineage = lineage;
+    if (world.storeChecks.isStray(runner)) return;
     if (!this.lineages.has(owner)) this.lineages.set(owner, lineage);
     if (this.lineages.get(owner) !== lineage) world.violate("no blind apply", `${name} works on another state`);
     if (request.op !== "apply" || kindOf(owner) === "TerraformMachine") return;
@@ -99,7 +108,11 @@ export class Invariants {
     }
   }
 
-  beforeCreating({ name, owner }, address) {
+  beforeCreating(runner, address) {
+    const { name, owner, site, unannounced } = runner;
+    const { storeChecks } = this.world;
+    if (unannounced && storeChecks.isStray(runner)) return;
+    if (site === this.world.site) storeChecks.dropUnannounced(owner);
     if (this.resourcesOf(owner).some((resource) => resource.address === address))
       this.world.violate("nothing made twice", `${name} creates a second ${address}`);
   }
@@ -162,12 +175,15 @@ export class Invariants {
     this.world.count("deleted");
     this.world.gone.add(name);
     const inherited = site.cluster()?.metadata.deletionTimestamp && site.object("c")?.spec.deletionPolicy;
+    const retains = (before.spec.deletionPolicy ?? inherited) === "Retain";
+    const unrelated = this.world.storeChecks.objectRemoved(site, before, retains);
     const marked = site.api.list("secrets", `${LABEL.suffix}=${refTo(name).suffix},${LABEL.retainedFrom}`);
     const another = this.retained.has(name) && marked.length > 0;
     if (this.resourcesOf(name).length === 0) {
       this.lineages.delete(name);
       this.applied.delete(name);
-    } else if (another || (before.spec.deletionPolicy ?? inherited) === "Retain") {
+    } else if (unrelated) this.world.count("deleted without its state");
+    else if (another || retains) {
       this.retained.add(name);
       this.checkRecorded(site, name);
     } else this.world.violate("no forgotten infrastructure", `${name} is gone, and its resources are not`);
@@ -175,12 +191,13 @@ export class Invariants {
 
   checkRecorded(site, name) {
     const stored = idsIn(this.world.damaged.get(name)?.state ?? storedState(site, name));
+    const left = this.world.storeChecks.leftBehind(name).map(({ attributes }) => attributes.id);
     for (const { attributes, orphan } of this.resourcesOf(name))
-      if (!orphan && !stored.includes(attributes.id))
+      if (!orphan && ![...stored, ...left].includes(attributes.id))
         this.world.violate("no lost state", `${attributes.id} is in no state`);
   }
 
-  private noLeak(text) {
+  noLeak(text) {
     if (text.includes(SECRET) || text.includes(btoa(SECRET))) this.world.violate("no leak", text);
   }
 }

@@ -9,7 +9,8 @@ const { values: flags } = parseArgs({
     seed: { type: "string", default: "1" },
     schedules: { type: "string", default: "1000" },
     without: { type: "string" },
-    steps: { type: "string" },
+    steps: { type: "string", multiple: true },
+    store: { type: "boolean" },
     trace: { type: "boolean" },
   },
 });
@@ -17,8 +18,7 @@ if (flags.without) removeSafeguard(flags.without);
 const actions = await import("./actions.ts");
 const { World } = await import("./world.ts");
 
-// With given steps, a seed picks only the apply policy and the latencies.
-const schedule = actions.schedule.map((one) => (flags.steps ? { ...one, steps: JSON.parse(flags.steps) } : one));
+const schedule = actions.schedules(flags.store);
 const counts = {};
 const digest = createHash("sha256");
 
@@ -52,12 +52,16 @@ async function explain(seed, failing, error) {
   console.log(`Seed ${seed} breaks ${invariant ? message : stack}`);
   console.log(`Shrunk to ${least.steps.length} steps, ${least.manual ? "Manual" : "Automatic"}:`);
   for (const step of least.steps) console.log(`  ${JSON.stringify(step)}`);
-  console.log(`See all of it with: npm run sim -- --seed ${seed} --schedules 1 --trace`);
+  console.log(
+    `See all of it with: npm run sim -- --seed ${seed} --schedules 1${flags.store ? " --store" : ""} --trace`,
+  );
 }
 
 for (let index = 0; index < Number(flags.schedules); index++) {
   const seed = Number(flags.seed) + index;
   const [sampled] = fc.sample(schedule, { seed, numRuns: 1, unbiased: true });
+  // With given steps, a seed picks only the apply policy and the latencies. Several lists take turns.
+  if (flags.steps) sampled.steps = JSON.parse(flags.steps[index % flags.steps.length]);
   const world = new World(sampled, counts);
   const error = await world.run().catch((thrown) => thrown);
   if (error) {

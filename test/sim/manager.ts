@@ -1,16 +1,32 @@
 import { JobEngine } from "../../lib/controllers/jobs.ts";
 import { createPreviewQueue } from "../../lib/controllers/preview/index.ts";
 import { createQueues } from "../../lib/controllers/queues.ts";
+import { setUpStore } from "../../lib/controllers/store/index.ts";
 import { setUpWatches } from "../../lib/controllers/watches.ts";
 import { ADAPTERS } from "../../lib/kinds/index.ts";
 import { allInformers, createCaches } from "../../lib/observe/caches.ts";
 import { DependencyTracker } from "../../lib/observe/dependencies.ts";
 import { preloadRecords } from "../../lib/observe/stored.ts";
 import { DEFAULT_SETTINGS } from "../../lib/workspace/default-settings.ts";
+import { ModelBucket } from "./bucket.ts";
 import { ModelKube } from "./client.ts";
 import { Process } from "./clock.ts";
+import { modelCopier } from "./cluster-copier.ts";
 
 const SETTINGS = { ...DEFAULT_SETTINGS, retryBaseDelay: 2000, driftInterval: 0, stateBackups: 2, runnerImage: "captf" };
+
+function connectStore(site, manager, objectQueue) {
+  const { kube } = manager;
+  kube.bucket = new ModelBucket(site, kube.process.name, (downtime) => site.crash(kube, downtime));
+  return setUpStore(manager, objectQueue, {
+    namespace: "captf-system",
+    async open() {
+      kube.bucket.opened = true;
+      return kube.bucket.archive;
+    },
+    createClusterCopier: (_manager, connection) => modelCopier(site, kube.process, connection),
+  });
+}
 
 /** The real caches, queues and controllers, with no election: two of these are two leaders. */
 export function startManager(site) {
@@ -34,17 +50,20 @@ export function startManager(site) {
     report(_resource, { metadata }, ...reports) {
       for (const { reason, note } of reports)
         if (reason && reason !== "ConditionChanged") say(reason, [metadata.name, note]);
+      if (reports.some(({ reason }) => reason === "StateRecovered")) world.storeChecks.stateTaken(site, metadata.name);
     },
   };
   const { signal } = new AbortController();
   const queues = createQueues(manager, 4, { signal });
   setUpWatches(manager, queues);
   const previews = world.previews ? [createPreviewQueue(manager)] : [];
+  const stores = world.hasStore ? connectStore(site, manager, queues.objects) : [];
   const boot = async () => {
     const informers = [...allInformers(manager.caches), ...previews.map(({ informer }) => informer)];
     for (const informer of informers) void informer.run(signal, (error) => world.violate("model", error.stack));
     await Promise.all([preloadRecords(manager, undefined), ...informers.map(({ synced }) => synced)]);
-    for (const queue of [...Object.values(queues), ...previews.map((one) => one.queue)]) void queue.run(signal);
+    for (const queue of [...Object.values(queues), ...stores, ...previews.map((one) => one.queue)])
+      void queue.run(signal);
   };
   clock.after(0, boot, process);
   return kube;

@@ -30,6 +30,22 @@ const MUTATIONS = {
   "live-policies": [["controllers/workspace/start.ts", "!(await policiesAreCurrent(observed))", "false"]],
   "window-check": [["workspace/decide/policy.ts", 'op === "apply" && mutable', "false"]],
   "drift-check": [["runner/apply.ts", "driftIn(whole, baselines)", "[]"]],
+  "apply-note": [["controllers/workspace/store.ts", "(await announceApply(observation, use, job)) &&", ""]],
+  "conditional-write": [
+    ["store/archive.ts", "Buffer.from(JSON.stringify(value)), etag)", "Buffer.from(JSON.stringify(value)))"],
+  ],
+  "store-owner-check": [
+    [
+      "controllers/workspace/store.ts",
+      "use.store.connection.confirmOwner(use.ref, ownClaim(snapshot), firstApply)",
+      "Promise.resolve(true)",
+    ],
+  ],
+  tombstone: [["controllers/workspace/finalize.ts", "await leaveTombstone(observation, decision);", ""]],
+  "deletion-check": [["workspace/decide/deletion.ts", "snapshot.store?.mayHaveState", "false"]],
+  "takeover-memory": [
+    ["controllers/workspace/store.ts", "!clusterWasTakenOver(observation.manager, use.ref, claim, owner)", "true"],
+  ],
 };
 
 /** Call it before anything in lib is imported. */

@@ -36,6 +36,7 @@ class Runner extends Process {
     this.config = readJobConfig(this.host, POD_PATHS.config);
     this.request = this.config.request;
     this.decidedAt = runOf(config)?.startedAt;
+    this.unannounced = site.unannounced.has(pod.metadata.labels[LABEL.jobName]);
     this.owner = this.request.object.name;
     /** The resources that the cloud wrongly tells this run it does not have. */
     this.hidden = this.world.hidden.get(this.owner) ?? [];
@@ -89,7 +90,7 @@ function syncPods(site) {
   for (const pod of api.list("pods")) {
     const { metadata, status } = pod;
     const job = api.get("jobs", { ...metadata, name: metadata.labels[LABEL.jobName] });
-    const runner = [...world.runners].find(({ name }) => name === metadata.name);
+    const runner = [...world.runners].find((one) => one.site === site && one.name === metadata.name);
     if (!metadata.deletionTimestamp) {
       if (!job || job.metadata.deletionTimestamp) api.delete("pods", metadata);
       else if (status.phase === "Pending") startPod(site, pod, job);

@@ -2,7 +2,7 @@ import fc from "fast-check";
 // Loaded before the clock is replaced, so that no step waits for a file.
 import { ANNOTATION } from "../../lib/api/keys.ts";
 import { deniesPlan } from "../../lib/workspace/policy/verdicts.ts";
-import { key, kindOf } from "./site.ts";
+import { key, kindOf } from "./names.ts";
 import "../../lib/policy/validate.ts";
 
 const POLICY = { name: "policy" };

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { ANNOTATION } from "../../lib/api/keys.ts";
 import { encodeAdvanceApproval } from "../../lib/workspace/decide/advance-approval.ts";
 import { textOf } from "./invariants.ts";
-import { key } from "./site.ts";
+import { key } from "./names.ts";
 
 const TTL_SECONDS = 90;
 const PLURAL = "terraformpreviews";

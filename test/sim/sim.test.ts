@@ -26,6 +26,15 @@ describe.concurrent("the simulation", () => {
         ...["crash before", "crash after", "lost request", "lost reply", "late write", "stall", "killed runner"],
         ...["kubeconfig renewed", "foreign kubeconfig", "pool upgraded", "control plane destroyed"],
         ...["preview Planned", "approved ahead"],
+        ...[
+          "store from the start",
+          "store added later",
+          "moved with a store",
+          "bucket unreachable",
+          "bucket: lost reply",
+        ],
+        ...["rebuilt from git, the old one running", "rebuilt from store, the old one dead", "recovered"],
+        ...["state taken from the store", "tombstone: destroyed", "tombstone: retained"],
         ...["denied", "approved for a policy"],
         ...["driven apply", "unknown outcome", "orphan of a killed runner", "misled apply"],
         ...[
@@ -172,6 +181,52 @@ describe.concurrent("the simulation", () => {
     const flags = ["--schedules=2", `--steps=${JSON.stringify(steps)}`];
     expect(await simulate(...flags)).toMatchObject({ code: 0 });
     expect((await simulate(...flags, `--without=${safeguard}`)).stdout).toContain(`breaks ${breach}`);
+  });
+
+  const now = (act, more) => ({ wait: 0, act, ...more });
+  const rebuild = (wait, from, old) => ({ wait, act: "rebuild", from, old });
+  const inOldSite = (wait, what) => ({ wait, act: "use old site", what, to: 1 });
+  const trapBucket = (how, writes, delay) => now("trap bucket", { how, writes, delay });
+  const withStore = (steps) => `--steps=${JSON.stringify([now("add store"), ...steps])}`;
+  const STORE_SAFEGUARDS = [
+    ["apply-note", "no blind apply", [trapBucket("stall", 2, 5000), retag(2000), rebuild(0, "git", "dead")]],
+    ["conditional-write", "no older copy", [trapBucket("late write", 4, 12_000)]],
+    ["store-owner-check", "one owner", [rebuild(12_000, "store", "running"), inOldSite(2000, "edit")]],
+    ["tombstone", "a destroyed name starts clean", [replace(5000)]],
+    [
+      "deletion-check",
+      "no forgotten infrastructure",
+      [
+        ...[
+          rebuild(5000, "git", "dead"),
+          after("trap manager", { which: 0, how: "crash before", writes: 0, delay: 3000 }),
+        ],
+        ...[now("recover"), { wait: 2000, act: "outage", delay: 12_000 }, now("delete", { name: "m0" })],
+      ],
+    ],
+    [
+      "takeover-memory",
+      "(no older copy|one owner)",
+      [rebuild(5000, "store", "running"), inOldSite(15_000, "add"), now("delete", { name: "c" }), after("answer")],
+    ],
+  ];
+  test.each(STORE_SAFEGUARDS)("with a store, the lack of the %s breaks %s", async (safeguard, breach, steps) => {
+    const { stdout } = await simulate("--schedules=2", withStore(steps), `--without=${safeguard}`);
+    expect(stdout).toMatch(new RegExp(`breaks ${breach}`));
+  });
+
+  test("with a store, the same schedules hold, as do those in which a tombstone must wait", async () => {
+    const outage = { wait: 5000, act: "outage", delay: 12_000 };
+    const recreate = (wait) => ({ wait, act: "recreate cluster", retain: true, adopt: true, adoptMachine: true });
+    const schedules = [
+      ...STORE_SAFEGUARDS.map(([, , steps]) => steps),
+      // It is adopted and retained again before the store hears of either.
+      [outage, replace(0, true, true), replace(3000, true, true), recreate(3000)],
+      // Only the manager that is about to go knows of the tombstone.
+      [second, outage, now("trap manager", { which: 0, how: "crash before", writes: 0, delay: 2000 }), replace(0)],
+    ];
+    const { stdout, code } = await simulate(`--schedules=${schedules.length}`, ...schedules.map(withStore));
+    expect(code, stdout).toBe(0);
   });
 
   test("a pool scales and takes a new token while a freeze holds its upgrade", async () => {

@@ -1,20 +1,15 @@
 import { ANNOTATION, LABEL } from "../../lib/api/keys.ts";
 import { API_VERSION, GROUP } from "../../lib/api/kinds.ts";
 import { CAPI_API } from "../../lib/kinds/capi.ts";
-import { ADAPTERS } from "../../lib/kinds/index.ts";
 import { ModelApi } from "./api.ts";
+import { installStore } from "./bucket.ts";
 import { startManager } from "./manager.ts";
+import { adapterFor, key, kindOf, OWNERS, pluralOf } from "./names.ts";
 import { syncNode } from "./node.ts";
+import { installPolicy } from "./policy.ts";
 import { collectPreviews } from "./preview-checks.ts";
 import { SECRET } from "./runtime.ts";
 
-export const key = (name) => ({ namespace: "fleet", name });
-/** A name is its kind's code, and perhaps a number: c, cp, m0, m1. The pool is p. */
-const adapterFor = (name) => ADAPTERS.find(({ code }) => code === (name === "p" ? "mp" : name.replace(/\d+$/, "")));
-export const kindOf = (name) => adapterFor(name).kind;
-const pluralOf = (name) => adapterFor(name).resource.plural;
-/** The plural of each kind, and that of its owner. */
-export const OWNERS = Object.fromEntries(ADAPTERS.map(({ resource, owner }) => [resource.plural, owner.plural]));
 const MEMBER_OWNERS = Object.values(OWNERS).filter((plural) => plural !== "clusters");
 /** The resources whose changes the model's controllers react to. */
 const CONTROLLED = new Set(["jobs", "pods", "terraformpreviews", ...Object.entries(OWNERS).flat()]);
@@ -27,6 +22,13 @@ export class Site {
   /** The last version at which each resource changed. */
   changedAt = {};
   managers = [];
+  dead = false;
+  /** Until then, it cannot reach the bucket. */
+  cutOffUntil = 0;
+  /** Of each Cluster that it has had. */
+  clusterUids = new Set();
+  /** The apply Jobs that its managers could not note in the store. */
+  unannounced = new Set();
   private syncQueued = false;
 
   constructor(readonly world) {
@@ -34,6 +36,7 @@ export class Site {
     this.api = new ModelApi(this.clock);
     this.api.listeners.add((plural, before, after, text) => {
       this.changedAt[plural] = this.api.version;
+      if (plural === "clusters" && after) this.clusterUids.add(after.metadata.uid);
       world.checks.written(this, plural, before, after, text);
       if (this.syncQueued || !CONTROLLED.has(plural)) return;
       this.syncQueued = true;
@@ -58,12 +61,20 @@ export class Site {
   cluster() {
     return this.api.get("clusters", key("c"));
   }
+  owner(name) {
+    return this.api.get(OWNERS[pluralOf(name)], key(name));
+  }
+
   members() {
     return MEMBER_OWNERS.flatMap((plural) => this.api.list(plural));
   }
   patch(name, patch) {
     if (this.object(name)) this.api.patch(pluralOf(name), key(name), patch);
   }
+  pause(paused) {
+    if (this.cluster()) this.api.patch("clusters", key("c"), { spec: { paused } });
+  }
+
   annotate(name, annotations) {
     this.patch(name, { metadata: { annotations } });
   }
@@ -113,6 +124,23 @@ export class Site {
     for (const { process } of this.managers.splice(keep)) process.alive = false;
   }
 
+  /** Its etcd, its managers and its nodes are lost at once. */
+  die() {
+    this.dead = true;
+    this.stopManagers();
+    for (const runner of [...this.world.runners]) if (runner.site === this) runner.kill();
+  }
+
+  /** An empty management cluster that is set up as this one is. */
+  successor() {
+    const { world } = this;
+    const other = new Site(world);
+    installPolicy(other, world.policy);
+    if (world.storeChecks.begun) installStore(other);
+    other.api.patch("secrets", key("pool-bootstrap"), { data: this.api.get("secrets", key("pool-bootstrap")).data });
+    return other;
+  }
+
   /** What `clusterctl move` does once the Cluster is paused and nothing blocks it. New UIDs, and no status. */
   async copyTo(other) {
     const uids = new Map();
@@ -125,7 +153,6 @@ export class Site {
         .filter(moves)
         .map((secret) => ["secrets", secret]),
     ];
-    other.api.patch("secrets", key("pool-bootstrap"), { data: this.api.get("secrets", key("pool-bootstrap")).data });
     for (const [plural, { metadata, status: _, ...rest }] of moving) {
       await this.clock.sleep(this.clock.upTo(60));
       const ownerReferences = metadata.ownerReferences?.map((owner) => ({ ...owner, uid: uids.get(owner.uid) }));
@@ -146,6 +173,7 @@ export class Site {
 
   private sync() {
     this.syncQueued = false;
+    if (this.dead) return;
     syncNode(this);
     if (this.world.previews) collectPreviews(this);
     const { api } = this;

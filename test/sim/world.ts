@@ -1,12 +1,16 @@
 import { ANNOTATION } from "../../lib/api/keys.ts";
-import { addCluster, addMachine, adoptWhereAsked, answer, pause, perform, repairDamage } from "./actions.ts";
+import { addCluster, addMachine, adoptWhereAsked, answer, perform, repairDamage } from "./actions.ts";
+import { ModelServer } from "./bucket.ts";
 import { Clock } from "./clock.ts";
 import { checkRenewal } from "./control-plane.ts";
 import { Invariants, storedState } from "./invariants.ts";
+import { key } from "./names.ts";
 import { relaxPolicy } from "./policy.ts";
 import { checkPreviewsEnd } from "./preview-checks.ts";
 import { declared, instancesIn } from "./runtime.ts";
-import { key, Site } from "./site.ts";
+import { Site } from "./site.ts";
+import { mendAfterRebuild } from "./store.ts";
+import { StoreChecks } from "./store-checks.ts";
 
 const MINUTE = 60_000;
 
@@ -38,10 +42,17 @@ export class World {
   /** The names of the objects that have gone. */
   gone = new Set();
   checks = new Invariants(this);
+  storeChecks = new StoreChecks(this);
+  bucket = new ModelServer(this);
+  /** What the store has of the cluster's other objects: the newest copy, and the last that any copy had of each name. */
+  copiedObjects = { newest: [], byName: new Map() };
+  /** The management clusters that a rebuild has left behind. */
+  formerSites = [];
   lines = [];
   managers = 0;
   failures = 0;
   requestedWrites = 0;
+  /** Also during a recovery. */
   moving = false;
   /** The minor version of Kubernetes that was last asked for. */
   minor = 33;
@@ -52,6 +63,7 @@ export class World {
   ) {
     this.manual = schedule.manual;
     this.previews = schedule.steps.some(({ act }) => act === "preview");
+    this.hasStore = schedule.steps.some(({ act }) => act === "add store");
     this.clock = new Clock(schedule.timing);
     this.clock.install();
     this.site = new Site(this);
@@ -104,6 +116,9 @@ export class World {
       const { metadata, status } = object;
       const marked = [ANNOTATION.run, ANNOTATION.blockMove].some((mark) => metadata.annotations?.[mark]);
       const well = reasonOf(object, "Ready") === "Ready" && reasonOf(object, "InputsApplied") === "InputsApplied";
+      if (this.storeChecks.begun && reasonOf(object, "StateStoreReady") !== "Owned") return true;
+      const mending = this.storeChecks.mayLackTombstone() && this.storeChecks.doubted.has(metadata.name);
+      if (mending && well && !this.isAsAsked(object)) return true;
       return marked || !well || status.activeJob || reasonOf(object, "StateReadable") !== "StateRead";
     });
     return [...owners.filter(({ metadata }) => metadata.deletionTimestamp), ...waiting];
@@ -113,9 +128,13 @@ export class World {
   private async settle() {
     this.trace(">>> the faults stop");
     const calm = () => {
-      [this.runnerTraps, this.failures] = [[], 0];
+      [this.runnerTraps, this.bucket.traps, this.failures] = [[], [], 0];
       this.hidden.clear();
-      for (const kube of [...this.site.managers, ...[...this.runners].map(({ kube }) => kube)]) kube.traps = [];
+      for (const kube of [
+        ...[this.site, ...this.formerSites].flatMap(({ managers }) => managers),
+        ...[...this.runners].map(({ kube }) => kube),
+      ])
+        kube.traps = [];
     };
     calm();
     // Longer than any delay that a fault has set off.
@@ -125,30 +144,38 @@ export class World {
     this.site.stopManagers(1);
     repairDamage(this);
     relaxPolicy(this);
-    pause(this, false);
+    this.site.pause(false);
     await this.converge();
   }
 
   private async converge() {
-    for (let rounds = 0; rounds === 0 || this.unsettled().length > 0; rounds++) {
+    for (let rounds = 0; rounds === 0 || this.moving || this.unsettled().length > 0; rounds++) {
+      mendAfterRebuild(this, rounds);
       if (rounds === 40) throw new Violation("settles", this.unsettled().map(described).join("; "));
       answer(this);
       adoptWhereAsked(this);
       await this.advance(MINUTE / 2);
     }
+    // Nobody has taken it over, since nobody wants its cluster.
+    for (const old of this.formerSites) if (this.storeChecks.owns(old)) old.die();
     this.damaged.clear();
-    for (const { kind, metadata, spec } of this.site.objects()) {
-      this.checks.checkRecorded(this.site, metadata.name);
-      const instances = instancesIn(storedState(this.site, metadata.name));
-      const wanted = Object.entries(declared(this.inputsOf(kind, spec)));
-      const differs = ([address, { cidr, tag }]) => {
-        const found = this.cloud.get(instances[address]?.id)?.attributes;
-        // Drift is only reported.
-        return !found || found.cidr !== cidr || (found.tag !== tag && address !== "firewall");
-      };
-      if (this.checks.resourcesOf(metadata.name).length !== wanted.length || wanted.some(differs))
-        this.violate("settles", `the cloud is not what ${metadata.name} asks for`);
+    for (const object of this.site.objects()) {
+      const { name } = object.metadata;
+      this.checks.checkRecorded(this.site, name);
+      if (!this.isAsAsked(object)) this.violate("settles", `the cloud is not what ${name} asks for`);
     }
+  }
+
+  isAsAsked({ kind, metadata, spec }) {
+    const state = storedState(this.site, metadata.name);
+    const instances = state ? instancesIn(state) : {};
+    const wanted = Object.entries(declared(this.inputsOf(kind, spec)));
+    const differs = ([address, { cidr, tag }]) => {
+      const found = this.cloud.get(instances[address]?.id)?.attributes;
+      // Drift is only reported.
+      return !found || found.cidr !== cidr || (found.tag !== tag && address !== "firewall");
+    };
+    return this.checks.resourcesOf(metadata.name).length === wanted.length && !wanted.some(differs);
   }
 
   private inputsOf(kind, { variables, version }) {
@@ -158,7 +185,7 @@ export class World {
       ...variables,
       kubernetes_version: version ?? api.get("machinepools", key("p"))?.spec.template.spec.version,
       bootstrap_data: api.get("secrets", key("pool-bootstrap")).data.value,
-      captf_cluster_outputs: { network: instancesIn(storedState(this.site, "c")).network?.id },
+      captf_cluster_outputs: { network: instancesIn(storedState(this.site, "c") ?? { resources: [] }).network?.id },
       replicas: api.get("machinepools", key("p"))?.spec.replicas,
     };
   }
@@ -170,10 +197,15 @@ export class World {
       await this.advance(MINUTE);
     }
     if (this.previews) await checkPreviewsEnd(this);
-    const before = this.requestedWrites;
+    if (this.storeChecks.begun) {
+      await this.advance(20_000);
+      this.storeChecks.checkCurrent();
+    }
+    const writes = () => this.requestedWrites + this.bucket.requestedWrites;
+    const before = writes();
     this.trace(">>> a restart, and rest");
     this.site.crash(this.site.managers[0], 0);
     await this.advance(11 * MINUTE);
-    if (this.requestedWrites > before) throw new Violation("quiet at rest", `${this.requestedWrites - before} writes`);
+    if (writes() > before) throw new Violation("quiet at rest", `${writes() - before} writes`);
   }
 }
