@@ -35,7 +35,9 @@ async function runRecover(world, site, archive, progress) {
   if (!site.cluster()) return false;
   await world.clock.sleep(world.clock.upTo(400));
   const since = timestamp(world.clock.now);
-  await archive.writeOwner(CLUSTER_REF, { version: 1, uid: site.cluster().metadata.uid, since, used: true }, owner);
+  const { uid } = site.cluster().metadata;
+  if (owner.value?.uid !== uid || !owner.value.used)
+    await archive.writeOwner(CLUSTER_REF, { version: 1, uid, since, used: true }, owner);
   for (const { metadata } of site.objects()) site.annotate(metadata.name, { [ANNOTATION.storeOwner]: null });
   world.count("recovered");
   return true;

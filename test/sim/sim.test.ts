@@ -222,6 +222,8 @@ describe.concurrent("the simulation", () => {
       ...STORE_SAFEGUARDS.map(([, , steps]) => steps),
       // It is adopted and retained again before the store hears of either.
       [outage, replace(0, true, true), replace(3000, true, true), recreate(3000)],
+      // The cluster is retained, and adopted by the next, before the store hears of that.
+      [outage, recreate(0)],
       // Only the manager that is about to go knows of the tombstone.
       [second, outage, now("trap manager", { which: 0, how: "crash before", writes: 0, delay: 2000 }), replace(0)],
     ];

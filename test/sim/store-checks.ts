@@ -3,7 +3,7 @@ import { jsonEqual } from "../../lib/encoding/json.ts";
 import { runOf } from "../../lib/observe/run.ts";
 import { stateRefOf } from "../../lib/store/archive.ts";
 import { newestCopy } from "../../lib/workspace/store/format.ts";
-import { folderOf } from "./bucket.ts";
+import { folderOf, STORE_KEY } from "./bucket.ts";
 import { stateSecret, storedState } from "./invariants.ts";
 import { instancesIn } from "./runtime.ts";
 
@@ -169,6 +169,10 @@ export class StoreChecks {
       if (copy?.serial !== serial || !bucket.files.has(folderOf(name) + copy.file))
         world.violate("the store has every state", `${name} is at serial ${serial}: ${JSON.stringify(index)}`);
     }
+    const doubt = site.api
+      .get("terraformstatestores", STORE_KEY)
+      .status.conditions.find(({ status }) => status !== "True");
+    if (doubt) world.violate("settles", doubt.message);
     if (site.api.list("leases", LABEL.tombstone).length > 0) world.violate("settles", "a tombstone still waits");
   }
 }

@@ -141,7 +141,7 @@ export class World {
     await this.advance(MINUTE);
     calm();
     if (this.moving) throw new Violation("settles", "the move does not end");
-    this.site.stopManagers(1);
+    for (const site of [this.site, ...this.formerSites]) site.stopManagers(1);
     repairDamage(this);
     relaxPolicy(this);
     this.site.pause(false);

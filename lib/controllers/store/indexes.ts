@@ -67,7 +67,12 @@ export class CachedIndex {
 
   async read(): Promise<Versioned<StateIndex>> {
     const known = this.cache.storeIndex;
-    if (known?.basis === this.basis) return known;
+    return known?.basis === this.basis ? known : this.reread();
+  }
+
+  /** If it fails, what was known stays so. */
+  async reread(): Promise<Versioned<StateIndex>> {
+    const known = this.cache.storeIndex;
     const found = await this.connection.use((archive) => archive.readStateIndex(this.ref));
     // A write that has ended meanwhile knows better.
     if (this.cache.storeIndex === known) this.cache.storeIndex = { ...found, basis: this.basis };

@@ -34,6 +34,7 @@ import { CachedIndex, stateRefIn } from "./indexes.ts";
 /** A run writes its state and its record in quick succession. */
 const SETTLE = 500;
 const AGAIN = 1000;
+const WHILE_DOWN = 30_000;
 
 /** The Job of an apply whose work the state may lack. */
 const applyingIn = ({ run, outcomeUnknown }: WorkspaceRecord): string | undefined =>
@@ -108,7 +109,8 @@ export class StateCopier {
       if (!(error instanceof StoreError)) throw error;
       const found = findObject(manager.caches, key);
       entry.error = `${found?.adapter.kind} ${found && keyOf(found.object.metadata)}: ${error.message}`;
-      if (!connection.archive) return undefined;
+      // The store's return wakes only the objects that still exist.
+      if (!connection.archive) return WHILE_DOWN;
       connection.onTrouble();
       throw error;
     }
@@ -148,6 +150,7 @@ export class StateCopier {
     const { record, state, uid } = read;
     const { lineage, serial, resources } = state;
     const conflict = conflictWith(before.value, { uid, lineage, serial, restored: record.restored });
+    if (conflict && (await index.reread()).etag !== before.etag) return false;
     if (conflict) throw new StoreError(`the store has ${conflict}`);
     if (!(await connection.confirmOwner(ref, claim, false))) return true;
     const copy = { ...(await archive.writeCopy(stateFolder(ref), read.items, now())), lineage, serial, resources };

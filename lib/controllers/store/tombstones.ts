@@ -2,12 +2,12 @@ import { z } from "zod";
 import { LABEL } from "../../api/keys.ts";
 import { fingerprint, parseOrUndefined } from "../../encoding/json.ts";
 import { timestamp } from "../../encoding/text.ts";
-import { adapterOf, refOf } from "../../kinds/index.ts";
-import { leases, secrets } from "../../kube/builtin.ts";
+import { adapterOf } from "../../kinds/index.ts";
+import { leases } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import { type Archive, DamagedFile, stateFolder } from "../../store/archive.ts";
 import { StoreError } from "../../store/bucket.ts";
-import { inputsName } from "../../workspace/resources/names.ts";
+import type { StateIndex } from "../../workspace/store/format.ts";
 import { conflictWith } from "../../workspace/store/verdict.ts";
 import type { Manager } from "../manager.ts";
 import type { StoreConnection } from "./connection.ts";
@@ -25,12 +25,10 @@ const tombstone = z.object({
 
 export type Tombstone = z.infer<typeof tombstone>;
 
-/** Whether the state is still the object's, or is kept as that left it. Otherwise it has been adopted, or moved. */
-async function isRetained(kube: Kube, { ref, uid }: Tombstone): Promise<boolean> {
-  const object = await kube.get(adapterOf(ref.kind).resource, ref, { metadataOnly: true });
-  if (object?.metadata.uid === uid) return true;
-  const key = { namespace: ref.namespace, name: inputsName(refOf(ref.kind, ref)) };
-  return (await kube.get(secrets, key, { metadataOnly: true }))?.metadata.labels?.[LABEL.retainedFrom] === uid;
+/** Whether a later object of the name has adopted the state, and told the store. */
+async function isAdopted(kube: Kube, { ref, uid }: Tombstone, index: StateIndex): Promise<boolean> {
+  if (index.uid === uid) return false;
+  return (await kube.get(adapterOf(ref.kind).resource, ref, { metadataOnly: true }))?.metadata.uid === index.uid;
 }
 
 /**
@@ -41,10 +39,10 @@ async function writeTombstone(kube: Kube, archive: Archive, given: Tombstone, no
   const { ref, uid, claim, how, lineage, serial } = given;
   const found = await archive.readStateIndex(ref);
   const index = found.value;
-  const free = !index || index.ended?.how === "destroyed";
-  if (!free && (index.lineage !== lineage || conflictWith(index, { lineage, serial }))) return;
+  const destroyed = index?.ended?.how === "destroyed";
+  if (index?.lineage === lineage ? destroyed || conflictWith(index, { lineage, serial }) : index && !destroyed) return;
   if ((await archive.readOwner(ref)).value?.uid !== claim) return;
-  if (how === "retained" && !(await isRetained(kube, given))) return;
+  if (how === "retained" && index && (await isAdopted(kube, given, index))) return;
   const ended = { how, at: timestamp(now) };
   await archive.writeIndex(stateFolder(ref), { version: 1, copies: [], ...index, uid, lineage, ended }, found, now);
 }

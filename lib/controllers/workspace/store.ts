@@ -37,6 +37,7 @@ import { CachedIndex, stateRefIn } from "../store/indexes.ts";
 import { emit, saveRecord } from "./writes.ts";
 
 const MAX_CONFLICTS = 3;
+const HELD_BY_INDEX = ["StoreAhead", "RetainedInStore"];
 
 interface StoreUse {
   store: ManagedStore;
@@ -76,7 +77,14 @@ async function askStore(observation: ManagerObservation, use: StoreUse, live: bo
         const right = mayClaim(snapshot, owner);
         return right && !clusterWasTakenOver(observation.manager, use.ref, claim, owner) ? right : undefined;
       });
-    const { value: index } = await indexOf(observation, use).read();
+    const cached = indexOf(observation, use);
+    let { value: index } = await cached.read();
+    // Another manager, or a person, may have written the index since.
+    if (connection.archive && HELD_BY_INDEX.includes(judgeStore(snapshot, answer({ index })).condition.reason))
+      index = await cached.reread().then(
+        ({ value }) => value,
+        () => index,
+      );
     return answer({
       index,
       fault: connection.fault ?? (tombstones.waiting ? "it has yet to hear of deletions" : undefined),

@@ -166,8 +166,10 @@ async function restoresCopies(site, ns) {
   const [older] = (await site.copied(lost)).copies;
   const { packed, inputsHash } = await lost.state();
   await mustCtl(ns, ["restore", "tm/damaged", "--serial", String(older.serial), "--yes", "--wait"]);
-  const [newest] = (await site.copied(lost)).copies;
+  await site.copied(lost);
   await site.lose(lost);
+  // A change of its record may have replaced the copy with another of the same serial.
+  const [newest] = (await site.index(lost)).copies;
   const key = stateFolder(site.refOf(lost)) + newest.file;
   await minio.bucket.put(key, (await minio.bucket.get(key)).content.subarray(0, -20));
   const machine = await ns.machine({ name: "damaged" });
