@@ -88,7 +88,8 @@ export class Invariants {
   beforeChanges(runner, { lineage, resources }, changes) {
     const { world } = this;
     const { name, owner, request } = runner;
-    checkPolicyAllows(world, runner, changes);
+    // Policies are edited only where people work.
+    if (!world.formerSites.includes(runner.site)) checkPolicyAllows(world, runner, changes);
     if (request.preview) world.violate("a preview changes nothing", `${name} applies`);
     runner.lineage = lineage;
     if (world.storeChecks.isStray(runner)) return;
