@@ -6,6 +6,10 @@ const TARGET = { cluster: { server: "https://model.invalid" }, user: {} };
 const TIMEOUT = 15_000;
 export const WRITE_FAULTS = ["crash before", "crash after", "lost request", "lost reply", "late write", "stall"];
 
+/** A trap with `creating` counts only the creates of objects whose names match that. */
+const concerns = ({ creating }, { method, body }) =>
+  !creating || (method === "POST" && body.metadata?.name.match(creating));
+
 /** The real client's verbs, over a network in which the schedule injects faults. */
 export class ModelKube extends Kube {
   /** Each takes effect at the write that its `writes` counts down to. */
@@ -27,7 +31,7 @@ export class ModelKube extends Kube {
     const { clock, api, world } = this.site;
     const target = parsePath(call.path);
     const writing = call.method !== "GET";
-    const trap = writing ? this.traps.find((one) => one.writes-- === 0) : undefined;
+    const trap = writing ? this.traps.find((one) => concerns(one, call) && one.writes-- === 0) : undefined;
     const how = trap?.how;
     if (trap) world.count(how);
     if (writing) world.requestedWrites++;

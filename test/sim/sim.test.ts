@@ -128,11 +128,11 @@ describe.concurrent("the simulation", () => {
   });
 
   test.each([
-    ["record", 31],
-    ["backup", 38],
-  ])("a %s that lands after its machine is gone does not hold up the next one", async (what, writes) => {
+    ["record", "^captf-inputs-m-"],
+    ["backup", "^captf-state-backup-.*-m-"],
+  ])("a %s that lands after its machine is gone does not hold up the next one", async (what, creating) => {
     const steps = [
-      { ...late(writes, 40_000), wait: 0 },
+      { ...late(0, 40_000), wait: 0, creating },
       { wait: 15_000, act: "delete", name: "m0" },
       { wait: 20_000, act: "add machine", name: "m0" },
     ];
