@@ -32,7 +32,7 @@ export async function syncMirror(
       labels: { ...mirror.metadata.labels, ...labels },
       ownerReferences: undefined,
     };
-    caches.ownSecrets.put(await kube.update(secrets, { ...mirror, metadata, data }));
+    caches.sharedSecrets.put(await kube.update(secrets, { ...mirror, metadata, data }));
   } else if (Object.entries(labels).some(([label, value]) => mirror.metadata.labels?.[label] !== value)) {
     throw new Error(`the Secret ${key.namespace}/${key.name} exists and was not made by CAPTF; rename or delete it`);
   } else if (!jsonEqual(mirror.data, data)) await kube.update(secrets, { ...mirror, data });

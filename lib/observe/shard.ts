@@ -1,11 +1,13 @@
 import { LABEL } from "../api/keys.ts";
+import type { TerraformObject } from "../api/kinds.ts";
 import { adapterOf, ownerOf } from "../kinds/index.ts";
 import { secrets } from "../kube/builtin.ts";
 import { ignoring } from "../kube/errors.ts";
 import type { KubeObject, ObjectKey, Resource } from "../kube/resource.ts";
 import type { WorkspaceRef } from "../workspace/resources/names.ts";
+import { labelValue } from "../workspace/resources/names.ts";
 import type { Caches } from "./caches.ts";
-import { createCaches, informerOf, namedIdentities } from "./caches.ts";
+import { createCaches, indexKey, informerOf, namedIdentities } from "./caches.ts";
 import type { Observer } from "./observer.ts";
 import { metadataOnly } from "./trim.ts";
 
@@ -39,6 +41,19 @@ export async function getFromAnyShard<T extends KubeObject>(
 ): Promise<T | undefined> {
   const cached = informerOf(caches, resource).get(key);
   return cached ?? (caches.shard && key.name ? await kube.get(resource, key) : undefined);
+}
+
+/** The objects with the cluster's label, in whichever shard. */
+export async function objectsOfCluster(
+  { kube, caches }: Observer,
+  namespace: string,
+  cluster: string,
+): Promise<TerraformObject[]> {
+  if (!caches.shard)
+    return caches.kinds.flatMap(({ objects }) => [...objects.by("cluster", indexKey(namespace, cluster) ?? "")]);
+  const labelSelector = `${LABEL.clusterName}=${labelValue(cluster)}`;
+  const lists = caches.kinds.map(({ adapter }) => kube.list(adapter.resource, { namespace, labelSelector }));
+  return (await Promise.all(lists)).flatMap(({ items }) => items);
 }
 
 /** Whether some shard, or none, has an object in the namespace. */

@@ -62,10 +62,10 @@ export class StoreConnection {
   }
 
   /** Makes `uid` the owner, if `may` allows that in view of the present one. */
-  claim(ref: ClusterRef, uid: string, may: (owner: ClusterOwner | null) => ClaimRight): Promise<void> {
+  claim(ref: ClusterRef, uid: string, may: (owner: ClusterOwner | null) => Promise<ClaimRight>): Promise<void> {
     return this.inTurn(ref, async () => {
       const known = this.owners.get(ownerKey(ref));
-      const right = known && may(known.found.value);
+      const right = known && (await may(known.found.value));
       if (!right || (right === "ifUnused" && this.now() < (known.inUseAt ?? -Infinity) + IN_USE_FOR)) return;
       if (right === "ifUnused" && (await this.use((archive) => archive.hasLiveState(ref)))) {
         known.inUseAt = this.now();

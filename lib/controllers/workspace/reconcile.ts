@@ -135,7 +135,7 @@ async function round(manager: Manager, found: AdaptedObject, wake: () => void): 
   if (decision.reason === "ExternallyManaged") return clearDefaultStatus(observation).then(() => ({}));
   if (decision.do === "finalize") {
     // Removing the finalizer cannot be undone, so it is decided again on live reads.
-    observation = await withStore(await observeLive(manager, found), wake);
+    observation = await withStore(await observeLive(manager, found), wake, true);
     decision = decide(observation.snapshot);
   }
   if ((decision.do === "wait" || decision.do === "start") && (await reconcileAuxiliary(observation, decision)))
