@@ -44,7 +44,7 @@ export async function getFromAnyShard<T extends KubeObject>(
 }
 
 /** The objects with the cluster's label, in whichever shard. */
-export async function objectsOfCluster(
+export async function clusterObjectsInAllShards(
   { kube, caches }: Observer,
   namespace: string,
   cluster: string,

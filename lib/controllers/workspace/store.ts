@@ -7,7 +7,7 @@ import { hasAnnotation } from "../../kube/resource.ts";
 import { workKey } from "../../observe/caches.ts";
 import { isOutdated } from "../../observe/index.ts";
 import { invalidateStored } from "../../observe/observer.ts";
-import { objectsOfCluster } from "../../observe/shard.ts";
+import { clusterObjectsInAllShards } from "../../observe/shard.ts";
 import { emptyState, packState } from "../../state/codec.ts";
 import { readState } from "../../state/read.ts";
 import { blobsIn } from "../../state/records.ts";
@@ -60,7 +60,7 @@ async function clusterWasTakenOver(
   claim: string,
   owner: ClusterOwner | null,
 ): Promise<boolean> {
-  return (await objectsOfCluster(manager, ref.namespace, ref.cluster)).some((object) =>
+  return (await clusterObjectsInAllShards(manager, ref.namespace, ref.cluster)).some((object) =>
     wasTakenOver(object, object.status?.initialization?.provisioned === true, claim, owner),
   );
 }
