@@ -6,9 +6,8 @@ const TARGET = { cluster: { server: "https://model.invalid" }, user: {} };
 const TIMEOUT = 15_000;
 export const WRITE_FAULTS = ["crash before", "crash after", "lost request", "lost reply", "late write", "stall"];
 
-/** A trap with `creating` counts only the creates of objects whose names match that. */
-const concerns = ({ creating }, { method, body }) =>
-  !creating || (method === "POST" && body.metadata?.name.match(creating));
+/** A trap with `named` counts only the writes of whole objects whose names match that. */
+const concerns = ({ named }, { body }) => !named || body?.metadata?.name?.match(named);
 
 /** The real client's verbs, over a network in which the schedule injects faults. */
 export class ModelKube extends Kube {

@@ -26,13 +26,7 @@ describe.concurrent("the simulation", () => {
         ...["crash before", "crash after", "lost request", "lost reply", "late write", "stall", "killed runner"],
         ...["kubeconfig renewed", "foreign kubeconfig", "pool upgraded", "control plane destroyed"],
         ...["preview Planned", "approved ahead"],
-        ...[
-          "store from the start",
-          "store added later",
-          "moved with a store",
-          "bucket unreachable",
-          "bucket: lost reply",
-        ],
+        ...["store from the start", "store added later", "moved with a store", "bucket unreachable", "bucket full"],
         ...["rebuilt from git, the old one running", "rebuilt from store, the old one dead", "recovered"],
         ...["state taken from the store", "tombstone: destroyed", "tombstone: retained"],
         ...["denied", "approved for a policy"],
@@ -130,9 +124,9 @@ describe.concurrent("the simulation", () => {
   test.each([
     ["record", "^captf-inputs-m-"],
     ["backup", "^captf-state-backup-.*-m-"],
-  ])("a %s that lands after its machine is gone does not hold up the next one", async (what, creating) => {
+  ])("a %s that lands after its machine is gone does not hold up the next one", async (what, named) => {
     const steps = [
-      { ...late(0, 40_000), wait: 0, creating },
+      { ...late(0, 40_000), wait: 0, named },
       { wait: 15_000, act: "delete", name: "m0" },
       { wait: 20_000, act: "add machine", name: "m0" },
     ];
@@ -215,11 +209,13 @@ describe.concurrent("the simulation", () => {
     expect(stdout).toMatch(new RegExp(`breaks ${breach}`));
   });
 
-  test("with a store, the same schedules hold, as do those in which a tombstone must wait", async () => {
+  test("with a store, the same schedules hold, as do those with lost replies and waiting tombstones", async () => {
     const outage = { wait: 5000, act: "outage", delay: 12_000 };
     const recreate = (wait) => ({ wait, act: "recreate cluster", retain: true, adopt: true, adoptMachine: true });
     const schedules = [
       ...STORE_SAFEGUARDS.map(([, , steps]) => steps),
+      // The replies are lost to the claim, the note of the first apply, and the owner's mark.
+      ...[0, 1, 2].map((writes) => [trapBucket("lost reply", writes)]),
       // It is adopted and retained again before the store hears of either.
       [outage, replace(0, true, true), replace(3000, true, true), recreate(3000)],
       // The cluster is retained, and adopted by the next, before the store hears of that.
@@ -229,6 +225,7 @@ describe.concurrent("the simulation", () => {
     ];
     const { stdout, code } = await simulate(`--schedules=${schedules.length}`, ...schedules.map(withStore));
     expect(code, stdout).toBe(0);
+    expect(JSON.parse(stdout).counts["bucket: lost reply"]).toBe(3);
   });
 
   test("a pool scales and takes a new token while a freeze holds its upgrade", async () => {
