@@ -43,9 +43,7 @@ const MUTATIONS = {
   ],
   tombstone: [["controllers/workspace/finalize.ts", "await leaveTombstone(observation, decision);", ""]],
   "deletion-check": [["workspace/decide/deletion.ts", "snapshot.store?.mayHaveState", "false"]],
-  "takeover-memory": [
-    ["controllers/workspace/store.ts", "!clusterWasTakenOver(observation.manager, use.ref, claim, owner)", "true"],
-  ],
+  "takeover-memory": [["controllers/workspace/store.ts", "!clusterWasTakenOver(manager, ref, claim, owner)", "true"]],
 };
 
 /** Call it before anything in lib is imported. */

@@ -228,6 +228,21 @@ describe.concurrent("the simulation", () => {
     expect(JSON.parse(stdout).counts["bucket: lost reply"]).toBe(3);
   });
 
+  test("a manager that still has an earlier Cluster does not claim its name from the present one", async () => {
+    const recreate = (wait) => ({ wait, act: "recreate cluster", retain: true, adopt: false, adoptMachine: false });
+    const stale = ["clusters", "terraformclusters"].map(lag(0, 20_000));
+    const steps = [
+      second,
+      { wait: 5000, act: "outage", delay: 3000 },
+      recreate(0),
+      { ...stale[0], wait: 2500 },
+      stale[1],
+      recreate(0),
+    ];
+    const { stdout, code } = await simulate("--schedules=4", withStore(steps));
+    expect(code, stdout).toBe(0);
+  });
+
   test("a pool scales and takes a new token while a freeze holds its upgrade", async () => {
     const steps = [
       ...[after("add control plane"), after("add pool"), policy("Warn", { freeze: true })],

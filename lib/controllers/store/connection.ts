@@ -61,8 +61,13 @@ export class StoreConnection {
     return this.inTurn(ref, async () => this.knownOwner(ref) ?? this.fetchOwner(ref));
   }
 
-  /** Makes `uid` the owner, if `may` allows that in view of the present one. */
-  claim(ref: ClusterRef, uid: string, may: (owner: ClusterOwner | null) => ClaimRight): Promise<void> {
+  /** Makes `uid` the owner, if `may` allows that in view of the present one, and `stillDue` does just before the write. */
+  claim(
+    ref: ClusterRef,
+    uid: string,
+    may: (owner: ClusterOwner | null) => ClaimRight,
+    stillDue: () => Promise<boolean>,
+  ): Promise<void> {
     return this.inTurn(ref, async () => {
       const known = this.owners.get(ownerKey(ref));
       const right = known && may(known.found.value);
@@ -71,7 +76,7 @@ export class StoreConnection {
         known.inUseAt = this.now();
         return;
       }
-      await this.writeOwner(ref, { version: 1, uid, since: timestamp(this.now()) }, known.found);
+      if (await stillDue()) await this.writeOwner(ref, { version: 1, uid, since: timestamp(this.now()) }, known.found);
     });
   }
 

@@ -3,6 +3,7 @@ import { STATE_STORE_NAME, stateStores } from "../../api/schemas/state-store.ts"
 import { newEvent } from "../../catalog/events.ts";
 import { jsonEqual } from "../../encoding/json.ts";
 import { packedState } from "../../export/bundle.ts";
+import { clusters } from "../../kinds/capi.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { indexKey, workKey } from "../../observe/caches.ts";
 import { isOutdated } from "../../observe/index.ts";
@@ -20,7 +21,7 @@ import type { Snapshot } from "../../workspace/snapshot.ts";
 import type { ClusterOwner, StateIndex } from "../../workspace/store/format.ts";
 import { newestCopy } from "../../workspace/store/format.ts";
 import { recoveredRecord } from "../../workspace/store/recovery.ts";
-import type { StoreAnswer } from "../../workspace/store/verdict.ts";
+import type { ClaimRight, StoreAnswer } from "../../workspace/store/verdict.ts";
 import {
   conflictWith,
   isUnbuilt,
@@ -61,6 +62,22 @@ function clusterWasTakenOver({ caches }: Manager, ref: ClusterRef, claim: string
   );
 }
 
+function claimCluster(
+  { manager, snapshot }: ManagerObservation,
+  { store, ref }: StoreUse,
+  claim: string,
+): Promise<void> {
+  const may = (owner: ClusterOwner | null): ClaimRight => {
+    const right = mayClaim(snapshot, owner);
+    return right && !clusterWasTakenOver(manager, ref, claim, owner) ? right : undefined;
+  };
+  // A Cluster that only the cache still has must not take the name from its successor.
+  return store.connection.claim(ref, claim, may, async () => {
+    const live = await manager.kube.get(clusters, { namespace: ref.namespace, name: ref.cluster });
+    return !live || live.metadata.uid === claim;
+  });
+}
+
 /** Claims the cluster on the way, if the object may. */
 async function askStore(observation: ManagerObservation, use: StoreUse, live: boolean): Promise<StoreAnswer> {
   const { snapshot } = observation;
@@ -72,11 +89,7 @@ async function askStore(observation: ManagerObservation, use: StoreUse, live: bo
     const { value: known } = await connection.ownerOf(use.ref);
     // A takeover may just have given it a state to destroy.
     if (live && known?.uid !== claim && !knownLineage(snapshot)) await connection.readOwner(use.ref);
-    if (claim && !connection.fault && !tombstones.waiting)
-      await connection.claim(use.ref, claim, (owner) => {
-        const right = mayClaim(snapshot, owner);
-        return right && !clusterWasTakenOver(observation.manager, use.ref, claim, owner) ? right : undefined;
-      });
+    if (claim && !connection.fault && !tombstones.waiting) await claimCluster(observation, use, claim);
     const cached = indexOf(observation, use);
     let { value: index } = await cached.read();
     // Another manager, or a person, may have written the index since.
