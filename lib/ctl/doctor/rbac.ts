@@ -23,6 +23,7 @@ const CLUSTER_SCOPED = [
   identities.plural,
   terraformPolicies.plural,
   "namespaces",
+  "customresourcedefinitions",
   "tokenreviews",
   "subjectaccessreviews",
 ];
@@ -49,7 +50,7 @@ async function lacking(kube: Kube, account: Account): Promise<string[]> {
       resources.map(async (resource) => {
         const answers = await Promise.all(verbs.map((verb) => may(kube, account, group, resource, verb)));
         const denied = verbs.filter((_, index) => !answers[index]);
-        return denied.length > 0 ? [`${denied.join("/")} ${resource}`] : [];
+        return denied.length > 0 ? [`${denied.join("/")} ${resource === "*" ? `*.${group}` : resource}`] : [];
       }),
     );
     lacks.push(...(await Promise.all(asked)).flat());

@@ -2,15 +2,19 @@ import { describe, expect } from "bun:test";
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { generateX25519Identity, identityToRecipient } from "age-encryption";
-import { API_VERSION, identities, terraformPolicies } from "../../../lib/api/kinds.ts";
+import { API_VERSION, GROUP, identities, terraformPolicies } from "../../../lib/api/kinds.ts";
 import { machineTemplates } from "../../../lib/api/schemas/machine.ts";
-import { namespaces, secrets } from "../../../lib/kube/builtin.ts";
+import { writeEncrypted } from "../../../lib/export/encryption.ts";
+import { exportLines } from "../../../lib/export/format.ts";
+import { encrypterFor } from "../../../lib/export/keys.ts";
+import { CAPI_GROUP } from "../../../lib/kinds/capi.ts";
+import { configMaps, namespaces, secrets } from "../../../lib/kube/builtin.ts";
 import { packState } from "../../../lib/state/codec.ts";
 import { readState } from "../../../lib/state/read.ts";
 import { writeState } from "../../../lib/state/write.ts";
 import { pinOf } from "../../../lib/workspace/inputs/pin.ts";
 import { inputsName, stateName } from "../../../lib/workspace/resources/names.ts";
-import { audits, checkWrite, ctl, mustCtl } from "../../support/ctl.ts";
+import { audits, checkWrite, ctl, mustCtl, userWith } from "../../support/ctl.ts";
 import { startManager } from "../../support/manager.ts";
 import { forceDelete, MANAGED, TestNamespace, TestObject } from "../../support/namespace.ts";
 import { scratch } from "../../support/programs.ts";
@@ -303,6 +307,36 @@ describe.concurrent("export and import", () => {
       });
     }
     expect(proxy.requests).toEqual([]);
+  });
+
+  test("what may not be read is left out with a warning, and a kind that is not installed stops an import", async () => {
+    const { ns } = await stillMachine();
+    const files = await vault();
+    const user = await userWith(
+      ns,
+      "exporter",
+      [
+        [[GROUP], ["*"], ["get", "list"]],
+        [[""], ["secrets", "namespaces"], ["get", "list"]],
+        [[CAPI_GROUP], ["clusters"], ["get"]],
+      ],
+      { clusterWide: true },
+    );
+    expect(await ctl(ns, [...files.out(), "-n", ns.namespace], user)).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining("The export may lack a Machine: you may not list machines."),
+    });
+
+    const items = [
+      { apiVersion: "v1", kind: "ConfigMap", metadata: ns.key("first") },
+      { apiVersion: "bootstrap.cluster.x-k8s.io/v1beta2", kind: "KubeadmConfig", metadata: ns.key("m") },
+    ];
+    await writeEncrypted(files.file, encrypterFor([files.out().at(-1)]), exportLines(items, Date.now()));
+    expect(await ctl(ns, [...files.in, "--yes"])).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/^captf: kubeadmconfig\/m .* this management cluster lacks.*\n$/),
+    });
+    expect(await ns.kube.get(configMaps, ns.key("first"))).toBeUndefined();
   });
 
   test("an export that fails leaves the last good file", async () => {

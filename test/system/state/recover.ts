@@ -33,8 +33,8 @@ describe.concurrent("recover", () => {
 
     await old.secret("c-ca", { "tls.key": "the-authority" });
     await old.secret("unrelated", { a: "b" });
-    const [cluster, machine, gone] = [await old.cluster(), await old.machine(), await old.machine({ name: "gone" })];
-    for (const subject of [cluster, machine, gone]) await subject.ready();
+    const cluster = await old.cluster();
+    await cluster.ready();
     const unreadable = () => ignoring();
     const kinds = await discoverCarriedKinds(old.kube, unreadable);
     /** Changes the Cluster, and waits for a copy with the stamp that a manager would compute after a restart. */
@@ -46,6 +46,9 @@ describe.concurrent("recover", () => {
         return stamp === fingerprint([archive.sealer.id, stampOf(members)]) && copies[0];
       });
     };
+    const early = await mark("early");
+    const [machine, gone] = [await old.machine(), await old.machine({ name: "gone" })];
+    for (const subject of [machine, gone]) await subject.ready();
     const settled = await mark("settled");
     expect((await namesIn(settled)).sort()).toEqual([
       "Cluster/c",
@@ -109,6 +112,10 @@ describe.concurrent("recover", () => {
     await stranger.until("its label", async () => (await stranger.get()).metadata.labels);
     await refused("(machine/other)");
     await rebuilt.destroy();
+
+    const older = (await mustCtl(site, ["recover", "c", "--copy", early.file, "--dry-run"])).replace(/\s+/g, " ");
+    expect(older).toContain(`tm/m in ${namespace} has a live state, and comes from the copy of ${newest.takenAt}`);
+    expect(older).toContain(" Machine: (unset) -> m ");
 
     // This copy still has the machine that was destroyed.
     const recover = ["recover", "c", "-n", namespace, "--copy", withBoth.file];
