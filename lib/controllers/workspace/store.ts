@@ -3,9 +3,9 @@ import { STATE_STORE_NAME, stateStores } from "../../api/schemas/state-store.ts"
 import { newEvent } from "../../catalog/events.ts";
 import { jsonEqual } from "../../encoding/json.ts";
 import { packedState } from "../../export/bundle.ts";
-import { clusters } from "../../kinds/capi.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { indexKey, workKey } from "../../observe/caches.ts";
+import { readLive } from "../../observe/context.ts";
 import { isOutdated } from "../../observe/index.ts";
 import { invalidateStored } from "../../observe/observer.ts";
 import { emptyState, packState } from "../../state/codec.ts";
@@ -73,7 +73,7 @@ function claimCluster(
   };
   // A Cluster that only the cache still has must not take the name from its successor.
   return store.connection.claim(ref, claim, may, async () => {
-    const live = await manager.kube.get(clusters, { namespace: ref.namespace, name: ref.cluster });
+    const live = await readLive({ manager, ref: snapshot.ref }, manager.caches.clusters, ref.cluster);
     return !live || live.metadata.uid === claim;
   });
 }
@@ -204,8 +204,16 @@ export async function takeState(observation: ManagerObservation): Promise<void> 
   await connection.use((archive) => tombstones.deliver(archive));
   const cached = indexOf(observation, use);
   cached.forget();
-  const { value: index } = await cached.read();
+  const found = await cached.read();
+  const index = found.value;
   if (!jsonEqual(index, snapshot.store?.take) || !index) return;
+  // A retained state becomes live first, or another Cluster could still find the name free.
+  if (index.ended) {
+    const adopted = { ...index, uid: snapshot.object.metadata.uid ?? "", ended: undefined };
+    if (!(await isOutdated(observation)))
+      await connection.use((archive) => cached.write(archive, adopted, found, manager.now()));
+    return cached.forget();
+  }
   const copy = newestCopy(index);
   const bundle = copy && (await connection.use((archive) => archive.readStateCopy(use.ref, copy)));
   const stored = await readState(manager.kube, snapshot.ref);

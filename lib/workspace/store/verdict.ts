@@ -34,7 +34,7 @@ export interface StoreAnswer {
   index?: StateIndex | null;
 }
 
-type Facts = Pick<Snapshot, "object" | "ref" | "record" | "state" | "retainedFrom" | "backups" | "clusterUid">;
+type Facts = Pick<Snapshot, "object" | "ref" | "record" | "state" | "retainedFrom" | "backups" | "clusterUid" | "now">;
 
 const condition = (reason: ReasonOf<"StateStoreReady">, message: string): Condition =>
   newCondition("StateStoreReady", reason, message);
@@ -67,6 +67,9 @@ export function wasTakenOver(
   return built && last === claim && owner !== null && owner.uid !== claim && !earlier;
 }
 
+/** So long a Cluster that has lost an unused name leaves it to the other. Two would otherwise take it in turns. */
+const TIME_TO_BUILD = 600_000;
+
 export type ClaimRight = "now" | "ifUnused" | undefined;
 
 /**
@@ -77,7 +80,7 @@ export function mayClaim(facts: Facts, owner: ClusterOwner | null): ClaimRight {
   const [last, claim] = [lastClaim(facts), ownClaim(facts)];
   if (!claim || owner?.uid === claim || wasTakenOver(facts.object, !isUnbuilt(facts), claim, owner)) return undefined;
   if (!owner || (owner.uid === last && ownState(facts))) return "now";
-  return "ifUnused";
+  return last === claim && facts.now < Date.parse(owner.since) + TIME_TO_BUILD ? undefined : "ifUnused";
 }
 
 /** Why the object's state must not replace the live one in the store, if it must not. */

@@ -144,7 +144,14 @@ describe("the store's verdict", () => {
     ["that Cluster, with only a copied annotation", NEW, THERE, ranUnder("there"), "ifUnused"],
     ["another, after an import", BUILT, THERE, {}, "ifUnused"],
     ["nobody who has taken it over", BUILT, THERE, ranUnder("here"), undefined],
-    ["another, who was quicker to its first apply", NEW, THERE, ranUnder("here"), "ifUnused"],
+    [
+      "nobody who has just claimed it from here",
+      NEW,
+      { ...THERE, since: timestamp(NOW - 60_000) },
+      ranUnder("here"),
+      undefined,
+    ],
+    ["another, who did so long ago", NEW, { ...THERE, since: timestamp(NOW - DAY) }, ranUnder("here"), "ifUnused"],
     [
       "an owner from before it existed",
       merge(BUILT, { object: { metadata: { creationTimestamp: timestamp(NOW) } } }),
