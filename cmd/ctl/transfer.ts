@@ -45,6 +45,7 @@ export const TRANSFERS = {
       },
       args: {
         CLUSTER: positional("Only this Cluster. Default: all of the namespace", { required: false }),
+"allow-damaged": toggle("Go on if the newest copy of a state is damaged. That object then waits for a restore."),
         copy: optional(textFlag("NAME", "Use this copy of the cluster's objects instead of the newest")),
       },
       examples: ["-A --dry-run", "prod -n team-a --wait"],

@@ -5,6 +5,7 @@ import { jsonEqual } from "../../encoding/json.ts";
 import { packedState } from "../../export/bundle.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { workKey } from "../../observe/caches.ts";
+import { readLive } from "../../observe/context.ts";
 import { isOutdated } from "../../observe/index.ts";
 import { invalidateStored } from "../../observe/observer.ts";
 import { clusterObjectsInAllShards } from "../../observe/shard.ts";
@@ -21,7 +22,7 @@ import type { Snapshot } from "../../workspace/snapshot.ts";
 import type { ClusterOwner, StateIndex } from "../../workspace/store/format.ts";
 import { newestCopy } from "../../workspace/store/format.ts";
 import { recoveredRecord } from "../../workspace/store/recovery.ts";
-import type { StoreAnswer } from "../../workspace/store/verdict.ts";
+import type { ClaimRight, StoreAnswer } from "../../workspace/store/verdict.ts";
 import {
   conflictWith,
   isUnbuilt,
@@ -65,6 +66,22 @@ async function clusterWasTakenOver(
   );
 }
 
+function claimCluster(
+  { manager, snapshot }: ManagerObservation,
+  { store, ref }: StoreUse,
+  claim: string,
+): Promise<void> {
+  const may = async (owner: ClusterOwner | null): Promise<ClaimRight> => {
+    const right = mayClaim(snapshot, owner);
+    return right && !(await clusterWasTakenOver(manager, ref, claim, owner)) ? right : undefined;
+  };
+  // A Cluster that only the cache still has must not take the name from its successor.
+  return store.connection.claim(ref, claim, may, async () => {
+    const live = await readLive({ manager, ref: snapshot.ref }, manager.caches.clusters, ref.cluster);
+    return !live || live.metadata.uid === claim;
+  });
+}
+
 /** Claims the cluster on the way, if the object may. */
 async function askStore(observation: ManagerObservation, use: StoreUse, live: boolean): Promise<StoreAnswer> {
   const { snapshot } = observation;
@@ -76,11 +93,7 @@ async function askStore(observation: ManagerObservation, use: StoreUse, live: bo
     const { value: known } = await connection.ownerOf(use.ref);
     // A takeover may just have given it a state to destroy.
     if (live && known?.uid !== claim && !knownLineage(snapshot)) await connection.readOwner(use.ref);
-    if (claim && !connection.fault && !tombstones.waiting)
-      await connection.claim(use.ref, claim, async (owner) => {
-        const right = mayClaim(snapshot, owner);
-        return right && !(await clusterWasTakenOver(observation.manager, use.ref, claim, owner)) ? right : undefined;
-      });
+    if (claim && !connection.fault && !tombstones.waiting) await claimCluster(observation, use, claim);
     const cached = indexOf(observation, use);
     let { value: index } = await cached.read();
     // Another manager, or a person, may have written the index since.
@@ -196,8 +209,16 @@ export async function takeState(observation: ManagerObservation): Promise<void> 
   await connection.use((archive) => tombstones.deliver(archive));
   const cached = indexOf(observation, use);
   cached.forget();
-  const { value: index } = await cached.read();
+  const found = await cached.read();
+  const index = found.value;
   if (!jsonEqual(index, snapshot.store?.take) || !index) return;
+  // A retained state becomes live first, or another Cluster could still find the name free.
+  if (index.ended) {
+    const adopted = { ...index, uid: snapshot.object.metadata.uid ?? "", ended: undefined };
+    if (!(await isOutdated(observation)))
+      await connection.use((archive) => cached.write(archive, adopted, found, manager.now()));
+    return cached.forget();
+  }
   const copy = newestCopy(index);
   const bundle = copy && (await connection.use((archive) => archive.readStateCopy(use.ref, copy)));
   const stored = await readState(manager.kube, snapshot.ref);

@@ -43,13 +43,13 @@ async function examine(
   kube: Kube,
   archive: Archive,
   ref: ClusterRef,
-  file?: string,
+  flags: RecoverFlags,
 ): Promise<RecoveredCluster | string> {
   const owner = await archive.readOwner(ref);
   const here = await kube.get(clusters, keyIn(ref));
   if (here && here.metadata.uid === owner.value?.uid && !hasAnnotation(here, ANNOTATION.importing))
     return `this management cluster runs ${nameOf(ref)} already`;
-  const found = await readCluster(archive, ref, owner, file);
+  const found = await readCluster(archive, ref, owner, flags);
   if (!found) return `the store has no live state of ${nameOf(ref)}`;
   // As the owner, it would destroy what the states list.
   if (here?.metadata.deletionTimestamp)
@@ -111,10 +111,10 @@ async function takeOver(ctl: Ctl, archive: Archive, { ref, owner }: RecoveredClu
 export async function planRecover(
   ctl: Ctl,
   cluster: string | undefined,
-  { copy }: { copy?: string },
+  flags: RecoverFlags,
 ): Promise<Mutation> {
   const { kube } = ctl;
-  if (copy && !cluster) throw new UsageError("--copy is for one cluster; name that");
+  if (flags.copy && !cluster) throw new UsageError("--copy is for one cluster; name that");
   const store = await kube.get(stateStores, { name: STATE_STORE_NAME });
   if (!store) throw new Error("there is no TerraformStateStore here; create it and its Secrets as they were before");
   const archive = await openStore(kube, store);
@@ -129,7 +129,7 @@ export async function planRecover(
       : ` in ${ctl.namespace}; see all with -A --dry-run`;
     throw new Error(`the store has no cluster${name ? ` ${name}` : ""}${where}`);
   }
-  const examined = await mapLimited(refs, CLUSTERS_AT_ONCE, (ref) => examine(kube, archive, ref, copy));
+  const examined = await mapLimited(refs, CLUSTERS_AT_ONCE, (ref) => examine(kube, archive, ref, flags));
   const recovering = examined.filter((one) => typeof one !== "string");
   if (recovering.length === 0)
     return nothingToDo(

@@ -85,10 +85,24 @@ async function readObjects(
   );
 }
 
-/** Returns the object that is stored with the state, if there is a copy. */
-async function proveState(archive: Archive, state: IndexedState): Promise<ExportItem | undefined> {
+export interface RecoverFlags {
+  /** Another copy of the objects than the newest. */
+  copy?: string;
+  "allow-damaged"?: boolean;
+}
+
+/** Returns the object that is stored with the state, if there is a copy. With `warnings`, a damaged one is no error. */
+async function proveState(archive: Archive, state: IndexedState, warnings?: string[]): Promise<ExportItem | undefined> {
   const copy = newestCopy(state.index);
-  return (copy && (await archive.readStateCopy(state, copy)).object) as ExportItem | undefined;
+  try {
+    return (copy && (await archive.readStateCopy(state, copy)).object) as ExportItem | undefined;
+  } catch (error) {
+    if (!(error instanceof DamagedFile) || error.cause instanceof WrongKey) throw error;
+    const message = error.message.replace(/; use another copy$/, "");
+    if (!warnings) throw new DamagedFile(`${message}; to recover the rest, pass --allow-damaged`);
+    warnings.push(`${nameOf(state)} waits until you restore an older copy, since ${message}.`);
+    return undefined;
+  }
 }
 
 /** Adds the objects of live states that the chosen copy lacks: with their owners from another copy, or else alone. */
@@ -126,12 +140,12 @@ async function addLacking(
   }
 }
 
-/** Undefined if nothing of the cluster exists any more. `file` chooses another copy of its objects than the newest. */
+/** Undefined if nothing of the cluster exists any more. */
 export async function readCluster(
   archive: Archive,
   ref: ClusterRef,
   owner: Versioned<ClusterOwner>,
-  file?: string,
+  { copy: file, "allow-damaged": allowDamaged }: RecoverFlags,
 ): Promise<RecoveredCluster | undefined> {
   const states = (await Array.fromAsync(archive.states(ref))).filter(({ kind }) => findAdapter(kind));
   const live = states.filter(({ index }) => !index.ended);
@@ -141,9 +155,10 @@ export async function readCluster(
   if (file && !copy)
     throw new UsageError(`--copy is none of the copies of ${ref.cluster}: ${copies.map((one) => one.file).join(", ")}`);
   const chosen = copy ? [...(await readObjects(archive, ref, copies, copy)).byId.values()] : [];
-  const stored = await mapLimited(live, CTL_CONCURRENCY, (state) => proveState(archive, state));
+  const warnings: string[] = [];
+  const stored = await mapLimited(live, CTL_CONCURRENCY, (state) => proveState(archive, state, allowDamaged ? warnings : undefined));
   const items = withoutDestroyed(chosen, states);
-  const cluster: RecoveredCluster = { ref, owner, takenAt: copy?.takenAt ?? "", live, items, warnings: [] };
+  const cluster: RecoveredCluster = { ref, owner, takenAt: copy?.takenAt ?? "", live, items, warnings };
   const others = copies.filter((one) => one !== copy);
   await addLacking(archive, cluster, others, stored);
   const indexed = new Set(states.map(stateItemId));
