@@ -3,12 +3,13 @@ import { secrets } from "../../lib/kube/builtin.ts";
 import { pathOf } from "../../lib/kube/resource.ts";
 import { allInformers, createCaches } from "../../lib/observe/caches.ts";
 import { RECORD_LIST_OPTIONS } from "../../lib/state/records.ts";
-import { noise } from "../support/states.ts";
+import { Minio } from "../support/minio.ts";
+import { Sandbox } from "../support/sandbox.ts";
 import { statusRatio } from "./commands.ts";
-import { createFleet, PER_CLUSTER } from "./fleet.ts";
-import { latency, rawWrite } from "./latency.ts";
+import { createFleet, createMachines, PER_CLUSTER } from "./fleet.ts";
+import { latency } from "./latency.ts";
 import { BenchManager } from "./manager.ts";
-import { cpuOf, inParallel, say, sumOf, timed, upTo, waitFor } from "./measure.ts";
+import { cpuOf, say, sumOf, timed, waitFor } from "./measure.ts";
 import { startSite } from "./site.ts";
 
 const WRITE = /apiserver_request_total\{(?=.*verb="(POST|PUT|PATCH|APPLY|DELETE)")(?!.*reviews")/;
@@ -31,51 +32,61 @@ async function gainSince(kube, before) {
   );
 }
 
-/** Writes a second, 32 at a time, while nothing else runs. One in six is a machine's status, as in a bring-up. */
-async function ceiling({ kube, unmanaged }) {
-  const keys = await Promise.all(upTo(32).map((index) => unmanaged(`wide-${index}`)));
-  const rounds = 25;
-  const write = async (key) => {
-    for (const serial of upTo(rounds)) {
-      await rawWrite(kube, key, serial + 1);
-      for (const step of upTo(5))
-        await kube.apply(secrets, { metadata: key, data: { content: noise(1000, 5 * serial + step) } });
-    }
-  };
-  return (keys.length * rounds * 6) / ((await timed(() => inParallel(keys, keys.length, write))) / 1000);
+function processCpu({ home }, component) {
+  return cpuOf(home.started().find(([name]) => name === component)[1].pid);
 }
 
-async function bringUp({ kube }, manager, size) {
-  const objects = size + Math.ceil(size / PER_CLUSTER);
+/** Waits for so many objects and add-ons to be ready, and for the store to have them. */
+async function bringUp({ kube, sandbox }, manager, objects, addons = 0) {
   using _ = manager.probe();
-  const before = await serverCounts(kube);
+  const [before, serverCpu] = [await serverCounts(kube), processCpu(sandbox, "kube-apiserver")];
+  const done = (text) =>
+    sumOf(text, /captf_ready\{.*\}(?= 1$)/) >= objects &&
+    sumOf(text, /captf_addon_ready\{.*\}(?= 1$)/) >= addons &&
+    sumOf(text, /captf_state_store_lag_seconds/) === 0;
   const milliseconds = await timed(async () => {
     await manager.ready();
-    await waitFor(async () => sumOf(await manager.scrape(), /captf_ready\{.*\}(?= 1$)/) >= objects, size);
+    await waitFor(async () => done(await manager.scrape()), Math.max(500, objects));
   });
-  const [seconds, gained] = [milliseconds / 1000, await gainSince(kube, before)];
   await manager.idle();
   // The last Events are still on their way.
   let [writes, events] = [-1, 0];
   await waitFor(async () => {
     const last = writes;
-    [{ writes }, { events }] = [await manager.requests(), await serverCounts(kube)];
+    [{ writes }, { events }] = [await manager.requests(), await gainSince(kube, before)];
     return writes === last;
   }, 2000);
   return {
-    seconds,
-    writeRate: gained.writes / seconds,
-    writesEach: (writes - events) / objects,
-    eventsEach: events / objects,
+    seconds: milliseconds / 1000,
+    managerCpuSeconds: cpuOf(manager.pid) / 1000,
+    serverCpuSeconds: (processCpu(sandbox, "kube-apiserver") - serverCpu) / 1000,
+    writes: writes - events,
+    events,
   };
+}
+
+/** What one machine costs, with nothing else in the fleet. `binary` is another release of captf to measure. */
+export async function machineFigures(binary = undefined) {
+  const size = 30;
+  await using site = await startSite(binary);
+  await createMachines(site.kube, size);
+  await using manager = new BenchManager(site.sandbox);
+  const objects = size * (PER_CLUSTER + 1);
+  const { writes, events, serverCpuSeconds, managerCpuSeconds } = await bringUp(site, manager, objects);
+  return Object.fromEntries(
+    Object.entries({ writes, events, serverCpuSeconds, managerCpuSeconds }).map(([name, total]) => [
+      name,
+      total / objects,
+    ]),
+  );
 }
 
 async function atRest(manager, seconds) {
   const [before, cpu] = [await manager.requests(), cpuOf(manager.pid)];
   await Bun.sleep(seconds * 1000);
   const corePercent = (cpuOf(manager.pid) - cpu) / (seconds * 10);
-  const { writes, looks } = await manager.requests();
-  return { seconds, corePercent, writes: writes - before.writes, looks: looks - before.looks };
+  const { writes } = await manager.requests();
+  return { seconds, corePercent, writes: writes - before.writes };
 }
 
 /** The lists that the manager starts with, all at once, and with no parsing beyond the page's token. */
@@ -99,13 +110,13 @@ async function restart({ kube, sandbox }, size, restSeconds) {
   await using manager = new BenchManager(sandbox);
   {
     using _ = manager.probe();
-    await manager.idle(size / 10);
+    await manager.idle(Math.max(100, size));
   }
   const seconds = (performance.now() - began) / 1000;
   const { jobs, secretReads, introductions } = await gainSince(kube, before);
   // To ask for one's own name is a POST, but stores nothing.
   const writes = (await manager.requests()).writes - introductions;
-  const rest = restSeconds ? await atRest(manager, restSeconds) : undefined;
+  const rest = await atRest(manager, restSeconds);
   return { seconds, rawSeconds, jobs, writes, secretReads, rest, peakMib: manager.peak, stallMs: manager.stall };
 }
 
@@ -114,30 +125,31 @@ async function overdue({ kube, sandbox, node }, size) {
   node.take = () => true;
   const before = await serverCounts(kube);
   await using manager = new BenchManager(sandbox, "1s");
-  await manager.idle(size / 10);
+  await manager.idle(Math.max(100, size));
   return { jobs: (await gainSince(kube, before)).jobs };
 }
 
 export async function fleetFigures(size, restSeconds) {
   await using site = await startSite();
+  await using workload = await Sandbox.start(["--no-manager", "--no-node", "--no-capi"]);
+  await using minio = await Minio.create();
   const { kube, sandbox } = site;
-  const figures = { machines: size, ceiling: await ceiling(site) };
-  say(`Creating ${size} machines`);
-  await createFleet(kube, size);
+  const figures = { clusters: size };
+  say(`Creating ${size} clusters`);
+  await minio.install(kube);
+  await createFleet(site, size, workload);
   {
     say("Bring-up");
     await using manager = new BenchManager(sandbox);
-    figures.bringUp = await bringUp(site, manager, size);
-    say(`At rest, after ${JSON.stringify(figures.bringUp)} and ${manager.peak} MiB`);
-    figures.rest = await atRest(manager, restSeconds);
+    figures.bringUp = await bringUp(site, manager, size * (PER_CLUSTER + 2), 2 * size);
+    say(`Status, after ${JSON.stringify(figures.bringUp)} and ${manager.peak} MiB`);
     figures.status = await statusRatio(sandbox);
     say("Latency");
     figures.latency = await latency(site, manager, "latency");
     Object.assign(figures, { peakMib: manager.peak, stallMs: manager.stall });
   }
   say(`Restart, after ${JSON.stringify(figures)}`);
-  // After a bring-up that outlasts --sync-period, periodic looks are always due. After a restart none is, for a while.
-  figures.restart = await restart(site, size, figures.rest.looks > 0 ? restSeconds : 0);
+  figures.restart = await restart(site, size, restSeconds);
   say("Restart, with every check overdue");
   figures.overdue = await overdue(site, size);
   return figures;

@@ -1,19 +1,20 @@
 import { parseArgs } from "node:util";
 import { removeScratch } from "../support/programs.ts";
 import { stopSandboxes } from "../support/sandbox.ts";
-import { fleetFigures } from "./large.ts";
+import { fleetFigures, machineFigures } from "./large.ts";
 import { report } from "./report.ts";
 import { smallFigures } from "./small.ts";
 
 const { values: flags } = parseArgs({
   options: {
-    machines: { type: "string", default: "1000,10000" },
-    "rest-seconds": { type: "string", default: "300" },
+    clusters: { type: "string", default: "100,1000" },
+    release: { type: "string" },
+    "rest-seconds": { type: "string", default: "60" },
     "fleet-only": { type: "boolean" },
     json: { type: "boolean" },
   },
 });
-const sizes = flags.machines.split(",").filter(Boolean).map(Number);
+const sizes = flags.clusters.split(",").filter(Boolean).map(Number);
 
 async function end(code) {
   await stopSandboxes();
@@ -24,6 +25,8 @@ process.once("SIGINT", () => end(130));
 
 try {
   const figures = { small: flags["fleet-only"] ? undefined : await smallFigures(), fleets: [] };
+  if (!flags["fleet-only"] || flags.release) figures.machine = await machineFigures();
+  if (flags.release) figures.releasedMachine = await machineFigures(flags.release);
   for (const size of sizes) {
     // What is measured so far, in case the rest is never reached.
     console.error(report(figures));

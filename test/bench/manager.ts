@@ -1,6 +1,6 @@
 import { GC_ENV } from "../../lib/install/manager.ts";
 import { freePorts, isAlive, sendSignal, startDetached, stopProcess } from "../../lib/sandbox/processes.ts";
-import { CAPTF } from "../support/programs.ts";
+import { CHECK_SECONDS } from "./fleet.ts";
 import { memoryOf, say, sumOf, waitFor } from "./measure.ts";
 
 const WRITES = /rest_client_requests_total\{(?=.*method="(?!GET))/;
@@ -10,7 +10,7 @@ export class BenchManager {
   /** The longest stall of its event loop while it was probed, in milliseconds. */
   stall = 0;
 
-  constructor({ home }, driftInterval = "24h") {
+  constructor({ home, binary }, driftInterval = `${CHECK_SECONDS}s`) {
     const [health, metrics] = freePorts(2).map((port) => `127.0.0.1:${port}`);
     Object.assign(this, { healthUrl: `http://${health}`, metricsUrl: `http://${metrics}/metrics` });
     const flags = [
@@ -22,7 +22,7 @@ export class BenchManager {
       `--drift-default-interval=${driftInterval}`,
     ];
     const options = { cwd: home.directory, env: GC_ENV };
-    this.process = startDetached([CAPTF, "manager", ...flags], home.log("manager"), options);
+    this.process = startDetached([binary, "manager", ...flags], home.log("manager"), options);
     this.pid = this.process.pid;
     process.once("exit", () => isAlive(this.process) && sendSignal(this.pid, "SIGKILL"));
     this.scraper = setInterval(() => this.scrape().catch(() => {}), 15_000);
@@ -52,7 +52,6 @@ export class BenchManager {
     const text = await this.scrape();
     return {
       writes: sumOf(text, WRITES),
-      looks: sumOf(text, /controller_runtime_reconcile_total/),
     };
   }
 

@@ -10,7 +10,8 @@ import { lockName, ownedMeta, stateName } from "../../lib/workspace/resources/na
 import { REQUEST_FILE } from "../../lib/workspace/run/request.ts";
 import { encodeResult } from "../../lib/workspace/run/result.ts";
 import { noise, stateText } from "../support/states.ts";
-import { say } from "./measure.ts";
+import { POOL_SIZE } from "./fleet.ts";
+import { say, upTo } from "./measure.ts";
 
 export function resourceOf(name, bytes, seed = 0) {
   const attributes = { id: name, content: noise(bytes, seed), tags: { name, team: "bench" }, ports: [22, 443] };
@@ -18,18 +19,23 @@ export function resourceOf(name, bytes, seed = 0) {
 }
 
 export function outputsOf({ kind, namespace, name }, home) {
-  const values =
-    kind === "TerraformCluster"
-      ? { control_plane_endpoint: { host: "10.0.0.1", port: 6443 }, exports: { cidr: "10.0.0.0/16", home } }
-      : {
-          provider_id: `bench://${namespace}/${name}`,
-          addresses: [
-            { type: "Hostname", address: name },
-            { type: "InternalIP", address: "10.0.0.2" },
-          ],
-          failure_domain: "zone-a",
-          interruptible: false,
-        };
+  const id = `bench://${namespace}/${name}`;
+  const values = {
+    TerraformCluster: {
+      control_plane_endpoint: { host: "10.0.0.1", port: 6443 },
+      exports: { cidr: "10.0.0.0/16", home },
+    },
+    TerraformMachinePool: { provider_id: id, provider_id_list: upTo(POOL_SIZE).map((index) => `${id}/${index}`) },
+    TerraformMachine: {
+      provider_id: id,
+      addresses: [
+        { type: "Hostname", address: name },
+        { type: "InternalIP", address: "10.0.0.2" },
+      ],
+      failure_domain: "zone-a",
+      interruptible: false,
+    },
+  }[kind];
   const all = { ...values, health: { state: "running", healthy: true } };
   return Object.fromEntries(Object.entries(all).map(([output, value]) => [output, { value, sensitive: true }]));
 }

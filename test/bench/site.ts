@@ -6,12 +6,13 @@ import { createIdentity, terraformMachines } from "./fleet.ts";
 import { standInNode } from "./node.ts";
 
 /** A control plane with the stand-in node, and no manager yet. */
-export async function startSite() {
-  const sandbox = await Sandbox.start([
-    "--no-manager",
-    "--no-node",
-    ...(CAPI_CRDS ? ["--no-capi", `--capi-crds=${CAPI_CRDS}`] : []),
-  ]);
+export async function startSite(binary = undefined) {
+  const sandbox = await Sandbox.start(
+    ["--no-manager", "--no-node", ...(CAPI_CRDS ? ["--no-capi", `--capi-crds=${CAPI_CRDS}`] : [])],
+    [],
+    {},
+    binary,
+  );
   const { kube } = sandbox;
   const over = new AbortController();
   await createIdentity(kube);
@@ -39,7 +40,7 @@ export async function startSite() {
     node: standInNode(kube, scratch("cloud"), over.signal),
     async [Symbol.asyncDispose]() {
       over.abort();
-      await sandbox.down();
+      await sandbox[Symbol.asyncDispose]();
     },
   };
 }

@@ -22,13 +22,13 @@ export class Sandbox {
   modules = scratch("modules");
   kube;
 
-  static async start(flags = [], managerFlags = [], env = {}) {
-    const sandbox = new Sandbox();
+  static async start(flags = [], managerFlags = [], env = {}, binary = CAPTF) {
+    const sandbox = Object.assign(new Sandbox(), { binary });
     started.add(sandbox);
     cpSync(join(ROOT, "test/fixtures/modules"), sandbox.modules, { recursive: true });
     for (const name of ["cluster", "machine", "pool"])
       cpSync(join(ROOT, "examples/modules", name), join(sandbox.modules, `example-${name}`), { recursive: true });
-    const up = [CAPTF, "ctl", "sandbox", "up", "--dir", sandbox.home.directory, "--modules", sandbox.modules];
+    const up = [binary, "ctl", "sandbox", "up", "--dir", sandbox.home.directory, "--modules", sandbox.modules];
     await mustRun([...up, ...flags, "--", ...managerFlags], { env });
     sandbox.kube = sandbox.home.kube();
     return sandbox;
@@ -46,7 +46,7 @@ export class Sandbox {
 
   async down() {
     await this.recordCoverage();
-    return mustRun([CAPTF, "ctl", "sandbox", "down", "--dir", this.home.directory]);
+    return mustRun([this.binary, "ctl", "sandbox", "down", "--dir", this.home.directory]);
   }
 
   /** An idle control plane still uses the processor, so a test ends its own. */
