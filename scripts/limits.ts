@@ -123,7 +123,10 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
     ["The time until the manager notices that a tag has other variables", time(SCHEMA_MAX_AGE)],
   ],
   "The manager and ctl": [
-    ["Events that wait to be sent", count(MAX_UNSENT_EVENTS)],
+    [
+      "Events that wait to be sent",
+      `${count(MAX_UNSENT_EVENTS.Normal)}, and ${count(MAX_UNSENT_EVENTS.Warning)} Warnings, which go first`,
+    ],
     ["An export, uncompressed", bytes(MAX_EXPORT_BYTES)],
     ["Containers whose logs `ctl addon` streams", count(MAX_LOG_STREAMS)],
   ],

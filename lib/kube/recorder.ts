@@ -24,7 +24,8 @@ export interface EventReporter {
 
 export const events: Resource<KubeObject> = { apiVersion: "events.k8s.io/v1", kind: "Event", plural: "events" };
 const NOTE_BYTES = 1024;
-export const MAX_UNSENT_EVENTS = 10_000;
+/** A fault that hits every object of a large fleet gives a few Warnings for each. */
+export const MAX_UNSENT_EVENTS = { Normal: 10_000, Warning: 50_000 };
 const SENDERS = 4;
 
 export function referenceTo({ apiVersion, kind }: Resource<unknown>, { metadata }: KubeObject): ObjectReference {
@@ -59,9 +60,12 @@ export function eventOf(
   return event;
 }
 
-/** Sends Events in the background. Recording never waits and never throws; an Event that cannot be sent is dropped. */
+/**
+ * Sends Events in the background. Recording never waits and never throws; an Event that cannot be sent is dropped. Warnings
+ * have a backlog of their own and go first, so that the Normal Events of a large rollout neither delay nor displace one.
+ */
 export class Recorder {
-  private readonly backlog: KubeObject[] = [];
+  private readonly backlogs: Record<EventDetails["type"], KubeObject[]> = { Warning: [], Normal: [] };
   private readonly senders = new Set<Promise<void>>();
 
   constructor(
@@ -71,8 +75,9 @@ export class Recorder {
   ) {}
 
   record(regarding: ObjectReference, details: EventDetails, related?: ObjectReference): void {
-    if (this.backlog.length >= MAX_UNSENT_EVENTS) return;
-    this.backlog.push(eventOf(this.reporter, regarding, details, related));
+    const backlog = this.backlogs[details.type];
+    if (backlog.length >= MAX_UNSENT_EVENTS[details.type]) return;
+    backlog.push(eventOf(this.reporter, regarding, details, related));
     if (this.senders.size < SENDERS) {
       const sender = this.send().finally(() => this.senders.delete(sender));
       this.senders.add(sender);
@@ -87,7 +92,8 @@ export class Recorder {
   }
 
   private async send(): Promise<void> {
-    for (let event = this.backlog.shift(); event; event = this.backlog.shift()) {
+    const next = (): KubeObject | undefined => this.backlogs.Warning.shift() ?? this.backlogs.Normal.shift();
+    for (let event = next(); event; event = next()) {
       await this.kube.create(events, event).catch(this.onError);
     }
   }

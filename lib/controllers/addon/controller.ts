@@ -24,8 +24,8 @@ import { StoredAddonRecord } from "./records.ts";
 import { AddonRuns } from "./runs.ts";
 import type { WorkloadClusters } from "./workload-clusters.ts";
 
-/** Pods, kubeconfigs, ConfigMaps and the results of Jobs are polled: a watch for each would use up the process's connections. */
-const POLL = { least: 500, most: 10_000 };
+/** Pods, disableSources and the results of Jobs are polled: a watch for each would use up the process's connections. */
+const POLL = { least: 500, most: 10_000, settled: 60_000 };
 const MAX_ROUNDS = 6;
 
 /** The result of a round: a status to write, "again" to decide once more, or "asleep" until the next reconcile. */
@@ -227,7 +227,11 @@ export class AddonController {
     if (decision.do === "finalize") return undefined;
     const changed =
       record.open?.startedAt ?? record.last?.endedAt ?? Date.parse(addon.metadata.creationTimestamp ?? "");
-    const poll = Math.min(POLL.most, Math.max(POLL.least, (now - changed) / 10));
+    const ready = conditionOf(this.caches.addons.get(addon.metadata)?.status, "Ready");
+    const settled = decision.do === "rest" && ready?.status === "True" && !addon.spec.disableSource;
+    // A repair is no change.
+    const quiet = now - (settled ? Date.parse(ready.lastTransitionTime) : changed);
+    const poll = Math.min(settled ? POLL.settled : POLL.most, Math.max(POLL.least, quiet / 10));
     return Math.min(poll, "until" in decision && decision.until ? decision.until - now : poll);
   }
 }

@@ -34,7 +34,7 @@ export async function setUpAddons(
   const caches = createAddonCaches(kube, scope.namespace);
   const reader = new AddonInputReader(manager, caches);
   const wake = (key: string): void => queue.add(key);
-  const targets = new WorkloadClusters(kube, wake, registry.signal);
+  const targets = new WorkloadClusters(manager, wake, registry.signal);
   const controller = new AddonController(manager, caches, reader, targets, wake, registry.signal);
   const resolver = new ImageMapController(manager, caches.imageMaps, registry);
   const sets = new AddonSetController(manager, caches, reader);

@@ -5,11 +5,11 @@ import { printable, truncate } from "../../encoding/text.ts";
 import { kubeconfigName, workloadTarget } from "../../kinds/kubeconfig.ts";
 import { backoff } from "../../kube/backoff.ts";
 import { secrets } from "../../kube/builtin.ts";
-import type { Kube } from "../../kube/client.ts";
 import { ApiError, messageOf, Unreachable } from "../../kube/errors.ts";
 import type { ApiTarget } from "../../kube/kubeconfig.ts";
 import { WorkQueue } from "../../kube/queue.ts";
 import { keyOf, type ObjectKey } from "../../kube/resource.ts";
+import type { Manager } from "../manager.ts";
 
 const PROBE_TIMEOUT = 5000;
 /** Bun runs 256 requests at once, and the management cluster's must still get a turn. */
@@ -19,6 +19,8 @@ const RETRY = { base: 1000, cap: 60_000 };
 interface ProbeState {
   target: ApiTarget;
   id: string;
+  /** Of the Secret that the target was last read from. */
+  version?: string;
   /** Undefined until the first probe has ended. */
   reachable?: boolean;
   fault?: string;
@@ -36,7 +38,7 @@ export class WorkloadClusters {
   private readonly known = new Map<string, ProbeState>();
 
   constructor(
-    private readonly kube: Kube,
+    private readonly manager: Pick<Manager, "kube" | "caches">,
     private readonly wake: (key: string) => void,
     private readonly signal: AbortSignal,
   ) {
@@ -46,7 +48,12 @@ export class WorkloadClusters {
   /** `waiter` is woken by the probe, if there is one to wait for. */
   async connect(cluster: ObjectKey, waiter: string): Promise<ClusterAccess> {
     const name = kubeconfigName(cluster.name);
-    const secret = await this.kube.get(secrets, { namespace: cluster.namespace, name });
+    const { kube, caches } = this.manager;
+    const secretKey = { namespace: cluster.namespace, name };
+    const cached = caches.bootstrapSecrets.get(secretKey) ?? caches.ownSecrets.get(secretKey);
+    const last = this.known.get(keyOf(cluster));
+    if (last?.reachable && cached && cached.metadata.resourceVersion === last.version) return { target: last.target };
+    const secret = await kube.get(secrets, secretKey);
     if (!secret) return { reason: "WaitingForCluster", message: `Waiting for the Secret ${name}.` };
     let target: ApiTarget;
     try {
@@ -56,8 +63,9 @@ export class WorkloadClusters {
     }
     const [key, id] = [keyOf(cluster), fingerprint(target)];
     const before = this.known.get(key);
-    const known =
+    const known: ProbeState =
       before?.id === id ? before : { target, id, failures: 0, retryAt: 0, waiting: before?.waiting ?? new Set() };
+    known.version = secret.metadata.resourceVersion;
     this.known.set(key, known);
     if (known.reachable) return { target };
     known.waiting.add(waiter);
