@@ -1,4 +1,5 @@
 import { ERROR_KINDS, OPERATIONS, STEPS } from "../api/contract.ts";
+import { STATE_STORE_NAME } from "../api/schemas/state-store.ts";
 import type { ADDON_METRICS } from "./addons.ts";
 import type { CONTROLLER_METRICS } from "./controller-metrics.ts";
 import { DECISION_REASONS } from "./decisions.ts";

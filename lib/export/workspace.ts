@@ -82,7 +82,8 @@ export function mayStartApply(object: TerraformObject, record: WorkspaceRecord |
     !isObserved(object) ||
     conditionOf(object.status, "InputsApplied")?.status !== "True" ||
     (record?.run !== undefined && isExclusive(record.run.op)) ||
-    (record?.drift !== undefined && (object.spec.drift?.action ?? record.family.defaults?.drift?.action) === "Remediate")
+    (record?.drift !== undefined &&
+      (object.spec.drift?.action ?? record.family.defaults?.drift?.action) === "Remediate")
   );
 }
 

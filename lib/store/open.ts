@@ -11,10 +11,10 @@ import type { Kube } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
 import type { ObjectKey } from "../kube/resource.ts";
 import { keyOf } from "../kube/resource.ts";
-import type { Sealer } from "./archive.ts";
-import { Archive } from "./archive.ts";
 import type { BucketCredentials } from "./bucket.ts";
 import { S3Bucket, StoreError } from "./bucket.ts";
+import type { Sealer } from "./client.ts";
+import { StoreClient } from "./client.ts";
 
 const CURRENT_KEY = "key";
 
@@ -62,7 +62,10 @@ async function readSealer(kube: Kube, key: ObjectKey): Promise<Sealer> {
 }
 
 /** Reads the store's Secrets, and sends nothing to the bucket yet. */
-export async function openStore(kube: Kube, { spec }: StateStore): Promise<Archive> {
+export async function openStore(kube: Kube, { spec }: StateStore): Promise<StoreClient> {
   const bucket = new S3Bucket(spec, await readCredentials(kube, spec.credentialsSecretRef));
-  return new Archive(bucket, await readSealer(kube, spec.keySecretRef), { ...DEFAULT_RETENTION, ...spec.retention });
+  return new StoreClient(bucket, await readSealer(kube, spec.keySecretRef), {
+    ...DEFAULT_RETENTION,
+    ...spec.retention,
+  });
 }

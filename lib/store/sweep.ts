@@ -1,40 +1,40 @@
 import type { ObjectsIndex, Retention, StateIndex } from "../workspace/store/format.ts";
 import { copiesToKeep, isExpired } from "../workspace/store/format.ts";
-import type { ClusterRef, Versioned } from "./archive.ts";
-import { type Archive, INDEX_FILE, objectsFolder, ownerKey, stateRefOf } from "./archive.ts";
 import type { ListedFile } from "./bucket.ts";
+import type { ClusterRef, Versioned } from "./client.ts";
+import { INDEX_FILE, objectsFolder, ownerKey, type StoreClient, stateRefOf } from "./client.ts";
 
 /** A copy that no index lists is still being written, or its writer has died. */
 const UNLISTED_FOR: Retention = { count: 0, days: 1 };
 
 /** Returns whether anything is left. */
 async function sweepFolder(
-  archive: Archive,
+  client: StoreClient,
   ref: ClusterRef,
   folder: string,
   files: ListedFile[],
   owned: boolean,
   now: number,
 ): Promise<boolean> {
-  const { bucket, retention } = archive;
+  const { bucket, retention } = client;
   const state = stateRefOf(folder + INDEX_FILE);
   if (!state && folder !== objectsFolder(ref)) return true;
   const found: Versioned<ObjectsIndex & Pick<StateIndex, "ended">> = await (state
-    ? archive.readStateIndex(state)
-    : archive.readObjectsIndex(ref));
+    ? client.readStateIndex(state)
+    : client.readObjectsIndex(ref));
   const index = found.value;
   // Without its index, a copy may be all that is left of a state.
   if (!index) return true;
   const copies = files.filter(({ key }) => key !== folder + INDEX_FILE);
   if (index.ended?.how === "destroyed" && isExpired(index.ended.at, retention, now)) {
     // The write fails if a new object has taken the name since.
-    await archive.writeIndex(folder, { ...index, copies: [] }, found, now);
+    await client.writeIndex(folder, { ...index, copies: [] }, found, now);
     for (const { key } of [...copies, { key: folder + INDEX_FILE }]) await bucket.delete(key);
     return false;
   }
   if (!owned) return true;
   if (copiesToKeep(index.copies, retention, now).length < index.copies.length)
-    await archive.writeIndex(folder, index, found, now);
+    await client.writeIndex(folder, index, found, now);
   for (const { key, modified } of copies)
     if (!index.copies.some(({ file }) => key === folder + file) && isExpired(modified, UNLISTED_FOR, now))
       await bucket.delete(key);
@@ -46,19 +46,19 @@ async function sweepFolder(
  * its last state has. Of another owner's live states, nothing is touched.
  */
 export async function sweepCluster(
-  archive: Archive,
+  client: StoreClient,
   ref: ClusterRef,
   clusterUid: string | undefined,
   now: number,
 ): Promise<void> {
-  const { value: owner } = await archive.readOwner(ref);
+  const { value: owner } = await client.readOwner(ref);
   const owned = owner !== null && owner.uid === clusterUid;
-  const folders = Map.groupBy(await archive.listFiles(ref), ({ key }) => key.slice(0, key.lastIndexOf("/") + 1));
+  const folders = Map.groupBy(await client.listFiles(ref), ({ key }) => key.slice(0, key.lastIndexOf("/") + 1));
   let states = 0;
   for (const [folder, files] of folders)
-    if ((await sweepFolder(archive, ref, folder, files, owned, now)) && folder !== objectsFolder(ref)) states++;
+    if ((await sweepFolder(client, ref, folder, files, owned, now)) && folder !== objectsFolder(ref)) states++;
   const objects = folders.get(objectsFolder(ref)) ?? [];
   const times = [owner?.since ?? now, ...objects.map(({ modified }) => modified)];
-  if (states > 0 || owned || !times.every((time) => isExpired(time, archive.retention, now))) return;
-  for (const { key } of [...objects, { key: ownerKey(ref) }]) await archive.bucket.delete(key);
+  if (states > 0 || owned || !times.every((time) => isExpired(time, client.retention, now))) return;
+  for (const { key } of [...objects, { key: ownerKey(ref) }]) await client.bucket.delete(key);
 }

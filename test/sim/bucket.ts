@@ -1,6 +1,6 @@
 import { STATE_STORE_NAME } from "../../lib/api/schemas/state-store.ts";
-import { Archive, INDEX_FILE, ownerKey, stateFolder } from "../../lib/store/archive.ts";
 import { StoreConflict, StoreError } from "../../lib/store/bucket.ts";
+import { INDEX_FILE, ownerKey, StoreClient, stateFolder } from "../../lib/store/client.ts";
 import { kindOf } from "./names.ts";
 
 const TIMEOUT = 5000;
@@ -75,7 +75,7 @@ export class ModelBucket {
     private readonly crash = (_downtime) => {},
   ) {
     this.server = site.world.bucket;
-    this.archive = new Archive(this, SEALER, { count: 3, days: 30 });
+    this.client = new StoreClient(this, SEALER, { count: 3, days: 30 });
   }
 
   async get(key) {

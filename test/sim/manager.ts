@@ -22,7 +22,7 @@ function connectStore(site, manager, objectQueue) {
     namespace: "captf-system",
     async open() {
       kube.bucket.opened = true;
-      return kube.bucket.archive;
+      return kube.bucket.client;
     },
     createClusterCopier: (_manager, connection) => modelCopier(site, kube.process, connection),
   });

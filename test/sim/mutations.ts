@@ -32,7 +32,7 @@ const MUTATIONS = {
   "drift-check": [["runner/apply.ts", "driftIn(whole, baselines)", "[]"]],
   "apply-note": [["controllers/workspace/store.ts", "(await announceApply(observation, use, job)) &&", ""]],
   "conditional-write": [
-    ["store/archive.ts", "Buffer.from(JSON.stringify(value)), etag)", "Buffer.from(JSON.stringify(value)))"],
+    ["store/client.ts", "Buffer.from(JSON.stringify(value)), etag)", "Buffer.from(JSON.stringify(value)))"],
   ],
   "store-owner-check": [
     [

@@ -16,11 +16,11 @@ function createMissing(site, manifests, paused) {
 }
 
 /** One run of `ctl recover`. Returns false if the store has nothing to recover. */
-async function runRecover(world, site, archive, progress) {
-  const owner = await archive.readOwner(CLUSTER_REF);
+async function runRecover(world, site, client, progress) {
+  const owner = await client.readOwner(CLUSTER_REF);
   const here = site.cluster()?.metadata;
   if (here && here.uid === owner.value?.uid && !progress.paused) return true;
-  const states = await Array.fromAsync(archive.states(CLUSTER_REF));
+  const states = await Array.fromAsync(client.states(CLUSTER_REF));
   const live = states.filter(({ index }) => !index.ended).map(({ name }) => name);
   if (live.length === 0 || site.cluster()?.metadata.deletionTimestamp) return false;
   const destroyed = states.filter(({ index }) => index.ended?.how === "destroyed").map(({ name }) => name);
@@ -37,7 +37,7 @@ async function runRecover(world, site, archive, progress) {
   const since = timestamp(world.clock.now);
   const { uid } = site.cluster().metadata;
   if (owner.value?.uid !== uid || !owner.value.used)
-    await archive.writeOwner(CLUSTER_REF, { version: 1, uid, since, used: true }, owner);
+    await client.writeOwner(CLUSTER_REF, { version: 1, uid, since, used: true }, owner);
   for (const { metadata } of site.objects()) site.annotate(metadata.name, { [ANNOTATION.storeOwner]: null });
   world.count("recovered");
   return true;
@@ -46,12 +46,12 @@ async function runRecover(world, site, archive, progress) {
 /** As a user does, who runs it again until it completes. Where there is nothing to recover, `otherwise` is applied. */
 export async function recover(world, otherwise = []) {
   const { site, clock } = world;
-  const { archive } = new ModelBucket(site, "ctl");
+  const { client } = new ModelBucket(site, "ctl");
   const progress = { paused: false };
   world.moving = true;
   for (let done = false; !done; ) {
     try {
-      if (!(await runRecover(world, site, archive, progress))) createMissing(site, otherwise);
+      if (!(await runRecover(world, site, client, progress))) createMissing(site, otherwise);
       done = true;
     } catch (error) {
       if (!(error instanceof StoreError)) return world.violate("model", error.stack);

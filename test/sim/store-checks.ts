@@ -1,7 +1,7 @@
 import { ANNOTATION, LABEL } from "../../lib/api/keys.ts";
 import { jsonEqual } from "../../lib/encoding/json.ts";
 import { runOf } from "../../lib/observe/run.ts";
-import { stateRefOf } from "../../lib/store/archive.ts";
+import { stateRefOf } from "../../lib/store/client.ts";
 import { newestCopy } from "../../lib/workspace/store/format.ts";
 import { folderOf, STORE_KEY } from "./bucket.ts";
 import { stateSecret, storedState } from "./invariants.ts";

@@ -1,23 +1,23 @@
 import type { StateStore } from "../../api/schemas/state-store.ts";
 import { timestamp } from "../../encoding/text.ts";
 import type { Kube } from "../../kube/client.ts";
-import type { ClusterRef, Versioned } from "../../store/archive.ts";
-import { type Archive, DamagedFile, ownerKey } from "../../store/archive.ts";
 import { StoreConflict, StoreError } from "../../store/bucket.ts";
+import type { ClusterRef, Versioned } from "../../store/client.ts";
+import { DamagedFile, ownerKey, type StoreClient } from "../../store/client.ts";
 import type { ClusterOwner } from "../../workspace/store/format.ts";
 import type { ClaimRight } from "../../workspace/store/verdict.ts";
 
 /** How long the finding stands that a cluster of another owner has live states. */
 const IN_USE_FOR = 30_000;
 
-export type OpenStore = (kube: Kube, store: StateStore) => Promise<Archive>;
+export type OpenStore = (kube: Kube, store: StateStore) => Promise<StoreClient>;
 
 /** What the manager knows of the store. While that does not answer, only the controller asks it, so that no reconcile waits. */
 export class StoreConnection {
   /** Why the store cannot be used in full. */
   fault?: string;
   /** Set while it can be read. */
-  archive?: Archive;
+  client?: StoreClient;
   /** Names the bucket and folder that the cached files are from. */
   location = "";
   /** Called when a cluster's owner is another than was known. */
@@ -35,13 +35,13 @@ export class StoreConnection {
   }
 
   /** For requests that a reconcile waits for. After a failure there are no more until the store answers again. */
-  async use<T>(work: (archive: Archive) => Promise<T>): Promise<T> {
-    if (!this.archive) throw new StoreError(this.fault ?? "it has not answered yet");
+  async use<T>(work: (client: StoreClient) => Promise<T>): Promise<T> {
+    if (!this.client) throw new StoreError(this.fault ?? "it has not answered yet");
     try {
-      return await work(this.archive);
+      return await work(this.client);
     } catch (error) {
       if (error instanceof StoreError && !(error instanceof StoreConflict || error instanceof DamagedFile)) {
-        [this.archive, this.fault] = [undefined, error.message];
+        [this.client, this.fault] = [undefined, error.message];
         this.onTrouble();
       }
       throw error;
@@ -72,7 +72,7 @@ export class StoreConnection {
       const known = this.owners.get(ownerKey(ref));
       const right = known && (await may(known.found.value));
       if (!right || (right === "ifUnused" && this.now() < (known.inUseAt ?? -Infinity) + IN_USE_FOR)) return;
-      if (right === "ifUnused" && (await this.use((archive) => archive.hasLiveState(ref)))) {
+      if (right === "ifUnused" && (await this.use((client) => client.hasLiveState(ref)))) {
         known.inUseAt = this.now();
         return;
       }
@@ -95,27 +95,27 @@ export class StoreConnection {
 
   /** One request shows which owners have changed. */
   async refreshOwners(
-    archive: Archive,
+    client: StoreClient,
     namespace: string | undefined,
     inUse: (ref: ClusterRef) => boolean,
   ): Promise<void> {
-    const etags = new Map((await archive.listOwners(namespace)).map(({ key, etag }) => [key, etag]));
+    const etags = new Map((await client.listOwners(namespace)).map(({ key, etag }) => [key, etag]));
     for (const [key, { ref, found }] of this.owners) {
       if (!inUse(ref)) this.owners.delete(key);
       else if ((etags.get(key) ?? null) !== found.etag)
-        await this.inTurn(ref, async () => this.note(ref, await archive.readOwner(ref))).catch((error) => {
+        await this.inTurn(ref, async () => this.note(ref, await client.readOwner(ref))).catch((error) => {
           if (!(error instanceof DamagedFile)) throw error;
         });
     }
   }
 
   private async fetchOwner(ref: ClusterRef): Promise<Versioned<ClusterOwner>> {
-    return this.note(ref, await this.use((archive) => archive.readOwner(ref)));
+    return this.note(ref, await this.use((client) => client.readOwner(ref)));
   }
 
   private async writeOwner(ref: ClusterRef, owner: ClusterOwner, over: Versioned<ClusterOwner>): Promise<boolean> {
     try {
-      this.note(ref, await this.use((archive) => archive.writeOwner(ref, owner, over)));
+      this.note(ref, await this.use((client) => client.writeOwner(ref, owner, over)));
       return true;
     } catch (error) {
       if (!(error instanceof StoreConflict)) throw error;

@@ -10,8 +10,8 @@ import { printable, timestamp, truncate } from "../../encoding/text.ts";
 import { hasCode, ignoring } from "../../kube/errors.ts";
 import type { Caches } from "../../observe/caches.ts";
 import { indexKey } from "../../observe/caches.ts";
-import type { Archive, ClusterRef } from "../../store/archive.ts";
 import { StoreError } from "../../store/bucket.ts";
+import type { ClusterRef, StoreClient } from "../../store/client.ts";
 import { conditionOf, withTransitionTimes } from "../../workspace/status/conditions.ts";
 import type { Manager } from "../manager.ts";
 import type { OpenStore, StoreConnection } from "./connection.ts";
@@ -59,14 +59,14 @@ export class StoreController {
     const store = configuredStore(manager.caches);
     const early = probed.at + PROBE_AT_MOST_EVERY - manager.now();
     if (store && probed.troubled && early > 0) return early;
-    const interrupted = !connection.archive || tombstones.waiting;
+    const interrupted = !connection.client || tombstones.waiting;
     try {
       await this.connect(store);
     } finally {
       this.firstTry.resolve();
     }
-    const now = JSON.stringify([connection.location, connection.archive?.sealer.id, connection.fault]);
-    if (now !== this.announced || (interrupted && connection.archive && !connection.fault)) this.hooks.onChange();
+    const now = JSON.stringify([connection.location, connection.client?.sealer.id, connection.fault]);
+    if (now !== this.announced || (interrupted && connection.client && !connection.fault)) this.hooks.onChange();
     this.announced = now;
     if (!store) return undefined;
     await this.writeStatus(store);
@@ -75,10 +75,10 @@ export class StoreController {
 
   samples(): Sample[] {
     if (!configuredStore(this.manager.caches) || !this.manager.mayWrite()) return [];
-    const labels = { name: STATE_STORE_NAME };
+    const labels = { name: STATE_STORE_NAME } as const;
     const { since = this.manager.now() } = this.hooks.backlog();
     return [
-      sample("captf_state_store_up", labels, Number(this.connection.archive !== undefined && !this.connection.fault)),
+      sample("captf_state_store_up", labels, Number(this.connection.client !== undefined && !this.connection.fault)),
       sample("captf_state_store_lag_seconds", labels, (this.manager.now() - since) / 1000),
     ];
   }
@@ -89,27 +89,27 @@ export class StoreController {
     const { kube, caches, scope, now } = manager;
     const { endpoint, bucket, prefix } = store?.spec ?? {};
     connection.moveTo(store ? fingerprint([endpoint, bucket, prefix]) : "");
-    let readable: Archive | undefined;
+    let readable: StoreClient | undefined;
     try {
       if (store) {
-        const archive = await this.hooks.open(kube, store);
+        const client = await this.hooks.open(kube, store);
         const inUse = ({ namespace, cluster }: ClusterRef): boolean =>
           caches.kinds.some(({ objects }) => objects.count("cluster", indexKey(namespace, cluster) ?? "") > 0);
-        await connection.refreshOwners(archive, scope.namespace, inUse);
-        readable = archive;
-        const id = fingerprint([store.spec, archive.sealer.id]);
+        await connection.refreshOwners(client, scope.namespace, inUse);
+        readable = client;
+        const id = fingerprint([store.spec, client.sealer.id]);
         const { probed } = this;
         if (connection.fault || probed.troubled || probed.id !== id || now() >= probed.at + PROBE_EVERY) {
           this.probed = { at: now(), id, troubled: false };
-          await archive.probe(now());
+          await client.probe(now());
         }
-        await this.tombstones.deliver(archive);
+        await this.tombstones.deliver(client);
       }
-      [connection.archive, connection.fault] = [readable, undefined];
+      [connection.client, connection.fault] = [readable, undefined];
     } catch (error) {
       if (!(error instanceof StoreError) && !hasCode(error, 403)) throw error;
       this.probed = { ...this.probed, at: now(), troubled: false };
-      [connection.archive, connection.fault] = [readable, error.message];
+      [connection.client, connection.fault] = [readable, error.message];
     }
   }
 

@@ -23,11 +23,11 @@ const SWEEP = { first: 3_600_000, every: 86_400_000 };
 function sweeper({ caches, scope, log, now }: Manager, connection: StoreConnection): Worker {
   let due = now() + SWEEP.first;
   return async () => {
-    const { archive } = connection;
-    if (now() < due || !archive) return Math.max(due - now(), SWEEP.first);
-    for (const ref of await archive.listOwners(scope.namespace)) {
+    const { client } = connection;
+    if (now() < due || !client) return Math.max(due - now(), SWEEP.first);
+    for (const ref of await client.listOwners(scope.namespace)) {
       const cluster = caches.clusters.get({ namespace: ref.namespace, name: ref.cluster });
-      await sweepCluster(archive, ref, cluster?.metadata.uid, now()).catch((error) =>
+      await sweepCluster(client, ref, cluster?.metadata.uid, now()).catch((error) =>
         log.warn(`Old copies were not deleted: ${messageOf(error)}`, { cluster: `${ref.namespace}/${ref.cluster}` }),
       );
     }

@@ -5,8 +5,8 @@ import type { WorkQueue } from "../../kube/queue.ts";
 import { workKey } from "../../observe/caches.ts";
 import type { ReadCache } from "../../observe/observer.ts";
 import { readCacheOf } from "../../observe/observer.ts";
-import type { ClusterRef, StateRef, Versioned } from "../../store/archive.ts";
-import { type Archive, stateFolder } from "../../store/archive.ts";
+import type { ClusterRef, StateRef, Versioned } from "../../store/client.ts";
+import { type StoreClient, stateFolder } from "../../store/client.ts";
 import type { WorkspaceRef } from "../../workspace/resources/names.ts";
 import type { StateIndex } from "../../workspace/store/format.ts";
 import type { Manager } from "../manager.ts";
@@ -74,7 +74,7 @@ export class CachedIndex {
   /** If it fails, what was known stays so. */
   async reread(): Promise<Versioned<StateIndex>> {
     const known = this.cache.storeIndex;
-    const found = await this.connection.use((archive) => archive.readStateIndex(this.ref));
+    const found = await this.connection.use((client) => client.readStateIndex(this.ref));
     // A write that has ended meanwhile knows better.
     if (this.cache.storeIndex === known) this.cache.storeIndex = { ...found, basis: this.basis };
     return found;
@@ -84,9 +84,9 @@ export class CachedIndex {
     this.cache.storeIndex = undefined;
   }
 
-  async write(archive: Archive, index: StateIndex, over: Versioned<StateIndex>, now: number): Promise<void> {
+  async write(client: StoreClient, index: StateIndex, over: Versioned<StateIndex>, now: number): Promise<void> {
     try {
-      const written = await archive.writeIndex(stateFolder(this.ref), index, over, now);
+      const written = await client.writeIndex(stateFolder(this.ref), index, over, now);
       this.cache.storeIndex = { ...written, basis: this.basis };
     } catch (error) {
       this.forget();

@@ -20,9 +20,9 @@ import type { Informer } from "../../kube/informer.ts";
 import type { WorkQueue } from "../../kube/queue.ts";
 import type { KubeObject, ObjectMeta, Resource } from "../../kube/resource.ts";
 import { indexKey } from "../../observe/caches.ts";
-import type { ClusterRef } from "../../store/archive.ts";
-import { type Archive, DamagedFile, objectsFolder } from "../../store/archive.ts";
 import { StoreError } from "../../store/bucket.ts";
+import type { ClusterRef } from "../../store/client.ts";
+import { DamagedFile, objectsFolder, type StoreClient } from "../../store/client.ts";
 import type { Manager } from "../manager.ts";
 import { measuredQueue } from "../queues.ts";
 import type { StoreConnection } from "./connection.ts";
@@ -210,13 +210,13 @@ export class ObjectCopier implements ClusterCopier {
       return undefined;
     }
     const work = this.workOf(namespace);
-    const { archive } = this.connection;
+    const { client } = this.connection;
     const began = now();
-    if (!archive) return AWAY_RETRY;
+    if (!client) return AWAY_RETRY;
     if (began < work.restUntil) return work.restUntil - began;
     [work.copyingSince, work.changedAt] = [work.changedAt, undefined];
     try {
-      await this.pass(archive, namespace, work);
+      await this.pass(client, namespace, work);
       work.error = undefined;
       return scope.syncPeriod;
     } catch (error) {
@@ -248,7 +248,7 @@ export class ObjectCopier implements ClusterCopier {
     return own.sort((a, b) => Number(waiting.has(b.name)) - Number(waiting.has(a.name)));
   }
 
-  private async pass(archive: Archive, namespace: string, work: NamespaceWork): Promise<void> {
+  private async pass(client: StoreClient, namespace: string, work: NamespaceWork): Promise<void> {
     const { kube, caches } = this.manager;
     for (const byName of [work.copies, work.waiting, work.etags])
       for (const name of byName.keys()) if (!caches.clusters.get({ namespace, name })) byName.delete(name);
@@ -259,21 +259,21 @@ export class ObjectCopier implements ClusterCopier {
     work.known = survey.graph.objects;
     const failures: unknown[] = [];
     await mapLimited(own, CLUSTERS_AT_ONCE, async (cluster) => {
-      await this.copy(archive, survey, cluster, work).catch((error) => failures.push(error));
+      await this.copy(client, survey, cluster, work).catch((error) => failures.push(error));
       await nextTurn();
     });
     if (failures.length > 0) throw failures[0];
   }
 
-  private async copy(archive: Archive, survey: Survey, cluster: ObjectMeta, work: NamespaceWork): Promise<void> {
+  private async copy(client: StoreClient, survey: Survey, cluster: ObjectMeta, work: NamespaceWork): Promise<void> {
     const { namespace = "", name } = cluster;
     const ref = { namespace, cluster: name };
     const basis = this.basisOf(ref);
     const members = await survey.members({ namespace, name });
-    const stamp = fingerprint([archive.sealer.id, stampOf(members)]);
+    const stamp = fingerprint([client.sealer.id, stampOf(members)]);
     const last = work.copies.get(name);
     const current = last?.basis === basis && last.stamp === stamp;
-    if (!current && !(await this.upload(archive, survey, members, { ref, uid: cluster.uid, stamp }))) return;
+    if (!current && !(await this.upload(client, survey, members, { ref, uid: cluster.uid, stamp }))) return;
     const copy = current ? last : { basis, stamp, covered: coverage(survey.graph, members) };
     work.copies.set(name, copy);
     const waiting = work.waiting.get(name);
@@ -288,13 +288,13 @@ export class ObjectCopier implements ClusterCopier {
 
   /** Returns whether the newest copy now has that stamp. */
   private async upload(
-    archive: Archive,
+    client: StoreClient,
     survey: Survey,
     members: SurveyedObject[],
     { ref, uid, stamp }: { ref: ClusterRef; uid?: string; stamp: string },
   ): Promise<boolean> {
     const { now } = this.manager;
-    const index = await archive.readObjectsIndex(ref);
+    const index = await client.readObjectsIndex(ref);
     if (index.value?.stamp === stamp) return true;
     // Another shard may have written it during the survey, from a newer one.
     const { etags } = this.workOf(ref.namespace);
@@ -310,8 +310,8 @@ export class ObjectCopier implements ClusterCopier {
       this.copyNamespace(ref.namespace);
       return false;
     }
-    const copies = [await archive.writeCopy(objectsFolder(ref), items, now()), ...(index.value?.copies ?? [])];
-    const { etag } = await archive.writeIndex(objectsFolder(ref), { version: 1, stamp, copies }, index, now());
+    const copies = [await client.writeCopy(objectsFolder(ref), items, now()), ...(index.value?.copies ?? [])];
+    const { etag } = await client.writeIndex(objectsFolder(ref), { version: 1, stamp, copies }, index, now());
     etags.set(ref.cluster, etag);
     return true;
   }

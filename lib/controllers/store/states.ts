@@ -17,8 +17,8 @@ import { partSecret, statePartMeta } from "../../state/parts.ts";
 import type { ReadableState } from "../../state/read.ts";
 import { readState } from "../../state/read.ts";
 import { blobKey, recordIn } from "../../state/records.ts";
-import { stateFolder } from "../../store/archive.ts";
 import { StoreConflict, StoreError } from "../../store/bucket.ts";
+import { stateFolder } from "../../store/client.ts";
 import { cleanupStarted } from "../../workspace/decide/deletion.ts";
 import type { WorkspaceRecord } from "../../workspace/record/format.ts";
 import { blobsOf } from "../../workspace/record/format.ts";
@@ -110,7 +110,7 @@ export class StateCopier {
       const found = findObject(manager.caches, key);
       entry.error = `${found?.adapter.kind} ${found && keyOf(found.object.metadata)}: ${error.message}`;
       // The store's return wakes only the objects that still exist.
-      if (!connection.archive) return WHILE_DOWN;
+      if (!connection.client) return WHILE_DOWN;
       connection.onTrouble();
       throw error;
     }
@@ -140,8 +140,8 @@ export class StateCopier {
       metadata.uid,
       metadata.resourceVersion,
     ]);
-    const archive = await connection.use(async (archive) => archive);
-    const stamp = fingerprint([archive.sealer.id, versions.sort(), essenceOf(cached)]);
+    const client = await connection.use(async (client) => client);
+    const stamp = fingerprint([client.sealer.id, versions.sort(), essenceOf(cached)]);
     if (before.value?.stamp === stamp && before.value.applying === applyingIn(cached)) return true;
     const read = await readForCopy(kube, workspace);
     // What cannot be read is being written, and that brings it back here, or is lost, and the last copy must stay.
@@ -153,14 +153,9 @@ export class StateCopier {
     if (conflict && (await index.reread()).etag !== before.etag) return false;
     if (conflict) throw new StoreError(`the store has ${conflict}`);
     if (!(await connection.confirmOwner(ref, claim, false))) return true;
-    const copy = { ...(await archive.writeCopy(stateFolder(ref), read.items, now())), lineage, serial, resources };
+    const copy = { ...(await client.writeCopy(stateFolder(ref), read.items, now())), lineage, serial, resources };
     const copies = [copy, ...(before.value?.copies ?? [])];
-    await index.write(
-      archive,
-      { version: 1, stamp, uid, lineage, copies, applying: applyingIn(record) },
-      before,
-      now(),
-    );
+    await index.write(client, { version: 1, stamp, uid, lineage, copies, applying: applyingIn(record) }, before, now());
     manager.metrics.add(sample("captf_state_store_copies_total", { kind: ref.kind }));
     return true;
   }

@@ -5,8 +5,8 @@ import { timestamp } from "../../encoding/text.ts";
 import { adapterOf } from "../../kinds/index.ts";
 import { leases } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
-import { type Archive, DamagedFile, stateFolder } from "../../store/archive.ts";
 import { StoreError } from "../../store/bucket.ts";
+import { DamagedFile, type StoreClient, stateFolder } from "../../store/client.ts";
 import type { StateIndex } from "../../workspace/store/format.ts";
 import { conflictWith } from "../../workspace/store/verdict.ts";
 import type { Manager } from "../manager.ts";
@@ -35,16 +35,16 @@ async function isAdopted(kube: Kube, { ref, uid }: Tombstone, index: StateIndex)
  * It ends only the state that the object had, and only for the cluster's owner. It is written for a state that the store
  * has not heard of, too, so that a first copy which is still on its way fails.
  */
-async function writeTombstone(kube: Kube, archive: Archive, given: Tombstone, now: number): Promise<void> {
+async function writeTombstone(kube: Kube, client: StoreClient, given: Tombstone, now: number): Promise<void> {
   const { ref, uid, claim, how, lineage, serial } = given;
-  const found = await archive.readStateIndex(ref);
+  const found = await client.readStateIndex(ref);
   const index = found.value;
   const destroyed = index?.ended?.how === "destroyed";
   if (index?.lineage === lineage ? destroyed || conflictWith(index, { lineage, serial }) : index && !destroyed) return;
-  if ((await archive.readOwner(ref)).value?.uid !== claim) return;
+  if ((await client.readOwner(ref)).value?.uid !== claim) return;
   if (how === "retained" && index && (await isAdopted(kube, given, index))) return;
   const ended = { how, at: timestamp(now) };
-  await archive.writeIndex(stateFolder(ref), { version: 1, copies: [], ...index, uid, lineage, ended }, found, now);
+  await client.writeIndex(stateFolder(ref), { version: 1, copies: [], ...index, uid, lineage, ended }, found, now);
 }
 
 /** Marks in the store that objects are gone. No deletion waits for the store: a Lease keeps the tombstone until that answers. */
@@ -62,7 +62,7 @@ export class Tombstones {
   async add(given: Tombstone): Promise<void> {
     const { kube, now } = this.manager;
     try {
-      await this.connection.use((archive) => writeTombstone(kube, archive, given, now()));
+      await this.connection.use((client) => writeTombstone(kube, client, given, now()));
     } catch (error) {
       if (!(error instanceof StoreError)) throw error;
       const key = { namespace: this.namespace, name: `captf-tombstone-${fingerprint(given.uid)}` };
@@ -76,13 +76,13 @@ export class Tombstones {
   }
 
   /** Looks for Leases each time, since a manager that has lost the lead may still have left one. */
-  async deliver(archive: Archive): Promise<void> {
+  async deliver(client: StoreClient): Promise<void> {
     const { kube, now } = this.manager;
     const { namespace, kept } = this;
     for (const { metadata } of (await kube.list(leases, { namespace, labelSelector: LABEL.tombstone })).items) {
       const { data } = tombstone.safeParse(parseOrUndefined(metadata.annotations?.[TOMBSTONE]));
       if (data)
-        await writeTombstone(kube, archive, data, now()).catch((error) => {
+        await writeTombstone(kube, client, data, now()).catch((error) => {
           if (!(error instanceof DamagedFile)) throw error;
         });
       await kube.delete(leases, metadata, { preconditions: { resourceVersion: metadata.resourceVersion } });

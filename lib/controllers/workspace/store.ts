@@ -13,8 +13,8 @@ import { emptyState, packState } from "../../state/codec.ts";
 import { readState } from "../../state/read.ts";
 import { blobsIn } from "../../state/records.ts";
 import { writeState } from "../../state/write.ts";
-import type { ClusterRef, StateRef } from "../../store/archive.ts";
 import { StoreConflict, StoreError } from "../../store/bucket.ts";
+import type { ClusterRef, StateRef } from "../../store/client.ts";
 import type { Finalize } from "../../workspace/decide/decision.ts";
 import { knownLineage, ownState, retainedByAnother } from "../../workspace/decide/state.ts";
 import type { Run } from "../../workspace/record/format.ts";
@@ -97,7 +97,7 @@ async function askStore(observation: ManagerObservation, use: StoreUse, live: bo
     const cached = indexOf(observation, use);
     let { value: index } = await cached.read();
     // Another manager, or a person, may have written the index since.
-    if (connection.archive && HELD_BY_INDEX.includes(judgeStore(snapshot, answer({ index })).condition.reason))
+    if (connection.client && HELD_BY_INDEX.includes(judgeStore(snapshot, answer({ index })).condition.reason))
       index = await cached.reread().then(
         ({ value }) => value,
         () => index,
@@ -163,7 +163,7 @@ async function announceApply(observation: ManagerObservation, use: StoreUse, job
       ended: undefined,
     } satisfies StateIndex;
     try {
-      await use.store.connection.use((archive) => index.write(archive, next, found, manager.now()));
+      await use.store.connection.use((client) => index.write(client, next, found, manager.now()));
       return true;
     } catch (error) {
       if (!(error instanceof StoreConflict)) throw error;
@@ -206,7 +206,7 @@ export async function takeState(observation: ManagerObservation): Promise<void> 
   if (!use) return;
   const { connection, tombstones } = use.store;
   // The last leader may have left one since this manager looked.
-  await connection.use((archive) => tombstones.deliver(archive));
+  await connection.use((client) => tombstones.deliver(client));
   const cached = indexOf(observation, use);
   cached.forget();
   const found = await cached.read();
@@ -216,11 +216,11 @@ export async function takeState(observation: ManagerObservation): Promise<void> 
   if (index.ended) {
     const adopted = { ...index, uid: snapshot.object.metadata.uid ?? "", ended: undefined };
     if (!(await isOutdated(observation)))
-      await connection.use((archive) => cached.write(archive, adopted, found, manager.now()));
+      await connection.use((client) => cached.write(client, adopted, found, manager.now()));
     return cached.forget();
   }
   const copy = newestCopy(index);
-  const bundle = copy && (await connection.use((archive) => archive.readStateCopy(use.ref, copy)));
+  const bundle = copy && (await connection.use((client) => client.readStateCopy(use.ref, copy)));
   const stored = await readState(manager.kube, snapshot.ref);
   // The cache may not show yet that the state is there, or that the object is gone.
   if (stored.content.is === "read" || (await isOutdated(observation)))

@@ -13,8 +13,8 @@ import type { Kube } from "../../kube/client.ts";
 import { ignoring } from "../../kube/errors.ts";
 import type { ObjectKey } from "../../kube/resource.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
-import type { Archive, ClusterRef } from "../../store/archive.ts";
 import { StoreConflict } from "../../store/bucket.ts";
+import type { ClusterRef, StoreClient } from "../../store/client.ts";
 import { openStore } from "../../store/open.ts";
 import { counted } from "../../term/layout.ts";
 import { UsageError } from "../../term/usage-error.ts";
@@ -28,7 +28,7 @@ import { removalPatch } from "../mutation/pins.ts";
 import { ChangedSincePlan } from "../mutation/writer.ts";
 import { objectsOfCluster, targetOf } from "../refs.ts";
 import { finishOrAdvise, kindsHere, ObjectImport } from "./objects.ts";
-import type { IndexedState, RecoveredCluster } from "./recovered-cluster.ts";
+import type { IndexedState, RecoveredCluster, RecoverFlags } from "./recovered-cluster.ts";
 import { readCluster, stateItemId } from "./recovered-cluster.ts";
 
 const CLUSTERS_AT_ONCE = 4;
@@ -41,15 +41,15 @@ const nameOf = ({ namespace, cluster }: ClusterRef): string => `cluster/${cluste
 /** The cluster, or why there is nothing to recover of it. */
 async function examine(
   kube: Kube,
-  archive: Archive,
+  client: StoreClient,
   ref: ClusterRef,
   flags: RecoverFlags,
 ): Promise<RecoveredCluster | string> {
-  const owner = await archive.readOwner(ref);
+  const owner = await client.readOwner(ref);
   const here = await kube.get(clusters, keyIn(ref));
   if (here && here.metadata.uid === owner.value?.uid && !hasAnnotation(here, ANNOTATION.importing))
     return `this management cluster runs ${nameOf(ref)} already`;
-  const found = await readCluster(archive, ref, owner, flags);
+  const found = await readCluster(client, ref, owner, flags);
   if (!found) return `the store has no live state of ${nameOf(ref)}`;
   // As the owner, it would destroy what the states list.
   if (here?.metadata.deletionTimestamp)
@@ -91,16 +91,14 @@ function goalFor(state: IndexedState, item: ExportItem): Goal {
 }
 
 /** The write is conditional on the owner that the preview showed, so of two people who recover at once, one fails. */
-async function takeOver(ctl: Ctl, archive: Archive, { ref, owner }: RecoveredCluster): Promise<void> {
+async function takeOver(ctl: Ctl, client: StoreClient, { ref, owner }: RecoveredCluster): Promise<void> {
   const { kube } = ctl;
   const uid = (await kube.get(clusters, keyIn(ref)))?.metadata.uid;
   if (!uid) throw new ChangedSincePlan(nameOf(ref));
   if (owner.value?.uid !== uid || !owner.value.used)
-    await archive
-      .writeOwner(ref, { version: 1, uid, since: timestamp(ctl.now()), used: true }, owner)
-      .catch((error) => {
-        throw error instanceof StoreConflict ? new ChangedSincePlan(`the owner of ${nameOf(ref)}`) : error;
-      });
+    await client.writeOwner(ref, { version: 1, uid, since: timestamp(ctl.now()), used: true }, owner).catch((error) => {
+      throw error instanceof StoreConflict ? new ChangedSincePlan(`the owner of ${nameOf(ref)}`) : error;
+    });
   const patch = { metadata: { annotations: removalPatch([ANNOTATION.storeOwner]) } };
   for (const { resource, object } of await objectsOfCluster(ctl, ref.namespace, ref.cluster))
     if (hasAnnotation(object, ANNOTATION.storeOwner))
@@ -108,18 +106,14 @@ async function takeOver(ctl: Ctl, archive: Archive, { ref, owner }: RecoveredClu
 }
 
 /** Writes no state: the manager takes each from the store once its Cluster is the owner. */
-export async function planRecover(
-  ctl: Ctl,
-  cluster: string | undefined,
-  flags: RecoverFlags,
-): Promise<Mutation> {
+export async function planRecover(ctl: Ctl, cluster: string | undefined, flags: RecoverFlags): Promise<Mutation> {
   const { kube } = ctl;
   if (flags.copy && !cluster) throw new UsageError("--copy is for one cluster; name that");
   const store = await kube.get(stateStores, { name: STATE_STORE_NAME });
   if (!store) throw new Error("there is no TerraformStateStore here; create it and its Secrets as they were before");
-  const archive = await openStore(kube, store);
+  const client = await openStore(kube, store);
   const name = cluster?.replace(/^(cluster|cl)\//, "");
-  const listed = await archive.listOwners(ctl.allNamespaces ? undefined : ctl.namespace);
+  const listed = await client.listOwners(ctl.allNamespaces ? undefined : ctl.namespace);
   const refs = listed
     .map(({ namespace, cluster }) => ({ namespace, cluster }))
     .filter((ref) => !name || ref.cluster === name);
@@ -129,7 +123,7 @@ export async function planRecover(
       : ` in ${ctl.namespace}; see all with -A --dry-run`;
     throw new Error(`the store has no cluster${name ? ` ${name}` : ""}${where}`);
   }
-  const examined = await mapLimited(refs, CLUSTERS_AT_ONCE, (ref) => examine(kube, archive, ref, flags));
+  const examined = await mapLimited(refs, CLUSTERS_AT_ONCE, (ref) => examine(kube, client, ref, flags));
   const recovering = examined.filter((one) => typeof one !== "string");
   if (recovering.length === 0)
     return nothingToDo(
@@ -160,7 +154,7 @@ export async function planRecover(
       await objects.pause(writer);
       await finishOrAdvise(ctl, writer, async () => {
         await objects.createMissing(writer);
-        for (const one of recovering) await takeOver(ctl, archive, one);
+        for (const one of recovering) await takeOver(ctl, client, one);
         await objects.resume();
       });
     },

@@ -11,8 +11,8 @@ import { mapLimited } from "../../io/map-limited.ts";
 import { clusters, machines } from "../../kinds/capi.ts";
 import { findAdapter, shortName } from "../../kinds/index.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
-import type { ClusterRef, StateRef, Versioned } from "../../store/archive.ts";
-import { type Archive, DamagedFile, objectsFolder } from "../../store/archive.ts";
+import type { ClusterRef, StateRef, Versioned } from "../../store/client.ts";
+import { DamagedFile, objectsFolder, type StoreClient } from "../../store/client.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import type { ClusterOwner, StateIndex, StoredCopy } from "../../workspace/store/format.ts";
 import { newestCopy } from "../../workspace/store/format.ts";
@@ -61,12 +61,12 @@ export function readyForStates(items: ExportItem[], live: IndexedState[]): Expor
 }
 
 async function readObjects(
-  archive: Archive,
+  client: StoreClient,
   ref: ClusterRef,
   copies: StoredCopy[],
   copy: StoredCopy,
 ): Promise<ItemSet> {
-  const { items } = await archive.readCopy(objectsFolder(ref), copy).catch((error) => {
+  const { items } = await client.readCopy(objectsFolder(ref), copy).catch((error) => {
     const older = copies[copies.indexOf(copy) + 1];
     if (!(error instanceof DamagedFile) || error.cause instanceof WrongKey || !older) throw error;
     const message = error.message.replace(/; use another copy$/, "");
@@ -92,10 +92,14 @@ export interface RecoverFlags {
 }
 
 /** Returns the object that is stored with the state, if there is a copy. With `warnings`, a damaged one is no error. */
-async function proveState(archive: Archive, state: IndexedState, warnings?: string[]): Promise<ExportItem | undefined> {
+async function proveState(
+  client: StoreClient,
+  state: IndexedState,
+  warnings?: string[],
+): Promise<ExportItem | undefined> {
   const copy = newestCopy(state.index);
   try {
-    return (copy && (await archive.readStateCopy(state, copy)).object) as ExportItem | undefined;
+    return (copy && (await client.readStateCopy(state, copy)).object) as ExportItem | undefined;
   } catch (error) {
     if (!(error instanceof DamagedFile) || error.cause instanceof WrongKey) throw error;
     const message = error.message.replace(/; use another copy$/, "");
@@ -107,7 +111,7 @@ async function proveState(archive: Archive, state: IndexedState, warnings?: stri
 
 /** Adds the objects of live states that the chosen copy lacks: with their owners from another copy, or else alone. */
 async function addLacking(
-  archive: Archive,
+  client: StoreClient,
   cluster: RecoveredCluster,
   others: StoredCopy[],
   stored: (ExportItem | undefined)[],
@@ -122,7 +126,7 @@ async function addLacking(
   const lacking = (): IndexedState[] => live.filter((state) => !have.has(stateItemId(state)));
   for (const copy of others) {
     if (lacking().length === 0) break;
-    const set = await readObjects(archive, ref, [], copy).catch((error) => {
+    const set = await readObjects(client, ref, [], copy).catch((error) => {
       if (!(error instanceof DamagedFile)) throw error;
     });
     for (const state of lacking()) {
@@ -142,25 +146,27 @@ async function addLacking(
 
 /** Undefined if nothing of the cluster exists any more. */
 export async function readCluster(
-  archive: Archive,
+  client: StoreClient,
   ref: ClusterRef,
   owner: Versioned<ClusterOwner>,
   { copy: file, "allow-damaged": allowDamaged }: RecoverFlags,
 ): Promise<RecoveredCluster | undefined> {
-  const states = (await Array.fromAsync(archive.states(ref))).filter(({ kind }) => findAdapter(kind));
+  const states = (await Array.fromAsync(client.states(ref))).filter(({ kind }) => findAdapter(kind));
   const live = states.filter(({ index }) => !index.ended);
   if (live.length === 0) return undefined;
-  const copies = (await archive.readObjectsIndex(ref)).value?.copies ?? [];
+  const copies = (await client.readObjectsIndex(ref)).value?.copies ?? [];
   const copy = file ? copies.find((one) => one.file === file) : copies[0];
   if (file && !copy)
     throw new UsageError(`--copy is none of the copies of ${ref.cluster}: ${copies.map((one) => one.file).join(", ")}`);
-  const chosen = copy ? [...(await readObjects(archive, ref, copies, copy)).byId.values()] : [];
+  const chosen = copy ? [...(await readObjects(client, ref, copies, copy)).byId.values()] : [];
   const warnings: string[] = [];
-  const stored = await mapLimited(live, CTL_CONCURRENCY, (state) => proveState(archive, state, allowDamaged ? warnings : undefined));
+  const stored = await mapLimited(live, CTL_CONCURRENCY, (state) =>
+    proveState(client, state, allowDamaged ? warnings : undefined),
+  );
   const items = withoutDestroyed(chosen, states);
   const cluster: RecoveredCluster = { ref, owner, takenAt: copy?.takenAt ?? "", live, items, warnings };
   const others = copies.filter((one) => one !== copy);
-  await addLacking(archive, cluster, others, stored);
+  await addLacking(client, cluster, others, stored);
   const indexed = new Set(states.map(stateItemId));
   for (const item of items)
     if (findAdapter(item.kind) && hasAnnotation(item, ANNOTATION.lineage) && !indexed.has(itemId(item)))

@@ -27,13 +27,13 @@ export async function openStoreCopies(
     const store = await kube.get(stateStores, { name: STATE_STORE_NAME }).catch(ignoring(403));
     if (!store || !cluster) return none;
     const ref = { namespace, cluster, kind, name };
-    const archive = await openStore(kube, store);
-    const copies = (await archive.readStateIndex(ref)).value?.copies ?? [];
+    const client = await openStore(kube, store);
+    const copies = (await client.readStateIndex(ref)).value?.copies ?? [];
     return {
       copies,
       async read(serial) {
         const copy = copies.find((one) => one.serial === serial);
-        const bundle = copy && (await archive.readStateCopy(ref, copy));
+        const bundle = copy && (await client.readStateCopy(ref, copy));
         return (
           bundle && { raw: (await decompress(packedState(bundle))) as Buffer, inputsHash: bundle.version?.inputsHash }
         );

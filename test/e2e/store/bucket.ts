@@ -1,7 +1,7 @@
 import { describe, expect } from "bun:test";
 import { generateIdentity } from "age-encryption";
 import { timestamp } from "../../../lib/encoding/text.ts";
-import { INDEX_FILE, stateFolder, stateRefOf } from "../../../lib/store/archive.ts";
+import { INDEX_FILE, stateFolder, stateRefOf } from "../../../lib/store/client.ts";
 import { openStore } from "../../../lib/store/open.ts";
 import { sweepCluster } from "../../../lib/store/sweep.ts";
 import { Minio } from "../../support/minio.ts";

@@ -5,7 +5,7 @@ import { STATE_STORE_NAME, stateStores } from "../../../lib/api/schemas/state-st
 import { ignoring } from "../../../lib/kube/errors.ts";
 import { readState } from "../../../lib/state/read.ts";
 import { writeState } from "../../../lib/state/write.ts";
-import { stateFolder } from "../../../lib/store/archive.ts";
+import { stateFolder } from "../../../lib/store/client.ts";
 import { seriesOf } from "../../support/coverage.ts";
 import { ctl, ctlJson, mustCtl } from "../../support/ctl.ts";
 import { Minio } from "../../support/minio.ts";

@@ -7,7 +7,7 @@ import { Survey, stampOf } from "../../../lib/export/survey.ts";
 import { clusters } from "../../../lib/kinds/capi.ts";
 import { namespaces, secrets } from "../../../lib/kube/builtin.ts";
 import { ignoring } from "../../../lib/kube/errors.ts";
-import { objectsFolder, stateFolder } from "../../../lib/store/archive.ts";
+import { objectsFolder, stateFolder } from "../../../lib/store/client.ts";
 import { audits, ctl, mustCtl } from "../../support/ctl.ts";
 import { Minio } from "../../support/minio.ts";
 import { TestNamespace, TestObject } from "../../support/namespace.ts";
@@ -23,13 +23,13 @@ describe.concurrent("recover", () => {
     await using minio = await Minio.create();
     await using first = await Sandbox.start([], MANAGER_FLAGS);
     await minio.install(first.kube);
-    const archive = await minio.open(first.kube);
+    const client = await minio.open(first.kube);
     const old = await TestNamespace.create(first);
     const { namespace, cloud } = old;
     const ref = { namespace, cluster: "c" };
-    const copies = async () => (await archive.readObjectsIndex(ref)).value?.copies ?? [];
+    const copies = async () => (await client.readObjectsIndex(ref)).value?.copies ?? [];
     const namesIn = async (copy) =>
-      (await archive.readCopy(objectsFolder(ref), copy)).items.map(({ kind, metadata }) => `${kind}/${metadata.name}`);
+      (await client.readCopy(objectsFolder(ref), copy)).items.map(({ kind, metadata }) => `${kind}/${metadata.name}`);
 
     await old.secret("c-ca", { "tls.key": "the-authority" });
     await old.secret("unrelated", { a: "b" });
@@ -42,8 +42,8 @@ describe.concurrent("recover", () => {
       await cluster.patchOwner({ metadata: { labels: { step } } });
       return cluster.until(`the copy of ${step}`, async () => {
         const members = await (await Survey.take(old.kube, { kinds, namespace, unreadable })).members(old.key("c"));
-        const { stamp, copies } = (await archive.readObjectsIndex(ref)).value;
-        return stamp === fingerprint([archive.sealer.id, stampOf(members)]) && copies[0];
+        const { stamp, copies } = (await client.readObjectsIndex(ref)).value;
+        return stamp === fingerprint([client.sealer.id, stampOf(members)]) && copies[0];
       });
     };
     const early = await mark("early");
@@ -71,20 +71,17 @@ describe.concurrent("recover", () => {
     await gone.destroy();
     const newest = await mark("last");
     const stateOf = (subject) => ({ ...subject.ref, cluster: "c" });
-    await gone.until("its tombstone", async () => (await archive.readStateIndex(stateOf(gone))).value.ended);
+    await gone.until("its tombstone", async () => (await client.readStateIndex(stateOf(gone))).value.ended);
 
     await using second = await Sandbox.start([], MANAGER_FLAGS);
     await minio.install(second.kube);
     const site = Object.assign(new TestNamespace(), { sandbox: second, kube: second.kube, namespace, cloud });
-    const owner = await archive.readOwner(ref);
+    const owner = await client.readOwner(ref);
     const refused = async (message) => {
       const { code, stderr } = await ctl(site, ["recover", "c", "--yes"]);
       expect([code, stderr]).toEqual([1, expect.stringMatching(/^captf: .*\n$/)]);
       expect(stderr).toContain(message);
-      expect([await archive.readOwner(ref), await site.kube.get(secrets, site.key("c-ca"))]).toEqual([
-        owner,
-        undefined,
-      ]);
+      expect([await client.readOwner(ref), await site.kube.get(secrets, site.key("c-ca"))]).toEqual([owner, undefined]);
     };
     /** Returns how to undo it. */
     const truncate = async (key) => {
@@ -96,9 +93,10 @@ describe.concurrent("recover", () => {
     await minio.setKeys(site.kube, { key: await generateIdentity() });
     await refused("is encrypted for another key");
     await minio.setKeys(site.kube, { key: minio.key });
-    const [stateCopy] = (await archive.readStateIndex(stateOf(machine))).value.copies;
+    const [stateCopy] = (await client.readStateIndex(stateOf(machine))).value.copies;
     const mendState = await truncate(stateFolder(stateOf(machine)) + stateCopy.file);
     await refused(`${stateCopy.file} is cut short or damaged; to recover the rest, pass --allow-damaged`);
+    expect(await mustCtl(site, ["recover", "c", "--allow-damaged", "--dry-run"])).toMatch(/waits until you restore/);
     await mendState();
     const mendObjects = await truncate(objectsFolder(ref) + newest.file);
     await refused(`with --copy ${(await copies())[1].file}`);
@@ -131,7 +129,7 @@ describe.concurrent("recover", () => {
       "only partly done",
     );
     const twins = [cluster, machine].map((subject) => twinIn(site, subject));
-    expect([(await twins[0].owner()).spec.paused, await archive.readOwner(ref)]).toEqual([true, owner]);
+    expect([(await twins[0].owner()).spec.paused, await client.readOwner(ref)]).toEqual([true, owner]);
     expect((await twins[1].owner()).metadata.annotations[ANNOTATION.skipRemediation]).toBe("captf-recover");
 
     await mustCtl(site, [...recover, "--yes", "--wait"]);
@@ -155,7 +153,7 @@ describe.concurrent("recover", () => {
     // All of its objects are there, so this only takes over.
     const back = await ctl(old, ["recover", "--yes"]);
     expect([back.code, back.stdout.includes("(unset)")]).toEqual([0, false]);
-    expect((await archive.readOwner(ref)).value.uid).toBe((await old.kube.get(clusters, old.key("c"))).metadata.uid);
+    expect((await client.readOwner(ref)).value.uid).toBe((await old.kube.get(clusters, old.key("c"))).metadata.uid);
     await cluster.reaches("StateStoreReady", "Owned");
     await twins[0].annotate({ [ANNOTATION.run]: "refresh" });
     await twins[0].reaches("StateStoreReady", "OwnedElsewhere");

@@ -215,7 +215,9 @@ describe("an exported object", () => {
     ["with an unseen spec", { metadata: { generation: 2 } }, {}, true],
     ["with inputs to apply", { status: { ...status, conditions: [] } }, {}, true],
     ["being deleted", { metadata: { generation: 1, deletionTimestamp: TAKEN } }, {}, true],
-  ])("%s", (_, object, record, held) => expect(mayStartApply({ ...resting, ...object }, record)).toBe(held));
+  ])("%s", (_, object, record, held) =>
+    expect(mayStartApply({ ...resting, ...object }, { ...EMPTY_RECORD, ...record })).toBe(held),
+  );
 
   test("names its identities, as does a template", () => {
     const named = { identityRef: { name: "a" }, defaults: { identityRef: { name: "b" } } };

@@ -5,7 +5,7 @@ import { ANNOTATION } from "../../../../lib/api/keys.ts";
 import { STATE_STORE_NAME, stateStores } from "../../../../lib/api/schemas/state-store.ts";
 import { CAPI_API, clusters, machines } from "../../../../lib/kinds/capi.ts";
 import { secrets } from "../../../../lib/kube/builtin.ts";
-import { objectsFolder } from "../../../../lib/store/archive.ts";
+import { objectsFolder } from "../../../../lib/store/client.ts";
 import { openStore } from "../../../../lib/store/open.ts";
 import { mustCtl } from "../../../support/ctl.ts";
 import { isTrue } from "../../lab/workload.ts";

@@ -52,7 +52,7 @@ export function stateRefOf(key: string): StateRef | undefined {
 }
 
 /** The files of a store, for the manager and for ctl. */
-export class Archive {
+export class StoreClient {
   constructor(
     readonly bucket: Bucket,
     readonly sealer: Sealer,
