@@ -12,6 +12,7 @@ const UNAPPLIED = {
   DisableSourceInvalid: F,
   SourceNotFound: F,
   DependencyCycle: F,
+  OwnedElsewhere: F,
   Disabled: F,
   WaitingForCluster: U,
   WaitingForImages: U,

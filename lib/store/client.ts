@@ -37,6 +37,8 @@ export interface Sealer {
 }
 
 export const INDEX_FILE = "index.json";
+/** One for each process, so that a bucket which refuses deletions does not fill up. */
+const PROBE_FILE = `${crypto.randomUUID()}.age`;
 const OWNERS = "owners/";
 const CLUSTERS = "clusters/";
 
@@ -115,10 +117,10 @@ export class StoreClient {
   }
 
   /** Each copy has a name of its own, so none is ever overwritten. It counts once an index lists it. */
-  async writeCopy(folder: string, items: ExportItem[], now: number): Promise<StoredCopy> {
+  async writeCopy(folder: string, items: ExportItem[], now: number, name?: string): Promise<StoredCopy> {
     const content = await this.sealer.seal(items, now);
     const takenAt = timestamp(now);
-    const file = `${takenAt.replace(/[-:]/g, "")}-${crypto.randomUUID().slice(-8)}.age`;
+    const file = name ?? `${takenAt.replace(/[-:]/g, "")}-${crypto.randomUUID().slice(-8)}.age`;
     await this.bucket.put(folder + file, content);
     return { file, takenAt, bytes: content.length };
   }
@@ -148,7 +150,7 @@ export class StoreClient {
 
   /** Proves that the bucket can be written and read, that the keys decrypt, and that it refuses a write whose condition fails. */
   async probe(now: number): Promise<void> {
-    const copy = await this.writeCopy("probes/", [], now);
+    const copy = await this.writeCopy("probes/", [], now, PROBE_FILE);
     const key = `probes/${copy.file}`;
     await this.readCopy("probes/", copy);
     const refuses = (over: string | null): Promise<boolean> =>

@@ -26,7 +26,8 @@ async function sweepFolder(
   // Without its index, a copy may be all that is left of a state.
   if (!index) return true;
   const copies = files.filter(({ key }) => key !== folder + INDEX_FILE);
-  if (index.ended?.how === "destroyed" && isExpired(index.ended.at, retention, now)) {
+  const retains = index.copies.some((copy) => "retained" in copy);
+  if (!retains && index.ended?.how === "destroyed" && isExpired(index.ended.at, retention, now)) {
     // The write fails if a new object has taken the name since.
     await client.writeIndex(folder, { ...index, copies: [] }, found, now);
     for (const { key } of [...copies, { key: folder + INDEX_FILE }]) await bucket.delete(key);

@@ -34,6 +34,8 @@ export interface AddonSnapshot {
   cluster?: Cluster;
   record: AddonRecord;
   disableState: DisableState;
+  /** The state store has its cluster under another management cluster. */
+  ownedElsewhere?: boolean;
   inputs: ObservedInputs;
   order: AddonOrder;
   now: number;
@@ -144,6 +146,11 @@ export function decideAddon(snapshot: AddonSnapshot): AddonDecision {
     return wait("ClusterDeleting", `The Cluster ${clusterName} is being deleted.`);
   if (isAddonPaused(snapshot)) return wait("Paused", "The add-on or its Cluster is paused.");
 
+  if (snapshot.ownedElsewhere)
+    return wait(
+      "OwnedElsewhere",
+      `Another management cluster runs ${clusterName}, so nothing is applied or removed here.`,
+    );
   const present = isPresent(record);
   if (deleting) return present ? removal(snapshot) : { do: "finalize" };
   const { state, reason } = snapshot.disableState;

@@ -63,6 +63,7 @@ const FAILURES = [
   "DisableSourceInvalid",
   "SourceNotFound",
   "DependencyCycle",
+  "OwnedElsewhere",
 ];
 
 function addonProgress({ record: { last, open } }: AddonSnapshot, [ready, applied]: AddonCondition[]): Condition[] {

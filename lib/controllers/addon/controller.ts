@@ -12,8 +12,10 @@ import { CAPI_API } from "../../kinds/capi.ts";
 import { configMaps, secrets } from "../../kube/builtin.ts";
 import { hasCode, ignoring } from "../../kube/errors.ts";
 import { keyOf, type ObjectKey } from "../../kube/resource.ts";
+import { indexKey } from "../../observe/caches.ts";
 import { passesFilter } from "../../observe/manager-info.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
+import { reportsOtherOwner } from "../../workspace/store/verdict.ts";
 import type { Manager } from "../manager.ts";
 import type { AddonCaches } from "./caches.ts";
 import type { AddonInputReader } from "./inputs.ts";
@@ -121,6 +123,9 @@ export class AddonController {
       cluster,
       record: stored.value,
       disableState,
+      ownedElsewhere: caches.kinds.some(({ objects }) =>
+        objects.by("cluster", indexKey(namespace, addon.spec.clusterName) ?? "").some(reportsOtherOwner),
+      ),
       inputs: await reader.read(addon, cluster),
       order: await observeOrder({ kube, reader, siblings }, addon, cluster, unwanted && isPresent(stored.value)),
       now: now(),

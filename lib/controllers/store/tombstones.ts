@@ -43,8 +43,12 @@ async function writeTombstone(kube: Kube, client: StoreClient, given: Tombstone,
   if (index?.lineage === lineage ? destroyed || conflictWith(index, { lineage, serial }) : index && !destroyed) return;
   if ((await client.readOwner(ref)).value?.uid !== claim) return;
   if (how === "retained" && index && (await isAdopted(kube, given, index))) return;
+  const last = index?.copies.find((copy) => copy.lineage === lineage);
+  const copies = (index?.copies ?? []).map((copy) =>
+    copy.lineage === lineage ? { ...copy, retained: (how === "retained" && copy === last) || undefined } : copy,
+  );
   const ended = { how, at: timestamp(now) };
-  await client.writeIndex(stateFolder(ref), { version: 1, copies: [], ...index, uid, lineage, ended }, found, now);
+  await client.writeIndex(stateFolder(ref), { version: 1, ...index, copies, uid, lineage, ended }, found, now);
 }
 
 /** Marks in the store that objects are gone. No deletion waits for the store: a Lease keeps the tombstone until that answers. */

@@ -78,6 +78,8 @@ export function addonRemedies({ metadata, spec }: Addon, { reason, message }: Ca
       const dependent = /: ([a-z0-9.-]*[a-z0-9])/.exec(message)?.[1];
       return [fixWith("Unless that is under way, remove the first of them", kubectl("delete", `kapp/${dependent}`))];
     }
+    case "OwnedElsewhere":
+      return [inspectWith("See the cluster", ctl("explain", spec.clusterName)), ...letGo];
     case "WaitingForRollout":
       return set ? [inspectWith("See where the rollout stands", ctl("explain", `kappset/${set}`))] : [];
     case "DependencyCycle":

@@ -28,7 +28,10 @@ export async function openStoreCopies(
     if (!store || !cluster) return none;
     const ref = { namespace, cluster, kind, name };
     const client = await openStore(kube, store);
-    const copies = (await client.readStateIndex(ref)).value?.copies ?? [];
+    const { value: index } = await client.readStateIndex(ref);
+    // The others are of an earlier object of this name, whose infrastructure is gone.
+    const live = index?.ended?.how === "destroyed" ? undefined : index?.lineage;
+    const copies = (index?.copies ?? []).filter(({ lineage, retained }) => lineage === live || retained);
     return {
       copies,
       async read(serial) {

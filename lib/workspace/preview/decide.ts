@@ -17,6 +17,7 @@ import type { RecordedPlan } from "../record/format.ts";
 import type { PlanSummary } from "../run/result.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { planStatus } from "../status/index.ts";
+import { reportsOtherOwner } from "../store/verdict.ts";
 
 /** Fields of a spec that give a Job nothing but values for its module. Any other may widen what the module can reach. */
 const FREE_FIELDS = [
@@ -93,6 +94,7 @@ export function decidePreview(facts: PreviewFacts, unrestricted: boolean): Previ
   const { object, desired, paused, run } = proposed;
   if (hasAnnotation(object, ANNOTATION.managedBy)) return report("Unchanged", "Something else manages this object.");
   if (object.metadata.deletionTimestamp) return report("Failed", "The object is being deleted.");
+  if (reportsOtherOwner(current.object)) return report("Failed", "Another management cluster runs this object.");
   const restricted = unrestricted ? [] : restrictedChanges(current.object.spec, object.spec);
   const refusal = report("Refused", `A preview that changes ${restricted.join(", ")} needs spec.unrestricted.`);
   // Whether the inputs change, or why there are none, would tell something about the new sources.

@@ -10,7 +10,13 @@ const copy = z.object({
   bytes: z.int(),
 });
 
-const stateCopy = copy.extend({ lineage: z.string(), serial: z.int(), resources: z.int() });
+const stateCopy = copy.extend({
+  lineage: z.string(),
+  serial: z.int(),
+  resources: z.int(),
+  /** The last copy of a state that was retained. */
+  retained: z.boolean().optional(),
+});
 
 const index = z.object({
   version,
@@ -59,7 +65,12 @@ export function isExpired(time: string | number, { days }: Retention, now: numbe
   return now - new Date(time).getTime() > days * 86_400_000;
 }
 
-/** Of copies that are given newest first. The newest stays, as does the newest with resources, and one of each serial. */
+/** Whether it is all that lists the infrastructure of an earlier object, in whose place another was built. */
+export function isLeftBehind(one: Partial<StateCopy>, newest: Partial<StateCopy> | undefined): boolean {
+  return one.retained === true && one.lineage !== newest?.lineage;
+}
+
+/** Of copies that are given newest first. The newest stays, as do the newest with resources and any that is left behind. */
 export function copiesToKeep<T extends StoredCopy & Partial<StateCopy>>(
   copies: T[],
   retention: Retention,
@@ -69,7 +80,11 @@ export function copiesToKeep<T extends StoredCopy & Partial<StateCopy>>(
     ({ lineage, serial }, at) =>
       serial === undefined || copies.findIndex((other) => other.lineage === lineage && other.serial === serial) === at,
   );
-  const spared = [distinct[0], distinct.find(({ resources }) => resources)];
+  const spared = [
+    distinct[0],
+    distinct.find(({ resources }) => resources),
+    ...distinct.filter((one) => isLeftBehind(one, copies[0])),
+  ];
   return distinct.filter(
     (one, at) => spared.includes(one) || (at < retention.count && !isExpired(one.takenAt, retention, now)),
   );

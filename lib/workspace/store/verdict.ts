@@ -1,6 +1,7 @@
 import type { Operation } from "../../api/contract.ts";
 import { isCheck } from "../../api/contract.ts";
 import { ANNOTATION } from "../../api/keys.ts";
+import type { TerraformObject } from "../../api/kinds.ts";
 import type { Condition, ReasonOf } from "../../catalog/conditions.ts";
 import { newCondition } from "../../catalog/conditions.ts";
 import { truncate } from "../../encoding/text.ts";
@@ -8,6 +9,7 @@ import type { Wait } from "../decide/decision.ts";
 import { POLL_INTERVAL, wait } from "../decide/decision.ts";
 import { knownLineage, ownState, retainedByAnother } from "../decide/state.ts";
 import type { Snapshot } from "../snapshot.ts";
+import { conditionOf } from "../status/conditions.ts";
 import type { ClusterOwner, StateIndex } from "./format.ts";
 import { newestCopy } from "./format.ts";
 
@@ -193,4 +195,9 @@ export function storeWait(snapshot: Snapshot, op: Operation): Wait | undefined {
   const found = storeCondition(snapshot);
   if (!found || !BLOCKS[found.reason]?.(op)) return undefined;
   return wait("StateStoreNotReady", found.message, { until: snapshot.now + POLL_INTERVAL });
+}
+
+/** For what belongs to a cluster and runs no module of its own. */
+export function reportsOtherOwner({ status }: TerraformObject): boolean {
+  return conditionOf(status, "StateStoreReady")?.reason === "OwnedElsewhere";
 }

@@ -1,11 +1,13 @@
 import { describe, expect } from "bun:test";
 import { generateIdentity } from "age-encryption";
+import { ADDON_API, addons } from "../../../lib/api/addons.ts";
 import { ANNOTATION, LABEL } from "../../../lib/api/keys.ts";
 import { STATE_STORE_NAME, stateStores } from "../../../lib/api/schemas/state-store.ts";
 import { ignoring } from "../../../lib/kube/errors.ts";
 import { readState } from "../../../lib/state/read.ts";
 import { writeState } from "../../../lib/state/write.ts";
 import { stateFolder } from "../../../lib/store/client.ts";
+import { TestAddon } from "../../support/addons.ts";
 import { seriesOf } from "../../support/coverage.ts";
 import { ctl, ctlJson, mustCtl } from "../../support/ctl.ts";
 import { Minio } from "../../support/minio.ts";
@@ -95,7 +97,9 @@ async function survivesOutage(site, ns, old) {
   const again = await ns.machine({ name: old.key.name });
   await again.ready();
   expect([again.cloudLog(), await again.events("StateRecovered")]).toEqual([[...BUILT_ONCE, ...BUILT_ONCE], []]);
-  await site.copied(again);
+  const { lineage } = await site.copied(again);
+  const { backups } = await ctlJson(ns, ["state", "backups", "tm/old"]);
+  expect(new Set(backups.map((backup) => backup.lineage))).toEqual(new Set([lineage]));
   return [fresh, again];
 }
 
@@ -204,6 +208,8 @@ async function stopsAtTakeover(site) {
   await machine.reaches("StateStoreReady", "OwnedElsewhere");
   expect([await machine.jobs("destroy"), machine.has("second")]).toEqual([[], true]);
 
+  await ns.apply(ADDON_API, addons.kind, { name: "a" }, { spec: { clusterName: "c", yaml: "{}" } });
+  await new TestAddon(ns, "a").reaches("Ready", "OwnedElsewhere");
   await applyRemedy(machine, "OwnedElsewhere");
   await machine.gone();
 }

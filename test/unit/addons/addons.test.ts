@@ -112,6 +112,8 @@ describe("the decision", () => {
     ["in a cycle", { order: { cycle: "a -> a" } }, "wait DependencyCycle"],
     ["disabled with a dependent", { ...off, order: { dependents: ["b"] } }, "wait WaitingForDependents"],
     ["deleted with a dependent", { metadata: GONE, order: { dependents: ["b"] } }, "wait WaitingForDependents"],
+    ["deleted after a takeover", { metadata: GONE, ownedElsewhere: true }, "wait OwnedElsewhere"],
+    ["edited after a takeover", { last: { hash: "old" }, ownedElsewhere: true }, "wait OwnedElsewhere"],
     ["disabled", off, "start remove Unwanted"],
     ["disabled and removed", { ...off, record: { inventory: [] } }, "wait Disabled"],
     ["disabled after a command", { ...off, record: { inventory: [], commanded: true } }, "start remove Unwanted"],

@@ -233,6 +233,12 @@ test.each([
     [copy(4, 0, { resources: 0 }), copy(3, 0, { resources: 0 }), copy(2, 99)],
     [4, 3, 2],
   ],
+  [
+    "never a retained one that another lineage has replaced",
+    [copy(4), copy(3), copy(9, 99, { lineage: "old", retained: true })],
+    [4, 3, 9],
+  ],
+  ["a retained one that was adopted", [copy(4), copy(3), copy(2, 0, { retained: true })], [4, 3]],
   ["an earlier one of the same serial", [copy(4), copy(4), copy(3)], [4, 3]],
 ])("copies go %s", (_, copies, kept) =>
   expect(copiesToKeep(copies, { count: 2, days: 7 }, NOW).map(({ serial }) => serial)).toEqual(kept),
