@@ -43,7 +43,9 @@ const MUTATIONS = {
   ],
   tombstone: [["controllers/workspace/finalize.ts", "await leaveTombstone(observation, decision);", ""]],
   "deletion-check": [["workspace/decide/deletion.ts", "snapshot.store?.mayHaveState", "false"]],
-  "takeover-memory": [["controllers/workspace/store.ts", "!clusterWasTakenOver(manager, ref, claim, owner)", "true"]],
+  "takeover-memory": [
+    ["controllers/workspace/store.ts", "!(await clusterWasTakenOver(manager, ref, claim, owner))", "true"],
+  ],
 };
 
 /** Call it before anything in lib is imported. */
