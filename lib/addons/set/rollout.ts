@@ -12,6 +12,8 @@ export interface SetStep {
   /** The members to give the template, with the number of their batch. A new cluster is in none, and has that of the latest. */
   writes: { member: SetMember; batch: number; isNew: boolean }[];
   removals: Addon[];
+  /** The add-ons that get only the set's watch-filter label. That applies nothing, so it needs no batch. */
+  relabels: Addon[];
   /** The members that have the change and are not ready, while others wait for it. */
   awaited: SetMember[];
 }
@@ -57,6 +59,13 @@ function removalsOf({ set }: SetSnapshot, members: SetMember[]): Addon[] {
     .slice(0, Math.max(0, room));
 }
 
+function relabelsOf({ set }: SetSnapshot, members: SetMember[]): Addon[] {
+  const wanted = set.metadata.labels?.[LABEL.watchFilter];
+  return members.flatMap(({ addon, paused }) =>
+    addon && !paused && addon.metadata.labels?.[LABEL.watchFilter] !== wanted ? addon : [],
+  );
+}
+
 export function isSetPaused(set: AddonSet): boolean {
   return hasAnnotation(set, ANNOTATION.paused) || hasAnnotation(set, ANNOTATION.deleteForMove);
 }
@@ -71,8 +80,11 @@ export function needsFinalizer(set: AddonSet, members: SetMember[]): boolean {
 export function nextSetStep(snapshot: SetSnapshot): SetStep {
   const { set, revision, uninitialized } = snapshot;
   const members = membersOf(snapshot);
-  const none = { members, writes: [], removals: [], awaited: [] };
+  const none = { members, writes: [], removals: [], relabels: [], awaited: [] };
   if (isSetPaused(set)) return none;
+  const relabels = relabelsOf(snapshot, members);
+  // Alone, since they outdate what the other writes are conditional on.
+  if (relabels.length > 0) return { ...none, relabels };
   const removals = removalsOf(snapshot, members);
   if (typeof revision !== "string") return { ...none, removals };
   const matching = members.filter(({ matches }) => matches);
@@ -92,7 +104,7 @@ export function nextSetStep(snapshot: SetSnapshot): SetStep {
     ...fresh.map((member) => ({ member, batch: latest, isNew: true })),
     ...batch.map((member) => ({ member, batch: latest + 1, isNew: false })),
   ];
-  return { members, writes, removals, awaited };
+  return { members, writes, removals, relabels: [], awaited };
 }
 
 /** The member's add-on as the set wants it. It has no owner reference to the set, which would delete it with the set. */

@@ -6,6 +6,7 @@ import { memberAddon, needsFinalizer, nextSetStep } from "../../addons/set/rollo
 import { addonSetStatusOf, namesOfMembers } from "../../addons/set/status.ts";
 import type { Addon, AddonSet, AddonSetStatus } from "../../api/addons.ts";
 import { ADDON, addonSets, addons } from "../../api/addons.ts";
+import { LABEL } from "../../api/keys.ts";
 import { newEvent } from "../../catalog/events.ts";
 import { jsonEqual } from "../../encoding/json.ts";
 import { kubeconfigName } from "../../kinds/kubeconfig.ts";
@@ -41,6 +42,7 @@ export class AddonSetController {
         if (!hasCode(error, 400, 403, 413, 422)) throw error;
         return error.detail;
       });
+      if (step.relabels.length > 0 && !refusal) return AFTER_CONFLICT;
       await this.writeStatus(set, addonSetStatusOf(snapshot, step, refusal));
       return refusal ? settings.retryBaseDelay : scope.syncPeriod;
     } catch (error) {
@@ -76,8 +78,13 @@ export class AddonSetController {
     return true;
   }
 
-  private async act(snapshot: SetSnapshot, { writes, removals }: SetStep): Promise<undefined> {
+  private async act(snapshot: SetSnapshot, { writes, removals, relabels }: SetStep): Promise<undefined> {
     const { kube } = this.manager;
+    const labels = { [LABEL.watchFilter]: snapshot.set.metadata.labels?.[LABEL.watchFilter] ?? null };
+    for (const { metadata } of relabels) {
+      const { resourceVersion } = metadata;
+      this.caches.addons.put(await kube.patch(addons, metadata, { metadata: { resourceVersion, labels } }));
+    }
     for (const write of writes) this.caches.addons.put(await this.write(snapshot, write));
     for (const { metadata } of removals) {
       // Conditional, since the add-on may have been paused or taken out of the set.

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { memberAddon, needsFinalizer, nextSetStep } from "../../../lib/addons/set/rollout.ts";
 import { addonSetStatusOf } from "../../../lib/addons/set/status.ts";
 import { ADDON } from "../../../lib/api/addons.ts";
-import { ANNOTATION } from "../../../lib/api/keys.ts";
+import { ANNOTATION, LABEL } from "../../../lib/api/keys.ts";
 import { addonSetRow } from "../../../lib/ctl/addon/status.ts";
 import { addonSetRemedies } from "../../../lib/ctl/remedies/addons.ts";
 import { jsonEqual } from "../../../lib/encoding/json.ts";
@@ -101,6 +101,26 @@ describe("a rollout", () => {
       "c4 WaitingForRollout",
     ]);
     expect(fleet.settle("3")).toBe("30 12 45 67");
+  });
+
+  test.each([
+    [undefined, "b"],
+    ["a", "b"],
+    ["a", undefined],
+  ])("is no part of moving the add-ons from the shard %p to %p, which waits only for a pause", (from, to) => {
+    const fleet = new Fleet(4);
+    const label = ({ metadata }, shard) => (metadata.labels = { ...metadata.labels, [LABEL.watchFilter]: shard });
+    label(fleet.set, from);
+    expect([fleet.settle(), fleet.settle("bad"), fleet.step().relabels]).toEqual(["0 1 2 3", "0", []]);
+    label(fleet.set, to);
+    fleet.clusters[1].spec.paused = true;
+    fleet.clusters[2].metadata.labels = {};
+    const { relabels, writes } = fleet.step();
+    expect([relabels, writes]).toEqual([[0, 2, 3].map((index) => fleet.of(index)), []]);
+    for (const addon of relabels) label(addon, to);
+    expect(fleet.step().relabels).toEqual([]);
+    fleet.clusters[1].spec.paused = false;
+    expect(fleet.step().relabels).toEqual([fleet.of(1)]);
   });
 
   test("waits for pods, and stops when an earlier batch fails later", () => {
