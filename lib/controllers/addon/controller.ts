@@ -14,15 +14,18 @@ import { hasCode, ignoring } from "../../kube/errors.ts";
 import { keyOf, type ObjectKey } from "../../kube/resource.ts";
 import { indexKey } from "../../observe/caches.ts";
 import { passesFilter } from "../../observe/manager-info.ts";
+import { CLAIM_GRACE } from "../../workspace/decide/active-run.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import { reportsOtherOwner } from "../../workspace/store/verdict.ts";
 import type { Manager } from "../manager.ts";
 import type { AddonCaches } from "./caches.ts";
 import type { AddonInputReader } from "./inputs.ts";
+import type { CommandState } from "./jobs.ts";
 import { commandOf, commandOperation, observeCommand } from "./jobs.ts";
 import { observeOrder } from "./order.ts";
 import { ReadinessChecker } from "./readiness.ts";
 import { StoredAddonRecord } from "./records.ts";
+import type { JobAttempt } from "./runs.ts";
 import { AddonRuns } from "./runs.ts";
 import type { WorkloadClusters } from "./workload-clusters.ts";
 
@@ -37,6 +40,8 @@ interface CachedAddon {
   uid?: string;
   stored: StoredAddonRecord;
   readiness: ReadinessChecker;
+  /** The last Job that was found to exist. */
+  seenJob?: string;
 }
 
 const clusterKey = ({ metadata: { namespace }, spec }: Addon): ObjectKey => ({ namespace, name: spec.clusterName });
@@ -147,10 +152,7 @@ export class AddonController {
     const isOurs = (): boolean =>
       passesFilter(this.manager.scope, (this.caches.addons.get(metadata) ?? addon).metadata);
     const runs = new AddonRuns(this.manager, snapshot, stored, this.signal, isOurs);
-    const job =
-      decision.do === "follow"
-        ? await observeCommand(this.manager, { namespace: metadata.namespace, name: decision.open.job })
-        : undefined;
+    const job = decision.do === "follow" ? await this.observeJob(snapshot, decision.open) : undefined;
     if (decision.do === "follow" && job?.is !== "ended")
       return (job && (await runs.follow(decision.open, job))) ?? "again";
     const result = job?.is === "ended" ? job.result : {};
@@ -170,6 +172,14 @@ export class AddonController {
     else if (target) step = await readiness.check(target, snapshot, this.signal);
     if (failed || (step !== "again" && "error" in step)) this.targets.forget(clusterKey(addon));
     return step;
+  }
+
+  /** The record names a Job before that exists, so the add-on's former shard may still be creating one that was never seen. */
+  private async observeJob({ addon, now }: AddonSnapshot, { job, startedAt }: JobAttempt): Promise<CommandState> {
+    const cached = await this.load(addon);
+    const state = await observeCommand(this.manager, { namespace: addon.metadata.namespace, name: job });
+    if (state.is !== "gone") cached.seenJob = job;
+    return cached.seenJob !== job && now < startedAt + CLAIM_GRACE ? { is: "pending" } : state;
   }
 
   private mayStart({ metadata, spec }: Addon, action: AddonAttempt["action"]): boolean {

@@ -24,7 +24,7 @@ import type { Manager } from "../manager.ts";
 import { type CommandState, commandJobName, commandOf, deleteCommandResources, startCommand } from "./jobs.ts";
 import type { StoredAddonRecord } from "./records.ts";
 
-type JobAttempt = AddonAttempt & { job: string };
+export type JobAttempt = AddonAttempt & { job: string };
 
 /** The starts and ends of one add-on's applies and removals. Each is in the record before it has any effect. */
 export class AddonRuns {
