@@ -3,6 +3,7 @@ import type { AdaptedObject } from "../kinds/adapter.ts";
 import { proposedObject, proposedOwners } from "../kinds/proposal.ts";
 import { resolveWorkspace } from "../kinds/resolve.ts";
 import type { PreviewFacts } from "../workspace/preview/decide.ts";
+import { workspaceRef } from "../workspace/resources/names.ts";
 import { observeAccess } from "./access.ts";
 import { observeContext } from "./context.ts";
 import { DependencyTracker } from "./dependencies.ts";
@@ -10,6 +11,7 @@ import { observe } from "./index.ts";
 import { observeDesired, observeDriven } from "./inputs.ts";
 import type { Observer } from "./observer.ts";
 import { observePolicy } from "./policies.ts";
+import { listedCaches } from "./shard.ts";
 import { observeState } from "./stored.ts";
 
 /**
@@ -22,7 +24,17 @@ export async function observePreview(
   proposal: Proposal,
   exported?: unknown,
 ): Promise<PreviewFacts> {
-  const observer = { ...manager, dependencies: new DependencyTracker(), readCaches: new Map(), schemas: undefined };
+  // A shard's caches lack what has no label of it yet, such as a workstation's lock.
+  const caches = manager.caches.shard
+    ? await listedCaches(manager, workspaceRef(found.adapter, found.object.metadata))
+    : manager.caches;
+  const observer = {
+    ...manager,
+    caches,
+    dependencies: new DependencyTracker(),
+    readCaches: new Map(),
+    schemas: undefined,
+  };
   const { adapter } = found;
   const observed = await observe(observer, found);
   const { record, ref, state } = observed.snapshot;

@@ -5,9 +5,9 @@ import { secrets } from "../kube/builtin.ts";
 import { ignoring } from "../kube/errors.ts";
 import type { KubeObject, ObjectKey, Resource } from "../kube/resource.ts";
 import type { WorkspaceRef } from "../workspace/resources/names.ts";
-import { labelValue } from "../workspace/resources/names.ts";
-import type { Caches } from "./caches.ts";
-import { createCaches, indexKey, informerOf, namedIdentities } from "./caches.ts";
+import { inputsName, labelValue, stateName } from "../workspace/resources/names.ts";
+import type { Caches, Shard } from "./caches.ts";
+import { createCaches, indexKey, informerOf, namedIdentities, workKey } from "./caches.ts";
 import type { Observer } from "./observer.ts";
 import { metadataOnly } from "./trim.ts";
 
@@ -31,6 +31,19 @@ export async function listedCaches({ kube, caches }: Observer, { namespace, suff
   await fillOwned(listed, suffix);
   const { ownSecrets, stateSecrets, jobs, locks, pods, runnerRoles } = listed;
   return { ...caches, ownSecrets, stateSecrets, jobs, locks, pods, runnerRoles };
+}
+
+/** Whether the record's label vouches that the caches have all that was made for the object, and nothing has come since. */
+export function isFullyCached({ shard, ownSecrets, stateSecrets }: Caches, ref: WorkspaceRef): boolean {
+  if (!shard) return true;
+  const { namespace } = ref;
+  const cached =
+    ownSecrets.get({ namespace, name: inputsName(ref) }) && stateSecrets.get({ namespace, name: stateName(ref) });
+  return cached !== undefined && !hasUnlabelled(shard, ref);
+}
+
+export function hasUnlabelled({ unlabelled }: Shard, ref: WorkspaceRef): boolean {
+  return unlabelled.some((informer) => informer.count("key", workKey(ref)) > 0);
 }
 
 /** An object that may be in another shard, or in none. */

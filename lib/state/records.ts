@@ -171,8 +171,10 @@ export async function writeRecord(
     }
   }
 
-  // The record's shard says that all the object's other resources have that label, so an update leaves it alone.
-  const shard = current ? undefined : owner.shard;
+  // The record's shard says that all the object's other resources have that label, so an update never adds it.
+  // Any other writer takes it off, since the Jobs that it makes lack it.
+  const { [LABEL.shard]: formerShard, ...labels } = current?.metadata.labels ?? {};
+  const shard = !current || formerShard === owner.shard ? owner.shard : undefined;
   const wanted = protectedMeta({ ...owner, shard }, inputsName(owner), {
     [LABEL.identity]: labelValue(record.identity ?? ""),
   });
@@ -183,7 +185,7 @@ export async function writeRecord(
         data,
         metadata: {
           ...current.metadata,
-          labels: { ...current.metadata.labels, ...wanted.labels },
+          labels: { ...labels, ...wanted.labels },
           annotations: confirmed,
         },
       })

@@ -4,7 +4,7 @@ import type { Preview } from "../../api/schemas/preview.ts";
 import { PREVIEW_TTL_SECONDS } from "../../api/schemas/preview.ts";
 import { jsonEqual } from "../../encoding/json.ts";
 import type { Secret } from "../../kube/builtin.ts";
-import { configMaps, rbacRoles, roleBindings, secrets, serviceAccounts } from "../../kube/builtin.ts";
+import { configMaps, jobs, rbacRoles, roleBindings, secrets, serviceAccounts } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import type { ObjectKey } from "../../kube/resource.ts";
 import { pathOf } from "../../kube/resource.ts";
@@ -83,12 +83,12 @@ export async function startPreviewJob(
   planned: ReturnType<typeof previewRun>,
   root: RootFiles,
 ): Promise<void> {
-  const { kube, jobs } = manager;
+  const { kube } = manager;
   const { proposed } = facts;
   const { ref, record, effective } = proposed;
   const name = planned.run.job;
-  await jobs.ensureRbac(previewRbac(preview, name, proposed));
-  const result = await jobs.createSecret({
+  await manager.jobs.ensureRbac(previewRbac(preview, name, proposed));
+  const result = await manager.jobs.createSecret({
     metadata: previewMeta(preview, previewResultName(name), ref.shard),
     type: "Opaque",
   });
@@ -101,8 +101,8 @@ export async function startPreviewJob(
     hasCredentials: await copyCredentials(manager, preview, name, effective.identity),
     planKey: crypto.getRandomValues(Buffer.alloc(32)).toString("hex"),
   });
-  await jobs.createSecret(secret);
-  await jobs.create(job);
+  await manager.jobs.createSecret(secret);
+  await manager.jobs.create(job);
 }
 
 export async function readPreviewResult(kube: Kube, { metadata, status }: Preview): Promise<PreviewResult | undefined> {
@@ -111,14 +111,18 @@ export async function readPreviewResult(kube: Kube, { metadata, status }: Previe
 }
 
 /** The Job stays for its log, and new exports for the previews that follow. Both go with the preview. */
-export async function cleanUpPreview({ kube, caches, jobs }: Manager, { metadata, status }: Preview): Promise<void> {
+export async function cleanUpPreview(manager: Manager, { metadata, status }: Preview): Promise<void> {
+  const { kube, caches } = manager;
   if (!status?.job) return;
   const key = { namespace: metadata.namespace, name: status.job };
-  const job = caches.jobs.get(key);
-  if (job && !jobEnd(job) && !job.metadata.deletionTimestamp) await jobs.cancel(key);
+  // Another manager may have started it, and be gone. The Role is made first and deleted last.
+  const uncached =
+    caches.shard && !caches.runnerRoles.get(key) && (await kube.get(rbacRoles, key, { metadataOnly: true }));
+  const job = uncached ? await kube.get(jobs, key) : caches.jobs.get(key);
+  if (job && !jobEnd(job) && !job.metadata.deletionTimestamp) await manager.jobs.cancel(key);
   const result = status.exports === "Changed" ? [] : [previewResultName(key.name)];
   for (const name of [key.name, previewCredentialsName(key.name), ...result])
-    if (caches.ownSecrets.get({ ...key, name })) await kube.delete(secrets, { ...key, name });
-  if (caches.runnerRoles.get(key))
+    if (uncached || caches.ownSecrets.get({ ...key, name })) await kube.delete(secrets, { ...key, name });
+  if (uncached || caches.runnerRoles.get(key))
     for (const resource of [serviceAccounts, roleBindings, rbacRoles]) await kube.delete(resource, key);
 }

@@ -20,7 +20,7 @@ import type { Informer } from "../../kube/informer.ts";
 import type { WorkQueue } from "../../kube/queue.ts";
 import type { KubeObject, ObjectMeta, Resource } from "../../kube/resource.ts";
 import { indexKey } from "../../observe/caches.ts";
-import { StoreError } from "../../store/bucket.ts";
+import { StoreConflict, StoreError } from "../../store/bucket.ts";
 import type { ClusterRef } from "../../store/client.ts";
 import { DamagedFile, objectsFolder, type StoreClient } from "../../store/client.ts";
 import type { Manager } from "../manager.ts";
@@ -259,7 +259,10 @@ export class ObjectCopier implements ClusterCopier {
     work.known = survey.graph.objects;
     const failures: unknown[] = [];
     await mapLimited(own, CLUSTERS_AT_ONCE, async (cluster) => {
-      await this.copy(client, survey, cluster, work).catch((error) => failures.push(error));
+      await this.copy(client, survey, cluster, work).catch((error) =>
+        // Another shard has written first.
+        error instanceof StoreConflict ? this.copyNamespace(namespace) : failures.push(error),
+      );
       await nextTurn();
     });
     if (failures.length > 0) throw failures[0];

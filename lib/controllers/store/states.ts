@@ -11,6 +11,7 @@ import { keyOf } from "../../kube/resource.ts";
 import { findObject } from "../../observe/caches.ts";
 import { UNTRACKED } from "../../observe/dependencies.ts";
 import { passesFilter } from "../../observe/manager-info.ts";
+import { isFullyCached, listedCaches } from "../../observe/shard.ts";
 import { observeRecord } from "../../observe/stored.ts";
 import { splitIntoParts } from "../../state/codec.ts";
 import { partSecret, statePartMeta } from "../../state/parts.ts";
@@ -136,10 +137,8 @@ export class StateCopier {
     // Before the record, so that this write fails if an apply has been announced since.
     const index = new CachedIndex(manager, connection, ref, metadata.uid);
     const before = await index.read();
-    const versions = [...caches.stateSecrets.by("key", key)].map(({ metadata }) => [
-      metadata.uid,
-      metadata.resourceVersion,
-    ]);
+    const { stateSecrets } = isFullyCached(caches, own) ? caches : await listedCaches(manager, own);
+    const versions = [...stateSecrets.by("key", key)].map(({ metadata }) => [metadata.uid, metadata.resourceVersion]);
     const client = await connection.use(async (client) => client);
     const stamp = fingerprint([client.sealer.id, versions.sort(), essenceOf(cached)]);
     if (before.value?.stamp === stamp && before.value.applying === applyingIn(cached)) return true;

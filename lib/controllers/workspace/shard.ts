@@ -8,10 +8,10 @@ import { workKey } from "../../observe/caches.ts";
 import { readLive } from "../../observe/context.ts";
 import { isOutdated, observe } from "../../observe/index.ts";
 import { readCacheOf } from "../../observe/observer.ts";
-import { listedCaches } from "../../observe/shard.ts";
+import { hasUnlabelled, isFullyCached, listedCaches } from "../../observe/shard.ts";
 import { POLL_INTERVAL } from "../../workspace/decide/decision.ts";
 import type { WorkspaceRef } from "../../workspace/resources/names.ts";
-import { inputsName, runLeaseName, stateName, workspaceRef } from "../../workspace/resources/names.ts";
+import { inputsName, runLeaseName, workspaceRef } from "../../workspace/resources/names.ts";
 import type { Snapshot } from "../../workspace/snapshot.ts";
 import type { Manager, ManagerObservation } from "../manager.ts";
 
@@ -25,13 +25,9 @@ const RESTING_POLL = 60_000;
 
 /** Whether the caches may lack something that was made for the object. */
 function needsRelabelling(manager: Manager, shard: Shard, ref: WorkspaceRef, uid?: string): boolean {
-  const { ownSecrets, stateSecrets } = manager.caches;
-  const { namespace } = ref;
-  const key = workKey(ref);
-  if (shard.unlabelled.some((informer) => informer.count("key", key) > 0)) return true;
-  return ownSecrets.get({ namespace, name: inputsName(ref) })
-    ? !stateSecrets.get({ namespace, name: stateName(ref) })
-    : readCacheOf(manager, key).relabelledFor !== uid;
+  return manager.caches.ownSecrets.get({ namespace: ref.namespace, name: inputsName(ref) })
+    ? !isFullyCached(manager.caches, ref)
+    : hasUnlabelled(shard, ref) || readCacheOf(manager, workKey(ref)).relabelledFor !== uid;
 }
 
 /** Undefined if there is a record that the cache lacks afterwards. Another shard takes that first, and then the backups. */
@@ -95,7 +91,11 @@ export async function observeInShard(manager: Manager, found: AdaptedObject): Pr
   const cached = !needsRelabelling(manager, shard, ref, metadata.uid) && (await observeCached(manager, found));
   if (cached) return cached;
   const observed = await observeLive(manager, found);
-  if (mustNotRelabel(observed.snapshot)) return { ...observed, unwatched: true };
+  if (mustNotRelabel(observed.snapshot)) {
+    // No watch tells the store of a change either.
+    manager.store?.copyState(workKey(ref));
+    return { ...observed, unwatched: true };
+  }
   if (!(await relabel(manager, shard, observed))) return undefined;
   readCacheOf(manager, workKey(ref)).relabelledFor = metadata.uid;
   return observeCached(manager, found);

@@ -1,13 +1,25 @@
 import { expect } from "bun:test";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { addons } from "../../../lib/api/addons.ts";
 import { ANNOTATION, LABEL } from "../../../lib/api/keys.ts";
 import { API_VERSION, identities, terraformPolicies } from "../../../lib/api/kinds.ts";
-import { CAPI_API } from "../../../lib/kinds/capi.ts";
+import { previews } from "../../../lib/api/schemas/preview.ts";
+import { StoredAddonRecord } from "../../../lib/controllers/addon/records.ts";
+import { CAPI_API, clusters } from "../../../lib/kinds/capi.ts";
+import { ADAPTERS, adapterOf } from "../../../lib/kinds/index.ts";
 import { jobs, leases, namespaces, rbacRoles, secrets } from "../../../lib/kube/builtin.ts";
 import { Informer } from "../../../lib/kube/informer.ts";
 import { applyAll } from "../../../lib/kube/manifests.ts";
+import { createCaches } from "../../../lib/observe/caches.ts";
+import { observePreview } from "../../../lib/observe/preview.ts";
+import { packState } from "../../../lib/state/codec.ts";
 import { backendLabels } from "../../../lib/state/parts.ts";
+import { readState } from "../../../lib/state/read.ts";
+import { readRecord, writeRecord } from "../../../lib/state/records.ts";
+import { writeState } from "../../../lib/state/write.ts";
+import { DEFAULT_SETTINGS } from "../../../lib/workspace/default-settings.ts";
+import { previewCredentialsName } from "../../../lib/workspace/preview/resources.ts";
 import { lockName, mirrorName } from "../../../lib/workspace/resources/names.ts";
 import { ClusterPair } from "../../support/addons.ts";
 import { seriesOf } from "../../support/coverage.ts";
@@ -147,6 +159,12 @@ test("four shards split a cluster, hand objects over at rest and in an apply, an
     [stateBackups.length],
   ]);
 
+  // A manager without a filter starts each run with such a write, and the shard must then look for its Job.
+  const stored = await readRecord(kube, old.ref);
+  const rewritten = await writeRecord(kube, { ...old.ref, cluster: "c" }, stored, { record: stored.record, blobs: {} });
+  expect([stored, rewritten].map(({ metadata }) => metadata.labels[LABEL.shard])).toEqual(["c", undefined]);
+  await arrivesIn(old, "c");
+
   // A workstation's backend creates a lock with its own labels alone.
   const lock = ns.key(lockName(old.ref));
   await kube.delete(leases, lock);
@@ -155,8 +173,28 @@ test("four shards split a cluster, hand objects over at rest and in an apply, an
     spec: { holderIdentity: "laptop" },
   });
   await old.reaches("StateReadable", "StateLocked");
+  const caches = createCaches(kube, ADAPTERS, namespace, "c");
+  const target = { adapter: adapterOf(old.ref.kind), object: await old.get() };
+  const { current } = await observePreview({ kube, caches, settings: DEFAULT_SETTINGS, now: Date.now }, target, {});
+  expect(current.lock.is).toBe("foreign");
   await kube.patch(leases, lock, { spec: { holderIdentity: null } });
   await old.reaches("StateReadable", "StateRead");
+
+  // What a shard that is gone has made for a preview goes when that has ended.
+  const left = [
+    [secrets, "left"],
+    [secrets, previewCredentialsName("left")],
+    [rbacRoles, "left"],
+  ];
+  for (const [resource, name] of left)
+    await kube.create(resource, {
+      metadata: { ...ns.key(name), labels: { [LABEL.managed]: "true", [LABEL.shard]: "e" } },
+    });
+  await kube.create(previews, { metadata: ns.key("p"), spec: { target: { kind: "TerraformCluster", name: "none" } } });
+  await until("the preview to end", async () => (await kube.get(previews, ns.key("p"))).status?.phase === "Failed");
+  await kube.patch(previews, ns.key("p"), { status: { job: "left" } }, "status");
+  for (const [resource, name] of left)
+    await until(`${name} to go`, async () => !(await kube.get(resource, ns.key(name))));
 
   // An add-on's command is handed over too. Its workload cluster is the sandbox itself.
   const pair = Object.assign(new ClusterPair(), { ns, workload: ns.sandbox });
@@ -165,6 +203,14 @@ test("four shards split a cluster, hand objects over at rest and in an apply, an
   const dir = scratch();
   const applyCmd = { args: ["sh", "-c", "echo ran >> log; until [ -e end ]; do sleep 0.2; done"], dir };
   const addon = await pair.addon({ clusterName: "other", commandImage: "sandbox.local/empty:v1", applyCmd });
+  // A Job that the record names may be about to exist. This one's grace outlasts the test, until its start is moved back.
+  const record = await StoredAddonRecord.read(kube, await addon.get());
+  const claimAt = (startedAt) =>
+    record.write({ ...record.value, open: { action: "apply", hash: "", job: "starting", startedAt } });
+  await claimAt(Date.now() + 3_600_000);
+  await addon.patch({ metadata: inShard("c") });
+  expect((await addon.reaches("Ready", "JobRunning")).message).toContain("The Job starting ");
+  await claimAt(0);
   await addon.patch({ metadata: inShard("b") });
   await addon.until("its command", () => existsSync(join(dir, "log")));
   await addon.patch({ metadata: inShard("a") });
@@ -173,6 +219,17 @@ test("four shards split a cluster, hand objects over at rest and in an apply, an
   await addon.ready();
   expect(await eachShard('captf_addon_runs_total{action="apply",result="succeeded"}')).toEqual([1, 0, 0, 0]);
   expect(readFileSync(join(dir, "log"), "utf8")).toBe("ran\n");
+
+  // A set takes its add-ons along.
+  await kube.patch(clusters, ns.key("other"), { metadata: { labels: { set: "s" } } });
+  const yaml = JSON.stringify({ apiVersion: "v1", kind: "ConfigMap", metadata: ns.key("from-set") });
+  const set = await pair.set({ clusterSelector: { matchLabels: { set: "s" } }, template: { spec: { yaml } } });
+  await set.patch({ metadata: inShard("a") });
+  await set.ready();
+  await set.patch({ metadata: inShard("d") });
+  await until("its add-on to follow", async () => {
+    return (await kube.get(addons, ns.key("s-other"))).metadata.labels[LABEL.watchFilter] === "d";
+  });
 
   // The cluster's shard now has none of its machines, and b has nothing at all.
   for (const [name] of idle) await kube.delete(old.ownerResource, ns.key(name));
@@ -217,6 +274,24 @@ test("shards of a Cluster without a label adopt from the Go provider, and build 
       `a copy of ${ref.name}`,
       async () => (await archive.readStateIndex({ ...ref, cluster: "c" })).value?.copies[0],
     );
+
+  // A pause keeps the state out of its new shard's cache. An annotation stands in for the sync period.
+  const [paused] = built;
+  await atRest(paused);
+  await paused.annotate({ [ANNOTATION.paused]: "" });
+  await paused.patch({ metadata: inShard("b") });
+  const { raw, inputsHash } = await paused.state();
+  const ref = { ...paused.ref, cluster: "c", shard: "a" };
+  for (const serial of [100, 101]) {
+    const packed = await packState(Buffer.from(JSON.stringify({ ...JSON.parse(raw), serial })));
+    await writeState(ns.kube, ref, await readState(ns.kube, ref), { packed, inputsHash });
+    await paused.annotate({ serial: String(serial) });
+    await until(
+      `a copy of ${serial}`,
+      async () => (await archive.readStateIndex(ref)).value.copies[0].serial === serial,
+    );
+  }
+  expect(await labelledFor(paused)).toBe("a");
 });
 
 test("a watch filter that would read as a wider selector is refused", async () => {
