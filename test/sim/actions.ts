@@ -11,6 +11,7 @@ import { startManager } from "./manager.ts";
 import { key } from "./names.ts";
 import { POLICY_ACTIONS, withPolicy } from "./policy.ts";
 import { PREVIEW_ACTIONS, withPreview } from "./previews.ts";
+import { SHARD_ACTIONS, withShards } from "./shards.ts";
 import { answerStore, STORE_ACTIONS, STORE_FAULTS, withStateStore } from "./store.ts";
 
 const WATCHED = [
@@ -248,7 +249,11 @@ const FAULTS = {
     { which: small, plural: fc.constantFrom(...WATCHED), delay },
     ({ site, clock }, { which, plural, delay }) => pick(site.managers, which).lag.set(plural, clock.now + delay),
   ],
-  "second manager": [3, {}, ({ site }) => site.managers.length < 2 && site.managers.push(startManager(site))],
+  "second manager": [
+    3,
+    {},
+    ({ site, shards }) => site.managers.length <= shards.length && site.managers.push(startManager(site)),
+  ],
   "kill runner": [2, { which: small }, ({ runners }, { which }) => pick([...runners], which)?.kill()],
   evict: [
     2,
@@ -270,6 +275,7 @@ export function perform(world, { act, wait: _, ...args }) {
       CONTROL_PLANE_ACTIONS[act] ??
       PREVIEW_ACTIONS[act] ??
       POLICY_ACTIONS[act] ??
+      SHARD_ACTIONS[act] ??
       (FAULTS[act] ?? USER_ACTIONS[act])[2]
     )(world, args);
 }
@@ -281,8 +287,8 @@ const step = fc.oneof(
   })),
 );
 
-/** With `alwaysStore`, each has a state store, and otherwise one in eight. */
-export const schedules = (alwaysStore) =>
+/** With `alwaysStore`, each has a state store, and otherwise one in eight. With `sharded`, each has two shards. */
+export const schedules = (alwaysStore, sharded) =>
   fc
     .record({
       steps: fc.array(step, { maxLength: 20, size: "max" }),
@@ -297,5 +303,6 @@ export const schedules = (alwaysStore) =>
         withPolicy,
       ),
       addStore: fc.oneof({ weight: alwaysStore ? 0 : 7, arbitrary: fc.constant((steps) => steps) }, withStateStore),
+      addShards: sharded ? withShards : fc.constant((steps) => steps),
     })
-    .map(({ steps, extend, addStore, ...rest }) => ({ steps: addStore(extend(steps)), ...rest }));
+    .map(({ steps, extend, addStore, addShards, ...rest }) => ({ steps: addStore(addShards(extend(steps))), ...rest }));

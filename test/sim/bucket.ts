@@ -78,20 +78,25 @@ export class ModelBucket {
     this.client = new StoreClient(this, SEALER, { count: 3, days: 30 });
   }
 
+  /** Each process has a probe file of its own, and all these managers are in one process. */
+  private own(key) {
+    return key.startsWith("probes/") ? `${key}.${this.name}` : key;
+  }
+
   async get(key) {
-    const found = await this.send(() => this.server.files.get(key));
+    const found = await this.send(() => this.server.files.get(this.own(key)));
     this.noteOwner(key, found?.content);
     return found;
   }
 
   async put(key, content, over) {
-    const etag = await this.send(() => this.server.put(key, content, over), key);
+    const etag = await this.send(() => this.server.put(this.own(key), content, over), key);
     this.noteOwner(key, content);
     return etag;
   }
 
   async delete(key) {
-    await this.send(() => this.server.files.delete(key), key);
+    await this.send(() => this.server.files.delete(this.own(key)), key);
   }
 
   list(prefix) {

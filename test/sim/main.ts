@@ -10,6 +10,7 @@ const { values: flags } = parseArgs({
     schedules: { type: "string", default: "1000" },
     without: { type: "string" },
     steps: { type: "string", multiple: true },
+    shards: { type: "boolean" },
     store: { type: "boolean" },
     trace: { type: "boolean" },
   },
@@ -18,7 +19,7 @@ if (flags.without) removeSafeguard(flags.without);
 const actions = await import("./actions.ts");
 const { World } = await import("./world.ts");
 
-const schedule = actions.schedules(flags.store);
+const schedule = actions.schedules(flags.store, flags.shards);
 const counts = {};
 const digest = createHash("sha256");
 
@@ -53,7 +54,7 @@ async function explain(seed, failing, error) {
   console.log(`Shrunk to ${least.steps.length} steps, ${least.manual ? "Manual" : "Automatic"}:`);
   for (const step of least.steps) console.log(`  ${JSON.stringify(step)}`);
   console.log(
-    `See all of it with: npm run sim -- --seed ${seed} --schedules 1${flags.store ? " --store" : ""} --trace`,
+    `See all of it with: npm run sim -- --seed ${seed} --schedules 1${flags.store ? " --store" : ""}${flags.shards ? " --shards" : ""} --trace`,
   );
 }
 

@@ -29,17 +29,17 @@ function connectStore(site, manager, objectQueue) {
 }
 
 /** The real caches, queues and controllers, with no election: two of these are two leaders. */
-export function startManager(site) {
+export function startManager(site, shard = site.world.shards[0]) {
   const { clock, world } = site;
   const process = new Process(`manager-${++world.managers}`);
   const kube = new ModelKube(site, process);
   const say = (message, fields) => world.checks.logged(`${process.name} ${message} ${JSON.stringify(fields)}`);
-  const caches = createCaches(kube, ADAPTERS, undefined);
+  const caches = createCaches(kube, ADAPTERS, undefined, shard);
   const manager = {
     kube,
     caches,
     settings: SETTINGS,
-    scope: { syncPeriod: 600_000 },
+    scope: { watchFilter: shard, syncPeriod: 600_000 },
     log: { error: say, warn: say, info: say, debug() {} },
     metrics: { add() {}, perObject: new Map(), collectors: [] },
     dependencies: new DependencyTracker(),
@@ -66,5 +66,6 @@ export function startManager(site) {
       void queue.run(signal);
   };
   clock.after(0, boot, process);
+  kube.shard = shard;
   return kube;
 }

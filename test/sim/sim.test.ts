@@ -42,6 +42,12 @@ describe.concurrent("the simulation", () => {
     );
   });
 
+  test("keeps them with two shards, between which objects change at any time", async () => {
+    const { stdout, code } = await simulate("--schedules=8", "--shards");
+    expect(code, stdout).toBe(0);
+    expect(Object.keys(JSON.parse(stdout).counts)).toEqual(expect.arrayContaining(["resharded", "resharded in a run"]));
+  });
+
   test("a fourth kind needs only its schema, its adapter and a place in the list", async () => {
     const { stdout, stderr, code } = await run([process.execPath, join(import.meta.dir, "fourth-kind.ts")]);
     expect(code, stderr).toBe(0);

@@ -49,7 +49,7 @@ export class Site {
       this.api.create("secrets", { metadata: { ...key(name), labels: { [LABEL.clusterName]: "c" } }, data });
     const spec = { secretRef: key("credentials"), allowedNamespaces: { list: ["fleet"] } };
     this.api.create("terraformclusteridentities", { metadata: { name: "cloud" }, spec });
-    this.managers.push(startManager(this));
+    this.managers.push(...world.shards.map((shard) => startManager(this, shard)));
   }
 
   objects() {
@@ -79,12 +79,17 @@ export class Site {
     this.patch(name, { metadata: { annotations } });
   }
 
+  private inSomeShard() {
+    const { shards } = this.world;
+    return shards.length > 1 ? { [LABEL.watchFilter]: shards[Number(this.clock.upTo(100) < 50)] } : undefined;
+  }
+
   add(name, spec, ownerSpec = {}) {
     const plural = pluralOf(name);
     const link = { infrastructureRef: { apiGroup: GROUP, kind: kindOf(name), name } };
     const { template } = ownerSpec;
     const { metadata } = this.api.create(OWNERS[plural], {
-      metadata: { ...key(name), finalizers: ["capi"] },
+      metadata: { ...key(name), finalizers: ["capi"], labels: this.inSomeShard() },
       spec: { ...ownerSpec, ...(template ? { template: { spec: { ...template.spec, ...link } } } : link) },
     });
     this.addOwned(name, metadata, spec);
@@ -99,7 +104,7 @@ export class Site {
     this.api.create(pluralOf(name), {
       apiVersion: API_VERSION,
       kind,
-      metadata: { ...key(name), labels: { [LABEL.clusterName]: "c" }, ownerReferences },
+      metadata: { ...key(name), labels: { [LABEL.clusterName]: "c", ...this.inSomeShard() }, ownerReferences },
       spec: { source: { image: "module:v1" }, ...spec },
     });
   }
@@ -115,7 +120,7 @@ export class Site {
     kube.process.alive = false;
     const restart = () => {
       const index = this.managers.indexOf(kube);
-      if (index >= 0) this.managers[index] = startManager(this);
+      if (index >= 0) this.managers[index] = startManager(this, kube.shard);
     };
     this.clock.after(downtime, restart, this.clock.world);
   }

@@ -64,6 +64,7 @@ export class World {
     this.manual = schedule.manual;
     this.previews = schedule.steps.some(({ act }) => act === "preview");
     this.hasStore = schedule.steps.some(({ act }) => act === "add store");
+    this.shards = schedule.steps.some(({ act }) => act === "reshard") ? ["a", "b"] : [undefined];
     this.clock = new Clock(schedule.timing);
     this.clock.install();
     this.site = new Site(this);
@@ -141,7 +142,7 @@ export class World {
     await this.advance(MINUTE);
     calm();
     if (this.moving) throw new Violation("settles", "the move does not end");
-    for (const site of [this.site, ...this.formerSites]) site.stopManagers(1);
+    for (const site of [this.site, ...this.formerSites]) site.stopManagers(this.shards.length);
     repairDamage(this);
     relaxPolicy(this);
     this.site.pause(false);
@@ -204,7 +205,7 @@ export class World {
     const writes = () => this.requestedWrites + this.bucket.requestedWrites;
     const before = writes();
     this.trace(">>> a restart, and rest");
-    this.site.crash(this.site.managers[0], 0);
+    for (const kube of this.site.managers.slice(0, this.shards.length)) this.site.crash(kube, 0);
     await this.advance(11 * MINUTE);
     if (writes() > before) throw new Violation("quiet at rest", `${writes() - before} writes`);
   }
