@@ -33,7 +33,7 @@ export class Metrics {
 
   constructor() {
     for (const [name, entry] of Object.entries<MetricEntry>({ ...METRICS, ...ADDON_METRICS, ...CONTROLLER_METRICS })) {
-      const help = name in CONTROLLER_METRICS ? entry.help : `[ALPHA] ${entry.help}`;
+      const help = name.startsWith("captf_") ? `[ALPHA] ${entry.help}` : entry.help;
       const config = { name, help, labelNames: Object.keys(entry.labels), registers: [this.registry] };
       const instrument =
         entry.type === "histogram"

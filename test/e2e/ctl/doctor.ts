@@ -233,7 +233,7 @@ describe.concurrent("doctor", () => {
     const role = managerRbac().find(({ kind }) => kind === "ClusterRole");
     const rules = role.rules.map((rule) => (rule.resources[0] === "jobs" ? { ...rule, verbs: ["get", "list"] } : rule));
     await applyAll(kube, [{ ...role, rules }]);
-    await says(bare, "rbac", /^fail \S+captf-manager: It may not watch\/create\/delete jobs\.$/);
+    await says(bare, "rbac", /^fail \S+captf-manager: It may not watch\/create\/patch\/delete jobs\.$/);
 
     const crd = { name: "terraformmachines.infrastructure.cluster.x-k8s.io" };
     await kube.patch(definitions, crd, { metadata: { labels: { "cluster.x-k8s.io/v1beta2": null, team: "a" } } });

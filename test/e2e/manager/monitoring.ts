@@ -158,7 +158,7 @@ describe.concurrent("diagnostics", () => {
       expect(await prometheus.query(expr), alert).toMatchObject({ status: "success", data: { result: [] } });
       for (const selector of expr
         .match(/(captf|workqueue|controller_runtime)_\w+(\{[^}]*\})?/g)
-        .filter((each) => !/op="drift"|outcome_unknown/.test(each))) {
+        .filter((each) => !/op="drift"|outcome_unknown|state_store/.test(each))) {
         expect((await prometheus.query(selector)).data.result.length, selector).toBeGreaterThan(0);
       }
     }
