@@ -60,6 +60,8 @@ export const ANNOTATION = {
   createdFor: "captf.io/created-for",
   /** On an object that an import has not finished with. It tells whether the pause is that of the import. */
   importing: "captf.io/importing",
+  /** Only in an export or a copy: the object was being deleted. */
+  deleting: "captf.io/deleting",
   /** On a record: when the export that it came from was taken. */
   imported: "captf.io/imported",
   /** kubectl keeps a copy of the whole object here, which for a Secret includes its data. */

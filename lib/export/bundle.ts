@@ -9,6 +9,7 @@ import { recordIn } from "../state/records.ts";
 import type { WorkspaceRecord } from "../workspace/record/format.ts";
 import { stateName, type WorkspaceRef } from "../workspace/resources/names.ts";
 import { type ExportItem, purposeOf, type SecretPurpose } from "./items.ts";
+import { sameKind } from "./kinds.ts";
 
 /** What tells one readable state from another. */
 export interface StateFingerprint {
@@ -45,8 +46,9 @@ async function versionIn(bundle: ExportBundle): Promise<StateFingerprint | undef
   return { lineage, serial, digest: sha256(raw), inputsHash: head?.annotations?.[ANNOTATION.inputsHash] };
 }
 
-function refIn({ kind, metadata }: ExportItem): WorkspaceRef | undefined {
-  if (kind === secrets.kind) return ownerOf(metadata);
+function refIn(item: ExportItem): WorkspaceRef | undefined {
+  const { kind, metadata } = item;
+  if (sameKind(item, secrets)) return ownerOf(metadata);
   return findAdapter(kind) ? refOf(kind, metadata as TerraformObject["metadata"]) : undefined;
 }
 

@@ -62,12 +62,14 @@ export async function* exportLines(
 ): AsyncGenerator<string> {
   const takenAt = new Date(now).toISOString();
   yield JSON.stringify({ format: FORMAT, version: FORMAT_VERSION, takenAt, captf: VERSION });
-  let count = 0;
+  const written = new Set<string>();
   for await (const next of items) {
-    count++;
+    // The reader refuses the whole file for one such item.
+    if (!isExportable(next) || written.has(itemId(next))) throw new InvalidExport(`cannot hold ${describe(next)}`);
+    written.add(itemId(next));
     yield JSON.stringify(next);
   }
-  yield JSON.stringify({ count });
+  yield JSON.stringify({ count: written.size });
 }
 
 function readHeader(value: unknown): string {
@@ -93,6 +95,11 @@ function isWellPlaced(given: ExportItem): boolean {
   const owner = ownerOf(metadata);
   if (owner) return purposeOf(owner, metadata.name) !== undefined;
   return !metadata.labels?.[LABEL.managed] && !metadata.name.startsWith("tfstate-default-");
+}
+
+/** Whether the reader takes it. */
+export function isExportable(given: ExportItem): boolean {
+  return item.safeParse(given).success && isWellPlaced(given);
 }
 
 const describe = ({ kind, metadata }: ExportItem): string => `the ${truncate(kind, 64)} ${keyOf(metadata)}`;

@@ -1,4 +1,4 @@
-import { groupKind, groupOf } from "../addons/model/objects.ts";
+import { groupKind } from "../addons/model/objects.ts";
 import { ADDON, addonSets, imageMaps } from "../api/addons.ts";
 import { LABEL } from "../api/keys.ts";
 import { identities } from "../api/kinds.ts";
@@ -12,8 +12,8 @@ import type { ExportItem } from "./items.ts";
 import { TEMPLATE_RESOURCES, toExportItem } from "./items.ts";
 import type { CarriedKind, CarriedKinds } from "./kinds.ts";
 import { MOVE_HIERARCHY_LABEL, sameKind } from "./kinds.ts";
-import type { SpecLinks } from "./references.ts";
-import { CLUSTER_CLASS, clusterOfSecret } from "./references.ts";
+import type { SpecLinks, Tenant } from "./references.ts";
+import { CLUSTER_CLASS, clusterOfSecret, namespaceNamed } from "./references.ts";
 
 /** What a survey keeps of an object. */
 export interface SurveyedObject extends SpecLinks {
@@ -73,6 +73,7 @@ export function surveyedObject(kind: CarriedKind, metadata: ObjectMeta, links?: 
     references: links?.references ?? [],
     clusterName: links?.clusterName,
     bootstrapSecret: links?.bootstrapSecret,
+    allowedNamespaces: links?.allowedNamespaces,
   };
 }
 
@@ -130,9 +131,10 @@ export class ObjectGraph {
   }
 
   /** A move takes a whole namespace. So what is marked for one, and is no cluster's own, goes with each cluster. */
-  ofCluster({ namespace, name }: ObjectKey, more: SurveyedObject[] = []): Reach {
+  ofCluster({ namespace = "", name }: ObjectKey, more: SurveyedObject[] = [], labels?: Tenant["labels"]): Reach {
     const home = labelKey(namespace, name) ?? "";
-    return this.reach([...(this.byCluster.get(home) ?? []), ...this.unclaimed, ...more], { home, namespace });
+    const tenant = { name: namespace, labels };
+    return this.reach([...(this.byCluster.get(home) ?? []), ...this.unclaimed, ...more], { home, tenant });
   }
 
   ofAll(more: SurveyedObject[] = []): Reach {
@@ -140,7 +142,7 @@ export class ObjectGraph {
     return this.reach([...[...this.byCluster.values()].flat(), ...ours, ...this.unclaimed, ...more]);
   }
 
-  private reach(roots: SurveyedObject[], only?: { home: string; namespace?: string }): Reach {
+  private reach(roots: SurveyedObject[], only?: { home: string; tenant: Tenant }): Reach {
     const reached: Reach = { objects: new Set(roots), wanted: [] };
     const foreign = (other: SurveyedObject): boolean => {
       const home = homeOf(other);
@@ -155,9 +157,9 @@ export class ObjectGraph {
       for (const reference of object.references) {
         const kind = this.kinds.get(reference.kind);
         if (!kind) continue;
-        // A class's template is copied into the cluster's namespace, and reads the Secrets there.
-        const near = (namespace && !groupOf(kind.resource.apiVersion) && only?.namespace) || namespace;
-        const key = { name: reference.name, namespace: kind.namespaced ? (reference.namespace ?? near) : undefined };
+        const where = kind.namespaced ? namespaceNamed(reference, object, namespace, only?.tenant) : undefined;
+        if (kind.namespaced && !where) continue;
+        const key = { name: reference.name, namespace: where };
         const found = this.objects.get(objectId(reference.kind, key));
         if (!found) reached.wanted.push([kind, key]);
         else if (!isCluster(found) && (found.optedIn || !reference.needsOptIn)) reached.objects.add(found);

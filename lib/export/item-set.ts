@@ -1,16 +1,21 @@
 import { groupKind, groupOf } from "../addons/model/objects.ts";
 import { addonSets } from "../api/addons.ts";
 import { LABEL } from "../api/keys.ts";
+import type { TerraformPolicy } from "../api/kinds.ts";
+import { identities, terraformPolicies } from "../api/kinds.ts";
 import { clusters } from "../kinds/capi.ts";
 import { adapterOf } from "../kinds/index.ts";
 import { namespaces, secrets } from "../kube/builtin.ts";
 import { valueAt } from "../kube/managed-fields.ts";
 import type { ObjectMeta } from "../kube/resource.ts";
+import { resource } from "../kube/resource.ts";
+import { coversNamespace } from "../workspace/policy/select.ts";
 import { labelValue } from "../workspace/resources/names.ts";
 import { itemId, objectId } from "./graph.ts";
 import type { ExportItem } from "./items.ts";
+import { identitiesOf } from "./items.ts";
 import { sameKind } from "./kinds.ts";
-import { CLUSTER_CLASS, clusterOfSecret } from "./references.ts";
+import { CLUSTER_CLASS, clusterOfSecret, linksOf, namespaceNamed } from "./references.ts";
 
 export function itemName({ kind, metadata: { name, namespace } }: ExportItem): string {
   return `${kind.toLowerCase()}/${name}${namespace ? ` in ${namespace}` : ""}`;
@@ -47,6 +52,35 @@ export class ItemSet {
       for (const child of this.children.get(member) ?? [])
         if (this.ownersOf(child).every((one) => group.has(one) || sameKind(one, clusters))) group.add(child);
     return group;
+  }
+
+  /** A namespace's items, with the policies over it and what they name elsewhere and may use. */
+  ofNamespace(name: string): ExportItem[] {
+    const all = [...this.byId.values()];
+    const homeOf = (namespace = ""): ExportItem | undefined =>
+      this.byId.get(objectId(groupKind(namespaces), { name: namespace }));
+    const home = homeOf(name);
+    const own = all.filter((item) => item === home || item.metadata.namespace === name);
+    if (own.length === 0) return [];
+    const covering = all.filter(
+      (item) => sameKind(item, terraformPolicies) && coversNamespace(item as TerraformPolicy, name, home?.metadata),
+    );
+    const tenant = { name, labels: home && (home.metadata.labels ?? {}) };
+    const needed = new Set([...own, ...covering]);
+    for (const item of needed) {
+      const links = linksOf(resource(item.apiVersion, item.kind), item);
+      const ids = [
+        ...identitiesOf(item).map((name) => objectId(groupKind(identities), { name })),
+        ...links.references.flatMap((reference) =>
+          [namespaceNamed(reference, links, item.metadata.namespace, tenant), undefined].map((namespace) =>
+            objectId(reference.kind, { name: reference.name, namespace }),
+          ),
+        ),
+      ];
+      for (const other of [homeOf(item.metadata.namespace), ...ids.map((id) => this.byId.get(id))])
+        if (other && !sameKind(other, clusters)) needed.add(other);
+    }
+    return [...needed];
   }
 
   /** Each after its owners. Kubernetes allows a cycle of owners, which is cut where it is met again. */

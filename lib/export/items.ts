@@ -1,7 +1,8 @@
+import { groupOf } from "../addons/model/objects.ts";
 import { ANNOTATION, APPROVALS, finalizerOf, STATE_PROTECTION, UNTIL_RECOVERED } from "../api/keys.ts";
 import type { TerraformObject } from "../api/kinds.ts";
 import { isObject } from "../encoding/json.ts";
-import { clusters, machines } from "../kinds/capi.ts";
+import { CAPI_GROUP, clusters, machines } from "../kinds/capi.ts";
 import { ADAPTERS, ownerOf } from "../kinds/index.ts";
 import { namespaces, type Secret, secrets, serviceAccounts } from "../kube/builtin.ts";
 import { annotationPath, valueAt, withSoleOwner } from "../kube/managed-fields.ts";
@@ -57,17 +58,23 @@ export function withoutAnnotations<T extends KubeObject>(object: T, keys: string
 
 const nonEmpty = <T>(list: T[] | undefined): T[] | undefined => (list?.length ? list : undefined);
 
+/** A copy has no deletionTimestamp, so one of these would come back and build again what its deletion has destroyed. */
+const MAKE_MACHINES = ["Cluster", "MachineDeployment", "MachineSet", "MachinePool", "Machine"];
+
 function portableMeta(type: Resource<unknown>, metadata: ObjectMeta): ObjectMeta {
   const { name, namespace, labels, ownerReferences, managedFields, deletionTimestamp } = metadata;
   // Nobody would ever remove another controller's finalizer from the copy. Cluster API adds its own again.
   const own = sameKind(type, secrets) ? STATE_PROTECTION : finalizerOf(type.kind);
   // The copy is one Machine too many for its owner, which must then delete this one and no other.
-  const leaving = deletionTimestamp && sameKind(type, machines);
+  const leaving = sameKind(type, machines) && { [ANNOTATION.deleteMachine]: "true" };
+  const deleting = deletionTimestamp && groupOf(type.apiVersion) === CAPI_GROUP && MAKE_MACHINES.includes(type.kind);
   return {
     name,
     namespace,
     labels,
-    annotations: leaving ? { ...metadata.annotations, [ANNOTATION.deleteMachine]: "true" } : metadata.annotations,
+    annotations: deleting
+      ? { ...metadata.annotations, ...leaving, [ANNOTATION.deleting]: "true" }
+      : metadata.annotations,
     finalizers: metadata.finalizers?.includes(own) ? [own] : undefined,
     ownerReferences: nonEmpty(ownerReferences?.map(({ uid: _, ...owner }) => owner)) as ObjectMeta["ownerReferences"],
     // The topology controller compares by server-side apply, and starts a rollout if a template's fields are another's.

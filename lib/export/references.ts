@@ -1,12 +1,16 @@
+import { z } from "zod";
 import { groupKind, groupOf } from "../addons/model/objects.ts";
 import { addonRecordKey } from "../addons/model/record.ts";
 import { ADDON_GROUP, addons, imageMaps } from "../api/addons.ts";
+import type { Identity } from "../api/kinds.ts";
 import { identities } from "../api/kinds.ts";
+import { labelSelector } from "../api/schemas/fields.ts";
 import { isObject } from "../encoding/json.ts";
-import { CAPI_GROUP } from "../kinds/capi.ts";
+import { CAPI_GROUP, clusters } from "../kinds/capi.ts";
 import { configMaps, secrets, serviceAccounts } from "../kube/builtin.ts";
 import { valueAt } from "../kube/managed-fields.ts";
 import type { KubeObject, Resource } from "../kube/resource.ts";
+import { allowsNamespace } from "../workspace/decide/identity.ts";
 import { sameKind } from "./kinds.ts";
 
 /** An object that another one names. */
@@ -20,11 +24,15 @@ export interface Reference {
   needsOptIn?: boolean;
 }
 
+const allowedNamespaces = z.object({ list: z.array(z.string()).optional(), selector: labelSelector.optional() });
+
 /** What a spec says of an object's place in its cluster. */
 export interface SpecLinks {
   references: Reference[];
   clusterName?: string;
   bootstrapSecret?: string;
+  /** Of an identity, as CAPTF and other providers write it. */
+  allowedNamespaces?: z.infer<typeof allowedNamespaces>;
 }
 
 export const CLUSTER_CLASS = `${CAPI_GROUP}/ClusterClass`;
@@ -63,7 +71,8 @@ export function linksOf(type: Resource<unknown>, { metadata, spec }: KubeObject 
     else if (!FREE_FORM.includes(field)) {
       const fields = isObject(value) ? value : { name: value };
       const [kind, name] = [textOf(kindNamed(field, fields, group)), textOf(fields.name)];
-      const namespace = field === "classRef" || !metadata.namespace ? textOf(fields.namespace) : undefined;
+      const mayLeave = !metadata.namespace || (sameKind(type, clusters) && kind === CLUSTER_CLASS);
+      const namespace = mayLeave ? textOf(fields.namespace) : undefined;
       if (kind && name) references.push({ kind, name, namespace, needsOptIn: ours && field.startsWith("secret") });
       if (isObject(value)) for (const entry of Object.entries(value)) visit(...entry);
     }
@@ -75,7 +84,40 @@ export function linksOf(type: Resource<unknown>, { metadata, spec }: KubeObject 
     references,
     clusterName: textOf(valueAt(spec, ["clusterName"])),
     bootstrapSecret: textOf(valueAt(machine, ["bootstrap", "dataSecretName"])),
+    allowedNamespaces: metadata.namespace
+      ? undefined
+      : allowedNamespaces.safeParse(valueAt(spec, ["allowedNamespaces"])).data,
   };
+}
+
+/** The namespace that objects are gathered for. Without `labels` it could not be read, and no selector matches it. */
+export interface Tenant {
+  name: string;
+  labels?: Record<string, string>;
+}
+
+/** Other providers write `{}` for all namespaces, which CAPTF's schema refuses. */
+function isAllowed({ allowedNamespaces: allowed }: SpecLinks, tenant: Tenant): boolean {
+  if (!allowed) return false;
+  if (!allowed.list && !allowed.selector) return true;
+  const spec = { allowedNamespaces: tenant.labels ? allowed : { list: allowed.list } };
+  return allowsNamespace({ spec } as Identity, tenant);
+}
+
+/**
+ * The namespace in which a reference of an object in `from` is looked up, or undefined if it may not be followed. Anyone
+ * can name an object that has no namespace, so that leads into one only for a tenant that it allows.
+ */
+export function namespaceNamed(
+  reference: Reference,
+  links: SpecLinks,
+  from: string | undefined,
+  tenant?: Tenant,
+): string | undefined {
+  if (!from) return !tenant || isAllowed(links, tenant) ? reference.namespace : undefined;
+  // A class's template is copied into the cluster's namespace, and reads the Secrets there.
+  const core = reference.kind.startsWith("/");
+  return reference.namespace ?? (core && tenant ? tenant.name : from);
 }
 
 /** The cluster that a Secret is for, by Cluster API's names for its kubeconfig, authorities and keys. */

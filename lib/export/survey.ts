@@ -11,10 +11,11 @@ import type { Kube } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
 import type { KubeObject, ObjectKey, ObjectMeta, Resource } from "../kube/resource.ts";
 import { coversNamespace } from "../workspace/policy/select.ts";
+import { isExportable } from "./format.ts";
 import type { SurveyedObject } from "./graph.ts";
 import { ObjectGraph, objectId, surveyedObject } from "./graph.ts";
 import type { ExportItem } from "./items.ts";
-import { toExportItem, withPlainPin } from "./items.ts";
+import { isWorkspaceSecret, toExportItem, withPlainPin } from "./items.ts";
 import type { CarriedKind, CarriedKinds, OnUnreadable } from "./kinds.ts";
 import { MOVE_HIERARCHY_LABEL, sameKind } from "./kinds.ts";
 import { linksOf } from "./references.ts";
@@ -114,8 +115,11 @@ export class Survey {
   /** What goes with a cluster, or with all. `also` are further identities and Namespaces, for what no spec names. */
   async members(cluster?: ObjectKey, also: [Resource<unknown>, string][] = []): Promise<SurveyedObject[]> {
     const more = await this.findAll(also);
+    if (cluster?.namespace) await this.findAll([[namespaces, cluster.namespace]]);
+    const home = this.namespaceMeta.get(cluster?.namespace ?? "");
+    const labels = home && (home.labels ?? {});
     for (;;) {
-      const { objects, wanted } = cluster ? this.graph.ofCluster(cluster, more) : this.graph.ofAll(more);
+      const { objects, wanted } = cluster ? this.graph.ofCluster(cluster, more, labels) : this.graph.ofAll(more);
       const size = this.graph.objects.size;
       for (const [kind, key] of wanted) await this.find(kind, key);
       if (this.graph.objects.size > size) continue;
@@ -128,8 +132,8 @@ export class Survey {
     }
   }
 
-  /** Whole, but without references to owners that are not among them. One that has gone since is left out. */
-  async read(members: SurveyedObject[], wanted = members): Promise<ExportItem[]> {
+  /** Whole, but without references to owners that are not among them. One that has gone since is in neither list. */
+  async read(members: SurveyedObject[], wanted = members): Promise<{ items: ExportItem[]; refused: ExportItem[] }> {
     const uids = new Set(members.map(({ metadata }) => metadata.uid));
     const items = await mapLimited(wanted, CONCURRENCY, async ({ kind: { resource }, metadata: key }) => {
       const found = await this.kube.get(resource, key).catch(this.options.unreadable(resource));
@@ -138,7 +142,10 @@ export class Survey {
       const object = { ...found, metadata: { ...found.metadata, ownerReferences } };
       return [toExportItem(resource, findAdapter(resource.kind) ? withPlainPin(object as TerraformObject) : object)];
     });
-    return items.flat();
+    // Only its labels make a Secret a state's, and here it would be without the rest of that state.
+    const fits = (item: ExportItem): boolean => isExportable(item) && !isWorkspaceSecret(item);
+    const { fit = [], refused = [] } = Object.groupBy(items.flat(), (item) => (fits(item) ? "fit" : "refused"));
+    return { items: fit, refused };
   }
 
   /** So that what is imported is guarded as it was. */

@@ -4,6 +4,7 @@ import { identities } from "../../api/kinds.ts";
 import { fingerprint, jsonEqual } from "../../encoding/json.ts";
 import type { SurveyedObject } from "../../export/graph.ts";
 import { type ObjectGraph, objectId } from "../../export/graph.ts";
+import { itemName } from "../../export/item-set.ts";
 import { toExportItem } from "../../export/items.ts";
 import type { CarriedKinds, OnUnreadable } from "../../export/kinds.ts";
 import { discoverCarriedKinds, mayBeCarried, sameKind } from "../../export/kinds.ts";
@@ -306,13 +307,20 @@ export class ObjectCopier implements ClusterCopier {
       this.copyNamespace(ref.namespace);
       return false;
     }
-    const items = await survey.read(members);
+    const { items, refused } = await survey.read(members);
     if (!(await this.stillOurs(ref, uid))) return false;
     // What went while it was being read may leave a Machine without its parts.
-    if (items.length < members.length) {
+    if (items.length + refused.length < members.length) {
       this.copyNamespace(ref.namespace);
       return false;
     }
+    for (const item of refused)
+      this.manager.log.warn(
+        "The store gets no copy of an object that poses as a state or is otherwise not importable",
+        {
+          object: itemName(item),
+        },
+      );
     const copies = [await client.writeCopy(objectsFolder(ref), items, now()), ...(index.value?.copies ?? [])];
     const { etag } = await client.writeIndex(objectsFolder(ref), { version: 1, stamp, copies }, index, now());
     etags.set(ref.cluster, etag);

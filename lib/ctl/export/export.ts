@@ -3,8 +3,9 @@ import { ADDON_GROUP } from "../../api/addons.ts";
 import { LABEL } from "../../api/keys.ts";
 import { identities } from "../../api/kinds.ts";
 import { fileError, InvalidExport, writeEncrypted } from "../../export/encryption.ts";
-import { exportLines } from "../../export/format.ts";
+import { exportLines, isExportable } from "../../export/format.ts";
 import { itemId, objectId } from "../../export/graph.ts";
+import { itemName } from "../../export/item-set.ts";
 import { type ExportItem, identitiesOf } from "../../export/items.ts";
 import { encrypterFor } from "../../export/keys.ts";
 import type { OnUnreadable } from "../../export/kinds.ts";
@@ -68,7 +69,11 @@ async function* gather(
 ): AsyncGenerator<ExportItem> {
   const used = { namespaces: new Set<string>(), identities: new Set<string>() };
   const written = new Set<string>();
-  function* noting(items: ExportItem[]): Generator<ExportItem> {
+  function* noting(items: ExportItem[], refused: ExportItem[]): Generator<ExportItem> {
+    for (const item of refused)
+      summary.warnings.push(
+        `The export lacks ${itemName(item)}, which poses as a state or is otherwise not importable.`,
+      );
     for (const item of items) {
       summary[item.kind === secrets.kind ? "secrets" : "objects"]++;
       written.add(itemId(item));
@@ -80,7 +85,8 @@ async function* gather(
   for (const owner of owners) {
     const { items, warnings } = await exportWorkspace(kube, owner, signal);
     summary.warnings.push(...warnings);
-    yield* noting(items);
+    const { fit = [], refused = [] } = Object.groupBy(items, (item) => (isExportable(item) ? "fit" : "refused"));
+    yield* noting(fit, refused);
   }
   const named = [
     ...[...used.namespaces].map((name): [Resource<unknown>, string] => [namespaces, name]),
@@ -90,7 +96,8 @@ async function* gather(
   const rest = members.filter(({ id }) => !written.has(id));
   for (let start = 0; start < rest.length; start += BATCH) {
     signal.throwIfAborted();
-    yield* noting(await survey.read(members, rest.slice(start, start + BATCH)));
+    const { items, refused } = await survey.read(members, rest.slice(start, start + BATCH));
+    yield* noting(items, refused);
   }
   for (const [resource, name] of named)
     if (!written.has(objectId(groupKind(resource), { name })))

@@ -1,23 +1,14 @@
 import { readFile } from "node:fs/promises";
-import { groupKind } from "../../addons/model/objects.ts";
-import type { TerraformPolicy } from "../../api/kinds.ts";
-import { identities, terraformPolicies } from "../../api/kinds.ts";
 import { jsonEqual } from "../../encoding/json.ts";
 import { bundlesOf, type ExportBundle } from "../../export/bundle.ts";
 import { fileError, InvalidExport, readEncrypted } from "../../export/encryption.ts";
 import { type ExportContents, ExportReader } from "../../export/format.ts";
-import { objectId } from "../../export/graph.ts";
 import { ItemSet, itemName } from "../../export/item-set.ts";
-import { type ExportItem, identitiesOf, isWorkspaceSecret } from "../../export/items.ts";
+import { type ExportItem, isWorkspaceSecret, toExportItem } from "../../export/items.ts";
 import { decrypterFrom } from "../../export/keys.ts";
-import { sameKind } from "../../export/kinds.ts";
-import { linksOf } from "../../export/references.ts";
 import { findAdapter } from "../../kinds/index.ts";
-import { namespaces } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
-import { resource } from "../../kube/resource.ts";
 import { span } from "../../term/layout.ts";
-import { coversNamespace } from "../../workspace/policy/select.ts";
 import type { Ctl } from "../context.ts";
 import type { FieldChange } from "../mutation/mutation.ts";
 import { type Mutation, nothingToDo } from "../mutation/mutation.ts";
@@ -53,28 +44,10 @@ async function load({ file, identity }: Source): Promise<ExportContents> {
 /** An object cannot change its namespace, from which the names of its Secrets are derived. What it names elsewhere goes along. */
 function inNamespace(items: ExportItem[], { file, namespace }: Source): ExportItem[] {
   if (!namespace) return items;
-  const own = items.filter(({ metadata }) => metadata.namespace === namespace);
-  const { byId } = new ItemSet(items);
-  const home = byId.get(objectId(groupKind(namespaces), { name: namespace }));
-  if (own.length === 0 && !home)
+  const needed = new ItemSet(items).ofNamespace(namespace);
+  if (needed.length === 0)
     throw new Error(`${file} holds nothing of the namespace ${namespace}, and an import renames none; leave out -n`);
-  const covering = items.filter(
-    (item) => sameKind(item, terraformPolicies) && coversNamespace(item as TerraformPolicy, namespace, home?.metadata),
-  );
-  const needed = new Set([...own, ...covering, ...(home ? [home] : [])]);
-  for (const item of needed) {
-    const near = item.metadata.namespace;
-    const ids = [
-      objectId(groupKind(namespaces), { name: near ?? "" }),
-      ...identitiesOf(item).map((name) => objectId(groupKind(identities), { name })),
-      ...linksOf(resource(item.apiVersion, item.kind), item).references.flatMap(({ kind, name, namespace = near }) => [
-        objectId(kind, { name, namespace }),
-        objectId(kind, { name }),
-      ]),
-    ];
-    for (const other of ids.flatMap((id) => byId.get(id) ?? [])) needed.add(other);
-  }
-  return [...needed];
+  return needed;
 }
 
 /** The steps that write anything. One conflict fails the whole import. */
@@ -149,7 +122,9 @@ export async function planImport(ctl: Ctl, source: Source): Promise<Mutation> {
       ...warnings,
       ...steps.flatMap((step) => importWarnings(ctl, step)),
     ],
-    goals: importers.flatMap(({ step, target }) => importGoals(step, target)),
+    goals: importers.flatMap(({ step, target }) =>
+      objects.staysPaused(toExportItem(target.resource, target.object)) ? [] : importGoals(step, target),
+    ),
     async apply(writer) {
       const fresh = await compare();
       if (!jsonEqual(fresh.basis, basis)) throw new ChangedSincePlan("what is here of the export");

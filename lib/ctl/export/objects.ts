@@ -5,7 +5,7 @@ import { jsonEqual } from "../../encoding/json.ts";
 import { itemId } from "../../export/graph.ts";
 import { clusterLabelOf, ItemSet, itemName, ownerIds } from "../../export/item-set.ts";
 import type { ExportItem } from "../../export/items.ts";
-import { TEMPLATE_RESOURCES } from "../../export/items.ts";
+import { TEMPLATE_RESOURCES, withoutAnnotations } from "../../export/items.ts";
 import type { CarriedKinds } from "../../export/kinds.ts";
 import { discoverCarriedKinds, sameKind } from "../../export/kinds.ts";
 import { mapLimited } from "../../io/map-limited.ts";
@@ -18,10 +18,12 @@ import type { KubeObject, Resource } from "../../kube/resource.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { CTL_CONCURRENCY } from "../concurrency.ts";
 import type { Ctl } from "../context.ts";
+import { listSome } from "../doctor/result.ts";
 import { withNextStep } from "../errors.ts";
 import { removalPatch } from "../mutation/pins.ts";
 import { ChangedSincePlan, type GuardedWriter } from "../mutation/writer.ts";
 import { generatedHere, isGenerated, isOtherAuthority, lackingReferences, rebuiltError } from "./rebuilt.ts";
+import { otherReplicas, staysPausedWarning, wereBeingDeleted } from "./stay-paused.ts";
 
 /** Owns an object's fields from its creation until their own managers are put back, and so shows where that is still to do. */
 const CREATOR = "captf-import";
@@ -52,7 +54,7 @@ function resourceFor(kinds: CarriedKinds, item: ExportItem): Resource<ExportItem
 }
 
 const isCluster = ({ item }: PlacedItem): boolean => sameKind(item, clusters);
-const homeOf = ({ item }: PlacedItem): string => `${item.metadata.namespace}/${clusterLabelOf(item)}`;
+const homeOf = ({ item }: Pick<PlacedItem, "item">): string => `${item.metadata.namespace}/${clusterLabelOf(item)}`;
 const lacksManagers = ({ item, found }: PlacedItem): boolean =>
   !!item.metadata.managedFields && !!found?.metadata.managedFields?.some(({ manager }) => manager === CREATOR);
 
@@ -65,8 +67,8 @@ function differs({ item, found }: PlacedItem): boolean {
 }
 
 /** The mark tells a later run that this one did not finish, and whether the pause is its own. */
-function pauseOf({ metadata, spec }: Cluster): { metadata: object; spec: object } {
-  const mark = spec?.paused ? (metadata.annotations?.[ANNOTATION.importing] ?? "was-paused") : "paused";
+function pauseOf({ metadata, spec }: Cluster, lasting = false): { metadata: object; spec: object } {
+  const mark = spec?.paused || lasting ? (metadata.annotations?.[ANNOTATION.importing] ?? "was-paused") : "paused";
   return {
     metadata: { annotations: { ...metadata.annotations, [ANNOTATION.importing]: mark } },
     spec: { paused: true },
@@ -78,6 +80,10 @@ export interface ObjectImportOptions {
   reason: "Imported" | "Recovered";
   /** Pauses each Cluster, even one that lacks nothing. */
   pauseAll?: boolean;
+  /** By a Cluster's id: how its objects disagree with its states. Such a Cluster is not resumed. */
+  mismatches?: Map<string, string[]>;
+  /** The ids of the Clusters that own their states already. Deleting one, as after a rebuild, would destroy its machines. */
+  owning?: Set<string>;
 }
 
 /** Creates the objects that are missing, owners first, while their Clusters are paused. It changes no object that exists. */
@@ -85,6 +91,9 @@ export class ObjectImport {
   readonly missing: PlacedItem[];
   /** The Clusters that are paused until the end. */
   readonly pausing: PlacedItem[];
+  private readonly byCluster: Map<string, PlacedItem[]>;
+  /** Of each Cluster in `pausing`, by its home. */
+  private readonly doubts = new Map<string, { deleted: ExportItem[]; mismatches: Set<string>; paused: boolean }>();
   private readonly uids = new Map<string, string | undefined>();
 
   private constructor(
@@ -101,6 +110,22 @@ export class ObjectImport {
         isCluster(one) &&
         (options.pauseAll || incomplete.has(homeOf(one)) || hasAnnotation(one.found ?? one.item, ANNOTATION.importing)),
     );
+    this.byCluster = Map.groupBy(placed, homeOf);
+    for (const one of this.pausing) {
+      const own = this.byCluster.get(homeOf(one)) ?? [];
+      const { metadata, spec } = (one.found ?? one.item) as Cluster;
+      this.doubts.set(homeOf(one), {
+        deleted: wereBeingDeleted(own),
+        mismatches: new Set([...(options.mismatches?.get(itemId(one.item)) ?? []), ...otherReplicas(own)]),
+        paused: !!spec?.paused && metadata.annotations?.[ANNOTATION.importing] !== "paused",
+      });
+    }
+  }
+
+  /** Whether the Cluster of this item is left for a person to resume. */
+  staysPaused(item: ExportItem): boolean {
+    const doubts = this.doubts.get(homeOf({ item }));
+    return !!doubts && (doubts.paused || doubts.deleted.length + doubts.mismatches.size > 0);
   }
 
   /** Reads only, and throws if the items cannot be imported. */
@@ -118,18 +143,18 @@ export class ObjectImport {
 
   /** Changes if the preview would. */
   get basis(): unknown {
-    return [this.missing, this.pausing].map((list) => list.map(({ item }) => itemId(item)));
+    const staying = this.pausing.filter(({ item }) => this.staysPaused(item));
+    return [this.missing, this.pausing, staying].map((list) => list.map(({ item }) => itemId(item)));
   }
 
   get warnings(): string[] {
     const kept = this.placed.filter((one) => !findAdapter(one.item.kind) && differs(one));
-    const paused = this.pausing.filter(({ item, found }) => {
-      const { metadata, spec } = (found ?? item) as Cluster;
-      return spec?.paused && metadata.annotations?.[ANNOTATION.importing] !== "paused";
-    });
     return [
       ...kept.map(({ item }) => `${itemName(item)} differs from the exported one, and stays as it is.`),
-      ...paused.map(({ item }) => `${itemName(item)} was paused, and stays paused.`),
+      ...this.pausing.flatMap((one) => {
+        const { deleted = [], mismatches = [] } = this.doubts.get(homeOf(one)) ?? {};
+        return this.staysPaused(one.item) ? staysPausedWarning(this.ctl, one.item, deleted, [...mismatches]) : [];
+      }),
     ];
   }
 
@@ -148,6 +173,16 @@ export class ObjectImport {
       await this.resume();
       throw error;
     });
+    for (const one of existing.filter(({ item }) => this.staysPaused(item))) {
+      const patch = { metadata: { annotations: { [ANNOTATION.importing]: "was-paused" } } };
+      one.found = await this.ctl.kube.patch(one.resource, one.item.metadata, patch);
+    }
+  }
+
+  /** Creates the Clusters and what must precede them, which includes no machine. */
+  createClusters(writer: GuardedWriter): Promise<void> {
+    const first = new Set(this.placed.slice(0, this.placed.findLastIndex(isCluster) + 1).map(({ item }) => item));
+    return this.createMissing(writer, (item) => !first.has(item));
   }
 
   /** Those for which `except` holds are left to the caller, who passes them to `create`. */
@@ -157,7 +192,7 @@ export class ObjectImport {
       const { resource, item } = one;
       if (lacksManagers(one)) await this.restoreManagers(resource, item);
       if (one.found || except(item)) continue;
-      const pause = isCluster(one) && pauseOf(item as Cluster);
+      const pause = isCluster(one) && pauseOf(item as Cluster, this.staysPaused(item));
       const wanted = pause
         ? { ...item, metadata: { ...item.metadata, ...pause.metadata }, spec: { ...item.spec, ...pause.spec } }
         : item;
@@ -171,7 +206,11 @@ export class ObjectImport {
   /** A reference to an owner that is not here is dropped, since the garbage collector would delete the object for it. */
   async create<T extends KubeObject>(resource: Resource<T>, object: T): Promise<T> {
     const item = { apiVersion: resource.apiVersion, kind: resource.kind, metadata: object.metadata };
-    const { managedFields, ownerReferences = [], ...metadata } = object.metadata;
+    const {
+      managedFields,
+      ownerReferences = [],
+      ...metadata
+    } = withoutAnnotations(object, [ANNOTATION.deleting]).metadata;
     const owners = ownerReferences.flatMap((owner) => {
       const uid = ownerIds(item, owner)
         .map((id) => this.uids.get(id))
@@ -204,9 +243,8 @@ export class ObjectImport {
 
   private async refuseRebuilt(): Promise<void> {
     const { ctl, options, items } = this;
-    const byCluster = Map.groupBy(this.placed, homeOf);
     for (const cluster of this.pausing.filter(({ found }) => found)) {
-      const own = byCluster.get(homeOf(cluster)) ?? [];
+      const own = this.byCluster.get(homeOf(cluster)) ?? [];
       const { metadata } = cluster.item;
       const others = [
         ...own.flatMap(({ item, found }) =>
@@ -216,7 +254,9 @@ export class ObjectImport {
           ? await generatedHere(ctl.kube, options.kinds, metadata, items)
           : []),
       ];
-      if (others.length > 0) throw rebuiltError(ctl, metadata, others);
+      if (others.length === 0) continue;
+      if (!options.owning?.has(itemId(cluster.item))) throw rebuiltError(ctl, metadata, others);
+      this.doubts.get(homeOf(cluster))?.mismatches.add(`the copy lacks ${listSome(others)}`);
     }
   }
 }

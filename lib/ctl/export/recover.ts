@@ -1,15 +1,15 @@
+import { groupKind } from "../../addons/model/objects.ts";
 import { ANNOTATION } from "../../api/keys.ts";
 import type { TerraformObject } from "../../api/kinds.ts";
 import { STATE_STORE_NAME, stateStores } from "../../api/schemas/state-store.ts";
 import { jsonEqual } from "../../encoding/json.ts";
 import { compareText, timestamp } from "../../encoding/text.ts";
-import { itemId } from "../../export/graph.ts";
+import { itemId, objectId } from "../../export/graph.ts";
 import type { ExportItem } from "../../export/items.ts";
 import { toExportItem } from "../../export/items.ts";
 import { mapLimited } from "../../io/map-limited.ts";
 import { clusters } from "../../kinds/capi.ts";
-import { adapterOf } from "../../kinds/index.ts";
-import type { Kube } from "../../kube/client.ts";
+import { adapterOf, shortName } from "../../kinds/index.ts";
 import { ignoring } from "../../kube/errors.ts";
 import type { ObjectKey } from "../../kube/resource.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
@@ -27,9 +27,10 @@ import { nothingToDo } from "../mutation/mutation.ts";
 import { removalPatch } from "../mutation/pins.ts";
 import { ChangedSincePlan } from "../mutation/writer.ts";
 import { objectsOfCluster, targetOf } from "../refs.ts";
+import type { ObjectImportOptions } from "./objects.ts";
 import { finishOrAdvise, kindsHere, ObjectImport } from "./objects.ts";
 import type { IndexedState, RecoveredCluster, RecoverFlags } from "./recovered-cluster.ts";
-import { readCluster, stateItemId } from "./recovered-cluster.ts";
+import { readCluster, readIndexes, stateItemId, statesWithoutObject } from "./recovered-cluster.ts";
 
 const CLUSTERS_AT_ONCE = 4;
 /** Not CopyUnreadable: each copy was just read, and the manager may need a moment to see a key that was just added. */
@@ -38,18 +39,31 @@ const NEEDS_A_PERSON = ["RecoveredStateDiffers", "StoreAhead"];
 const keyIn = ({ namespace, cluster }: ClusterRef): ObjectKey => ({ namespace, name: cluster });
 const nameOf = ({ namespace, cluster }: ClusterRef): string => `cluster/${cluster} in ${namespace}`;
 
+const clusterId = (ref: ClusterRef): string => objectId(groupKind(clusters), keyIn(ref));
+
+/** `owning` if the Cluster here is the owner already. */
+type Recovery = RecoveredCluster & { owning: boolean };
+
 /** The cluster, or why there is nothing to recover of it. */
 async function examine(
-  kube: Kube,
+  ctl: Ctl,
   client: StoreClient,
   ref: ClusterRef,
   flags: RecoverFlags,
-): Promise<RecoveredCluster | string> {
+): Promise<Recovery | string> {
+  const { kube } = ctl;
   const owner = await client.readOwner(ref);
   const here = await kube.get(clusters, keyIn(ref));
-  if (here && here.metadata.uid === owner.value?.uid && !hasAnnotation(here, ANNOTATION.importing))
-    return `this management cluster runs ${nameOf(ref)} already`;
-  const found = await readCluster(client, ref, owner, flags);
+  const targets = here ? await objectsOfCluster(ctl, ref.namespace, ref.cluster) : [];
+  const ids = new Set(targets.map((target) => stateItemId(target.ref)));
+  const owning = !!here && here.metadata.uid === owner.value?.uid;
+  const running = owning && !hasAnnotation(here, ANNOTATION.importing);
+  // A restore of etcd keeps the Cluster's UID, and loses what was made after the snapshot.
+  const lost = running ? await statesWithoutObject(kube, client, ref, ids) : [];
+  if (running && lost.length === 0) return `this management cluster runs ${nameOf(ref)} already`;
+  const read = await readCluster(client, ref, owner, ids, flags);
+  const older = lost.map(({ kind, name }) => `${shortName(kind, name)} has a live state, and had no object here`);
+  const found = read && { ...read, owning, mismatches: [...older, ...read.mismatches] };
   if (!found) return `the store has no live state of ${nameOf(ref)}`;
   // As the owner, it would destroy what the states list.
   if (here?.metadata.deletionTimestamp)
@@ -61,12 +75,14 @@ async function examine(
   );
 }
 
-function changesOf({ ref, owner, takenAt, items }: RecoveredCluster, missing: Set<string>): FieldChange[] {
+function changesOf({ ref, owner, owning, takenAt, items }: Recovery, missing: Set<string>): FieldChange[] {
   const object = nameOf(ref);
   const before = owner.value ? `another management cluster, since ${owner.value.since}` : undefined;
   const created = items.filter((item) => missing.has(itemId(item)));
   return [
-    { object, field: "run by", before, after: "this management cluster" },
+    owning
+      ? { object, field: "recovery", after: "completed" }
+      : { object, field: "run by", before, after: "this management cluster" },
     ...(created.length > 0 && takenAt ? [{ object, field: "objects", after: `from the copy of ${takenAt}` }] : []),
     ...[...Map.groupBy(created, ({ kind }) => kind)]
       .sort(([a], [b]) => compareText(a, b))
@@ -123,7 +139,7 @@ export async function planRecover(ctl: Ctl, cluster: string | undefined, flags: 
       : ` in ${ctl.namespace}; see all with -A --dry-run`;
     throw new Error(`the store has no cluster${name ? ` ${name}` : ""}${where}`);
   }
-  const examined = await mapLimited(refs, CLUSTERS_AT_ONCE, (ref) => examine(kube, client, ref, flags));
+  const examined = await mapLimited(refs, CLUSTERS_AT_ONCE, (ref) => examine(ctl, client, ref, flags));
   const recovering = examined.filter((one) => typeof one !== "string");
   if (recovering.length === 0)
     return nothingToDo(
@@ -132,29 +148,49 @@ export async function planRecover(ctl: Ctl, cluster: string | undefined, flags: 
     );
   // Of what several clusters share, the newest copy counts.
   const items = recovering.toSorted((a, b) => compareText(a.takenAt, b.takenAt)).flatMap((one) => one.items);
-  const options = { kinds: await kindsHere(ctl), reason: "Recovered", pauseAll: true } as const;
+  const options: ObjectImportOptions = {
+    kinds: await kindsHere(ctl),
+    reason: "Recovered",
+    pauseAll: true,
+    mismatches: new Map(recovering.map(({ ref, mismatches }) => [clusterId(ref), mismatches])),
+    owning: new Set(recovering.flatMap(({ ref, owning }) => (owning ? clusterId(ref) : []))),
+  };
   const plan = await ObjectImport.plan(ctl, items, options);
   const missing = new Set(plan.missing.map(({ item }) => itemId(item)));
   const byId = new Map(items.map((item) => [itemId(item), item]));
   const them = recovering.length === 1 ? "it" : "them";
   return {
     reason: "Recovered",
-    summary: `Recover ${counted(recovering.length, "cluster")} from the bucket ${store.spec.bucket}. Any other management cluster that runs ${them} stops doing so.`,
+    summary: `Recover ${counted(recovering.length, "cluster")} from the bucket ${store.spec.bucket}. CAPTF in any other management cluster stops running ${them}.`,
     changes: recovering.flatMap((one) => changesOf(one, missing)),
-    warnings: [...recovering.flatMap(({ warnings }) => warnings), ...plan.warnings],
-    goals: recovering.flatMap(({ live }) =>
-      live.flatMap((state) => {
-        const item = byId.get(stateItemId(state));
-        return item ? [goalFor(state, item)] : [];
-      }),
+    warnings: [
+      recovering.some(({ owning }) => !owning) &&
+        `Cluster API's own controllers in the old management cluster do not stop, and can still drain Nodes and remove etcd members. If it still runs, pause ${them} there or stop it first.`,
+      ...recovering.flatMap(({ warnings }) => warnings),
+      ...plan.warnings,
+    ],
+    goals: recovering.flatMap(({ ref, live }) =>
+      // The manager takes no state while the Cluster is paused.
+      plan.staysPaused(byId.get(clusterId(ref)) as ExportItem)
+        ? []
+        : live.flatMap((state) => {
+            const item = byId.get(stateItemId(state));
+            return item ? [goalFor(state, item)] : [];
+          }),
     ),
     async apply(writer) {
       const objects = await ObjectImport.plan(ctl, items, options);
       if (!jsonEqual(objects.basis, plan.basis)) throw new ChangedSincePlan("what is here of the copy");
       await objects.pause(writer);
       await finishOrAdvise(ctl, writer, async () => {
-        await objects.createMissing(writer);
+        // The old manager changes the store until the takeover. No Machine is created before that, so a later run finds no stale one.
+        await objects.createClusters(writer);
         for (const one of recovering) await takeOver(ctl, client, one);
+        await mapLimited(recovering, CLUSTERS_AT_ONCE, async ({ ref, basis }) => {
+          if ((await readIndexes(client, ref)).basis !== basis)
+            throw new ChangedSincePlan(`what the store has of ${nameOf(ref)}`);
+        });
+        await objects.createMissing(writer);
         await objects.resume();
       });
     },

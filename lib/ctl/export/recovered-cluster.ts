@@ -1,6 +1,7 @@
 import { groupKind } from "../../addons/model/objects.ts";
 import { ANNOTATION, UNTIL_RECOVERED } from "../../api/keys.ts";
 import { GROUP } from "../../api/kinds.ts";
+import { fingerprint } from "../../encoding/json.ts";
 import { WrongKey } from "../../export/encryption.ts";
 import { itemId, objectId } from "../../export/graph.ts";
 import { ItemSet, itemName } from "../../export/item-set.ts";
@@ -9,10 +10,11 @@ import { isWorkspaceSecret, withAnnotations, withoutAnnotations } from "../../ex
 import { sameKind } from "../../export/kinds.ts";
 import { mapLimited } from "../../io/map-limited.ts";
 import { clusters, machines } from "../../kinds/capi.ts";
-import { findAdapter, shortName } from "../../kinds/index.ts";
+import { adapterOf, findAdapter, shortName } from "../../kinds/index.ts";
+import type { Kube } from "../../kube/client.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import type { ClusterRef, StateRef, Versioned } from "../../store/client.ts";
-import { DamagedFile, objectsFolder, type StoreClient } from "../../store/client.ts";
+import { DamagedFile, INDEX_FILE, objectsFolder, type StoreClient, stateRefOf } from "../../store/client.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import type { ClusterOwner, StateIndex, StoredCopy } from "../../workspace/store/format.ts";
 import { newestCopy } from "../../workspace/store/format.ts";
@@ -28,10 +30,14 @@ export interface RecoveredCluster {
   /** The states that have no tombstone. */
   live: IndexedState[];
   items: ExportItem[];
+  /** Changes when the store has other live states or a newer copy of the objects. */
+  basis: string;
+  /** How the objects disagree with the states. */
+  mismatches: string[];
   warnings: string[];
 }
 
-export const stateItemId = ({ kind, ...key }: StateRef): string => objectId(`${GROUP}/${kind}`, key);
+export const stateItemId = ({ kind, ...key }: Omit<StateRef, "cluster">): string => objectId(`${GROUP}/${kind}`, key);
 const nameOf = ({ kind, name, namespace }: StateRef): string => `${shortName(kind, name)} in ${namespace}`;
 
 /** The items without those that were destroyed after the copy was taken, and without their Machines or MachinePools. */
@@ -43,6 +49,63 @@ export function withoutDestroyed(items: ExportItem[], states: IndexedState[]): E
   });
   const left = new Set(gone);
   return items.filter((item) => !left.has(item));
+}
+
+/**
+ * Replicas and templates come from the chosen copy, or are `here` already, and Machines come from the states. The two
+ * agree unless a machine was built or destroyed that the former know nothing of. A deletion that the newest copy has
+ * seen begin is known to them.
+ */
+export function mismatchesOf(
+  chosen: ExportItem[],
+  isNewest: boolean,
+  states: IndexedState[],
+  here: Set<string>,
+): string[] {
+  const set = new ItemSet(chosen);
+  return states.flatMap((state) => {
+    const [id, name] = [stateItemId(state), shortName(state.kind, state.name)];
+    const item = set.byId.get(id);
+    const { ended } = state.index;
+    if (!ended)
+      return (chosen.length > 0 ? item : here.has(id)) ? [] : `${name} has a live state, and is not in the copy`;
+    if (ended.how !== "destroyed") return [];
+    if (here.has(id)) return `${name} was destroyed, and is still here`;
+    const known = item && isNewest && set.ownersOf(item).some((owner) => hasAnnotation(owner, ANNOTATION.deleting));
+    return item && !known ? `${name} was destroyed after the copy was taken` : [];
+  });
+}
+
+/** The states that an object should have and that none here has. It reads an index only where `here` lacks the object. */
+export async function statesWithoutObject(
+  kube: Kube,
+  client: StoreClient,
+  ref: ClusterRef,
+  here: Set<string>,
+): Promise<StateRef[]> {
+  const lacking = (await client.listFiles(ref)).flatMap(({ key }) => {
+    const state = key.endsWith(`/${INDEX_FILE}`) && stateRefOf(key);
+    return state && findAdapter(state.kind) && !here.has(stateItemId(state)) ? [state] : [];
+  });
+  const found = await mapLimited(lacking, CTL_CONCURRENCY, async (state) => {
+    const index = (await client.readStateIndex(state)).value;
+    if (!index || index.ended) return [];
+    // It may be newer than `here`.
+    return (await kube.get(adapterOf(state.kind).resource, state, { metadataOnly: true })) ? [] : [state];
+  });
+  return found.flat();
+}
+
+/** What a recovery is planned from. */
+export async function readIndexes(
+  client: StoreClient,
+  ref: ClusterRef,
+): Promise<{ states: IndexedState[]; live: IndexedState[]; copies: StoredCopy[]; basis: string }> {
+  const states = (await Array.fromAsync(client.states(ref))).filter(({ kind }) => findAdapter(kind));
+  const live = states.filter(({ index }) => !index.ended);
+  const copies = live.length > 0 ? ((await client.readObjectsIndex(ref)).value?.copies ?? []) : [];
+  const lineages = live.map((state) => `${stateItemId(state)} ${state.index.lineage}`);
+  return { states, live, copies, basis: fingerprint([lineages.sort(), copies[0]?.file]) };
 }
 
 /**
@@ -149,12 +212,11 @@ export async function readCluster(
   client: StoreClient,
   ref: ClusterRef,
   owner: Versioned<ClusterOwner>,
+  here: Set<string>,
   { copy: file, "allow-damaged": allowDamaged }: RecoverFlags,
 ): Promise<RecoveredCluster | undefined> {
-  const states = (await Array.fromAsync(client.states(ref))).filter(({ kind }) => findAdapter(kind));
-  const live = states.filter(({ index }) => !index.ended);
+  const { states, live, copies, basis } = await readIndexes(client, ref);
   if (live.length === 0) return undefined;
-  const copies = (await client.readObjectsIndex(ref)).value?.copies ?? [];
   const copy = file ? copies.find((one) => one.file === file) : copies[0];
   if (file && !copy)
     throw new UsageError(`--copy is none of the copies of ${ref.cluster}: ${copies.map((one) => one.file).join(", ")}`);
@@ -164,7 +226,9 @@ export async function readCluster(
     proveState(client, state, allowDamaged ? warnings : undefined),
   );
   const items = withoutDestroyed(chosen, states);
-  const cluster: RecoveredCluster = { ref, owner, takenAt: copy?.takenAt ?? "", live, items, warnings };
+  const mismatches = mismatchesOf(chosen, copy === copies[0], states, here);
+  const takenAt = copy?.takenAt ?? "";
+  const cluster: RecoveredCluster = { ref, owner, takenAt, live, items, basis, mismatches, warnings };
   const others = copies.filter((one) => one !== copy);
   await addLacking(client, cluster, others, stored);
   const indexed = new Set(states.map(stateItemId));

@@ -1,10 +1,11 @@
 import { describe, expect } from "bun:test";
 import { generateIdentity } from "age-encryption";
-import { ANNOTATION } from "../../../lib/api/keys.ts";
+import { ANNOTATION, LABEL } from "../../../lib/api/keys.ts";
 import { fingerprint } from "../../../lib/encoding/json.ts";
 import { discoverCarriedKinds } from "../../../lib/export/kinds.ts";
 import { Survey, stampOf } from "../../../lib/export/survey.ts";
 import { clusters } from "../../../lib/kinds/capi.ts";
+import { adapterOf } from "../../../lib/kinds/index.ts";
 import { namespaces, secrets } from "../../../lib/kube/builtin.ts";
 import { ignoring } from "../../../lib/kube/errors.ts";
 import { objectsFolder, stateFolder } from "../../../lib/store/client.ts";
@@ -33,6 +34,10 @@ describe.concurrent("recover", () => {
 
     await old.secret("c-ca", { "tls.key": "the-authority" });
     await old.secret("unrelated", { a: "b" });
+    // No reader would take a copy that has it.
+    await old.kube.create(secrets, {
+      metadata: { ...old.key("tfstate-default-x"), labels: { [LABEL.clusterName]: "c" } },
+    });
     const cluster = await old.cluster();
     await cluster.ready();
     const unreadable = () => ignoring();
@@ -114,13 +119,37 @@ describe.concurrent("recover", () => {
     const older = (await mustCtl(site, ["recover", "c", "--copy", early.file, "--dry-run"])).replace(/\s+/g, " ");
     expect(older).toContain(`tm/m in ${namespace} has a live state, and comes from the copy of ${newest.takenAt}`);
     expect(older).toContain(" Machine: (unset) -> m ");
+    expect(older).toMatch(/stays paused, since .*: tm\/m has a live state, and is not in the copy.* resume it with/);
 
     // This copy still has the machine that was destroyed.
-    const recover = ["recover", "c", "-n", namespace, "--copy", withBoth.file];
-    const preview = (await mustCtl(site, [...recover, "--dry-run"])).replace(/\s+/g, " ");
-    expect(preview).toContain("Any other management cluster that runs it stops doing so");
+    const recover = ["recover", "c", "-n", namespace];
+    const preview = (await mustCtl(site, [...recover, "--copy", withBoth.file, "--dry-run"])).replace(/\s+/g, " ");
+    expect(preview).toContain("can still drain Nodes and remove etcd members");
     expect(preview).toContain(" Machine: (unset) -> m ");
+    expect(preview).toMatch(/stays paused, since .*: tm\/gone was destroyed after the copy was taken/);
+
+    // The old manager builds a machine between the preview and the takeover.
     using proxy = new FaultyProxy(second);
+    const reached = Promise.withResolvers();
+    const built = Promise.withResolvers();
+    proxy.intercept = async ({ method }, { pathname }) => {
+      if (method !== "POST" || !pathname.endsWith("/clusters")) return;
+      reached.resolve();
+      await built.promise;
+    };
+    const overtaken = ctl(site, [...recover, "--yes"], { KUBECONFIG: proxy.kubeconfig });
+    await reached.promise;
+    const late = await old.machine({ name: "late" });
+    await late.ready();
+    await late.until("its copy", async () => {
+      const { copies, applying } = (await client.readStateIndex(stateOf(late))).value;
+      return copies.length > 0 && !applying;
+    });
+    await mark("late");
+    built.resolve();
+    expect((await overtaken).stderr).toMatch(/what the store has of cluster\/c .* has changed .* stays paused until/);
+    const twins = [cluster, machine, late].map((subject) => twinIn(site, subject));
+    expect([(await twins[0].owner()).spec.paused, await twins[1].owner()]).toEqual([true, undefined]);
     proxy.intercept = async ({ method }, { pathname }) =>
       method === "PATCH" && pathname.endsWith("/machines/m")
         ? Response.json({ message: "etcd is away" }, { status: 503 })
@@ -128,8 +157,8 @@ describe.concurrent("recover", () => {
     expect((await ctl(site, [...recover, "--yes"], { KUBECONFIG: proxy.kubeconfig })).stderr).toContain(
       "only partly done",
     );
-    const twins = [cluster, machine].map((subject) => twinIn(site, subject));
-    expect([(await twins[0].owner()).spec.paused, await client.readOwner(ref)]).toEqual([true, owner]);
+    const { spec, metadata: made } = await twins[0].owner();
+    expect([spec.paused, (await client.readOwner(ref)).value.uid]).toEqual([true, made.uid]);
     expect((await twins[1].owner()).metadata.annotations[ANNOTATION.skipRemediation]).toBe("captf-recover");
 
     await mustCtl(site, [...recover, "--yes", "--wait"]);
@@ -137,7 +166,7 @@ describe.concurrent("recover", () => {
       await twin.ready();
       expect(await twin.jobs("apply")).toEqual([]);
     }
-    expect(twins.map((twin) => twin.cloudLog())).toEqual([["network"], ["first", "second"]]);
+    expect(twins.map((twin) => twin.cloudLog())).toEqual([["network"], ["first", "second"], ["first", "second"]]);
     const { metadata } = await twins[1].until("its health checks", async () => {
       const found = await twins[1].owner();
       return !found.metadata.annotations?.[ANNOTATION.skipRemediation] && found;
@@ -157,5 +186,34 @@ describe.concurrent("recover", () => {
     await cluster.reaches("StateStoreReady", "Owned");
     await twins[0].annotate({ [ANNOTATION.run]: "refresh" });
     await twins[0].reaches("StateStoreReady", "OwnedElsewhere");
+
+    // As a restore of etcd leaves it: the same Cluster, without a machine that was made after the snapshot.
+    await late.annotate({ [ANNOTATION.paused]: "true" });
+    await late.reaches("Paused", "Paused");
+    for (const [resource, key] of [
+      [adapterOf(late.ref.kind).resource, old.key("late")],
+      [late.ownerResource, late.ownerKey],
+    ]) {
+      await old.kube.patch(resource, key, { metadata: { finalizers: null } });
+      await old.kube.delete(resource, key);
+    }
+    await mark("restored");
+    const { findings } = JSON.parse((await ctl(old, ["doctor", "-o", "json"])).stdout);
+    expect(findings).toContainEqual(
+      expect.objectContaining({ status: "fail", message: expect.stringContaining("a live state of tm/late,") }),
+    );
+    const mended = (await mustCtl(old, [...recover, "--yes", "--wait"])).replace(/\s+/g, " ");
+    expect(mended).toMatch(/stays paused, since .*: tm\/late has a live state, and had no object here/);
+    const kept = await cluster.owner();
+    expect([kept.spec.paused, kept.metadata.annotations?.[ANNOTATION.importing]]).toEqual([true, undefined]);
+    expect([(await late.get()).kind, (await late.owner()).kind]).toEqual(["TerraformMachine", "Machine"]);
+    expect(await mustCtl(old, recover)).toContain("Nothing to do");
+
+    // The loss comes during a deletion.
+    await cluster.patchOwner({ metadata: { finalizers: ["example.com/slow"] }, spec: { paused: null } });
+    await old.kube.delete(clusters, old.key("c"));
+    await mark("deleting");
+    const deleting = (await mustCtl(site, [...recover, "--dry-run"])).replace(/\s+/g, " ");
+    expect(deleting).toMatch(/stays paused, since cluster\/c was being deleted.* delete cluster\/c --wait=false/);
   });
 });

@@ -2,9 +2,16 @@ import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { groupKind } from "../../../lib/addons/model/objects.ts";
 import { lackingReferences } from "../../../lib/ctl/export/rebuilt.ts";
-import { readyForStates, withoutDestroyed } from "../../../lib/ctl/export/recovered-cluster.ts";
+import {
+  mismatchesOf,
+  readyForStates,
+  stateItemId,
+  withoutDestroyed,
+} from "../../../lib/ctl/export/recovered-cluster.ts";
+import { otherReplicas, wereBeingDeleted } from "../../../lib/ctl/export/stay-paused.ts";
 import { ObjectGraph, surveyedObject } from "../../../lib/export/graph.ts";
 import { ItemSet } from "../../../lib/export/item-set.ts";
+import { toExportItem } from "../../../lib/export/items.ts";
 import { linksOf } from "../../../lib/export/references.ts";
 import { stampOf } from "../../../lib/export/survey.ts";
 import { resource } from "../../../lib/kube/resource.ts";
@@ -137,6 +144,61 @@ describe("what goes with a cluster", () => {
   });
 });
 
+describe("what a tenant can name", () => {
+  const LABELS = { team: "a" };
+  const secret = (name, namespace) => object(`Secret/${name}`, { namespace, uid: `${namespace}/${name}` });
+  const identity = (allowedNamespaces) =>
+    object("TerraformClusterIdentity/i", {
+      namespace: undefined,
+      spec: { secretRef: { name: "key", namespace: "far" }, allowedNamespaces },
+    });
+  const user = object("TerraformMachineTemplate/t", { spec: { template: { spec: { identityRef: { name: "i" } } } } });
+  /** The Secrets that the export of its cluster gets, and those that an import of its namespace takes from a whole fleet's. */
+  function secretsWith(objects, labels) {
+    const all = [object("Cluster/a"), secret("key", "far"), secret("key", "ns"), ...objects];
+    const kinds = new Map(all.map((one) => [groupKind(one), { ...kindOf(one), namespaced: !!one.metadata.namespace }]));
+    const graph = new ObjectGraph(kinds, all.filter(({ metadata }) => metadata.namespace === "ns").map(surveyed));
+    for (const one of all) if (one.metadata.namespace !== "ns") graph.add(surveyed(one));
+    const home = labels ? [{ apiVersion: "v1", kind: "Namespace", metadata: { name: "ns", labels } }] : [];
+    return [
+      graph.ofCluster({ namespace: "ns", name: "a" }, [], labels).objects,
+      new ItemSet([...all, ...home]).ofNamespace("ns"),
+    ].map((found) => idsOf(found).includes("far/key"));
+  }
+
+  test.each([
+    [{ list: ["ns"] }, undefined, true],
+    [{ selector: {} }, LABELS, true],
+    [{ list: ["far"], selector: { matchLabels: LABELS } }, LABELS, true],
+    [{ list: ["far"] }, LABELS, false],
+    [{ list: [] }, LABELS, false],
+    [{ selector: { matchLabels: { team: "b" } } }, LABELS, false],
+    [{ selector: { matchExpressions: [{ key: "team", operator: "DoesNotExist" }] } }, undefined, false],
+    [undefined, LABELS, false],
+  ])("an identity that allows %j gives a namespace with the labels %j its Secret: %j", (allowed, labels, given) =>
+    expect(secretsWith([user, identity(allowed)], labels)).toEqual([given, given]),
+  );
+
+  test.each(["Cluster/a", "KubeadmConfig/k"])("%s reaches no Secret by calling it a class", (id) => {
+    const spec = { clusterName: "a", any: { classRef: { kind: "Secret", name: "key", namespace: "far" } } };
+    expect(secretsWith([object(id, { spec })], LABELS)).toEqual([false, false]);
+  });
+
+  test("the templates of another namespace's class come without the Secrets there", () => {
+    const templateRef = { apiVersion: INFRA, kind: "TerraformMachineTemplate", name: "t" };
+    const objects = [
+      object("Cluster/a", { spec: { topology: { classRef: { name: "c", namespace: "far" } } } }),
+      object("ClusterClass/c", { namespace: "far", spec: { templateRef } }),
+      object("TerraformMachineTemplate/t", {
+        namespace: "far",
+        spec: { imagePullSecrets: [{ name: "key" }], variablesFrom: [{ secretRef: { name: "key" } }] },
+      }),
+    ];
+    expect(secretsWith(objects, LABELS)).toEqual([false, false]);
+    expect(idsOf(new ItemSet(objects).ofNamespace("ns"))).toEqual(idsOf(objects));
+  });
+});
+
 describe("a recovery", () => {
   const owned = FLEET.map((one) =>
     one.kind === "TerraformMachine"
@@ -169,6 +231,59 @@ describe("a recovery", () => {
   ])("after the tombstone %j leaves out %j", (ended, gone) => {
     const kept = withoutDestroyed(owned, [state(ended)]);
     expect(idsOf(owned.filter((one) => !kept.includes(one)))).toEqual(gone);
+  });
+
+  const DESTROYED = { how: "destroyed" };
+  const HERE = new Set([stateItemId(state())]);
+  const COPIES = {
+    "has it": owned,
+    "lacks it": [object("Cluster/a")],
+    "is missing": [],
+    "has it deleting": owned.map((one) =>
+      toExportItem(one, one.kind === "Machine" ? object("Machine/m", { deletionTimestamp: "now" }) : one),
+    ),
+  };
+  test.each([
+    ["has it", false, undefined, false, undefined],
+    ["lacks it", true, undefined, false, "is not in the copy"],
+    ["lacks it", false, undefined, true, "is not in the copy"],
+    ["is missing", true, undefined, true, undefined],
+    ["is missing", true, undefined, false, "is not in the copy"],
+    ["lacks it", true, DESTROYED, false, undefined],
+    ["lacks it", true, DESTROYED, true, "is still here"],
+    ["has it", true, DESTROYED, false, "destroyed after the copy"],
+    ["has it deleting", true, DESTROYED, false, undefined],
+    ["has it deleting", false, DESTROYED, false, "destroyed after the copy"],
+    ["has it", true, { how: "retained" }, false, undefined],
+  ])(
+    "from a copy that %s (newest: %j), tombstone %j, object here %j, stays paused for: %j",
+    (copy, newest, ended, here, why) =>
+      expect(mismatchesOf(COPIES[copy], newest, [state(ended)], here ? HERE : new Set())).toEqual(
+        why ? [expect.stringContaining(why)] : [],
+      ),
+  );
+
+  test.each([
+    ["Cluster/a", true],
+    ["MachineDeployment/d", true],
+    ["MachinePool/p", true],
+    ["Machine/m", false],
+    ["Secret/s", false],
+  ])("of %s, copied during its deletion, stays paused: %j", (id, paused) => {
+    const given = object(id, { deletionTimestamp: "now" });
+    // Once by the writer, and once by the reader.
+    const item = toExportItem(given, toExportItem(given, given));
+    expect(wereBeingDeleted([{ item }, { item: toExportItem(given, object(id)) }])).toEqual(paused ? [item] : []);
+  });
+
+  test.each([
+    ["MachineSet/s", { replicas: 3 }, { replicas: 2 }, 1],
+    ["MachineSet/s", { replicas: 3 }, { replicas: 3, minReadySeconds: 1 }, 0],
+    ["Cluster/a", { topology: { version: "v1.35.0" } }, { topology: { version: "v1.34.0" } }, 1],
+    ["MachinePool/p", { replicas: 3 }, { replicas: 2 }, 0],
+  ])("adds Machines under %s with %j, which is here with %j, and finds %j mismatches", (id, copied, here, count) => {
+    const owner = { item: object(id, { spec: copied }), found: object(id, { spec: here }) };
+    expect([otherReplicas([owner, { item: object("Machine/m") }]).length, otherReplicas([owner])]).toEqual([count, []]);
   });
 
   test("keeps health checks from a Machine with a live state, and leaves its lineage to the store", () => {

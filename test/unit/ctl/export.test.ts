@@ -106,6 +106,25 @@ describe("the file", () => {
     await expect(read(await sealed(lines.map((line) => JSON.stringify(line))))).rejects.toThrow(message);
   });
 
+  const plain = (name, more = {}) => ({
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: { name, namespace: "ns" },
+    ...more,
+  });
+  test.each([
+    ["a Secret named like a state", [plain("tfstate-default-x")]],
+    ["a Secret labelled like a state's", [secret("other")]],
+    ["another group's kind of the same name", [{ ...machine, apiVersion: "example.com/v1" }]],
+    ["data that is no text", [plain("s", { apiVersion: "example.com/v1", kind: "Thing", data: { a: {} } })]],
+    ["an item twice", [machine, machine]],
+  ])("with %s is neither read nor written", async (_, items) => {
+    await expect(read(await sealed(holding(...items).map((line) => JSON.stringify(line))))).rejects.toThrow(
+      "another copy",
+    );
+    await expect(sealed(exportLines(items, 0))).rejects.toThrow("cannot hold");
+  });
+
   test("that age made of something else is foreign", async () => {
     const file = fresh();
     writeFileSync(file, await encrypterFor([recipient]).encrypt("a letter"));
