@@ -194,8 +194,10 @@ describe.concurrent("recover", () => {
       [adapterOf(late.ref.kind).resource, old.key("late")],
       [late.ownerResource, late.ownerKey],
     ]) {
-      await old.kube.patch(resource, key, { metadata: { finalizers: null } });
+      // The way in which clusterctl removes an object and destroys nothing.
+      await old.kube.patch(resource, key, { metadata: { annotations: { [ANNOTATION.deleteForMove]: "" } } });
       await old.kube.delete(resource, key);
+      await old.kube.patch(resource, key, { metadata: { finalizers: null } }).catch(ignoring(404));
     }
     await mark("restored");
     const { findings } = JSON.parse((await ctl(old, ["doctor", "-o", "json"])).stdout);
@@ -210,7 +212,9 @@ describe.concurrent("recover", () => {
     expect(await mustCtl(old, recover)).toContain("Nothing to do");
 
     // The loss comes during a deletion.
-    await cluster.patchOwner({ metadata: { finalizers: ["example.com/slow"] }, spec: { paused: null } });
+    const hook = { annotations: { "pre-drain.delete.hook.machine.cluster.x-k8s.io/slow": "" } };
+    for (const subject of [machine, late]) await subject.patchOwner({ metadata: hook });
+    await cluster.patchOwner({ spec: { paused: null } });
     await old.kube.delete(clusters, old.key("c"));
     await mark("deleting");
     const deleting = (await mustCtl(site, [...recover, "--dry-run"])).replace(/\s+/g, " ");
