@@ -13,7 +13,6 @@ await loadScenarios(import.meta.dir, "*/*.ts", [
   // It exports all namespaces, which takes longer once they hold large states.
   "ctl/export.ts",
   "store/store.ts",
-  "sandbox/sandbox.ts",
   "provisioning/drift.ts",
   "approvals/guard.ts",
   "ctl/remedies.ts",
