@@ -91,6 +91,11 @@ export function indexKey(namespace: string | undefined, name: string | undefined
   return name ? `${namespace}/${labelValue(name)}` : undefined;
 }
 
+/** Whether this manager holds an object of the cluster that runs a module. */
+export function holdsObjectOf({ kinds }: Caches, namespace: string, cluster: string): boolean {
+  return kinds.some(({ objects }) => objects.count("cluster", indexKey(namespace, cluster) ?? "") > 0);
+}
+
 export function namedIdentities({ spec }: TerraformObject<{ defaults: MemberDefaults }>): string[] {
   return [spec.identityRef, spec.defaults?.identityRef].flatMap((ref) => (ref ? labelValue(ref.name) : []));
 }

@@ -9,7 +9,7 @@ import { fingerprint, jsonEqual } from "../../encoding/json.ts";
 import { printable, timestamp, truncate } from "../../encoding/text.ts";
 import { hasCode, ignoring } from "../../kube/errors.ts";
 import type { Caches } from "../../observe/caches.ts";
-import { indexKey } from "../../observe/caches.ts";
+import { holdsObjectOf } from "../../observe/caches.ts";
 import { StoreError } from "../../store/bucket.ts";
 import type { ClusterRef, StoreClient } from "../../store/client.ts";
 import { conditionOf, withTransitionTimes } from "../../workspace/status/conditions.ts";
@@ -93,8 +93,7 @@ export class StoreController {
     try {
       if (store) {
         const client = await this.hooks.open(kube, store);
-        const inUse = ({ namespace, cluster }: ClusterRef): boolean =>
-          caches.kinds.some(({ objects }) => objects.count("cluster", indexKey(namespace, cluster) ?? "") > 0);
+        const inUse = ({ namespace, cluster }: ClusterRef): boolean => holdsObjectOf(caches, namespace, cluster);
         await connection.refreshOwners(client, scope.namespace, inUse);
         readable = client;
         const id = fingerprint([store.spec, client.sealer.id]);

@@ -20,7 +20,7 @@ import { hasCode, messageOf } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
 import type { WorkQueue } from "../../kube/queue.ts";
 import type { KubeObject, ObjectMeta, Resource } from "../../kube/resource.ts";
-import { indexKey } from "../../observe/caches.ts";
+import { holdsObjectOf, indexKey } from "../../observe/caches.ts";
 import { StoreConflict, StoreError } from "../../store/bucket.ts";
 import type { ClusterRef } from "../../store/client.ts";
 import { DamagedFile, objectsFolder, type StoreClient } from "../../store/client.ts";
@@ -236,10 +236,7 @@ export class ObjectCopier implements ClusterCopier {
     const { caches } = this.manager;
     const own: ObjectMeta[] = [];
     for (const { metadata, spec } of [...caches.clusters.by("namespace", namespace)]) {
-      const used = caches.kinds.some(({ objects }) =>
-        objects.count("cluster", indexKey(namespace, metadata.name) ?? ""),
-      );
-      if (spec?.paused || !used) continue;
+      if (spec?.paused || !holdsObjectOf(caches, namespace, metadata.name)) continue;
       const owner = await this.connection.ownerOf({ namespace, cluster: metadata.name }).catch((error) => {
         // Its objects report that.
         if (!(error instanceof DamagedFile)) throw error;

@@ -1,5 +1,4 @@
-import type { AddonSet } from "../../api/addons.ts";
-import { type Addon, addons } from "../../api/addons.ts";
+import { type Addon, type AddonSet, addons } from "../../api/addons.ts";
 import type { AddonReason, AddonSetReason } from "../../catalog/addons.ts";
 import { conditionOf, isObserved } from "../../workspace/status/conditions.ts";
 import { type Cause, NOT_OBSERVED, type WaitsFor } from "../cause.ts";
