@@ -14,6 +14,7 @@ import { Process } from "./clock.ts";
 import { modelCopier } from "./cluster-copier.ts";
 
 const SETTINGS = { ...DEFAULT_SETTINGS, retryBaseDelay: 2000, driftInterval: 0, stateBackups: 2, runnerImage: "captf" };
+const RECONCILES = "controller_runtime_reconcile_total";
 
 function connectStore(site, manager, objectQueue) {
   const { kube } = manager;
@@ -41,7 +42,11 @@ export function startManager(site, shard = site.world.shards[0]) {
     settings: SETTINGS,
     scope: { watchFilter: shard, syncPeriod: 600_000 },
     log: { error: say, warn: say, info: say, debug() {} },
-    metrics: { add() {}, perObject: new Map(), collectors: [] },
+    metrics: {
+      add: ({ metric }) => metric === RECONCILES && world.count("reconcile"),
+      perObject: new Map(),
+      collectors: [],
+    },
     dependencies: new DependencyTracker(),
     jobs: new JobEngine(kube, caches, 3),
     mayWrite: () => true,

@@ -74,10 +74,11 @@ describe.concurrent("the simulation", () => {
     expect(verbsOn("bastions")).toContain("watch");
   });
 
-  test("does the same for the same seed", async () => {
-    const digest = async (seed) => JSON.parse((await simulate("--schedules=10", `--seed=${seed}`)).stdout).digest;
+  test("does the same for the same seed, with any number of workers", async () => {
+    const digest = async (seed, workers = 1) =>
+      JSON.parse((await simulate("--schedules=10", `--seed=${seed}`, `--workers=${workers}`)).stdout).digest;
     const first = await digest(1);
-    expect(await digest(1)).toBe(first);
+    expect(await digest(1, 2)).toBe(first);
     expect(await digest(2)).not.toBe(first);
   });
 
