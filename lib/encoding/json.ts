@@ -1,5 +1,3 @@
-import { createHash } from "node:crypto";
-
 /** Bun has these; TypeScript's library does not yet. */
 const exact = JSON as unknown as {
   rawJSON(text: string): unknown;
@@ -51,13 +49,16 @@ export function nestsDeeperThan(value: unknown, limit: number): boolean {
 export function canonicalJson(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(canonicalJson).join(",")}]`;
   if (!isObject(value)) return JSON.stringify(value ?? null);
-  const keys = Object.keys(value).filter((key) => value[key] !== undefined);
-  return `{${keys.sort().map((key) => `${JSON.stringify(key)}:${canonicalJson(value[key])}`)}}`;
+  let members = "";
+  for (const key of Object.keys(value).sort())
+    if (value[key] !== undefined) members += `${members && ","}${JSON.stringify(key)}:${canonicalJson(value[key])}`;
+  return `{${members}}`;
 }
 
 /** Whether the two have the same canonical form, without making it. */
 export function jsonEqual(left: unknown, right: unknown): boolean {
   if (left === right) return true;
+  if (typeof left === "string" && typeof right === "string") return false;
   if (Array.isArray(left))
     return Array.isArray(right) && left.length === right.length && left.every((item, at) => jsonEqual(item, right[at]));
   if (!isObject(left)) return !isObject(right) && JSON.stringify(left ?? null) === JSON.stringify(right ?? null);
@@ -73,7 +74,7 @@ export function jsonEqual(left: unknown, right: unknown): boolean {
 }
 
 export function sha256(content: string | Uint8Array): string {
-  return createHash("sha256").update(content).digest("hex");
+  return Bun.CryptoHasher.hash("sha256", content, "hex");
 }
 
 /** A short hash, to tell whether a value has changed. */

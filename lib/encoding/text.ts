@@ -24,7 +24,7 @@ export function printable(text: string): string {
 
 /** RFC 3339 in whole seconds, as Kubernetes writes times. */
 export function timestamp(time: number): string {
-  return new Date(time).toISOString().replace(/\.\d+Z$/, "Z");
+  return `${new Date(time).toISOString().slice(0, -5)}Z`;
 }
 
 /** Orders by code unit, the same in every locale. */

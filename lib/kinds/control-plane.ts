@@ -5,6 +5,7 @@ import { controlPlaneKind, KUBERNETES_VERSION } from "../api/schemas/control-pla
 import type { Condition, ReasonOf } from "../catalog/conditions.ts";
 import { newCondition } from "../catalog/conditions.ts";
 import { timestamp } from "../encoding/text.ts";
+import { memoize } from "../io/memoize.ts";
 import { lastSampledAt } from "../workspace/decide/schedule.ts";
 import { ownState, wasProvisioned } from "../workspace/decide/state.ts";
 import { outputsTrusted } from "../workspace/outputs/read.ts";
@@ -30,7 +31,7 @@ const outputs = z.object({
   kubeconfig_expires_at: z.iso.datetime({ offset: true, error: "it must be a time in RFC 3339" }).nullish(),
 });
 
-function kubeconfigError(kubeconfig: string): Condition | undefined {
+const kubeconfigError = memoize(1, (kubeconfig: string): Condition | undefined => {
   try {
     inlineTarget(Buffer.from(kubeconfig));
     return undefined;
@@ -41,7 +42,7 @@ function kubeconfigError(kubeconfig: string): Condition | undefined {
       error instanceof KubeconfigRefused ? error.message : "it is not a kubeconfig with a current context",
     );
   }
-}
+});
 
 /** Only an apply that has succeeded changes the version. */
 function versionOf(facts: OutputFacts, given: string): string | undefined {

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { ANNOTATION, LABEL } from "../api/keys.ts";
 import { parseOrUndefined } from "../encoding/json.ts";
 import { timestamp } from "../encoding/text.ts";
+import { memoize } from "../io/memoize.ts";
 import { secrets } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
 import type { ObjectMeta } from "../kube/resource.ts";
@@ -28,8 +29,11 @@ export function backupSecretNames(ref: WorkspaceRef, { serial, bytes }: Backup):
   return Array.from({ length: Math.ceil(bytes / PART_BYTES) }, (_, index) => partName(backupName(ref, serial), index));
 }
 
+const decodeInfo = memoize(256, (text: string) => backupInfo.safeParse(parseOrUndefined(text)).data);
+
 export function backupInfoOf({ annotations }: ObjectMeta): Backup | undefined {
-  return backupInfo.safeParse(parseOrUndefined(annotations?.[BACKUP_INFO])).data;
+  const text = annotations?.[BACKUP_INFO];
+  return text === undefined ? undefined : decodeInfo(text);
 }
 
 /** The complete backups among an object's Secrets, newest first. */

@@ -1,14 +1,43 @@
-import { isObject, jsonEqual } from "../../lib/encoding/json.ts";
+import { isObject } from "../../lib/encoding/json.ts";
 import { timestamp } from "../../lib/encoding/text.ts";
+import { memoize } from "../../lib/io/memoize.ts";
 import { ApiError } from "../../lib/kube/errors.ts";
 import { keyOf } from "../../lib/kube/resource.ts";
 
 const PATH =
   /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/([^/]+)(?=\/))?\/([^/]+)(?:\/([^/]+))?(?:\/(status|token))?$/;
 
-export function parsePath(path) {
+export const parsePath = memoize(4096, (path) => {
   const [, namespace, plural, name, subresource] = PATH.exec(path);
   return { namespace, plural, name, subresource };
+});
+
+/**
+ * What JSON would make of `given`, sharing each part of `before` that it leaves as it was. So an unchanged value is
+ * `before` itself. Its objects are frozen, since every cache shares them. The keys and strings that are new go to `texts`.
+ */
+function stored(before, given, texts) {
+  if (given === before) return before;
+  if (typeof given === "string") texts.push(given);
+  if (typeof given !== "object" || given === null) return given;
+  if (Array.isArray(given)) {
+    const old = Array.isArray(before) ? before : undefined;
+    const copy = given.map((item, at) => stored(old?.[at], item ?? null, texts));
+    return old?.length === copy.length && copy.every((item, at) => item === old[at]) ? old : copy;
+  }
+  const old = typeof before === "object" && !Array.isArray(before) ? before : undefined;
+  const copy = {};
+  let [same, size] = [Boolean(old), 0];
+  for (const key in given) {
+    if (given[key] === undefined) continue;
+    const was = old?.[key];
+    const value = stored(was, given[key], texts);
+    if (was === undefined) texts.push(key);
+    if (value !== was) same = false;
+    copy[key] = value;
+    size++;
+  }
+  return same && size === Object.keys(old).length ? old : Object.freeze(copy);
 }
 
 function merged(target, patch) {
@@ -21,7 +50,7 @@ function merged(target, patch) {
   return result;
 }
 
-export function selector(text = "") {
+export const selector = memoize(4096, (text = "") => {
   const terms = text.split(",").flatMap((term) => (term ? [/^(!?)([^=]+)(?:=(.*))?$/.exec(term)] : []));
   return (object) =>
     object !== undefined &&
@@ -29,7 +58,7 @@ export function selector(text = "") {
       const found = object.metadata.labels?.[key];
       return value === undefined ? (found === undefined) === Boolean(not) : found === value;
     });
-}
+});
 
 const refuse = (code, detail) => {
   throw new ApiError(code, detail, "the model");
@@ -38,7 +67,7 @@ const refuse = (code, detail) => {
 /** The part of an API server that CAPTF relies on: versions, conditional writes, finalizers and selectors. */
 export class ModelApi {
   version = 1;
-  /** Each is called with the plural, and the object before and after a change. */
+  /** Each is called with the plural, and the object before and after a change, and the texts that the change adds. */
   listeners = new Set();
   private readonly tables = new Map();
   /** Who last applied each object, by UID. */
@@ -47,14 +76,14 @@ export class ModelApi {
   constructor(private readonly clock) {}
 
   table(plural) {
-    if (!this.tables.has(plural)) this.tables.set(plural, new Map());
-    return this.tables.get(plural);
+    return this.tables.get(plural) ?? this.tables.set(plural, new Map()).get(plural);
   }
   get(plural, key) {
     return this.table(plural).get(keyOf(key));
   }
-  list(plural, labelSelector = "") {
-    return [...this.table(plural).values()].filter(selector(labelSelector));
+  list(plural, labelSelector) {
+    const all = [...this.table(plural).values()];
+    return labelSelector ? all.filter(selector(labelSelector)) : all;
   }
 
   create(plural, object) {
@@ -82,7 +111,8 @@ export class ModelApi {
   }
 
   serve({ method, path, query = {}, body, contentType }) {
-    const { plural, subresource, ...key } = parsePath(path);
+    const key = parsePath(path);
+    const { plural, subresource } = key;
     // A token of the model is the name of its account.
     if (subresource === "token") return { metadata: key, status: { token: key.name } };
     if (method === "POST") return this.create(plural, body);
@@ -113,19 +143,20 @@ export class ModelApi {
     if (deletionTimestamp && given.metadata.finalizers?.some((one) => !finalizers.includes(one)))
       refuse(422, "no new finalizer may be added");
     const { uid, creationTimestamp } = before.metadata;
-    const kept = { uid, creationTimestamp, deletionTimestamp, resourceVersion };
-    const next = generation + Number(!jsonEqual(before.spec, given.spec));
-    const after = { ...given, metadata: { ...given.metadata, ...kept, generation: next } };
-    return jsonEqual(before, after) ? before : this.store(plural, before, after);
+    const kept = { uid, creationTimestamp, deletionTimestamp, resourceVersion, generation };
+    return this.store(plural, before, { ...given, metadata: { ...given.metadata, ...kept } });
   }
 
   private store(plural, before, given) {
-    const text = JSON.stringify({ ...given, metadata: { ...given.metadata, resourceVersion: String(++this.version) } });
-    const object = JSON.parse(text);
+    const texts = [];
+    const next = stored(before, given, texts);
+    if (next === before) return before;
+    const generation = next.metadata.generation + Number(before !== undefined && next.spec !== before.spec);
+    const object = { ...next, metadata: { ...next.metadata, generation, resourceVersion: String(++this.version) } };
     const gone = object.metadata.deletionTimestamp && !object.metadata.finalizers?.length;
     if (gone) this.table(plural).delete(keyOf(object.metadata));
     else this.table(plural).set(keyOf(object.metadata), object);
-    for (const listener of this.listeners) listener(plural, before, gone ? undefined : object, text);
+    for (const listener of this.listeners) listener(plural, before, gone ? undefined : object, texts);
     return object;
   }
 }

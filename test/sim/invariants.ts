@@ -11,6 +11,8 @@ import { checkDenials, checkPolicyAllows } from "./policy.ts";
 import { checkPreviewRole, notePreviewWrite } from "./preview-checks.ts";
 import { instancesIn, SECRET } from "./runtime.ts";
 
+const ENCODED_SECRET = btoa(SECRET);
+
 export const refTo = (name) => refOf(kindOf(name), key(name));
 
 export function stateSecret({ api }, name) {
@@ -151,9 +153,9 @@ export class Invariants {
     this.noLeak(line);
   }
 
-  written(site, plural, before, after, text) {
+  written(site, plural, before, after, texts) {
     if (plural === "secrets") checkKubeconfigWrite(this.world, before, after);
-    else this.noLeak(text);
+    else this.noLeak(texts.join());
     const maker = !before && after?.metadata.annotations?.[ANNOTATION.createdFor];
     if (maker && !site.objects().some(({ metadata }) => metadata.uid === maker))
       this.world.count(after.metadata.name.includes("backup") ? "late backup" : "late record");
@@ -199,6 +201,6 @@ export class Invariants {
   }
 
   noLeak(text) {
-    if (text.includes(SECRET) || text.includes(btoa(SECRET))) this.world.violate("no leak", text);
+    if (text.includes(SECRET) || text.includes(ENCODED_SECRET)) this.world.violate("no leak", text);
   }
 }

@@ -34,10 +34,10 @@ export class Site {
   constructor(readonly world) {
     this.clock = world.clock;
     this.api = new ModelApi(this.clock);
-    this.api.listeners.add((plural, before, after, text) => {
+    this.api.listeners.add((plural, before, after, texts) => {
       this.changedAt[plural] = this.api.version;
       if (plural === "clusters" && after) this.clusterUids.add(after.metadata.uid);
-      world.checks.written(this, plural, before, after, text);
+      world.checks.written(this, plural, before, after, texts);
       if (this.syncQueued || !CONTROLLED.has(plural)) return;
       this.syncQueued = true;
       this.clock.after(this.clock.upTo(200), () => this.sync(), this.clock.world);

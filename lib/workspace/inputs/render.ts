@@ -3,6 +3,7 @@ import { ANNOTATION } from "../../api/keys.ts";
 import type { TerraformObject } from "../../api/kinds.ts";
 import { CONTRACT } from "../../api/version.ts";
 import { canonicalJson, parseExact, sha256 } from "../../encoding/json.ts";
+import { memoize } from "../../io/memoize.ts";
 import { imageToRun } from "./pin.ts";
 import type { Variables } from "./variables.ts";
 
@@ -131,6 +132,24 @@ export function renderInputs(module: ModuleInterface, given: ContractInputs, use
   return renderRoot(module, variables, imageToRun(given.object), given.plainExports);
 }
 
+interface Root {
+  module: ModuleInterface;
+  variables: Variables;
+  image: string;
+  plainExports?: string[];
+}
+
+/** Each round of a reconcile renders the inputs again, and they have seldom changed. */
+const render = memoize(
+  32,
+  ({ module, variables, image, plainExports }: Root) => {
+    const values = Object.fromEntries([...variables].map(([name, { value }]) => [name, value]));
+    return withHashes(module, mainFile(module, variables, plainExports), values, image);
+  },
+  ({ module, variables, image, plainExports }) =>
+    JSON.stringify([module.role, module.outputs, [...variables], image, plainExports]),
+);
+
 /** The root for a complete set of variables, the contract's included. */
 export function renderRoot(
   module: ModuleInterface,
@@ -138,8 +157,7 @@ export function renderRoot(
   image: string,
   plainExports?: string[],
 ): RenderedInputs {
-  const values = Object.fromEntries([...variables].map(([name, { value }]) => [name, value]));
-  return withHashes(module, mainFile(module, variables, plainExports), values, image);
+  return render({ module, variables, image, plainExports });
 }
 
 export const valuesIn = (files: RootFiles): Record<string, unknown> =>

@@ -1,4 +1,5 @@
 import { type Condition, newCondition } from "../../catalog/conditions.ts";
+import { memoize } from "../../io/memoize.ts";
 import { ownState, wasProvisioned } from "../decide/state.ts";
 import type { OutputFacts } from "../snapshot.ts";
 import type { ParsedOutputs } from "../workspace.ts";
@@ -6,8 +7,7 @@ import { readHealth } from "./validate.ts";
 
 const NOT_YET: Condition = newCondition("OutputsValid", "OutputsPending", "No apply has succeeded yet.");
 
-/** What the outputs say. Undefined when there is no state to ask, so that what was known before stands. */
-export function readOutputs(snapshot: OutputFacts): ParsedOutputs | undefined {
+function outputsOf(snapshot: OutputFacts): ParsedOutputs | undefined {
   const state = ownState(snapshot);
   const before = wasProvisioned(snapshot);
   if (!state?.inputsHash) return state && !before ? { validity: NOT_YET, provisioned: false } : undefined;
@@ -21,6 +21,9 @@ export function readOutputs(snapshot: OutputFacts): ParsedOutputs | undefined {
   const complete = own.validity.status === "True" && health?.reason !== "InstancePending";
   return { ...own, health: own.health ?? health, provisioned: before || complete };
 }
+
+/** What the outputs say. Undefined when there is no state to ask, so that what was known before stands. */
+export const readOutputs = memoize(1, outputsOf);
 
 /** The infrastructure is still coming up, so the outputs will say more later. */
 export function isPending({ health, validity }: ParsedOutputs): boolean {

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { OPERATIONS } from "../../api/contract.ts";
 import { changeCounts, lastRun, memberDefaults } from "../../api/schemas/common.ts";
 import { isObject, parseOrUndefined } from "../../encoding/json.ts";
+import { memoize } from "../../io/memoize.ts";
 import { drivenKind } from "../run/request.ts";
 import { healthMessage, planSummary, reportedVerdicts, unrecorded } from "../run/result.ts";
 
@@ -197,9 +198,10 @@ export function decodeRecord(text: string | undefined): WorkspaceRecord | undefi
   return workspaceRecord.safeParse(value).data;
 }
 
-export function decodeRun(text: string | undefined): Run | undefined {
-  return run.safeParse(parseOrUndefined(text)).data;
-}
+/** Each round of a reconcile reads the runs of an object's Lease and of all its Jobs. */
+export const decodeRun = memoize(256, (text: string | undefined): Run | undefined =>
+  text === undefined ? undefined : run.safeParse(parseOrUndefined(text)).data,
+);
 
 export function blobsOf({ inputs, pending, previous, exports }: WorkspaceRecord): string[] {
   return [...new Set([inputs?.blob, pending?.blob, previous?.blob, exports].filter((id) => id !== undefined))];

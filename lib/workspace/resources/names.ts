@@ -2,6 +2,7 @@ import type { Operation } from "../../api/contract.ts";
 import { ANNOTATION, LABEL } from "../../api/keys.ts";
 import type { KindDefinition } from "../../api/kinds.ts";
 import { sha256 } from "../../encoding/json.ts";
+import { memoize } from "../../io/memoize.ts";
 import type { ObjectMeta } from "../../kube/resource.ts";
 
 /** Identifies an object by what survives a move: never by UID. */
@@ -25,24 +26,26 @@ const MAX_LABEL = 63;
 /** Leaves room for the six characters that the Job controller adds to name the pod. */
 const MAX_JOB_NAME = 57;
 
+const shortHash = memoize(256, (text: string) => sha256(text).slice(0, 16));
+
 export function workspaceRef(
   { kind, code }: Pick<KindDefinition, "kind" | "code">,
   { namespace, name }: { namespace: string; name: string },
 ): WorkspaceRef {
-  return { kind, namespace, name, suffix: `${sha256(`${namespace}/${kind}/${name}`).slice(0, 16)}-${code}` };
+  return { kind, namespace, name, suffix: `${shortHash(`${namespace}/${kind}/${name}`)}-${code}` };
 }
 
 /** The code of the kind, from the end of a suffix. */
 export const kindCode = (suffix: string): string => suffix.slice(suffix.lastIndexOf("-") + 1);
 
 export function labelValue(text: string): string {
-  return text.length > MAX_LABEL ? sha256(text).slice(0, 16) : text;
+  return text.length > MAX_LABEL ? shortHash(text) : text;
 }
 
 export const cutName = (name: string, length: number): string => name.slice(0, length).replace(/[.-]+$/, "");
 
 function fitted(name: string): string {
-  return name.length <= MAX_NAME ? name : `${cutName(name, MAX_NAME - 17)}-${sha256(name).slice(0, 16)}`;
+  return name.length <= MAX_NAME ? name : `${cutName(name, MAX_NAME - 17)}-${shortHash(name)}`;
 }
 
 export const stateName = (ref: WorkspaceRef): string => `tfstate-default-${ref.suffix}`;
