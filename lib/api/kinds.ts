@@ -52,11 +52,17 @@ export interface KindDefinition {
   inputs: Record<string, InputDeclaration>;
 }
 
+/** The initials after Terraform, such as mp for TerraformMachinePool. No two kinds may have the same. */
+export const codeOfKind = (kind: string): string => kind.replace(/^Terraform|[a-z]/g, "").toLowerCase();
+
 export function defineKind(
-  given: Omit<KindDefinition, "resource" | "template"> & { template: Omit<KindDefinition["template"], "resource"> },
+  given: Omit<KindDefinition, "resource" | "code" | "template"> & {
+    template: Omit<KindDefinition["template"], "resource">;
+  },
 ): KindDefinition {
   return {
     ...given,
+    code: codeOfKind(given.kind),
     resource: resource(API_VERSION, given.kind),
     template: { ...given.template, resource: resource(API_VERSION, `${given.kind}Template`) },
   };

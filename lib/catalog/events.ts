@@ -100,14 +100,17 @@ export const MANAGER_EVENTS = {
   WaitingForRunLease: normal(ALL, "An operation waits until another run of the object has ended."),
 } satisfies Record<string, EventEntry>;
 
+/** Each Event is a write to etcd, so a run reports its steps only once one has taken this long. */
+export const SLOW_STEP_SECONDS = 5;
+
 export const RUNNER_EVENTS = {
   PlanSummary: normal(ALL, "How many resources a plan adds, changes, destroys and forgets."),
   ResourcesChanged: normal(ALL, "How many resources a step added, changed and destroyed."),
   RunFinished: either(ALL, "The runner is done; the note has the result and the time taken."),
   RunStarted: normal(ALL, "The runner has its image, lock and state."),
   StepFailed: warning(ALL, "A step failed; the note has the masked summary."),
-  StepStarted: normal(ALL, "A step began."),
-  StepSucceeded: normal(ALL, "A step succeeded."),
+  StepStarted: normal(ALL, `A step has run for ${SLOW_STEP_SECONDS} seconds, or began after one that did.`),
+  StepSucceeded: normal(ALL, "A step that has a StepStarted Event succeeded."),
 } satisfies Record<string, EventEntry>;
 
 const ADDON = ["KubernetesApply"];

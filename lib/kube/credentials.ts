@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import type { RequestOptions } from "node:https";
-import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
+import type { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { type ExecCredential, runPlugin } from "./exec-plugin.ts";
 import type { ApiTarget } from "./kubeconfig.ts";
 
@@ -23,9 +23,25 @@ function impersonation(user: ApiTarget["user"]): [name: string, values: string[]
   return [["Impersonate-Uid", uid ? [uid] : []], ["Impersonate-Group", user["as-groups"] ?? []], ...extras];
 }
 
+async function kubeConfigOf({ cluster, user }: ApiTarget): Promise<KubeConfig> {
+  const config = new (await import("@kubernetes/client-node/dist/config.js")).KubeConfig();
+  // client-node refuses plain HTTP, as `kubectl proxy` serves it, unless verification is off.
+  const plain = cluster.server.startsWith("http:") && { "insecure-skip-tls-verify": true };
+  config.loadFromString(
+    JSON.stringify({
+      "current-context": "it",
+      contexts: [{ name: "it", context: { cluster: "it", user: "it" } }],
+      clusters: [{ name: "it", cluster: { ...cluster, ...plain, "proxy-url": undefined } }],
+      // It would hide a plugin's prompts.
+      users: [{ name: "it", user: { ...user, exec: undefined } }],
+    }),
+  );
+  return config;
+}
+
 /** client-node's own HTTP stack cannot do TLS under Bun, so it only supplies what `fetch` needs. */
 export class KubeCredentials {
-  private readonly config = new KubeConfig();
+  private config?: KubeConfig;
   private pending?: Promise<AuthOptions>;
   private issued?: ExecCredential;
 
@@ -33,20 +49,7 @@ export class KubeCredentials {
   constructor(
     private readonly target: ApiTarget,
     private readonly signal?: AbortSignal,
-  ) {
-    const { cluster, user } = target;
-    // client-node refuses plain HTTP, as `kubectl proxy` serves it, unless verification is off.
-    const plain = cluster.server.startsWith("http:") && { "insecure-skip-tls-verify": true };
-    this.config.loadFromString(
-      JSON.stringify({
-        "current-context": "it",
-        contexts: [{ name: "it", context: { cluster: "it", user: "it" } }],
-        clusters: [{ name: "it", cluster: { ...cluster, ...plain, "proxy-url": undefined } }],
-        // It would hide a plugin's prompts.
-        users: [{ name: "it", user: { ...user, exec: undefined } }],
-      }),
-    );
-  }
+  ) {}
 
   /** Concurrent requests share one result, so that an exec plugin runs once. */
   authOptions(): Promise<AuthOptions> {
@@ -68,9 +71,17 @@ export class KubeCredentials {
     return this.issued;
   }
 
-  private async gather(): Promise<AuthOptions> {
+  private async httpsOptions(): Promise<RequestOptions> {
+    // Loading client-node would be a third of a runner's start-up.
+    if (this.target.podCaFile) return { ca: readFileSync(this.target.podCaFile) };
     const options: RequestOptions = {};
+    this.config ??= await kubeConfigOf(this.target);
     await this.config.applyToHTTPSOptions(options);
+    return options;
+  }
+
+  private async gather(): Promise<AuthOptions> {
+    const options = await this.httpsOptions();
     const headers = { ...(options.headers as Record<string, string>) };
     if (options.auth) headers.Authorization ??= `Basic ${Buffer.from(options.auth).toString("base64")}`;
     // client-node ignores tokenFile. Reading it each time follows the kubelet's rotation.

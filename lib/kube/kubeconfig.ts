@@ -54,6 +54,8 @@ export interface ApiTarget {
   namespace?: string;
   /** The name of the context that it came from. */
   context?: string;
+  /** Set for a pod's own account, which has only this and a token file. */
+  podCaFile?: string;
 }
 
 const SERVICE_ACCOUNT_DIR = "/var/run/secrets/kubernetes.io/serviceaccount";
@@ -110,8 +112,8 @@ export function inCluster(directory: string, env: NodeJS.ProcessEnv): ApiTarget 
   return {
     cluster: {
       server: `https://${host.includes(":") ? `[${host}]` : host}:${port}`,
-      "certificate-authority": join(directory, "ca.crt"),
     },
+    podCaFile: join(directory, "ca.crt"),
     user: { tokenFile: join(directory, "token") },
   };
 }

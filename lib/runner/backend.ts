@@ -9,7 +9,7 @@ export interface StateVersion extends StateFacts {
 
 /** Where a run's lock and state are: in the cluster for a Job, on disk for `ctl module test`. */
 export interface StateBackend {
-  lock(runtimeVersion: string): Promise<void>;
+  lock(): Promise<void>;
   fetch(): Promise<StateVersion>;
   /** A `RunFailure` is final. After any other error the caller tries again. */
   save(version: Pick<StateVersion, "raw" | "inputsHash">): Promise<void>;

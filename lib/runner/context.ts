@@ -26,7 +26,6 @@ export interface RunSetup {
 /** What the steps work with once the working directory is written. */
 export interface RunContext extends RunSetup {
   runtime: RuntimeOptions;
-  runtimeVersion: string;
   /** The module's directory. */
   module: string;
   layout: Layout;

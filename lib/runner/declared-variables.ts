@@ -6,7 +6,7 @@ import { adapterOf } from "../kinds/index.ts";
 import type { RootFiles } from "../workspace/inputs/render.ts";
 import { valuesIn } from "../workspace/inputs/render.ts";
 import type { RunContext } from "./context.ts";
-import { checkExit, runRuntime } from "./context.ts";
+import { runRuntime } from "./context.ts";
 import { RunFailure } from "./failure.ts";
 
 export function isContractInput({ session }: RunContext, name: string): boolean {
@@ -31,14 +31,4 @@ export function requireDeclared(context: RunContext, { blocks, errors }: Configu
   const closest = closestName(stray, declared);
   const advice = closest ? `The closest that it declares is ${closest}.` : "It declares none that an object can set.";
   throw new RunFailure("step", `The module declares no variable ${truncate(stray, 100)}. ${advice}`);
-}
-
-/** Runs a command that loads the module. The runtime names an undeclared variable only in details that no status shows. */
-export async function runLoading(context: RunContext, args: string[]): Promise<void> {
-  const { layout, files, runtime } = context;
-  const exit = await runRuntime(context, args);
-  const extraneous = /^Error: Extraneous JSON object property/m.test(exit.stderr);
-  if (extraneous && files && layout === "generated" && !runtime.interrupt.aborted)
-    requireDeclared(context, await readConfiguration(context), files);
-  checkExit(context, exit);
 }

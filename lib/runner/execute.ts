@@ -6,7 +6,6 @@ import { RunFailure } from "./failure.ts";
 import type { JobConfig } from "./job-config.ts";
 import { type LockContext, retryUntilLockTimeout } from "./locking.ts";
 import { prepareRun, runOperation } from "./operate.ts";
-import { restoreFromBackup } from "./restore.ts";
 
 /** Runs the steps of a Job. A failure ends up in the session's result. */
 export async function executeJob(
@@ -25,7 +24,7 @@ export async function executeJob(
       session.result.forceUnlocked = await session.step("force-unlock", () =>
         retryUntilLockTimeout(lockContext, () => unlockState(kube, owner, forceUnlock)),
       );
-    if (op === "restore") await restoreFromBackup(context, lockContext, paths.backup);
+    if (op === "restore") await (await import("./restore.ts")).restoreFromBackup(context, lockContext, paths.backup);
     else await runOperation(context, op, baselines);
   } catch (error) {
     session.fail(error);

@@ -1,7 +1,9 @@
+import { VERSION } from "../api/version.ts";
 import { backoff, sleep } from "../kube/backoff.ts";
+import type { Secret } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
-import { tryLock } from "../state/lock.ts";
+import { type HeldLock, tryLock } from "../state/lock.ts";
 import { type ReadableState, readState } from "../state/read.ts";
 import { repairState } from "../state/write.ts";
 import type { WorkspaceRef } from "../workspace/resources/names.ts";
@@ -13,7 +15,7 @@ export interface LockContext {
   kube: Kube;
   owner: WorkspaceRef;
   request: RunRequest;
-  lockId: string;
+  lock: HeldLock;
   pod: string;
   interrupt: AbortSignal;
   print(line: string): void;
@@ -41,28 +43,31 @@ export async function retryUntilLockTimeout<T>(
   }
 }
 
-export function takeLock(lockContext: LockContext, version: string): Promise<void> {
-  const { kube, owner, request, lockId, pod } = lockContext;
+export function takeLock(lockContext: LockContext): Promise<void> {
+  const { kube, owner, request, lock, pod } = lockContext;
   const until = Date.now() + request.lockTimeoutSeconds * 1000;
   const info = {
-    ID: lockId,
+    ID: lock.id,
     Operation: request.op,
     Info: `Job ${request.job}`,
     Who: `captf@${pod}`,
-    Version: version,
+    Version: VERSION,
     Created: new Date().toISOString(),
     Path: "",
   };
   return retryUntilLockTimeout(lockContext, async () => {
     const holder = await tryLock(kube, owner, info, request.job);
-    if (holder.id === lockId) return;
+    if (holder.id === lock.id) {
+      lock.lease = holder.lease;
+      return;
+    }
     const message = `The state is locked by ${holder.who}.`;
     throw Date.now() >= until ? new RunFailure("step", message) : new Error(message);
   });
 }
 
 /** Reads the state, and fails unless it has the lineage that the manager expects. */
-export function fetchState(lockContext: LockContext): Promise<ReadableState> {
+export function fetchState(lockContext: LockContext): Promise<{ content: ReadableState; parts: Secret[] }> {
   const { kube, owner, request } = lockContext;
   return retryUntilLockTimeout(lockContext, async () => {
     const found = await readState(kube, owner);
@@ -74,7 +79,6 @@ export function fetchState(lockContext: LockContext): Promise<ReadableState> {
       );
     if (content.lineage !== request.lineage)
       throw new RunFailure("step", "The state's lineage is not the expected one, so nothing was run.");
-    await repairState(kube, owner, found);
-    return content;
+    return { content, parts: await repairState(kube, owner, found) };
   });
 }

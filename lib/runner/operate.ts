@@ -8,22 +8,20 @@ import type { RootFiles } from "../workspace/inputs/render.ts";
 import { MAX_HEALTH_BYTES } from "../workspace/run/result.ts";
 import type { RunSetup } from "./context.ts";
 import { NON_INTERACTIVE, type OperationContext, type RunContext, runRuntime } from "./context.ts";
-import { runLoading } from "./declared-variables.ts";
 import { runtimeEnvironment } from "./environment.ts";
 import { interruption, RunFailure } from "./failure.ts";
-import type { RunnerHost } from "./host.ts";
 import { moduleInImage } from "./image-layout.ts";
+import { runLoading } from "./loading.ts";
 import { OPERATION_STEPS } from "./operations.ts";
 import { ProgressReporter } from "./progress.ts";
 import { withModuleProviders } from "./provider-addresses.ts";
-import type { RuntimeOptions } from "./runtime.ts";
 import { maskedExports, shownHealthText } from "./sensitivity.ts";
 import { StateSync } from "./sync.ts";
 import { checkModule, checkRuntime, type WorkPaths, writeWorkingDirectory } from "./working-directory.ts";
 
 const versionJson = z.object({ terraform_version: z.string().regex(/^[\w.+-]{1,64}$/) });
 
-async function readRuntimeVersion(host: RunnerHost, runtime: RuntimeOptions): Promise<string> {
+async function readRuntimeVersion({ host, runtime }: RunContext): Promise<string> {
   const { stdout } = await runRuntime({ host, runtime }, ["version", "-json"], { capture: true });
   const version = versionJson.safeParse(parseOrUndefined(stdout)).data?.terraform_version;
   if (version) return version;
@@ -79,11 +77,11 @@ async function withSync(
     throw new RunFailure("step", `The destroy left ${sync.stored.resources} resources in the state.`);
 }
 
-/** Checks the image's layout, writes the working directory, and asks the runtime for its version. */
-export async function prepareRun(setup: RunSetup, paths: WorkPaths, files: RootFiles | undefined): Promise<RunContext> {
+/** Checks the image's layout, and writes the working directory. */
+export function prepareRun(setup: RunSetup, paths: WorkPaths, files: RootFiles | undefined): Promise<RunContext> {
   const { session, host, shutdown } = setup;
-  const { request, result, print } = session;
-  const context = await session.step("prepare", async () => {
+  const { request, print } = session;
+  return session.step("prepare", async () => {
     const { layout, directory } = moduleInImage(host, paths);
     const generated = layout === "generated" ? files : undefined;
     if (generated) checkModule(host, paths);
@@ -99,19 +97,32 @@ export async function prepareRun(setup: RunSetup, paths: WorkPaths, files: RootF
       interrupt: shutdown.interrupt.signal,
       kill: shutdown.kill,
     };
-    const runtimeVersion = await readRuntimeVersion(host, runtime);
-    const prepared: RunContext = { ...setup, runtime, runtimeVersion, stateFile, module: directory, layout, files };
+    const prepared: RunContext = { ...setup, runtime, stateFile, module: directory, layout, files };
     if (!files || generated) return prepared;
     return (await import("./root-module.ts")).prepareRootModule(prepared, paths, files);
   });
-  const version = context.runtimeVersion;
-  result.runtimeVersion = version;
-  session.emit(newEvent("RunStarted", `Running ${request.op} with ${request.image}, runtime version ${version}.`));
-  return context;
 }
 
-export async function runInit(context: RunContext): Promise<void> {
-  await runLoading(context, ["init", ...NON_INTERACTIVE]);
+/**
+ * The step `init`: `acquire` takes the lock and writes the state file, and then the runtime's `init` runs. Meanwhile the
+ * runtime is asked for its version. If it has none, that explains any other failure.
+ */
+export function initialize<T>(context: RunContext, acquire: () => Promise<T>): Promise<T> {
+  const { session } = context;
+  const { request, result } = session;
+  return session.step("init", async () => {
+    const acquiring = acquire();
+    const [version, initialized] = await Promise.allSettled([
+      readRuntimeVersion(context).then(async (found) => {
+        result.runtimeVersion = found;
+        await acquiring;
+        session.emit(newEvent("RunStarted", `Running ${request.op} with ${request.image}, runtime version ${found}.`));
+      }),
+      acquiring.then(() => runLoading(context, ["init", ...NON_INTERACTIVE])),
+    ]);
+    for (const outcome of [version, initialized]) if (outcome.status === "rejected") throw outcome.reason;
+    return acquiring;
+  });
 }
 
 const LAYOUT_TEXT = { generated: "the generated layout (module.role)", root: "the root layout" };
@@ -133,14 +144,13 @@ export async function runOperation(
   baselines: OperationContext["baselines"] = [],
 ): Promise<void> {
   const { session, host, backend } = context;
-  const state = await session.step("init", async () => {
-    await backend.lock(context.runtimeVersion);
+  const state = await initialize(context, async () => {
+    await backend.lock();
     const stored = await backend.fetch();
     requireSameLayout(context, stored.raw);
     const root = context.layout === "root";
     const fetched = root ? stored : { ...stored, raw: await withModuleProviders(stored.raw, context.module) };
     host.write(context.stateFile, root ? rootStateForRuntime(fetched.raw) : fetched.raw);
-    await runInit(context);
     return fetched;
   });
   const sync = new StateSync(context, state);

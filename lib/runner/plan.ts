@@ -5,8 +5,9 @@ import { type Plan, planJson, summarizePlan } from "../workspace/plan/changes.ts
 import { describeCounts } from "../workspace/plan/counts.ts";
 import { changesHashOf } from "../workspace/plan/signature.ts";
 import type { PlanSummary } from "../workspace/run/result.ts";
-import { NON_INTERACTIVE, type RunContext, runChecked, runCommandStep } from "./context.ts";
+import { NON_INTERACTIVE, type RunContext, runChecked } from "./context.ts";
 import { RunFailure } from "./failure.ts";
+import { runLoading } from "./loading.ts";
 
 export const PLAN_FILE = "captf.tfplan";
 /** What `plan -detailed-exitcode` exits with when there are changes. */
@@ -22,11 +23,8 @@ async function show(context: RunContext, ...flags: string[]): Promise<string> {
 
 /** Saves a plan, in place of the last one, and reads it. */
 export async function makePlan(context: RunContext, ...flags: string[]): Promise<Plan> {
-  const { code } = await runCommandStep(
-    context,
-    "plan",
-    ["plan", ...NON_INTERACTIVE, ...flags, ...SAVE_PLAN],
-    HAS_CHANGES,
+  const { code } = await context.session.step("plan", () =>
+    runLoading(context, ["plan", ...NON_INTERACTIVE, ...flags, ...SAVE_PLAN], HAS_CHANGES),
   );
   if (code === 0) return NO_CHANGES;
   return context.session.step("show-json", async () => {

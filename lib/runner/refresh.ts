@@ -45,7 +45,8 @@ export async function refreshState(context: OperationContext): Promise<Plan | un
     if (REFRESH_BROKEN.test(planned.stderr)) return false;
     if (checkExit(context, planned, HAS_CHANGES).code === HAS_CHANGES)
       await runChecked(context, ["apply", ...NON_INTERACTIVE, PLAN_FILE]);
-    else if (IGNORES_OUTPUTS.test(context.runtimeVersion)) await runChecked(context, ["refresh", ...NON_INTERACTIVE]);
+    else if (IGNORES_OUTPUTS.test(session.result.runtimeVersion ?? ""))
+      await runChecked(context, ["refresh", ...NON_INTERACTIVE]);
     return true;
   });
   if (refreshed) return undefined;

@@ -7,7 +7,7 @@ import { type RunContext, runCommandStep } from "./context.ts";
 import { RunFailure } from "./failure.ts";
 import type { RunnerHost } from "./host.ts";
 import { type LockContext, retryUntilLockTimeout } from "./locking.ts";
-import { runInit } from "./operate.ts";
+import { initialize } from "./operate.ts";
 import { withModuleProviders } from "./provider-addresses.ts";
 
 function mountedBackup(host: RunnerHost, directory: string): Buffer {
@@ -30,10 +30,7 @@ export async function restoreFromBackup(
   directory: string,
 ): Promise<void> {
   const { session, host, backend, stateFile } = context;
-  await session.step("init", async () => {
-    await backend.lock(context.runtimeVersion);
-    await runInit(context);
-  });
+  await initialize(context, () => backend.lock());
   const wanted = session.request.restore;
   if (!wanted) throw new Error("The request names no backup to restore.");
   const restored = await session.step("state-push", () =>

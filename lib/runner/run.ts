@@ -1,16 +1,18 @@
 import { writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { POD_NAME_ENV } from "../api/keys.ts";
+import { API_VERSION, codeOfKind } from "../api/kinds.ts";
 import { type EventSpec, newEvent, REPORTERS } from "../catalog/events.ts";
-import { adapterOf, refOf } from "../kinds/index.ts";
 import { backoff, sleep } from "../kube/backoff.ts";
 import { jobs } from "../kube/builtin.ts";
 import { Kube } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
 import { inCluster } from "../kube/kubeconfig.ts";
 import { Recorder, referenceTo } from "../kube/recorder.ts";
+import { resource } from "../kube/resource.ts";
 import { unlockState } from "../state/lock.ts";
 import { plainLogger } from "../term/logger.ts";
+import { workspaceRef } from "../workspace/resources/names.ts";
 import type { RunnerPaths } from "../workspace/resources/pod-paths.ts";
 import { encodeResult } from "../workspace/run/result.ts";
 import { executeJob } from "./execute.ts";
@@ -18,7 +20,6 @@ import { LOCAL_HOST } from "./host.ts";
 import { readJobConfig } from "./job-config.ts";
 import type { LockContext } from "./locking.ts";
 import { maskFor } from "./mask.ts";
-import { executePreview } from "./preview.ts";
 import { knownSecrets, readCredentials } from "./secrets.ts";
 import { RunSession } from "./session.ts";
 import { onTermination } from "./shutdown.ts";
@@ -28,13 +29,13 @@ const EVENT_FLUSH = 500;
 
 /** A lock that cannot be released is no failure: the next Job finds its holder dead and removes it. */
 async function releaseLock(
-  { kube, owner, lockId }: LockContext,
+  { kube, owner, lock }: LockContext,
   session: RunSession,
   deadline: AbortSignal,
 ): Promise<void> {
   for (let attempt = 1; attempt <= UNLOCK_ATTEMPTS && !deadline.aborted; attempt++) {
     try {
-      await unlockState(kube, owner, lockId, encodeResult(session.result));
+      await unlockState(kube, owner, lock.id, encodeResult(session.result), lock.lease);
       return;
     } catch (error) {
       session.print(`captf: could not unlock the state: ${messageOf(error)}`);
@@ -59,7 +60,7 @@ export async function runModuleJob(paths: RunnerPaths): Promise<number> {
   });
 
   const recorder = new Recorder(kube, { controller: REPORTERS.runner, instance: pod, action: op }, () => {});
-  const regarding = referenceTo(adapterOf(object.kind).resource, { metadata: object });
+  const regarding = referenceTo(resource(API_VERSION, object.kind), { metadata: object });
   const related = referenceTo(jobs, { metadata: { namespace: object.namespace, name: job } });
   const emit = (event: EventSpec): void => (request.events ? recorder.record(regarding, event, related) : undefined);
   const mask = maskFor(knownSecrets(config, process.env, readCredentials(paths.credentials)));
@@ -71,9 +72,12 @@ export async function runModuleJob(paths: RunnerPaths): Promise<number> {
     write: plainLogger("stdout").info,
   });
 
-  const owner = { ...refOf(object.kind, object), cluster: object.cluster, shard: object.shard };
-  const lockContext = { kube, owner, request, pod, interrupt, print: session.print, lockId: crypto.randomUUID() };
-  await (preview ? executePreview : executeJob)({ session, host: LOCAL_HOST, shutdown }, lockContext, paths, config);
+  // Not through the kind's adapter, since building the schemas would be a quarter of the start-up.
+  const ref = workspaceRef({ kind: object.kind, code: codeOfKind(object.kind) }, object);
+  const owner = { ...ref, cluster: object.cluster, shard: object.shard };
+  const lockContext = { kube, owner, request, pod, interrupt, print: session.print, lock: { id: crypto.randomUUID() } };
+  const execute = preview ? (await import("./preview.ts")).executePreview : executeJob;
+  await execute({ session, host: LOCAL_HOST, shutdown }, lockContext, paths, config);
 
   const { error, steps } = session.result;
   writeFileSync(paths.result, encodeResult(session.result));

@@ -1,5 +1,5 @@
 import type { Step } from "../api/contract.ts";
-import { type EventSpec, newEvent } from "../catalog/events.ts";
+import { type EventSpec, newEvent, SLOW_STEP_SECONDS } from "../catalog/events.ts";
 import { printable, truncate } from "../encoding/text.ts";
 import { messageOf } from "../kube/errors.ts";
 import type { RunRequest } from "../workspace/run/request.ts";
@@ -19,6 +19,8 @@ interface SessionOptions {
 /** Records one run: its steps, its log and its result. */
 export class RunSession {
   readonly result: RunResult;
+  /** Stays set from the first slow step on, since `ctl status` takes the last StepStarted for the running step. */
+  private reportsSteps = false;
 
   constructor(
     readonly request: RunRequest,
@@ -47,15 +49,24 @@ export class RunSession {
       return durationMilliseconds;
     };
     this.print(`captf: step ${name}`);
-    this.emit(newEvent("StepStarted", `The step ${name} started.`));
+    const reportStart = (): void => {
+      this.reportsSteps = true;
+      this.emit(newEvent("StepStarted", `The step ${name} started.`));
+    };
+    let slow: Timer | undefined;
+    if (this.reportsSteps) reportStart();
+    else slow = setTimeout(reportStart, SLOW_STEP_SECONDS * 1000);
     try {
       const value = await work();
-      this.emit(newEvent("StepSucceeded", `The step ${name} succeeded in ${ended(0)} ms.`));
+      const took = ended(0);
+      if (this.reportsSteps) this.emit(newEvent("StepSucceeded", `The step ${name} succeeded in ${took} ms.`));
       return value;
     } catch (error) {
       ended(error instanceof RunFailure ? error.exitCode : 1);
       this.emit(newEvent("StepFailed", `The step ${name} failed: ${this.fail(error, name)}`));
       throw error;
+    } finally {
+      clearTimeout(slow);
     }
   }
 

@@ -55,14 +55,37 @@ export function runnerNoteOf(lease: Lease | undefined): RunEvidence["note"] {
   };
 }
 
-/** Conditional, so that a delayed report cannot overwrite a later one. */
-export async function writeProgress(kube: Kube, ref: WorkspaceRef, id: string, progress: RunProgress): Promise<void> {
-  const lease = await readLock(kube, ref);
-  if (!lease || holderOf(lease)?.id !== id) throw new Error("the state lock is no longer this run's");
-  const { resourceVersion } = lease.metadata;
-  await kube.patch(leases, lease.metadata, {
-    metadata: { resourceVersion, annotations: { [NOTE_PROGRESS]: JSON.stringify(progress) } },
-  });
+/** A lock's ID, and its Lease as last seen, which saves a read while it is current. */
+export interface HeldLock {
+  id: string;
+  lease?: Lease;
+}
+
+/** Patches the Lease if it still has this lock. Conditional, so that a delayed write cannot overwrite a later one. */
+async function patchHeld(
+  kube: Kube,
+  ref: WorkspaceRef,
+  lock: HeldLock,
+  annotations: object,
+  spec?: object,
+): Promise<boolean> {
+  for (let lease = lock.lease ?? (await readLock(kube, ref)); lease && holderOf(lease)?.id === lock.id; ) {
+    const patch = { metadata: { resourceVersion: lease.metadata.resourceVersion, annotations }, spec };
+    lock.lease = await kube.patch(leases, lease.metadata, patch).catch(ignoring(404, 409));
+    if (lock.lease) return true;
+    lease = await readLock(kube, ref);
+  }
+  return false;
+}
+
+export async function writeProgress(
+  kube: Kube,
+  ref: WorkspaceRef,
+  lock: HeldLock,
+  progress: RunProgress,
+): Promise<void> {
+  if (!(await patchHeld(kube, ref, lock, { [NOTE_PROGRESS]: JSON.stringify(progress) })))
+    throw new Error("the state lock is no longer this run's");
 }
 
 export function readLock(kube: Kube, ref: WorkspaceRef): Promise<Lease | undefined> {
@@ -80,7 +103,12 @@ export async function classifyLock(kube: Kube, ref: WorkspaceRef, lease: Lease |
 }
 
 /** Takes the lock if it is free, and returns whoever holds it afterwards. */
-export async function tryLock(kube: Kube, owner: WorkspaceRef, info: LockInfo, job: string): Promise<LockHolder> {
+export async function tryLock(
+  kube: Kube,
+  owner: WorkspaceRef,
+  info: LockInfo,
+  job: string,
+): Promise<LockHolder & HeldLock> {
   const progress: RunProgress = { job, creating: false, unrecorded: [] };
   const annotations = { [LOCK_INFO]: JSON.stringify(info), [NOTE_JOB]: job, [NOTE_PROGRESS]: JSON.stringify(progress) };
   const metadata = ownedMeta(owner, lockName(owner), { labels: backendLabels(owner), annotations });
@@ -88,7 +116,7 @@ export async function tryLock(kube: Kube, owner: WorkspaceRef, info: LockInfo, j
   for (;;) {
     const lease = await readLock(kube, owner);
     const holder = holderOf(lease);
-    if (holder) return holder;
+    if (holder) return { ...holder, lease };
     // Server-side apply cannot require a new Lease. Unforced and with its own field manager, it conflicts with another
     // holder.
     const taking = lease
@@ -97,23 +125,19 @@ export async function tryLock(kube: Kube, owner: WorkspaceRef, info: LockInfo, j
           spec,
         })
       : kube.apply(leases, { metadata, spec }, { force: false, fieldManager: `captf-${info.ID}` });
-    const taken = holderOf(await taking.catch(ignoring(404, 409)));
-    if (taken) return taken;
+    const written = await taking.catch(ignoring(404, 409));
+    const taken = holderOf(written);
+    if (taken) return { ...taken, lease: written };
   }
 }
 
 /** Removes exactly the lock with this ID, and tells whether it was still there. */
-export async function unlockState(kube: Kube, ref: WorkspaceRef, id: string, result?: string): Promise<boolean> {
-  for (;;) {
-    const lease = await readLock(kube, ref);
-    if (!lease || holderOf(lease)?.id !== id) return false;
-    const patch = {
-      metadata: {
-        resourceVersion: lease.metadata.resourceVersion,
-        annotations: { [LOCK_INFO]: null, [NOTE_RESULT]: result },
-      },
-      spec: { holderIdentity: null },
-    };
-    if (await kube.patch(leases, lease.metadata, patch).catch(ignoring(404, 409))) return true;
-  }
+export function unlockState(
+  kube: Kube,
+  ref: WorkspaceRef,
+  id: string,
+  result?: string,
+  lease?: Lease,
+): Promise<boolean> {
+  return patchHeld(kube, ref, { id, lease }, { [LOCK_INFO]: null, [NOTE_RESULT]: result }, { holderIdentity: null });
 }

@@ -2,13 +2,14 @@ import { ANNOTATION } from "../api/keys.ts";
 import { sha256 } from "../encoding/json.ts";
 import { type Secret, secrets } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
+import { ignoring } from "../kube/errors.ts";
 import type { WorkspaceRef } from "../workspace/resources/names.ts";
 import { stagingName } from "../workspace/resources/names.ts";
 import { splitIntoParts } from "./codec.ts";
 import { CHECKSUM_ANNOTATION, chainSecrets, partSecret, readPartsFrom, removeSecret, statePartMeta } from "./parts.ts";
 import { REPLACES_ANNOTATION, type StoredState } from "./read.ts";
 
-interface NewState {
+export interface NewState {
   packed: Buffer;
   inputsHash?: string;
 }
@@ -93,13 +94,33 @@ export async function repairState(
 }
 
 /**
- * Replaces the state that was read. Interrupted at any point, it leaves the old or the new state readable. It fails with 409 when
- * the state has changed since; after any failure, read again.
+ * Replaces a state of one Secret with another such state, in one write and with no read. Returns nothing, and has written
+ * nothing, if either state is larger or the Secret has changed.
  */
-export async function writeState(kube: Kube, owner: WorkspaceRef, stored: StoredState, next: NewState): Promise<void> {
+export async function replaceSmallState(
+  kube: Kube,
+  owner: WorkspaceRef,
+  parts: Secret[],
+  next: NewState,
+): Promise<Secret[] | undefined> {
+  if (parts.length !== 1 || splitIntoParts(next.packed).length !== 1) return undefined;
+  return writeMain(kube, owner, parts, next).catch(ignoring(404, 409));
+}
+
+/**
+ * Replaces the state that was read. Interrupted at any point, it leaves the old or the new state readable. It fails with 409 when
+ * the state has changed since; after any failure, read again. Returns the main Secrets.
+ */
+export async function writeState(
+  kube: Kube,
+  owner: WorkspaceRef,
+  stored: StoredState,
+  next: NewState,
+): Promise<Secret[]> {
   const present = await repairState(kube, owner, stored);
   const single = present.length <= 1 && splitIntoParts(next.packed).length === 1;
   if (!single) await stage(kube, owner, next, stored.content.is === "read" ? stored.content.checksum : "");
-  await writeMain(kube, owner, present, next);
+  const written = await writeMain(kube, owner, present, next);
   if (!single) await unstage(kube, owner);
+  return written;
 }

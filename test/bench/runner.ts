@@ -28,7 +28,7 @@ function succeeded(code) {
 /** A first apply of the example machine, by the compiled runner with its pod's own token. */
 export async function runnerRatio({ kube, sandbox: { home }, node }) {
   const namespace = "runner";
-  const description = home.read();
+  const info = home.read();
   await createCluster(kube, namespace);
   const [withRunner, bare] = [[], []];
   for (const index of upTo(SAMPLES)) {
@@ -38,11 +38,11 @@ export async function runnerRatio({ kube, sandbox: { home }, node }) {
     await createBootstrap(kube, key);
     await createMachine(kube, key);
     const pod = await promise;
-    const { command, cwd, env } = await prepareContainer({ home, kube, description }, pod, pod.spec.containers[0]);
+    const { command, cwd, env } = await prepareContainer({ sandbox: home, kube, info }, pod, pod.spec.containers[0]);
     await Bun.sleep(1500);
     const run = () => Bun.spawn([CAPTF, ...command.slice(selfCommand().length)], { cwd, env, stdout: "ignore" });
     withRunner.push(await timed(() => run().exited.then(succeeded)));
-    bare.push(await bareApply(cwd, description.runtime));
+    bare.push(await bareApply(cwd, info.runtime));
   }
   node.take = () => false;
   return { runnerMs: median(withRunner), bareMs: median(bare), ratio: median(withRunner) / median(bare) };

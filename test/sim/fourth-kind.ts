@@ -13,7 +13,6 @@ const spec = commonSpec.extend({ port: z.int().describe("The SSH port.") });
 
 const bastionKind = defineKind({
   kind: "TerraformBastion",
-  code: "b",
   role: "bastion",
   description: "A jump host in a cluster's network.",
   spec,

@@ -5,6 +5,8 @@ import { runOf } from "../../lib/observe/run.ts";
 import { executeJob } from "../../lib/runner/execute.ts";
 import { readJobConfig } from "../../lib/runner/job-config.ts";
 import { executePreview } from "../../lib/runner/preview.ts";
+// Loaded ahead, since the virtual clock does not wait for an import.
+import "../../lib/runner/restore.ts";
 import { RunSession } from "../../lib/runner/session.ts";
 import { stagedShutdown } from "../../lib/runner/shutdown.ts";
 import { unlockState } from "../../lib/state/lock.ts";
@@ -56,10 +58,19 @@ class Runner extends Process {
     const write = (line) => world.trace(`${this.name} ${line}`);
     const session = new RunSession(request, { mask: (text) => text, emit() {}, interrupt, write });
     const owner = { ...refOf(request.object.kind, request.object), cluster: request.object.cluster };
-    const lockContext = { kube, owner, request, pod: this.name, interrupt, print: write, lockId: crypto.randomUUID() };
+    const lockContext = {
+      kube,
+      owner,
+      request,
+      pod: this.name,
+      interrupt,
+      print: write,
+      lock: { id: crypto.randomUUID() },
+    };
     await (request.preview ? executePreview : executeJob)({ session, host, shutdown }, lockContext, POD_PATHS, config);
     const message = encodeResult(session.result);
-    this.noted = !request.preview && (await unlockState(kube, owner, lockContext.lockId, message).catch(() => false));
+    const { id, lease } = lockContext.lock;
+    this.noted = !request.preview && (await unlockState(kube, owner, id, message, lease).catch(() => false));
     this.result = session.result;
     this.end({ exitCode: session.result.error ? 1 : 0, message });
   }

@@ -55,7 +55,6 @@ export type TerraformCluster = TerraformObject<z.infer<typeof clusterSpec>, z.in
 
 export const clusterKind = defineKind({
   kind: "TerraformCluster",
-  code: "c",
   role: "cluster",
   description: "The shared infrastructure of a Cluster, made by a module. New inputs are applied again.",
   spec: withRules(clusterSpec, FIXED_ENDPOINT),

@@ -50,7 +50,6 @@ export type TerraformControlPlane = TerraformObject<z.infer<typeof spec>, z.infe
 
 export const controlPlaneKind = defineKind({
   kind: "TerraformControlPlane",
-  code: "cp",
   role: "controlplane",
   description: "The managed control plane of a Cluster, made by a module. New inputs are applied again.",
   spec: withRules(spec, FIXED_ENDPOINT),

@@ -77,7 +77,6 @@ export type TerraformMachine = TerraformObject<z.infer<typeof machineSpec>, z.in
 
 export const machineKind = defineKind({
   kind: "TerraformMachine",
-  code: "m",
   role: "machine",
   description: "The instance behind a Machine, made by a module that is applied once.",
   spec: withRules(machineSpec, ...machineRules),

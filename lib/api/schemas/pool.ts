@@ -58,7 +58,6 @@ export type TerraformMachinePool = TerraformObject<z.infer<typeof poolSpec>, z.i
 
 export const poolKind = defineKind({
   kind: "TerraformMachinePool",
-  code: "mp",
   role: "machinepool",
   description: "The instance group behind a MachinePool, made by a module. New inputs are applied again.",
   spec: poolSpec,

@@ -52,14 +52,7 @@ async function provisionAndDestroy(sandbox, runtimeVersion) {
     source: { imageDigest: expect.stringMatching(/^sha256:[0-9a-f]{64}$/), runtimeVersion },
     stateSecretSuffix: expect.stringMatching(/^[0-9a-f]{16}-c$/),
   });
-  expect(tc.status.lastRun.steps.map(({ name }) => name)).toEqual([
-    "prepare",
-    "init",
-    "validate",
-    "plan",
-    "show-json",
-    "apply",
-  ]);
+  expect(tc.status.lastRun.steps.map(({ name }) => name)).toEqual(["prepare", "init", "plan", "show-json", "apply"]);
   expect((await cluster.owner()).spec.controlPlaneEndpoint).toEqual(endpoint);
 
   const providerID = `file://${cloud}/default/demo/machines/demo-worker-0.json`;

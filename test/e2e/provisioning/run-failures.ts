@@ -1,11 +1,12 @@
 import { describe, expect } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { leases, pods, roleBindings, serviceAccounts } from "../../../lib/kube/builtin.ts";
+import { SLOW_STEP_SECONDS } from "../../../lib/catalog/events.ts";
+import { leases, pods, roleBindings, secrets, serviceAccounts } from "../../../lib/kube/builtin.ts";
 import { resourceOf } from "../../../lib/kube/manifests.ts";
 import { requestToken } from "../../../lib/sandbox/control-plane.ts";
 import { holderOf, readLock, tryLock, unlockState } from "../../../lib/state/lock.ts";
-import { lockName, ownedMeta, runnerName } from "../../../lib/workspace/resources/names.ts";
+import { lockName, ownedMeta, runnerName, stateName } from "../../../lib/workspace/resources/names.ts";
 import { loneMachine, TestNamespace } from "../../support/namespace.ts";
 import { test } from "../../support/scenario.ts";
 import { lockInfo } from "../../support/states.ts";
@@ -156,6 +157,24 @@ test("a machine whose apply has an unknown outcome names what was under way, and
   expect(await machine.jobs("destroy")).toEqual([]);
   await machine.annotate({ "captf.io/run": "retry" });
   await machine.gone();
+});
+
+test("a run reports its steps from the first slow one on, and stores its state and result after others' edits", async () => {
+  const machine = await loneMachine("tofu", { files: ["hold-create"] });
+  const { kube, ns, ref } = machine;
+  const stepsIn = async (reason) => (await machine.events(reason)).map(({ message }) => message.split(" ")[2]);
+  await machine.runnerAt("create");
+  await machine.until("the slow step's Event", async () => (await stepsIn("StepStarted")).includes("apply"));
+  const edit = { metadata: { annotations: { "example.com/backup": "done" } } };
+  await kube.patch(secrets, ns.key(stateName(ref)), edit);
+  await kube.patch(leases, ns.key(lockName(ref)), edit);
+  machine.remove("hold-create");
+  const { steps } = (await machine.ready()).status.lastRun;
+  const firstSlow = steps.findIndex(({ durationMilliseconds }) => durationMilliseconds >= SLOW_STEP_SECONDS * 1000);
+  const reported = steps.slice(firstSlow).map(({ name }) => name);
+  expect([await stepsIn("StepStarted"), await stepsIn("StepSucceeded")]).toEqual([reported, reported]);
+  expect(await machine.logs()).not.toContain("retrying");
+  expect(holderOf(await readLock(kube, ref))).toBeUndefined();
 });
 
 describe.concurrent("a lock", () => {
