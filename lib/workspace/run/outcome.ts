@@ -50,8 +50,12 @@ function sourceStatus(pod?: Pod): ContainerStatus | undefined {
   return pod?.status?.containerStatuses?.find(({ name }) => name === SOURCE_CONTAINER);
 }
 
+/** containerd gives a container that it could not start this reason, and a start time in 1970. */
+const START_ERROR = "StartError";
+
 export function containerStartTime(pod?: Pod): string | undefined {
   const state = sourceStatus(pod)?.state;
+  if (state?.terminated?.reason === START_ERROR) return undefined;
   return (state?.running ?? state?.terminated)?.startedAt ?? undefined;
 }
 
@@ -127,6 +131,8 @@ function classify(
       summary: "The container ran out of memory (OOMKilled). Raise jobs.resources.limits.memory.",
     };
   }
+  if (ended?.reason === START_ERROR)
+    return { result: "failed", summary: truncate(printable(`The container could not start: ${ended.message}`), 400) };
   const disrupted = pod?.status?.conditions?.some(
     ({ type, status }) => type === "DisruptionTarget" && status === "True",
   );
