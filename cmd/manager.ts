@@ -49,6 +49,10 @@ export const manager = command({
       "REF",
       "The image that Jobs copy the runner from (default $CAPTF_MANAGER_IMAGE, or that of the manager's pod)",
     ),
+    "runner-image-volume": toggle(
+      "Mount that image in each Job, instead of copying the runner with an init container. Every node must support image volumes.",
+      DEFAULT_SETTINGS.runnerImageVolume,
+    ),
     "runner-events": toggle("Report the progress of Jobs as Events", DEFAULT_SETTINGS.runnerEvents),
     "leader-elect": toggle("Enable leader election, so that several replicas can run"),
     "leader-elect-id": kubeName(
@@ -101,6 +105,7 @@ export const manager = command({
         stateBackups: flags["state-backups"],
         clusterOperationGate: flags["cluster-operation-gate"],
         runnerImage: flags["runner-image"] ?? process.env.CAPTF_MANAGER_IMAGE ?? DEFAULT_SETTINGS.runnerImage,
+        runnerImageVolume: flags["runner-image-volume"],
         runnerEvents: flags["runner-events"],
       },
       scope: {

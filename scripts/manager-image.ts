@@ -1,11 +1,10 @@
-import { basename, join } from "node:path";
+import { basename, join, relative } from "node:path";
 import { VERSION } from "../lib/api/version.ts";
 import { caRoots, type Image, makeImage, NON_ROOT } from "../lib/oci/image.ts";
 import { installPinned } from "../lib/sandbox/programs.ts";
+import { LOADER, MANAGER_IMAGE_PATHS } from "../lib/workspace/resources/pod-paths.ts";
 import type { Platform } from "./compile.ts";
 
-/** Not /captf, where a Job mounts the volume that the runner is copied to. */
-const ENTRY_POINT = "/usr/local/bin/captf";
 const LIBRARIES = ["libc.so.6", "libdl.so.2", "libm.so.6", "libpthread.so.0"];
 
 /** conda-forge's glibc, pinned to the build. From 2.34 on it resolves names with no further library. */
@@ -31,16 +30,19 @@ export async function installGlibc(architecture: Platform["architecture"]): Prom
 /** The binary, its loader and libc, and CA roots. Nothing in it comes from the building machine. */
 export async function managerImage(binary: string, architecture: Platform["architecture"]): Promise<Image> {
   const { loader } = GLIBC[architecture];
+  const { binary: entryPoint, libraries } = MANAGER_IMAGE_PATHS;
   const sysroot = await installGlibc(architecture);
-  const glibc = [loader, ...LIBRARIES.map((name) => `/lib64/${name}`)].map((path) => ({
+  const glibc = [loader, ...LIBRARIES.map((name) => join(libraries, name))].map((path) => ({
     path,
     from: join(sysroot, basename(path)),
     executable: true,
   }));
+  // Relative, so that it also holds where the image is mounted as a volume.
+  const loaderLink = { path: join(libraries, LOADER), link: relative(libraries, loader) };
   return makeImage(
-    [[...glibc, caRoots()], [{ path: ENTRY_POINT, from: binary, executable: true }]],
+    [[...glibc, loaderLink, caRoots()], [{ path: entryPoint, from: binary, executable: true }]],
     {
-      Entrypoint: [ENTRY_POINT],
+      Entrypoint: [entryPoint],
       User: NON_ROOT,
       Env: ["PATH=/usr/local/bin"],
       Labels: { "org.opencontainers.image.title": "captf", "org.opencontainers.image.version": VERSION },

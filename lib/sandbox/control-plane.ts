@@ -40,6 +40,7 @@ export async function startApiServer(
   launcher: Launcher,
   programs: Programs,
   [clientPort, peerPort]: number[],
+  apiServerFlags: string[] = [],
 ): Promise<void> {
   const { sandbox, info } = launcher;
   const etcdUrl = `http://127.0.0.1:${clientPort}`;
@@ -79,6 +80,7 @@ export async function startApiServer(
     `--service-account-key-file=${signingKey}`,
     `--service-account-signing-key-file=${signingKey}`,
     "--shutdown-watch-termination-grace-period=1s",
+    ...apiServerFlags,
   ]);
   await launcher.until("the API server's certificate", async () => existsSync(sandbox.path("pki", "apiserver.key")));
   for (const { component, token } of users) writeKubeconfig(launcher, component, token);

@@ -6,5 +6,6 @@ export const DEFAULT_SETTINGS = {
   stateBackups: 5,
   clusterOperationGate: true,
   runnerImage: "",
+  runnerImageVolume: false,
   runnerEvents: true,
 };

@@ -12,6 +12,7 @@ export const managerSettings = z.object({
   stateBackups: z.number().default(DEFAULT_SETTINGS.stateBackups),
   clusterOperationGate: z.boolean().default(DEFAULT_SETTINGS.clusterOperationGate),
   runnerImage: z.string().default(DEFAULT_SETTINGS.runnerImage),
+  runnerImageVolume: z.boolean().default(DEFAULT_SETTINGS.runnerImageVolume),
   runnerEvents: z.boolean().default(DEFAULT_SETTINGS.runnerEvents),
 });
 

@@ -66,7 +66,7 @@ export async function startCommand(
     runnerJob({
       metadata,
       image: spec.commandImage ?? "",
-      runnerImage: settings.runnerImage,
+      settings,
       jobs: { ...spec.jobs, serviceAccountName: name, activeDeadlineSeconds },
       flags: ["--addon"],
       graceSeconds: COMMAND_GRACE_SECONDS,

@@ -95,7 +95,7 @@ export function previewJob(
       metadata,
       image: run.image,
       imagePullPolicy: object.spec.source.imagePullPolicy,
-      runnerImage: settings.runnerImage,
+      settings,
       jobs: { ...effective.jobs, serviceAccountName: materials.account },
       withoutToken: true,
       mirror: materials.hasCredentials ? previewCredentialsName(run.job) : undefined,

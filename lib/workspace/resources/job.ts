@@ -5,21 +5,24 @@ import type { Container, Job, Secret, Volume } from "../../kube/builtin.ts";
 import type { ObjectMeta, Resource } from "../../kube/resource.ts";
 import type { Run } from "../record/format.ts";
 import { SOURCE_CONTAINER } from "../run/outcome.ts";
+import type { ManagerSettings } from "../settings.ts";
 import type { WorkspaceRef } from "./names.ts";
 import { type OwnedMeta, ownedMeta, runnerName } from "./names.ts";
-import { BIN_DIR, LOADER, POD_PATHS } from "./pod-paths.ts";
+import { BIN_DIR, LOADER, MANAGER_IMAGE_PATHS, POD_PATHS } from "./pod-paths.ts";
 
 export const GRACE_SECONDS = 600;
 export const DEFAULT_DEADLINE_SECONDS = 3600;
 const USER = 65532;
 const CA_DIR = "/captf/ca";
 
+type RunnerSettings = Pick<ManagerSettings, "runnerImage" | "runnerImageVolume">;
+
 interface ModuleJobOptions {
   owner: WorkspaceRef;
   object: TerraformObject;
   run: Run;
   jobs: JobPolicy;
-  runnerImage: string;
+  settings: RunnerSettings;
   /** The Secret with the credentials, unless the identity has none. */
   mirror?: string;
   /** The Secrets of the backup to restore, in order. */
@@ -40,7 +43,7 @@ export interface RunnerJobOptions {
   metadata: ObjectMeta;
   image: string;
   imagePullPolicy?: string;
-  runnerImage: string;
+  settings: RunnerSettings;
   jobs: JobPolicy;
   graceSeconds: number;
   /** For the runner, beyond the paths. */
@@ -59,10 +62,11 @@ interface Mount {
   writable?: boolean;
 }
 
-function mountsOf({ metadata, jobs, mirror, backup = [] }: RunnerJobOptions): Mount[] {
+function mountsOf({ metadata, jobs, settings, mirror, backup = [] }: RunnerJobOptions): Mount[] {
   const secret = (name: string, secretName: string): Volume => ({ name, secret: { secretName, defaultMode: 0o440 } });
+  const bin = settings.runnerImageVolume ? { image: { reference: settings.runnerImage } } : { emptyDir: {} };
   return [
-    { path: BIN_DIR, volume: { name: "bin", emptyDir: {} } },
+    { path: BIN_DIR, volume: { name: "bin", ...bin } },
     { path: POD_PATHS.work, volume: { name: "work", emptyDir: {} }, writable: true },
     { path: "/tmp", volume: { name: "tmp", emptyDir: {} }, writable: true },
     { path: POD_PATHS.config, volume: secret("config", metadata.name) },
@@ -72,8 +76,14 @@ function mountsOf({ metadata, jobs, mirror, backup = [] }: RunnerJobOptions): Mo
   ];
 }
 
+/** The runner brings its own loader and libc, since the module's image may have another libc, or none. */
+function runnerCommand({ runnerImageVolume }: RunnerSettings): string[] {
+  const { libraries, binary } = runnerImageVolume ? MANAGER_IMAGE_PATHS : { libraries: "", binary: "/captf" };
+  return [`${BIN_DIR}${libraries}/${LOADER}`, "--library-path", BIN_DIR + libraries, BIN_DIR + binary];
+}
+
 function containersOf(options: RunnerJobOptions, mounts: Mount[]): { init: Container; source: Container } {
-  const { image, imagePullPolicy = "IfNotPresent", flags = [], workingDir, jobs, runnerImage, mirror } = options;
+  const { image, imagePullPolicy = "IfNotPresent", flags = [], workingDir, jobs, settings, mirror } = options;
   const securityContext = {
     readOnlyRootFilesystem: true,
     ...jobs.securityContext,
@@ -90,7 +100,7 @@ function containersOf(options: RunnerJobOptions, mounts: Mount[]): { init: Conta
   return {
     init: {
       name: "runner",
-      image: runnerImage,
+      image: settings.runnerImage,
       args: ["runner", `--install=${BIN_DIR}`],
       env: neutralBunEnv,
       volumeMounts: [{ name: "bin", mountPath: BIN_DIR }],
@@ -101,8 +111,7 @@ function containersOf(options: RunnerJobOptions, mounts: Mount[]): { init: Conta
       name: SOURCE_CONTAINER,
       image,
       imagePullPolicy,
-      // The module's image may have another libc, or none.
-      command: [`${BIN_DIR}/${LOADER}`, "--library-path", BIN_DIR, `${BIN_DIR}/captf`],
+      command: runnerCommand(settings),
       args: ["runner", ...Object.entries(POD_PATHS).map(([flag, path]) => `--${flag}=${path}`), ...flags],
       workingDir,
       envFrom: mirror ? [{ secretRef: { name: mirror } }] : undefined,
@@ -137,7 +146,7 @@ export function controllerReference(
 }
 
 export function runnerJob(options: RunnerJobOptions): Job {
-  const { metadata, jobs } = options;
+  const { metadata, jobs, settings } = options;
   const mounts = mountsOf(options);
   const { init, source } = containersOf(options, mounts);
   return {
@@ -175,7 +184,7 @@ export function runnerJob(options: RunnerJobOptions): Job {
           },
           // The API server refuses a container's claim that its pod does not have.
           resourceClaims: jobs.resources?.claims?.map(({ name }) => ({ name, resourceClaimName: name })),
-          initContainers: [init],
+          initContainers: settings.runnerImageVolume ? undefined : [init],
           containers: [source],
           volumes: mounts.map(({ volume }) => volume),
         },

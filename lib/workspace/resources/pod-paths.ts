@@ -16,5 +16,7 @@ export const POD_PATHS = {
 export type RunnerPaths = Record<keyof typeof POD_PATHS, string>;
 
 export const BIN_DIR = "/captf/bin";
-/** The ELF loader is copied under this name, whatever the architecture calls it. */
+/** The ELF loader has this name beside the runner's libraries, whatever the architecture calls it. */
 export const LOADER = "ld.so";
+/** Where the manager's image has the runner. Not in /captf, where a Job mounts the volume that the runner is copied to. */
+export const MANAGER_IMAGE_PATHS = { binary: "/usr/local/bin/captf", libraries: "/lib64" };

@@ -202,7 +202,7 @@ export function startEffects(snapshot: Snapshot, start: Start, materials: RunMat
     patch: { metadata: { annotations }, events: [] },
     secret: { ...jobSecret(runMeta(ref, run.job, run), files), immutable: true },
     update,
-    job: buildJob({ owner: ref, object, run, jobs: effective.jobs, runnerImage: settings.runnerImage, mirror, backup }),
+    job: buildJob({ owner: ref, object, run, jobs: effective.jobs, settings, mirror, backup }),
     reports: runStartReports(snapshot, start, run),
   };
 }

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fingerprint } from "../../../lib/encoding/json.ts";
 import { cacheDirectory } from "../../../lib/sandbox/programs.ts";
@@ -26,6 +26,28 @@ export async function debianRoot() {
   // Or cloud-init would be compiled again at each boot.
   await Bun.$`chroot ${unpacked} /usr/bin/python3 -m compileall -q /usr/lib`.quiet();
   renameSync(unpacked, root);
+  rmSync(work, { recursive: true });
+  return root;
+}
+
+/** The files of one package of Debian's next release. The machine's own package lists stay as they are. */
+export async function fromDebianTesting(name) {
+  const root = join(cacheDirectory(), `debian-forky-${name}`);
+  if (existsSync(root)) return root;
+  const work = mkdtempSync(`${root}.`);
+  mkdirSync(join(work, "lists/partial"), { recursive: true });
+  writeFileSync(join(work, "sources.list"), "deb http://deb.debian.org/debian forky main\n");
+  const places = [
+    `Etc::sourcelist=${work}/sources.list`,
+    "Etc::sourceparts=-",
+    `State::lists=${work}/lists`,
+    `Cache=${work}`,
+  ];
+  const options = places.flatMap((place) => ["-o", `Dir::${place}`]);
+  await Bun.$`apt-get update -qq ${options} && apt-get download -qq ${options} ${name} && dpkg-deb -x *.deb root`
+    .cwd(work)
+    .quiet();
+  renameSync(join(work, "root"), root);
   rmSync(work, { recursive: true });
   return root;
 }

@@ -13,8 +13,10 @@ import { debianRoot } from "../lab/debian.ts";
 import { containerdConfig, kubeletConfig } from "../lab/kubelet.ts";
 import { pushBases, pushManager } from "./images.ts";
 import { NODE_IP, startNetwork, startResolver } from "./network.ts";
+import { containerdPrograms, IMAGE_VOLUMES } from "./programs.ts";
 
 const API_PORT = 6443;
+const GATES = `--feature-gates=ImageVolume=${IMAGE_VOLUMES}`;
 
 const BRIDGE = {
   cniVersion: "1.0.0",
@@ -55,7 +57,7 @@ export class NodeCluster {
   /** No process is stopped: they all end with the namespace. */
   async spawn(name, command) {
     const debian = await debianRoot();
-    const PATH = `${debian}/usr/bin:${debian}/usr/sbin:${(await testEnv()).PATH}`;
+    const PATH = `${await containerdPrograms()}:${debian}/usr/bin:${debian}/usr/sbin:${(await testEnv()).PATH}`;
     startDetached(command, this.home.path("logs", `${name}.log`), {
       cwd: this.home.directory,
       env: { PATH, GOGC: "400" },
@@ -81,7 +83,7 @@ export class NodeCluster {
         cniConfig: home.path("cni"),
       }),
     );
-    await this.spawn("containerd", [join(debian, "usr/bin/containerd"), "--config", config]);
+    await this.spawn("containerd", [join(await containerdPrograms(), "containerd"), "--config", config]);
     await this.spawn("kube-scheduler", ["kube-scheduler", ...alone]);
     await this.spawn("workload-controllers", [
       "kube-controller-manager",
@@ -96,6 +98,7 @@ export class NodeCluster {
       kubeconfig,
       `--config=${this.write("kubelet.json", nodeConfig(home))}`,
       `--node-ip=${NODE_IP}`,
+      GATES,
     ]);
   }
 
@@ -110,7 +113,7 @@ export class NodeCluster {
     this.bases = await pushBases(this.registry);
     await startNetwork(API_PORT);
     this.asked = await startResolver();
-    await startApiServer(this.launcher, this.programs, [2379, 2380]);
+    await startApiServer(this.launcher, this.programs, [2379, 2380], [GATES]);
     this.kube = home.kube();
     await this.startNode();
     return this;
@@ -120,7 +123,14 @@ export class NodeCluster {
   async install() {
     await applyAll(this.kube, minimalCapiCrds());
     this.image = await pushManager(this.registry);
-    const flags = ["--image", this.image, "--network-policy", "--", "--retry-base-delay=1s"];
+    const flags = [
+      "--image",
+      this.image,
+      "--network-policy",
+      "--",
+      "--retry-base-delay=1s",
+      `--runner-image-volume=${IMAGE_VOLUMES}`,
+    ];
     this.manifests = await mustRun([CAPTF, "ctl", "install", ...flags]);
     await this.mustKubectl(["apply", "--warnings-as-errors", "-f", "-"], this.manifests);
     await this.mustKubectl(["wait", "--for=condition=Established", "crd", "--all"]);

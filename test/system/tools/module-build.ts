@@ -138,7 +138,7 @@ describe.concurrent.skipIf(process.platform !== "linux")("the manager's image", 
       ...["libc.so.6", "libdl.so.2", "libm.so.6", "libpthread.so.0"].map((library) => `lib64/${library}`),
       "usr/local/bin/captf",
     ]);
-    const load = [join(root, loader), "--library-path", join(root, "lib64")];
+    const load = [join(root, "lib64/ld.so"), "--library-path", join(root, "lib64")];
     expect(await mustRun([...load, join(root, Entrypoint[0]), "--version"])).toStartWith("captf ");
     const loaded = (await mustRun([...load, "--list", join(root, Entrypoint[0])])).match(/(?<==> )\S+/g);
     expect(loaded.filter((path) => !path.startsWith(root))).toEqual([]);

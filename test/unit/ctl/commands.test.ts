@@ -209,6 +209,7 @@ test("the settings that ctl assumes are those of a manager without flags", async
     stateBackups: values["state-backups"],
     clusterOperationGate: values["cluster-operation-gate"],
     runnerImage: values["runner-image"] ?? "",
+    runnerImageVolume: values["runner-image-volume"],
     runnerEvents: values["runner-events"],
   });
 });

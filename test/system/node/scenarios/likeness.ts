@@ -5,6 +5,7 @@ import { loneMachine } from "../../../support/namespace.ts";
 import { inLab } from "../../lab/suite.ts";
 import { nodeCluster } from "../cluster.ts";
 import { running, scriptedImage, startCloud } from "../modules.ts";
+import { IMAGE_VOLUMES } from "../programs.ts";
 
 /** All of a pod's status that the manager reads, without names and times. */
 function seen({ status: { phase, reason, initContainerStatuses = [], containerStatuses = [] } }) {
@@ -79,7 +80,8 @@ const CASES = {
 };
 
 inLab("the sandbox shows the manager what a kubelet does", () => {
-  test.each(Object.keys(CASES))("for %s", async (name) => {
+  // The sandbox stands for a kubelet whose Jobs have an init container.
+  test.skipIf(IMAGE_VOLUMES).each(Object.keys(CASES))("for %s", async (name) => {
     const { steps, script = "true", jobs, absent } = CASES[name];
     const node = await nodeCluster();
     using cloud = startCloud();

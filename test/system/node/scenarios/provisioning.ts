@@ -1,6 +1,9 @@
 import { expect, test } from "bun:test";
 import { leases, pods } from "../../../../lib/kube/builtin.ts";
 import { pathOf } from "../../../../lib/kube/resource.ts";
+import { makeImage } from "../../../../lib/oci/image.ts";
+import { pushImage } from "../../../../lib/oci/push.ts";
+import { POD_PATHS } from "../../../../lib/workspace/resources/pod-paths.ts";
 import { ctlJson, mustCtl } from "../../../support/ctl.ts";
 import { loneMachine } from "../../../support/namespace.ts";
 import { until } from "../../../support/until.ts";
@@ -8,6 +11,7 @@ import { inLab } from "../../lab/suite.ts";
 import { nodeCluster } from "../cluster.ts";
 import { pushModule } from "../images.ts";
 import { moduleImage, nodeNamespace, poolIn, RANDOM, running, scriptedImage, startCloud } from "../modules.ts";
+import { IMAGE_VOLUMES } from "../programs.ts";
 
 const machineWith = async (options) => loneMachine(await nodeCluster(), options);
 
@@ -29,6 +33,7 @@ inLab("on a real node", () => {
     const [{ status }, { spec }, members] = [await cluster.ready(), await machine.ready(), await pool.ready()];
     expect(status.source.imageDigest).toMatch(/^sha256:/);
     expect([spec.providerID, members.spec.providerIDList.length]).toEqual([expect.stringContaining("example://"), 2]);
+    expect((await machine.owned(pods))[0].spec.initContainers?.length).toBe(IMAGE_VOLUMES ? undefined : 1);
     expect(await mustCtl(ns, ["logs", "tm/m"])).toContain("module.role.random_id.own: Creation complete");
     await mustCtl(ns, ["run", "c", "drift", "--yes", "--wait"]);
     await cluster.reaches("DriftDetected", "NoDrift");
@@ -86,6 +91,16 @@ inLab("on a real node", () => {
     expect(await machine.condition("ApplyJobSucceeded")).toMatchObject({ reason, lastTransitionTime });
     await machine.destroy();
     expect([await machine.events("OrphansPossible"), await machine.events("Destroyed")]).toEqual([[], []]);
+  });
+
+  test("a container that cannot start says why, and has created nothing", async () => {
+    const { registry } = await nodeCluster();
+    const image = `${registry.host}/unmountable:v1`;
+    await pushImage(image, [await makeImage([[{ path: POD_PATHS.config, content: "not a folder" }]], {})]);
+    const machine = await machineWith(running(image));
+    expect((await machine.reaches("ApplyJobSucceeded", "ApplyFailed")).message).toContain("could not start");
+    await machine.destroy();
+    expect(await machine.events("ApplyOutcomeUnknown")).toEqual([]);
   });
 
   test("an eviction in mid-apply saves the state, and the next Job goes on from there", async () => {
