@@ -414,6 +414,9 @@ spec:
     matchPolicy: Equivalent
     namespaceSelector: {}
     objectSelector: {}
+  matchConditions:
+    - name: applies
+      expression: object.?reason.orValue('') in ['PlanApproved', 'Approved']
   variables:
     - name: reason
       expression: object.?reason.orValue('')

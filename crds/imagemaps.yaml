@@ -134,9 +134,7 @@ spec:
                       - reason
                       - message
                       - lastTransitionTime
-                  x-kubernetes-list-type: map
-                  x-kubernetes-list-map-keys:
-                    - type
+                  x-kubernetes-list-type: atomic
           required:
             - spec
           description: The image that add-ons run in place of those of a repository.

@@ -572,9 +572,7 @@ spec:
                       - reason
                       - message
                       - lastTransitionTime
-                  x-kubernetes-list-type: map
-                  x-kubernetes-list-map-keys:
-                    - type
+                  x-kubernetes-list-type: atomic
                 appliedInputHash:
                   description: A hash, in base64, of the spec, sources, images and values of the last apply, also if that failed.
                   type: string

@@ -628,9 +628,7 @@ spec:
                       - reason
                       - message
                       - lastTransitionTime
-                  x-kubernetes-list-type: map
-                  x-kubernetes-list-map-keys:
-                    - type
+                  x-kubernetes-list-type: atomic
                 matchingClusters:
                   description: The Clusters that the selector matches.
                   type: integer

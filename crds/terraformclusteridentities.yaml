@@ -185,9 +185,7 @@ spec:
                       - reason
                       - message
                       - lastTransitionTime
-                  x-kubernetes-list-type: map
-                  x-kubernetes-list-map-keys:
-                    - type
+                  x-kubernetes-list-type: atomic
                 namespaces:
                   description: The namespaces that hold a copy of the Secret.
                   type: array

@@ -1136,9 +1136,7 @@ spec:
                       - reason
                       - message
                       - lastTransitionTime
-                  x-kubernetes-list-type: map
-                  x-kubernetes-list-map-keys:
-                    - type
+                  x-kubernetes-list-type: atomic
                 initialization:
                   description: What Cluster API waits for.
                   type: object

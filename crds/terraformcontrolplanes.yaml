@@ -683,9 +683,7 @@ spec:
                       - reason
                       - message
                       - lastTransitionTime
-                  x-kubernetes-list-type: map
-                  x-kubernetes-list-map-keys:
-                    - type
+                  x-kubernetes-list-type: atomic
                 initialization:
                   description: What has been reached once. It is never reset.
                   type: object

@@ -647,9 +647,7 @@ spec:
                       - reason
                       - message
                       - lastTransitionTime
-                  x-kubernetes-list-type: map
-                  x-kubernetes-list-map-keys:
-                    - type
+                  x-kubernetes-list-type: atomic
                 capacity:
                   description: What a machine of this template offers, for scaling from zero.
                   type: object

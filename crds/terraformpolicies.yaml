@@ -274,9 +274,7 @@ spec:
                       - reason
                       - message
                       - lastTransitionTime
-                  x-kubernetes-list-type: map
-                  x-kubernetes-list-map-keys:
-                    - type
+                  x-kubernetes-list-type: atomic
                 failures:
                   description: The first of the objects whose apply is held because a rule could not be evaluated on their plan.
                   maxItems: 10

@@ -177,9 +177,7 @@ spec:
                       - reason
                       - message
                       - lastTransitionTime
-                  x-kubernetes-list-type: map
-                  x-kubernetes-list-map-keys:
-                    - type
+                  x-kubernetes-list-type: atomic
           required:
             - spec
           x-kubernetes-validations:

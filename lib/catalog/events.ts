@@ -28,7 +28,10 @@ export const MANAGER_EVENTS = {
     "An apply ended before its state was stored, so the next apply or destroy waits for a person.",
   ),
   CapacityResolved: normal(TEMPLATE, "The image's labels or spec.capacity gave a new capacity or node info."),
-  ConditionChanged: either(ALL, "A condition with no event of its own has a new status or reason."),
+  ConditionChanged: either(
+    ALL,
+    "A condition with no event of its own has a new status or reason. Until the object is provisioned, it is sent only when a problem begins or ends, and for Ready becoming True.",
+  ),
   ControlPlaneEndpointSet: normal([...CLUSTER, ...CONTROL_PLANE], "The module's endpoint went into the spec."),
   DeletionStarted: normal(ALL, "The manager noticed the deletion."),
   Destroyed: normal(ALL, "The infrastructure is destroyed and its state removed."),

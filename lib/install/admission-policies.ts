@@ -21,6 +21,8 @@ interface AdmissionPolicy {
   resources: Record<string, string[]>;
   /** Only objects with these labels are judged. */
   labels?: Record<string, string>;
+  /** Only requests for which this holds are judged. It spares the API server work on kinds that everyone writes. */
+  when?: string;
   /** Each object of this kind in the namespace is `params` in turn. */
   paramKind?: { apiVersion: string; kind: string };
   variables?: Record<string, string>;
@@ -227,6 +229,7 @@ const POLICIES: AdmissionPolicy[] = [
     name: "approval-events",
     operations: ["CREATE", "UPDATE"],
     resources: { "": ["events"], "events.k8s.io": ["events"] },
+    when: "object.?reason.orValue('') in ['PlanApproved', 'Approved']",
     variables: {
       reason: "object.?reason.orValue('')",
       reporter: eventField("reportingComponent", "reportingController"),
@@ -340,7 +343,7 @@ const POLICIES: AdmissionPolicy[] = [
 ];
 
 function manifests(policy: AdmissionPolicy): Manifest[] {
-  const { name, operations, resources, labels, paramKind, variables, validations } = policy;
+  const { name, operations, resources, labels, when, paramKind, variables, validations } = policy;
   const apiVersion = "admissionregistration.k8s.io/v1";
   const metadata = { name: `captf-${name}` };
   const resourceRules = Object.entries(resources).map(([group, plurals]) => ({
@@ -366,6 +369,7 @@ function manifests(policy: AdmissionPolicy): Manifest[] {
           namespaceSelector: {},
           objectSelector: labels ? { matchLabels: labels } : {},
         },
+        ...(when && { matchConditions: [{ name: "applies", expression: when }] }),
         ...(variables && { variables: Object.entries(variables).map(([name, expression]) => ({ name, expression })) }),
         validations,
       },

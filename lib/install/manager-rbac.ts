@@ -39,6 +39,8 @@ export function managerRbac(): Manifest[] {
   const metadata = { name: MANAGER_ACCOUNT.name };
   const statusOf = (...plurals: string[]): string[] => plurals.map((plural) => `${plural}/status`);
   const rules = [
+    // First, since the API server searches these rules for every name and verb of each runner's Role.
+    policyRule("", ["secrets"], [...READ_VERBS, ...WRITE_VERBS]),
     policyRule(GROUP, ours, [...READ_VERBS, "patch"]),
     policyRule(GROUP, statusOf(...ours), ["patch"]),
     policyRule(GROUP, [machineTemplates.plural, terraformPolicies.plural, stateStores.plural], READ_VERBS),
@@ -55,7 +57,6 @@ export function managerRbac(): Manifest[] {
     // For the store's copies of a cluster's objects.
     { apiGroups: COPIED_GROUPS, resources: ["*"], verbs: ["get", "list"] },
     policyRule("apiextensions.k8s.io", ["customresourcedefinitions"], ["list"]),
-    policyRule("", ["secrets"], [...READ_VERBS, ...WRITE_VERBS]),
     policyRule("", ["serviceaccounts"], [...READ_VERBS, "create", "patch", "delete"]),
     policyRule("", ["configmaps", "pods", "events"], READ_VERBS),
     policyRule("", ["namespaces"], [...READ_VERBS, "patch"]),

@@ -32,7 +32,7 @@ export class BenchManager {
     const answers = () =>
       fetch(`${this.healthUrl}/readyz`).then(
         ({ ok }) => ok,
-        () => false,
+        () => (isAlive(this.process) ? false : Promise.reject(new Error("the manager has exited"))),
       );
     return waitFor(answers, 50);
   }

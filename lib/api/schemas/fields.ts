@@ -44,7 +44,8 @@ export const conditions = opt(
       }),
     )
     .max(32)
-    .meta({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"] }),
+    // Only the manager writes them. As a map, their managed fields would double the object and the cost of each write.
+    .meta({ "x-kubernetes-list-type": "atomic" }),
   "The latest observations of this object.",
 );
 

@@ -111,12 +111,19 @@ function specificReports(
 }
 
 /** Not being ready is the normal course of things while an object is built or taken down. */
-function isExpected({ type, reason }: Condition, status: TerraformStatus): boolean {
-  const inTransit = !status.initialization?.provisioned || conditionOf(status, "Deleting")?.status === "True";
-  return (
-    inTransit &&
-    (type === "Ready" || type === "DeletionBlocked" || reason === "Provisioning" || reason === "InstancePending")
-  );
+function isProblem(condition: Condition, status: TerraformStatus | undefined): boolean {
+  const { type, reason } = condition;
+  const inTransit = !status?.initialization?.provisioned || conditionOf(status, "Deleting")?.status === "True";
+  const expected =
+    type === "Ready" || type === "DeletionBlocked" || reason === "Provisioning" || reason === "InstancePending";
+  return needsAttention(condition) && !(inTransit && expected);
+}
+
+/** A condition that is fine from the start is no news, and neither are the many that a first apply changes as planned. */
+function isNews(found: Condition, before: TerraformStatus | undefined): boolean {
+  const previous = conditionOf(before, found.type);
+  if (before?.initialization?.provisioned) return previous !== undefined || needsAttention(found);
+  return (found.type === "Ready" && found.status === "True") || (previous !== undefined && isProblem(previous, before));
 }
 
 /** The Events and metrics for a change of status. Since the status is stored, a restart repeats none of it. */
@@ -126,13 +133,11 @@ export function transitionReports(kind: string, before: TerraformStatus | undefi
     const previous = conditionOf(before, found.type);
     // Reconciling and Stalled repeat what other conditions say.
     if (previous?.reason === found.reason || found.type === "Reconciling" || found.type === "Stalled") continue;
-    // A condition that is fine from the start gets no Event.
-    const news = previous !== undefined || needsAttention(found);
     const note = `${found.type} is ${found.status} (${found.reason}): ${found.message}`;
-    const bad = needsAttention(found) && !isExpected(found, after);
+    const bad = isProblem(found, after);
     reports.push(
       ...(specificReports(kind, found, previous, before?.lastRun?.job !== after.lastRun?.job) ??
-        (news ? [newEvent("ConditionChanged", note, bad)] : [])),
+        (bad || isNews(found, before) ? [newEvent("ConditionChanged", note, bad)] : [])),
     );
   }
   if (after.initialization?.provisioned && !before?.initialization?.provisioned) {
