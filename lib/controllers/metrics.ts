@@ -56,7 +56,8 @@ export class Metrics {
     else instrument?.inc(labels, value);
   }
 
-  async render(): Promise<Blob> {
+  /** In pieces, since a large fleet has megabytes of it. */
+  async render(): Promise<AsyncGenerator<string>> {
     for (const [instrument, entry] of this.refilled) {
       instrument.reset();
       this.zero(instrument, entry);
@@ -70,12 +71,16 @@ export class Metrics {
         text: await this.registry.getSingleMetricAsString(name),
       })),
     );
-    const parts: (string | Buffer)[] = [];
+    return this.withObjectGauges(families);
+  }
+
+  private async *withObjectGauges(
+    families: { name: MetricName; isGauge: boolean; text: string }[],
+  ): AsyncGenerator<string> {
     for (const { name, isGauge, text } of families) {
-      parts.push(`${text}\n`);
-      if (isGauge) parts.push(await this.perObject.render(name));
+      yield `${text}\n`;
+      if (isGauge) yield* this.perObject.render(name);
     }
-    return new Blob(parts as Bun.BlobPart[]);
   }
 
   private zero(instrument: Instrument, entry: MetricEntry): void {

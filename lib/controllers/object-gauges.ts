@@ -1,51 +1,68 @@
 import type { MetricName, Sample } from "../catalog/metrics.ts";
-import { jsonEqual } from "../encoding/json.ts";
 import { nextTurn } from "../kube/backoff.ts";
 
-const RENDERED_AT_ONCE = 1000;
+const RENDERED_AT_ONCE = 2000;
 
-function lineOf({ metric, labels, value }: Sample): string {
-  const pairs = Object.entries(labels).map(([label, text]) => `${label}=${JSON.stringify(text)}`);
-  return `${metric}{${pairs}} ${value}\n`;
+/** A metric with the labels that many objects share, which are all but the namespace and the name. */
+interface Series {
+  metric: MetricName;
+  labels: Sample["labels"];
+  /** What each of its lines starts with. */
+  start: string;
 }
 
-async function seriesOf(metric: MetricName, objects: Sample[][]): Promise<Buffer> {
-  const parts: Buffer[] = [];
-  for (let first = 0; first < objects.length; first += RENDERED_AT_ONCE) {
-    await nextTurn();
-    let text = "";
-    for (const samples of objects.slice(first, first + RENDERED_AT_ONCE))
-      for (const sample of samples) if (sample.metric === metric) text += lineOf(sample);
-    parts.push(Buffer.from(text));
-  }
-  return Buffer.concat(parts);
-}
+/** One array, since a fleet has many: the labels of the object as text, and then each series with its value. */
+type Gauges = (string | Series | number)[];
+
+const pairsOf = (labels: Sample["labels"]): string[] =>
+  Object.entries(labels).map(([label, text]) => `${label}=${JSON.stringify(text)}`);
 
 /** Each object's gauges. prom-client would build every series anew for each scrape, and stall the manager meanwhile. */
 export class ObjectGauges {
-  private readonly samples = new Map<string, Sample[]>();
-  private readonly rendered = new Map<MetricName, Promise<Buffer>>();
+  private readonly series = new Map<string, Series>();
+  private readonly objects = new Map<string, Gauges>();
 
-  get(key: string): Sample[] | undefined {
-    return this.samples.get(key);
+  /** Without their namespace and name. */
+  get(key: string): Sample[] {
+    const gauges = this.objects.get(key) ?? [];
+    return gauges.flatMap((series, at) =>
+      typeof series === "object"
+        ? { metric: series.metric, labels: series.labels, value: gauges[at + 1] as number }
+        : [],
+    );
   }
 
+  /** The first sample names the object. */
   set(key: string, samples: Sample[]): void {
-    const before = this.samples.get(key) ?? [];
-    if (jsonEqual(before, samples)) return;
-    const lacking = (from: Sample[], among: Sample[]): Sample[] =>
-      from.filter((one) => !among.some((other) => jsonEqual(one, other)));
-    for (const { metric } of [...lacking(before, samples), ...lacking(samples, before)]) this.rendered.delete(metric);
-    if (samples.length > 0) this.samples.set(key, samples);
-    else this.samples.delete(key);
+    const { namespace = "", name = "" } = samples[0]?.labels ?? {};
+    const own: Gauges = [pairsOf({ namespace, name }).join()];
+    const series = samples.flatMap((sample) => [this.seriesOf(sample), sample.value]);
+    if (series.length > 0) this.objects.set(key, own.concat(series));
+    else this.delete(key);
   }
 
   delete(key: string): void {
-    this.set(key, []);
+    this.objects.delete(key);
   }
 
-  /** The series of one metric, in Prometheus's text format. */
-  render(metric: MetricName): Promise<Buffer> {
-    return this.rendered.getOrInsertComputed(metric, () => seriesOf(metric, [...this.samples.values()]));
+  /** The series of one metric as they are now, in Prometheus's text format. */
+  async *render(metric: MetricName): AsyncGenerator<string> {
+    if (!this.series.values().some((series) => series.metric === metric)) return;
+    const objects = [...this.objects.values()];
+    for (let first = 0; first < objects.length; first += RENDERED_AT_ONCE) {
+      let text = "";
+      for (const gauges of objects.slice(first, first + RENDERED_AT_ONCE))
+        for (let at = 1; at < gauges.length; at += 2) {
+          const series = gauges[at] as Series;
+          if (series.metric === metric) text += `${series.start}${gauges[0]}} ${gauges[at + 1]}\n`;
+        }
+      if (text) yield text;
+      await nextTurn();
+    }
+  }
+
+  private seriesOf({ metric, labels: { namespace: _namespace, name: _name, ...labels } }: Sample): Series {
+    const start = `${metric}{${[...pairsOf(labels), ""].join()}`;
+    return this.series.getOrInsert(start, { metric, labels, start });
   }
 }

@@ -110,8 +110,7 @@ function wakeIdentities({ caches }: Manager, queue: WorkQueue): void {
 /** A policy may cover any object, and its status tells of those whose plans a rule has failed on. */
 function watchPolicies({ caches }: Manager, queues: Queues): void {
   const wakeAll = (): void => {
-    for (const { adapter, objects } of caches.kinds)
-      for (const { metadata } of objects.values()) queues.objects.add(workKey(workspaceRef(adapter, metadata)));
+    for (const { objects } of caches.kinds) for (const key of objects.indexed("key")) queues.objects.add(key);
   };
   onBoth(caches.policies, wakeAll, ({ spec }) => spec);
   onBoth(caches.policies, ({ metadata }) => queues.policies.add(metadata.name));

@@ -9,7 +9,8 @@ import { findAdapter } from "../kinds/index.ts";
 import { namespaces, secrets, serviceAccounts } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
-import type { KubeObject, ObjectKey, ObjectMeta, Resource } from "../kube/resource.ts";
+import type { KubeObject, ObjectKey, ObjectMeta, Resource, Selection } from "../kube/resource.ts";
+import { identityOnly } from "../kube/resource.ts";
 import { coversNamespace } from "../workspace/policy/select.ts";
 import { isExportable } from "./format.ts";
 import type { SurveyedObject } from "./graph.ts";
@@ -21,8 +22,8 @@ import { MOVE_HIERARCHY_LABEL, sameKind } from "./kinds.ts";
 import { linksOf } from "./references.ts";
 
 const CONCURRENCY = 8;
-/** Above so many specs to read of one kind, a list is cheaper. */
-const MAX_SINGLE_READS = 25;
+/** Above so many objects to read of one kind, a list is cheaper, unless most of that is not wanted. */
+const MAX_SINGLE_READS = 3;
 const INVENTORY = /^captf-addon-[0-9a-f]{16}$/;
 const NAME = /^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/;
 
@@ -44,42 +45,22 @@ export interface SurveyOptions {
   /** Without one, all. */
   namespace?: string;
   unreadable: OnUnreadable;
-  /** What an earlier survey found. A spec that has not changed since is not read again. */
-  known?: Map<string, SurveyedObject>;
+}
+
+/** Only a custom resource has a spec that may name others. */
+function selectionOf({ resource }: CarriedKind): Selection {
+  return groupOf(resource.apiVersion) ? {} : { labelSelector: SELECTORS.get(resource.kind), metadataOnly: true };
 }
 
 async function surveyKind(kube: Kube, kind: CarriedKind, options: SurveyOptions): Promise<SurveyedObject[]> {
-  const { resource } = kind;
+  const found: SurveyedObject[] = [];
   const namespace = kind.namespaced ? options.namespace : undefined;
-  const found = new Map<string, SurveyedObject>();
-  const unread: SurveyedObject[] = [];
-  const note = ({ metadata }: KubeObject): KubeObject => {
-    const known = options.known?.get(objectId(groupKind(resource), metadata));
-    const same = (field: "uid" | "generation" | "resourceVersion"): boolean =>
-      known?.metadata[field] === metadata[field];
-    const links = same("uid") && same("generation") ? known : undefined;
-    const object = links && same("resourceVersion") ? links : surveyedObject(kind, metadata, links);
-    if (isLeftOut(kind, metadata)) return object;
-    found.set(object.id, object);
-    if (!links && groupOf(resource.apiVersion)) unread.push(object);
-    return object;
-  };
-  const learn = (whole: KubeObject): KubeObject => {
-    const object = surveyedObject(kind, whole.metadata, linksOf(resource, whole));
-    found.set(object.id, object);
-    if (isLeftOut(kind, whole.metadata)) found.delete(object.id);
-    return object;
-  };
-  const labelSelector = groupOf(resource.apiVersion) ? undefined : SELECTORS.get(resource.kind);
-  await kube.list(resource, { namespace, labelSelector, metadataOnly: true }, note);
-  for (const { id } of unread) found.delete(id);
-  if (unread.length > MAX_SINGLE_READS) await kube.list(resource, { namespace }, learn);
-  else
-    for (const { metadata } of unread) {
-      const whole = await kube.get(resource, metadata);
-      if (whole) learn(whole);
-    }
-  return [...found.values()];
+  await kube.list(kind.resource, { ...selectionOf(kind), namespace }, (object) => {
+    const { metadata } = object;
+    if (!isLeftOut(kind, metadata)) found.push(surveyedObject(kind, metadata, linksOf(kind.resource, object)));
+    return identityOnly(object);
+  });
+  return found;
 }
 
 /** Of the kinds without a namespace, only those that a move takes unasked are listed. The rest are read by name. */
@@ -98,6 +79,7 @@ export class Survey {
     private readonly options: SurveyOptions,
     readonly graph: ObjectGraph,
     private readonly policies: TerraformPolicy[],
+    private readonly counts: Map<CarriedKind | undefined, number | undefined>,
   ) {}
 
   static async take(kube: Kube, options: SurveyOptions): Promise<Survey> {
@@ -109,7 +91,8 @@ export class Survey {
       ? await kube.list(terraformPolicies, {}).catch(unreadable(terraformPolicies))
       : undefined;
     const objects = listed.flatMap((found) => found ?? []);
-    return new Survey(kube, options, new ObjectGraph(kinds, objects), policies?.items ?? []);
+    const counts = new Map(listed.map((found) => [found?.[0]?.kind, found?.length]));
+    return new Survey(kube, options, new ObjectGraph(kinds, objects), policies?.items ?? [], counts);
   }
 
   /** What goes with a cluster, or with all. `also` are further identities and Namespaces, for what no spec names. */
@@ -135,8 +118,9 @@ export class Survey {
   /** Whole, but without references to owners that are not among them. One that has gone since is in neither list. */
   async read(members: SurveyedObject[], wanted = members): Promise<{ items: ExportItem[]; refused: ExportItem[] }> {
     const uids = new Set(members.map(({ metadata }) => metadata.uid));
-    const items = await mapLimited(wanted, CONCURRENCY, async ({ kind: { resource }, metadata: key }) => {
-      const found = await this.kube.get(resource, key).catch(this.options.unreadable(resource));
+    const listed = await this.listMany(wanted);
+    const items = await mapLimited(wanted, CONCURRENCY, async ({ id, kind: { resource }, metadata: key }) => {
+      const found = listed.get(id) ?? (await this.kube.get(resource, key).catch(this.options.unreadable(resource)));
       if (!found) return [];
       const ownerReferences = found.metadata.ownerReferences?.filter(({ uid }) => uids.has(uid));
       const object = { ...found, metadata: { ...found.metadata, ownerReferences } };
@@ -146,6 +130,20 @@ export class Survey {
     const fits = (item: ExportItem): boolean => isExportable(item) && !isWorkspaceSecret(item);
     const { fit = [], refused = [] } = Object.groupBy(items.flat(), (item) => (fits(item) ? "fit" : "refused"));
     return { items: fit, refused };
+  }
+
+  /** Those of the objects that it pays to list, by ID. A list of Secrets or ConfigMaps may have large ones of others. */
+  private async listMany(wanted: SurveyedObject[]): Promise<Map<string, KubeObject>> {
+    const listed = new Map<string, KubeObject>();
+    const { namespace, unreadable } = this.options;
+    for (const [kind, some] of Map.groupBy(wanted, ({ kind }) => kind)) {
+      const { resource } = kind;
+      if (!kind.namespaced || !groupOf(resource.apiVersion) || some.length <= MAX_SINGLE_READS) continue;
+      if (2 * some.length < (this.counts.get(kind) ?? 0)) continue;
+      const found = await this.kube.list(resource, { namespace }).catch(ignoring(404)).catch(unreadable(resource));
+      for (const item of found?.items ?? []) listed.set(objectId(groupKind(resource), item.metadata), item);
+    }
+    return listed;
   }
 
   /** So that what is imported is guarded as it was. */
@@ -171,8 +169,7 @@ export class Survey {
       const listed = namespaced ? (this.options.namespace ?? key.namespace) === key.namespace : isListed(kind);
       const valid = NAME.test(key.name) && (!namespaced || NAME.test(key.namespace ?? ""));
       if (listed || !valid) return undefined;
-      const metadataOnly = !groupOf(resource.apiVersion);
-      const found = await this.kube.get(resource, key, { metadataOnly }).catch(this.options.unreadable(resource));
+      const found = await this.kube.get(resource, key, selectionOf(kind)).catch(this.options.unreadable(resource));
       if (!found || isLeftOut(kind, found.metadata)) return undefined;
       if (sameKind(resource, namespaces)) this.namespaceMeta.set(key.name, found.metadata);
       const object = surveyedObject(kind, found.metadata, linksOf(resource, found));

@@ -1,8 +1,7 @@
 import { backoff, nextTurn, sleep } from "./backoff.ts";
 import type { Kube, WatchEvent } from "./client.ts";
 import { hasCode } from "./errors.ts";
-import { intern } from "./intern.ts";
-import type { KubeObject, ObjectKey, Resource, Selection } from "./resource.ts";
+import { identityOnly, type KubeObject, type ObjectKey, type Resource, type Selection } from "./resource.ts";
 import type { LabelSelector } from "./selector.ts";
 import { matchesSelector, parseSelector } from "./selector.ts";
 import { IndexedStore, type Indexers } from "./store.ts";
@@ -20,7 +19,7 @@ export interface InformerOptions<T> extends Selection {
 /** One side is undefined when the object is new or gone. */
 export type ChangeHandler<T> = (before: T | undefined, after: T | undefined) => void;
 
-const NOTIFIED_AT_ONCE = 250;
+const NOTIFIED_AT_ONCE = 100;
 /** To fill one page, the server reads on until that many objects match, which may be through all that it has. */
 const LIST_TIMEOUT_FACTOR = 4;
 
@@ -62,7 +61,7 @@ export class Informer<T extends KubeObject> {
     return this.store.get(key);
   }
 
-  values(): MapIterator<T> {
+  values(): Generator<T> {
     return this.store.values();
   }
 
@@ -74,8 +73,12 @@ export class Informer<T extends KubeObject> {
     return this.store.count(index, value);
   }
 
-  bucketsOf(object: T): string[] {
-    return this.store.bucketsOf(object);
+  indexed(index: string): string[] {
+    return this.store.indexed(index);
+  }
+
+  entriesOf(object: T): [index: string, value: string][] {
+    return this.store.entriesOf(object);
   }
 
   onChange(handler: ChangeHandler<T>): void {
@@ -171,19 +174,18 @@ export class Informer<T extends KubeObject> {
     const fresh = new IndexedStore(this.options.indexes);
     const selection = { ...this.options, timeoutFactor: LIST_TIMEOUT_FACTOR };
     const { items, resourceVersion } = await this.kube.list(this.resource, selection, (item) => {
-      const trimmed = intern(this.trim(item));
-      fresh.set(trimmed);
-      return trimmed;
+      fresh.set(this.trim(item));
+      return identityOnly(item) as T;
     });
     const previous = this.store;
     this.store = fresh;
     this.position = resourceVersion;
-    for (const before of previous.values()) if (!fresh.get(before.metadata)) this.notify(before, undefined);
+    for (const before of previous.missingFrom(fresh)) this.notify(before, undefined);
     for (const [index, item] of items.entries()) {
       const before = previous.get(item.metadata);
+      const after = before && isSame(before, item) ? undefined : fresh.get(item.metadata);
       // One that has been put in meanwhile was announced then.
-      const news = fresh.get(item.metadata) === item && !(before && isSame(before, item));
-      if (news) this.notify(before, item);
+      if (after && isSame(after, item)) this.notify(before, after);
       if (index % NOTIFIED_AT_ONCE === NOTIFIED_AT_ONCE - 1) await nextTurn();
     }
     this.firstList.resolve();
@@ -197,7 +199,7 @@ export class Informer<T extends KubeObject> {
       this.store.delete(object.metadata);
       this.notify(before, undefined);
     } else if (!before || versionOf(before) < versionOf(object)) {
-      const after = intern(this.trim(object));
+      const after = this.trim(object);
       this.store.set(after);
       this.notify(before, after);
     }

@@ -1,26 +1,40 @@
-/** Sets of strings by name. Most have one member, which is kept without a Set: that would weigh 250 bytes more. */
-export class Multimap {
-  private readonly entries = new Map<string, string | Set<string>>();
+/** Up to so many members are kept in an array. A Set weighs 250 bytes more. */
+const FEW = 8;
 
-  get(name: string): Iterable<string> {
+/** Sets of strings by name. Most have one member or a few. */
+export class Multimap<Name> {
+  private readonly entries = new Map<Name, string | string[] | Set<string>>();
+
+  names(): MapIterator<Name> {
+    return this.entries.keys();
+  }
+
+  get(name: Name): readonly string[] | ReadonlySet<string> {
     const entry = this.entries.get(name) ?? [];
     return typeof entry === "string" ? [entry] : entry;
   }
 
-  count(name: string): number {
-    const entry = this.entries.get(name);
-    return typeof entry === "string" ? 1 : (entry?.size ?? 0);
+  count(name: Name): number {
+    const members = this.get(name);
+    return "size" in members ? members.size : members.length;
   }
 
-  add(name: string, member: string): void {
-    const entry = this.entries.get(name) ?? member;
-    if (typeof entry !== "string") entry.add(member);
-    else this.entries.set(name, entry === member ? member : new Set([entry, member]));
+  add(name: Name, member: string): void {
+    const members = this.get(name) as string[] | Set<string>;
+    if (members instanceof Set) members.add(member);
+    else if (!members.includes(member)) this.replace(name, members.concat(member));
   }
 
-  delete(name: string, member: string): void {
-    const entry = this.entries.get(name);
-    if (typeof entry === "object" ? entry.delete(member) && entry.size === 0 : entry === member)
-      this.entries.delete(name);
+  delete(name: Name, member: string): void {
+    const members = this.get(name) as string[] | Set<string>;
+    if (members instanceof Set) {
+      if (members.delete(member) && members.size === 0) this.entries.delete(name);
+    } else if (members.includes(member)) this.replace(name, members.toSpliced(members.indexOf(member), 1));
+  }
+
+  private replace(name: Name, members: string[]): void {
+    if (members.length === 0) this.entries.delete(name);
+    else if (members.length === 1) this.entries.set(name, members[0] as string);
+    else this.entries.set(name, members.length > FEW ? new Set(members) : members);
   }
 }

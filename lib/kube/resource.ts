@@ -60,3 +60,8 @@ export function microTime(time: number): string {
 export function hasAnnotation({ metadata }: KubeObject, key: string): boolean {
   return metadata.annotations?.[key] !== undefined;
 }
+
+/** For objects of which it only matters that they exist, and when they change. */
+export function identityOnly({ metadata: { name, namespace, uid, resourceVersion } }: KubeObject): KubeObject {
+  return { metadata: { name, namespace, uid, resourceVersion } };
+}

@@ -1,55 +1,77 @@
 import { Multimap } from "./multimap.ts";
+import { type Packed, Packer } from "./packer.ts";
 import { type KubeObject, keyOf, type ObjectKey } from "./resource.ts";
 
 export type Indexers<T> = Record<string, (object: T) => (string | undefined)[]>;
 
-/** Objects by key, with indexes whose lookups cost only as much as they return. */
+/** Objects by key, with indexes whose lookups cost only as much as they return. Each object that is read is unpacked. */
 export class IndexedStore<T extends KubeObject> {
-  private readonly objects = new Map<string, T>();
-  private readonly buckets = new Multimap();
+  private readonly packer = new Packer<T>();
+  private readonly objects = new Map<string, Packed<T>>();
+  private readonly indexes = new Map<string, Multimap<string>>();
 
-  constructor(private readonly indexers: Indexers<T> = {}) {}
+  constructor(private readonly indexers: Indexers<T> = {}) {
+    for (const index in indexers) this.indexes.set(index, new Multimap());
+  }
 
   get size(): number {
     return this.objects.size;
   }
 
   get(key: ObjectKey): T | undefined {
-    return this.objects.get(keyOf(key));
+    return this.read(keyOf(key));
   }
 
-  values(): MapIterator<T> {
-    return this.objects.values();
+  *values(): Generator<T> {
+    for (const packed of this.objects.values()) yield this.packer.unpack(packed);
   }
 
   /** Lazy, so that asking for the first match does not visit the others. */
   *by(index: string, value: string): Generator<T> {
-    for (const key of this.buckets.get(`${index}=${value}`)) yield this.objects.get(key) as T;
+    for (const key of this.indexes.get(index)?.get(value) ?? []) {
+      const object = this.read(key);
+      if (object) yield object;
+    }
   }
 
   count(index: string, value: string): number {
-    return this.buckets.count(`${index}=${value}`);
+    return this.indexes.get(index)?.count(value) ?? 0;
+  }
+
+  /** The values under which the index has any object. */
+  indexed(index: string): string[] {
+    return [...(this.indexes.get(index)?.names() ?? [])];
+  }
+
+  *missingFrom(other: IndexedStore<T>): Generator<T> {
+    for (const [key, packed] of this.objects) if (!other.objects.has(key)) yield this.packer.unpack(packed);
   }
 
   set(object: T): void {
     this.delete(object.metadata);
     const key = keyOf(object.metadata);
-    this.objects.set(key, object);
-    for (const name of this.bucketsOf(object)) this.buckets.add(name, key);
+    this.objects.set(key, this.packer.pack(object));
+    for (const [index, value] of this.entriesOf(object)) this.indexes.get(index)?.add(value, key);
   }
 
   delete(of: ObjectKey): void {
     const key = keyOf(of);
-    const object = this.objects.get(key);
+    const object = this.read(key);
     if (!object) return;
     this.objects.delete(key);
-    for (const name of this.bucketsOf(object)) this.buckets.delete(name, key);
+    for (const [index, value] of this.entriesOf(object)) this.indexes.get(index)?.delete(value, key);
   }
 
-  /** The object's index entries, each as `index=value`. */
-  bucketsOf(object: T): string[] {
-    return Object.entries(this.indexers).flatMap(([index, valuesOf]) =>
-      valuesOf(object).flatMap((value) => (value === undefined ? [] : [`${index}=${value}`])),
-    );
+  /** The object's entries in all indexes. */
+  entriesOf(object: T): [index: string, value: string][] {
+    const entries: [string, string][] = [];
+    for (const index in this.indexers)
+      for (const value of this.indexers[index]?.(object) ?? []) if (value !== undefined) entries.push([index, value]);
+    return entries;
+  }
+
+  private read(key: string): T | undefined {
+    const packed = this.objects.get(key);
+    return packed === undefined ? undefined : this.packer.unpack(packed);
   }
 }

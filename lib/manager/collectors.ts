@@ -6,11 +6,11 @@ import { type Sample, sample } from "../catalog/metrics.ts";
 import type { Informer } from "../kube/informer.ts";
 import type { KubeObject } from "../kube/resource.ts";
 import type { Caches } from "../observe/caches.ts";
-import { jobEnd } from "../workspace/run/outcome.ts";
 
 export function activeJobs({ jobs }: Caches): Sample[] {
-  return [...jobs.values()]
-    .filter((job) => !jobEnd(job))
+  return jobs
+    .indexed("active")
+    .flatMap((key) => [...jobs.by("active", key)])
     .map(({ metadata: { labels } }) =>
       sample("captf_jobs_active", { kind: labels?.[LABEL.ownerKind] ?? "", op: labels?.[LABEL.op] as Operation }),
     );

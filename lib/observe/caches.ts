@@ -14,14 +14,14 @@ import { findAdapter } from "../kinds/index.ts";
 import * as builtin from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
 import { Informer, type InformerOptions } from "../kube/informer.ts";
-import type { KubeObject, Resource } from "../kube/resource.ts";
+import { identityOnly, type KubeObject, type Resource } from "../kube/resource.ts";
 import type { MemberDefaults } from "../workspace/inputs/effective-spec.ts";
 import { failedRules } from "../workspace/policy/verdicts.ts";
 import { GO_INPUTS, goInputsNames, isGoResourceOf } from "../workspace/record/from-go.ts";
 import { labelValue, mirrorName, type WorkspaceRef, workspaceRef } from "../workspace/resources/names.ts";
+import { jobEnd } from "../workspace/run/outcome.ts";
 import {
   identityAndLabel,
-  identityOnly,
   metadataOnly,
   trimCapi,
   trimEvent,
@@ -194,7 +194,11 @@ export function createCaches(
       namespace: undefined,
       fieldSelector: namespace && `metadata.name=${namespace}`,
     }),
-    jobs: inform(builtin.jobs, { labelSelector: inShard(managed), trim: trimJob, indexes: { key } }),
+    jobs: inform(builtin.jobs, {
+      labelSelector: inShard(managed),
+      trim: trimJob,
+      indexes: { key, active: (job) => [jobEnd(job) ? undefined : (workKeyOf(job) ?? "")] },
+    }),
     pods: inform(builtin.pods, {
       labelSelector: inShard(managed),
       trim: trimPod,

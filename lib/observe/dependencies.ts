@@ -13,8 +13,8 @@ export interface TrackedReader {
 export class DependencyTracker {
   private readonly ids = new WeakMap<object, number>();
   private lastId = 0;
-  private readonly readers = new Multimap();
-  private readonly topics = new Multimap();
+  private readonly readers = new Multimap<number>();
+  private readonly topics = new Map<string, number[]>();
 
   /** Starts a reconcile: what the key read before no longer counts. */
   reader(key: string): TrackedReader {
@@ -22,7 +22,8 @@ export class DependencyTracker {
     const note = (informer: object, subject: string): void => {
       const topic = this.topic(informer, subject);
       this.readers.add(topic, key);
-      this.topics.add(key, topic);
+      const topics = this.topics.get(key) ?? [];
+      if (!topics.includes(topic)) this.topics.set(key, topics.concat(topic));
     };
     return {
       get(informer, of) {
@@ -41,21 +42,23 @@ export class DependencyTracker {
   }
 
   forget(key: string): void {
-    for (const topic of this.topics.get(key)) {
-      this.readers.delete(topic, key);
-      this.topics.delete(key, topic);
-    }
+    for (const topic of this.topics.get(key) ?? []) this.readers.delete(topic, key);
+    this.topics.delete(key);
   }
 
   /** The keys whose last reconcile would have seen this object. */
   dependentsOf<T extends KubeObject>(informer: Informer<T>, object: T): string[] {
-    const subjects = [keyOf(object.metadata), ...informer.bucketsOf(object)];
+    const subjects = [
+      keyOf(object.metadata),
+      ...informer.entriesOf(object).map(([index, value]) => `${index}=${value}`),
+    ];
     return subjects.flatMap((subject) => [...this.readers.get(this.topic(informer, subject))]);
   }
 
-  private topic(informer: object, subject: string): string {
+  /** A hash takes a fraction of the memory, and a collision only causes a reconcile that finds nothing to do. */
+  private topic(informer: object, subject: string): number {
     if (!this.ids.has(informer)) this.ids.set(informer, ++this.lastId);
-    return `${this.ids.get(informer)} ${subject}`;
+    return Bun.hash.xxHash32(subject, this.ids.get(informer)) | 0;
   }
 }
 

@@ -1,5 +1,6 @@
 import type { Pod } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
+import type { Packed } from "../kube/packer.ts";
 import type { ObjectMeta } from "../kube/resource.ts";
 import type { StoredRecord } from "../state/records.ts";
 import type { ManagerSettings } from "../workspace/settings.ts";
@@ -16,14 +17,20 @@ export interface StateSecrets {
   strays: ObjectMeta[];
 }
 
+/** What the state store has of an object. `basis` names the store and the owner that this holds for. */
+export interface KnownIndex {
+  basis: string;
+  value: StateIndex | null;
+  etag: string | null;
+}
+
 /** What was last read of one object. Each entry is good while its stamp, made from the caches, stays the same. */
 export interface ReadCache {
-  record?: { stamp?: string; value: StoredRecord };
+  record?: Packed<StoredRecord>;
   state?: { stamp: string; value: StateSecrets };
   exports?: { id: string; value: unknown };
   secrets?: Map<string, StoredSecret>;
-  /** What the state store has of it. `basis` names the store and the owner that this holds for. */
-  storeIndex?: { basis: string; value: StateIndex | null; etag: string | null };
+  storeIndex?: Packed<KnownIndex>;
   /** The run's pod as last seen, in case it is removed before the run is recorded. */
   pod?: Pod;
   /** The base hash of the inputs that the image's schema last let through. */

@@ -53,7 +53,7 @@ async function follow(context: ObserveContext, run: Run, lease: Lease | undefine
 /** A Job that neither the record nor the Lease knows of still excludes every other, for as long as it runs. */
 async function unrecordedRun(context: ObserveContext): Promise<ObservedRun | undefined> {
   const { manager, read, key } = context;
-  for (const cached of [...manager.caches.jobs.by("key", key)].filter((job) => !jobEnd(job))) {
+  for (const cached of [...manager.caches.jobs.by("active", key)]) {
     const job = await readLive(context, manager.caches.jobs, cached.metadata.name);
     const run = runOf(job);
     if (job && run && !jobEnd(job)) return activeRun(context, run, await observeActiveJob(manager, job, read));

@@ -2,7 +2,7 @@ import { STATE_PROTECTION } from "../api/keys.ts";
 import { fingerprint } from "../encoding/json.ts";
 import { ownerOf } from "../kinds/index.ts";
 import type { Secret } from "../kube/builtin.ts";
-import { intern } from "../kube/intern.ts";
+import { Packer } from "../kube/packer.ts";
 import type { ObjectMeta } from "../kube/resource.ts";
 import { isClaimed, statePartMeta, withoutManagedFields } from "../state/parts.ts";
 import { readState, type StoredState } from "../state/read.ts";
@@ -14,10 +14,12 @@ import type { ObserveContext } from "./context.ts";
 import type { Observer, StateSecrets } from "./observer.ts";
 import { readCacheOf } from "./observer.ts";
 
+const records = new Packer<StoredRecord>();
+
 export function rememberRecord(manager: Observer, ref: WorkspaceRef, value: StoredRecord): void {
   const { ownSecrets } = manager.caches;
   if (value.metadata) ownSecrets.put({ metadata: value.metadata });
-  readCacheOf(manager, workKey(ref)).record = { stamp: value.metadata?.resourceVersion, value: intern(value) };
+  readCacheOf(manager, workKey(ref)).record = records.pack(value);
 }
 
 /** A few lists, in place of one request for each object. What is missed or outdated is read when it is needed. */
@@ -33,9 +35,10 @@ export async function observeRecord(
 ): Promise<StoredRecord> {
   const stamp = read.get(manager.caches.ownSecrets, { namespace: ref.namespace, name: inputsName(ref) })?.metadata
     .resourceVersion;
-  const { record: known } = readCacheOf(manager, workKey(ref));
+  const { record } = readCacheOf(manager, workKey(ref));
+  const known = record && records.unpack(record);
   // A shard's cache says nothing of a record that lacks its label.
-  if (known && known.stamp === stamp && (stamp || !manager.caches.shard)) return known.value;
+  if (known && known.metadata?.resourceVersion === stamp && (stamp || !manager.caches.shard)) return known;
   const value = await readRecord(manager.kube, ref);
   rememberRecord(manager, ref, value);
   return value;
@@ -80,6 +83,6 @@ export async function observeState(
   if (cache.state?.stamp === stamp) return cache.state.value;
   if (summary?.stamp === stamp) return { view: { is: "read", ...summary }, parts: [], strays: [] };
   const names = listed.map(({ name }) => name);
-  cache.state = { stamp, value: intern(withoutContent(ref, await readState(manager.kube, ref, names), lastJob)) };
+  cache.state = { stamp, value: withoutContent(ref, await readState(manager.kube, ref, names), lastJob) };
   return cache.state.value;
 }

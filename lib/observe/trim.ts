@@ -3,7 +3,7 @@ import type { TerraformObject } from "../api/kinds.ts";
 import type { CapiOwner, MachineSpec } from "../kinds/capi.ts";
 import type { CoreEvent, Job, Pod } from "../kube/builtin.ts";
 import { managedFieldsFor } from "../kube/managed-fields.ts";
-import type { KubeObject, ObjectMeta } from "../kube/resource.ts";
+import { identityOnly, type KubeObject, type ObjectMeta } from "../kube/resource.ts";
 import { PIN_PATH } from "../workspace/inputs/pin.ts";
 
 export function withoutLastApplied<T extends { metadata: ObjectMeta }>(object: T): T {
@@ -22,11 +22,6 @@ export function trimTerraformObject(object: TerraformObject, whole: TerraformObj
 
 export function metadataOnly({ metadata }: KubeObject): KubeObject {
   return withoutLastApplied({ metadata });
-}
-
-/** For objects of which it only matters that they exist, and when they change. */
-export function identityOnly({ metadata: { name, namespace, uid, resourceVersion } }: KubeObject): KubeObject {
-  return { metadata: { name, namespace, uid, resourceVersion } };
 }
 
 export function identityAndLabel(label: string): (object: KubeObject) => KubeObject {

@@ -5,8 +5,8 @@ import { configMaps, secrets } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import { Informer } from "../../kube/informer.ts";
 import type { KubeObject, ObjectKey } from "../../kube/resource.ts";
-import { keyOf } from "../../kube/resource.ts";
-import { identityOnly, withoutLastApplied } from "../../observe/trim.ts";
+import { identityOnly, keyOf } from "../../kube/resource.ts";
+import { withoutLastApplied } from "../../observe/trim.ts";
 
 export interface AddonCaches {
   addons: Informer<Addon>;

@@ -1,6 +1,7 @@
 import type { TerraformObject } from "../../api/kinds.ts";
 import { STATE_STORE_NAME } from "../../api/schemas/state-store.ts";
 import { jsonEqual } from "../../encoding/json.ts";
+import type { KindAdapter } from "../../kinds/adapter.ts";
 import { messageOf } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
 import type { Worker, WorkQueue } from "../../kube/queue.ts";
@@ -56,18 +57,17 @@ export function setUpStore(manager: Manager, objectQueue: WorkQueue, options: St
     states.note(key);
     copying.add(key);
   };
-  const wake = (select: (objects: Informer<TerraformObject>) => Iterable<TerraformObject>): void => {
+  const wake = (keysIn: (informer: Informer<TerraformObject>, adapter: KindAdapter) => string[]): void => {
     for (const { adapter, objects: informer } of caches.kinds)
-      for (const { metadata } of select(informer)) {
-        const key = workKey(workspaceRef(adapter, metadata));
+      for (const key of keysIn(informer, adapter)) {
         objectQueue.add(key, "low");
         copyState(key);
-        objects.copyNamespace(metadata.namespace);
+        objects.copyNamespace(key.slice(0, key.indexOf("/")));
       }
   };
   const controller = new StoreController(manager, connection, tombstones, {
     open: options.open,
-    onChange: () => wake((informer) => informer.values()),
+    onChange: () => wake((informer) => informer.indexed("key")),
     backlog() {
       const parts = [states.backlog(), objects.backlog()];
       const times = parts.flatMap(({ since }) => since ?? []);
@@ -83,7 +83,11 @@ export function setUpStore(manager: Manager, objectQueue: WorkQueue, options: St
   );
 
   connection.onOwnerChange = ({ namespace, cluster }) =>
-    wake((informer) => informer.by("cluster", indexKey(namespace, cluster) ?? ""));
+    wake((informer, adapter) =>
+      Array.from(informer.by("cluster", indexKey(namespace, cluster) ?? ""), ({ metadata }) =>
+        workKey(workspaceRef(adapter, metadata)),
+      ),
+    );
   connection.onTrouble = () => {
     controller.noteTrouble();
     queue.add(STATE_STORE_NAME);

@@ -1,9 +1,10 @@
 import type { TerraformObject } from "../../api/kinds.ts";
 import type { CapiOwner } from "../../kinds/capi.ts";
 import { refOf } from "../../kinds/index.ts";
+import { Packer } from "../../kube/packer.ts";
 import type { WorkQueue } from "../../kube/queue.ts";
 import { workKey } from "../../observe/caches.ts";
-import type { ReadCache } from "../../observe/observer.ts";
+import type { KnownIndex, ReadCache } from "../../observe/observer.ts";
 import { readCacheOf } from "../../observe/observer.ts";
 import type { ClusterRef, StateRef, Versioned } from "../../store/client.ts";
 import { type StoreClient, stateFolder } from "../../store/client.ts";
@@ -51,6 +52,8 @@ function basisOf(connection: StoreConnection, ref: StateRef, uid: string | undef
   return [connection.location, ref.cluster, connection.knownOwner(ref)?.value?.uid, uid].join();
 }
 
+const indexes = new Packer<KnownIndex>();
+
 /** An object's index. It is read once, and again after a write of it has failed. */
 export class CachedIndex {
   private readonly cache: ReadCache;
@@ -67,8 +70,8 @@ export class CachedIndex {
   }
 
   async read(): Promise<Versioned<StateIndex>> {
-    const known = this.cache.storeIndex;
-    return known?.basis === this.basis ? known : this.reread();
+    const known = this.cache.storeIndex && indexes.unpack(this.cache.storeIndex);
+    return known && known.basis === this.basis ? known : this.reread();
   }
 
   /** If it fails, what was known stays so. */
@@ -76,7 +79,7 @@ export class CachedIndex {
     const known = this.cache.storeIndex;
     const found = await this.connection.use((client) => client.readStateIndex(this.ref));
     // A write that has ended meanwhile knows better.
-    if (this.cache.storeIndex === known) this.cache.storeIndex = { ...found, basis: this.basis };
+    if (this.cache.storeIndex === known) this.cache.storeIndex = indexes.pack({ ...found, basis: this.basis });
     return found;
   }
 
@@ -87,7 +90,7 @@ export class CachedIndex {
   async write(client: StoreClient, index: StateIndex, over: Versioned<StateIndex>, now: number): Promise<void> {
     try {
       const written = await client.writeIndex(stateFolder(this.ref), index, over, now);
-      this.cache.storeIndex = { ...written, basis: this.basis };
+      this.cache.storeIndex = indexes.pack({ ...written, basis: this.basis });
     } catch (error) {
       this.forget();
       throw error;

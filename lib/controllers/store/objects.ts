@@ -53,7 +53,6 @@ interface ClusterCopy {
 }
 
 interface NamespaceWork {
-  known?: Map<string, SurveyedObject>;
   /** By the Cluster's name. */
   copies: Map<string, ClusterCopy>;
   /** Of each Cluster's index, as last seen. */
@@ -253,8 +252,7 @@ export class ObjectCopier implements ClusterCopier {
     const own = await this.ownClusters(namespace, work);
     if (own.length === 0) return;
     const kinds = await this.carriedKinds();
-    const survey = await Survey.take(kube, { kinds, namespace, unreadable: this.unreadable, known: work.known });
-    work.known = survey.graph.objects;
+    const survey = await Survey.take(kube, { kinds, namespace, unreadable: this.unreadable });
     const failures: unknown[] = [];
     await mapLimited(own, CLUSTERS_AT_ONCE, async (cluster) => {
       await this.copy(client, survey, cluster, work).catch((error) =>

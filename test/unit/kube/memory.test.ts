@@ -1,14 +1,14 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { ObjectGauges } from "../../../lib/controllers/object-gauges.ts";
-import { canonicalJson, jsonEqual } from "../../../lib/encoding/json.ts";
+import { canonicalJson, jsonEqual, parseExact } from "../../../lib/encoding/json.ts";
 import { nextTurn } from "../../../lib/kube/backoff.ts";
-import { intern } from "../../../lib/kube/intern.ts";
 import { eachLine } from "../../../lib/kube/lines.ts";
 import { Multimap } from "../../../lib/kube/multimap.ts";
+import { Packer } from "../../../lib/kube/packer.ts";
 import { parseState } from "../../../lib/state/codec.ts";
 import { StateSummarizer } from "../../../lib/state/summarize.ts";
-import { stateText } from "../../support/states.ts";
+import { noise, stateText } from "../../support/states.ts";
 
 const RUNS = { seed: 8, numRuns: 300 };
 const anyJson = fc.json({ maxDepth: 3 }).map((text) => JSON.parse(text));
@@ -44,23 +44,30 @@ describe("a shortcut gives what the long way gives:", () => {
     fc.assert(property, { ...RUNS, numRuns: 5000 });
   });
 
-  test("a value with shared strings, and the value", () => {
-    const property = fc.property(
-      anyJson,
-      (value) => canonicalJson(intern(structuredClone(value))) === canonicalJson(value),
-    );
-    fc.assert(property, RUNS);
+  test("values that are unpacked after many others were packed, and the values", () => {
+    const odd = fc.constantFrom("\ud800", "é\u0000€", "x".repeat(50_000), parseExact("[12345678901234567890123]"));
+    const property = fc.property(fc.array(fc.oneof(anyJson, odd), { maxLength: 150, size: "max" }), (values) => {
+      const packer = new Packer();
+      const packed = values.map((value) => packer.pack(value));
+      expect(JSON.stringify(packed.map((one) => packer.unpack(one)))).toBe(JSON.stringify(values));
+    });
+    fc.assert(property, { ...RUNS, numRuns: 30 });
   });
 
   test("a multimap, and a set of pairs", () => {
-    const step = fc.tuple(fc.constantFrom("add", "delete"), fc.constantFrom("a", "b"), fc.constantFrom("x", "y", "z"));
-    const property = fc.property(fc.array(step, { maxLength: 30 }), (steps) => {
+    const step = fc.tuple(
+      fc.constantFrom("add", "add", "delete"),
+      fc.constantFrom("a", "b"),
+      fc.constantFrom(..."nopqrstuvwxy"),
+    );
+    const property = fc.property(fc.array(step, { maxLength: 100, size: "max" }), (steps) => {
       const [map, pairs] = [new Multimap(), new Set()];
       for (const [verb, name, member] of steps) {
         map[verb](name, member);
         pairs[verb](name + member);
         const members = [...pairs].filter((pair) => pair[0] === name).map((pair) => pair[1]);
         expect([[...map.get(name)], map.count(name)]).toEqual([members, members.length]);
+        expect([...map.names()].includes(name)).toBe(members.length > 0);
       }
     });
     fc.assert(property, RUNS);
@@ -99,29 +106,42 @@ describe("a shortcut gives what the long way gives:", () => {
   });
 });
 
+test("values that resemble earlier ones pack to a tenth, also when the first ones were of another sort", () => {
+  const packer = new Packer();
+  const like = (seed, name) => ({ name, conditions: noise(3000, seed) });
+  for (let index = 0; index < 100; index++) packer.pack(like(1, `waiting-${index}`));
+  const sizes = Array.from({ length: 100 }, (_, index) => packer.pack(like(2, `ready-${index}`)).length);
+  expect(sizes.at(-1)).toBeLessThan(300);
+});
+
+const textOf = async (pieces) => (await Array.fromAsync(pieces)).join("");
+
 test("the gauges of objects follow each change", async () => {
   const gauges = new ObjectGauges();
-  const ready = (name, value) => [{ metric: "captf_ready", labels: { name }, value }];
-  const rendered = async () => String(await gauges.render("captf_ready"));
-  gauges.set("a", ready("a", 0));
-  expect(await rendered()).toBe('captf_ready{name="a"} 0\n');
-  gauges.set("a", ready("a", 1));
+  const ready = (name, value) => [{ metric: "captf_ready", labels: { kind: "K", namespace: "n", name }, value }];
+  const line = (name, value) => `captf_ready{kind="K",namespace="n",name="${name}"} ${value}\n`;
+  const rendered = () => textOf(gauges.render("captf_ready"));
+  gauges.set("a", [...ready("a", 0), { ...ready("a", 7)[0], metric: "captf_state_bytes" }]);
+  expect(await rendered()).toBe(line("a", 0));
+  gauges.set("a", [...ready("a", 1), gauges.get("a")[1]]);
   gauges.set("b", ready("b", 0));
-  expect(await rendered()).toBe('captf_ready{name="a"} 1\ncaptf_ready{name="b"} 0\n');
+  expect(await rendered()).toBe(line("a", 1) + line("b", 0));
+  expect(await textOf(gauges.render("captf_state_bytes"))).toBe(line("a", 7).replace("ready", "state_bytes"));
   gauges.delete("a");
-  expect(await rendered()).toBe('captf_ready{name="b"} 0\n');
+  expect(await rendered()).toBe(line("b", 0));
 });
 
 test("a scrape that takes several turns shows one moment, and the next one what changed meanwhile", async () => {
   const gauges = new ObjectGauges();
-  const set = (name, value) => gauges.set(name, [{ metric: "captf_ready", labels: { name }, value }]);
-  const names = Array.from({ length: 2500 }, (_, index) => `m${index}`);
-  const series = (value) => names.map((name) => `captf_ready{name="${name}"} ${value}\n`).join("");
+  const set = (name, value) => gauges.set(name, [{ metric: "captf_ready", labels: { namespace: "n", name }, value }]);
+  const names = Array.from({ length: 4500 }, (_, index) => `m${index}`);
+  const series = (value) => names.map((name) => `captf_ready{namespace="n",name="${name}"} ${value}\n`).join("");
   for (const name of names) set(name, 0);
-  const first = gauges.render("captf_ready");
+  const scrape = gauges.render("captf_ready");
+  const first = await scrape.next();
   for (const name of names) set(name, 1);
-  expect(String(await first)).toBe(series(0));
-  expect(String(await gauges.render("captf_ready"))).toBe(series(1));
+  expect(first.value + (await textOf(scrape))).toBe(series(0));
+  expect(await textOf(gauges.render("captf_ready"))).toBe(series(1));
 });
 
 test("a backlog of lines lets the event loop turn, and keeps its order", async () => {
