@@ -4,14 +4,12 @@ import type { Container, Manifest } from "../kube/builtin.ts";
 export const MANAGER_LABELS = { "app.kubernetes.io/name": "captf", "app.kubernetes.io/component": "manager" };
 export const METRICS_PORT = "metrics";
 
-/** Settings of the garbage collector, which can only be given in the environment. */
-export const GC_ENV = {
+/** Settings of the JavaScript engine, which can only be given in the environment. */
+export const ENGINE_ENV = {
   // A heap that is smaller than the memory it believes to have may double and more. A larger one grows by a quarter.
   BUN_JSC_forceRAMSize: String(32 * 1024 * 1024),
-  // With so little room, the default of a third would make every second collection a full one.
-  BUN_JSC_minEdenToOldGenerationRatio: "0.17",
-  // When it falls behind, it would stop the program until it has finished.
-  BUN_JSC_minimumMutatorUtilization: "0.3",
+  // The optimizing compilers take 35 MiB, and as much processor time as they save.
+  BUN_JSC_useDFGJIT: "0",
 };
 
 const metadata = { ...MANAGER_ACCOUNT, labels: MANAGER_LABELS };
@@ -27,7 +25,7 @@ function container(image: string, flags: string[]): Container {
     args: ["manager", "--leader-elect", ...flags.map((flag) => flag.replace(/\$(?=[$(])/g, "$$$$"))],
     env: [
       { name: POD_NAME_ENV, valueFrom: { fieldRef: { fieldPath: "metadata.name" } } },
-      ...Object.entries(GC_ENV).map(([name, value]) => ({ name, value })),
+      ...Object.entries(ENGINE_ENV).map(([name, value]) => ({ name, value })),
     ],
     ports: [
       { name: METRICS_PORT, containerPort: 8443, protocol: "TCP" },

@@ -19,6 +19,14 @@ export function nextTurn(): Promise<void> {
   return new Promise((resolve) => setImmediate(resolve));
 }
 
+let lastTurn = Promise.resolve();
+
+/** A turn of the event loop that no other caller shares, so that answers which arrive together do not block it. */
+export function ownTurn(): Promise<void> {
+  lastTurn = lastTurn.then(nextTurn);
+  return lastTurn;
+}
+
 /** The delay after the given number of failures in a row. */
 export function backoff(failures: number, base: number, cap: number): number {
   return Math.min(cap, base * 2 ** Math.max(0, failures - 1));

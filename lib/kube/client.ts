@@ -1,4 +1,4 @@
-import { nextTurn } from "./backoff.ts";
+import { ownTurn } from "./backoff.ts";
 import { ApiError, ignoring } from "./errors.ts";
 import type { ApiTarget } from "./kubeconfig.ts";
 import { eachLine } from "./lines.ts";
@@ -35,7 +35,6 @@ const DEFAULT_TIMEOUT = 15_000;
 /** One page is parsed in one go, and stalls the process for that long. */
 const PAGE = 250;
 const KEPT_AT_ONCE = 50;
-const LARGE_RESPONSE = 128 * 1024;
 
 const metadataAccept = (kind: string): string => `application/json;as=${kind};g=meta.k8s.io;v=v1`;
 
@@ -44,7 +43,6 @@ export class Kube {
   private readonly transport: Transport;
   private readonly timeout: number;
   private readonly parse: (text: string) => unknown;
-  private lastTurn = Promise.resolve();
 
   constructor(
     target: ApiTarget,
@@ -67,8 +65,7 @@ export class Kube {
   }
 
   async request<T>(call: RequestOptions): Promise<T> {
-    const text = await this.text(call);
-    if (text.length > LARGE_RESPONSE) await this.ownTurn();
+    const text = await this.text(call).finally(ownTurn);
     return this.parse(text) as T;
   }
 
@@ -94,7 +91,7 @@ export class Kube {
         timeoutFactor,
       });
       for (const item of page.items ?? []) {
-        if (items.length > 0 && items.length % KEPT_AT_ONCE === 0) await this.ownTurn();
+        if (items.length > 0 && items.length % KEPT_AT_ONCE === 0) await ownTurn();
         items.push(keep(item));
       }
       next = page.metadata.continue;
@@ -199,12 +196,6 @@ export class Kube {
     const body = { propagationPolicy: "Background", ...options };
     const answer = await this.request({ method: "DELETE", path: pathOf(resource, key), body }).catch(ignoring(404));
     return answer !== undefined;
-  }
-
-  /** Gives each page its own turn of the event loop, so that pages which arrive together do not block it. */
-  private ownTurn(): Promise<void> {
-    this.lastTurn = this.lastTurn.then(nextTurn);
-    return this.lastTurn;
   }
 
   /** By default the server parses a body twice, to warn of unknown fields. We read no warnings, and states are large. */

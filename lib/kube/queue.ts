@@ -35,6 +35,8 @@ export class WorkQueue {
   private turn = 0;
   private pumping = false;
   private drained?: () => void;
+  /** One function for all timers, since a closure for each would keep its reconcile's variables too. */
+  private readonly addDue = (key: string): void => this.add(key, "low");
 
   constructor(private readonly options: QueueOptions) {}
 
@@ -116,7 +118,7 @@ export class WorkQueue {
     }
     if (again) this.add(key, again);
     else if (delay !== undefined) {
-      const timer = setTimeout(() => this.add(key, "low"), Math.min(Math.max(0, delay), LONGEST_TIMER));
+      const timer = setTimeout(this.addDue, Math.min(Math.max(0, delay), LONGEST_TIMER), key);
       this.timers.set(key, timer);
     }
     void this.pump();

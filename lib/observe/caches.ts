@@ -19,7 +19,7 @@ import type { MemberDefaults } from "../workspace/inputs/effective-spec.ts";
 import { failedRules } from "../workspace/policy/verdicts.ts";
 import { GO_INPUTS, goInputsNames, isGoResourceOf } from "../workspace/record/from-go.ts";
 import { labelValue, mirrorName, type WorkspaceRef, workspaceRef } from "../workspace/resources/names.ts";
-import { jobEnd } from "../workspace/run/outcome.ts";
+import { jobEnd, podEnded } from "../workspace/run/outcome.ts";
 import {
   identityAndLabel,
   metadataOnly,
@@ -202,7 +202,10 @@ export function createCaches(
     pods: inform(builtin.pods, {
       labelSelector: inShard(managed),
       trim: trimPod,
-      indexes: { key, job: ({ metadata }) => [indexKey(metadata.namespace, metadata.labels?.[LABEL.jobName])] },
+      indexes: {
+        active: (pod) => [podEnded(pod) ? undefined : workKeyOf(pod)],
+        job: ({ metadata }) => [indexKey(metadata.namespace, metadata.labels?.[LABEL.jobName])],
+      },
     }),
     createFailures: events("Job", "FailedCreate"),
     mountFailures: events("Pod", "FailedMount"),
@@ -210,7 +213,7 @@ export function createCaches(
       labelSelector: `${managed},!tfstate`,
       indexes: { key, gate: (lease) => [gateOf(lease)] },
     }),
-    locks: inform(builtin.leases, { labelSelector: inShard("tfstate=true"), indexes: { key } }),
+    locks: inform(builtin.leases, { labelSelector: inShard("tfstate=true") }),
     stateSecrets: metadata(builtin.secrets, inShard("tfstate=true"), {
       trim: identityAndLabel(LABEL.shard),
       indexes: { key },
@@ -219,7 +222,7 @@ export function createCaches(
     sharedSecrets: shard
       ? metadata(builtin.secrets, `${managed},!tfstate,!${LABEL.suffix},!${LABEL.shard}`, { indexes: { mirror } })
       : ownSecrets,
-    runnerRoles: metadata(builtin.rbacRoles, inShard(managed), { indexes: { key } }),
+    runnerRoles: metadata(builtin.rbacRoles, inShard(managed), {}),
     bootstrapSecrets: metadata(builtin.secrets, `${LABEL.clusterName},!${LABEL.managed}`, { trim: identityOnly }),
     variableSecrets: metadata(builtin.secrets, `${LABEL.variables}=true`, { trim: identityOnly }),
     variableConfigMaps: metadata(builtin.configMaps, `${LABEL.variables}=true`, { trim: identityOnly }),

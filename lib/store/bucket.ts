@@ -1,6 +1,7 @@
 import { S3Client } from "bun";
 import { ofetch } from "ofetch";
 import type { StateStore } from "../api/schemas/state-store.ts";
+import { ownTurn } from "../kube/backoff.ts";
 
 const TIMEOUT = 5000;
 /** A transfer gets a further second for each so many bytes. */
@@ -127,6 +128,7 @@ export class S3Bucket implements Bucket {
         ? new StoreError(`cannot ${doing}: ${cause.code}`)
         : unanswered(doing, this.endpoint);
     });
+    await ownTurn();
     const content = Buffer.from(response._data ?? new ArrayBuffer(0));
     const etag = response.headers.get("etag") ?? "";
     if (response.ok) return { content, etag };

@@ -1,4 +1,4 @@
-import { GC_ENV } from "../../lib/install/manager.ts";
+import { ENGINE_ENV } from "../../lib/install/manager.ts";
 import { freePorts, isAlive, sendSignal, startDetached, stopProcess } from "../../lib/sandbox/processes.ts";
 import { CHECK_SECONDS } from "./fleet.ts";
 import { memoryOf, say, sumOf, waitFor } from "./measure.ts";
@@ -21,7 +21,7 @@ export class BenchManager {
       "--insecure-diagnostics",
       `--drift-default-interval=${driftInterval}`,
     ];
-    const options = { cwd: home.directory, env: GC_ENV };
+    const options = { cwd: home.directory, env: ENGINE_ENV };
     this.process = startDetached([binary, "manager", ...flags], home.log("manager"), options);
     this.pid = this.process.pid;
     process.once("exit", () => isAlive(this.process) && sendSignal(this.pid, "SIGKILL"));

@@ -77,7 +77,7 @@ export class Clock {
     Math.random = () => this.random();
     crypto.randomUUID = () => this.uuid();
     crypto.getRandomValues = (bytes) => bytes.fill(7);
-    globalThis.setTimeout = (run, delay) => this.after(delay, run);
+    globalThis.setTimeout = (run, delay, argument) => this.after(delay, () => run(argument));
     globalThis.setImmediate = (run) => this.after(0, run);
     globalThis.clearTimeout = (timer) => timer && this.cancel(timer);
   }

@@ -6,8 +6,13 @@ import { workKey } from "../../observe/caches.ts";
 import { listedCaches } from "../../observe/shard.ts";
 import { holderOf, holderPod, readLock } from "../../state/lock.ts";
 import { POLL_INTERVAL } from "../../workspace/decide/decision.ts";
-import { isRunnerPodName, runLeaseName, runnerName, type WorkspaceRef } from "../../workspace/resources/names.ts";
-import { podEnded } from "../../workspace/run/outcome.ts";
+import {
+  isRunnerPodName,
+  lockName,
+  runLeaseName,
+  runnerName,
+  type WorkspaceRef,
+} from "../../workspace/resources/names.ts";
 import type { Manager } from "../manager.ts";
 
 /** Deletes the one that was found, and not a later one of its name. */
@@ -39,14 +44,19 @@ export async function findRunResources({ kube, caches }: Manager, ref: Workspace
 export async function cleanUpDeleted(manager: Manager, key: string): Promise<number | undefined> {
   const { kube, caches } = manager;
   const { runLeases, locks, runnerRoles, shard } = caches;
-  const left = [...runnerRoles.by("key", key), ...runLeases.by("key", key), ...locks.by("key", key)];
-  const ref = left.map(({ metadata }) => ownerOf(metadata)).find((owner) => owner && workKey(owner) === key);
+  const [namespace, suffix = ""] = key.split("/");
+  const left = [
+    runnerRoles.get({ namespace, name: runnerName({ suffix }) }),
+    ...runLeases.by("key", key),
+    locks.get({ namespace, name: lockName({ suffix }) }),
+  ];
+  const ref = left.map((one) => one && ownerOf(one.metadata)).find((owner) => owner && workKey(owner) === key);
   const exists = (of: WorkspaceRef): Promise<unknown> => kube.get(adapterOf(of.kind).resource, of);
   // An object that a shard's cache lacks is nearly always another shard's.
   if (!ref || (shard && (await exists(ref)))) return undefined;
   const owned = shard ? await listedCaches(manager, ref) : caches;
   // A runner that is still stopping needs its rights to save the state. Its end brings us back here, if it is watched.
-  if (!owned.pods.by("key", key).every(podEnded)) return shard && POLL_INTERVAL;
+  if (owned.pods.count("active", key) > 0) return shard && POLL_INTERVAL;
   const found = await findRunResources({ ...manager, caches: owned }, ref);
   if (!(await exists(ref))) for (const remove of found) await remove();
   return undefined;

@@ -1,5 +1,5 @@
 import { MANAGER_ACCOUNT } from "../../../lib/api/keys.ts";
-import { GC_ENV } from "../../../lib/install/manager.ts";
+import { ENGINE_ENV } from "../../../lib/install/manager.ts";
 import { adapterOf } from "../../../lib/kinds/index.ts";
 import { minimalCapiCrds } from "../../../lib/sandbox/capi/crds.ts";
 import { CAPTF } from "../../support/programs.ts";
@@ -30,7 +30,7 @@ export async function captfSite({ objects, concurrency }) {
     name: "CAPTF",
     resource: terraformMachines,
     user: `system:serviceaccount:${MANAGER_ACCOUNT.namespace}:${MANAGER_ACCOUNT.name}`,
-    env: GC_ENV,
+    env: ENGINE_ENV,
     command: ({ health, metrics }) => [
       CAPTF,
       "manager",
