@@ -209,6 +209,7 @@ export class ObjectCopier implements ClusterCopier {
       this.namespaces.delete(namespace);
       return undefined;
     }
+    await this.manager.store?.tried();
     const work = this.workOf(namespace);
     const { client } = this.connection;
     const began = now();
