@@ -1,6 +1,7 @@
 import type { Operation } from "../api/contract.ts";
 import { applyDriven, applyGuarded } from "./apply.ts";
 import type { OperationContext, RunContext } from "./context.ts";
+import { checkDrift } from "./drift.ts";
 import { runLoading } from "./loading.ts";
 import { applyChanges, destroyResources } from "./mutate.ts";
 import { makePlan, NO_CHANGES, offerPlan, planAgain, reportPlan } from "./plan.ts";
@@ -32,8 +33,5 @@ export const OPERATION_STEPS: Record<Exclude<Operation, "restore">, (context: Op
       await offerPlan(context, second.summary);
     }
   },
-  async drift(context) {
-    const plan = (await refreshState(context)) ?? (await makePlan(context, "-refresh=false"));
-    context.session.result.plan = reportPlan(context, plan);
-  },
+  drift: checkDrift,
 };

@@ -33,11 +33,11 @@ function takeOutputs({ host, stateFile }: RunContext, { output_changes }: Plan):
 }
 
 /**
- * Brings the state's attributes and outputs up to date. If it had to make an ordinary plan, it returns the plan.
+ * Brings the state's attributes and outputs up to date.
  * Neither command is enough by itself once a resource has vanished. `refresh` keeps the old value of an output that refers
  * to it, and Terraform's `apply -refresh-only` fails when its plan has nothing to apply.
  */
-export async function refreshState(context: OperationContext): Promise<Plan | undefined> {
+export async function refreshState(context: OperationContext): Promise<void> {
   const { session, sync } = context;
   sync.keepEveryResource();
   const refreshed = await session.step("apply-refresh-only", async () => {
@@ -49,10 +49,9 @@ export async function refreshState(context: OperationContext): Promise<Plan | un
       await runChecked(context, ["refresh", ...NON_INTERACTIVE]);
     return true;
   });
-  if (refreshed) return undefined;
+  if (refreshed) return;
   session.print("captf: this runtime cannot refresh the module, so the outputs are taken from a plan");
   const plan = await makePlan(context);
   takeOutputs(context, plan);
   if (changesOf(plan).length > 0) session.result.unverified = true;
-  return plan;
 }

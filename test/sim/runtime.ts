@@ -143,7 +143,8 @@ async function perform(runner, options, [verb, ...flags]) {
   const vanished = Object.keys(instancesIn(command.state)).filter((address) => !present[address] && aimedAt(address));
   runner.vanished = vanished.map((address) => ({ address, change: { actions: ["delete"] } }));
   runner.plan = refreshing ? [] : changes.filter(({ address }) => aimedAt(address));
-  const outputsChange = refreshing && JSON.stringify(command.outputs()) !== JSON.stringify(command.state.outputs);
+  const checking = refreshing || runner.request.op === "drift";
+  const outputsChange = checking && JSON.stringify(command.outputs()) !== JSON.stringify(command.state.outputs);
   return { code: runner.plan.length + vanished.length > 0 || outputsChange ? 2 : 0 };
 }
 

@@ -1,4 +1,5 @@
 import { describe, expect } from "bun:test";
+import { inline } from "../../support/inline.ts";
 import { loneMachine, TestNamespace } from "../../support/namespace.ts";
 import { test } from "../../support/scenario.ts";
 
@@ -9,6 +10,7 @@ describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
   test("drift is found on schedule and reported, and is remediated through the guard when asked", async () => {
     const cluster = await (await TestNamespace.create(runtime)).cluster();
     await cluster.ready();
+    expect((await cluster.check("drift")).lastRun.steps.map(({ name }) => name)).toEqual(["prepare", "init", "plan"]);
     cluster.write("network", "changed by hand");
     await cluster.patch({ spec: { drift: { intervalSeconds: 2 } } });
     expect((await cluster.reaches("DriftDetected", "DriftReported")).message).toContain(
@@ -23,9 +25,9 @@ describe.concurrent.each(["tofu", "terraform"])("under %s", (runtime) => {
     expect(status.lastRun.steps.map(({ name }) => name)).toEqual([
       "prepare",
       "init",
-      "apply-refresh-only",
       "plan",
       "show-json",
+      "apply-refresh-only",
     ]);
     expect([reasonIn(status, "Ready"), cluster.read("network")]).toEqual(["Ready", "changed by hand"]);
     expect(await cluster.ns.sandbox.metrics()).toContain(
@@ -88,6 +90,23 @@ describe.concurrent("checks", () => {
     machine.remove("health");
     expect([(await machine.check("refresh")).unhealthySamples, await marks()]).toEqual([undefined, []]);
     await machine.event("RemediationWithdrawn");
+  });
+
+  test("store the outputs even if the plan fails", async () => {
+    const ns = await TestNamespace.create();
+    await ns.externalCluster();
+    const hcl = `
+      locals { sick = fileexists("\${var.cloud}/sick") }
+      resource "terraform_data" "server" {
+        triggers_replace = local.sick
+        lifecycle { prevent_destroy = true }
+      }
+      output "health" { value = { state = "running", healthy = !local.sick } }`;
+    const machine = await ns.machine({ spec: inline(ns, "machine", hcl) });
+    await machine.ready();
+    machine.write("sick");
+    expect((await machine.check("drift")).lastRun.error.step).toBe("plan");
+    expect((await machine.state()).outputs.health.healthy).toBe(false);
   });
 
   test("follow an apply that leaves a machine pending, until it is up", async () => {

@@ -207,6 +207,14 @@ describe.concurrent("module test", () => {
     expect(said).toContain(message);
   });
 
+  test("an output that a refresh brings up to date is no drift", async () => {
+    const me = author();
+    const exports = output("exports", `{ made = fileexists("${me.cloud("a")}") }`);
+    const directory = moduleWith("cluster", { "x.tf": thing("a"), "override.tf": exports });
+    const { ends, stderr } = await me.test(directory, "cluster");
+    expect(ends, stderr).toEqual(PASSED);
+  });
+
   test("it refreshes until the outputs are ready, and warns of a plan that needs a second apply", async () => {
     const me = author();
     const made = `fileexists("${me.cloud("a")}")`;
