@@ -4,14 +4,13 @@ import { listBackups } from "../../lib/state/backup.ts";
 import { emptyState } from "../../lib/state/codec.ts";
 import { partSecret } from "../../lib/state/parts.ts";
 import { planName } from "../../lib/workspace/resources/names.ts";
-import { WRITE_FAULTS } from "./client.ts";
 import { CONTROL_PLANE_ACTIONS, deleteForeignKubeconfig, withControlPlane } from "./control-plane.ts";
 import { refTo, stateSecret, storedState, textOf } from "./invariants.ts";
-import { startManager } from "./manager.ts";
 import { key } from "./names.ts";
 import { POLICY_ACTIONS, withPolicy } from "./policy.ts";
 import { PREVIEW_ACTIONS, withPreview } from "./previews.ts";
 import { SHARD_ACTIONS, withShards } from "./shards.ts";
+import { pick, processFaults, small, stepOf } from "./steps.ts";
 import { answerStore, STORE_ACTIONS, STORE_FAULTS, withStateStore } from "./store.ts";
 
 const WATCHED = [
@@ -28,10 +27,6 @@ const WATCHED = [
 
 const name = fc.constantFrom("c", "m0", "m1", "p");
 const machine = fc.constantFrom("m0", "m1");
-const small = fc.nat(2);
-const delay = fc.constantFrom(100, 2000, 12_000, 40_000);
-const trap = { how: fc.constantFrom(...WRITE_FAULTS), writes: fc.nat(14), delay };
-const pick = (list, index) => list[index % list.length];
 
 /** Not if an earlier machine left a damaged state, since CAPTF cannot then know that there was one. */
 export function addMachine({ site, damaged }, { name, adopt }) {
@@ -235,34 +230,7 @@ const USER_ACTIONS = {
 };
 
 const FAULTS = {
-  "trap manager": [
-    6,
-    { which: small, ...trap },
-    ({ site }, { which, ...trap }) => {
-      const kube = pick(site.managers, which);
-      kube.traps.push({ ...trap, crash: () => site.crash(kube, trap.delay) });
-    },
-  ],
-  "trap runner": [3, { ...trap, writes: fc.nat(4) }, (world, trap) => world.runnerTraps.push(trap)],
-  "stale cache": [
-    3,
-    { which: small, plural: fc.constantFrom(...WATCHED), delay },
-    ({ site, clock }, { which, plural, delay }) => pick(site.managers, which).lag.set(plural, clock.now + delay),
-  ],
-  "second manager": [
-    3,
-    {},
-    ({ site, shards }) => site.managers.length <= shards.length && site.managers.push(startManager(site)),
-  ],
-  "kill runner": [2, { which: small }, ({ runners }, { which }) => pick([...runners], which)?.kill()],
-  evict: [
-    2,
-    { which: small, plural: fc.constantFrom("pods", "jobs") },
-    ({ site: { api } }, { which, plural }) => {
-      const newest = api.list(plural).at(-1 - (which % 2));
-      if (newest) api.delete(plural, newest.metadata);
-    },
-  ],
+  ...processFaults(WATCHED),
   "cloud misleads": [2, { name, which: small }, mislead],
   "cloud fails": [1, {}, (world) => world.failures++],
 };
@@ -280,18 +248,11 @@ export function perform(world, { act, wait: _, ...args }) {
     )(world, args);
 }
 
-const step = fc.oneof(
-  ...Object.entries({ ...USER_ACTIONS, ...FAULTS }).map(([act, [weight, args]]) => ({
-    weight,
-    arbitrary: fc.record({ wait: fc.constantFrom(0, 30, 150, 400, 900, 3000, 15_000), act: fc.constant(act), ...args }),
-  })),
-);
-
 /** With `alwaysStore`, each has a state store, and otherwise one in eight. With `sharded`, each has two shards. */
 export const schedules = (alwaysStore, sharded) =>
   fc
     .record({
-      steps: fc.array(step, { maxLength: 20, size: "max" }),
+      steps: fc.array(stepOf({ ...USER_ACTIONS, ...FAULTS }), { maxLength: 20, size: "max" }),
       manual: fc.boolean(),
       /** Seeds the latencies. */
       timing: fc.nat(),

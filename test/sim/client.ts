@@ -14,20 +14,24 @@ export class ModelKube extends Kube {
   /** Each takes effect at the write that its `writes` counts down to. */
   traps = [];
   /** Changes to these resources are held back until the given time. */
-  lag = new Map();
+  private readonly lag = new Map();
   /** That of the same manager. */
   bucket;
 
   constructor(
-    private readonly site,
+    readonly site,
     readonly process,
     private readonly allows = (_call, _target) => true,
   ) {
     super(TARGET, { userAgent: process.name });
   }
 
-  override request(call) {
-    const { clock, api, world } = this.site;
+  holdBack(plural, until) {
+    this.lag.set(plural, until);
+  }
+
+  override request(call, api = this.site.api) {
+    const { clock, world } = this.site;
     const target = parsePath(call.path);
     const writing = call.method !== "GET";
     const trap = writing ? this.traps.find((one) => concerns(one, call) && one.writes-- === 0) : undefined;

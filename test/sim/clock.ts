@@ -79,6 +79,11 @@ export class Clock {
     crypto.getRandomValues = (bytes) => bytes.fill(7);
     globalThis.setTimeout = (run, delay, argument) => this.after(delay, () => run(argument));
     globalThis.setImmediate = (run) => this.after(0, run);
+    AbortSignal.timeout = (delay) => {
+      const timeout = new AbortController();
+      this.after(delay, () => timeout.abort());
+      return timeout.signal;
+    };
     globalThis.clearTimeout = (timer) => timer && this.cancel(timer);
   }
 }

@@ -14,6 +14,7 @@ import { Process } from "./clock.ts";
 import { modelCopier } from "./cluster-copier.ts";
 
 const SETTINGS = { ...DEFAULT_SETTINGS, retryBaseDelay: 2000, driftInterval: 0, stateBackups: 2, runnerImage: "captf" };
+export const SYNC_PERIOD = 600_000;
 const RECONCILES = "controller_runtime_reconcile_total";
 
 function connectStore(site, manager, objectQueue) {
@@ -29,18 +30,17 @@ function connectStore(site, manager, objectQueue) {
   });
 }
 
-/** The real caches, queues and controllers, with no election: two of these are two leaders. */
-export function startManager(site, shard = site.world.shards[0]) {
+/** What the controllers share in one process. */
+export function modelManager(kube, shard) {
+  const { site, process } = kube;
   const { clock, world } = site;
-  const process = new Process(`manager-${++world.managers}`);
-  const kube = new ModelKube(site, process);
   const say = (message, fields) => world.checks.logged(`${process.name} ${message} ${JSON.stringify(fields)}`);
   const caches = createCaches(kube, ADAPTERS, undefined, shard);
-  const manager = {
+  return {
     kube,
     caches,
     settings: SETTINGS,
-    scope: { watchFilter: shard, syncPeriod: 600_000 },
+    scope: { watchFilter: shard, syncPeriod: SYNC_PERIOD },
     log: { error: say, warn: say, info: say, debug() {} },
     metrics: {
       add: ({ metric }) => metric === RECONCILES && world.count("reconcile"),
@@ -58,6 +58,14 @@ export function startManager(site, shard = site.world.shards[0]) {
       if (reports.some(({ reason }) => reason === "StateRecovered")) world.storeChecks.stateTaken(site, metadata.name);
     },
   };
+}
+
+/** The real caches, queues and controllers, with no election: two of these are two leaders. */
+export function startManager(site, shard = site.world.shards[0]) {
+  const { clock, world } = site;
+  const process = new Process(`manager-${++world.managers}`);
+  const kube = new ModelKube(site, process);
+  const manager = modelManager(kube, shard);
   const { signal } = new AbortController();
   const queues = createQueues(manager, 4, { signal });
   setUpWatches(manager, queues);

@@ -1,13 +1,14 @@
 import { ANNOTATION, LABEL } from "../../lib/api/keys.ts";
 import { API_VERSION, GROUP } from "../../lib/api/kinds.ts";
 import { CAPI_API } from "../../lib/kinds/capi.ts";
-import { ModelApi } from "./api.ts";
 import { installStore } from "./bucket.ts";
+import { ManagementCluster } from "./management-cluster.ts";
 import { startManager } from "./manager.ts";
 import { adapterFor, key, kindOf, OWNERS, pluralOf } from "./names.ts";
 import { syncNode } from "./node.ts";
 import { installPolicy } from "./policy.ts";
 import { collectPreviews } from "./preview-checks.ts";
+import { Runner } from "./runner.ts";
 import { SECRET } from "./runtime.ts";
 
 const MEMBER_OWNERS = Object.values(OWNERS).filter((plural) => plural !== "clusters");
@@ -18,10 +19,7 @@ const CONTROLLED = new Set(["jobs", "pods", "terraformpreviews", ...Object.entri
 const moves = ({ metadata }) => metadata.labels?.[LABEL.move] !== undefined || metadata.name.startsWith("c-");
 
 /** A management cluster, with the part of Cluster API that a provider notices. Its one Cluster is named c. */
-export class Site {
-  /** The last version at which each resource changed. */
-  changedAt = {};
-  managers = [];
+export class Site extends ManagementCluster {
   dead = false;
   /** Until then, it cannot reach the bucket. */
   cutOffUntil = 0;
@@ -29,18 +27,11 @@ export class Site {
   clusterUids = new Set();
   /** The apply Jobs that its managers could not note in the store. */
   unannounced = new Set();
-  private syncQueued = false;
 
-  constructor(readonly world) {
-    this.clock = world.clock;
-    this.api = new ModelApi(this.clock);
-    this.api.listeners.add((plural, before, after, texts) => {
-      this.changedAt[plural] = this.api.version;
+  constructor(world) {
+    super(world, CONTROLLED);
+    this.api.listeners.add((plural, _before, after) => {
       if (plural === "clusters" && after) this.clusterUids.add(after.metadata.uid);
-      world.checks.written(this, plural, before, after, texts);
-      if (this.syncQueued || !CONTROLLED.has(plural)) return;
-      this.syncQueued = true;
-      this.clock.after(this.clock.upTo(200), () => this.sync(), this.clock.world);
     });
     const data = { value: btoa(SECRET) };
     this.api.create("namespaces", { metadata: { name: "fleet" } });
@@ -50,6 +41,13 @@ export class Site {
     const spec = { secretRef: key("credentials"), allowedNamespaces: { list: ["fleet"] } };
     this.api.create("terraformclusteridentities", { metadata: { name: "cloud" }, spec });
     this.managers.push(...world.shards.map((shard) => startManager(this, shard)));
+  }
+
+  startManager(shard) {
+    return startManager(this, shard);
+  }
+  createRunner(pod, config) {
+    return new Runner(this, pod, config);
   }
 
   objects() {
@@ -115,20 +113,6 @@ export class Site {
     if (this.api.get(plural, key(name))) this.api.delete(plural, key(name));
   }
 
-  crash(kube, downtime) {
-    if (!kube.process.alive) return;
-    kube.process.alive = false;
-    const restart = () => {
-      const index = this.managers.indexOf(kube);
-      if (index >= 0) this.managers[index] = startManager(this, kube.shard);
-    };
-    this.clock.after(downtime, restart, this.clock.world);
-  }
-
-  stopManagers(keep = 0) {
-    for (const { process } of this.managers.splice(keep)) process.alive = false;
-  }
-
   /** Its etcd, its managers and its nodes are lost at once. */
   die() {
     this.dead = true;
@@ -176,8 +160,7 @@ export class Site {
     }
   }
 
-  private sync() {
-    this.syncQueued = false;
+  sync() {
     if (this.dead) return;
     syncNode(this);
     if (this.world.previews) collectPreviews(this);

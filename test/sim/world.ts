@@ -1,27 +1,16 @@
 import { ANNOTATION } from "../../lib/api/keys.ts";
 import { addCluster, addMachine, adoptWhereAsked, answer, perform, repairDamage } from "./actions.ts";
 import { ModelServer } from "./bucket.ts";
-import { Clock } from "./clock.ts";
 import { checkRenewal } from "./control-plane.ts";
 import { Invariants, storedState } from "./invariants.ts";
 import { key } from "./names.ts";
 import { relaxPolicy } from "./policy.ts";
 import { checkPreviewsEnd } from "./preview-checks.ts";
 import { declared, instancesIn } from "./runtime.ts";
+import { MINUTE, Simulation, Violation } from "./simulation.ts";
 import { Site } from "./site.ts";
 import { mendAfterRebuild } from "./store.ts";
 import { StoreChecks } from "./store-checks.ts";
-
-const MINUTE = 60_000;
-
-class Violation extends Error {
-  constructor(
-    readonly invariant,
-    detail,
-  ) {
-    super(`${invariant}: ${detail}`);
-  }
-}
 
 const reasonOf = ({ status }, type) => status?.conditions?.find((condition) => condition.type === type)?.reason;
 
@@ -31,11 +20,9 @@ function described({ metadata, status }) {
 }
 
 /** One schedule's cloud, management clusters and people. */
-export class World {
+export class World extends Simulation {
   /** The resources by their ID. */
   cloud = new Map();
-  runners = new Set();
-  runnerTraps = [];
   damaged = new Map();
   /** The IDs that the cloud is going to hide from each object's next run. */
   hidden = new Map();
@@ -48,65 +35,35 @@ export class World {
   copiedObjects = { newest: [], byName: new Map() };
   /** The management clusters that a rebuild has left behind. */
   formerSites = [];
-  lines = [];
-  managers = 0;
   failures = 0;
-  requestedWrites = 0;
   /** Also during a recovery. */
   moving = false;
   /** The minor version of Kubernetes that was last asked for. */
   minor = 33;
 
-  constructor(
-    private readonly schedule,
-    private readonly counts,
-  ) {
+  constructor(schedule, counts) {
+    super(schedule, counts);
     this.manual = schedule.manual;
     this.previews = schedule.steps.some(({ act }) => act === "preview");
     this.hasStore = schedule.steps.some(({ act }) => act === "add store");
     this.shards = schedule.steps.some(({ act }) => act === "reshard") ? ["a", "b"] : [undefined];
-    this.clock = new Clock(schedule.timing);
-    this.clock.install();
     this.site = new Site(this);
     addCluster(this, {});
     addMachine(this, { name: "m0" });
   }
 
-  count(what) {
-    this.counts[what] = (this.counts[what] ?? 0) + 1;
-  }
-  trace(line) {
-    this.lines.push(`${(performance.now() / 1000).toFixed(3)} ${line}`);
-  }
-  /** Thrown between steps, since the code under test would catch it. */
-  violate(invariant, detail) {
-    this.broken ??= new Violation(invariant, detail);
-  }
   cloudFails() {
     return this.failures > 0 && this.failures-- > 0;
   }
 
   async run() {
-    for (const step of this.schedule.steps) {
-      await this.advance(step.wait);
-      this.trace(`>>> ${JSON.stringify(step)}`);
-      this.clock.after(0, () => perform(this, step));
-    }
-    await this.advance(20_000);
+    await this.play(perform);
     await this.settle();
     if (this.site.object("cp")) {
       await checkRenewal(this);
       await this.converge();
     }
     await this.rest();
-  }
-
-  async advance(span) {
-    const check = () => {
-      if (this.broken) throw this.broken;
-    };
-    await this.clock.advance(span, check);
-    check();
   }
 
   /** What is not as its owner wants it. */
