@@ -8,7 +8,7 @@ const PATH =
   /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/([^/]+)(?=\/))?\/([^/]+)(?:\/([^/]+))?(?:\/(status|token))?$/;
 
 export const parsePath = memoize(4096, (path) => {
-  const [, namespace, plural, name, subresource] = PATH.exec(path);
+  const [, namespace, plural, name, subresource] = PATH.exec(path) ?? [];
   return { namespace, plural, name, subresource };
 });
 
@@ -137,7 +137,7 @@ export class ModelApi {
     return after;
   }
 
-  private replace(plural, before, given) {
+  replace(plural, before, given) {
     const { resourceVersion, finalizers = [], deletionTimestamp, generation } = before.metadata;
     if ((given.metadata.resourceVersion ?? resourceVersion) !== resourceVersion) refuse(409, "it has been modified");
     if (deletionTimestamp && given.metadata.finalizers?.some((one) => !finalizers.includes(one)))

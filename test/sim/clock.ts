@@ -36,7 +36,8 @@ export class Clock {
   }
 
   uuid() {
-    return `00000000-0000-4000-8000-${String(++this.serial).padStart(12, "0")}`;
+    const serial = String(++this.serial).padStart(8, "0");
+    return `${serial}-0000-4000-8000-0000${serial}`;
   }
 
   after(delay, run, owner = this.current) {

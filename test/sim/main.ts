@@ -14,6 +14,7 @@ const { values: flags } = parseArgs({
     worker: { type: "string" },
     without: { type: "string" },
     steps: { type: "string", multiple: true },
+    addons: { type: "boolean" },
     shards: { type: "boolean" },
     store: { type: "boolean" },
     trace: { type: "boolean" },

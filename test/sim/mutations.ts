@@ -46,6 +46,17 @@ const MUTATIONS = {
   "takeover-memory": [
     ["controllers/workspace/store.ts", "!(await clusterWasTakenOver(manager, ref, claim, owner))", "true"],
   ],
+  inventory: [["addons/apply.ts", "await addToInventory(placed.map(([, object]) => objectRefOf(object)));", ""]],
+  "dependency-check": [["addons/model/decide.ts", "!awaited ||", "true ||"]],
+  "dependent-check": [["addons/model/decide.ts", "dependents.length === 0", "true"]],
+  "batch-wait": [["addons/set/rollout.ts", "awaited.length > 0 ? 0 :", ""]],
+  "live-addon": [["controllers/addon/controller.ts", "current.includes(false)", "false"]],
+  "live-set": [["controllers/addon/sets.ts", "current.includes(false)", "false"]],
+  "cluster-uid": [["addons/model/decide.ts", "owner.uid !== uid", "false"]],
+  "record-first": [["controllers/addon/controller.ts", "await stored.ensureExists();", ""]],
+  "record-version": [["controllers/addon/records.ts", ", { preconditions: { resourceVersion } }", ""]],
+  "record-reread": [["controllers/addon/controller.ts", "known.version === version", "known.uid === uid"]],
+  "command-stop": [["controllers/addon/jobs.ts", "await deleteCommandResources(manager.kube, key);", ""]],
 };
 
 /** Call it before anything in lib is imported. */

@@ -55,7 +55,11 @@ function startPod(site, pod, job) {
   const mounted = pod.spec.volumes.flatMap(({ secret }) =>
     secret ? [api.get("secrets", { ...job.metadata, name: secret.secretName })] : [],
   );
-  if (mounted.includes(undefined)) return;
+  if (mounted.includes(undefined)) {
+    const isPending = () => api.get("pods", pod.metadata)?.status.phase === "Pending";
+    const expire = () => isPending() && api.delete("pods", pod.metadata);
+    return clock.after(job.spec.activeDeadlineSeconds * 1000, expire, clock.world);
+  }
   const runner = site.createRunner(pod, mounted[0]);
   runner.startedAt = timestamp(clock.now);
   const containerStatuses = [{ name: SOURCE_CONTAINER, state: { running: { startedAt: runner.startedAt } } }];

@@ -1,7 +1,5 @@
-import { World } from "./world.ts";
-
 /** Drops steps, many at a time and then fewer, for as long as the same invariant breaks. */
-async function shrunk(failing, invariant) {
+async function shrunk(World, failing, invariant) {
   let least = failing;
   for (let size = Math.ceil(least.steps.length / 2); size > 0; ) {
     const before = least;
@@ -22,14 +20,14 @@ function withoutSteps(steps, from, to) {
   return [...steps.slice(0, from), ...later];
 }
 
-export async function explain(flags, seed, failing, error) {
-  const least = await shrunk(failing, error.invariant);
+export async function explain(flags, World, seed, failing, error) {
+  const least = await shrunk(World, failing, error.invariant);
   const world = new World(least, {});
   const { message, stack, invariant } = await world.run().catch((again) => again);
   if (flags.trace) console.log(world.lines.join("\n"));
   console.log(`Seed ${seed} breaks ${invariant ? message : stack}`);
-  console.log(`Shrunk to ${least.steps.length} steps, ${least.manual ? "Manual" : "Automatic"}:`);
+  console.log(`Shrunk to ${least.steps.length} steps${least.manual ? ", Manual" : ""}:`);
   for (const step of least.steps) console.log(`  ${JSON.stringify(step)}`);
-  const kinds = ["store", "shards"].flatMap((flag) => (flags[flag] ? ` --${flag}` : [])).join("");
+  const kinds = ["addons", "store", "shards"].flatMap((flag) => (flags[flag] ? ` --${flag}` : [])).join("");
   console.log(`See all of it with: npm run sim -- --seed ${seed} --schedules 1${kinds} --trace`);
 }

@@ -2,8 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { join } from "node:path";
 import { GROUP } from "../../lib/api/kinds.ts";
 import { run } from "../support/programs.ts";
-
-const simulate = (...flags) => run([process.execPath, join(import.meta.dir, "main.ts"), ...flags]);
+import { simulate } from "./simulate.ts";
 
 describe.concurrent("the simulation", () => {
   test("keeps every invariant, through every kind of user action and fault", async () => {
@@ -37,6 +36,8 @@ describe.concurrent("the simulation", () => {
           "recreated cluster waits for adoption",
         ],
         ...["adopted by a recreated cluster", "adopted by a recreated cluster's member"],
+        ...["add-on apply", "add-on remove", "command to apply", "object deleted by apply", "object deleted by remove"],
+        ...["given in a batch", "given to a new cluster", "removed by its set", "workload cluster recreated"],
         ...["member apply in a recreated cluster", "member destroy in a recreated cluster"],
       ]),
     );

@@ -54,4 +54,12 @@ export class Simulation {
     }
     await this.advance(20_000);
   }
+
+  async stopFaults(calm) {
+    this.trace(">>> the faults stop");
+    calm();
+    // Longer than any delay that a fault has set off.
+    await this.advance(MINUTE);
+    calm();
+  }
 }

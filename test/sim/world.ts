@@ -84,8 +84,7 @@ export class World extends Simulation {
 
   /** The faults stop, and people do what the objects ask of them. */
   private async settle() {
-    this.trace(">>> the faults stop");
-    const calm = () => {
+    await this.stopFaults(() => {
       [this.runnerTraps, this.bucket.traps, this.failures] = [[], [], 0];
       this.hidden.clear();
       for (const kube of [
@@ -93,11 +92,7 @@ export class World extends Simulation {
         ...[...this.runners].map(({ kube }) => kube),
       ])
         kube.traps = [];
-    };
-    calm();
-    // Longer than any delay that a fault has set off.
-    await this.advance(MINUTE);
-    calm();
+    });
     if (this.moving) throw new Violation("settles", "the move does not end");
     for (const site of [this.site, ...this.formerSites]) site.stopManagers(this.shards.length);
     repairDamage(this);

@@ -132,14 +132,21 @@ function inOrder(snapshot: AddonSnapshot): AddonDecision {
   return wait("WaitingForDependency", `Waiting for the add-on ${awaited.name} ${until}.`);
 }
 
+/** Another Cluster may have taken the name of the one that the add-on was applied to. */
+function clusterIsGone({ addon, cluster }: AddonSnapshot): boolean {
+  if (!cluster || cluster.metadata.deletionTimestamp) return true;
+  const { name, uid } = cluster.metadata;
+  const owner = addon.metadata.ownerReferences?.find((one) => one.kind === "Cluster" && one.name === name);
+  return owner !== undefined && owner.uid !== uid;
+}
+
 export function decideAddon(snapshot: AddonSnapshot): AddonDecision {
   const { addon, cluster, record, inputs } = snapshot;
   const { deletionTimestamp: deleting, annotations } = addon.metadata;
   const { clusterName } = addon.spec;
   const { open } = record;
-  const abandoned =
-    !cluster || cluster.metadata.deletionTimestamp || annotations?.[ANNOTATION.deleteForMove] !== undefined;
-  if (deleting && abandoned) return { do: "finalize" };
+  if (deleting && (clusterIsGone(snapshot) || annotations?.[ANNOTATION.deleteForMove] !== undefined))
+    return { do: "finalize" };
   if (open?.job) return { do: "follow", open: { ...open, job: open.job } };
   if (!cluster) return wait("WaitingForCluster", `The Cluster ${clusterName} does not exist.`);
   if (cluster.metadata.deletionTimestamp)

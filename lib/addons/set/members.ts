@@ -31,6 +31,8 @@ export interface SetMember {
   name: string;
   cluster?: Cluster;
   addon?: Addon;
+  /** Of its add-on, or of the one that it would get. */
+  addonName: string;
   matches: boolean;
   upToDate: boolean;
   /** Nothing is written to it. */
@@ -49,11 +51,11 @@ export function memberSpec({ spec }: AddonSet, clusterName: string): Addon["spec
 }
 
 /** A name that another cluster's add-on has gets a suffix. */
-export function memberName({ set, addons }: SetSnapshot, cluster: string): string {
+function newAddonName(set: AddonSet, byName: Map<string, Addon>, cluster: string): string {
   const name = `${set.metadata.name}-${cluster}`;
-  const taken = addons.some(({ metadata, spec }) => metadata.name === name && spec.clusterName !== cluster);
-  const suffix = fingerprint([set.metadata.name, cluster]).slice(0, 8);
-  return taken || name.length > 253 ? `${name.slice(0, 244).replace(/[.-]+$/, "")}-${suffix}` : name;
+  const taken = (byName.get(name)?.spec.clusterName ?? cluster) !== cluster;
+  if (!taken && name.length <= 253) return name;
+  return `${name.slice(0, 244).replace(/[.-]+$/, "")}-${fingerprint([set.metadata.name, cluster]).slice(0, 8)}`;
 }
 
 type Progress = Pick<SetMember, "state" | "reason" | "message">;
@@ -80,7 +82,7 @@ function progressOfAddon({ metadata, status }: Addon): Progress {
   return { state: STATES[reason] ?? (ready.status === "False" ? "failed" : "pending"), reason, message };
 }
 
-function memberOf(snapshot: SetSnapshot, name: string, cluster?: Cluster, addon?: Addon): SetMember {
+function memberOf(snapshot: SetSnapshot, name: string, cluster?: Cluster, addon?: Addon): Omit<SetMember, "addonName"> {
   const { set, revision } = snapshot;
   const { deletionTimestamp, labels = {} } = cluster?.metadata ?? {};
   const selected = cluster && !deletionTimestamp && matchesSelector(set.spec.clusterSelector, labels);
@@ -106,14 +108,15 @@ export function membersOf(snapshot: SetSnapshot): SetMember[] {
   const { set, addons } = snapshot;
   const clusters = new Map(snapshot.clusters.map((cluster) => [cluster.metadata.name, cluster]));
   const own = new Map(addons.filter((addon) => isMemberOf(set, addon)).map((addon) => [addon.spec.clusterName, addon]));
+  const byName = new Map(addons.map((addon) => [addon.metadata.name, addon]));
   return [...new Set([...clusters.keys(), ...own.keys()])]
     .sort(compareText)
     .map((name) => memberOf(snapshot, name, clusters.get(name), own.get(name)))
     .filter(({ matches, addon }) => matches || addon)
     .map((member) => {
-      const name = member.addon ? undefined : memberName(snapshot, member.name);
-      if (!name || !addons.some(({ metadata }) => metadata.name === name)) return member;
-      const message = `The KubernetesApply ${name} exists, and is not this set's. To hand it over, label it ${ADDON.set}=${labelValue(set.metadata.name)}.`;
-      return { ...member, state: "failed", reason: "AddonExists", message };
+      const addonName = member.addon?.metadata.name ?? newAddonName(set, byName, member.name);
+      if (member.addon || !byName.has(addonName)) return { ...member, addonName };
+      const message = `The KubernetesApply ${addonName} exists, and is not this set's. To hand it over, label it ${ADDON.set}=${labelValue(set.metadata.name)}.`;
+      return { ...member, addonName, state: "failed", reason: "AddonExists", message };
     });
 }

@@ -4,7 +4,7 @@ import { ANNOTATION, LABEL } from "../../api/keys.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { labelValue } from "../../workspace/resources/names.ts";
 import type { SetMember, SetSnapshot } from "./members.ts";
-import { memberName, memberSpec, membersOf } from "./members.ts";
+import { memberSpec, membersOf } from "./members.ts";
 
 /** What a set does next. */
 export interface SetStep {
@@ -92,8 +92,9 @@ export function nextSetStep(snapshot: SetSnapshot): SetStep {
     ({ upToDate, paused, reason }) => !upToDate && !paused && reason !== "Deleting" && reason !== "AddonExists",
   );
   // A new cluster has nothing to break, and cannot come up without its network plugin.
-  const fresh = outdated.filter(({ addon, name }) => !addon && uninitialized.has(name));
-  const due = outdated.filter((member) => !fresh.includes(member));
+  const { fresh = [], due = [] } = Object.groupBy(outdated, ({ addon, name }) =>
+    !addon && uninitialized.has(name) ? "fresh" : "due",
+  );
   const latest = Math.max(0, ...members.map(batchOf));
   const awaited = awaitedMembers(members, due, latest);
   const size = awaited.length > 0 ? 0 : batchSize(set, matching.length);
@@ -123,7 +124,7 @@ export function memberAddon(
   const marks = { [ADDON.revision]: String(snapshot.revision), [ADDON.batch]: `${batch}${isNew ? NEW_SUFFIX : ""}` };
   return {
     metadata: {
-      ...(live?.metadata ?? { namespace: metadata.namespace, name: memberName(snapshot, member.name) }),
+      ...(live?.metadata ?? { namespace: metadata.namespace, name: member.addonName }),
       labels,
       annotations: { ...live?.metadata.annotations, ...marks },
     },

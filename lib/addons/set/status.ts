@@ -53,11 +53,12 @@ function setReadiness({ set, revision }: SetSnapshot, step: SetStep, refusal?: s
 }
 
 /** What stops the rollout comes first, then what it waits for, then what waits for it. */
-function pendingMembers({ members, awaited }: SetStep): NonNullable<AddonSetStatus["pendingClusters"]> {
+function pendingMembers(step: SetStep): NonNullable<AddonSetStatus["pendingClusters"]> {
+  const awaited = new Set(step.awaited);
   const rank = (member: SetMember): number =>
-    (awaited.includes(member) ? 0 : member.upToDate ? 2 : 4) + Number(member.state !== "failed");
-  return members
-    .filter((member) => awaited.includes(member) || (member.matches && (!member.upToDate || member.state !== "ready")))
+    (awaited.has(member) ? 0 : member.upToDate ? 2 : 4) + Number(member.state !== "failed");
+  return step.members
+    .filter((member) => awaited.has(member) || (member.matches && (!member.upToDate || member.state !== "ready")))
     .sort((a, b) => rank(a) - rank(b))
     .slice(0, MAX_LISTED_CLUSTERS)
     .map(({ name, addon, upToDate, paused, state, reason }) => ({

@@ -1,15 +1,17 @@
 import { failedOutcome } from "../../addons/engine.ts";
 import { type AddonDecision, type AddonSnapshot, type AddonWait, decideAddon } from "../../addons/model/decide.ts";
+import { cycleOf } from "../../addons/model/dependencies.ts";
 import { disableSources, readDisableState } from "../../addons/model/disable.ts";
+import { revisionOf } from "../../addons/model/inputs.ts";
 import type { AddonAttempt } from "../../addons/model/record.ts";
-import { addonRecordKey, isPresent } from "../../addons/model/record.ts";
+import { isPresent } from "../../addons/model/record.ts";
 import { type AddonReadiness, addonStatusOf } from "../../addons/model/status.ts";
 import { ADDON, type Addon, addons } from "../../api/addons.ts";
 import { newEvent } from "../../catalog/events.ts";
 import { sample } from "../../catalog/metrics.ts";
 import { jsonEqual } from "../../encoding/json.ts";
 import { CAPI_API } from "../../kinds/capi.ts";
-import { configMaps, secrets } from "../../kube/builtin.ts";
+import { configMaps } from "../../kube/builtin.ts";
 import { hasCode, ignoring } from "../../kube/errors.ts";
 import { keyOf, type ObjectKey } from "../../kube/resource.ts";
 import { indexKey } from "../../observe/caches.ts";
@@ -22,7 +24,8 @@ import type { AddonCaches } from "./caches.ts";
 import type { AddonInputReader } from "./inputs.ts";
 import type { CommandState } from "./jobs.ts";
 import { commandOf, commandOperation, observeCommand } from "./jobs.ts";
-import { observeOrder } from "./order.ts";
+import { isCurrent } from "./live.ts";
+import { appliedDependents, awaitedDependency } from "./order.ts";
 import { ReadinessChecker } from "./readiness.ts";
 import { StoredAddonRecord } from "./records.ts";
 import type { JobAttempt } from "./runs.ts";
@@ -38,6 +41,8 @@ type Step = AddonWait | AddonReadiness | "again" | "asleep";
 
 interface CachedAddon {
   uid?: string;
+  /** The version of the add-on that the record goes with. Another may come from a manager that has written the record. */
+  version?: string;
   stored: StoredAddonRecord;
   readiness: ReadinessChecker;
   /** The last Job that was found to exist. */
@@ -71,12 +76,13 @@ export class AddonController {
       const addon = this.caches.addons.get({ namespace, name });
       if (!addon || !passesFilter(this.manager.scope, addon.metadata)) return this.forget(key);
       try {
-        const snapshot = await this.observe(addon);
+        const cached = await this.load(addon);
+        const snapshot = await this.observe(addon, cached);
         const decision = decideAddon(snapshot);
-        const step = await this.act(snapshot, decision);
+        const step = await this.act(snapshot, decision, cached);
         if (step !== WAITING_FOR_SLOT) this.manager.jobs.release(slotKey(key));
         if (step === "again") continue;
-        if (step !== "asleep") await this.writeStatus(snapshot, step);
+        if (step !== "asleep") await this.writeStatus(snapshot, step, cached);
         return this.requeueDelay(snapshot, decision);
       } catch (error) {
         this.cached.delete(key);
@@ -98,20 +104,24 @@ export class AddonController {
   }
 
   private async load(addon: Addon): Promise<CachedAddon> {
-    const { uid } = addon.metadata;
+    const { uid, resourceVersion: version } = addon.metadata;
     const known = this.cached.get(keyOf(addon.metadata));
-    if (known && known.uid === uid) return known;
+    if (known && known.version === version) return known;
     const stored = await StoredAddonRecord.read(this.manager.kube, addon);
-    const entry = { uid, stored, readiness: new ReadinessChecker() };
+    const entry = {
+      ...(known && known.uid === uid ? known : { readiness: new ReadinessChecker() }),
+      uid,
+      version,
+      stored,
+    };
     this.cached.set(keyOf(addon.metadata), entry);
     return entry;
   }
 
-  private async observe(addon: Addon): Promise<AddonSnapshot> {
+  private async observe(addon: Addon, { stored }: CachedAddon): Promise<AddonSnapshot> {
     const { kube, caches, settings, scope, now } = this.manager;
     const { namespace } = addon.metadata;
     const cluster = caches.clusters.get(clusterKey(addon));
-    const { stored } = await this.load(addon);
     // A move brings the record while the Cluster is paused, perhaps after the add-on.
     if (!cluster || cluster.spec?.paused) this.cached.delete(keyOf(addon.metadata));
     const data = new Map<string, Record<string, string> | undefined>();
@@ -121,7 +131,7 @@ export class AddonController {
     }
     const disableState = readDisableState(addon.spec, (name) => data.get(name));
     const unwanted = addon.metadata.deletionTimestamp !== undefined || disableState.state === "Disabled";
-    const { reader } = this;
+    const read = this.reader.forCluster(cluster);
     const siblings = [...this.caches.addons.by("cluster", keyOf(clusterKey(addon)))];
     return {
       addon,
@@ -131,28 +141,32 @@ export class AddonController {
       ownedElsewhere: caches.kinds.some(({ objects }) =>
         objects.by("cluster", indexKey(namespace, addon.spec.clusterName) ?? "").some(reportsOtherOwner),
       ),
-      inputs: await reader.read(addon, cluster),
-      order: await observeOrder({ kube, reader, siblings }, addon, cluster, unwanted && isPresent(stored.value)),
+      inputs: await read(addon, unwanted),
+      order: {
+        cycle: cycleOf(addon, siblings),
+        awaited: unwanted ? undefined : await awaitedDependency(read, addon, siblings),
+        dependents: unwanted && isPresent(stored.value) ? await appliedDependents(kube, addon, siblings) : [],
+      },
       now: now(),
       retryBaseDelay: settings.retryBaseDelay,
       syncPeriod: scope.syncPeriod,
     };
   }
 
-  private async act(snapshot: AddonSnapshot, decision: AddonDecision): Promise<Step> {
+  private async act(snapshot: AddonSnapshot, decision: AddonDecision, cached: CachedAddon): Promise<Step> {
+    const { stored, readiness } = cached;
     const { addon } = snapshot;
     const { metadata } = addon;
-    if (decision.do === "finalize") return this.finalize(addon);
+    if (decision.do === "finalize") return this.finalize(snapshot, stored);
     if (await this.ensureOwnerAndFinalizer(snapshot)) return "again";
     if (decision.do === "wait") return decision;
     // The garbage collector would delete a new Job at once.
     if (metadata.finalizers?.includes("foregroundDeletion") && decision.do === "start") return "asleep";
 
-    const { stored, readiness } = await this.load(addon);
     const isOurs = (): boolean =>
       passesFilter(this.manager.scope, (this.caches.addons.get(metadata) ?? addon).metadata);
     const runs = new AddonRuns(this.manager, snapshot, stored, this.signal, isOurs);
-    const job = decision.do === "follow" ? await this.observeJob(snapshot, decision.open) : undefined;
+    const job = decision.do === "follow" ? await this.observeJob(snapshot, decision.open, cached) : undefined;
     if (decision.do === "follow" && job?.is !== "ended")
       return (job && (await runs.follow(decision.open, job))) ?? "again";
     const result = job?.is === "ended" ? job.result : {};
@@ -165,6 +179,10 @@ export class AddonController {
 
     const { target } = reach;
     if (decision.do === "start" && !this.mayStart(addon, decision.action)) return WAITING_FOR_SLOT;
+    if (decision.do === "start") {
+      await stored.ensureExists();
+      if (await this.isOutdated(snapshot)) return "again";
+    }
     let step: Step = "again";
     let failed = false;
     if (decision.do === "follow") failed = await runs.recordResult(decision.open, result, target);
@@ -174,9 +192,24 @@ export class AddonController {
     return step;
   }
 
+  /** It comes after the record was read, and the write that follows is conditional on that. So no edit is ever undone. */
+  private async isOutdated({ addon, cluster, inputs }: AddonSnapshot): Promise<boolean> {
+    const { kube, caches } = this.manager;
+    const { metadata, spec } = addon;
+    const current = await Promise.all([
+      isCurrent(kube, this.caches.addons, metadata, addon),
+      isCurrent(kube, caches.clusters, clusterKey(addon), cluster),
+      metadata.deletionTimestamp !== undefined || this.reader.hasRevision(metadata.namespace, spec, revisionOf(inputs)),
+    ]);
+    return current.includes(false);
+  }
+
   /** The record names a Job before that exists, so the add-on's former shard may still be creating one that was never seen. */
-  private async observeJob({ addon, now }: AddonSnapshot, { job, startedAt }: JobAttempt): Promise<CommandState> {
-    const cached = await this.load(addon);
+  private async observeJob(
+    { addon, now }: AddonSnapshot,
+    { job, startedAt }: JobAttempt,
+    cached: CachedAddon,
+  ): Promise<CommandState> {
     const state = await observeCommand(this.manager, { namespace: addon.metadata.namespace, name: job });
     if (state.is !== "gone") cached.seenJob = job;
     return cached.seenJob !== job && now < startedAt + CLAIM_GRACE ? { is: "pending" } : state;
@@ -189,12 +222,15 @@ export class AddonController {
   }
 
   /** The owner reference makes the add-on move and be deleted with its Cluster, without blocking that deletion. */
-  private async ensureOwnerAndFinalizer({ addon, cluster }: AddonSnapshot): Promise<boolean> {
+  private async ensureOwnerAndFinalizer(snapshot: AddonSnapshot): Promise<boolean> {
+    const { addon, cluster } = snapshot;
     const { finalizers = [], ownerReferences = [], resourceVersion, deletionTimestamp } = addon.metadata;
     const { name = "", uid = "" } = cluster?.metadata ?? {};
     const owned = !cluster || ownerReferences.some((owner) => owner.uid === uid);
     if (deletionTimestamp || cluster?.metadata.deletionTimestamp || (owned && finalizers.includes(ADDON.finalizer)))
       return false;
+    // A reference to an earlier Cluster of the name would have the garbage collector delete the add-on.
+    if (await this.isOutdated(snapshot)) return true;
     const others = ownerReferences.filter((owner) => owner.kind !== "Cluster" || owner.name !== name);
     await this.patch(addon, {
       resourceVersion,
@@ -204,10 +240,12 @@ export class AddonController {
     return true;
   }
 
-  private async finalize(addon: Addon): Promise<Step> {
+  private async finalize(snapshot: AddonSnapshot, stored: StoredAddonRecord): Promise<Step> {
+    const { addon } = snapshot;
     const { finalizers = [], resourceVersion } = addon.metadata;
     if (!finalizers.includes(ADDON.finalizer)) return "asleep";
-    await this.manager.kube.delete(secrets, addonRecordKey(addon.metadata));
+    if (await this.isOutdated(snapshot)) return "again";
+    await stored.delete();
     this.forget(keyOf(addon.metadata));
     this.targets.forget(clusterKey(addon));
     await this.patch(addon, { resourceVersion, finalizers: finalizers.filter((name) => name !== ADDON.finalizer) });
@@ -219,7 +257,11 @@ export class AddonController {
     if (patched) this.caches.addons.put(patched);
   }
 
-  private async writeStatus(snapshot: AddonSnapshot, found: AddonWait | AddonReadiness): Promise<void> {
+  private async writeStatus(
+    snapshot: AddonSnapshot,
+    found: AddonWait | AddonReadiness,
+    cached: CachedAddon,
+  ): Promise<void> {
     const { kube, metrics } = this.manager;
     const { addon } = snapshot;
     const { namespace, name } = addon.metadata;
@@ -230,7 +272,7 @@ export class AddonController {
     if (jsonEqual(status, addon.status)) return;
     const written = await kube.replaceStatus(addons, addon, status).catch(ignoring(404));
     if (!written) return;
-    this.caches.addons.put(written);
+    cached.version = this.caches.addons.put(written).metadata.resourceVersion;
     if (!ready || ready.reason === before?.reason || ready.reason.endsWith("Failed")) return;
     const bad = ready.status === "False" && ready.reason !== "Disabled";
     const note = `Ready is ${ready.status} (${ready.reason}): ${ready.message}`;

@@ -2,7 +2,7 @@ import type { ObservedInputs, SharedInputProblem } from "../../addons/model/deci
 import { sharedInputProblem } from "../../addons/model/decide.ts";
 import { resolvedImageOf } from "../../addons/model/images.ts";
 import type { SharedInputs } from "../../addons/model/inputs.ts";
-import { placeholdersOf } from "../../addons/model/inputs.ts";
+import { placeholdersOf, revisionOf } from "../../addons/model/inputs.ts";
 import type { SourceKind, YamlSource } from "../../addons/model/sources.ts";
 import { decodeSource, selectSources, sourceRefs } from "../../addons/model/sources.ts";
 import type { ClusterValues } from "../../addons/model/values.ts";
@@ -25,8 +25,14 @@ import { workspaceRef } from "../../workspace/resources/names.ts";
 import type { Manager } from "../manager.ts";
 import type { AddonCaches } from "./caches.ts";
 import { inputKey } from "./caches.ts";
+import { isCurrent } from "./live.ts";
 
 const UNLABELLED = `does not exist, or lacks the label ${ADDON.source}=true`;
+
+type Exports = Omit<ClusterValues, "cluster">;
+
+/** Of an add-on that is `unwanted`, only the values that its removal needs are read. */
+export type ReadInputs = (addon: Addon, unwanted?: boolean) => Promise<ObservedInputs>;
 
 /** Reads what add-ons depend on. A source is read once for each of its versions, however many add-ons name it. */
 export class AddonInputReader {
@@ -53,20 +59,40 @@ export class AddonInputReader {
     return { images, sources, problem: sharedInputProblem(spec, images, problem) };
   }
 
-  async read({ metadata: { namespace, name }, spec }: Addon, cluster?: Cluster): Promise<ObservedInputs> {
-    const inputs = { name, spec, ...(await this.shared(namespace, spec)) };
-    if (!spec.substitute || !cluster) return inputs;
-    const infraName = referredName(cluster.spec?.infrastructureRef, clusterKind.kind);
-    if (!infraName || !placeholdersOf(inputs).some((used) => used.startsWith("exports.")))
-      return { ...inputs, values: clusterValuesOf(cluster, undefined) };
-    const exports = await this.exportsOf({ namespace, name: infraName });
-    const message = `Waiting for the exports of the TerraformCluster ${infraName}.`;
-    const waiting = exports ? undefined : ({ reason: "WaitingForCluster", message } as const);
-    return { ...inputs, values: clusterValuesOf(cluster, exports), problem: inputs.problem ?? waiting };
+  /** Whether a live read of the sources finds that revision. */
+  async hasRevision(namespace: string, spec: ApplySpec, revision: string): Promise<boolean> {
+    const checks = sourceRefs(spec).map(({ kind, name }) => {
+      const [informer, key] = [this.caches[kind], { namespace, name }];
+      return isCurrent(this.manager.kube, informer, key, informer.get(key), { metadataOnly: true });
+    });
+    return (await Promise.all(checks)).every(Boolean) && revisionOf(await this.shared(namespace, spec)) === revision;
+  }
+
+  /** For one reconcile. It reads the cluster's exports once, however many of its add-ons use them. */
+  forCluster(cluster: Cluster | undefined): ReadInputs {
+    const infraName = referredName(cluster?.spec?.infrastructureRef, clusterKind.kind);
+    let reading: Promise<Exports | undefined> | undefined;
+    return async ({ metadata: { namespace, name, deletionTimestamp }, spec }, unwanted = false) => {
+      // A removal needs no source, but one that is only disabled still tells its set which revision it has.
+      const inputs = {
+        name,
+        spec,
+        ...(await this.shared(namespace, deletionTimestamp ? { ...spec, yamlFrom: [] } : spec)),
+      };
+      if (!spec.substitute || !cluster) return inputs;
+      const used = placeholdersOf(unwanted ? { spec: { deleteCmd: spec.deleteCmd } } : inputs);
+      if (!infraName || !used.some((placeholder) => placeholder.startsWith("exports.")))
+        return { ...inputs, values: clusterValuesOf(cluster, undefined) };
+      reading ??= this.exportsOf({ namespace, name: infraName });
+      const exports = await reading;
+      const message = `Waiting for the exports of the TerraformCluster ${infraName}.`;
+      const waiting = exports ? undefined : ({ reason: "WaitingForCluster", message } as const);
+      return { ...inputs, values: clusterValuesOf(cluster, exports), problem: inputs.problem ?? waiting };
+    };
   }
 
   /** Only what the TerraformCluster's status may show counts as not sensitive. */
-  private async exportsOf(key: ObjectKey): Promise<Omit<ClusterValues, "cluster"> | undefined> {
+  private async exportsOf(key: ObjectKey): Promise<Exports | undefined> {
     const context = { manager: this.manager, read: UNTRACKED };
     const infraCluster = await getFromAnyShard(this.manager, clusterKind.resource, key);
     if (!infraCluster) return undefined;

@@ -7,7 +7,7 @@ import { ADDON, type Addon, type AddonCommand, type ApplySpec, addons } from "..
 import type { Operation } from "../../api/contract.ts";
 import { LABEL } from "../../api/keys.ts";
 import { kubeconfigText } from "../../kinds/kubeconfig.ts";
-import { rbacRoles, roleBindings, secrets, serviceAccounts } from "../../kube/builtin.ts";
+import { type Job, rbacRoles, roleBindings, type Secret, secrets, serviceAccounts } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import type { ApiTarget } from "../../kube/kubeconfig.ts";
 import type { ObjectKey } from "../../kube/resource.ts";
@@ -15,7 +15,7 @@ import { UNTRACKED } from "../../observe/dependencies.ts";
 import { observeJob } from "../../observe/jobs.ts";
 import { controllerReference, jobSecret, runnerJob } from "../../workspace/resources/job.ts";
 import { labelValue, shardLabels } from "../../workspace/resources/names.ts";
-import { jobRbac } from "../../workspace/resources/runner-rbac.ts";
+import { type JobRbac, jobRbac } from "../../workspace/resources/runner-rbac.ts";
 import { jobEnd } from "../../workspace/run/outcome.ts";
 import type { StartProblem } from "../../workspace/snapshot.ts";
 import type { Manager } from "../manager.ts";
@@ -24,6 +24,7 @@ import type { Manager } from "../manager.ts";
 const START_SECONDS = 300;
 const COMMAND_GRACE_SECONDS = 60;
 
+/** It is `gone` if it has no Job, or if that can never start. */
 export type CommandState =
   { is: "pending"; problem?: StartProblem } | { is: "gone" } | { is: "ended"; result: CommandResult };
 
@@ -38,13 +39,19 @@ export function commandJobName({ metadata }: Addon, action: AddonAttempt["action
   return `captf-addon-${stem}-${action}-${crypto.randomUUID().slice(0, 8)}`;
 }
 
+export interface CommandResources {
+  secret: Secret;
+  rbac: JobRbac;
+  job: Job;
+}
+
 /** The Job's account may write its own Secret, and can do nothing else in the management cluster. */
-export async function startCommand(
-  { jobs, settings, caches }: Manager,
+export function commandResources(
+  { settings, caches }: Manager,
   { addon, inputs: { images } }: AddonSnapshot,
   { action, job: name, command, secrets }: AddonAttempt & ReadyCommand & { job: string },
   target: ApiTarget,
-): Promise<void> {
+): CommandResources {
   const { spec } = addon;
   const secret = { namespace: addon.metadata.namespace, name };
   const labels = {
@@ -58,12 +65,10 @@ export async function startCommand(
   const request: CommandRequest = { version: 1, secret, action, command, secrets, images, timeout: addonTimeout(spec) };
   const files = { [JOB_FILES.request]: JSON.stringify(request), [JOB_FILES.kubeconfig]: kubeconfigText(target) };
   const activeDeadlineSeconds = Math.ceil(request.timeout / 1000) + START_SECONDS;
-  await jobs.createSecret(jobSecret(metadata, files));
-  await jobs.ensureRbac(
-    jobRbac(metadata, [{ apiGroups: [""], resources: ["secrets"], resourceNames: [name], verbs: ["patch"] }]),
-  );
-  await jobs.create(
-    runnerJob({
+  return {
+    secret: jobSecret(metadata, files),
+    rbac: jobRbac(metadata, [{ apiGroups: [""], resources: ["secrets"], resourceNames: [name], verbs: ["patch"] }]),
+    job: runnerJob({
       metadata,
       image: spec.commandImage ?? "",
       settings,
@@ -71,20 +76,30 @@ export async function startCommand(
       flags: ["--addon"],
       graceSeconds: COMMAND_GRACE_SECONDS,
     }),
-  );
+  };
 }
 
 export async function observeCommand(manager: Manager, key: ObjectKey): Promise<CommandState> {
   // The Job first: once that has ended, a result that is not there will never come.
   const observed = await observeJob(manager, key, UNTRACKED);
-  const result = (await manager.kube.get(secrets, key))?.data?.[JOB_FILES.result];
+  const secret = await manager.kube.get(secrets, key);
+  const result = secret?.data?.[JOB_FILES.result];
   if (result) return { is: "ended", result: readCommandResult(result) };
+  if (observed.is === "starting" && !secret) return { is: "gone" };
   if (observed.is !== "ended")
     return { is: "pending", problem: observed.is === "starting" ? observed.problem : undefined };
   const { job, pod } = observed;
   if (!job) return { is: "gone" };
   const cause = pod?.status?.containerStatuses?.[0]?.state?.terminated?.reason ?? jobEnd(job)?.reason;
   return { is: "ended", result: { error: `the Job ${key.name} ended without a result (${cause})` } };
+}
+
+/** Keeps the command from starting, and ends its Job. Returns whether nothing of it runs any more. */
+export async function stopCommand(manager: Manager, key: ObjectKey): Promise<boolean> {
+  // The Secret first: a Job that another manager creates after that can never start.
+  await deleteCommandResources(manager.kube, key);
+  await manager.jobs.cancel(key);
+  return (await observeJob(manager, key, UNTRACKED)).is === "ended";
 }
 
 /** The Job itself stays for its log, until the next one. */

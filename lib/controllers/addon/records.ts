@@ -7,6 +7,7 @@ import { LABEL } from "../../api/keys.ts";
 import { jsonEqual } from "../../encoding/json.ts";
 import { secrets } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
+import { ApiError } from "../../kube/errors.ts";
 import type { ObjectKey } from "../../kube/resource.ts";
 import { labelValue } from "../../workspace/resources/names.ts";
 
@@ -39,9 +40,26 @@ export class StoredAddonRecord implements InventoryStore {
     return this.write({ ...this.value, inventory });
   }
 
+  /** Fails with 409 if the record has changed, or has been made, since it was read. */
+  async delete(): Promise<void> {
+    const { kube, owner, resourceVersion } = this;
+    const key = addonRecordKey(owner);
+    if (resourceVersion) await kube.delete(secrets, key, { preconditions: { resourceVersion } });
+    else if (await kube.get(secrets, key, { metadataOnly: true }))
+      throw new ApiError(409, "it has been made since it was read", "delete the inventory");
+  }
+
+  /** Only an update is conditional, so only a record that exists can keep a late attempt from a deleted add-on. */
+  async ensureExists(): Promise<void> {
+    if (!this.resourceVersion) await this.store(this.value);
+  }
+
   /** Conditional, so that a manager with an old record changes nothing. */
   async write(value: AddonRecord): Promise<void> {
-    if (jsonEqual(value, this.value)) return;
+    if (!jsonEqual(value, this.value)) await this.store(value);
+  }
+
+  private async store(value: AddonRecord): Promise<void> {
     const { resourceVersion, owner } = this;
     const labels = { [ADDON.label]: labelValue(owner.name), [LABEL.move]: "" };
     const secret = {

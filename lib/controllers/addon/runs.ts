@@ -16,15 +16,33 @@ import { addons } from "../../api/addons.ts";
 import { newEvent } from "../../catalog/events.ts";
 import { sample } from "../../catalog/metrics.ts";
 import { printable, truncate } from "../../encoding/text.ts";
-import { jobs } from "../../kube/builtin.ts";
+import { jobs, secrets } from "../../kube/builtin.ts";
 import { ApiError, hasCode } from "../../kube/errors.ts";
 import type { ApiTarget } from "../../kube/kubeconfig.ts";
 import { startTimeout } from "../../workspace/run/outcome.ts";
 import type { Manager } from "../manager.ts";
-import { type CommandState, commandJobName, commandOf, deleteCommandResources, startCommand } from "./jobs.ts";
+import {
+  type CommandResources,
+  type CommandState,
+  commandJobName,
+  commandOf,
+  commandResources,
+  deleteCommandResources,
+  stopCommand,
+} from "./jobs.ts";
 import type { StoredAddonRecord } from "./records.ts";
 
 export type JobAttempt = AddonAttempt & { job: string };
+
+async function refusalOf(creating: Promise<unknown>): Promise<AddonOutcome | undefined> {
+  try {
+    await creating;
+    return undefined;
+  } catch (error) {
+    if (!hasCode(error, 400, 403, 422)) throw error;
+    return failedOutcome(`the Job is refused: ${error.detail}`);
+  }
+}
 
 /** The starts and ends of one add-on's applies and removals. Each is in the record before it has any effect. */
 export class AddonRuns {
@@ -41,26 +59,45 @@ export class AddonRuns {
   async start({ action, why }: Extract<AddonDecision, { do: "start" }>, target: ApiTarget): Promise<boolean> {
     const { manager, snapshot, stored } = this;
     const { addon, inputs } = snapshot;
-    const { metadata, spec } = addon;
-    const { last } = stored.value;
-    const given = commandOf(spec, action);
+    const given = commandOf(addon.spec, action);
     const ready = given && (await Promise.try(substituteCommand, given, inputs).catch(failedOutcome));
-    const job = ready && "command" in ready ? commandJobName(addon, action) : undefined;
-    const trigger = triggerOf(addon) ?? last?.trigger;
-    const open = { action, hash: addonInputHash(snapshot.inputs), trigger, startedAt: manager.now(), job };
-    await stored.write(withAttemptStarted(stored.value, open));
-    if (last?.job) await manager.kube.delete(jobs, { namespace: metadata.namespace, name: last.job });
-    const run = action === "apply" ? applyYaml : removeApplied;
-    if (ready && "error" in ready) return this.end(open, ready);
-    if (!ready || !job) return this.end(open, await run(this.addonContext(target), inputs));
-    try {
-      await startCommand(manager, snapshot, { ...open, job, ...ready }, target);
-    } catch (error) {
-      if (!hasCode(error, 400, 403, 422)) throw error;
-      return this.end(open, failedOutcome(`the Job is refused: ${error.detail}`));
+    const trigger = triggerOf(addon) ?? stored.value.last?.trigger;
+    const open = { action, hash: addonInputHash(inputs), trigger, startedAt: manager.now() };
+    if (ready && "command" in ready) {
+      const attempt = { ...open, job: commandJobName(addon, action) };
+      const refusal = await this.startJob(
+        attempt,
+        commandResources(manager, snapshot, { ...attempt, ...ready }, target),
+      );
+      if (refusal) return this.end(attempt, refusal);
+      manager.report(
+        addons,
+        addon,
+        newEvent("AddonJobCreated", `Created the Job ${attempt.job} to ${action} (${why}).`),
+      );
+      return false;
     }
-    manager.report(addons, addon, newEvent("AddonJobCreated", `Created the Job ${job} to ${action} (${why}).`));
-    return false;
+    await this.begin(open);
+    const run = action === "apply" ? applyYaml : removeApplied;
+    return this.end(open, ready ?? (await run(this.addonContext(target), inputs)));
+  }
+
+  private async begin(open: AddonAttempt): Promise<void> {
+    const { manager, snapshot, stored } = this;
+    const { last } = stored.value;
+    await stored.write(withAttemptStarted(stored.value, open));
+    if (last?.job) await manager.kube.delete(jobs, { namespace: snapshot.addon.metadata.namespace, name: last.job });
+  }
+
+  /** The Secret exists before the record names it, so whoever gives up on the Job can delete it, and the Job cannot start late. */
+  private async startJob(open: JobAttempt, { secret, rbac, job }: CommandResources): Promise<AddonOutcome | undefined> {
+    const { kube, jobs: engine } = this.manager;
+    const refusal = await refusalOf(engine.createSecret(secret));
+    await this.begin(open).catch(async (error) => {
+      await kube.delete(secrets, secret.metadata);
+      throw error;
+    });
+    return refusal ?? refusalOf(engine.ensureRbac(rbac).then(() => engine.create(job)));
   }
 
   /** For a Job with no result. Returns undefined once the Job is cancelled or gone. */
@@ -71,8 +108,8 @@ export class AddonRuns {
     const wanted = deletionTimestamp || snapshot.disableState.state === "Disabled" ? "remove" : "apply";
     const problem = state.is === "pending" ? state.problem : undefined;
     if (state.is === "gone" || (problem && (open.hash !== addonInputHash(snapshot.inputs) || open.action !== wanted))) {
-      await manager.jobs.cancel(key);
-      await deleteCommandResources(manager.kube, key);
+      if (!(await stopCommand(manager, key)))
+        return { reason: "JobRunning", message: `Waiting for the Job ${open.job} to stop.` };
       await stored.write({ ...stored.value, open: { ...open, job: undefined } });
       return undefined;
     }

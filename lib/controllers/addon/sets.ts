@@ -9,6 +9,7 @@ import { ADDON, addonSets, addons } from "../../api/addons.ts";
 import { LABEL } from "../../api/keys.ts";
 import { newEvent } from "../../catalog/events.ts";
 import { jsonEqual } from "../../encoding/json.ts";
+import { mapLimited } from "../../io/map-limited.ts";
 import { kubeconfigName } from "../../kinds/kubeconfig.ts";
 import { secrets } from "../../kube/builtin.ts";
 import { hasCode } from "../../kube/errors.ts";
@@ -17,8 +18,10 @@ import { conditionOf } from "../../workspace/status/conditions.ts";
 import type { Manager } from "../manager.ts";
 import type { AddonCaches } from "./caches.ts";
 import type { AddonInputReader } from "./inputs.ts";
+import { isCurrent } from "./live.ts";
 
 const MAX_CONFLICTS = 5;
+const READ_AT_ONCE = 10;
 const AFTER_CONFLICT = 200;
 
 /** Keeps one add-on for each Cluster that a set selects, and rolls changes out to them in batches. */
@@ -37,6 +40,7 @@ export class AddonSetController {
     const snapshot = await this.observe(set);
     const step = nextSetStep(snapshot);
     try {
+      if (await this.isOutdated(snapshot, step)) return AFTER_CONFLICT;
       if (await this.ensureFinalizer(set, needsFinalizer(set, step.members))) return AFTER_CONFLICT;
       const refusal = await this.act(snapshot, step).catch((error) => {
         if (!hasCode(error, 400, 403, 413, 422)) throw error;
@@ -66,6 +70,23 @@ export class AddonSetController {
       if (!kubeconfig) snapshot.uninitialized.add(name);
     }
     return snapshot;
+  }
+
+  /** Whether a live read shows that the step's changes rest on an earlier set, source or Cluster. */
+  private async isOutdated({ set, clusters, revision }: SetSnapshot, { writes, removals }: SetStep): Promise<boolean> {
+    const { kube, caches } = this.manager;
+    const { namespace } = set.metadata;
+    const changed = [...writes.map(({ member }) => member.name), ...removals.map(({ spec }) => spec.clusterName)];
+    if (changed.length === 0) return false;
+    const seen = new Map(clusters.map((cluster) => [cluster.metadata.name, cluster]));
+    const current = [
+      ...(await mapLimited(changed, READ_AT_ONCE, (name) =>
+        isCurrent(kube, caches.clusters, { namespace, name }, seen.get(name)),
+      )),
+      await isCurrent(kube, this.caches.sets, set.metadata, set),
+      typeof revision !== "string" || (await this.inputs.hasRevision(namespace, set.spec.template.spec, revision)),
+    ];
+    return current.includes(false);
   }
 
   /** Returns whether it had to change that. */

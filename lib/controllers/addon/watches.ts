@@ -7,8 +7,7 @@ import { keyOf } from "../../kube/resource.ts";
 import type { Manager } from "../manager.ts";
 import type { AddonCaches } from "./caches.ts";
 import { inputKey } from "./caches.ts";
-
-const intent = (object?: KubeObject): unknown => ({ ...object?.metadata, resourceVersion: undefined });
+import { intentOf } from "./live.ts";
 
 /** Turns changes in the caches into work. */
 export function watchAddons(
@@ -22,7 +21,7 @@ export function watchAddons(
   caches.addons.onChange((before, after) => {
     const addon = (after ?? before) as Addon;
     const { namespace } = addon.metadata;
-    if (!jsonEqual(intent(before), intent(after)) || !after?.status?.conditions)
+    if (!jsonEqual(intentOf(before), intentOf(after)) || !after?.status?.conditions)
       queues.addons.add(keyOf(addon.metadata));
     // Its dependents may wait for it to be ready, and its dependencies for it to be removed.
     const siblings = [...caches.addons.by("cluster", keyOf({ namespace, name: addon.spec.clusterName }))];
@@ -33,7 +32,7 @@ export function watchAddons(
   });
   for (const kind of ["sets", "imageMaps"] as const)
     caches[kind].onChange((before?: KubeObject, after?: KubeObject) => {
-      if (!jsonEqual(intent(before), intent(after)))
+      if (!jsonEqual(intentOf(before), intentOf(after)))
         queues[kind].add(keyOf(((after ?? before) as KubeObject).metadata));
     });
   for (const informer of [caches.imageMaps, caches.ConfigMap, caches.Secret])
