@@ -3,7 +3,7 @@ import type { Job, Secret } from "../kube/builtin.ts";
 import type { Start, Wait } from "./decide/decision.ts";
 import { requestedBackup } from "./decide/restore.ts";
 import { ownState, retainedByAnother, stateCondition } from "./decide/state.ts";
-import { readOutputs } from "./outputs/read.ts";
+import { kindStatusOf, readOutputs } from "./outputs/read.ts";
 import type { RecordUpdate } from "./record/update.ts";
 import { updateRecord } from "./record/update.ts";
 import type { ObjectPatch } from "./resources/object-patch.ts";
@@ -62,7 +62,7 @@ export function auxiliaryEffects(snapshot: Snapshot, decision: Wait | Start, job
       ownsState: ownState(snapshot) !== undefined,
       ...backupEffects(snapshot, decision.do === "start" && decision.op === "restore"),
       outputSecret: outputSecretUpdate(snapshot, outputs),
-      ownerPatch: snapshot.describe(snapshot, outputs).ownerPatch,
+      ownerPatch: kindStatusOf(snapshot).ownerPatch,
       oldJobs: snapshot.run ? [] : jobsToPrune(jobs, snapshot.effective.jobs),
     },
   };

@@ -12,6 +12,7 @@ const recreate = (wait) => step(wait, "recreate cluster", { cluster: "w0", tier:
 /** Each safeguard, what breaks without it, and the steps that show that. */
 const SAFEGUARDS = [
   ["inventory", "no lost inventory", [declare(0, "a")]],
+  ["keep-check", "no unasked deletion", [declare(0, "a", { parts: ["kept"] }), declare(900, "a")]],
   ["dependency-check", "dependencies first", [declare(0, "b", { after: 0 })]],
   ["dependent-check", "dependents first", [declare(0, "a"), declare(0, "b", { after: 0 }), remove(3000, "a")]],
   ["batch-wait", "one batch at a time", [declare(0, "net", { value: "refused" })]],
@@ -62,7 +63,7 @@ const SAFEGUARDS = [
   ],
   [
     "command-stop",
-    "(one command at a time|settles)",
+    "one command at a time",
     [trap(0, "stall", 4, 12_000), declare(0, "cmd"), second(900), remove(0, "cmd")],
   ],
 ];

@@ -2,7 +2,7 @@ import type { DecisionReason } from "../../catalog/decisions.ts";
 import { sha256 } from "../../encoding/json.ts";
 import { backoff } from "../../kube/backoff.ts";
 import { lacksChosenOutputs } from "../outputs/chosen.ts";
-import { isPending, readOutputs } from "../outputs/read.ts";
+import { isPending, kindStatusOf, readOutputs } from "../outputs/read.ts";
 import type { WorkspaceRecord } from "../record/format.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { type Start, type Wait, wait } from "./decision.ts";
@@ -76,7 +76,7 @@ export function scheduledChecks(snapshot: Snapshot): ScheduledCheck[] {
     const delay = backoff((record.samples?.pending ?? 0) + 1, PENDING.first, PENDING.cap);
     due.push({ op: "refresh", reason: "HealthPending", at: after(snapshot, sampled, delay) });
   }
-  const own = snapshot.describe(snapshot, outputs).refresh;
+  const own = kindStatusOf(snapshot).refresh;
   if (!own) return due;
   const { reason, urgent, seconds } = own;
   const recurring = { op: "refresh", reason, urgent, at: after(snapshot, sampled, seconds * 1000) } as const;

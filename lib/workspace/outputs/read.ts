@@ -1,8 +1,8 @@
 import { type Condition, newCondition } from "../../catalog/conditions.ts";
 import { memoize } from "../../io/memoize.ts";
 import { ownState, wasProvisioned } from "../decide/state.ts";
-import type { OutputFacts } from "../snapshot.ts";
-import type { ParsedOutputs } from "../workspace.ts";
+import type { OutputFacts, Snapshot } from "../snapshot.ts";
+import type { KindStatus, ParsedOutputs } from "../workspace.ts";
 import { readHealth } from "./validate.ts";
 
 const NOT_YET: Condition = newCondition("OutputsValid", "OutputsPending", "No apply has succeeded yet.");
@@ -24,6 +24,12 @@ function outputsOf(snapshot: OutputFacts): ParsedOutputs | undefined {
 
 /** What the outputs say. Undefined when there is no state to ask, so that what was known before stands. */
 export const readOutputs = memoize(1, outputsOf);
+
+/** What the kind adds to the status, the record and the owner, given the outputs. */
+export const kindStatusOf = memoize(
+  1,
+  (snapshot: Snapshot): KindStatus => snapshot.describe(snapshot, readOutputs(snapshot)),
+);
 
 /** The infrastructure is still coming up, so the outputs will say more later. */
 export function isPending({ health, validity }: ParsedOutputs): boolean {

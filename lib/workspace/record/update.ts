@@ -4,7 +4,7 @@ import { applyReason, currentPlan } from "../decide/apply.ts";
 import { restoreResult } from "../decide/restore.ts";
 import { ownState } from "../decide/state.ts";
 import type { RenderedInputs } from "../inputs/render.ts";
-import { outputsTrusted, readOutputs } from "../outputs/read.ts";
+import { kindStatusOf, outputsTrusted, readOutputs } from "../outputs/read.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { recoveryProgress } from "../store/recovery.ts";
 import type { StoredInputs, WorkspaceRecord } from "./format.ts";
@@ -91,7 +91,7 @@ export function updateRecord(snapshot: Snapshot): RecordUpdate {
       provisioned: outputs?.provisioned ?? record.provisioned,
       identity: effective.identity,
       family: recordedOwners,
-      memory: snapshot.describe(snapshot, outputs).memory ?? record.memory,
+      memory: kindStatusOf(snapshot).memory ?? record.memory,
       inputs: record.inputs ?? (built && desired?.rendered ? storeInputs(blobs, desired.rendered) : undefined),
       exports: exported ? addBlob(blobs, exported) : record.exports,
     },

@@ -10,7 +10,7 @@ import { requestedRun } from "../decide/requests.ts";
 import { restoreResult } from "../decide/restore.ts";
 import { ownState, retainedByAnother } from "../decide/state.ts";
 import { PIN_ANNOTATIONS, pinOf } from "../inputs/pin.ts";
-import { readOutputs } from "../outputs/read.ts";
+import { kindStatusOf, readOutputs } from "../outputs/read.ts";
 import { approvalHash } from "../plan/counts.ts";
 import { deniesPlan } from "../policy/verdicts.ts";
 import type { Snapshot } from "../snapshot.ts";
@@ -85,7 +85,7 @@ export function objectPatch(snapshot: Snapshot, decision: Wait | Start): ObjectP
     labels: changed(labels, snapshot.labels),
     annotations: changed(annotations, {
       // What there is to remember is in the retained record, which is not ours yet.
-      ...(!retainedByAnother(snapshot) && snapshot.describe(snapshot, outputs).annotations),
+      ...(!retainedByAnother(snapshot) && kindStatusOf(snapshot).annotations),
       ...writeBack?.annotations,
       ...obsolete,
       [ANNOTATION.approvedBy]: namesApprover(object.metadata, obsolete) ? undefined : null,

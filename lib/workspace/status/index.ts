@@ -10,7 +10,7 @@ import type { Start, Wait } from "../decide/decision.ts";
 import { ownState, stateCondition, wasProvisioned } from "../decide/state.ts";
 import { variablesProblem } from "../decide/variables.ts";
 import { pinCondition } from "../inputs/pin.ts";
-import { readOutputs } from "../outputs/read.ts";
+import { kindStatusOf, readOutputs } from "../outputs/read.ts";
 import { approvalHash } from "../plan/counts.ts";
 import type { RecordedPlan } from "../record/format.ts";
 import { gaugesOf } from "../report/gauges.ts";
@@ -105,7 +105,7 @@ function statusWithEvents(
   const { object, readyNeeds, record, run, ref, backups, now } = snapshot;
   const outputs = readOutputs(snapshot);
   const provisioned = outputs?.provisioned ?? wasProvisioned(snapshot);
-  const own = snapshot.describe(snapshot, outputs);
+  const own = kindStatusOf(snapshot);
   const conditions = [...conditionsOf(snapshot, decision, outputs, provisioned), ...(own.conditions ?? [])].map(
     (found) => (found.type === override?.type ? override : found),
   );
