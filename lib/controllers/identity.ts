@@ -3,19 +3,19 @@ import { type Identity, identities } from "../api/kinds.ts";
 import type { Condition } from "../catalog/conditions.ts";
 import { newCondition } from "../catalog/conditions.ts";
 import { newEvent } from "../catalog/events.ts";
-import { jsonEqual } from "../encoding/json.ts";
-import type { AdaptedObject } from "../kinds/adapter.ts";
+import { fingerprint, jsonEqual } from "../encoding/json.ts";
+import { inTurns } from "../kube/backoff.ts";
 import { type Secret, secrets } from "../kube/builtin.ts";
 import { hasCode, messageOf } from "../kube/errors.ts";
-import { keyOf } from "../kube/resource.ts";
+import { identityOnly, keyOf } from "../kube/resource.ts";
 import { findObject, workKeyOf } from "../observe/caches.ts";
 import { isIdentityUsed } from "../observe/shard.ts";
 import { POLL_INTERVAL } from "../workspace/decide/decision.ts";
 import { allowsNamespace, credentialsIncomplete } from "../workspace/decide/identity.ts";
-import { labelValue } from "../workspace/resources/names.ts";
+import { labelValue, mirrorName } from "../workspace/resources/names.ts";
 import { conditionOf, withTransitionTimes } from "../workspace/status/conditions.ts";
 import type { Manager } from "./manager.ts";
-import { syncMirror } from "./mirror.ts";
+import { type MirrorUser, syncMirror } from "./mirror.ts";
 
 const REFRESH = 60_000;
 const FINALIZER = finalizerOf(identities.kind);
@@ -38,16 +38,18 @@ function readyConditionOf(identity: Identity, source: Secret | undefined): Condi
 /** Keeps each identity's mirrors, finalizer and status. Its keys are identity names as they stand in a label. */
 export class IdentityController {
   /** Who last used each mirror, to tell when it goes. */
-  private readonly lastUsers = new Map<string, Map<string, AdaptedObject>>();
+  private readonly lastUsers = new Map<string, Map<string, MirrorUser>>();
   /** By identity and namespace: until when a mirror is taken to have a user outside this shard. */
   private readonly usedElsewhereUntil = new Map<string, number>();
+  /** By identity: the versions of each mirror and its source that were found to agree. */
+  private readonly synced = new Map<string, Set<string>>();
 
   constructor(private readonly manager: Manager) {}
 
   async reconcile(key: string): Promise<number | undefined> {
     const { kube, caches } = this.manager;
     const [identity] = caches.identities.by("label", key);
-    const users = this.usersOf(key);
+    const users = await this.usersOf(key);
     const ref = identity?.spec?.secretRef;
     const source = ref && (await kube.get(secrets, ref));
     const namespaces = await this.keepMirrors(key, identity, source, users);
@@ -64,21 +66,24 @@ export class IdentityController {
     return ready.status === "True" ? REFRESH : POLL_INTERVAL;
   }
 
-  /** One user per namespace: an object that names the identity, or one that has it on record from a cluster now gone. */
-  private usersOf(key: string): Map<string, AdaptedObject> {
+  /** An object that names the identity, or one that has it on record from a cluster now gone. */
+  private userIn(namespace: string, key: string): MirrorUser | undefined {
     const { caches } = this.manager;
-    const userIn = (group: string): AdaptedObject | undefined => {
-      for (const { adapter, objects } of caches.kinds)
-        for (const object of objects.by("identity", group)) return { adapter, object };
-      return caches.ownSecrets
-        .by("identity", group)
-        .map((secret) => findObject(caches, workKeyOf(secret) ?? ""))
-        .find(Boolean);
-    };
-    const users = new Map<string, AdaptedObject>();
-    for (const { metadata } of caches.namespaces.values()) {
-      const user = userIn(`${metadata.name}/${key}`);
-      if (user) users.set(metadata.name, user);
+    const group = `${namespace}/${key}`;
+    for (const { adapter, objects } of caches.kinds)
+      for (const object of objects.by("identity", group)) return { adapter, object };
+    return caches.ownSecrets
+      .by("identity", group)
+      .map((secret) => findObject(caches, workKeyOf(secret) ?? ""))
+      .find(Boolean);
+  }
+
+  /** One user per namespace. */
+  private async usersOf(key: string): Promise<Map<string, MirrorUser>> {
+    const users = new Map<string, MirrorUser>();
+    for await (const { metadata } of inTurns(this.manager.caches.namespaces.values())) {
+      const user = this.userIn(metadata.name, key);
+      if (user) users.set(metadata.name, { ...user, object: identityOnly(user.object) });
     }
     return users;
   }
@@ -88,35 +93,58 @@ export class IdentityController {
     key: string,
     identity: Identity | undefined,
     source: Secret | undefined,
-    users: Map<string, AdaptedObject>,
+    users: Map<string, MirrorUser>,
   ): Promise<string[]> {
-    const { kube, caches, log } = this.manager;
+    const { kube, caches } = this.manager;
     const allowed = (name = ""): boolean => {
       const namespace = caches.namespaces.get({ name });
       return Boolean(identity?.spec?.secretRef && namespace && allowsNamespace(identity, namespace.metadata));
     };
-    const kept = new Set(users.keys().filter(allowed));
+    const kept = new Set<string>();
+    for await (const namespace of inTurns(users.keys())) if (allowed(namespace)) kept.add(namespace);
     for (const namespace of users.keys()) this.usedElsewhereUntil.delete(`${key}/${namespace}`);
-    for (const { metadata } of [...caches.sharedSecrets.by("mirror", key)]) {
+    for await (const { metadata } of inTurns(caches.sharedSecrets.by("mirror", key))) {
       const { namespace = "" } = metadata;
-      if (!users.has(namespace) && allowed(namespace) && (await this.isUsedElsewhere(key, namespace)))
-        kept.add(namespace);
+      // A user may have come since they were counted, and have made this mirror for its Job.
+      const isUsed = (): unknown => this.userIn(namespace, key) ?? this.isUsedElsewhere(key, namespace);
+      if (!users.has(namespace) && allowed(namespace) && (await isUsed())) kept.add(namespace);
       if (kept.has(namespace) || !(await kube.delete(secrets, metadata))) continue;
       const user = users.get(namespace) ?? this.lastUsers.get(key)?.get(namespace);
       const event = newEvent("MirrorRemoved", `Deleted the Secret ${metadata.name}.`);
       if (user) this.manager.report(user.adapter.resource, user.object, event);
     }
-    for (const [namespace, user] of users) {
-      if (!identity || !source || !allowed(namespace)) continue;
-      // One namespace's trouble is not the others'. It shows on the object that next starts a Job there.
-      await syncMirror(this.manager, identity.metadata.name, source, user).catch((error) => {
-        const fields = { identity: identity.metadata.name, namespace };
+    if (identity && source) await this.syncMirrors(identity.metadata.name, source, users, kept);
+    else this.synced.delete(key);
+    const mirrors = await Array.fromAsync(
+      inTurns(caches.sharedSecrets.by("mirror", key)),
+      ({ metadata }) => metadata.namespace ?? "",
+    );
+    return mirrors.filter((name) => kept.has(name));
+  }
+
+  /** A mirror is read only if it or its source has changed since it was last found to be current. */
+  private async syncMirrors(
+    name: string,
+    source: Secret,
+    users: Map<string, MirrorUser>,
+    kept: Set<string>,
+  ): Promise<void> {
+    const { caches, log } = this.manager;
+    const [before, after] = [this.synced.get(labelValue(name)), new Set<string>()];
+    for await (const [namespace, user] of inTurns(users)) {
+      if (!kept.has(namespace)) continue;
+      const cached = caches.sharedSecrets.get({ namespace, name: mirrorName(name) });
+      const versions = fingerprint([cached && identityOnly(cached), identityOnly(source)]);
+      try {
+        if (!before?.has(versions)) await syncMirror(this.manager, name, source, user);
+        if (cached) after.add(versions);
+      } catch (error) {
+        // One namespace's trouble is not the others'. It shows on the object that next starts a Job there.
+        const fields = { identity: name, namespace };
         if (!hasCode(error, 409)) log.warn(`The credentials were not copied: ${messageOf(error)}`, fields);
-      });
+      }
     }
-    return [...caches.sharedSecrets.by("mirror", key)]
-      .map(({ metadata }) => metadata.namespace ?? "")
-      .filter((name) => kept.has(name));
+    this.synced.set(labelValue(name), after);
   }
 
   /** The shard that loses the last user finds that out at once, so the others need to ask only rarely. */

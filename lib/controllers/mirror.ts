@@ -1,10 +1,17 @@
 import { LABEL } from "../api/keys.ts";
 import { newEvent } from "../catalog/events.ts";
 import { jsonEqual } from "../encoding/json.ts";
-import type { AdaptedObject } from "../kinds/adapter.ts";
+import type { KindAdapter } from "../kinds/adapter.ts";
 import { type Secret, secrets } from "../kube/builtin.ts";
+import type { KubeObject } from "../kube/resource.ts";
 import { labelValue, mirrorName } from "../workspace/resources/names.ts";
 import type { Manager } from "./manager.ts";
+
+/** The object that gets a mirror's Events. */
+export interface MirrorUser {
+  adapter: KindAdapter;
+  object: KubeObject;
+}
 
 /** The Go provider's copy has the same name. It may lack the identity's label, or be collected with an object that used it. */
 function isGoCopy({ metadata: { labels, ownerReferences } }: Secret): boolean {
@@ -16,7 +23,7 @@ export async function syncMirror(
   manager: Manager,
   identity: string,
   { data }: Secret,
-  { adapter, object }: AdaptedObject,
+  { adapter, object }: MirrorUser,
 ): Promise<string> {
   const { kube, caches } = manager;
   const key = { namespace: object.metadata.namespace, name: mirrorName(identity) };

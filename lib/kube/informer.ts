@@ -1,4 +1,4 @@
-import { backoff, nextTurn, sleep } from "./backoff.ts";
+import { backoff, inTurns, sleep } from "./backoff.ts";
 import type { Kube, WatchEvent } from "./client.ts";
 import { hasCode } from "./errors.ts";
 import { identityOnly, type KubeObject, type ObjectKey, type Resource, type Selection } from "./resource.ts";
@@ -19,7 +19,6 @@ export interface InformerOptions<T> extends Selection {
 /** One side is undefined when the object is new or gone. */
 export type ChangeHandler<T> = (before: T | undefined, after: T | undefined) => void;
 
-const NOTIFIED_AT_ONCE = 100;
 /** To fill one page, the server reads on until that many objects match, which may be through all that it has. */
 const LIST_TIMEOUT_FACTOR = 4;
 
@@ -181,12 +180,11 @@ export class Informer<T extends KubeObject> {
     this.store = fresh;
     this.position = resourceVersion;
     for (const before of previous.missingFrom(fresh)) this.notify(before, undefined);
-    for (const [index, item] of items.entries()) {
+    for await (const item of inTurns(items)) {
       const before = previous.get(item.metadata);
       const after = before && isSame(before, item) ? undefined : fresh.get(item.metadata);
       // One that has been put in meanwhile was announced then.
       if (after && isSame(after, item)) this.notify(before, after);
-      if (index % NOTIFIED_AT_ONCE === NOTIFIED_AT_ONCE - 1) await nextTurn();
     }
     this.firstList.resolve();
     return resourceVersion;

@@ -18,7 +18,11 @@ export const POOL_SIZE = 3;
 /** Between drift checks, and between reads of a pool's members. None comes due in a bring-up of either size. */
 export const CHECK_SECONDS = 4 * 3600;
 export const terraformMachines = machineKind.resource;
+const SHARDS = 4;
 const labels = { [LABEL.clusterName]: "c" };
+
+/** Only a manager with a filter looks at this label. */
+const shardLabel = (namespace) => ({ [LABEL.watchFilter]: `shard-${(/\d*$/.exec(namespace)[0] || 0) % SHARDS}` });
 
 export async function createIdentity(kube) {
   const secretRef = { namespace: "default", name: "credentials" };
@@ -32,9 +36,10 @@ export async function createIdentity(kube) {
 /** An object and its owner, as Cluster API leaves them. */
 async function createOwned(kube, owners, kind, key, ownerSpec, spec) {
   const infrastructureRef = { apiGroup: GROUP, kind, name: key.name };
-  const owner = await kube.create(owners, { metadata: { ...key, labels }, spec: ownerSpec(infrastructureRef) });
+  const metadata = { ...key, labels: { ...labels, ...shardLabel(key.namespace) } };
+  const owner = await kube.create(owners, { metadata, spec: ownerSpec(infrastructureRef) });
   const ownerReferences = [{ apiVersion: CAPI_API, kind: owners.kind, name: key.name, uid: owner.metadata.uid }];
-  await kube.create(adapterOf(kind).resource, { metadata: { ...key, labels, ownerReferences }, spec });
+  await kube.create(adapterOf(kind).resource, { metadata: { ...metadata, ownerReferences }, spec });
 }
 
 export async function createCluster(kube, namespace) {
@@ -85,7 +90,10 @@ async function createAddons(kube, namespace, workload) {
   });
   for (const [name, value] of Object.entries({ network: `\${exports.cidr}`, storage: "plain" })) {
     const yaml = yamlOf(configMap(name, { value, settings: noise(2000) }), deployment(name));
-    await kube.create(addons, { metadata: { namespace, name }, spec: { clusterName: "c", substitute: true, yaml } });
+    await kube.create(addons, {
+      metadata: { namespace, name, labels: shardLabel(namespace) },
+      spec: { clusterName: "c", substitute: true, yaml },
+    });
   }
 }
 

@@ -1,5 +1,8 @@
+import { readFileSync } from "node:fs";
+import { identities } from "../../lib/api/kinds.ts";
 import { ADAPTERS } from "../../lib/kinds/index.ts";
-import { secrets } from "../../lib/kube/builtin.ts";
+import { coreEvents, secrets } from "../../lib/kube/builtin.ts";
+import { Informer } from "../../lib/kube/informer.ts";
 import { pathOf } from "../../lib/kube/resource.ts";
 import { allInformers, createCaches } from "../../lib/observe/caches.ts";
 import { RECORD_LIST_OPTIONS } from "../../lib/state/records.ts";
@@ -7,7 +10,7 @@ import { Minio } from "../support/minio.ts";
 import { Sandbox } from "../support/sandbox.ts";
 import { statusRatio } from "./commands.ts";
 import { createFleet, createMachines, PER_CLUSTER } from "./fleet.ts";
-import { latency } from "./latency.ts";
+import { LATENCY_OBJECTS, latency } from "./latency.ts";
 import { BenchManager } from "./manager.ts";
 import { cpuOf, say, sumOf, timed, waitFor } from "./measure.ts";
 import { startSite } from "./site.ts";
@@ -32,8 +35,25 @@ async function gainSince(kube, before) {
   );
 }
 
-function processCpu({ home }, component) {
-  return cpuOf(home.started().find(([name]) => name === component)[1].pid);
+const processOf = (home, component) => home.started().find(([name]) => name === component)[1];
+const processCpu = ({ home }, component) => cpuOf(processOf(home, component).pid);
+
+/** Waits for the Events that are still on their way, and returns the number of all the manager's writes. */
+async function eventsSent(manager) {
+  let writes = -1;
+  await waitFor(async () => {
+    const last = writes;
+    ({ writes } = await manager.requests());
+    return writes === last;
+  }, 2000);
+  return writes;
+}
+
+/** The size that counts against etcd's quota. */
+async function etcdBytes({ home }) {
+  const { pid } = processOf(home, "etcd");
+  const url = /--listen-client-urls=([^\0]+)/.exec(readFileSync(`/proc/${pid}/cmdline`, "utf8"))[1];
+  return sumOf(await (await fetch(`${url}/metrics`)).text(), /etcd_mvcc_db_total_size_in_bytes/);
 }
 
 /** Waits for so many objects and add-ons to be ready, and for the store to have them. */
@@ -49,13 +69,8 @@ async function bringUp({ kube, sandbox }, manager, objects, addons = 0) {
     await waitFor(async () => done(await manager.scrape()), Math.max(500, objects));
   });
   await manager.idle();
-  // The last Events are still on their way.
-  let [writes, events] = [-1, 0];
-  await waitFor(async () => {
-    const last = writes;
-    [{ writes }, { events }] = [await manager.requests(), await gainSince(kube, before)];
-    return writes === last;
-  }, 2000);
+  const writes = await eventsSent(manager);
+  const { events } = await gainSince(kube, before);
   return {
     seconds: milliseconds / 1000,
     managerCpuSeconds: cpuOf(manager.pid) / 1000,
@@ -108,23 +123,60 @@ async function restart({ kube, sandbox }, size, restSeconds) {
   const before = await serverCounts(kube);
   const began = performance.now();
   await using manager = new BenchManager(sandbox);
+  const times = {};
   {
     using _ = manager.probe();
+    const note = (name) => Object.assign(times, { [name]: (performance.now() - began) / 1000 });
+    await manager.ready();
+    note("cachedSeconds");
+    await manager.idle(Math.max(100, size), new RegExp(ADAPTERS.map(({ kind }) => kind.toLowerCase()).join("|")));
+    note("reconciledSeconds");
     await manager.idle(Math.max(100, size));
+    await waitFor(async () => sumOf(await manager.scrape(), /captf_state_store_lag_seconds/) === 0, 1000);
+    note("seconds");
   }
-  const seconds = (performance.now() - began) / 1000;
   const { jobs, secretReads, introductions } = await gainSince(kube, before);
   // To ask for one's own name is a POST, but stores nothing.
   const writes = (await manager.requests()).writes - introductions;
   const rest = await atRest(manager, restSeconds);
-  return { seconds, rawSeconds, jobs, writes, secretReads, rest, peakMib: manager.peak, stallMs: manager.stall };
+  const held = { peakMib: manager.peak, cached: await manager.cachedObjects() };
+  return { ...times, rawSeconds, jobs, writes, secretReads, rest, ...held, stallMs: manager.stall };
+}
+
+/** One of four, at its second start. In its first it labels what it owns. */
+async function oneShard({ sandbox }, size) {
+  const start = async () => {
+    await using manager = new BenchManager(sandbox, { shard: "shard-0" });
+    await manager.idle(Math.max(100, size));
+    return { peakMib: manager.peak, cached: await manager.cachedObjects() };
+  };
+  return start().then(start);
+}
+
+/** A fault that hits every object: the identity no longer allows any namespace. Each must get its Warning. */
+async function fleetWideFault({ kube, sandbox }, size, objects) {
+  const over = new AbortController();
+  const warnings = new Informer(kube, coreEvents, { fieldSelector: "reason=IdentityNotAllowed", changesOnly: true });
+  void warnings.run(over.signal, console.error);
+  await warnings.synced;
+  await kube.patch(
+    identities,
+    { name: "cloud" },
+    { spec: { allowedNamespaces: { selector: null, list: ["default"] } } },
+  );
+  await using manager = new BenchManager(sandbox);
+  using _ = manager.probe();
+  await manager.idle(Math.max(100, size));
+  await eventsSent(manager);
+  over.abort();
+  return { droppedWarnings: objects - warnings.size, peakMib: manager.peak, stallMs: manager.stall };
 }
 
 /** As after a long outage. The node leaves the Jobs running, so their number is how many may run at once. */
 async function overdue({ kube, sandbox, node }, size) {
   node.take = () => true;
   const before = await serverCounts(kube);
-  await using manager = new BenchManager(sandbox, "1s");
+  await using manager = new BenchManager(sandbox, { driftInterval: "1s" });
   await manager.idle(Math.max(100, size));
   return { jobs: (await gainSince(kube, before)).jobs };
 }
@@ -142,15 +194,20 @@ export async function fleetFigures(size, restSeconds) {
     say("Bring-up");
     await using manager = new BenchManager(sandbox);
     figures.bringUp = await bringUp(site, manager, size * (PER_CLUSTER + 2), 2 * size);
+    figures.etcdBytes = await etcdBytes(sandbox);
     say(`Status, after ${JSON.stringify(figures.bringUp)} and ${manager.peak} MiB`);
     figures.status = await statusRatio(sandbox);
     say("Latency");
-    figures.latency = await latency(site, manager, "latency");
+    figures.latency = await latency(site, manager);
     Object.assign(figures, { peakMib: manager.peak, stallMs: manager.stall });
   }
   say(`Restart, after ${JSON.stringify(figures)}`);
   figures.restart = await restart(site, size, restSeconds);
+  say(`One shard, after ${JSON.stringify(figures.restart)}`);
+  figures.shard = await oneShard(site, size);
   say("Restart, with every check overdue");
   figures.overdue = await overdue(site, size);
+  say("A fault in every object");
+  figures.fault = await fleetWideFault(site, size, size * (PER_CLUSTER + 2) + LATENCY_OBJECTS);
   return figures;
 }

@@ -2,10 +2,11 @@ import { LABEL } from "../../lib/api/keys.ts";
 import { jobs } from "../../lib/kube/builtin.ts";
 import { Informer } from "../../lib/kube/informer.ts";
 import { jobEnd } from "../../lib/workspace/run/outcome.ts";
-import { createBootstrap, createCluster, createMachine, terraformMachines } from "./fleet.ts";
+import { createBootstrap, createCluster, createMachine, PER_CLUSTER, terraformMachines } from "./fleet.ts";
 import { median, quantile, timed, upTo, waitFor } from "./measure.ts";
 
 const SAMPLES = 100;
+export const LATENCY_OBJECTS = SAMPLES + SAMPLES / PER_CLUSTER;
 
 export const reasonOf = (object, type) => object?.status?.conditions?.find((one) => one.type === type)?.reason;
 
@@ -14,19 +15,22 @@ export function rawWrite(kube, key, serial) {
   return kube.patch(terraformMachines, key, { status: { observedGeneration: serial } }, "status");
 }
 
-/** One machine at a time, each moment as a watch reports it. The raw writes go between the samples. */
-export async function latency({ kube, baseline }, manager, namespace) {
+/** One machine at a time, in clusters like those of the fleet, and each moment as a watch reports it. The raw writes go between the samples. */
+export async function latency({ kube, baseline }, manager) {
   const over = new AbortController();
   const moments = new Map();
   const note = (what, name) => moments.has(`${what} ${name}`) || moments.set(`${what} ${name}`, performance.now());
-  const [started, built] = [jobs, terraformMachines].map((resource) => new Informer(kube, resource, { namespace }));
-  started.onChange((_, job) => note(jobEnd(job) ? "finished" : "created", job.metadata.labels[LABEL.ownerName]));
+  const [started, built] = [jobs, terraformMachines].map(
+    (resource) => new Informer(kube, resource, { changesOnly: true }),
+  );
+  started.onChange((_, job) => job && note(jobEnd(job) ? "finished" : "created", job.metadata.labels[LABEL.ownerName]));
   built.onChange((_, machine) => reasonOf(machine, "Ready") === "Ready" && note("ready", machine.metadata.name));
   for (const informer of [started, built]) void informer.run(over.signal, () => {});
-  await createCluster(kube, namespace);
+  await Promise.all([started.synced, built.synced]);
   const [raw, toJob, toReady] = [[], [], []];
   for (const index of upTo(SAMPLES)) {
-    const key = { namespace, name: `m-${index}` };
+    const key = { namespace: `latency-${Math.floor(index / PER_CLUSTER)}`, name: `m-${index}` };
+    if (index % PER_CLUSTER === 0) await createCluster(kube, key.namespace);
     await createMachine(kube, key);
     await waitFor(() => reasonOf(built.get(key), "DependenciesReady") === "WaitingForBootstrapData", 20);
     await Bun.sleep(100);

@@ -10,7 +10,7 @@ export class BenchManager {
   /** The longest stall of its event loop while it was probed, in milliseconds. */
   stall = 0;
 
-  constructor({ home, binary }, driftInterval = `${CHECK_SECONDS}s`) {
+  constructor({ home, binary }, { driftInterval = `${CHECK_SECONDS}s`, shard = undefined } = {}) {
     const [health, metrics] = freePorts(2).map((port) => `127.0.0.1:${port}`);
     Object.assign(this, { healthUrl: `http://${health}`, metricsUrl: `http://${metrics}/metrics` });
     const flags = [
@@ -20,6 +20,7 @@ export class BenchManager {
       `--diagnostics-address=${metrics}`,
       "--insecure-diagnostics",
       `--drift-default-interval=${driftInterval}`,
+      ...(shard ? [`--watch-filter=${shard}`] : []),
     ];
     const options = { cwd: home.directory, env: ENGINE_ENV };
     this.process = startDetached([binary, "manager", ...flags], home.log("manager"), options);
@@ -41,11 +42,17 @@ export class BenchManager {
     return (await fetch(this.metricsUrl)).text();
   }
 
-  /** Waits until no object is queued or being worked on. */
-  async idle(interval = 500) {
+  /** Waits until nothing is queued or being worked on, by the controllers that match. */
+  async idle(interval = 500, controllers = /\w+/) {
     await this.ready();
-    const busy = /(workqueue_depth|controller_runtime_active_workers)/;
+    const busy = new RegExp(
+      `(workqueue_depth|controller_runtime_active_workers)\\{controller="(${controllers.source})"`,
+    );
     await waitFor(async () => sumOf(await this.scrape(), busy) === 0, interval);
+  }
+
+  async cachedObjects() {
+    return sumOf(await this.scrape(), /captf_cached_objects/);
   }
 
   async requests() {

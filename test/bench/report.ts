@@ -39,23 +39,42 @@ function machineRows(machine, released) {
   ];
 }
 
-function fleetRows({ clusters, bringUp, status, latency, peakMib, stallMs, restart, overdue }) {
+function fleetRows({
+  clusters,
+  bringUp,
+  status,
+  latency,
+  peakMib,
+  stallMs,
+  restart,
+  overdue,
+  shard,
+  fault,
+  etcdBytes,
+}) {
   return [
     [`${clusters} clusters, on a stand-in node that finishes Jobs at once`],
     row("Bring-up", bringUp.seconds, " s"),
     row("The manager's CPU meanwhile", bringUp.managerCpuSeconds, " s"),
     row("The API server's CPU meanwhile", bringUp.serverCpuSeconds, " s"),
-    row("Peak memory", Math.max(peakMib, restart.peakMib), " MiB"),
+    row("Peak memory", Math.max(peakMib, restart.peakMib, fault.peakMib), " MiB"),
+    row("etcd's size", etcdBytes / 1e6, " MB"),
     row(`Writes in ${restart.rest.seconds} s at rest`, restart.rest.writes),
     row("CPU at rest", restart.rest.corePercent, "%"),
     ...latencyRows(latency),
     row("ctl status, against kubectl get", status.ratio, "x"),
-    row("Restart, against raw lists", restart.seconds / restart.rawSeconds, "x"),
+    row("Raw lists", restart.rawSeconds, " s"),
+    row("Restart, until the caches are filled", restart.cachedSeconds / restart.rawSeconds, "x"),
+    row("  until every object is reconciled", restart.reconciledSeconds / restart.rawSeconds, "x"),
+    row("  until add-ons and the store are checked", restart.seconds / restart.rawSeconds, "x"),
     row("Jobs at a restart", restart.jobs),
     row("Writes at a restart", restart.writes),
     row("Secrets read singly at a restart", restart.secretReads),
     row("Checks at once, when all are overdue", overdue.jobs),
-    row("Longest stall", Math.max(stallMs, restart.stallMs), " ms"),
+    row("One of four shards: cached objects, against a restart", shard.cached / restart.cached, "x"),
+    row("  peak memory", shard.peakMib / restart.peakMib, "x"),
+    row("Warnings dropped, with a fault in every object", fault.droppedWarnings),
+    row("Longest stall", Math.max(stallMs, restart.stallMs, fault.stallMs), " ms"),
   ];
 }
 

@@ -50,12 +50,12 @@ export async function smallFigures() {
   const figures = { help: await helpRatio(site.sandbox), idleMib: await idleMemory(site) };
   await using manager = new BenchManager(site.sandbox);
   say("Latency, with no fleet");
-  figures.latency = await latency(site, manager, "latency");
+  figures.latency = await latency(site, manager);
   say("The runner");
   figures.runner = await runnerRatio(site);
   say("5,000 unrelated Secrets");
   figures.unrelated = await unrelatedSecrets(site, manager);
   say("A large state");
-  figures.largeState = await largeState(site, manager, { namespace: "latency", name: "m-0" });
+  figures.largeState = await largeState(site, manager, { namespace: "latency-0", name: "m-0" });
   return figures;
 }

@@ -288,7 +288,7 @@ export class AddonController {
     const settled = decision.do === "rest" && ready?.status === "True" && !addon.spec.disableSource;
     // A repair is no change.
     const quiet = now - (settled ? Date.parse(ready.lastTransitionTime) : changed);
-    const poll = Math.min(settled ? POLL.settled : POLL.most, Math.max(POLL.least, quiet / 10));
+    const poll = Math.min(settled ? POLL.settled : POLL.most, Math.max(POLL.least, quiet / (settled ? 3 : 10)));
     return Math.min(poll, "until" in decision && decision.until ? decision.until - now : poll);
   }
 }
