@@ -107,7 +107,7 @@ test("the EKS template, with the AWS provider in a sandbox and moto as AWS, from
 
   // The pool is given the version first. It scales, and keeps its version until the control plane has the new one.
   await pool.patchOwner({ spec: { replicas: 2, template: { spec: { version: "v1.34.1" } } } });
-  await pool.until("2 members", async () => (await pool.get()).spec.providerIDList.length === 2);
+  await pool.until("2 members", async () => (await pool.get()).status.instances.length === 2);
   expect((await pool.get()).status.instances.map(({ failureDomain }) => failureDomain)).toEqual(ZONES);
   expect((await nodeGroup()).version).toBe("1.33");
   await controlPlane.patch({ spec: { version: "v1.34.1" } });
