@@ -12,7 +12,7 @@ import {
 } from "../lib/api/schemas/policy.ts";
 import { MAX_PREVIEW_TEXT_BYTES, PREVIEW_TTL_SECONDS } from "../lib/api/schemas/preview.ts";
 import { MAX_RETAINED_COPIES } from "../lib/api/schemas/state-store.ts";
-import { MAX_STORE_LAG, STORE_POLL } from "../lib/controllers/store/controller.ts";
+import { MAX_FIRST_LAG, MAX_STORE_LAG, STORE_POLL } from "../lib/controllers/store/controller.ts";
 import { MAX_LOG_STREAMS } from "../lib/ctl/addon/logs.ts";
 import { MAX_TEST_FILE_BYTES } from "../lib/ctl/commands/policy-test.ts";
 import { MAX_DIFF_FILE_BYTES } from "../lib/ctl/diff/files.ts";
@@ -105,7 +105,7 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
   "The state store": [
     ["Copies of one state", count(MAX_RETAINED_COPIES)],
     ["The time until an idle manager sees a takeover", time(STORE_POLL)],
-    ["The lag at which `UpToDate` turns false", time(MAX_STORE_LAG)],
+    ["The lag at which `UpToDate` turns false", `${time(MAX_STORE_LAG)}; ${time(MAX_FIRST_LAG)} for the comparison that a manager starts with`],
   ],
   "Add-ons and YAML": [
     ["Objects in an add-on", count(MAX_OBJECTS)],

@@ -21,6 +21,8 @@ import type { Tombstones } from "./tombstones.ts";
 /** So often the owners are listed, and so soon a manager with nothing to run sees a takeover. */
 export const STORE_POLL = 10_000;
 export const MAX_STORE_LAG = 60_000;
+/** A manager that starts compares every object with the store, which in a large fleet takes longer and finds nothing. */
+export const MAX_FIRST_LAG = 300_000;
 const PROBE_EVERY = 600_000;
 /** However often requests fail. */
 const PROBE_AT_MOST_EVERY = 2000;
@@ -42,6 +44,7 @@ export class StoreController {
   private probed = { at: -Infinity, id: "", troubled: false };
   private reported?: Condition[];
   private announced = "";
+  private firstTriedAt?: number;
 
   constructor(
     private readonly manager: Manager,
@@ -68,6 +71,7 @@ export class StoreController {
     const now = JSON.stringify([connection.location, connection.client?.sealer.id, connection.fault]);
     if (now !== this.announced || (interrupted && connection.client && !connection.fault)) this.hooks.onChange();
     this.announced = now;
+    this.firstTriedAt ??= manager.now();
     if (!store) return undefined;
     await this.writeStatus(store);
     return connection.fault ? STORE_POLL / 2 : STORE_POLL;
@@ -115,7 +119,8 @@ export class StoreController {
   private conditions(): Condition[] {
     const { fault } = this.connection;
     const { since, error = fault } = this.hooks.backlog();
-    const late = since !== undefined && (error !== undefined || this.manager.now() > since + MAX_STORE_LAG);
+    const allowed = (since ?? 0) <= (this.firstTriedAt ?? 0) ? MAX_FIRST_LAG : MAX_STORE_LAG;
+    const late = since !== undefined && (error !== undefined || this.manager.now() > since + allowed);
     const why = error ? `: ${truncate(printable(error), 900)}` : "";
     return [
       fault

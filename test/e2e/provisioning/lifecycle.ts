@@ -298,6 +298,11 @@ describe.concurrent("an identity", () => {
     await cluster.ready();
     expect((await mirror()).data).toEqual({ TOKEN: base64("rotated-token") });
 
+    for (const edit of ["edited", "edited again"]) {
+      await kube.patch(secrets, (await mirror()).metadata, { data: { TOKEN: base64(edit) } });
+      await until("the edit to be undone", async () => (await mirror()).data.TOKEN === base64("rotated-token"));
+    }
+
     await label("b");
     await cluster.event("MirrorRemoved");
     await cluster.reaches("IdentityAllowed", "NamespaceNotAllowed");

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
-import { CONDITIONS } from "../../../lib/catalog/conditions.ts";
+import { CONDITIONS, newCondition } from "../../../lib/catalog/conditions.ts";
 import { clusterAdapter } from "../../../lib/kinds/cluster.ts";
 import { ADAPTERS } from "../../../lib/kinds/index.ts";
 import { machineAdapter } from "../../../lib/kinds/machine.ts";
@@ -47,6 +47,29 @@ test("a status that has been written is not written again, and tells nothing twi
   });
   fc.assert(property, { numRuns: 500 });
 });
+
+test.each([
+  [false, "DependenciesReady", "WaitingForOwner", "DependenciesReady", []],
+  [false, "InfrastructureHealthy", "WaitingForProvisioning", "Provisioning", []],
+  [false, "Ready", "ReadyUnknown", "NotReady", []],
+  [false, "Ready", "NotReady", "Ready", ["Normal"]],
+  [false, "DependenciesReady", "WaitingForOwner", "VariablesSourceNotFound", ["Warning"]],
+  [false, "DependenciesReady", undefined, "VariablesSourceNotFound", ["Warning"]],
+  [false, "DependenciesReady", "VariablesSourceNotFound", "DependenciesReady", ["Normal"]],
+  [true, "DependenciesReady", "WaitingForOwner", "DependenciesReady", ["Normal"]],
+  [true, "DependenciesReady", undefined, "DependenciesReady", []],
+  [true, "Ready", "Ready", "NotReady", ["Warning"]],
+])(
+  "with provisioned %p, a change of %s from %s to %s gives ConditionChanged as %p",
+  (provisioned, type, from, to, types) => {
+    const statusWith = (reason) => ({
+      initialization: { provisioned },
+      conditions: reason ? [newCondition(type, reason, "")] : [],
+    });
+    const reports = transitionReports("TerraformMachine", statusWith(from), statusWith(to));
+    expect(reports.map(({ reason, type }) => [reason, type])).toEqual(types.map((one) => ["ConditionChanged", one]));
+  },
+);
 
 test.each(Object.entries({ denied: IS.denied, waiting: IS.waiting, locked: IS.locked, ...LOST }))(
   "a provisioned machine stays Ready when it is %s",
