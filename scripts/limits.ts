@@ -105,7 +105,10 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
   "The state store": [
     ["Copies of one state", count(MAX_RETAINED_COPIES)],
     ["The time until an idle manager sees a takeover", time(STORE_POLL)],
-    ["The lag at which `UpToDate` turns false", `${time(MAX_STORE_LAG)}; ${time(MAX_FIRST_LAG)} for the comparison that a manager starts with`],
+    [
+      "The lag at which `UpToDate` turns false",
+      `${time(MAX_STORE_LAG)}; ${time(MAX_FIRST_LAG)} for the comparison that a manager starts with`,
+    ],
   ],
   "Add-ons and YAML": [
     ["Objects in an add-on", count(MAX_OBJECTS)],

@@ -1,4 +1,5 @@
 import { ANNOTATION } from "../../lib/api/keys.ts";
+import { TIME_TO_BUILD } from "../../lib/workspace/store/verdict.ts";
 import { addCluster, addMachine, adoptWhereAsked, answer, perform, repairDamage } from "./actions.ts";
 import { ModelServer } from "./bucket.ts";
 import { checkRenewal } from "./control-plane.ts";
@@ -151,7 +152,9 @@ export class World extends Simulation {
     }
     if (this.previews) await checkPreviewsEnd(this);
     if (this.storeChecks.begun) {
-      await this.advance(20_000);
+      // A Cluster that lost its name before it had built anything may take it back that much later, if it is free.
+      const mayReturn = !this.site.cluster() && this.formerSites.some(({ dead }) => !dead);
+      await this.advance(mayReturn ? TIME_TO_BUILD + MINUTE : 20_000);
       this.storeChecks.checkCurrent();
     }
     const writes = () => this.requestedWrites + this.bucket.requestedWrites;

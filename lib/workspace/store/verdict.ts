@@ -70,7 +70,7 @@ export function wasTakenOver(
 }
 
 /** So long a Cluster that has lost an unused name leaves it to the other. Two would otherwise take it in turns. */
-const TIME_TO_BUILD = 600_000;
+export const TIME_TO_BUILD = 600_000;
 
 export type ClaimRight = "now" | "ifUnused" | undefined;
 
