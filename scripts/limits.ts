@@ -2,6 +2,7 @@ import { MAX_OBJECTS } from "../lib/addons/model/objects.ts";
 import { MAX_SUBSTITUTED_BYTES } from "../lib/addons/model/substitute.ts";
 import { MAX_YAML_BYTES } from "../lib/addons/parse.ts";
 import { MAX_LISTED_CLUSTERS } from "../lib/api/schemas/addon-set.ts";
+import { MAX_LISTED_RESOURCES } from "../lib/api/schemas/common.ts";
 import { MAX_CHOSEN_OUTPUTS } from "../lib/api/schemas/output-secret.ts";
 import {
   MAX_EXPRESSION_LENGTH,
@@ -37,7 +38,7 @@ import { MAX_CHOSEN_BYTES } from "../lib/workspace/outputs/chosen.ts";
 import { MAX_OBJECT_RULES, MAX_RULE_COST, MAX_WINDOW_STEPS, RULE_TIMEOUT } from "../lib/workspace/policy/limits.ts";
 import { MAX_PARTS } from "../lib/workspace/resources/names.ts";
 import { STUCK_POD_TIMEOUT } from "../lib/workspace/run/outcome.ts";
-import { MAX_LISTED_RESOURCES, MAX_MASKED_EXPORTS } from "../lib/workspace/run/result.ts";
+import { MAX_MASKED_EXPORTS } from "../lib/workspace/run/result.ts";
 import { MAX_BACKOFF } from "../lib/workspace/settings.ts";
 import { page, table } from "./markdown.ts";
 

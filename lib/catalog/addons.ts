@@ -1,4 +1,4 @@
-import { CONDITIONS } from "./conditions.ts";
+import { CONDITIONS, type ConditionStatus } from "./conditions.ts";
 import type { MetricEntry } from "./metrics.ts";
 
 const [T, F, U] = ["True", "False", "Unknown"] as const;
@@ -58,13 +58,13 @@ export const ADDON_SET_CONDITIONS = {
 } as const;
 
 export type AddonSetReason = keyof typeof ADDON_SET_CONDITIONS.Ready.reasons;
-export type AddonConditionType = keyof typeof ADDON_CONDITIONS;
+type AddonConditionType = keyof typeof ADDON_CONDITIONS;
 export type AddonReason<C extends AddonConditionType> = keyof (typeof ADDON_CONDITIONS)[C]["reasons"] & string;
 export type NotAppliedReason = keyof typeof UNAPPLIED;
 
 export interface AddonCondition {
   type: AddonConditionType;
-  status: "True" | "False" | "Unknown";
+  status: ConditionStatus;
   reason: string;
   message: string;
 }
@@ -74,7 +74,7 @@ export function addonCondition<C extends AddonConditionType>(
   reason: AddonReason<C>,
   message: string,
 ): AddonCondition {
-  const reasons: Record<string, AddonCondition["status"]> = ADDON_CONDITIONS[type].reasons;
+  const reasons: Record<string, ConditionStatus> = ADDON_CONDITIONS[type].reasons;
   return { type, status: reasons[reason] ?? U, reason, message };
 }
 

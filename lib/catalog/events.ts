@@ -1,4 +1,4 @@
-export type EventType = "Normal" | "Warning";
+type EventType = "Normal" | "Warning";
 
 interface EventEntry {
   /** "Either" leaves the type to the occasion. */

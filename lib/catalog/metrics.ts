@@ -197,7 +197,7 @@ type AllMetrics = typeof METRICS & typeof CONTROLLER_METRICS & typeof ADDON_METR
 export type MetricName = keyof AllMetrics;
 
 type Value<V> = V extends readonly (infer Member)[] ? Member : string;
-export type LabelsOf<M extends MetricName> = {
+type LabelsOf<M extends MetricName> = {
   -readonly [L in keyof AllMetrics[M]["labels"]]: Value<AllMetrics[M]["labels"][L]>;
 };
 

@@ -5,11 +5,13 @@ export function truncate(text: string, bytes: number): string {
   return `${text.slice(0, read)}...`;
 }
 
+/** The `\uXXXX` form of one UTF-16 code unit. */
+export function unicodeEscape(char: string): string {
+  return `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}
+
 export function escapeControls(text: string): string {
-  return text.replace(
-    /[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
-    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  return text.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, unicodeEscape);
 }
 
 /** A line of a log, which keeps its tabs and loses the CR of a CRLF. */

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import type { RuntimeName } from "../api/contract.ts";
+
 /** The oldest minor version of 1.x that the contract allows. */
 export const OLDEST_MINOR: Record<RuntimeName, number> = { tofu: 6, terraform: 5 };
 

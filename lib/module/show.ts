@@ -20,7 +20,7 @@ interface ShownVariable {
 }
 
 /** A list is left out if the image has no label for it. */
-export interface ModuleDescription {
+interface ModuleDescription {
   image: string;
   role?: string;
   layout: string;

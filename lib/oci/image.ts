@@ -14,7 +14,7 @@ export interface Image {
 }
 
 /** What a registry or an archive holds for one name. */
-export interface ImageBundle {
+interface ImageBundle {
   /** What the name points to: the one image's manifest, or an index of several. */
   root: OciContent;
   /** Those that an index lists. */

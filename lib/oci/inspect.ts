@@ -3,7 +3,7 @@ import { parseImage, WHOLE_DIGEST } from "../workspace/inputs/image.ts";
 import { locateImage } from "./location.ts";
 import type { Login } from "./logins.ts";
 import type { ImageConfig } from "./manifest.ts";
-import { anyManifest, findManifest, parseDocument, readConfig } from "./manifest.ts";
+import { anyManifest, findConfig, parseDocument } from "./manifest.ts";
 import { Repository } from "./repository.ts";
 
 export interface InspectOptions {
@@ -48,8 +48,7 @@ async function ask<T>(
 /** Reads an image's labels from its registry, without any of its layers. */
 export function imageLabels(image: string, options: InspectOptions = {}): Promise<Record<string, string>> {
   return ask(image, options, async (repository, version) => {
-    const { config } = await findManifest(repository, version);
-    return (await readConfig(repository, config.digest)).config?.Labels ?? {};
+    return (await findConfig(repository, version)).config?.Labels ?? {};
   });
 }
 
@@ -62,8 +61,7 @@ export function changedConfig(
   return ask(image, options, async (repository, version) => {
     const digest = WHOLE_DIGEST.test(version) ? version : await repository.digestOf(version);
     if (digest && digest === known) return undefined;
-    const { config } = await findManifest(repository, digest ?? version);
-    return { digest, config: await readConfig(repository, config.digest) };
+    return { digest, config: await findConfig(repository, digest ?? version) };
   });
 }
 

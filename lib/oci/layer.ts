@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
+import { compareText } from "../encoding/text.ts";
 import { CHUNK_BYTES, type Chunks, contentOnDisk, type OciContent } from "./content.ts";
 import { MEDIA } from "./manifest.ts";
 import { type TarEntry, writeTar } from "./tar.ts";
@@ -20,7 +21,7 @@ function arranged(files: TarEntry[]): TarEntry[] {
     for (let parent = posix.dirname(path); parent !== "."; parent = posix.dirname(parent))
       if (!entries.has(parent)) entries.set(parent, { path: parent, directory: true });
   }
-  return [...entries.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
+  return [...entries.values()].sort((a, b) => compareText(a.path, b.path));
 }
 
 /** The same files always give the same digest. */

@@ -76,6 +76,11 @@ export async function readConfig(store: ImageStore, digest: string): Promise<Ima
   return parseDocument(store, imageConfig, await buffer(await store.blob(digest)), "an image's configuration");
 }
 
+/** The configuration of the image that a tag or digest names. */
+export async function findConfig(store: ImageStore, version: string): Promise<ImageConfig> {
+  return readConfig(store, (await findManifest(store, version)).config.digest);
+}
+
 /** Whether layers were added to a module's image. Its labels are inherited then, and may describe another module. */
 export function isExtended({ config, rootfs }: ImageConfig): boolean {
   const described = config?.Labels?.[IMAGE_LABEL.moduleLayer];

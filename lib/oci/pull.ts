@@ -7,7 +7,7 @@ import type { Image } from "./image.ts";
 import type { Layer } from "./layer.ts";
 import { isReference, locateImage } from "./location.ts";
 import type { ImageConfig } from "./manifest.ts";
-import { findManifest, HOST_ARCHITECTURE, type ImageStore, MEDIA, readConfig } from "./manifest.ts";
+import { findConfig, findManifest, HOST_ARCHITECTURE, type ImageStore, MEDIA, readConfig } from "./manifest.ts";
 
 /** Of the compressed layers, which are kept on disk. */
 export const MAX_IMAGE_BYTES = 2 * 1024 ** 3;
@@ -56,7 +56,5 @@ export function pullImage(source: string, access: DockerOptions = {}, architectu
 
 /** An image's configuration, without any of its layers. */
 export function pullConfig(source: string, access: DockerOptions = {}): Promise<ImageConfig> {
-  return readImage(source, access, async (store, version) =>
-    readConfig(store, (await findManifest(store, version)).config.digest),
-  );
+  return readImage(source, access, findConfig);
 }

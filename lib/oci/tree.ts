@@ -18,7 +18,7 @@ export interface FileNode {
   entry: number;
 }
 
-export type TreeNode = DirectoryNode | FileNode | { type: "link"; target: string };
+type TreeNode = DirectoryNode | FileNode | { type: "link"; target: string };
 
 const MAX_ENTRIES = 1_000_000;
 const MAX_BYTES = 16 * 1024 ** 3;

@@ -8,14 +8,13 @@ import { pullImage } from "./pull.ts";
 import { readLayer } from "./tar.ts";
 import { type DirectoryNode, type FileNode, fileTreeOf, resolveInTree } from "./tree.ts";
 
-export interface UnpackOptions extends DockerOptions {
+interface UnpackOptions extends DockerOptions {
   /** How much may be written. */
   maxBytes?: number;
 }
 
 export interface Unpacked {
   labels: Record<string, string>;
-  architecture: string;
   /** The permission bits that each unpacked path, such as /captf/runtime, has in the image. */
   modes: Map<string, number>;
 }
@@ -78,7 +77,7 @@ export async function unpackImage(source: string, directory: string, options: Un
     const selected = select(await fileTreeOf(image.layers), options.maxBytes ?? 4 * 1024 ** 3);
     await write(image, selected, directory);
     const modes = new Map([...selected].map(([path, { mode }]) => [path, mode & 0o777]));
-    return { labels: image.settings.Labels ?? {}, architecture: image.architecture, modes };
+    return { labels: image.settings.Labels ?? {}, modes };
   } catch (cause) {
     throw new Error(`cannot unpack ${source}: ${messageOf(cause)}`, { cause });
   }

@@ -1,8 +1,7 @@
 import { generateKeyPairSync } from "node:crypto";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { configMaps, serviceAccounts } from "../kube/builtin.ts";
+import { configMaps } from "../kube/builtin.ts";
 import type { Kube } from "../kube/client.ts";
-import { type ObjectKey, pathOf } from "../kube/resource.ts";
 import type { Component } from "./directory.ts";
 import type { Launcher } from "./launcher.ts";
 import type { Programs } from "./programs.ts";
@@ -27,12 +26,6 @@ export function writeKubeconfig({ sandbox, info }: Launcher, component: Componen
     users: [{ name, user: { token } }],
   };
   writeFileSync(sandbox.kubeconfig(component), `${JSON.stringify(config, null, 2)}\n`, { mode: 0o600 });
-}
-
-export async function requestToken(kube: Kube, account: ObjectKey, spec: object): Promise<string> {
-  const body = { apiVersion: "authentication.k8s.io/v1", kind: "TokenRequest", spec };
-  const path = `${pathOf(serviceAccounts, account)}/token`;
-  return (await kube.request<{ status: { token: string } }>({ method: "POST", path, body })).status.token;
 }
 
 /** Starts etcd and the API server, and writes the kubeconfigs. */

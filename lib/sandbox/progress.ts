@@ -1,4 +1,4 @@
-import type { TerraformObject } from "../api/kinds.ts";
+import { codeOfKind, type TerraformObject } from "../api/kinds.ts";
 import { printable } from "../encoding/text.ts";
 import { ADAPTERS, findAdapter } from "../kinds/index.ts";
 import { sleep } from "../kube/backoff.ts";
@@ -69,7 +69,7 @@ export class Progress {
 
   private print(kind: string, name: string, text: string): void {
     const seconds = ((Date.now() - this.began) / 1000).toFixed(1).padStart(5);
-    const short = kind.replace(/[a-z]/g, "").toLowerCase();
+    const short = `t${codeOfKind(kind)}`;
     const message = printable(withoutKubectlAdvice(text).replace(/(sha256:[0-9a-f]{12})[0-9a-f]+/, "$1"));
     console.log(`${seconds}s  ${`${short}/${name}`.padEnd(24)} ${message}`);
   }

@@ -11,10 +11,11 @@ import type { Kube } from "../kube/client.ts";
 import { hasCode, withErrorPrefix } from "../kube/errors.ts";
 import { applyAll, type ParsedManifest, parseManifests } from "../kube/manifests.ts";
 import { pathOf, resource } from "../kube/resource.ts";
+import { requestToken } from "../kube/token-request.ts";
 import { mirrorProviders } from "../module/provider-mirror.ts";
 import { stateName } from "../workspace/resources/names.ts";
 import { minimalCapiCrds } from "./capi/crds.ts";
-import { controllersRun, requestToken, startApiServer, startControllers, writeKubeconfig } from "./control-plane.ts";
+import { controllersRun, startApiServer, startControllers, writeKubeconfig } from "./control-plane.ts";
 import type { SandboxDirectory } from "./directory.ts";
 import { down } from "./down.ts";
 import { writeExampleModules } from "./examples.ts";
@@ -22,7 +23,7 @@ import { Launcher } from "./launcher.ts";
 import { freePorts, isAlive, selfCommand } from "./processes.ts";
 import { findPrograms, type Programs } from "./programs.ts";
 
-export interface UpOptions {
+interface UpOptions {
   modules?: string;
   providers?: string;
   runtime: RuntimeName;

@@ -2,18 +2,8 @@ import { z } from "zod";
 import { CLUSTER_NETWORK_INPUT, KUBERNETES_VERSION_INPUT } from "../contract.ts";
 import type { TerraformObject } from "../kinds.ts";
 import { defineKind } from "../kinds.ts";
-import {
-  apiEndpoint,
-  applyPolicy,
-  commonSpec,
-  commonStatus,
-  driftAction,
-  driftSchedule,
-  FIXED_ENDPOINT,
-  memberDefaults,
-} from "./common.ts";
-import { between, freeForm, nameRef, opt, stringMap, text, withRules } from "./fields.ts";
-import { writeOutputsToSecret } from "./output-secret.ts";
+import { apiEndpoint, commonSpec, commonStatus, FIXED_ENDPOINT, memberDefaults, mutableSpecFields } from "./common.ts";
+import { between, freeForm, LIST_BY_NAME, nameRef, opt, stringMap, text, withRules } from "./fields.ts";
 
 const clusterSpec = commonSpec.extend({
   identityRef: nameRef.describe("The TerraformClusterIdentity to run with."),
@@ -21,9 +11,7 @@ const clusterSpec = commonSpec.extend({
     apiEndpoint,
     "Where the workload cluster's API server answers. Set it yourself, or leave it to the module.",
   ),
-  applyPolicy: opt(applyPolicy, "Manual makes every change wait for approval. Default Automatic."),
-  drift: opt(driftSchedule.extend({ action: driftAction }), "Drift checks."),
-  writeOutputsToSecret,
+  ...mutableSpecFields,
   maxActiveJobs: opt(
     between(1),
     "How many Jobs the cluster and its members may run at once. Default: the manager's --cluster-max-active-jobs.",
@@ -46,7 +34,7 @@ const clusterStatus = commonStatus.extend({
         }),
       )
       .max(100)
-      .meta({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"] }),
+      .meta(LIST_BY_NAME),
     "Where machines can be placed.",
   ),
 });

@@ -3,6 +3,7 @@ import { ADDRESS_TYPES, DIGEST, ERROR_KINDS, OPERATIONS } from "../contract.ts";
 import type { CelRule } from "./fields.ts";
 import { between, conditions, count, freeForm, nameRef, opt, text, time, withRules } from "./fields.ts";
 import { jobPolicy } from "./jobs.ts";
+import { writeOutputsToSecret } from "./output-secret.ts";
 import { MAX_LISTED_VERDICTS, policyVerdict } from "./policy.ts";
 
 const HOST = "([a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?|[[][a-fA-F0-9:]+[]])(:[0-9]+)?";
@@ -32,11 +33,11 @@ const variableSource = withRules(
   ],
 );
 
-export const deletionPolicy = z.enum(["Destroy", "Retain"]);
+const deletionPolicy = z.enum(["Destroy", "Retain"]);
 
 export const applyPolicy = z.enum(["Automatic", "Manual"]);
 
-export const driftSchedule = z.object({
+const driftSchedule = z.object({
   intervalSeconds: opt(between(0), "Seconds between drift checks; 0 turns them off. Default: the manager's interval."),
 });
 
@@ -58,6 +59,13 @@ export const commonSpec = z.object({
   deletionPolicy: opt(deletionPolicy, "Whether deleting the object destroys its infrastructure. Default Destroy."),
   adoptRetainedState: opt(z.boolean(), "Take over the state that an earlier object of this name retained."),
 });
+
+/** The fields that a cluster and a control plane have because they apply new inputs again. */
+export const mutableSpecFields = {
+  applyPolicy: opt(applyPolicy, "Manual makes every change wait for approval. Default Automatic."),
+  drift: opt(driftSchedule.extend({ action: driftAction }), "Drift checks."),
+  writeOutputsToSecret,
+};
 
 export const remediation = z.object({
   annotateMachine: opt(z.boolean(), "Ask Cluster API to replace an unhealthy instance. Default false."),
@@ -81,11 +89,13 @@ export const memberDefaults = z.object({
 
 const operation = opt(z.enum(OPERATIONS), "The operation.");
 
+export const MAX_LISTED_RESOURCES = 50;
+
 export const changeCounts = z.object({
   add: opt(count, "Resources to create."),
   change: opt(count, "Resources to update in place."),
   destroy: opt(count, "Resources to delete."),
-  resources: opt(z.array(z.string()).max(50), "The first of them, each as: address (action)."),
+  resources: opt(z.array(z.string()).max(MAX_LISTED_RESOURCES), "The first of them, each as: address (action)."),
 });
 
 export const lastRun = z.object({

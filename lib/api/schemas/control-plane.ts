@@ -2,25 +2,12 @@ import { z } from "zod";
 import { CLUSTER_NETWORK_INPUT } from "../contract.ts";
 import type { TerraformObject } from "../kinds.ts";
 import { defineKind } from "../kinds.ts";
-import {
-  apiEndpoint,
-  applyPolicy,
-  commonSpec,
-  commonStatus,
-  driftAction,
-  driftSchedule,
-  FIXED_ENDPOINT,
-} from "./common.ts";
+import { apiEndpoint, commonSpec, commonStatus, FIXED_ENDPOINT, mutableSpecFields } from "./common.ts";
 import { opt, text, time, withRules } from "./fields.ts";
-import { writeOutputsToSecret } from "./output-secret.ts";
 
 export const KUBERNETES_VERSION = /^v?(\d{1,4})\.(\d{1,4})(?:\.(\d{1,6}))?(?:[-+][\w.+-]{1,200})?$/;
 
-const templateSpec = commonSpec.extend({
-  applyPolicy: opt(applyPolicy, "Manual makes every change wait for approval. Default Automatic."),
-  drift: opt(driftSchedule.extend({ action: driftAction }), "Drift checks."),
-  writeOutputsToSecret,
-});
+const templateSpec = commonSpec.extend(mutableSpecFields);
 
 const spec = templateSpec.extend({
   version: withRules(text(256), [

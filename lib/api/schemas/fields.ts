@@ -28,6 +28,9 @@ export const quantities = z.record(
   z.union([z.int(), z.string()]).meta({ "x-kubernetes-int-or-string": true }),
 );
 
+/** The metadata of a list whose items are merged by their `name`. */
+export const LIST_BY_NAME = { "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"] };
+
 export const objectName = text(253).regex(/^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/);
 export const nameRef = z.object({ name: objectName.describe("Its name.") });
 
@@ -70,7 +73,7 @@ const requirement = withRules(labelSelector.shape.matchExpressions.unwrap().elem
   "In and NotIn need values, and the other operators take none",
 ]);
 
-/** A test that can never pass would select nothing without a word. */
+/** Refuses an expression whose values do not fit its operator, which would silently select nothing. */
 export const strictSelector = labelSelector.extend({
   matchExpressions: opt(z.array(requirement).max(32), "Tests that must all pass."),
 });

@@ -1,6 +1,17 @@
 import { z } from "zod";
 import { ALLOWED_ENV, RESERVED_ENV } from "../contract.ts";
-import { between, count, nameRef, objectName, opt, quantities, stringMap, text, withRules } from "./fields.ts";
+import {
+  between,
+  count,
+  LIST_BY_NAME,
+  nameRef,
+  objectName,
+  opt,
+  quantities,
+  stringMap,
+  text,
+  withRules,
+} from "./fields.ts";
 
 const keyRef = nameRef.extend({
   key: text(253).describe("The key to read."),
@@ -113,7 +124,7 @@ export const jobPolicy = z.object({
             }),
           )
           .max(32)
-          .meta({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"] }),
+          .meta(LIST_BY_NAME),
         "Devices for the container.",
       ),
     }),

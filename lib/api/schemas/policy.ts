@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { conditions, opt, strictSelector, text, withRules } from "./fields.ts";
+import { conditions, LIST_BY_NAME, opt, strictSelector, text, withRules } from "./fields.ts";
 
 export const MAX_POLICY_RULES = 32;
 export const MAX_POLICY_WINDOWS = 16;
@@ -12,7 +12,6 @@ export const MAX_LISTED_FAILURES = 10;
 export const VERDICT_ACTIONS = ["Deny", "Error", "RequireApproval", "Warn"] as const;
 
 const entryName = text(63).regex(/^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/);
-const BY_NAME = { "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"] };
 
 export const policyRuleSpec = z.object({
   name: entryName.describe("The rule's name."),
@@ -47,8 +46,11 @@ export const policySpec = z.object({
     strictSelector,
     "The objects that it covers there, by their own labels. Left out, it covers all.",
   ),
-  rules: opt(z.array(policyRuleSpec).max(MAX_POLICY_RULES).meta(BY_NAME), "The rules that each plan is checked by."),
-  windows: opt(z.array(changeWindow).max(MAX_POLICY_WINDOWS).meta(BY_NAME), "When changes may be applied."),
+  rules: opt(
+    z.array(policyRuleSpec).max(MAX_POLICY_RULES).meta(LIST_BY_NAME),
+    "The rules that each plan is checked by.",
+  ),
+  windows: opt(z.array(changeWindow).max(MAX_POLICY_WINDOWS).meta(LIST_BY_NAME), "When changes may be applied."),
 });
 
 export const policyStatus = z.object({

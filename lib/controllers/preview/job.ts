@@ -7,19 +7,18 @@ import type { Secret } from "../../kube/builtin.ts";
 import { configMaps, jobs, rbacRoles, roleBindings, secrets, serviceAccounts } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import type { ObjectKey } from "../../kube/resource.ts";
-import { pathOf } from "../../kube/resource.ts";
+import { requestToken } from "../../kube/token-request.ts";
 import { readRoot } from "../../state/records.ts";
 import { credentialsIncomplete, identitySecretMissing } from "../../workspace/decide/identity.ts";
 import type { RootFiles } from "../../workspace/inputs/render.ts";
 import type { PreviewFacts } from "../../workspace/preview/decide.ts";
-import type { PreviewMaterials } from "../../workspace/preview/resources.ts";
+import type { PreviewMaterials, PreviewRun } from "../../workspace/preview/resources.ts";
 import {
   previewCredentialsName,
   previewJob,
   previewMeta,
   previewRbac,
   previewResultName,
-  type previewRun,
 } from "../../workspace/preview/resources.ts";
 import type { PreviewResult } from "../../workspace/preview/result.ts";
 import { PREVIEW_RESULT_KEY, previewResult } from "../../workspace/preview/result.ts";
@@ -44,10 +43,9 @@ async function apiAccess(
     expirationSeconds: MIN_TOKEN_SECONDS + seconds,
     boundObjectRef: { apiVersion: "v1", kind: "Secret", name, uid },
   };
-  const path = `${pathOf(serviceAccounts, account)}/token`;
-  const { status } = await kube.request<{ status: { token: string } }>({ method: "POST", path, body: { spec } });
+  const token = await requestToken(kube, account, spec);
   const roots = await kube.get(configMaps, { namespace: account.namespace, name: "kube-root-ca.crt" });
-  return { token: status.token, "ca.crt": roots?.data?.["ca.crt"] ?? "" };
+  return { token, "ca.crt": roots?.data?.["ca.crt"] ?? "" };
 }
 
 /** The target's account, unless it has none yet or the proposal would give it other annotations. */
@@ -80,7 +78,7 @@ export async function startPreviewJob(
   manager: Manager,
   preview: Preview,
   facts: PreviewFacts,
-  planned: ReturnType<typeof previewRun>,
+  planned: PreviewRun,
   root: RootFiles,
 ): Promise<void> {
   const { kube } = manager;

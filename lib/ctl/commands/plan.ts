@@ -17,7 +17,7 @@ import { preconditionWarnings } from "../mutation/preconditions.ts";
 import { hasApproval, isApplyingApproved } from "../plan-groups.ts";
 import { show } from "../print.ts";
 import { getTarget, type TargetObject } from "../refs.ts";
-import { planBody, planCounts, planView, type ShownPlan } from "../views/plan.ts";
+import { planBody, planCounts, planView, type ShownPlan, shownPlan } from "../views/plan.ts";
 
 async function readWaitingPlan(
   ctl: Ctl,
@@ -26,13 +26,14 @@ async function readWaitingPlan(
   plan = object.status?.plan,
 ): Promise<ShownPlan | undefined> {
   if (!plan) return undefined;
-  const { planHash: hash, imageDigest, ...rest } = plan;
-  const { inputsHash: _inputs, job: _job, outputChanges: _outputs, ...fields } = rest;
-  const text = await readPlanText(ctl.kube, ref, hash, imageDigest).catch(unlessForbidden(unseen, "the plan's text"));
+  const { imageDigest, ...fields } = plan;
+  const text = await readPlanText(ctl.kube, ref, plan.planHash, imageDigest).catch(
+    unlessForbidden(unseen, "the plan's text"),
+  );
   if (text === undefined && unseen.length === 0)
     unseen.push("the plan's text: its Secret is gone. A retry plans again.");
   const defaults = { add: 0, change: 0, destroy: 0, resources: [], truncated: false };
-  return { hash, ...defaults, ...fields, text: text === undefined ? undefined : destructiveFirst(text) };
+  return shownPlan({ ...defaults, ...fields }, text === undefined ? undefined : destructiveFirst(text));
 }
 
 export async function showPlan(ctl: Ctl, text: string): Promise<undefined> {

@@ -8,7 +8,7 @@ import { suggester } from "../../term/suggest.ts";
 import { CTL_CONCURRENCY } from "../concurrency.ts";
 import type { Ctl } from "../context.ts";
 import { withNextStep } from "../errors.ts";
-import type { ShownPlan } from "../views/plan.ts";
+import { type ShownPlan, shownPlan } from "../views/plan.ts";
 import type { DiffTarget } from "./proposals.ts";
 import { proposesChange } from "./proposals.ts";
 import type { DiffEntry } from "./report.ts";
@@ -21,9 +21,7 @@ export interface PreviewTimes {
 
 /** What a finished preview says of its plan. */
 export function shownPreviewPlan({ plan, text }: PreviewStatus): ShownPlan | undefined {
-  if (!plan) return undefined;
-  const { planHash: hash, inputsHash: _inputs, job: _job, outputChanges: _outputs, ...fields } = plan;
-  return { hash, ...fields, text: text ? text.split("\n") : undefined };
+  return plan && shownPlan(plan, text ? text.split("\n") : undefined);
 }
 
 /** The previews of one diff. */

@@ -15,6 +15,11 @@ export interface ShownPlan
   text?: string[];
 }
 
+export function shownPlan(plan: StatusPlan, text: string[] | undefined): ShownPlan {
+  const { planHash: hash, inputsHash: _inputs, job: _job, outputChanges: _outputs, ...fields } = plan;
+  return { hash, ...fields, text };
+}
+
 interface PlanReport {
   object: string;
   plan?: ShownPlan;

@@ -86,7 +86,7 @@ function* lexemes(text: string): Generator<string> {
   }
 }
 
-export interface Syntax {
+interface Syntax {
   /** Its scalars are all text. */
   contents: Document["contents"];
   /** The first fault. Lines count from 1. */

@@ -1,4 +1,5 @@
 import { Document, Scalar, visit } from "yaml";
+import { unicodeEscape } from "../text.ts";
 import { plainValue } from "./scalars.ts";
 
 /** JSON leaves these as they are, and Kubernetes' YAML parser refuses them or takes them for line breaks. */
@@ -6,7 +7,7 @@ const NOT_LITERAL = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
 /** For text in which those characters stand only between double quotes, as in JSON. */
 export function escapedForYaml(text: string): string {
-  return text.replace(NOT_LITERAL, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return text.replace(NOT_LITERAL, unicodeEscape);
 }
 
 function needsQuotes(text: string): boolean {

@@ -12,7 +12,7 @@ import type { TarEntry } from "../../oci/tar.ts";
 import { fileTreeOf, OPAQUE, resolveInTree } from "../../oci/tree.ts";
 import { POD_PATHS } from "../../workspace/resources/pod-paths.ts";
 import { DEFAULT_ARCHIVE } from "../files/names.ts";
-import type { RootFlags } from "../files/root.ts";
+import type { LayoutFlags } from "../files/root.ts";
 import { requireDirectory, requireModule } from "../paths.ts";
 import { interfaceLabels } from "./interface.ts";
 import { declaredLabels, type LabelOptions, moduleImageLabels } from "./labels.ts";
@@ -21,7 +21,7 @@ import { providerVersions, stagePlatforms } from "./platforms.ts";
 import { findRuntimes } from "./runtime.ts";
 import { systemFiles } from "./system.ts";
 
-interface BuildOptions extends LabelOptions, RootFlags {
+interface BuildOptions extends LabelOptions, LayoutFlags {
   directory: string;
   tag: string;
   /** Names on PATH or paths, one for each architecture. */
@@ -30,7 +30,6 @@ interface BuildOptions extends LabelOptions, RootFlags {
   /** An image's name, or an OCI archive. */
   base?: string;
   providers?: string;
-  include?: string[];
   push?: boolean;
   file?: string;
   signal: AbortSignal;

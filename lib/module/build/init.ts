@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { truncate } from "../../encoding/text.ts";
+import { compareText, truncate } from "../../encoding/text.ts";
 import { isLocalSource, type ModuleCall, modulesManifest, parentKey } from "../files/calls.ts";
 
 export interface InitOptions {
@@ -29,7 +29,7 @@ function callsIn({ module, data }: InitOptions): ModuleCall[] {
   const file = join(data, "modules/modules.json");
   const records = existsSync(file) ? modulesManifest.parse(JSON.parse(readFileSync(file, "utf8"))).Modules : [];
   const calls = new Map<string, ModuleCall>();
-  for (const { Key: key, Source, Version, Dir } of records.sort((a, b) => (a.Key < b.Key ? -1 : 1))) {
+  for (const { Key: key, Source, Version, Dir } of records.sort((a, b) => compareText(a.Key, b.Key))) {
     if (key !== "" && (parentKey(key) === "" || calls.has(parentKey(key))))
       calls.set(key, {
         key,

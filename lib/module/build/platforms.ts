@@ -6,6 +6,7 @@ import { POD_PATHS } from "../../workspace/resources/pod-paths.ts";
 import { runAsUser } from "./init.ts";
 import type { StagedFiles, StageOptions } from "./stage.ts";
 import { stageFiles } from "./stage.ts";
+
 export interface PlatformFiles extends StagedFiles {
   architecture: string;
 }

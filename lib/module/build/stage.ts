@@ -1,13 +1,14 @@
 import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { RuntimeName } from "../../api/contract.ts";
+import { placeText } from "../../hcl/root.ts";
 import { HOST_ARCHITECTURE } from "../../oci/manifest.ts";
 import type { TarEntry } from "../../oci/tar.ts";
 import { DEPENDENCY_LOCK_FILE } from "../../runner/working-directory.ts";
 import { POD_PATHS } from "../../workspace/resources/pod-paths.ts";
 import { layOutModule, type ModuleLayout } from "../files/layout.ts";
 import { missingFiles } from "../files/missing.ts";
-import type { RootFlags } from "../files/root.ts";
+import type { LayoutFlags } from "../files/root.ts";
 import { rootOptionsOf, writeRootTree } from "../files/root.ts";
 import { isWithin } from "../paths.ts";
 import { mirrorProviders } from "../provider-mirror.ts";
@@ -16,13 +17,11 @@ import type { InitOptions } from "./init.ts";
 import { fetchDependencies } from "./init.ts";
 import { vendorModules } from "./vendor.ts";
 
-export interface StageOptions extends RootFlags {
+export interface StageOptions extends LayoutFlags {
   architecture: string;
   module: string;
   runtime: string;
   runtimeName: RuntimeName;
-  /** Paths to pack that would be left out. */
-  include?: string[];
   /** A local mirror, in place of the providers' registries. */
   providers?: string;
   /** The archive to be written, which may lie in the module. */
@@ -66,9 +65,8 @@ function mirrorFlags({ providers, architecture, scratch }: StageOptions): string
 function requireComplete(layout: ModuleLayout, runtime: RuntimeName): void {
   const [first, ...more] = missingFiles(layout, runtime);
   if (!first) return;
-  const others =
-    more.length > 0 ? ` Also see ${more.map(({ place }) => `${place.file}:${place.line}`).join(", ")}.` : "";
-  throw new Error(`${first.place.file}:${first.place.line}: ${first.message}${others}`);
+  const others = more.length > 0 ? ` Also see ${more.map(({ place }) => placeText(place)).join(", ")}.` : "";
+  throw new Error(`${placeText(first.place)}: ${first.message}${others}`);
 }
 
 function reportLeftOut({ folders }: ModuleLayout, say: StageOptions["say"]): void {

@@ -20,21 +20,24 @@ export interface RootOptions {
   runtime: RuntimeName;
 }
 
-export interface RootFlags {
+/** The flags of build, lint and test that say which files an image has, and where. */
+export interface LayoutFlags {
   layout?: Layout;
   "build-context"?: string;
   workspace?: string;
+  /** Paths to pack that would be left out. */
+  include?: string[];
 }
 
 /** The Git checkout. Without one, the module's parent, or the working directory if that is further up. */
-export function defaultContext(module: string): string {
+function defaultContext(module: string): string {
   for (let at = module; at !== dirname(at); at = dirname(at)) if (existsSync(join(at, ".git"))) return at;
   const cwd = realpathSync(".");
   return isWithin(cwd, dirname(module)) ? cwd : dirname(module);
 }
 
 /** Undefined for the generated layout. Fails for a module that cannot be a root. */
-export function rootOptionsOf(module: string, runtime: RuntimeName, flags: RootFlags): RootOptions | undefined {
+export function rootOptionsOf(module: string, runtime: RuntimeName, flags: LayoutFlags): RootOptions | undefined {
   const given = flags["build-context"];
   if (flags.layout !== "root") {
     if (given || flags.workspace) throw new UsageError("--build-context and --workspace are for --layout root");
@@ -84,7 +87,7 @@ export function writeRootTree(
   layout: ModuleLayout,
   { context, runtime }: RootOptions,
   target: string,
-  { workspace, include = [] }: { workspace?: string; include?: string[] },
+  { workspace, include = [] }: Pick<LayoutFlags, "workspace" | "include">,
 ): string {
   if (!workspace) requireNoWorkspaceUse(layout, runtime);
   requireNoSecretValues(layout, runtime, include);
@@ -100,7 +103,7 @@ export function writeLocalRootTree(
   module: string,
   root: RootOptions,
   target: string,
-  options: { workspace?: string; include?: string[] },
+  options: Pick<LayoutFlags, "workspace" | "include">,
 ): void {
   const selection = { include: options.include ?? [], own: [target], root };
   writeRootTree(layOutModule(module, localCalls(module, root.runtime), selection), root, target, options);

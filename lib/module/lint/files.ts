@@ -6,7 +6,7 @@ import type { ImageModule } from "../../runner/image-layout.ts";
 import { localCalls } from "../files/calls.ts";
 import { layOutModule, type ModuleLayout } from "../files/layout.ts";
 import { missingFiles } from "../files/missing.ts";
-import type { RootFlags } from "../files/root.ts";
+import type { LayoutFlags } from "../files/root.ts";
 import { rootOptionsOf } from "../files/root.ts";
 import { type LintFinding, lintFinding } from "./findings.ts";
 
@@ -15,11 +15,7 @@ function findingsOf(layout: ModuleLayout, runtime: RuntimeName): LintFinding[] {
 }
 
 /** What a build of this directory would lack. Only a build sees the children that are fetched. */
-export function lintSourceFiles(
-  directory: string,
-  runtime: RuntimeName,
-  flags: RootFlags & { include?: string[] },
-): LintFinding[] {
+export function lintSourceFiles(directory: string, runtime: RuntimeName, flags: LayoutFlags): LintFinding[] {
   const module = realpathSync(directory);
   if (loadConfiguration(module, runtime).errors.length > 0) return [];
   const options = { include: flags.include ?? [], own: [], root: rootOptionsOf(module, runtime, flags) };

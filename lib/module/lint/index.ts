@@ -5,16 +5,15 @@ import { MODULE_FILE } from "../../api/contract.ts";
 import { compareText } from "../../encoding/text.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import { parseImage } from "../../workspace/inputs/image.ts";
-import type { RootFlags } from "../files/root.ts";
+import type { LayoutFlags } from "../files/root.ts";
 import { lintSourceFiles } from "./files.ts";
 import type { LintFinding } from "./findings.ts";
 import { lintDirectory } from "./rules.ts";
 
-interface LintOptions extends RootFlags {
+interface LintOptions extends LayoutFlags {
   role: string;
   runtime?: RuntimeName;
   strict: boolean;
-  include?: string[];
 }
 
 export interface LintReport {

@@ -5,7 +5,7 @@ import { adapterOfRole } from "../../kinds/index.ts";
 import { contractInputs } from "../../kinds/inputs.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import { MAX_INPUT_BYTES, renderInputs } from "../../workspace/inputs/render.ts";
-import type { RootFlags } from "../files/root.ts";
+import type { LayoutFlags } from "../files/root.ts";
 import { rootOptionsOf } from "../files/root.ts";
 import { rolesWhere } from "../inputs.ts";
 import { requireDirectory, requireModule } from "../paths.ts";
@@ -14,8 +14,7 @@ import { DEFAULT_BOOTSTRAP, sampleSourcesOf } from "../sample-objects.ts";
 import type { TestSetup } from "./directory.ts";
 import { readUserFile, readValueFile, readVariables, type VariableFlags } from "./values.ts";
 
-export interface SetupFlags extends VariableFlags, RootFlags {
-  include?: string[];
+export interface SetupFlags extends VariableFlags, LayoutFlags {
   role: string;
   runtime?: string;
   providers?: string;

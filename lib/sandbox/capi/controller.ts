@@ -11,7 +11,7 @@ import { ownedName, referredName } from "../../kinds/owners.ts";
 import type { Kube } from "../../kube/client.ts";
 import { servedResources } from "../../kube/discovery.ts";
 import { Informer } from "../../kube/informer.ts";
-import type { KubeObject, ObjectMeta, Resource } from "../../kube/resource.ts";
+import type { KubeObject, ObjectMeta } from "../../kube/resource.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { labelValue } from "../../workspace/resources/names.ts";
 import { runController } from "../controller.ts";
@@ -102,7 +102,7 @@ class StandIn {
   private async own<T extends KubeObject>(
     informer: Informer<T>,
     object: T,
-    [{ kind }, owner]: [Resource<unknown>, CapiObject],
+    [kind, owner]: [string, CapiObject],
     clusterName: string,
     controller: boolean,
   ): Promise<T> {
@@ -138,12 +138,11 @@ class StandIn {
     let owner = found;
     if (!finalizers.includes(this.finalizer(kind)))
       owner = await this.patch(owners, owner, { metadata: { finalizers: [...finalizers, this.finalizer(kind)] } });
-    if (cluster !== found)
-      owner = await this.own(owners, owner, [{ ...resource, kind: "Cluster" }, cluster], cluster.metadata.name, false);
+    if (cluster !== found) owner = await this.own(owners, owner, ["Cluster", cluster], cluster.metadata.name, false);
     else owner = await this.followControlPlane(kind, owner);
     if (!infra) return;
     if (!infra.metadata.deletionTimestamp)
-      await this.own(objects, infra, [resource, owner], cluster.metadata.name, true);
+      await this.own(objects, infra, [resource.kind, owner], cluster.metadata.name, true);
     if (!infra.status?.initialization?.provisioned) return;
     const copied = kind.copiedToOwner(infra, owner);
     if (differs(owner.spec, copied.spec)) owner = await this.patch(owners, owner, { spec: copied.spec });
@@ -159,7 +158,7 @@ class StandIn {
     const { namespace, name } = found.metadata;
     const controlPlane = this.controlPlanes.get({ namespace, name: ownedName(found, controlPlaneAdapter) ?? "" });
     if (!controlPlane || controlPlane.metadata.deletionTimestamp) return found;
-    const { spec, status } = await this.own(this.controlPlanes, controlPlane, [resource, found], name, true);
+    const { spec, status } = await this.own(this.controlPlanes, controlPlane, [resource.kind, found], name, true);
     const { initialization } = found.status ?? {};
     if (!status?.initialization?.controlPlaneInitialized || initialization?.controlPlaneInitialized) return found;
     const { controlPlaneEndpoint } = found.spec?.controlPlaneEndpoint?.host ? found.spec : spec;

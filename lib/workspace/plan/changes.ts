@@ -1,9 +1,10 @@
 import { createHmac } from "node:crypto";
 import { z } from "zod";
 import { PLAIN_OUTPUT } from "../../api/contract.ts";
+import { MAX_LISTED_RESOURCES } from "../../api/schemas/common.ts";
 import { canonicalJson, isObject, jsonEqual } from "../../encoding/json.ts";
 import { compareText, truncate } from "../../encoding/text.ts";
-import { MAX_LISTED_RESOURCES, type PlanSummary } from "../run/result.ts";
+import type { PlanSummary } from "../run/result.ts";
 
 const change = z.object({
   actions: z.array(z.string()),
@@ -35,7 +36,7 @@ export type Plan = z.infer<typeof planJson> & {
   /** All of `show -json`. It is kept only for a run that has rules. */
   shown?: unknown;
 };
-export type ResourceChange = z.infer<typeof resourceChange>;
+type ResourceChange = z.infer<typeof resourceChange>;
 
 /** One thing that applying a plan does. */
 export interface PlanChange extends ResourceChange {

@@ -55,7 +55,7 @@ export interface PreviewFacts {
   proposed: Snapshot;
 }
 
-export type PreviewDecision =
+type PreviewDecision =
   | { do: "report"; status: PreviewStatus }
   | { do: "plan"; inputs: RenderedInputs; notes: string[]; approvable: boolean };
 

@@ -62,8 +62,13 @@ export interface PreviewMaterials extends RunRoots {
   planKey: string;
 }
 
+export interface PreviewRun {
+  start: Start;
+  run: Run;
+}
+
 /** The run that the target would start to plan these inputs, under the preview's name. */
-export function previewRun(snapshot: Snapshot, inputs: RenderedInputs, job: string): { start: Start; run: Run } {
+export function previewRun(snapshot: Snapshot, inputs: RenderedInputs, job: string): PreviewRun {
   const start: Start = { do: "start", reason: "InputsChanged", op: "plan", inputs };
   return { start, run: { ...describeRun(snapshot, start, job), job } };
 }
@@ -75,7 +80,7 @@ export function previewRun(snapshot: Snapshot, inputs: RenderedInputs, job: stri
 export function previewJob(
   preview: Preview,
   snapshot: Snapshot,
-  { start, run }: ReturnType<typeof previewRun>,
+  { start, run }: PreviewRun,
   materials: PreviewMaterials,
 ): { secret: Secret; job: Job } {
   const { record, object, effective, settings, exportedOutputs = [] } = snapshot;

@@ -127,9 +127,9 @@ function afterApply(snapshot: Snapshot, run: Run, outcome: RunOutcome): Partial<
 /** Each refresh or drift check that succeeds is one health sample. */
 function sampled(snapshot: Snapshot, run: Run): WorkspaceRecord["samples"] {
   const outputs = readOutputs(snapshot);
-  const { unhealthy = 0, vanished = 0, pending = 0 } = snapshot.record.samples ?? {};
-  const health = outputs?.health?.reason ?? "";
   if (!outputs) return snapshot.record.samples;
+  const { unhealthy = 0, vanished = 0, pending = 0 } = snapshot.record.samples ?? {};
+  const health = outputs.health?.reason ?? "";
   return {
     unhealthy: health === "Healthy" ? 0 : unhealthy + Number(UNHEALTHY.includes(health)),
     vanished: outputs.vanished ? vanished + 1 : 0,

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { RESERVED_PREFIX } from "../../api/contract.ts";
 import { LABEL } from "../../api/keys.ts";
-import { isObject, parseExact, parseOrUndefined, sha256 } from "../../encoding/json.ts";
+import { isObject, parseOrUndefined, sha256 } from "../../encoding/json.ts";
 import { printable, truncate } from "../../encoding/text.ts";
 import type { Secret } from "../../kube/builtin.ts";
 import type { ObjectMeta } from "../../kube/resource.ts";
@@ -74,9 +74,8 @@ function variablesIn(secret: Secret | undefined): Variables | undefined {
   const [main, text] = [MAIN_FILE, VALUES_FILE].map((key) =>
     Buffer.from(secret?.data?.[key] ?? "", "base64").toString(),
   );
-  if (!isObject(parseOrUndefined(text))) return undefined;
-  const values = parseExact(text ?? "") as Record<string, unknown>;
-  if (!isObject(values.captf_tags)) return undefined;
+  const values = parseOrUndefined(text);
+  if (!isObject(values) || !isObject(values.captf_tags)) return undefined;
   const declared = goRoot.safeParse(parseOrUndefined(main)).data?.variable;
   // Without the root it is not known which of the module's own variables came from a Secret.
   const isSensitive = (name: string): boolean =>

@@ -15,7 +15,7 @@ import type { Snapshot } from "../snapshot.ts";
 import type { RunOutcome } from "./outcome.ts";
 
 /** The writes that record the end of a run, in order. */
-export interface EndEffects {
+interface EndEffects {
   /** The run is only a claim whose record has been removed or retained, so that no record should hear of its end. */
   abandoned: boolean;
   patch?: ObjectPatch;

@@ -1,5 +1,7 @@
 import { z } from "zod";
 import { ERROR_KINDS, STEPS } from "../../api/contract.ts";
+import { MAX_LISTED_RESOURCES } from "../../api/schemas/common.ts";
+import { count } from "../../api/schemas/fields.ts";
 import { MAX_LISTED_VERDICTS, MAX_RULE_MESSAGE_BYTES, policyVerdict } from "../../api/schemas/policy.ts";
 import { parseOrUndefined } from "../../encoding/json.ts";
 import { printable } from "../../encoding/text.ts";
@@ -7,25 +9,18 @@ import { printable } from "../../encoding/text.ts";
 /** The most that Kubernetes keeps of a termination message. */
 export const MAX_RESULT_BYTES = 4096;
 export const MAX_SUMMARY_BYTES = 512;
-export const MAX_LISTED_RESOURCES = 50;
 export const MAX_UNRECORDED = 50;
 export const MAX_HEALTH_BYTES = 1024;
 
-const count = z.int().min(0);
+const sha256Hex = z.string().regex(/^[0-9a-f]{64}$/);
 const line = (max: number): z.ZodType<string, string> => z.string().max(max).transform(printable);
 
 export const planSummary = z.object({
-  hash: z.string().regex(/^[0-9a-f]{64}$/),
+  hash: sha256Hex,
   /** Covers the addresses and actions, and no value. */
-  shapeHash: z
-    .string()
-    .regex(/^[0-9a-f]{64}$/)
-    .optional(),
+  shapeHash: sha256Hex.optional(),
   /** Covers the addresses, actions and names of attributes, with no key, so that plans of two objects can be compared. */
-  changesHash: z
-    .string()
-    .regex(/^[0-9a-f]{64}$/)
-    .optional(),
+  changesHash: sha256Hex.optional(),
   add: count,
   change: count,
   destroy: count,

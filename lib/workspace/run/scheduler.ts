@@ -78,9 +78,12 @@ export class JobScheduler {
     return !this.fitsCluster(priorityOf(op))(key);
   }
 
+  private takenKeys(): string[] {
+    return PRIORITIES.flatMap((priority) => [...this.taken[priority]]);
+  }
+
   private fitsCluster(priority: Priority): (key: string) => boolean {
-    const taken = PRIORITIES.flatMap((one) => [...this.taken[one]]);
-    const used = Map.groupBy(taken, (key) => this.caps.get(key)?.cluster);
+    const used = Map.groupBy(this.takenKeys(), (key) => this.caps.get(key)?.cluster);
     const share = priority === "change" ? 1 : CLUSTER_CHECK_SHARE;
     return (key) => {
       const cap = this.caps.get(key);
@@ -98,7 +101,7 @@ export class JobScheduler {
   private nextKey(priority: Priority): string | undefined {
     if (this.waiting[priority].size === 0) return undefined;
     const share = Math.max(1, this.limit - Math.ceil(this.limit / 10));
-    const taken = PRIORITIES.flatMap((one) => [...this.taken[one]]);
+    const taken = this.takenKeys();
     const fits = this.fitsCluster(priority);
     for (const [namespace, queue] of this.waiting[priority]) {
       const key = taken.filter((one) => namespaceOf(one) === namespace).length < share && queue.values().find(fits);

@@ -71,7 +71,7 @@ export function describeRun(snapshot: Snapshot, start: Start, runId: string): Ru
 }
 
 /** The record as it must be stored before the run's Job is created. */
-export function beginRun(
+function beginRun(
   snapshot: Snapshot,
   start: Start,
   run: Run,
@@ -157,7 +157,7 @@ export function requestFor(
 }
 
 /** What the manager has read, drawn or created for a run. */
-export interface RunMaterials extends RunRoots {
+interface RunMaterials extends RunRoots {
   runId: string;
   lineage: string;
   planKey: string;

@@ -66,7 +66,7 @@ export function isExpired(time: string | number, { days }: Retention, now: numbe
 }
 
 /** Whether it is all that lists the infrastructure of an earlier object, in whose place another was built. */
-export function isLeftBehind(one: Partial<StateCopy>, newest: Partial<StateCopy> | undefined): boolean {
+function isLeftBehind(one: Partial<StateCopy>, newest: Partial<StateCopy> | undefined): boolean {
   return one.retained === true && one.lineage !== newest?.lineage;
 }
 

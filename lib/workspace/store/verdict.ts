@@ -108,11 +108,8 @@ function ownedElsewhere({ ref }: Facts, owner: ClusterOwner | null | undefined):
   );
 }
 
-function waiting(fault: string | undefined): Condition {
-  return condition(
-    "WaitingForStateStore",
-    `Waiting for the TerraformStateStore: ${fault ?? "it has not answered yet"}.`,
-  );
+function waiting(fault: string | undefined, reason: ReasonOf<"StateStoreReady"> = "WaitingForStateStore"): Condition {
+  return condition(reason, `Waiting for the TerraformStateStore: ${fault ?? "it has not answered yet"}.`);
 }
 
 const IN_ORDER = condition("Owned", "The store has no other owner and no newer state for this object.");
@@ -139,13 +136,11 @@ function verdictOf(facts: Facts, { fault, owner, index }: StoreAnswer): Observed
   const [last, claim, state] = [lastClaim(facts), ownClaim(facts), ownState(facts)];
   const unbuilt = isUnbuilt(facts);
   if (owner ? owner.uid !== claim : last === TAKEN_OVER) {
-    // A handover that could not be written yet is no takeover.
-    const arriving = owner && mayClaim(facts, owner) === "now";
-    if (arriving) return { condition: condition("WaitingForHandover", waiting(fault).message) };
+    // The object may claim the cluster, and that claim has only not been written yet.
+    if (owner && mayClaim(facts, owner) === "now") return { condition: waiting(fault, "WaitingForHandover") };
     return { condition: ownedElsewhere(facts, owner), claim: last === claim && !unbuilt ? TAKEN_OVER : undefined };
   }
-  if (!owner && last !== undefined && last !== claim)
-    return { condition: condition("WaitingForHandover", waiting(fault).message) };
+  if (!owner && last !== undefined && last !== claim) return { condition: waiting(fault, "WaitingForHandover") };
   const known = owner ? { claim } : {};
   const { uid } = facts.object.metadata;
   const conflict = state && conflictWith(index, { ...state, uid, restored: facts.record.restored });

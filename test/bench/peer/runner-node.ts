@@ -7,7 +7,7 @@ import { timestamp } from "../../../lib/encoding/text.ts";
 import { pods } from "../../../lib/kube/builtin.ts";
 import { Informer } from "../../../lib/kube/informer.ts";
 import { keyOf, pathOf } from "../../../lib/kube/resource.ts";
-import { requestToken } from "../../../lib/sandbox/control-plane.ts";
+import { requestToken } from "../../../lib/kube/token-request.ts";
 import { runController } from "../../../lib/sandbox/controller.ts";
 import { placeFile, podLog, podRoot } from "../../../lib/sandbox/node/pod-files.ts";
 import { podStatus } from "../../../lib/sandbox/node/pod-status.ts";

@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CONTROLLER_METRICS } from "../../../lib/catalog/controller-metrics.ts";
 import { parseYaml } from "../../../lib/kube/manifests.ts";
-import { requestToken } from "../../../lib/sandbox/control-plane.ts";
+import { requestToken } from "../../../lib/kube/token-request.ts";
 import { seriesOf } from "../../support/coverage.ts";
 import { startManager } from "../../support/manager.ts";
 import { loneMachine, TestNamespace } from "../../support/namespace.ts";

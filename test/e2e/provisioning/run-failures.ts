@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { SLOW_STEP_SECONDS } from "../../../lib/catalog/events.ts";
 import { leases, pods, roleBindings, secrets, serviceAccounts } from "../../../lib/kube/builtin.ts";
 import { resourceOf } from "../../../lib/kube/manifests.ts";
-import { requestToken } from "../../../lib/sandbox/control-plane.ts";
+import { requestToken } from "../../../lib/kube/token-request.ts";
 import { holderOf, readLock, tryLock, unlockState } from "../../../lib/state/lock.ts";
 import { lockName, ownedMeta, runnerName, stateName } from "../../../lib/workspace/resources/names.ts";
 import { loneMachine, TestNamespace } from "../../support/namespace.ts";

@@ -1,7 +1,7 @@
 import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { applyAll, parseManifests } from "../../../lib/kube/manifests.ts";
-import { requestToken } from "../../../lib/sandbox/control-plane.ts";
+import { requestToken } from "../../../lib/kube/token-request.ts";
 import { freePorts, startDetached } from "../../../lib/sandbox/processes.ts";
 import { selfSigned } from "../../support/certificates.ts";
 import { mustRun, scratch } from "../../support/programs.ts";
