@@ -17,7 +17,7 @@ function declaration({ name, type, description, sensitive }: ContractInput): str
   return `variable "${name}" {\n${lines.map((line) => `  ${line}\n`).join("")}}\n`;
 }
 
-/** An output that is null, under the starter module's as an example. */
+/** An output whose value is null, with the starter module's value as a comment. */
 function outputToFillIn(role: string, name: string): string {
   const example = new RegExp(`((?:^#.*\\n)*)^output "${name}" \\{\\n([^]*?)\\n\\}`, "m");
   const [, comment = "", body] = example.exec(adapterOfRole(role).starterModule) ?? [];

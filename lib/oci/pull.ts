@@ -9,7 +9,7 @@ import { isReference, locateImage } from "./location.ts";
 import type { ImageConfig } from "./manifest.ts";
 import { findConfig, findManifest, HOST_ARCHITECTURE, type ImageStore, MEDIA, readConfig } from "./manifest.ts";
 
-/** Of the compressed layers, which are kept on disk. */
+/** The limit on the total size of the compressed layers, which are kept on disk. */
 export const MAX_IMAGE_BYTES = 2 * 1024 ** 3;
 const DOCKER_LAYER = "application/vnd.docker.image.rootfs.diff.tar.gzip";
 
@@ -49,7 +49,7 @@ async function readImage<T>(
   }
 }
 
-/** Of an index, the image for that architecture if it has one. */
+/** From an index, takes the image for that architecture if there is one. */
 export function pullImage(source: string, access: DockerOptions = {}, architecture?: string): Promise<Image> {
   return readImage(source, access, (store, version) => imageIn(store, version, architecture));
 }

@@ -171,8 +171,8 @@ export async function writeRecord(
     }
   }
 
-  // The record's shard says that all the object's other resources have that label, so an update never adds it.
-  // Any other writer takes it off, since the Jobs that it makes lack it.
+  // The shard label on the record means that all the object's other resources have it, so an update never adds it.
+  // A manager of another shard, or of none, removes it, since the Jobs that it makes lack that label.
   const { [LABEL.shard]: formerShard, ...labels } = current?.metadata.labels ?? {};
   const shard = !current || formerShard === owner.shard ? owner.shard : undefined;
   const wanted = protectedMeta({ ...owner, shard }, inputsName(owner), {

@@ -12,7 +12,7 @@ import { poolKind } from "./pool.ts";
 export const PREVIEW_TTL_SECONDS = { default: 86_400, max: 604_800 };
 export const MAX_PREVIEW_TEXT_BYTES = 128 * 1024;
 
-/** The kinds that apply new inputs again. Where their fields differ, the last one's are the widest. */
+/** The kinds that apply new inputs again. Of a field that several have, the last kind's schema is used: it accepts the most. */
 const PREVIEWED_KINDS = [poolKind, controlPlaneKind, clusterKind];
 
 const specFields: Record<string, z.ZodType> = Object.assign(

@@ -74,7 +74,7 @@ export class PreviewController {
     return this.cache.put(await this.manager.kube.replaceStatus(previews, preview, status));
   }
 
-  /** What the target's cluster would export, by another preview. Undefined unless that is of this cluster, and has it. */
+  /** The new exports that the named preview found. Undefined unless it is of the target's cluster, and they changed. */
   private async upstreamExports(preview: Preview, name: string, { current }: PreviewFacts): Promise<unknown> {
     const { kube } = this.manager;
     const { namespace } = preview.metadata;
@@ -89,7 +89,7 @@ export class PreviewController {
     return proposed.parseOutputs(outputs, proposed).exported;
   }
 
-  /** Undefined if the exports that it names are not to be had. */
+  /** Undefined if `exportsFrom` names a preview that has no new exports for the target. */
   private async observe(preview: Preview, target: AdaptedObject): Promise<PreviewFacts | undefined> {
     const { proposed = {} } = preview.spec;
     const facts = await observePreview(this.manager, target, proposed);

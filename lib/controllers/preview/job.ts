@@ -28,10 +28,10 @@ import { jobEnd } from "../../workspace/run/outcome.ts";
 import type { Manager } from "../manager.ts";
 import { ConditionError } from "../workspace/writes.ts";
 
-/** The API server gives no token for less. */
+/** The shortest lifetime that the API server gives a token. */
 const MIN_TOKEN_SECONDS = 600;
 
-/** The token ends with the result's Secret at the latest. It is good for nothing once the account is deleted. */
+/** The token is bound to the result's Secret, so it becomes invalid when that or the account is deleted. */
 async function apiAccess(
   { kube }: Manager,
   account: ObjectKey,
@@ -61,7 +61,7 @@ async function podAccount({ kube }: Manager, { current, proposed }: PreviewFacts
   return found && fits && same ? found.metadata.name : own;
 }
 
-/** A copy of its own, since the namespace's copy exists only while an object uses that identity. */
+/** Returns whether the identity has a Secret. The namespace's copy would not do: it exists only while an object uses it. */
 async function copyCredentials(manager: Manager, preview: Preview, job: string, name = ""): Promise<boolean> {
   const identity = await manager.kube.get(identities, { name });
   if (identity && !identity.spec?.secretRef) return false;
@@ -108,7 +108,7 @@ export async function readPreviewResult(kube: Kube, { metadata, status }: Previe
   return unpackJson(previewResult, secret?.data?.[PREVIEW_RESULT_KEY] ?? "");
 }
 
-/** The Job stays for its log, and new exports for the previews that follow. Both go with the preview. */
+/** Keeps the Job for its log, and a result with new exports for later previews. Both are deleted with the preview. */
 export async function cleanUpPreview(manager: Manager, { metadata, status }: Preview): Promise<void> {
   const { kube, caches } = manager;
   if (!status?.job) return;

@@ -11,7 +11,7 @@ export interface PlatformFiles extends StagedFiles {
   architecture: string;
 }
 
-/** Source and version. */
+/** The version of each provider, by its source. */
 export function providerVersions({ providers }: StagedFiles): Record<string, string> {
   const paths = providers.map(([top]) => relative(POD_PATHS.providers, top?.path ?? "").split("/"));
   return Object.fromEntries(
@@ -19,7 +19,7 @@ export function providerVersions({ providers }: StagedFiles): Record<string, str
   );
 }
 
-/** Of the versions that this machine's init has chosen. The runtime checks their signatures. */
+/** Downloads the versions that this machine's init has chosen. The runtime checks their signatures. */
 async function downloadProviders(
   { initialized, providers }: StagedFiles,
   architecture: string,

@@ -98,7 +98,7 @@ export function writeRootTree(
   return join(target, path);
 }
 
-/** The same without a runtime, so that the run's own init fetches the remote modules. */
+/** Writes the tree with only the local child modules. The run's own init fetches the remote ones. */
 export function writeLocalRootTree(
   module: string,
   root: RootOptions,

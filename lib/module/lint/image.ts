@@ -94,7 +94,7 @@ function* layoutFindings({ modes }: Unpacked, kindOf: KindOf, layout: Layout): I
   }
 }
 
-/** As a Job finds it. */
+/** Finds the module in the same way as a Job. */
 function findModule(root: string): ImageModule | LintFinding {
   try {
     return moduleInImage(LOCAL_HOST, { module: join(root, POD_PATHS.module), root: join(root, POD_PATHS.root) });

@@ -17,7 +17,7 @@ import { reachesResource, unmaskings } from "./flow.ts";
 
 interface Module {
   top: ModuleTree;
-  /** With the top module. */
+  /** The top module and its children. */
   all: ModuleTree[];
   layout: Layout;
   /** The variables that a root module's own files set, whose values stay when an input is null. */
@@ -156,7 +156,7 @@ function* exposedKubeconfig(module: Module): Iterable<LintFinding> {
     );
 }
 
-/** That of a child module is ignored on a workstation too. */
+/** Checks only the top module, since a child's backend is ignored on a workstation too. */
 function* backends(module: Module): Iterable<LintFinding> {
   if (module.layout === "root") return;
   for (const { type, place } of blocksOf(module, "terraform").flatMap(({ blocks }) => blocks)) {

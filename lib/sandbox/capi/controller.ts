@@ -35,7 +35,7 @@ function differs(current: object | undefined, wanted: object): boolean {
   );
 }
 
-/** Does, for our kinds, the little of Cluster API's work that a provider can notice. */
+/** Does the part of Cluster API's work that an infrastructure provider depends on. */
 class StandIn {
   readonly served: Served[];
   readonly controlPlanes: Informer<TerraformControlPlane>;

@@ -10,7 +10,7 @@ import type { Workspace } from "../workspace.ts";
 /** What selection and rules know of an object. `labels` are those that the manager is going to give it. */
 export type PolicySubject = Pick<Workspace, "object" | "labels"> & { ref: Pick<WorkspaceRef, "kind"> };
 
-/** Labels that have not been read are taken to match, so that no object slips through. */
+/** A namespace whose labels have not been read counts as a match, so that no object escapes a policy. */
 export function coversNamespace({ spec: { namespaces } }: TerraformPolicy, name: string, found?: ObjectMeta): boolean {
   if (!namespaces || namespaces.list?.includes(name)) return true;
   return namespaces.selector !== undefined && (!found || matchesSelector(namespaces.selector, found.labels ?? {}));
@@ -31,7 +31,7 @@ export function selectPolicies(
 /** These come and go with runs, approvals and moves. */
 const TRANSIENT_ANNOTATION = /^(captf\.io|clusterctl\.cluster\.x-k8s\.io|kubectl\.kubernetes\.io)\/|\/paused$/;
 
-/** Leaves out what changes by itself or bears on no plan, since each change of the rest has a held plan made again. */
+/** A change of this value makes a held plan run again, so it leaves out what changes by itself or affects no plan. */
 function objectForRules({ object: { metadata, spec }, labels, ref }: PolicySubject): RunPolicy["object"] {
   const annotations = Object.entries(metadata.annotations ?? {}).filter(([key]) => !TRANSIENT_ANNOTATION.test(key));
   const {

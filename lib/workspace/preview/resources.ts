@@ -55,7 +55,7 @@ export function previewRbac(preview: Preview, job: string, { ref, effective }: S
 export interface PreviewMaterials extends RunRoots {
   /** The ServiceAccount that the pod runs as. */
   account: string;
-  /** The files of a pod's service account, but for the preview's own. */
+  /** The token of the preview's own ServiceAccount, and the API server's CA. */
   apiAccess: { token: string; "ca.crt": string };
   hasCredentials: boolean;
   /** For an object that has no key of its own yet. */
@@ -75,7 +75,7 @@ export function previewRun(snapshot: Snapshot, inputs: RenderedInputs, job: stri
 
 /**
  * A cloud knows a workload identity by the name of its ServiceAccount, so the pod runs as the target's. That account
- * can write the state, so the pod gets no token of it for the API server, and that of the preview's own instead.
+ * can write the state, so for the API server the pod gets a token of the preview's own account instead.
  */
 export function previewJob(
   preview: Preview,

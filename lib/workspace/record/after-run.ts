@@ -70,7 +70,7 @@ function afterChanges(
   { report, digest, unrecorded }: RunOutcome,
 ): Partial<WorkspaceRecord> {
   const { pending, samples } = record;
-  // One that was moved in mid-run is held instead.
+  // An object that was moved in mid-run, and so has no result, gets the hold annotation instead.
   const unknown = unrecorded && (report || run.uid === object.metadata.uid);
   return {
     unsaved: record.unsaved || (unrecorded && true),
@@ -86,14 +86,14 @@ function afterChanges(
   };
 }
 
-/** It has not planned the other resources, so reported drift and a waiting plan remain. */
+/** A driven apply has not planned the other resources, so reported drift and a waiting plan remain. */
 function afterDrivenApply(snapshot: Snapshot, run: Run, outcome: RunOutcome): Partial<WorkspaceRecord> {
   const { result, began, summary = "" } = outcome;
   const { refused = [], previous, inputs } = snapshot.record;
   if (result === "blocked") {
     const others = refused.filter(({ inputsHash }) => inputsHash !== run.inputsHash);
     const policyHash = describeObjections(outcome.report?.verdicts) ? run.policyHash : undefined;
-    // Every step that may be tried must fit, or they would take turns without end. Under a policy there can be three.
+    // A refusal that is dropped is tried again, so there is room for every step: two, or three under a policy.
     const kept = others.slice(run.policyHash || others.some((other) => other.policyHash) ? -2 : -1);
     return { refused: [...kept, { inputsHash: run.inputsHash, why: summary, policyHash }] };
   }

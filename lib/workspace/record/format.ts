@@ -16,7 +16,7 @@ const storedInputs = z.object({
   image: z.string(),
   digest: z.string().optional(),
   runtimeVersion: z.string().optional(),
-  /** Returns whether the credentials are still those that these inputs were applied with. */
+  /** A fingerprint of the credentials that these inputs were applied with. */
   credentials: z.string().optional(),
   /** The blob that holds the generated root. */
   blob: z.string(),
@@ -36,11 +36,11 @@ const run = z.object({
   driven: drivenKind.optional(),
   rollout: z.boolean().optional(),
   extraOutputs: z.array(z.string()).optional(),
-  /** Of the rules that it checks its plan by, and the object as they see it. */
+  /** A hash of the rules that its plan is checked by, and of the object as they see it. */
   policyHash: z.string().optional(),
-  /** Covers the inputs and the policy. Failures under one key do not slow down another. */
+  /** Covers the inputs, the identity, `spec.jobs` and a pin. Failures under one key do not delay a run under another. */
   retryKey: z.string(),
-  /** Covers all that the Job was made from. A Job that cannot start makes way when this changes. */
+  /** Covers all that the Job was made from. A Job that cannot start is replaced when this changes. */
   basis: z.string(),
   reason: z.string(),
   /** Of the object that started it. It differs after a move. */
@@ -112,11 +112,11 @@ const workspaceRecord = z.object({
   /** The plan that waits for approval. */
   plan: planSummary
     .extend({
-      /** Without the bootstrap data. */
+      /** The hash of the inputs without the bootstrap data. */
       inputsHash: z.string(),
-      /** With it. */
+      /** The hash of the inputs with the bootstrap data. */
       exactInputsHash: z.string().optional(),
-      /** Of the image that made it. */
+      /** The digest of the image that made it. */
       digest: z.string().optional(),
       job: z.string(),
       createdAt: z.number(),
@@ -152,21 +152,21 @@ const workspaceRecord = z.object({
   since: z.number().optional(),
   /** The blob that holds a cluster's last good exports and failure domains. */
   exports: z.string().optional(),
-  /** What a kind must not forget. */
+  /** Values that a kind's adapter keeps between reconciles. */
   memory: z.object({
     controlPlaneInitialized: z.boolean().optional(),
     endpointSource: z.string().optional(),
     /** What the status shows of a cluster's last good exports. */
     exports: z.record(z.string(), z.unknown()).optional(),
     replicas: z.number().optional(),
-    /** Of Kubernetes: the one that a control plane runs, or the last that a pool could be given, which is empty for none. */
+    /** The Kubernetes version that a control plane runs, or the last one that a pool was allowed. Empty means none. */
     version: z.string().optional(),
   }),
-  /** The spec as it was when the first destroy started. */
+  /** A fingerprint of the spec as it was when the first destroy started. */
   destroySpec: z.string().optional(),
   /** An apply died without saving, so it may have made something that no state lists. */
   unsaved: z.boolean().optional(),
-  /** That apply, until somebody lets the next one run. */
+  /** The Job of such an apply and what it left unrecorded. It is cleared when a person allows the next run. */
   outcomeUnknown: z.object({ job: z.string(), unrecorded }).optional(),
 });
 

@@ -29,7 +29,7 @@ export interface GoInputs {
 
 export const GO_INPUTS = ["attempt", "applied"] as const;
 
-/** A name that is too long ends in a hash of the object's name, where one of ours has a hash of the whole. */
+/** The names that the Go provider may have used. It ends a long one in a hash of the object's name, not of the whole name. */
 export function goInputsNames({ suffix, name }: WorkspaceRef, which: keyof GoInputs): string[] {
   const whole = `captf-${which === "attempt" ? "inputs" : "applied"}-${kindCode(suffix)}-${name}`;
   if (whole.length <= MAX_NAME) return [whole];
@@ -38,7 +38,7 @@ export function goInputsNames({ suffix, name }: WorkspaceRef, which: keyof GoInp
   return [...heads].filter((head) => !head.endsWith(".")).map((head) => `${head}-${sha256(name).slice(0, 16)}`);
 }
 
-/** Where one of those Secrets is kept, for going back. */
+/** The name of the copy of such a Secret, which is kept for a return to the Go provider. */
 export const goCopyName = ({ suffix }: WorkspaceRef, which: keyof GoInputs): string => `captf-go-${which}-${suffix}`;
 
 /** Both providers label what they make with its owner, and only this one adds the suffix. */
@@ -144,7 +144,7 @@ export function recordFromGo(
     record: {
       ...EMPTY_RECORD,
       lineage: state.is === "read" ? state.lineage : undefined,
-      // This makes a state that is missing a lost one. Otherwise the outputs tell.
+      // With this set, a missing state counts as lost. For a readable state, its outputs decide.
       provisioned: succeeded && state.is !== "read",
       family: workspace.recordedOwners,
       identity: workspace.effective.identity ?? goAnnotation(attempt ?? applied, "identity"),

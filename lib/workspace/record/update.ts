@@ -53,7 +53,7 @@ function withoutObsolete(snapshot: Snapshot): WorkspaceRecord {
       ...record.verdicts,
       destroy: deleting ? record.verdicts.destroy : undefined,
       apply: !deleting && record.verdicts.destroy ? HALF_DESTROYED : record.verdicts.apply,
-      // What a driven apply failed to plan has been taken back.
+      // The failure of a driven apply no longer matters once its change has been reverted.
       driven: snapshot.driven?.steps.length === 0 ? undefined : record.verdicts.driven,
       plan: nothingToApply || record.last?.operation === "apply" ? undefined : record.verdicts.plan,
     },
@@ -82,7 +82,7 @@ export function updateRecord(snapshot: Snapshot): RecordUpdate {
     record: {
       ...withoutObsolete(snapshot),
       ...recoveryProgress(snapshot),
-      // Its Secrets of inputs may have been deleted, and then the state's hash is the only sign of that provider.
+      // If the Go provider's input Secrets were deleted, only the form of the state's hash shows that it ran the object.
       ...(record.since === undefined && isGoHash(state?.inputsHash) && { restored: true, fromGo: record.fromGo ?? {} }),
       since: record.since ?? now,
       lineage: record.lineage ?? state?.lineage ?? object.metadata.annotations?.[ANNOTATION.lineage],

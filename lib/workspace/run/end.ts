@@ -16,7 +16,7 @@ import type { RunOutcome } from "./outcome.ts";
 
 /** The writes that record the end of a run, in order. */
 interface EndEffects {
-  /** The run is only a claim whose record has been removed or retained, so that no record should hear of its end. */
+  /** Only the Lease knows of the run, and the record was removed, retained or is another object's. It must not be written. */
   abandoned: boolean;
   patch?: ObjectPatch;
   update: RecordUpdate;

@@ -4,7 +4,10 @@ import { fingerprint } from "../../encoding/json.ts";
 import { pinnedDigest } from "../inputs/pin.ts";
 import type { Snapshot } from "../snapshot.ts";
 
-/** Records store these. One that changed with an upgrade would end a backoff, or replace a Job, so no pin adds nothing. */
+/**
+ * Without a pin, nothing is added to the parts. Records store these fingerprints, and one that changed with an upgrade
+ * would end a backoff or replace a Job.
+ */
 function fingerprintWithPin({ object }: Snapshot, parts: unknown[]): string {
   const digest = pinnedDigest(object);
   return fingerprint(digest ? [...parts, digest] : parts);

@@ -68,7 +68,7 @@ const WAITING: Record<string, StartProblem["reason"]> = {
   CreateContainerError: "JobRejected",
 };
 
-/** The kubelet alternates between a pull's error and its backoff. Without their leads, the two read the same. */
+/** The kubelet alternates between a pull's error and its backoff. Without these prefixes, the two messages are equal. */
 const PULL_NOISE = /^(Back-off pulling image "[^"]*": ErrImagePull: )?(rpc error: code = \w+ desc = )?/;
 
 export function startProblem(reason: StartProblem["reason"], what: string, detail = ""): StartProblem {

@@ -24,9 +24,9 @@ const namespaceOf = (key: string): string => key.slice(0, key.indexOf("/"));
 
 /**
  * Shares out the cap on running Jobs among objects, whose keys start with their namespace. Applies, destroys and
- * restores go first, namespaces take turns, and the rest never fill more than half the slots nor starve. A tenth of
- * the slots is out of any one namespace's reach. Previews come last, and fill at most a quarter. A cluster at
- * its own cap holds up nobody else. An urgent request counts toward that cap, but does not wait for it.
+ * restores go first. Checks and previews together fill at most half the slots, and previews at most a quarter, but
+ * neither starves. Namespaces take turns, and one namespace gets at most nine tenths of the slots. A cluster at its own
+ * cap delays no other. An urgent request counts toward that cap, but does not wait for it.
  */
 export class JobScheduler {
   private readonly taken: Record<Priority, Set<string>> = { change: new Set(), check: new Set(), preview: new Set() };
@@ -73,7 +73,7 @@ export class JobScheduler {
     this.dispatch();
   }
 
-  /** Whether a request that waits would have to under its cluster's cap alone. */
+  /** Whether its cluster's cap alone would keep this request waiting. */
   isHeldByCluster(key: string, op: JobPurpose): boolean {
     return !this.fitsCluster(priorityOf(op))(key);
   }

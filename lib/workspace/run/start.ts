@@ -110,7 +110,7 @@ function restoreRequest(snapshot: Snapshot, { checksum, inputsHash }: Backup): R
   return {
     checksum,
     above: Math.max(record.serial ?? 0, backups[0]?.serial ?? 0, object.status?.observedStateSerial ?? 0),
-    // A provisioned object's state without a hash would read as lost. No inputs have this one.
+    // A provisioned object's state without a hash would read as lost. "unknown" matches no real inputs.
     inputsHash: inputsHash ?? (wasProvisioned(snapshot) ? "unknown" : undefined),
   };
 }
@@ -156,7 +156,7 @@ export function requestFor(
   };
 }
 
-/** What the manager has read, drawn or created for a run. */
+/** What the manager has read, generated or created for a run. */
 interface RunMaterials extends RunRoots {
   runId: string;
   lineage: string;

@@ -65,12 +65,12 @@ export function isExpired(time: string | number, { days }: Retention, now: numbe
   return now - new Date(time).getTime() > days * 86_400_000;
 }
 
-/** Whether it is all that lists the infrastructure of an earlier object, in whose place another was built. */
+/** Whether this is the retained state of an earlier object of the name. No other copy lists that infrastructure. */
 function isLeftBehind(one: Partial<StateCopy>, newest: Partial<StateCopy> | undefined): boolean {
   return one.retained === true && one.lineage !== newest?.lineage;
 }
 
-/** Of copies that are given newest first. The newest stays, as do the newest with resources and any that is left behind. */
+/** `copies` is newest first. The newest always stays, as do the newest with resources and any that is left behind. */
 export function copiesToKeep<T extends StoredCopy & Partial<StateCopy>>(
   copies: T[],
   retention: Retention,

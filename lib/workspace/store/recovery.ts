@@ -10,7 +10,7 @@ import { EMPTY_RECORD } from "../record/format.ts";
 import type { Snapshot } from "../snapshot.ts";
 import type { StateIndex } from "./format.ts";
 
-/** The record of a state that comes from the store. What was under way is over, and an apply among that has an unknown outcome. */
+/** The record of a state that comes from the store. It has no run, and an apply that was running has an unknown outcome. */
 export function recoveredRecord(
   copied: WorkspaceRecord | undefined,
   { lineage, applying }: StateIndex,
@@ -37,7 +37,7 @@ export function recoveredRecord(
 }
 
 /**
- * How far a recovered state is trusted by now. The old manager may have applied inputs that the copy has not heard of,
+ * How far a recovered state is trusted by now. The old manager may have applied inputs after the copy was taken,
  * so a change that was pending at the recovery waits for approval, unless it is only new bootstrap data.
  */
 export function recoveryProgress(snapshot: Snapshot): Pick<WorkspaceRecord, "recovered" | "restored"> {
@@ -45,7 +45,7 @@ export function recoveryProgress(snapshot: Snapshot): Pick<WorkspaceRecord, "rec
   const { recovered, restored, inputs } = record;
   const state = ownState(snapshot);
   if (!recovered || !state) return { recovered, restored };
-  // One that no apply has finished cannot be checked. Its next plan waits if it changes anything.
+  // A state whose first apply never finished cannot be checked. Its next plan waits if it changes anything.
   if (!state.inputsHash || !inputs || (record.drift && requestedRun(snapshot) === "retry"))
     return { recovered: undefined, restored };
   if (recovered === "unchecked" || (mutable && !desired?.rendered)) return { recovered, restored };
@@ -54,7 +54,7 @@ export function recoveryProgress(snapshot: Snapshot): Pick<WorkspaceRecord, "rec
   return { recovered: undefined, restored: settled ? undefined : restored };
 }
 
-/** The finalizer comes first, or a deletion could take the object and leave its state to nobody. */
+/** The finalizer comes first, or a deletion could remove the object and orphan its state. */
 export const takingDue: DecisionRule = (snapshot) => {
   const { store, object, ref } = snapshot;
   if (!store?.take || cleanupStarted(object) || requestedBackup(snapshot)) return undefined;

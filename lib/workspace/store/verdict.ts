@@ -56,7 +56,10 @@ export function isUnbuilt(facts: Facts): boolean {
   return facts.state.is === "missing" || (state !== undefined && !state.inputsHash && state.resources === 0);
 }
 
-/** Whether an object that has built something under `claim` has lost it. An owner from before the object took nothing from it. */
+/**
+ * Whether another Cluster has become the owner after this object built something under `claim`. An owner that is older
+ * than the object does not count.
+ */
 export function wasTakenOver(
   object: Facts["object"],
   built: boolean,
@@ -69,7 +72,7 @@ export function wasTakenOver(
   return built && last === claim && owner !== null && owner.uid !== claim && !earlier;
 }
 
-/** So long a Cluster that has lost an unused name leaves it to the other. Two would otherwise take it in turns. */
+/** How long a Cluster waits before it claims back a name that is still unused. Otherwise two would take it in turns. */
 export const TIME_TO_BUILD = 600_000;
 
 export type ClaimRight = "now" | "ifUnused" | undefined;
@@ -114,7 +117,7 @@ function waiting(fault: string | undefined, reason: ReasonOf<"StateStoreReady"> 
 
 const IN_ORDER = condition("Owned", "The store has no other owner and no newer state for this object.");
 
-/** For an object with no state, or one whose taking was cut short. */
+/** For an object with no state, or one that was interrupted while it took its state from the store. */
 function withoutState(facts: Facts, index: StateIndex | null): Omit<ObservedStore, "claim"> {
   const { object, record } = facts;
   const lineage = knownLineage(facts);
@@ -192,7 +195,7 @@ export function storeWait(snapshot: Snapshot, op: Operation): Wait | undefined {
   return wait("StateStoreNotReady", found.message, { until: snapshot.now + POLL_INTERVAL });
 }
 
-/** For what belongs to a cluster and runs no module of its own. */
+/** Whether the object's status says that another management cluster runs it. */
 export function reportsOtherOwner({ status }: TerraformObject): boolean {
   return conditionOf(status, "StateStoreReady")?.reason === "OwnedElsewhere";
 }
