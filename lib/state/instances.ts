@@ -44,6 +44,24 @@ export function identitiesIn(raw: Buffer): Map<string, unknown> {
   return new Map(instances.map(([of, one]) => [listedAddress(of, one), one.attributes?.id ?? one.attributes]));
 }
 
+/** Each moved instance accounts for one missing one. Equal attributes pair first, since some resources have no ID. */
+function withoutMoved(missing: [Resource, Instance][], moved: [Resource, Instance][]): [Resource, Instance][] {
+  const [dropped, unpaired] = [new Set(missing), new Set(moved)];
+  for (const identify of [(one: Instance) => one.attributes, (one: Instance) => one.attributes?.id])
+    for (const entry of unpaired) {
+      const [to, now] = entry;
+      const origin = dropped
+        .values()
+        .find(
+          ([of, one]) => of.type === to.type && isObject(one.attributes) && jsonEqual(identify(one), identify(now)),
+        );
+      if (!origin) continue;
+      dropped.delete(origin);
+      unpaired.delete(entry);
+    }
+  return [...dropped];
+}
+
 /**
  * A refreshed state, with the instances that it dropped put back as they were. Returns `before` if nothing else has
  * changed.
@@ -54,13 +72,9 @@ export function withDroppedInstances(before: Buffer, refreshed: Buffer): Buffer 
   const known = new Set(managed(old).map(([of, one]) => listedAddress(of, one)));
   // A `moved` block takes effect in a refresh too.
   const moved = managed(fresh).filter(([of, one]) => !known.has(listedAddress(of, one)));
-  const hasMoved = (of: Resource, { attributes }: Instance): boolean =>
-    moved.some(
-      ([to, one]) => to.type === of.type && isObject(attributes) && jsonEqual(one.attributes?.id, attributes.id),
-    );
+  const missing = managed(old).filter(([of, one]) => !addresses.has(listedAddress(of, one)));
   const resources = new Map((fresh.resources ?? []).map((of) => [resourceAddress(of), of]));
-  for (const [of, one] of managed(old)) {
-    if (addresses.has(listedAddress(of, one)) || hasMoved(of, one)) continue;
+  for (const [of, one] of withoutMoved(missing, moved)) {
     const home = resources.getOrInsert(resourceAddress(of), { ...of, instances: [] });
     home.instances = [...(home.instances ?? []), one];
   }

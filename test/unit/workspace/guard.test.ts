@@ -139,4 +139,13 @@ describe("a refreshed state", () => {
     const moved = state(2, resource("new", 1));
     expect(withDroppedInstances(state(1, resource("old", 1)), moved)).toEqual(moved);
   });
+
+  test("a moved resource without an ID does not hide a dropped one of its type", () => {
+    const manifest = (name, attributes) => ({ mode: "managed", type: "manifest", name, instances: [{ attributes }] });
+    const [a, b] = [manifest("a", { size: 1 }), manifest("b", { size: 2 })];
+    const namesAfter = (old, fresh) =>
+      JSON.parse(withDroppedInstances(state(1, ...old), state(2, fresh))).resources.map(({ name }) => name);
+    expect(namesAfter([a, b], { ...b, name: "moved" })).toEqual(["moved", "a"]);
+    expect(namesAfter([a], manifest("moved", { size: 3 }))).toEqual(["moved"]);
+  });
 });
