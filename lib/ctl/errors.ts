@@ -21,6 +21,12 @@ export function withNextStep(error: unknown, server: string): unknown {
   return error instanceof ApiError ? say(apiMessageOf(error)) : error;
 }
 
+/** Rewords a file system error, without the system call and the path. */
+export function fileError(doing: string, error: unknown): unknown {
+  const cause = /^E[A-Z]+: ([^,]+)/.exec(messageOf(error))?.[1];
+  return cause ? new Error(`cannot ${doing}: ${cause}`, { cause: error }) : error;
+}
+
 export function missingPermission({ detail }: ApiError): string | undefined {
   const [, verb, resource] = /cannot (\w+) resource "([^"]+)"/.exec(detail) ?? [];
   return verb && `you may not ${verb} ${resource}`;

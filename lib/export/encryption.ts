@@ -23,12 +23,6 @@ export const damagedExport = (how: string): InvalidExport => new InvalidExport(`
 const tooLarge = (): InvalidExport =>
   new InvalidExport("is above the limit of 2 GiB unpacked; export one cluster at a time");
 
-/** Rewords a file system error, without the system call and the path. */
-export function fileError(doing: string, error: unknown): unknown {
-  const cause = /^E[A-Z]+: ([^,]+)/.exec(messageOf(error))?.[1];
-  return cause ? new Error(`cannot ${doing}: ${cause}`, { cause: error }) : error;
-}
-
 function streamOf(lines: AsyncIterable<string>, limit: number): ReadableStream<Uint8Array<ArrayBuffer>> {
   const iterator = lines[Symbol.asyncIterator]();
   let total = 0;

@@ -1,4 +1,3 @@
-import { readFileSync, statSync } from "node:fs";
 import { z } from "zod";
 import type { TerraformObject, TerraformPolicy } from "../../api/kinds.ts";
 import { terraformPolicies } from "../../api/kinds.ts";
@@ -7,7 +6,6 @@ import { freeForm, objectName, stringMap } from "../../api/schemas/fields.ts";
 import type { PolicyVerdict } from "../../api/schemas/policy.ts";
 import { policySpec } from "../../api/schemas/policy.ts";
 import { firstDifference, isObject, parseOrUndefined } from "../../encoding/json.ts";
-import { fileError } from "../../export/encryption.ts";
 import { findAdapter } from "../../kinds/index.ts";
 import { withErrorPrefix } from "../../kube/errors.ts";
 import { valueAt } from "../../kube/managed-fields.ts";
@@ -15,12 +13,13 @@ import { parseYaml } from "../../kube/manifests.ts";
 import { policyErrors } from "../../policy/validate.ts";
 import { verdictsOn } from "../../runner/policy.ts";
 import type { Style } from "../../term/layout.ts";
-import { counted, paragraphs, size } from "../../term/layout.ts";
+import { counted, paragraphs } from "../../term/layout.ts";
 import type { Plan } from "../../workspace/plan/changes.ts";
 import { changesNothing, planJson } from "../../workspace/plan/changes.ts";
 import { MAX_OBJECT_RULES } from "../../workspace/policy/limits.ts";
 import type { PolicySubject } from "../../workspace/policy/select.ts";
 import { runPolicyFor } from "../../workspace/policy/select.ts";
+import { jsonTextOf, readInput } from "../input.ts";
 import type { Printer } from "../print.ts";
 import { show } from "../print.ts";
 import { verdictLines } from "../views/verdicts.ts";
@@ -49,14 +48,8 @@ const objectManifest = z.object({
   spec: freeForm.default({}),
 });
 
-function readFile<T>(file: string, parse: (content: Buffer) => T): T {
-  let content: Buffer | undefined;
-  try {
-    content = statSync(file).size > MAX_TEST_FILE_BYTES ? undefined : readFileSync(file);
-  } catch (error) {
-    throw fileError(`read ${file}`, error);
-  }
-  if (!content) throw new Error(`${file} is larger than ${size(MAX_TEST_FILE_BYTES)}`);
+async function parseFile<T>(file: string, parse: (content: Buffer) => T): Promise<T> {
+  const content = await readInput(file, MAX_TEST_FILE_BYTES);
   return withErrorPrefix(file, () => parse(content));
 }
 
@@ -88,8 +81,7 @@ function parsePolicies(content: Buffer): TerraformPolicy[] {
 }
 
 function parsePlan(content: Buffer): Plan {
-  // PowerShell redirects output as UTF-16.
-  const shown = parseOrUndefined(new TextDecoder(content[0] === 0xff ? "utf-16" : "utf-8").decode(content));
+  const shown = parseOrUndefined(jsonTextOf(content));
   const { data } = planJson.safeParse(shown);
   // A state has a format_version too, and would pass for a plan with no changes.
   if (!data || !isObject(shown) || !(shown.planned_values || shown.resource_changes))
@@ -126,10 +118,11 @@ export async function runPolicyTest(
   printer: Printer,
   { file: files, plan: planFile, object }: { file: string[]; plan: string; object?: string },
 ): Promise<number> {
-  const policies = files.flatMap((file) => readFile(file, parsePolicies));
-  const plan = readFile(planFile, parsePlan);
+  const policies: TerraformPolicy[] = [];
+  for (const file of files) policies.push(...(await parseFile(file, parsePolicies)));
+  const plan = await parseFile(planFile, parsePlan);
   const subject = object
-    ? readFile(object, parseSubject)
+    ? await parseFile(object, parseSubject)
     : subjectOf({ kind: clusterKind.kind, metadata: { name: "test" } });
   const policy = runPolicyFor(policies, subject);
   const rules = policy?.rules.length ?? 0;

@@ -1,7 +1,4 @@
-import { createReadStream } from "node:fs";
 import type { Layout } from "../../api/layout.ts";
-import { decodeText } from "../../encoding/yaml/read.ts";
-import { limitBytes } from "../../io/bounded.ts";
 import { messageOf } from "../../kube/errors.ts";
 import { MAX_STATE_BYTES } from "../../state/codec.ts";
 import type { StateFile } from "../../state/file.ts";
@@ -10,6 +7,7 @@ import { layoutOfPushed, layoutOfState, withLayout } from "../../state/layout.ts
 import { counted } from "../../term/layout.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import type { Ctl } from "../context.ts";
+import { inputName, jsonTextOf, readInput, STDIN } from "../input.ts";
 import type { Mutation } from "../mutation/mutation.ts";
 import { replaceState } from "../mutation/replace-state.ts";
 import { getTarget } from "../refs.ts";
@@ -21,17 +19,14 @@ interface PushFlags {
   layout?: Layout;
 }
 
-const STDIN = "the standard input";
-
-async function readStateFile(path: string): Promise<StateFile> {
-  if (path === STDIN && process.stdin.isTTY) throw new UsageError("pipe a state in, or name its file with --file");
+async function readStateFile(file: string): Promise<StateFile> {
+  if (file === STDIN && process.stdin.isTTY) throw new UsageError("pipe a state in, or name its file with --file");
+  const content = await readInput(file, MAX_STATE_BYTES);
   try {
-    const tooLarge = (): Error => new Error(`it is above the limit of ${MAX_STATE_BYTES} bytes`);
-    const stream = path === STDIN ? process.stdin : createReadStream(path);
-    const bytes = Buffer.concat(await Array.fromAsync(limitBytes<Buffer>(stream, MAX_STATE_BYTES, tooLarge)));
-    return decodeState(Buffer.from(decodeText(bytes).replace(/^\ufeff/, "")), "it");
+    return decodeState(Buffer.from(jsonTextOf(content)), "it");
   } catch (cause) {
-    throw new Error(`cannot push ${path}: ${messageOf(cause)}; pass the output of: terraform state pull`, { cause });
+    const advice = "pass the output of: terraform state pull";
+    throw new Error(`cannot push ${inputName(file)}: ${messageOf(cause)}; ${advice}`, { cause });
   }
 }
 
@@ -49,9 +44,8 @@ function layoutToPush(given: StateFile, kept: Layout | undefined, { layout, modu
 }
 
 export async function planStatePush(ctl: Ctl, text: string, flags: PushFlags): Promise<Mutation> {
-  const { file = "-", module } = flags;
-  const source = file === "-" ? STDIN : file;
-  const given = await readStateFile(source);
+  const { file = STDIN, module } = flags;
+  const given = await readStateFile(file);
   const target = await getTarget(ctl, text);
   const history = await StateHistory.open(ctl, target);
   const current = await history.currentOrNone();
@@ -66,7 +60,7 @@ export async function planStatePush(ctl: Ctl, text: string, flags: PushFlags): P
   const foreign = moved || (layout !== "generated" && given.lineage !== current?.lineage);
   return replaceState(ctl, target, history, withLayout({ ...state, outputs }, layout), {
     reason: "StatePushed",
-    summary: `Replace the state of ${target.name} with ${source}${moved ? ", with its addresses moved under module.role" : ""}.`,
+    summary: `Replace the state of ${target.name} with ${inputName(file)}${moved ? ", with its addresses moved under module.role" : ""}.`,
     warnings: [
       ...(layout ? [] : ["Unless the image has the root layout, the addresses move under module.role."]),
       ...(left > 0 ? [`Outside ${module}, and so left out: ${counted(left, "resource")}.`] : []),

@@ -1,10 +1,10 @@
-import { createReadStream, readdirSync, statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { extname, join } from "node:path";
 import { z } from "zod";
 import { compareText } from "../../encoding/text.ts";
 import { readYamlDocuments } from "../../encoding/yaml/read.ts";
-import { limitBytes } from "../../io/bounded.ts";
 import { withErrorPrefix } from "../../kube/errors.ts";
+import { inputName, readInput, STDIN } from "../input.ts";
 
 export const MAX_DIFF_FILE_BYTES = 64 * 1024 * 1024;
 const MANIFEST_EXTENSIONS = [".json", ".yaml", ".yml"];
@@ -23,7 +23,7 @@ export interface FileObject {
 }
 
 function filesIn(path: string, recursive: boolean): string[] {
-  if (path === "-") return [path];
+  if (path === STDIN) return [path];
   if (/^https?:\/\//.test(path)) throw new Error("-f takes no URL; download the file, or pipe it to -f -");
   const stat = statSync(path, { throwIfNoEntry: false });
   if (!stat) throw new Error(`the path ${path} does not exist`);
@@ -47,10 +47,8 @@ function objectsIn(value: unknown, origin: string): FileObject[] {
 export async function readFileObjects(paths: string[], recursive: boolean): Promise<FileObject[]> {
   const objects: FileObject[][] = [];
   for (const file of new Set(paths.flatMap((path) => filesIn(path, recursive)))) {
-    const name = file === "-" ? "the standard input" : file;
-    const tooLarge = (): Error => new Error(`${name} is above the limit of ${MAX_DIFF_FILE_BYTES} bytes`);
-    const stream = file === "-" ? process.stdin : createReadStream(file);
-    const content = Buffer.concat(await Array.fromAsync(limitBytes<Buffer>(stream, MAX_DIFF_FILE_BYTES, tooLarge)));
+    const name = inputName(file);
+    const content = await readInput(file, MAX_DIFF_FILE_BYTES);
     const documents = withErrorPrefix(name, () => [...readYamlDocuments(content)]);
     objects.push(documents.flatMap(({ label, value }) => objectsIn(value, `${name}: ${label}`)));
   }

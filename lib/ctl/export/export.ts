@@ -2,7 +2,7 @@ import { groupKind, groupOf } from "../../addons/model/objects.ts";
 import { ADDON_GROUP } from "../../api/addons.ts";
 import { LABEL } from "../../api/keys.ts";
 import { identities } from "../../api/kinds.ts";
-import { fileError, InvalidExport, writeEncrypted } from "../../export/encryption.ts";
+import { InvalidExport, writeEncrypted } from "../../export/encryption.ts";
 import { exportLines, isExportable } from "../../export/format.ts";
 import { itemId, objectId } from "../../export/graph.ts";
 import { itemName } from "../../export/item-set.ts";
@@ -21,7 +21,7 @@ import { counted, hanging, size, warningLines } from "../../term/layout.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import type { WorkspaceRef } from "../../workspace/resources/names.ts";
 import type { Ctl } from "../context.ts";
-import { unlessForbidden } from "../errors.ts";
+import { fileError, unlessForbidden } from "../errors.ts";
 import { draw, show } from "../print.ts";
 import { findCluster, objectsOfCluster, targetOf } from "../refs.ts";
 

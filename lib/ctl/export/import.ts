@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { jsonEqual } from "../../encoding/json.ts";
 import { bundlesOf, type ExportBundle } from "../../export/bundle.ts";
-import { fileError, InvalidExport, readEncrypted } from "../../export/encryption.ts";
+import { InvalidExport, readEncrypted } from "../../export/encryption.ts";
 import { type ExportContents, ExportReader } from "../../export/format.ts";
 import { ItemSet, itemName } from "../../export/item-set.ts";
 import { type ExportItem, isWorkspaceSecret, toExportItem } from "../../export/items.ts";
@@ -10,6 +10,7 @@ import { findAdapter } from "../../kinds/index.ts";
 import type { Kube } from "../../kube/client.ts";
 import { span } from "../../term/layout.ts";
 import type { Ctl } from "../context.ts";
+import { fileError } from "../errors.ts";
 import type { FieldChange } from "../mutation/mutation.ts";
 import { type Mutation, nothingToDo } from "../mutation/mutation.ts";
 import { ChangedSincePlan, type GuardedWriter } from "../mutation/writer.ts";
