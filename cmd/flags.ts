@@ -52,10 +52,7 @@ export function positionalsOf({ args = {} }: { args?: Args }): (Positional & { n
   return Object.entries(args).flatMap(([name, arg]) => (arg.type === "positional" ? { ...arg, name } : []));
 }
 
-export function positional(
-  description: string,
-  more: Pick<Positional, "required" | "options" | "replacedBy"> = {},
-): Positional {
+export function positional(description: string, more: Pick<Positional, "required" | "options"> = {}): Positional {
   return { type: "positional", description, ...more };
 }
 

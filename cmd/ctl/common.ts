@@ -84,7 +84,7 @@ type About<F extends Args> = Pick<Command<F>, "meta" | "args" | "examples"> & {
   fleetWide?: boolean;
 };
 
-async function withCtl(
+async function connected(
   { fleetWide }: About<Args>,
   { values, words, args }: Invocation,
   work: (ctl: Ctl) => Promise<number | undefined>,
@@ -92,9 +92,9 @@ async function withCtl(
   const connection = values as Values<typeof CONNECTION>;
   if (connection["all-namespaces"] && (!fleetWide || args[0]))
     throw new UsageError("a named object is in one namespace; use -n instead of -A");
-  const { withCtl: inContext } = await import("../../lib/ctl/context.ts");
+  const { withCtl } = await import("../../lib/ctl/context.ts");
   const program = words.slice(0, words.indexOf("ctl") + 1 || 1).join(" ");
-  return inContext(connection, program, work);
+  return withCtl(connection, program, work);
 }
 
 /** A command that changes nothing in the cluster. */
@@ -104,7 +104,7 @@ export function reading<const F extends Args>(
 ): Command {
   return command<F>({
     ...about,
-    run: (flags, invocation) => withCtl(about, invocation, (ctl) => show(ctl, invocation.args, flags)),
+    run: (flags, invocation) => connected(about, invocation, (ctl) => show(ctl, invocation.args, flags)),
   });
 }
 
@@ -135,14 +135,14 @@ export function writing<const F extends Args>(
       const consent = { dryRun, yes, wait, command: [...words, ...args.filter(Boolean), ...typed] };
       if (!many || !(selector || everywhere)) {
         if (many && (kind || maxParallel)) throw new UsageError("--kind and --max-parallel need -l or -A");
-        return withCtl(about, invocation, async (ctl) => {
+        return connected(about, invocation, async (ctl) => {
           const { runMutation } = await import("../../lib/ctl/mutation/run.ts");
           await runMutation(ctl, await plan(ctl, args, flags), consent);
         });
       }
       if (typeof many === "object" && "refuse" in many) throw new UsageError(`${many.refuse}; name one object`);
       if (everywhere && namespace) throw new UsageError("give either -n or -A, not both");
-      return withCtl({ ...about, fleetWide: true }, invocation, async (ctl) => {
+      return connected({ ...about, fleetWide: true }, invocation, async (ctl) => {
         const { planForSelection } = await import("../../lib/ctl/commands/fleet.ts");
         const { runFleetMutation } = await import("../../lib/ctl/mutation/fleet.ts");
         const planOne = (own: Ctl, name: string): Promise<Mutation> => plan(own, [name, ...args.slice(1)], flags);

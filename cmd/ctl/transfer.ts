@@ -1,4 +1,4 @@
-import { optional, path, positional, repeated, required, textFlag, toggle, type Values } from "../flags.ts";
+import { path, positional, repeated, required, textFlag, toggle, type Values } from "../flags.ts";
 import { untilTerminated } from "../termination.ts";
 import { type CONNECTION, reading, writing } from "./common.ts";
 
@@ -48,7 +48,7 @@ export const TRANSFERS = {
         "allow-damaged": toggle(
           "Go on if the newest copy of a state is damaged. That object then waits for a restore.",
         ),
-        copy: optional(textFlag("NAME", "Use this copy of the cluster's objects instead of the newest")),
+        copy: textFlag("NAME", "Use this copy of the cluster's objects instead of the newest"),
       },
       examples: ["-A --dry-run", "prod -n team-a --wait"],
       fleetWide: true,

@@ -1,9 +1,11 @@
 import { DIGEST } from "../../lib/api/contract.ts";
 import { UsageError } from "../../lib/term/usage-error.ts";
-import { duration, matching, positional, required, toggle, whole } from "../flags.ts";
+import { duration, type Flag, matching, positional, required, toggle, whole } from "../flags.ts";
 import { CLUSTER, REF, writing } from "./common.ts";
 
 const digest = matching("DIGEST", "The image's digest", DIGEST, "sha256: and 64 hex digits");
+const planHash = (description: string): Flag<string> =>
+  matching("HASH", description, "[0-9a-f]{64}", "a whole plan hash of 64 hex digits");
 const unverified = toggle("Do not check that the registry has the digest");
 
 export const WRITES = {
@@ -12,18 +14,8 @@ export const WRITES = {
       meta: { description: "Show the plan that awaits approval, and approve exactly that plan" },
       args: {
         REF,
-        plan: matching(
-          "HASH",
-          "Approve only if the plan has this hash",
-          "[0-9a-f]{64}",
-          "a whole plan hash of 64 hex digits",
-        ),
-        preview: matching(
-          "HASH",
-          "Approve the plan of a preview, ahead of the change",
-          "[0-9a-f]{64}",
-          "a whole plan hash of 64 hex digits",
-        ),
+        plan: planHash("Approve only if the plan has this hash"),
+        preview: planHash("Approve the plan of a preview, ahead of the change"),
         "valid-for": duration("With --preview: how long the approval waits for its plan", "72h"),
       },
       examples: ["prod --wait", "-l env=staging", "-A --max-parallel 5"],

@@ -113,7 +113,8 @@ export function causeOf(adapter: KindAdapter, object: TerraformObject): Cause | 
   if (hasAnnotation(object, ANNOTATION.managedBy)) return undefined;
   if (!isObserved(object)) return NOT_OBSERVED;
   const paused = firstCause(object, ["Paused"]);
-  if (paused || status?.activeJob) return paused ?? activeJobProblem(object, status?.activeJob?.name ?? "");
+  if (paused) return paused;
+  if (status?.activeJob) return activeJobProblem(object, status.activeJob.name);
   const state: ConditionType[] = [
     ...(hasAnnotation(object, ANNOTATION.restoreState) ? (["RestoreJobSucceeded"] as const) : []),
     "StateStoreReady",

@@ -28,6 +28,11 @@ export interface Ctl {
   suggest(namespace?: string): Suggester;
 }
 
+/** The namespace to list objects in. Undefined with `-A`. */
+export function listedNamespace({ allNamespaces, namespace }: Ctl): string | undefined {
+  return allNamespaces ? undefined : namespace;
+}
+
 export function createCtl(connection: ConnectionFlags, program: string, timeout?: number): Ctl {
   const target = findApiTarget(connection.kubeconfig, process.env, connection.context);
   const home = target.namespace ?? "default";

@@ -1,12 +1,11 @@
 import { APPROVALS } from "../api/keys.ts";
-import type { TerraformObject, TerraformStatus } from "../api/kinds.ts";
+import type { TerraformObject } from "../api/kinds.ts";
 import { decodeAdvanceApproval } from "../workspace/decide/advance-approval.ts";
 import type { PlanCounts } from "../workspace/plan/counts.ts";
 import { isDestructive } from "../workspace/plan/counts.ts";
 import { conditionOf } from "../workspace/status/conditions.ts";
 import type { TargetObject } from "./refs.ts";
-
-type StatusPlan = NonNullable<TerraformStatus["plan"]>;
+import type { StatusPlan } from "./views/plan.ts";
 
 interface GroupMember {
   namespace?: string;

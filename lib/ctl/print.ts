@@ -1,7 +1,7 @@
 import { mapStrings } from "../encoding/json.ts";
 import { escapeControls, printable } from "../encoding/text.ts";
 import { yamlText } from "../encoding/yaml/write.ts";
-import type { Style } from "../term/layout.ts";
+import { type Style, warningLines } from "../term/layout.ts";
 import type { OutputStream } from "../term/terminal.ts";
 import type { Ctl } from "./context.ts";
 
@@ -27,6 +27,10 @@ export function render<T>({ output }: Printer, { width, colour }: OutputStream, 
 export function draw<T>(ctl: Printer, stream: OutputStream, data: T, view: View<T>): void {
   const lines = render(ctl, stream, data, view);
   stream.write(lines.map((line) => `${line}\n`).join(""));
+}
+
+export function printWarnings(ctl: Printer, warnings: string[]): void {
+  draw(ctl, ctl.terminal.err, warnings, (all, style) => warningLines(style, all));
 }
 
 /** Prints a command's answer in the chosen format. */

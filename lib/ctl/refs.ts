@@ -6,9 +6,10 @@ import type { KindAdapter } from "../kinds/adapter.ts";
 import { CAPI_GROUP, type Cluster, clusters, type Member } from "../kinds/capi.ts";
 import { ADAPTERS, refOf, shortName } from "../kinds/index.ts";
 import { ownedName, ownerReference } from "../kinds/owners.ts";
+import type { Kube } from "../kube/client.ts";
 import { ignoringUnserved } from "../kube/discovery.ts";
 import { ignoring } from "../kube/errors.ts";
-import type { KubeObject, Resource } from "../kube/resource.ts";
+import type { KubeObject, Resource, Selection } from "../kube/resource.ts";
 import { UsageError } from "../term/usage-error.ts";
 import { labelValue, type WorkspaceRef } from "../workspace/resources/names.ts";
 import type { Ctl } from "./context.ts";
@@ -47,11 +48,17 @@ function spellings({ kind, plural }: Resource<unknown>, group: string, short: st
   return [kind.toLowerCase(), plural, short].flatMap((word) => [word, `${word}.${group}`]);
 }
 
+function isOwnKind({ resource, code }: KindAdapter, word: string): boolean {
+  return spellings(resource, GROUP, `t${code}`).includes(word.toLowerCase());
+}
+
+function isOwnerKind({ owner }: KindAdapter, word: string): boolean {
+  return spellings(owner, CAPI_GROUP, owner.shortName).includes(word.toLowerCase());
+}
+
 /** The kind that a word such as `tc` or `TerraformMachine` stands for. */
 export function adapterNamed(word: string): KindAdapter {
-  const found = ADAPTERS.find(({ resource, code }) =>
-    spellings(resource, GROUP, `t${code}`).includes(word.toLowerCase()),
-  );
+  const found = ADAPTERS.find((adapter) => isOwnKind(adapter, word));
   if (found) return found;
   throw new UsageError(`"${word}" is not one of the kinds ${ADAPTERS.map(({ code }) => `t${code}`).join(", ")}`);
 }
@@ -73,12 +80,8 @@ export function addonSetNameIn(text: string): string | undefined {
 /** `byOwner` says that the name is that of the Cluster, Machine or MachinePool. */
 export function parseRef(text: string): { adapter: KindAdapter; name: string; byOwner: boolean } {
   const [, kind = "cluster", name] = /^(?:([^/]+)\/)?([a-z0-9](?:[-a-z0-9.]{0,251}[a-z0-9])?)$/.exec(text) ?? [];
-  for (const adapter of name ? ADAPTERS : []) {
-    const { resource, code } = adapter;
-    const byOwner = spellings(adapter.owner, CAPI_GROUP, adapter.owner.shortName).includes(kind.toLowerCase());
-    if (name && (byOwner || spellings(resource, GROUP, `t${code}`).includes(kind.toLowerCase())))
-      return { adapter, name, byOwner };
-  }
+  const adapter = ADAPTERS.find((one) => isOwnerKind(one, kind) || isOwnKind(one, kind));
+  if (adapter && name) return { adapter, name, byOwner: isOwnerKind(adapter, kind) };
   if (addonSetNameIn(text)) throw new UsageError(`${text} is a set of add-ons; see: captf ctl explain ${text}`);
   if (addonNameIn(text)) throw new UsageError(`${text} is an add-on; see: captf ctl addon --help`);
   throw new UsageError(`"${text}" names no object; write ${refForms(ADAPTERS)} or the name of a Cluster`);
@@ -91,6 +94,11 @@ export async function mustGet<T>({ kube, namespace, suggest }: Ctl, resource: Re
   throw new Error(
     `there is no ${resource.kind} ${name} in the namespace ${namespace}; see what there is with: ${next}`,
   );
+}
+
+/** A kind whose CRD is not installed has no objects. */
+export async function listServed<T>(kube: Kube, resource: Resource<T>, selection: Selection): Promise<T[]> {
+  return (await kube.list(resource, selection).catch(ignoringUnserved(kube, resource)))?.items ?? [];
 }
 
 /** The kind and name that a text stands for, whether or not that object exists. */
@@ -116,17 +124,13 @@ export async function findAddon(ctl: Ctl, text: string): Promise<NamedObject<Add
   return { resource: addons, object: await mustGet(ctl, addons, name), name: `addon/${name}` };
 }
 
-function refuseMember(text: string): void {
-  if (parseRef(text).adapter.member)
+/** The Cluster that a bare name, or a TerraformCluster, stands for. */
+export async function findCluster(ctl: Ctl, text: string): Promise<NamedObject<Cluster>> {
+  const given = parseRef(text);
+  if (given.adapter.member)
     throw new UsageError(
       `${text} is not a cluster; name a Cluster, or ${refForms(ADAPTERS.filter(({ member }) => !member))}`,
     );
-}
-
-/** The Cluster that a bare name, or a TerraformCluster, stands for. */
-export async function findCluster(ctl: Ctl, text: string): Promise<NamedObject<Cluster>> {
-  refuseMember(text);
-  const given = parseRef(text);
   const name = given.byOwner
     ? given.name
     : ownerReference((await getTarget(ctl, text)).object.metadata, "Cluster")?.name;

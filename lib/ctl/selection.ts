@@ -4,15 +4,14 @@ import { compareText } from "../encoding/text.ts";
 import { clusters } from "../kinds/capi.ts";
 import { ADAPTERS } from "../kinds/index.ts";
 import { ownerReference } from "../kinds/owners.ts";
-import { ignoringUnserved } from "../kube/discovery.ts";
 import type { Resource } from "../kube/resource.ts";
 import type { LabelSelector } from "../kube/selector.ts";
 import { matchesSelector } from "../kube/selector.ts";
 import { UsageError } from "../term/usage-error.ts";
 import { labelValue } from "../workspace/resources/names.ts";
-import type { Ctl } from "./context.ts";
+import { type Ctl, listedNamespace } from "./context.ts";
 import type { NamedObject, TargetObject } from "./refs.ts";
-import { adapterNamed, targetOf } from "./refs.ts";
+import { adapterNamed, listServed, targetOf } from "./refs.ts";
 
 /** What `-l` and `--kind` ask for. The namespace, or all of them, comes from the context. */
 export interface SelectionFlags {
@@ -27,11 +26,8 @@ export function inNamespaceOf(ctl: Ctl, { object }: NamedObject): Ctl {
   return { ...ctl, namespace, allNamespaces: false, suggest: (other = namespace) => ctl.suggest(other) };
 }
 
-async function listAll<T>({ kube, namespace, allNamespaces }: Ctl, resource: Resource<T>): Promise<T[]> {
-  const listed = await kube
-    .list(resource, { namespace: allNamespaces ? undefined : namespace })
-    .catch(ignoringUnserved(kube, resource));
-  return listed?.items ?? [];
+function listAll<T>(ctl: Ctl, resource: Resource<T>): Promise<T[]> {
+  return listServed(ctl.kube, resource, { namespace: listedNamespace(ctl) });
 }
 
 /**

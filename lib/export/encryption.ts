@@ -20,6 +20,7 @@ export class WrongKey extends InvalidExport {}
 export const notAnExport = (): InvalidExport =>
   new InvalidExport("is not an export of CAPTF; give -f a file that captf ctl export wrote");
 export const damagedExport = (how: string): InvalidExport => new InvalidExport(`${how}; use another copy`);
+const notAFile = (): InvalidExport => new InvalidExport("is not a regular file; give -f the name of one");
 const tooLarge = (): InvalidExport =>
   new InvalidExport("is above the limit of 2 GiB unpacked; export one cluster at a time");
 
@@ -54,8 +55,7 @@ export async function writeEncrypted(
   limit = MAX_EXPORT_BYTES,
 ): Promise<number> {
   // A rename would put a file in the place of a device or a link.
-  if ((await stat(file).catch(() => undefined))?.isFile() === false)
-    throw new InvalidExport("is not a regular file; give -f the name of one");
+  if ((await stat(file).catch(() => undefined))?.isFile() === false) throw notAFile();
   const final = await realpath(file).catch(() => file);
   return writeStreamAtomic(final, await encryptLines(encrypter, lines, limit), 0o600);
 }
@@ -103,6 +103,6 @@ export async function readEncrypted(
   limit = MAX_EXPORT_BYTES,
 ): Promise<void> {
   const found = await stat(file);
-  if (!found.isFile()) throw new InvalidExport("is not a regular file; give -f the name of one");
+  if (!found.isFile()) throw notAFile();
   await decryptLines(Bun.file(file), decrypter, take, limit);
 }

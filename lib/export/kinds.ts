@@ -36,7 +36,7 @@ const CORE: Resource<KubeObject>[] = [namespaces, secrets, configMaps, serviceAc
 export const crdResource = resource("apiextensions.k8s.io/v1", "CustomResourceDefinition");
 
 /** The CRDs of these groups count without clusterctl's label, which an installation by other means may lack. */
-export function isClusterApiGroup(group: string): boolean {
+function isClusterApiGroup(group: string): boolean {
   return group === ADDON_GROUP || (`.${group}`.endsWith(`.${CAPI_GROUP}`) && group !== CLUSTERCTL);
 }
 

@@ -14,7 +14,7 @@ import { allowsNamespace } from "../workspace/decide/identity.ts";
 import { sameKind } from "./kinds.ts";
 
 /** An object that another one names. */
-export interface Reference {
+interface Reference {
   /** As `groupKind` gives it. */
   kind: string;
   name: string;

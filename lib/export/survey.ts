@@ -40,7 +40,7 @@ function isLeftOut({ resource }: CarriedKind, metadata: ObjectMeta): boolean {
   return LABEL.managed in labels || (ADDON.label in labels && !INVENTORY.test(metadata.name));
 }
 
-export interface SurveyOptions {
+interface SurveyOptions {
   kinds: CarriedKinds;
   /** Without one, all. */
   namespace?: string;

@@ -81,11 +81,16 @@ export class StoreClient {
     return this.bucket.list(clusterFolder(ref));
   }
 
+  /** The objects of the cluster that have an index. No index is read. */
+  async listStates(ref: ClusterRef): Promise<StateRef[]> {
+    const indexes = (await this.listFiles(ref)).filter(({ key }) => key.endsWith(`/${INDEX_FILE}`));
+    return indexes.flatMap(({ key }) => stateRefOf(key) ?? []);
+  }
+
   /** Every object of the cluster that the store knows, also those that have ended. */
   async *states(ref: ClusterRef): AsyncGenerator<StateRef & { index: StateIndex }> {
-    for (const { key } of await this.listFiles(ref)) {
-      const state = key.endsWith(`/${INDEX_FILE}`) && stateRefOf(key);
-      const index = state && (await this.readStateIndex(state)).value;
+    for (const state of await this.listStates(ref)) {
+      const { value: index } = await this.readStateIndex(state);
       if (index) yield { ...state, index };
     }
   }

@@ -1,10 +1,9 @@
 import { ADDON_API, addons } from "../../api/addons.ts";
-import { warningLines } from "../../term/layout.ts";
 import { shellWord } from "../../term/suggest.ts";
 import { confirm } from "../../term/terminal.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import type { Ctl } from "../context.ts";
-import { draw, isMachineReadable, show } from "../print.ts";
+import { draw, isMachineReadable, printWarnings, show } from "../print.ts";
 import { type AddonFile, readAddonFile } from "./file.ts";
 import { requireLoopback } from "./forwards.ts";
 import { syncOrder } from "./inputs.ts";
@@ -66,7 +65,7 @@ export async function runAddonFile(
   const file = read();
   const { err } = ctl.terminal;
   draw(ctl, err, proposal(ctl, file, flags), (lines) => lines);
-  draw(ctl, err, file.warnings, (warnings, style) => warningLines(style, warnings));
+  printWarnings(ctl, file.warnings);
   if (!flags.yes) await confirm(ctl.terminal);
   const target = { ...ctl.target, namespace: ctl.namespace };
   const inventoryDirectory = await findInventoryDirectory(ctl.kube);

@@ -14,7 +14,7 @@ import { show } from "../print.ts";
 import { diffView } from "../views/diff.ts";
 import { diffMarkdown } from "../views/diff-markdown.ts";
 
-export interface DiffFlags {
+interface DiffFlags {
   filename: string[];
   recursive: boolean;
   ttl: number;

@@ -1,7 +1,8 @@
+import type { KubeObject } from "../../kube/resource.ts";
 import { parseImage } from "../../workspace/inputs/image.ts";
 import { isObserved } from "../../workspace/status/conditions.ts";
 import { causeOf } from "../cause.ts";
-import type { Ctl } from "../context.ts";
+import { type Ctl, listedNamespace } from "../context.ts";
 import { NotApplicable } from "../errors.ts";
 import type { FleetMutation } from "../mutation/fleet.ts";
 import { planEach } from "../mutation/fleet.ts";
@@ -59,11 +60,11 @@ export async function planForSelection(
 
 export async function showPlanGroups(ctl: Ctl, flags: SelectionFlags): Promise<undefined> {
   const groups = groupPlans((await selectTargets(ctl, flags)).filter(({ object }) => isObserved(object)));
-  show(ctl, { namespace: ctl.allNamespaces ? undefined : ctl.namespace, groups }, planGroupsView);
+  show(ctl, { namespace: listedNamespace(ctl), groups }, planGroupsView);
 }
 
 /** An apply that leaves its object unhealthy must stop a rollout, as one that fails does. */
-function needingHealth(target: TargetObject, goal: Mutation["goals"][number]): Goal {
+function needingHealth(target: TargetObject, goal: Goal<KubeObject>): Goal {
   return {
     target,
     check(object) {

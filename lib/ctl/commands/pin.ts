@@ -3,24 +3,28 @@ import { timestamp } from "../../encoding/text.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import { atDigest } from "../../workspace/inputs/image.ts";
-import { describeHolders, imageToRun, pinOf, TEMPORARY_PIN_ANNOTATIONS } from "../../workspace/inputs/pin.ts";
+import {
+  describeHolders,
+  imageToRun,
+  pinHolders,
+  pinOf,
+  TEMPORARY_PIN_ANNOTATIONS,
+} from "../../workspace/inputs/pin.ts";
 import type { Ctl } from "../context.ts";
-import { editOf, patchMutation } from "../mutation/edit.ts";
+import { blockerWarnings } from "../mutation/blockers.ts";
+import { editOf, patchMutation, removalPatch } from "../mutation/edit.ts";
 import { goalOf, pinGoal, showsPin } from "../mutation/goal.ts";
 import { type Mutation, nothingToDo } from "../mutation/mutation.ts";
 import {
   admissionAnnotations,
   imageWarning,
   makeSoleOwner,
-  otherHolders,
   pinOwnerChange,
   REMOVE_PIN,
   reclaimWarning,
-  removalPatch,
   UNVERIFIED_WARNING,
   unpinWarning,
 } from "../mutation/pins.ts";
-import { preconditionWarnings } from "../mutation/preconditions.ts";
 import { digestInRegistry } from "../mutation/registry.ts";
 import { getTarget } from "../refs.ts";
 
@@ -33,7 +37,7 @@ export async function planPin(
     throw new UsageError("pass either --verify, to ask the registry for the digest, or --unverified");
   const target = await getTarget(ctl, text);
   const { name, object } = target;
-  const rivals = otherHolders(target, CTL_FIELD_MANAGER);
+  const rivals = pinHolders(object.metadata).filter((holder) => holder !== CTL_FIELD_MANAGER);
   if (rivals.length > 0 && !force)
     throw new Error(`${describeHolders(rivals)} holds the pin of ${name}; pass --force to override that`);
   if (verify) await digestInRegistry(ctl, target, digest);
@@ -56,7 +60,7 @@ export async function planPin(
       ...(image === imageToRun(object) ? reclaimWarning(target) : imageWarning(target, "this digest")),
       `A new tag in spec.source.image has no effect until you run: ${ctl.suggest().ctl("release", name)}`,
       ...edit.warnings,
-      ...preconditionWarnings(ctl, target),
+      ...blockerWarnings(ctl, target),
     ],
     goals,
     async apply(writer) {
@@ -131,7 +135,7 @@ export async function planForceAdmit(
         object.status?.initialization?.provisioned &&
         `${name} is not applied again; its checks and its destroy run this digest.`,
       ...edit.warnings,
-      ...preconditionWarnings(ctl, target),
+      ...blockerWarnings(ctl, target),
     ],
     goals: [goalOf(target, used)],
     apply: async (writer) => void (await writer.applyAs(target, FIELD_MANAGER, marks)),

@@ -10,10 +10,10 @@ import { isObserved } from "../../workspace/status/conditions.ts";
 import type { Ctl } from "../context.ts";
 import { unlessForbidden } from "../errors.ts";
 import { callerName } from "../mutation/audit.ts";
+import { blockerWarnings } from "../mutation/blockers.ts";
 import { editOf } from "../mutation/edit.ts";
 import { goalOf } from "../mutation/goal.ts";
 import { type Mutation, nothingToDo } from "../mutation/mutation.ts";
-import { preconditionWarnings } from "../mutation/preconditions.ts";
 import { hasApproval, isApplyingApproved } from "../plan-groups.ts";
 import { show } from "../print.ts";
 import { getTarget, type TargetObject } from "../refs.ts";
@@ -104,7 +104,7 @@ export async function approvalOf(
     warnings: [
       ...warnings,
       !user && "The API server did not tell your name, so this approval records no approver.",
-      ...preconditionWarnings(ctl, target),
+      ...blockerWarnings(ctl, target),
       ...edit.warnings,
     ],
     goals,

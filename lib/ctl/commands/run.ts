@@ -3,10 +3,10 @@ import { hasAnnotation } from "../../kube/resource.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import type { Ctl } from "../context.ts";
 import { NotApplicable } from "../errors.ts";
+import { pauseWarning } from "../mutation/blockers.ts";
 import { patchMutation } from "../mutation/edit.ts";
 import { annotationConsumed } from "../mutation/goal.ts";
 import type { Mutation } from "../mutation/mutation.ts";
-import { pauseWarning } from "../mutation/preconditions.ts";
 import { getTarget } from "../refs.ts";
 
 const SUMMARIES: Record<string, (name: string) => string> = {

@@ -3,9 +3,8 @@ import { ignoring } from "../../kube/errors.ts";
 import { listBackups, listOwned } from "../../state/backup.ts";
 import { instancesOf } from "../../state/file.ts";
 import { stateForWorkstation } from "../../state/layout.ts";
-import { warningLines } from "../../term/layout.ts";
 import type { Ctl } from "../context.ts";
-import { draw, escapedJson, show } from "../print.ts";
+import { escapedJson, printWarnings, show } from "../print.ts";
 import { getTarget } from "../refs.ts";
 import { compareStates } from "../state/compare.ts";
 import { StateHistory } from "../state/history.ts";
@@ -33,7 +32,7 @@ export async function showBackups(ctl: Ctl, text: string): Promise<undefined> {
         all.some((one) => one.serial === serial) ? place : [],
       ),
     }));
-  draw(ctl, ctl.terminal.err, fault ? [fault] : [], (all, style) => warningLines(style, all));
+  printWarnings(ctl, fault ? [fault] : []);
   show(ctl, { object: name, observedAt: timestamp(ctl.now()), backups }, backupsView);
 }
 

@@ -15,7 +15,7 @@ import { keyOf } from "../../kube/resource.ts";
 import { hanging } from "../../term/layout.ts";
 import { labelValue } from "../../workspace/resources/names.ts";
 import { addonRow, addonSetRow } from "../addon/status.ts";
-import type { Ctl } from "../context.ts";
+import { type Ctl, listedNamespace } from "../context.ts";
 import { isMachineReadable, render, show, type View } from "../print.ts";
 import { findCluster, targetOf } from "../refs.ts";
 import { needsPerson, type StatusTree, statusTreeOf, withAddons } from "../tree.ts";
@@ -38,7 +38,7 @@ class Sources {
     private readonly ctl: Ctl,
     private readonly only?: string,
   ) {
-    const namespace = ctl.allNamespaces ? undefined : ctl.namespace;
+    const namespace = listedNamespace(ctl);
     this.objects = ADAPTERS.map((adapter) => {
       // A TerraformCluster gets the label only once the manager has seen it.
       const labelSelector = only && adapter.member ? `${LABEL.clusterName}=${labelValue(only)}` : undefined;

@@ -1,4 +1,4 @@
-import { classifyLock, readLock, unlockState as removeLock } from "../../state/lock.ts";
+import { classifyLock, readLock, unlockState } from "../../state/lock.ts";
 import { span } from "../../term/layout.ts";
 import { lockName } from "../../workspace/resources/names.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
@@ -31,7 +31,7 @@ export async function planUnlock(ctl: Ctl, text: string): Promise<Mutation> {
     goals: [{ target, check }],
     async apply(writer) {
       await writer.verify(target);
-      if (!(await removeLock(ctl.kube, ref, lock.id))) throw new ChangedSincePlan("the lock");
+      if (!(await unlockState(ctl.kube, ref, lock.id))) throw new ChangedSincePlan("the lock");
       writer.markWritten(target);
     },
   };

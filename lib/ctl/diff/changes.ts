@@ -1,6 +1,7 @@
 import { objectName } from "../../api/schemas/fields.ts";
 import { jsonEqual } from "../../encoding/json.ts";
 import { truncate } from "../../encoding/text.ts";
+import { sameKind } from "../../export/kinds.ts";
 import { mapLimited } from "../../io/map-limited.ts";
 import { CAPI_API, clusters, machinePools } from "../../kinds/capi.ts";
 import { ADAPTERS } from "../../kinds/index.ts";
@@ -34,12 +35,8 @@ const COMPARED: Resource<unknown>[] = [
   configMaps,
 ];
 
-const groupOf = (apiVersion: string): string => apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
-
 function comparedAs({ content }: FileObject): Resource<unknown> | undefined {
-  return COMPARED.find(
-    ({ kind, apiVersion }) => kind === content.kind && groupOf(apiVersion) === groupOf(content.apiVersion),
-  );
+  return COMPARED.find((compared) => sameKind(compared, content));
 }
 
 async function readChange(

@@ -13,7 +13,7 @@ import type { DiffTarget } from "./proposals.ts";
 import { proposesChange } from "./proposals.ts";
 import type { DiffEntry } from "./report.ts";
 
-export interface PreviewTimes {
+interface PreviewTimes {
   ttl: number;
   /** When to stop waiting. */
   deadline: number;

@@ -6,11 +6,10 @@ import { ADAPTERS } from "../../kinds/index.ts";
 import { ownerReference } from "../../kinds/owners.ts";
 import { clusterProposal, machinePoolProposal } from "../../kinds/proposal.ts";
 import { configMaps } from "../../kube/builtin.ts";
-import { ignoringUnserved } from "../../kube/discovery.ts";
 import type { Resource } from "../../kube/resource.ts";
 import type { Ctl } from "../context.ts";
 import type { TargetObject } from "../refs.ts";
-import { targetOf } from "../refs.ts";
+import { listServed, targetOf } from "../refs.ts";
 import type { FileChange } from "./changes.ts";
 
 /** An object that a change may reach. */
@@ -67,12 +66,11 @@ export async function proposalFor(ctl: Ctl, target: TargetObject, changes: FileC
 
 /** Every cluster, control plane and pool in the namespaces that the files change, by cluster. */
 export async function targetsByCluster(ctl: Ctl, changes: FileChange[]): Promise<DiffTarget[][]> {
-  const { kube } = ctl;
   const targets: DiffTarget[] = [];
   for (const [namespace, local] of Map.groupBy(changes, (change) => change.namespace)) {
     for (const adapter of ADAPTERS.filter(({ mutable }) => mutable)) {
-      const listed = await kube.list(adapter.resource, { namespace }).catch(ignoringUnserved(kube, adapter.resource));
-      for (const object of listed?.items ?? []) targets.push(await proposalFor(ctl, targetOf(adapter, object), local));
+      for (const object of await listServed(ctl.kube, adapter.resource, { namespace }))
+        targets.push(await proposalFor(ctl, targetOf(adapter, object), local));
     }
   }
   const groups = Map.groupBy(targets, ({ target: { ref, name } }) => `${ref.namespace}/${ref.cluster ?? name}`);

@@ -4,9 +4,10 @@ import { ignoringUnserved } from "../../kube/discovery.ts";
 import { ignoring } from "../../kube/errors.ts";
 import { hasAnnotation, type Resource } from "../../kube/resource.ts";
 import { readManagerInfos } from "../../observe/manager-info.ts";
-import type { Ctl } from "../context.ts";
+import { type Ctl, listedNamespace } from "../context.ts";
 import { type TargetObject, targetOf } from "../refs.ts";
-import { listSome, type NextStep } from "./result.ts";
+import { listSome } from "../views/list.ts";
+import type { NextStep } from "./result.ts";
 
 export type FoundManager = Awaited<ReturnType<typeof readManagerInfos>>[number];
 
@@ -18,7 +19,7 @@ export class DoctorContext {
   private announced?: Promise<FoundManager[]>;
 
   constructor(readonly ctl: Ctl) {
-    this.namespace = ctl.allNamespaces ? undefined : ctl.namespace;
+    this.namespace = listedNamespace(ctl);
   }
 
   /** The clusters, machines and pools that CAPTF manages. A kind without a CRD has none. */

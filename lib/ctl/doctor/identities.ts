@@ -7,8 +7,9 @@ import { credentialsIncomplete } from "../../workspace/decide/identity.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
 import type { Ctl } from "../context.ts";
 import type { TargetObject } from "../refs.ts";
+import { listSome } from "../views/list.ts";
 import type { DoctorContext } from "./context.ts";
-import { asUnknown, type CheckResult, failResult, listSome, orOk, warnResult } from "./result.ts";
+import { asUnknown, type CheckResult, failResult, orOk, warnResult } from "./result.ts";
 
 /** If the user may not read the Secret, the identity's status is used instead. */
 async function checkSecret({ kube, suggest }: Ctl, identity: Identity, subject: string): Promise<CheckResult[]> {

@@ -11,17 +11,9 @@ import { servedResources } from "../../kube/discovery.ts";
 import { ignoring } from "../../kube/errors.ts";
 import { resourceOf } from "../../kube/manifests.ts";
 import type { Resource } from "../../kube/resource.ts";
+import { listSome } from "../views/list.ts";
 import type { DoctorContext } from "./context.ts";
-import {
-  asUnknown,
-  type CheckResult,
-  failResult,
-  listSome,
-  type NextStep,
-  okResult,
-  orOk,
-  warnResult,
-} from "./result.ts";
+import { asUnknown, type CheckResult, failResult, type NextStep, okResult, orOk, warnResult } from "./result.ts";
 import { managerVersions } from "./versions.ts";
 
 /** Where the stored object differs from the shipped one. Further labels are no difference, nor is the server's default. */

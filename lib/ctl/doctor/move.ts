@@ -74,32 +74,40 @@ const SOURCES = [
   ["configMapRef", configMaps],
 ] as const;
 
-/** Without an optional source the inputs differ, so the new manager would apply. What a Cluster owns moves with it. */
+/** The sources among `used`, given as namespace/name, that a move would not take. What a Cluster owns moves with it. */
+async function sourcesLeft(
+  context: DoctorContext,
+  resource: Resource<KubeObject>,
+  label: string,
+  used: string[],
+  content: string,
+): Promise<CheckResult[]> {
+  if (used.length === 0) return [];
+  return (await unlabelled(context, resource, label))
+    .filter((meta) => used.includes(keyOf(meta)) && !ownerReference(meta, "Cluster"))
+    .map((meta) => leftBehind(context, `the ${content} in the`, resource.kind, meta));
+}
+
+/** Without an optional source the inputs differ, so the new manager would apply. */
 async function variablesLeft(context: DoctorContext, targets: TargetObject[]): Promise<CheckResult[]> {
   const findings: CheckResult[] = [];
   for (const [field, resource] of SOURCES) {
     const used = targets.flatMap(({ object: { spec }, ref: { namespace } }) =>
       (spec.variablesFrom ?? []).flatMap(({ [field]: source }) => (source ? keyOf({ namespace, ...source }) : [])),
     );
-    if (used.length === 0) continue;
-    for (const meta of await unlabelled(context, resource, LABEL.variables)) {
-      if (used.includes(keyOf(meta)) && !ownerReference(meta, "Cluster"))
-        findings.push(leftBehind(context, "the variables in the", resource.kind, meta));
-    }
+    findings.push(...(await sourcesLeft(context, resource, LABEL.variables, used, "variables")));
   }
   return findings;
 }
 
-/** Without them, the add-ons that have moved apply nothing. */
+/** Without their sources, the add-ons that have moved apply nothing. */
 async function addonSourcesLeft(context: DoctorContext, all: Addon[]): Promise<CheckResult[]> {
   const findings: CheckResult[] = [];
   for (const [, resource] of SOURCES) {
     const used = all.flatMap(({ metadata: { namespace }, spec }) =>
       sourceRefs(spec).flatMap(({ kind, name }) => (kind === resource.kind ? keyOf({ namespace, name }) : [])),
     );
-    for (const meta of used.length > 0 ? await unlabelled(context, resource, ADDON.source) : [])
-      if (used.includes(keyOf(meta)) && !ownerReference(meta, "Cluster"))
-        findings.push(leftBehind(context, "the manifests in the", resource.kind, meta));
+    findings.push(...(await sourcesLeft(context, resource, ADDON.source, used, "manifests")));
   }
   return findings;
 }

@@ -3,8 +3,9 @@ import { identities, terraformPolicies } from "../../api/kinds.ts";
 import { managerRbac } from "../../install/manager-rbac.ts";
 import type { Kube } from "../../kube/client.ts";
 import { isAllowed } from "../../kube/reviews.ts";
+import { listSome } from "../views/list.ts";
 import type { DoctorContext } from "./context.ts";
-import { type CheckResult, failResult, listSome, okResult, unknownResult } from "./result.ts";
+import { type CheckResult, failResult, okResult, unknownResult } from "./result.ts";
 
 interface Rule {
   apiGroups: string[];

@@ -7,9 +7,10 @@ import { DamagedFile, type StoreClient } from "../../store/client.ts";
 import { openStore } from "../../store/open.ts";
 import { CTL_CONCURRENCY } from "../concurrency.ts";
 import { stateItemId, statesWithoutObject } from "../export/recovered-cluster.ts";
+import { listSome } from "../views/list.ts";
 import type { DoctorContext } from "./context.ts";
 import type { CheckResult } from "./result.ts";
-import { asUnknown, failResult, listSome, okResult, warnResult } from "./result.ts";
+import { asUnknown, failResult, okResult, warnResult } from "./result.ts";
 
 /** One list of the bucket for each Cluster, and one read for each state that has no object. */
 async function lostObjects(context: DoctorContext, client: StoreClient): Promise<CheckResult[]> {

@@ -3,9 +3,10 @@ import { namespaces } from "../../kube/builtin.ts";
 import { ignoring } from "../../kube/errors.ts";
 import { coversNamespace } from "../../workspace/policy/select.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
+import { listSome } from "../views/list.ts";
 import type { DoctorContext } from "./context.ts";
 import type { CheckResult } from "./result.ts";
-import { failResult, listSome, orOk } from "./result.ts";
+import { failResult, orOk } from "./result.ts";
 
 export async function checkTerraformPolicies({ ctl, namespace }: DoctorContext): Promise<CheckResult[]> {
   const listed = await ctl.kube.list(terraformPolicies, {}).catch(ignoring(404));

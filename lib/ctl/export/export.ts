@@ -15,15 +15,14 @@ import { exportWorkspace } from "../../export/workspace.ts";
 import { ADAPTERS, ownerOf } from "../../kinds/index.ts";
 import { namespaces, secrets } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
-import { ignoringUnserved } from "../../kube/discovery.ts";
 import type { ObjectKey, Resource } from "../../kube/resource.ts";
-import { counted, hanging, size, warningLines } from "../../term/layout.ts";
+import { counted, hanging, size } from "../../term/layout.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import type { WorkspaceRef } from "../../workspace/resources/names.ts";
 import type { Ctl } from "../context.ts";
 import { fileError, unlessForbidden } from "../errors.ts";
-import { draw, show } from "../print.ts";
-import { findCluster, objectsOfCluster, targetOf } from "../refs.ts";
+import { printWarnings, show } from "../print.ts";
+import { findCluster, listServed, objectsOfCluster, targetOf } from "../refs.ts";
 
 interface ExportSummary {
   objects: number;
@@ -40,10 +39,7 @@ async function everyOwner(kube: Kube): Promise<WorkspaceRef[]> {
     if (ref) owners.set(ref.suffix, { ...ref, cluster: metadata.labels?.[LABEL.clusterName] });
   }
   for (const adapter of ADAPTERS) {
-    const listed = await kube
-      .list(adapter.resource, { metadataOnly: true })
-      .catch(ignoringUnserved(kube, adapter.resource));
-    for (const object of listed?.items ?? []) {
+    for (const object of await listServed(kube, adapter.resource, { metadataOnly: true })) {
       const { ref } = targetOf(adapter, object);
       owners.set(ref.suffix, ref);
     }
@@ -136,7 +132,7 @@ export async function runExport(
     throw error instanceof InvalidExport ? new Error(`${file} ${error.message}`) : fileError(`write ${file}`, error);
   });
   summary.warnings = [...new Set(summary.warnings)];
-  draw(ctl, ctl.terminal.err, summary.warnings, (all, style) => warningLines(style, all));
+  printWarnings(ctl, summary.warnings);
   return show(ctl, { file, bytes, ...summary }, (done, style) => {
     const what = `${counted(done.objects, "object")} and ${counted(done.secrets, "Secret")}`;
     return hanging(style, "", `Exported ${what} to ${done.file} (${size(done.bytes)}).`);

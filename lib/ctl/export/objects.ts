@@ -18,10 +18,10 @@ import type { KubeObject, Resource } from "../../kube/resource.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { CTL_CONCURRENCY } from "../concurrency.ts";
 import type { Ctl } from "../context.ts";
-import { listSome } from "../doctor/result.ts";
 import { withNextStep } from "../errors.ts";
-import { removalPatch } from "../mutation/pins.ts";
+import { removalPatch } from "../mutation/edit.ts";
 import { ChangedSincePlan, type GuardedWriter } from "../mutation/writer.ts";
+import { listSome } from "../views/list.ts";
 import { generatedHere, isGenerated, isOtherAuthority, lackingReferences, rebuiltError } from "./rebuilt.ts";
 import { otherReplicas, staysPausedWarning, wereBeingDeleted } from "./stay-paused.ts";
 

@@ -16,11 +16,11 @@ import type { ObjectKey } from "../../kube/resource.ts";
 import { labelValue } from "../../workspace/resources/names.ts";
 import { CTL_CONCURRENCY } from "../concurrency.ts";
 import type { Ctl } from "../context.ts";
+import { listSome } from "../views/list.ts";
 
 const MADE_BY_CONTROLLERS = ["Machine", "MachineSet"].map((kind) => `${CAPI_GROUP}/${kind}`);
 const AUTHORITY = /-(ca|etcd|sa|proxy)$/;
 const REFERENCES = ["infrastructureRef", "controlPlaneRef"] as const;
-const SHOWN = 3;
 
 /** Whether a controller chose its name, so that a rebuild has another in its place. */
 export function isGenerated(item: ExportItem): boolean {
@@ -67,10 +67,9 @@ export async function generatedHere(
 }
 
 export function rebuiltError(ctl: Ctl, { namespace, name }: ObjectKey, others: string[]): Error {
-  const more = others.length > SHOWN ? ` and ${others.length - SHOWN} more` : "";
   const remove = ctl.suggest(namespace).kubectl("delete", `cluster/${name}`);
   return new Error(
-    `cluster/${name} in ${namespace} has other objects here than in the copy (${others.slice(0, SHOWN).join(", ")}${more}), and mixing them would replace or double its machines. ` +
+    `cluster/${name} in ${namespace} has other objects here than in the copy (${listSome(others)}), and mixing them would replace or double its machines. ` +
       `If a rebuild from Git made them and they have built nothing, suspend that sync, run this again after: ${remove}`,
   );
 }

@@ -20,11 +20,11 @@ import { counted } from "../../term/layout.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import { conditionOf, isObserved } from "../../workspace/status/conditions.ts";
 import { newestCopy } from "../../workspace/store/format.ts";
-import type { Ctl } from "../context.ts";
+import { type Ctl, listedNamespace } from "../context.ts";
+import { removalPatch } from "../mutation/edit.ts";
 import type { Goal } from "../mutation/goal.ts";
 import type { FieldChange, Mutation } from "../mutation/mutation.ts";
 import { nothingToDo } from "../mutation/mutation.ts";
-import { removalPatch } from "../mutation/pins.ts";
 import { ChangedSincePlan } from "../mutation/writer.ts";
 import { objectsOfCluster, targetOf } from "../refs.ts";
 import type { ObjectImportOptions } from "./objects.ts";
@@ -62,9 +62,9 @@ async function examine(
   const lost = running ? await statesWithoutObject(kube, client, ref, ids) : [];
   if (running && lost.length === 0) return `this management cluster runs ${nameOf(ref)} already`;
   const read = await readCluster(client, ref, owner, ids, flags);
+  if (!read) return `the store has no live state of ${nameOf(ref)}`;
   const older = lost.map(({ kind, name }) => `${shortName(kind, name)} has a live state, and had no object here`);
-  const found = read && { ...read, owning, mismatches: [...older, ...read.mismatches] };
-  if (!found) return `the store has no live state of ${nameOf(ref)}`;
+  const found = { ...read, owning, mismatches: [...older, ...read.mismatches] };
   // As the owner, it would destroy what the states list.
   if (here?.metadata.deletionTimestamp)
     throw new Error(`${nameOf(ref)} is being deleted here; wait until it is gone, and run this again`);
@@ -129,7 +129,7 @@ export async function planRecover(ctl: Ctl, cluster: string | undefined, flags: 
   if (!store) throw new Error("there is no TerraformStateStore here; create it and its Secrets as they were before");
   const client = await openStore(kube, store);
   const name = cluster?.replace(/^(cluster|cl)\//, "");
-  const listed = await client.listOwners(ctl.allNamespaces ? undefined : ctl.namespace);
+  const listed = await client.listOwners(listedNamespace(ctl));
   const refs = listed
     .map(({ namespace, cluster }) => ({ namespace, cluster }))
     .filter((ref) => !name || ref.cluster === name);

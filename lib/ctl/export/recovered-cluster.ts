@@ -14,7 +14,7 @@ import { adapterOf, findAdapter, shortName } from "../../kinds/index.ts";
 import type { Kube } from "../../kube/client.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import type { ClusterRef, StateRef, Versioned } from "../../store/client.ts";
-import { DamagedFile, INDEX_FILE, objectsFolder, type StoreClient, stateRefOf } from "../../store/client.ts";
+import { DamagedFile, objectsFolder, type StoreClient } from "../../store/client.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import type { ClusterOwner, StateIndex, StoredCopy } from "../../workspace/store/format.ts";
 import { newestCopy } from "../../workspace/store/format.ts";
@@ -83,10 +83,9 @@ export async function statesWithoutObject(
   ref: ClusterRef,
   here: Set<string>,
 ): Promise<StateRef[]> {
-  const lacking = (await client.listFiles(ref)).flatMap(({ key }) => {
-    const state = key.endsWith(`/${INDEX_FILE}`) && stateRefOf(key);
-    return state && findAdapter(state.kind) && !here.has(stateItemId(state)) ? [state] : [];
-  });
+  const lacking = (await client.listStates(ref)).filter(
+    (state) => findAdapter(state.kind) && !here.has(stateItemId(state)),
+  );
   const found = await mapLimited(lacking, CTL_CONCURRENCY, async (state) => {
     const index = (await client.readStateIndex(state)).value;
     if (!index || index.ended) return [];
@@ -123,6 +122,12 @@ export function readyForStates(items: ExportItem[], live: IndexedState[]): Expor
   });
 }
 
+/** What is wrong with a damaged copy, without the advice. Throws any other error, including that of a wrong key. */
+function damageOf(error: unknown): string {
+  if (!(error instanceof DamagedFile) || error.cause instanceof WrongKey) throw error;
+  return error.message.replace(/; use another copy$/, "");
+}
+
 async function readObjects(
   client: StoreClient,
   ref: ClusterRef,
@@ -131,10 +136,9 @@ async function readObjects(
 ): Promise<ItemSet> {
   const { items } = await client.readCopy(objectsFolder(ref), copy).catch((error) => {
     const older = copies[copies.indexOf(copy) + 1];
-    if (!(error instanceof DamagedFile) || error.cause instanceof WrongKey || !older) throw error;
-    const message = error.message.replace(/; use another copy$/, "");
+    if (!older) throw error;
     throw new DamagedFile(
-      `${message}; to go on with the one before, of ${older.takenAt}, recover ${ref.cluster} with --copy ${older.file}`,
+      `${damageOf(error)}; to go on with the one before, of ${older.takenAt}, recover ${ref.cluster} with --copy ${older.file}`,
     );
   });
   const set = new ItemSet(items);
@@ -164,8 +168,7 @@ async function proveState(
   try {
     return (copy && (await client.readStateCopy(state, copy)).object) as ExportItem | undefined;
   } catch (error) {
-    if (!(error instanceof DamagedFile) || error.cause instanceof WrongKey) throw error;
-    const message = error.message.replace(/; use another copy$/, "");
+    const message = damageOf(error);
     if (!warnings) throw new DamagedFile(`${message}; to recover the rest, pass --allow-damaged`);
     warnings.push(`${nameOf(state)} waits until you restore an older copy, since ${message}.`);
     return undefined;
@@ -234,10 +237,8 @@ export async function readCluster(
   const indexed = new Set(states.map(stateItemId));
   for (const item of items)
     if (findAdapter(item.kind) && hasAnnotation(item, ANNOTATION.lineage) && !indexed.has(itemId(item)))
-      cluster.warnings.push(`${itemName(item)} had a state that never reached the store, and will report it as lost.`);
+      warnings.push(`${itemName(item)} had a state that never reached the store, and will report it as lost.`);
   for (const state of live.filter(({ index }) => index.applying))
-    cluster.warnings.push(
-      `${nameOf(state)} was being applied. What that created may be in no state, so it waits for you.`,
-    );
+    warnings.push(`${nameOf(state)} was being applied. What that created may be in no state, so it waits for you.`);
   return { ...cluster, items: readyForStates(items, live) };
 }

@@ -7,7 +7,7 @@ import { machinePools, machines } from "../../kinds/capi.ts";
 import { valueAt } from "../../kube/managed-fields.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import type { Ctl } from "../context.ts";
-import { listSome } from "../doctor/result.ts";
+import { listSome } from "../views/list.ts";
 import type { PlacedItem } from "./objects.ts";
 
 const SHOWN = 5;

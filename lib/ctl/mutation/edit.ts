@@ -9,7 +9,7 @@ import type { Precondition } from "./writer.ts";
 /** Null removes the field. */
 type Fields = Record<string, string | boolean | null>;
 
-export interface DesiredFields {
+interface DesiredFields {
   annotations?: Fields;
   spec?: Fields;
 }
@@ -20,6 +20,10 @@ interface Edit {
   warnings: string[];
   patch: { metadata?: object; spec?: object };
 }
+
+/** The merge patch that removes these keys. */
+export const removalPatch = (keys: string[]): Record<string, null> =>
+  Object.fromEntries(keys.map((key) => [key, null]));
 
 /** Those other than CAPTF who set the field by server-side apply. Empty if nobody does. */
 export function appliersOf({ object }: NamedObject, path: FieldPath): string {

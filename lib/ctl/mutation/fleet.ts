@@ -5,7 +5,7 @@ import { span } from "../../term/layout.ts";
 import { confirm } from "../../term/terminal.ts";
 import { UsageError } from "../../term/usage-error.ts";
 import { CTL_CONCURRENCY } from "../concurrency.ts";
-import type { Ctl } from "../context.ts";
+import { type Ctl, listedNamespace } from "../context.ts";
 import { apiMessageOf, NotApplicable } from "../errors.ts";
 import type { PlanGroup } from "../plan-groups.ts";
 import { draw, isMachineReadable, show } from "../print.ts";
@@ -21,7 +21,7 @@ import type { MutationOptions } from "./run.ts";
 import { applyAndAudit, previewOf, previewStream } from "./run.ts";
 
 /** One selected object, with its mutation or with why it has none. */
-export type FleetItem = { subject: NamedObject } & ({ mutation: Mutation } | { skipped: string } | { refused: string });
+type FleetItem = { subject: NamedObject } & ({ mutation: Mutation } | { skipped: string } | { refused: string });
 
 export interface FleetMutation {
   items: FleetItem[];
@@ -154,7 +154,7 @@ export async function runFleetMutation(
 ): Promise<number> {
   const { dryRun, yes, wait, maxParallel } = options;
   const objects = items.map((item) => entryOf(item, wait !== undefined));
-  const outcome: FleetOutcome = { namespace: ctl.allNamespaces ? undefined : ctl.namespace, groups, objects, dryRun };
+  const outcome: FleetOutcome = { namespace: listedNamespace(ctl), groups, objects, dryRun };
   const human = previewStream(ctl, options);
   const stepsIn = (state: RolloutState): RolloutStep[] =>
     items.flatMap((item, index) => {

@@ -21,7 +21,7 @@ export interface MutationPreview {
 }
 
 /** One that does not apply is false, as `condition && text` leaves it. */
-export type MaybeWarning = string | false | 0 | undefined;
+type MaybeWarning = string | false | 0 | undefined;
 
 export interface Mutation extends Pick<MutationPreview, "summary" | "changes"> {
   reason: AuditReason;

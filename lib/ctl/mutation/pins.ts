@@ -1,14 +1,11 @@
-import { ANNOTATION, FIELD_MANAGER } from "../../api/keys.ts";
+import { ANNOTATION } from "../../api/keys.ts";
 import { timestamp } from "../../encoding/text.ts";
 import { fieldOwners, withSoleOwner } from "../../kube/managed-fields.ts";
-import { PIN_ANNOTATIONS, PIN_PATH, pinHolders, pinOf } from "../../workspace/inputs/pin.ts";
+import { PIN_ANNOTATIONS, PIN_PATH, pinOf } from "../../workspace/inputs/pin.ts";
 import type { TargetObject } from "../refs.ts";
-import { appliersOf } from "./edit.ts";
+import { appliersOf, removalPatch } from "./edit.ts";
 import type { FieldChange } from "./mutation.ts";
 import type { GuardedWriter } from "./writer.ts";
-
-export const removalPatch = (keys: string[]): Record<string, null> =>
-  Object.fromEntries(keys.map((key) => [key, null]));
 
 export const REMOVE_PIN = { annotations: removalPatch(PIN_ANNOTATIONS) };
 export const UNVERIFIED_WARNING = "The digest is not verified. If the registry does not have it, no Job can start.";
@@ -50,10 +47,6 @@ export async function makeSoleOwner(
     }));
   if (drop.some((key) => metadata.annotations?.[key] !== undefined))
     await writer.patch(target, () => ({ metadata: { annotations: removalPatch(drop) } }));
-}
-
-export function otherHolders({ object }: TargetObject, own = FIELD_MANAGER): string[] {
-  return pinHolders(object.metadata).filter((holder) => holder !== own);
 }
 
 /** What the manager does about a change of the image that new inputs run. */

@@ -12,10 +12,10 @@ import type { TargetObject } from "../refs.ts";
 import { compareStates } from "../state/compare.ts";
 import { StateHistory } from "../state/history.ts";
 import { forgettingWarning, replacementDetails } from "../views/state.ts";
+import { pauseWarning } from "./blockers.ts";
 import { editOf } from "./edit.ts";
 import { isBusy, restoreGoal } from "./goal.ts";
 import type { Mutation } from "./mutation.ts";
-import { pauseWarning } from "./preconditions.ts";
 import { ChangedSincePlan } from "./writer.ts";
 
 function requireWritableState(ctl: Ctl, { name, object, ref }: TargetObject): void {

@@ -1,10 +1,9 @@
 import { messageOf } from "../../kube/errors.ts";
-import { warningLines } from "../../term/layout.ts";
 import type { OutputStream } from "../../term/terminal.ts";
 import { confirm } from "../../term/terminal.ts";
 import type { Ctl } from "../context.ts";
 import { withNextStep } from "../errors.ts";
-import { draw, isMachineReadable, show } from "../print.ts";
+import { draw, isMachineReadable, printWarnings, show } from "../print.ts";
 import { mutationView } from "../views/mutation.ts";
 import { recordAudit } from "./audit.ts";
 import { GoalWatcher } from "./goal-watcher.ts";
@@ -41,7 +40,7 @@ export async function applyAndAudit(
   outcome.written = writer.written.map(({ name }) => name);
   const warnings = await recordAudit(ctl.kube, writer.written, { reason: mutation.reason, command, failure });
   outcome.warnings = [...outcome.warnings, ...warnings];
-  draw(ctl, ctl.terminal.err, warnings, (all, style) => warningLines(style, all));
+  printWarnings(ctl, warnings);
   if (failure)
     throw outcome.written.length > 0 ? new Error(`only partly done: ${failure}`) : new Error(failure, { cause });
 }

@@ -1,6 +1,7 @@
 import type { Style } from "../../term/layout.ts";
 import { counted, hanging, paint, paragraphs, warningLines } from "../../term/layout.ts";
 import type { FleetEntry, FleetOutcome } from "../mutation/fleet.ts";
+import { listSome } from "./list.ts";
 import { mutationView } from "./mutation.ts";
 import { planGroupsView } from "./plan-groups.ts";
 
@@ -26,9 +27,7 @@ function byText(outcome: FleetOutcome, style: Style, textsOf: (entry: FleetEntry
   const groups = Map.groupBy(all, ({ entry, text }) => text.replaceAll(entry.object, "NAME"));
   return [...groups].map(([common, same]) => {
     const names = same.map(({ entry }) => nameIn(outcome, entry));
-    const shown = style.wide ? names : names.slice(0, MOST_NAMES);
-    const more = shown.length < names.length ? ` and ${names.length - shown.length} more` : "";
-    return `${shown.join(", ")}${more}: ${same.length > 1 ? common : same[0]?.text}`;
+    return `${listSome(names, style.wide ? names.length : MOST_NAMES)}: ${same.length > 1 ? common : same[0]?.text}`;
   });
 }
 

@@ -4,7 +4,7 @@ import { describeCounts } from "../../workspace/plan/counts.ts";
 import type { PlanGroup } from "../plan-groups.ts";
 import { verdictLines } from "./verdicts.ts";
 
-export interface PlanGroupsReport {
+interface PlanGroupsReport {
   /** Not set with `-A`. */
   namespace?: string;
   groups: PlanGroup[];

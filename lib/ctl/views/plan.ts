@@ -5,7 +5,7 @@ import { describeCounts } from "../../workspace/plan/counts.ts";
 import { DESTRUCTIVE_HEADING } from "../../workspace/plan/text.ts";
 import { verdictLines } from "./verdicts.ts";
 
-type StatusPlan = NonNullable<TerraformStatus["plan"]>;
+export type StatusPlan = NonNullable<TerraformStatus["plan"]>;
 
 /** `status.plan` as ctl prints it. */
 export interface ShownPlan

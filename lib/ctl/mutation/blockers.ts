@@ -13,7 +13,7 @@ export function pauseWarning(ctl: Ctl, { object, name, ref }: TargetObject): str
 }
 
 /** What would keep an apply from starting. */
-export function preconditionWarnings(ctl: Ctl, target: TargetObject): string[] {
+export function blockerWarnings(ctl: Ctl, target: TargetObject): string[] {
   const { object, name, ref } = target;
   const held = `${name} is held, so nothing is applied until you run: ${ctl.suggest(ref.namespace).ctl("run", name, "retry")}`;
   return [...pauseWarning(ctl, target), ...(hasAnnotation(object, ANNOTATION.hold) ? [held] : [])];
