@@ -68,7 +68,7 @@ export function startInvocation(root: Command, name: string): Invocation {
   return { words: [name], command: root, flags, values: {}, typed: [], args: [], passthrough: [], help: false };
 }
 
-/** Checks words that need not make a whole command line yet. */
+/** Checks words and adds them to the invocation. The command line may be incomplete, as it is in a completion. */
 export async function consumeWords(invocation: Invocation, argv: string[]): Promise<void> {
   const [word, ...rest] = takeFlags(invocation, argv);
   if (word === undefined) return;

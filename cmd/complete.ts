@@ -22,7 +22,7 @@ async function nextWords(invocation: Invocation, current: string): Promise<reado
   return options ?? (name === "REF" || name === "CLUSTER" ? fromCluster(invocation, name) : shown);
 }
 
-/** What the last word may become, one to a line. A line that is wrong, or a cluster out of reach, offers nothing. */
+/** The completions of the last word, one per line. There are none for an invalid command line or an unreachable cluster. */
 export async function complete(root: Command, words: string[]): Promise<string> {
   const last = words.at(-1) ?? "";
   const [, inline, current = last] = /^(--[a-z-]+)=(.*)$/.exec(last) ?? [];

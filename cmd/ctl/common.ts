@@ -67,7 +67,7 @@ const MAX_PARALLEL = optional(
   ),
 );
 
-/** How a command works with -l and -A: for which objects, or with a plan of its own, or not at all and why. */
+/** What a command does with -l or -A: run for each object in a scope, plan all at once, or refuse with a reason. */
 type ForMany<F extends Args> =
   | FleetScope
   | ((flags: Values<F>) => FleetScope)
@@ -108,7 +108,7 @@ export function reading<const F extends Args>(
   });
 }
 
-/** With `many`, the arguments of a command that takes -l and -A in place of its first. */
+/** A command's own arguments, with the consent flags. With `many`, -l or -A can replace the first argument. */
 function writeArgs(own: Args = {}, many?: object | string): Args {
   const [first] = positionalsOf({ args: own });
   if (!many || !first) return { ...own, ...CONSENT };

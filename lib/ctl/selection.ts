@@ -31,8 +31,8 @@ function listAll<T>(ctl: Ctl, resource: Resource<T>): Promise<T[]> {
 }
 
 /**
- * An object has its Cluster's labels, under its own. The API server cannot select that way: given `env!=prod`, it
- * would return the machines of a production cluster, which do not have the label.
+ * An object inherits its Cluster's labels, and its own take precedence. The API server cannot select that way: given
+ * `env!=prod`, it would return the machines of a production cluster, which do not have the label.
  */
 async function matching<T extends NamedObject>(
   ctl: Ctl,

@@ -48,7 +48,7 @@ function forcing({ resource, labels: ofKind }: CarriedKind, metadata: ObjectMeta
   return unowned || LABEL.move in labels ? "alone" : undefined;
 }
 
-/** A status has a resourceVersion too, so that counts only where there is no generation. */
+/** A write of the status changes the resourceVersion too, so that is used only for a kind with no generation. */
 function versionOf(resource: Resource<unknown>, metadata: ObjectMeta): string {
   const { labels, annotations, managedFields } = toExportItem(resource, { metadata }).metadata;
   const applied = managedFields?.filter(({ operation }) => operation === "Apply");
@@ -80,7 +80,7 @@ export function surveyedObject(kind: CarriedKind, metadata: ObjectMeta, links?: 
 const labelKey = (namespace: string | undefined, name: string | undefined): string | undefined =>
   name && `${namespace}/${labelValue(name)}`;
 
-/** The same for everything of one cluster. */
+/** The namespace and name of the object's cluster, as one key. */
 function homeOf(object: SurveyedObject): string | undefined {
   const { metadata, clusterName, labelledFor } = object;
   const name = isCluster(object) ? metadata.name : (labelledFor ?? clusterName);

@@ -58,7 +58,7 @@ export function withoutAnnotations<T extends KubeObject>(object: T, keys: string
 
 const nonEmpty = <T>(list: T[] | undefined): T[] | undefined => (list?.length ? list : undefined);
 
-/** A copy has no deletionTimestamp, so one of these would come back and build again what its deletion has destroyed. */
+/** A copy has no deletionTimestamp. So these kinds get an annotation, or they would rebuild what their deletion destroyed. */
 const MAKE_MACHINES = ["Cluster", "MachineDeployment", "MachineSet", "MachinePool", "Machine"];
 
 function portableMeta(type: Resource<unknown>, metadata: ObjectMeta): ObjectMeta {

@@ -40,7 +40,7 @@ function isClusterApiGroup(group: string): boolean {
   return group === ADDON_GROUP || (`.${group}`.endsWith(`.${CAPI_GROUP}`) && group !== CLUSTERCTL);
 }
 
-/** What can be said without a server. A preview is of one moment, and a store is set up by whoever may read all Secrets. */
+/** Needs no server. A preview is temporary, and a store is never imported, since it is given a copy of every state. */
 export function mayBeCarried(type: Typed): boolean {
   const group = groupOf(type.apiVersion);
   if (!group) return CORE.some((core) => sameKind(core, type));

@@ -115,7 +115,7 @@ export class Survey {
     }
   }
 
-  /** Whole, but without references to owners that are not among them. One that has gone since is in neither list. */
+  /** Reads `wanted` in full, and drops references to owners outside `members`. An object deleted since is left out. */
   async read(members: SurveyedObject[], wanted = members): Promise<{ items: ExportItem[]; refused: ExportItem[] }> {
     const uids = new Set(members.map(({ metadata }) => metadata.uid));
     const listed = await this.listMany(wanted);

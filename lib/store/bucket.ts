@@ -49,7 +49,7 @@ const HINTS: Record<string, string> = {
   XMinioStorageFull: "the bucket is full",
 };
 
-/** A copy's name is left out, so that a failure which repeats keeps its words. */
+/** A copy's name is left out, so that a repeated failure has the same message. */
 const placeOf = (key: string): string => key.replace(/^(.*\/)[^/]*\.age$/, "a copy in $1");
 
 function refusal(doing: string, code: string): StoreError {

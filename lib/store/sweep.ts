@@ -43,8 +43,8 @@ async function sweepFolder(
 }
 
 /**
- * Applies the retention to what no new copy would: idle states, and those of destroyed objects. A cluster goes whole once
- * its last state has. Of another owner's live states, nothing is touched.
+ * Applies the retention to states that get no new copies: idle ones, and those of destroyed objects. A cluster's other
+ * files are deleted after its last state. The live states of another owner are not touched.
  */
 export async function sweepCluster(
   client: StoreClient,

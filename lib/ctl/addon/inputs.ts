@@ -16,7 +16,7 @@ export function fileDisableState(file: AddonFile, name: string): DisableState {
   });
 }
 
-/** Those that are disabled come first, in the reverse order, as any removal goes. */
+/** Disabled add-ons are removed first, dependents before their dependencies. The others follow in dependency order. */
 export function syncOrder(file: AddonFile): string[] {
   const names = [...file.KubernetesApply.keys()];
   const disabled = names.filter((name) => fileDisableState(file, name).state === "Disabled");

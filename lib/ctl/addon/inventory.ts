@@ -13,7 +13,7 @@ import { labelValue } from "../../workspace/resources/names.ts";
 
 const stored = z.object({ version: z.literal(1), inventory: z.array(inventoryEntry) });
 
-/** Where the inventories of one cluster are. The UID of kube-system outlasts a context's name and a server's address. */
+/** The directory of a cluster's inventories. The UID of kube-system identifies it, since a context or address can change. */
 export async function findInventoryDirectory(kube: Kube): Promise<string> {
   const system = await kube.get(namespaces, { name: "kube-system" }).catch(ignoring(403));
   return stateHome("addons", fingerprint(system?.metadata.uid ?? kube.server));

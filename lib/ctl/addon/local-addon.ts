@@ -76,7 +76,7 @@ async function removeLocalAddon(context: LocalAddonContext, inputs: AddonInputs)
   return outcome;
 }
 
-/** The cluster of a run. */
+/** What the add-ons of one `ctl addon run` share. */
 export interface LocalSession {
   target: ApiTarget;
   /** The directory of its inventories. */
@@ -201,7 +201,7 @@ export class LocalAddon {
     logger.info(outcome.made ? `Applied ${counted(outcome.made.objects.length, "object")}.` : "Removed.");
   }
 
-  /** Without what only the manager uses, so that a change to that applies nothing. */
+  /** The spec without the fields that only the manager uses, so that changing those starts no apply. */
   private specIn(file: AddonFile): ApplySpec {
     return applySpec.parse(file.KubernetesApply.get(this.name)?.spec);
   }

@@ -62,7 +62,7 @@ export class AddonLoop {
 
   private async sync(entry: Tracked, file: AddonFile): Promise<void> {
     const { addon, attachment, triggered } = entry;
-    // Before the work, so that a trigger during it counts.
+    // Reset before the sync, so that a trigger during it is not lost.
     Object.assign(entry, { due: NEVER, triggered: false });
     await addon.sync(file, triggered);
     if (this.session.signal.aborted) return;
@@ -70,7 +70,7 @@ export class AddonLoop {
     else attachment.stop();
     entry.failures = addon.problem ? entry.failures + 1 : 0;
     if (!addon.problem) return;
-    // Only a change to the file can fix that.
+    // Only a change to the file can fix an invalid disableSource, so there is no retry.
     if (addon.status.disableStatus?.state === "Error") return addon.logger.warn(addon.problem);
     const delay = backoff(entry.failures, 1000, 60_000);
     entry.due = Math.min(entry.due, Date.now() + delay);

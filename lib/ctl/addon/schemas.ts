@@ -64,7 +64,7 @@ export const FILE_SCHEMAS = {
 export type FileKind = keyof typeof FILE_SCHEMAS;
 export type FileDocument<K extends FileKind> = z.infer<(typeof FILE_SCHEMAS)[K]>;
 
-/** Where a kind has others than those of the add-on kinds. */
+/** The API versions of the kinds that do not use ADDON_APIS. */
 const OWN_APIS: Partial<Record<FileKind, string[]>> = {
   KubernetesApplySet: [ADDON_API],
   ConfigMap: ["v1", ...ADDON_APIS],

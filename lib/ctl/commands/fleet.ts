@@ -16,7 +16,10 @@ import { clusterNameOf, selectAddons, selectTargets } from "../selection.ts";
 import { planGroupsView } from "../views/plan-groups.ts";
 import { approvalOf } from "./plan.ts";
 
-/** Which of the selected objects a command is for. `clusters` also takes a member whose cluster is not selected. */
+/**
+ * Which of the selected objects a command is for. `wholeClusters` skips control planes, machines and pools, and
+ * `clusters` skips them only if their cluster is selected too. `sameRepository` takes all, if they use one repository.
+ */
 export type FleetScope = "objects" | "mutable" | "clusters" | "wholeClusters" | "sameRepository" | "addons";
 
 /** Why a command is not for one of the selected objects, if it is not. */
@@ -34,7 +37,7 @@ function exclusionIn(scope: FleetScope, targets: TargetObject[]): (target: Targe
   };
 }
 
-/** The command that `plan` describes for one name, for each selected object. */
+/** Calls `plan` for each selected object that is in the scope. */
 export async function planForSelection(
   ctl: Ctl,
   flags: SelectionFlags,

@@ -64,7 +64,7 @@ export async function planPin(
     ],
     goals,
     async apply(writer) {
-      // First, or a pending force-admit would let the new digest past Manual.
+      // Removed first, or a pending force-admit would apply the new digest without the approval that Manual requires.
       if (provenance.changes.length > 0) await writer.patch(target, () => provenance.patch);
       await writer.applyAs(target, CTL_FIELD_MANAGER, marks);
       await makeSoleOwner(writer, target, CTL_FIELD_MANAGER);

@@ -87,7 +87,7 @@ export async function approvalOf(
     object.spec.applyPolicy === "Manual" || !isDestructive(plan)
       ? ANNOTATION.approvePlan
       : ANNOTATION.approveDestructivePlan;
-  // A goal overlooks the failure of a Job that was running already, but this one is the apply that it waits for.
+  // A goal ignores the failure of a Job that was already running. The approved apply must count, so it is left out.
   const before = isApplyingApproved(object)
     ? { ...object, status: { ...object.status, activeJob: undefined } }
     : object;

@@ -45,7 +45,7 @@ export async function planRun(ctl: Ctl, text: string, request: string): Promise<
       summary: SUMMARIES[request]?.(name) ?? "",
       already: `a ${request} of ${name} has been asked for`,
       warnings: [...warnings, ...pauseWarning(ctl, target)],
-      // What an apply waits for keeps no check from running.
+      // A drift check or refresh runs even while an apply is blocked.
       goals: [
         retry || request === "remediate"
           ? annotationConsumed(target, ANNOTATION.run)

@@ -30,7 +30,7 @@ async function readStateFile(file: string): Promise<StateFile> {
   }
 }
 
-/** Undefined if only the object's image can tell, which the Job that stores the state runs in. */
+/** Undefined if only the object's image tells the layout. The restore Job runs that image, and decides then. */
 function layoutToPush(given: StateFile, kept: Layout | undefined, { layout, module }: PushFlags): Layout | undefined {
   const shown = layoutOfPushed(given);
   if (!layout && kept && shown && kept !== shown)

@@ -75,7 +75,7 @@ function mergeValue(live: unknown, given: unknown, ownership: Ownership): unknow
   return Object.fromEntries(entries);
 }
 
-/** Goes by how the object was last applied: by the server-side applier that has most of the file's fields, or else as kubectl apply does. */
+/** Assumes the server-side applier that owns most of the file's fields, or without one a client-side kubectl apply. */
 function ownershipOf({ managedFields = [], annotations }: ObjectMeta, given: object): Ownership {
   const fields = fieldSetOf(given);
   const [applier] = managedFields

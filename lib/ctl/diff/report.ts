@@ -41,7 +41,7 @@ export function inReviewOrder(entries: DiffEntry[]): DiffEntry[] {
   );
 }
 
-/** Those of kubectl diff. */
+/** The exit codes of kubectl diff. */
 export function diffExitCode({ objects }: DiffReport): number {
   if (objects.some(({ result }) => result === "failed")) return 2;
   return Number(objects.some(({ result }) => result !== "unchanged"));
@@ -61,7 +61,7 @@ export function diffSummary({ objects }: DiffReport): string {
   return `${parts.filter(Boolean).join("; ")}.`;
 }
 
-/** It holds only numbers and fixed words. */
+/** Only numbers and fixed words, so it needs no escaping in Markdown. */
 export function entryOutcome({ result, plan }: DiffEntry): string {
   if (result !== "changed" || !plan)
     return { unknown: "cannot be planned", failed: "failed" }[result as string] ?? "no changes";

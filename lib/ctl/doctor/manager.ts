@@ -17,7 +17,7 @@ import {
   warnResult,
 } from "./result.ts";
 
-/** Over two of a leader's default retry periods. */
+/** How long a Lease is watched for a renewal: more than twice a leader's default retry period. */
 const WATCHED = 5000;
 const POLL = 500;
 
@@ -83,7 +83,7 @@ async function checkOwnManagers(context: DoctorContext): Promise<CheckResult[]> 
   const { ctl, namespace } = context;
   const managers = await context.managers();
   if (managers.length === 0) {
-    // Refused for someone who sees only the usual namespace, and so cannot know that there is none.
+    // This throws for a user who cannot list Leases everywhere, so the result is unknown and not a failure.
     await ctl.kube.list(leases, { labelSelector: `${LABEL.managerInfo}=true`, metadataOnly: true });
     return [failResult(`No manager has announced itself${namespace ? ` for ${namespace}` : ""}.`, checkPodsStep(ctl))];
   }

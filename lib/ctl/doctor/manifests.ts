@@ -16,7 +16,7 @@ import type { DoctorContext } from "./context.ts";
 import { asUnknown, type CheckResult, failResult, type NextStep, okResult, orOk, warnResult } from "./result.ts";
 import { managerVersions } from "./versions.ts";
 
-/** Where the stored object differs from the shipped one. Further labels are no difference, nor is the server's default. */
+/** Where the stored object differs from the shipped one. Extra labels and the default `conversion` do not count. */
 function differenceFromShipped(shipped: Manifest, found: Manifest): string | undefined {
   const { conversion, ...spec } = found.spec as Record<string, unknown>;
   const stored = jsonEqual(conversion, { strategy: "None" }) ? spec : found.spec;

@@ -13,9 +13,9 @@ import { asUnknown, type CheckResult, failResult, orOk, warnResult } from "./res
 
 const WARN = 0.75;
 const FAIL = 0.9;
-/** Deflate can do no better, so a state that packs small enough is within both limits unread. */
+/** The highest ratio that deflate can reach. A state that is small enough when compressed need not be read. */
 const BEST_RATIO = 1032;
-/** What a state's JSON usually comes to. The alert CAPTFStateNearLimit assumes the same. */
+/** The usual compression ratio of a state. The alert CAPTFStateNearLimit assumes the same. */
 const USUAL_RATIO = 8;
 const UNUSABLE = ["StateLost", "StateCorrupt", "StateInconsistent", "StateEncrypted"];
 const SHRINK = {

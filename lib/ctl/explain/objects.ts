@@ -95,7 +95,7 @@ async function chainFrom(ctl: Ctl, first: Examined, unseen: string[]): Promise<E
     );
     const examined = next && (await examine(ctl, next, unseen));
     if (!examined || linkOf(examined).length === 0) break;
-    // A member that nobody has deleted is not what a deletion waits on; the one who has to delete it is.
+    // If the member is not being deleted, the deletion waits for a person to delete it, so the chain ends here.
     if (cause.reason === "DependentsExist" && !next.object.metadata.deletionTimestamp) break;
     chain.push(examined);
     cause = examined.cause;

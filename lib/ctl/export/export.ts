@@ -119,11 +119,11 @@ export async function runExport(
         : `The export may lack a ${kind}`,
     );
   const kinds = await discoverCarriedKinds(ctl.kube, unreadable);
-  // It comes first, so that each object that it finds has its state read.
+  // The survey is taken before the owners are listed, so that every object in it is exported with its state.
   const survey = await Survey.take(ctl.kube, { kinds, namespace: key?.namespace, unreadable });
   const owners = await ownersIn(ctl, name);
   const { objects } = key ? survey.graph.ofCluster(key) : survey.graph.ofAll();
-  // A schedule that runs on in a rebuilt management cluster must not replace the export that is needed there.
+  // A scheduled export of a rebuilt, empty management cluster must not overwrite the file that is needed to restore it.
   if (owners.length === 0 && !objects.values().some(({ kind }) => groupOf(kind.resource.apiVersion) === ADDON_GROUP))
     throw new Error(`there is nothing of CAPTF's to export, so ${file} was not written; check the context`);
   const lines = exportLines(gather(ctl, survey, key, owners, summary, signal), ctl.now());

@@ -18,7 +18,7 @@ export interface ImportStep {
   destination: ImportDestination;
   /** In the order of writing. */
   secrets: Secret[];
-  /** An older state is there, and is replaced after those. */
+  /** The destination has an older state, which is replaced after `secrets` are written. */
   replace: boolean;
   /** `pause` is for an object that is there already, and lasts until the import ends. */
   object?: "create" | "pause";
@@ -46,7 +46,7 @@ function backupsIn({ ref, secrets }: ExportBundle): Backup[] {
   return listBackups(ref, metas);
 }
 
-/** With the record there, a state that has yet to arrive reads as lost, which stops every apply. So it goes first. */
+/** The record is written before the state. Until the state arrives it then reads as lost, which stops every apply. */
 function inputs({ secrets, version }: ExportBundle, takenAt: string): Secret[] {
   const marked = secrets.record.map((record) =>
     withAnnotations(version ? asRestored(record) : record, { [ANNOTATION.imported]: takenAt }),
@@ -54,7 +54,7 @@ function inputs({ secrets, version }: ExportBundle, takenAt: string): Secret[] {
   return [...secrets.overflow, ...marked];
 }
 
-/** Each with its head last. */
+/** The backups that the destination lacks. A backup's first Secret is written after its other parts. */
 function lackingBackups(bundle: ExportBundle, destination: ImportDestination): Secret[] {
   const lacking = backupsIn(bundle).filter(
     ({ serial }) => !destination.backups.some((backup) => backup.serial === serial),

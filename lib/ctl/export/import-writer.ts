@@ -26,7 +26,7 @@ function pausing(object: TerraformObject): Record<string, string> {
   return hasAnnotation(object, ANNOTATION.importing) ? {} : { [ANNOTATION.importing]: "was-paused" };
 }
 
-/** The writes of one step. An import takes all its steps through each of them before the next. */
+/** The writes of one step. An import calls each method for all of its steps before it calls the next method. */
 export class ImportWriter {
   /** What a deleted object has left is audited under that object's name. */
   readonly target: TargetObject;

@@ -24,7 +24,7 @@ import { finishOrAdvise, kindsHere, ObjectImport } from "./objects.ts";
 interface Source {
   file: string;
   identity: string;
-  /** Leaves out the rest of the file. */
+  /** Imports only this namespace. */
   namespace?: string;
 }
 
@@ -42,7 +42,7 @@ async function load({ file, identity }: Source): Promise<ExportContents> {
   }
 }
 
-/** An object cannot change its namespace, from which the names of its Secrets are derived. What it names elsewhere goes along. */
+/** One namespace's items and what they refer to. None can be renamed, since the names of Secrets depend on the namespace. */
 function inNamespace(items: ExportItem[], { file, namespace }: Source): ExportItem[] {
   if (!namespace) return items;
   const needed = new ItemSet(items).ofNamespace(namespace);

@@ -25,7 +25,7 @@ import { listSome } from "../views/list.ts";
 import { generatedHere, isGenerated, isOtherAuthority, lackingReferences, rebuiltError } from "./rebuilt.ts";
 import { otherReplicas, staysPausedWarning, wereBeingDeleted } from "./stay-paused.ts";
 
-/** Owns an object's fields from its creation until their own managers are put back, and so shows where that is still to do. */
+/** The field manager of a created object, until its exported managedFields are restored. It marks an unfinished import. */
 const CREATOR = "captf-import";
 
 /** An item, and what the destination has under its name. */
@@ -54,7 +54,7 @@ function resourceFor(kinds: CarriedKinds, item: ExportItem): Resource<ExportItem
 }
 
 const isCluster = ({ item }: PlacedItem): boolean => sameKind(item, clusters);
-const homeOf = ({ item }: Pick<PlacedItem, "item">): string => `${item.metadata.namespace}/${clusterLabelOf(item)}`;
+const clusterKey = ({ item }: Pick<PlacedItem, "item">): string => `${item.metadata.namespace}/${clusterLabelOf(item)}`;
 const lacksManagers = ({ item, found }: PlacedItem): boolean =>
   !!item.metadata.managedFields && !!found?.metadata.managedFields?.some(({ manager }) => manager === CREATOR);
 
@@ -92,8 +92,8 @@ export class ObjectImport {
   /** The Clusters that are paused until the end. */
   readonly pausing: PlacedItem[];
   private readonly byCluster: Map<string, PlacedItem[]>;
-  /** Of each Cluster in `pausing`, by its home. */
-  private readonly doubts = new Map<string, { deleted: ExportItem[]; mismatches: Set<string>; paused: boolean }>();
+  /** Why a Cluster in `pausing` may not be resumed, by its `clusterKey`. */
+  private readonly pauseCauses = new Map<string, { deleted: ExportItem[]; mismatches: Set<string>; paused: boolean }>();
   private readonly uids = new Map<string, string | undefined>();
 
   private constructor(
@@ -104,17 +104,19 @@ export class ObjectImport {
   ) {
     this.missing = placed.filter(({ found }) => !found);
     for (const { item, found } of placed) this.uids.set(itemId(item), found?.metadata.uid);
-    const incomplete = new Set(placed.filter((one) => !one.found || lacksManagers(one)).map(homeOf));
+    const incomplete = new Set(placed.filter((one) => !one.found || lacksManagers(one)).map(clusterKey));
     this.pausing = placed.filter(
       (one) =>
         isCluster(one) &&
-        (options.pauseAll || incomplete.has(homeOf(one)) || hasAnnotation(one.found ?? one.item, ANNOTATION.importing)),
+        (options.pauseAll ||
+          incomplete.has(clusterKey(one)) ||
+          hasAnnotation(one.found ?? one.item, ANNOTATION.importing)),
     );
-    this.byCluster = Map.groupBy(placed, homeOf);
+    this.byCluster = Map.groupBy(placed, clusterKey);
     for (const one of this.pausing) {
-      const own = this.byCluster.get(homeOf(one)) ?? [];
+      const own = this.byCluster.get(clusterKey(one)) ?? [];
       const { metadata, spec } = (one.found ?? one.item) as Cluster;
-      this.doubts.set(homeOf(one), {
+      this.pauseCauses.set(clusterKey(one), {
         deleted: wereBeingDeleted(own),
         mismatches: new Set([...(options.mismatches?.get(itemId(one.item)) ?? []), ...otherReplicas(own)]),
         paused: !!spec?.paused && metadata.annotations?.[ANNOTATION.importing] !== "paused",
@@ -124,8 +126,8 @@ export class ObjectImport {
 
   /** Whether the Cluster of this item is left for a person to resume. */
   staysPaused(item: ExportItem): boolean {
-    const doubts = this.doubts.get(homeOf({ item }));
-    return !!doubts && (doubts.paused || doubts.deleted.length + doubts.mismatches.size > 0);
+    const causes = this.pauseCauses.get(clusterKey({ item }));
+    return !!causes && (causes.paused || causes.deleted.length + causes.mismatches.size > 0);
   }
 
   /** Reads only, and throws if the items cannot be imported. */
@@ -152,7 +154,7 @@ export class ObjectImport {
     return [
       ...kept.map(({ item }) => `${itemName(item)} differs from the exported one, and stays as it is.`),
       ...this.pausing.flatMap((one) => {
-        const { deleted = [], mismatches = [] } = this.doubts.get(homeOf(one)) ?? {};
+        const { deleted = [], mismatches = [] } = this.pauseCauses.get(clusterKey(one)) ?? {};
         return this.staysPaused(one.item) ? staysPausedWarning(this.ctl, one.item, deleted, [...mismatches]) : [];
       }),
     ];
@@ -168,7 +170,7 @@ export class ObjectImport {
       const subject = { resource: one.resource, object: one.found as ExportItem, name: itemName(one.item) };
       one.found = await writer.patch(subject, patchOf);
     }
-    // Controllers ran until now. A Cluster that stayed paused could not be deleted, which is the way out.
+    // Controllers ran until the pause, so check again. A refusal advises deleting the Cluster, which a pause would block.
     await this.refuseRebuilt().catch(async (error) => {
       await this.resume();
       throw error;
@@ -244,7 +246,7 @@ export class ObjectImport {
   private async refuseRebuilt(): Promise<void> {
     const { ctl, options, items } = this;
     for (const cluster of this.pausing.filter(({ found }) => found)) {
-      const own = this.byCluster.get(homeOf(cluster)) ?? [];
+      const own = this.byCluster.get(clusterKey(cluster)) ?? [];
       const { metadata } = cluster.item;
       const others = [
         ...own.flatMap(({ item, found }) =>
@@ -256,7 +258,7 @@ export class ObjectImport {
       ];
       if (others.length === 0) continue;
       if (!options.owning?.has(itemId(cluster.item))) throw rebuiltError(ctl, metadata, others);
-      this.doubts.get(homeOf(cluster))?.mismatches.add(`the copy lacks ${listSome(others)}`);
+      this.pauseCauses.get(clusterKey(cluster))?.mismatches.add(`the copy lacks ${listSome(others)}`);
     }
   }
 }

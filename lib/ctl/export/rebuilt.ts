@@ -35,7 +35,7 @@ export function isOtherAuthority(item: ExportItem, found: ExportItem): boolean {
   return own && !jsonEqual(item.data, found.data);
 }
 
-/** What a Cluster from Git lacks as long as its topology has not been made. Without these it would make a new one. */
+/** The references that a Cluster from Git lacks until its topology is reconciled. Without them, new objects would be made. */
 export function lackingReferences(item: ExportItem, found: Cluster): Cluster["spec"] {
   const { spec = {} } = item as Cluster;
   return Object.fromEntries(REFERENCES.flatMap((key) => (spec[key] && !found.spec?.[key] ? [[key, spec[key]]] : [])));

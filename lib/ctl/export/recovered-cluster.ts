@@ -52,9 +52,9 @@ export function withoutDestroyed(items: ExportItem[], states: IndexedState[]): E
 }
 
 /**
- * Replicas and templates come from the chosen copy, or are `here` already, and Machines come from the states. The two
- * agree unless a machine was built or destroyed that the former know nothing of. A deletion that the newest copy has
- * seen begin is known to them.
+ * The objects that were built or destroyed without the chosen copy, or the objects `here`, showing it. A recovery takes
+ * replicas and templates from those, but Machines from the states, so the two would disagree. A deletion that had begun
+ * in the newest copy is no mismatch.
  */
 export function mismatchesOf(
   chosen: ExportItem[],
@@ -76,7 +76,7 @@ export function mismatchesOf(
   });
 }
 
-/** The states that an object should have and that none here has. It reads an index only where `here` lacks the object. */
+/** The live states whose object does not exist. An index is read only if `here` lacks the object. */
 export async function statesWithoutObject(
   kube: Kube,
   client: StoreClient,
@@ -89,7 +89,7 @@ export async function statesWithoutObject(
   const found = await mapLimited(lacking, CTL_CONCURRENCY, async (state) => {
     const index = (await client.readStateIndex(state)).value;
     if (!index || index.ended) return [];
-    // It may be newer than `here`.
+    // The object may have been created since `here` was listed.
     return (await kube.get(adapterOf(state.kind).resource, state, { metadataOnly: true })) ? [] : [state];
   });
   return found.flat();

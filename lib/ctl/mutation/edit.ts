@@ -14,7 +14,7 @@ interface DesiredFields {
   spec?: Fields;
 }
 
-/** The fields that differ from what is wanted: to show, to warn of, and as a merge patch. */
+/** The fields that differ from what is wanted, as changes to show and as a merge patch. */
 interface Edit {
   changes: FieldChange[];
   warnings: string[];

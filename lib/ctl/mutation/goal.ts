@@ -32,8 +32,8 @@ export function isSettled(target: TargetObject, object: TerraformObject): boolea
 }
 
 /**
- * Met when the test holds with no Job running. Missed when a Job that the write caused fails, or when something needs
- * a person that the write is not meant to end, which is what `clears` names.
+ * Met when `reached` holds and no Job is running. Missed when a Job that the write caused fails, or when a condition
+ * needs a person. The conditions in `clears` are ignored, since the write resolves them or does not depend on them.
  */
 export function goalOf(
   target: TargetObject,

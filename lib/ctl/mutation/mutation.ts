@@ -20,7 +20,7 @@ export interface MutationPreview {
   warnings: string[];
 }
 
-/** One that does not apply is false, as `condition && text` leaves it. */
+/** Falsy values are dropped, so that a warning can be written as `condition && text`. */
 type MaybeWarning = string | false | 0 | undefined;
 
 export interface Mutation extends Pick<MutationPreview, "summary" | "changes"> {
