@@ -1,5 +1,6 @@
 import { MANAGER_ACCOUNT } from "../../api/keys.ts";
 import { identities, terraformPolicies } from "../../api/kinds.ts";
+import { stateStores } from "../../api/schemas/state-store.ts";
 import { managerRbac } from "../../install/manager-rbac.ts";
 import type { Kube } from "../../kube/client.ts";
 import { isAllowed } from "../../kube/reviews.ts";
@@ -23,6 +24,7 @@ const USUAL_USER = `system:serviceaccount:${MANAGER_ACCOUNT.namespace}:${MANAGER
 const CLUSTER_SCOPED = [
   identities.plural,
   terraformPolicies.plural,
+  stateStores.plural,
   "namespaces",
   "customresourcedefinitions",
   "tokenreviews",

@@ -7,6 +7,7 @@ import { moveBlockerOf } from "../../../lib/ctl/doctor/move.ts";
 import { asUnknown } from "../../../lib/ctl/doctor/result.ts";
 import { checkStateSize } from "../../../lib/ctl/doctor/states.ts";
 import { compareVersions } from "../../../lib/ctl/doctor/versions.ts";
+import { customResourceDefinitions } from "../../../lib/install/crds.ts";
 import { ApiError, Unreachable } from "../../../lib/kube/errors.ts";
 import { decide } from "../../../lib/workspace/decide/index.ts";
 import { statusOf } from "../../../lib/workspace/status/index.ts";
@@ -60,6 +61,24 @@ test("one failing request spoils only its check, but a lost connection ends the 
   ]);
   for (const error of [new Unreachable("refused", "GET /"), new ApiError(401, "", "GET /"), new TypeError("a bug")])
     expect(() => unknown(error)).toThrow(error);
+});
+
+test("a manager of one namespace is reviewed cluster-wide for each kind that has no namespace", async () => {
+  const reviewed = new Map();
+  const request = async ({ body }) => {
+    const { resource, namespace } = body.spec.resourceAttributes;
+    reviewed.set(resource, namespace);
+    return { status: { allowed: true } };
+  };
+  await DOCTOR_CHECKS.rbac({
+    ctl: { kube: { request } },
+    visibleManagers: async () => [{ scope: { namespace: "a" } }],
+  });
+  const kinds = customResourceDefinitions().filter(({ spec }) => reviewed.has(spec.names.plural));
+  expect(kinds.length).toBeGreaterThan(0);
+  expect(kinds.map(({ spec }) => [spec.names.plural, reviewed.get(spec.names.plural)])).toEqual(
+    kinds.map(({ spec }) => [spec.names.plural, spec.scope === "Cluster" ? undefined : "a"]),
+  );
 });
 
 test("the documentation lists the checks in their order", () => {
