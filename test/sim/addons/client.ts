@@ -75,4 +75,8 @@ export function routeWorkloadClients(clock) {
   Kube.prototype.text = async function (call) {
     return JSON.stringify(await clock.current.kube.requestWorkload(this.server, call, this.options));
   };
+  // The real one waits in a line that all simulated processes would share, and that a dead one would block.
+  Kube.prototype.request = async function (call) {
+    return this.parse(await this.text(call));
+  };
 }
