@@ -618,7 +618,7 @@ spec:
                           minimum: 1
                           maximum: 2147483647
                         defaults:
-                          description: Defaults for the cluster's machines and pools, never for the cluster itself.
+                          description: Defaults for the cluster's control plane, machines and pools, never for the cluster itself.
                           type: object
                           properties:
                             identityRef:

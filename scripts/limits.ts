@@ -22,6 +22,7 @@ import { MAX_DEPTH } from "../lib/encoding/json.ts";
 import { MAX_YAML_DEPTH, MAX_YAML_DOCUMENT_BYTES } from "../lib/encoding/yaml/read.ts";
 import { MAX_EXPORT_BYTES } from "../lib/export/encryption.ts";
 import { MAX_DOMAIN_BYTES, MAX_DOMAINS } from "../lib/kinds/cluster.ts";
+import { MAX_KUBECONFIG_BYTES } from "../lib/kinds/kubeconfig.ts";
 import { MAX_ADDRESSES, MAX_PROVIDER_ID_LENGTH } from "../lib/kinds/output-schemas.ts";
 import { MAX_ID_BYTES, MAX_IDS, MAX_INSTANCE_BYTES, MAX_INSTANCES } from "../lib/kinds/pool.ts";
 import { MAX_SHOWN_EXPORTS_BYTES } from "../lib/kinds/shown-exports.ts";
@@ -47,7 +48,7 @@ const count = (value: number): string => value.toLocaleString("en-US");
 /** In the largest unit that divides the value. */
 function inUnits(value: number, units: Record<string, number>): string {
   const [unit, size] = Object.entries(units).find(([, one]) => value % one === 0) ?? ["", 1];
-  return `${count(value / size)} ${unit}`;
+  return `${count(value / size)} ${value === size ? unit.replace(/(?<=...)s$/, "") : unit}`;
 }
 
 const bytes = (value: number): string => inUnits(value, { GiB: 1024 ** 3, MiB: 1024 ** 2, KiB: 1024, bytes: 1 });
@@ -131,6 +132,7 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
       "Events that wait to be sent",
       `${count(MAX_UNSENT_EVENTS.Normal)}, and ${count(MAX_UNSENT_EVENTS.Warning)} Warnings, which go first`,
     ],
+    ["A workload cluster's kubeconfig", bytes(MAX_KUBECONFIG_BYTES)],
     ["An export, uncompressed", bytes(MAX_EXPORT_BYTES)],
     ["Containers whose logs `ctl addon` streams", count(MAX_LOG_STREAMS)],
   ],

@@ -35,7 +35,7 @@ function events(): string {
       code(reason),
       type,
       kindsOfEvent({ on }, LABEL_SETS.kinds)
-        .map((kind) => kind.replace("Terraform", ""))
+        .map((kind) => (kind === "Cluster" ? "Cluster API's Cluster" : kind.replace("Terraform", "")))
         .join(", "),
       about,
     ]);
@@ -146,7 +146,7 @@ function fieldRows(schema: Schema, path: string, known: Map<string, string>, kin
     const shape = inner.properties && JSON.stringify(inner.properties);
     const earlier = shape && shape.length > 600 && known.get(shape);
     if (shape && !earlier) known.set(shape, `${kind} ${code(own)}`);
-    const type = inner.enum ? codes(inner.enum) : (inner.type ?? "");
+    const type = inner.enum ? codes(inner.enum) : (inner.type ?? "integer or string");
     const about = `${schema.required?.includes(name) ? "Required. " : ""}${field.description}${earlier ? ` Fields as in ${earlier}.` : ""}`;
     return field.description
       ? [[code(own), type, about], ...(earlier ? [] : fieldRows(inner, `${own}.`, known, kind))]
@@ -167,7 +167,7 @@ function api(): string {
   });
   return page(
     "API",
-    "The version is `v1alpha1`. KubernetesApply and ImageMap are in the group `addons.captf.io`, and the rest in `infrastructure.cluster.x-k8s.io`.",
+    "The version is `v1alpha1`. KubernetesApply, KubernetesApplySet and ImageMap are in the group `addons.captf.io`, and the rest in `infrastructure.cluster.x-k8s.io`.",
     ...sections,
   );
 }

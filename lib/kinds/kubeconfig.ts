@@ -3,7 +3,7 @@ import type { Secret } from "../kube/builtin.ts";
 import { messageOf } from "../kube/errors.ts";
 import { type ApiTarget, chooseApiTarget, parseKubeconfig } from "../kube/kubeconfig.ts";
 
-const MAX_BYTES = 64 * 1024;
+export const MAX_KUBECONFIG_BYTES = 64 * 1024;
 
 /** Anything else could run a program, read a file of ours, or send requests elsewhere. */
 const ALLOWED = {
@@ -38,7 +38,8 @@ function plainFields(entry: object, allowed: string[]): Record<string, string | 
 
 /** The target of a kubeconfig that is untrusted. */
 export function inlineTarget(content: Buffer): ApiTarget {
-  if (content.length > MAX_BYTES) throw new KubeconfigRefused(`it is above the limit of ${MAX_BYTES} bytes`);
+  if (content.length > MAX_KUBECONFIG_BYTES)
+    throw new KubeconfigRefused(`it is above the limit of ${MAX_KUBECONFIG_BYTES} bytes`);
   const config = parseKubeconfig(content);
   for (const { cluster } of config.clusters ?? []) plainFields(cluster, ALLOWED.cluster);
   for (const { user } of config.users ?? []) plainFields(user ?? {}, ALLOWED.user);

@@ -16,7 +16,10 @@ const clusterSpec = commonSpec.extend({
     between(1),
     "How many Jobs the cluster and its members may run at once. Default: the manager's --cluster-max-active-jobs.",
   ),
-  defaults: opt(memberDefaults, "Defaults for the cluster's machines and pools, never for the cluster itself."),
+  defaults: opt(
+    memberDefaults,
+    "Defaults for the cluster's control plane, machines and pools, never for the cluster itself.",
+  ),
 });
 
 const clusterStatus = commonStatus.extend({
