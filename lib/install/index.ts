@@ -9,7 +9,7 @@ import { capiRole, userRoles } from "./roles.ts";
 /** No registry answers for it, so a forgotten --image cannot run a stranger's. */
 export const LOCAL_IMAGE = `localhost/captf:v${VERSION}`;
 
-export interface InstallOptions {
+interface InstallOptions {
   image: string;
   managerFlags?: string[];
   networkPolicy?: boolean;

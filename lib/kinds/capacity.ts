@@ -55,10 +55,7 @@ export function readCapacity(labels: Record<string, string>): Fields & { found: 
 }
 
 /** What a template's status should say. */
-export type TemplateCapacity = Fields & { found: Condition } & Pick<
-    NonNullable<MachineTemplate["status"]>,
-    "capacitySource"
-  >;
+type TemplateCapacity = Fields & { found: Condition } & Pick<NonNullable<MachineTemplate["status"]>, "capacitySource">;
 
 /** spec.capacity holds whatever becomes of the image, which then gives only the node info. `read` is left out until it is known. */
 export function templateCapacity(

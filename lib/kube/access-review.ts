@@ -3,7 +3,7 @@ import type { Kube } from "./client.ts";
 import { createReview, isAllowed } from "./reviews.ts";
 
 /** The HTTP status to answer a caller with. */
-export type AccessStatus = 200 | 401 | 403 | 429;
+type AccessStatus = 200 | 401 | 403 | 429;
 
 interface TokenStatus {
   authenticated?: boolean;

@@ -16,7 +16,7 @@ export interface WatchEvent<T> {
   object: T;
 }
 
-export interface WatchWindow {
+interface WatchWindow {
   resourceVersion: string;
   /** The server ends the watch after this long. If it stays silent beyond that, we do. */
   seconds: number;

@@ -17,7 +17,7 @@ export interface InformerOptions<T> extends Selection {
 }
 
 /** One side is undefined when the object is new or gone. */
-export type ChangeHandler<T> = (before: T | undefined, after: T | undefined) => void;
+type ChangeHandler<T> = (before: T | undefined, after: T | undefined) => void;
 
 /** To fill one page, the server reads on until that many objects match, which may be through all that it has. */
 const LIST_TIMEOUT_FACTOR = 4;

@@ -1,14 +1,14 @@
 import { backoff, nextTurn } from "./backoff.ts";
 
 /** Changes have high priority. Timers and the first list have low priority. */
-export type Priority = "high" | "low";
+type Priority = "high" | "low";
 
 /** Resolves to the milliseconds after which the key is reconciled again, if any. A rejection is retried with backoff. */
 export type Worker = (key: string) => Promise<number | undefined>;
 
 type WorkResult = "success" | "error" | "requeue_after";
 
-export interface QueueOptions {
+interface QueueOptions {
   concurrency: number;
   work: Worker;
   onError: (key: string, error: unknown) => void;

@@ -2,7 +2,7 @@ import { sleep } from "./backoff.ts";
 import type { Kube } from "./client.ts";
 import { type KubeObject, microTime, type Resource } from "./resource.ts";
 
-export interface ObjectReference {
+interface ObjectReference {
   apiVersion: string;
   kind: string;
   name: string;
@@ -10,13 +10,13 @@ export interface ObjectReference {
   uid?: string;
 }
 
-export interface EventDetails {
+interface EventDetails {
   reason: string;
   type: "Normal" | "Warning";
   note: string;
 }
 
-export interface EventReporter {
+interface EventReporter {
   controller: string;
   instance: string;
   action: string;

@@ -35,7 +35,7 @@ import { GoLeader } from "./go-leader.ts";
 import { createElection, type LeaderOptions, leaderLeaseName, managerNamespace, runAsLeader } from "./leadership.ts";
 import { ownImage, preflight } from "./preflight.ts";
 
-export interface ManagerOptions {
+interface ManagerOptions {
   target: ApiTarget;
   settings: ManagerSettings;
   scope: ManagerScope;

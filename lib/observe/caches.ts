@@ -31,7 +31,7 @@ import {
   withoutLastApplied,
 } from "./trim.ts";
 
-export interface KindCaches {
+interface KindCaches {
   adapter: KindAdapter;
   objects: Informer<TerraformObject>;
   owners: Informer<CapiOwner>;

@@ -19,7 +19,7 @@ const managerInfo = z.object({
   settings: managerSettings,
 });
 
-export type ManagerInfo = z.infer<typeof managerInfo>;
+type ManagerInfo = z.infer<typeof managerInfo>;
 
 /** Stores it on a Lease that nobody holds, one for each scope. A restart with the same flags writes nothing. */
 export async function publishManagerInfo(kube: Kube, namespace: string, content: ManagerInfo): Promise<void> {

@@ -16,7 +16,7 @@ export const SCHEMA_TIMEOUT = 5000;
 export const SCHEMA_MAX_AGE = 30_000;
 const KEEP_UNUSED = 3_600_000;
 
-export interface SchemaRequest {
+interface SchemaRequest {
   image: string;
   namespace: string;
   jobs: JobPolicy;

@@ -28,9 +28,11 @@ async function sweepFolder(
   const copies = files.filter(({ key }) => key !== folder + INDEX_FILE);
   const retains = index.copies.some((copy) => "retained" in copy);
   if (!retains && index.ended?.how === "destroyed" && isExpired(index.ended.at, retention, now)) {
-    // The write fails if a new object has taken the name since.
-    await client.writeIndex(folder, { ...index, copies: [] }, found, now);
-    for (const { key } of [...copies, { key: folder + INDEX_FILE }]) await bucket.delete(key);
+    // Each write fails if a new object has taken the name since. A delete cannot be conditional, so one comes right before.
+    const emptied = await client.writeIndex(folder, { ...index, copies: [] }, found, now);
+    for (const { key } of copies) await bucket.delete(key);
+    await client.writeIndex(folder, { ...index, copies: [] }, emptied, now);
+    await bucket.delete(folder + INDEX_FILE);
     return false;
   }
   if (!owned) return true;

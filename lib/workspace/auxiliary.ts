@@ -14,7 +14,7 @@ import type { Backup, Snapshot, StateSummary } from "./snapshot.ts";
 import type { OwnerPatch } from "./workspace.ts";
 
 /** What should be written beside a run or the status, given a decision to wait or to start. */
-export interface AuxiliaryEffects {
+interface AuxiliaryEffects {
   /** The operation for which the workspace should hold its side of the gate while it waits. */
   reserveFor?: Operation;
   patch?: ObjectPatch;

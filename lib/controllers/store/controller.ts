@@ -31,7 +31,7 @@ export function configuredStore({ stores }: Caches): StateStore | undefined {
   return stores.get({ name: STATE_STORE_NAME });
 }
 
-export interface StoreHooks {
+interface StoreHooks {
   open: OpenStore;
   backlog(): Backlog;
   /** The store can be used again, or is another, or has other keys, or is gone. */

@@ -37,7 +37,7 @@ function sweeper({ caches, scope, log, now }: Manager, connection: StoreConnecti
   };
 }
 
-export interface StoreOptions {
+interface StoreOptions {
   /** Where the manager keeps its own Leases. */
   namespace: string;
   open: OpenStore;

@@ -23,7 +23,7 @@ const tombstone = z.object({
   how: z.enum(["destroyed", "retained"]),
 });
 
-export type Tombstone = z.infer<typeof tombstone>;
+type Tombstone = z.infer<typeof tombstone>;
 
 /** Whether a later object of the name has adopted the state, and told the store. */
 async function isAdopted(kube: Kube, { ref, uid }: Tombstone, index: StateIndex): Promise<boolean> {

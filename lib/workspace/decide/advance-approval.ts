@@ -8,7 +8,7 @@ export const MAX_ADVANCE_APPROVAL = 7 * 86_400_000;
 const CLOCK_SKEW = 3_600_000;
 
 /** The approval of a plan that a preview has made, and that the object does not have yet. */
-export interface AdvanceApproval {
+interface AdvanceApproval {
   /** Binds the inputs, the image's digest and the changes, as that of a waiting plan does. */
   hash: string;
   /** Tells when the approval has been used. */

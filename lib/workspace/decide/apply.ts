@@ -16,7 +16,7 @@ import { variablesWait } from "./variables.ts";
 export const MAX_REMEDIATIONS = 3;
 
 /** Whether somebody has asked for the reported drift to be undone, this once. */
-export function remediationRequested(snapshot: Snapshot): boolean {
+function remediationRequested(snapshot: Snapshot): boolean {
   return requestedRun(snapshot) === "remediate" || snapshot.record.drift?.requested === true;
 }
 
@@ -72,7 +72,7 @@ export function outranksForce(plan: RecordedPlan | undefined): boolean {
   return plan !== undefined && (isDestructive(plan) || requiresApproval(plan.verdicts));
 }
 
-export type WaitingPlan = RecordedPlan & {
+type WaitingPlan = RecordedPlan & {
   /** The annotation that approves it, and the value that this needs. */
   key: string;
   approvalHash: string;

@@ -15,7 +15,7 @@ function refusals(snapshot: Snapshot): NonNullable<WorkspaceRecord["refused"]> {
 }
 
 /** The next change of Cluster API's that may be applied with no approval. */
-export function drivenStep(snapshot: Snapshot): DrivenStep | undefined {
+function drivenStep(snapshot: Snapshot): DrivenStep | undefined {
   const { driven, record } = snapshot;
   // A restored state may lack what exists, and a step would make that again.
   if (!driven || !ownState(snapshot)?.inputsHash || record.restored) return undefined;

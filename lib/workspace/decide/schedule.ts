@@ -10,7 +10,7 @@ import { startOrWait } from "./preconditions.ts";
 import { requestedRun } from "./requests.ts";
 import { ownState } from "./state.ts";
 
-export interface ScheduledCheck {
+interface ScheduledCheck {
   op: "refresh" | "drift";
   reason: DecisionReason;
   at: number;

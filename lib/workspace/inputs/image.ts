@@ -3,7 +3,7 @@ import { DIGEST } from "../../api/contract.ts";
 const AT_DIGEST = new RegExp(`@(${DIGEST})$`);
 export const WHOLE_DIGEST = new RegExp(`^(${DIGEST})$`);
 
-export interface ImageReference {
+interface ImageReference {
   repository: string;
   tag?: string;
   digest?: string;

@@ -12,7 +12,7 @@ export const PIN_PATH = annotationPath(ANNOTATION.pinnedDigest);
 export const TEMPORARY_PIN_ANNOTATIONS = [ANNOTATION.admittedFor, ANNOTATION.admittedAt, ANNOTATION.forceAdmit];
 export const PIN_ANNOTATIONS = [ANNOTATION.pinnedDigest, ANNOTATION.displacedDigest, ...TEMPORARY_PIN_ANNOTATIONS];
 
-export type Pin = { digest: string } & (
+type Pin = { digest: string } & (
   | /** Stays whatever the spec's image becomes. */ { is: "held"; holders: string[] }
   | { is: "admitted" }
   | /** Admitted for an image that the spec no longer names, and so without effect. */ { is: "outdated" }

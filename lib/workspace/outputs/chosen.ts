@@ -40,7 +40,7 @@ export function lacksChosenOutputs(snapshot: Snapshot): boolean {
   return !jsonEqual(snapshot.record.checkedOutputs, snapshot.extraOutputs);
 }
 
-export interface ChosenOutputs {
+interface ChosenOutputs {
   /** In base64, by entry. */
   data: Record<string, string>;
   bytes: number;

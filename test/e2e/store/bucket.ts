@@ -1,4 +1,4 @@
-import { describe, expect } from "bun:test";
+import { describe, expect, spyOn } from "bun:test";
 import { generateIdentity } from "age-encryption";
 import { timestamp } from "../../../lib/encoding/text.ts";
 import { INDEX_FILE, stateFolder, stateRefOf } from "../../../lib/store/client.ts";
@@ -73,6 +73,14 @@ describe.concurrent("a bucket", () => {
       "lllrrr",
       "llrr",
     ]);
+
+    // A new object takes the name while the old one's copies are being deleted.
+    await write("live", ended("destroyed"));
+    const deleting = spyOn(store.bucket, "delete").mockImplementationOnce(() => write("live", { uid: "next" }));
+    await expect(left(uid, 31)).rejects.toThrow("someone else has written it");
+    deleting.mockRestore();
+    expect((await store.readStateIndex(ref("live"))).value.uid).toBe("next");
+
     for (const name of ["live", "retained"]) await write(name, ended("destroyed"));
     expect([await left(undefined, 31), await store.listOwners()]).toEqual(["", []]);
 
