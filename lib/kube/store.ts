@@ -28,19 +28,19 @@ export class IndexedStore<T extends KubeObject> {
 
   /** Lazy, so that asking for the first match does not visit the others. */
   *by(index: string, value: string): Generator<T> {
-    for (const key of this.indexes.get(index)?.get(value) ?? []) {
+    for (const key of this.indexOf(index).get(value)) {
       const object = this.read(key);
       if (object) yield object;
     }
   }
 
   count(index: string, value: string): number {
-    return this.indexes.get(index)?.count(value) ?? 0;
+    return this.indexOf(index).count(value);
   }
 
   /** The values under which the index has any object. */
   indexed(index: string): string[] {
-    return [...(this.indexes.get(index)?.names() ?? [])];
+    return [...this.indexOf(index).names()];
   }
 
   *missingFrom(other: IndexedStore<T>): Generator<T> {
@@ -51,7 +51,7 @@ export class IndexedStore<T extends KubeObject> {
     this.delete(object.metadata);
     const key = keyOf(object.metadata);
     this.objects.set(key, this.packer.pack(object));
-    for (const [index, value] of this.entriesOf(object)) this.indexes.get(index)?.add(value, key);
+    for (const [index, value] of this.entriesOf(object)) this.indexOf(index).add(value, key);
   }
 
   delete(of: ObjectKey): void {
@@ -59,7 +59,7 @@ export class IndexedStore<T extends KubeObject> {
     const object = this.read(key);
     if (!object) return;
     this.objects.delete(key);
-    for (const [index, value] of this.entriesOf(object)) this.indexes.get(index)?.delete(value, key);
+    for (const [index, value] of this.entriesOf(object)) this.indexOf(index).delete(value, key);
   }
 
   /** The object's entries in all indexes. */
@@ -68,6 +68,13 @@ export class IndexedStore<T extends KubeObject> {
     for (const index in this.indexers)
       for (const value of this.indexers[index]?.(object) ?? []) if (value !== undefined) entries.push([index, value]);
     return entries;
+  }
+
+  /** An index that is not kept must not pass for one that finds nothing. */
+  private indexOf(name: string): Multimap<string> {
+    const index = this.indexes.get(name);
+    if (!index) throw new Error(`this cache has no index ${name}`);
+    return index;
   }
 
   private read(key: string): T | undefined {

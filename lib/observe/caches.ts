@@ -213,7 +213,7 @@ export function createCaches(
       labelSelector: `${managed},!tfstate`,
       indexes: { key, gate: (lease) => [gateOf(lease)] },
     }),
-    locks: inform(builtin.leases, { labelSelector: inShard("tfstate=true") }),
+    locks: inform(builtin.leases, { labelSelector: inShard("tfstate=true"), indexes: { key } }),
     stateSecrets: metadata(builtin.secrets, inShard("tfstate=true"), {
       trim: identityAndLabel(LABEL.shard),
       indexes: { key },
@@ -222,7 +222,7 @@ export function createCaches(
     sharedSecrets: shard
       ? metadata(builtin.secrets, `${managed},!tfstate,!${LABEL.suffix},!${LABEL.shard}`, { indexes: { mirror } })
       : ownSecrets,
-    runnerRoles: metadata(builtin.rbacRoles, inShard(managed), {}),
+    runnerRoles: metadata(builtin.rbacRoles, inShard(managed), { indexes: { key } }),
     bootstrapSecrets: metadata(builtin.secrets, `${LABEL.clusterName},!${LABEL.managed}`, { trim: identityOnly }),
     variableSecrets: metadata(builtin.secrets, `${LABEL.variables}=true`, { trim: identityOnly }),
     variableConfigMaps: metadata(builtin.configMaps, `${LABEL.variables}=true`, { trim: identityOnly }),

@@ -23,8 +23,8 @@ function connectStore(site, manager, objectQueue) {
   return setUpStore(manager, objectQueue, {
     namespace: "captf-system",
     async open() {
-      // A manager that starts has much else to do.
-      if (!kube.bucket.opened) await site.clock.sleep(site.clock.upTo(1500));
+      // A manager that starts with a fleet has much else to do.
+      if (!kube.bucket.opened && site.world.resting) await site.clock.sleep(1500);
       kube.bucket.opened = true;
       return kube.bucket.client;
     },

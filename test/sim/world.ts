@@ -39,6 +39,8 @@ export class World extends Simulation {
   failures = 0;
   /** Also during a recovery. */
   moving = false;
+  /** From the last restart on, nothing may be written. */
+  resting = false;
   /** The minor version of Kubernetes that was last asked for. */
   minor = 33;
 
@@ -160,6 +162,7 @@ export class World extends Simulation {
     const writes = () => this.requestedWrites + this.bucket.requestedWrites;
     const before = writes();
     this.trace(">>> a restart, and rest");
+    this.resting = true;
     for (const kube of this.site.managers.slice(0, this.shards.length)) this.site.crash(kube, 0);
     await this.advance(11 * MINUTE);
     if (writes() > before) throw new Violation("quiet at rest", `${writes() - before} writes`);

@@ -6,13 +6,7 @@ import { workKey } from "../../observe/caches.ts";
 import { listedCaches } from "../../observe/shard.ts";
 import { holderOf, holderPod, readLock } from "../../state/lock.ts";
 import { POLL_INTERVAL } from "../../workspace/decide/decision.ts";
-import {
-  isRunnerPodName,
-  lockName,
-  runLeaseName,
-  runnerName,
-  type WorkspaceRef,
-} from "../../workspace/resources/names.ts";
+import { isRunnerPodName, runLeaseName, runnerName, type WorkspaceRef } from "../../workspace/resources/names.ts";
 import type { Manager } from "../manager.ts";
 
 /** Deletes the one that was found, and not a later one of its name. */
@@ -44,13 +38,8 @@ export async function findRunResources({ kube, caches }: Manager, ref: Workspace
 export async function cleanUpDeleted(manager: Manager, key: string): Promise<number | undefined> {
   const { kube, caches } = manager;
   const { runLeases, locks, runnerRoles, shard } = caches;
-  const [namespace, suffix = ""] = key.split("/");
-  const left = [
-    runnerRoles.get({ namespace, name: runnerName({ suffix }) }),
-    ...runLeases.by("key", key),
-    locks.get({ namespace, name: lockName({ suffix }) }),
-  ];
-  const ref = left.map((one) => one && ownerOf(one.metadata)).find((owner) => owner && workKey(owner) === key);
+  const left = [...runnerRoles.by("key", key), ...runLeases.by("key", key), ...locks.by("key", key)];
+  const ref = left.map(({ metadata }) => ownerOf(metadata)).find((owner) => owner && workKey(owner) === key);
   const exists = (of: WorkspaceRef): Promise<unknown> => kube.get(adapterOf(of.kind).resource, of);
   // An object that a shard's cache lacks is nearly always another shard's.
   if (!ref || (shard && (await exists(ref)))) return undefined;

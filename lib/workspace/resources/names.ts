@@ -48,15 +48,15 @@ function fitted(name: string): string {
   return name.length <= MAX_NAME ? name : `${cutName(name, MAX_NAME - 17)}-${shortHash(name)}`;
 }
 
-export const stateName = (ref: Pick<WorkspaceRef, "suffix">): string => `tfstate-default-${ref.suffix}`;
+export const stateName = (ref: WorkspaceRef): string => `tfstate-default-${ref.suffix}`;
 export const stagingName = (ref: WorkspaceRef): string => `captf-staging-${ref.suffix}`;
 export const planName = (ref: WorkspaceRef): string => `captf-plan-${ref.suffix}`;
 export const backupName = (ref: WorkspaceRef, serial: number | ""): string =>
   `captf-state-backup-${ref.suffix}-${serial}`;
 export const partName = (head: string, index: number): string => (index === 0 ? head : `${head}-part-${index}`);
-export const lockName = (ref: Pick<WorkspaceRef, "suffix">): string => `lock-${stateName(ref)}`;
+export const lockName = (ref: WorkspaceRef): string => `lock-${stateName(ref)}`;
 export const runLeaseName = (ref: WorkspaceRef): string => `captf-run-${ref.suffix}`;
-export const runnerName = (ref: Pick<WorkspaceRef, "suffix">): string => `captf-runner-${ref.suffix}`;
+export const runnerName = (ref: WorkspaceRef): string => `captf-runner-${ref.suffix}`;
 export const inputsName = (ref: WorkspaceRef): string => fitted(`captf-inputs-${kindCode(ref.suffix)}-${ref.name}`);
 export const overflowName = (ref: WorkspaceRef, id: string): string => `captf-inputs-extra-${ref.suffix}-${id}`;
 export const mirrorName = (identity: string): string => fitted(`captf-creds-${identity}`);

@@ -6,6 +6,7 @@ import { nextTurn } from "../../../lib/kube/backoff.ts";
 import { eachLine } from "../../../lib/kube/lines.ts";
 import { Multimap } from "../../../lib/kube/multimap.ts";
 import { Packer } from "../../../lib/kube/packer.ts";
+import { IndexedStore } from "../../../lib/kube/store.ts";
 import { parseState } from "../../../lib/state/codec.ts";
 import { StateSummarizer } from "../../../lib/state/summarize.ts";
 import { noise, stateText } from "../../support/states.ts";
@@ -112,6 +113,13 @@ test("values that resemble earlier ones pack to a tenth, also when the first one
   for (let index = 0; index < 100; index++) packer.pack(like(1, `waiting-${index}`));
   const sizes = Array.from({ length: 100 }, (_, index) => packer.pack(like(2, `ready-${index}`)).length);
   expect(sizes.at(-1)).toBeLessThan(300);
+});
+
+test("a cache refuses a question to an index that it lacks", () => {
+  const store = new IndexedStore({ kept: () => ["a"] });
+  store.set({ metadata: { name: "one" } });
+  expect(store.count("kept", "a")).toBe(1);
+  expect(() => [...store.by("other", "a")]).toThrow("no index other");
 });
 
 const textOf = async (pieces) => (await Array.fromAsync(pieces)).join("");
