@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import { closeSync, existsSync, openSync, readFileSync } from "node:fs";
 import { sleep } from "../kube/backoff.ts";
 
@@ -69,11 +70,25 @@ export function selfCommand(): string[] {
   return Bun.main.startsWith("/$bunfs/") ? [process.execPath] : [process.execPath, ...process.execArgv, Bun.main];
 }
 
+/** Above a kubelet's ports, and below the node ports and those that the system gives to any socket which asks for none. */
+const PORTS = { first: 12_000, count: 18_000 };
+/** Their programs may not be listening yet. */
+const givenPorts = new Set<number>();
+
+function freePort(): number {
+  for (;;) {
+    const port = PORTS.first + randomInt(PORTS.count);
+    if (givenPorts.has(port)) continue;
+    try {
+      Bun.listen({ hostname: "127.0.0.1", port, socket: { data() {} } }).stop(true);
+      givenPorts.add(port);
+      return port;
+    } catch (error) {
+      if ((error as { code?: string }).code !== "EADDRINUSE") throw error;
+    }
+  }
+}
+
 export function freePorts(count: number): number[] {
-  const listeners = Array.from({ length: count }, () =>
-    Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data() {} } }),
-  );
-  const ports = listeners.map(({ port }) => port);
-  for (const listener of listeners) listener.stop(true);
-  return ports;
+  return Array.from({ length: count }, freePort);
 }
