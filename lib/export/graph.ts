@@ -19,7 +19,7 @@ import { CLUSTER_CLASS, clusterOfSecret, namespaceNamed } from "./references.ts"
 export interface SurveyedObject extends SpecLinks {
   id: string;
   kind: CarriedKind;
-  metadata: Pick<ObjectMeta, "name" | "namespace" | "uid" | "resourceVersion" | "generation">;
+  metadata: Pick<ObjectMeta, "name" | "namespace" | "uid" | "generation">;
   /** Changes with what an export has of it, apart from its owners. */
   version: string;
   /** Their UIDs. */
@@ -58,12 +58,12 @@ function versionOf(resource: Resource<unknown>, metadata: ObjectMeta): string {
 
 export function surveyedObject(kind: CarriedKind, metadata: ObjectMeta, links?: SpecLinks): SurveyedObject {
   const { resource } = kind;
-  const { name, namespace, uid, resourceVersion, generation, labels = {}, ownerReferences = [] } = metadata;
+  const { name, namespace, uid, generation, labels = {}, ownerReferences = [] } = metadata;
   const named = sameKind(resource, clusters) ? name : sameKind(resource, secrets) && clusterOfSecret(name);
   return {
     id: objectId(groupKind(resource), metadata),
     kind,
-    metadata: { name, namespace, uid, resourceVersion, generation },
+    metadata: { name, namespace, uid, generation },
     version: versionOf(resource, metadata),
     owners: ownerReferences.map((owner) => owner.uid),
     labelledFor: labels[LABEL.clusterName] ?? (named ? labelValue(named) : undefined),

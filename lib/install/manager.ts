@@ -8,7 +8,7 @@ export const METRICS_PORT = "metrics";
 export const ENGINE_ENV = {
   // A heap that is smaller than the memory it believes to have may double and more. A larger one grows by a quarter.
   BUN_JSC_forceRAMSize: String(32 * 1024 * 1024),
-  // The optimizing compilers take 35 MiB, and as much processor time as they save.
+  // The optimizing compilers take about 35 MiB.
   BUN_JSC_useDFGJIT: "0",
 };
 

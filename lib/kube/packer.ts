@@ -1,5 +1,6 @@
 import { constants, zstdCompressSync, zstdDecompressSync } from "node:zlib";
 import { parseExact } from "../encoding/json.ts";
+import { memoize } from "../io/memoize.ts";
 
 /** A JSON value in about a tenth of the memory. Its first character is the index of the dictionary that unpacks it. */
 export type Packed<T> = string & { readonly of?: T };
@@ -14,7 +15,6 @@ const params = { [constants.ZSTD_c_compressionLevel]: 1 };
 /** Compresses values of one kind against earlier ones, since a fleet repeats the same labels and messages throughout. */
 export class Packer<T> {
   private readonly dictionaries: Buffer[] = [];
-  private readonly unpacked = new Map<string, T>();
   private count = 0;
   private recent = "";
 
@@ -30,13 +30,10 @@ export class Packer<T> {
   }
 
   /** Callers may get the same value, and must not change it. */
-  unpack(packed: Packed<T>): T {
-    if (this.unpacked.size > KEPT_UNPACKED) this.unpacked.clear();
-    return this.unpacked.getOrInsertComputed(packed, () => {
-      const bytes = Buffer.from(packed, "latin1");
-      const chunkSize = Math.max(SMALLEST_CHUNK, 8 * bytes.length);
-      const options = { dictionary: this.dictionaries[bytes[0] as number], chunkSize };
-      return parseExact(zstdDecompressSync(bytes.subarray(1), options).toString()) as T;
-    });
-  }
+  readonly unpack = memoize(KEPT_UNPACKED, (packed: Packed<T>): T => {
+    const bytes = Buffer.from(packed, "latin1");
+    const chunkSize = Math.max(SMALLEST_CHUNK, 8 * bytes.length);
+    const options = { dictionary: this.dictionaries[bytes[0] as number], chunkSize };
+    return parseExact(zstdDecompressSync(bytes.subarray(1), options).toString()) as T;
+  });
 }
