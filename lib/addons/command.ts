@@ -2,8 +2,9 @@ import { resolve } from "node:path";
 import { readLimited } from "../io/bounded.ts";
 import { messageOf, withErrorPrefix } from "../kube/errors.ts";
 import { eachLine } from "../kube/lines.ts";
-import { type ApplyResult, applyResultOf } from "./engine.ts";
+import { applyResultOf } from "./engine.ts";
 import type { ResolvedImage } from "./model/images.ts";
+import type { ApplyResult } from "./model/record.ts";
 import type { ReadyCommand } from "./model/substitute.ts";
 import { MAX_YAML_BYTES, parseObjects } from "./parse.ts";
 

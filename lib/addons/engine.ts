@@ -4,11 +4,13 @@ import type { KubeOptions } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
 import type { ApiTarget } from "../kube/kubeconfig.ts";
 import { applyObjects } from "./apply.ts";
+import { objectsStamp } from "./model/drift.ts";
 import type { AddonInputs } from "./model/inputs.ts";
 import { entriesToPrune, type InventoryEntry, mergeInventory } from "./model/inventory.ts";
 import { type ObjectRef, objectRefOf } from "./model/objects.ts";
 import { addonTimeout, prepareObjects } from "./model/prepare.ts";
 import { joinProblems, terminatingMessage } from "./model/problems.ts";
+import type { ApplyResult } from "./model/record.ts";
 import { resultYaml } from "./model/result.ts";
 import type { IsConfidential } from "./parse.ts";
 import { readManifests } from "./parse.ts";
@@ -28,12 +30,6 @@ export interface InventoryStore {
 export interface AddonContext extends Pick<KubeOptions, "signal" | "mayWrite"> {
   target: ApiTarget;
   store: InventoryStore;
-}
-
-/** What an apply has made. */
-export interface ApplyResult {
-  yaml: string;
-  objects: ObjectRef[];
 }
 
 export type AddonOutcome = { error: string } | ({ made?: ApplyResult } & Removal);
@@ -89,7 +85,9 @@ export function applyYaml(context: AddonContext, inputs: AddonInputs): Promise<A
     const { objects, isConfidential } = await readManifests(inputs);
     const remember = (entries: InventoryEntry[]): Promise<void> => store.save(mergeInventory(store.inventory, entries));
     const applying = { connection, signal, isConfidential, addToInventory: remember };
-    const made = applyResultOf(await applyObjects(applying, prepareObjects(objects, inputs)), isConfidential);
+    const applied = await applyObjects(applying, prepareObjects(objects, inputs));
+    const stamp = objectsStamp(applied.map(({ metadata }) => metadata));
+    const made = { ...applyResultOf(applied, isConfidential), stamp };
     return { made, ...(await pruneAndSave(connection, context, inputs.name, made.objects)) };
   });
 }
@@ -113,7 +111,10 @@ export function recordCommandOutput(
       await context.store.save(mergeInventory(context.store.inventory, current));
       throw new Error(joinProblems(terminating));
     }
-    return { made: { ...printed, objects }, ...(await pruneAndSave(connection, context, inputs.name, current)) };
+    return {
+      made: { yaml: printed.yaml, objects },
+      ...(await pruneAndSave(connection, context, inputs.name, current)),
+    };
   });
 }
 

@@ -1,6 +1,6 @@
 import type { YamlDocument } from "../encoding/yaml/read.ts";
 import { readYamlDocuments } from "../encoding/yaml/read.ts";
-import { nextTurn } from "../kube/backoff.ts";
+import { nextTurn } from "../io/turns.ts";
 import type { Manifest } from "../kube/builtin.ts";
 import { messageOf } from "../kube/errors.ts";
 import type { AddonInputs } from "./model/inputs.ts";

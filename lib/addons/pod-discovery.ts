@@ -32,22 +32,28 @@ function whyNotReady({ status }: Pod): string | undefined {
   return waiting.find(Boolean) ?? (phase === "Running" ? "Running, but not ready" : phase);
 }
 
+/** What has been found out about one apply, and stays true until the next. Objects go by their UIDs. */
+export interface PodFindings {
+  /** For each owner that has been looked up, the applied object that it descends from, if any. */
+  origins: Map<string, Promise<string | undefined>>;
+  /** The workloads that have been seen to finish rolling out. */
+  rolledOut: Set<string | undefined>;
+}
+
+export const newPodFindings = (): PodFindings => ({ origins: new Map(), rolledOut: new Set() });
+
 /** Finds the pods of what one apply has made. */
 export class PodDiscovery {
-  /** For each owner that has been looked up, the applied object that it descends from, if any. */
-  private readonly origins = new Map<string, Promise<ObjectRef | undefined>>();
   private readonly roots: ObjectRef[];
   private readonly selectors;
-  /** The workloads that have not yet been seen to finish rolling out. */
-  private readonly rolling: Set<ObjectRef>;
 
   constructor(
     private readonly connection: TargetClient,
     spec: ApplySpec,
     private readonly applied: ObjectRef[],
+    private readonly findings = newPodFindings(),
   ) {
     this.roots = spec.discoveryStrategy === "selectors-only" ? [] : applied;
-    this.rolling = new Set(this.roots.filter((root) => ROLLING_KINDS.includes(groupKind(root))));
     this.selectors = spec.kubernetesDiscoveryTemplateSpec?.extraSelectors ?? [];
   }
 
@@ -66,13 +72,15 @@ export class PodDiscovery {
 
   /** What keeps the add-on from being ready at this moment, and how many pods it has. */
   async readiness(): Promise<{ pods: number; faults: string[] }> {
+    const { rolledOut } = this.findings;
+    const rolling = (root: ObjectRef): boolean => ROLLING_KINDS.includes(groupKind(root)) && !rolledOut.has(root.uid);
     // Before the pods, so that those which a finished rollout made are among them.
-    for (const root of this.rolling) {
+    for (const root of this.roots.filter(rolling)) {
       const live = await this.workload(root);
-      if (!live || !isRollingOut(live)) this.rolling.delete(root);
+      if (!live || !isRollingOut(live)) rolledOut.add(root.uid);
     }
     const found: Pod[] = [];
-    const served = new Set<ObjectRef | undefined>();
+    const served = new Set<string | undefined>();
     for (const namespace of this.namespaces) {
       const { items } = await this.connection.kube.list(pods, { namespace }, trimToReadiness);
       for (const pod of items.filter(isCurrentPod)) {
@@ -85,8 +93,8 @@ export class PodDiscovery {
       return why ? `the pod ${pod.metadata.namespace}/${pod.metadata.name} is ${why}` : [];
     });
     for (const root of this.roots)
-      if (!served.has(root) && (await this.wantsPods(root))) faults.push(`${describeObject(root)} has no pod`);
-      else if (this.rolling.has(root)) faults.push(`${describeObject(root)} is rolling out`);
+      if (!served.has(root.uid) && (await this.wantsPods(root))) faults.push(`${describeObject(root)} has no pod`);
+      else if (rolling(root)) faults.push(`${describeObject(root)} is rolling out`);
     if (this.roots.length === 0 && found.length === 0 && this.selectors.length > 0)
       faults.push("no pod matches the extraSelectors");
     return { pods: found.length, faults };
@@ -111,16 +119,17 @@ export class PodDiscovery {
   private async originOf(
     { uid, namespace, ownerReferences = [] }: ObjectMeta,
     generation = 0,
-  ): Promise<ObjectRef | undefined> {
-    const applied = (wanted?: string): ObjectRef | undefined => this.roots.find((root) => root.uid === wanted);
-    const direct = [uid, ...ownerReferences.map((owner) => owner.uid)].map(applied).find(Boolean);
+  ): Promise<string | undefined> {
+    const { origins } = this.findings;
+    const isApplied = (wanted?: string): boolean => this.roots.some((root) => root.uid === wanted);
+    const direct = [uid, ...ownerReferences.map((owner) => owner.uid)].find(isApplied);
     if (direct || this.roots.length === 0 || generation === MAX_GENERATIONS) return direct;
     for (const owner of ownerReferences) {
       // By generation too, or a cycle of owners would wait for itself.
       const key = `${owner.uid} ${generation}`;
-      if (!this.origins.has(key)) this.origins.set(key, this.lookUp({ ...owner, namespace }, generation + 1));
-      const origin = await this.origins.get(key)?.catch((error) => {
-        this.origins.delete(key);
+      const lookingUp = origins.getOrInsertComputed(key, () => this.lookUp({ ...owner, namespace }, generation + 1));
+      const origin = await lookingUp.catch((error) => {
+        origins.delete(key);
         throw error;
       });
       if (origin) return origin;
@@ -128,7 +137,7 @@ export class PodDiscovery {
     return undefined;
   }
 
-  private async lookUp(reference: object, generation: number): Promise<ObjectRef | undefined> {
+  private async lookUp(reference: object, generation: number): Promise<string | undefined> {
     const { data: owner } = objectRef.safeParse(reference);
     const live = owner && (await this.connection.find(owner).catch(ignoring(403)));
     return live && live.metadata.uid === owner?.uid ? this.originOf(live.metadata, generation) : undefined;

@@ -1,5 +1,6 @@
 import { ADDON } from "../api/addons.ts";
-import { parseExact } from "../encoding/json.ts";
+import { fingerprint, parseExact } from "../encoding/json.ts";
+import { memoize } from "../io/memoize.ts";
 import type { Manifest } from "../kube/builtin.ts";
 import { Kube, type KubeOptions } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
@@ -8,19 +9,27 @@ import type { KubeObject, Resource } from "../kube/resource.ts";
 import { groupOf, type ObjectRef } from "./model/objects.ts";
 
 export type ServedResource = Resource<Manifest> & { namespaced: boolean };
+/** By API version. */
+export type ServedKinds = Map<string, ServedResource[]>;
 type Typed = Pick<ObjectRef, "apiVersion" | "kind">;
 
 /** A tenant controls the target cluster, and must not be able to fill the manager's memory with one response. */
 const MAX_RESPONSE_BYTES = 32 * 1024 * 1024;
 
-/** A client for the cluster that an add-on is applied to. It caches API discovery, so make one for each operation. */
+/** The clusters of a fleet serve the same kinds, so one list can stand for all. */
+const shared = memoize(64, (kinds: ServedResource[]) => kinds, fingerprint);
+
+/** A client for the cluster that an add-on is applied to. It caches API discovery in `versions`, so make one for each operation. */
 export class TargetClient {
   readonly kube: Kube;
   /** For objects that name none. */
   readonly namespace: string;
-  private readonly versions = new Map<string, ServedResource[]>();
 
-  constructor(target: ApiTarget, options: Pick<KubeOptions, "signal" | "mayWrite" | "timeout"> = {}) {
+  constructor(
+    target: ApiTarget,
+    options: Pick<KubeOptions, "signal" | "mayWrite" | "timeout"> = {},
+    private readonly versions: ServedKinds = new Map(),
+  ) {
     const fixed = { userAgent: ADDON.fieldManager, parse: parseExact, maxBytes: MAX_RESPONSE_BYTES };
     this.kube = new Kube(target, { ...options, ...fixed });
     this.namespace = target.namespace ?? "default";
@@ -60,7 +69,7 @@ export class TargetClient {
     const kinds = (found?.resources ?? [])
       .filter(({ name }) => !name.includes("/"))
       .map(({ name, kind, namespaced }) => ({ apiVersion, kind, plural: name, namespaced }));
-    this.versions.set(apiVersion, kinds);
+    this.versions.set(apiVersion, shared(kinds));
     return kinds;
   }
 

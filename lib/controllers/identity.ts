@@ -4,7 +4,7 @@ import type { Condition } from "../catalog/conditions.ts";
 import { newCondition } from "../catalog/conditions.ts";
 import { newEvent } from "../catalog/events.ts";
 import { fingerprint, jsonEqual } from "../encoding/json.ts";
-import { inTurns } from "../kube/backoff.ts";
+import { inTurns } from "../io/turns.ts";
 import { type Secret, secrets } from "../kube/builtin.ts";
 import { hasCode, messageOf } from "../kube/errors.ts";
 import { identityOnly, keyOf } from "../kube/resource.ts";

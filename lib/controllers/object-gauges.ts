@@ -1,5 +1,5 @@
 import type { MetricName, Sample } from "../catalog/metrics.ts";
-import { nextTurn } from "../kube/backoff.ts";
+import { nextTurn } from "../io/turns.ts";
 
 const RENDERED_AT_ONCE = 2000;
 

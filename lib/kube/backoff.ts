@@ -14,30 +14,6 @@ export function sleep(milliseconds: number, signal?: AbortSignal): Promise<void>
   });
 }
 
-/** Yields to timers and sockets, which a chain of resolved promises never does. */
-export function nextTurn(): Promise<void> {
-  return new Promise((resolve) => setImmediate(resolve));
-}
-
-const ITEMS_IN_A_TURN = 100;
-
-/** For a loop over a fleet, which would block the event loop if it never had to wait. */
-export async function* inTurns<T>(items: Iterable<T>): AsyncGenerator<T> {
-  let count = 0;
-  for (const item of items) {
-    yield item;
-    if (++count % ITEMS_IN_A_TURN === 0) await nextTurn();
-  }
-}
-
-let lastTurn = Promise.resolve();
-
-/** A turn of the event loop that no other caller shares, so that answers which arrive together do not block it. */
-export function ownTurn(): Promise<void> {
-  lastTurn = lastTurn.then(nextTurn);
-  return lastTurn;
-}
-
 /** The delay after the given number of failures in a row. */
 export function backoff(failures: number, base: number, cap: number): number {
   return Math.min(cap, base * 2 ** Math.max(0, failures - 1));

@@ -1,4 +1,4 @@
-import { ownTurn } from "./backoff.ts";
+import { ownTurn } from "../io/turns.ts";
 import { ApiError, ignoring } from "./errors.ts";
 import type { ApiTarget } from "./kubeconfig.ts";
 import { eachLine } from "./lines.ts";

@@ -1,4 +1,5 @@
-import { backoff, inTurns, sleep } from "./backoff.ts";
+import { inTurns } from "../io/turns.ts";
+import { backoff, sleep } from "./backoff.ts";
 import type { Kube, WatchEvent } from "./client.ts";
 import { hasCode } from "./errors.ts";
 import { identityOnly, type KubeObject, type ObjectKey, type Resource, type Selection } from "./resource.ts";

@@ -1,4 +1,4 @@
-import { nextTurn } from "./backoff.ts";
+import { nextTurn } from "../io/turns.ts";
 
 /** A watch that has been held up delivers its whole backlog at once. */
 const TAKEN_AT_ONCE = 32;

@@ -1,4 +1,5 @@
-import { backoff, nextTurn } from "./backoff.ts";
+import { nextTurn } from "../io/turns.ts";
+import { backoff } from "./backoff.ts";
 
 /** Changes have high priority. Timers and the first list have low priority. */
 type Priority = "high" | "low";

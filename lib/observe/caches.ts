@@ -20,6 +20,7 @@ import { failedRules } from "../workspace/policy/verdicts.ts";
 import { GO_INPUTS, goInputsNames, isGoResourceOf } from "../workspace/record/from-go.ts";
 import { labelValue, mirrorName, type WorkspaceRef, workspaceRef } from "../workspace/resources/names.ts";
 import { jobEnd, podEnded } from "../workspace/run/outcome.ts";
+import { reportsOtherOwner } from "../workspace/store/verdict.ts";
 import {
   identityAndLabel,
   metadataOnly,
@@ -91,6 +92,9 @@ export function indexKey(namespace: string | undefined, name: string | undefined
   return name ? `${namespace}/${labelValue(name)}` : undefined;
 }
 
+const clusterOf = ({ metadata }: KubeObject): string | undefined =>
+  indexKey(metadata.namespace, metadata.labels?.[LABEL.clusterName]);
+
 /** Whether this manager holds an object of the cluster that runs a module. */
 export function holdsObjectOf({ kinds }: Caches, namespace: string, cluster: string): boolean {
   return kinds.some(({ objects }) => objects.count("cluster", indexKey(namespace, cluster) ?? "") > 0);
@@ -110,9 +114,8 @@ export function closesGate(lease: KubeObject | undefined): boolean {
 
 /** The cluster whose gate a run Lease closes, if it is one of a machine or pool. */
 export function gateOf(lease: KubeObject): string | undefined {
-  const { namespace, labels = {} } = lease.metadata;
-  const closes = findAdapter(labels[LABEL.ownerKind])?.member !== false && closesGate(lease);
-  return closes ? indexKey(namespace, labels[LABEL.clusterName]) : undefined;
+  const closes = findAdapter(lease.metadata.labels?.[LABEL.ownerKind])?.member !== false && closesGate(lease);
+  return closes ? clusterOf(lease) : undefined;
 }
 
 export function createCaches(
@@ -177,7 +180,8 @@ export function createCaches(
         indexes: {
           key: ({ metadata }) => [workKey(workspaceRef(adapter, metadata))],
           namespace: ({ metadata }) => [metadata.namespace],
-          cluster: ({ metadata }) => [indexKey(metadata.namespace, metadata.labels?.[LABEL.clusterName])],
+          cluster: (object) => [clusterOf(object)],
+          ownedElsewhere: (object) => [reportsOtherOwner(object) ? clusterOf(object) : undefined],
           failedPolicy: (object) => failedRules(object).map(({ policy }) => policy),
           identity: (object) => namedIdentities(object).map((name) => indexKey(object.metadata.namespace, name)),
         },

@@ -80,8 +80,11 @@ export async function observeState(
     .filter(({ name }) => name.startsWith(stateName(ref)) || name.startsWith(stagingName(ref)));
   const stamp = stampOf(lastJob, listed);
   const cache = readCacheOf(manager, key);
+  if (summary?.stamp === stamp) {
+    cache.state = undefined;
+    return { view: { is: "read", ...summary }, parts: [], strays: [] };
+  }
   if (cache.state?.stamp === stamp) return cache.state.value;
-  if (summary?.stamp === stamp) return { view: { is: "read", ...summary }, parts: [], strays: [] };
   const names = listed.map(({ name }) => name);
   cache.state = { stamp, value: withoutContent(ref, await readState(manager.kube, ref, names), lastJob) };
   return cache.state.value;

@@ -1,7 +1,7 @@
 import { S3Client } from "bun";
 import { ofetch } from "ofetch";
 import type { StateStore } from "../api/schemas/state-store.ts";
-import { ownTurn } from "../kube/backoff.ts";
+import { ownTurn } from "../io/turns.ts";
 
 const TIMEOUT = 5000;
 /** A transfer gets a further second for each so many bytes. */

@@ -20,4 +20,4 @@ async function compare({ home }, samples, ours, theirs) {
 export const helpRatio = (sandbox) => compare(sandbox, 31, ["--help"], ["version", "--client"]);
 
 const KINDS = "clusters,terraformclusters,terraformmachines,terraformmachinepools,kubernetesapplies";
-export const statusRatio = (sandbox) => compare(sandbox, 7, ["status", "-A"], ["get", KINDS, "-A"]);
+export const statusRatio = (sandbox) => compare(sandbox, 3, ["status", "-A"], ["get", KINDS, "-A"]);

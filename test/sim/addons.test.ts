@@ -12,6 +12,7 @@ const recreate = (wait) => step(wait, "recreate cluster", { cluster: "w0", tier:
 /** Each safeguard, what breaks without it, and the steps that show that. */
 const SAFEGUARDS = [
   ["inventory", "no lost inventory", [declare(0, "a")]],
+  ["drift-repair", "settles", [declare(0, "a"), step(3000, "delete applied", { cluster: "w0", which: 0 })]],
   ["keep-check", "no unasked deletion", [declare(0, "a", { parts: ["kept"] }), declare(900, "a")]],
   ["dependency-check", "dependencies first", [declare(0, "b", { after: 0 })]],
   ["dependent-check", "dependents first", [declare(0, "a"), declare(0, "b", { after: 0 }), remove(3000, "a")]],

@@ -151,7 +151,9 @@ export class ModelApi {
     const texts = [];
     const next = stored(before, given, texts);
     if (next === before) return before;
-    const generation = next.metadata.generation + Number(before !== undefined && next.spec !== before.spec);
+    const generation =
+      next.metadata.generation +
+      Number(before !== undefined && (next.spec !== before.spec || !Bun.deepEquals(next.data, before.data)));
     const object = { ...next, metadata: { ...next.metadata, generation, resourceVersion: String(++this.version) } };
     const gone = object.metadata.deletionTimestamp && !object.metadata.finalizers?.length;
     if (gone) this.table(plural).delete(keyOf(object.metadata));

@@ -47,6 +47,7 @@ const MUTATIONS = {
     ["controllers/workspace/store.ts", "!(await clusterWasTakenOver(manager, ref, claim, owner))", "true"],
   ],
   inventory: [["addons/apply.ts", "await addToInventory(placed.map(([, object]) => objectRefOf(object)));", ""]],
+  "drift-repair": [["addons/model/decide.ts", "&& !snapshot.drifted", ""]],
   "keep-check": [["addons/model/inventory.ts", '=== "keep"', "=== null"]],
   "dependency-check": [["addons/model/decide.ts", "!awaited ||", "true ||"]],
   "dependent-check": [["addons/model/decide.ts", "dependents.length === 0", "true"]],

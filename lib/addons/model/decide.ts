@@ -36,6 +36,8 @@ export interface AddonSnapshot {
   disableState: DisableState;
   /** The state store has its cluster under another management cluster. */
   ownedElsewhere?: boolean;
+  /** What the last apply made is not known to be as that left it. */
+  drifted?: boolean;
   inputs: ObservedInputs;
   order: AddonOrder;
   now: number;
@@ -100,10 +102,15 @@ function attempt(snapshot: AddonSnapshot, action: AddonAttempt["action"]): Addon
   if (open) return { do: "start", action, why: "Retry" };
   const { error, failures, endedAt } = last;
   const until = endedAt + (error === undefined ? syncPeriod : backoff(failures, retryBaseDelay, MAX_BACKOFF));
-  if (now >= until) return { do: "start", action, why: error === undefined ? "Repair" : "Retry" };
-  return error === undefined
-    ? { do: "rest", until }
-    : wait(action === "apply" ? "ApplyFailed" : "RemoveFailed", error, until);
+  if (error !== undefined)
+    return now < until
+      ? wait(action === "apply" ? "ApplyFailed" : "RemoveFailed", error, until)
+      : { do: "start", action, why: "Retry" };
+  if (now < until) return { do: "rest", until };
+  // Without a stamp, as after a command, only doing it again shows whether that was needed.
+  return last.made?.stamp && !snapshot.drifted
+    ? { do: "rest", until: now + syncPeriod }
+    : { do: "start", action, why: "Repair" };
 }
 
 function removal(snapshot: AddonSnapshot): AddonDecision {

@@ -5,10 +5,14 @@ import { inventoryEntry } from "./inventory.ts";
 import { MAX_OBJECTS, objectRef } from "./objects.ts";
 import { MAX_RESULT_YAML_BYTES } from "./result.ts";
 
+/** What an apply has made. */
 export const applyResult = z.object({
   yaml: z.string().max(MAX_RESULT_YAML_BYTES),
   objects: z.array(objectRef).max(MAX_OBJECTS),
+  /** Of the objects as an apply of YAML left them. */
+  stamp: z.string().optional(),
 });
+export type ApplyResult = z.infer<typeof applyResult>;
 
 const attempt = z.object({
   action: z.enum(["apply", "remove"]),
@@ -53,7 +57,7 @@ export function withAttemptStarted(record: AddonRecord, open: AddonAttempt): Add
 export function withAttemptEnded(
   record: AddonRecord,
   open: AddonAttempt,
-  outcome: { error?: string; made?: z.infer<typeof applyResult> },
+  outcome: { error?: string; made?: ApplyResult },
   now: number,
 ): AddonRecord {
   const { last } = record;

@@ -18,7 +18,6 @@ import { indexKey } from "../../observe/caches.ts";
 import { passesFilter } from "../../observe/manager-info.ts";
 import { CLAIM_GRACE } from "../../workspace/decide/active-run.ts";
 import { conditionOf } from "../../workspace/status/conditions.ts";
-import { reportsOtherOwner } from "../../workspace/store/verdict.ts";
 import type { Manager } from "../manager.ts";
 import type { AddonCaches } from "./caches.ts";
 import type { AddonInputReader } from "./inputs.ts";
@@ -33,7 +32,7 @@ import { AddonRuns } from "./runs.ts";
 import type { WorkloadClusters } from "./workload-clusters.ts";
 
 /** Pods, disableSources and the results of Jobs are polled: a watch for each would use up the process's connections. */
-const POLL = { least: 500, most: 10_000, settled: 60_000 };
+const POLL = { least: 500, most: 10_000, calm: 60_000 };
 const MAX_ROUNDS = 6;
 
 /** The result of a round: a status to write, "again" to decide once more, or "asleep" until the next reconcile. */
@@ -118,7 +117,7 @@ export class AddonController {
     return entry;
   }
 
-  private async observe(addon: Addon, { stored }: CachedAddon): Promise<AddonSnapshot> {
+  private async observe(addon: Addon, { stored, readiness }: CachedAddon): Promise<AddonSnapshot> {
     const { kube, caches, settings, scope, now } = this.manager;
     const { namespace } = addon.metadata;
     const cluster = caches.clusters.get(clusterKey(addon));
@@ -138,9 +137,10 @@ export class AddonController {
       cluster,
       record: stored.value,
       disableState,
-      ownedElsewhere: caches.kinds.some(({ objects }) =>
-        objects.by("cluster", indexKey(namespace, addon.spec.clusterName) ?? "").some(reportsOtherOwner),
+      ownedElsewhere: caches.kinds.some(
+        ({ objects }) => objects.count("ownedElsewhere", indexKey(namespace, addon.spec.clusterName) ?? "") > 0,
       ),
+      drifted: readiness.hasDrifted(stored.value),
       inputs: await read(addon, unwanted),
       order: {
         cycle: cycleOf(addon, siblings),
@@ -189,6 +189,8 @@ export class AddonController {
     else if (target && decision.do === "start") failed = await runs.start(decision, target);
     else if (target) step = await readiness.check(target, snapshot, this.signal);
     if (failed || (step !== "again" && "error" in step)) this.targets.forget(clusterKey(addon));
+    // A repair may be due now.
+    else if (!snapshot.drifted && readiness.hasDrifted(stored.value)) return "again";
     return step;
   }
 
@@ -285,10 +287,12 @@ export class AddonController {
     const changed =
       record.open?.startedAt ?? record.last?.endedAt ?? Date.parse(addon.metadata.creationTimestamp ?? "");
     const ready = conditionOf(this.caches.addons.get(addon.metadata)?.status, "Ready");
-    const settled = decision.do === "rest" && ready?.status === "True" && !addon.spec.disableSource;
+    const settled = decision.do === "rest" && ready?.status === "True";
+    // A watch ends a wait, except that a shard has none for another's TerraformCluster.
+    const calm = (settled || (decision.do === "wait" && !this.manager.caches.shard)) && !addon.spec.disableSource;
     // A repair is no change.
     const quiet = now - (settled ? Date.parse(ready.lastTransitionTime) : changed);
-    const poll = Math.min(settled ? POLL.settled : POLL.most, Math.max(POLL.least, quiet / (settled ? 3 : 10)));
+    const poll = Math.max(POLL.least, calm ? Math.min(POLL.calm, quiet) : Math.min(POLL.most, quiet / 10));
     return Math.min(poll, "until" in decision && decision.until ? decision.until - now : poll);
   }
 }

@@ -8,15 +8,18 @@ import { jsonEqual } from "../../encoding/json.ts";
 import { secrets } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import { ApiError } from "../../kube/errors.ts";
+import { type Packed, Packer } from "../../kube/packer.ts";
 import type { ObjectKey } from "../../kube/resource.ts";
 import { labelValue } from "../../workspace/resources/names.ts";
+
+const records = new Packer<AddonRecord>();
 
 /** An add-on's record in its Secret. That has no owner, since foreground deletion would delete it before the add-on is removed. */
 export class StoredAddonRecord implements InventoryStore {
   private constructor(
     private readonly kube: Kube,
     private readonly owner: ObjectKey,
-    public value: AddonRecord,
+    private packed: Packed<AddonRecord>,
     private resourceVersion?: string,
   ) {}
 
@@ -29,7 +32,11 @@ export class StoredAddonRecord implements InventoryStore {
       );
     // An earlier add-on of this name, whose finalizer was removed by hand, may have gone to another cluster.
     const value = found?.cluster === spec.clusterName ? found : emptyAddonRecord(spec.clusterName);
-    return new StoredAddonRecord(kube, { namespace, name }, value, secret?.metadata.resourceVersion);
+    return new StoredAddonRecord(kube, { namespace, name }, records.pack(value), secret?.metadata.resourceVersion);
+  }
+
+  get value(): AddonRecord {
+    return records.unpack(this.packed);
   }
 
   get inventory(): InventoryEntry[] {
@@ -67,6 +74,6 @@ export class StoredAddonRecord implements InventoryStore {
       data: { record: packJson(value) },
     };
     const written = await (resourceVersion ? this.kube.update(secrets, secret) : this.kube.create(secrets, secret));
-    [this.value, this.resourceVersion] = [value, written.metadata.resourceVersion];
+    [this.packed, this.resourceVersion] = [records.pack(value), written.metadata.resourceVersion];
   }
 }

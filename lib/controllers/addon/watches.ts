@@ -1,9 +1,12 @@
 import { dependenciesOf } from "../../addons/model/dependencies.ts";
 import type { Addon } from "../../api/addons.ts";
+import { LABEL } from "../../api/keys.ts";
+import type { TerraformObject } from "../../api/kinds.ts";
 import { jsonEqual } from "../../encoding/json.ts";
 import type { WorkQueue } from "../../kube/queue.ts";
 import type { KubeObject } from "../../kube/resource.ts";
 import { keyOf } from "../../kube/resource.ts";
+import { reportsOtherOwner } from "../../workspace/store/verdict.ts";
 import type { Manager } from "../manager.ts";
 import type { AddonCaches } from "./caches.ts";
 import { inputKey } from "./caches.ts";
@@ -41,6 +44,18 @@ export function watchAddons(
       wakeBy("sets", "input", key);
       wakeBy("addons", "input", key);
     });
+  for (const { adapter, objects } of manager.caches.kinds) {
+    // Each run of a TerraformCluster may change its exports.
+    const readByAddons = (object?: TerraformObject): unknown => [
+      object !== undefined && reportsOtherOwner(object),
+      !adapter.member && [object?.metadata.uid, object?.status?.lastRun?.job, object?.status?.observedStateSerial],
+    ];
+    objects.onChange((before, after) => {
+      const { namespace, labels } = ((after ?? before) as TerraformObject).metadata;
+      if (!jsonEqual(readByAddons(before), readByAddons(after)))
+        wakeBy("addons", "cluster", keyOf({ namespace, name: labels?.[LABEL.clusterName] ?? "" }));
+    });
+  }
   manager.caches.clusters.onChange((before, after) => {
     const { metadata } = (after ?? before) as KubeObject;
     wakeBy("addons", "cluster", keyOf(metadata));

@@ -24,6 +24,8 @@ export class StoreConnection {
   onOwnerChange: (ref: ClusterRef) => void = () => {};
   /** Called when a request has failed. */
   onTrouble: () => void = () => {};
+  /** Resolved once the store has been tried, so that a manager which starts sees a takeover before it runs anything. */
+  readonly firstTry = Promise.withResolvers<void>();
   private readonly owners = new Map<string, { ref: ClusterRef; found: Versioned<ClusterOwner>; inUseAt?: number }>();
   private readonly pending = new Map<string, Promise<unknown>>();
 
@@ -36,6 +38,7 @@ export class StoreConnection {
 
   /** For requests that a reconcile waits for. After a failure there are no more until the store answers again. */
   async use<T>(work: (client: StoreClient) => Promise<T>): Promise<T> {
+    await this.firstTry.promise;
     if (!this.client) throw new StoreError(this.fault ?? "it has not answered yet");
     try {
       return await work(this.client);

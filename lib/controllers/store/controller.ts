@@ -31,6 +31,18 @@ export function configuredStore({ stores }: Caches): StateStore | undefined {
   return stores.get({ name: STATE_STORE_NAME });
 }
 
+export function upToDateCondition({ since, error }: Backlog, firstTriedAt: number, now: number): Condition {
+  const allowed = (since ?? 0) <= firstTriedAt ? MAX_FIRST_LAG : MAX_STORE_LAG;
+  if (since === undefined || (error === undefined && now <= since + allowed))
+    return newCondition("UpToDate", "UpToDate", "Each change reaches the store.");
+  const why = error ? `: ${truncate(printable(error), 900)}` : "";
+  return newCondition(
+    "UpToDate",
+    "Lagging",
+    `What has changed since ${timestamp(since)} is not all in the store${why}.`,
+  );
+}
+
 interface StoreHooks {
   open: OpenStore;
   backlog(): Backlog;
@@ -40,7 +52,6 @@ interface StoreHooks {
 
 /** Connects to the store, watches its health and its owners, and keeps its status. */
 export class StoreController {
-  readonly firstTry = Promise.withResolvers<void>();
   private probed = { at: -Infinity, id: "", troubled: false };
   private reported?: Condition[];
   private announced = "";
@@ -66,7 +77,7 @@ export class StoreController {
     try {
       await this.connect(store);
     } finally {
-      this.firstTry.resolve();
+      connection.firstTry.resolve();
     }
     const now = JSON.stringify([connection.location, connection.client?.sealer.id, connection.fault]);
     if (now !== this.announced || (interrupted && connection.client && !connection.fault)) this.hooks.onChange();
@@ -119,20 +130,11 @@ export class StoreController {
   private conditions(): Condition[] {
     const { fault } = this.connection;
     const { since, error = fault } = this.hooks.backlog();
-    const allowed = (since ?? 0) <= (this.firstTriedAt ?? 0) ? MAX_FIRST_LAG : MAX_STORE_LAG;
-    const late = since !== undefined && (error !== undefined || this.manager.now() > since + allowed);
-    const why = error ? `: ${truncate(printable(error), 900)}` : "";
     return [
       fault
         ? newCondition("Ready", "StoreUnusable", `First applies wait, and all other work goes on: ${printable(fault)}.`)
         : newCondition("Ready", "StoreUsable", "The bucket can be written and read, and the key decrypts."),
-      late
-        ? newCondition(
-            "UpToDate",
-            "Lagging",
-            `What has changed since ${timestamp(since)} is not all in the store${why}.`,
-          )
-        : newCondition("UpToDate", "UpToDate", "Each change reaches the store."),
+      upToDateCondition({ since, error }, this.firstTriedAt ?? 0, this.manager.now()),
     ];
   }
 

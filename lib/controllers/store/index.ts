@@ -100,6 +100,6 @@ export function setUpStore(manager: Manager, objectQueue: WorkQueue, options: St
       if (after && /^(tfstate|captf-inputs)-/.test(after.metadata.name)) copyState(workKeyOf(after));
     });
   metrics.collectors.push(() => controller.samples());
-  manager.store = { connection, tombstones, objects, copyState, tried: () => controller.firstTry.promise };
+  manager.store = { connection, tombstones, objects, copyState };
   return [queue, copying, ...(objects.queue ? [objects.queue] : [])];
 }

@@ -19,8 +19,6 @@ export interface ManagedStore {
   connection: StoreConnection;
   tombstones: Tombstones;
   objects: ClusterCopier;
-  /** Resolves once the store has been tried, so that a manager which starts sees a takeover before it runs anything. */
-  tried(): Promise<void>;
   /** Has the object's state copied if that is due. */
   copyState(key: string): void;
 }
@@ -35,7 +33,7 @@ export interface Backlog {
 
 /** Keeps copies of the clusters' other objects in the store. */
 export interface ClusterCopier {
-  /** Whether the newest copy has the object and all that it needs. If not, `wake` is called once it has. A shard's cache may lack `owner`. */
+  /** Whether the newest copy has the object and all that it needs. If not, `wake` is called once it has. */
   covers(object: TerraformObject, cluster: ClusterRef, wake: () => void, owner?: CapiOwner): boolean;
   /** Called when the store, its key or a cluster's owner has changed. */
   copyNamespace(namespace: string): void;

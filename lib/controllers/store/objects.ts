@@ -10,11 +10,10 @@ import type { CarriedKinds, OnUnreadable } from "../../export/kinds.ts";
 import { discoverCarriedKinds, mayBeCarried, sameKind } from "../../export/kinds.ts";
 import { Survey, stampOf } from "../../export/survey.ts";
 import { mapLimited } from "../../io/map-limited.ts";
+import { nextTurn } from "../../io/turns.ts";
 import type { CapiOwner } from "../../kinds/capi.ts";
 import { clusters, machineSpecOf } from "../../kinds/capi.ts";
 import { findAdapter } from "../../kinds/index.ts";
-import { ownerReference } from "../../kinds/owners.ts";
-import { nextTurn } from "../../kube/backoff.ts";
 import { namespaces, secrets } from "../../kube/builtin.ts";
 import { hasCode, messageOf } from "../../kube/errors.ts";
 import type { Informer } from "../../kube/informer.ts";
@@ -44,6 +43,12 @@ interface Covered {
   bootstrapSecret?: string;
 }
 
+/** An object whose first apply waits for a copy that has this much of it. */
+interface Waiter extends Covered {
+  name: string;
+  wake: () => void;
+}
+
 interface ClusterCopy {
   /** Names the store and the owner that the rest holds for. */
   basis: string;
@@ -58,7 +63,7 @@ interface NamespaceWork {
   /** Of each Cluster's index, as last seen. */
   etags: Map<string, string | null>;
   /** By the Cluster's name, and then the object's UID. */
-  waiting: Map<string, Map<string | undefined, { object: TerraformObject; wake: () => void; owner?: CapiOwner }>>;
+  waiting: Map<string, Map<string | undefined, Waiter>>;
   /** When the oldest change was noticed that no pass has begun with, and the same of the pass under way. */
   changedAt?: number;
   copyingSince?: number;
@@ -79,6 +84,10 @@ function coverage(graph: ObjectGraph, members: SurveyedObject[]): ClusterCopy["c
     covered.set(uid, { generation, bootstrapSecret: copied ? name : undefined });
   }
   return covered;
+}
+
+function suffices(copied: Covered | undefined, { generation, bootstrapSecret }: Covered): boolean {
+  return copied !== undefined && copied.generation >= generation && copied.bootstrapSecret === bootstrapSecret;
 }
 
 /** What of a cached object a copy has. Its status is no part of that. */
@@ -120,13 +129,16 @@ export class ObjectCopier implements ClusterCopier {
     });
   }
 
-  covers(object: TerraformObject, ref: ClusterRef, wake: () => void, owner?: CapiOwner): boolean {
+  covers({ metadata }: TerraformObject, ref: ClusterRef, wake: () => void, owner?: CapiOwner): boolean {
+    const { name, uid, generation = 0 } = metadata;
+    const bootstrapSecret = (owner && machineSpecOf(owner).bootstrap?.dataSecretName) || undefined;
+    const waiter = { name, generation, bootstrapSecret, wake };
     const work = this.workOf(ref.namespace);
     const copy = work.copies.get(ref.cluster);
-    if (copy?.basis === this.basisOf(ref) && this.isIn(copy, object, owner)) return true;
+    if (copy?.basis === this.basisOf(ref) && suffices(copy.covered.get(uid), waiter)) return true;
     const waiting = work.waiting.getOrInsert(ref.cluster, new Map());
-    if (!waiting.has(object.metadata.uid)) this.copyNamespace(ref.namespace);
-    waiting.set(object.metadata.uid, { object, wake, owner });
+    if (!waiting.has(uid)) this.copyNamespace(ref.namespace);
+    waiting.set(uid, waiter);
     return false;
   }
 
@@ -164,21 +176,6 @@ export class ObjectCopier implements ClusterCopier {
     return [...this.namespaces.keys()].filter((namespace) => !sameKind(resource, identities) || uses(namespace));
   }
 
-  private isIn({ covered }: ClusterCopy, object: TerraformObject, owner?: CapiOwner): boolean {
-    const { uid, generation = 0 } = object.metadata;
-    const copied = covered.get(uid);
-    return !!copied && copied.generation >= generation && copied.bootstrapSecret === this.bootstrapOf(object, owner);
-  }
-
-  private bootstrapOf({ metadata }: TerraformObject, observed?: CapiOwner): string | undefined {
-    for (const { adapter, owners } of this.manager.caches.kinds) {
-      const name = adapter.owner !== clusters && ownerReference(metadata, adapter.owner.kind)?.name;
-      const owner = name && (owners.get({ namespace: metadata.namespace, name }) ?? observed);
-      if (owner) return machineSpecOf(owner).bootstrap?.dataSecretName || undefined;
-    }
-    return undefined;
-  }
-
   private basisOf(ref: ClusterRef): string {
     const owner = this.connection.knownOwner(ref)?.value;
     return [this.connection.location, owner?.uid, owner?.since].join();
@@ -209,7 +206,7 @@ export class ObjectCopier implements ClusterCopier {
       this.namespaces.delete(namespace);
       return undefined;
     }
-    await this.manager.store?.tried();
+    await this.connection.firstTry.promise;
     const work = this.workOf(namespace);
     const { client } = this.connection;
     const began = now();
@@ -277,11 +274,12 @@ export class ObjectCopier implements ClusterCopier {
     const copy = current ? last : { basis, stamp, covered: coverage(survey.graph, members) };
     work.copies.set(name, copy);
     const waiting = work.waiting.get(name);
-    for (const [uid, { object, wake, owner }] of waiting ?? []) {
-      const gone = !this.manager.caches.kinds.some(({ objects }) => objects.get(object.metadata)?.metadata.uid === uid);
-      if (!gone && !this.isIn(copy, object, owner)) continue;
+    for (const [uid, waiter] of waiting ?? []) {
+      const key = { namespace, name: waiter.name };
+      const gone = !this.manager.caches.kinds.some(({ objects }) => objects.get(key)?.metadata.uid === uid);
+      if (!gone && !suffices(copy.covered.get(uid), waiter)) continue;
       waiting?.delete(uid);
-      wake();
+      waiter.wake();
     }
     if (waiting?.size === 0) work.waiting.delete(name);
   }

@@ -123,7 +123,6 @@ export class StateCopier {
     const { kube, caches, scope, now } = manager;
     const found = findObject(caches, key);
     if (!found || !configuredStore(caches) || !passesFilter(scope, found.object.metadata)) return true;
-    await manager.store?.tried();
     const { metadata } = found.object;
     const own = workspaceRef(found.adapter, metadata);
     const { record: cached } = await observeRecord({ manager, read: UNTRACKED }, own);

@@ -88,7 +88,6 @@ async function askStore(observation: ManagerObservation, use: StoreUse, live: bo
   const { connection, tombstones } = use.store;
   const claim = ownClaim(snapshot);
   const answer = (more: StoreAnswer): StoreAnswer => ({ ...more, owner: connection.knownOwner(use.ref)?.value });
-  await use.store.tried();
   try {
     const { value: known } = await connection.ownerOf(use.ref);
     // A takeover may just have given it a state to destroy.
@@ -133,7 +132,10 @@ export async function withStore(
   // Or a rebuild would have its state, and no object to give that to.
   if (!building || use.store.objects.covers(snapshot.object, use.ref, wake, observation.owners.owner))
     return giving(verdict);
-  return giving(judgeStore(snapshot, { ...answer, fault: "the cluster's objects are being copied" }));
+  return giving({
+    ...judgeStore(snapshot, { ...answer, fault: "the cluster's objects are being copied" }),
+    awaitsCopy: true,
+  });
 }
 
 /** A cache that lags must not pass for no store. */

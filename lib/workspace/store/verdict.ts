@@ -25,6 +25,8 @@ export interface ObservedStore {
   take?: StateIndex;
   /** The object has never had a state here, and the store may hold one for it. */
   mayHaveState?: boolean;
+  /** It waits only for a copy of its cluster's objects, whose end has it reconciled. */
+  awaitsCopy?: boolean;
 }
 
 /** What the store has said of an object and its cluster. */
@@ -192,7 +194,9 @@ const BLOCKS: Record<string, ((op: Operation) => boolean) | undefined> = {
 export function storeWait(snapshot: Snapshot, op: Operation): Wait | undefined {
   const found = storeCondition(snapshot);
   if (!found || !BLOCKS[found.reason]?.(op)) return undefined;
-  return wait("StateStoreNotReady", found.message, { until: snapshot.now + POLL_INTERVAL });
+  return wait("StateStoreNotReady", found.message, {
+    until: snapshot.store?.awaitsCopy ? undefined : snapshot.now + POLL_INTERVAL,
+  });
 }
 
 /** Whether the object's status says that another management cluster runs it. */

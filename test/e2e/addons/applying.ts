@@ -1,6 +1,7 @@
 import { describe, expect } from "bun:test";
 import { ADDON } from "../../../lib/api/addons.ts";
 import { configMaps, secrets } from "../../../lib/kube/builtin.ts";
+import { resourceOf } from "../../../lib/kube/manifests.ts";
 import { ClusterPair, configMap, definition, deployment, yamlOf } from "../../support/addons.ts";
 import { BULKY } from "../../support/backups.ts";
 import { ctl, ctlJson, mustCtl } from "../../support/ctl.ts";
@@ -265,6 +266,29 @@ describe.concurrent("an add-on", () => {
     await using _third = await startManager(ns, ["--sync-period=1s"]);
     await addon.until("the repair", () => pair.live(configMap("made")));
     expect(await addon.events("AddonApplied")).toHaveLength(2);
+  });
+
+  test("is repaired only when one of its objects has changed, even if only in a label", async () => {
+    const pair = await ClusterPair.create("unmanaged");
+    const { ns, workload } = pair;
+    await using _manager = await startManager(ns, ["--sync-period=1s"]);
+    const labelled = deployment("edited");
+    labelled.metadata.labels = { tier: "web" };
+    const intact = await pair.addon({ yaml: yamlOf(configMap("intact"), deployment("intact")) }, "intact");
+    const edited = await pair.addon({ yaml: yamlOf(configMap("edited", { key: "right" }), labelled) }, "edited");
+    const { lastApplyTime } = await intact.ready();
+    await edited.ready();
+    const damages = [
+      [configMap("edited"), { data: { key: "wrong" } }, ({ data }) => data.key === "right"],
+      [labelled, { metadata: { labels: { tier: "wrong" } } }, ({ metadata }) => metadata.labels.tier === "web"],
+      [labelled, { metadata: { labels: { tier: null } } }, ({ metadata }) => metadata.labels.tier === "web"],
+      [labelled, { spec: { replicas: 2 } }, ({ spec }) => spec.replicas === 0],
+    ];
+    for (const [object, patch, isRight] of damages) {
+      await workload.kube.patch(resourceOf(object), ns.key("edited"), patch);
+      await edited.until("the repair", async () => isRight(await pair.live(object)));
+    }
+    expect((await intact.ready()).lastApplyTime).toBe(lastApplyTime);
   });
 
   test("with a result above 256 KiB reports identities, and is not Ready while a workload has no pod", async () => {

@@ -111,9 +111,11 @@ export class AddonWorld extends Simulation {
   }
 
   private async rest() {
-    // A pod that has been sick shows at the next poll.
-    await this.advance(MINUTE);
-    while (this.nextRepair() < this.clock.now + QUIET) await this.advance(MINUTE / 2);
+    // A pod that has been sick shows at the next poll, and so does a shared object that another add-on has repaired.
+    for (let writes = -1; writes < this.requestedWrites || this.nextRepair() < this.clock.now + QUIET; ) {
+      writes = this.requestedWrites;
+      await this.advance(MINUTE);
+    }
     await this.converge();
     const before = this.requestedWrites;
     const span = Math.min(QUIET, this.nextRepair() - this.clock.now - 1);

@@ -2,6 +2,7 @@ import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { decideAddon, sharedInputProblem } from "../../../lib/addons/model/decide.ts";
 import { readDisableState } from "../../../lib/addons/model/disable.ts";
+import { objectsStamp } from "../../../lib/addons/model/drift.ts";
 import { injectImages, matchesImage, resolvedImageOf } from "../../../lib/addons/model/images.ts";
 import { addonInputHash, revisionOf } from "../../../lib/addons/model/inputs.ts";
 import { entriesToPrune, inventoryKey, mayRemove, mergeInventory } from "../../../lib/addons/model/inventory.ts";
@@ -71,6 +72,27 @@ const off = { disableState: { state: "Disabled", reason: "off" } };
 const revision = (value) => ({ annotations: { [ADDON.revision]: value } });
 const awaiting = { awaited: { name: "b", exists: true } };
 const failed = { error: "no", failures: 1, made: undefined };
+const stamped = { made: { yaml: "made", objects: [], stamp: "s" } };
+
+describe("the stamp of applied objects", () => {
+  const own = { manager: "captf-addon", fieldsV1: { "f:spec": {}, "f:metadata": {} } };
+  const app = { uid: "1", generation: 1, resourceVersion: "5", managedFields: [own] };
+  const config = { uid: "2", resourceVersion: "6" };
+  const byController = { manager: "controller", subresource: "status", fieldsV1: { "f:status": {} } };
+
+  test.each([
+    ["another order", [config, app], true],
+    ["a new status", [{ ...app, resourceVersion: "7", managedFields: [own, byController] }, config], true],
+    ["a new spec", [{ ...app, generation: 2 }, config], false],
+    ["a label removed", [{ ...app, managedFields: [{ ...own, fieldsV1: { "f:spec": {} } }] }, config], false],
+    ["another manager", [{ ...app, managedFields: [own, { ...own, manager: "kubectl" }] }, config], false],
+    ["an edit of one with no generation", [app, { ...config, resourceVersion: "7" }], false],
+    ["a deletion", [app], false],
+    ["one made again", [{ ...app, uid: "3" }, config], false],
+  ])("after %s", (_, objects, same) => {
+    expect(objectsStamp(objects) === objectsStamp([app, config])).toBe(same);
+  });
+});
 
 describe("the decision", () => {
   test.each([
@@ -83,7 +105,10 @@ describe("the decision", () => {
     ["triggered", { metadata: trigger("b@1") }, "start apply Triggered"],
     ["triggered before", { metadata: trigger("b@1"), last: { trigger: "b@1" } }, "rest"],
     ["triggered by no button of its own", { metadata: trigger("other@1") }, "rest"],
-    ["due for repair", { now: NOW + 599_000 }, "start apply Repair"],
+    ["due for repair, with no stamp", { now: NOW + 599_000 }, "start apply Repair"],
+    ["due for repair, and unchanged", { last: stamped, now: NOW + 599_000 }, "rest"],
+    ["due for repair, and drifted", { last: stamped, drifted: true, now: NOW + 599_000 }, "start apply Repair"],
+    ["drifted soon after its apply", { last: stamped, drifted: true }, "rest"],
     ["failed", { last: failed }, "wait ApplyFailed"],
     ["failed a while ago", { last: failed, now: NOW + 29_000 }, "start apply Retry"],
     ["failed twice", { last: { ...failed, failures: 2 }, now: NOW + 29_000 }, "wait ApplyFailed"],

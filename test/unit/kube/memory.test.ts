@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { ObjectGauges } from "../../../lib/controllers/object-gauges.ts";
 import { canonicalJson, jsonEqual, parseExact } from "../../../lib/encoding/json.ts";
-import { nextTurn } from "../../../lib/kube/backoff.ts";
+import { nextTurn } from "../../../lib/io/turns.ts";
 import { eachLine } from "../../../lib/kube/lines.ts";
 import { Multimap } from "../../../lib/kube/multimap.ts";
 import { Packer } from "../../../lib/kube/packer.ts";

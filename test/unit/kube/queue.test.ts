@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, jest, test } from "bun:test";
 import { stuckKey } from "../../../lib/controllers/queues.ts";
-import { nextTurn } from "../../../lib/kube/backoff.ts";
+import { nextTurn } from "../../../lib/io/turns.ts";
 import { WorkQueue } from "../../../lib/kube/queue.ts";
 
 beforeEach(() => jest.useFakeTimers());
