@@ -117,8 +117,9 @@ async function flagSections(name: string, command: Command): Promise<string[]> {
     required === false ? `[${name}]` : (options?.join("|") ?? name),
   );
   if (hidden) return [];
+  const writes = flags["dry-run"] === CONSENT["dry-run"];
   const rows = Object.entries(flags)
-    .filter(([, flag]) => !Object.values<unknown>(CONSENT).includes(flag))
+    .filter(([, flag]) => !writes || !Object.values<unknown>(CONSENT).includes(flag))
     .map(([flag, { valueHint: value, alias: short, default: fallback, description: about }]) => [
       code(`${short ? `-${short}, ` : ""}--${flag}${value ? ` ${value}` : ""}`),
       fallback === undefined ? "" : code(String(fallback)),
@@ -130,7 +131,7 @@ async function flagSections(name: string, command: Command): Promise<string[]> {
   return [
     `## ${code([name, ...(command.subCommands ? ["COMMAND"] : names)].join(" "))}`,
     description +
-      (flags.yes === CONSENT.yes
+      (writes
         ? `${description.endsWith(".") ? "" : "."} It takes the [flags of a write](../guides/ctl.md#writing).`
         : ""),
     ...(rows.length > 0 ? [table(["Flag", "Default", "Meaning"], rows)] : []),
