@@ -67,6 +67,11 @@ export class JobEngine {
     await Promise.all([kube.apply(roleBindings, binding), account && kube.apply(serviceAccounts, account)]);
   }
 
+  /** For RBAC that has the name of one Job. */
+  async deleteRbac(key: ObjectKey): Promise<void> {
+    for (const resource of [serviceAccounts, roleBindings, rbacRoles]) await this.kube.delete(resource, key);
+  }
+
   /** The Secret of the Job's own name. A Job without it can never start. */
   async createSecret(secret: Secret): Promise<Secret> {
     return this.caches.ownSecrets.put(await this.kube.create(secrets, secret));

@@ -1,4 +1,3 @@
-import type { Step } from "../api/contract.ts";
 import type { Layout } from "../api/layout.ts";
 import type { RootFiles } from "../workspace/inputs/render.ts";
 import type { Plan } from "../workspace/plan/changes.ts";
@@ -72,14 +71,4 @@ export function checkExit({ session, runtime }: RunContext, exit: RuntimeExit, a
 
 export async function runChecked(context: RunContext, args: string[], output?: OutputOptions): Promise<RuntimeExit> {
   return checkExit(context, await runRuntime(context, args, output));
-}
-
-/** A step that is one command of the runtime. */
-export function runCommandStep(
-  context: RunContext,
-  step: Step,
-  args: string[],
-  allowed?: number,
-): Promise<RuntimeExit> {
-  return context.session.step(step, async () => checkExit(context, await runRuntime(context, args), allowed));
 }

@@ -3,7 +3,7 @@ import { adapterOf } from "../kinds/index.ts";
 import { decideLayout, layoutOfStateFile } from "../state/layout.ts";
 import { STATE_KEY } from "../state/parts.ts";
 import { InvalidBackup, restoreBackup } from "../state/restore.ts";
-import { type RunContext, runCommandStep } from "./context.ts";
+import { type RunContext, runChecked } from "./context.ts";
 import { RunFailure } from "./failure.ts";
 import type { RunnerHost } from "./host.ts";
 import { type LockContext, retryUntilLockTimeout } from "./locking.ts";
@@ -43,5 +43,5 @@ export async function restoreFromBackup(
     ),
   );
   host.write(stateFile, restored);
-  await runCommandStep(context, "state-list", ["state", "list"]);
+  await session.step("state-list", () => runChecked(context, ["state", "list"]));
 }

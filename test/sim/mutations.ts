@@ -58,7 +58,7 @@ const MUTATIONS = {
   "record-first": [["controllers/addon/controller.ts", "await stored.ensureExists();", ""]],
   "record-version": [["controllers/addon/records.ts", ", { preconditions: { resourceVersion } }", ""]],
   "record-reread": [["controllers/addon/controller.ts", "known.version === version", "known.uid === uid"]],
-  "command-stop": [["controllers/addon/jobs.ts", "await deleteCommandResources(manager.kube, key);", ""]],
+  "command-stop": [["controllers/addon/jobs.ts", "await deleteCommandResources(manager, key);", ""]],
 };
 
 /** Call it before anything in lib is imported. */

@@ -7,8 +7,7 @@ import { ADDON, type Addon, type AddonCommand, type ApplySpec, addons } from "..
 import type { Operation } from "../../api/contract.ts";
 import { LABEL } from "../../api/keys.ts";
 import { kubeconfigText } from "../../kinds/kubeconfig.ts";
-import { type Job, rbacRoles, roleBindings, type Secret, secrets, serviceAccounts } from "../../kube/builtin.ts";
-import type { Kube } from "../../kube/client.ts";
+import { type Job, type Secret, secrets } from "../../kube/builtin.ts";
 import type { ApiTarget } from "../../kube/kubeconfig.ts";
 import type { ObjectKey } from "../../kube/resource.ts";
 import { UNTRACKED } from "../../observe/dependencies.ts";
@@ -97,12 +96,13 @@ export async function observeCommand(manager: Manager, key: ObjectKey): Promise<
 /** Keeps the command from starting, and ends its Job. Returns whether nothing of it runs any more. */
 export async function stopCommand(manager: Manager, key: ObjectKey): Promise<boolean> {
   // The Secret first: a Job that another manager creates after that can never start.
-  await deleteCommandResources(manager.kube, key);
+  await deleteCommandResources(manager, key);
   await manager.jobs.cancel(key);
   return (await observeJob(manager, key, UNTRACKED)).is === "ended";
 }
 
 /** The Job itself stays for its log, until the next one. */
-export async function deleteCommandResources(kube: Kube, key: ObjectKey): Promise<void> {
-  for (const resource of [secrets, roleBindings, rbacRoles, serviceAccounts]) await kube.delete(resource, key);
+export async function deleteCommandResources({ kube, jobs }: Manager, key: ObjectKey): Promise<void> {
+  await kube.delete(secrets, key);
+  await jobs.deleteRbac(key);
 }

@@ -144,7 +144,7 @@ export class AddonRuns {
     if (!this.isOurs()) throw new ApiError(409, "it has gone to another shard", "record the result");
     const { action, job, hash, trigger, startedAt } = open;
     const { last } = stored.value;
-    if (job) await deleteCommandResources(manager.kube, { namespace: addon.metadata.namespace, name: job });
+    if (job) await deleteCommandResources(manager, { namespace: addon.metadata.namespace, name: job });
     await stored.write(withAttemptEnded(stored.value, open, outcome, manager.now()));
 
     const emit = manager.report.bind(undefined, addons, addon);

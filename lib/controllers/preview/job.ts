@@ -4,7 +4,7 @@ import type { Preview } from "../../api/schemas/preview.ts";
 import { PREVIEW_TTL_SECONDS } from "../../api/schemas/preview.ts";
 import { jsonEqual } from "../../encoding/json.ts";
 import type { Secret } from "../../kube/builtin.ts";
-import { configMaps, jobs, rbacRoles, roleBindings, secrets, serviceAccounts } from "../../kube/builtin.ts";
+import { configMaps, jobs, rbacRoles, secrets, serviceAccounts } from "../../kube/builtin.ts";
 import type { Kube } from "../../kube/client.ts";
 import type { ObjectKey } from "../../kube/resource.ts";
 import { requestToken } from "../../kube/token-request.ts";
@@ -121,6 +121,5 @@ export async function cleanUpPreview(manager: Manager, { metadata, status }: Pre
   const result = status.exports === "Changed" ? [] : [previewResultName(key.name)];
   for (const name of [key.name, previewCredentialsName(key.name), ...result])
     if (uncached || caches.ownSecrets.get({ ...key, name })) await kube.delete(secrets, { ...key, name });
-  if (uncached || caches.runnerRoles.get(key))
-    for (const resource of [serviceAccounts, roleBindings, rbacRoles]) await kube.delete(resource, key);
+  if (uncached || caches.runnerRoles.get(key)) await manager.jobs.deleteRbac(key);
 }

@@ -46,7 +46,11 @@ function mustNotRelabel({ run, paused, lock }: Snapshot): boolean {
 async function relabel({ kube, caches }: Manager, shard: Shard, observed: ManagerObservation): Promise<boolean> {
   const { ref } = observed.snapshot;
   const key = workKey(ref);
-  const setLabel = async (resource: Resource<KubeObject>, { metadata }: KubeObject, value: string | null) => {
+  const setLabel = async (
+    resource: Resource<KubeObject>,
+    { metadata }: KubeObject,
+    value: string | null,
+  ): Promise<KubeObject> => {
     const { resourceVersion } = metadata;
     const written = await kube.patch(resource, metadata, {
       metadata: { resourceVersion, labels: { [LABEL.shard]: value } },
