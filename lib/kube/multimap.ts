@@ -5,18 +5,9 @@ const FEW = 8;
 export class Multimap<Name> {
   private readonly entries = new Map<Name, string | string[] | Set<string>>();
 
-  names(): MapIterator<Name> {
-    return this.entries.keys();
-  }
-
   get(name: Name): readonly string[] | ReadonlySet<string> {
     const entry = this.entries.get(name) ?? [];
     return typeof entry === "string" ? [entry] : entry;
-  }
-
-  count(name: Name): number {
-    const members = this.get(name);
-    return "size" in members ? members.size : members.length;
   }
 
   add(name: Name, member: string): void {

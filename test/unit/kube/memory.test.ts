@@ -6,6 +6,7 @@ import { nextTurn } from "../../../lib/io/turns.ts";
 import { eachLine } from "../../../lib/kube/lines.ts";
 import { Multimap } from "../../../lib/kube/multimap.ts";
 import { Packer } from "../../../lib/kube/packer.ts";
+import { keyOf } from "../../../lib/kube/resource.ts";
 import { IndexedStore } from "../../../lib/kube/store.ts";
 import { parseState } from "../../../lib/state/codec.ts";
 import { StateSummarizer } from "../../../lib/state/summarize.ts";
@@ -67,11 +68,42 @@ describe("a shortcut gives what the long way gives:", () => {
         map[verb](name, member);
         pairs[verb](name + member);
         const members = [...pairs].filter((pair) => pair[0] === name).map((pair) => pair[1]);
-        expect([[...map.get(name)], map.count(name)]).toEqual([members, members.length]);
-        expect([...map.names()].includes(name)).toBe(members.length > 0);
+        expect([[...map.get(name)], map.entries.has(name)]).toEqual([members, members.length > 0]);
       }
     });
     fc.assert(property, RUNS);
+  });
+
+  test("a cache, and a map that is searched", () => {
+    const tags = ["1", "01", "1.0", "a", "A", "", "'%é"];
+    const object = fc.record({
+      metadata: fc.record({ namespace: fc.constantFrom("n", undefined), name: fc.constantFrom("1", "01", "a", "A") }),
+      tags: fc.array(fc.constantFrom(...tags, undefined), { maxLength: 3 }),
+    });
+    const steps = fc.array(fc.tuple(fc.constantFrom("set", "set", "delete"), object), { maxLength: 30, size: "max" });
+    const property = fc.property(steps, (all) => {
+      const [store, model] = [
+        new IndexedStore({ other: () => ["a"], tag: ({ tags }) => tags.map((tag) => tag ?? undefined) }),
+        new Map(),
+      ];
+      for (const [verb, given] of all) {
+        const one = JSON.parse(JSON.stringify(given));
+        store[verb](verb === "set" ? one : one.metadata);
+        model[verb](keyOf(one.metadata), one);
+        const held = [...model.values()];
+        expect([store.size, [...store.values()], store.get(one.metadata)]).toEqual([
+          model.size,
+          held,
+          model.get(keyOf(one.metadata)),
+        ]);
+        const groups = tags.map((tag) => held.filter((other) => other.tags.includes(tag)));
+        expect(tags.map((tag) => [[...store.by("tag", tag)], store.count("tag", tag)])).toEqual(
+          groups.map((group) => [group, group.length]),
+        );
+        expect(store.indexed("tag").sort()).toEqual(tags.filter((_, at) => groups[at].length > 0).sort());
+      }
+    });
+    fc.assert(property, { ...RUNS, numRuns: 50 });
   });
 
   test("a skimmed state, and the whole one, also when a byte is damaged", () => {
