@@ -25,11 +25,13 @@ function queueSamples(
   isOwn: (key: string) => boolean,
 ): Sample[] {
   const labels = { controller, name: controller };
-  const { waiting, active } = queue.inspect();
-  const ages = active.filter(({ key }) => isOwn(key)).map(({ age }) => age / 1000);
+  const ages = queue
+    .working()
+    .filter(({ key }) => isOwn(key))
+    .map(({ age }) => age / 1000);
   const unfinished = ages.reduce((sum, age) => sum + age, 0);
   return [
-    sample("workqueue_depth", labels, waiting.filter(isOwn).length),
+    sample("workqueue_depth", labels, queue.waiting().filter(isOwn).length),
     sample("workqueue_unfinished_work_seconds", labels, unfinished),
     sample("workqueue_longest_running_processor_seconds", labels, Math.max(0, ...ages)),
     sample("controller_runtime_active_workers", { controller }, ages.length),
@@ -85,5 +87,5 @@ export function createQueues(manager: Manager, concurrency: number, registry: Re
 
 /** The key of a reconcile that is stuck for good, if there is one. Only a restart frees that object. */
 export function stuckKey(queues: WorkQueue[]): string | undefined {
-  return queues.flatMap((queue) => queue.inspect().active).find(({ age }) => age > STUCK_AFTER)?.key;
+  return queues.flatMap((queue) => queue.working()).find(({ age }) => age > STUCK_AFTER)?.key;
 }

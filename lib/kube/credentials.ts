@@ -24,18 +24,18 @@ function impersonation(user: ApiTarget["user"]): [name: string, values: string[]
 }
 
 async function kubeConfigOf({ cluster, user }: ApiTarget): Promise<KubeConfig> {
-  const config = new (await import("@kubernetes/client-node/dist/config.js")).KubeConfig();
+  const { KubeConfig } = await import("@kubernetes/client-node/dist/config.js");
+  const { newClusters, newUsers } = await import("@kubernetes/client-node/dist/config_types.js");
+  const config = new KubeConfig();
   // client-node refuses plain HTTP, as `kubectl proxy` serves it, unless verification is off.
   const plain = cluster.server.startsWith("http:") && { "insecure-skip-tls-verify": true };
-  config.loadFromString(
-    JSON.stringify({
-      "current-context": "it",
-      contexts: [{ name: "it", context: { cluster: "it", user: "it" } }],
-      clusters: [{ name: "it", cluster: { ...cluster, ...plain, "proxy-url": undefined } }],
-      // It would hide a plugin's prompts.
-      users: [{ name: "it", user: { ...user, exec: undefined } }],
-    }),
-  );
+  config.loadFromOptions({
+    currentContext: "it",
+    contexts: [{ name: "it", cluster: "it", user: "it" }],
+    clusters: newClusters([{ name: "it", cluster: { ...cluster, ...plain, "proxy-url": undefined } }]),
+    // It would hide a plugin's prompts.
+    users: newUsers([{ name: "it", user: { ...user, exec: undefined } }]),
+  });
   return config;
 }
 

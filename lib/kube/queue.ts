@@ -57,9 +57,13 @@ export class WorkQueue {
     if (this.phase === "running") queueMicrotask(() => this.pump());
   }
 
-  inspect(): { waiting: string[]; active: { key: string; age: number }[] } {
-    const active = [...this.active.keys()].map((key) => ({ key, age: performance.now() - (this.since.get(key) ?? 0) }));
-    return { waiting: [...this.lanes.high, ...this.lanes.low], active };
+  waiting(): string[] {
+    return [...this.lanes.high, ...this.lanes.low];
+  }
+
+  /** Each key that is being worked on, and for how many milliseconds. */
+  working(): { key: string; age: number }[] {
+    return Array.from(this.active.keys(), (key) => ({ key, age: performance.now() - (this.since.get(key) ?? 0) }));
   }
 
   /** Resolves once the signal has aborted and the active work has ended. */

@@ -26,7 +26,8 @@ export const events: Resource<KubeObject> = { apiVersion: "events.k8s.io/v1", ki
 const NOTE_BYTES = 1024;
 /** A fault that hits every object of a large fleet gives a few Warnings for each. */
 export const MAX_UNSENT_EVENTS = { Normal: 10_000, Warning: 50_000 };
-const SENDERS = 4;
+/** Enough to keep up with the reconciles of a large rollout, whose Events would otherwise pile up. */
+export const EVENT_SENDERS = 16;
 
 export function referenceTo({ apiVersion, kind }: Resource<unknown>, { metadata }: KubeObject): ObjectReference {
   return { apiVersion, kind, name: metadata.name, namespace: metadata.namespace, uid: metadata.uid };
@@ -42,12 +43,13 @@ export function eventOf(
   regarding: ObjectReference,
   { reason, type, note }: EventDetails,
   related?: ObjectReference,
+  time = Date.now(),
 ): KubeObject {
   const stem = regarding.name.slice(0, 200).replace(/[.-]+$/, "");
   const event = {
     // The name sorts by time, and the server wants the Events of cluster-scoped objects in `default`.
-    metadata: { name: `${stem}.${Bun.randomUUIDv7("hex")}`, namespace: regarding.namespace ?? "default" },
-    eventTime: microTime(Date.now()),
+    metadata: { name: `${stem}.${Bun.randomUUIDv7("hex", time)}`, namespace: regarding.namespace ?? "default" },
+    eventTime: microTime(time),
     reportingController: reporter.controller,
     reportingInstance: reporter.instance.slice(0, 128),
     action: reporter.action,
@@ -60,12 +62,20 @@ export function eventOf(
   return event;
 }
 
+/** An Event is made from this only when it is sent, since it takes more memory. */
+type UnsentEvent = [
+  regarding: ObjectReference,
+  details: EventDetails,
+  related: ObjectReference | undefined,
+  time: number,
+];
+
 /**
  * Sends Events in the background. Recording never waits and never throws; an Event that cannot be sent is dropped. Warnings
  * have a backlog of their own and go first, so that the Normal Events of a large rollout neither delay nor displace one.
  */
 export class Recorder {
-  private readonly backlogs: Record<EventDetails["type"], KubeObject[]> = { Warning: [], Normal: [] };
+  private readonly backlogs: Record<EventDetails["type"], UnsentEvent[]> = { Warning: [], Normal: [] };
   private readonly senders = new Set<Promise<void>>();
 
   constructor(
@@ -77,8 +87,8 @@ export class Recorder {
   record(regarding: ObjectReference, details: EventDetails, related?: ObjectReference): void {
     const backlog = this.backlogs[details.type];
     if (backlog.length >= MAX_UNSENT_EVENTS[details.type]) return;
-    backlog.push(eventOf(this.reporter, regarding, details, related));
-    if (this.senders.size < SENDERS) {
+    backlog.push([regarding, details, related, Date.now()]);
+    if (this.senders.size < EVENT_SENDERS) {
       const sender = this.send().finally(() => this.senders.delete(sender));
       this.senders.add(sender);
     }
@@ -92,9 +102,9 @@ export class Recorder {
   }
 
   private async send(): Promise<void> {
-    const next = (): KubeObject | undefined => this.backlogs.Warning.shift() ?? this.backlogs.Normal.shift();
+    const next = (): UnsentEvent | undefined => this.backlogs.Warning.shift() ?? this.backlogs.Normal.shift();
     for (let event = next(); event; event = next()) {
-      await this.kube.create(events, event).catch(this.onError);
+      await this.kube.create(events, eventOf(this.reporter, ...event)).catch(this.onError);
     }
   }
 }

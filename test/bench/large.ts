@@ -43,7 +43,7 @@ async function eventsSent(manager) {
   let writes = -1;
   await waitFor(async () => {
     const last = writes;
-    ({ writes } = await manager.requests());
+    writes = await manager.writes();
     return writes === last;
   }, 2000);
   return writes;
@@ -97,11 +97,10 @@ export async function machineFigures(binary = undefined) {
 }
 
 async function atRest(manager, seconds) {
-  const [before, cpu] = [await manager.requests(), cpuOf(manager.pid)];
+  const [before, cpu] = [await manager.writes(), cpuOf(manager.pid)];
   await Bun.sleep(seconds * 1000);
   const corePercent = (cpuOf(manager.pid) - cpu) / (seconds * 10);
-  const { writes } = await manager.requests();
-  return { seconds, corePercent, writes: writes - before.writes };
+  return { seconds, corePercent, writes: (await manager.writes()) - before };
 }
 
 /** The lists that the manager starts with, all at once, and with no parsing beyond the page's token. */
@@ -137,7 +136,7 @@ async function restart({ kube, sandbox }, size, restSeconds) {
   }
   const { jobs, secretReads, introductions } = await gainSince(kube, before);
   // To ask for one's own name is a POST, but stores nothing.
-  const writes = (await manager.requests()).writes - introductions;
+  const writes = (await manager.writes()) - introductions;
   const rest = await atRest(manager, restSeconds);
   const held = { peakMib: manager.peak, cached: await manager.cachedObjects() };
   return { ...times, rawSeconds, jobs, writes, secretReads, rest, ...held, stallMs: manager.stall };

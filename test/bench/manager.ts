@@ -55,11 +55,8 @@ export class BenchManager {
     return sumOf(await this.scrape(), /captf_cached_objects/);
   }
 
-  async requests() {
-    const text = await this.scrape();
-    return {
-      writes: sumOf(text, WRITES),
-    };
+  async writes() {
+    return sumOf(await this.scrape(), WRITES);
   }
 
   get peak() {

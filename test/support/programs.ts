@@ -33,8 +33,8 @@ export async function testEnv() {
     HOME: scratch("home"),
     // The control planes would otherwise spend much of two cores collecting garbage.
     GOGC: "400",
-    // With 10,000 machines that would let the API server grow past 16 GiB.
-    GOMEMLIMIT: "8GiB",
+    // With 10,000 machines that would let the API server grow past 16 GiB. A lower limit would cost it more time for each.
+    GOMEMLIMIT: "13GiB",
     XDG_CACHE_HOME: XDG_CACHE_HOME ?? join(await pinnedPrefix(), "../.."),
   };
 }

@@ -30,9 +30,17 @@ async function listApplied(connection: TargetClient, name: string, applied: Obje
   return live;
 }
 
+/** Often after an apply, which may have met a deletion under way, and later whenever a repair could be due. */
+function nextListing(appliedAt: number, now: number, syncPeriod: number): number {
+  const age = now - appliedAt;
+  return age < syncPeriod ? Math.min(now + age, appliedAt + syncPeriod) : now + syncPeriod;
+}
+
 /** What the checks have found since one apply to one cluster. */
 interface Findings {
   id: string;
+  /** When the objects are next listed. */
+  listAt: number;
   kinds: ServedKinds;
   pods: PodFindings;
   /** The UIDs of the objects that were seen being deleted. One stays after it is gone, since it is still missing. */
@@ -51,12 +59,14 @@ export class ReadinessChecker {
 
   async check(
     target: ApiTarget,
-    { addon, record: { last } }: AddonSnapshot,
+    { addon, record: { last }, now, syncPeriod }: AddonSnapshot,
     signal: AbortSignal,
   ): Promise<AddonReadiness> {
     const id = fingerprint([target, last?.endedAt]);
-    if (this.findings?.id !== id) this.findings = { id, kinds: new Map(), pods: newPodFindings(), deleted: new Set() };
-    const { kinds, pods, deleted } = this.findings;
+    if (this.findings?.id !== id)
+      this.findings = { id, listAt: 0, kinds: new Map(), pods: newPodFindings(), deleted: new Set() };
+    const { findings } = this;
+    const { kinds, pods, deleted } = findings;
     const stop = new AbortController();
     const giveUp = (): void => stop.abort();
     const timer = setTimeout(giveUp, TIMEOUT);
@@ -64,9 +74,12 @@ export class ReadinessChecker {
     try {
       const connection = new TargetClient(target, { signal: stop.signal }, kinds);
       const applied = last?.made?.objects ?? [];
-      const live = await listApplied(connection, addon.metadata.name, applied);
-      if (objectsStamp(live) !== last?.made?.stamp) this.driftedAfter = last?.endedAt;
-      for (const { uid, deletionTimestamp } of live) if (deletionTimestamp) deleted.add(uid);
+      if (now >= findings.listAt) {
+        const live = await listApplied(connection, addon.metadata.name, applied);
+        if (objectsStamp(live) !== last?.made?.stamp) this.driftedAfter = last?.endedAt;
+        for (const { uid, deletionTimestamp } of live) if (deletionTimestamp) deleted.add(uid);
+        findings.listAt = nextListing(last?.endedAt ?? now, now, syncPeriod);
+      }
       if (deleted.size === 0) return await new PodDiscovery(connection, addon.spec, applied, pods).readiness();
       const gone = applied.filter(({ uid }) => deleted.has(uid));
       return { deleted: gone.map((object) => `${describeObject(object)} was deleted after it was applied`) };

@@ -105,7 +105,7 @@ test("a manager counts as wedged only once a reconcile has gone on for ten minut
   for (const key of ["stuck", "waiting"]) queue.add(key);
   void run();
   await pass(599_000);
-  expect([stuckKey([queue]), queue.inspect().waiting]).toEqual([undefined, ["waiting"]]);
+  expect([stuckKey([queue]), queue.waiting()]).toEqual([undefined, ["waiting"]]);
   await pass(2000);
   expect(stuckKey([queue])).toBe("stuck");
 });

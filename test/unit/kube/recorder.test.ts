@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { MAX_UNSENT_EVENTS, Recorder } from "../../../lib/kube/recorder.ts";
+import { EVENT_SENDERS, MAX_UNSENT_EVENTS, Recorder } from "../../../lib/kube/recorder.ts";
 
 test("a full backlog of Normal Events neither displaces a Warning nor delays it", async () => {
   const sent = [];
@@ -9,6 +9,6 @@ test("a full backlog of Normal Events neither displaces a Warning nor delays it"
   for (let count = 0; count < MAX_UNSENT_EVENTS.Normal + 100; count++) record("Normal");
   record("Warning");
   await recorder.flush(60_000);
-  // Four were under way before it.
-  expect([sent.indexOf("Warning"), sent.length]).toEqual([4, 4 + 1 + MAX_UNSENT_EVENTS.Normal]);
+  // Some were under way before it.
+  expect([sent.indexOf("Warning"), sent.length]).toEqual([EVENT_SENDERS, EVENT_SENDERS + 1 + MAX_UNSENT_EVENTS.Normal]);
 });
