@@ -18,7 +18,7 @@ export const POOL_SIZE = 3;
 /** Between drift checks, and between reads of a pool's members. None comes due in a bring-up of either size. */
 export const CHECK_SECONDS = 4 * 3600;
 export const terraformMachines = machineKind.resource;
-const SHARDS = 4;
+export const SHARDS = 4;
 const labels = { [LABEL.clusterName]: "c" };
 
 /** Only a manager with a filter looks at this label. */

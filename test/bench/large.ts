@@ -9,10 +9,10 @@ import { RECORD_LIST_OPTIONS } from "../../lib/state/records.ts";
 import { Minio } from "../support/minio.ts";
 import { Sandbox } from "../support/sandbox.ts";
 import { statusRatio } from "./commands.ts";
-import { createFleet, createMachines, PER_CLUSTER } from "./fleet.ts";
+import { createFleet, createMachines, PER_CLUSTER, SHARDS } from "./fleet.ts";
 import { LATENCY_OBJECTS, latency } from "./latency.ts";
 import { BenchManager } from "./manager.ts";
-import { cpuOf, say, sumOf, timed, waitFor } from "./measure.ts";
+import { cpuOf, say, sumOf, timed, upTo, waitFor } from "./measure.ts";
 import { startSite } from "./site.ts";
 
 const WRITE = /apiserver_request_total\{(?=.*verb="(POST|PUT|PATCH|APPLY|DELETE)")(?!.*reviews")/;
@@ -142,14 +142,15 @@ async function restart({ kube, sandbox }, size, restSeconds) {
   return { ...times, rawSeconds, jobs, writes, secretReads, rest, ...held, stallMs: manager.stall };
 }
 
-/** One of four, at its second start. In its first it labels what it owns. */
+/** One of four, after all have labelled what they own. Until then each also caches the others' Secrets and locks. */
 async function oneShard({ sandbox }, size) {
-  const start = async () => {
-    await using manager = new BenchManager(sandbox, { shard: "shard-0" });
+  const start = async (index) => {
+    await using manager = new BenchManager(sandbox, { shard: `shard-${index}` });
     await manager.idle(Math.max(100, size));
     return { peakMib: manager.peak, cached: await manager.cachedObjects() };
   };
-  return start().then(start);
+  await Promise.all(upTo(SHARDS).map(start));
+  return start(0);
 }
 
 /** A fault that hits every object: the identity no longer allows any namespace. Each must get its Warning. */
