@@ -25,7 +25,8 @@ describe.concurrent("an add-on's target", () => {
     const addon = await pair.addon({ yaml: yamlOf(configMap("old")) });
     await addon.ready();
     await addon.setYaml(configMap("half-made"), configMap("stalls"));
-    await addon.until("the stall", () => proxy.requests.some((request) => request.includes("/configmaps/stalls")));
+    // The read that stalls is sent ahead, so it does not show that the object before it has been applied.
+    await addon.until("the first object", () => pair.live(configMap("half-made")));
     await first.kill();
     expect(await pair.present("old", "half-made")).toEqual(["old", "half-made"]);
 
