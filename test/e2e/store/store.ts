@@ -47,8 +47,9 @@ async function createSite() {
       }),
     storeHas: (type, reason) =>
       until(`the store to have ${reason}`, async () => {
-        const { status } = await kube.get(stateStores, { name: STATE_STORE_NAME });
-        return status?.conditions.find((found) => found.type === type && found.reason === reason);
+        const { metadata, status } = await kube.get(stateStores, { name: STATE_STORE_NAME });
+        const found = status?.conditions.find((one) => one.type === type && one.reason === reason);
+        return found?.observedGeneration === metadata.generation && found;
       }),
     /** Takes a machine and its Secrets away, with no word to the manager. */
     async lose(machine) {
