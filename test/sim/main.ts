@@ -1,6 +1,6 @@
 import { availableParallelism } from "node:os";
 import { parseArgs } from "node:util";
-import { removeSafeguard } from "./mutations.ts";
+import { removeSafeguard, useModelCaches } from "./mutations.ts";
 import { runWorkers } from "./workers.ts";
 
 // It replaces the clock, so it needs a process of its own.
@@ -38,6 +38,7 @@ const share = {
 
 async function runHere() {
   if (flags.without) removeSafeguard(flags.without);
+  useModelCaches();
   const { runSchedules } = await import("./schedules.ts");
   return runSchedules(flags, share);
 }

@@ -61,16 +61,23 @@ const MUTATIONS = {
   "command-stop": [["controllers/addon/jobs.ts", "await deleteCommandResources(manager, key);", ""]],
 };
 
-/** Call it before anything in lib is imported. */
+/** It must come before anything in lib is imported. */
+function rewrite(file, from, to) {
+  const path = join(import.meta.dir, "../../lib", file);
+  const source = readFileSync(path, "utf8");
+  if (!source.includes(from)) throw new Error(`${path} no longer has: ${from}`);
+  const filter = new RegExp(`/lib/${file}$`);
+  Bun.plugin({
+    name: file,
+    setup: (build) => void build.onLoad({ filter }, () => ({ contents: source.replace(from, to), loader: "ts" })),
+  });
+}
+
 export function removeSafeguard(name) {
-  for (const [file, from, to] of MUTATIONS[name]) {
-    const path = join(import.meta.dir, "../../lib", file);
-    const source = readFileSync(path, "utf8");
-    if (!source.includes(from)) throw new Error(`${path} no longer has: ${from}`);
-    const filter = new RegExp(`/lib/${file}$`);
-    Bun.plugin({
-      name: file,
-      setup: (build) => void build.onLoad({ filter }, () => ({ contents: source.replace(from, to), loader: "ts" })),
-    });
-  }
+  for (const mutation of MUTATIONS[name]) rewrite(...mutation);
+}
+
+export function useModelCaches() {
+  const model = 'import { ModelCache as IndexedStore } from "../../test/sim/cache.ts";';
+  rewrite("kube/informer.ts", 'import { IndexedStore, type Indexers } from "./store.ts";', model);
 }

@@ -6,10 +6,10 @@ import { nextTurn } from "../../../lib/io/turns.ts";
 import { eachLine } from "../../../lib/kube/lines.ts";
 import { Multimap } from "../../../lib/kube/multimap.ts";
 import { Packer } from "../../../lib/kube/packer.ts";
-import { keyOf } from "../../../lib/kube/resource.ts";
 import { IndexedStore } from "../../../lib/kube/store.ts";
 import { parseState } from "../../../lib/state/codec.ts";
 import { StateSummarizer } from "../../../lib/state/summarize.ts";
+import { ModelCache } from "../../sim/cache.ts";
 import { noise, stateText } from "../../support/states.ts";
 
 const RUNS = { seed: 8, numRuns: 300 };
@@ -74,33 +74,23 @@ describe("a shortcut gives what the long way gives:", () => {
     fc.assert(property, RUNS);
   });
 
-  test("a cache, and a map that is searched", () => {
+  test("a cache, and the simulation's map that is searched", () => {
     const tags = ["1", "01", "1.0", "a", "A", "", "'%é"];
     const object = fc.record({
       metadata: fc.record({ namespace: fc.constantFrom("n", undefined), name: fc.constantFrom("1", "01", "a", "A") }),
       tags: fc.array(fc.constantFrom(...tags, undefined), { maxLength: 3 }),
     });
     const steps = fc.array(fc.tuple(fc.constantFrom("set", "set", "delete"), object), { maxLength: 30, size: "max" });
+    const indexers = { other: () => ["a"], tag: ({ tags }) => tags.map((tag) => tag ?? undefined) };
+    const answers = (cache, { metadata }) => [
+      [cache.size, [...cache.values()], cache.get(metadata), cache.indexed("tag")],
+      tags.map((tag) => [[...cache.by("tag", tag)], cache.count("tag", tag)]),
+    ];
     const property = fc.property(steps, (all) => {
-      const [store, model] = [
-        new IndexedStore({ other: () => ["a"], tag: ({ tags }) => tags.map((tag) => tag ?? undefined) }),
-        new Map(),
-      ];
-      for (const [verb, given] of all) {
-        const one = JSON.parse(JSON.stringify(given));
-        store[verb](verb === "set" ? one : one.metadata);
-        model[verb](keyOf(one.metadata), one);
-        const held = [...model.values()];
-        expect([store.size, [...store.values()], store.get(one.metadata)]).toEqual([
-          model.size,
-          held,
-          model.get(keyOf(one.metadata)),
-        ]);
-        const groups = tags.map((tag) => held.filter((other) => other.tags.includes(tag)));
-        expect(tags.map((tag) => [[...store.by("tag", tag)], store.count("tag", tag)])).toEqual(
-          groups.map((group) => [group, group.length]),
-        );
-        expect(store.indexed("tag").sort()).toEqual(tags.filter((_, at) => groups[at].length > 0).sort());
+      const [real, model] = [new IndexedStore(indexers), new ModelCache(indexers)];
+      for (const [verb, one] of all) {
+        for (const cache of [real, model]) cache[verb](verb === "set" ? one : one.metadata);
+        expect(answers(real, one)).toEqual(answers(model, one));
       }
     });
     fc.assert(property, { ...RUNS, numRuns: 50 });
