@@ -49,6 +49,8 @@ async function live(ns, index, span) {
   const machine = await insist(() => ns.machine({ name: `m-${index}`, spec }));
   machine.cleared = [];
   void clearOrphans(machine);
+  // A Machine that is deleted before Cluster API has seen it leaves its TerraformMachine behind.
+  await insist(async () => (await machine.get()).metadata.ownerReferences);
   if (index % 3 === 2) await Bun.sleep(Math.random() * Math.min(20_000, span / 2));
   else await insist(async () => (await machine.condition("Ready"))?.status === "True");
   machine.stays = index % 3 === 0;
