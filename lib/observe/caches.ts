@@ -92,7 +92,7 @@ export function indexKey(namespace: string | undefined, name: string | undefined
   return name ? `${namespace}/${labelValue(name)}` : undefined;
 }
 
-const clusterOf = ({ metadata }: KubeObject): string | undefined =>
+export const clusterOf = ({ metadata }: KubeObject): string | undefined =>
   indexKey(metadata.namespace, metadata.labels?.[LABEL.clusterName]);
 
 /** Whether this manager holds an object of the cluster that runs a module. */

@@ -16,6 +16,8 @@ import { cpuOf, say, sumOf, timed, upTo, waitFor } from "./measure.ts";
 import { startSite } from "./site.ts";
 
 const WRITE = /apiserver_request_total\{(?=.*verb="(POST|PUT|PATCH|APPLY|DELETE)")(?!.*reviews")/;
+/** Those of the objects that run modules. */
+const OBJECT_CONTROLLERS = new RegExp(ADAPTERS.map(({ kind }) => kind.toLowerCase()).join("|"));
 
 async function serverCounts(kube) {
   const text = await kube.text({ method: "GET", path: "/metrics", accept: "text/plain" });
@@ -128,7 +130,7 @@ async function restart({ kube, sandbox }, size, restSeconds) {
     const note = (name) => Object.assign(times, { [name]: (performance.now() - began) / 1000 });
     await manager.ready();
     note("cachedSeconds");
-    await manager.idle(Math.max(100, size), new RegExp(ADAPTERS.map(({ kind }) => kind.toLowerCase()).join("|")));
+    await manager.idle(Math.max(100, size), OBJECT_CONTROLLERS);
     note("reconciledSeconds");
     await manager.idle(Math.max(100, size));
     await waitFor(async () => sumOf(await manager.scrape(), /captf_state_store_lag_seconds/) === 0, 1000);
@@ -166,7 +168,7 @@ async function fleetWideFault({ kube, sandbox }, size, objects) {
   );
   await using manager = new BenchManager(sandbox);
   using _ = manager.probe();
-  await manager.idle(Math.max(100, size));
+  await manager.idle(Math.max(100, size), OBJECT_CONTROLLERS);
   await eventsSent(manager);
   over.abort();
   return { droppedWarnings: objects - warnings.size, peakMib: manager.peak, stallMs: manager.stall };
@@ -177,7 +179,7 @@ async function overdue({ kube, sandbox, node }, size) {
   node.take = () => true;
   const before = await serverCounts(kube);
   await using manager = new BenchManager(sandbox, { driftInterval: "1s" });
-  await manager.idle(Math.max(100, size));
+  await manager.idle(Math.max(100, size), OBJECT_CONTROLLERS);
   return { jobs: (await gainSince(kube, before)).jobs };
 }
 

@@ -11,3 +11,9 @@ function versionOf({ generation, resourceVersion, managedFields = [] }: ObjectMe
 export function objectsStamp(objects: ObjectMeta[]): string {
   return fingerprint(Object.fromEntries(objects.map((metadata) => [metadata.uid, versionOf(metadata)])));
 }
+
+/** When to list the objects again: often after an apply, which may have met a deletion, and later when a repair could be due. */
+export function nextListing(appliedAt: number, now: number, syncPeriod: number): number {
+  const age = now - appliedAt;
+  return age < syncPeriod ? Math.min(now + age, appliedAt + syncPeriod) : now + syncPeriod;
+}

@@ -1,6 +1,6 @@
 import { failedOutcome } from "../../addons/engine.ts";
 import type { AddonSnapshot } from "../../addons/model/decide.ts";
-import { objectsStamp } from "../../addons/model/drift.ts";
+import { nextListing, objectsStamp } from "../../addons/model/drift.ts";
 import { describeObject, groupKind, type ObjectRef } from "../../addons/model/objects.ts";
 import type { AddonRecord } from "../../addons/model/record.ts";
 import type { AddonReadiness } from "../../addons/model/status.ts";
@@ -28,12 +28,6 @@ async function listApplied(connection: TargetClient, name: string, applied: Obje
     for (const { metadata } of found?.items ?? []) if (uids.has(metadata.uid)) live.push(metadata);
   }
   return live;
-}
-
-/** Often after an apply, which may have met a deletion under way, and later whenever a repair could be due. */
-function nextListing(appliedAt: number, now: number, syncPeriod: number): number {
-  const age = now - appliedAt;
-  return age < syncPeriod ? Math.min(now + age, appliedAt + syncPeriod) : now + syncPeriod;
 }
 
 /** What the checks have found since one apply to one cluster. */

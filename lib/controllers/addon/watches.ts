@@ -1,11 +1,11 @@
 import { dependenciesOf } from "../../addons/model/dependencies.ts";
 import type { Addon } from "../../api/addons.ts";
-import { LABEL } from "../../api/keys.ts";
 import type { TerraformObject } from "../../api/kinds.ts";
 import { jsonEqual } from "../../encoding/json.ts";
 import type { WorkQueue } from "../../kube/queue.ts";
 import type { KubeObject } from "../../kube/resource.ts";
 import { keyOf } from "../../kube/resource.ts";
+import { clusterOf } from "../../observe/caches.ts";
 import { reportsOtherOwner } from "../../workspace/store/verdict.ts";
 import type { Manager } from "../manager.ts";
 import type { AddonCaches } from "./caches.ts";
@@ -51,9 +51,8 @@ export function watchAddons(
       !adapter.member && [object?.metadata.uid, object?.status?.lastRun?.job, object?.status?.observedStateSerial],
     ];
     objects.onChange((before, after) => {
-      const { namespace, labels } = ((after ?? before) as TerraformObject).metadata;
       if (!jsonEqual(readByAddons(before), readByAddons(after)))
-        wakeBy("addons", "cluster", keyOf({ namespace, name: labels?.[LABEL.clusterName] ?? "" }));
+        wakeBy("addons", "cluster", clusterOf((after ?? before) as TerraformObject));
     });
   }
   manager.caches.clusters.onChange((before, after) => {

@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { decideAddon, sharedInputProblem } from "../../../lib/addons/model/decide.ts";
 import { readDisableState } from "../../../lib/addons/model/disable.ts";
-import { objectsStamp } from "../../../lib/addons/model/drift.ts";
+import { nextListing, objectsStamp } from "../../../lib/addons/model/drift.ts";
 import { injectImages, matchesImage, resolvedImageOf } from "../../../lib/addons/model/images.ts";
 import { addonInputHash, revisionOf } from "../../../lib/addons/model/inputs.ts";
 import { entriesToPrune, inventoryKey, mayRemove, mergeInventory } from "../../../lib/addons/model/inventory.ts";
@@ -91,6 +91,18 @@ describe("the stamp of applied objects", () => {
     ["one made again", [{ ...app, uid: "3" }, config], false],
   ])("after %s", (_, objects, same) => {
     expect(objectsStamp(objects) === objectsStamp([app, config])).toBe(same);
+  });
+});
+
+describe("the next listing of objects that were applied at 1000, with a sync period of 600", () => {
+  test.each([
+    ["just after the apply", 1001, 1002],
+    ["once they are twice as old", 1100, 1200],
+    ["no later than the first repair", 1400, 1600],
+    ["a period after the first repair", 1600, 2200],
+    ["a period after a late listing", 5000, 5600],
+  ])("is %s", (_, now, next) => {
+    expect(nextListing(1000, now, 600)).toBe(next);
   });
 });
 
