@@ -137,6 +137,7 @@ function describe(snapshot: Snapshot, parsed: ParsedOutputs | undefined): Adapte
       endpointCondition(snapshot, completeEndpoint(spec.controlPlaneEndpoint), true),
       deletionBlockedCondition(snapshot),
     ],
+    changesAt: expiresAt && Date.parse(expiresAt) > snapshot.now ? Date.parse(expiresAt) : undefined,
     refresh: expiresAt ? renewal(snapshot, expiresAt) : undefined,
   };
 }

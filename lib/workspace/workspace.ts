@@ -136,6 +136,8 @@ export interface OwnerPatch {
 export interface KindStatus {
   conditions?: Condition[];
   status?: Record<string, unknown>;
+  /** When a condition will change with time alone. */
+  changesAt?: number;
   /** Added to status.initialization once the object is provisioned. */
   initialization?: object;
   /** Emitted when the status is written. */

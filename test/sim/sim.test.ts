@@ -228,6 +228,14 @@ describe.concurrent("the simulation", () => {
       [outage, replace(0, true, true), replace(3000, true, true), recreate(3000)],
       // The cluster is retained, and adopted by the next, before the store hears of that.
       [outage, recreate(0)],
+      // It is moved, retained and adopted before it could claim its name.
+      [{ ...outage, delay: 40_000 }, { wait: 15_000, act: "move" }, recreate(5000)],
+      // A kubeconfig expires in a management cluster that was left paused.
+      [
+        { wait: 4800, act: "add control plane" },
+        { wait: 6000, act: "pause", on: true },
+        rebuild(1450, "git", "running"),
+      ],
       // Only the manager that is about to go knows of the tombstone.
       [second, outage, now("trap manager", { which: 0, how: "crash before", writes: 0, delay: 2000 }), replace(0)],
     ];

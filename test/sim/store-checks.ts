@@ -23,7 +23,8 @@ export class StoreChecks {
   private readonly destroyed = new Map();
   /** Who owned the cluster when each apply was noted in the store. */
   private readonly notedUnder = new Map();
-  private movedAway = false;
+  private hasMoved = false;
+  private tombstoneLost = false;
 
   constructor(private readonly world) {}
 
@@ -45,11 +46,17 @@ export class StoreChecks {
 
   /** A tombstone that waits for the store stays behind. */
   moved(source) {
-    this.movedAway ||= source.api.list("leases", LABEL.tombstone).length > 0;
+    this.hasMoved = true;
+    this.tombstoneLost ||= source.api.list("leases", LABEL.tombstone).length > 0;
+  }
+
+  /** After a move, a Cluster that goes before it has claimed its name has no right to write tombstones. */
+  clusterGone(site, uid) {
+    this.tombstoneLost ||= this.hasMoved && site === this.world.site && this.world.bucket.owner()?.uid !== uid;
   }
 
   mayLackTombstone() {
-    return this.rebuilt || this.movedAway;
+    return this.rebuilt || this.tombstoneLost;
   }
 
   owns(site) {

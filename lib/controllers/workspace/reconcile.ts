@@ -15,6 +15,7 @@ import { DamagedFile } from "../../store/client.ts";
 import { type Decision, POLL_INTERVAL, type Start, wait } from "../../workspace/decide/decision.ts";
 import { decide } from "../../workspace/decide/index.ts";
 import { waitForSlot } from "../../workspace/decide/preconditions.ts";
+import { kindStatusOf } from "../../workspace/outputs/read.ts";
 import type { Manager, ManagerObservation } from "../manager.ts";
 import { adoptFromGo } from "./adopt-from-go.ts";
 import { reconcileAuxiliary } from "./auxiliary.ts";
@@ -86,7 +87,7 @@ async function act(observation: ManagerObservation, decision: Decision): Promise
   switch (decision.do) {
     case "wait":
       await writeStatus(observation, decision);
-      return decision;
+      return { until: Math.min(decision.until ?? Infinity, kindStatusOf(observation.snapshot).changesAt ?? Infinity) };
     case "start":
       return tryStart(observation, decision);
     case "recordResult":

@@ -7,7 +7,7 @@ import { poolAdapter } from "../../../lib/kinds/pool.ts";
 import { controlPlaneWait, reportedVersion } from "../../../lib/kinds/versions.ts";
 import { wait } from "../../../lib/workspace/decide/decision.ts";
 import { decide } from "../../../lib/workspace/decide/index.ts";
-import { readOutputs } from "../../../lib/workspace/outputs/read.ts";
+import { kindStatusOf, readOutputs } from "../../../lib/workspace/outputs/read.ts";
 import { updateRecord } from "../../../lib/workspace/record/update.ts";
 import { outputSecretUpdate } from "../../../lib/workspace/resources/output-secret.ts";
 import { statusOf } from "../../../lib/workspace/status/index.ts";
@@ -109,6 +109,15 @@ test.each([
 ])("a kubeconfig %s", (_name, changes, expected) => {
   const decision = decide(controlPlane(...changes));
   expect(`${decision.do} ${decision.reason}`).toBe(expected);
+});
+
+test.each([
+  ["that will expire", [expiring(900)], NOW + 900_000],
+  ["that will expire in a pause", [expiring(900), { paused: true }], NOW + 900_000],
+  ["that has expired", [expiring(900), after(900)], undefined],
+  ["with no expiry", [], undefined],
+])("when the status next changes, with a kubeconfig %s", (_name, changes, time) => {
+  expect(kindStatusOf(controlPlane(...changes)).changesAt).toBe(time);
 });
 
 test("a deletion that waits is woken for the renewal", () => {
