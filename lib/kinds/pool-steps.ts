@@ -25,14 +25,14 @@ export function poolSteps(
   const withCurrent = (names: string[]): RenderedInputs => deriveInputs(module, applied, pick(current, names));
   const differs = (names: string[]): boolean => !jsonEqual(pick(before, names), pick(current, names));
   const [unchanged, all] = [withCurrent([]), withCurrent(DRIVEN_INPUTS)];
-  const apart: DrivenStep[] = [
-    // An autoscaler's count changes no hash, but a module must not be handed an old one.
-    {
-      kind: "bootstrap",
-      inputs: withCurrent([...BOOTSTRAP, ...(differs(["autoscaling"]) ? [] : (module.unhashed?.(current) ?? []))]),
-    },
-    { kind: "scaling", inputs: withCurrent(SIZE) },
-  ];
+  // An autoscaler's count changes no hash, but a module must not be handed an old one.
+  const bootstrap: DrivenStep = {
+    kind: "bootstrap",
+    inputs: withCurrent([...BOOTSTRAP, ...(differs(["autoscaling"]) ? [] : (module.unhashed?.(current) ?? []))]),
+  };
+  // A new size would take the data of an unfinished apply along.
+  const apart: DrivenStep[] =
+    unfinished === "bootstrap" ? [bootstrap] : [bootstrap, { kind: "scaling", inputs: withCurrent(SIZE) }];
   const due = (steps: DrivenStep[]): DrivenStep[] =>
     steps.filter(({ kind, inputs }) => kind === unfinished || inputs.hash !== unchanged.hash);
   return differs(ROLLOUT)

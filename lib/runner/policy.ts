@@ -23,11 +23,12 @@ export async function verdictsOn(policy: RunPolicy, plan: Plan, mask: Mask): Pro
 
 /** Checks a plan from `makePlan` by the run's rules. The log gets every verdict, and the result the most severe. */
 export async function checkPolicy({ session }: RunContext, plan: Plan): Promise<PolicyVerdict[]> {
-  const { policy, driven } = session.request;
+  const { policy, driven, unfinished } = session.request;
   if (!policy) return [];
   // A token is replaced every few minutes, and nobody could approve each.
+  const bootstrapOnly = driven === "bootstrap" && unfinished !== "scaling";
   const waived = (verdict: PolicyVerdict): PolicyVerdict =>
-    driven === "bootstrap" && verdict.action === "RequireApproval" ? { ...verdict, action: "Warn" } : verdict;
+    bootstrapOnly && verdict.action === "RequireApproval" ? { ...verdict, action: "Warn" } : verdict;
   const verdicts = (await verdictsOn(policy, plan, (text) => session.mask(session.shownOutput(text)))).map(waived);
   for (const verdict of verdicts) session.print(`captf: ${describeVerdict(verdict)}`);
   session.result.verdicts = verdicts.length > 0 ? verdicts.slice(0, MAX_LISTED_VERDICTS) : undefined;

@@ -185,6 +185,15 @@ describe.concurrent("the simulation", () => {
     expect((await simulate(...flags, `--without=${safeguard}`)).stdout).toContain(`breaks ${breach}`);
   });
 
+  test("new bootstrap data takes no interrupted scaling past a rule that requires an approval", async () => {
+    const crash = after("trap runner", { how: "crash after", writes: 0, delay: 12_000 });
+    const scale = { wait: 0, act: "scale", to: 2 };
+    const rotate = { wait: 100, act: "rotate token" };
+    const steps = [{ wait: 0, act: "add pool" }, policy("RequireApproval"), crash, scale, rotate];
+    const { stdout, code } = await simulate("--schedules=3", `--steps=${JSON.stringify(steps)}`);
+    expect(code, stdout).toBe(0);
+  });
+
   const now = (act, more) => ({ wait: 0, act, ...more });
   const rebuild = (wait, from, old) => ({ wait, act: "rebuild", from, old });
   const inOldSite = (wait, what) => ({ wait, act: "use old site", what, to: 1 });

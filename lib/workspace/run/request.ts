@@ -57,6 +57,8 @@ export const runRequest = z.object({
   guard: guard.optional(),
   /** Present when only inputs that Cluster API drives are new: the bootstrap data alone, or others too. */
   driven: drivenKind.optional(),
+  /** The kind of an earlier such apply that has not finished, whose changes this one makes too. */
+  unfinished: drivenKind.optional(),
   /** The rules that the plan is checked by. */
   policy: runPolicy.optional(),
   /** When the change window closes. A runner that starts later does nothing. */

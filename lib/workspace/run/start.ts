@@ -141,6 +141,7 @@ export function requestFor(
     guard:
       run.op === "apply" && !driven ? guardOf(snapshot, start, credentials === record.inputs?.credentials) : undefined,
     driven,
+    unfinished: driven && record.previous?.driven,
     policy,
     notAfter,
     volatileOutputs: snapshot.volatileOutputs,
