@@ -35,7 +35,7 @@ export class Invariants {
   /** The changes that the user has approved, as text. */
   approved = new Set();
   /** The lineage of each object's first change. */
-  private readonly lineages = new Map();
+  readonly lineages = new Map();
   /** The inputs that each object is known to have applied. */
   private readonly applied = new Map();
   private readonly unfinished = new Set();

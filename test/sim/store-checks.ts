@@ -153,7 +153,7 @@ export class StoreChecks {
     if (after.applying !== before?.applying) this.notedUnder.set(after.applying, world.bucket.owner()?.uid);
     const newest = newestCopy(after);
     if (newest) this.uncopied.delete(name);
-    const was = before?.lineage === after.lineage && newestCopy(before);
+    const was = before?.lineage === after.lineage && before.ended?.how !== "destroyed" && newestCopy(before);
     if (was && !(newest?.serial >= was.serial))
       world.violate("no older copy", `${name} goes from serial ${was.serial} to ${newest?.serial}`);
     if (!after.ended || jsonEqual(before?.ended, after.ended)) return;
@@ -161,8 +161,10 @@ export class StoreChecks {
     const alive = world.checks
       .resourcesOf(name)
       .filter(({ madeBy }) => madeBy.lineage === after.lineage && !madeBy.unannounced);
-    if (after.ended.how === "destroyed" && alive.length > 0)
-      world.violate("no tombstone on a live state", `${name} still has ${alive[0].attributes.id}`);
+    if (after.ended.how !== "destroyed") return;
+    if (alive.length > 0) world.violate("no tombstone on a live state", `${name} still has ${alive[0].attributes.id}`);
+    // Its management cluster may die before the object is removed.
+    if (world.checks.lineages.get(name) === after.lineage) world.checks.lineages.delete(name);
   }
 
   checkCurrent() {

@@ -90,19 +90,19 @@ export function mayClaim(facts: Facts, owner: ClusterOwner | null): ClaimRight {
   return last === claim && facts.now < Date.parse(owner.since) + TIME_TO_BUILD ? undefined : "ifUnused";
 }
 
-/** Why the object's state must not replace the live one in the store, if it must not. */
+/** Why the object's state must not replace the one in the store, if it must not. */
 export function conflictWith(
   index: StateIndex | null | undefined,
   { uid, lineage, serial, restored }: { uid?: string; lineage: string; serial: number; restored?: boolean },
 ): string | undefined {
-  if (!index || index.ended) return undefined;
+  if (!index || index.ended?.how === "destroyed") return undefined;
   const newest = newestCopy(index);
   if (index.lineage === lineage)
     return newest && newest.serial > serial
       ? `serial ${newest.serial} of the state, which here is at ${serial}`
       : undefined;
   // A person has put this state in place of the one that the object had.
-  return index.uid === uid || restored ? undefined : "a live state of another lineage";
+  return index.ended || index.uid === uid || restored ? undefined : "a live state of another lineage";
 }
 
 function ownedElsewhere({ ref }: Facts, owner: ClusterOwner | null | undefined): Condition {

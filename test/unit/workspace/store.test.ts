@@ -121,6 +121,12 @@ describe("the store's verdict", () => {
     ],
     ["a move, unanswered", merge(BUILT, CHANGED), DOWN, ranUnder("there"), "WaitingForHandover wait"],
     ["an older state", BUILT, { owner: HERE, index: index(4) }, CHANGED, "StoreAhead wait"],
+    ...[
+      ["an older state than a retained one", index(4, { ended: { how: "retained" } }), "StoreAhead wait"],
+      ["the state that was retained", index(1, { ended: { how: "retained" } }), "Owned apply"],
+      ["another state than a retained one", index(4, { lineage: "other", ended: { how: "retained" } }), "Owned apply"],
+      ["an older state than a destroyed one", index(4, { ended: { how: "destroyed" } }), "Owned apply"],
+    ].map(([name, index, expected]) => [name, BUILT, { owner: HERE, index }, CHANGED, expected]),
     [
       "an older, empty state in a deletion",
       merge(BUILT, IS.deleting),
