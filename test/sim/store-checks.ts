@@ -153,7 +153,9 @@ export class StoreChecks {
     if (after.applying !== before?.applying) this.notedUnder.set(after.applying, world.bucket.owner()?.uid);
     const newest = newestCopy(after);
     if (newest) this.uncopied.delete(name);
-    const was = before?.lineage === after.lineage && before.ended?.how !== "destroyed" && newestCopy(before);
+    // An empty state in place of a destroyed one loses nothing, and brings nothing back.
+    const harmless = before?.ended?.how === "destroyed" && newest?.resources === 0;
+    const was = before?.lineage === after.lineage && !harmless && newestCopy(before);
     if (was && !(newest?.serial >= was.serial))
       world.violate("no older copy", `${name} goes from serial ${was.serial} to ${newest?.serial}`);
     if (!after.ended || jsonEqual(before?.ended, after.ended)) return;
