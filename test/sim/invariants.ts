@@ -142,6 +142,8 @@ export class Invariants {
     if (surplus.length > 0 || local.some((id) => !stored.includes(id)))
       world.violate("no lost state", `${runner.name} ended with a state that is not stored`);
     if (runner.hidden.length > 0) world.count(`misled ${request.op}`);
+    // If the emptied state is retained and adopted, only a whole apply builds it all again.
+    if (request.op === "destroy") this.unfinished.add(owner);
     if (request.op !== "apply") return;
     // What Cluster API drives does not finish another apply that has failed.
     if (!request.driven) this.unfinished[!result.error && runner.noted ? "delete" : "add"](owner);
