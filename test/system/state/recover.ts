@@ -9,7 +9,7 @@ import { adapterOf } from "../../../lib/kinds/index.ts";
 import { namespaces, secrets } from "../../../lib/kube/builtin.ts";
 import { ignoring } from "../../../lib/kube/errors.ts";
 import { objectsFolder, stateFolder } from "../../../lib/store/client.ts";
-import { audits, ctl, mustCtl } from "../../support/ctl.ts";
+import { answering, audits, ctl, mustCtl } from "../../support/ctl.ts";
 import { Minio } from "../../support/minio.ts";
 import { TestNamespace, TestObject } from "../../support/namespace.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
@@ -129,27 +129,20 @@ describe.concurrent("recover", () => {
     expect(preview).toMatch(/stays paused, since .*: tm\/gone was destroyed after the copy was taken/);
 
     // The old manager builds a machine between the preview and the takeover.
-    using proxy = new FaultyProxy(second);
-    const reached = Promise.withResolvers();
-    const built = Promise.withResolvers();
-    proxy.intercept = async ({ method }, { pathname }) => {
-      if (method !== "POST" || !pathname.endsWith("/clusters")) return;
-      reached.resolve();
-      await built.promise;
-    };
-    const overtaken = ctl(site, [...recover, "--yes"], { KUBECONFIG: proxy.kubeconfig });
-    await reached.promise;
-    const late = await old.machine({ name: "late" });
-    await late.ready();
-    await late.until("its copy", async () => {
-      const { copies, applying } = (await client.readStateIndex(stateOf(late))).value;
-      return copies.length > 0 && !applying;
+    let late;
+    const overtaken = await answering(site, recover, "y\n", async () => {
+      late = await old.machine({ name: "late" });
+      await late.ready();
+      await late.until("its copy", async () => {
+        const { copies, applying } = (await client.readStateIndex(stateOf(late))).value;
+        return copies.length > 0 && !applying;
+      });
+      await mark("late");
     });
-    await mark("late");
-    built.resolve();
-    expect((await overtaken).stderr).toMatch(/what the store has of cluster\/c .* has changed .* stays paused until/);
+    expect(overtaken.text).toMatch(/what the store has of cluster\/c .* has changed .* stays paused until/);
     const twins = [cluster, machine, late].map((subject) => twinIn(site, subject));
     expect([(await twins[0].owner()).spec.paused, await twins[1].owner()]).toEqual([true, undefined]);
+    using proxy = new FaultyProxy(second);
     proxy.intercept = async ({ method }, { pathname }) =>
       method === "PATCH" && pathname.endsWith("/machines/m")
         ? Response.json({ message: "etcd is away" }, { status: 503 })
