@@ -46,14 +46,17 @@ function wakeObjects({ caches, dependencies }: Manager, queue: WorkQueue): void 
       [objects, readByMembers],
       [owners, unversioned],
     ]),
+    [caches.jobs, unversioned],
+    [caches.pods, unversioned],
     [caches.identities, ({ spec, status }: Identity) => [spec, status?.conditions]],
     [caches.namespaces, ({ metadata }: KubeObject) => metadata.labels],
   ]);
+  const onFiltered = (informer: Informer<KubeObject>, take: (object: KubeObject) => void): void =>
+    onBoth(informer, take, filters.get(informer) as Parameters<typeof onBoth>[2]);
   for (const informer of allInformers(caches)) {
-    const wakeReaders = (object: KubeObject): void => {
+    onFiltered(informer, (object) => {
       for (const key of dependencies.dependentsOf(informer, object)) queue.add(key);
-    };
-    onBoth(informer, wakeReaders, filters.get(informer) as Parameters<typeof onBoth>[2]);
+    });
   }
   for (const { adapter, objects } of caches.kinds)
     onBoth(objects, ({ metadata }) => queue.add(workKey(workspaceRef(adapter, metadata))));
@@ -69,7 +72,7 @@ function wakeObjects({ caches, dependencies }: Manager, queue: WorkQueue): void 
     ...(caches.shard?.unlabelled ?? []),
   ];
   for (const informer of ownedByObjects as Informer<KubeObject>[]) {
-    onBoth(informer, (owned) => {
+    onFiltered(informer, (owned) => {
       const key = workKeyOf(owned);
       if (key) queue.add(key);
     });

@@ -129,7 +129,7 @@ describe.concurrent("recover", () => {
     expect(preview).toMatch(/stays paused, since .*: tm\/gone was destroyed after the copy was taken/);
 
     // The old manager builds a machine between the preview and the takeover.
-    let late;
+    let late: TestObject;
     const overtaken = await answering(site, recover, "y\n", async () => {
       late = await old.machine({ name: "late" });
       await late.ready();
