@@ -42,7 +42,9 @@ export function applyReason(
     return "LastApplyFailed";
   // A restore can bring back the hash of inputs that others have replaced in the infrastructure since.
   if (mutable && desired?.rendered && record.inputs && record.inputs.hash !== applied) return "InputsChanged";
-  return wantsRemediation(snapshot) ? "DriftRemediation" : undefined;
+  if (wantsRemediation(snapshot)) return "DriftRemediation";
+  // Only a run that answers a retry ends an unknown outcome.
+  return record.outcomeUnknown ? "LastApplyFailed" : undefined;
 }
 
 /** Whether the policy makes every change wait. A first apply on an empty state has nothing to harm. */

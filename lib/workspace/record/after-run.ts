@@ -191,13 +191,12 @@ function afterSuccess(
     case "drift":
       return { ...checked, samples: sampled(snapshot, run), ...afterDriftCheck(record, outcome) };
     case "restore":
-      // Nothing that was known about the old state holds for this one.
+      // Nothing that was known about the old state holds for this one, except that it may lack what a killed apply made.
       return {
         lineage: run.backup?.lineage,
         unverified: true,
         restored: true,
         recovered: undefined,
-        outcomeUnknown: undefined,
         previous: undefined,
         plan: undefined,
         drift: undefined,

@@ -63,6 +63,7 @@ test.each([
   ["a machine whose sources are gone", machine(IS.waiting), "wait UpToDate"],
   ["a failed apply, with the inputs back", cluster(IS.failed), "apply LastApplyFailed"],
   ["an apply of unknown outcome", machine(IS.failed, IS.unknown), "wait ApplyOutcomeUnknown"],
+  ["the same, restored to a state that is up to date", machine(IS.restored, IS.unknown), "wait ApplyOutcomeUnknown"],
   ["the same, with new inputs", cluster(IS.failed, IS.unknown, IS.edited), "wait ApplyOutcomeUnknown"],
   ["the same, told to go on", machine(IS.failed, IS.unknown, IS.retrying), "apply LastApplyFailed"],
   ["the same, deleted", cluster(IS.unknown, IS.deleting), "wait ApplyOutcomeUnknown"],

@@ -160,6 +160,15 @@ describe("the record", () => {
     expect(decodeRecord(JSON.stringify(record))).toEqual(record);
   });
 
+  test("keeps an unknown outcome across a restore", () => {
+    const unknown = after({ result: "failed", began: true, report: {}, unrecorded: ["a"] });
+    const restore = { ...RUN, op: "restore", backup: { serial: 1, lineage: "l" } };
+    expect(after({ result: "succeeded" }, unknown, restore).outcomeUnknown).toEqual({
+      job: RUN.job,
+      unrecorded: ["a"],
+    });
+  });
+
   test("counts failures in a row per inputs, and in all since the last success", () => {
     const story = [
       ["failed", "a"],
