@@ -110,7 +110,7 @@ export function resolveWorkspace(
   };
 }
 
-/** Whether a `live` read shows that the Cluster has been paused, or that a destroy has turned into Retain. */
+/** Whether a `live` read shows that the Cluster has been paused, or edited before an apply, or that a destroy has turned into Retain. */
 export async function ownersForbid(
   live: Pick<ObjectReader, "get">,
   { object, record }: Pick<Snapshot, "object" | "record">,
@@ -119,6 +119,7 @@ export async function ownersForbid(
 ): Promise<boolean> {
   const cluster = await live.get(clusters, owners.cluster?.metadata.name);
   if (cluster?.spec?.paused) return true;
+  if (op === "apply") return cluster?.metadata.generation !== owners.cluster?.metadata.generation;
   if (op !== "destroy" || !owners.infraCluster) return false;
   const infraCluster = await live.get(clusterKind.resource, owners.infraCluster.metadata.name);
   return effectiveSpec(object.spec, inheritedDefaults({ cluster, infraCluster }, record)).deletionPolicy === "Retain";
