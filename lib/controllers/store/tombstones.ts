@@ -69,7 +69,8 @@ export class Tombstones {
       await this.connection.use((client) => writeTombstone(kube, client, given, now()));
     } catch (error) {
       if (!(error instanceof StoreError)) throw error;
-      const key = { namespace: this.namespace, name: `captf-tombstone-${fingerprint(given.uid)}` };
+      // A cleanup that is repeated may no longer know the serial, so its tombstone must not replace the first.
+      const key = { namespace: this.namespace, name: `captf-tombstone-${fingerprint(given)}` };
       const marks = { labels: { [LABEL.tombstone]: "true" }, annotations: { [TOMBSTONE]: JSON.stringify(given) } };
       await kube.apply(leases, { metadata: { ...key, ...marks } }).finally(() => {
         this.waiting = true;
