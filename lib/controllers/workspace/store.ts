@@ -75,10 +75,11 @@ function claimCluster(
     const right = mayClaim(snapshot, owner);
     return right && !(await clusterWasTakenOver(manager, ref, claim, owner)) ? right : undefined;
   };
-  // A Cluster that only the cache still has must not take the name from its successor.
+  // A Cluster that only the cache still has must not take the name from its successor. The objects of one that has been
+  // paused since would not note the claim, and a move could not hand it over.
   return store.connection.claim(ref, claim, may, async () => {
     const live = await readLive({ manager, ref: snapshot.ref }, manager.caches.clusters, ref.cluster);
-    return !live || live.metadata.uid === claim;
+    return !live || (live.metadata.uid === claim && !live.spec?.paused);
   });
 }
 

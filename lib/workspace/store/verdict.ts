@@ -143,7 +143,8 @@ function verdictOf(facts: Facts, { fault, owner, index }: StoreAnswer): Observed
   if (owner ? owner.uid !== claim : last === TAKEN_OVER) {
     // The object may claim the cluster, and that claim has only not been written yet.
     if (owner && mayClaim(facts, owner) === "now") return { condition: waiting(fault, "WaitingForHandover") };
-    return { condition: ownedElsewhere(facts, owner), claim: last === claim && !unbuilt ? TAKEN_OVER : undefined };
+    const takenOver = claim && wasTakenOver(facts.object, !unbuilt, claim, owner ?? null);
+    return { condition: ownedElsewhere(facts, owner), claim: takenOver ? TAKEN_OVER : undefined };
   }
   if (!owner && last !== undefined && last !== claim) return { condition: waiting(fault, "WaitingForHandover") };
   const known = owner ? { claim } : {};

@@ -173,6 +173,12 @@ describe("the store's verdict", () => {
   test("remembers a takeover", () =>
     expect(judged(BUILT, { owner: THERE }, ranUnder("here")).store.claim).toBe(TAKEN_OVER));
 
+  test("takes no owner from before the object existed for a takeover", () => {
+    const young = merge(BUILT, { object: { metadata: { creationTimestamp: timestamp(NOW) } } });
+    const { store } = judged(young, { owner: { ...THERE, since: timestamp(NOW - DAY) } }, ranUnder("here"));
+    expect([store.condition.reason, store.claim]).toEqual(["OwnedElsewhere", undefined]);
+  });
+
   test("starts nothing under another owner, and no first apply without an answer or over a live state", () => {
     const answers = fc.constantFrom({ owner: THERE, index: null }, { fault: "down" }, { owner: HERE, index: index(3) });
     fc.assert(
