@@ -194,6 +194,45 @@ describe.concurrent("the simulation", () => {
     expect(code, stdout).toBe(0);
   });
 
+  test.each([
+    [
+      "a restore does not hide what a killed apply has made",
+      605_772,
+      [{ wait: 400, act: "trap runner", how: "crash before", writes: 3 }, after("damage", { name: "m0" })],
+    ],
+    [
+      "a pool waits for a control plane that the cached Cluster does not name yet",
+      24_025,
+      [
+        after("add pool"),
+        lag(900, 40_000, 0)("clusters"),
+        after("add control plane", { wait: 900 }),
+        after("upgrade", { wait: 3000 }),
+      ],
+    ],
+    [
+      "a cleanup that is repeated while the store is down keeps its tombstone",
+      607_780,
+      [
+        { wait: 0, act: "add store" },
+        after("recreate cluster"),
+        { wait: 900, act: "outage", delay: 40_000 },
+        { wait: 3900, act: "trap manager", which: 0, how: "lost reply", writes: 9 },
+      ],
+    ],
+    [
+      "a cluster that is paused while the manager first opens the store can be moved",
+      604_985,
+      [
+        { ...second, wait: 400 },
+        ...["add control plane", "add store", "move"].map((act) => ({ wait: 0, act, foreign: true })),
+      ],
+    ],
+  ])("%s", async (_, seed, steps) => {
+    const { stdout, code } = await simulate(`--seed=${seed}`, "--schedules=1", `--steps=${JSON.stringify(steps)}`);
+    expect(code, stdout).toBe(0);
+  });
+
   const now = (act, more) => ({ wait: 0, act, ...more });
   const rebuild = (wait, from, old) => ({ wait, act: "rebuild", from, old });
   const inOldSite = (wait, what) => ({ wait, act: "use old site", what, to: 1 });
@@ -239,6 +278,13 @@ describe.concurrent("the simulation", () => {
       [outage, recreate(0)],
       // It is moved, retained and adopted before it could claim its name.
       [{ ...outage, delay: 40_000 }, { wait: 15_000, act: "move" }, recreate(5000)],
+      // A machine is retained between a move and the handover.
+      [
+        { ...outage, delay: 20_000 },
+        { wait: 1000, act: "move" },
+        replace(5000, true),
+        after("recreate cluster", { wait: 30_000 }),
+      ],
       // A kubeconfig expires in a management cluster that was left paused.
       [
         { wait: 4800, act: "add control plane" },

@@ -30,9 +30,8 @@ export class Site extends ManagementCluster {
 
   constructor(world) {
     super(world, CONTROLLED);
-    this.api.listeners.add((plural, before, after) => {
+    this.api.listeners.add((plural, _, after) => {
       if (plural === "clusters" && after) this.clusterUids.add(after.metadata.uid);
-      if (plural === "clusters" && !after) world.storeChecks.clusterGone(this, before.metadata.uid);
     });
     const data = { value: btoa(SECRET) };
     this.api.create("namespaces", { metadata: { name: "fleet" } });

@@ -23,7 +23,6 @@ export class StoreChecks {
   private readonly destroyed = new Map();
   /** Who owned the cluster when each apply was noted in the store. */
   private readonly notedUnder = new Map();
-  private hasMoved = false;
   private tombstoneLost = false;
 
   constructor(private readonly world) {}
@@ -46,13 +45,7 @@ export class StoreChecks {
 
   /** A tombstone that waits for the store stays behind. */
   moved(source) {
-    this.hasMoved = true;
     this.tombstoneLost ||= source.api.list("leases", LABEL.tombstone).length > 0;
-  }
-
-  /** After a move, a Cluster that goes before it has claimed its name has no right to write tombstones. */
-  clusterGone(site, uid) {
-    this.tombstoneLost ||= this.hasMoved && site === this.world.site && this.world.bucket.owner()?.uid !== uid;
   }
 
   mayLackTombstone() {
@@ -131,6 +124,9 @@ export class StoreChecks {
     const { name, finalizers } = object.metadata;
     const lineage = lineageOf(object);
     if (lineage && !retained) this.destroyed.set(lineage, site);
+    // An object that goes between a move and the handover has no right to write a tombstone.
+    const claim = object.metadata.annotations?.[ANNOTATION.storeOwner];
+    if (lineage && claim && !site.clusterUids.has(claim)) this.tombstoneLost = true;
     if (!this.rebuilt) return false;
     if (!this.owns(site) || site !== world.site) return true;
     if (lineage && !retained) this.dropUnannounced(name);
