@@ -62,7 +62,7 @@ export async function applyDriven(context: OperationContext, driven: NonNullable
   reportPlan(context, plan);
   const objections = describeObjections(await checkPolicy(context, plan));
   if (objections) throw new RunFailure("blocked", objections);
-  const refused = refusedIn(driven, plan, whole, drift).map(({ address, action }) => `${action} ${address}`);
+  const refused = refusedIn(driven, plan, whole, baselines).map(({ address, action }) => `${action} ${address}`);
   if (refused.length > 0) {
     const more = refused.length > NAMED_IN_REFUSAL ? ` and ${refused.length - NAMED_IN_REFUSAL} more` : "";
     const what = driven === "bootstrap" ? "new bootstrap data" : "new size, version or labels";

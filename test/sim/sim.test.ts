@@ -211,6 +211,14 @@ describe.concurrent("the simulation", () => {
       ],
     ],
     [
+      "a new size does not replace a group whose approved replacement has failed",
+      32_599,
+      [
+        ...[{ wait: 0, act: "add pool" }, after("edit cidr", { to: 1 }), after("answer")],
+        ...[after("cloud fails"), after("answer"), after("scale", { to: 1 })],
+      ],
+    ],
+    [
       "a cleanup that is repeated while the store is down keeps its tombstone",
       607_780,
       [

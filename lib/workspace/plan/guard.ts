@@ -12,20 +12,31 @@ export function isApproved({ approved, approvedShape }: Guard, { hash, shapeHash
 export function passesGuard({ manual, allows }: Guard, plan: Plan, { outputChanges }: PlanSummary): boolean {
   const changes = changesOf(plan);
   if (manual) return allows === "outputs" ? changes.every(isRead) : changes.length + outputChanges === 0;
-  const allowed = ({ action, action_reason }: PlanChange): boolean =>
-    (allows === "recreation" && action === "recreate") ||
-    (allows === "tainted" && action === "replace" && action_reason === "replace_because_tainted");
+  const allowed = (change: PlanChange): boolean =>
+    (allows === "recreation" && change.action === "recreate") || (allows === "tainted" && isTainted(change));
   return changes.every((change) => !isUnrecognized(change) && (!isLoss(change) || allowed(change)));
 }
 
+const isTainted = ({ action, action_reason }: PlanChange): boolean =>
+  action === "replace" && action_reason === "replace_because_tainted";
+
 const isRead = ({ action }: PlanChange): boolean => action === "read";
+
+/** The changes for which every baseline takes the same action on the same resource, in a way that is `alike`. */
+function sharedWith(
+  plan: Plan,
+  baselines: Plan[],
+  alike: (one: PlanChange, other: PlanChange) => boolean,
+): PlanChange[] {
+  const known = baselines.map((baseline) => Map.groupBy(changesOf(baseline), ({ address }) => address));
+  const isIn = (baseline: Map<string, PlanChange[]>, change: PlanChange): boolean =>
+    baseline.get(change.address)?.some((other) => other.action === change.action && alike(change, other)) ?? false;
+  return changesOf(plan).filter((change) => !isRead(change) && known.every((baseline) => isIn(baseline, change)));
+}
 
 /** The changes that the pool's earlier inputs call for too, so that the new ones did not cause them. */
 export function driftIn(plan: Plan, baselines: Plan[]): PlanChange[] {
-  const known = baselines.map((baseline) => Map.groupBy(changesOf(baseline), ({ address }) => address));
-  const isIn = (baseline: Map<string, PlanChange[]>, { address, action, values }: PlanChange): boolean =>
-    baseline.get(address)?.some((other) => other.action === action && jsonEqual(other.values, values)) ?? false;
-  return changesOf(plan).filter((change) => !isRead(change) && known.every((baseline) => isIn(baseline, change)));
+  return sharedWith(plan, baselines, (one, other) => jsonEqual(one.values, other.values));
 }
 
 /** The addresses that the new inputs change. */
@@ -56,10 +67,20 @@ export function refusedIn(
   driven: NonNullable<RunRequest["driven"]>,
   plan: Plan,
   whole: Plan,
-  drift: PlanChange[],
+  baselines: Plan[],
 ): PlanChange[] {
   const risky = changesOf(plan).filter((change) => isLoss(change) || isUnrecognized(change));
-  const drifted = new Set(drift.map(({ address }) => address));
+  // A replacement that was due already is not Cluster API's, even with other values. There are two exceptions: a launch
+  // template for new bootstrap data, and what an unfinished apply, which has a second baseline, has left tainted.
+  const drifted = new Set(
+    sharedWith(
+      whole,
+      baselines,
+      (one, other) =>
+        jsonEqual(one.values, other.values) ||
+        (isLoss(one) && driven === "scaling" && !(baselines.length > 1 && isTainted(one))),
+    ).map(({ address }) => address),
+  );
   // No input asks for a resource to be forgotten, or to be built again because it was not found.
   const asked = (change: PlanChange): boolean =>
     change.change.actions.includes("delete") &&

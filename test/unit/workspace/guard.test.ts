@@ -96,11 +96,11 @@ describe("what Cluster API drives in a pool", () => {
     ["scaling", "do something unknown", [change("vm[1]", "migrate"), group], ["vm[1]"]],
   ])("%s that would %s", (driven, _what, changes, refused) => {
     const plan = planOf(changes, named);
-    expect(refusedIn(driven, plan, plan, []).map(({ address }) => address)).toEqual(refused);
+    expect(refusedIn(driven, plan, plan, [planOf([])]).map(({ address }) => address)).toEqual(refused);
   });
 
   test.each(["recreate", "vanished and undeclared", "forget"])("never covers the plan %s", (name) => {
-    expect(refusedIn("scaling", PLANS[name], PLANS[name], [])).toHaveLength(1);
+    expect(refusedIn("scaling", PLANS[name], PLANS[name], [planOf([])])).toHaveLength(1);
   });
 
   test("is told from drift, which is neither a target nor to be replaced along with one", () => {
@@ -109,7 +109,26 @@ describe("what Cluster API drives in a pool", () => {
     const baseline = planOf([drifted, change("group", "update", { size: 1, tag: "x" }, { size: 1, tag: "y" })]);
     const drift = driftIn(whole, [baseline]);
     expect([drift.map(({ address }) => address), targetsIn(whole, drift)]).toEqual([["firewall"], ["group"]]);
-    expect(refusedIn("scaling", whole, whole, drift).map(({ address }) => address)).toEqual(["firewall"]);
+    expect(refusedIn("scaling", whole, whole, [baseline]).map(({ address }) => address)).toEqual(["firewall"]);
+  });
+
+  const replace = (size, more) => change("a", "delete create", { zone: "x", size: 1 }, { zone: "y", size }, more);
+  test.each([
+    ["scaling", "a replacement that was due already", replace(2), [replace(1)], 1],
+    ["scaling", "the replacement of what was tainted", replace(2, tainted), [replace(1, tainted)], 1],
+    [
+      "scaling",
+      "the same after an unfinished apply",
+      replace(2, tainted),
+      [replace(2, tainted), replace(1, tainted)],
+      0,
+    ],
+    ["scaling", "a replacement that an unfinished apply began", replace(2), [replace(2), change("a", "no-op")], 0],
+    ["scaling", "the deletion of what was to be replaced", change("a", "delete"), [replace(1)], 0],
+    ["bootstrap", "a launch template's replacement that was due already", replace(2), [replace(1)], 0],
+  ])("%s with %s", (driven, _what, planned, earlier, refused) => {
+    const [whole, ...baselines] = [planned, ...earlier].map((one) => planOf([one, group]));
+    expect(refusedIn(driven, whole, whole, baselines)).toHaveLength(refused);
   });
 });
 
