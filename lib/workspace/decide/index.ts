@@ -3,6 +3,7 @@ import { hasAnnotation } from "../../kube/resource.ts";
 import { outputSecretBlocked } from "../resources/output-secret.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { takingDue } from "../store/recovery.ts";
+import { storeWait } from "../store/verdict.ts";
 import { CLAIM_GRACE, runActive, runEnded } from "./active-run.ts";
 import { applyDue } from "./apply.ts";
 import { type Decision, type DecisionRule, POLL_INTERVAL, wait } from "./decision.ts";
@@ -33,7 +34,10 @@ const pauseActive: DecisionRule = ({ paused, run }) => {
 const adoptionDue: DecisionRule = (snapshot) => {
   const { metadata, spec } = snapshot.object;
   const asked = spec.adoptRetainedState && metadata.finalizers?.includes(finalizerOf(snapshot.ref.kind));
-  return asked && retainedByAnother(snapshot) ? { do: "adopt", reason: "AdoptingState" } : undefined;
+  if (!asked || !retainedByAnother(snapshot)) return undefined;
+  // The other owner may adopt the same state from the store.
+  const elsewhere = snapshot.store?.condition.reason === "OwnedElsewhere";
+  return elsewhere ? storeWait(snapshot, "apply") : { do: "adopt", reason: "AdoptingState" };
 };
 
 const stateUnusable: DecisionRule = (snapshot) => {

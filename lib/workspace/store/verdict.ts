@@ -58,6 +58,9 @@ export function isUnbuilt(facts: Facts): boolean {
   return facts.state.is === "missing" || (state !== undefined && !state.inputsHash && state.resources === 0);
 }
 
+/** A retained state that the object has not adopted is none of its making. */
+const hasBuilt = (facts: Facts): boolean => !isUnbuilt(facts) && !retainedByAnother(facts);
+
 /**
  * Whether another Cluster has become the owner after this object built something under `claim`. An owner that is older
  * than the object does not count.
@@ -85,7 +88,7 @@ export type ClaimRight = "now" | "ifUnused" | undefined;
  */
 export function mayClaim(facts: Facts, owner: ClusterOwner | null): ClaimRight {
   const [last, claim] = [lastClaim(facts), ownClaim(facts)];
-  if (!claim || owner?.uid === claim || wasTakenOver(facts.object, !isUnbuilt(facts), claim, owner)) return undefined;
+  if (!claim || owner?.uid === claim || wasTakenOver(facts.object, hasBuilt(facts), claim, owner)) return undefined;
   if (!owner || (owner.uid === last && ownState(facts))) return "now";
   return last === claim && facts.now < Date.parse(owner.since) + TIME_TO_BUILD ? undefined : "ifUnused";
 }
@@ -139,11 +142,10 @@ export function withoutStore(facts: Facts): ObservedStore | undefined {
 
 function verdictOf(facts: Facts, { fault, owner, index }: StoreAnswer): ObservedStore {
   const [last, claim, state] = [lastClaim(facts), ownClaim(facts), ownState(facts)];
-  const unbuilt = isUnbuilt(facts);
   if (owner ? owner.uid !== claim : last === TAKEN_OVER) {
     // The object may claim the cluster, and that claim has only not been written yet.
     if (owner && mayClaim(facts, owner) === "now") return { condition: waiting(fault, "WaitingForHandover") };
-    const takenOver = claim && wasTakenOver(facts.object, !unbuilt, claim, owner ?? null);
+    const takenOver = claim && wasTakenOver(facts.object, hasBuilt(facts), claim, owner ?? null);
     return { condition: ownedElsewhere(facts, owner), claim: takenOver ? TAKEN_OVER : undefined };
   }
   if (!owner && last !== undefined && last !== claim) return { condition: waiting(fault, "WaitingForHandover") };
@@ -155,7 +157,7 @@ function verdictOf(facts: Facts, { fault, owner, index }: StoreAnswer): Observed
     return { ...known, condition: condition("StoreAhead", message) };
   }
   const taking = facts.record.recovered && !state && facts.state.is !== "unread";
-  if (!unbuilt && !taking) return { ...known, condition: IN_ORDER };
+  if (!isUnbuilt(facts) && !taking) return { ...known, condition: IN_ORDER };
   if (fault || !owner || index === undefined) return { ...known, condition: waiting(fault) };
   return { ...known, ...(state || retainedByAnother(facts) ? { condition: IN_ORDER } : withoutState(facts, index)) };
 }

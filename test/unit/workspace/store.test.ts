@@ -179,6 +179,12 @@ describe("the store's verdict", () => {
     expect([store.condition.reason, store.claim]).toEqual(["OwnedElsewhere", undefined]);
   });
 
+  test("adopts no retained state under another owner, and so was not taken over", () => {
+    const asking = merge(BUILT, { retainedFrom: "earlier", object: { spec: { adoptRetainedState: true } } });
+    const [here, there] = [HERE, THERE].map((owner) => judged(asking, { owner, index: null }, ranUnder("here")));
+    expect([decide(here).do, decide(there).do, there.store.claim]).toEqual(["adopt", "wait", undefined]);
+  });
+
   test("starts nothing under another owner, and no first apply without an answer or over a live state", () => {
     const answers = fc.constantFrom({ owner: THERE, index: null }, { fault: "down" }, { owner: HERE, index: index(3) });
     fc.assert(
