@@ -187,6 +187,7 @@ export class Invariants {
     if (this.resourcesOf(name).length === 0) {
       this.lineages.delete(name);
       this.applied.delete(name);
+      if (marked.length === 0) this.retained.delete(name);
     } else if (unrelated) this.world.count("deleted without its state");
     else if (another || retains) {
       this.retained.add(name);
