@@ -219,6 +219,11 @@ describe.concurrent("the simulation", () => {
       ],
     ],
     [
+      "a manager whose cache lacks a policy does not keep planning what another finds denied",
+      43_631,
+      [second, lag(15_000, 40_000, 0)("terraformpolicies"), policy("Deny", { wait: 900 }), retag(150)],
+    ],
+    [
       "a cleanup that is repeated while the store is down keeps its tombstone",
       607_780,
       [

@@ -92,7 +92,7 @@ function recordRejection(observation: ManagerObservation, run: Run, { detail }: 
 async function policiesAreCurrent({ manager, snapshot }: ManagerObservation): Promise<boolean> {
   return confirmPolicies(manager, snapshot).catch((error) => {
     if (!hasCode(error, 403, 404)) throw error;
-    const message = `No apply starts while the TerraformPolicies cannot be read: ${error.detail}`;
+    const message = `No apply or plan starts while the TerraformPolicies cannot be read: ${error.detail}`;
     throw new ConditionError(newCondition("ApplyJobSucceeded", "JobRejected", message));
   });
 }
@@ -106,7 +106,7 @@ export async function startRun(observed: ManagerObservation, decision: Start): P
   const { kube, jobs } = observed.manager;
   if (!(await storeIsCurrent(observed))) return false;
   const effects = await prepareRun(observed, decision);
-  if (decision.op === "apply" && !(await policiesAreCurrent(observed))) return false;
+  if (["apply", "plan"].includes(decision.op) && !(await policiesAreCurrent(observed))) return false;
   const lease = await acquireRunLease(observed, effects.lease);
   let observation = { ...observed, lease };
   try {
