@@ -8,7 +8,7 @@ import { inTurns } from "../io/turns.ts";
 import { type Secret, secrets } from "../kube/builtin.ts";
 import { hasCode, messageOf } from "../kube/errors.ts";
 import { identityOnly, keyOf } from "../kube/resource.ts";
-import { findObject, workKeyOf } from "../observe/caches.ts";
+import { findObject, identityUses, workKeyOf } from "../observe/caches.ts";
 import { isIdentityUsed } from "../observe/shard.ts";
 import { POLL_INTERVAL } from "../workspace/decide/decision.ts";
 import { allowsNamespace, credentialsIncomplete } from "../workspace/decide/identity.ts";
@@ -81,9 +81,9 @@ export class IdentityController {
   /** One user per namespace. */
   private async usersOf(key: string): Promise<Map<string, MirrorUser>> {
     const users = new Map<string, MirrorUser>();
-    for await (const { metadata } of inTurns(this.manager.caches.namespaces.values())) {
-      const user = this.userIn(metadata.name, key);
-      if (user) users.set(metadata.name, { ...user, object: identityOnly(user.object) });
+    for await (const [namespace] of inTurns(identityUses(this.manager.caches, "*", key))) {
+      const user = this.userIn(namespace, key);
+      if (user) users.set(namespace, { ...user, object: identityOnly(user.object) });
     }
     return users;
   }

@@ -6,7 +6,7 @@ import { jsonEqual } from "../encoding/json.ts";
 import type { Informer } from "../kube/informer.ts";
 import type { WorkQueue } from "../kube/queue.ts";
 import { type KubeObject, keyOf } from "../kube/resource.ts";
-import { allInformers, isMirror, namedIdentities, workKey, workKeyOf } from "../observe/caches.ts";
+import { allInformers, identityUses, isMirror, namedIdentities, workKey, workKeyOf } from "../observe/caches.ts";
 import { failedRules } from "../workspace/policy/verdicts.ts";
 import { inputsName, labelValue, workspaceRef } from "../workspace/resources/names.ts";
 import type { Manager } from "./manager.ts";
@@ -104,10 +104,10 @@ function wakeIdentities({ caches }: Manager, queue: WorkQueue): void {
   onBoth(caches.ownSecrets, (secret) => {
     if (!isMirror(secret)) noOtherUser(secret);
   });
-  const wakeAll = (): void => {
-    for (const { metadata } of caches.identities.values()) queue.add(labelValue(metadata.name));
+  const wakeUsed = ({ metadata }: KubeObject): void => {
+    for (const [, identity] of identityUses(caches, metadata.name, "*")) queue.add(identity);
   };
-  onBoth(caches.namespaces, wakeAll, ({ metadata }) => metadata.labels);
+  onBoth(caches.namespaces, wakeUsed, ({ metadata }) => metadata.labels);
 }
 
 /** A policy may cover any object, and its status tells of those whose plans a rule has failed on. */

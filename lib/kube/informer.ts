@@ -73,8 +73,8 @@ export class Informer<T extends KubeObject> {
     return this.store.count(index, value);
   }
 
-  indexed(index: string): string[] {
-    return this.store.indexed(index);
+  indexed(index: string, pattern?: string): string[] {
+    return this.store.indexed(index, pattern);
   }
 
   entriesOf(object: T): [index: string, value: string][] {

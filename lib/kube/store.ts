@@ -55,9 +55,10 @@ export class IndexedStore<T extends KubeObject> {
     );
   }
 
-  /** The values under which the index has any object. */
-  indexed(index: string): string[] {
-    return this.run("SELECT DISTINCT value FROM entries WHERE position = ?", this.positionOf(index));
+  /** The values under which the index has any object. In the pattern, a star stands for any text. */
+  indexed(index: string, pattern = "*"): string[] {
+    const query = "SELECT DISTINCT value FROM entries WHERE position = ? AND value GLOB ?";
+    return this.run(query, this.positionOf(index), pattern);
   }
 
   missingFrom(other: IndexedStore<T>): Generator<T> {

@@ -104,6 +104,17 @@ export function namedIdentities({ spec }: TerraformObject<{ defaults: MemberDefa
   return [spec.identityRef, spec.defaults?.identityRef].flatMap((ref) => (ref ? labelValue(ref.name) : []));
 }
 
+/** Where objects name an identity, or have it on record. Either argument may be a star. */
+export function identityUses(
+  { kinds, ownSecrets }: Caches,
+  namespace: string,
+  identity: string,
+): [namespace: string, identity: string][] {
+  const informers = [...kinds.map(({ objects }) => objects), ownSecrets];
+  const found = new Set(informers.flatMap((informer) => informer.indexed("identity", `${namespace}/${identity}`)));
+  return [...found].map((use) => use.split("/") as [string, string]);
+}
+
 export function isMirror({ metadata }: KubeObject): boolean {
   return metadata.name.startsWith(mirrorName(""));
 }

@@ -18,10 +18,11 @@ export class ModelCache extends IndexedStore {
   override count(index, value) {
     return this.keysBy(index, value).length;
   }
-  override indexed(index) {
+  override indexed(index, pattern = "*") {
     this.positionOf(index);
     const entries = [...this.held.values()].flatMap(({ entries }) => entries);
-    return [...new Set(entries.flatMap(([name, value]) => (name === index ? value : [])))].sort();
+    const wanted = new RegExp(`^${pattern.split("*").map(RegExp.escape).join(".*")}$`);
+    return [...new Set(entries.flatMap(([name, value]) => (name === index && wanted.test(value) ? value : [])))].sort();
   }
   override set(object) {
     const entries = this.entriesOf(object);

@@ -84,6 +84,7 @@ describe("a shortcut gives what the long way gives:", () => {
     const indexers = { other: () => ["a"], tag: ({ tags }) => tags.map((tag) => tag ?? undefined) };
     const answers = (cache, { metadata }) => [
       [cache.size, [...cache.values()], cache.get(metadata), cache.indexed("tag")],
+      ["*1", "1*", "a*", "1.0"].map((pattern) => cache.indexed("tag", pattern)),
       tags.map((tag) => [[...cache.by("tag", tag)], cache.count("tag", tag)]),
     ];
     const property = fc.property(steps, (all) => {
