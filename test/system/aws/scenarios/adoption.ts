@@ -1,14 +1,15 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: it is HCL
-import { expect, test } from "bun:test";
+import { expect } from "bun:test";
 import { cpSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { mirrorProviders } from "../../../lib/module/provider-mirror.ts";
-import { expectAdopted, filesOf, heldCluster, onWorkstation } from "../../support/adoption.ts";
-import { TestNamespace } from "../../support/namespace.ts";
-import { Sandbox } from "../../support/sandbox.ts";
-import { tree } from "../../support/tree.ts";
-import { awsProvider } from "./programs.ts";
-import { Moto, REGION } from "./support/moto.ts";
+import { mirrorProviders } from "../../../../lib/module/provider-mirror.ts";
+import { expectAdopted, filesOf, heldCluster, onWorkstation } from "../../../support/adoption.ts";
+import { TestNamespace } from "../../../support/namespace.ts";
+import { Sandbox } from "../../../support/sandbox.ts";
+import { test } from "../../../support/scenario.ts";
+import { tree } from "../../../support/tree.ts";
+import { awsProvider } from "../programs.ts";
+import { Moto, REGION } from "../support/moto.ts";
 
 const repositoryWith = (endpoint, existingVpc) => ({
   "modules/network/main.tf": `
@@ -58,7 +59,7 @@ output "subnet_id" { value = module.network.subnet_id }
   "prod/terraform.tfvars": `region = "${REGION}"\ncidr = "10.1.0.0/16"\n`,
 });
 
-// It needs no lab, so it can run alone: npm run test:only -- ./test/system/aws/adoption.test.ts
+// It needs no lab, so it can run alone: npm run test:only -- ./test/system/aws/scenarios/adoption.ts
 test.concurrent("a team's folder and its AWS resources move to CAPTF and back, with an empty plan each time", async () => {
   using moto = await Moto.start();
   await using sandbox = await Sandbox.start(["--runtime=terraform"]);
