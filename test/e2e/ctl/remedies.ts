@@ -161,18 +161,19 @@ describe.concurrent("explain's command ends", () => {
 
   test("a deadline that is too short for an apply, or for a check", async () => {
     const ns = await TestNamespace.create();
-    const busy =
-      'locals { busy = [for i in range(fileexists(join("/", [var.cloud, "slow"])) ? 500 : 0) : [for j in range(1000) : i * j]] }\n';
-    const { image } = publish(ns, "cluster", "v1", (text) => text + busy);
-    const jobs = { activeDeadlineSeconds: 1 };
-    const cluster = await ns.cluster({ spec: { source: { image }, jobs }, files: ["hold-create"] });
+    // No pod starts without this key, so each Job reaches its deadline however fast the machine is.
+    const env = [{ name: "GATE", valueFrom: { configMapKeyRef: { name: "gate", key: "open" } } }];
+    const setGate = (data) => ns.apply("v1", "ConfigMap", { name: "gate" }, { data });
+    const jobs = { activeDeadlineSeconds: 1, env };
+    const cluster = await ns.cluster({ spec: { jobs } });
     await applyRemedy(cluster, "JobDeadlineExceeded");
-    cluster.remove("hold-create");
+    await setGate({ open: "yes" });
     await cluster.ready();
 
-    cluster.write("slow");
+    await setGate({});
     await cluster.patch({ metadata: { annotations: { "captf.io/run": "drift" } }, spec: { jobs } });
-    await applyRemedy(cluster, "DriftJobDeadlineExceeded", { first: () => cluster.remove("slow") });
+    await applyRemedy(cluster, "DriftJobDeadlineExceeded");
+    await setGate({ open: "yes" });
     await cluster.reaches("DriftJobSucceeded", "DriftChecked");
   });
 
