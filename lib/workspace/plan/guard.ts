@@ -70,17 +70,11 @@ export function refusedIn(
   baselines: Plan[],
 ): PlanChange[] {
   const risky = changesOf(plan).filter((change) => isLoss(change) || isUnrecognized(change));
-  // A replacement that was due already is not Cluster API's, even with other values. There are two exceptions: a launch
-  // template for new bootstrap data, and what an unfinished apply, which has a second baseline, has left tainted.
-  const drifted = new Set(
-    sharedWith(
-      whole,
-      baselines,
-      (one, other) =>
-        jsonEqual(one.values, other.values) ||
-        (isLoss(one) && driven === "scaling" && !(baselines.length > 1 && isTainted(one))),
-    ).map(({ address }) => address),
-  );
+  // What was due to be replaced is drift even if a new size changes its values, unless an unfinished apply tainted it.
+  const unfinished = baselines.length > 1;
+  const wasDue = (one: PlanChange, other: PlanChange): boolean =>
+    jsonEqual(one.values, other.values) || (driven === "scaling" && isLoss(one) && !(unfinished && isTainted(one)));
+  const drifted = new Set(sharedWith(whole, baselines, wasDue).map(({ address }) => address));
   // No input asks for a resource to be forgotten, or to be built again because it was not found.
   const asked = (change: PlanChange): boolean =>
     change.change.actions.includes("delete") &&

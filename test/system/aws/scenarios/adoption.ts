@@ -9,6 +9,7 @@ import { Sandbox } from "../../../support/sandbox.ts";
 import { test } from "../../../support/scenario.ts";
 import { tree } from "../../../support/tree.ts";
 import { awsProvider } from "../programs.ts";
+import { copyOfBinary } from "../support/binary.ts";
 import { Moto, REGION } from "../support/moto.ts";
 
 const repositoryWith = (endpoint, existingVpc) => ({
@@ -60,9 +61,9 @@ output "subnet_id" { value = module.network.subnet_id }
 });
 
 // It needs no lab, so it can run alone: npm run test:only -- ./test/system/aws/scenarios/adoption.ts
-test.concurrent("a team's folder and its AWS resources move to CAPTF and back, with an empty plan each time", async () => {
+test("a team's folder and its AWS resources move to CAPTF and back, with an empty plan each time", async () => {
   using moto = await Moto.start();
-  await using sandbox = await Sandbox.start(["--runtime=terraform"]);
+  await using sandbox = await Sandbox.start(["--runtime=terraform"], [], {}, copyOfBinary());
   const mirror = sandbox.home.path("provider-mirror");
   mirrorProviders([await awsProvider()], mirror);
   const credentials = {
