@@ -61,6 +61,11 @@ export function isExclusive(op: Operation): boolean {
   return op === "apply" || op === "destroy" || op === "restore";
 }
 
+/** The operations that plan the desired inputs. */
+export function isApplyOrPlan(op: Operation): boolean {
+  return op === "apply" || op === "plan";
+}
+
 export function isCheck(op: Operation): boolean {
   return op === "refresh" || op === "drift";
 }

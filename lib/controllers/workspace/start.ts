@@ -1,3 +1,4 @@
+import { isApplyOrPlan } from "../../api/contract.ts";
 import { newCondition } from "../../catalog/conditions.ts";
 import { type Lease, secrets } from "../../kube/builtin.ts";
 import { type ApiError, hasCode } from "../../kube/errors.ts";
@@ -106,7 +107,7 @@ export async function startRun(observed: ManagerObservation, decision: Start): P
   const { kube, jobs } = observed.manager;
   if (!(await storeIsCurrent(observed))) return false;
   const effects = await prepareRun(observed, decision);
-  if (["apply", "plan"].includes(decision.op) && !(await policiesAreCurrent(observed))) return false;
+  if (isApplyOrPlan(decision.op) && !(await policiesAreCurrent(observed))) return false;
   const lease = await acquireRunLease(observed, effects.lease);
   let observation = { ...observed, lease };
   try {

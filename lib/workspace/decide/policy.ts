@@ -1,3 +1,4 @@
+import { isApplyOrPlan } from "../../api/contract.ts";
 import { timestamp, truncate } from "../../encoding/text.ts";
 import { MAX_OBJECT_RULES } from "../policy/limits.ts";
 import { describeObjections } from "../policy/verdicts.ts";
@@ -51,5 +52,5 @@ export function tooManyRulesWait({ policy }: Snapshot): Wait | undefined {
 
 /** The rules that a run checks its plan by. Checks, restores and destroys have none. */
 export function policyOfRun({ policy }: Snapshot, { op }: Pick<Run, "op">): RunPolicy | undefined {
-  return op === "apply" || op === "plan" ? policy?.run : undefined;
+  return isApplyOrPlan(op) ? policy?.run : undefined;
 }

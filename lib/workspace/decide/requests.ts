@@ -1,5 +1,5 @@
 import type { Operation } from "../../api/contract.ts";
-import { isCheck } from "../../api/contract.ts";
+import { isApplyOrPlan, isCheck } from "../../api/contract.ts";
 import { ANNOTATION } from "../../api/keys.ts";
 import { hasAnnotation } from "../../kube/resource.ts";
 import { pinOf } from "../inputs/pin.ts";
@@ -22,8 +22,7 @@ export function isOutcomeUnknown(snapshot: Snapshot): boolean {
 /** Whether starting the operation answers the annotation captf.io/run. */
 export function fulfillsRequest(snapshot: Snapshot, { op, driven }: Pick<Run, "op" | "driven">): boolean {
   const request = requestedRun(snapshot);
-  if (!isCheck(op))
-    return request === "retry" || (request === "remediate" && !driven && (op === "apply" || op === "plan"));
+  if (!isCheck(op)) return request === "retry" || (request === "remediate" && !driven && isApplyOrPlan(op));
   // A retry is for what has failed, and not for a check that happens to be due.
   return request === op || (request === "retry" && snapshot.record.failures[op] !== undefined);
 }

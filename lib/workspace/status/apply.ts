@@ -1,4 +1,4 @@
-import { isCheck } from "../../api/contract.ts";
+import { isApplyOrPlan, isCheck } from "../../api/contract.ts";
 import { ANNOTATION } from "../../api/keys.ts";
 import { type Condition, newCondition, type ReasonOf } from "../../catalog/conditions.ts";
 import { applyReason, deniedPlan, waitingPlan } from "../decide/apply.ts";
@@ -76,7 +76,7 @@ export function inputsAppliedCondition(snapshot: Snapshot, decision: Wait | Star
   if (snapshot.heldInput) return { ...pending, message: snapshot.heldInput.message };
   if (run?.run.approval) return pending;
   if (!run) return [undefined, "DriftRemediation"].includes(applyReason(snapshot)) ? applied : pending;
-  if ((run.run.op === "apply" || run.run.op === "plan") && run.run.reason !== "DriftRemediation") return pending;
+  if (isApplyOrPlan(run.run.op) && run.run.reason !== "DriftRemediation") return pending;
   // The state is not read during a run, but the record tells whether the inputs have moved on meanwhile.
   const before = conditionOf(object.status, "InputsApplied");
   if (before?.status === "False") return before;

@@ -1,5 +1,5 @@
 import type { Operation } from "../../api/contract.ts";
-import { isCheck } from "../../api/contract.ts";
+import { isApplyOrPlan, isCheck } from "../../api/contract.ts";
 import { ANNOTATION } from "../../api/keys.ts";
 import type { TerraformObject } from "../../api/kinds.ts";
 import type { Condition, ReasonOf } from "../../catalog/conditions.ts";
@@ -187,9 +187,9 @@ const BLOCKS: Record<string, ((op: Operation) => boolean) | undefined> = {
   OwnedElsewhere: () => true,
   WaitingForHandover: () => true,
   StoreAhead: (op) => op !== "restore",
-  WaitingForStateStore: (op) => op === "apply" || op === "plan",
+  WaitingForStateStore: isApplyOrPlan,
   CopyUnreadable: (op) => op !== "restore",
-  RetainedInStore: (op) => op === "apply" || op === "plan",
+  RetainedInStore: isApplyOrPlan,
   Verifying: (op) => !isCheck(op) && op !== "restore",
   RecoveredStateDiffers: (op) => !isCheck(op) && op !== "restore",
 };
