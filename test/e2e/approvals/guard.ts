@@ -127,6 +127,27 @@ describe.concurrent.each(["tofu", "terraform"])("a pool under %s", (runtime) => 
     await applies(pool, 2);
     expect(pool.cloudLog()).toEqual(["instance", "instance", "-instance"]);
   });
+
+  test("does not let a new size replace a group that was due to be replaced", async () => {
+    const ns = await TestNamespace.create(runtime);
+    await ns.externalCluster();
+    const hcl = `resource "terraform_data" "group" {
+      input            = var.replicas
+      triggers_replace = try(file("\${var.cloud}/image"), "")
+      provisioner "local-exec" { command = "echo group >> \${var.cloud}/cloud.log" }
+    }`;
+    const pool = await inlinePool(ns, hcl);
+    await pool.ready();
+    pool.write("image", "newer");
+    await pool.patchOwner({ spec: { replicas: 3 } });
+    const { message } = await pool.reaches("ApplyJobSucceeded", "DestructivePlanBlocked");
+    expect(message).toContain("replace module.role.terraform_data.group");
+    const plan = await pool.offered();
+    expect(pool.cloudLog()).toEqual(["group"]);
+    await approve(pool, plan);
+    await pool.ready();
+    expect(pool.cloudLog()).toEqual(["group", "group"]);
+  });
 });
 
 test("a source of variables that is optional but not labelled is an error", async () => {

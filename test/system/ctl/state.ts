@@ -1,8 +1,9 @@
 import { describe, expect } from "bun:test";
-import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { serials } from "../../support/backups.ts";
 import { checkWrite, ctl, ctlJson, mustCtl } from "../../support/ctl.ts";
+import { inline, loggedResource } from "../../support/inline.ts";
 import { loneMachine, TestNamespace } from "../../support/namespace.ts";
 import { mustRun, scratch } from "../../support/programs.ts";
 import { test } from "../../support/scenario.ts";
@@ -55,6 +56,44 @@ describe.concurrent.each(["tofu", "terraform"])("state push under %s", (runtime)
     expect(cluster.cloudLog()).toEqual(["network"]);
     await cluster.destroy();
     expect(cluster.has("network")).toBe(false);
+  });
+
+  test("keeps what a killed apply made, which is not made again after the retry", async () => {
+    const ns = await TestNamespace.create(runtime);
+    await ns.externalCluster();
+    const hcl = `${loggedResource("disk")}
+      resource "terraform_data" "server" {
+        depends_on = [terraform_data.disk]
+        provisioner "local-exec" {
+          working_dir = var.cloud
+          command     = "echo server >> cloud.log; touch at-create; while [ -e hold-create ]; do sleep 0.1; done"
+        }
+      }`;
+    const machine = await ns.machine({ spec: inline(ns, "machine", hcl), files: ["hold-create"] });
+    const { pid } = await machine.runnerAt("create");
+    await machine.until("the disk to be stored", async () => (await machine.state()).resources >= 1);
+    process.kill(pid, "SIGKILL");
+    await machine.reaches("ApplyJobSucceeded", "ApplyOutcomeUnknown");
+    machine.remove("hold-create");
+
+    const cwd = scratch("import");
+    const file = join(cwd, "terraform.tfstate");
+    writeFileSync(file, await mustCtl(ns, ["state", "pull", "tm/m"]));
+    mkdirSync(join(cwd, "role"));
+    writeFileSync(join(cwd, "main.tf"), 'module "role" { source = "./role" }');
+    writeFileSync(join(cwd, "role/main.tf"), 'resource "terraform_data" "server" {}');
+    const env = { CHECKPOINT_DISABLE: "1" };
+    await mustRun([runtime, "init"], { cwd, env });
+    await mustRun([runtime, "import", "module.role.terraform_data.server", "found"], { cwd, env });
+    await mustCtl(ns, ["state", "push", "tm/m", "-f", file, "--yes", "--wait"]);
+    // A push also holds the next apply.
+    await machine.annotate({ "captf.io/hold": null });
+    await machine.reaches("ApplyJobSucceeded", "ApplyOutcomeUnknown");
+    expect(await machine.jobs("apply")).toHaveLength(1);
+
+    await mustCtl(ns, ["run", "tm/m", "retry", "--yes", "--wait"]);
+    await machine.ready();
+    expect(machine.cloudLog()).toEqual(["disk", "server"]);
   });
 });
 
