@@ -10,6 +10,16 @@ import { until } from "./until.ts";
 const MAX_BEHIND_PROXIES = 7;
 const behindProxies = new Set();
 
+export const leaderFlags = (lease, renew, retry) => [
+  "--leader-elect",
+  `--leader-elect-lease-duration=${lease}`,
+  `--leader-elect-renew-deadline=${renew}`,
+  `--leader-elect-retry-period=${retry}`,
+];
+
+/** A leader exits when it misses its renew deadline, as it may on a busy machine. This one outlasts any test. */
+export const LEADER_FLAGS = leaderFlags("30m", "20m", "500ms");
+
 /** A manager for one test's namespace, under the manager's real RBAC. */
 export async function startManager(
   ns,
@@ -55,6 +65,7 @@ export async function startManager(
     pid: started.pid,
     exited: started.exited,
     async kill() {
+      if (!isAlive(started)) throw new Error(`The manager has ended by itself.\n${log()}`);
       process.kill(started.pid, "SIGKILL");
       await started.exited;
     },

@@ -1,17 +1,12 @@
 import { describe, expect } from "bun:test";
-import { startManager } from "../../support/manager.ts";
+import { leaderFlags, startManager } from "../../support/manager.ts";
 import { TestNamespace } from "../../support/namespace.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
 import { test } from "../../support/scenario.ts";
 import { until } from "../../support/until.ts";
 
-const timing = (lease, renew, retry) => [
-  "--leader-elect",
-  `--leader-elect-lease-duration=${lease}`,
-  `--leader-elect-renew-deadline=${renew}`,
-  `--leader-elect-retry-period=${retry}`,
-];
-const BRISK = timing("10s", "8s", "500ms");
+/** Short enough to wait for, and long enough that a busy machine does not end a term. */
+const BRISK = leaderFlags("30s", "22s", "500ms");
 const leads = (manager) =>
   until(
     "a leader",
@@ -96,7 +91,7 @@ describe.concurrent("a leader", () => {
 
   test("that gets SIGTERM drains, and hands over without a wait", async () => {
     // No timer of the standby's is due within the test's time.
-    await using two = await pair(timing("30m", "20m", "10m"));
+    await using two = await pair(leaderFlags("30m", "20m", "10m"));
     const fleet = await rollOut(two, () => process.kill(two.leader.pid, "SIGTERM"));
     expect(await two.leader.exited).toBe(0);
     await expectOneApplyEach(fleet);

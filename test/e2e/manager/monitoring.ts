@@ -5,7 +5,7 @@ import { CONTROLLER_METRICS } from "../../../lib/catalog/controller-metrics.ts";
 import { parseYaml } from "../../../lib/kube/manifests.ts";
 import { requestToken } from "../../../lib/kube/token-request.ts";
 import { seriesOf } from "../../support/coverage.ts";
-import { startManager } from "../../support/manager.ts";
+import { LEADER_FLAGS, startManager } from "../../support/manager.ts";
 import { loneMachine, TestNamespace } from "../../support/namespace.ts";
 import { ROOT, run, scratch } from "../../support/programs.ts";
 import { NO_PROMTOOL, startPrometheus } from "../../support/prometheus.ts";
@@ -81,7 +81,7 @@ describe.concurrent("diagnostics", () => {
 
   test("count exactly what happened", async () => {
     const ns = await TestNamespace.create("unmanaged");
-    await using manager = await startManager(ns, ["--leader-elect", "--state-backups=1"]);
+    await using manager = await startManager(ns, [...LEADER_FLAGS, "--state-backups=1"]);
     const [C, OP] = ['kind="TerraformCluster"', (op) => `kind="TerraformCluster",op="${op}"`];
     expect(seriesOf(await manager.metrics()).get(`captf_jobs_total{${OP("apply")},result="failed"}`)).toBe(0);
     const cluster = await ns.cluster({ files: ["hold-create"] });

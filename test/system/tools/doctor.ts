@@ -21,7 +21,7 @@ import { partSecret, statePartMeta } from "../../../lib/state/parts.ts";
 import { DEFAULT_SETTINGS } from "../../../lib/workspace/default-settings.ts";
 import { jobName, stateName } from "../../../lib/workspace/resources/names.ts";
 import { ctl, ctlJson, kubeconfigOf, mustCtl, onTerminal, shell, userWith } from "../../support/ctl.ts";
-import { startManager } from "../../support/manager.ts";
+import { LEADER_FLAGS, startManager } from "../../support/manager.ts";
 import { TestNamespace } from "../../support/namespace.ts";
 import { scratch } from "../../support/programs.ts";
 import { Sandbox } from "../../support/sandbox.ts";
@@ -79,7 +79,7 @@ async function follow(ns, { next }) {
 describe.concurrent("doctor", () => {
   test("passes a healthy cluster, and tells a user without rights what was not seen", async () => {
     const ns = await TestNamespace.create("unmanaged", { namespace: "doctor-healthy" });
-    await using _manager = await startManager(ns, ["--leader-elect"]);
+    await using _manager = await startManager(ns, LEADER_FLAGS);
     const cluster = await ns.cluster({ files: ["hold-create"] });
     await cluster.runnerAt("create");
     const busy = await ctlJson(ns, ["doctor"]);
@@ -123,14 +123,12 @@ describe.concurrent("doctor", () => {
   test("finds a manager that has stopped, and the objects that it has not seen", async () => {
     const ns = await TestNamespace.create("unmanaged", { namespace: "doctor-stopped" });
     await says(ns, "manager", /^fail No manager has announced itself for doctor-stopped/);
-    const timing = ["lease-duration=4s", "renew-deadline=3s", "retry-period=500ms"];
-    const manager = await startManager(ns, ["--leader-elect", ...timing.map((flag) => `--leader-elect-${flag}`)]);
-    try {
-      await says(ns, "manager", /^ok The manager of doctor-stopped has a leader/);
-    } finally {
-      await manager.kill();
-    }
-    await says(ns, "manager", /^fail .* has no leader: its Lease \S+ was last renewed \d+s ago/);
+    await using manager = await startManager(ns, LEADER_FLAGS);
+    await says(ns, "manager", /^ok The manager of doctor-stopped has a leader/);
+    await manager.kill();
+    expect(linesOf(await later(ns, 3_600_000), "manager")).toEqual([
+      expect.stringMatching(/^fail .* has no leader: its Lease \S+ was last renewed \d+m ago/),
+    ]);
     await ns.kube.delete(leases, { namespace: HOME, name: "captf-manager-doctor-stopped" });
     await says(ns, "manager", /^fail .* nobody holds its Lease/);
     await ns.cluster();
