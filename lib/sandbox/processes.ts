@@ -65,9 +65,12 @@ export async function stopProcess(started: ProcessId, gracePeriod: number): Prom
   }
 }
 
+/** Bun looks the path up at its first use, and Linux adds " (deleted)" to it once an upgrade has replaced the file. */
+const EXECUTABLE = process.execPath;
+
 /** This program: the compiled binary, or Bun with the entry point and with the flags that bin/captf gave it. */
 export function selfCommand(): string[] {
-  return Bun.main.startsWith("/$bunfs/") ? [process.execPath] : [process.execPath, ...process.execArgv, Bun.main];
+  return Bun.main.startsWith("/$bunfs/") ? [EXECUTABLE] : [EXECUTABLE, ...process.execArgv, Bun.main];
 }
 
 /** Above a kubelet's ports, and below the node ports and those that the system gives to any socket which asks for none. */

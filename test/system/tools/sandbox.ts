@@ -1,5 +1,5 @@
 import { describe, expect } from "bun:test";
-import { readdirSync, writeFileSync } from "node:fs";
+import { copyFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { loneMachine } from "../../support/namespace.ts";
 import { CAPTF, mustRun, run, scratch } from "../../support/programs.ts";
@@ -37,6 +37,17 @@ describe.concurrent("the sandbox", () => {
     machine.remove("hold-create");
     await mustRun(up);
     machine.kube = sandbox.home.kube();
+    await machine.ready();
+    expect(machine.cloudLog()).toEqual(["first", "second"]);
+  });
+
+  test("goes on starting pods after its executable has been replaced", async () => {
+    const binary = join(scratch("binary"), "captf");
+    copyFileSync(CAPTF, binary);
+    await using sandbox = await Sandbox.start([], [], {}, binary);
+    rmSync(binary);
+    copyFileSync(CAPTF, binary);
+    const machine = await loneMachine(sandbox);
     await machine.ready();
     expect(machine.cloudLog()).toEqual(["first", "second"]);
   });

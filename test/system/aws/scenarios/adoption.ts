@@ -9,7 +9,6 @@ import { Sandbox } from "../../../support/sandbox.ts";
 import { test } from "../../../support/scenario.ts";
 import { tree } from "../../../support/tree.ts";
 import { awsProvider } from "../programs.ts";
-import { copyOfBinary } from "../support/binary.ts";
 import { Moto, REGION } from "../support/moto.ts";
 
 const repositoryWith = (endpoint, existingVpc) => ({
@@ -63,7 +62,7 @@ output "subnet_id" { value = module.network.subnet_id }
 // It needs no lab, so it can run alone: npm run test:only -- ./test/system/aws/scenarios/adoption.ts
 test("a team's folder and its AWS resources move to CAPTF and back, with an empty plan each time", async () => {
   using moto = await Moto.start();
-  await using sandbox = await Sandbox.start(["--runtime=terraform"], [], {}, copyOfBinary());
+  await using sandbox = await Sandbox.start(["--runtime=terraform"]);
   const mirror = sandbox.home.path("provider-mirror");
   mirrorProviders([await awsProvider()], mirror);
   const credentials = {

@@ -11,7 +11,6 @@ import { test } from "../../../support/scenario.ts";
 import { OFFLINE } from "../../lab/clusterctl.ts";
 import { goPrograms } from "../../lab/go.ts";
 import { awsProvider } from "../programs.ts";
-import { copyOfBinary } from "../support/binary.ts";
 import { providerIdOf } from "../support/instances.ts";
 import { Moto, REGION } from "../support/moto.ts";
 
@@ -49,7 +48,7 @@ function signedAt(token) {
 test("the EKS template, with the AWS provider in a sandbox and moto as AWS, from bring-up to deletion", async () => {
   using moto = await Moto.start();
   const PATH = `${await runtimesWithoutPluginTls()}:${(await testEnv()).PATH}`;
-  await using sandbox = await Sandbox.start(["--providers", await awsProvider()], [], { PATH }, copyOfBinary());
+  await using sandbox = await Sandbox.start(["--providers", await awsProvider()], [], { PATH });
   for (const name of ["eks-network", "eks-control-plane", "eks-node-group"])
     cpSync(join(ROOT, "examples/aws", name), join(sandbox.modules, `aws-${name}`), { recursive: true });
   const ns = await TestNamespace.create(sandbox, {
