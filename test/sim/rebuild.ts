@@ -22,7 +22,9 @@ async function runRecover(world, site, client, progress) {
   if (here && here.uid === owner.value?.uid && !progress.paused) return true;
   const states = await Array.fromAsync(client.states(CLUSTER_REF));
   const live = states.filter(({ index }) => !index.ended).map(({ name }) => name);
-  if (live.length === 0 || site.cluster()?.metadata.deletionTimestamp) return false;
+  const lineages = site.objects().map(({ metadata }) => metadata.annotations?.[ANNOTATION.lineage]);
+  const retained = states.some(({ index }) => index.ended?.how === "retained" && lineages.includes(index.lineage));
+  if ((live.length === 0 && !retained) || site.cluster()?.metadata.deletionTimestamp) return false;
   const destroyed = states.filter(({ index }) => index.ended?.how === "destroyed").map(({ name }) => name);
   const { newest, byName } = world.copiedObjects;
   const copied = [...byName.values()].filter(
@@ -31,7 +33,7 @@ async function runRecover(world, site, client, progress) {
   );
   progress.paused = true;
   site.pause(true);
-  createMissing(site, copied, true);
+  if (live.length > 0) createMissing(site, copied, true);
   if (!site.cluster()) return false;
   await world.clock.sleep(world.clock.upTo(400));
   const since = timestamp(world.clock.now);

@@ -298,6 +298,14 @@ describe.concurrent("the simulation", () => {
         replace(5000, true),
         after("recreate cluster", { wait: 30_000 }),
       ],
+      // A machine adopts its retained state just before another management cluster claims the name.
+      [
+        { ...trapBucket("lost request", 7), wait: 15_000, delay: 40_000 },
+        rebuild(0, "git", "dead"),
+        rebuild(900, "store", "running"),
+        { ...recreate(4230), adopt: false },
+        { wait: 900, act: "use old site", what: "delete", to: 1 },
+      ],
       // A kubeconfig expires in a management cluster that was left paused.
       [
         { wait: 4800, act: "add control plane" },

@@ -30,7 +30,7 @@ import { objectsOfCluster, targetOf } from "../refs.ts";
 import type { ObjectImportOptions } from "./objects.ts";
 import { finishOrAdvise, kindsHere, ObjectImport } from "./objects.ts";
 import type { IndexedState, RecoveredCluster, RecoverFlags } from "./recovered-cluster.ts";
-import { readCluster, readIndexes, stateItemId, statesWithoutObject } from "./recovered-cluster.ts";
+import { readCluster, readIndexes, stateItemId, stateItemIds, statesWithoutObject } from "./recovered-cluster.ts";
 
 const CLUSTERS_AT_ONCE = 4;
 /** Not CopyUnreadable: each copy was just read, and the manager may need a moment to see a key that was just added. */
@@ -55,13 +55,12 @@ async function examine(
   const owner = await client.readOwner(ref);
   const here = await kube.get(clusters, keyIn(ref));
   const targets = here ? await objectsOfCluster(ctl, ref.namespace, ref.cluster) : [];
-  const ids = new Set(targets.map((target) => stateItemId(target.ref)));
   const owning = !!here && here.metadata.uid === owner.value?.uid;
   const running = owning && !hasAnnotation(here, ANNOTATION.importing);
   // A restore of etcd keeps the Cluster's UID, and loses what was made after the snapshot.
-  const lost = running ? await statesWithoutObject(kube, client, ref, ids) : [];
+  const lost = running ? await statesWithoutObject(kube, client, ref, stateItemIds(targets)) : [];
   if (running && lost.length === 0) return `this management cluster runs ${nameOf(ref)} already`;
-  const read = await readCluster(client, ref, owner, ids, flags);
+  const read = await readCluster(client, ref, owner, targets, flags);
   if (!read) return `the store has no live state of ${nameOf(ref)}`;
   const older = lost.map(({ kind, name }) => `${shortName(kind, name)} has a live state, and had no object here`);
   const found = { ...read, owning, mismatches: [...older, ...read.mismatches] };

@@ -19,6 +19,7 @@ import { UsageError } from "../../term/usage-error.ts";
 import type { ClusterOwner, StateIndex, StoredCopy } from "../../workspace/store/format.ts";
 import { newestCopy } from "../../workspace/store/format.ts";
 import { CTL_CONCURRENCY } from "../concurrency.ts";
+import type { TargetObject } from "../refs.ts";
 
 export type IndexedState = StateRef & { index: StateIndex };
 
@@ -38,6 +39,8 @@ export interface RecoveredCluster {
 }
 
 export const stateItemId = ({ kind, ...key }: Omit<StateRef, "cluster">): string => objectId(`${GROUP}/${kind}`, key);
+export const stateItemIds = (targets: TargetObject[]): Set<string> =>
+  new Set(targets.map(({ ref }) => stateItemId(ref)));
 const nameOf = ({ kind, name, namespace }: StateRef): string => `${shortName(kind, name)} in ${namespace}`;
 
 /** The items without those that were destroyed after the copy was taken, and without their Machines or MachinePools. */
@@ -210,16 +213,19 @@ async function addLacking(
   }
 }
 
-/** Undefined if nothing of the cluster exists any more. */
+/** Undefined if the cluster has no live state, and no retained one that an object here, among `targets`, has too. */
 export async function readCluster(
   client: StoreClient,
   ref: ClusterRef,
   owner: Versioned<ClusterOwner>,
-  here: Set<string>,
+  targets: TargetObject[],
   { copy: file, "allow-damaged": allowDamaged }: RecoverFlags,
 ): Promise<RecoveredCluster | undefined> {
   const { states, live, copies, basis } = await readIndexes(client, ref);
-  if (live.length === 0) return undefined;
+  // An object that was taken over never claims its cluster again, not even once the other owner has retained its state.
+  const lineages = new Set(targets.map(({ object }) => object.metadata.annotations?.[ANNOTATION.lineage]));
+  const retained = states.some(({ index }) => index.ended?.how === "retained" && lineages.has(index.lineage));
+  if (live.length === 0 && !retained) return undefined;
   const copy = file ? copies.find((one) => one.file === file) : copies[0];
   if (file && !copy)
     throw new UsageError(`--copy is none of the copies of ${ref.cluster}: ${copies.map((one) => one.file).join(", ")}`);
@@ -229,7 +235,7 @@ export async function readCluster(
     proveState(client, state, allowDamaged ? warnings : undefined),
   );
   const items = withoutDestroyed(chosen, states);
-  const mismatches = mismatchesOf(chosen, copy === copies[0], states, here);
+  const mismatches = mismatchesOf(chosen, copy === copies[0], states, stateItemIds(targets));
   const takenAt = copy?.takenAt ?? "";
   const cluster: RecoveredCluster = { ref, owner, takenAt, live, items, basis, mismatches, warnings };
   const others = copies.filter((one) => one !== copy);

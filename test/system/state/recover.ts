@@ -13,6 +13,7 @@ import { answering, audits, ctl, mustCtl } from "../../support/ctl.ts";
 import { Minio } from "../../support/minio.ts";
 import { TestNamespace, TestObject } from "../../support/namespace.ts";
 import { FaultyProxy } from "../../support/proxy.ts";
+import { applyRemedy } from "../../support/remedies.ts";
 import { MANAGER_FLAGS, Sandbox } from "../../support/sandbox.ts";
 import { test } from "../../support/scenario.ts";
 
@@ -212,5 +213,36 @@ describe.concurrent("recover", () => {
     await mark("deleting");
     const deleting = (await mustCtl(site, [...recover, "--dry-run"])).replace(/\s+/g, " ");
     expect(deleting).toMatch(/stays paused, since cluster\/c was being deleted.* delete cluster\/c --wait=false/);
+  });
+
+  test("takes a cluster back from a management cluster that has since retained it", async () => {
+    await using minio = await Minio.create();
+    await using first = await Sandbox.start([], MANAGER_FLAGS);
+    await using second = await Sandbox.start([], MANAGER_FLAGS);
+    for (const { kube } of [first, second]) await minio.install(kube);
+    const client = await minio.open(first.kube);
+    const old = await TestNamespace.create(first);
+    const cluster = await old.cluster({ spec: { deletionPolicy: "Retain" } });
+    const index = async () => (await client.readStateIndex({ ...cluster.ref, cluster: "c" })).value;
+    await cluster.ready();
+    await cluster.until("its copy", async () => {
+      const [{ copies, applying }, { serial }] = [await index(), await cluster.state()];
+      return copies[0]?.serial === serial && !applying;
+    });
+
+    const site = await TestNamespace.create(second, { namespace: old.namespace, cloud: old.cloud });
+    const twin = await site.cluster({ spec: { deletionPolicy: "Retain" } });
+    await twin.reaches("StateStoreReady", "OwnedElsewhere");
+    await mustCtl(site, ["recover", "c", "--yes", "--wait"]);
+    await cluster.annotate({ [ANNOTATION.run]: "refresh" });
+    await cluster.reaches("StateStoreReady", "OwnedElsewhere");
+    await twin.destroy();
+    await cluster.until("its tombstone", async () => (await index()).ended?.how === "retained");
+    expect(await mustCtl(site, ["recover", "c"])).toContain("no live state");
+
+    await applyRemedy(cluster, "OwnedElsewhere");
+    await cluster.until("a live state", async () => !(await index()).ended);
+    await cluster.reaches("StateStoreReady", "Owned");
+    expect([cluster.cloudLog(), (await cluster.jobs("apply")).length]).toEqual([["network"], 1]);
   });
 });
