@@ -112,14 +112,18 @@ export class World extends Simulation {
       adoptWhereAsked(this);
       await this.advance(MINUTE / 2);
     }
-    // Nobody has taken it over, since nobody wants its cluster.
-    for (const old of this.formerSites) if (this.storeChecks.owns(old)) old.die();
+    this.endFormerOwner();
     this.damaged.clear();
     for (const object of this.site.objects()) {
       const { name } = object.metadata;
       this.checks.checkRecorded(this.site, name);
       if (!this.isAsAsked(object)) this.violate("settles", `the cloud is not what ${name} asks for`);
     }
+  }
+
+  /** Nobody has taken it over, since nobody wants its cluster. */
+  private endFormerOwner() {
+    for (const old of this.formerSites) if (this.storeChecks.owns(old)) old.die();
   }
 
   isAsAsked({ kind, metadata, spec }) {
@@ -158,6 +162,7 @@ export class World extends Simulation {
       const mayReturn = !this.site.cluster() && this.formerSites.some(({ dead }) => !dead);
       await this.advance(mayReturn ? TIME_TO_BUILD + MINUTE : 20_000);
       this.storeChecks.checkCurrent();
+      this.endFormerOwner();
     }
     const writes = () => this.requestedWrites + this.bucket.requestedWrites;
     const before = writes();
