@@ -87,6 +87,11 @@ export class Invariants {
     if (isExclusive(op)) this.applied.delete(runner.owner);
   }
 
+  /** The manager takes the object for half destroyed, even if the runner never started. */
+  destroyFailed(name) {
+    this.applied.delete(name);
+  }
+
   beforeChanges(runner, { lineage, resources }, changes) {
     const { world } = this;
     const { name, owner, request } = runner;

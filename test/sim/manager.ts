@@ -58,6 +58,8 @@ export function modelManager(kube, shard) {
       for (const { reason, note } of reports)
         if (reason && reason !== "ConditionChanged") say(reason, [metadata.name, note]);
       if (reports.some(({ reason }) => reason === "StateRecovered")) world.storeChecks.stateTaken(site, metadata.name);
+      if (reports.some(({ reason, note }) => reason === "JobFailed" && note.startsWith("The destroy")))
+        world.checks.destroyFailed(metadata.name);
     },
   };
 }
